@@ -1,0 +1,113 @@
+#include "core/base/text.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/base/array.h"
+
+static void drop_partial_character(char *text, size_t length) {
+  size_t start = length;
+  while (start > 0 && ((unsigned char)text[start - 1] & 0xC0U) == 0x80U) {
+    start--;
+  }
+  if (start == 0 || (unsigned char)text[start - 1] < 0xC0U) {
+    return;
+  }
+  const unsigned char lead = (unsigned char)text[start - 1];
+  const size_t followers = 1U + (lead >= 0xE0U) + (lead >= 0xF0U);
+  if (length - start < followers) {
+    text[start - 1] = '\0';
+  }
+}
+
+void shk_vformat(char *buffer, size_t size, const char *format, va_list arguments) {
+  if (size == 0) {
+    return;
+  }
+  const int needed = vsnprintf(buffer, size, format, arguments);
+  if (needed < 0) {
+    buffer[0] = '\0';
+  } else if ((size_t)needed >= size) {
+    drop_partial_character(buffer, size - 1);
+  }
+}
+
+void shk_format(char *buffer, size_t size, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  shk_vformat(buffer, size, format, arguments);
+  va_end(arguments);
+}
+
+void shk_format_append(char *buffer, size_t size, const char *format, ...) {
+  const size_t used = strnlen(buffer, size);
+  va_list arguments;
+  va_start(arguments, format);
+  shk_vformat(buffer + used, size - used, format, arguments);
+  va_end(arguments);
+}
+
+bool shk_copy_text(char *buffer, size_t size, const char *text) {
+  shk_format(buffer, size, "%s", text);
+  return strlen(text) < size;
+}
+
+/* Returns where `count` more bytes and a terminator can go, or NULL. */
+static char *make_room(shk_text_t *text, size_t count) {
+  char *grown = NULL;
+  if (!text->failed && count < SIZE_MAX - text->length) {
+    grown = shk_array_reserve(text->data, &text->capacity, text->length + count + 1, 1);
+  }
+  if (grown == NULL) {
+    text->failed = true;
+    return NULL;
+  }
+  text->data = grown;
+  return grown + text->length;
+}
+
+void shk_text_vadd(shk_text_t *text, const char *format, va_list arguments) {
+  va_list copy;
+  va_copy(copy, arguments);
+  const int needed = vsnprintf(NULL, 0, format, copy);
+  va_end(copy);
+  char *end = make_room(text, needed < 0 ? SIZE_MAX : (size_t)needed);
+  if (end != NULL) {
+    shk_vformat(end, (size_t)needed + 1, format, arguments);
+    text->length += (size_t)needed;
+  }
+}
+
+void shk_text_add(shk_text_t *text, const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  shk_text_vadd(text, format, arguments);
+  va_end(arguments);
+}
+
+void shk_text_add_bytes(shk_text_t *text, const void *bytes, size_t count) {
+  char *end = count == 0 ? NULL : make_room(text, count);
+  if (end != NULL) {
+    memcpy(end, bytes, count);
+    end[count] = '\0';
+    text->length += count;
+  }
+}
+
+const char *shk_text_get(const shk_text_t *text) {
+  return text->length == 0 ? "" : text->data;
+}
+
+void shk_text_clear(shk_text_t *text) {
+  text->length = 0;
+}
+
+void shk_text_free(shk_text_t *text) {
+  free(text->data);
+  *text = (shk_text_t){0};
+}
+
+const char *shk_plural(uint64_t count) {
+  return count == 1 ? "" : "s";
+}
