@@ -1,0 +1,103 @@
+/* What the user asked for: flags, then SHAKEDOWN_* variables, then defaults. */
+#ifndef CLI_SETTINGS_SETTINGS_H
+#define CLI_SETTINGS_SETTINGS_H
+
+#include "core/base/environment.h"
+#include "core/base/limits.h"
+#include "core/base/status.h"
+#include "core/base/text.h"
+#include "core/config/hostlist.h"
+
+SHK_BEGIN_DECLS
+
+typedef enum { SHK_COMMAND_NONE, SHK_COMMAND_CHECK, SHK_COMMAND_PINGPONG } shk_command_t;
+typedef enum { SHK_LEVEL_QUICK, SHK_LEVEL_STANDARD, SHK_LEVEL_LONG } shk_level_t;
+typedef enum { SHK_MODE_RING, SHK_MODE_HALF, SHK_MODE_SAMPLE } shk_mode_t;
+typedef enum { SHK_FORMAT_TEXT, SHK_FORMAT_JSON, SHK_FORMAT_BRIEF } shk_format_t;
+typedef enum {
+  SHK_PRINT_NONE,
+  SHK_PRINT_HEALTHY,
+  SHK_PRINT_FAULTY,
+  SHK_PRINT_UNTESTED
+} shk_print_t;
+
+/* Where to run. Zero, NULL or -1 where the user did not say. */
+typedef struct {
+  shk_hostlist_t *hosts; /* --hosts or --hostfile, before --exclude */
+  shk_hostlist_t *exclude;
+  bool local;
+  uint32_t ranks;
+  uint32_t ranks_per_node;
+  int32_t numa;
+  const char *launcher; /* "auto", "ssh", "srun" or "mpirun" */
+} shk_where_t;
+
+typedef struct {
+  uint32_t count;
+  uint64_t bytes[SHK_MAX_SIZES];
+} shk_sizes_t;
+
+/* --expect. Zero where the user did not say. */
+typedef struct {
+  uint32_t nodes;
+  double bytes_per_second;
+  int64_t latency_ns;
+} shk_expect_t;
+
+typedef enum {
+  SHK_DRILL_NONE,
+  SHK_DRILL_SLOW,
+  SHK_DRILL_CORRUPT,
+  SHK_DRILL_HANG,
+  SHK_DRILL_EXIT,
+} shk_drill_fault_t;
+
+/* --inject. */
+typedef struct {
+  shk_drill_fault_t fault;
+  uint32_t rank;
+} shk_drill_t;
+
+typedef struct {
+  shk_command_t command;
+  bool help;
+  bool version;
+  bool dry_run;
+
+  shk_where_t where;
+  const char *transport; /* "auto", "fabric" or "mpi" */
+  const char *provider;  /* "" for the best there is */
+  const char *rails;     /* names, separated by commas; "" for the default choice */
+
+  shk_level_t level;
+  shk_mode_t mode;
+  shk_sizes_t sizes;
+  uint32_t rounds;
+  bool serial;
+  uint64_t seed; /* 0: choose one */
+  shk_expect_t expect;
+  shk_drill_t drill;
+
+  int64_t timeout_ns;
+  int64_t budget_ns; /* 0: none */
+
+  const char *out; /* NULL: the command's default; else a folder, or "none" */
+  shk_format_t format;
+  shk_print_t print;
+} shk_settings_t;
+
+/* `arguments` leaves out the program's name. The settings point into it and into `env`. Every
+ * failure is the user's: SHK_ERR_INVALID, naming the option, the variable, or the file and line.
+ * Call shk_settings_free() after a failure too. */
+shk_status_t shk_settings_parse(int count, const char *const *arguments, shk_env_t env,
+                                shk_settings_t *settings, shk_error_t *error);
+void shk_settings_free(shk_settings_t *settings);
+
+/* For one command, or for the program with SHK_COMMAND_NONE. */
+void shk_settings_help(shk_command_t command, shk_text_t *out);
+
+const char *shk_command_name(shk_command_t command);
+
+SHK_END_DECLS
+
+#endif

@@ -1,0 +1,148 @@
+/* Tagged messages between ranks, over whichever back end was chosen.
+ *
+ * A transport is a loaded library and the rails that it found. An endpoint is this rank's place on
+ * one rail; it owns its buffers and requests, because a transfer that was given up may still write
+ * to them. One thread uses a transport and its endpoints. Once a peer and its buffers are set up,
+ * sending, receiving and waiting allocate nothing. */
+#ifndef TRANSPORT_TRANSPORT_H
+#define TRANSPORT_TRANSPORT_H
+
+#include "core/base/status.h"
+#include "core/base/wire.h"
+
+SHK_BEGIN_DECLS
+
+enum {
+  SHK_MAX_RAILS = 32,
+  SHK_RAIL_NAME_SIZE = 64,
+  SHK_ADDRESS_SIZE = 256,
+  SHK_TAG_BITS = 40,
+  SHK_MAX_REQUESTS = 256, /* in flight on one endpoint */
+};
+
+typedef struct shk_transport shk_transport_t;
+typedef struct shk_endpoint shk_endpoint_t;
+typedef struct shk_buffer shk_buffer_t;
+typedef struct shk_request shk_request_t;
+
+typedef struct {
+  char name[SHK_RAIL_NAME_SIZE];   /* as the operator knows it: "mlx5_2", "fab0", "shm", "mpi" */
+  char subnet[SHK_RAIL_NAME_SIZE]; /* "10.232.0.0/24", or "" */
+  char pci[16];                    /* "0000:1a:00.0", or "" */
+  uint64_t rated_bits_per_second;  /* 0 if not known */
+} shk_rail_t;
+
+typedef struct {
+  char backend[16];  /* "fabric" or "mpi" */
+  char provider[64]; /* "tcp", "verbs;ofi_rxm", "Open MPI" */
+  char version[64];  /* of the library: "2.6", "5.0.11" */
+  char library[256]; /* the file that was loaded */
+  /* Ranks can talk to each other only if this is the same text on both. */
+  char protocol[96];
+  /* Why RDMA hardware that is present is not among the rails, or "". Always "" if the user named
+   * the provider. */
+  char unused_hardware[256];
+  uint32_t rail_count; /* at least 1 */
+  shk_rail_t rails[SHK_MAX_RAILS];
+} shk_transport_info_t;
+
+typedef struct {
+  char backend[16];
+  char provider[64]; /* "" for the best there is */
+  char rails[512];   /* names, separated by commas; "" for the default choice */
+  /* The local address of the control connection, whose NIC is a rail only if there is no other. */
+  char management_address[64];
+  bool single_host; /* all ranks are on this host, so nothing need leave it: shm, or loopback */
+  uint32_t rank;
+  uint32_t ranks;
+} shk_transport_config_t;
+
+typedef struct {
+  uint32_t length;
+  uint8_t bytes[SHK_ADDRESS_SIZE];
+} shk_address_t;
+
+typedef uint64_t shk_peer_t;
+
+/* How to wait. Any completion on the endpoint restarts the timeout. */
+typedef struct {
+  int64_t timeout_ns;
+  bool spin; /* only on a core of one's own; otherwise the wait sleeps */
+  /* Called at least every 100 ms of waiting, and at least every 100 ms while requests complete.
+   * `advanced` tells whether any did since the last call. False cancels the wait. May be NULL. */
+  bool (*keep_going)(void *context, bool advanced);
+  void *context;
+} shk_patience_t;
+
+/* Part of a buffer, going to or coming from a peer. Tags have SHK_TAG_BITS bits. Transfers that
+ * share a peer and a tag match in the order posted. A receive may match any sender's message, so
+ * tags must tell senders apart. Both ends give the same length, which may be any size. */
+typedef struct {
+  shk_peer_t peer;
+  uint64_t tag;
+  shk_buffer_t *buffer;
+  size_t offset;
+  size_t length;
+} shk_transfer_t;
+
+/* Loads the library, the site's copy first, and finds the rails. SHK_ERR_UNAVAILABLE if the
+ * library, the provider or every named rail is missing. For MPI, all ranks must call this
+ * together, once in a process's life, and it may block for as long as MPI_Init does. */
+shk_status_t shk_transport_open(const shk_transport_config_t *config, shk_transport_t **out,
+                                shk_error_t *error);
+const shk_transport_info_t *shk_transport_info(const shk_transport_t *transport);
+
+/* Close its endpoints first. With `together`, every rank is alive and closing too, so the library
+ * may wait for the others, as MPI_Finalize does. Accepts NULL. */
+void shk_transport_close(shk_transport_t *transport, bool together);
+
+shk_status_t shk_endpoint_open(shk_transport_t *transport, uint32_t rail, shk_endpoint_t **out,
+                               shk_error_t *error);
+const shk_address_t *shk_endpoint_address(const shk_endpoint_t *endpoint);
+
+/* Sends nothing. The same address gives the same peer again. */
+shk_status_t shk_endpoint_add_peer(shk_endpoint_t *endpoint, const shk_address_t *address,
+                                   shk_peer_t *out, shk_error_t *error);
+
+/* Whether reopening the endpoint would be wise, since it holds memory for many past peers. */
+bool shk_endpoint_is_crowded(const shk_endpoint_t *endpoint);
+
+/* Also the only way to give up on a transfer: after any failed post or wait, close the endpoint,
+ * open another and publish its address. Never blocks. Releases the buffers and requests, or keeps
+ * them out of reach where the library might still touch them. Accepts NULL. */
+void shk_endpoint_close(shk_endpoint_t *endpoint);
+
+/* Page-aligned memory, registered with the endpoint, which releases it on closing. */
+shk_status_t shk_buffer_create(shk_endpoint_t *endpoint, size_t size, shk_buffer_t **out,
+                               shk_error_t *error);
+void *shk_buffer_data(const shk_buffer_t *buffer);
+
+/* Releases it early. No transfer may be using it. Accepts NULL. */
+void shk_buffer_destroy(shk_endpoint_t *endpoint, shk_buffer_t *buffer);
+
+/* These start a transfer, waiting only if the library has no room for it yet. */
+shk_status_t shk_endpoint_send(shk_endpoint_t *endpoint, const shk_transfer_t *transfer,
+                               const shk_patience_t *patience, shk_request_t **out,
+                               shk_error_t *error);
+shk_status_t shk_endpoint_receive(shk_endpoint_t *endpoint, const shk_transfer_t *transfer,
+                                  const shk_patience_t *patience, shk_request_t **out,
+                                  shk_error_t *error);
+
+/* Waits for a request and sets *request to NULL; a NULL request is done already. A finished send
+ * means that its bytes may be reused, not that they arrived. Fails with SHK_ERR_TIMEOUT,
+ * SHK_ERR_CANCELLED, SHK_ERR_PEER, or SHK_ERR_CORRUPT for a message of the wrong length. */
+shk_status_t shk_endpoint_wait(shk_endpoint_t *endpoint, shk_request_t **request,
+                               const shk_patience_t *patience, shk_error_t *error);
+
+/* Lets the library work, without waiting. Call it now and then while idle: a peer's last message
+ * may depend on it. */
+void shk_endpoint_progress(shk_endpoint_t *endpoint);
+
+/* Codecs for shk_transport_config_t, shk_transport_info_t and shk_address_t. */
+void shk_transport_config_codec(shk_wire_t *wire, void *message);
+void shk_transport_info_codec(shk_wire_t *wire, void *message);
+void shk_address_codec(shk_wire_t *wire, void *message);
+
+SHK_END_DECLS
+
+#endif
