@@ -1,4 +1,4 @@
-load("//ci:rules.bzl", "shk_library", "shk_test")
+load("//ci:rules.bzl", "shk_binary", "shk_library", "shk_test")
 
 package(default_visibility = ["//:core_and_above"])
 
@@ -36,4 +36,24 @@ shk_library(
 shk_test(
     name = "wire_test",
     deps = [":wire"],
+)
+
+shk_library(
+    name = "library",
+    linkopts = ["-ldl"],
+    deps = [":base"],
+)
+
+shk_binary(
+    name = "liblibrary_fixture.so",
+    testonly = True,
+    srcs = ["library_fixture.c"],
+    linkshared = True,
+)
+
+shk_test(
+    name = "library_test",
+    data = [":liblibrary_fixture.so"],
+    env = {"SHAKEDOWN_LIB_DIR": "core/base"},
+    deps = [":library"],
 )

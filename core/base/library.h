@@ -1,0 +1,51 @@
+/* Libraries loaded at run time, so that one binary starts on any node and uses the site's own.
+ *
+ * A library is never unloaded: drivers leave threads and exit handlers behind. Signal handlers
+ * that a library installs while it loads are undone, since some turn a crash into exit status 1. */
+#ifndef CORE_BASE_LIBRARY_H
+#define CORE_BASE_LIBRARY_H
+
+#include "core/base/status.h"
+
+SHK_BEGIN_DECLS
+
+enum { SHK_LIBRARY_PATH_SIZE = 4096 };
+
+typedef struct {
+  void *handle;
+  char path[SHK_LIBRARY_PATH_SIZE]; /* the file that was loaded */
+} shk_library_t;
+
+/* One pointer in a struct of them. */
+typedef struct {
+  const char *name;
+  const char *version; /* of the symbol, or NULL for the library's default */
+  size_t offset;
+  bool optional; /* if it is missing, the pointer is NULL */
+} shk_symbol_t;
+
+/* A row for a field that is named after its symbol. */
+#define SHK_SYMBOL(type, field) {#field, NULL, offsetof(type, field), false}
+#define SHK_OPTIONAL_SYMBOL(type, field) {#field, NULL, offsetof(type, field), true}
+
+/* Loads the first of `sonames`, which end with NULL, that the system's loader finds; failing that,
+ * the first that is bundled. SHK_ERR_UNAVAILABLE if none loads. */
+shk_status_t shk_library_open(const char *const *sonames, shk_library_t *out, shk_error_t *error);
+
+/* Looks only among the bundled libraries: in $SHAKEDOWN_LIB_DIR if that is set, else in
+ * ../lib/shakedown from the program's folder. */
+shk_status_t shk_library_open_bundled(const char *name, shk_library_t *out, shk_error_t *error);
+
+/* Loads a path or a soname, and lets libraries that are loaded later use its symbols. */
+shk_status_t shk_library_open_global(const char *file, shk_library_t *out, shk_error_t *error);
+
+/* Fills the pointers of `table`. SHK_ERR_UNAVAILABLE, naming it, if a needed symbol is missing. */
+shk_status_t shk_library_bind(const shk_library_t *library, const shk_symbol_t *symbols,
+                              size_t count, void *table, shk_error_t *error);
+
+/* Makes a call into a library that may load others, and undoes the signal handlers it installs. */
+void shk_library_call_guarded(void (*call)(void *context), void *context);
+
+SHK_END_DECLS
+
+#endif
