@@ -31,6 +31,9 @@ package_group(
 
 shk_bundle(
     name = "bundled_libraries",
-    libraries = ["@libfabric//:lib/libfabric.so.1"],
+    libraries = [
+        "@libfabric//:lib/libfabric.so.1",
+        "@openblas//:lib/libopenblas.so.0",
+    ],
     visibility = [":gpu_and_above"],
 )

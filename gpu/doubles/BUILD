@@ -1,0 +1,11 @@
+load("//ci:rules.bzl", "shk_library")
+
+package(
+    default_testonly = True,
+    default_visibility = ["//:gpu_and_above"],
+)
+
+shk_library(
+    name = "scenario",
+    deps = ["//core/base"],
+)
