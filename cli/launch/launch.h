@@ -1,0 +1,41 @@
+/* Starts `shakedown rank` for every rank of a placement, and watches the processes that do so. */
+#ifndef CLI_LAUNCH_LAUNCH_H
+#define CLI_LAUNCH_LAUNCH_H
+
+#include "cli/launch/identity.h"
+#include "cli/launch/placement.h"
+#include "core/base/status.h"
+
+SHK_BEGIN_DECLS
+
+typedef struct shk_launch shk_launch_t;
+
+/* The process that ran these ranks has ended, well or badly. `reason` is one line, valid during
+ * the call: "ssh exited with status 255: connect to host node03 port 22: No route to host". */
+typedef void (*shk_launch_ended_t)(void *context, uint32_t first_rank, uint32_t rank_count,
+                                   const char *reason);
+
+/* Starts the first batch. The placement is not a joined one, and outlives the launch. Children
+ * have process groups of their own, never write to our standard output, and die with the calling
+ * thread. They are reaped by id, so SIGCHLD must not be ignored. SHK_ERR_UNAVAILABLE if the
+ * launcher is not on the PATH. Any failure sets *out to NULL. */
+shk_status_t shk_launch_start(const shk_placement_t *placement, const char *invitation,
+                              bool for_mpi, shk_launch_t **out, shk_error_t *error);
+
+/* Never blocks; call it about every 50 ms. Starts further batches, reads what the launchers say,
+ * and reports each that has ended, once. */
+void shk_launch_poll(shk_launch_t *launch, shk_launch_ended_t ended, void *context);
+
+/* Makes room in the batch for another start. Room also comes by itself after a few seconds. */
+void shk_launch_joined(shk_launch_t *launch, uint32_t rank);
+
+/* Whether some ranks still wait for their turn to be started. */
+bool shk_launch_is_starting(const shk_launch_t *launch);
+
+/* Gives the processes `grace_ns` to end, then sends SIGTERM, then SIGKILL, and frees the launch.
+ * Accepts NULL. */
+void shk_launch_stop(shk_launch_t *launch, int64_t grace_ns);
+
+SHK_END_DECLS
+
+#endif
