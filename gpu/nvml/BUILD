@@ -1,0 +1,30 @@
+load("//ci:rules.bzl", "shk_library")
+
+package(default_visibility = ["//:gpu_and_above"])
+
+shk_library(
+    name = "nvml",
+    srcs = [
+        "throttle.c",
+        "xid.c",
+    ] + select({
+        "//third_party:with_cuda": [
+            "health.c",
+            "session.c",
+            "session.h",
+        ],
+        "//conditions:default": ["without_cuda.c"],
+    }),
+    hdrs = [
+        "nvml.h",
+        "throttle.h",
+        "xid.h",
+    ],
+    deps = ["//core/base"] + select({
+        "//third_party:with_cuda": [
+            "//core/base:library",
+            "@cuda//:headers",
+        ],
+        "//conditions:default": [],
+    }),
+)

@@ -1,0 +1,172 @@
+#include <string.h>
+
+#include "gpu/nvml/session.h"
+#include "gpu/nvml/throttle.h"
+
+_Static_assert(SHK_THROTTLE_SLOWDOWN == nvmlClocksThrottleReasonHwSlowdown &&
+                   SHK_THROTTLE_HARDWARE_THERMAL == nvmlClocksThrottleReasonHwThermalSlowdown &&
+                   SHK_THROTTLE_POWER_BRAKE == nvmlClocksThrottleReasonHwPowerBrakeSlowdown,
+               "the reasons that fail a GPU are NVML's");
+
+/* Questions to one GPU, which remember any answer that says it is broken. */
+typedef struct {
+  const shk_nvml_api_t *api;
+  nvmlDevice_t device;
+  nvmlReturn_t broken;
+} query_t;
+
+static bool answered(query_t *query, nvmlReturn_t result) {
+  if (shk_nvml_is_broken(result)) {
+    query->broken = result;
+  }
+  return result == NVML_SUCCESS;
+}
+
+static uint64_t ask(query_t *query, __typeof__(nvmlDeviceGetPowerUsage) *call) {
+  unsigned value = 0;
+  return answered(query, call(query->device, &value)) ? value : SHK_NVML_UNKNOWN;
+}
+
+static uint64_t ask_clock(query_t *query, __typeof__(nvmlDeviceGetClockInfo) *call,
+                          nvmlClockType_t clock) {
+  unsigned value = 0;
+  return answered(query, call(query->device, clock, &value)) ? value : SHK_NVML_UNKNOWN;
+}
+
+static uint64_t ask_ecc(query_t *query, nvmlMemoryErrorType_t type) {
+  unsigned long long count = 0;
+  const nvmlReturn_t result =
+      query->api->nvmlDeviceGetTotalEccErrors(query->device, type, NVML_VOLATILE_ECC, &count);
+  return answered(query, result) ? count : SHK_NVML_UNKNOWN;
+}
+
+static void read_load(query_t *query, shk_nvml_health_t *health) {
+  const shk_nvml_api_t *api = query->api;
+  health->sm_clock_mhz = ask_clock(query, api->nvmlDeviceGetClockInfo, NVML_CLOCK_SM);
+  health->max_sm_clock_mhz = ask_clock(query, api->nvmlDeviceGetMaxClockInfo, NVML_CLOCK_SM);
+  health->memory_clock_mhz = ask_clock(query, api->nvmlDeviceGetClockInfo, NVML_CLOCK_MEM);
+  health->power_mw = ask(query, api->nvmlDeviceGetPowerUsage);
+  health->power_limit_mw = ask(query, api->nvmlDeviceGetEnforcedPowerLimit);
+
+  unsigned degrees = 0;
+  if (api->nvmlDeviceGetTemperature != NULL &&
+      answered(query,
+               api->nvmlDeviceGetTemperature(query->device, NVML_TEMPERATURE_GPU, &degrees))) {
+    health->temperature_c = degrees;
+  }
+  unsigned long long reasons = 0;
+  __typeof__(nvmlDeviceGetCurrentClocksEventReasons) *get_reasons =
+      api->nvmlDeviceGetCurrentClocksEventReasons != NULL
+          ? api->nvmlDeviceGetCurrentClocksEventReasons
+          : api->nvmlDeviceGetCurrentClocksThrottleReasons;
+  if (get_reasons != NULL && answered(query, get_reasons(query->device, &reasons))) {
+    health->throttle_reasons = reasons;
+  }
+}
+
+/* Only the count: the layout of the list has changed within one version of this call. */
+static void read_processes(query_t *query, shk_nvml_health_t *health) {
+  if (query->api->nvmlDeviceGetComputeRunningProcesses_v3 == NULL) {
+    return;
+  }
+  unsigned count = 0;
+  const nvmlReturn_t result =
+      query->api->nvmlDeviceGetComputeRunningProcesses_v3(query->device, &count, NULL);
+  if (result == NVML_ERROR_INSUFFICIENT_SIZE || answered(query, result)) {
+    health->processes = count;
+  }
+}
+
+static void read_memory(query_t *query, shk_nvml_health_t *health) {
+  nvmlMemory_t memory = {0};
+  if (answered(query, query->api->nvmlDeviceGetMemoryInfo(query->device, &memory))) {
+    health->memory_bytes = memory.total;
+  }
+  nvmlEnableState_t now = NVML_FEATURE_DISABLED;
+  nvmlEnableState_t after_reset = NVML_FEATURE_DISABLED;
+  if (answered(query, query->api->nvmlDeviceGetEccMode(query->device, &now, &after_reset))) {
+    health->ecc_enabled = now == NVML_FEATURE_ENABLED;
+  }
+  health->ecc_corrected = ask_ecc(query, NVML_MEMORY_ERROR_TYPE_CORRECTED);
+  health->ecc_uncorrected = ask_ecc(query, NVML_MEMORY_ERROR_TYPE_UNCORRECTED);
+}
+
+static void read_repairs(query_t *query, shk_nvml_health_t *health) {
+  const shk_nvml_api_t *api = query->api;
+  unsigned corrected = 0;
+  unsigned uncorrected = 0;
+  unsigned pending = 0;
+  unsigned failed = 0;
+  nvmlEnableState_t pages = NVML_FEATURE_DISABLED;
+  if (api->nvmlDeviceGetRemappedRows != NULL &&
+      answered(query, api->nvmlDeviceGetRemappedRows(query->device, &corrected, &uncorrected,
+                                                     &pending, &failed))) {
+    health->remapped_rows = (uint64_t)corrected + uncorrected;
+    health->remap_pending = pending != 0;
+    health->remap_failed = failed != 0;
+  } else if (answered(query, api->nvmlDeviceGetRetiredPagesPendingStatus(query->device, &pages))) {
+    health->remap_pending = pages == NVML_FEATURE_ENABLED;
+  }
+}
+
+static void read_pcie(query_t *query, shk_nvml_health_t *health) {
+  health->pcie_width = ask(query, query->api->nvmlDeviceGetCurrPcieLinkWidth);
+  health->pcie_max_width = ask(query, query->api->nvmlDeviceGetMaxPcieLinkWidth);
+  health->pcie_generation = ask(query, query->api->nvmlDeviceGetCurrPcieLinkGeneration);
+  health->pcie_max_generation = ask(query, query->api->nvmlDeviceGetMaxPcieLinkGeneration);
+  health->pcie_replays = ask(query, query->api->nvmlDeviceGetPcieReplayCounter);
+}
+
+static void add(uint64_t *total, uint64_t more) {
+  *total = (*total == SHK_NVML_UNKNOWN ? 0 : *total) + more;
+}
+
+/* Newer GPUs have fields where older ones have counters. */
+static void add_link_errors(query_t *query, unsigned link, uint64_t *total) {
+  static const struct {
+    nvmlNvLinkErrorCounter_t counter;
+    unsigned field;
+  } kinds[] = {
+      {NVML_NVLINK_ERROR_DL_REPLAY, NVML_FI_DEV_NVLINK_ERROR_DL_REPLAY},
+      {NVML_NVLINK_ERROR_DL_RECOVERY, NVML_FI_DEV_NVLINK_ERROR_DL_RECOVERY},
+      {NVML_NVLINK_ERROR_DL_CRC_FLIT, NVML_FI_DEV_NVLINK_ERROR_DL_CRC},
+  };
+  const shk_nvml_api_t *api = query->api;
+  for (size_t i = 0; i < SHK_COUNT_OF(kinds); i++) {
+    unsigned long long count = 0;
+    nvmlFieldValue_t field = {.fieldId = kinds[i].field, .scopeId = link};
+    if (answered(query, api->nvmlDeviceGetNvLinkErrorCounter(query->device, link, kinds[i].counter,
+                                                             &count))) {
+      add(total, count);
+    } else if (answered(query, api->nvmlDeviceGetFieldValues(query->device, 1, &field)) &&
+               answered(query, field.nvmlReturn)) {
+      add(total,
+          field.valueType == NVML_VALUE_TYPE_UNSIGNED_INT ? field.value.uiVal : field.value.ullVal);
+    }
+  }
+}
+
+static void read_nvlinks(query_t *query, shk_nvml_health_t *health) {
+  for (unsigned link = 0; link < NVML_NVLINK_MAX_LINKS; link++) {
+    nvmlEnableState_t state = NVML_FEATURE_DISABLED;
+    if (answered(query, query->api->nvmlDeviceGetNvLinkState(query->device, link, &state))) {
+      add(&health->nvlinks, 1);
+      add(&health->nvlinks_up, state == NVML_FEATURE_ENABLED);
+      add_link_errors(query, link, &health->nvlink_errors);
+    }
+  }
+}
+
+shk_status_t shk_nvml_sample(shk_nvml_t *nvml, const char *bus_id, shk_nvml_health_t *health,
+                             shk_error_t *error) {
+  memset(health, 0xFF, sizeof *health); /* SHK_NVML_UNKNOWN throughout */
+  query_t query = {.api = &nvml->api, .broken = NVML_SUCCESS};
+  SHK_TRY(shk_nvml_find(nvml, bus_id, &query.device, error));
+  read_load(&query, health);
+  read_processes(&query, health);
+  read_memory(&query, health);
+  read_repairs(&query, health);
+  read_pcie(&query, health);
+  read_nvlinks(&query, health);
+  return shk_nvml_check(nvml, query.broken, bus_id, error);
+}
