@@ -38,6 +38,7 @@ static bool replay_folder(const char *folder) {
   char pattern[PATH_MAX];
   shk_format(pattern, sizeof pattern, "%s/*", folder);
   glob_t found = {0};
+  // codechecker_false_positive [concurrency-mt-unsafe] this program has one thread
   bool replayed = glob(pattern, 0, NULL, &found) == 0;
   for (size_t i = 0; replayed && i < found.gl_pathc; i++) {
     replayed = replay_file(found.gl_pathv[i]);

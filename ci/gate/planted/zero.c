@@ -1,0 +1,5 @@
+#include "zero.h"
+
+int planted_zero(void) {
+  return 0;
+}
