@@ -19,3 +19,55 @@ shk_library(
         "//core/base",
     ],
 )
+
+shk_library(
+    name = "units",
+    deps = [
+        ":quote",
+        "//core/base",
+    ],
+)
+
+shk_library(
+    name = "suggest",
+    deps = [
+        ":quote",
+        "//core/base",
+    ],
+)
+
+shk_library(
+    name = "items",
+    deps = [
+        ":quote",
+        "//core/base",
+    ],
+)
+
+shk_library(
+    name = "ranklist",
+    deps = [
+        ":items",
+        ":units",
+        "//core/base",
+    ],
+)
+
+shk_library(
+    name = "textfile",
+    deps = [
+        ":units",
+        "//core/base",
+    ],
+)
+
+shk_library(
+    name = "hostfile",
+    deps = [
+        ":hostlist",
+        ":suggest",
+        ":textfile",
+        ":units",
+        "//core/base",
+    ],
+)
