@@ -22,6 +22,10 @@ typedef enum {
   SHK_DOUBLE_BUSY,        /* busy: another process is using it */
   SHK_DOUBLE_NARROW_LINK, /* narrow-link: half the PCIe lanes */
   SHK_DOUBLE_MISSING,     /* missing: the driver does not list it */
+  SHK_DOUBLE_NVLINK_DOWN, /* nvlink-down: two of its links */
+  SHK_DOUBLE_OLD_DRIVER,  /* old-driver: on the whole node */
+  SHK_DOUBLE_REMAP,       /* remap: a row of its memory waits for a reset */
+  SHK_DOUBLE_NVML_HANG,   /* nvml-hang: the management library never answers about it */
   SHK_DOUBLE_FLIP,        /* flip: a bit is wrong in what it writes */
   SHK_DOUBLE_RARE_FLIP,   /* rare-flip: the same, once, well into the work */
   SHK_DOUBLE_NAN,         /* nan: its arithmetic gives a NaN */

@@ -1,4 +1,4 @@
-load("//ci:rules.bzl", "shk_library")
+load("//ci:rules.bzl", "shk_library", "shk_test")
 
 package(default_visibility = ["//:gpu_and_above"])
 
@@ -27,4 +27,11 @@ shk_library(
         ],
         "//conditions:default": [],
     }),
+)
+
+shk_test(
+    name = "nvml_test",
+    data = ["//gpu/nvml/double:libnvidia-ml.so.1"],
+    env = {"LD_LIBRARY_PATH": "gpu/nvml/double"},
+    deps = [":nvml"],
 )

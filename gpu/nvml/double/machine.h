@@ -1,0 +1,22 @@
+/* The state of the test double of libnvidia-ml.so.1, which plays gpu/doubles/scenario.h. */
+#ifndef GPU_NVML_DOUBLE_MACHINE_H
+#define GPU_NVML_DOUBLE_MACHINE_H
+
+#include <nvml.h>
+
+#include "gpu/doubles/scenario.h"
+
+struct nvmlDevice_st {
+  uint32_t index;
+  uint64_t ecc_reads;
+};
+
+/* What NVML says before it answers a question about a device into `output`. */
+nvmlReturn_t shk_nvml_double_admit(nvmlDevice_t device, const void *output);
+
+bool shk_nvml_double_has(nvmlDevice_t device, shk_double_fault_t fault);
+
+/* Copies text out, if it fits. */
+nvmlReturn_t shk_nvml_double_give_text(const char *text, char *output, unsigned length);
+
+#endif
