@@ -58,8 +58,26 @@ typedef struct {
   uint32_t rank;
 } shk_drill_t;
 
+/* Where a value came from. Each beats those before it. */
+typedef enum {
+  SHK_ORIGIN_DEFAULT,
+  SHK_ORIGIN_ALIAS, /* another program's variable */
+  SHK_ORIGIN_VARIABLE,
+  SHK_ORIGIN_FLAG,
+} shk_origin_t;
+
+/* One option, as resolved. */
+typedef struct {
+  const char *name; /* without the dashes */
+  char *value;      /* as the user wrote it, or the default; NULL if there is neither */
+  shk_origin_t origin;
+  size_t offset; /* of its field in shk_settings_t */
+} shk_setting_t;
+
 typedef struct {
   shk_command_t command;
+  const char **operands; /* the words after the command that are not options */
+  size_t operand_count;
   bool help;
   bool version;
   bool dry_run;
@@ -84,14 +102,25 @@ typedef struct {
   const char *out; /* NULL: the command's default; else a folder, or "none" */
   shk_format_t format;
   shk_print_t print;
+
+  /* Each option of the command, in the order of --help. --json and --brief show as "format". */
+  shk_setting_t *resolved;
+  size_t resolved_count;
 } shk_settings_t;
 
-/* `arguments` leaves out the program's name. The settings point into it and into `env`. Every
+/* `arguments` leaves out the program's name. The operands point into it. Every
  * failure is the user's: SHK_ERR_INVALID, naming the option, the variable, or the file and line.
- * Call shk_settings_free() after a failure too. */
+ * Call shk_settings_free() after a failure too. With `help` or `version` set, only `command` is
+ * filled in beside them; otherwise the command is never SHK_COMMAND_NONE. */
 shk_status_t shk_settings_parse(int count, const char *const *arguments, shk_env_t env,
                                 shk_settings_t *settings, shk_error_t *error);
 void shk_settings_free(shk_settings_t *settings);
+
+/* Whether the user set a field, by flag or by variable: shk_settings_given(s, &s->mode). */
+bool shk_settings_given(const shk_settings_t *settings, const void *field);
+
+/* "default", "variable" or "flag". */
+const char *shk_origin_name(shk_origin_t origin);
 
 /* For one command, or for the program with SHK_COMMAND_NONE. */
 void shk_settings_help(shk_command_t command, shk_text_t *out);

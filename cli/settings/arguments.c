@@ -1,0 +1,165 @@
+/* The command line: COMMAND [OPTION...] [OPERAND...]. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/settings/request.h"
+#include "core/config/suggest.h"
+
+typedef struct {
+  const char *const *next;
+  const char *const *end;
+} words_t;
+
+/* "-" and negative numbers are values. */
+static bool looks_like_flag(const char *word) {
+  return word[0] == '-' && strchr("0123456789.", word[1]) == NULL;
+}
+
+static shk_status_t find_command(shk_request_t *request, const char *word, shk_error_t *error) {
+  const shk_grammar_t *grammar = request->grammar;
+  shk_suggestion_t suggestion = {.word = word};
+  char listed[SHK_ERROR_SIZE] = "";
+  for (size_t i = SHK_COMMAND_NONE + 1; i < grammar->command_count; i++) {
+    if (strcmp(word, grammar->commands[i].name) == 0) {
+      request->settings->command = (shk_command_t)i;
+      return SHK_OK;
+    }
+    shk_suggest_consider(&suggestion, grammar->commands[i].name);
+    shk_format_append(listed, sizeof listed, "%s, ", grammar->commands[i].name);
+  }
+  shk_suggest_consider(&suggestion, "help");
+  shk_suggest_consider(&suggestion, "--version");
+  shk_error_set(error, "unknown command %s (there are %shelp)", shk_quote(word).text, listed);
+  shk_suggest_append(&suggestion, "", error);
+  return SHK_ERR_INVALID;
+}
+
+static shk_status_t read_command(shk_request_t *request, words_t *words, shk_error_t *error) {
+  if (words->next != words->end && strcmp(*words->next, "help") == 0) {
+    request->settings->help = true;
+    words->next++;
+  }
+  if (words->next == words->end || looks_like_flag(*words->next)) {
+    return SHK_OK;
+  }
+  return find_command(request, *words->next++, error);
+}
+
+/* Whether the word is "--name", "--name=VALUE", "-n" or "-nVALUE". *value is NULL without one. */
+static bool spells(const char *word, const shk_option_t *option, const char **value) {
+  if (word[1] != '-') {
+    *value = word[2] == '\0' ? NULL : word + (word[2] == '=' ? 3 : 2);
+    return word[1] == option->letter && (*value == NULL || !shk_option_is_switch(option));
+  }
+  const size_t length = strcspn(word + 2, "=");
+  *value = word[2 + length] == '=' ? word + 3 + length : NULL;
+  return length == strlen(option->name) && strncmp(word + 2, option->name, length) == 0;
+}
+
+static shk_status_t refuse_flag(const shk_request_t *request, const char *word,
+                                shk_error_t *error) {
+  const shk_grammar_t *grammar = request->grammar;
+  const shk_command_t command = request->settings->command;
+  char name[sizeof(shk_phrase_t)];
+  shk_format(name, sizeof name, "%s", word + strspn(word, "-"));
+  name[strcspn(name, "=")] = '\0';
+  shk_suggestion_t suggestion = {.word = name};
+  for (size_t i = 0; i < grammar->option_count; i++) {
+    const shk_option_t *option = &grammar->options[i];
+    const char *value = NULL;
+    if (spells(word, option, &value)) {
+      return command == SHK_COMMAND_NONE
+                 ? SHK_FAIL(error, SHK_ERR_INVALID,
+                            "a command must come before --%s; see 'shakedown help'", option->name)
+                 : SHK_FAIL(error, SHK_ERR_INVALID, "%s does not take --%s",
+                            grammar->commands[command].name, option->name);
+    }
+    if (shk_option_applies(option, command)) {
+      shk_suggest_consider(&suggestion, option->name);
+    }
+  }
+  shk_error_set(error, "unknown option %s", shk_quote_span(word, strcspn(word, "=")).text);
+  shk_suggest_append(&suggestion, "--", error);
+  return SHK_ERR_INVALID;
+}
+
+static shk_status_t note_flag(shk_request_t *request, size_t row, const char *value,
+                              shk_error_t *error) {
+  const shk_option_t *option = &request->grammar->options[row];
+  shk_mention_t *mention = &request->mentions[row];
+  if (option->informational) {
+    const shk_value_t given = {.text = value, .option = option};
+    const shk_status_t status =
+        option->set(&given, (char *)request->settings + option->offset, error);
+    if (status != SHK_OK) {
+      shk_error_prefix(error, "--%s", option->name);
+    }
+    return status;
+  }
+  if (!option->repeatable) {
+    shk_text_clear(&mention->text);
+  }
+  shk_text_add(&mention->text, "%s%s", mention->text.length > 0 ? "," : "", value);
+  mention->origin = SHK_ORIGIN_FLAG;
+  return SHK_OK;
+}
+
+static shk_status_t read_flag(shk_request_t *request, const char *word, words_t *words,
+                              shk_error_t *error) {
+  for (size_t row = 0; row < request->grammar->option_count; row++) {
+    const shk_option_t *option = &request->grammar->options[row];
+    const char *value = NULL;
+    if (!shk_option_applies(option, request->settings->command) || !spells(word, option, &value)) {
+      continue;
+    }
+    if (value == NULL && shk_option_is_switch(option)) {
+      value = "true";
+    } else if (value == NULL) {
+      if (words->next == words->end || looks_like_flag(*words->next)) {
+        return SHK_FAIL(error, SHK_ERR_INVALID, "--%s needs a value", option->name);
+      }
+      value = *words->next++;
+    }
+    return note_flag(request, row, value, error);
+  }
+  return refuse_flag(request, word, error);
+}
+
+static shk_status_t read_operand(shk_request_t *request, const char *word, shk_error_t *error) {
+  shk_settings_t *settings = request->settings;
+  if (settings->command == SHK_COMMAND_NONE && settings->help) {
+    return find_command(request, word, error);
+  }
+  const shk_command_row_t *command = &request->grammar->commands[settings->command];
+  if (settings->operand_count == command->most_operands) {
+    return SHK_FAIL(error, SHK_ERR_INVALID,
+                    "unexpected argument %s; options start with '--', and lists take commas",
+                    shk_quote(word).text);
+  }
+  settings->operands[settings->operand_count++] = word;
+  return SHK_OK;
+}
+
+shk_status_t shk_request_read_arguments(shk_request_t *request, size_t count,
+                                        const char *const *arguments, shk_error_t *error) {
+  if (count == 0) {
+    return SHK_OK;
+  }
+  request->settings->operands = (const char **)calloc(count, sizeof(const char *));
+  if (request->settings->operands == NULL) {
+    return SHK_FAIL_NO_MEMORY(error);
+  }
+  words_t words = {.next = arguments, .end = arguments + count};
+  SHK_TRY(read_command(request, &words, error));
+  for (bool only_operands = false; words.next != words.end;) {
+    const char *word = *words.next++;
+    if (only_operands || !looks_like_flag(word)) {
+      SHK_TRY(read_operand(request, word, error));
+    } else if (strcmp(word, "--") == 0) {
+      only_operands = true;
+    } else {
+      SHK_TRY(read_flag(request, word, &words, error));
+    }
+  }
+  return SHK_OK;
+}

@@ -1,0 +1,40 @@
+/* The table of commands. */
+#include "cli/settings/grammar.h"
+
+#define EXAMPLES(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+static const shk_command_row_t commands[] = {
+    [SHK_COMMAND_NONE] =
+        {
+            .name = "shakedown",
+            .summary = "Finds the node, link, switch or GPU that is slow, corrupting data or dead",
+            .examples = EXAMPLES("check", "check --hosts 'node[01-64]'", "help check"),
+        },
+    [SHK_COMMAND_CHECK] =
+        {
+            .name = "check",
+            .summary = "Run the checks in turn, confirm each suspect alone, and give one verdict",
+            .examples =
+                EXAMPLES("check --hosts 'node[01-64]'",
+                         "check --level standard --exclude node06 --expect bandwidth=45GB/s",
+                         "check --budget 10min --out none --print healthy",
+                         "check --local --ranks 4 --inject slow:2"),
+        },
+    [SHK_COMMAND_PINGPONG] =
+        {
+            .name = "pingpong",
+            .summary = "Measure latency, bandwidth each way and data integrity between nodes",
+            .examples = EXAMPLES("pingpong --hosts 'node[01-08]' --mode ring",
+                                 "pingpong --hosts node01,node06 --sizes 8,4K,1M --serial",
+                                 "pingpong --mode sample --rounds 4 --transport mpi --json"),
+        },
+};
+
+const shk_command_row_t *shk_command_rows(size_t *count) {
+  *count = SHK_COUNT_OF(commands);
+  return commands;
+}
+
+const char *shk_command_name(shk_command_t command) {
+  return commands[command].name;
+}

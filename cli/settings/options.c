@@ -1,0 +1,136 @@
+/* The table of options. */
+#include "cli/settings/grammar.h"
+#include "cli/settings/setters.h"
+#include "core/config/units.h"
+
+#define FIELD(member) offsetof(shk_settings_t, member)
+#define CHOICES(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+#define CHECK SHK_COMMAND_BIT(SHK_COMMAND_CHECK)
+#define PINGPONG SHK_COMMAND_BIT(SHK_COMMAND_PINGPONG)
+#define PAIRWISE (CHECK | PINGPONG)  /* commands that test pairs of nodes */
+#define NETWORKED (CHECK | PINGPONG) /* commands that send over a transport */
+#define LAUNCHING (CHECK | PINGPONG) /* commands that start ranks */
+#define REPORTING (CHECK | PINGPONG) /* commands that give a verdict */
+#define ALWAYS UINT32_MAX            /* every command, and none */
+
+#define WHERE "Where to run"
+#define PATH "What carries the data"
+#define WHAT "What to measure"
+#define TIME "Time limits"
+#define OUTPUT "Output"
+
+enum { HIGHEST_NUMA_NODE = 1023, LONGEST_PROVIDER = 63, LONGEST_RAILS = 1023, LONGEST_PATH = 4000 };
+
+/* clang-format off */
+static const shk_option_t options[] = {
+    {.name = "hosts", .placeholder = "LIST", .section = WHERE, .commands = LAUNCHING,
+     .set = shk_set_hosts, .offset = FIELD(where.hosts), .least = 1, .group = "hosts",
+     .repeatable = true,
+     .help = "A Slurm hostlist. Without it: the launcher's ranks, else the scheduler's allocation, "
+             "else this machine"},
+    {.name = "hostfile", .placeholder = "FILE", .section = WHERE, .commands = LAUNCHING,
+     .set = shk_set_hostfile, .offset = FIELD(where.hosts), .least = 1, .group = "hosts",
+     .help = "A host file of Open MPI, Hydra, PBS or LSF"},
+    {.name = "exclude", .placeholder = "LIST", .section = WHERE, .commands = LAUNCHING,
+     .set = shk_set_hosts, .offset = FIELD(where.exclude), .repeatable = true,
+     .help = "Hosts to leave out"},
+    {.name = "local", .section = WHERE, .commands = LAUNCHING,
+     .set = shk_set_bool, .offset = FIELD(where.local), .group = "hosts",
+     .help = "Only this machine, even in an allocation"},
+    {.name = "ranks", .placeholder = "N", .section = WHERE, .commands = LAUNCHING,
+     .set = shk_set_u32, .offset = FIELD(where.ranks), .least = 1, .most = SHK_MAX_RANKS,
+     .help = "Processes in all"},
+    {.name = "ranks-per-node", .placeholder = "N", .section = WHERE, .commands = LAUNCHING,
+     .set = shk_set_u32, .offset = FIELD(where.ranks_per_node), .least = 1, .most = SHK_MAX_RANKS,
+     .help = "Processes on each host"},
+    {.name = "numa", .placeholder = "N", .section = WHERE, .commands = LAUNCHING,
+     .set = shk_set_u32, .offset = FIELD(where.numa), .most = HIGHEST_NUMA_NODE,
+     .help = "Pin to this NUMA node, and not near the NIC under test"},
+    {.name = "launcher", .choices = CHOICES("auto", "ssh", "srun", "mpirun"), .fallback = "auto",
+     .section = WHERE, .commands = LAUNCHING,
+     .set = shk_set_choice_name, .offset = FIELD(where.launcher),
+     .help = "What starts the remote processes"},
+
+    {.name = "transport", .choices = CHOICES("auto", "fabric", "mpi"), .fallback = "auto",
+     .section = PATH, .commands = NETWORKED,
+     .set = shk_set_choice_name, .offset = FIELD(transport),
+     .help = "libfabric or MPI"},
+    {.name = "provider", .placeholder = "NAME", .section = PATH, .commands = NETWORKED,
+     .set = shk_set_name, .offset = FIELD(provider), .most = LONGEST_PROVIDER,
+     .help = "The libfabric provider, such as verbs, efa or tcp. Without it: the best there is"},
+    {.name = "rails", .placeholder = "LIST", .section = PATH, .commands = NETWORKED,
+     .set = shk_set_names, .offset = FIELD(rails), .most = LONGEST_RAILS,
+     .help = "The NICs to test, as in mlx5_0,mlx5_1. Without it: the RDMA NICs, else the TCP ones"},
+
+    {.name = "level", .choices = CHOICES("quick", "standard", "long"), .fallback = "quick",
+     .section = WHAT, .commands = CHECK,
+     .set = shk_set_choice, .offset = FIELD(level),
+     .help = "quick fits before a job, standard covers every pair, long is a burn-in"},
+    {.name = "mode", .choices = CHOICES("ring", "half", "sample"), .fallback = "half",
+     .section = WHAT, .commands = PAIRWISE,
+     .set = shk_set_choice, .offset = FIELD(mode),
+     .help = "Neighbours, every pair once, or random pairs. In check, it overrides the level's choice"},
+    {.name = "sizes", .placeholder = "LIST", .fallback = "512,1024",
+     .section = WHAT, .commands = PAIRWISE,
+     .set = shk_set_sizes, .offset = FIELD(sizes), .most = SHK_MAX_LATENCY_BYTES,
+     .help = "Message sizes for latency, as in 0,512,4K,1M"},
+    {.name = "rounds", .placeholder = "N", .fallback = "8", .section = WHAT, .commands = PAIRWISE,
+     .set = shk_set_u32, .offset = FIELD(rounds), .least = 1, .most = SHK_MAX_RANKS,
+     .help = "Random pairings, when pairs are sampled"},
+    {.name = "serial", .section = WHAT, .commands = PAIRWISE,
+     .set = shk_set_bool, .offset = FIELD(serial),
+     .help = "One pair at a time, and not side by side"},
+    {.name = "seed", .placeholder = "N", .section = WHAT, .commands = LAUNCHING,
+     .set = shk_set_u64, .offset = FIELD(seed), .most = UINT64_MAX,
+     .help = "Repeat the pairings and payloads of an earlier run. Without it, or with 0: a new seed"},
+    {.name = "expect", .placeholder = "KEY=VALUE", .section = WHAT, .commands = REPORTING,
+     .set = shk_set_expect, .offset = FIELD(expect), .repeatable = true,
+     .help = "Fail what falls short, as in nodes=512,bandwidth=45GB/s,latency=3us"},
+    {.name = "inject", .placeholder = "FAULT:RANK", .section = WHAT, .commands = LAUNCHING,
+     .set = shk_set_drill, .offset = FIELD(drill),
+     .help = "A drill: that rank plays slow, corrupt, hang or exit"},
+
+    {.name = "timeout", .placeholder = "SECONDS", .fallback = "5",
+     .section = TIME, .commands = LAUNCHING,
+     .set = shk_set_duration, .offset = FIELD(timeout_ns), .least = SHK_MILLISECOND,
+     .help = "How long one step may make no progress"},
+    {.name = "budget", .placeholder = "SECONDS", .section = TIME, .commands = LAUNCHING,
+     .set = shk_set_duration, .offset = FIELD(budget_ns),
+     .help = "How long the whole run may take, as in 90 or 10min. Without it, or with 0: no limit"},
+
+    {.name = "out", .placeholder = "DIR|none", .section = OUTPUT, .commands = REPORTING,
+     .set = shk_set_path, .offset = FIELD(out), .most = LONGEST_PATH,
+     .help = "The folder for result files. Without it, check makes a dated one"},
+    {.name = "format", .choices = CHOICES("text", "json", "brief"), .fallback = "text",
+     .section = OUTPUT, .commands = REPORTING,
+     .set = shk_set_choice, .offset = FIELD(format), .group = "output",
+     .help = "What goes to standard output"},
+    {.name = "json", .means = "json", .section = OUTPUT, .commands = REPORTING,
+     .offset = FIELD(format), .group = "output",
+     .help = "The same as --format json"},
+    {.name = "brief", .means = "brief", .section = OUTPUT, .commands = REPORTING,
+     .offset = FIELD(format), .group = "output",
+     .help = "The same as --format brief: one line, fit for a drain reason"},
+    {.name = "print", .choices = CHOICES("healthy", "faulty", "untested"),
+     .section = OUTPUT, .commands = REPORTING,
+     .set = shk_set_choice, .offset = FIELD(print), .least = SHK_PRINT_HEALTHY, .group = "output",
+     .help = "Only those hosts, as a hostlist"},
+    {.name = "dry-run", .section = OUTPUT, .commands = LAUNCHING,
+     .set = shk_set_bool, .offset = FIELD(dry_run),
+     .help = "Start nothing; print the settings as resolved"},
+    {.name = "help", .letter = 'h', .informational = true, .section = OUTPUT, .commands = ALWAYS,
+     .set = shk_set_bool, .offset = FIELD(help),
+     .help = "Print this help"},
+    {.name = "version", .informational = true, .section = OUTPUT, .commands = ALWAYS,
+     .set = shk_set_bool, .offset = FIELD(version),
+     .help = "Print the version"},
+};
+/* clang-format on */
+
+shk_grammar_t shk_grammar(void) {
+  shk_grammar_t grammar = {
+      .options = options, .option_count = SHK_COUNT_OF(options), .read_file = shk_textfile_read};
+  grammar.commands = shk_command_rows(&grammar.command_count);
+  return grammar;
+}

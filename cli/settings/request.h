@@ -1,0 +1,29 @@
+/* What the user wrote for each option, before any of it is interpreted. */
+#ifndef CLI_SETTINGS_REQUEST_H
+#define CLI_SETTINGS_REQUEST_H
+
+#include "cli/settings/grammar.h"
+
+SHK_BEGIN_DECLS
+
+typedef struct {
+  shk_origin_t origin; /* SHK_ORIGIN_DEFAULT: nothing was written */
+  shk_text_t text;
+} shk_mention_t;
+
+typedef struct {
+  const shk_grammar_t *grammar;
+  shk_settings_t *settings;
+  shk_mention_t *mentions; /* one for each row of the grammar's options */
+} shk_request_t;
+
+/* Fills in the flags' mentions, and the settings' command, operands, `help` and `version`. */
+shk_status_t shk_request_read_arguments(shk_request_t *request, size_t count,
+                                        const char *const *arguments, shk_error_t *error);
+
+/* Fills in the mentions that no flag has, and refuses a misspelt SHAKEDOWN_* variable. */
+shk_status_t shk_request_read_variables(shk_request_t *request, shk_env_t env, shk_error_t *error);
+
+SHK_END_DECLS
+
+#endif

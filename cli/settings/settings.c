@@ -1,0 +1,202 @@
+/* From what the user wrote to the settings: precedence, options that exclude each other, defaults.
+ */
+#include "cli/settings/settings.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "cli/settings/request.h"
+#include "core/config/units.h"
+
+/* The flag or variable, as the user would know it. */
+static shk_phrase_t source_of(const shk_option_t *option, shk_origin_t origin) {
+  shk_phrase_t source = shk_option_variable(option);
+  if (origin == SHK_ORIGIN_ALIAS) {
+    shk_format(source.text, sizeof source.text, "%s", option->alias);
+  } else if (origin != SHK_ORIGIN_VARIABLE) {
+    shk_format(source.text, sizeof source.text, "--%s", option->name);
+  }
+  return source;
+}
+
+/* Whether a row was written and, if it is a switch, turned on. Junk counts as on. */
+static bool is_chosen(const shk_request_t *request, size_t row) {
+  const shk_mention_t *mention = &request->mentions[row];
+  bool on = true;
+  if (shk_option_is_switch(&request->grammar->options[row])) {
+    (void)shk_parse_bool(shk_text_get(&mention->text), &on, NULL);
+  }
+  return mention->origin != SHK_ORIGIN_DEFAULT && on;
+}
+
+/* As --json and --format json do. */
+static bool restates(const shk_request_t *request, size_t shorthand, size_t row) {
+  const shk_option_t *options = request->grammar->options;
+  return options[shorthand].means != NULL && options[shorthand].offset == options[row].offset &&
+         strcasecmp(options[shorthand].means, shk_text_get(&request->mentions[row].text)) == 0;
+}
+
+static bool are_rivals(const shk_request_t *request, size_t first, size_t second) {
+  const shk_option_t *options = request->grammar->options;
+  return first != second && options[first].group != NULL && options[second].group != NULL &&
+         strcmp(options[first].group, options[second].group) == 0 && is_chosen(request, first) &&
+         is_chosen(request, second);
+}
+
+/* Strongest first, so that a flag also settles a conflict between two variables. */
+static shk_status_t settle_rivals(shk_request_t *request, shk_origin_t origin, shk_error_t *error) {
+  const shk_option_t *options = request->grammar->options;
+  const size_t count = request->grammar->option_count;
+  for (size_t row = 0; row < count; row++) {
+    for (size_t rival = 0; rival < count && request->mentions[row].origin == origin; rival++) {
+      if (!are_rivals(request, row, rival)) {
+        continue;
+      }
+      if (request->mentions[rival].origin < origin) {
+        request->mentions[rival].origin = SHK_ORIGIN_DEFAULT;
+      } else if (!restates(request, row, rival) && !restates(request, rival, row)) {
+        return SHK_FAIL(error, SHK_ERR_INVALID, "%s and %s exclude each other",
+                        source_of(&options[row], origin).text,
+                        source_of(&options[rival], origin).text);
+      }
+    }
+  }
+  return SHK_OK;
+}
+
+/* Passes a switch such as --json on to the option that it stands for. */
+static shk_status_t expand_shorthand(shk_request_t *request, size_t shorthand, shk_error_t *error) {
+  const shk_option_t *options = request->grammar->options;
+  const shk_mention_t *mention = &request->mentions[shorthand];
+  bool on = false;
+  if (shk_parse_bool(shk_text_get(&mention->text), &on, error) != SHK_OK) {
+    shk_error_prefix(error, "%s", source_of(&options[shorthand], mention->origin).text);
+    return SHK_ERR_INVALID;
+  }
+  for (size_t row = 0; on && row < request->grammar->option_count; row++) {
+    if (options[row].means == NULL && options[row].offset == options[shorthand].offset) {
+      request->mentions[row].origin = mention->origin;
+      shk_text_clear(&request->mentions[row].text);
+      shk_text_add(&request->mentions[row].text, "%s", options[shorthand].means);
+    }
+  }
+  return SHK_OK;
+}
+
+static shk_status_t apply(shk_request_t *request, size_t row, shk_error_t *error) {
+  const shk_option_t *option = &request->grammar->options[row];
+  const shk_mention_t *mention = &request->mentions[row];
+  shk_settings_t *settings = request->settings;
+  shk_setting_t *setting = &settings->resolved[settings->resolved_count++];
+  *setting =
+      (shk_setting_t){.name = option->name, .origin = mention->origin, .offset = option->offset};
+  const char *text = shk_text_get(&mention->text);
+  if (mention->origin == SHK_ORIGIN_DEFAULT) {
+    text = option->fallback == NULL && shk_option_is_switch(option) ? "false" : option->fallback;
+  }
+  if (text == NULL) {
+    return SHK_OK;
+  }
+  setting->value = mention->text.failed ? NULL : strdup(text);
+  if (setting->value == NULL) {
+    return SHK_FAIL_NO_MEMORY(error);
+  }
+  const shk_value_t value = {
+      .text = setting->value, .option = option, .read_file = request->grammar->read_file};
+  const shk_status_t status = option->set(&value, (char *)settings + option->offset, error);
+  if (status != SHK_OK) {
+    shk_error_prefix(error, "%s", source_of(option, mention->origin).text);
+  }
+  return status;
+}
+
+static shk_status_t resolve(shk_request_t *request, shk_error_t *error) {
+  const shk_grammar_t *grammar = request->grammar;
+  SHK_TRY(settle_rivals(request, SHK_ORIGIN_FLAG, error));
+  SHK_TRY(settle_rivals(request, SHK_ORIGIN_VARIABLE, error));
+  SHK_TRY(settle_rivals(request, SHK_ORIGIN_ALIAS, error));
+  for (size_t row = 0; row < grammar->option_count; row++) {
+    if (grammar->options[row].means != NULL &&
+        request->mentions[row].origin != SHK_ORIGIN_DEFAULT) {
+      SHK_TRY(expand_shorthand(request, row, error));
+    }
+  }
+  for (size_t row = 0; row < grammar->option_count; row++) {
+    const shk_option_t *option = &grammar->options[row];
+    if (option->means == NULL && !option->informational &&
+        shk_option_applies(option, request->settings->command)) {
+      SHK_TRY(apply(request, row, error));
+    }
+  }
+  return SHK_OK;
+}
+
+static shk_status_t parse(shk_request_t *request, size_t count, const char *const *arguments,
+                          shk_env_t env, shk_error_t *error) {
+  SHK_TRY(shk_request_read_arguments(request, count, arguments, error));
+  /* Help is most needed when a value or a variable is wrong. */
+  if (request->settings->help || request->settings->version) {
+    return SHK_OK;
+  }
+  if (request->settings->command == SHK_COMMAND_NONE) {
+    return SHK_FAIL(error, SHK_ERR_INVALID,
+                    "no command given; try 'shakedown check', or 'shakedown help'");
+  }
+  SHK_TRY(shk_request_read_variables(request, env, error));
+  return resolve(request, error);
+}
+
+shk_status_t shk_grammar_parse(const shk_grammar_t *grammar, int count,
+                               const char *const *arguments, shk_env_t env,
+                               shk_settings_t *settings, shk_error_t *error) {
+  *settings = (shk_settings_t){.where = {.numa = -1}, .provider = "", .rails = ""};
+  settings->resolved = calloc(grammar->option_count, sizeof *settings->resolved);
+  shk_mention_t *mentions = calloc(grammar->option_count, sizeof *mentions);
+  if (settings->resolved == NULL || mentions == NULL) {
+    free(mentions);
+    return SHK_FAIL_NO_MEMORY(error);
+  }
+  shk_request_t request = {.grammar = grammar, .settings = settings, .mentions = mentions};
+  const shk_status_t status = parse(&request, (size_t)SHK_MAX(count, 0), arguments, env, error);
+  for (size_t row = 0; row < grammar->option_count; row++) {
+    shk_text_free(&mentions[row].text);
+  }
+  free(mentions);
+  return status;
+}
+
+shk_status_t shk_settings_parse(int count, const char *const *arguments, shk_env_t env,
+                                shk_settings_t *settings, shk_error_t *error) {
+  const shk_grammar_t grammar = shk_grammar();
+  return shk_grammar_parse(&grammar, count, arguments, env, settings, error);
+}
+
+void shk_settings_free(shk_settings_t *settings) {
+  shk_hostlist_destroy(settings->where.hosts);
+  shk_hostlist_destroy(settings->where.exclude);
+  for (size_t i = 0; i < settings->resolved_count; i++) {
+    free(settings->resolved[i].value);
+  }
+  free(settings->resolved);
+  free((void *)settings->operands);
+  *settings = (shk_settings_t){0};
+}
+
+bool shk_settings_given(const shk_settings_t *settings, const void *field) {
+  for (size_t i = 0; i < settings->resolved_count; i++) {
+    const shk_setting_t *setting = &settings->resolved[i];
+    if ((const char *)settings + setting->offset == field &&
+        setting->origin != SHK_ORIGIN_DEFAULT) {
+      return true;
+    }
+  }
+  return false;
+}
+
+const char *shk_origin_name(shk_origin_t origin) {
+  if (origin == SHK_ORIGIN_DEFAULT) {
+    return "default";
+  }
+  return origin == SHK_ORIGIN_FLAG ? "flag" : "variable";
+}
