@@ -1,0 +1,31 @@
+# shellcheck shell=bash
+# Sourced by the scripts here. Moves to the repository's root.
+
+script=$(realpath "$0")
+cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit 2
+
+die() {
+  echo "${script#"$PWD"/}: $*" >&2
+  exit 2
+}
+
+# Prints the comment at the top of the script.
+usage() {
+  sed -n '2,/^[^#]/s/^# \?//p' "$script" >&2
+  exit 2
+}
+
+# Installs the Debian packages that are missing.
+need_debian_packages() {
+  local package missing=() as_root=()
+  command -v dpkg-query >/dev/null || die "this needs Debian or Ubuntu, for: $*"
+  for package; do
+    [[ $(dpkg-query --show --showformat='${db:Status-Status}' "$package" 2>/dev/null) == installed ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]} > 0)) || return 0
+  ((EUID == 0)) || as_root=(sudo)
+  "${as_root[@]}" apt-get update -qq &&
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+      apt-get install -qq --no-install-recommends "${missing[@]}"
+}

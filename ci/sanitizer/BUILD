@@ -1,0 +1,19 @@
+load("//ci:rules.bzl", "shk_library")
+
+# Linked into every program under --config=asan and --config=tsan.
+shk_library(
+    name = "hooks",
+    hdrs = [],
+    # The runtime calls these before it is ready, and in the middle of a report.
+    copts = ["-fno-sanitize=all"],
+    visibility = ["//visibility:public"],
+    alwayslink = True,
+)
+
+sh_binary(
+    name = "watch",
+    srcs = ["watch.sh"],
+    data = ["@llvm_tools//:prefix.txt"],
+    tags = ["manual"],
+    visibility = ["//visibility:public"],
+)

@@ -1,0 +1,45 @@
+/* The sanitizers' settings, compiled in because a rank may be started with a bare environment. */
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/* The runtime looks these up by names that are reserved for it. */
+const char *asan_options(void) __asm__("__asan_default_options");
+const char *tsan_options(void) __asm__("__tsan_default_options");
+const char *ubsan_options(void) __asm__("__ubsan_default_options");
+void copy_to_log(const char *text) __asm__("__sanitizer_on_print");
+
+/* The sanitizers' usual exit status, 1, means "fault found" in this product. An allocation that is
+ * too large must fail as it does in use, since the product handles that. */
+#define COMMON_OPTIONS "exitcode=86:allocator_may_return_null=1:print_suppressions=0"
+
+const char *asan_options(void) {
+  /* A plug-in holds its own copy of the libraries that it shares with the program. */
+  return COMMON_OPTIONS ":detect_leaks=1:detect_odr_violation=0";
+}
+
+const char *tsan_options(void) {
+  return COMMON_OPTIONS ":halt_on_error=1";
+}
+
+const char *ubsan_options(void) {
+  return COMMON_OPTIONS ":print_stacktrace=1";
+}
+
+/* A child's standard error and exit status may never reach the test, so watch.sh reads this copy.
+ * System calls are made directly, since the runtime intercepts libc's. */
+void copy_to_log(const char *text) {
+  // codechecker_intentional [concurrency-mt-unsafe] no lock can be taken inside a report
+  const char *path = getenv("SHK_SANITIZER_LOG");
+  if (path == NULL) {
+    path = "/tmp/shakedown-sanitizer.log";
+  }
+  const int flags = O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_CLOEXEC;
+  const long log = syscall(SYS_openat, AT_FDCWD, path, flags, 0600);
+  if (log >= 0) {
+    (void)syscall(SYS_write, log, text, strlen(text));
+    (void)syscall(SYS_close, log);
+  }
+}
