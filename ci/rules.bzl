@@ -16,6 +16,8 @@ C_FLAGS = _WARNINGS + [
 # Tests fill C structs the way C does: by naming some fields.
 TEST_FLAGS = _WARNINGS + ["-O0", "-Wno-missing-field-initializers"]
 
+_GTEST_FLAGS = TEST_FLAGS + ["-include", "$(BINDIR)/ci/precompiled_gtest.h"]
+
 def shk_library(name, srcs = None, hdrs = None, copts = [], **kwargs):
     """A C library; NAME.c and NAME.h unless told otherwise."""
     native.cc_library(
@@ -35,10 +37,10 @@ def shk_test_library(name, deps = [], **kwargs):
     """C++ that several tests share."""
     native.cc_library(
         name = name,
-        copts = TEST_FLAGS,
+        copts = _GTEST_FLAGS,
         linkstatic = True,
         testonly = True,
-        deps = deps + ["@libraries//:gtest"],
+        deps = deps + ["//ci:precompiled_gtest", "@libraries//:gtest"],
         **kwargs
     )
 
@@ -47,9 +49,9 @@ def shk_test(name, srcs = None, deps = [], size = "small", **kwargs):
     native.cc_test(
         name = name,
         srcs = [name + ".cc"] if srcs == None else srcs,
-        copts = TEST_FLAGS,
+        copts = _GTEST_FLAGS,
         size = size,
-        deps = deps + ["@libraries//:gtest_main"],
+        deps = deps + ["//ci:precompiled_gtest", "@libraries//:gtest_main"],
         **kwargs
     )
 
