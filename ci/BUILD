@@ -15,3 +15,5 @@ precompiled_header(
     visibility = ["//visibility:public"],
     deps = ["@libraries//:gtest"],
 )
+
+exports_files(["pytest.sh"])

@@ -45,7 +45,7 @@ def shk_test_library(name, deps = [], **kwargs):
     )
 
 def shk_test(name, srcs = None, deps = [], size = "small", **kwargs):
-    """A GoogleTest program; NAME.cc unless told otherwise."""
+    """A GoogleTest program, all C++; NAME.cc unless told otherwise."""
     native.cc_test(
         name = name,
         srcs = [name + ".cc"] if srcs == None else srcs,

@@ -48,11 +48,12 @@ def analyse(database: list[Entry], sources: Sequence[Path], states: int, out: Pa
     commands = out / "compile_commands.json"
     commands.write_text(json.dumps(database, indent=1))
     done = _codechecker(
-        *("analyze", commands, "--output", out, f"--jobs={len(os.sched_getaffinity(0))}"),
+        *("analyze", str(commands), f"--output={out}", f"--jobs={len(os.sched_getaffinity(0))}"),
         *("--analyzers", *guards.ANALYZERS, "--ctu", "--ctu-ast-mode=load-from-pch"),
         f"--analyzer-config=clangsa:max-nodes={states}",
         *_checker_options(),
-        *("--file", *sources),
+        "--file",
+        *sources,
     )
     (out / "analysis.log").write_text(done.stdout)
     shutil.rmtree(out / "ctu-dir", ignore_errors=True)  # Syntax trees: large, and of no more use.

@@ -1,0 +1,11 @@
+"""Tests of the Python tools."""
+
+def shk_python_test(name, data):
+    """Runs NAME.py with the pinned pytest."""
+    native.sh_test(
+        name = name,
+        srcs = ["//ci:pytest.sh"],
+        args = ["$(location %s.py)" % name],
+        data = data + [name + ".py", "@python//:prefix.txt"],
+        size = "small",
+    )
