@@ -6,3 +6,35 @@ shk_library(
     name = "element",
     deps = ["//core/base"],
 )
+
+shk_library(
+    name = "kernels",
+    srcs = [
+        "kernels.c",
+        "kernels_avx2.c",
+        "kernels_table.h",
+    ],
+    deps = [":element"],
+)
+
+shk_library(
+    name = "pattern",
+    srcs = [
+        "pattern.c",
+        "recipe.c",
+        "recipe.h",
+    ],
+    deps = [
+        ":element",
+        ":kernels",
+        "//core/base",
+    ],
+)
+
+shk_test(
+    name = "pattern_test",
+    deps = [
+        ":kernels",
+        ":pattern",
+    ],
+)

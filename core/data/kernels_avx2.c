@@ -1,0 +1,193 @@
+/* Each kernel does the whole vectors and leaves the rest to its portable twin. */
+#include <cpuid.h>
+#include <immintrin.h>
+#include <stdatomic.h>
+#include <string.h>
+
+#include "core/data/kernels_table.h"
+
+#define AVX2 __attribute__((target("avx2,f16c")))
+
+typedef int8_t i8_t __attribute__((vector_size(32)));
+typedef uint8_t u8_t __attribute__((vector_size(32)));
+typedef int32_t i32_t __attribute__((vector_size(32)));
+typedef uint32_t u32_t __attribute__((vector_size(32)));
+typedef int64_t i64_t __attribute__((vector_size(32)));
+typedef uint64_t u64_t __attribute__((vector_size(32)));
+typedef float f32_t __attribute__((vector_size(32)));
+typedef double f64_t __attribute__((vector_size(32)));
+
+enum { VECTOR = 32, LINE = 64, READ_AHEAD = 1024 };
+
+AVX2 static inline __m256i load(const void *address) {
+  return _mm256_loadu_si256(address);
+}
+
+AVX2 static inline void store(void *address, __m256i value) {
+  _mm256_storeu_si256(address, value);
+}
+
+/* Sixteen narrow floats, as two vectors of floats. */
+typedef struct {
+  f32_t first;
+  f32_t second;
+} widened_t;
+
+AVX2 static inline widened_t widen_f16(__m256i bits) {
+  return (widened_t){_mm256_cvtph_ps(_mm256_castsi256_si128(bits)),
+                     _mm256_cvtph_ps(_mm256_extracti128_si256(bits, 1))};
+}
+
+AVX2 static inline __m256i narrow_f16(f32_t first, f32_t second) {
+  return _mm256_set_m128i(_mm256_cvtps_ph(second, _MM_FROUND_TO_NEAREST_INT),
+                          _mm256_cvtps_ph(first, _MM_FROUND_TO_NEAREST_INT));
+}
+
+/* The even elements and the odd ones, which takes no shuffle. */
+AVX2 static inline widened_t widen_bf16(__m256i bits) {
+  return (widened_t){(f32_t)((u32_t)bits << 16U), (f32_t)((u32_t)bits & 0xFFFF0000U)};
+}
+
+/* A NaN that came of bfloat16 operands has no low bits set, so rounding leaves it a NaN. */
+AVX2 static inline u32_t round_bf16(f32_t value) {
+  return (u32_t)value + 0x7FFFU + (((u32_t)value >> 16U) & 1U);
+}
+
+AVX2 static inline __m256i narrow_bf16(f32_t first, f32_t second) {
+  return (__m256i)((round_bf16(first) >> 16U) | (round_bf16(second) & 0xFFFF0000U));
+}
+
+#define CHOOSE(mask, a, b) _mm256_blendv_epi8((__m256i)(b), (__m256i)(a), (__m256i)(mask))
+#define SUM(a, b) ((a) + (b))
+#define PROD(a, b) ((a) * (b))
+#define LARGER(a, b) CHOOSE((a) > (b), a, b)
+#define SMALLER(a, b) CHOOSE((a) < (b), a, b)
+
+/* The instructions give their second operand if either is a NaN, so the first is looked at. */
+#define EXTREME(name, vector, instruction, suffix)                                       \
+  AVX2 static inline vector name(vector a, vector b) {                                   \
+    return _mm256_blendv_##suffix(instruction(a, b), a, _mm256_cmp_##suffix(a, a, _CMP_UNORD_Q)); \
+  }
+
+EXTREME(larger_f32, f32_t, _mm256_max_ps, ps)
+EXTREME(smaller_f32, f32_t, _mm256_min_ps, ps)
+EXTREME(larger_f64, f64_t, _mm256_max_pd, pd)
+EXTREME(smaller_f64, f64_t, _mm256_min_pd, pd)
+
+#define DIRECT(type, operation, a, b) ((__m256i)operation((type##_t)(a), (type##_t)(b)))
+#define WIDENED(type, operation, a, b)                                   \
+  narrow_##type(operation(widen_##type(a).first, widen_##type(b).first), \
+                operation(widen_##type(a).second, widen_##type(b).second))
+
+#define COMBINE(name, type, TYPE, OP, apply, operation)                                 \
+  AVX2 static void name(void *out, const void *left, const void *right, size_t count) { \
+    const size_t element = shk_type_size(TYPE);                                         \
+    const size_t size = count * element;                                                \
+    const uint8_t *a = left;                                                            \
+    const uint8_t *b = right;                                                           \
+    uint8_t *result = out;                                                              \
+    size_t at = 0;                                                                      \
+    for (; size - at >= VECTOR; at += VECTOR) {                                         \
+      store(result + at, apply(type, operation, load(a + at), load(b + at)));           \
+    }                                                                                   \
+    shk_kernels_portable.types[TYPE].combine[OP](result + at, a + at, b + at,           \
+                                                 (size - at) / element);                \
+  }
+
+#define RING(type, TYPE, apply)                           \
+  COMBINE(sum_##type, type, TYPE, SHK_OP_SUM, apply, SUM) \
+  COMBINE(prod_##type, type, TYPE, SHK_OP_PROD, apply, PROD)
+
+#define ORDER(type, TYPE, apply, larger, smaller)            \
+  COMBINE(max_##type, type, TYPE, SHK_OP_MAX, apply, larger) \
+  COMBINE(min_##type, type, TYPE, SHK_OP_MIN, apply, smaller)
+
+/* AVX2 cannot divide integers. */
+#define INTEGER(type, TYPE)                                                   \
+  ORDER(type, TYPE, DIRECT, LARGER, SMALLER)                                  \
+  static void divide_##type(void *elements, size_t count, uint32_t divisor) { \
+    shk_kernels_portable.types[TYPE].divide(elements, count, divisor);        \
+  }
+
+#define BY_DIVISOR(a, b) ((a) / by)
+
+#define FLOATING(type, TYPE, apply, number, lanes)                                  \
+  RING(type, TYPE, apply)                                                           \
+  ORDER(type, TYPE, apply, larger_##lanes, smaller_##lanes)                         \
+  AVX2 static void divide_##type(void *elements, size_t count, uint32_t divisor) {  \
+    const size_t element = shk_type_size(TYPE);                                     \
+    const size_t size = count * element;                                            \
+    const number by = (number)divisor;                                              \
+    uint8_t *bytes = elements;                                                      \
+    size_t at = 0;                                                                  \
+    for (; size - at >= VECTOR; at += VECTOR) {                                     \
+      store(bytes + at, apply(type, BY_DIVISOR, load(bytes + at), by));             \
+    }                                                                               \
+    shk_kernels_portable.types[TYPE].divide(bytes + at, (size - at) / element, divisor); \
+  }
+
+RING(u8, SHK_TYPE_UINT8, DIRECT)
+RING(u32, SHK_TYPE_UINT32, DIRECT)
+RING(u64, SHK_TYPE_UINT64, DIRECT)
+INTEGER(i8, SHK_TYPE_INT8)
+INTEGER(u8, SHK_TYPE_UINT8)
+INTEGER(i32, SHK_TYPE_INT32)
+INTEGER(u32, SHK_TYPE_UINT32)
+INTEGER(i64, SHK_TYPE_INT64)
+INTEGER(u64, SHK_TYPE_UINT64)
+FLOATING(f16, SHK_TYPE_HALF, WIDENED, float, f32)
+FLOATING(bf16, SHK_TYPE_BFLOAT16, WIDENED, float, f32)
+FLOATING(f32, SHK_TYPE_FLOAT, DIRECT, float, f32)
+FLOATING(f64, SHK_TYPE_DOUBLE, DIRECT, double, f64)
+
+/* Whole cache lines go past the cache, which saves reading them first. */
+AVX2 static void stream(void *out, const void *in, size_t size) {
+  uint8_t *to = out;
+  const uint8_t *from = in;
+  const size_t to_next_line = (LINE - ((uintptr_t)out % LINE)) % LINE;
+  size_t at = SHK_MIN(size, to_next_line);
+  memcpy(to, from, at);
+  for (; size - at >= LINE; at += LINE) {
+    _mm256_stream_si256((void *)(to + at), load(from + at));
+    _mm256_stream_si256((void *)(to + at + VECTOR), load(from + at + VECTOR));
+  }
+  memcpy(to + at, from + at, size - at);
+  _mm_sfence();
+}
+
+AVX2 static size_t compare(const void *left, const void *right, size_t size) {
+  const uint8_t *a = left;
+  const uint8_t *b = right;
+  size_t at = 0;
+  for (; size - at >= LINE; at += LINE) {
+    __builtin_prefetch(a + SHK_MIN(at + READ_AHEAD, size));
+    const __m256i different =
+        _mm256_or_si256(_mm256_xor_si256(load(a + at), load(b + at)),
+                        _mm256_xor_si256(load(a + at + VECTOR), load(b + at + VECTOR)));
+    if (!_mm256_testz_si256(different, different)) {
+      break;
+    }
+  }
+  return at + shk_kernels_portable.compare(a + at, b + at, size - at);
+}
+
+static bool processor_has_them(void) {
+  unsigned int eax = 0;
+  unsigned int ebx = 0;
+  unsigned int ecx = 0;
+  unsigned int edx = 0;
+  return __builtin_cpu_supports("avx2") && __get_cpuid(1, &eax, &ebx, &ecx, &edx) &&
+         (ecx & (unsigned int)bit_F16C) != 0;
+}
+
+const shk_kernels_t *shk_kernels_avx2(void) {
+  static const shk_kernels_t kernels = {
+      .name = "avx2", .stream = stream, .compare = compare, .types = ARITHMETIC_ROWS};
+  /* Asking the processor takes microseconds in a virtual machine, so the answer is kept. */
+  enum { NOT_ASKED, ABSENT, PRESENT };
+  static atomic_int answer = NOT_ASKED;
+  if (atomic_load(&answer) == NOT_ASKED) {
+    atomic_store(&answer, processor_has_them() ? PRESENT : ABSENT);
+  }
+  return atomic_load(&answer) == PRESENT ? &kernels : NULL;
+}
