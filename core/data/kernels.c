@@ -17,12 +17,12 @@
     }                                                                              \
   }
 
-#define DIVIDE(name, element, number, widen, narrow)                  \
-  static void name(void *elements, size_t count, uint32_t divisor) {  \
-    for (size_t i = 0; i < count; i++) {                              \
-      const element a = ((const element *)elements)[i];               \
+#define DIVIDE(name, element, number, widen, narrow)                          \
+  static void name(void *elements, size_t count, uint32_t divisor) {          \
+    for (size_t i = 0; i < count; i++) {                                      \
+      const element a = ((const element *)elements)[i];                       \
       ((element *)elements)[i] = (element)narrow(widen(a) / (number)divisor); \
-    }                                                                 \
+    }                                                                         \
   }
 
 #define RING(type, element)                                        \

@@ -64,8 +64,8 @@ AVX2 static inline __m256i narrow_bf16(f32_t first, f32_t second) {
 #define SMALLER(a, b) CHOOSE((a) < (b), a, b)
 
 /* The instructions give their second operand if either is a NaN, so the first is looked at. */
-#define EXTREME(name, vector, instruction, suffix)                                       \
-  AVX2 static inline vector name(vector a, vector b) {                                   \
+#define EXTREME(name, vector, instruction, suffix)                                                \
+  AVX2 static inline vector name(vector a, vector b) {                                            \
     return _mm256_blendv_##suffix(instruction(a, b), a, _mm256_cmp_##suffix(a, a, _CMP_UNORD_Q)); \
   }
 
@@ -111,18 +111,18 @@ EXTREME(smaller_f64, f64_t, _mm256_min_pd, pd)
 
 #define BY_DIVISOR(a, b) ((a) / by)
 
-#define FLOATING(type, TYPE, apply, number, lanes)                                  \
-  RING(type, TYPE, apply)                                                           \
-  ORDER(type, TYPE, apply, larger_##lanes, smaller_##lanes)                         \
-  AVX2 static void divide_##type(void *elements, size_t count, uint32_t divisor) {  \
-    const size_t element = shk_type_size(TYPE);                                     \
-    const size_t size = count * element;                                            \
-    const number by = (number)divisor;                                              \
-    uint8_t *bytes = elements;                                                      \
-    size_t at = 0;                                                                  \
-    for (; size - at >= VECTOR; at += VECTOR) {                                     \
-      store(bytes + at, apply(type, BY_DIVISOR, load(bytes + at), by));             \
-    }                                                                               \
+#define FLOATING(type, TYPE, apply, number, lanes)                                       \
+  RING(type, TYPE, apply)                                                                \
+  ORDER(type, TYPE, apply, larger_##lanes, smaller_##lanes)                              \
+  AVX2 static void divide_##type(void *elements, size_t count, uint32_t divisor) {       \
+    const size_t element = shk_type_size(TYPE);                                          \
+    const size_t size = count * element;                                                 \
+    const number by = (number)divisor;                                                   \
+    uint8_t *bytes = elements;                                                           \
+    size_t at = 0;                                                                       \
+    for (; size - at >= VECTOR; at += VECTOR) {                                          \
+      store(bytes + at, apply(type, BY_DIVISOR, load(bytes + at), by));                  \
+    }                                                                                    \
     shk_kernels_portable.types[TYPE].divide(bytes + at, (size - at) / element, divisor); \
   }
 

@@ -5,13 +5,13 @@
 #include "core/data/kernels.h"
 
 /* Signed integers add and multiply as unsigned ones do, so `ring` names the unsigned type. */
-#define ARITHMETIC_ROW(type, ring)                                                          \
-  {                                                                                         \
-    .combine = {[SHK_OP_SUM] = sum_##ring, [SHK_OP_PROD] = prod_##ring,                     \
-                [SHK_OP_MAX] = max_##type, [SHK_OP_MIN] = min_##type,                       \
-                [SHK_OP_AVG] = sum_##ring},                                                 \
-    .divide = divide_##type                                                                 \
-  }
+#define ARITHMETIC_ROW(type, ring)          \
+  {.combine = {[SHK_OP_SUM] = sum_##ring,   \
+               [SHK_OP_PROD] = prod_##ring, \
+               [SHK_OP_MAX] = max_##type,   \
+               [SHK_OP_MIN] = min_##type,   \
+               [SHK_OP_AVG] = sum_##ring},  \
+   .divide = divide_##type}
 
 #define ARITHMETIC_ROWS                                 \
   {                                                     \

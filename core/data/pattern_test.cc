@@ -33,7 +33,9 @@ std::string Text(shk_type_t type, uint64_t bits) {
 
 Bytes RandomBytes(size_t size, uint64_t state) {
   Bytes bytes(size);
-  for (uint8_t &byte : bytes) byte = uint8_t(shk_random_next(&state));
+  for (uint8_t &byte : bytes) {
+    byte = uint8_t(shk_random_next(&state));
+  }
   return bytes;
 }
 
@@ -94,7 +96,9 @@ void ExpectSameButForNanBits(shk_type_t type, const Bytes &one, const Bytes &oth
 
 TEST(Kernels, Avx2ComputesWhatPortableCDoes) {
   const shk_kernels_t *avx2 = shk_kernels_avx2();
-  if (avx2 == nullptr) GTEST_SKIP() << "no AVX2";
+  if (avx2 == nullptr) {
+    GTEST_SKIP() << "no AVX2";
+  }
   ForEachTypeAndOp([&](shk_type_t type, shk_op_t op) {
     const size_t count = 8191;
     const Bytes right = RandomBytes(count * shk_type_size(type), 2);
@@ -138,7 +142,9 @@ struct Reduction {
   }
   std::vector<Bytes> Inputs() const {
     std::vector<Bytes> inputs;
-    for (uint32_t rank = 0; rank < pattern.ranks; rank++) inputs.push_back(Input(rank));
+    for (uint32_t rank = 0; rank < pattern.ranks; rank++) {
+      inputs.push_back(Input(rank));
+    }
     return inputs;
   }
   void Add(Bytes &total, const Bytes &more) const {
@@ -147,11 +153,15 @@ struct Reduction {
   }
   Bytes Ring(const std::vector<Bytes> &inputs, size_t start) const {
     Bytes total = inputs[start];
-    for (size_t i = 1; i < inputs.size(); i++) Add(total, inputs[(start + i) % inputs.size()]);
+    for (size_t i = 1; i < inputs.size(); i++) {
+      Add(total, inputs[(start + i) % inputs.size()]);
+    }
     return total;
   }
   Bytes Tree(const std::vector<Bytes> &inputs, size_t from, size_t to) const {
-    if (to - from == 1) return inputs[from];
+    if (to - from == 1) {
+      return inputs[from];
+    }
     Bytes total = Tree(inputs, from, (from + to) / 2);
     Add(total, Tree(inputs, (from + to) / 2, to));
     return total;
@@ -216,7 +226,9 @@ uint64_t WhereItShows(const shk_pattern_t &pattern, uint32_t rank) {
   uint64_t i = 0;
   for (; i < span.count; i++) {
     const uint64_t bits = shk_element_load(pattern.type, input.data(), i);
-    if (picks ? bits == shk_element_load(pattern.type, result.data(), i) : bits != neutral) break;
+    if (picks ? bits == shk_element_load(pattern.type, result.data(), i) : bits != neutral) {
+      break;
+    }
   }
   return i;
 }
@@ -264,7 +276,9 @@ TEST(Pattern, CatchesAStaleMisplacedOrMisroutedContribution) {
     ForEachTypeAndOp([&](shk_type_t type, shk_op_t op) {
       const shk_pattern_t pattern{type, true, op, ranks, 13, 1};
       const uint32_t span = shk_pattern_span(&pattern);
-      if (span == 0 || (ranks > 257 && (op != SHK_OP_SUM || shk_type_size(type) != 2))) return;
+      if (span == 0 || (ranks > 257 && (op != SHK_OP_SUM || shk_type_size(type) != 2))) {
+        return;
+      }
       const Reduction all{pattern, span * 3 + 8};
       Reduction stale = all, shifted = all, next_lap = all;
       stale.pattern.iteration = 0;
@@ -282,7 +296,9 @@ TEST(Pattern, CatchesAStaleMisplacedOrMisroutedContribution) {
 
 TEST(Pattern, ANanFromAnyRankFails) {
   ForEachTypeAndOp([](shk_type_t type, shk_op_t op) {
-    if (!shk_type_info(type)->is_float) return;
+    if (!shk_type_info(type)->is_float) {
+      return;
+    }
     const Reduction all{{type, true, op, 3}, 37};
     for (uint32_t rank = 0; rank < 3; rank++) {
       std::vector<Bytes> inputs = all.Inputs();
@@ -308,7 +324,9 @@ TEST(Pattern, IsTheSameHoweverItIsCutAndReportsTheFirstFault) {
     EXPECT_GT(shk_pattern_verify(&pattern, 4, first + 16384, count, data.data()).count, count / 2);
 
     const uint64_t good = shk_element_load(type, data.data(), 20001);
-    for (size_t at : {20001, 20002, 33333, 50000, 69999}) data[at * size] ^= 1;
+    for (size_t at : {20001, 20002, 33333, 50000, 69999}) {
+      data[at * size] ^= 1;
+    }
     const shk_mismatch_t found = shk_pattern_verify(&pattern, 4, first, count, data.data());
     EXPECT_EQ(found.count, 5U);
     EXPECT_EQ(found.offset, 20001U);

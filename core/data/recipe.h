@@ -15,7 +15,7 @@ typedef struct shk_slot shk_slot_t;
 struct shk_recipe {
   shk_pattern_t pattern;
   uint64_t (*value)(const shk_recipe_t *recipe, const shk_slot_t *slot); /* as an integer */
-  uint64_t key;     /* of seed and iteration */
+  uint64_t key;                                                          /* of seed and iteration */
   uint64_t largest; /* whole number that the type holds along with all below it */
   uint64_t unit;    /* of a sum: every term is a multiple of it */
   uint32_t cohorts;
