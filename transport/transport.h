@@ -96,6 +96,10 @@ const shk_transport_info_t *shk_transport_info(const shk_transport_t *transport)
  * may wait for the others, as MPI_Finalize does. Accepts NULL. */
 void shk_transport_close(shk_transport_t *transport, bool together);
 
+/* Removes the shared memory of this host's ranks that were killed. Opening and closing a transport
+ * do so too; whoever kills local ranks calls this once they are gone. */
+void shk_transport_sweep(void);
+
 shk_status_t shk_endpoint_open(shk_transport_t *transport, uint32_t rail, shk_endpoint_t **out,
                                shk_error_t *error);
 const shk_address_t *shk_endpoint_address(const shk_endpoint_t *endpoint);
@@ -120,7 +124,8 @@ void *shk_buffer_data(const shk_buffer_t *buffer);
 /* Releases it early. No transfer may be using it. Accepts NULL. */
 void shk_buffer_destroy(shk_endpoint_t *endpoint, shk_buffer_t *buffer);
 
-/* These start a transfer, waiting only if the library has no room for it yet. */
+/* These start a transfer, waiting only if the library has no room for it yet. A small send may be
+ * done at once, and then *out is NULL. */
 shk_status_t shk_endpoint_send(shk_endpoint_t *endpoint, const shk_transfer_t *transfer,
                                const shk_patience_t *patience, shk_request_t **out,
                                shk_error_t *error);

@@ -1,0 +1,86 @@
+/* What a back end provides. Splitting, waiting, deadlines and memory are done once, above it. */
+#ifndef TRANSPORT_BACKEND_H
+#define TRANSPORT_BACKEND_H
+
+#include "transport/transport.h"
+
+SHK_BEGIN_DECLS
+
+enum {
+  SHK_MAX_PIECE_BYTES = 1 << 30,
+  SHK_MAX_PIECES = 4 * SHK_MAX_REQUESTS, /* in flight on one endpoint */
+  SHK_COMPLETION_BATCH = 16,
+};
+
+struct shk_buffer {
+  void *data;
+  size_t size;
+  void *registration; /* the back end's */
+  shk_buffer_t *next;
+};
+
+/* One message: a transfer, or as much of it as the library takes at once. */
+typedef struct shk_piece {
+  void *scratch[8]; /* the library's, from posting to completion */
+  bool receiving;
+  shk_peer_t peer;
+  uint64_t tag;
+  void *data;
+  size_t length;
+  void *registration;
+  shk_request_t *request;
+  struct shk_piece *next_free;
+} shk_piece_t;
+
+typedef enum {
+  SHK_POST_STARTED, /* a completion will follow */
+  SHK_POST_DONE,    /* none will */
+  SHK_POST_NO_ROOM, /* poll, then try again */
+} shk_post_t;
+
+typedef struct {
+  size_t count;
+  shk_piece_t *pieces[SHK_COMPLETION_BATCH];
+  size_t lengths[SHK_COMPLETION_BATCH]; /* of what arrived; only for receives */
+} shk_completions_t;
+
+/* The back end's half of an endpoint. */
+typedef struct {
+  void *state;
+  shk_address_t address;
+  size_t piece_bytes; /* the longest message; the same on all ranks */
+  size_t crowd;       /* the number of peers at which reopening is wise */
+  bool can_sleep;     /* whether poll() can wait for a completion without using the core */
+} shk_port_t;
+
+typedef struct {
+  const char *name;
+  shk_status_t (*open)(const shk_transport_config_t *config, shk_transport_info_t *info,
+                       void **state, shk_error_t *error);
+  void (*close)(void *state, bool together);
+
+  shk_status_t (*open_port)(void *state, uint32_t rail, shk_port_t *out, shk_error_t *error);
+  /* Ends the registrations of `buffers` too. `abandoned` says that transfers were given up. False
+   * if the library may still touch the buffers or pieces. */
+  bool (*close_port)(void *port, shk_buffer_t *buffers, bool abandoned);
+  shk_status_t (*add_peer)(void *port, const shk_address_t *address, shk_peer_t *out,
+                           shk_error_t *error);
+
+  /* Both may be NULL. */
+  shk_status_t (*register_buffer)(void *port, shk_buffer_t *buffer, shk_error_t *error);
+  void (*deregister_buffer)(shk_buffer_t *buffer);
+
+  shk_status_t (*post)(void *port, shk_piece_t *piece, shk_post_t *out, shk_error_t *error);
+  /* Fails if a piece did. `sleep_ms` is 0 unless the port can sleep. `out` starts empty. */
+  shk_status_t (*poll)(void *port, int sleep_ms, shk_completions_t *out, shk_error_t *error);
+} shk_backend_t;
+
+struct shk_transport {
+  const shk_backend_t *backend;
+  void *state;
+  shk_transport_info_t info;
+};
+
+SHK_END_DECLS
+
+#endif

@@ -1,0 +1,38 @@
+#!/usr/bin/env bash
+# usage: conformance_test.sh PROGRAM fabric PROVIDER RAIL PREFIX_FILE
+#        conformance_test.sh PROGRAM mpi PREFIX_FILE
+# Runs the conformance tests on two local ranks. A PREFIX_FILE holds the folder of the library to
+# use, unless LD_LIBRARY_PATH names another libfabric or SHK_MPIRUN another MPI's launcher.
+set -euo pipefail
+
+program=$PWD/$1
+export SHK_BACKEND=$2 SHAKEDOWN_LIB_DIR=$PWD/lib/shakedown
+SHK_MEETING_PLACE=$(mktemp -d -p "${TEST_TMPDIR:-/tmp}")
+export SHK_MEETING_PLACE
+unset XML_OUTPUT_FILE GTEST_OUTPUT TEST_PREMATURE_EXIT_FILE # two ranks would fight over them
+
+run_fabric() {
+  export SHK_PROVIDER=$1 SHK_RAIL=$2
+  export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:-$(<"$3")/lib}
+  local status=0 ranks=()
+  for rank in 0 1; do
+    SHK_RANK=$rank "$program" --gtest_brief=1 &
+    ranks+=($!)
+  done
+  for pid in "${ranks[@]}"; do
+    wait "$pid" || status=1
+    if compgen -G "/dev/shm/shakedown-rank-$(stat -L -c %i /proc/self/ns/pid)-$pid-*"; then status=1; fi
+  done
+  return $status
+}
+
+run_mpi() {
+  export SHK_RAIL=mpi HOME=$SHK_MEETING_PLACE TMPDIR=/tmp
+  export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+  export OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
+  export HYDRA_IFACE=lo I_MPI_HYDRA_IFACE=lo
+  "${SHK_MPIRUN:-$(<"$1")/bin/mpiexec}" -n 2 "$program" --gtest_brief=1
+}
+
+shift 2
+"run_$SHK_BACKEND" "$@"

@@ -1,0 +1,39 @@
+/* The inside of an endpoint, shared by endpoint.c, which owns it, and transfer.c, which uses it. */
+#ifndef TRANSPORT_ENDPOINT_H
+#define TRANSPORT_ENDPOINT_H
+
+#include "transport/backend.h"
+
+struct shk_request {
+  size_t pieces_left;
+  shk_request_t *next_free;
+};
+
+typedef struct {
+  shk_address_t address;
+  shk_peer_t peer;
+} shk_known_peer_t;
+
+struct shk_endpoint {
+  const shk_backend_t *backend;
+  shk_port_t port;
+  shk_buffer_t *buffers;
+  shk_known_peer_t *peers;
+  size_t peer_count;
+  size_t peer_capacity;
+
+  shk_status_t failure; /* the first; the endpoint is then good only for closing */
+  shk_error_t failure_text;
+  size_t in_flight;           /* pieces */
+  uint64_t completed;         /* pieces, ever */
+  uint64_t completed_at_call; /* as of the last call of keep_going() */
+  int64_t next_call_ns;
+
+  shk_request_t *free_requests;
+  shk_piece_t *free_pieces;
+  shk_request_t requests[SHK_MAX_REQUESTS];
+  shk_piece_t pieces[SHK_MAX_PIECES];
+  shk_endpoint_t *next_retired;
+};
+
+#endif

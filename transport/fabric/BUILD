@@ -1,0 +1,79 @@
+load("//ci:rules.bzl", "shk_library")
+
+package(default_visibility = ["//transport:__subpackages__"])
+
+shk_library(
+    name = "providers",
+    deps = ["//core/base"],
+)
+
+shk_library(
+    name = "selection",
+    deps = [
+        ":providers",
+        "//core/base",
+        "//transport:interface",
+    ],
+)
+
+shk_library(
+    name = "nics",
+    deps = [
+        ":selection",
+        "//core/base",
+    ],
+)
+
+shk_library(
+    name = "shm_files",
+    deps = ["//core/base"],
+)
+
+shk_library(
+    name = "sockets",
+    deps = ["//transport:interface"],
+)
+
+shk_library(
+    name = "loader",
+    deps = [
+        "//core/base:library",
+        "@libfabric_1_22//:headers",
+    ],
+)
+
+shk_library(
+    name = "candidates",
+    deps = [
+        ":loader",
+        ":nics",
+        ":providers",
+        ":selection",
+        "//core/base",
+    ],
+)
+
+shk_library(
+    name = "port",
+    deps = [
+        ":loader",
+        ":providers",
+        ":shm_files",
+        ":sockets",
+        "//core/base",
+        "//transport:backend",
+        "@libfabric_1_22//:headers",
+    ],
+)
+
+shk_library(
+    name = "fabric",
+    deps = [
+        ":candidates",
+        ":nics",
+        ":port",
+        ":providers",
+        "//core/base",
+        "//transport:backend",
+    ],
+)

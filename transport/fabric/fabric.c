@@ -1,0 +1,141 @@
+#include "transport/fabric/fabric.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+
+#include "core/base/environment.h"
+#include "core/base/text.h"
+#include "transport/fabric/candidates.h"
+#include "transport/fabric/nics.h"
+#include "transport/fabric/port.h"
+#include "transport/fabric/providers.h"
+
+enum { MOST_RDMA_DEVICES = 2 * SHK_MAX_RAILS };
+
+typedef struct {
+  shk_libfabric_t library;
+  shk_candidates_t candidates;
+  shk_selection_t selection;
+} fabric_t;
+
+/* Before 1.18, tcp runs under ofi_rxm, whose defaults suit verbs: 100 MB of buffers, and 10 ms to
+ * notice a new peer. */
+static const struct {
+  const char *name;
+  const char *value;
+} tcp_settings[] = {
+    {"FI_OFI_RXM_BUFFER_SIZE", "2048"},
+    {"FI_OFI_RXM_MSG_RX_SIZE", "128"},
+    {"FI_OFI_RXM_CM_PROGRESS_INTERVAL", "1000"},
+};
+
+/* libfabric reads its variables once, before it can say which providers work. */
+static void prepare_environment(const shk_transport_config_t *config, bool has_rdma) {
+  const char *named = shk_env_get(shk_env_process(), "FI_PROVIDER");
+  if (config->provider[0] != '\0') {
+    named = config->provider;
+    (void)unsetenv("FI_PROVIDER");
+  }
+  const bool is_tcp =
+      named != NULL && shk_provider_answers_to(named, "tcp") && strchr(named, ',') == NULL;
+  for (size_t i = 0; (is_tcp || !has_rdma) && i < SHK_COUNT_OF(tcp_settings); i++) {
+    (void)setenv(tcp_settings[i].name, tcp_settings[i].value, 0);
+  }
+}
+
+/* Releases talk to each other as long as these agree. */
+static void describe_protocol(const struct fi_info *entry, shk_transport_info_t *info) {
+  char *text = info->protocol;
+  const size_t size = sizeof info->protocol;
+  shk_format(text, size, "%s protocol %u", info->provider, entry->ep_attr->protocol_version);
+  if (shk_provider_find(info->provider)->medium == SHK_MEDIUM_MEMORY) {
+    shk_format_append(text, size, " of libfabric %s", info->version);
+  }
+  const char *eager_bytes = shk_env_get(shk_env_process(), "FI_OFI_RXM_BUFFER_SIZE");
+  if (eager_bytes != NULL && strstr(info->provider, "ofi_rxm") != NULL) {
+    shk_format_append(text, size, ", buffers of %s", eager_bytes);
+  }
+  if (entry->ep_attr->max_msg_size < SHK_MAX_PIECE_BYTES) {
+    shk_format_append(text, size, ", messages up to %zu", entry->ep_attr->max_msg_size);
+  }
+}
+
+static void describe(const fabric_t *fabric, shk_transport_info_t *info) {
+  const shk_selection_t *selection = &fabric->selection;
+  const uint32_t version = fabric->library.fi_version();
+  shk_format(info->version, sizeof info->version, "%u.%u", FI_MAJOR(version), FI_MINOR(version));
+  (void)shk_copy_text(info->library, sizeof info->library, fabric->library.file.path);
+  (void)shk_copy_text(info->provider, sizeof info->provider, selection->rails[0]->provider);
+  (void)shk_copy_text(info->unused_hardware, sizeof info->unused_hardware,
+                      selection->unused_hardware);
+  describe_protocol(selection->rails[0]->entry, info);
+  info->rail_count = selection->count;
+  for (uint32_t i = 0; i < selection->count; i++) {
+    info->rails[i] = selection->rails[i]->rail;
+  }
+}
+
+static shk_status_t discover(const shk_transport_config_t *config, fabric_t *fabric,
+                             shk_error_t *error) {
+  shk_rdma_device_t devices[MOST_RDMA_DEVICES] = {0};
+  const size_t device_count = shk_nics_list_rdma("/sys", devices, SHK_COUNT_OF(devices));
+  prepare_environment(config, device_count > 0);
+  SHK_TRY(shk_libfabric_load(&fabric->library, error));
+  SHK_TRY(shk_candidates_find(&fabric->library, config->management_address, &fabric->candidates,
+                              error));
+  const shk_offer_t offer = {.candidates = fabric->candidates.items,
+                             .candidate_count = fabric->candidates.count,
+                             .devices = devices,
+                             .device_count = device_count,
+                             .filter = shk_env_get(shk_env_process(), "FI_PROVIDER")};
+  return shk_select_rails(config, &offer, &fabric->selection, error);
+}
+
+static void close_fabric(void *state, bool together) {
+  (void)together;
+  fabric_t *fabric = state;
+  shk_candidates_free(&fabric->library, &fabric->candidates);
+  free(fabric);
+}
+
+static shk_status_t open_fabric(const shk_transport_config_t *config, shk_transport_info_t *info,
+                                void **state, shk_error_t *error) {
+  fabric_t *fabric = calloc(1, sizeof *fabric);
+  if (fabric == NULL) {
+    return SHK_FAIL_NO_MEMORY(error);
+  }
+  const shk_status_t status = discover(config, fabric, error);
+  if (status != SHK_OK) {
+    close_fabric(fabric, false);
+    return status;
+  }
+  describe(fabric, info);
+  *state = fabric;
+  return SHK_OK;
+}
+
+static shk_status_t open_port(void *state, uint32_t rail, shk_port_t *out, shk_error_t *error) {
+  const fabric_t *fabric = state;
+  const shk_candidate_t *chosen = fabric->selection.rails[rail];
+  SHK_TRY(shk_fabric_port_open(&fabric->library, chosen->entry, out, error));
+  /* Each TCP peer takes a descriptor. The rails together stay within half of those allowed. */
+  struct rlimit files = {0};
+  if (shk_provider_find(chosen->provider)->uses_tcp && getrlimit(RLIMIT_NOFILE, &files) == 0) {
+    out->crowd = SHK_MIN(out->crowd, files.rlim_cur / 2 / fabric->selection.count);
+  }
+  return SHK_OK;
+}
+
+const shk_backend_t shk_fabric_backend = {
+    .name = "fabric",
+    .open = open_fabric,
+    .close = close_fabric,
+    .open_port = open_port,
+    .close_port = shk_fabric_port_close,
+    .add_peer = shk_fabric_port_add_peer,
+    .register_buffer = shk_fabric_port_register,
+    .deregister_buffer = shk_fabric_port_deregister,
+    .post = shk_fabric_port_post,
+    .poll = shk_fabric_port_poll,
+};

@@ -1,0 +1,91 @@
+#include "transport/fabric/loader.h"
+
+#include <rdma/fi_errno.h>
+
+/* The oldest interface that has all we need. Its structures are the start of every later one's. */
+#define API_VERSION FI_VERSION(1, 9)
+#define INFO_SYMBOL(name) {#name, "FABRIC_1.3", offsetof(shk_libfabric_t, name), false}
+
+static const shk_symbol_t symbols[] = {
+    INFO_SYMBOL(fi_getinfo),
+    INFO_SYMBOL(fi_dupinfo),
+    INFO_SYMBOL(fi_freeinfo),
+    {"fi_fabric", "FABRIC_1.1", offsetof(shk_libfabric_t, fi_fabric), false},
+    SHK_SYMBOL(shk_libfabric_t, fi_version),
+    SHK_SYMBOL(shk_libfabric_t, fi_strerror),
+};
+
+shk_status_t shk_libfabric_load(shk_libfabric_t *out, shk_error_t *error) {
+  static const char *const sonames[] = {"libfabric.so.1", NULL};
+  SHK_TRY(shk_library_open(sonames, &out->file, error));
+  return shk_library_bind(&out->file, symbols, SHK_COUNT_OF(symbols), out, error);
+}
+
+typedef struct {
+  const shk_libfabric_t *library;
+  const char *source;
+  struct fi_info *found;
+  int result;
+} query_t;
+
+static void run_query(void *context) {
+  query_t *query = context;
+  struct fi_info *hints = query->library->fi_dupinfo(NULL);
+  if (hints == NULL) {
+    query->result = -FI_ENOMEM;
+    return;
+  }
+  hints->caps = FI_TAGGED;
+  hints->ep_attr->type = FI_EP_RDM;
+  hints->tx_attr->msg_order = FI_ORDER_SAS;
+  hints->rx_attr->msg_order = FI_ORDER_SAS;
+  hints->domain_attr->threading = FI_THREAD_DOMAIN;
+  hints->domain_attr->data_progress = FI_PROGRESS_MANUAL;
+  /* All that we can obey. A provider clears what it does not need. */
+  hints->mode = FI_CONTEXT | FI_CONTEXT2;
+  hints->domain_attr->mr_mode =
+      FI_MR_LOCAL | FI_MR_ENDPOINT | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY;
+  const uint64_t flags = query->source != NULL ? FI_SOURCE | FI_NUMERICHOST : 0;
+  query->result =
+      query->library->fi_getinfo(API_VERSION, query->source, NULL, flags, hints, &query->found);
+  query->library->fi_freeinfo(hints);
+}
+
+shk_status_t shk_libfabric_query(const shk_libfabric_t *library, const char *source,
+                                 struct fi_info **out, shk_error_t *error) {
+  query_t query = {.library = library, .source = source};
+  /* The first query loads the providers. */
+  shk_library_call_guarded(run_query, &query);
+  *out = query.result == 0 ? query.found : NULL;
+  return query.result == -FI_ENODATA
+             ? SHK_OK
+             : shk_libfabric_check(library, "fi_getinfo", query.result, error);
+}
+
+static shk_status_t status_of(long number) {
+  switch (number) {
+    case FI_ENOMEM:
+      return SHK_ERR_NO_MEMORY;
+    case FI_ECONNABORTED:
+    case FI_ECONNREFUSED:
+    case FI_ECONNRESET:
+    case FI_EHOSTDOWN:
+    case FI_EHOSTUNREACH:
+    case FI_ENETDOWN:
+    case FI_ENETUNREACH:
+    case FI_ENOTCONN:
+    case FI_ESHUTDOWN:
+    case FI_ETIMEDOUT:
+      return SHK_ERR_PEER;
+    default:
+      return SHK_ERR_SYSTEM;
+  }
+}
+
+shk_status_t shk_libfabric_check(const shk_libfabric_t *library, const char *call, long result,
+                                 shk_error_t *error) {
+  if (result == 0) {
+    return SHK_OK;
+  }
+  return SHK_FAIL(error, status_of(-result), "%s: %s", call, library->fi_strerror((int)-result));
+}

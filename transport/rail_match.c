@@ -1,0 +1,159 @@
+#include "transport/rail_match.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+  shk_rail_t rail;
+  uint32_t lead; /* of its name over all others, in a running majority vote */
+  uint32_t nodes;
+} cluster_rail_t;
+
+/* For each of the cluster's rails, one node's NIC. */
+typedef struct {
+  uint8_t nic[SHK_MAX_RAILS];
+} pairing_t;
+
+struct shk_rail_match {
+  uint32_t count;
+  cluster_rail_t rails[SHK_MAX_RAILS]; /* as first seen */
+  uint8_t by_name[SHK_MAX_RAILS];
+  uint32_t node_count;
+  pairing_t nodes[];
+};
+
+typedef const char *key_fn(const shk_rail_t *rail);
+
+static const char *subnet_of(const shk_rail_t *rail) {
+  return rail->subnet;
+}
+static const char *pci_of(const shk_rail_t *rail) {
+  return rail->pci;
+}
+static const char *name_of(const shk_rail_t *rail) {
+  return rail->name;
+}
+
+shk_status_t shk_rail_match_create(uint32_t nodes, shk_rail_match_t **out, shk_error_t *error) {
+  *out = calloc(1, sizeof **out + (nodes * sizeof(pairing_t)));
+  if (*out == NULL) {
+    return SHK_FAIL_NO_MEMORY(error);
+  }
+  (*out)->node_count = nodes;
+  memset((*out)->nodes, SHK_NO_RAIL, nodes * sizeof(pairing_t));
+  return SHK_OK;
+}
+
+void shk_rail_match_destroy(shk_rail_match_t *match) {
+  free(match);
+}
+
+static bool is_paired(const pairing_t *pairing, uint32_t nic) {
+  return memchr(pairing->nic, (int)nic, sizeof pairing->nic) != NULL;
+}
+
+/* Pairs what is still single and has a key that, on each side, no other has. Returns how many. */
+static uint32_t pair_by(key_fn *key, const shk_rail_match_t *match,
+                        const shk_transport_info_t *info, pairing_t *pairing) {
+  uint32_t paired = 0;
+  for (uint32_t nic = 0; nic < info->rail_count; nic++) {
+    const char *value = key(&info->rails[nic]);
+    uint32_t nics = 0;
+    uint32_t rails = 0;
+    uint32_t found = 0;
+    for (uint32_t other = 0; other < info->rail_count; other++) {
+      nics += strcmp(key(&info->rails[other]), value) == 0 ? 1 : 0;
+    }
+    for (uint32_t rail = 0; rail < match->count; rail++) {
+      if (pairing->nic[rail] == SHK_NO_RAIL && strcmp(key(&match->rails[rail].rail), value) == 0) {
+        rails++;
+        found = rail;
+      }
+    }
+    if (value[0] != '\0' && nics == 1 && rails == 1 && !is_paired(pairing, nic)) {
+      pairing->nic[found] = (uint8_t)nic;
+      paired++;
+    }
+  }
+  return paired;
+}
+
+static void pair(const shk_rail_match_t *match, const shk_transport_info_t *info,
+                 pairing_t *pairing) {
+  (void)pair_by(subnet_of, match, info, pairing);
+  /* Between two models of server, PCI positions agree only by accident. */
+  pairing_t by_name = *pairing;
+  const uint32_t named = pair_by(name_of, match, info, &by_name);
+  if (pair_by(pci_of, match, info, pairing) < named) {
+    *pairing = by_name;
+  }
+  (void)pair_by(name_of, match, info, pairing);
+  if (match->count == 1 && info->rail_count == 1) {
+    pairing->nic[0] = 0;
+  }
+}
+
+static void join(cluster_rail_t *rail, const shk_rail_t *nic) {
+  rail->nodes++;
+  if (rail->lead == 0) {
+    rail->rail = *nic;
+  }
+  rail->lead = strcmp(rail->rail.name, nic->name) == 0 ? rail->lead + 1 : rail->lead - 1;
+}
+
+static void sort_by_name(shk_rail_match_t *match) {
+  for (uint32_t rail = 0; rail < match->count; rail++) {
+    const char *name = match->rails[rail].rail.name;
+    uint32_t place = rail;
+    while (place > 0 && strverscmp(match->rails[match->by_name[place - 1]].rail.name, name) > 0) {
+      match->by_name[place] = match->by_name[place - 1];
+      place--;
+    }
+    match->by_name[place] = (uint8_t)rail;
+  }
+}
+
+shk_status_t shk_rail_match_add(shk_rail_match_t *match, uint32_t node,
+                                const shk_transport_info_t *info, shk_error_t *error) {
+  if (node >= match->node_count || info->rail_count > SHK_MAX_RAILS) {
+    return SHK_FAIL(error, SHK_ERR_INVALID, "node %u or its rails are out of range", node);
+  }
+  shk_status_t status = SHK_OK;
+  pairing_t *pairing = &match->nodes[node];
+  pair(match, info, pairing);
+  for (uint32_t nic = 0; nic < info->rail_count; nic++) {
+    if (is_paired(pairing, nic)) {
+      continue;
+    }
+    if (match->count < SHK_MAX_RAILS) {
+      pairing->nic[match->count++] = (uint8_t)nic;
+    } else {
+      status = SHK_FAIL(error, SHK_ERR_INVALID,
+                        "the nodes' NICs make more than %d rails; choose some with --rails",
+                        SHK_MAX_RAILS);
+    }
+  }
+  for (uint32_t rail = 0; rail < match->count; rail++) {
+    if (pairing->nic[rail] != SHK_NO_RAIL) {
+      join(&match->rails[rail], &info->rails[pairing->nic[rail]]);
+    }
+  }
+  sort_by_name(match);
+  return status;
+}
+
+uint32_t shk_rail_match_count(const shk_rail_match_t *match) {
+  return match->count;
+}
+
+const shk_rail_t *shk_rail_match_rail(const shk_rail_match_t *match, uint32_t rail) {
+  return &match->rails[match->by_name[rail]].rail;
+}
+
+uint32_t shk_rail_match_nodes(const shk_rail_match_t *match, uint32_t rail) {
+  return match->rails[match->by_name[rail]].nodes;
+}
+
+uint32_t shk_rail_match_local(const shk_rail_match_t *match, uint32_t node, uint32_t rail) {
+  return match->nodes[node].nic[match->by_name[rail]];
+}

@@ -1,0 +1,39 @@
+/* Which NIC of each node belongs to which of the cluster's rails.
+ *
+ * A node's NICs are matched by subnet where that tells them apart, the rest by PCI position or by
+ * name, and never by their order. Nodes that have one NIC each always match. */
+#ifndef TRANSPORT_RAIL_MATCH_H
+#define TRANSPORT_RAIL_MATCH_H
+
+#include "transport/transport.h"
+
+SHK_BEGIN_DECLS
+
+enum { SHK_NO_RAIL = 255 };
+
+typedef struct shk_rail_match shk_rail_match_t;
+
+shk_status_t shk_rail_match_create(uint32_t nodes, shk_rail_match_t **out, shk_error_t *error);
+void shk_rail_match_destroy(shk_rail_match_t *match);
+
+/* Once for each node, or never for one that is missing. `info` is not kept. Adding a node may
+ * renumber the rails. SHK_ERR_INVALID if the cluster would have more than SHK_MAX_RAILS; the
+ * node's other NICs are matched all the same. */
+shk_status_t shk_rail_match_add(shk_rail_match_t *match, uint32_t node,
+                                const shk_transport_info_t *info, shk_error_t *error);
+
+/* Rails are numbered in the order of their names. */
+uint32_t shk_rail_match_count(const shk_rail_match_t *match);
+
+/* The rail under the name that most nodes give it. */
+const shk_rail_t *shk_rail_match_rail(const shk_rail_match_t *match, uint32_t rail);
+
+/* How many nodes have it. A spare NIC in one node makes a rail of one, with nobody to talk to. */
+uint32_t shk_rail_match_nodes(const shk_rail_match_t *match, uint32_t rail);
+
+/* The index in that node's own list, for shk_endpoint_open(), or SHK_NO_RAIL. */
+uint32_t shk_rail_match_local(const shk_rail_match_t *match, uint32_t node, uint32_t rail);
+
+SHK_END_DECLS
+
+#endif

@@ -1,0 +1,231 @@
+/* Posting and waiting, for every back end. */
+#include <sys/prctl.h>
+
+#include "core/base/clock.h"
+#include "transport/endpoint.h"
+
+enum {
+  POLLS_PER_CLOCK_READING = 32,
+  SLEEP_MS = 20,
+  NAP_SHARE = 32, /* a nap is this fraction of the wait so far, and so adds little to it */
+};
+
+#define CALL_INTERVAL_NS (50 * SHK_MILLISECOND)
+/* Longer than a peer takes to wake from its shortest nap, so that two ranks that both have a core
+ * fall back into step. */
+#define POLL_BEFORE_NAP_NS (50 * SHK_MICROSECOND)
+#define SHORTEST_NAP_NS (10 * SHK_MICROSECOND)
+#define LONGEST_NAP_NS SHK_MILLISECOND
+
+typedef struct {
+  shk_endpoint_t *endpoint;
+  const shk_patience_t *patience;
+  bool for_room; /* room to post comes with no completion that would end a sleep */
+  int64_t now_ns;
+  int64_t quiet_since_ns;
+  uint64_t completed; /* as of quiet_since_ns */
+  uint32_t polls;
+} waiting_t;
+
+static void free_piece(shk_endpoint_t *endpoint, shk_piece_t *piece) {
+  piece->next_free = endpoint->free_pieces;
+  endpoint->free_pieces = piece;
+}
+
+static void poll_port(shk_endpoint_t *endpoint, int sleep_ms) {
+  if (endpoint->failure != SHK_OK) {
+    return;
+  }
+  shk_completions_t done;
+  done.count = 0;
+  endpoint->failure =
+      endpoint->backend->poll(endpoint->port.state, sleep_ms, &done, &endpoint->failure_text);
+  for (size_t i = 0; i < done.count; i++) {
+    shk_piece_t *piece = done.pieces[i];
+    if (piece->receiving && done.lengths[i] != piece->length) {
+      endpoint->failure = SHK_FAIL(&endpoint->failure_text, SHK_ERR_CORRUPT,
+                                   "a message of %zu bytes arrived in place of one of %zu",
+                                   done.lengths[i], piece->length);
+      continue;
+    }
+    piece->request->pieces_left--;
+    endpoint->in_flight--;
+    endpoint->completed++;
+    free_piece(endpoint, piece);
+  }
+}
+
+/* Reads the clock, and asks the caller now and then whether to go on. */
+static void look_up(waiting_t *waiting) {
+  shk_endpoint_t *endpoint = waiting->endpoint;
+  const shk_patience_t *patience = waiting->patience;
+  waiting->now_ns = shk_clock_ns();
+  if (waiting->quiet_since_ns == 0 || waiting->completed != endpoint->completed) {
+    waiting->quiet_since_ns = waiting->now_ns;
+    waiting->completed = endpoint->completed;
+  }
+  if (patience->keep_going == NULL || waiting->now_ns < endpoint->next_call_ns) {
+    return;
+  }
+  const bool advanced = endpoint->completed != endpoint->completed_at_call;
+  endpoint->completed_at_call = endpoint->completed;
+  endpoint->next_call_ns = waiting->now_ns + CALL_INTERVAL_NS;
+  if (!patience->keep_going(patience->context, advanced) && endpoint->failure == SHK_OK) {
+    endpoint->failure = SHK_FAIL(&endpoint->failure_text, SHK_ERR_CANCELLED, "told to stop");
+  }
+}
+
+/* For a library that cannot sleep. Yielding would not do: beside a busy process it costs a whole
+ * time slice. */
+static void nap(int64_t quiet_ns) {
+  static _Thread_local bool timer_is_sharp;
+  if (quiet_ns < POLL_BEFORE_NAP_NS) {
+    return;
+  }
+  if (!timer_is_sharp) {
+    (void)prctl(PR_SET_TIMERSLACK, (unsigned long)SHK_MICROSECOND, 0UL, 0UL, 0UL);
+    timer_is_sharp = true;
+  }
+  shk_sleep_ns(SHK_MIN(SHK_MAX(quiet_ns / NAP_SHARE, SHORTEST_NAP_NS), LONGEST_NAP_NS));
+}
+
+/* One turn of a wait. It ends with a poll, so that the caller sees a completion without delay. */
+static void wait_a_little(waiting_t *waiting) {
+  shk_endpoint_t *endpoint = waiting->endpoint;
+  const bool spin = waiting->patience->spin;
+  const bool first = waiting->polls++ == 0;
+  if (!first && (!spin || waiting->polls % POLLS_PER_CLOCK_READING == 0 ||
+                 waiting->completed != endpoint->completed)) {
+    const int64_t quiet_at_poll_ns = waiting->now_ns - waiting->quiet_since_ns;
+    /* Judged by the time before the last poll, so a rank that was off its core gets a last look. */
+    if (quiet_at_poll_ns > waiting->patience->timeout_ns &&
+        waiting->completed == endpoint->completed) {
+      endpoint->failure =
+          SHK_FAIL(&endpoint->failure_text, SHK_ERR_TIMEOUT, "%s for %.3g s",
+                   waiting->for_room ? "the peer could not be reached" : "nothing moved",
+                   shk_seconds(waiting->patience->timeout_ns));
+      return;
+    }
+    look_up(waiting);
+  }
+  const bool sleeps = !spin && endpoint->port.can_sleep && !waiting->for_room;
+  if (!spin && !sleeps) {
+    nap(waiting->now_ns - waiting->quiet_since_ns);
+  }
+  poll_port(endpoint, sleeps ? SLEEP_MS : 0);
+}
+
+static shk_status_t outcome(const shk_endpoint_t *endpoint, shk_error_t *error) {
+  if (endpoint->failure != SHK_OK && error != NULL) {
+    *error = endpoint->failure_text;
+  }
+  return endpoint->failure;
+}
+
+static shk_post_t try_post(shk_endpoint_t *endpoint, const shk_piece_t *wanted) {
+  shk_piece_t *piece = endpoint->free_pieces;
+  shk_post_t result = SHK_POST_NO_ROOM;
+  if (piece == NULL) {
+    return result;
+  }
+  endpoint->free_pieces = piece->next_free;
+  *piece = *wanted;
+  endpoint->failure =
+      endpoint->backend->post(endpoint->port.state, piece, &result, &endpoint->failure_text);
+  if (result == SHK_POST_STARTED) {
+    piece->request->pieces_left++;
+    endpoint->in_flight++;
+  } else {
+    endpoint->completed += result == SHK_POST_DONE ? 1 : 0;
+    free_piece(endpoint, piece);
+  }
+  return result;
+}
+
+static void post_piece(shk_endpoint_t *endpoint, const shk_piece_t *piece,
+                       const shk_patience_t *patience) {
+  waiting_t waiting = {.endpoint = endpoint, .patience = patience, .for_room = true};
+  while (endpoint->failure == SHK_OK && try_post(endpoint, piece) == SHK_POST_NO_ROOM &&
+         endpoint->failure == SHK_OK) {
+    if (waiting.polls == 0) {
+      look_up(&waiting);
+    }
+    wait_a_little(&waiting);
+  }
+}
+
+static shk_status_t check_transfer(const shk_endpoint_t *endpoint, const shk_transfer_t *transfer,
+                                   shk_error_t *error) {
+  const size_t size = transfer->buffer != NULL ? transfer->buffer->size : 0;
+  if (transfer->offset > size || transfer->length > size - transfer->offset) {
+    return SHK_FAIL(error, SHK_ERR_INVALID, "%zu bytes at %zu do not fit a buffer of %zu",
+                    transfer->length, transfer->offset, size);
+  }
+  if (transfer->tag >> SHK_TAG_BITS != 0) {
+    return SHK_FAIL(error, SHK_ERR_INVALID, "a tag has more than %d bits", SHK_TAG_BITS);
+  }
+  if (endpoint->free_requests == NULL) {
+    return SHK_FAIL(error, SHK_ERR_INVALID, "more than %d transfers in flight", SHK_MAX_REQUESTS);
+  }
+  return SHK_OK;
+}
+
+static shk_status_t post(shk_endpoint_t *endpoint, const shk_transfer_t *transfer, bool receiving,
+                         const shk_patience_t *patience, shk_request_t **out, shk_error_t *error) {
+  *out = NULL;
+  SHK_TRY(check_transfer(endpoint, transfer, error));
+  shk_request_t *request = endpoint->free_requests;
+  shk_piece_t piece = {
+      .receiving = receiving, .peer = transfer->peer, .tag = transfer->tag, .request = request};
+  /* The last piece is always short, even if empty, so that any difference in length shows. */
+  size_t posted = 0;
+  do {
+    piece.length = SHK_MIN(transfer->length - posted, endpoint->port.piece_bytes);
+    if (transfer->buffer != NULL) {
+      piece.data = (char *)transfer->buffer->data + transfer->offset + posted;
+      piece.registration = transfer->buffer->registration;
+    }
+    post_piece(endpoint, &piece, patience);
+    SHK_TRY(outcome(endpoint, error));
+    posted += piece.length;
+  } while (piece.length == endpoint->port.piece_bytes);
+  if (request->pieces_left > 0) {
+    endpoint->free_requests = request->next_free;
+    *out = request;
+  }
+  return SHK_OK;
+}
+
+shk_status_t shk_endpoint_send(shk_endpoint_t *endpoint, const shk_transfer_t *transfer,
+                               const shk_patience_t *patience, shk_request_t **out,
+                               shk_error_t *error) {
+  return post(endpoint, transfer, false, patience, out, error);
+}
+
+shk_status_t shk_endpoint_receive(shk_endpoint_t *endpoint, const shk_transfer_t *transfer,
+                                  const shk_patience_t *patience, shk_request_t **out,
+                                  shk_error_t *error) {
+  return post(endpoint, transfer, true, patience, out, error);
+}
+
+shk_status_t shk_endpoint_wait(shk_endpoint_t *endpoint, shk_request_t **request,
+                               const shk_patience_t *patience, shk_error_t *error) {
+  shk_request_t *awaited = *request;
+  *request = NULL;
+  waiting_t waiting = {.endpoint = endpoint, .patience = patience};
+  look_up(&waiting);
+  while (awaited != NULL && awaited->pieces_left > 0) {
+    SHK_TRY(outcome(endpoint, error));
+    wait_a_little(&waiting);
+  }
+  if (awaited != NULL) {
+    awaited->next_free = endpoint->free_requests;
+    endpoint->free_requests = awaited;
+  }
+  /* Another request's failure is left for the wait that it concerns. */
+  return endpoint->failure == SHK_ERR_CANCELLED ? outcome(endpoint, error) : SHK_OK;
+}
+
+void shk_endpoint_progress(shk_endpoint_t *endpoint) {
+  poll_port(endpoint, 0);
+}
