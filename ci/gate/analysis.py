@@ -35,7 +35,9 @@ def _findings(*arguments: str | Path) -> Findings:
     done = _codechecker(*arguments)
     if done.returncode not in (0, FOUND_SOMETHING):
         raise GateError(f"CodeChecker {arguments[0]} failed:\n{done.stdout}")
-    return Findings(done.stdout, done.returncode == FOUND_SOMETHING)
+    lines = done.stdout.partition("----====")[0].splitlines()  # Tables of statistics follow.
+    text = "\n".join(line for line in lines if line and not line.startswith(("[INFO", "Found ")))
+    return Findings(text, done.returncode == FOUND_SOMETHING)
 
 
 def _checker_options() -> list[str]:

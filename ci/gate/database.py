@@ -51,22 +51,33 @@ def entries(commands: Iterable[Sequence[str]], root: Path, folders: dict[str, st
     return list(found.values())
 
 
-def _package_of(root: Path, source: Path) -> str:
-    folder = next(folder for folder in source.parents if (root / folder / "BUILD").is_file())
-    return "//" + "/".join(folder.parts) + ":all"
+def _packages(root: Path, sources: Iterable[Path]) -> list[str]:
+    folders = {
+        next(folder for folder in source.parents if (root / folder / "BUILD").is_file())
+        for source in sources
+    }
+    return sorted("//" + "/".join(folder.parts) + ":all" for folder in folders)
 
 
-def from_bazel(root: Path, sources: Iterable[Path]) -> list[Entry]:
-    """The packages of `sources`, and what they depend on, for the analysis to follow calls into."""
-    packages = sorted({_package_of(root, source) for source in sources})
-    # Makes the generated headers, and compiles nothing.
-    bazel(root, "build", "--output_groups=compilation_prerequisites_INTERNAL_", *packages)
+def _commands(root: Path, packages: Sequence[str], *options: str) -> list[list[str]]:
+    # Makes the generated headers, and compiles no C.
+    bazel(root, "build", *options, "--output_groups=compilation_prerequisites_INTERNAL_", *packages)
     query = f'mnemonic("CppCompile", deps({" + ".join(packages)}))'
-    graph = json.loads(bazel(root, "aquery", "--output=jsonproto", "--noinclude_artifacts", query))
+    graph = bazel(root, "aquery", *options, "--output=jsonproto", "--noinclude_artifacts", query)
+    return [action["arguments"] for action in json.loads(graph).get("actions", [])]
+
+
+def from_bazel(root: Path, sources: Sequence[Path]) -> list[Entry]:
+    """The packages of `sources`, and what they depend on, for the analysis to follow calls into."""
+    commands = _commands(root, _packages(root, sources))
+    mentioned = {word for command in commands for word in command}
+    missing = [source for source in sources if str(source) not in mentioned]
+    if missing:  # Some files are built only where CUDA is left out.
+        commands += _commands(root, _packages(root, missing), "--config=nocuda")
     answer = bazel(root, "info", "output_base", "output_path")
     info = dict(line.split(": ", 1) for line in answer.splitlines())
     folders = {"bazel-out": info["output_path"], "external": info["output_base"] + "/external"}
-    return entries((action["arguments"] for action in graph.get("actions", [])), root, folders)
+    return entries(commands, root, folders)
 
 
 def compiler(root: Path) -> str:

@@ -80,7 +80,7 @@ def run(within: Sequence[Path], base: str | None, states: int) -> list[str]:
     else:
         found = analysis.findings(reports, ROOT)
     if found.any:
-        print(found.text.partition("----====")[0])  # Without the tables of statistics.
+        print(found.text)
         complaints.append("the findings above must be fixed, or suppressed with a reason")
     return complaints
 
