@@ -1,4 +1,4 @@
-load("//ci:rules.bzl", "shk_library")
+load("//ci:rules.bzl", "shk_library", "shk_test")
 
 package(default_visibility = ["//:cli_and_above"])
 
@@ -28,6 +28,16 @@ shk_library(
         "//core/config:quote",
         "//core/config:suggest",
         "//core/config:textfile",
+        "//core/config:units",
+    ],
+)
+
+shk_test(
+    name = "settings_test",
+    data = ["//docs:options.md"],
+    deps = [
+        ":settings",
+        "//core/config:hostfile",
         "//core/config:units",
     ],
 )

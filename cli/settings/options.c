@@ -20,7 +20,7 @@
 #define TIME "Time limits"
 #define OUTPUT "Output"
 
-enum { HIGHEST_NUMA_NODE = 1023, LONGEST_PROVIDER = 63, LONGEST_RAILS = 1023, LONGEST_PATH = 4000 };
+enum { HIGHEST_NUMA_NODE = 1023, LONGEST_PROVIDER = 63, LONGEST_RAILS = 511, LONGEST_PATH = 4000 };
 
 /* clang-format off */
 static const shk_option_t options[] = {

@@ -1,4 +1,4 @@
-load("//ci:rules.bzl", "shk_library")
+load("//ci:rules.bzl", "shk_library", "shk_test")
 
 package(default_visibility = ["//:core_and_above"])
 
@@ -69,5 +69,15 @@ shk_library(
         ":textfile",
         ":units",
         "//core/base",
+    ],
+)
+
+shk_test(
+    name = "config_test",
+    deps = [
+        ":hostfile",
+        ":ranklist",
+        ":suggest",
+        ":units",
     ],
 )

@@ -1,0 +1,2 @@
+# For the tests that keep these pages true.
+exports_files(glob(["*.md"]))
