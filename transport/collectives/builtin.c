@@ -1,0 +1,119 @@
+#include "transport/collectives/builtin.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/base/limits.h"
+#include "transport/collectives/algorithms.h"
+
+/* A ring takes a step for each rank, so the more ranks, the more bytes it needs to be worth it. */
+enum { ALWAYS_SMALL_BYTES = 32 << 10, SMALL_BYTES_PER_RANK = 2 << 10 };
+
+static const struct {
+  shk_algorithm_fn *small;
+  shk_algorithm_fn *large;
+} algorithms[SHK_COLLECTIVE_COUNT] = {
+    [SHK_BROADCAST] = {shk_tree_broadcast, shk_chain_broadcast},
+    [SHK_REDUCE] = {shk_tree_reduce, shk_chain_reduce},
+    [SHK_ALL_REDUCE] = {shk_doubling_all_reduce, shk_ring_all_reduce},
+    [SHK_REDUCE_SCATTER] = {shk_doubling_reduce_scatter, shk_ring_reduce_scatter},
+    [SHK_ALL_GATHER] = {shk_doubling_all_gather, shk_ring_all_gather},
+    [SHK_ALL2ALL] = {shk_doubling_all2all, shk_pairwise_all2all},
+    [SHK_GATHER] = {shk_tree_gather, shk_direct_gather},
+    [SHK_SCATTER] = {shk_tree_scatter, shk_direct_scatter},
+    [SHK_SEND_RECV] = {shk_routed_send_recv, shk_routed_send_recv},
+    [SHK_BARRIER] = {shk_doubling_barrier, shk_doubling_barrier},
+};
+
+static shk_team_t *team_of(shk_communicator_t *self) {
+  return (shk_team_t *)self;
+}
+
+static shk_status_t allocate(shk_communicator_t *self, size_t size, shk_region_t *out,
+                             shk_error_t *error) {
+  SHK_TRY(shk_buffer_create(team_of(self)->endpoint, size, &out->buffer, error));
+  out->data = shk_buffer_data(out->buffer);
+  return SHK_OK;
+}
+
+static void release(shk_communicator_t *self, shk_region_t region) {
+  if (!team_of(self)->failed) {
+    shk_buffer_destroy(team_of(self)->endpoint, region.buffer);
+  }
+}
+
+static bool is_small(size_t bytes, uint32_t ranks) {
+  return bytes <= ALWAYS_SMALL_BYTES ||
+         (bytes <= SHK_SMALL_BYTES && bytes <= (size_t)ranks * SMALL_BYTES_PER_RANK);
+}
+
+static shk_status_t run(shk_communicator_t *self, const shk_call_t *call, shk_region_t input,
+                        shk_region_t output, shk_error_t *error) {
+  const size_t bytes = shk_call_bytes(call, self->ranks);
+  if (self->ranks == 1 && call->collective != SHK_SEND_RECV) {
+    shk_region_copy(output, input, bytes);
+    return SHK_OK;
+  }
+  const shk_job_t job = {.team = team_of(self),
+                         .call = call,
+                         .input = input,
+                         .output = output,
+                         .rank = self->rank,
+                         .ranks = self->ranks,
+                         .block = shk_call_block_bytes(call),
+                         .error = error};
+  return is_small(bytes, self->ranks) ? algorithms[call->collective].small(&job)
+                                      : algorithms[call->collective].large(&job);
+}
+
+static void destroy(shk_communicator_t *self) {
+  release(self, team_of(self)->scratch);
+  free(team_of(self)->peers);
+  free(self);
+}
+
+static const shk_communicator_ops_t ops = {
+    .name = "built-in", .allocate = allocate, .release = release, .run = run, .destroy = destroy};
+
+static shk_status_t equip(shk_team_t *team, const shk_group_t *group, shk_error_t *error) {
+  team->peers = calloc(group->ranks, sizeof *team->peers);
+  if (team->peers == NULL) {
+    return SHK_FAIL_NO_MEMORY(error);
+  }
+  for (uint32_t i = 0; i < group->ranks; i++) {
+    if (i != group->rank) {
+      SHK_TRY(shk_endpoint_add_peer(team->endpoint, &group->addresses[i], &team->peers[i], error));
+    }
+  }
+  SHK_TRY(allocate(&team->base, SHK_COMMUNICATOR_BYTES, &team->scratch, error));
+  memset(team->scratch.data, 0, SHK_COMMUNICATOR_BYTES); /* no page faults while being timed */
+  return SHK_OK;
+}
+
+shk_status_t shk_builtin_communicator_create(shk_endpoint_t *endpoint, const shk_group_t *group,
+                                             const shk_patience_t *patience,
+                                             shk_communicator_t **out, shk_error_t *error) {
+  *out = NULL;
+  if (group->rank >= group->ranks || group->ranks > SHK_MAX_RANKS) {
+    return SHK_FAIL(error, SHK_ERR_INVALID, "there is no rank %u in a group of %u", group->rank,
+                    group->ranks);
+  }
+  shk_team_t *team = malloc(sizeof *team);
+  if (team == NULL) {
+    return SHK_FAIL_NO_MEMORY(error);
+  }
+  *team = (shk_team_t){.base = {.ops = &ops,
+                                .rank = group->rank,
+                                .ranks = group->ranks,
+                                .patience = *patience,
+                                .awaited = SHK_NO_RANK},
+                       .endpoint = endpoint,
+                       .step = group->step};
+  const shk_status_t status = equip(team, group, error);
+  if (status != SHK_OK) {
+    destroy(&team->base);
+    return status;
+  }
+  *out = &team->base;
+  return SHK_OK;
+}

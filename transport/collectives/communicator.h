@@ -1,0 +1,67 @@
+/* A group of ranks that run collectives together, through whichever back end made it.
+ *
+ * Every member makes the same calls in the same order. After a failure a communicator can only be
+ * destroyed; its memory stays with the endpoint, which must then be closed. */
+#ifndef TRANSPORT_COLLECTIVES_COMMUNICATOR_H
+#define TRANSPORT_COLLECTIVES_COMMUNICATOR_H
+
+#include "transport/collectives/collective.h"
+#include "transport/transport.h"
+
+SHK_BEGIN_DECLS
+
+enum { SHK_COMMUNICATOR_BYTES = 2 << 20 }; /* that each takes for its own use */
+
+/* Who takes part. Ranks count within the group. */
+typedef struct {
+  const shk_address_t *addresses; /* one a rank; needed only while the communicator is made */
+  uint32_t ranks;
+  uint32_t rank;
+  /* Tags are this number above 16 bits of sender, so nothing else on the endpoints may use it. One
+   * number lasts a communicator's whole life. */
+  uint32_t step;
+} shk_group_t;
+
+/* A place in memory that a communicator allocated. */
+typedef struct {
+  shk_buffer_t *buffer;
+  uint8_t *data;
+} shk_region_t;
+
+typedef struct shk_communicator shk_communicator_t;
+
+typedef struct {
+  const char *name;
+  shk_status_t (*allocate)(shk_communicator_t *self, size_t size, shk_region_t *out,
+                           shk_error_t *error);
+  void (*release)(shk_communicator_t *self, shk_region_t region);
+  /* Runs a call after those before it, and allocates nothing. A region that the rank has no use
+   * for is ignored. */
+  shk_status_t (*run)(shk_communicator_t *self, const shk_call_t *call, shk_region_t input,
+                      shk_region_t output, shk_error_t *error);
+  /* Waits for all calls so far. NULL if `run` does that itself. */
+  shk_status_t (*drain)(shk_communicator_t *self, shk_error_t *error);
+  void (*destroy)(shk_communicator_t *self);
+} shk_communicator_ops_t;
+
+struct shk_communicator {
+  const shk_communicator_ops_t *ops;
+  uint32_t rank;
+  uint32_t ranks;
+  shk_patience_t patience; /* of every wait */
+  uint32_t awaited;        /* after a failure: the rank that was waited for, or SHK_NO_RANK */
+};
+
+/* How a back end over an endpoint makes one. The endpoint must outlive it. */
+typedef shk_status_t shk_communicator_create_fn(shk_endpoint_t *endpoint, const shk_group_t *group,
+                                                const shk_patience_t *patience,
+                                                shk_communicator_t **out, shk_error_t *error);
+
+static inline shk_region_t shk_region_at(shk_region_t region, size_t offset) {
+  region.data += offset;
+  return region;
+}
+
+SHK_END_DECLS
+
+#endif
