@@ -17,3 +17,8 @@ precompiled_header(
 )
 
 exports_files(["pytest.sh"])
+
+sh_binary(
+    name = "expect_library",
+    srcs = ["expect_library.sh"],
+)

@@ -24,12 +24,15 @@ def _trouble(case: ElementTree.Element) -> str | None:
     return None
 
 
-def _target_outcomes(label: str, status: str, reports: Iterable[Path]) -> list[Outcome]:
+def _target_outcomes(label: str, status: str, reports: list[Path]) -> list[Outcome]:
     outcomes = [
         (f"{label} {case.get('classname', '')}.{case.get('name')}", _trouble(case))
         for report in reports
         for case in ElementTree.parse(report).iter("testcase")
     ]
+    # Where a script runs GoogleTest programs, the report is one case, with their output.
+    if any("[  SKIPPED ]" in report.read_text() for report in reports):
+        outcomes.append((label, "skipped"))
     # A sanitizer or a timeout can fail a program whose cases all passed.
     if status != "PASSED" and not any(trouble for _, trouble in outcomes):
         outcomes.append((label, status.lower()))

@@ -25,6 +25,7 @@ def run(folder, name, status, *bodies):
         ("FAILED", ["", "<failure/>"], {"//t T.0": None, "//t T.1": "failed in gcc"}),
         ("PASSED", ["<skipped/>"], {"//t T.0": "skipped in gcc"}),
         ("FAILED", [""], {"//t T.0": None, "//t": "failed in gcc"}),
+        ("PASSED", ["[  SKIPPED ] A.B"], {"//t T.0": None, "//t": "skipped in gcc"}),
         ("TIMEOUT", [], {"//t": "timeout in gcc"}),
         ("PASSED", [], {"//t": "ran no test in gcc"}),
     ],

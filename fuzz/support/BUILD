@@ -24,5 +24,8 @@ shk_library(
         "//conditions:default": [],
     }),
     visibility = ["//fuzz:__pkg__"],
-    deps = ["//core/base"],
+    deps = [
+        "//core/base",
+        "@libraries//:cxx_runtime",
+    ],
 )
