@@ -30,6 +30,7 @@ typedef struct {
   bool single_host;                   /* all ranks are known to be on this machine */
   bool for_mpi;                       /* the ranks will call MPI_Init */
   char node_name[SHK_HOST_NAME_SIZE]; /* SHAKEDOWN_NODE_NAME, else the host name */
+  char note[SHK_ERROR_SIZE]; /* worth telling the user, as when --exclude matched nothing; or "" */
 } shk_placement_t;
 
 /* Takes the first of: --local, or a prolog or epilog; --hosts; the ranks that a launcher started;

@@ -6,8 +6,8 @@
 
 /* SHAKEDOWN_* variables that are no option's, and are read where they are used. */
 static const char *const other_variables[] = {
-    "COORDINATOR", "INVITATION",     "LIB_DIR", "NODE_NAME",
-    "RANK",        "RENDEZVOUS_DIR", "SYSROOT", "TOKEN_FILE",
+    "COORDINATOR",    "LAUNCH_LOG", "LIB_DIR", "NODE_NAME",  "RANK",
+    "RENDEZVOUS_DIR", "SYSROOT",    "TICKET",  "TOKEN_FILE",
 };
 
 /* Only a near miss is refused: sites, and Kubernetes, set SHAKEDOWN_* variables of their own. */

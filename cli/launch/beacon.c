@@ -1,0 +1,201 @@
+#include "cli/launch/beacon.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli/launch/process.h"
+#include "core/base/clock.h"
+#include "core/base/random.h"
+
+/* The file is a count of fixed width, the invitation, and a newline. */
+enum { COUNT_WIDTH = 16, RECORD_SIZE = COUNT_WIDTH + SHK_INVITATION_SIZE + 1 };
+static const int64_t beat_ns = 50 * SHK_MILLISECOND;
+
+static const char advice[] =
+    "set SHAKEDOWN_RENDEZVOUS_DIR to a folder that all nodes share, or else SHAKEDOWN_COORDINATOR "
+    "and SHAKEDOWN_TOKEN_FILE";
+
+/* What is the same for all ranks of one launch, and differs between launches that run at once. */
+static const struct {
+  const char *launcher;
+  const char *variable;
+} job_names[] = {
+    {"openmpi", "PMIX_NAMESPACE"},  {"openmpi", "OMPI_MCA_orte_precondition_transports"},
+    {"hydra", "I_MPI_HYDRA_UUID"},  {"hydra", "SLURM_JOB_ID"},
+    {"hydra", "PBS_JOBID"},         {"pals", "PALS_APID"},
+    {"jsrun", "LSB_JOBID"},         {"jsrun", "PMIX_NAMESPACE"},
+    {"flux", "FLUX_JOB_ID"},        {"torchrun", "TORCHELASTIC_RUN_ID"},
+    {"torchrun", "MASTER_PORT"},    {"torchrun", "MASTER_ADDR"},
+    {"srun", "SLURM_CLUSTER_NAME"}, {"srun", "SLURM_JOB_ID"},
+    {"srun", "SLURM_STEP_ID"},
+};
+
+typedef struct {
+  char folder[SHK_PATH_SIZE];
+  char file[SHK_PATH_SIZE];
+} place_t;
+
+static uint64_t hash_text(uint64_t hash, const char *text) {
+  for (; text != NULL && *text != '\0'; text++) {
+    hash = shk_hash_add(hash, (unsigned char)*text);
+  }
+  return shk_hash_add(hash, 0);
+}
+
+static uint64_t job_key(const shk_placement_t *placement, shk_env_t env) {
+  uint64_t key = shk_hash_add(placement->ranks, geteuid());
+  for (size_t i = 0; i < SHK_COUNT_OF(job_names); i++) {
+    if (strcmp(job_names[i].launcher, placement->launcher) == 0) {
+      key = hash_text(key, shk_env_get(env, job_names[i].variable));
+    }
+  }
+  /* Every node of a cluster has a "localhost" with torchrun's default port. */
+  return placement->single_host ? hash_text(key, placement->node_name) : key;
+}
+
+static shk_status_t find_place(const shk_placement_t *placement, shk_env_t env, place_t *place,
+                               shk_error_t *error) {
+  const char *folder = shk_env_get(env, "SHAKEDOWN_RENDEZVOUS_DIR");
+  const char *home = shk_env_get(env, "HOME");
+  if (folder == NULL && home == NULL) {
+    return SHK_FAIL(error, SHK_ERR_UNAVAILABLE, "HOME is not set; %s", advice);
+  }
+  shk_format(place->folder, sizeof place->folder, "%s%s", folder != NULL ? folder : home,
+             folder != NULL ? "" : "/.cache/shakedown");
+  shk_format(place->file, sizeof place->file, "%s/%s-%016" PRIx64, place->folder,
+             placement->launcher, job_key(placement, env));
+  if (strlen(place->file) + 1 == sizeof place->file) {
+    return SHK_FAIL(error, SHK_ERR_INVALID, "%s is too long",
+                    folder != NULL ? "SHAKEDOWN_RENDEZVOUS_DIR" : "HOME");
+  }
+  return SHK_OK;
+}
+
+/* A failure shows when the folder is used. */
+static void make_folders(char *path) {
+  for (char *slash = strchr(path + 1, '/'); slash != NULL; slash = strchr(slash + 1, '/')) {
+    *slash = '\0';
+    (void)mkdir(path, S_IRWXU);
+    *slash = '/';
+  }
+}
+
+/* Opened and closed each time, since that is when NFS sends and fetches what has changed. */
+static bool write_record(const char *path, int flags, uint64_t count, const char *invitation) {
+  char record[RECORD_SIZE];
+  shk_format(record, sizeof record, "%016" PRIx64 "%s\n", count, invitation);
+  const int file = open(path, O_WRONLY | O_NOFOLLOW | O_CLOEXEC | flags, S_IRUSR | S_IWUSR);
+  if (file < 0) {
+    return false;
+  }
+  struct stat about;
+  const bool written = fstat(file, &about) == 0 && about.st_uid == geteuid() &&
+                       write(file, record, strlen(record)) == (ssize_t)strlen(record);
+  return close(file) == 0 && written;
+}
+
+static _Noreturn void keep(const char *path, const char *invitation, int ready) {
+  sigset_t ending;
+  (void)sigemptyset(&ending);
+  (void)sigaddset(&ending, SIGTERM);
+  (void)pthread_sigmask(SIG_BLOCK, &ending, NULL);
+  (void)close(ready);
+  shk_close_from(0);
+  const struct timespec beat = {.tv_nsec = beat_ns};
+  for (uint64_t count = 1; sigtimedwait(&ending, NULL, &beat) != SIGTERM; count++) {
+    (void)write_record(path, 0, count, invitation);
+  }
+  (void)unlink(path);
+  _exit(0);
+}
+
+/* Returns once SIGTERM would make the keeper remove the file. */
+static pid_t start_keeper(const char *path, const char *invitation) {
+  int ends[2] = {-1, -1};
+  if (pipe2(ends, O_CLOEXEC) != 0) {
+    return -1;
+  }
+  const pid_t pid = shk_process_fork(SIGTERM);
+  if (pid == 0) {
+    keep(path, invitation, ends[1]);
+  }
+  (void)close(ends[1]);
+  shk_text_t nothing = {0};
+  (void)shk_read_to_end(ends[0], 0, shk_clock_ns() + (5 * SHK_SECOND), &nothing);
+  shk_text_free(&nothing);
+  (void)close(ends[0]);
+  return pid;
+}
+
+shk_status_t shk_beacon_start(const shk_placement_t *placement, shk_env_t env,
+                              const char *invitation, pid_t *keeper, shk_error_t *error) {
+  place_t place;
+  SHK_TRY(find_place(placement, env, &place, error));
+  make_folders(place.file);
+  (void)unlink(place.file);
+  if (!write_record(place.file, O_CREAT | O_EXCL, 0, invitation)) {
+    shk_error_set_errno(error, "%s, since this one cannot be written: %s", advice, place.folder);
+    return SHK_ERR_SYSTEM;
+  }
+  const pid_t pid = start_keeper(place.file, invitation);
+  if (pid < 0) {
+    (void)unlink(place.file);
+    return SHK_FAIL(error, SHK_ERR_SYSTEM, "cannot start a process to keep %s", place.file);
+  }
+  *keeper = pid;
+  return SHK_OK;
+}
+
+void shk_beacon_stop(pid_t keeper) {
+  (void)kill(keeper, SIGTERM);
+  shk_process_reap(keeper, shk_clock_ns() + (2 * SHK_SECOND));
+}
+
+/* Only a whole record, in a file of this user's that nobody else can have read or written. */
+static bool read_record(const place_t *place, char *record) {
+  /* Opening the folder makes NFS forget that the file was not there. */
+  const int folder = open(place->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (folder >= 0) {
+    (void)close(folder);
+  }
+  const int file = open(place->file, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+  if (file < 0) {
+    return false;
+  }
+  struct stat about;
+  const bool ours = fstat(file, &about) == 0 && about.st_uid == geteuid() &&
+                    (about.st_mode & (mode_t)(S_IRWXG | S_IRWXO)) == 0;
+  const ssize_t length = ours ? read(file, record, RECORD_SIZE - 1) : 0;
+  (void)close(file);
+  if (length <= COUNT_WIDTH || record[length - 1] != '\n') {
+    return false;
+  }
+  record[length - 1] = '\0';
+  return true;
+}
+
+shk_status_t shk_beacon_await(const shk_placement_t *placement, shk_env_t env, int64_t deadline_ns,
+                              char *invitation, shk_error_t *error) {
+  place_t place;
+  SHK_TRY(find_place(placement, env, &place, error));
+  /* So that no node caches the folder's absence. */
+  make_folders(place.file);
+  char before[RECORD_SIZE] = "";
+  do {
+    char now[RECORD_SIZE] = "";
+    if (read_record(&place, now)) {
+      if (before[0] != '\0' && strcmp(before, now) != 0) {
+        (void)shk_copy_text(invitation, SHK_INVITATION_SIZE, now + COUNT_WIDTH);
+        return SHK_OK;
+      }
+      memcpy(before, now, sizeof before);
+    }
+    shk_sleep_ns(beat_ns);
+  } while (shk_clock_ns() < deadline_ns);
+  return SHK_FAIL(error, SHK_ERR_TIMEOUT, "no word from rank 0 in %s; if it is running, %s",
+                  place.folder, advice);
+}

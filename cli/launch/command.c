@@ -1,0 +1,211 @@
+#include "cli/launch/command.h"
+
+#include <string.h>
+
+typedef void add_options_t(const shk_launch_plan_t *plan, shk_rank_span_t span,
+                           shk_launch_command_t *out);
+
+static const char *first_host(const shk_launch_plan_t *plan, shk_rank_span_t span) {
+  return shk_hostlist_name(plan->placement->hosts, span.first / plan->placement->ranks_per_node);
+}
+
+static void add_ssh(const shk_launch_plan_t *plan, shk_rank_span_t span,
+                    shk_launch_command_t *out) {
+  shk_words_split(&out->arguments, "-o BatchMode=yes -o ConnectTimeout=10 -T -x --");
+  shk_words_add(&out->arguments, "%s", first_host(plan, span));
+}
+
+static void add_srun(const shk_launch_plan_t *plan, shk_rank_span_t span,
+                     shk_launch_command_t *out) {
+  const uint32_t per_node = plan->placement->ranks_per_node;
+  shk_words_add(&out->arguments, "--nodes=%u", span.count / per_node);
+  shk_words_add(&out->arguments, "--ntasks=%u", span.count);
+  shk_words_add(&out->arguments, "--ntasks-per-node=%u", per_node);
+  shk_text_t hosts = {0};
+  if (span.count == per_node) {
+    shk_text_add(&hosts, "%s", first_host(plan, span));
+  } else {
+    shk_hostlist_compress(plan->placement->hosts, &hosts);
+  }
+  shk_words_add(&out->arguments, "--nodelist=%s", shk_text_get(&hosts));
+  out->arguments.failed = out->arguments.failed || hosts.failed;
+  shk_text_free(&hosts);
+  shk_words_split(&out->arguments,
+                  "--no-kill --kill-on-bad-exit=0 --wait=0 --overlap --overcommit --cpu-bind=none "
+                  "--distribution=block --input=none --export=ALL --quiet --job-name=shakedown");
+  /* A site's default MPI plug-in may end the step when one of its tasks dies. */
+  if (!plan->for_mpi) {
+    shk_words_add(&out->arguments, "--mpi=none");
+  }
+}
+
+static void add_openmpi(const shk_launch_plan_t *plan, shk_rank_span_t span,
+                        shk_launch_command_t *out) {
+  shk_words_split(&out->arguments, "--allow-run-as-root --oversubscribe --bind-to none");
+  if (plan->placement->single_host) {
+    shk_words_add(&out->arguments, "--host");
+    shk_words_add(&out->arguments, "localhost:%u", span.count);
+  } else {
+    /* Any other mapping puts mpirun's own node first. */
+    shk_words_split(&out->arguments, "--map-by seq --hostfile");
+    shk_words_add(&out->arguments, "%s", plan->host_file);
+  }
+  shk_words_add(&out->arguments, "-n");
+  shk_words_add(&out->arguments, "%u", span.count);
+  shk_words_split(&out->arguments, "-x " SHK_TICKET_VARIABLE);
+  for (shk_env_t entry = plan->env; *entry != NULL; entry++) {
+    if (shk_variable_is_forwarded(*entry)) {
+      shk_words_add(&out->arguments, "-x");
+      shk_words_add(&out->arguments, "%.*s", (int)strcspn(*entry, "="), *entry);
+    }
+  }
+}
+
+/* Hydra passes on the whole environment unasked. */
+static void add_hydra(const shk_launch_plan_t *plan, shk_rank_span_t span,
+                      shk_launch_command_t *out) {
+  shk_words_add(&out->arguments, "-machinefile");
+  shk_words_add(&out->arguments, "%s", plan->host_file);
+  shk_words_add(&out->arguments, "-n");
+  shk_words_add(&out->arguments, "%u", span.count);
+}
+
+static const struct {
+  const char *version_word; /* in the answer to `mpirun --version` */
+  shk_starter_t starter;
+} mpiruns[] = {
+    {"Open MPI", SHK_STARTER_OPENMPI},     {"OpenRTE", SHK_STARTER_OPENMPI},
+    {"Spectrum MPI", SHK_STARTER_OPENMPI}, {"Intel(R) MPI", SHK_STARTER_INTEL},
+    {"HYDRA", SHK_STARTER_MPICH},
+};
+
+static const struct {
+  add_options_t *add_options;
+  shk_seating_t seating;
+  const char *defaults; /* variables, for where the user has not set them */
+} starters[] = {
+    [SHK_STARTER_LOCAL] = {NULL, SHK_SEAT_ONLY, ""},
+    [SHK_STARTER_SSH] = {add_ssh, SHK_SEAT_ONLY, ""},
+    [SHK_STARTER_SRUN] = {add_srun, SHK_SEAT_SLURM, ""},
+    [SHK_STARTER_OPENMPI] = {add_openmpi, SHK_SEAT_OPENMPI, ""},
+    [SHK_STARTER_MPICH] = {add_hydra, SHK_SEAT_HYDRA, "HYDRA_BINDING=none"},
+    [SHK_STARTER_INTEL] = {add_hydra, SHK_SEAT_HYDRA,
+                           "I_MPI_PIN=0 I_MPI_JOB_RESPECT_PROCESS_PLACEMENT=0"},
+};
+
+bool shk_starter_of_mpirun(const char *version, shk_starter_t *out) {
+  for (size_t i = 0; i < SHK_COUNT_OF(mpiruns); i++) {
+    if (strstr(version, mpiruns[i].version_word) != NULL) {
+      *out = mpiruns[i].starter;
+      return true;
+    }
+  }
+  return false;
+}
+
+void shk_command_host_file(shk_starter_t starter, const shk_placement_t *placement,
+                           shk_text_t *out) {
+  for (uint32_t i = 0; i < shk_hostlist_count(placement->hosts); i++) {
+    const char *name =
+        placement->single_host ? "localhost" : shk_hostlist_name(placement->hosts, i);
+    if (starter != SHK_STARTER_OPENMPI) {
+      shk_text_add(out, "%s:%u\n", name, placement->ranks_per_node);
+      continue;
+    }
+    for (uint32_t local = 0; local < placement->ranks_per_node; local++) {
+      shk_text_add(out, "%s\n", name);
+    }
+  }
+}
+
+static bool is_set(shk_env_t env, const char *entry) {
+  const size_t length = strcspn(entry, "=") + 1;
+  for (; *env != NULL; env++) {
+    if (strncmp(*env, entry, length) == 0) {
+      return true;
+    }
+  }
+  return false;
+}
+
+static void add_environment(const shk_launch_plan_t *plan, shk_words_t *out) {
+  for (shk_env_t entry = plan->env; *entry != NULL; entry++) {
+    if (!shk_variable_is_of_outer_launch(*entry)) {
+      shk_words_add(out, "%s", *entry);
+    }
+  }
+  shk_words_t defaults = {0};
+  shk_words_split(&defaults, starters[plan->starter].defaults);
+  for (size_t i = 0; i < defaults.count; i++) {
+    if (!is_set(plan->env, defaults.items[i])) {
+      shk_words_add(out, "%s", defaults.items[i]);
+    }
+  }
+  out->failed = out->failed || defaults.failed;
+  shk_words_free(&defaults);
+}
+
+/* ssh hands its command to a shell, and drops the environment. The quoting suits csh too. */
+static void add_remote_command(const shk_launch_plan_t *plan, const char *ticket,
+                               shk_launch_command_t *out) {
+  shk_text_t quoted = {0};
+  for (const char *at = plan->program; *at != '\0'; at++) {
+    shk_text_add(&quoted, *at == '\'' || *at == '!' ? "'\\%c'" : "%c", *at);
+  }
+  shk_words_add(&out->arguments, "exec '%s' rank", shk_text_get(&quoted));
+  out->arguments.failed = out->arguments.failed || quoted.failed;
+  shk_text_free(&quoted);
+  for (shk_env_t entry = plan->env; *entry != NULL; entry++) {
+    if (shk_variable_is_forwarded(*entry) || strncmp(*entry, "PWD=", 4) == 0) {
+      shk_text_add_bytes(&out->input, *entry, strlen(*entry) + 1);
+    }
+  }
+  shk_text_add_bytes(&out->input, ticket, strlen(ticket) + 1);
+}
+
+static void begin(const shk_launch_plan_t *plan, shk_rank_span_t span, shk_launch_command_t *out) {
+  *out = (shk_launch_command_t){0};
+  add_environment(plan, &out->environment);
+  if (starters[plan->starter].add_options != NULL) {
+    shk_words_add(&out->arguments, "%s", plan->launcher);
+    starters[plan->starter].add_options(plan, span, out);
+  }
+}
+
+static shk_status_t finish(const shk_launch_command_t *command, shk_error_t *error) {
+  const bool failed =
+      command->arguments.failed || command->environment.failed || command->input.failed;
+  return failed ? SHK_FAIL_NO_MEMORY(error) : SHK_OK;
+}
+
+shk_status_t shk_command_for_ranks(const shk_launch_plan_t *plan, shk_rank_span_t span,
+                                   shk_launch_command_t *out, shk_error_t *error) {
+  begin(plan, span, out);
+  shk_text_t ticket = {0};
+  shk_ticket_write(plan->placement, span, starters[plan->starter].seating, plan->invitation,
+                   &ticket);
+  if (plan->starter == SHK_STARTER_SSH) {
+    add_remote_command(plan, shk_text_get(&ticket), out);
+  } else {
+    shk_words_add(&out->arguments, "%s", plan->program);
+    shk_words_add(&out->arguments, "rank");
+    shk_words_add(&out->environment, "%s", shk_text_get(&ticket));
+  }
+  out->environment.failed = out->environment.failed || ticket.failed;
+  shk_text_free(&ticket);
+  return finish(out, error);
+}
+
+shk_status_t shk_command_for_probe(const shk_launch_plan_t *plan, shk_launch_command_t *out,
+                                   shk_error_t *error) {
+  begin(plan, (shk_rank_span_t){0, plan->placement->ranks}, out);
+  shk_words_add(&out->arguments, "%s", plan->program);
+  shk_words_add(&out->arguments, "--version");
+  return finish(out, error);
+}
+
+void shk_command_free(shk_launch_command_t *command) {
+  shk_words_free(&command->arguments);
+  shk_words_free(&command->environment);
+  shk_text_free(&command->input);
+}

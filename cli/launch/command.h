@@ -1,0 +1,58 @@
+/* What to run in order to start some ranks: one row for each kind of launcher. */
+#ifndef CLI_LAUNCH_COMMAND_H
+#define CLI_LAUNCH_COMMAND_H
+
+#include "cli/launch/placement.h"
+#include "cli/launch/ticket.h"
+#include "cli/launch/words.h"
+#include "core/base/text.h"
+
+SHK_BEGIN_DECLS
+
+typedef enum {
+  SHK_STARTER_LOCAL,
+  SHK_STARTER_SSH,
+  SHK_STARTER_SRUN,
+  SHK_STARTER_OPENMPI,
+  SHK_STARTER_MPICH,
+  SHK_STARTER_INTEL,
+} shk_starter_t;
+
+typedef struct {
+  shk_starter_t starter;
+  const char *launcher; /* its path; unused for local ranks */
+  const char *program;  /* ours */
+  const shk_placement_t *placement;
+  const char *invitation;
+  const char *host_file; /* where the launcher can read what shk_command_host_file() gave */
+  bool for_mpi;
+  shk_env_t env;
+} shk_launch_plan_t;
+
+typedef struct {
+  shk_words_t arguments;
+  shk_words_t environment;
+  shk_text_t input;
+} shk_launch_command_t;
+
+/* Tells the kinds of mpirun apart by the answer to --version. False for an unknown one. */
+bool shk_starter_of_mpirun(const char *version, shk_starter_t *out);
+
+/* Appends the host file for the one launcher process that starts all the ranks. */
+void shk_command_host_file(shk_starter_t starter, const shk_placement_t *placement,
+                           shk_text_t *out);
+
+/* The span is one rank for local and ssh, all for mpirun, and all or one host's for srun. Free
+ * the command after a failure too. */
+shk_status_t shk_command_for_ranks(const shk_launch_plan_t *plan, shk_rank_span_t span,
+                                   shk_launch_command_t *out, shk_error_t *error);
+
+/* An srun step that does nothing, on every host. */
+shk_status_t shk_command_for_probe(const shk_launch_plan_t *plan, shk_launch_command_t *out,
+                                   shk_error_t *error);
+
+void shk_command_free(shk_launch_command_t *command);
+
+SHK_END_DECLS
+
+#endif

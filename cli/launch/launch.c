@@ -1,0 +1,317 @@
+#include "cli/launch/launch.h"
+
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "cli/launch/command.h"
+#include "cli/launch/process.h"
+#include "cli/launch/surroundings.h"
+#include "core/base/clock.h"
+
+enum {
+  BATCH = 64,
+  BATCH_PER_HOST = 8, /* sshd's MaxStartups begins to drop connections at 10 */
+  MAX_VERSION_BYTES = 1 << 16,
+};
+static const int64_t slot_ns = 3 * SHK_SECOND;
+static const int64_t probe_ns = 5 * SHK_SECOND;
+static const int64_t version_ns = 20 * SHK_SECOND;
+static const int64_t terminate_ns = 2 * SHK_SECOND;
+
+/* One launcher process, and the ranks that it runs. */
+typedef struct {
+  shk_process_t process;
+  int64_t slot_until_ns; /* it counts towards the batch until then */
+  uint32_t joined;
+} job_t;
+
+struct shk_launch {
+  shk_launch_plan_t plan;
+  char launcher[SHK_PATH_SIZE];
+  char program[SHK_PATH_SIZE];
+  char invitation[SHK_INVITATION_SIZE];
+  char host_file_path[64];
+  int host_file;
+  /* One unreachable node makes srun abandon a step that is starting. So a trial step goes first,
+   * and if that fails, each node gets a step of its own. */
+  shk_process_t probe;
+  int64_t probe_deadline_ns;
+  job_t *jobs;
+  uint32_t ranks_per_job;
+  uint32_t started; /* jobs, in order */
+};
+
+static shk_rank_span_t span_of(const shk_launch_t *launch, uint32_t job) {
+  return (shk_rank_span_t){job * launch->ranks_per_job, launch->ranks_per_job};
+}
+
+static bool is_direct(const shk_launch_t *launch) {
+  return launch->plan.starter == SHK_STARTER_LOCAL || launch->plan.starter == SHK_STARTER_SSH;
+}
+
+/* Whoever turns on a library's log wants to read it. */
+static bool wants_logs(shk_env_t env) {
+  static const char *const switches[] = {"SHAKEDOWN_LAUNCH_LOG", "FI_LOG_LEVEL", "NCCL_DEBUG",
+                                         "I_MPI_DEBUG", "UCX_LOG_LEVEL"};
+  for (size_t i = 0; i < SHK_COUNT_OF(switches); i++) {
+    if (shk_env_get(env, switches[i]) != NULL) {
+      return true;
+    }
+  }
+  return false;
+}
+
+static shk_status_t run(const shk_launch_t *launch, const shk_launch_command_t *command,
+                        shk_process_t *process, shk_error_t *error) {
+  int input = -1;
+  if (command->input.length > 0) {
+    SHK_TRY(shk_memory_file(&command->input, &input, error));
+  }
+  process->echo = wants_logs(launch->plan.env);
+  /* srun and mpirun need the chance to take their ranks with them. */
+  const shk_status_t status =
+      shk_process_start(process, command->arguments.items, command->environment.items, input,
+                        is_direct(launch) ? SIGKILL : SIGTERM, error);
+  if (input >= 0) {
+    (void)close(input);
+  }
+  return status;
+}
+
+static shk_status_t start_next(shk_launch_t *launch, shk_error_t *error) {
+  const uint32_t index = launch->started++;
+  job_t *job = &launch->jobs[index];
+  shk_launch_command_t command;
+  launch->plan.env = shk_env_process();
+  shk_status_t status =
+      shk_command_for_ranks(&launch->plan, span_of(launch, index), &command, error);
+  if (status == SHK_OK) {
+    status = run(launch, &command, &job->process, error);
+  }
+  shk_command_free(&command);
+  job->slot_until_ns = shk_clock_ns() + slot_ns;
+  return status;
+}
+
+bool shk_launch_is_starting(const shk_launch_t *launch) {
+  return launch->started * launch->ranks_per_job < launch->plan.placement->ranks;
+}
+
+static bool may_start_next(const shk_launch_t *launch) {
+  if (launch->probe.pid != 0 || !shk_launch_is_starting(launch)) {
+    return false;
+  }
+  const uint32_t per_node = launch->plan.placement->ranks_per_node;
+  const uint32_t host = span_of(launch, launch->started).first / per_node;
+  const int64_t now = shk_clock_ns();
+  uint32_t waiting = 0;
+  uint32_t waiting_on_host = 0;
+  for (uint32_t i = launch->started; i > 0 && launch->jobs[i - 1].slot_until_ns > now; i--) {
+    const job_t *job = &launch->jobs[i - 1];
+    if (job->process.pid != 0 && job->joined < launch->ranks_per_job) {
+      waiting++;
+      waiting_on_host += span_of(launch, i - 1).first / per_node == host ? 1U : 0U;
+    }
+  }
+  return waiting < BATCH &&
+         (launch->plan.starter != SHK_STARTER_SSH || waiting_on_host < BATCH_PER_HOST);
+}
+
+static shk_status_t start_probe(shk_launch_t *launch, shk_error_t *error) {
+  shk_launch_command_t command;
+  shk_status_t status = shk_command_for_probe(&launch->plan, &command, error);
+  if (status == SHK_OK) {
+    status = run(launch, &command, &launch->probe, error);
+  }
+  shk_command_free(&command);
+  launch->probe_deadline_ns = shk_clock_ns() + probe_ns;
+  return status;
+}
+
+static void poll_probe(shk_launch_t *launch) {
+  if (launch->probe.pid == 0) {
+    return;
+  }
+  if (!shk_process_poll(&launch->probe)) {
+    if (launch->probe.status == 0) {
+      launch->ranks_per_job = launch->plan.placement->ranks;
+    }
+  } else if (shk_clock_ns() > launch->probe_deadline_ns) {
+    shk_process_signal(&launch->probe, SIGKILL);
+  }
+}
+
+static shk_status_t identify_mpirun(shk_launch_t *launch, shk_error_t *error) {
+  char option[] = "--version";
+  char *const arguments[] = {launch->launcher, option, NULL};
+  shk_process_t process = {0};
+  SHK_TRY(shk_process_start(&process, arguments, environ, -1, SIGKILL, error));
+  shk_text_t version = {0};
+  (void)shk_read_to_end(process.output, MAX_VERSION_BYTES, shk_clock_ns() + version_ns, &version);
+  shk_process_kill(&process);
+  const char *text = shk_text_get(&version);
+  const shk_status_t status =
+      shk_starter_of_mpirun(text, &launch->plan.starter)
+          ? SHK_OK
+          : SHK_FAIL(error, SHK_ERR_UNAVAILABLE,
+                     "%s is not Open MPI's, MPICH's or Intel MPI's (--version says '%.*s'); start "
+                     "shakedown under it instead",
+                     launch->launcher, (int)SHK_MIN(strcspn(text, "\r\n"), 200U), text);
+  shk_text_free(&version);
+  return status;
+}
+
+/* Through /proc, so that no file is left behind however we end. */
+static shk_status_t write_host_file(shk_launch_t *launch, shk_error_t *error) {
+  shk_text_t text = {0};
+  shk_command_host_file(launch->plan.starter, launch->plan.placement, &text);
+  const shk_status_t status = shk_memory_file(&text, &launch->host_file, error);
+  shk_text_free(&text);
+  shk_format(launch->host_file_path, sizeof launch->host_file_path, "/proc/%d/fd/%d", (int)getpid(),
+             launch->host_file);
+  return status;
+}
+
+static shk_status_t prepare(shk_launch_t *launch, shk_error_t *error) {
+  shk_launch_plan_t *plan = &launch->plan;
+  const shk_placement_t *placement = plan->placement;
+  SHK_TRY(shk_own_program(launch->program, error));
+  if (strcmp(placement->launcher, "local") == 0) {
+    plan->starter = SHK_STARTER_LOCAL;
+    return SHK_OK;
+  }
+  if (!shk_find_program(plan->env, placement->launcher, launch->launcher)) {
+    return SHK_FAIL(error, SHK_ERR_UNAVAILABLE,
+                    "%s is not on the PATH; put it there, or choose another with --launcher",
+                    placement->launcher);
+  }
+  if (strcmp(placement->launcher, "ssh") == 0) {
+    plan->starter = SHK_STARTER_SSH;
+    return SHK_OK;
+  }
+  launch->ranks_per_job = placement->ranks;
+  if (strcmp(placement->launcher, "mpirun") == 0) {
+    SHK_TRY(identify_mpirun(launch, error));
+    return write_host_file(launch, error);
+  }
+  plan->starter = SHK_STARTER_SRUN;
+  /* MPI needs one step, and outside a job each step would wait in the queue. */
+  if (plan->for_mpi || !shk_in_slurm_job(plan->env) ||
+      placement->ranks == placement->ranks_per_node) {
+    return SHK_OK;
+  }
+  launch->ranks_per_job = placement->ranks_per_node;
+  return start_probe(launch, error);
+}
+
+/* Each launcher process costs a descriptor, and the usual soft limit is 1024. */
+static void allow_many_files(void) {
+  struct rlimit limit;
+  if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+    limit.rlim_cur = SHK_MAX(limit.rlim_cur, SHK_MIN(limit.rlim_max, (rlim_t)4 * SHK_MAX_RANKS));
+    (void)setrlimit(RLIMIT_NOFILE, &limit);
+  }
+}
+
+shk_status_t shk_launch_start(const shk_placement_t *placement, const char *invitation,
+                              bool for_mpi, shk_launch_t **out, shk_error_t *error) {
+  *out = NULL;
+  if (placement->kind == SHK_PLACEMENT_JOINED || !shk_invitation_is_valid(invitation)) {
+    return SHK_FAIL(error, SHK_ERR_INVALID, "a launch needs hosts of its own and an invitation");
+  }
+  shk_launch_t *launch = calloc(1, sizeof *launch);
+  if (launch == NULL) {
+    return SHK_FAIL_NO_MEMORY(error);
+  }
+  launch->plan = (shk_launch_plan_t){.launcher = launch->launcher,
+                                     .program = launch->program,
+                                     .placement = placement,
+                                     .invitation = launch->invitation,
+                                     .host_file = launch->host_file_path,
+                                     .for_mpi = for_mpi,
+                                     .env = shk_env_process()};
+  (void)shk_copy_text(launch->invitation, sizeof launch->invitation, invitation);
+  launch->host_file = -1;
+  launch->ranks_per_job = 1;
+  launch->jobs = calloc(placement->ranks, sizeof *launch->jobs);
+  allow_many_files();
+  shk_status_t status = launch->jobs == NULL ? SHK_FAIL_NO_MEMORY(error) : prepare(launch, error);
+  while (status == SHK_OK && may_start_next(launch)) {
+    status = start_next(launch, error);
+  }
+  if (status != SHK_OK) {
+    shk_launch_stop(launch, 0);
+    return status;
+  }
+  *out = launch;
+  return SHK_OK;
+}
+
+void shk_launch_poll(shk_launch_t *launch, shk_launch_ended_t ended, void *context) {
+  poll_probe(launch);
+  const bool local = launch->plan.starter == SHK_STARTER_LOCAL;
+  for (uint32_t i = 0; i < launch->started; i++) {
+    shk_process_t *process = &launch->jobs[i].process;
+    if (process->pid != 0 && !shk_process_poll(process)) {
+      /* srun and mpirun give the cause first, and then its consequences. */
+      char reason[SHK_ERROR_SIZE];
+      shk_process_describe(process, local ? "the rank" : launch->plan.placement->launcher,
+                           !is_direct(launch), reason, sizeof reason);
+      ended(context, span_of(launch, i).first, launch->ranks_per_job, reason);
+    }
+  }
+  while (may_start_next(launch)) {
+    shk_error_t error;
+    if (start_next(launch, &error) != SHK_OK) {
+      ended(context, span_of(launch, launch->started - 1).first, launch->ranks_per_job, error.text);
+    }
+  }
+}
+
+void shk_launch_joined(shk_launch_t *launch, uint32_t rank) {
+  if (rank / launch->ranks_per_job < launch->started) {
+    launch->jobs[rank / launch->ranks_per_job].joined++;
+  }
+}
+
+/* Signals what still runs (0 for no signal), and waits until nothing does or the time is over. */
+static void end_within(shk_launch_t *launch, int signal_number, int64_t duration_ns) {
+  const int64_t deadline_ns = shk_clock_ns() + duration_ns;
+  for (uint32_t i = 0; signal_number != 0 && i < launch->started; i++) {
+    shk_process_signal(&launch->jobs[i].process, signal_number);
+  }
+  for (;;) {
+    bool running = false;
+    for (uint32_t i = 0; i < launch->started; i++) {
+      running = shk_process_poll(&launch->jobs[i].process) || running;
+    }
+    if (!running || shk_clock_ns() >= deadline_ns) {
+      return;
+    }
+    shk_sleep_ns(5 * SHK_MILLISECOND);
+  }
+}
+
+void shk_launch_stop(shk_launch_t *launch, int64_t grace_ns) {
+  if (launch == NULL) {
+    return;
+  }
+  shk_process_kill(&launch->probe);
+  end_within(launch, 0, grace_ns);
+  end_within(launch, SIGTERM, terminate_ns);
+  end_within(launch, SIGKILL, terminate_ns);
+  for (uint32_t i = 0; i < launch->started; i++) {
+    /* One that is stuck in the kernel is left to die when it can. */
+    if (launch->jobs[i].process.pid != 0) {
+      (void)close(launch->jobs[i].process.output);
+    }
+  }
+  if (launch->host_file >= 0) {
+    (void)close(launch->host_file);
+  }
+  free(launch->jobs);
+  free(launch);
+}

@@ -1,0 +1,206 @@
+#include "cli/launch/pmix.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/launch/process.h"
+#include "core/base/clock.h"
+#include "core/base/library.h"
+#include "core/config/units.h"
+
+/* The little of the PMIx standard's ABI that is needed. It is the same from version 2 to 6. */
+enum {
+  PMIX_SUCCESS = 0,
+  PMIX_ERR_NOT_FOUND = -46,
+  PMIX_STRING = 3,
+  PMIX_PERSIST = 30,
+  PMIX_PERSIST_FIRST_READ = 1,
+};
+
+typedef struct {
+  char job[256];
+  uint32_t rank;
+} pmix_proc_t;
+
+typedef struct {
+  uint16_t type;
+  union {
+    char *string;
+    uint8_t persist;
+    void *widest[3];
+  } data;
+} pmix_value_t;
+
+typedef struct {
+  char key[512];
+  uint32_t flags;
+  pmix_value_t value;
+} pmix_info_t;
+
+typedef struct {
+  pmix_proc_t publisher;
+  char key[512];
+  pmix_value_t value;
+} pmix_pdata_t;
+
+typedef struct {
+  int (*PMIx_Init)(pmix_proc_t *self, pmix_info_t *info, size_t count);
+  int (*PMIx_Publish)(const pmix_info_t *info, size_t count);
+  int (*PMIx_Lookup)(pmix_pdata_t *data, size_t data_count, const pmix_info_t *info, size_t count);
+  int (*PMIx_Finalize)(const pmix_info_t *info, size_t count);
+} pmix_t;
+
+static const shk_symbol_t symbols[] = {
+    SHK_SYMBOL(pmix_t, PMIx_Init),
+    SHK_SYMBOL(pmix_t, PMIx_Publish),
+    SHK_SYMBOL(pmix_t, PMIx_Lookup),
+    SHK_SYMBOL(pmix_t, PMIx_Finalize),
+};
+
+enum { MAX_ANCESTORS = 8, MAX_PROC_FILE_BYTES = 4 << 20 };
+static const int64_t finalize_ns = 5 * SHK_SECOND;
+
+static void read_proc_file(uint64_t pid, const char *name, shk_text_t *out) {
+  char path[64];
+  shk_format(path, sizeof path, "/proc/%u/%s", (unsigned)pid, name);
+  shk_text_clear(out);
+  const int file = open(path, O_RDONLY | O_CLOEXEC);
+  if (file >= 0) {
+    (void)shk_read_to_end(file, MAX_PROC_FILE_BYTES, shk_clock_ns() + SHK_SECOND, out);
+    (void)close(file);
+  }
+}
+
+static bool find_in_maps(const char *maps, char *path) {
+  const char *name = strstr(maps, "/libpmix.so");
+  if (name == NULL) {
+    return false;
+  }
+  const char *line = name;
+  while (line > maps && line[-1] != '\n') {
+    line--;
+  }
+  const char *start = line + strcspn(line, "/");
+  shk_format(path, SHK_PATH_SIZE, "%.*s", (int)strcspn(start, "\n"), start);
+  return true;
+}
+
+static uint64_t parent_in_status(const char *status) {
+  static const char label[] = "\nPPid:\t";
+  const char *at = strstr(status, label);
+  char digits[16] = "";
+  if (at != NULL) {
+    at += sizeof label - 1;
+    shk_format(digits, sizeof digits, "%.*s", (int)strcspn(at, "\n"), at);
+  }
+  uint64_t pid = 0;
+  return shk_parse_count(digits, 0, INT32_MAX, &pid, NULL) == SHK_OK ? pid : 0;
+}
+
+/* The copy that the launcher's daemon has loaded is the one sure to speak its protocol, and it is
+ * often on no library path. */
+static bool find_library(char *path) {
+  shk_text_t text = {0};
+  bool found = false;
+  uint64_t pid = (uint64_t)getppid();
+  for (int i = 0; i < MAX_ANCESTORS && pid > 0 && !found; i++) {
+    read_proc_file(pid, "maps", &text);
+    found = find_in_maps(shk_text_get(&text), path);
+    read_proc_file(pid, "status", &text);
+    pid = parent_in_status(shk_text_get(&text));
+  }
+  shk_text_free(&text);
+  return found;
+}
+
+/* A copy for each rank, which reading removes: a later run in the same launch finds none stale. */
+static bool publish(const pmix_t *pmix, const pmix_proc_t *self, uint32_t ranks, char *invitation) {
+  for (uint32_t rank = 1; rank < ranks; rank++) {
+    pmix_info_t info[] = {
+        {.value = {.type = PMIX_STRING, .data.string = invitation}},
+        {.key = "pmix.persist",
+         .value = {.type = PMIX_PERSIST, .data.persist = PMIX_PERSIST_FIRST_READ}},
+    };
+    shk_format(info[0].key, sizeof info[0].key, "shakedown-%s-%u", self->job, rank);
+    if (pmix->PMIx_Publish(info, SHK_COUNT_OF(info)) != PMIX_SUCCESS) {
+      return false;
+    }
+  }
+  return true;
+}
+
+static shk_status_t look_up(const pmix_t *pmix, const pmix_proc_t *self, int64_t deadline_ns,
+                            char *invitation) {
+  for (int64_t pause_ns = 10 * SHK_MILLISECOND; shk_clock_ns() < deadline_ns;
+       pause_ns = SHK_MIN(2 * pause_ns, SHK_SECOND / 2)) {
+    pmix_pdata_t data = {0};
+    shk_format(data.key, sizeof data.key, "shakedown-%s-%u", self->job, self->rank);
+    const int result = pmix->PMIx_Lookup(&data, 1, NULL, 0);
+    if (result == PMIX_SUCCESS && data.value.type == PMIX_STRING &&
+        data.value.data.string != NULL) {
+      (void)shk_copy_text(invitation, SHK_INVITATION_SIZE, data.value.data.string);
+      free(data.value.data.string);
+      return SHK_OK;
+    }
+    if (result != PMIX_SUCCESS && result != PMIX_ERR_NOT_FOUND) {
+      return SHK_ERR_UNAVAILABLE;
+    }
+    shk_sleep_ns(pause_ns);
+  }
+  return SHK_ERR_TIMEOUT;
+}
+
+static shk_status_t exchange(const char *path, const shk_placement_t *placement,
+                             int64_t deadline_ns, char *invitation) {
+  shk_library_t library;
+  pmix_t pmix = {0};
+  pmix_proc_t self = {0};
+  if (shk_library_open_global(path, &library, NULL) != SHK_OK ||
+      shk_library_bind(&library, symbols, SHK_COUNT_OF(symbols), &pmix, NULL) != SHK_OK ||
+      pmix.PMIx_Init(&self, NULL, 0) != PMIX_SUCCESS) {
+    return SHK_ERR_UNAVAILABLE;
+  }
+  shk_status_t status = SHK_OK;
+  if (placement->rank > 0) {
+    status = look_up(&pmix, &self, deadline_ns, invitation);
+  } else if (!publish(&pmix, &self, placement->ranks, invitation)) {
+    status = SHK_ERR_UNAVAILABLE;
+  }
+  (void)pmix.PMIx_Finalize(NULL, 0);
+  return status;
+}
+
+shk_status_t shk_pmix_exchange(const shk_placement_t *placement, int64_t deadline_ns,
+                               char *invitation) {
+  char path[SHK_PATH_SIZE];
+  int ends[2] = {-1, -1};
+  if (strcmp(placement->launcher, "openmpi") != 0 || !find_library(path) ||
+      pipe2(ends, O_CLOEXEC) != 0) {
+    return SHK_ERR_UNAVAILABLE;
+  }
+  const pid_t pid = shk_process_fork(SIGKILL);
+  if (pid == 0) {
+    if (exchange(path, placement, deadline_ns, invitation) == SHK_OK) {
+      (void)dprintf(ends[1], "%s", invitation);
+    }
+    _exit(0);
+  }
+  (void)close(ends[1]);
+  shk_text_t answer = {0};
+  const bool answered =
+      shk_read_to_end(ends[0], SHK_INVITATION_SIZE, deadline_ns + finalize_ns, &answer) &&
+      answer.length > 0;
+  (void)close(ends[0]);
+  if (pid > 0) {
+    shk_process_reap(pid, shk_clock_ns() + SHK_SECOND);
+  }
+  if (answered) {
+    (void)shk_copy_text(invitation, SHK_INVITATION_SIZE, shk_text_get(&answer));
+  }
+  shk_text_free(&answer);
+  return answered ? SHK_OK : SHK_ERR_UNAVAILABLE;
+}

@@ -1,0 +1,71 @@
+/* Child processes that cannot outlive us, and the little I/O that goes with them. */
+#ifndef CLI_LAUNCH_PROCESS_H
+#define CLI_LAUNCH_PROCESS_H
+
+#include <sys/types.h>
+
+#include "core/base/environment.h"
+#include "core/base/status.h"
+#include "core/base/text.h"
+
+SHK_BEGIN_DECLS
+
+enum { SHK_PATH_SIZE = 4096, SHK_OUTPUT_LINE_SIZE = 200 };
+
+/* Start from {0}, which is a process that does not run. */
+typedef struct {
+  pid_t pid;  /* and the id of its group; 0 once it is reaped */
+  int output; /* its standard output and error, while it runs */
+  int status; /* as from waitpid(), once it is reaped */
+  bool echo;  /* copy what it writes to our standard error */
+  /* Of its lines that hold a letter or a digit. */
+  char first_line[SHK_OUTPUT_LINE_SIZE];
+  char last_line[SHK_OUTPUT_LINE_SIZE];
+  size_t line_length; /* how much of last_line is the line that is being written */
+} shk_process_t;
+
+/* As fork(). The child has a group of its own, default signal handling, and gets `death_signal`
+ * when the calling thread ends. */
+pid_t shk_process_fork(int death_signal);
+
+/* For a child: closes every descriptor from `first` up. */
+void shk_close_from(int first);
+
+/* `arguments[0]` is a path. `input` is a descriptor, or -1 for none. */
+shk_status_t shk_process_start(shk_process_t *process, char *const *arguments,
+                               char *const *environment, int input, int death_signal,
+                               shk_error_t *error);
+
+/* Never blocks. Reads what the process wrote. If it has ended, kills what is left of its group
+ * and reaps it. Returns whether it still runs. */
+bool shk_process_poll(shk_process_t *process);
+
+/* To the whole group, if the process runs. */
+void shk_process_signal(const shk_process_t *process, int number);
+
+/* Kills and reaps, giving up after a moment on one that is stuck in the kernel. */
+void shk_process_kill(shk_process_t *process);
+
+/* Reaps a child of shk_process_fork(), killing it at the deadline. */
+void shk_process_reap(pid_t pid, int64_t deadline_ns);
+
+/* "ssh exited with status 255: its last line", for one that is reaped. */
+void shk_process_describe(const shk_process_t *process, const char *name, bool with_first_line,
+                          char *buffer, size_t size);
+
+/* `path` has room for SHK_PATH_SIZE. */
+shk_status_t shk_own_program(char *path, shk_error_t *error);
+bool shk_find_program(shk_env_t env, const char *name, char *path);
+
+/* A file without a name that holds the text, open at its start. The caller closes *out. */
+shk_status_t shk_memory_file(const shk_text_t *text, int *out, shk_error_t *error);
+
+/* False if the end did not come within the limit and the deadline. */
+bool shk_read_to_end(int input, size_t limit, int64_t deadline_ns, shk_text_t *out);
+
+/* Waits for the events of poll(), through signals. False at the deadline. */
+bool shk_wait_for(int descriptor, short events, int64_t deadline_ns);
+
+SHK_END_DECLS
+
+#endif
