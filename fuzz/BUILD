@@ -1,4 +1,31 @@
 # One shk_fuzzer for each parser, in alphabetical order. See docs/ci.md.
 
-# buildifier: disable=load
 load(":defs.bzl", "shk_fuzzer")
+
+shk_fuzzer(
+    name = "hostfile",
+    deps = ["//core/config:hostfile"],
+)
+
+shk_fuzzer(
+    name = "hostlist",
+    deps = ["//core/config:hostlist"],
+)
+
+shk_fuzzer(
+    name = "ranklist",
+    deps = ["//core/config:ranklist"],
+)
+
+shk_fuzzer(
+    name = "settings",
+    deps = [
+        "//cli/settings",
+        "//core/base",
+    ],
+)
+
+shk_fuzzer(
+    name = "units",
+    deps = ["//core/config:units"],
+)
