@@ -11,10 +11,10 @@ bool shk_option_applies(const shk_option_t *option, shk_command_t command) {
 }
 
 shk_phrase_t shk_option_variable(const shk_option_t *option) {
-  shk_phrase_t variable = {SHK_VARIABLE_PREFIX};
-  for (const char *letter = option->name; *letter != '\0'; letter++) {
-    shk_format_append(variable.text, sizeof variable.text, "%c",
-                      *letter == '-' ? '_' : toupper((unsigned char)*letter));
+  shk_phrase_t variable = {""};
+  shk_format(variable.text, sizeof variable.text, SHK_VARIABLE_PREFIX "%s", option->name);
+  for (char *letter = variable.text; *letter != '\0'; letter++) {
+    *letter = (char)(*letter == '-' ? '_' : toupper((unsigned char)*letter));
   }
   return variable;
 }

@@ -35,6 +35,14 @@ static char *skip_blanks(char *text) {
   return text + strspn(text, BLANKS);
 }
 
+static void cut_comment(char *line) {
+  size_t length = strcspn(line, "#");
+  while (length > 0 && strchr(BLANKS, line[length - 1]) != NULL) {
+    length--;
+  }
+  line[length] = '\0';
+}
+
 /* Cuts off the next word, or returns NULL. Blanks in brackets, or beside '=' or ',', do not
  * end a word. */
 static char *take_word(char **cursor) {
@@ -172,7 +180,7 @@ static shk_status_t read_entry(reader_t *reader, char **word, char **cursor, shk
 /* Entries share a line only if each has a count. Otherwise a title, or a line of /etc/hosts, would
  * pass for several hosts. */
 static shk_status_t read_line(reader_t *reader, char *line, shk_error_t *error) {
-  line[strcspn(line, "#")] = '\0';
+  cut_comment(line);
   char *word = take_word(&line);
   for (bool first = true; word != NULL; first = false) {
     const char *hosts = word;
