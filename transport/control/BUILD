@@ -1,0 +1,56 @@
+load("//ci:rules.bzl", "shk_library", "shk_test")
+
+package(default_visibility = ["//:transport_and_above"])
+
+shk_library(
+    name = "message",
+    deps = ["//core/base:wire"],
+)
+
+shk_library(
+    name = "channel",
+    deps = [":message"],
+)
+
+shk_library(
+    name = "invitation",
+    deps = [":message"],
+)
+
+shk_library(
+    name = "sockets",
+    deps = ["//core/base"],
+)
+
+shk_library(
+    name = "server",
+    deps = [
+        ":channel",
+        ":invitation",
+        ":sockets",
+    ],
+)
+
+shk_library(
+    name = "dial",
+    deps = [
+        ":channel",
+        ":invitation",
+        ":sockets",
+    ],
+)
+
+shk_library(
+    name = "client",
+    linkopts = ["-pthread"],
+    deps = [":dial"],
+)
+
+shk_test(
+    name = "control_test",
+    tags = ["threads"],
+    deps = [
+        ":client",
+        ":server",
+    ],
+)

@@ -1,0 +1,224 @@
+#include <arpa/inet.h>
+#include <gtest/gtest.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cstring>
+#include <functional>
+#include <string>
+#include <thread>
+#include <vector>
+
+#include "core/base/clock.h"
+#include "transport/control/client.h"
+#include "transport/control/server.h"
+
+namespace {
+
+constexpr int64_t kPatience = 20 * SHK_SECOND;
+std::atomic<int> stuck_state;
+
+void BytesCodec(shk_wire_t *wire, void *message) {
+  auto *bytes = static_cast<std::vector<uint8_t> *>(message);
+  shk_wire_bytes(wire, bytes->data(), bytes->size());
+}
+
+class Control : public testing::Test {
+ protected:
+  void Open(int64_t silence_ns = kPatience) {
+    ASSERT_EQ(shk_invitation_create_token(&invitation_, nullptr), SHK_OK);
+    const shk_server_config_t config = {invitation_.token, 0, true, 2, silence_ns};
+    ASSERT_EQ(shk_server_open(&config, &server_, nullptr), SHK_OK);
+    invitation_.port = shk_server_port(server_);
+    strcpy(invitation_.hosts, "127.0.0.1");
+  }
+
+  void TearDown() override {
+    shk_client_close(client_);
+    shk_channel_close(&admission_.channel);
+    shk_server_close(server_);
+    for (int stranger : strangers_) {
+      close(stranger);
+    }
+  }
+
+  bool PollUntil(const std::function<bool()> &done) {
+    const shk_server_events_t events = {
+        [](void *self, const shk_hello_t *hello, bool, shk_error_t *) {
+          static_cast<Control *>(self)->joined_.push_back(hello->node);
+          return true;
+        },
+        [](void *self, uint32_t, const shk_message_t *message) {
+          shk_reply_t reply = {};
+          if (message->type == SHK_MESSAGE_REPLY &&
+              shk_message_decode(message, shk_reply_codec, &reply)) {
+            static_cast<Control *>(self)->reply_.assign(reply.body.bytes,
+                                                        reply.body.bytes + reply.body.size);
+          }
+        },
+        [](void *self, uint32_t, shk_status_t cause) {
+          static_cast<Control *>(self)->loss_ = cause;
+        },
+        this};
+    for (const int64_t end = shk_clock_ns() + kPatience; shk_clock_ns() < end;) {
+      if (done()) {
+        return true;
+      }
+      if (server_ != nullptr) {
+        shk_server_poll(server_, 5, &events);
+      }
+    }
+    return false;
+  }
+
+  shk_status_t Dial(uint32_t rank, shk_admission_t *admission) {
+    const shk_hello_t hello = {.rank = rank, .node = "node01"};
+    std::atomic<int> status = -1;
+    std::thread dialler([&] {
+      status = shk_dial(&invitation_, &hello, shk_clock_ns() + kPatience, admission, &error_);
+    });
+    PollUntil([&] { return status >= 0; });
+    dialler.join();
+    return static_cast<shk_status_t>(status.load());
+  }
+
+  void Start(int64_t grace_ns = kPatience) {
+    shk_client_config_t config = {.on_stuck = [](shk_client_state_t state) { stuck_state = state; },
+                                  .grace_ns = grace_ns};
+    sigemptyset(&config.signals);
+    ASSERT_EQ(shk_client_start(&admission_, &config, &client_, nullptr), SHK_OK);
+  }
+
+  int Stranger() {
+    const sockaddr_in address = {AF_INET, htons(invitation_.port), {htonl(INADDR_LOOPBACK)}};
+    strangers_.push_back(socket(AF_INET, SOCK_STREAM, 0));
+    EXPECT_EQ(
+        connect(strangers_.back(), reinterpret_cast<const sockaddr *>(&address), sizeof address),
+        0);
+    return strangers_.back();
+  }
+
+  shk_invitation_t invitation_ = {};
+  shk_server_t *server_ = nullptr;
+  shk_admission_t admission_ = {.channel = {.socket = -1}};
+  shk_client_t *client_ = nullptr;
+  shk_error_t error_ = {};
+  std::vector<std::string> joined_;
+  std::vector<uint8_t> reply_;
+  std::vector<int> strangers_;
+  shk_status_t loss_ = SHK_OK;
+};
+
+TEST_F(Control, CarriesALargeStepItsCancellationAndItsReply) {
+  Open();
+  ASSERT_EQ(Dial(1, &admission_), SHK_OK);
+  Start();
+  std::vector<uint8_t> sent(3 << 20);
+  for (size_t i = 0; i < sent.size(); i++) {
+    sent[i] = static_cast<uint8_t>(i % 251);
+  }
+  shk_step_t step = {7, {BytesCodec, &sent}};
+  shk_server_send(server_, 1, SHK_MESSAGE_STEP, shk_step_codec, &step);
+  ASSERT_TRUE(PollUntil([&] { return shk_client_next_step(client_, 0, &step); }));
+  EXPECT_EQ(step.kind, 7U);
+  EXPECT_TRUE(shk_client_keep_going(client_));
+
+  shk_server_send(server_, 1, SHK_MESSAGE_CANCEL, nullptr, nullptr);
+  EXPECT_TRUE(PollUntil([&] { return !shk_client_keep_going(client_); }));
+
+  std::vector<uint8_t> echo(step.body.bytes, step.body.bytes + step.body.size);
+  shk_reply_t reply = {.body = {BytesCodec, &echo}};
+  shk_client_reply(client_, &reply);
+  ASSERT_TRUE(PollUntil([&] { return !reply_.empty(); }));
+  EXPECT_TRUE(reply_ == sent);
+}
+
+TEST_F(Control, AWrongTokenIsNeverHeardOf) {
+  Open();
+  invitation_.token[0] ^= 1;
+  EXPECT_EQ(Dial(0, &admission_), SHK_ERR_INVALID);
+  EXPECT_NE(strstr(error_.text, "token"), nullptr) << error_.text;
+  EXPECT_TRUE(joined_.empty());
+}
+
+TEST_F(Control, RefusesARankThatIsTakenOrDoesNotExist) {
+  Open();
+  ASSERT_EQ(Dial(0, &admission_), SHK_OK);
+  shk_admission_t second;
+  EXPECT_EQ(Dial(0, &second), SHK_ERR_INVALID);
+  EXPECT_NE(strstr(error_.text, "rank 0 has joined already"), nullptr) << error_.text;
+  EXPECT_EQ(Dial(2, &second), SHK_ERR_INVALID);
+  EXPECT_EQ(joined_.size(), 1U);
+}
+
+TEST_F(Control, StrangersGetNothingAndKeepNobodyOut) {
+  Open();
+  for (int i = 0; i < 600; i++) {
+    Stranger();
+    PollUntil([polls = 0]() mutable { return polls++ > 0; });
+  }
+  const int babbler = Stranger();
+  const std::string babble = "GET / HTTP/1.1\r\n\r\n";
+  ASSERT_GT(write(babbler, babble.data(), babble.size()), 0);
+  EXPECT_EQ(Dial(0, &admission_), SHK_OK);
+  char byte;
+  EXPECT_LE(read(babbler, &byte, 1), 0);
+  EXPECT_EQ(joined_.size(), 1U);
+}
+
+TEST_F(Control, ASilentRankIsLost) {
+  Open(100 * SHK_MILLISECOND);
+  ASSERT_EQ(Dial(0, &admission_), SHK_OK);
+  ASSERT_TRUE(PollUntil([&] { return loss_ != SHK_OK; }));
+  EXPECT_EQ(loss_, SHK_ERR_TIMEOUT);
+}
+
+TEST_F(Control, ARankThatHangsUpIsLost) {
+  Open();
+  ASSERT_EQ(Dial(0, &admission_), SHK_OK);
+  shk_channel_close(&admission_.channel);
+  ASSERT_TRUE(PollUntil([&] { return loss_ != SHK_OK; }));
+  EXPECT_EQ(loss_, SHK_ERR_PEER);
+}
+
+TEST_F(Control, ARankWhoseCoordinatorFallsSilentEndsEvenIfItIsStuck) {
+  Open();
+  ASSERT_EQ(Dial(0, &admission_), SHK_OK);
+  admission_.silence_ns = SHK_MILLISECOND;
+  stuck_state = SHK_CLIENT_RUNNING;
+  Start(SHK_MILLISECOND);
+  ASSERT_TRUE(PollUntil([&] { return stuck_state != SHK_CLIENT_RUNNING; }));
+  EXPECT_EQ(stuck_state, SHK_CLIENT_ORPHANED);
+}
+
+TEST_F(Control, ADismissalCountsThoughTheCoordinatorHasHungUp) {
+  Open();
+  ASSERT_EQ(Dial(0, &admission_), SHK_OK);
+  bool together = true;
+  shk_server_send(server_, 0, SHK_MESSAGE_DISMISSAL, shk_flag_codec, &together);
+  shk_server_drop(server_, 0);
+  Start();
+  ASSERT_TRUE(PollUntil([&] { return shk_client_state(client_) != SHK_CLIENT_RUNNING; }));
+  EXPECT_EQ(shk_client_state(client_), SHK_CLIENT_DISMISSED_TOGETHER);
+}
+
+TEST(Invitation, ReadsPlaces) {
+  shk_invitation_t invitation = {};
+  ASSERT_EQ(shk_invitation_set_place(&invitation, "[fd00::1]:7373", nullptr), SHK_OK);
+  EXPECT_STREQ(invitation.hosts, "fd00::1");
+  EXPECT_EQ(invitation.port, 7373);
+  for (const char *text : {"", "node", "node:", ":1", "node:0", "node:65536", "a,b:1", "::1"}) {
+    EXPECT_EQ(shk_invitation_set_place(&invitation, text, nullptr), SHK_ERR_INVALID) << text;
+  }
+}
+
+TEST(Invitation, ReadsATokenAsEditorsSaveIt) {
+  shk_invitation_t invitation = {};
+  ASSERT_EQ(shk_invitation_set_token(&invitation, " 0123456789/+=ABC\r\n", nullptr), SHK_OK);
+  EXPECT_STREQ(invitation.token, "0123456789/+=ABC");
+  for (const char *text : {"", "\n", "short", "0123456789abcdef second"}) {
+    EXPECT_EQ(shk_invitation_set_token(&invitation, text, nullptr), SHK_ERR_INVALID) << text;
+  }
+}
+
+}  // namespace

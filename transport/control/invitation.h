@@ -1,0 +1,38 @@
+/* What a rank needs in order to join: where the coordinator listens, and the token. */
+#ifndef TRANSPORT_CONTROL_INVITATION_H
+#define TRANSPORT_CONTROL_INVITATION_H
+
+#include "transport/control/message.h"
+
+SHK_BEGIN_DECLS
+
+enum { SHK_INVITATION_SIZE = 501, SHK_SHORTEST_TOKEN = 16 };
+
+typedef struct {
+  char token[SHK_TOKEN_SIZE];
+  uint16_t port;
+  char hosts[320]; /* names or addresses, separated by commas, the likeliest first */
+} shk_invitation_t;
+
+/* Fills in a random token. */
+shk_status_t shk_invitation_create_token(shk_invitation_t *invitation, shk_error_t *error);
+
+/* Takes the token from a file's content, without the white space around it. */
+shk_status_t shk_invitation_set_token(shk_invitation_t *invitation, const char *text,
+                                      shk_error_t *error);
+
+/* Takes the host and port from "host:port" or "[address]:port". */
+shk_status_t shk_invitation_set_place(shk_invitation_t *invitation, const char *text,
+                                      shk_error_t *error);
+
+/* Lists this machine's addresses: first the one that its name has, which by custom is on the
+ * management network, and last those of InfiniBand ports. */
+shk_status_t shk_invitation_list_addresses(shk_invitation_t *invitation, shk_error_t *error);
+
+/* To and from one line of text, for a token made by shk_invitation_create_token(). */
+void shk_invitation_format(const shk_invitation_t *invitation, char *text, size_t size);
+shk_status_t shk_invitation_parse(const char *text, shk_invitation_t *out, shk_error_t *error);
+
+SHK_END_DECLS
+
+#endif

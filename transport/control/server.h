@@ -1,0 +1,52 @@
+/* The coordinator's end of the control connections: admission, messages and heartbeats. */
+#ifndef TRANSPORT_CONTROL_SERVER_H
+#define TRANSPORT_CONTROL_SERVER_H
+
+#include "transport/control/channel.h"
+#include "transport/control/invitation.h"
+
+SHK_BEGIN_DECLS
+
+typedef struct shk_server shk_server_t;
+
+typedef struct {
+  const char *token;
+  uint16_t port; /* 0 for any that is free */
+  bool loopback_only;
+  uint32_t ranks;
+  int64_t silence_ns; /* a rank that says nothing for this long is lost */
+} shk_server_config_t;
+
+/* These may send to and drop any rank. Only holders of the token are ever heard of. */
+typedef struct {
+  /* `hello` is whole if `understood`, and otherwise good only up to its version. Returns whether to
+   * admit the rank, and if not, why. */
+  bool (*on_hello)(void *context, const shk_hello_t *hello, bool understood, shk_error_t *refusal);
+  void (*on_message)(void *context, uint32_t rank, const shk_message_t *message);
+  /* `cause` is SHK_ERR_TIMEOUT for silence, SHK_ERR_INVALID for nonsense, else SHK_ERR_PEER. */
+  void (*on_loss)(void *context, uint32_t rank, shk_status_t cause);
+  void *context;
+} shk_server_events_t;
+
+/* Raises the process's limit on open files to fit the ranks. */
+shk_status_t shk_server_open(const shk_server_config_t *config, shk_server_t **out,
+                             shk_error_t *error);
+uint16_t shk_server_port(const shk_server_t *server);
+
+/* Waits at most `wait_ms` for something to happen, and reports all that did. Call it at least once
+ * a second, since it also sends the heartbeats. */
+void shk_server_poll(shk_server_t *server, int wait_ms, const shk_server_events_t *events);
+
+/* Never blocks. If it cannot be sent, the next poll reports the rank as lost. */
+void shk_server_send(shk_server_t *server, uint32_t rank, shk_message_type_t type,
+                     shk_codec_fn *codec, void *message);
+
+/* Hangs up, which makes the rank exit. No loss is reported. */
+void shk_server_drop(shk_server_t *server, uint32_t rank);
+
+/* Accepts NULL. In a forked child, it leaves the parent's server working. */
+void shk_server_close(shk_server_t *server);
+
+SHK_END_DECLS
+
+#endif

@@ -1,0 +1,29 @@
+/* The TCP sockets that control connections are made of. None blocks or outlives an exec. */
+#ifndef TRANSPORT_CONTROL_SOCKETS_H
+#define TRANSPORT_CONTROL_SOCKETS_H
+
+#include <netdb.h>
+
+#include "core/base/status.h"
+
+SHK_BEGIN_DECLS
+
+/* Listens on every address, IPv6 too where there is any, or on 127.0.0.1 alone. *port may be 0 for
+ * any, and is set to the one taken. */
+shk_status_t shk_socket_listen(bool loopback_only, uint16_t *port, int *out, shk_error_t *error);
+
+/* -1 when nobody is waiting. */
+int shk_socket_accept(int listener);
+
+shk_status_t shk_socket_connect(const struct addrinfo *address, int64_t deadline_ns, int *out,
+                                shk_error_t *error);
+
+/* The address of this end, as text; "" if it has none. */
+void shk_socket_local_address(int socket, char *text, size_t size);
+
+/* Lets this process hold at least that many more sockets. */
+shk_status_t shk_socket_reserve(size_t count, shk_error_t *error);
+
+SHK_END_DECLS
+
+#endif
