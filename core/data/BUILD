@@ -38,3 +38,13 @@ shk_test(
         ":pattern",
     ],
 )
+
+shk_library(
+    name = "payload",
+    deps = ["//core/base"],
+)
+
+shk_test(
+    name = "payload_test",
+    deps = [":payload"],
+)

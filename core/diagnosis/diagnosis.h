@@ -1,0 +1,111 @@
+/* From measurements of pairs on one rail to the fewest parts that explain them.
+ *
+ * A survey of many pairs side by side only nominates. What it nominates is measured again through
+ * the same prober, and only what repeats is concluded. docs/diagnosis.md has the rules. */
+#ifndef CORE_DIAGNOSIS_DIAGNOSIS_H
+#define CORE_DIAGNOSIS_DIAGNOSIS_H
+
+#include "core/base/status.h"
+#include "core/diagnosis/schedule.h"
+
+SHK_BEGIN_DECLS
+
+typedef enum {
+  SHK_READING_MISSED, /* says nothing of the fabric: a rank was lost, or the run was stopped */
+  SHK_READING_DONE,
+  SHK_READING_FAILED, /* a transfer failed or timed out */
+} shk_reading_outcome_t;
+
+typedef struct {
+  uint32_t node[2];
+  float rate[2]; /* bytes a second that node[i] sent; 0 if not measured */
+  float latency_ns;
+  uint32_t incident; /* the prober's own reference to what went wrong, or 0 */
+  uint8_t outcome;   /* shk_reading_outcome_t */
+  bool garbled[2];   /* what node[i] sent arrived wrong, whatever the outcome */
+} shk_reading_t;
+
+typedef enum {
+  SHK_PROBE_SURVEY,  /* part of the schedule: quick, and soon given up */
+  SHK_PROBE_RECHECK, /* as quick, but only for the diagnosis */
+  SHK_PROBE_CONFIRM, /* longer, and with the full timeout */
+} shk_probe_t;
+
+typedef struct {
+  /* Fills in readings whose nodes are set, all at once; no node is in two. False stops the run. */
+  bool (*measure)(void *context, shk_probe_t purpose, shk_reading_t *readings, size_t count);
+  bool (*is_present)(void *context, uint32_t node);
+  void *context;
+} shk_prober_t;
+
+typedef struct {
+  double bandwidth_tolerance; /* a node is slow below this share of its peers */
+  double latency_margin_ns;   /* a longer latency matters only if it is longer by this much */
+  double expected_rate;       /* bytes a second; 0 for none */
+  double expected_latency_ns; /* 0 for none */
+  double oversubscription;    /* by how much a switch's uplinks are meant to fall short; from 1 */
+  /* For each node, whether another rail found it unreachable, which shortens the proof; or NULL. */
+  const bool *doubted;
+} shk_criteria_t;
+
+typedef enum {
+  SHK_CULPRIT_NODE,
+  SHK_CULPRIT_LINK,
+  SHK_CULPRIT_GROUP, /* nodes that are well among themselves, and not with the rest */
+  SHK_CULPRIT_ALL,
+} shk_culprit_t;
+
+typedef enum {
+  SHK_SYMPTOM_BANDWIDTH,
+  SHK_SYMPTOM_LATENCY,
+  SHK_SYMPTOM_UNREACHABLE,
+  SHK_SYMPTOM_CORRUPT,
+} shk_symptom_t;
+
+typedef enum {
+  SHK_PROOF_NONE, /* it did not repeat clearly, or was not retested: worth a note, and no more */
+  SHK_PROOF_ALONE,
+  SHK_PROOF_SIDE_BY_SIDE,
+  SHK_PROOF_UNDER_LOAD,
+} shk_proof_t;
+
+enum { SHK_MOST_WITNESSES = 3 };
+
+typedef struct {
+  shk_culprit_t culprit;
+  shk_symptom_t symptom;
+  shk_proof_t proof;
+  uint32_t *nodes;
+  uint32_t node_count;
+  bool sending; /* what nodes[0] sends suffers */
+  bool receiving;
+  bool ambiguous;  /* of a group: the rest is no larger, so the fault may be on its side */
+  double measured; /* bytes a second, or nanoseconds */
+  double expected;
+  uint32_t partners; /* how many other nodes saw it */
+  uint32_t witnesses[SHK_MOST_WITNESSES];
+  uint32_t witness_count;
+  uint32_t incident;
+} shk_conclusion_t;
+
+typedef struct {
+  shk_conclusion_t *conclusions;
+  size_t count;
+  bool finished;        /* false if the prober stopped it */
+  bool *measured;       /* for each node, whether it finished a meeting */
+  uint64_t pairs_done;  /* of the schedule */
+  uint64_t passed_over; /* odd-looking pairs beyond the limit on retests */
+  double typical_rate;
+  double typical_latency_ns;
+} shk_diagnosis_t;
+
+/* Runs the schedule, one pair at a time if `serial`, and follows up. Fails only for lack of memory.
+ * Free the diagnosis either way. */
+shk_status_t shk_diagnose(const shk_schedule_t *schedule, bool serial,
+                          const shk_criteria_t *criteria, const shk_prober_t *prober,
+                          shk_diagnosis_t *out);
+void shk_diagnosis_free(shk_diagnosis_t *diagnosis);
+
+SHK_END_DECLS
+
+#endif

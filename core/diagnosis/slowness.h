@@ -1,0 +1,24 @@
+/* The stages that look for something slow, from the largest part to the smallest. Each leaves the
+ * next only what it could not explain. */
+#ifndef CORE_DIAGNOSIS_SLOWNESS_H
+#define CORE_DIAGNOSIS_SLOWNESS_H
+
+#include "core/diagnosis/inquiry.h"
+#include "core/diagnosis/trial.h"
+
+SHK_BEGIN_DECLS
+
+/* Nominates from the survey, and examines groups and then nodes. Returns what it judged by. */
+shk_yardstick_t shk_slow_nodes_examine(shk_inquiry_t *inquiry, shk_symptom_t symptom);
+
+/* Finds the suspects that are fast among themselves. They are suspects no longer. */
+void shk_slow_groups_examine(shk_inquiry_t *inquiry, const shk_yardstick_t *yardstick);
+
+void shk_slow_links_examine(shk_inquiry_t *inquiry, const shk_yardstick_t *yardstick);
+
+/* Compares the healthy pairs with what the user expects. */
+void shk_slow_cluster_examine(shk_inquiry_t *inquiry, const shk_yardstick_t *yardstick);
+
+SHK_END_DECLS
+
+#endif

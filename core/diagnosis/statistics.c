@@ -1,0 +1,60 @@
+#include "core/diagnosis/statistics.h"
+
+#include <float.h>
+#include <math.h>
+
+/* Of a normal distribution. */
+#define DEVIATIONS_IN_A_MEDIAN_DEVIATION 1.4826
+
+static void swap(float *a, float *b) {
+  const float kept = *a;
+  *a = *b;
+  *b = kept;
+}
+
+/* Quickselect, with three parts so that many equal values cost nothing more. */
+static float select_nth(float *values, size_t count, size_t nth) {
+  size_t low = 0;
+  size_t high = count;
+  for (;;) {
+    const float pivot = values[low + ((high - low) / 2)];
+    size_t below = low;
+    size_t above = high;
+    for (size_t i = low; i < above;) {
+      if (values[i] < pivot) {
+        swap(&values[i++], &values[below++]);
+      } else if (values[i] > pivot) {
+        swap(&values[i], &values[--above]);
+      } else {
+        i++;
+      }
+    }
+    if (nth < below) {
+      high = below;
+    } else if (nth >= above) {
+      low = above;
+    } else {
+      return pivot;
+    }
+  }
+}
+
+float shk_quantile(float *values, size_t count, double fraction) {
+  if (count == 0) {
+    return 0;
+  }
+  const size_t nth = (size_t)ceil((fraction * (double)(count - 1)) - 1e-9);
+  return select_nth(values, count, SHK_MIN(nth, count - 1));
+}
+
+float shk_median(float *values, size_t count) {
+  return shk_quantile(values, count, 0.5);
+}
+
+double shk_log_scatter(float *values, size_t count) {
+  const float centre = logf(fmaxf(shk_median(values, count), FLT_MIN));
+  for (size_t i = 0; i < count; i++) {
+    values[i] = fabsf(logf(fmaxf(values[i], FLT_MIN)) - centre);
+  }
+  return DEVIATIONS_IN_A_MEDIAN_DEVIATION * shk_median(values, count);
+}

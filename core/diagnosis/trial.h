@@ -1,0 +1,66 @@
+/* Whether something is slower than its peers, from readings of both taken in turn. It must be slow
+ * by enough to matter, every time, and by more than the peers differ among themselves. */
+#ifndef CORE_DIAGNOSIS_TRIAL_H
+#define CORE_DIAGNOSIS_TRIAL_H
+
+#include "core/diagnosis/diagnosis.h"
+
+SHK_BEGIN_DECLS
+
+/* Both symptoms are judged as scores, of which more is better: bytes, or one-way trips, a second.
+ * A failed meeting scores 0. */
+typedef struct {
+  shk_symptom_t symptom; /* bandwidth or latency */
+  double reference;      /* what a healthy pair scores */
+  double tolerance;      /* the share of that below which something is slow */
+  double expected;       /* the user's own floor, or 0 */
+} shk_yardstick_t;
+
+shk_yardstick_t shk_yardstick_make(shk_symptom_t symptom, double reference,
+                                   const shk_criteria_t *criteria);
+
+/* Two for bandwidth, where side i is what node[i] sent; one for latency. */
+int shk_symptom_sides(shk_symptom_t symptom);
+float shk_score(shk_symptom_t symptom, const shk_reading_t *reading, int side);
+
+/* From a score to bytes a second or nanoseconds, and back. */
+double shk_score_figure(shk_symptom_t symptom, double score);
+
+/* There is a gap between these two, so that noise alone seldom takes a slow part across both. */
+bool shk_score_is_suspect(const shk_yardstick_t *yardstick, double score);
+bool shk_score_is_good(const shk_yardstick_t *yardstick, double score);
+
+/* Good on every side. */
+bool shk_reading_is_good(const shk_yardstick_t *yardstick, const shk_reading_t *reading);
+
+enum { SHK_TRIAL_MOST_REPEATS = 12 };
+
+typedef enum {
+  SHK_TRIAL_CLEARED,
+  SHK_TRIAL_OPEN,
+  SHK_TRIAL_UNSURE,
+  SHK_TRIAL_CONFIRMED,
+} shk_trial_state_t;
+
+/* Start from {.state = SHK_TRIAL_OPEN}. */
+typedef struct {
+  shk_trial_state_t state;
+  uint32_t repeats;
+  float subject[SHK_TRIAL_MOST_REPEATS];
+  float control[SHK_TRIAL_MOST_REPEATS];
+} shk_trial_t;
+
+/* Clears an open trial if the score is good, which saves measuring a control. */
+void shk_trial_clear_if_good(shk_trial_t *trial, const shk_yardstick_t *yardstick, float subject);
+
+/* Adds one repeat to an open trial, and closes it once the answer is known. */
+void shk_trial_add(shk_trial_t *trial, const shk_yardstick_t *yardstick, float subject,
+                   float control);
+
+/* Sets the conclusion's measured and expected figures. */
+void shk_trial_report(const shk_trial_t *trial, const shk_yardstick_t *yardstick,
+                      shk_conclusion_t *conclusion);
+
+SHK_END_DECLS
+
+#endif

@@ -1,0 +1,22 @@
+load("//ci:rules.bzl", "shk_library", "shk_test")
+
+shk_library(
+    name = "pingpong",
+    srcs = [
+        "codec.c",
+        "latency.c",
+        "latency.h",
+        "meeting.c",
+        "meeting.h",
+        "pingpong.c",
+        "stream.c",
+        "stream.h",
+    ],
+    visibility = ["//:transport_and_above"],
+    deps = [
+        "//core/base",
+        "//core/data:payload",
+        "//core/diagnosis:statistics",
+        "//transport",
+    ],
+)

@@ -1,0 +1,90 @@
+#include "transport/checks/pingpong/pingpong.h"
+
+#include "core/base/clock.h"
+#include "transport/checks/pingpong/latency.h"
+#include "transport/checks/pingpong/stream.h"
+
+/* A large message shows no progress until it is whole, so its waits get time for 5 MB/s. */
+#define NS_FOR_A_BYTE 200
+
+enum { PAGE = 4096, TIMEOUTS_IN_A_MEETING = 2, PASSES_IN_A_MEETING = 16 };
+
+/* On a link that loses most packets, every wait may end just in time, for minutes on end. */
+typedef struct {
+  const shk_patience_t *caller;
+  int64_t deadline_ns;
+  bool overdue;
+} watch_t;
+
+static bool keep_going(void *context, bool advanced) {
+  watch_t *watch = context;
+  watch->overdue = shk_clock_ns() > watch->deadline_ns;
+  const shk_patience_t *caller = watch->caller;
+  return !watch->overdue &&
+         (caller->keep_going == NULL || caller->keep_going(caller->context, advanced));
+}
+
+uint32_t shk_pingpong_largest_size(const shk_pingpong_request_t *request) {
+  uint32_t largest = 0;
+  for (uint32_t i = 0; i < request->size_count; i++) {
+    largest = SHK_MAX(largest, request->sizes[i]);
+  }
+  return largest;
+}
+
+size_t shk_pingpong_buffer_size(uint32_t largest_size) {
+  const size_t one_way = ((size_t)largest_size + PAGE - 1) / PAGE * PAGE;
+  return SHK_CUE_ROOM + SHK_MAX(2 * one_way, (size_t)SHK_STREAM_ROOM);
+}
+
+static int64_t time_allowed_ns(const shk_pingpong_request_t *request, int64_t timeout_ns) {
+  int64_t allowed_ns =
+      (TIMEOUTS_IN_A_MEETING * timeout_ns) + (PASSES_IN_A_MEETING * request->pass_ns);
+  for (uint32_t i = 0; i < request->size_count; i++) {
+    /* A warm-up and a first batch are 12 round trips at most. */
+    allowed_ns += (2 * request->pass_ns) + ((int64_t)request->sizes[i] * 24 * NS_FOR_A_BYTE);
+  }
+  return allowed_ns;
+}
+
+static shk_status_t lead(shk_meeting_t *meeting) {
+  SHK_TRY(shk_latency_lead(meeting));
+  SHK_TRY(shk_stream_receive(meeting));
+  return shk_stream_send(meeting);
+}
+
+static shk_status_t follow(shk_meeting_t *meeting) {
+  SHK_TRY(shk_latency_follow(meeting));
+  SHK_TRY(shk_stream_send(meeting));
+  return shk_stream_receive(meeting);
+}
+
+shk_status_t shk_pingpong_run(shk_endpoint_t *endpoint, shk_buffer_t *buffer,
+                              const shk_pingpong_request_t *request, const shk_patience_t *patience,
+                              shk_pingpong_result_t *result, shk_error_t *error) {
+  *result = (shk_pingpong_result_t){0};
+  const uint32_t largest = shk_pingpong_largest_size(request);
+  const int64_t timeout_ns = request->timeout_ns + ((int64_t)largest * 2 * NS_FOR_A_BYTE);
+  const int64_t allowed_ns = time_allowed_ns(request, timeout_ns);
+  watch_t watch = {.caller = patience, .deadline_ns = shk_clock_ns() + allowed_ns};
+  shk_meeting_t meeting = {
+      .endpoint = endpoint,
+      .buffer = buffer,
+      .payload_room = shk_pingpong_buffer_size(largest) - SHK_CUE_ROOM,
+      .patience = {timeout_ns, patience->spin, keep_going, &watch},
+      .request = request,
+      .result = result,
+      .error = error,
+  };
+  SHK_TRY(shk_endpoint_add_peer(endpoint, &request->peer, &meeting.peer, error));
+  const shk_status_t status = request->leads ? lead(&meeting) : follow(&meeting);
+  result->crowded = shk_endpoint_is_crowded(endpoint);
+  if (status == SHK_ERR_CORRUPT) {
+    result->damage.wrong_messages++;
+  }
+  if (status == SHK_ERR_CANCELLED && watch.overdue) {
+    return SHK_FAIL(error, SHK_ERR_TIMEOUT, "data only trickled through for %.1f s",
+                    shk_seconds(allowed_ns));
+  }
+  return status;
+}

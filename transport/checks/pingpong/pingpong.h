@@ -1,0 +1,76 @@
+/* One pair of ranks, measured: latency, bandwidth each way, and whether the data arrives intact.
+ * Both ranks call shk_pingpong_run() with the same request, but for `leads`, `peer` and `drill`. */
+#ifndef TRANSPORT_CHECKS_PINGPONG_PINGPONG_H
+#define TRANSPORT_CHECKS_PINGPONG_PINGPONG_H
+
+#include "core/base/limits.h"
+#include "core/data/payload.h"
+#include "transport/transport.h"
+
+SHK_BEGIN_DECLS
+
+typedef enum {
+  SHK_PINGPONG_FAITHFUL,
+  SHK_PINGPONG_PLAY_SLOW, /* only the leader can: it sends at a fraction of the rate it received */
+  SHK_PINGPONG_PLAY_CORRUPT,
+  SHK_PINGPONG_DRILL_COUNT,
+} shk_pingpong_drill_t;
+
+typedef struct {
+  uint32_t number; /* different for each meeting of a run, and rising */
+  uint64_t seed;
+  bool leads; /* the leader times the round trips, and receives its stream first */
+  shk_address_t peer;
+  shk_pingpong_drill_t drill;
+  int64_t pass_ns;    /* how long one stream should take, whatever the link's speed */
+  int64_t timeout_ns; /* for any one wait; the whole meeting gets a few times as long */
+  uint32_t size_count;
+  uint32_t sizes[SHK_MAX_SIZES];
+} shk_pingpong_request_t;
+
+/* Half round trips. No samples means not measured. */
+typedef struct {
+  uint32_t samples;
+  double minimum_ns;
+  double median_ns;
+  double mean_ns;
+  double p99_ns;
+} shk_latency_t;
+
+/* The first wrong message that this rank received. */
+typedef struct {
+  uint64_t wrong_messages; /* 0: all that was checked was right */
+  uint32_t message_bytes;
+  uint64_t message_index;
+  shk_payload_damage_t payload; /* no wrong bytes if it was the length that was wrong */
+} shk_pingpong_damage_t;
+
+/* What one rank saw. Also filled, as far as it got, when the meeting fails. */
+typedef struct {
+  uint32_t size_count; /* 0 for the follower */
+  shk_latency_t latencies[SHK_MAX_SIZES];
+  double received_bytes_per_second; /* 0: not measured */
+  uint32_t stream_message_bytes;
+  uint64_t received_bytes;
+  uint64_t checked_bytes;
+  shk_pingpong_damage_t damage;
+  bool crowded; /* the endpoint should be reopened before it meets more peers */
+} shk_pingpong_result_t;
+
+/* The size of the buffer that a run needs, given its largest latency size. */
+size_t shk_pingpong_buffer_size(uint32_t largest_size);
+
+/* `buffer` is at least shk_pingpong_buffer_size(). The request's timeout replaces the patience's.
+ * Wrong payloads are a result, not a failure. After a failure, close the endpoint. */
+shk_status_t shk_pingpong_run(shk_endpoint_t *endpoint, shk_buffer_t *buffer,
+                              const shk_pingpong_request_t *request, const shk_patience_t *patience,
+                              shk_pingpong_result_t *result, shk_error_t *error);
+
+uint32_t shk_pingpong_largest_size(const shk_pingpong_request_t *request);
+
+void shk_pingpong_request_codec(shk_wire_t *wire, void *message);
+void shk_pingpong_result_codec(shk_wire_t *wire, void *message);
+
+SHK_END_DECLS
+
+#endif

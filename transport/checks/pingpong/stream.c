@@ -1,0 +1,141 @@
+#include "transport/checks/pingpong/stream.h"
+
+#include "core/base/clock.h"
+
+enum {
+  SMALLEST_MESSAGE = 16 << 10,
+  LARGEST_MESSAGE = 1 << 20,
+  FEWEST_MESSAGES = 8,
+  USUAL_MESSAGES = 16,
+  MOST_MESSAGES = 1 << 20,
+  WINDOW = SHK_STREAM_ROOM / LARGEST_MESSAGE, /* messages in flight */
+  GROWTH = 8,                                 /* from one pass to the next, at most */
+  TIMED_PASSES = 2,
+  DRILL_SLOWDOWN = 8,
+};
+
+typedef struct {
+  int64_t elapsed_ns;
+  double bytes_per_second;
+} pass_t;
+
+/* A stream that is longer than the room goes round it; only its last lap can be checked. */
+static shk_slots_t slots_for(const shk_meeting_t *meeting, shk_cue_t cue) {
+  return (shk_slots_t){.stride = cue.bytes,
+                       .bytes = cue.bytes,
+                       .count = SHK_MIN(cue.count, SHK_STREAM_ROOM / cue.bytes),
+                       .cue = meeting->cues};
+}
+
+static shk_cue_t cue_for(double total_bytes) {
+  uint32_t bytes = SMALLEST_MESSAGE;
+  while (bytes < LARGEST_MESSAGE && 2.0 * bytes * USUAL_MESSAGES <= total_bytes) {
+    bytes *= 2;
+  }
+  const double count = SHK_MIN(total_bytes / bytes, (double)MOST_MESSAGES);
+  return (shk_cue_t){.bytes = bytes, .count = SHK_MAX((uint32_t)count, (uint32_t)FEWEST_MESSAGES)};
+}
+
+static double rate_of(uint32_t messages, uint32_t bytes, int64_t elapsed_ns) {
+  return (double)messages * bytes / shk_seconds(SHK_MAX(elapsed_ns, 1));
+}
+
+/* A link may let a burst through at first, which flatters the whole stream; and a receiver that
+ * wakes late flatters the rest. The lower of the two rates is flattered by neither. */
+static shk_status_t receive_pass(shk_meeting_t *meeting, shk_cue_t cue, pass_t *out) {
+  SHK_TRY(shk_meeting_give_cue(meeting, cue));
+  const shk_slots_t slots = slots_for(meeting, cue);
+  shk_request_t *window[WINDOW] = {0};
+  for (uint32_t i = 0; i < WINDOW; i++) {
+    SHK_TRY(shk_meeting_receive(meeting, &slots, i, &window[i]));
+  }
+  SHK_TRY(shk_meeting_await_signal(meeting));
+
+  const uint32_t opening = (cue.count + 3) / 4;
+  const int64_t start_ns = shk_clock_ns();
+  int64_t settled_ns = start_ns;
+  SHK_TRY(shk_meeting_signal(meeting));
+  for (uint32_t i = 0; i < cue.count; i++) {
+    shk_request_t **request = &window[i % WINDOW];
+    SHK_TRY(shk_meeting_wait(meeting, request));
+    if (i + 1 == opening) {
+      settled_ns = shk_clock_ns();
+    }
+    if (i + WINDOW < cue.count) {
+      SHK_TRY(shk_meeting_receive(meeting, &slots, (i + WINDOW) % slots.count, request));
+    }
+  }
+  const int64_t end_ns = shk_clock_ns();
+
+  const double whole = rate_of(cue.count, cue.bytes, end_ns - start_ns);
+  const double settled = rate_of(cue.count - opening, cue.bytes, end_ns - settled_ns);
+  *out = (pass_t){.elapsed_ns = end_ns - start_ns, .bytes_per_second = SHK_MIN(whole, settled)};
+  meeting->result->received_bytes += (uint64_t)cue.count * cue.bytes;
+  shk_meeting_check(meeting, &slots);
+  return SHK_OK;
+}
+
+shk_status_t shk_stream_receive(shk_meeting_t *meeting) {
+  const int64_t pass_ns = meeting->request->pass_ns;
+  shk_pingpong_result_t *result = meeting->result;
+  shk_cue_t cue = cue_for(0);
+  for (int timed = 0; timed < TIMED_PASSES;) {
+    pass_t pass = {0};
+    SHK_TRY(receive_pass(meeting, cue, &pass));
+    /* Whatever disturbs a pass slows it, so the faster one is the truer. */
+    if (pass.elapsed_ns >= pass_ns / 2 || cue.count == MOST_MESSAGES) {
+      timed++;
+      if (pass.bytes_per_second > result->received_bytes_per_second) {
+        result->received_bytes_per_second = pass.bytes_per_second;
+        result->stream_message_bytes = cue.bytes;
+      }
+    }
+    const double factor = (double)pass_ns / (double)SHK_MAX(pass.elapsed_ns, 1);
+    const double growth = SHK_MAX(1.0, SHK_MIN(factor, (double)GROWTH));
+    cue = cue_for(growth * cue.bytes * cue.count);
+  }
+  return shk_meeting_signal(meeting);
+}
+
+/* How long a rank that plays slow holds each message back. */
+static int64_t drill_delay_ns(const shk_meeting_t *meeting, uint32_t bytes) {
+  const double rate = meeting->result->received_bytes_per_second;
+  if (meeting->request->drill != SHK_PINGPONG_PLAY_SLOW || rate <= 0) {
+    return 0;
+  }
+  return (int64_t)((double)SHK_SECOND * DRILL_SLOWDOWN * bytes / rate);
+}
+
+static shk_status_t send_pass(shk_meeting_t *meeting, shk_cue_t cue) {
+  if (cue.bytes < SMALLEST_MESSAGE || cue.bytes > LARGEST_MESSAGE) {
+    return SHK_FAIL(meeting->error, SHK_ERR_INVALID, "the peer asks for %u-byte messages",
+                    cue.bytes);
+  }
+  const shk_slots_t slots = slots_for(meeting, cue);
+  const int64_t delay_ns = drill_delay_ns(meeting, cue.bytes);
+  shk_meeting_fill(meeting, &slots);
+  SHK_TRY(shk_meeting_signal(meeting));
+  SHK_TRY(shk_meeting_await_signal(meeting));
+
+  shk_request_t *window[WINDOW] = {0};
+  for (uint32_t i = 0; i < cue.count + WINDOW; i++) {
+    shk_request_t **request = &window[i % WINDOW];
+    SHK_TRY(shk_meeting_wait(meeting, request));
+    if (i < cue.count) {
+      shk_sleep_ns(delay_ns);
+      SHK_TRY(shk_meeting_send(meeting, &slots, i % slots.count, request));
+    }
+  }
+  return SHK_OK;
+}
+
+shk_status_t shk_stream_send(shk_meeting_t *meeting) {
+  for (;;) {
+    shk_cue_t cue = {0};
+    SHK_TRY(shk_meeting_take_cue(meeting, &cue));
+    if (cue.count == 0) {
+      return SHK_OK;
+    }
+    SHK_TRY(send_pass(meeting, cue));
+  }
+}
