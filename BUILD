@@ -32,6 +32,8 @@ package_group(
 shk_bundle(
     name = "bundled_libraries",
     libraries = [
+        "//transport/mpi:libshakedown_mpich.so",
+        "//transport/mpi:libshakedown_openmpi.so",
         "@libfabric//:lib/libfabric.so.1",
         "@openblas//:lib/libopenblas.so.0",
     ],

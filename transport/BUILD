@@ -34,6 +34,7 @@ shk_library(
         "//core/base",
         "//transport/fabric",
         "//transport/fabric:shm_files",
+        "//transport/mpi:backend",
     ],
 )
 
@@ -75,6 +76,21 @@ cc_binary(
             "shm",
             ["fabric shm shm"],
             ["@libfabric//:prefix.txt"],
+        ),
+        (
+            "openmpi",
+            ["mpi"],
+            ["@openmpi//:prefix.txt"],
+        ),
+        (
+            "mpich",
+            ["mpi"],
+            ["@mpich//:prefix.txt"],
+        ),
+        (
+            "intel_mpi",
+            ["mpi"],
+            ["@intel_mpi//:prefix.txt"],
         ),
     ]
 ]

@@ -7,8 +7,9 @@
 #include "transport/backend.h"
 #include "transport/fabric/fabric.h"
 #include "transport/fabric/shm_files.h"
+#include "transport/mpi/backend.h"
 
-static const shk_backend_t *const backends[] = {&shk_fabric_backend};
+static const shk_backend_t *const backends[] = {&shk_fabric_backend, &shk_mpi_backend};
 
 static const shk_backend_t *find_backend(const char *name) {
   for (size_t i = 0; i < SHK_COUNT_OF(backends); i++) {

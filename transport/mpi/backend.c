@@ -1,0 +1,205 @@
+#include "transport/mpi/backend.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/base/array.h"
+#include "core/base/text.h"
+#include "transport/mpi/loader.h"
+#include "transport/mpi/locate.h"
+#include "transport/mpi/tags.h"
+
+static const char rail_name[] = "mpi";
+
+typedef struct {
+  shk_libmpi_t library;
+  shk_mpi_world_t world;
+  shk_tag_space_t tags;
+} mpi_t;
+
+typedef struct {
+  uint32_t rank; /* MPI's */
+  shk_slot_set_t retired;
+} address_t;
+
+typedef struct {
+  int rank;
+  shk_tag_fold_t fold;
+} peer_t;
+
+typedef struct {
+  mpi_t *mpi;
+  const shk_mpi_plugin_t *plugin;
+  shk_mpi_flight_t *flight;
+  address_t address;
+  int last_tag; /* MPI's, or -1 */
+  peer_t *peers;
+  size_t peer_count;
+  size_t peer_capacity;
+} port_t;
+
+static void address_codec(shk_wire_t *wire, void *message) {
+  address_t *address = message;
+  shk_wire_u32(wire, &address->rank);
+  for (size_t i = 0; i < SHK_COUNT_OF(address->retired.words); i++) {
+    shk_wire_u64(wire, &address->retired.words[i]);
+  }
+}
+
+typedef struct {
+  mpi_t *mpi;
+  shk_error_t *error;
+  shk_status_t status;
+} starting_t;
+
+static void call_start(void *context) {
+  starting_t *starting = context;
+  starting->status = starting->mpi->library.plugin->start(&starting->mpi->world, starting->error);
+}
+
+static shk_status_t start(const shk_transport_config_t *config, mpi_t *mpi, shk_error_t *error) {
+  if (config->rails[0] != '\0' && strcmp(config->rails, rail_name) != 0) {
+    return SHK_FAIL(error, SHK_ERR_UNAVAILABLE,
+                    "--rails: MPI chooses its own NICs; name them to it, as with UCX_NET_DEVICES, "
+                    "FI_TCP_IFACE or OMPI_MCA_btl_tcp_if_include");
+  }
+  if (config->provider[0] != '\0') {
+    (void)setenv("FI_PROVIDER", config->provider, 1);
+  }
+  SHK_TRY(shk_libmpi_load(&mpi->library, error));
+  starting_t starting = {.mpi = mpi, .error = error};
+  shk_library_call_guarded(call_start, &starting);
+  SHK_TRY(starting.status);
+  if ((uint32_t)mpi->world.size == config->ranks) {
+    return SHK_OK;
+  }
+  if (mpi->world.size == 1) {
+    mpi->library.plugin->finish();
+  }
+  return SHK_FAIL(error, SHK_ERR_UNAVAILABLE,
+                  "MPI's world has %d rank%s but the run has %u; start all ranks with the launcher "
+                  "that belongs to %s",
+                  mpi->world.size, shk_plural((uint64_t)mpi->world.size), config->ranks,
+                  mpi->library.file.path);
+}
+
+static shk_status_t open_mpi(const shk_transport_config_t *config, shk_transport_info_t *info,
+                             void **state, shk_error_t *error) {
+  mpi_t *mpi = calloc(1, sizeof *mpi);
+  if (mpi == NULL) {
+    return SHK_FAIL_NO_MEMORY(error);
+  }
+  const shk_status_t status = start(config, mpi, error);
+  if (status != SHK_OK) {
+    free(mpi);
+    return status;
+  }
+  shk_tag_space_init(&mpi->tags, mpi->world.highest_tag);
+  shk_mpi_identify(mpi->world.library, info->provider, sizeof info->provider, info->version,
+                   sizeof info->version);
+  shk_format(info->protocol, sizeof info->protocol, "%s %s", info->provider, info->version);
+  (void)shk_copy_text(info->library, sizeof info->library, mpi->library.file.path);
+  (void)shk_copy_text(info->rails[0].name, sizeof info->rails[0].name, rail_name);
+  info->rail_count = 1;
+  *state = mpi;
+  return SHK_OK;
+}
+
+static void close_mpi(void *state, bool together) {
+  mpi_t *mpi = state;
+  if (together) {
+    mpi->library.plugin->finish();
+  }
+  free(mpi);
+}
+
+static shk_status_t open_port(void *state, uint32_t rail, shk_port_t *out, shk_error_t *error) {
+  (void)rail;
+  mpi_t *mpi = state;
+  port_t *port = malloc(sizeof *port);
+  shk_mpi_flight_t *flight = port != NULL ? mpi->library.plugin->create_flight() : NULL;
+  if (flight == NULL) {
+    free(port);
+    return SHK_FAIL_NO_MEMORY(error);
+  }
+  *port = (port_t){.mpi = mpi,
+                   .plugin = mpi->library.plugin,
+                   .flight = flight,
+                   .address = {(uint32_t)mpi->world.rank, mpi->tags.retired},
+                   .last_tag = -1};
+  *out = (shk_port_t){.state = port, .piece_bytes = SHK_MAX_PIECE_BYTES, .crowd = SIZE_MAX};
+  shk_wire_t wire = shk_wire_writer(out->address.bytes, sizeof out->address.bytes);
+  address_codec(&wire, &port->address);
+  out->address.length = (uint32_t)wire.used;
+  return SHK_OK;
+}
+
+static void retire_tag(void *tags, int tag) {
+  shk_tag_space_retire(tags, tag);
+}
+
+static bool close_port(void *state, shk_buffer_t *buffers, bool abandoned) {
+  (void)buffers;
+  port_t *port = state;
+  /* A small send counts as finished although nobody may ever receive it. */
+  if (abandoned && port->last_tag >= 0) {
+    shk_tag_space_retire(&port->mpi->tags, port->last_tag);
+  }
+  const bool quiet = port->plugin->destroy_flight(port->flight, retire_tag, &port->mpi->tags);
+  free(port->peers);
+  free(port);
+  return quiet;
+}
+
+static shk_status_t add_peer(void *state, const shk_address_t *address, shk_peer_t *out,
+                             shk_error_t *error) {
+  port_t *port = state;
+  address_t theirs = {0};
+  peer_t peer = {0};
+  if (!shk_wire_decode(address->bytes, address->length, address_codec, &theirs) ||
+      theirs.rank >= (uint32_t)port->mpi->world.size ||
+      !shk_tag_fold_init(&peer.fold, port->mpi->tags.slots, &port->address.retired,
+                         &theirs.retired)) {
+    return SHK_FAIL(error, SHK_ERR_PEER, "the peer's address is not one of this MPI world");
+  }
+  peer.rank = (int)theirs.rank;
+  peer_t *peers =
+      shk_array_reserve(port->peers, &port->peer_capacity, port->peer_count + 1, sizeof *peers);
+  if (peers == NULL) {
+    return SHK_FAIL_NO_MEMORY(error);
+  }
+  port->peers = peers;
+  *out = port->peer_count;
+  peers[port->peer_count++] = peer;
+  return SHK_OK;
+}
+
+static shk_status_t post(void *state, shk_piece_t *piece, shk_post_t *out, shk_error_t *error) {
+  port_t *port = state;
+  if (piece->peer >= port->peer_count) {
+    return SHK_FAIL(error, SHK_ERR_INVALID, "the peer was not added to this endpoint");
+  }
+  const peer_t *peer = &port->peers[piece->peer];
+  port->last_tag = shk_tag_fold(&peer->fold, piece->tag);
+  SHK_TRY(port->plugin->post(port->flight, piece, peer->rank, port->last_tag, error));
+  *out = SHK_POST_STARTED;
+  return SHK_OK;
+}
+
+static shk_status_t poll_port(void *state, int sleep_ms, shk_completions_t *out,
+                              shk_error_t *error) {
+  (void)sleep_ms;
+  const port_t *port = state;
+  return port->plugin->poll(port->flight, out, error);
+}
+
+const shk_backend_t shk_mpi_backend = {
+    .name = "mpi",
+    .open = open_mpi,
+    .close = close_mpi,
+    .open_port = open_port,
+    .close_port = close_port,
+    .add_peer = add_peer,
+    .post = post,
+    .poll = poll_port,
+};

@@ -1,0 +1,214 @@
+#include "transport/mpi/plugin.h"
+
+#include <mpi.h>
+#include <stdlib.h>
+
+#include "core/base/array.h"
+#include "core/base/clock.h"
+#include "core/base/text.h"
+
+enum { LEAST_HIGHEST_TAG = 32767 }; /* by the standard */
+
+typedef struct {
+  shk_piece_t *piece;
+  int tag;
+} message_t;
+
+struct shk_mpi_flight {
+  int count;
+  MPI_Request requests[SHK_MAX_PIECES];
+  message_t messages[SHK_MAX_PIECES];
+};
+
+/* A request that nobody waits for any more. */
+typedef struct {
+  MPI_Request request;
+  void *scratch; /* the buffer, if it is ours to free */
+} orphan_t;
+
+/* MPI is one for the whole process, and so are these. */
+static struct {
+  orphan_t *items;
+  size_t count;
+  size_t capacity;
+} orphans;
+
+static shk_status_t check(int code, shk_status_t status, const char *action, shk_error_t *error) {
+  if (code == MPI_SUCCESS) {
+    return SHK_OK;
+  }
+  int kind = MPI_ERR_OTHER;
+  (void)MPI_Error_class(code, &kind);
+  if (kind == MPI_ERR_TRUNCATE) {
+    return SHK_FAIL(error, SHK_ERR_CORRUPT, "a message was longer than expected");
+  }
+  char text[MPI_MAX_ERROR_STRING] = "";
+  int length = 0;
+  (void)MPI_Error_string(kind, text, &length);
+  return SHK_FAIL(error, status, "%s failed: %s", action, text);
+}
+
+#define TRY_MPI(error, call, ...) SHK_TRY(check(call(__VA_ARGS__), SHK_ERR_SYSTEM, #call, (error)))
+
+static shk_status_t start(shk_mpi_world_t *out, shk_error_t *error) {
+  int started = 0;
+  TRY_MPI(error, MPI_Initialized, &started);
+  if (started != 0) {
+    return SHK_FAIL(error, SHK_ERR_INVALID, "MPI can be started only once in a process");
+  }
+  int threading = 0;
+  TRY_MPI(error, MPI_Init_thread, NULL, NULL, MPI_THREAD_FUNNELED, &threading);
+  TRY_MPI(error, MPI_Comm_set_errhandler, MPI_COMM_WORLD, MPI_ERRORS_RETURN);
+  TRY_MPI(error, MPI_Comm_set_errhandler, MPI_COMM_SELF, MPI_ERRORS_RETURN);
+  TRY_MPI(error, MPI_Comm_rank, MPI_COMM_WORLD, &out->rank);
+  TRY_MPI(error, MPI_Comm_size, MPI_COMM_WORLD, &out->size);
+
+  const int *highest_tag = NULL;
+  int found = 0;
+  TRY_MPI(error, MPI_Comm_get_attr, MPI_COMM_WORLD, MPI_TAG_UB, (void *)&highest_tag, &found);
+  out->highest_tag = found != 0 && highest_tag != NULL ? *highest_tag : LEAST_HIGHEST_TAG;
+
+  char library[MPI_MAX_LIBRARY_VERSION_STRING] = "";
+  int length = 0;
+  TRY_MPI(error, MPI_Get_library_version, library, &length);
+  (void)shk_copy_text(out->library, sizeof out->library, library);
+  return SHK_OK;
+}
+
+/* Room for one more orphan, or NULL. */
+static orphan_t *add_orphan(void) {
+  orphan_t *items =
+      shk_array_reserve(orphans.items, &orphans.capacity, orphans.count + 1, sizeof *items);
+  if (items == NULL) {
+    return NULL;
+  }
+  orphans.items = items;
+  items[orphans.count] = (orphan_t){.request = MPI_REQUEST_NULL};
+  return &items[orphans.count++];
+}
+
+/* Starts to receive a message that nobody will, so that its sender can finish. */
+static bool take_stray_message(void) {
+  int found = 0;
+  int length = 0;
+  MPI_Status status = {0};
+  if (MPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &found, &status) != MPI_SUCCESS ||
+      found == 0 || MPI_Get_count(&status, MPI_BYTE, &length) != MPI_SUCCESS) {
+    return false;
+  }
+  orphan_t *orphan = add_orphan();
+  if (orphan == NULL) {
+    return false;
+  }
+  orphan->scratch = malloc((size_t)length + 1);
+  return orphan->scratch != NULL &&
+         MPI_Irecv(orphan->scratch, length, MPI_BYTE, status.MPI_SOURCE, status.MPI_TAG,
+                   MPI_COMM_WORLD, &orphan->request) == MPI_SUCCESS;
+}
+
+static void forget_finished_orphans(void) {
+  for (size_t i = orphans.count; i > 0; i--) {
+    orphan_t *orphan = &orphans.items[i - 1];
+    int done = 0;
+    if (MPI_Test(&orphan->request, &done, MPI_STATUS_IGNORE) != MPI_SUCCESS || done != 0) {
+      free(orphan->scratch);
+      *orphan = orphans.items[--orphans.count];
+    }
+  }
+}
+
+/* MPICH's MPI_Finalize waits for ever on a send that is never received. */
+static void finish(void) {
+  const int64_t deadline_ns = shk_clock_ns() + (2 * SHK_SECOND);
+  while ((take_stray_message() || orphans.count > 0) && shk_clock_ns() < deadline_ns) {
+    forget_finished_orphans();
+    shk_sleep_ns(20 * SHK_MICROSECOND);
+  }
+  (void)MPI_Finalize();
+}
+
+static shk_mpi_flight_t *create_flight(void) {
+  return calloc(1, sizeof(shk_mpi_flight_t));
+}
+
+/* MPI can take back only a receive that has not met its message. */
+static bool give_up(MPI_Request *request, bool receiving) {
+  if (receiving) {
+    (void)MPI_Cancel(request);
+  }
+  int done = 0;
+  (void)MPI_Test(request, &done, MPI_STATUS_IGNORE);
+  if (*request == MPI_REQUEST_NULL) {
+    return true;
+  }
+  orphan_t *orphan = add_orphan();
+  if (orphan != NULL) {
+    orphan->request = *request;
+  }
+  return false;
+}
+
+static bool destroy_flight(shk_mpi_flight_t *flight, void (*on_left)(void *context, int tag),
+                           void *context) {
+  bool quiet = true;
+  for (int i = 0; i < flight->count; i++) {
+    on_left(context, flight->messages[i].tag);
+    quiet = give_up(&flight->requests[i], flight->messages[i].piece->receiving) && quiet;
+  }
+  free(flight);
+  return quiet;
+}
+
+static shk_status_t post(shk_mpi_flight_t *flight, shk_piece_t *piece, int rank, int tag,
+                         shk_error_t *error) {
+  MPI_Request *request = &flight->requests[flight->count];
+  const int length = (int)piece->length;
+  const int code =
+      piece->receiving
+          ? MPI_Irecv(piece->data, length, MPI_BYTE, rank, tag, MPI_COMM_WORLD, request)
+          : MPI_Isend(piece->data, length, MPI_BYTE, rank, tag, MPI_COMM_WORLD, request);
+  SHK_TRY(check(code, SHK_ERR_PEER, piece->receiving ? "MPI_Irecv" : "MPI_Isend", error));
+  flight->messages[flight->count++] = (message_t){.piece = piece, .tag = tag};
+  return SHK_OK;
+}
+
+static shk_status_t poll_flight(shk_mpi_flight_t *flight, shk_completions_t *out,
+                                shk_error_t *error) {
+  int done = 0;
+  if (flight->count == 0) {
+    TRY_MPI(error, MPI_Iprobe, MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &done,
+            MPI_STATUS_IGNORE);
+    return SHK_OK;
+  }
+  int index = MPI_UNDEFINED;
+  int code = MPI_SUCCESS;
+  MPI_Status status = {0};
+  /* Open MPI looks first and works afterwards, so only a second call sees what the first did. */
+  for (int call = 0; call < 2 && done == 0 && code == MPI_SUCCESS; call++) {
+    code = MPI_Testany(flight->count, flight->requests, &index, &done, &status);
+  }
+  if (index < 0 || index >= flight->count) {
+    return check(code, SHK_ERR_PEER, "a transfer", error);
+  }
+  shk_piece_t *piece = flight->messages[index].piece;
+  flight->count--;
+  flight->requests[index] = flight->requests[flight->count];
+  flight->messages[index] = flight->messages[flight->count];
+  SHK_TRY(check(code, SHK_ERR_PEER, "a transfer", error));
+  int length = 0;
+  if (piece->receiving) {
+    TRY_MPI(error, MPI_Get_count, &status, MPI_BYTE, &length);
+  }
+  out->pieces[out->count] = piece;
+  out->lengths[out->count++] = (size_t)length;
+  return SHK_OK;
+}
+
+const shk_mpi_plugin_t shk_mpi_plugin = {
+    .start = start,
+    .finish = finish,
+    .create_flight = create_flight,
+    .destroy_flight = destroy_flight,
+    .post = post,
+    .poll = poll_flight,
+};
