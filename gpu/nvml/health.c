@@ -77,6 +77,15 @@ static void read_processes(query_t *query, shk_nvml_health_t *health) {
   }
 }
 
+static void read_mig(query_t *query, shk_nvml_health_t *health) {
+  unsigned now = 0;
+  unsigned after_reset = 0;
+  if (query->api->nvmlDeviceGetMigMode != NULL &&
+      answered(query, query->api->nvmlDeviceGetMigMode(query->device, &now, &after_reset))) {
+    health->mig_enabled = now == NVML_DEVICE_MIG_ENABLE;
+  }
+}
+
 static void read_memory(query_t *query, shk_nvml_health_t *health) {
   nvmlMemory_t memory = {0};
   if (answered(query, query->api->nvmlDeviceGetMemoryInfo(query->device, &memory))) {
@@ -164,6 +173,7 @@ shk_status_t shk_nvml_sample(shk_nvml_t *nvml, const char *bus_id, shk_nvml_heal
   SHK_TRY(shk_nvml_find(nvml, bus_id, &query.device, error));
   read_load(&query, health);
   read_processes(&query, health);
+  read_mig(&query, health);
   read_memory(&query, health);
   read_repairs(&query, health);
   read_pcie(&query, health);

@@ -20,9 +20,9 @@ typedef struct shk_nvml shk_nvml_t;
 
 typedef struct {
   uint32_t count;
-  char bus_ids[SHK_NVML_MAX_GPUS][SHK_NVML_BUS_ID_SIZE]; /* as Linux has them: "0000:3b:00.0" */
-  uint32_t broken;    /* GPUs that the driver counts but cannot give an address for */
-  shk_error_t reason; /* why, for one of them */
+  /* As Linux has them: "0000:3b:00.0". A GPU too broken to give its address is "". */
+  char bus_ids[SHK_NVML_MAX_GPUS][SHK_NVML_BUS_ID_SIZE];
+  shk_error_t reason; /* what is wrong with one such GPU */
 } shk_nvml_list_t;
 
 /* What is not known is "". */
@@ -44,7 +44,8 @@ typedef struct {
   uint64_t temperature_c;
   uint64_t throttle_reasons; /* see throttle.h */
   uint64_t memory_bytes;
-  uint64_t processes; /* with a compute context, the caller included if it has one */
+  uint64_t mig_enabled; /* which turns its NVLinks off */
+  uint64_t processes;   /* with a compute context, the caller included if it has one */
 
   uint64_t ecc_enabled;
   uint64_t ecc_corrected;

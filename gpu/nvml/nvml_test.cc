@@ -64,9 +64,9 @@ TEST_F(Nvml, TellsBrokenFromAbsent) {
   Open("0:missing,2:lost");
   shk_nvml_list_t list;
   ASSERT_EQ(shk_nvml_list(nvml, &list, &error), SHK_OK);
-  EXPECT_EQ(list.count, 2U);
-  EXPECT_EQ(list.broken, 1U);
-  EXPECT_STREQ(list.bus_ids[1], "0000:13:00.0");
+  EXPECT_EQ(list.count, 3U);
+  EXPECT_STREQ(list.bus_ids[1], "");
+  EXPECT_STREQ(list.bus_ids[2], "0000:13:00.0");
 
   shk_nvml_health_t health;
   EXPECT_EQ(shk_nvml_sample(nvml, "0000:10:00.0", &health, &error), SHK_ERR_UNAVAILABLE);

@@ -90,7 +90,7 @@ shk_status_t shk_nvml_list(shk_nvml_t *nvml, shk_nvml_list_t *list, shk_error_t 
                  pci.bus, pci.device);
     } else if (shk_nvml_check(nvml, result, "one GPU", NULL) == SHK_ERR_SYSTEM) {
       shk_error_set(&list->reason, "%s", nvml->api.nvmlErrorString(result));
-      list->broken++;
+      list->count++;
     }
   }
   return SHK_OK;
