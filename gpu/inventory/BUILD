@@ -39,3 +39,68 @@ shk_test(
         ":test_tree",
     ],
 )
+
+shk_library(
+    name = "inventory",
+    srcs = [
+        "facts.c",
+        "inventory.c",
+    ],
+    hdrs = [
+        "facts.h",
+        "inventory.h",
+    ],
+    deps = [
+        "//core/base",
+        "//core/base:wire",
+    ],
+)
+
+shk_library(
+    name = "json",
+    deps = [
+        ":inventory",
+        "@libraries//:jansson",
+    ],
+)
+
+shk_library(
+    name = "counters",
+    deps = [
+        ":inventory",
+        "//core/base",
+    ],
+)
+
+shk_library(
+    name = "probe",
+    srcs = [
+        "probe.c",
+        "read_host.c",
+        "read_nearest.c",
+        "read_network.c",
+        "read_nvml.c",
+        "read_pci.c",
+        "readers.c",
+        "readers.h",
+    ],
+    deps = [
+        ":inventory",
+        ":sysfs",
+        "//core/base",
+        "//gpu/nvml",
+    ],
+)
+
+shk_test(
+    name = "probe_test",
+    data = ["//gpu/nvml/double:libnvidia-ml.so.1"],
+    env = {"LD_LIBRARY_PATH": "gpu/nvml/double"},
+    deps = [
+        ":counters",
+        ":json",
+        ":probe",
+        ":sysfs",
+        ":test_tree",
+    ],
+)

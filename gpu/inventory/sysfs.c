@@ -1,6 +1,7 @@
 #include "gpu/inventory/sysfs.h"
 
 #include <ctype.h>
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -45,6 +46,80 @@ bool shk_sysfs_read_number(const char *folder, const char *name, uint64_t *value
     return false;
   }
   *value = number;
+  return true;
+}
+
+bool shk_sysfs_read_link(const char *folder, const char *name, char *text, size_t size) {
+  char path[SHK_PATH_SIZE];
+  char target[SHK_PATH_SIZE] = "";
+  shk_format(path, sizeof path, "%s/%s", folder, name);
+  const bool found = readlink(path, target, sizeof target - 1) > 0;
+  const char *last = strrchr(target, '/');
+  return shk_copy_text(text, size, last == NULL ? target : last + 1) && found;
+}
+
+bool shk_sysfs_exists(const char *folder, const char *name) {
+  char path[SHK_PATH_SIZE];
+  shk_format(path, sizeof path, "%s/%s", folder, name);
+  return access(path, F_OK) == 0;
+}
+
+/* PCI addresses are hexadecimal and of fixed width, which versionsort() would misread. */
+static int by_length_then_name(const struct dirent **left, const struct dirent **right) {
+  const int longer = (int)strlen((*left)->d_name) - (int)strlen((*right)->d_name);
+  return longer != 0 ? longer : strcmp((*left)->d_name, (*right)->d_name);
+}
+
+void shk_sysfs_each(const char *folder, const char *name, shk_sysfs_visit_fn *visit,
+                    void *context) {
+  char path[SHK_PATH_SIZE];
+  shk_format(path, sizeof path, "%s/%s", folder, name);
+  struct dirent **entries = NULL;
+  const int count = scandir(path, &entries, NULL, by_length_then_name);
+  for (int i = 0; i < count; i++) {
+    if (entries[i]->d_name[0] != '.') {
+      shk_format(path, sizeof path, "%s/%s/%s", folder, name, entries[i]->d_name);
+      visit(context, path, entries[i]->d_name);
+    }
+    free(entries[i]);
+  }
+  free((void *)entries);
+}
+
+/* A number with at most one decimal, and then its unit. */
+static bool parse_tenths(const char *text, const char *unit, uint64_t *tenths) {
+  uint64_t whole = 0;
+  const char *rest = shk_sysfs_parse_number(text, &whole);
+  if (rest == NULL || whole > UINT32_MAX) {
+    return false;
+  }
+  *tenths = whole * 10;
+  if (rest[0] == '.' && isdigit((unsigned char)rest[1])) {
+    *tenths += (uint64_t)(rest[1] - '0');
+    rest += 2;
+  }
+  return strncmp(rest, unit, strlen(unit)) == 0;
+}
+
+bool shk_sysfs_parse_generation(const char *text, uint64_t *generation) {
+  static const uint64_t speeds[] = {25, 50, 80, 160, 320, 640, 1280};
+  uint64_t tenths = 0;
+  const bool parsed = parse_tenths(text, " GT/s", &tenths);
+  for (size_t i = 0; parsed && i < SHK_COUNT_OF(speeds); i++) {
+    if (speeds[i] == tenths) {
+      *generation = i + 1;
+      return true;
+    }
+  }
+  return false;
+}
+
+bool shk_sysfs_parse_rate(const char *text, uint64_t *megabits) {
+  uint64_t tenths = 0;
+  if (!parse_tenths(text, " Gb/sec", &tenths)) {
+    return false;
+  }
+  *megabits = tenths * 100;
   return true;
 }
 

@@ -1,0 +1,14 @@
+#include "gpu/inventory/readers.h"
+
+#include "gpu/inventory/sysfs.h"
+
+void shk_part_read(shk_part_t *part, shk_fact_t fact, const char *folder, const char *name) {
+  char text[SHK_FACT_TEXT_SIZE] = "";
+  uint64_t number = 0;
+  if (shk_fact_is_text(fact)) {
+    (void)shk_sysfs_read(folder, name, text, sizeof text);
+    shk_part_set_text(part, fact, text);
+  } else if (shk_sysfs_read_number(folder, name, &number)) {
+    shk_part_set_number(part, fact, number);
+  }
+}
