@@ -1,0 +1,35 @@
+/* Finds the nodes that differ from their peers. Pure: it touches no file, device or clock.
+ *
+ * A node's peers are those of the same product, CPU and accelerator model. A difference is a fault
+ * only if the node has less than most of them, or another accelerator driver, and too few others
+ * are like it to be a second class of node. Any other difference is a note. A part that says it is
+ * broken is a fault with no peers at all. */
+#ifndef GPU_INVENTORY_CENSUS_CENSUS_H
+#define GPU_INVENTORY_CENSUS_CENSUS_H
+
+#include "gpu/inventory/census/differences.h"
+#include "gpu/inventory/inventory.h"
+
+SHK_BEGIN_DECLS
+
+/* Keeps each distinct description of a part once; for each node, only its parts' labels. */
+typedef struct shk_census shk_census_t;
+
+/* NULL when memory runs out. */
+shk_census_t *shk_census_create(void);
+
+/* Accepts NULL. */
+void shk_census_destroy(shk_census_t *census);
+
+/* `node` is the caller's own number for it. Add each node once, however many ranks it runs. The
+ * inventory is not kept. After a failure the census can only be destroyed. */
+shk_status_t shk_census_add(shk_census_t *census, uint32_t node, const shk_inventory_t *inventory,
+                            shk_error_t *error);
+
+/* Fills an empty list, which the caller frees whatever the outcome. */
+shk_status_t shk_census_compare(const shk_census_t *census, shk_differences_t *differences,
+                                shk_error_t *error);
+
+SHK_END_DECLS
+
+#endif
