@@ -13,6 +13,15 @@ shk_fuzzer(
 )
 
 shk_fuzzer(
+    name = "inventory",
+    deps = [
+        "//gpu/inventory:counters",
+        "//gpu/inventory:json",
+        "//gpu/inventory/census",
+    ],
+)
+
+shk_fuzzer(
     name = "ranklist",
     deps = ["//core/config:ranklist"],
 )
@@ -23,6 +32,11 @@ shk_fuzzer(
         "//cli/settings",
         "//core/base",
     ],
+)
+
+shk_fuzzer(
+    name = "sysfs",
+    deps = ["//gpu/inventory:sysfs"],
 )
 
 shk_fuzzer(

@@ -1,0 +1,55 @@
+/* Several nodes' inventories as they arrive, and all that the coordinator does with them. */
+#include "fuzz/support/fuzz.h"
+#include "gpu/inventory/census/census.h"
+#include "gpu/inventory/counters.h"
+#include "gpu/inventory/json.h"
+
+static void require_round_trip(shk_inventory_t *inventory) {
+  static uint8_t bytes[SHK_INVENTORY_WIRE_SIZE];
+  shk_wire_t writer = shk_wire_writer(bytes, sizeof bytes);
+  shk_inventory_codec(&writer, inventory);
+  shk_inventory_t copy = {0};
+  FUZZ_REQUIRE(!writer.failed && shk_wire_decode(bytes, writer.used, shk_inventory_codec, &copy));
+  json_t *original = shk_inventory_to_json(inventory);
+  json_t *repeated = shk_inventory_to_json(&copy);
+  FUZZ_REQUIRE(json_equal(original, repeated));
+  json_decref(original);
+  json_decref(repeated);
+  shk_inventory_free(&copy);
+}
+
+static void require_sound_differences(const shk_census_t *census, uint32_t nodes) {
+  shk_differences_t differences = {0};
+  FUZZ_REQUIRE(shk_census_compare(census, &differences, NULL) == SHK_OK);
+  for (size_t i = 0; i < differences.count; i++) {
+    const shk_difference_t *item = &differences.items[i];
+    FUZZ_REQUIRE(item->node_count > 0 && item->nodes[0] < nodes && item->message[0] != '\0');
+    FUZZ_REQUIRE(item->severity == SHK_DIFFERENCE_NOTE || item->node_count == 1);
+    FUZZ_REQUIRE(item->severity != SHK_DIFFERENCE_MISMATCH || nodes >= 3); /* needs a majority */
+  }
+  shk_differences_free(&differences);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+  shk_wire_t reader = shk_wire_reader(data, size);
+  shk_census_t *census = shk_census_create();
+  shk_inventory_t previous = {0};
+  uint32_t nodes = 0;
+  FUZZ_REQUIRE(census != NULL);
+  while (!reader.failed && nodes < 16) {
+    shk_inventory_t inventory = {0};
+    shk_inventory_codec(&reader, &inventory);
+    if (!reader.failed) {
+      shk_rise_t rises[4];
+      require_round_trip(&inventory);
+      (void)shk_counters_compare(&previous, &inventory, rises, SHK_COUNT_OF(rises));
+      FUZZ_REQUIRE(shk_census_add(census, nodes++, &inventory, NULL) == SHK_OK);
+    }
+    shk_inventory_free(&previous);
+    previous = inventory;
+  }
+  require_sound_differences(census, nodes);
+  shk_inventory_free(&previous);
+  shk_census_destroy(census);
+  return 0;
+}
