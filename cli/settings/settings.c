@@ -30,11 +30,17 @@ static bool is_chosen(const shk_request_t *request, size_t row) {
   return mention->origin != SHK_ORIGIN_DEFAULT && on;
 }
 
+static const char *value_meant(const shk_request_t *request, size_t row) {
+  const char *means = request->grammar->options[row].means;
+  return means != NULL ? means : shk_text_get(&request->mentions[row].text);
+}
+
 /* As --json and --format json do. */
-static bool restates(const shk_request_t *request, size_t shorthand, size_t row) {
+static bool agree(const shk_request_t *request, size_t first, size_t second) {
   const shk_option_t *options = request->grammar->options;
-  return options[shorthand].means != NULL && options[shorthand].offset == options[row].offset &&
-         strcasecmp(options[shorthand].means, shk_text_get(&request->mentions[row].text)) == 0;
+  return (options[first].means != NULL || options[second].means != NULL) &&
+         options[first].offset == options[second].offset &&
+         strcasecmp(value_meant(request, first), value_meant(request, second)) == 0;
 }
 
 static bool are_rivals(const shk_request_t *request, size_t first, size_t second) {
@@ -55,7 +61,7 @@ static shk_status_t settle_rivals(shk_request_t *request, shk_origin_t origin, s
       }
       if (request->mentions[rival].origin < origin) {
         request->mentions[rival].origin = SHK_ORIGIN_DEFAULT;
-      } else if (!restates(request, row, rival) && !restates(request, rival, row)) {
+      } else if (!agree(request, row, rival)) {
         return SHK_FAIL(error, SHK_ERR_INVALID, "%s and %s exclude each other",
                         source_of(&options[row], origin).text,
                         source_of(&options[rival], origin).text);
