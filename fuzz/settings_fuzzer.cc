@@ -35,6 +35,10 @@ bool Parse(const Words &arguments, const Words &variables, shk_settings_t *setti
                         Pointers(variables).data(), settings, &error);
   FUZZ_REQUIRE(status == SHK_OK || (status == SHK_ERR_INVALID && error.text[0] != '\0'));
   FUZZ_REQUIRE(strpbrk(error.text, "\x1B\r\n") == nullptr);
+  if (strstr(error.text, "exclude each other") != nullptr && strchr(error.text, '\'') == nullptr) {
+    // A flag never conflicts with a variable: it wins.
+    FUZZ_REQUIRE((error.text[0] == '-') == (strstr(error.text, " and --") != nullptr));
+  }
   return status == SHK_OK && !settings->help && !settings->version;
 }
 
