@@ -35,11 +35,14 @@ bool Parse(const Words &arguments, const Words &variables, shk_settings_t *setti
                         Pointers(variables).data(), settings, &error);
   FUZZ_REQUIRE(status == SHK_OK || (status == SHK_ERR_INVALID && error.text[0] != '\0'));
   FUZZ_REQUIRE(strpbrk(error.text, "\x1B\r\n") == nullptr);
-  if (strstr(error.text, "exclude each other") != nullptr && strchr(error.text, '\'') == nullptr) {
-    // A flag never conflicts with a variable: it wins.
-    FUZZ_REQUIRE((error.text[0] == '-') == (strstr(error.text, " and --") != nullptr));
-  }
   return status == SHK_OK && !settings->help && !settings->version;
+}
+
+bool Accepts(const Words &arguments, const Words &variables) {
+  shk_settings_t settings;
+  const bool accepted = Parse(arguments, variables, &settings);
+  shk_settings_free(&settings);
+  return accepted;
 }
 
 void CheckBounds(const shk_settings_t &settings) {
@@ -91,6 +94,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     shk_settings_t again;
     FUZZ_REQUIRE(Parse(flags, variables, &again) && AsFlags(again) == flags);
     shk_settings_free(&again);
+  } else {
+    // A flag never conflicts with a variable, so one side must be wrong by itself.
+    FUZZ_REQUIRE(!Accepts(arguments, {}) || !Accepts({arguments[0]}, variables));
   }
   shk_settings_free(&settings);
   return 0;
