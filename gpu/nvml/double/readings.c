@@ -8,7 +8,7 @@ enum { NVLINKS = 12, NVLINKS_LOST = 2 };
 #define ADMIT(device, output)                                             \
   do {                                                                    \
     const nvmlReturn_t admitted_ = shk_nvml_double_admit(device, output); \
-    if (admitted_ != NVML_SUCCESS) {                                      \
+    if (admitted_ != NVML_SUCCESS || (output) == NULL) {                  \
       return admitted_;                                                   \
     }                                                                     \
   } while (0)
