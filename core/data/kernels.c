@@ -60,13 +60,12 @@ static void stream(void *out, const void *in, size_t size) {
 }
 
 static size_t compare(const void *left, const void *right, size_t size) {
-  enum { STRIDE = 256 };
+  if (memcmp(left, right, size) == 0) {
+    return size;
+  }
   const uint8_t *a = left;
   const uint8_t *b = right;
   size_t same = 0;
-  while (size - same >= STRIDE && memcmp(a + same, b + same, STRIDE) == 0) {
-    same += STRIDE;
-  }
   while (same < size && a[same] == b[same]) {
     same++;
   }

@@ -17,7 +17,7 @@ typedef uint64_t u64_t __attribute__((vector_size(32)));
 typedef float f32_t __attribute__((vector_size(32)));
 typedef double f64_t __attribute__((vector_size(32)));
 
-enum { VECTOR = 32, LINE = 64, READ_AHEAD = 1024 };
+enum { VECTOR = 32, LINE = 64, STREAMS = 4, READ_AHEAD = 1024 };
 
 AVX2 static inline __m256i load(const void *address) {
   return _mm256_loadu_si256(address);
@@ -88,6 +88,8 @@ EXTREME(smaller_f64, f64_t, _mm256_min_pd, pd)
     uint8_t *result = out;                                                              \
     size_t at = 0;                                                                      \
     for (; size - at >= VECTOR; at += VECTOR) {                                         \
+      __builtin_prefetch(a + SHK_MIN(at + READ_AHEAD, size));                           \
+      __builtin_prefetch(b + SHK_MIN(at + READ_AHEAD, size));                           \
       store(result + at, apply(type, operation, load(a + at), load(b + at)));           \
     }                                                                                   \
     shk_kernels_portable.types[TYPE].combine[OP](result + at, a + at, b + at,           \
@@ -155,20 +157,26 @@ AVX2 static void stream(void *out, const void *in, size_t size) {
   _mm_sfence();
 }
 
+AVX2 static inline __m256i difference_in_line(const uint8_t *a, const uint8_t *b) {
+  return _mm256_or_si256(_mm256_xor_si256(load(a), load(b)),
+                         _mm256_xor_si256(load(a + VECTOR), load(b + VECTOR)));
+}
+
+/* Memory is read fastest in several places at once. Where a difference lies is worked out only
+ * once there is one. */
 AVX2 static size_t compare(const void *left, const void *right, size_t size) {
   const uint8_t *a = left;
   const uint8_t *b = right;
-  size_t at = 0;
-  for (; size - at >= LINE; at += LINE) {
-    __builtin_prefetch(a + SHK_MIN(at + READ_AHEAD, size));
-    const __m256i different =
-        _mm256_or_si256(_mm256_xor_si256(load(a + at), load(b + at)),
-                        _mm256_xor_si256(load(a + at + VECTOR), load(b + at + VECTOR)));
-    if (!_mm256_testz_si256(different, different)) {
-      break;
+  const size_t stretch = size / STREAMS / LINE * LINE;
+  __m256i different = _mm256_setzero_si256();
+  for (size_t start = 0; start < stretch; start += LINE) {
+    for (size_t i = 0; i < STREAMS; i++) {
+      const size_t at = (i * stretch) + start;
+      different = _mm256_or_si256(different, difference_in_line(a + at, b + at));
     }
   }
-  return at + shk_kernels_portable.compare(a + at, b + at, size - at);
+  const size_t same = _mm256_testz_si256(different, different) ? stretch * STREAMS : 0;
+  return same + shk_kernels_portable.compare(a + same, b + same, size - same);
 }
 
 static bool processor_has_them(void) {
