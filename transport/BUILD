@@ -25,8 +25,13 @@ shk_library(
     srcs = [
         "endpoint.c",
         "endpoint.h",
+        "perform.c",
         "transfer.c",
         "transport.c",
+    ],
+    hdrs = [
+        "perform.h",
+        "transport.h",
     ],
     deps = [
         ":backend",

@@ -1,7 +1,6 @@
 #include "transport/collectives/builtin.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "core/base/limits.h"
 #include "transport/collectives/algorithms.h"
@@ -85,9 +84,7 @@ static shk_status_t equip(shk_team_t *team, const shk_group_t *group, shk_error_
       SHK_TRY(shk_endpoint_add_peer(team->endpoint, &group->addresses[i], &team->peers[i], error));
     }
   }
-  SHK_TRY(allocate(&team->base, SHK_COMMUNICATOR_BYTES, &team->scratch, error));
-  memset(team->scratch.data, 0, SHK_COMMUNICATOR_BYTES); /* no page faults while being timed */
-  return SHK_OK;
+  return allocate(&team->base, SHK_COMMUNICATOR_BYTES, &team->scratch, error);
 }
 
 shk_status_t shk_builtin_communicator_create(shk_endpoint_t *endpoint, const shk_group_t *group,
@@ -108,7 +105,7 @@ shk_status_t shk_builtin_communicator_create(shk_endpoint_t *endpoint, const shk
                                 .patience = *patience,
                                 .awaited = SHK_NO_RANK},
                        .endpoint = endpoint,
-                       .step = group->step};
+                       .first_step = group->first_step};
   const shk_status_t status = equip(team, group, error);
   if (status != SHK_OK) {
     destroy(&team->base);

@@ -12,15 +12,22 @@ SHK_BEGIN_DECLS
 
 enum { SHK_COMMUNICATOR_BYTES = 2 << 20 }; /* that each takes for its own use */
 
+enum { SHK_TAGS_PER_STEP = 256 };
+
 /* Who takes part. Ranks count within the group. */
 typedef struct {
   const shk_address_t *addresses; /* one a rank; needed only while the communicator is made */
   uint32_t ranks;
   uint32_t rank;
-  /* Tags are this number above 16 bits of sender, so nothing else on the endpoints may use it. One
-   * number lasts a communicator's whole life. */
-  uint32_t step;
+  /* The first of shk_group_steps() step numbers that nothing else on these endpoints uses. They
+   * last the communicator's whole life. */
+  uint32_t first_step;
 } shk_group_t;
+
+/* Each sender has a tag of its own. */
+static inline uint32_t shk_group_steps(uint32_t ranks) {
+  return (ranks + SHK_TAGS_PER_STEP - 1) / SHK_TAGS_PER_STEP;
+}
 
 /* A place in memory that a communicator allocated. */
 typedef struct {

@@ -2,11 +2,9 @@
 
 #include <string.h>
 
-enum { SENDER_BITS = 16 };
-
 static shk_transfer_t transfer_of(const shk_team_t *team, const shk_message_t *message,
                                   uint32_t sender) {
-  const uint64_t tag = ((uint64_t)team->step << SENDER_BITS) | sender;
+  const uint64_t tag = ((uint64_t)team->first_step * SHK_TAGS_PER_STEP) + sender;
   const uint8_t *start = shk_buffer_data(message->region.buffer);
   return (shk_transfer_t){.peer = team->peers[message->rank],
                           .tag = tag & ((UINT64_C(1) << SHK_TAG_BITS) - 1),

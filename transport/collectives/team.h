@@ -11,7 +11,7 @@ typedef struct {
   shk_communicator_t base;
   shk_endpoint_t *endpoint;
   shk_peer_t *peers;
-  uint32_t step;
+  uint32_t first_step;
   shk_region_t scratch; /* SHK_COMMUNICATOR_BYTES */
   bool failed;
 } shk_team_t;

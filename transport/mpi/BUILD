@@ -8,16 +8,31 @@ shk_library(
     deps = ["//transport:backend"],
 )
 
+shk_library(
+    name = "plugin_collectives",
+    srcs = [],
+    deps = [
+        ":plugin",
+        "//transport/collectives:collective",
+    ],
+)
+
 # Not linked to libmpi: the site's own is loaded first, and gives the symbols.
 [
     shk_binary(
         name = "libshakedown_%s.so" % abi,
-        srcs = ["plugin.c"],
+        srcs = [
+            "plugin.c",
+            "plugin_collectives.c",
+            "plugin_internal.h",
+        ],
         linkshared = True,
         visibility = ["//:__pkg__"],
         deps = [
             ":plugin",
+            ":plugin_collectives",
             "//core/base",
+            "//core/data:kernels",
             "@%s//:headers" % abi,
         ],
     )
@@ -55,9 +70,23 @@ shk_library(
     deps = [
         ":loader",
         ":locate",
+        ":plugin",
         ":tags",
         "//core/base",
         "//core/base:wire",
         "//transport:backend",
+    ],
+)
+
+shk_library(
+    name = "communicator",
+    visibility = ["//:transport_and_above"],
+    deps = [
+        ":backend",
+        ":plugin_collectives",
+        "//core/data:kernels",
+        "//transport",
+        "//transport/collectives:builtin",
+        "//transport/collectives:communicator",
     ],
 )

@@ -193,6 +193,17 @@ static shk_status_t poll_port(void *state, int sleep_ms, shk_completions_t *out,
   return port->plugin->poll(port->flight, out, error);
 }
 
+shk_mpi_port_view_t shk_mpi_port_view(const void *state) {
+  const port_t *port = state;
+  return (shk_mpi_port_view_t){.plugin = port->plugin, .flight = port->flight};
+}
+
+int shk_mpi_address_rank(const shk_address_t *address) {
+  address_t decoded = {0};
+  (void)shk_wire_decode(address->bytes, address->length, address_codec, &decoded);
+  return (int)decoded.rank;
+}
+
 const shk_backend_t shk_mpi_backend = {
     .name = "mpi",
     .open = open_mpi,

@@ -6,8 +6,11 @@
 #include "core/base/array.h"
 #include "core/base/clock.h"
 #include "core/base/text.h"
+#include "transport/mpi/plugin_collectives.h"
+#include "transport/mpi/plugin_internal.h"
 
 enum { LEAST_HIGHEST_TAG = 32767 }; /* by the standard */
+enum { NO_TAG = -1 };               /* of a collective, which MPI can neither cancel nor free */
 
 typedef struct {
   shk_piece_t *piece;
@@ -33,7 +36,7 @@ static struct {
   size_t capacity;
 } orphans;
 
-static shk_status_t check(int code, shk_status_t status, const char *action, shk_error_t *error) {
+shk_status_t shk_mpi_check(int code, shk_status_t status, const char *action, shk_error_t *error) {
   if (code == MPI_SUCCESS) {
     return SHK_OK;
   }
@@ -47,8 +50,6 @@ static shk_status_t check(int code, shk_status_t status, const char *action, shk
   (void)MPI_Error_string(kind, text, &length);
   return SHK_FAIL(error, status, "%s failed: %s", action, text);
 }
-
-#define TRY_MPI(error, call, ...) SHK_TRY(check(call(__VA_ARGS__), SHK_ERR_SYSTEM, #call, (error)))
 
 static shk_status_t start(shk_mpi_world_t *out, shk_error_t *error) {
   int started = 0;
@@ -152,6 +153,10 @@ static bool destroy_flight(shk_mpi_flight_t *flight, void (*on_left)(void *conte
                            void *context) {
   bool quiet = true;
   for (int i = 0; i < flight->count; i++) {
+    if (flight->messages[i].tag == NO_TAG) {
+      quiet = false;
+      continue;
+    }
     on_left(context, flight->messages[i].tag);
     quiet = give_up(&flight->requests[i], flight->messages[i].piece->receiving) && quiet;
   }
@@ -167,9 +172,15 @@ static shk_status_t post(shk_mpi_flight_t *flight, shk_piece_t *piece, int rank,
       piece->receiving
           ? MPI_Irecv(piece->data, length, MPI_BYTE, rank, tag, MPI_COMM_WORLD, request)
           : MPI_Isend(piece->data, length, MPI_BYTE, rank, tag, MPI_COMM_WORLD, request);
-  SHK_TRY(check(code, SHK_ERR_PEER, piece->receiving ? "MPI_Irecv" : "MPI_Isend", error));
+  SHK_TRY(shk_mpi_check(code, SHK_ERR_PEER, piece->receiving ? "MPI_Irecv" : "MPI_Isend", error));
   flight->messages[flight->count++] = (message_t){.piece = piece, .tag = tag};
   return SHK_OK;
+}
+
+void shk_mpi_flight_add_collective(shk_mpi_flight_t *flight, shk_piece_t *piece,
+                                   MPI_Request request) {
+  flight->requests[flight->count] = request;
+  flight->messages[flight->count++] = (message_t){.piece = piece, .tag = NO_TAG};
 }
 
 static shk_status_t poll_flight(shk_mpi_flight_t *flight, shk_completions_t *out,
@@ -188,13 +199,13 @@ static shk_status_t poll_flight(shk_mpi_flight_t *flight, shk_completions_t *out
     code = MPI_Testany(flight->count, flight->requests, &index, &done, &status);
   }
   if (index < 0 || index >= flight->count) {
-    return check(code, SHK_ERR_PEER, "a transfer", error);
+    return shk_mpi_check(code, SHK_ERR_PEER, "a transfer", error);
   }
   shk_piece_t *piece = flight->messages[index].piece;
   flight->count--;
   flight->requests[index] = flight->requests[flight->count];
   flight->messages[index] = flight->messages[flight->count];
-  SHK_TRY(check(code, SHK_ERR_PEER, "a transfer", error));
+  SHK_TRY(shk_mpi_check(code, SHK_ERR_PEER, "a transfer", error));
   int length = 0;
   if (piece->receiving) {
     TRY_MPI(error, MPI_Get_count, &status, MPI_BYTE, &length);
@@ -211,4 +222,5 @@ const shk_mpi_plugin_t shk_mpi_plugin = {
     .destroy_flight = destroy_flight,
     .post = post,
     .poll = poll_flight,
+    .collectives = &shk_mpi_collectives,
 };

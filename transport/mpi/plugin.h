@@ -17,6 +17,8 @@ typedef struct {
 /* The messages that one endpoint has in flight. */
 typedef struct shk_mpi_flight shk_mpi_flight_t;
 
+typedef struct shk_mpi_collectives shk_mpi_collectives_t;
+
 /* All calls come from one thread. */
 typedef struct {
   /* From here on, MPI's errors are returned and do not end the process. */
@@ -32,6 +34,8 @@ typedef struct {
   shk_status_t (*post)(shk_mpi_flight_t *flight, shk_piece_t *piece, int rank, int tag,
                        shk_error_t *error);
   shk_status_t (*poll)(shk_mpi_flight_t *flight, shk_completions_t *out, shk_error_t *error);
+
+  const shk_mpi_collectives_t *collectives;
 } shk_mpi_plugin_t;
 
 extern const shk_mpi_plugin_t shk_mpi_plugin;
