@@ -1,0 +1,70 @@
+load("//ci:rules.bzl", "TEST_FLAGS", "shk_library")
+
+package(default_visibility = ["//:transport_and_above"])
+
+shk_library(
+    name = "request",
+    deps = [
+        "//core/base",
+        "//core/base:wire",
+        "//core/data:pattern",
+        "//transport/collectives:collective",
+    ],
+)
+
+shk_library(
+    name = "driver",
+    srcs = [
+        "buffers.c",
+        "buffers.h",
+        "driver.c",
+    ],
+    deps = [
+        ":request",
+        "//core/base",
+        "//transport/collectives:communicator",
+    ],
+)
+
+cc_binary(
+    name = "ranks",
+    testonly = True,
+    srcs = ["ranks_test.cc"],
+    copts = TEST_FLAGS,
+    deps = [
+        ":driver",
+        "//core/base",
+        "//transport/collectives:builtin",
+        "//transport/mpi:communicator",
+        "@libraries//:gtest_main",
+    ],
+)
+
+[
+    sh_test(
+        name = name + "_test",
+        size = "medium",
+        srcs = ["ranks_test.sh"],
+        args = [
+            "$(rootpath :ranks)",
+            "'%s'" % rank_counts,
+        ] + ["$(rootpath %s)" % file for file in mpi],
+        data = mpi + [
+            ":ranks",
+            "//:bundled_libraries",
+        ],
+    )
+    for name, rank_counts, mpi in [
+        ("fabric", "1 2 3 5 8", []),
+        (
+            "openmpi",
+            "1 2 3 5 8",
+            ["@openmpi//:prefix.txt"],
+        ),
+        (
+            "mpich",
+            "3",
+            ["@mpich//:prefix.txt"],
+        ),
+    ]
+]

@@ -1,0 +1,32 @@
+#!/usr/bin/env bash
+# usage: ranks_test.sh PROGRAM 'RANK_COUNT...' [MPI_PREFIX_FILE]
+# Runs the tests once for each rank count: over the MPI whose folder the file holds, or else over
+# libfabric on loopback.
+set -euo pipefail
+
+program=$PWD/$1
+export SHAKEDOWN_LIB_DIR=$PWD/lib/shakedown
+unset XML_OUTPUT_FILE GTEST_OUTPUT TEST_PREMATURE_EXIT_FILE # the ranks would fight over them
+
+run_fabric() {
+  local status=0 pids=()
+  for ((rank = 0; rank < SHK_RANKS; rank++)); do
+    SHK_BACKEND=fabric SHK_PROVIDER=tcp SHK_RANK=$rank "$program" --gtest_brief=1 &
+    pids+=($!)
+  done
+  for pid in "${pids[@]}"; do wait "$pid" || status=1; done
+  return $status
+}
+
+run_mpi() {
+  export HOME=$SHK_MEETING_PLACE TMPDIR=/tmp OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
+  export PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe HYDRA_IFACE=lo
+  SHK_BACKEND=mpi "$(<"$1")/bin/mpiexec" -n "$SHK_RANKS" "$program" --gtest_brief=1
+}
+
+for ranks in $2; do
+  echo "on $ranks ranks"
+  SHK_MEETING_PLACE=$(mktemp -d -p "${TEST_TMPDIR:-/tmp}")
+  export SHK_MEETING_PLACE SHK_RANKS=$ranks
+  if (($# == 3)); then run_mpi "$3"; else run_fabric; fi
+done
