@@ -22,6 +22,14 @@ shk_fuzzer(
 )
 
 shk_fuzzer(
+    name = "launch",
+    deps = [
+        "//cli/launch:placement",
+        "//cli/launch:ticket",
+    ],
+)
+
+shk_fuzzer(
     name = "ranklist",
     deps = ["//core/config:ranklist"],
 )
