@@ -153,19 +153,22 @@ static int inherited_socket(shk_env_t env) {
   return usable ? (int)number : -1;
 }
 
-/* Only Hydra is known to let MPI_Init say "init" a second time. */
-static bool may_use_pmi(const shk_placement_t *placement) {
+/* MPI_Init can say "init" a second time only to Hydra, and only on the inherited connection. */
+static bool may_use_pmi(const shk_placement_t *placement, const char *port) {
   const char *launcher = placement->launcher;
-  return strcmp(launcher, "hydra") == 0 ||
-         (!placement->for_mpi && (strcmp(launcher, "flux") == 0 || strcmp(launcher, "srun") == 0));
+  const bool hydra = strcmp(launcher, "hydra") == 0;
+  if (placement->for_mpi) {
+    return hydra && port == NULL;
+  }
+  return hydra || strcmp(launcher, "flux") == 0 || strcmp(launcher, "srun") == 0;
 }
 
 shk_status_t shk_pmi_exchange(const shk_placement_t *placement, shk_env_t env, int64_t deadline_ns,
                               char *invitation, shk_error_t *error) {
-  if (!may_use_pmi(placement)) {
+  const char *port = shk_env_get(env, "PMI_PORT");
+  if (!may_use_pmi(placement, port)) {
     return SHK_ERR_UNAVAILABLE;
   }
-  const char *port = shk_env_get(env, "PMI_PORT");
   pmi_t pmi = {.socket = port != NULL ? connect_to_proxy(port) : inherited_socket(env),
                .deadline_ns = deadline_ns};
   if (pmi.socket < 0) {
@@ -181,7 +184,7 @@ shk_status_t shk_pmi_exchange(const shk_placement_t *placement, shk_env_t env, i
     status = exchange(&pmi, placement->rank, invitation, error);
   }
   /* A launcher takes a rank that ends without this for a crash. MPI_Finalize says it too. */
-  if (status == SHK_OK && (port != NULL || !placement->for_mpi)) {
+  if (status == SHK_OK && !placement->for_mpi) {
     status = ask(&pmi, "finalize", "finalize_ack", error);
   }
   if (port != NULL) {

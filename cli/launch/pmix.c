@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "cli/launch/process.h"
@@ -12,7 +13,7 @@
 #include "core/base/library.h"
 #include "core/config/units.h"
 
-/* The little of the PMIx standard's ABI that is needed. It is the same from version 2 to 6. */
+/* The little of the PMIx standard's ABI that is needed. */
 enum {
   PMIX_SUCCESS = 0,
   PMIX_ERR_NOT_FOUND = -46,
@@ -61,8 +62,12 @@ static const shk_symbol_t symbols[] = {
     SHK_SYMBOL(pmix_t, PMIx_Finalize),
 };
 
-enum { MAX_ANCESTORS = 8, MAX_PROC_FILE_BYTES = 4 << 20 };
-static const int64_t finalize_ns = 5 * SHK_SECOND;
+enum {
+  MAX_ANCESTORS = 8,
+  MAX_PROC_FILE_BYTES = 4 << 20,
+  FINALIZE_SECONDS = 5,
+  ANSWER = 3, /* the child's descriptor for it */
+};
 
 static void read_proc_file(uint64_t pid, const char *name, shk_text_t *out) {
   char path[64];
@@ -133,8 +138,8 @@ static bool publish(const pmix_t *pmix, const pmix_proc_t *self, uint32_t ranks,
   return true;
 }
 
-static shk_status_t look_up(const pmix_t *pmix, const pmix_proc_t *self, int64_t deadline_ns,
-                            char *invitation) {
+static bool look_up(const pmix_t *pmix, const pmix_proc_t *self, int64_t deadline_ns,
+                    char *invitation) {
   for (int64_t pause_ns = 10 * SHK_MILLISECOND; shk_clock_ns() < deadline_ns;
        pause_ns = SHK_MIN(2 * pause_ns, SHK_SECOND / 2)) {
     pmix_pdata_t data = {0};
@@ -144,34 +149,51 @@ static shk_status_t look_up(const pmix_t *pmix, const pmix_proc_t *self, int64_t
         data.value.data.string != NULL) {
       (void)shk_copy_text(invitation, SHK_INVITATION_SIZE, data.value.data.string);
       free(data.value.data.string);
-      return SHK_OK;
+      return true;
     }
     if (result != PMIX_SUCCESS && result != PMIX_ERR_NOT_FOUND) {
-      return SHK_ERR_UNAVAILABLE;
+      return false;
     }
     shk_sleep_ns(pause_ns);
   }
-  return SHK_ERR_TIMEOUT;
+  return false;
 }
 
-static shk_status_t exchange(const char *path, const shk_placement_t *placement,
-                             int64_t deadline_ns, char *invitation) {
+/* The server stops counting a rank in its barriers once a connection of that rank closes, which
+ * would break MPI's. So ours stays open until the rank has ended. */
+static void outlast_parent(pid_t parent, const sigset_t *ending) {
+  int number = 0;
+  if (prctl(PR_SET_PDEATHSIG, SIGTERM) == 0 && getppid() == parent) {
+    (void)close(ANSWER);
+    (void)sigwait(ending, &number);
+  }
+}
+
+/* The child's whole life. It writes the invitation to ANSWER, or nothing. */
+static void exchange(const char *path, const shk_placement_t *placement, int64_t deadline_ns,
+                     char *invitation) {
+  const pid_t parent = getppid();
+  sigset_t ending;
+  (void)sigemptyset(&ending);
+  (void)sigaddset(&ending, SIGTERM);
+  (void)pthread_sigmask(SIG_BLOCK, &ending, NULL);
   shk_library_t library;
   pmix_t pmix = {0};
   pmix_proc_t self = {0};
   if (shk_library_open_global(path, &library, NULL) != SHK_OK ||
       shk_library_bind(&library, symbols, SHK_COUNT_OF(symbols), &pmix, NULL) != SHK_OK ||
       pmix.PMIx_Init(&self, NULL, 0) != PMIX_SUCCESS) {
-    return SHK_ERR_UNAVAILABLE;
+    return;
   }
-  shk_status_t status = SHK_OK;
-  if (placement->rank > 0) {
-    status = look_up(&pmix, &self, deadline_ns, invitation);
-  } else if (!publish(&pmix, &self, placement->ranks, invitation)) {
-    status = SHK_ERR_UNAVAILABLE;
+  if (placement->rank == 0 ? publish(&pmix, &self, placement->ranks, invitation)
+                           : look_up(&pmix, &self, deadline_ns, invitation)) {
+    (void)dprintf(ANSWER, "%s", invitation);
   }
+  if (placement->for_mpi) {
+    outlast_parent(parent, &ending);
+  }
+  (void)alarm(FINALIZE_SECONDS);
   (void)pmix.PMIx_Finalize(NULL, 0);
-  return status;
 }
 
 shk_status_t shk_pmix_exchange(const shk_placement_t *placement, int64_t deadline_ns,
@@ -182,22 +204,26 @@ shk_status_t shk_pmix_exchange(const shk_placement_t *placement, int64_t deadlin
       pipe2(ends, O_CLOEXEC) != 0) {
     return SHK_ERR_UNAVAILABLE;
   }
+  /* With the stores in shared memory, the server describes the job to a rank's first connection
+   * only, and MPI_Init makes the second. */
+  (void)setenv("PMIX_MCA_gds", "hash", 1);
   const pid_t pid = shk_process_fork(SIGKILL);
   if (pid == 0) {
-    if (exchange(path, placement, deadline_ns, invitation) == SHK_OK) {
-      (void)dprintf(ends[1], "%s", invitation);
+    if (dup2(ends[1], ANSWER) == ANSWER) {
+      shk_close_from(ANSWER + 1);
+      exchange(path, placement, deadline_ns, invitation);
     }
     _exit(0);
   }
   (void)close(ends[1]);
   shk_text_t answer = {0};
-  const bool answered =
-      shk_read_to_end(ends[0], SHK_INVITATION_SIZE, deadline_ns + finalize_ns, &answer) &&
-      answer.length > 0;
+  const bool ended = shk_read_to_end(ends[0], SHK_INVITATION_SIZE,
+                                     deadline_ns + (FINALIZE_SECONDS * SHK_SECOND), &answer);
   (void)close(ends[0]);
-  if (pid > 0) {
+  if (pid > 0 && !(ended && placement->for_mpi)) {
     shk_process_reap(pid, shk_clock_ns() + SHK_SECOND);
   }
+  const bool answered = ended && answer.length > 0;
   if (answered) {
     (void)shk_copy_text(invitation, SHK_INVITATION_SIZE, shk_text_get(&answer));
   }
