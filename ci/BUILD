@@ -16,7 +16,10 @@ precompiled_header(
     deps = ["@libraries//:gtest"],
 )
 
-exports_files(["pytest.sh"])
+exports_files([
+    "pytest.sh",
+    "vcluster",
+])
 
 sh_binary(
     name = "expect_library",

@@ -1,0 +1,17 @@
+filegroup(
+    name = "harness",
+    testonly = True,
+    srcs = [
+        "cluster.py",
+        "conftest.py",
+        "mpi.py",
+        "runner.py",
+        "//ci:vcluster",
+        "@intel_mpi//:prefix.txt",
+        "@libfabric//:prefix.txt",
+        "@libfabric_1_22//:prefix.txt",
+        "@mpich//:prefix.txt",
+        "@openmpi//:prefix.txt",
+        "@python//:prefix.txt",
+    ],
+)
