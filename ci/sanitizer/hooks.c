@@ -1,4 +1,5 @@
 /* The sanitizers' settings, compiled in because a rank may be started with a bare environment. */
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,6 +10,7 @@
 const char *asan_options(void) __asm__("__asan_default_options");
 const char *tsan_options(void) __asm__("__tsan_default_options");
 const char *ubsan_options(void) __asm__("__ubsan_default_options");
+const char *leak_suppressions(void) __asm__("__lsan_default_suppressions");
 void copy_to_log(const char *text) __asm__("__sanitizer_on_print");
 
 /* The sanitizers' usual exit status, 1, means "fault found" in this product. An allocation that is
@@ -26,6 +28,21 @@ const char *tsan_options(void) {
 
 const char *ubsan_options(void) {
   return COMMON_OPTIONS ":print_stacktrace=1";
+}
+
+/* Open MPI and PMIx do not free all that they allocate. They have no frame pointers, so a stack
+ * that starts in vasprintf(), which we never call, does not reach them. */
+const char *leak_suppressions(void) {
+  return "leak:libmpi.so\n"
+         "leak:libopen-pal.so\n"
+         "leak:libpmix.so\n"
+         "leak:vasprintf\n";
+}
+
+/* Replaces libc's. What an unloaded library still held would be a leak with no name to suppress. */
+int dlclose(void *handle) {
+  (void)handle;
+  return 0;
 }
 
 /* A child's standard error and exit status may never reach the test, so watch.sh reads this copy.
