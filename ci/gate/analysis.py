@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import shutil
 import subprocess
 from collections.abc import Sequence
@@ -12,6 +13,7 @@ from ci.gate import guards
 from ci.gate.database import Entry, GateError
 
 CHECKERS = Path(__file__).with_name("checkers.txt")
+CPPCHECK_MACROS = Path(__file__).with_name("cppcheck_macros.h")
 FOUND_SOMETHING = 2
 
 # How many states clangsa may explore from one function. Its time grows in step with this.
@@ -49,10 +51,13 @@ def analyse(database: list[Entry], sources: Sequence[Path], states: int, out: Pa
     out.mkdir(parents=True)
     commands = out / "compile_commands.json"
     commands.write_text(json.dumps(database, indent=1))
+    cppcheck_options = out / "cppcheck_options.txt"
+    cppcheck_options.write_text(shlex.quote(f"--include={CPPCHECK_MACROS}"))
     done = _codechecker(
         *("analyze", str(commands), f"--output={out}", f"--jobs={len(os.sched_getaffinity(0))}"),
         *("--analyzers", *guards.ANALYZERS, "--ctu", "--ctu-ast-mode=load-from-pch"),
         f"--analyzer-config=clangsa:max-nodes={states}",
+        f"--analyzer-config=cppcheck:cc-verbatim-args-file={cppcheck_options}",
         *_checker_options(),
         "--file",
         *sources,
