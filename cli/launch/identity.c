@@ -24,6 +24,7 @@ static shk_status_t apply_entry(char *entry, bool *restart, shk_error_t *error) 
   if (strncmp(entry, folder, sizeof folder - 1) == 0) {
     /* Relative paths in variables mean the user's folder, where this node has it. */
     const char *path = entry + sizeof folder - 1;
+    // codechecker_intentional [concurrency-mt-unsafe] no other thread exists yet
     return chdir(path) != 0 || setenv("PWD", path, 1) == 0 ? SHK_OK : SHK_FAIL_NO_MEMORY(error);
   }
   if (strncmp(entry, ticket, sizeof ticket - 1) != 0 && !shk_variable_is_forwarded(entry)) {
@@ -37,6 +38,7 @@ static shk_status_t apply_entry(char *entry, bool *restart, shk_error_t *error) 
   const char *before = shk_env_get(shk_env_process(), name);
   const bool read_at_start = strncmp(name, "LD_", 3) == 0 || strstr(name, "SAN_") != NULL;
   *restart = *restart || (read_at_start && strcmp(before == NULL ? "" : before, value) != 0);
+  // codechecker_intentional [concurrency-mt-unsafe] no other thread exists yet
   return setenv(name, value, 1) == 0 ? SHK_OK : SHK_FAIL_NO_MEMORY(error);
 }
 
@@ -82,6 +84,7 @@ shk_status_t shk_launch_identity(shk_env_t env, int input, shk_identity_t *ident
   }
   SHK_TRY(shk_ticket_read(env, identity, error));
   /* What the rank starts in its turn has no business with the secret. */
+  // codechecker_intentional [concurrency-mt-unsafe] no other thread exists yet
   (void)unsetenv(SHK_TICKET_VARIABLE);
   return SHK_OK;
 }

@@ -206,6 +206,7 @@ shk_status_t shk_pmix_exchange(const shk_placement_t *placement, int64_t deadlin
   }
   /* With the stores in shared memory, the server describes the job to a rank's first connection
    * only, and MPI_Init makes the second. */
+  // codechecker_intentional [concurrency-mt-unsafe] no other thread exists yet
   (void)setenv("PMIX_MCA_gds", "hash", 1);
   const pid_t pid = shk_process_fork(SIGKILL);
   if (pid == 0) {
