@@ -1,5 +1,7 @@
 """The pinned MPI libraries and their launchers, set up as a site's module would."""
 
+from runner import SANITIZER_ENV
+
 NAMES = ("openmpi", "mpich", "intel_mpi")
 
 
@@ -33,5 +35,7 @@ class Mpi:
         if self.name != "openmpi":
             return ["mpirun", "-hosts", ",".join(hosts), "-ppn", str(per_node), *count]
         slots = ",".join(f"{host}:{per_node}" for host in hosts)
-        options = ["--allow-run-as-root", "--bind-to", "none", "-x", "LD_LIBRARY_PATH"]
+        options = ["--allow-run-as-root", "--bind-to", "none"]
+        for name in ("LD_LIBRARY_PATH", *SANITIZER_ENV):
+            options += ["-x", name]
         return ["mpirun", *options, "--host", slots, *count]

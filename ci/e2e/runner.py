@@ -12,6 +12,11 @@ from pathlib import Path
 
 PR_SET_CHILD_SUBREAPER = 36
 LINGER_SECONDS = 10  # for remote ranks and launchers' daemons to notice that the run is over
+SANITIZER_ENV = {
+    name: value
+    for name, value in os.environ.items()
+    if name.endswith(("SAN_OPTIONS", "SAN_SYMBOLIZER_PATH"))
+}
 
 
 def adopt_orphans():
@@ -104,11 +109,7 @@ class Runner:
         self._running = set()
         home = folder / "home"
         home.mkdir()
-        self._env = {"PATH": "/usr/sbin:/usr/bin:/sbin:/bin", "HOME": str(home)} | {
-            name: value
-            for name, value in os.environ.items()
-            if name.endswith(("SAN_OPTIONS", "SAN_SYMBOLIZER_PATH"))
-        }
+        self._env = {"PATH": "/usr/sbin:/usr/bin:/sbin:/bin", "HOME": str(home)} | SANITIZER_ENV
 
     def start(self, args, env=None, via=(), out=True):
         """Starts `VIA... shakedown ARGS...` in a new folder, with a bare environment plus `env`.

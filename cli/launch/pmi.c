@@ -2,6 +2,7 @@
 
 #include <netinet/in.h>
 #include <poll.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -9,6 +10,7 @@
 
 #include "cli/launch/process.h"
 #include "cli/launch/surroundings.h"
+#include "core/base/clock.h"
 #include "core/config/quote.h"
 #include "core/config/units.h"
 
@@ -153,6 +155,32 @@ static int inherited_socket(shk_env_t env) {
   return usable ? (int)number : -1;
 }
 
+static struct {
+  pid_t owner;
+  int socket;
+  ino_t inode; /* MPI_Finalize may close the socket, and its number pass to another file */
+} left_for_mpi;
+
+/* In case MPI never started. After MPI_Finalize, the launcher no longer listens or cares. */
+static void finalize_at_exit(void) {
+  struct stat file;
+  if (getpid() == left_for_mpi.owner && fstat(left_for_mpi.socket, &file) == 0 &&
+      file.st_ino == left_for_mpi.inode) {
+    pmi_t pmi = {.socket = left_for_mpi.socket, .deadline_ns = shk_clock_ns() + SHK_SECOND};
+    (void)ask(&pmi, "finalize", "finalize_ack", NULL);
+  }
+}
+
+static void leave_for_mpi(int connection) {
+  struct stat file;
+  if (fstat(connection, &file) == 0) {
+    left_for_mpi.owner = getpid();
+    left_for_mpi.socket = connection;
+    left_for_mpi.inode = file.st_ino;
+    (void)atexit(finalize_at_exit);
+  }
+}
+
 /* MPI_Init can say "init" a second time only to Hydra, and only on the inherited connection. */
 static bool may_use_pmi(const shk_placement_t *placement, const char *port) {
   const char *launcher = placement->launcher;
@@ -183,8 +211,10 @@ shk_status_t shk_pmi_exchange(const shk_placement_t *placement, shk_env_t env, i
   if (status == SHK_OK) {
     status = exchange(&pmi, placement->rank, invitation, error);
   }
-  /* A launcher takes a rank that ends without this for a crash. MPI_Finalize says it too. */
-  if (status == SHK_OK && !placement->for_mpi) {
+  /* A launcher takes a rank that ends without "finalize" for a crash. */
+  if (status == SHK_OK && placement->for_mpi) {
+    leave_for_mpi(pmi.socket);
+  } else if (status == SHK_OK) {
     status = ask(&pmi, "finalize", "finalize_ack", error);
   }
   if (port != NULL) {

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "cli/launch/process.h"
@@ -196,6 +197,19 @@ static void exchange(const char *path, const shk_placement_t *placement, int64_t
   (void)pmix.PMIx_Finalize(NULL, 0);
 }
 
+static struct {
+  pid_t parent;
+  pid_t pid;
+} lasting_child;
+
+/* If MPI never started, mpirun must hear the child's PMIx_Finalize before it sees the rank end. */
+static void end_lasting_child(void) {
+  if (getpid() == lasting_child.parent && waitpid(lasting_child.pid, NULL, WNOHANG) == 0) {
+    (void)kill(lasting_child.pid, SIGTERM);
+    shk_process_reap(lasting_child.pid, shk_clock_ns() + (FINALIZE_SECONDS * SHK_SECOND));
+  }
+}
+
 shk_status_t shk_pmix_exchange(const shk_placement_t *placement, int64_t deadline_ns,
                                char *invitation) {
   char path[SHK_PATH_SIZE];
@@ -221,7 +235,11 @@ shk_status_t shk_pmix_exchange(const shk_placement_t *placement, int64_t deadlin
   const bool ended = shk_read_to_end(ends[0], SHK_INVITATION_SIZE,
                                      deadline_ns + (FINALIZE_SECONDS * SHK_SECOND), &answer);
   (void)close(ends[0]);
-  if (pid > 0 && !(ended && placement->for_mpi)) {
+  if (pid > 0 && ended && placement->for_mpi) {
+    lasting_child.parent = getpid();
+    lasting_child.pid = pid;
+    (void)atexit(end_lasting_child);
+  } else if (pid > 0) {
     shk_process_reap(pid, shk_clock_ns() + SHK_SECOND);
   }
   const bool answered = ended && answer.length > 0;
