@@ -1,3 +1,4 @@
+load("@llvm_tools//:prefix.bzl", "PREFIX")
 load("//ci:rules.bzl", "shk_library")
 
 # Linked into every program under --config=asan and --config=tsan.
@@ -6,6 +7,7 @@ shk_library(
     hdrs = [],
     # The runtime calls these before it is ready, and in the middle of a report.
     copts = ["-fno-sanitize=all"],
+    local_defines = ['SYMBOLIZER=\\"%s/bin/llvm-symbolizer\\"' % PREFIX],
     visibility = ["//visibility:public"],
     alwayslink = True,
 )
@@ -13,7 +15,5 @@ shk_library(
 sh_binary(
     name = "watch",
     srcs = ["watch.sh"],
-    data = ["@llvm_tools//:prefix.txt"],
-    tags = ["manual"],
     visibility = ["//visibility:public"],
 )

@@ -15,7 +15,9 @@ void copy_to_log(const char *text) __asm__("__sanitizer_on_print");
 
 /* The sanitizers' usual exit status, 1, means "fault found" in this product. An allocation that is
  * too large must fail as it does in use, since the product handles that. */
-#define COMMON_OPTIONS "exitcode=86:allocator_may_return_null=1:print_suppressions=0"
+#define COMMON_OPTIONS                                           \
+  "exitcode=86:allocator_may_return_null=1:print_suppressions=0" \
+  ":external_symbolizer_path=" SYMBOLIZER
 
 const char *asan_options(void) {
   /* A plug-in holds its own copy of the libraries that it shares with the program. */
@@ -37,6 +39,12 @@ const char *leak_suppressions(void) {
          "leak:libopen-pal.so\n"
          "leak:libpmix.so\n"
          "leak:vasprintf\n";
+}
+
+/* UCX, which MPI libraries load, would write its own code over the sanitizers' mmap(). */
+__attribute__((constructor)) static void restrain_ucx(void) {
+  // codechecker_intentional [concurrency-mt-unsafe] main() has not started yet
+  (void)setenv("UCX_MEM_EVENTS", "no", 0);
 }
 
 /* Replaces libc's. What an unloaded library still held would be a leak with no name to suppress. */

@@ -8,11 +8,6 @@ shared_log=/tmp/shakedown-sanitizer.log
 touch "$SHK_SANITIZER_LOG" "$shared_log"
 already_there=$(stat --format=%s "$shared_log")
 
-symbolizer=$(<"$TEST_SRCDIR/llvm_tools/prefix.txt")/bin/llvm-symbolizer
-export ASAN_SYMBOLIZER_PATH=$symbolizer TSAN_SYMBOLIZER_PATH=$symbolizer
-# UCX, which MPI libraries load, would write its own code over the sanitizers' mmap().
-export UCX_MEM_EVENTS=no
-
 "$@"
 status=$?
 
