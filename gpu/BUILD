@@ -1,0 +1,32 @@
+load("//ci:rules.bzl", "shk_library")
+
+package(default_visibility = ["//:gpu_and_above"])
+
+# The types of device.h and their codecs, for code that opens no device.
+shk_library(
+    name = "description",
+    hdrs = ["device.h"],
+    deps = [
+        "//core/base",
+        "//core/base:wire",
+        "//gpu/kernels:work",
+    ],
+)
+
+shk_library(
+    name = "backend",
+    srcs = [],
+    visibility = ["//gpu:__subpackages__"],
+    deps = [":description"],
+)
+
+shk_library(
+    name = "device",
+    deps = [
+        ":backend",
+        "//core/base",
+        "//gpu/cpu:backend",
+        "//gpu/cuda:backend",
+        "//gpu/inventory:affinity",
+    ],
+)

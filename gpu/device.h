@@ -1,0 +1,140 @@
+/* A GPU, or the CPUs and memory of one NUMA node, behind one interface.
+ *
+ * A driver can hang or crash its process, and does not survive fork(): use this only in a process
+ * that can be killed (see gpu/runner). One thread uses a device.
+ *
+ * Work is queued, and the functions that queue it return nothing. The first failure stops all that
+ * follows, and every later shk_device_wait() returns it. */
+#ifndef GPU_DEVICE_H
+#define GPU_DEVICE_H
+
+#include "core/base/status.h"
+#include "core/base/wire.h"
+#include "gpu/kernels/work.h"
+
+SHK_BEGIN_DECLS
+
+enum { SHK_MAX_DEVICES = 32, SHK_NUMA_NODE_LIMIT = 1024 };
+
+typedef struct shk_device shk_device_t;
+
+typedef enum { SHK_DEVICE_CUDA, SHK_DEVICE_CPU } shk_device_kind_t;
+enum { SHK_DEVICE_KIND_COUNT = SHK_DEVICE_CPU + 1 };
+
+typedef struct {
+  shk_device_kind_t kind;
+  uint32_t index; /* its place in the list: for a GPU, as CUDA_VISIBLE_DEVICES leaves it */
+  char name[96];
+  char bus_id[16];     /* "0000:1a:00.0"; "" for a CPU */
+  char uuid[48];       /* "GPU-..."; "" for a CPU */
+  int32_t numa_node;   /* of a CPU; -1 for a GPU */
+  uint32_t processors; /* multiprocessors, or the cores that we may use */
+  uint64_t memory_bytes;
+  uint64_t rated_bytes_per_second; /* of its memory; 0 if not known */
+  uint32_t precisions;             /* a bit for each shk_precision_t that it multiplies */
+  bool has_slow_fp64;              /* a small fraction of its fp32 rate */
+  bool has_managed_memory;
+} shk_device_info_t;
+
+typedef struct {
+  uint32_t count;
+  shk_device_info_t devices[SHK_MAX_DEVICES];
+  char version[96]; /* "CUDA driver 12.9"; "" for CPUs */
+} shk_device_list_t;
+
+typedef enum {
+  SHK_MEMORY_DEVICE,  /* the host may not touch it */
+  SHK_MEMORY_PINNED,  /* the host's, on the calling thread's NUMA node, fit for fast copies */
+  SHK_MEMORY_MANAGED, /* moves to whichever of the two touches it */
+} shk_device_memory_t;
+
+/* Work in one lane runs in order. Lanes run side by side on a GPU, and meet at each mark. */
+typedef enum { SHK_LANE_MAIN, SHK_LANE_SIDE } shk_lane_t;
+typedef enum { SHK_MARK_START, SHK_MARK_STOP } shk_mark_t;
+
+/* c = alpha * a * transpose(b), where `a` has m rows and `b` has n rows, each of k adjacent
+ * numbers, and `c` has n columns of m adjacent numbers. */
+typedef struct {
+  shk_precision_t precision;
+  uint32_t m;
+  uint32_t n;
+  uint32_t k;
+  double alpha;
+  const void *a;
+  const void *b;
+  void *c;
+} shk_gemm_t;
+
+/* "cuda" or "cpu". */
+const char *shk_device_kind_name(shk_device_kind_t kind);
+
+/* Those that this process may use: at least one, or SHK_ERR_UNAVAILABLE with the reason. */
+shk_status_t shk_device_list(shk_device_kind_t kind, shk_device_list_t *list, shk_error_t *error);
+
+/* Opens a device from the list; a CPU device also binds the process to its NUMA node. No wait
+ * will last longer than `timeout_ns`. SHK_ERR_UNAVAILABLE if another process has sole use of it. */
+shk_status_t shk_device_open(const shk_device_info_t *info, int64_t timeout_ns, shk_device_t **out,
+                             shk_error_t *error);
+void shk_device_set_timeout(shk_device_t *device, int64_t timeout_ns);
+
+/* Releases its memory too. May block if a wait has timed out: exit instead. Accepts NULL. */
+void shk_device_close(shk_device_t *device);
+
+shk_status_t shk_device_free_bytes(shk_device_t *device, uint64_t *bytes, shk_error_t *error);
+
+/* Aligned to 256 bytes. Asks for no more than is free: SHK_ERR_NO_MEMORY gives both figures. */
+shk_status_t shk_device_allocate(shk_device_t *device, shk_device_memory_t kind, uint64_t bytes,
+                                 void **out, shk_error_t *error);
+
+/* No queued work may be using it. Accepts NULL. */
+void shk_device_release(shk_device_t *device, void *memory);
+
+/* Releases all but the oldest `count` of the allocations that it holds. */
+size_t shk_device_allocations(const shk_device_t *device);
+void shk_device_release_since(shk_device_t *device, size_t count);
+
+/* Lets `device` copy straight to and from the memory of `peer`, of the same kind.
+ * SHK_ERR_UNAVAILABLE if there is no such path. */
+shk_status_t shk_device_connect(shk_device_t *device, shk_device_t *peer, shk_error_t *error);
+
+/* Without an NVSwitch, a GPU can be connected to only 8 others at once. */
+void shk_device_disconnect(shk_device_t *device, shk_device_t *peer);
+
+/* Between any two kinds of memory. Host memory that is not pinned makes it slow, and blocking. */
+void shk_device_copy(shk_device_t *device, shk_lane_t lane, void *to, const void *from,
+                     uint64_t bytes);
+void shk_device_gemm(shk_device_t *device, shk_lane_t lane, const shk_gemm_t *gemm);
+
+/* In the main lane. */
+void shk_device_launch(shk_device_t *device, shk_kernel_t kernel,
+                       const shk_kernel_arguments_t *arguments);
+
+/* Reads the device's own clock once all work before the mark is done. */
+void shk_device_mark(shk_device_t *device, shk_mark_t mark);
+
+/* Until all queued work is done. SHK_ERR_TIMEOUT if it hangs, SHK_ERR_PEER if the hardware has
+ * failed or is gone, SHK_ERR_UNAVAILABLE if the work needed a library that is missing. */
+shk_status_t shk_device_wait(shk_device_t *device, shk_error_t *error);
+
+/* Waits, and gives the time between the two marks. */
+shk_status_t shk_device_elapsed(shk_device_t *device, double *seconds, shk_error_t *error);
+
+/* For libraries that queue work themselves: makes the GPU's context current in this thread, and
+ * returns the CUstream of the main lane. NULL for a CPU. */
+void *shk_device_stream(shk_device_t *device);
+
+/* "fp64", "tf32"... */
+const char *shk_precision_name(shk_precision_t precision);
+size_t shk_precision_operand_size(shk_precision_t precision);
+size_t shk_precision_result_size(shk_precision_t precision);
+
+/* Codecs for shk_device_info_t and shk_device_list_t. */
+void shk_device_info_codec(shk_wire_t *wire, void *message);
+void shk_device_list_codec(shk_wire_t *wire, void *message);
+
+/* A NUMA node or a device's index, or -1 for none. */
+void shk_wire_optional_index(shk_wire_t *wire, int32_t *index, uint32_t count);
+
+SHK_END_DECLS
+
+#endif
