@@ -1,0 +1,59 @@
+#include "gpu/checks/buffer.h"
+
+#include "core/base/random.h"
+#include "gpu/cpu/kernels.h"
+
+/* A sweep goes in parts, so that a slow one over a large memory still shows progress. */
+#define PART_WORDS (UINT64_C(1) << 29U)
+
+shk_status_t shk_words_allocate(shk_station_t *station, shk_device_memory_t kind, uint64_t bytes,
+                                shk_words_buffer_t *buffer, shk_error_t *error) {
+  *buffer = (shk_words_buffer_t){.bytes = bytes, .is_hosts = kind == SHK_MEMORY_PINNED};
+  return shk_station_allocate(station, kind, bytes, &buffer->memory, error);
+}
+
+shk_words_t shk_words_random(const shk_station_t *station, uint64_t round) {
+  const uint64_t key = shk_hash_add(station->request->seed, station->info.index);
+  return (shk_words_t){.kind = SHK_WORDS_RANDOM, .key = shk_hash_add(key, round)};
+}
+
+shk_words_t shk_words_inverse(shk_words_t words) {
+  words.invert = ~words.invert;
+  return words;
+}
+
+static void run_sweep(shk_station_t *station, shk_words_buffer_t buffer, shk_sweep_t sweep) {
+  const uint64_t count = buffer.bytes / sizeof(uint64_t);
+  const uint64_t parts = (count + PART_WORDS - 1) / PART_WORDS;
+  sweep.tally = buffer.is_hosts ? &station->host_tally : station->tally;
+  for (uint64_t step = 0; step < parts; step++) {
+    sweep.first_index = (sweep.descending ? parts - 1 - step : step) * PART_WORDS;
+    sweep.words = (uint64_t *)buffer.memory + sweep.first_index;
+    sweep.count = SHK_MIN(PART_WORDS, count - sweep.first_index);
+    if (buffer.is_hosts) {
+      shk_host_sweep(&sweep);
+    } else {
+      shk_device_launch(station->device, SHK_KERNEL_SWEEP,
+                        &(shk_kernel_arguments_t){.sweep = sweep});
+    }
+    if (buffer.is_hosts || station->info.kind == SHK_DEVICE_CPU) {
+      shk_station_await(station, station, false);
+    }
+  }
+  station->due += sweep.expect.kind != SHK_WORDS_NONE ? count : 0;
+}
+
+void shk_words_fill(shk_station_t *station, shk_words_buffer_t buffer, shk_words_t words) {
+  run_sweep(station, buffer, (shk_sweep_t){.write = words});
+}
+
+void shk_words_expect(shk_station_t *station, shk_words_buffer_t buffer, shk_words_t words) {
+  run_sweep(station, buffer, (shk_sweep_t){.expect = words});
+}
+
+void shk_words_invert(shk_station_t *station, shk_words_buffer_t buffer, shk_words_t words,
+                      bool descending) {
+  const shk_sweep_t sweep = {
+      .expect = words, .write = shk_words_inverse(words), .descending = descending};
+  run_sweep(station, buffer, sweep);
+}

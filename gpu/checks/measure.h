@@ -1,0 +1,46 @@
+/* The one measuring loop: it warms up, times rounds on the device's clock, and checks them all. */
+#ifndef GPU_CHECKS_MEASURE_H
+#define GPU_CHECKS_MEASURE_H
+
+#include "gpu/checks/check.h"
+
+SHK_BEGIN_DECLS
+
+/* One step of a round. It queues work, or does it on the host. `round` is never the same twice on
+ * one station, and a round's output must depend on it, so that stale output is wrong. */
+typedef void shk_step_fn(shk_station_t *station, void *context, uint64_t round);
+
+typedef enum { SHK_UNIT_BYTES, SHK_UNIT_FLOP } shk_work_unit_t;
+
+typedef struct {
+  shk_step_fn *prepare; /* not timed; may be NULL */
+  shk_step_fn *work;    /* timed */
+  shk_step_fn *check;   /* not timed; runs once the work is done */
+  void *context;
+  /* The start of the output. A drill corrupts it, and a wrong word's address counts from it. */
+  void *output;
+  shk_station_t *receiver; /* the peer that holds the output and checks it; NULL for none */
+
+  const char *metric;
+  const char *size; /* NULL for "`bytes` bytes" */
+  uint64_t bytes;
+  shk_work_unit_t unit; /* bytes are checked as words, and flop as numbers */
+  double amount;        /* of it in one round */
+  int32_t numa_node;    /* or -1 */
+  bool takes_turns;
+  bool is_erratic;
+
+  int64_t duration_ns;
+  uint64_t least_rounds; /* to time, if more than the usual few */
+} shk_workload_t;
+
+/* Adds one figure to the result. Wrong data makes its outcome SHK_DEVICE_WRONG, and is no error. */
+shk_status_t shk_measure(shk_station_t *station, const shk_workload_t *workload,
+                         shk_error_t *error);
+
+/* Adds a figure that has no value yet. NULL if there is no room. */
+shk_device_figure_t *shk_figure_add(shk_device_result_t *result, const shk_workload_t *workload);
+
+SHK_END_DECLS
+
+#endif

@@ -1,0 +1,72 @@
+/* What to run on the devices of a node. */
+#ifndef GPU_CHECKS_REQUEST_H
+#define GPU_CHECKS_REQUEST_H
+
+#include "gpu/device.h"
+
+SHK_BEGIN_DECLS
+
+/* In the order in which they run. */
+typedef enum {
+  SHK_DEVICE_GEMM,
+  SHK_DEVICE_BANDWIDTH,
+  SHK_DEVICE_MEMTEST,
+  SHK_DEVICE_UVM,
+  SHK_DEVICE_NBODY,
+  SHK_DEVICE_BURN,
+  SHK_DEVICE_P2P,
+} shk_device_check_t;
+
+enum {
+  SHK_DEVICE_CHECK_COUNT = SHK_DEVICE_P2P + 1,
+  SHK_MAX_MATRIX_EDGE = 1 << 20,
+  SHK_MAX_BODIES = 1 << 26,
+  /* So many timeouts for a step that may start a driver, load a library or pin memory. */
+  SHK_SETUP_TIMEOUTS = 6,
+};
+
+typedef enum {
+  SHK_DEVICE_DRILL_NONE,
+  SHK_DEVICE_DRILL_SLOW,    /* every round seems to take three times as long */
+  SHK_DEVICE_DRILL_CORRUPT, /* one bit of one round's output is flipped before it is checked */
+} shk_device_drill_t;
+
+typedef struct {
+  uint32_t m;
+  uint32_t n;
+  uint32_t k;
+} shk_shape_t;
+
+typedef struct {
+  uint32_t checks;     /* a bit for each shk_device_check_t */
+  uint32_t devices;    /* a bit for each index; 0 for all */
+  int64_t duration_ns; /* of each check but burn; it goes on for a few rounds, however short */
+  int64_t burn_ns;
+  int64_t timeout_ns; /* for one round of the default size; a larger one gets longer */
+  uint64_t seed;
+
+  /* Zero leaves each of these to suit the device. Devices of one model get the same. */
+  uint32_t precisions;     /* gemm, burn, nbody: a bit for each shk_precision_t */
+  shk_shape_t shape;       /* gemm, burn */
+  uint64_t products;       /* gemm: at least so many in each precision, whatever the duration */
+  uint64_t transfer_bytes; /* bandwidth, p2p, uvm */
+  uint64_t memory_bytes;   /* burn, memtest */
+  uint32_t bodies;         /* nbody; rounded up to a multiple of SHK_BODY_TILE */
+
+  shk_device_drill_t drill;
+  uint32_t drill_device;
+} shk_device_request_t;
+
+const char *shk_device_check_name(shk_device_check_t check);
+
+/* False if no check has that name. */
+bool shk_device_check_find(const char *name, shk_device_check_t *out);
+
+/* Sets the shape and the length of avocado's "short" or "long" xgemm. False for another name. */
+bool shk_gemm_preset(const char *name, shk_device_request_t *request);
+
+void shk_device_request_codec(shk_wire_t *wire, void *message);
+
+SHK_END_DECLS
+
+#endif
