@@ -25,6 +25,7 @@ static const char *const kind_names[SHK_DOUBLE_FAULT_COUNT] = {
     [SHK_DOUBLE_SLOW] = "slow",
     [SHK_DOUBLE_SAG] = "sag",
     [SHK_DOUBLE_HANG] = "hang",
+    [SHK_DOUBLE_FREEZE] = "freeze",
     [SHK_DOUBLE_LOST] = "lost",
     [SHK_DOUBLE_CRASH] = "crash",
     [SHK_DOUBLE_NO_MEMORY] = "no-memory",

@@ -33,6 +33,7 @@ typedef enum {
   SHK_DOUBLE_SLOW,        /* slow: everything takes twice as long */
   SHK_DOUBLE_SAG,         /* sag: it slows down as it works */
   SHK_DOUBLE_HANG,        /* hang: its work never ends */
+  SHK_DOUBLE_FREEZE,      /* freeze: a call into the driver never returns */
   SHK_DOUBLE_LOST,        /* lost: it falls off the bus once it has work */
   SHK_DOUBLE_CRASH,       /* crash: the driver takes the process down */
   SHK_DOUBLE_NO_MEMORY,   /* no-memory: every allocation fails */
