@@ -8,3 +8,16 @@ shk_binary(
         "//core/data:pattern",
     ],
 )
+
+shk_binary(
+    name = "gemm_bench",
+    srcs = ["gemm_bench.c"],
+    data = ["//:bundled_libraries"],
+    env = {"SHAKEDOWN_LIB_DIR": "lib/shakedown"},
+    deps = [
+        "//core/base",
+        "//gpu/checks:station",
+        "//gpu/cpu:blas",
+        "//gpu/cpu:pool",
+    ],
+)

@@ -1,0 +1,62 @@
+load("//ci:rules.bzl", "shk_binary", "shk_library", "shk_test", "shk_test_library")
+
+package(default_visibility = ["//:gpu_and_above"])
+
+shk_library(
+    name = "runner",
+    srcs = [
+        "child.c",
+        "child.h",
+        "crew.c",
+        "crew.h",
+        "list.c",
+        "protocol.c",
+        "protocol.h",
+        "results.c",
+        "run.c",
+        "worker.c",
+    ],
+    deps = [
+        "//core/base",
+        "//gpu/checks:messages",
+        "//gpu/checks:station",
+    ],
+)
+
+shk_binary(
+    name = "test_worker",
+    testonly = True,
+    srcs = ["test_worker.c"],
+    deps = [":runner"],
+)
+
+shk_test_library(
+    name = "test_node",
+    hdrs = ["test_node.h"],
+    data = [":test_worker"],
+    deps = [":runner"],
+)
+
+shk_test(
+    name = "cpu_test",
+    data = ["//:bundled_libraries"],
+    env = {"SHAKEDOWN_LIB_DIR": "lib/shakedown"},
+    deps = [
+        ":test_node",
+        "//gpu/checks:contention",
+    ],
+)
+
+shk_test(
+    name = "cuda_test",
+    size = "medium",
+    data = [
+        "//gpu/cuda/double",
+        "//gpu/nvml/double:libnvidia-ml.so.1",
+    ],
+    env = {"LD_LIBRARY_PATH": "gpu/cuda/double"},
+    deps = [
+        ":test_node",
+        "//gpu/nvml",
+    ],
+)

@@ -1,0 +1,31 @@
+/* A worker process, and the runner's end of the socket to it. */
+#ifndef GPU_RUNNER_CHILD_H
+#define GPU_RUNNER_CHILD_H
+
+#include <sys/types.h>
+
+#include "gpu/runner/protocol.h"
+#include "gpu/runner/runner.h"
+
+SHK_BEGIN_DECLS
+
+enum { SHK_RUNNER_POLL_MS = 50 };
+
+typedef struct {
+  pid_t pid; /* 0 if there is none */
+  int socket;
+} shk_child_t;
+
+/* Starts it and sends its first message. After a failure there is no child. */
+shk_status_t shk_child_start(const shk_runner_t *runner, shk_note_type_t type, void *body,
+                             shk_child_t *child, shk_error_t *error);
+
+/* Kills it, unless it has ended, and says how it did. True if that was by a fault of its own, such
+ * as SIGSEGV. A child that a driver will not let die is given up after a few seconds. */
+bool shk_child_end(const shk_runner_t *runner, shk_child_t *child, char *how, size_t size);
+
+bool shk_runner_keeps_going(const shk_runner_t *runner, bool advanced);
+
+SHK_END_DECLS
+
+#endif

@@ -1,0 +1,118 @@
+/* First each device has a child of its own. Then, for p2p, one child holds all that still work:
+ * that takes one context a GPU, and measures each link with the others quiet. */
+#include <stdlib.h>
+
+#include "core/base/text.h"
+#include "gpu/runner/crew.h"
+
+static const uint32_t p2p_bit = 1U << SHK_DEVICE_P2P;
+
+static shk_status_t validate(const shk_device_list_t *list, shk_device_request_t *request,
+                             shk_error_t *error) {
+  const uint32_t listed = (uint32_t)((UINT64_C(1) << list->count) - 1);
+  request->devices = request->devices != 0 ? request->devices : listed;
+  if (request->devices == 0 || (request->devices & ~listed) != 0) {
+    return SHK_FAIL(error, SHK_ERR_INVALID, "no such device: there are %u", list->count);
+  }
+  uint8_t bytes[256];
+  shk_wire_t wire = shk_wire_writer(bytes, sizeof(bytes));
+  shk_device_request_codec(&wire, request);
+  if (wire.failed || request->checks == 0 || request->timeout_ns == 0) {
+    return SHK_FAIL(error, SHK_ERR_INVALID,
+                    "device checks need a name, a timeout, matrix edges of at most %d and at most "
+                    "%d bodies",
+                    SHK_MAX_MATRIX_EDGE, SHK_MAX_BODIES);
+  }
+  return SHK_OK;
+}
+
+static shk_status_t lay_out(const shk_device_request_t *request, shk_device_results_t *out,
+                            shk_error_t *error) {
+  const int count = __builtin_popcount(request->devices) * __builtin_popcount(request->checks);
+  out->results = calloc((size_t)count, sizeof(*out->results));
+  if (out->results == NULL) {
+    return SHK_FAIL_NO_MEMORY(error);
+  }
+  for (uint32_t device = 0; device < SHK_MAX_DEVICES; device++) {
+    for (uint32_t check = 0; check < SHK_DEVICE_CHECK_COUNT; check++) {
+      if (shk_has_bit(request->devices, device) && shk_has_bit(request->checks, check)) {
+        out->results[out->count].device = device;
+        out->results[out->count++].check = (shk_device_check_t)check;
+      }
+    }
+  }
+  return SHK_OK;
+}
+
+static bool run_each(shk_crew_t *crew, shk_order_t order) {
+  const uint32_t devices = order.request.devices;
+  for (uint32_t device = 0; device < SHK_MAX_DEVICES && order.request.checks != 0; device++) {
+    if (shk_has_bit(devices, device)) {
+      order.request.devices = 1U << device;
+      order.senders = order.request.devices;
+      shk_crew_add(crew, &order);
+    }
+  }
+  return shk_crew_finish(crew);
+}
+
+/* A GPU that gets its own data wrong would make all its links look bad. */
+static bool rules_out_links(const shk_device_result_t *result) {
+  return shk_device_outcome_is_fatal(result->outcome) ||
+         (result->outcome == SHK_DEVICE_WRONG && result->check != SHK_DEVICE_P2P);
+}
+
+static void choose_gpus(const shk_device_results_t *results, shk_order_t *order) {
+  order->senders = 0;
+  for (size_t i = 0; i < results->count; i++) {
+    const shk_device_result_t *result = &results->results[i];
+    if (rules_out_links(result)) {
+      order->request.devices &= ~(1U << result->device);
+    } else if (result->check == SHK_DEVICE_P2P && result->outcome == SHK_DEVICE_NOT_RUN) {
+      order->senders |= 1U << result->device;
+    }
+  }
+  order->senders &= order->request.devices;
+}
+
+/* A GPU that takes the child down is left out of the next one. */
+static bool run_matrix(shk_crew_t *crew, shk_order_t order) {
+  order.request.checks = p2p_bit;
+  for (uint32_t attempt = 0; attempt < order.list.count; attempt++) {
+    choose_gpus(crew->results, &order);
+    if (order.senders == 0) {
+      break;
+    }
+    shk_crew_add(crew, &order);
+    if (!shk_crew_finish(crew)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+static void explain_gaps(const shk_device_results_t *results, const char *reason) {
+  for (size_t i = 0; i < results->count; i++) {
+    shk_device_result_t *result = &results->results[i];
+    if (result->outcome == SHK_DEVICE_NOT_RUN) {
+      shk_format(result->reason, sizeof(result->reason), "%s", reason);
+    }
+  }
+}
+
+shk_status_t shk_runner_run(const shk_runner_t *runner, const shk_device_list_t *list,
+                            const shk_device_request_t *request, shk_device_results_t *out,
+                            shk_error_t *error) {
+  *out = (shk_device_results_t){0};
+  shk_order_t order = {.request = *request, .list = *list};
+  SHK_TRY(validate(list, &order.request, error));
+  SHK_TRY(lay_out(&order.request, out, error));
+  const bool has_matrix = (request->checks & p2p_bit) != 0 &&
+                          list->devices[0].kind == SHK_DEVICE_CUDA &&
+                          __builtin_popcount(order.request.devices) > 1;
+  order.request.checks &= has_matrix ? ~p2p_bit : UINT32_MAX;
+  shk_crew_t crew = {.runner = runner, .results = out};
+  const bool finished = run_each(&crew, order) && (!has_matrix || run_matrix(&crew, order));
+  explain_gaps(out, finished ? "the device failed an earlier check" : "the run was stopped");
+  return finished ? SHK_OK : SHK_FAIL(error, SHK_ERR_CANCELLED, "the device checks were stopped");
+}

@@ -1,0 +1,49 @@
+/* Runs checks on all the devices of a node at once, each in a child process that can be killed.
+ *
+ * The caller never loads a GPU's driver itself, and may have threads. The children are fresh runs
+ * of its own program, and die with the calling thread. */
+#ifndef GPU_RUNNER_RUNNER_H
+#define GPU_RUNNER_RUNNER_H
+
+#include "gpu/checks/result.h"
+
+SHK_BEGIN_DECLS
+
+/* A program that finds this as its only argument must return shk_device_worker_main(). */
+#define SHK_DEVICE_WORKER_ARGUMENT "device-worker"
+int shk_device_worker_main(void);
+
+typedef struct {
+  const char *program; /* NULL for this one */
+  /* Called at least every 100 ms; `advanced` tells whether any child has made progress since the
+   * last call. False stops the run. May be NULL. */
+  bool (*keep_going)(void *context, bool advanced);
+  void *context;
+} shk_runner_t;
+
+/* One result for each device and each check that was asked for, in that order. */
+typedef struct {
+  size_t count;
+  shk_device_result_t *results;
+} shk_device_results_t;
+
+/* As shk_device_list(). SHK_ERR_UNAVAILABLE means that there is no such device, or no driver; any
+ * other failure, that the driver is there but fails, hangs or crashes. */
+shk_status_t shk_runner_list(const shk_runner_t *runner, shk_device_kind_t kind, int64_t timeout_ns,
+                             shk_device_list_t *list, shk_error_t *error);
+
+/* What goes wrong with a device is its result, and the others finish. SHK_ERR_INVALID for a
+ * request that names no check or no device of the list, or is past a limit. SHK_ERR_CANCELLED
+ * keeps the results so far. Free them after any status. */
+shk_status_t shk_runner_run(const shk_runner_t *runner, const shk_device_list_t *list,
+                            const shk_device_request_t *request, shk_device_results_t *out,
+                            shk_error_t *error);
+
+/* NULL if it was not asked for. */
+shk_device_result_t *shk_device_results_find(const shk_device_results_t *results, uint32_t device,
+                                             shk_device_check_t check);
+void shk_device_results_free(shk_device_results_t *results);
+
+SHK_END_DECLS
+
+#endif
