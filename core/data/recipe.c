@@ -84,7 +84,6 @@ static uint64_t contender(const shk_recipe_t *recipe, const shk_slot_t *slot) {
 /* Chooses how to add, and returns how many ranks one slot has room for. */
 static uint64_t plan_sum(shk_recipe_t *recipe) {
   const uint32_t ranks = recipe->pattern.ranks;
-  recipe->value = term;
   if (recipe->pattern.op == SHK_OP_AVG) {
     if (!shk_type_info(recipe->pattern.type)->is_float) {
       recipe->blind = ranks > recipe->largest;
@@ -117,6 +116,7 @@ shk_recipe_t shk_recipe_make(const shk_pattern_t *pattern) {
   const shk_type_info_t *type = shk_type_info(pattern->type);
   shk_recipe_t recipe = {
       .pattern = *pattern,
+      .value = term,
       .key = shk_hash_add(pattern->seed, pattern->iteration),
       .largest = UINT64_MAX >> (64 - type->exact_bits),
       .unit = 1,

@@ -16,7 +16,7 @@ shk_algorithm_fn shk_ring_all_reduce, shk_ring_reduce_scatter, shk_ring_all_gath
 shk_algorithm_fn shk_pairwise_all2all, shk_direct_gather, shk_direct_scatter, shk_routed_send_recv;
 
 /* These take a logarithmic number of steps, and buffers of at most this size. */
-enum { SHK_SMALL_BYTES = SHK_COMMUNICATOR_BYTES / 4 };
+enum { SHK_SMALL_BYTES = SHK_COMMUNICATOR_BYTES / 16 };
 
 /* tree.c */
 shk_algorithm_fn shk_tree_broadcast, shk_tree_reduce, shk_tree_gather, shk_tree_scatter;

@@ -10,7 +10,7 @@
 
 SHK_BEGIN_DECLS
 
-enum { SHK_COMMUNICATOR_BYTES = 2 << 20 }; /* that each takes for its own use */
+enum { SHK_COMMUNICATOR_BYTES = 8 << 20 }; /* that each takes for its own use */
 
 enum { SHK_TAGS_PER_STEP = 256 };
 

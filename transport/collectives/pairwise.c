@@ -4,6 +4,9 @@
 /* Large enough to hide the pause after it; small enough that a slow link still shows progress. */
 enum { ROUND_BYTES = 16 << 20 };
 
+/* In place, what is sent is first copied out of the way, this much at a time. */
+enum { STAGED_BYTES = SHK_COMMUNICATOR_BYTES / 2 };
+
 /* A piece of one of the buffer's blocks, going to or coming from a rank. */
 static shk_message_t piece_for(const shk_job_t *job, uint32_t rank, shk_region_t buffer,
                                uint32_t block, shk_cut_t cut, uint64_t number) {
@@ -29,8 +32,8 @@ static shk_hop_t all2all_hop(const shk_job_t *job, shk_cut_t cut, uint64_t index
 /* Two ranks trade the blocks that they hold for each other. */
 static shk_status_t swap_blocks(const shk_job_t *job, uint32_t partner) {
   const shk_region_t staged = job->team->scratch;
-  for (size_t done = 0; done < job->block; done += SHK_COMMUNICATOR_BYTES) {
-    const size_t size = SHK_MIN(job->block - done, SHK_COMMUNICATOR_BYTES);
+  for (size_t done = 0; done < job->block; done += STAGED_BYTES) {
+    const size_t size = SHK_MIN(job->block - done, STAGED_BYTES);
     const shk_region_t place = shk_region_at(job->output, (partner * job->block) + done);
     shk_region_copy(staged, place, size);
     SHK_TRY(shk_job_exchange(job, shk_message(partner, staged, size),
@@ -117,7 +120,7 @@ static shk_status_t route_round(const shk_job_t *job, shk_region_t source, shk_e
 }
 
 shk_status_t shk_routed_send_recv(const shk_job_t *job) {
-  const size_t most = job->call->in_place ? SHK_COMMUNICATOR_BYTES : ROUND_BYTES;
+  const size_t most = job->call->in_place ? STAGED_BYTES : ROUND_BYTES;
   for (size_t done = 0; done < job->block; done += most) {
     const shk_extent_t stretch = {.offset = done, .size = SHK_MIN(job->block - done, most)};
     shk_region_t source = shk_region_at(job->input, done);

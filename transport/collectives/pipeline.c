@@ -1,7 +1,9 @@
 #include "transport/collectives/pipeline.h"
 
+/* Megabytes in flight keep a link busy while a rank is off its core, or TCP waits for a reply. */
 enum {
-  MOST_LANES = 4,
+  MOST_LANES = 16,
+  BYTES_WORTH_A_LANE = 64 << 10,
   MOST_SLOTS = 2 * MOST_LANES,
   PIECE_BYTES = SHK_COMMUNICATOR_BYTES / MOST_SLOTS,
 };
@@ -11,10 +13,14 @@ typedef struct {
   shk_message_t arrival;
 } slot_t;
 
+static uint64_t parts_needed(size_t bytes, size_t part) {
+  return bytes == 0 ? 1 : ((bytes - 1) / part) + 1;
+}
+
 shk_cut_t shk_cut_block(size_t bytes) {
-  const uint64_t needed = bytes == 0 ? 1 : ((bytes - 1) / PIECE_BYTES) + 1;
-  const uint32_t lanes = (uint32_t)SHK_MIN(needed, MOST_LANES);
-  return (shk_cut_t){.lanes = lanes, .pieces = (needed + lanes - 1) / lanes * lanes};
+  const uint32_t lanes = (uint32_t)SHK_MIN(parts_needed(bytes, BYTES_WORTH_A_LANE), MOST_LANES);
+  return (shk_cut_t){.lanes = lanes,
+                     .pieces = parts_needed(bytes, (size_t)lanes * PIECE_BYTES) * lanes};
 }
 
 shk_extent_t shk_extent_part(const shk_job_t *job, shk_extent_t whole, uint64_t parts,

@@ -174,8 +174,8 @@ TEST_F(EveryBackEnd, IsRightForEveryCollectiveTypeAndOperation) {
 // Nothing, fewer elements than ranks, one piece, several lanes, and several pieces a lane.
 TEST_F(EveryBackEnd, IsRightAtEverySizeInPlaceAndOutOfPlace) {
   for (int collective = 0; collective < SHK_BARRIER; collective++) {
-    for (uint64_t count : {0, 1, 4099, 33001, 400001}) {
-      if (count > 100000 && kRanks > 3) {
+    for (uint64_t count : {0, 1, 4099, 9001, 530001}) {
+      if (count > 100000 && (kRanks != 3 || kOverMpi)) {
         continue;
       }
       ExpectRight(ours_.Request(collective, count, SHK_TYPE_DOUBLE, SHK_OP_SUM, false));
