@@ -1,4 +1,4 @@
-load("//ci:rules.bzl", "TEST_FLAGS", "shk_library")
+load("//ci:rules.bzl", "TEST_FLAGS", "shk_library", "shk_test")
 
 package(default_visibility = ["//:transport_and_above"])
 
@@ -46,6 +46,23 @@ shk_library(
 shk_library(
     name = "rail_match",
     deps = [":interface"],
+)
+
+shk_test(
+    name = "transport_test",
+    data = ["//:bundled_libraries"],
+    env = {"SHAKEDOWN_LIB_DIR": "lib/shakedown"},
+    deps = [
+        ":rail_match",
+        ":transport",
+        "//core/base",
+        "//transport/fabric:nics",
+        "//transport/fabric:selection",
+        "//transport/fabric:shm_files",
+        "//transport/fabric:sockets",
+        "//transport/mpi:locate",
+        "//transport/mpi:tags",
+    ],
 )
 
 cc_binary(
@@ -96,6 +113,26 @@ cc_binary(
             "intel_mpi",
             ["mpi"],
             ["@intel_mpi//:prefix.txt"],
+        ),
+        (
+            "verbs",
+            ["strict verbs mlx5_2"],
+            ["//transport/fabric/strict:libfabric.so.1"],
+        ),
+        (
+            "efa",
+            ["strict efa efa_0"],
+            ["//transport/fabric/strict:libfabric.so.1"],
+        ),
+        (
+            "cxi",
+            ["strict cxi cxi0"],
+            ["//transport/fabric/strict:libfabric.so.1"],
+        ),
+        (
+            "psm3",
+            ["strict psm3 irdma0"],
+            ["//transport/fabric/strict:libfabric.so.1"],
         ),
     ]
 ]

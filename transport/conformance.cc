@@ -303,9 +303,9 @@ TEST_F(Conformance, ClosesInTheMiddleOfAMessage) {
     RoundTrip(8);
     Meet();
     progress_while_meeting_ = false;
-    // Each side works only once, so the message, larger than any socket's buffer, stays half sent.
+    // The sides take a few turns, enough for a handshake but not for the whole message.
     Start(Leads(), Transfer(24 * kMiB, Tag(0)));
-    for (bool turn : {true, false}) {
+    for (bool turn : {true, false, true, false, true, false}) {
       if (turn == Leads()) {
         shk_endpoint_progress(endpoint_);
       }

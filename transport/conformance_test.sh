@@ -1,18 +1,20 @@
 #!/usr/bin/env bash
 # usage: conformance_test.sh PROGRAM fabric PROVIDER RAIL PREFIX_FILE
+#        conformance_test.sh PROGRAM strict PROVIDER RAIL STRICT_LIBRARY
 #        conformance_test.sh PROGRAM mpi PREFIX_FILE
 # Runs the conformance tests on two local ranks. A PREFIX_FILE holds the folder of the library to
 # use, unless LD_LIBRARY_PATH names another libfabric or SHK_MPIRUN another MPI's launcher.
 set -euo pipefail
 
 program=$PWD/$1
-export SHK_BACKEND=$2 SHAKEDOWN_LIB_DIR=$PWD/lib/shakedown
+kind=$2
+export SHAKEDOWN_LIB_DIR=$PWD/lib/shakedown
 SHK_MEETING_PLACE=$(mktemp -d -p "${TEST_TMPDIR:-/tmp}")
 export SHK_MEETING_PLACE
 unset XML_OUTPUT_FILE GTEST_OUTPUT TEST_PREMATURE_EXIT_FILE # two ranks would fight over them
 
 run_fabric() {
-  export SHK_PROVIDER=$1 SHK_RAIL=$2
+  export SHK_BACKEND=fabric SHK_PROVIDER=$1 SHK_RAIL=$2
   export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:-$(<"$3")/lib}
   local status=0 ranks=()
   for rank in 0 1; do
@@ -26,8 +28,14 @@ run_fabric() {
   return $status
 }
 
+run_strict() {
+  SHK_STRICT_LIBFABRIC=$(realpath "$SHAKEDOWN_LIB_DIR/libfabric.so.1")
+  export SHK_STRICT_LIBFABRIC SHK_STRICT_PLAYS=$1 LD_LIBRARY_PATH=$PWD/${3%/*}
+  run_fabric "$@"
+}
+
 run_mpi() {
-  export SHK_RAIL=mpi HOME=$SHK_MEETING_PLACE TMPDIR=/tmp
+  export SHK_BACKEND=mpi SHK_RAIL=mpi HOME=$SHK_MEETING_PLACE TMPDIR=/tmp
   export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
   export OMPI_MCA_rmaps_base_oversubscribe=1 PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe
   export HYDRA_IFACE=lo I_MPI_HYDRA_IFACE=lo
@@ -35,4 +43,4 @@ run_mpi() {
 }
 
 shift 2
-"run_$SHK_BACKEND" "$@"
+"run_$kind" "$@"

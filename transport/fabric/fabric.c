@@ -19,15 +19,17 @@ typedef struct {
   shk_selection_t selection;
 } fabric_t;
 
-/* Before 1.18, tcp runs under ofi_rxm, whose defaults suit verbs: 100 MB of buffers, and 10 ms to
- * notice a new peer. */
+/* Before 1.18, tcp runs under ofi_rxm, whose defaults suit verbs: 100 MB of buffers, a handshake
+ * before each large message, and 10 ms to notice a new peer. */
 static const struct {
   const char *name;
   const char *value;
+  const char *label; /* in the protocol, if peers must agree on it */
 } tcp_settings[] = {
-    {"FI_OFI_RXM_BUFFER_SIZE", "2048"},
-    {"FI_OFI_RXM_MSG_RX_SIZE", "128"},
-    {"FI_OFI_RXM_CM_PROGRESS_INTERVAL", "1000"},
+    {"FI_OFI_RXM_BUFFER_SIZE", "2048", "buffers"},
+    {"FI_OFI_RXM_EAGER_LIMIT", "4194304", "eager"},
+    {"FI_OFI_RXM_MSG_RX_SIZE", "128", NULL},
+    {"FI_OFI_RXM_CM_PROGRESS_INTERVAL", "1000", NULL},
 };
 
 /* libfabric reads its variables once, before it can say which providers work. */
@@ -52,9 +54,11 @@ static void describe_protocol(const struct fi_info *entry, shk_transport_info_t 
   if (shk_provider_find(info->provider)->medium == SHK_MEDIUM_MEMORY) {
     shk_format_append(text, size, " of libfabric %s", info->version);
   }
-  const char *eager_bytes = shk_env_get(shk_env_process(), "FI_OFI_RXM_BUFFER_SIZE");
-  if (eager_bytes != NULL && strstr(info->provider, "ofi_rxm") != NULL) {
-    shk_format_append(text, size, ", buffers of %s", eager_bytes);
+  for (size_t i = 0; i < SHK_COUNT_OF(tcp_settings); i++) {
+    const char *value = shk_env_get(shk_env_process(), tcp_settings[i].name);
+    if (value != NULL && tcp_settings[i].label != NULL && strstr(info->provider, "rxm") != NULL) {
+      shk_format_append(text, size, ", %s %s", tcp_settings[i].label, value);
+    }
   }
   if (entry->ep_attr->max_msg_size < SHK_MAX_PIECE_BYTES) {
     shk_format_append(text, size, ", messages up to %zu", entry->ep_attr->max_msg_size);

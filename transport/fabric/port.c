@@ -124,10 +124,20 @@ static void deregister_all(shk_buffer_t *buffers) {
   }
 }
 
+/* libfabric 1.17 crashes if it closes a connection in the middle of a message, but not once it has
+ * seen that connection fail. */
+static void cut_connections(port_t *port) {
+  shk_sockets_reset(&port->address, port->peers, port->peer_count);
+  for (size_t i = 0; i < SHK_MAX_PIECES + port->peer_count; i++) {
+    shk_completions_t ignored = {0};
+    (void)shk_fabric_port_poll(port, 0, &ignored, NULL);
+  }
+}
+
 bool shk_fabric_port_close(void *state, shk_buffer_t *buffers, bool abandoned) {
   port_t *port = state;
   if (abandoned && port->provider->uses_tcp) {
-    shk_sockets_reset(&port->address, port->peers, port->peer_count);
+    cut_connections(port);
   }
   /* Regions outlast the transfers that use them, but an endpoint outlasts regions bound to it. */
   if ((port->entry->domain_attr->mr_mode & FI_MR_ENDPOINT) != 0) {

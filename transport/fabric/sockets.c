@@ -54,6 +54,8 @@ void shk_sockets_reset(const shk_address_t *own, const shk_address_t *peers, siz
       /* See connect(2): this dissolves the connection and drops what is queued. */
       const struct sockaddr nowhere = {.sa_family = AF_UNSPEC};
       (void)connect(descriptor, &nowhere, sizeof nowhere);
+      /* This fails, but still makes the socket readable, as a reset by the peer would. */
+      (void)shutdown(descriptor, SHUT_RDWR);
     }
   }
   (void)closedir(listing);
