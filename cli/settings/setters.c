@@ -157,6 +157,11 @@ static const shk_option_t expectations[] = {
      .set = shk_set_duration,
      .offset = offsetof(shk_expect_t, latency_ns),
      .least = 1},
+    {.name = "oversubscription",
+     .set = shk_set_u32,
+     .offset = offsetof(shk_expect_t, oversubscription),
+     .least = 1,
+     .most = SHK_MAX_HOSTS},
 };
 
 static shk_status_t add_expectation(void *context, char *item, shk_error_t *error) {

@@ -42,6 +42,7 @@ typedef struct {
   uint32_t nodes;
   double bytes_per_second;
   int64_t latency_ns;
+  uint32_t oversubscription;
 } shk_expect_t;
 
 typedef enum {

@@ -6,7 +6,7 @@
 
 SHK_BEGIN_DECLS
 
-enum { SHK_INVITATION_SIZE = 501, SHK_SHORTEST_TOKEN = 16 };
+enum { SHK_SHORTEST_TOKEN = 16 };
 
 typedef struct {
   char token[SHK_TOKEN_SIZE];

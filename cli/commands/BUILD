@@ -1,0 +1,15 @@
+load("//ci:rules.bzl", "shk_library")
+
+shk_library(
+    name = "commands",
+    srcs = [
+        "check.c",
+        "pingpong.c",
+    ],
+    visibility = ["//:cli_and_above"],
+    deps = [
+        "//cli/phases/pingpong",
+        "//cli/run:coordinator",
+        "//cli/settings",
+    ],
+)

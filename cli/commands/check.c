@@ -1,0 +1,13 @@
+#include "cli/commands/commands.h"
+#include "cli/phases/pingpong/pingpong.h"
+#include "cli/run/coordinator.h"
+
+static const shk_phase_t *const phases[] = {
+    &shk_pingpong_phase,
+    NULL,
+};
+
+shk_exit_t shk_command_check(const shk_settings_t *settings, const char *const *arguments) {
+  const shk_plan_t plan = {.phases = phases, .saves_by_default = true};
+  return shk_coordinate(&plan, settings, arguments);
+}

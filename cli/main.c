@@ -1,0 +1,59 @@
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/commands/commands.h"
+#include "cli/console.h"
+#include "cli/run/assembly.h"
+#include "cli/version.h"
+
+static shk_command_fn *const commands[] = {
+    [SHK_COMMAND_CHECK] = shk_command_check,
+    [SHK_COMMAND_PINGPONG] = shk_command_pingpong,
+};
+
+static shk_exit_t print_about(const shk_settings_t *settings) {
+  shk_text_t text = {0};
+  if (settings->version) {
+    shk_text_add(&text, "shakedown " SHK_VERSION "\n");
+  } else {
+    shk_settings_help(settings->command, &text);
+  }
+  return shk_console_print(&text) ? SHK_EXIT_PASS : SHK_EXIT_INCOMPLETE;
+}
+
+/* `bazel run` starts a program in a folder of its own, and relative paths mean the user's. */
+static shk_status_t enter_users_folder(shk_error_t *error) {
+  const char *folder = shk_env_get(shk_env_process(), "BUILD_WORKING_DIRECTORY");
+  return folder == NULL || chdir(folder) == 0 ? SHK_OK
+                                              : SHK_FAIL_ERRNO(error, "cannot enter %s", folder);
+}
+
+static shk_exit_t run_command(int count, const char *const *arguments) {
+  shk_settings_t settings = {0};
+  shk_error_t error;
+  shk_status_t parsed = enter_users_folder(&error);
+  if (parsed == SHK_OK) {
+    parsed = shk_settings_parse(count - 1, arguments + 1, shk_env_process(), &settings, &error);
+  }
+  shk_exit_t status = shk_exit_for(parsed);
+  if (parsed != SHK_OK) {
+    shk_console_error("%s", error.text);
+  } else if (settings.help || settings.version) {
+    status = print_about(&settings);
+  } else {
+    status = commands[settings.command](&settings, arguments);
+  }
+  shk_settings_free(&settings);
+  return status;
+}
+
+int main(int argc, char **argv) {
+  /* A closed pipe is an error to report, with the results still saved and the ranks dismissed. */
+  (void)signal(SIGPIPE, SIG_IGN);
+  (void)signal(SIGCHLD, SIG_DFL);
+  if (argc == 2 && strcmp(argv[1], "rank") == 0) {
+    return (int)shk_assembly_report_for_duty();
+  }
+  return argc < 1 ? SHK_EXIT_USAGE : (int)run_command(argc, (const char *const *)argv);
+}

@@ -1,0 +1,23 @@
+load("//ci:rules.bzl", "shk_library")
+
+shk_library(
+    name = "pingpong",
+    srcs = [
+        "pingpong.c",
+        "prober.c",
+        "prober.h",
+        "record.c",
+        "record.h",
+    ],
+    visibility = ["//:cli_and_above"],
+    deps = [
+        "//cli:console",
+        "//cli/run",
+        "//cli/run:network",
+        "//core/diagnosis",
+        "//core/report:conclusions",
+        "//core/report:pair_table",
+        "//core/report:pairs_csv",
+        "//transport/checks/pingpong",
+    ],
+)

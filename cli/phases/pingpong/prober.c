@@ -1,0 +1,269 @@
+#include "cli/phases/pingpong/prober.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/console.h"
+#include "core/base/clock.h"
+
+enum { MOST_INCIDENTS = 1 << 16, CONFIRMING_PASSES = 2 };
+
+/* A failure in the survey only nominates, so it need not cost a whole timeout. */
+#define SURVEY_SHARE_OF_TIMEOUT 0.3
+
+/* Filling and checking a large message shows no life; allow for 100 MB/s. */
+#define STALL_NS_FOR_A_BYTE 20
+
+static uint32_t rank_of(const shk_rail_prober_t *rail, uint32_t host) {
+  return rail->run->roster.rank_of_host[host];
+}
+
+static bool is_present(void *context, uint32_t host) {
+  const shk_rail_prober_t *rail = context;
+  return rail->seats[host].refusal == NULL &&
+         shk_network_reaches(rail->run, rank_of(rail, host), rail->rail);
+}
+
+static shk_seat_t *seat_of(const shk_rail_prober_t *rail, uint32_t rank) {
+  return &rail->seats[rail->run->roster.host_of_rank[rank]];
+}
+
+static void refuse(shk_seat_t *seat, const char *reason) {
+  free(seat->refusal);
+  seat->refusal = strdup(reason);
+}
+
+static void on_attached(void *context, uint32_t rank, const shk_reply_t *reply) {
+  shk_seat_t *seat = seat_of(context, rank);
+  seat->attached = reply != NULL && reply->status == SHK_OK &&
+                   shk_body_decode(&reply->body, shk_address_codec, &seat->address);
+  if (reply != NULL && !seat->attached) {
+    refuse(seat, reply->error.text);
+  }
+}
+
+static void attach(shk_rail_prober_t *rail, const shk_reading_t *readings, size_t count) {
+  for (size_t i = 0; i < 2 * count; i++) {
+    const uint32_t host = readings[i / 2].node[i % 2];
+    rail->seats[host].answered = false;
+    if (!rail->seats[host].attached && is_present(rail, host)) {
+      shk_network_attach(rail->run, rank_of(rail, host), rail->rail);
+    }
+  }
+  shk_crew_gather(&rail->run->crew, on_attached, rail);
+}
+
+static shk_pingpong_request_t request_for(const shk_rail_prober_t *rail, shk_probe_t purpose) {
+  const shk_settings_t *settings = rail->run->settings;
+  const bool confirming = purpose == SHK_PROBE_CONFIRM;
+  shk_pingpong_request_t request = {
+      .seed = rail->run->seed,
+      .pass_ns = rail->pass_ns * (confirming ? CONFIRMING_PASSES : 1),
+      .timeout_ns =
+          (int64_t)((double)settings->timeout_ns * (confirming ? 1 : SURVEY_SHARE_OF_TIMEOUT)),
+      .size_count = settings->sizes.count};
+  for (uint32_t i = 0; i < request.size_count; i++) {
+    request.sizes[i] = (uint32_t)settings->sizes.bytes[i];
+  }
+  return request;
+}
+
+static shk_drill_fault_t drill_of(const shk_rail_prober_t *rail, uint32_t host) {
+  const shk_drill_t *drill = &rail->run->settings->drill;
+  return drill->rank == rank_of(rail, host) ? drill->fault : SHK_DRILL_NONE;
+}
+
+static void order_side(shk_rail_prober_t *rail, uint32_t host, shk_pingpong_request_t *request) {
+  static const struct {
+    shk_step_kind_t step;
+    shk_pingpong_drill_t drill;
+  } roles[] = {
+      [SHK_DRILL_NONE] = {SHK_STEP_MEET, SHK_PINGPONG_FAITHFUL},
+      [SHK_DRILL_SLOW] = {SHK_STEP_MEET, SHK_PINGPONG_PLAY_SLOW},
+      [SHK_DRILL_CORRUPT] = {SHK_STEP_MEET, SHK_PINGPONG_PLAY_CORRUPT},
+      [SHK_DRILL_HANG] = {SHK_STEP_HANG, SHK_PINGPONG_FAITHFUL},
+      [SHK_DRILL_EXIT] = {SHK_STEP_EXIT, SHK_PINGPONG_FAITHFUL},
+  };
+  shk_crew_t *crew = &rail->run->crew;
+  const shk_drill_fault_t role = drill_of(rail, host);
+  request->peer = rail->seats[rail->seats[host].partner].address;
+  request->drill = roles[role].drill;
+  shk_crew_order(
+      crew, rank_of(rail, host), roles[role].step, shk_pingpong_request_codec, request,
+      crew->timeout_ns + ((int64_t)shk_pingpong_largest_size(request) * STALL_NS_FOR_A_BYTE));
+}
+
+static void order_meeting(shk_rail_prober_t *rail, const uint32_t hosts[2],
+                          shk_pingpong_request_t *request) {
+  if (!rail->seats[hosts[0]].attached || !rail->seats[hosts[1]].attached ||
+      !is_present(rail, hosts[0]) || !is_present(rail, hosts[1])) {
+    return;
+  }
+  const int leader = drill_of(rail, hosts[1]) == SHK_DRILL_SLOW ? 1 : 0;
+  for (int side = 0; side < 2; side++) {
+    rail->seats[hosts[side]].partner = hosts[1 - side];
+    request->leads = side == leader;
+    order_side(rail, hosts[side], request);
+  }
+}
+
+static void on_met(void *context, uint32_t rank, const shk_reply_t *reply) {
+  shk_rail_prober_t *rail = context;
+  shk_seat_t *seat = seat_of(rail, rank);
+  seat->answered =
+      reply != NULL && shk_body_decode(&reply->body, shk_pingpong_result_codec, &seat->result);
+  if (seat->answered) {
+    seat->status = reply->status;
+    seat->error = reply->error;
+    rail->received_bytes += seat->result.received_bytes;
+    rail->checked_bytes += seat->result.checked_bytes;
+  }
+  if (seat->answered && seat->status == SHK_ERR_NO_MEMORY) {
+    refuse(seat, seat->error.text);
+  }
+  if (!seat->answered || seat->status != SHK_OK) {
+    shk_crew_cancel(&rail->run->crew, rank_of(rail, seat->partner));
+  }
+}
+
+static uint32_t record_incident(shk_rail_prober_t *rail, const shk_text_t *text) {
+  const size_t count = json_array_size(rail->incidents);
+  return count < MOST_INCIDENTS &&
+                 json_array_append_new(rail->incidents, shk_json_text(shk_text_get(text))) == 0
+             ? (uint32_t)count + 1
+             : 0;
+}
+
+/* Wrong data says more than a failure, and a failure more than the cancellation that it caused. */
+static uint32_t describe_incident(shk_rail_prober_t *rail, const shk_reading_t *reading,
+                                  const shk_seat_t *const seats[2]) {
+  const shk_host_t *hosts = rail->run->result.hosts;
+  int side = seats[0]->status == SHK_OK || seats[0]->status == SHK_ERR_CANCELLED ? 1 : 0;
+  if (reading->garbled[0] || reading->garbled[1]) {
+    side = reading->garbled[0] ? 1 : 0;
+  }
+  const shk_pingpong_damage_t *damage = &seats[side]->result.damage;
+  shk_text_t text = {0};
+  if (damage->payload.wrong_bytes > 0) {
+    shk_text_add(
+        &text, "from %s to %s, byte %" PRIu64 " of %u in message %" PRIu64 " was 0x%02x for 0x%02x",
+        hosts[reading->node[1 - side]].label, hosts[reading->node[side]].label,
+        damage->payload.offset, damage->message_bytes, damage->message_index,
+        damage->payload.actual, damage->payload.expected);
+  } else {
+    shk_text_add(&text, "%s, meeting %s: %s", hosts[reading->node[side]].label,
+                 hosts[reading->node[1 - side]].label, seats[side]->error.text);
+  }
+  const uint32_t incident = record_incident(rail, &text);
+  shk_text_free(&text);
+  return incident;
+}
+
+const shk_seat_t *shk_leading_seat(const shk_seat_t *const seats[2]) {
+  return seats[seats[0]->answered && seats[0]->result.size_count > 0 ? 0 : 1];
+}
+
+/* The smallest message says most about latency itself. */
+static float latency_of(const shk_sizes_t *sizes, const shk_seat_t *leader) {
+  uint32_t smallest = 0;
+  for (uint32_t i = 1; i < sizes->count; i++) {
+    smallest = sizes->bytes[i] < sizes->bytes[smallest] ? i : smallest;
+  }
+  return (float)leader->result.latencies[smallest].median_ns;
+}
+
+static shk_reading_outcome_t outcome_of(const shk_seat_t *const seats[2]) {
+  bool failed = false;
+  for (int side = 0; side < 2; side++) {
+    const shk_status_t status = seats[side]->status;
+    if (!seats[side]->answered || seats[side]->refusal != NULL || status == SHK_ERR_CORRUPT) {
+      return SHK_READING_MISSED;
+    }
+    failed = failed || (status != SHK_OK && status != SHK_ERR_CANCELLED);
+  }
+  if (failed) {
+    return SHK_READING_FAILED;
+  }
+  return seats[0]->status == SHK_OK && seats[1]->status == SHK_OK ? SHK_READING_DONE
+                                                                  : SHK_READING_MISSED;
+}
+
+static void take_reading(shk_rail_prober_t *rail, shk_probe_t purpose, shk_reading_t *reading) {
+  const shk_seat_t *const seats[2] = {&rail->seats[reading->node[0]],
+                                      &rail->seats[reading->node[1]]};
+  /* When the run stops, one end gives up first, and the other may take that for a failure. */
+  const bool stopping = shk_crew_stop_reason(&rail->run->crew) != NULL;
+  const shk_reading_outcome_t outcome = outcome_of(seats);
+  reading->outcome =
+      (uint8_t)(stopping && outcome == SHK_READING_FAILED ? SHK_READING_MISSED : outcome);
+  for (int side = 0; side < 2; side++) {
+    const shk_seat_t *receiver = seats[1 - side];
+    reading->garbled[side] = receiver->answered && receiver->result.damage.wrong_messages > 0;
+    reading->rate[side] = (float)receiver->result.received_bytes_per_second;
+    shk_seat_t *own = &rail->seats[reading->node[side]];
+    own->attached = own->attached && outcome == SHK_READING_DONE && !own->result.crowded;
+  }
+  reading->latency_ns = latency_of(&rail->run->settings->sizes, shk_leading_seat(seats));
+  if (reading->outcome == SHK_READING_FAILED || reading->garbled[0] || reading->garbled[1]) {
+    reading->incident = describe_incident(rail, reading, seats);
+  }
+  if (purpose == SHK_PROBE_SURVEY) {
+    rail->surveyed_pairs++;
+    rail->on_surveyed(rail->context, reading, seats);
+  }
+}
+
+static void show_progress(const shk_rail_prober_t *rail, shk_probe_t purpose,
+                          const shk_reading_t *first) {
+  const char *name = shk_network_rail(rail->run->network, rail->rail)->name;
+  if (purpose == SHK_PROBE_SURVEY) {
+    shk_console_progress("pingpong on %s: %" PRIu64 " of %" PRIu64 " pairs", name,
+                         rail->surveyed_pairs, rail->planned_pairs);
+  } else {
+    shk_console_progress("pingpong on %s: looking closer, with %s", name,
+                         rail->run->result.hosts[first->node[0]].label);
+  }
+}
+
+static bool measure(void *context, shk_probe_t purpose, shk_reading_t *readings, size_t count) {
+  shk_rail_prober_t *rail = context;
+  shk_run_t *run = rail->run;
+  if (shk_crew_stop_reason(&run->crew) != NULL) {
+    return false;
+  }
+  show_progress(rail, purpose, readings);
+  attach(rail, readings, count);
+  shk_pingpong_request_t request = request_for(rail, purpose);
+  for (size_t i = 0; i < count; i++) {
+    request.number = ++run->step_numbers;
+    order_meeting(rail, readings[i].node, &request);
+  }
+  shk_crew_gather(&run->crew, on_met, rail);
+  for (size_t i = 0; i < count; i++) {
+    take_reading(rail, purpose, &readings[i]);
+  }
+  return shk_crew_stop_reason(&run->crew) == NULL;
+}
+
+shk_status_t shk_rail_prober_open(shk_rail_prober_t *rail, shk_prober_t *out) {
+  rail->seats = calloc(rail->run->result.host_count, sizeof *rail->seats);
+  rail->incidents = json_array();
+  *out = (shk_prober_t){measure, is_present, rail};
+  return rail->seats == NULL || rail->incidents == NULL ? SHK_ERR_NO_MEMORY : SHK_OK;
+}
+
+void shk_rail_prober_close(shk_rail_prober_t *rail) {
+  for (uint32_t host = 0; rail->seats != NULL && host < rail->run->result.host_count; host++) {
+    free(rail->seats[host].refusal);
+  }
+  free(rail->seats);
+  json_decref(rail->incidents);
+  rail->seats = NULL;
+  rail->incidents = NULL;
+}
+
+const char *shk_rail_prober_incident(void *context, uint32_t incident) {
+  const shk_rail_prober_t *rail = context;
+  return incident == 0 ? NULL : json_string_value(json_array_get(rail->incidents, incident - 1));
+}

@@ -1,0 +1,54 @@
+/* The diagnosis's way to the cluster: it has hosts meet on one rail, and tells it what they saw. */
+#ifndef CLI_PHASES_PINGPONG_PROBER_H
+#define CLI_PHASES_PINGPONG_PROBER_H
+
+#include "cli/run/network.h"
+#include "core/diagnosis/diagnosis.h"
+#include "transport/checks/pingpong/pingpong.h"
+
+SHK_BEGIN_DECLS
+
+/* One host, and its part in the latest meeting. */
+typedef struct {
+  shk_address_t address;
+  bool attached;
+  char *refusal; /* why it cannot take part, though its rank is there; or NULL */
+  uint32_t partner;
+  bool answered;
+  shk_status_t status;
+  shk_error_t error;
+  shk_pingpong_result_t result;
+} shk_seat_t;
+
+/* Called for each meeting of the survey, with the seats of its two nodes. */
+typedef void shk_surveyed_fn(void *context, const shk_reading_t *reading,
+                             const shk_seat_t *const seats[2]);
+
+typedef struct {
+  shk_run_t *run;
+  uint32_t rail; /* of the network */
+  int64_t pass_ns;
+  uint64_t planned_pairs;
+  shk_surveyed_fn *on_surveyed;
+  void *context;
+
+  shk_seat_t *seats; /* one for each host */
+  json_t *incidents; /* texts */
+  uint64_t surveyed_pairs;
+  uint64_t received_bytes;
+  uint64_t checked_bytes;
+} shk_rail_prober_t;
+
+/* The caller has filled in the first group of fields. Close it after a failure too. */
+shk_status_t shk_rail_prober_open(shk_rail_prober_t *rail, shk_prober_t *out);
+void shk_rail_prober_close(shk_rail_prober_t *rail);
+
+/* What went wrong, for a reading's incident; or NULL. `context` is the rail's prober. */
+const char *shk_rail_prober_incident(void *context, uint32_t incident);
+
+/* The seat that timed the round trips. */
+const shk_seat_t *shk_leading_seat(const shk_seat_t *const seats[2]);
+
+SHK_END_DECLS
+
+#endif

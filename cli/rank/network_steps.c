@@ -1,0 +1,53 @@
+#include <string.h>
+
+#include "cli/rank/worker.h"
+
+static shk_status_t open_transport(shk_worker_t *worker, const shk_body_t *body,
+                                   shk_error_t *error) {
+  shk_open_step_t step = {0};
+  SHK_TRY(shk_worker_read(body, shk_open_step_codec, &step, error));
+  if (worker->transport != NULL) {
+    return SHK_FAIL(error, SHK_ERR_INVALID, "the transport is open already");
+  }
+  worker->pin = (shk_pin_t){.numa = step.has_numa ? (int32_t)step.numa : -1,
+                            .slot = step.slot,
+                            .exclusive = step.exclusive};
+  memcpy(step.config.management_address, worker->management_address,
+         sizeof worker->management_address);
+  return shk_transport_open(&step.config, &worker->transport, error);
+}
+
+void shk_step_open(shk_worker_t *worker, const shk_body_t *body) {
+  shk_transport_info_t info;
+  shk_reply_t reply = {0};
+  reply.status = open_transport(worker, body, &reply.error);
+  if (reply.status == SHK_OK) {
+    info = *shk_transport_info(worker->transport);
+    reply.body = (shk_body_t){.codec = shk_transport_info_codec, .message = &info};
+  }
+  shk_client_reply(worker->client, &reply);
+}
+
+/* Pins first, so that the endpoint's memory is near the NIC too. */
+static shk_status_t attach(shk_worker_t *worker, const shk_body_t *body, shk_error_t *error) {
+  shk_attach_step_t step = {0};
+  SHK_TRY(shk_worker_read(body, shk_attach_step_codec, &step, error));
+  shk_worker_detach(worker);
+  if (worker->transport == NULL || step.rail >= shk_transport_info(worker->transport)->rail_count) {
+    return SHK_FAIL(error, SHK_ERR_INVALID, "there is no rail %u here", step.rail);
+  }
+  worker->pin.pci = shk_transport_info(worker->transport)->rails[step.rail].pci;
+  SHK_TRY(shk_affinity_pin(worker->affinity, &worker->pin, error));
+  return shk_endpoint_open(worker->transport, step.rail, &worker->endpoint, error);
+}
+
+void shk_step_attach(shk_worker_t *worker, const shk_body_t *body) {
+  shk_address_t address;
+  shk_reply_t reply = {0};
+  reply.status = attach(worker, body, &reply.error);
+  if (reply.status == SHK_OK) {
+    address = *shk_endpoint_address(worker->endpoint);
+    reply.body = (shk_body_t){.codec = shk_address_codec, .message = &address};
+  }
+  shk_client_reply(worker->client, &reply);
+}

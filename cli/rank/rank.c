@@ -1,0 +1,137 @@
+#include "cli/rank/rank.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <unistd.h>
+
+#include "cli/console.h"
+#include "cli/rank/worker.h"
+#include "cli/version.h"
+#include "core/base/clock.h"
+#include "core/base/random.h"
+#include "transport/control/sockets.h"
+
+#define GRACE_NS SHK_SECOND
+#define FINALIZE_NS (20 * SHK_SECOND)
+#define SHORTEST_IDLE_NS SHK_MILLISECOND
+#define LONGEST_IDLE_NS (256 * SHK_MILLISECOND)
+
+static void play_hung(shk_worker_t *worker, const shk_body_t *body) {
+  (void)worker;
+  (void)body;
+  for (;;) {
+    (void)pause();
+  }
+}
+
+static void play_dead(shk_worker_t *worker, const shk_body_t *body) {
+  (void)worker;
+  (void)body;
+  _exit(SHK_EXIT_FAULT);
+}
+
+static shk_step_fn *const steps[SHK_STEP_COUNT] = {
+    [SHK_STEP_OPEN] = shk_step_open, [SHK_STEP_ATTACH] = shk_step_attach,
+    [SHK_STEP_MEET] = shk_step_meet, [SHK_STEP_HANG] = play_hung,
+    [SHK_STEP_EXIT] = play_dead,
+};
+
+static shk_exit_t exit_for(shk_client_state_t state) {
+  return state == SHK_CLIENT_DISMISSED || state == SHK_CLIENT_DISMISSED_TOGETHER
+             ? SHK_EXIT_PASS
+             : SHK_EXIT_INCOMPLETE;
+}
+
+static void end_stuck_process(shk_client_state_t state) {
+  if (state == SHK_CLIENT_DISMISSED_TOGETHER) {
+    shk_sleep_ns(FINALIZE_NS); /* MPI waits for the slowest of all the ranks */
+  }
+  _exit((int)exit_for(state));
+}
+
+static uint64_t digest_cpu_set(uint64_t machine) {
+  cpu_set_t allowed;
+  CPU_ZERO(&allowed);
+  (void)sched_getaffinity(0, sizeof allowed, &allowed); /* left empty, all of a machine match */
+  uint64_t digest = machine;
+  for (size_t cpu = 0; cpu < CPU_SETSIZE; cpu++) {
+    digest = CPU_ISSET(cpu, &allowed) ? shk_hash_add(digest, cpu) : digest;
+  }
+  return digest;
+}
+
+static shk_status_t start_client(shk_worker_t *worker, shk_admission_t *admission,
+                                 shk_error_t *error) {
+  shk_client_config_t config = {.on_stuck = end_stuck_process, .grace_ns = GRACE_NS};
+  (void)sigemptyset(&config.signals);
+  (void)sigaddset(&config.signals, SIGHUP);
+  (void)sigaddset(&config.signals, SIGINT);
+  (void)sigaddset(&config.signals, SIGTERM);
+  (void)pthread_sigmask(SIG_BLOCK, &config.signals, NULL);
+  return shk_client_start(admission, &config, &worker->client, error);
+}
+
+static shk_status_t join(shk_worker_t *worker, const shk_rank_config_t *config,
+                         shk_error_t *error) {
+  SHK_TRY(shk_affinity_open(&worker->affinity, error));
+  shk_hello_t hello = {.rank = config->rank,
+                       .version = SHK_VERSION,
+                       .ranks = config->ranks,
+                       .settings = config->settings,
+                       .machine = shk_machine_id(),
+                       .cores = shk_affinity_core_count(worker->affinity)};
+  hello.cpu_set = digest_cpu_set(hello.machine);
+  shk_format(hello.node, sizeof hello.node, "%s", config->node);
+  shk_admission_t admission;
+  SHK_TRY(shk_dial(&config->invitation, &hello, config->join_deadline_ns, &admission, error));
+  shk_socket_local_address(admission.channel.socket, worker->management_address,
+                           sizeof worker->management_address);
+  return start_client(worker, &admission, error);
+}
+
+static void do_step(shk_worker_t *worker, const shk_step_t *step) {
+  if (step->kind < SHK_STEP_COUNT) {
+    steps[step->kind](worker, &step->body);
+  } else {
+    shk_client_reply(worker->client,
+                     &(shk_reply_t){.status = SHK_ERR_INVALID, .error = {"unknown step"}});
+  }
+}
+
+/* The partner's last message may still need this end's library to run, most of all just after. */
+static void serve(shk_worker_t *worker) {
+  int64_t idle_ns = LONGEST_IDLE_NS;
+  while (shk_client_state(worker->client) == SHK_CLIENT_RUNNING) {
+    shk_step_t step;
+    if (shk_client_next_step(worker->client, idle_ns, &step)) {
+      do_step(worker, &step);
+      idle_ns = SHORTEST_IDLE_NS;
+    } else {
+      idle_ns = SHK_MIN(2 * idle_ns, LONGEST_IDLE_NS);
+    }
+    if (worker->endpoint != NULL) {
+      shk_endpoint_progress(worker->endpoint);
+    }
+  }
+}
+
+shk_exit_t shk_rank_run(const shk_rank_config_t *config) {
+  shk_worker_t worker = {0};
+  shk_error_t error;
+  const shk_status_t status = join(&worker, config, &error);
+  if (status != SHK_OK) {
+    shk_console_error("rank %u on %s: %s", config->rank, config->node, error.text);
+    shk_affinity_close(worker.affinity);
+    return shk_exit_for(status);
+  }
+  serve(&worker);
+  const shk_client_state_t state = shk_client_state(worker.client);
+  if (state == SHK_CLIENT_ORPHANED) {
+    shk_console_error("rank %u on %s: lost the coordinator", config->rank, config->node);
+  }
+  shk_worker_detach(&worker);
+  shk_transport_close(worker.transport, state == SHK_CLIENT_DISMISSED_TOGETHER);
+  shk_client_close(worker.client);
+  shk_affinity_close(worker.affinity);
+  return exit_for(state);
+}

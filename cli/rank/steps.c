@@ -1,0 +1,15 @@
+#include "cli/rank/steps.h"
+
+void shk_open_step_codec(shk_wire_t *wire, void *message) {
+  shk_open_step_t *step = message;
+  shk_transport_config_codec(wire, &step->config);
+  shk_wire_bool(wire, &step->has_numa);
+  shk_wire_bounded(wire, &step->numa, INT32_MAX);
+  shk_wire_u32(wire, &step->slot);
+  shk_wire_bool(wire, &step->exclusive);
+}
+
+void shk_attach_step_codec(shk_wire_t *wire, void *message) {
+  shk_attach_step_t *step = message;
+  shk_wire_bounded(wire, &step->rail, SHK_MAX_RAILS - 1);
+}

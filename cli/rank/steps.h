@@ -1,0 +1,37 @@
+/* The steps that a coordinator can ask of a rank, and what goes with each. */
+#ifndef CLI_RANK_STEPS_H
+#define CLI_RANK_STEPS_H
+
+#include "transport/transport.h"
+
+SHK_BEGIN_DECLS
+
+typedef enum {
+  SHK_STEP_OPEN,   /* shk_open_step_t; replies with shk_transport_info_t */
+  SHK_STEP_ATTACH, /* shk_attach_step_t; replies with shk_address_t */
+  SHK_STEP_MEET,   /* shk_pingpong_request_t; replies with shk_pingpong_result_t */
+  SHK_STEP_HANG,   /* a drill: never replies */
+  SHK_STEP_EXIT,   /* a drill: ends the process */
+  SHK_STEP_COUNT,
+} shk_step_kind_t;
+
+/* Loads the transport. */
+typedef struct {
+  shk_transport_config_t config;
+  bool has_numa;
+  uint32_t numa;
+  uint32_t slot;  /* among the ranks that share its cores */
+  bool exclusive; /* there is a core for each of them */
+} shk_open_step_t;
+
+/* Moves near a rail's NIC and opens an endpoint on it, in place of any other. */
+typedef struct {
+  uint32_t rail;
+} shk_attach_step_t;
+
+void shk_open_step_codec(shk_wire_t *wire, void *message);
+void shk_attach_step_codec(shk_wire_t *wire, void *message);
+
+SHK_END_DECLS
+
+#endif

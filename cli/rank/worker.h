@@ -1,0 +1,41 @@
+/* What a rank holds between steps, and the functions that carry the steps out. */
+#ifndef CLI_RANK_WORKER_H
+#define CLI_RANK_WORKER_H
+
+#include "cli/rank/steps.h"
+#include "gpu/inventory/affinity.h"
+#include "transport/control/client.h"
+
+SHK_BEGIN_DECLS
+
+typedef struct {
+  shk_client_t *client;
+  shk_affinity_t *affinity;
+  char management_address[64];
+  shk_pin_t pin;
+  shk_transport_t *transport;
+  shk_endpoint_t *endpoint;
+  shk_buffer_t *buffer;
+  size_t buffer_size;
+} shk_worker_t;
+
+/* Carries out a step, and replies once. */
+typedef void shk_step_fn(shk_worker_t *worker, const shk_body_t *body);
+
+void shk_step_open(shk_worker_t *worker, const shk_body_t *body);
+void shk_step_attach(shk_worker_t *worker, const shk_body_t *body);
+void shk_step_meet(shk_worker_t *worker, const shk_body_t *body);
+
+shk_status_t shk_worker_read(const shk_body_t *body, shk_codec_fn *codec, void *message,
+                             shk_error_t *error);
+
+/* Waits that spin only on a core of the rank's own, keep it alive in the coordinator's eyes, and
+ * end when the step is cancelled. */
+shk_patience_t shk_worker_patience(shk_worker_t *worker, int64_t timeout_ns);
+
+/* Closes the endpoint, which also gives up its transfers. */
+void shk_worker_detach(shk_worker_t *worker);
+
+SHK_END_DECLS
+
+#endif

@@ -1,0 +1,90 @@
+load("//ci:rules.bzl", "shk_library")
+
+package(default_visibility = ["//:cli_and_above"])
+
+shk_library(
+    name = "crew",
+    srcs = [
+        "crew.c",
+        "interrupt.c",
+    ],
+    hdrs = [
+        "crew.h",
+        "interrupt.h",
+    ],
+    deps = [
+        "//cli:console",
+        "//cli/launch",
+        "//cli/rank:steps",
+        "//transport/control:server",
+    ],
+)
+
+shk_library(
+    name = "run",
+    deps = [
+        ":crew",
+        "//cli/settings",
+        "//core/report:outfile",
+        "//core/report:result",
+    ],
+)
+
+shk_library(
+    name = "roster",
+    deps = [":run"],
+)
+
+shk_library(
+    name = "absences",
+    deps = [":run"],
+)
+
+shk_library(
+    name = "network",
+    deps = [
+        ":roster",
+        ":run",
+        "//transport:rail_match",
+    ],
+)
+
+shk_library(
+    name = "assembly",
+    deps = [
+        ":run",
+        "//cli/rank",
+        "//core/config:textfile",
+    ],
+)
+
+shk_library(
+    name = "output",
+    deps = [
+        ":run",
+        "//core/report:formats",
+        "//core/report:pairs_csv",
+    ],
+)
+
+shk_library(
+    name = "dry_run",
+    deps = [
+        "//cli:console",
+        "//cli/launch",
+        "//core/report:formats",
+    ],
+)
+
+shk_library(
+    name = "coordinator",
+    deps = [
+        ":absences",
+        ":assembly",
+        ":dry_run",
+        ":network",
+        ":output",
+        ":roster",
+        ":run",
+    ],
+)

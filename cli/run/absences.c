@@ -1,0 +1,151 @@
+#include "cli/run/absences.h"
+
+#include <stdlib.h>
+
+#include "cli/run/interrupt.h"
+#include "core/base/clock.h"
+
+/* A launcher that ends a whole job does it within this time; heartbeats are judged once a second.
+ */
+#define ONE_BLOW_NS (2500 * SHK_MILLISECOND)
+
+typedef struct {
+  uint32_t joined;
+  uint32_t present;
+  uint32_t terminated;
+  uint32_t vanished;
+  uint32_t other_version;
+  int64_t last_gone_ns;
+} tally_t;
+
+static tally_t count_absences(const shk_crew_t *crew) {
+  tally_t tally = {0};
+  for (uint32_t rank = 0; rank < crew->size; rank++) {
+    const shk_member_t *member = &crew->members[rank];
+    const bool present =
+        shk_crew_has(crew, rank) || (member->joined && member->absence == SHK_ABSENCE_EXCUSED);
+    tally.joined += member->joined ? 1 : 0;
+    tally.present += present ? 1 : 0;
+    tally.terminated += member->absence == SHK_ABSENCE_TERMINATED ? 1 : 0;
+    tally.vanished += member->absence == SHK_ABSENCE_VANISHED ? 1 : 0;
+    tally.other_version += member->absence == SHK_ABSENCE_OTHER_VERSION ? 1 : 0;
+    tally.last_gone_ns = SHK_MAX(tally.last_gone_ns, member->gone_ns);
+  }
+  return tally;
+}
+
+static bool is_own_fault(const shk_member_t *member, const tally_t *tally) {
+  switch (member->absence) {
+    case SHK_ABSENCE_NOT_STARTED:
+      return tally->joined > 0;
+    case SHK_ABSENCE_NEVER_JOINED:
+      return tally->joined > 1; /* the coordinator's own rank proves nothing of its network */
+    case SHK_ABSENCE_OTHER_VERSION:
+      return tally->other_version < tally->joined;
+    default:
+      break;
+  }
+  /* A launcher answers one rank's death by signalling the rest. */
+  if (member->absence == SHK_ABSENCE_VANISHED && tally->vanished == 1 && tally->terminated > 0) {
+    return true;
+  }
+  if (member->absence == SHK_ABSENCE_TERMINATED && (shk_interrupted() || tally->terminated > 1)) {
+    return false;
+  }
+  return !shk_interrupted() &&
+         (tally->present > 0 || tally->last_gone_ns - member->gone_ns > ONE_BLOW_NS);
+}
+
+static void describe(const shk_member_t *member, char *text, size_t size) {
+  static const struct {
+    const char *what;
+    bool during;
+  } rows[] = {
+      [SHK_ABSENCE_EXCUSED] = {"was let go", true},
+      [SHK_ABSENCE_NOT_STARTED] = {"could not be started", false},
+      [SHK_ABSENCE_NEVER_JOINED] = {"never joined the run", false},
+      [SHK_ABSENCE_OTHER_VERSION] = {"differs", false},
+      [SHK_ABSENCE_VANISHED] = {"died", true},
+      [SHK_ABSENCE_SILENT] = {"stopped answering", true},
+      [SHK_ABSENCE_STUCK] = {"hung", true},
+      [SHK_ABSENCE_TERMINATED] = {"was ended by a signal", true},
+  };
+  shk_format(text, size, "%s", rows[member->absence].what);
+  if (rows[member->absence].during) {
+    shk_format_append(text, size, " during %s", member->activity);
+  }
+  if (member->reason != NULL) {
+    shk_format_append(text, size, ": %s", member->reason);
+  }
+}
+
+static bool is_news(const shk_member_t *member, int64_t since_ns) {
+  return member->state == SHK_MEMBER_GONE && member->absence != SHK_ABSENCE_EXCUSED &&
+         member->gone_ns >= since_ns;
+}
+
+static void blame(shk_run_t *run, uint32_t rank) {
+  const shk_member_t *member = &run->crew.members[rank];
+  const uint32_t host = run->roster.host_of_rank[rank];
+  const shk_fault_t fault =
+      member->absence == SHK_ABSENCE_OTHER_VERSION ? SHK_FAULT_MISMATCH : SHK_FAULT_UNREACHABLE;
+  for (size_t i = 0; i < run->result.finding_count; i++) {
+    const shk_finding_t *known = &run->result.findings[i];
+    if (known->kind == SHK_KIND_NODE && known->fault == fault && known->hosts[0] == host) {
+      return; /* another of its ranks, or its fabric, went first */
+    }
+  }
+  char text[SHK_ERROR_SIZE];
+  describe(member, text, sizeof text);
+  shk_run_blame(run, host, fault, "", "%s; it was rank %u", text, rank);
+}
+
+void shk_absences_judge(shk_run_t *run, int64_t since_ns, shk_check_t *check) {
+  const shk_crew_t *crew = &run->crew;
+  const tally_t tally = count_absences(crew);
+  uint32_t blameless = 0;
+  uint32_t first = 0;
+  for (uint32_t rank = 0; rank < crew->size; rank++) {
+    const shk_member_t *member = &crew->members[rank];
+    if (!is_news(member, since_ns)) {
+      continue;
+    }
+    run->result.hosts[run->roster.host_of_rank[rank]].missed = true;
+    if (is_own_fault(member, &tally)) {
+      blame(run, rank);
+    } else if (blameless++ == 0 || member->gone_ns < crew->members[first].gone_ns) {
+      first = rank;
+    }
+  }
+  if (blameless > 0 && !shk_interrupted()) {
+    char text[SHK_ERROR_SIZE];
+    describe(&crew->members[first], text, sizeof text);
+    check->status = SHK_CHECK_PASS; /* this reason explains any other */
+    shk_check_give_up(check, "%u of %u ranks are missing; the first, rank %u (%s), %s", blameless,
+                      crew->size, first, run->result.hosts[run->roster.host_of_rank[first]].label,
+                      text);
+  }
+}
+
+void shk_absences_compare_settings(shk_run_t *run, shk_check_t *check) {
+  shk_crew_t *crew = &run->crew;
+  uint64_t *digests = calloc(crew->size, sizeof *digests);
+  if (digests == NULL) {
+    shk_check_give_up(check, "out of memory");
+    return;
+  }
+  for (uint32_t rank = 0; rank < crew->size; rank++) {
+    digests[rank] = crew->members[rank].settings;
+  }
+  const uint64_t usual = shk_majority(digests, crew->size);
+  for (uint32_t rank = 0; rank < crew->size; rank++) {
+    if (digests[rank] != 0 && usual == 0) {
+      shk_check_give_up(check, "the ranks were started with different options");
+    } else if (digests[rank] != 0 && digests[rank] != usual) {
+      shk_run_blame(run, run->roster.host_of_rank[rank], SHK_FAULT_MISMATCH, "",
+                    "was started with other options than its peers; it was rank %u", rank);
+      shk_crew_excuse(crew, rank);
+    }
+  }
+  free(digests);
+}

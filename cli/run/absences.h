@@ -1,0 +1,19 @@
+/* What to make of ranks that never came, or that went. */
+#ifndef CLI_RUN_ABSENCES_H
+#define CLI_RUN_ABSENCES_H
+
+#include "cli/run/run.h"
+
+SHK_BEGIN_DECLS
+
+/* Blames the nodes of the ranks that have gone since `since_ns`, unless the same befell all: then
+ * the cause is the launcher, the job or the coordinator's own network, and the check is given up.
+ */
+void shk_absences_judge(shk_run_t *run, int64_t since_ns, shk_check_t *check);
+
+/* Sends away the ranks whose options differ from those of most. */
+void shk_absences_compare_settings(shk_run_t *run, shk_check_t *check);
+
+SHK_END_DECLS
+
+#endif

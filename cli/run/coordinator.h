@@ -1,0 +1,22 @@
+/* Runs a command's phases on a cluster, from the launch to the verdict. */
+#ifndef CLI_RUN_COORDINATOR_H
+#define CLI_RUN_COORDINATOR_H
+
+#include "cli/exit_status.h"
+#include "cli/run/run.h"
+
+SHK_BEGIN_DECLS
+
+typedef struct {
+  const shk_phase_t *const *phases; /* ending with NULL */
+  bool saves_by_default;
+} shk_plan_t;
+
+/* `arguments` is the command line, for the record; it ends with NULL. In somebody else's launch,
+ * every rank but 0 only joins. */
+shk_exit_t shk_coordinate(const shk_plan_t *plan, const shk_settings_t *settings,
+                          const char *const *arguments);
+
+SHK_END_DECLS
+
+#endif

@@ -1,0 +1,66 @@
+#include "cli/run/dry_run.h"
+
+#include "cli/console.h"
+#include "core/report/formats.h"
+
+json_t *shk_settings_json(const shk_settings_t *settings) {
+  json_t *options = json_object();
+  for (size_t i = 0; i < settings->resolved_count; i++) {
+    const shk_setting_t *setting = &settings->resolved[i];
+    if (setting->value != NULL) {
+      (void)json_object_set_new(options, setting->name, shk_json_text(setting->value));
+    }
+  }
+  return options;
+}
+
+static uint32_t count_hosts(const shk_placement_t *placement) {
+  return placement->hosts == NULL ? 0 : shk_hostlist_count(placement->hosts);
+}
+
+static void add_json(const shk_settings_t *settings, const shk_placement_t *placement,
+                     shk_text_t *out) {
+  json_t *hosts = json_array();
+  for (uint32_t i = 0; i < count_hosts(placement); i++) {
+    (void)json_array_append_new(hosts, json_string(shk_hostlist_name(placement->hosts, i)));
+  }
+  json_t *sizes = json_array();
+  for (uint32_t i = 0; i < settings->sizes.count; i++) {
+    (void)json_array_append_new(sizes, json_integer((json_int_t)settings->sizes.bytes[i]));
+  }
+  json_t *root = json_pack("{s:s, s:o, s:I, s:s, s:s, s:o, s:o}", "command",
+                           shk_command_name(settings->command), "hosts", hosts, "ranks",
+                           (json_int_t)placement->ranks, "launcher", placement->launcher,
+                           "transport", placement->for_mpi ? "mpi" : "fabric", "sizes", sizes,
+                           "settings", shk_settings_json(settings));
+  shk_json_append(root, out);
+  json_decref(root);
+}
+
+static void add_text(const shk_settings_t *settings, const shk_placement_t *placement,
+                     shk_text_t *out) {
+  const uint32_t hosts = count_hosts(placement);
+  shk_text_add(out, "%s would run %u rank%s", shk_command_name(settings->command), placement->ranks,
+               shk_plural(placement->ranks));
+  if (hosts > 0) {
+    shk_text_add(out, " on %u host%s, ", hosts, shk_plural(hosts));
+    shk_hostlist_compress(placement->hosts, out);
+  }
+  shk_text_add(out, " (%s)\n", placement->launcher);
+  for (size_t i = 0; i < settings->resolved_count; i++) {
+    const shk_setting_t *setting = &settings->resolved[i];
+    if (setting->value != NULL) {
+      shk_text_add(out, "  %-16s %-24s %s\n", setting->name, setting->value,
+                   shk_origin_name(setting->origin));
+    }
+  }
+}
+
+shk_exit_t shk_dry_run(const shk_settings_t *settings, const shk_placement_t *placement) {
+  if (placement->note[0] != '\0') {
+    shk_console_error("%s", placement->note);
+  }
+  shk_text_t text = {0};
+  (settings->format == SHK_FORMAT_JSON ? add_json : add_text)(settings, placement, &text);
+  return shk_console_print(&text) ? SHK_EXIT_PASS : SHK_EXIT_INCOMPLETE;
+}

@@ -1,0 +1,302 @@
+#include "cli/run/network.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/run/roster.h"
+
+/* Loading a library from a busy file system, and MPI_Init, take long without showing life. */
+enum { TIMEOUTS_TO_OPEN = 6, TIMEOUTS_TO_ATTACH = 2, MOST_KINDS = 16 };
+
+#define NO_ANSWER 0
+#define FAILED 2 /* even, so no digest is equal to it */
+
+/* Ranks are of a kind if they can talk to each other, or if they all failed to open. */
+typedef struct {
+  shk_run_t *run;
+  uint64_t *keys; /* each rank's kind */
+  char **details; /* each rank's library, or its failure */
+  struct {
+    uint64_t key;
+    shk_transport_info_t info;
+  } kinds[MOST_KINDS];
+  uint32_t kind_count;
+  shk_error_t unused_hardware;
+} opening_t;
+
+static void describe(const shk_transport_info_t *info, char *text, size_t size) {
+  if (strcmp(info->backend, "mpi") == 0) {
+    shk_format(text, size, "%s %s", info->provider, info->version);
+  } else {
+    shk_format(text, size, "libfabric %s, %s", info->version, info->provider);
+  }
+}
+
+static const shk_transport_info_t *info_of_kind(const opening_t *opening, uint64_t key) {
+  for (uint32_t i = 0; i < opening->kind_count; i++) {
+    if (opening->kinds[i].key == key) {
+      return &opening->kinds[i].info;
+    }
+  }
+  return NULL;
+}
+
+static void take_info(opening_t *opening, uint32_t rank, const shk_transport_info_t *info) {
+  shk_run_t *run = opening->run;
+  const uint64_t key = shk_digest_text(0, info->protocol);
+  char text[SHK_ERROR_SIZE];
+  describe(info, text, sizeof text);
+  opening->keys[rank] = key;
+  opening->details[rank] = strdup(text);
+  if (info_of_kind(opening, key) == NULL && opening->kind_count < MOST_KINDS) {
+    opening->kinds[opening->kind_count].key = key;
+    opening->kinds[opening->kind_count++].info = *info;
+  }
+  if (info->unused_hardware[0] != '\0') {
+    shk_error_set(&opening->unused_hardware, "%s: %s",
+                  run->result.hosts[run->roster.host_of_rank[rank]].label, info->unused_hardware);
+  }
+  shk_error_t error;
+  if (shk_rail_match_add(run->network->match, rank, info, &error) != SHK_OK) {
+    shk_result_note(&run->result, "%s", error.text);
+  }
+}
+
+static void on_opened(void *context, uint32_t rank, const shk_reply_t *reply) {
+  opening_t *opening = context;
+  shk_transport_info_t info;
+  if (reply == NULL) {
+    return;
+  }
+  if (reply->status == SHK_OK && shk_body_decode(&reply->body, shk_transport_info_codec, &info)) {
+    take_info(opening, rank, &info);
+  } else {
+    opening->keys[rank] = FAILED;
+    opening->details[rank] = strdup(reply->status == SHK_OK ? "bad reply" : reply->error.text);
+  }
+}
+
+static shk_open_step_t open_step_for(const shk_run_t *run) {
+  const shk_settings_t *settings = run->settings;
+  shk_open_step_t step = {
+      .config = {.single_host = run->loopback_only || run->roster.single_node,
+                 .ranks = run->crew.size},
+      .has_numa = settings->where.numa >= 0,
+      .numa = (uint32_t)SHK_MAX(settings->where.numa, 0),
+  };
+  shk_format(step.config.backend, sizeof step.config.backend, "%s",
+             run->placement->for_mpi ? "mpi" : "fabric");
+  shk_format(step.config.provider, sizeof step.config.provider, "%s", settings->provider);
+  shk_format(step.config.rails, sizeof step.config.rails, "%s", settings->rails);
+  return step;
+}
+
+/* `keys` is scratch here. */
+static shk_status_t order_opening(shk_run_t *run, uint64_t *keys, shk_error_t *error) {
+  shk_crew_t *crew = &run->crew;
+  uint32_t *slots = calloc(2 * (size_t)crew->size, sizeof *slots);
+  if (slots == NULL) {
+    return SHK_FAIL_NO_MEMORY(error);
+  }
+  uint32_t *sharers = slots + crew->size;
+  for (uint32_t rank = 0; rank < crew->size; rank++) {
+    keys[rank] = crew->members[rank].cpu_set;
+  }
+  const shk_status_t status = shk_number_sharers(keys, crew->size, slots, sharers, error);
+  shk_open_step_t step = open_step_for(run);
+  for (uint32_t rank = 0; rank < crew->size && status == SHK_OK; rank++) {
+    keys[rank] = NO_ANSWER;
+    step.config.rank = rank;
+    step.slot = slots[rank];
+    step.exclusive = sharers[rank] <= crew->members[rank].cores;
+    shk_crew_order(crew, rank, SHK_STEP_OPEN, shk_open_step_codec, &step,
+                   TIMEOUTS_TO_OPEN * crew->timeout_ns);
+  }
+  free(slots);
+  return status;
+}
+
+static shk_status_t explain_disagreement(const opening_t *opening, uint64_t usual,
+                                         shk_error_t *error) {
+  const shk_run_t *run = opening->run;
+  shk_error_set(error, "%s",
+                usual == FAILED ? "the transport cannot be opened" : "the nodes differ");
+  uint64_t shown = NO_ANSWER;
+  for (uint32_t rank = 0, count = 0; rank < run->crew.size && count < 2; rank++) {
+    const uint64_t key = opening->keys[rank];
+    if (key != NO_ANSWER && key != shown && (usual != FAILED || key == FAILED)) {
+      shk_format_append(error->text, sizeof error->text, "%s %s: %s", count++ == 0 ? ";" : ", but",
+                        run->result.hosts[run->roster.host_of_rank[rank]].label,
+                        opening->details[rank] == NULL ? "?" : opening->details[rank]);
+      shown = key;
+    }
+  }
+  return shown == NO_ANSWER ? SHK_FAIL(error, SHK_ERR_PEER, "no rank opened the transport")
+                            : SHK_ERR_UNAVAILABLE;
+}
+
+static shk_status_t compare_libraries(const opening_t *opening, shk_error_t *error) {
+  shk_run_t *run = opening->run;
+  const uint64_t usual = shk_majority(opening->keys, run->crew.size);
+  const shk_transport_info_t *info = info_of_kind(opening, usual);
+  if (info == NULL) {
+    return explain_disagreement(opening, usual, error);
+  }
+  run->network->info = *info;
+  char peers[SHK_ERROR_SIZE];
+  describe(info, peers, sizeof peers);
+  for (uint32_t rank = 0; rank < run->crew.size; rank++) {
+    const uint64_t key = opening->keys[rank];
+    const uint32_t host = run->roster.host_of_rank[rank];
+    if (key == usual || key == NO_ANSWER) {
+      continue;
+    }
+    if (run->roster.rank_of_host[host] == rank) {
+      shk_run_blame(run, host, SHK_FAULT_MISMATCH, "", "%s %s; its peers have %s",
+                    key == FAILED ? "cannot open the transport:" : "has",
+                    opening->details[rank] == NULL ? "?" : opening->details[rank], peers);
+    }
+    run->result.hosts[host].missed = true;
+    shk_crew_excuse(&run->crew, rank);
+  }
+  return SHK_OK;
+}
+
+static bool has_rail(const shk_run_t *run, uint32_t rank, uint32_t matched) {
+  return shk_crew_has(&run->crew, rank) &&
+         shk_rail_match_local(run->network->match, rank, matched) != SHK_NO_RAIL;
+}
+
+/* A rail that only a few nodes have is tested between them, and nobody is blamed for lacking it. */
+static void consider_rail(shk_run_t *run, uint32_t matched) {
+  shk_network_t *network = run->network;
+  const char *name = shk_rail_match_rail(network->match, matched)->name;
+  uint32_t present = 0;
+  uint32_t having = 0;
+  for (uint32_t host = 0; host < run->result.host_count; host++) {
+    present += shk_crew_has(&run->crew, run->roster.rank_of_host[host]) ? 1 : 0;
+    having += has_rail(run, run->roster.rank_of_host[host], matched) ? 1 : 0;
+  }
+  if (having >= 2 || having == present) {
+    network->rails[network->rail_count++] = matched;
+  }
+  if (having > 0 && 2 * having <= present) {
+    shk_result_note(&run->result, "only %u of %u nodes %s %s", having, present,
+                    having == 1 ? "has" : "have", name);
+  }
+  for (uint32_t host = 0; host < run->result.host_count && 2 * having > present; host++) {
+    const uint32_t rank = run->roster.rank_of_host[host];
+    if (shk_crew_has(&run->crew, rank) && !has_rail(run, rank, matched)) {
+      shk_run_blame(run, host, SHK_FAULT_MISMATCH, name,
+                    "lacks this rail, or its link is down; %u of %u nodes have it", having,
+                    present);
+    }
+  }
+}
+
+static void record(shk_run_t *run) {
+  const shk_network_t *network = run->network;
+  const shk_transport_info_t *info = &network->info;
+  char *carrier = run->result.carrier;
+  json_t *rails = json_array();
+  describe(info, carrier, sizeof run->result.carrier);
+  for (uint32_t i = 0; i < network->rail_count; i++) {
+    const char *name = shk_network_rail(network, i)->name;
+    if (strcmp(name, info->backend) != 0 && strcmp(name, info->provider) != 0) {
+      shk_format_append(carrier, sizeof run->result.carrier, "%s%s", i == 0 ? " on " : ", ", name);
+    }
+    (void)json_array_append_new(rails, shk_json_text(name));
+  }
+  shk_format_append(carrier, sizeof run->result.carrier, "; host memory");
+  shk_result_set_section(
+      &run->result, "transport",
+      json_pack("{s:o, s:o, s:o, s:o, s:o}", "backend", shk_json_text(info->backend), "provider",
+                shk_json_text(info->provider), "version", shk_json_text(info->version), "library",
+                shk_json_text(info->library), "rails", rails));
+}
+
+static shk_status_t choose_rails(shk_run_t *run, shk_error_t *error) {
+  const size_t first_finding = run->result.finding_count;
+  for (uint32_t matched = 0; matched < shk_rail_match_count(run->network->match); matched++) {
+    consider_rail(run, matched);
+  }
+  shk_result_merge_rails(&run->result, first_finding, run->network->rail_count);
+  record(run);
+  return run->network->rail_count > 0
+             ? SHK_OK
+             : SHK_FAIL(error, SHK_ERR_UNAVAILABLE, "no two nodes have a NIC on the same rail");
+}
+
+static shk_status_t open_everywhere(opening_t *opening, shk_error_t *error) {
+  shk_run_t *run = opening->run;
+  for (uint32_t rank = 0; rank < run->crew.size && run->placement->for_mpi; rank++) {
+    if (!shk_crew_has(&run->crew, rank)) {
+      return SHK_FAIL(error, SHK_ERR_PEER, "MPI cannot start without rank %u", rank);
+    }
+  }
+  SHK_TRY(shk_rail_match_create(run->crew.size, &run->network->match, error));
+  SHK_TRY(order_opening(run, opening->keys, error));
+  shk_crew_gather(&run->crew, on_opened, opening);
+  SHK_TRY(compare_libraries(opening, error));
+  return choose_rails(run, error);
+}
+
+static void open_network(shk_run_t *run, shk_check_t *check) {
+  opening_t *opening = calloc(1, sizeof *opening);
+  uint64_t *keys = calloc(run->crew.size, sizeof *keys);
+  char **details = (char **)calloc(run->crew.size, sizeof *details);
+  shk_error_set(&run->network->failure, "out of memory");
+  if (opening != NULL && keys != NULL && details != NULL) {
+    opening->run = run;
+    opening->keys = keys;
+    opening->details = details;
+    if (open_everywhere(opening, &run->network->failure) == SHK_OK &&
+        opening->unused_hardware.text[0] != '\0') {
+      shk_check_give_up(check, "%s", opening->unused_hardware.text);
+    }
+    for (uint32_t rank = 0; rank < run->crew.size; rank++) {
+      free(details[rank]);
+    }
+  }
+  free(opening);
+  free(keys);
+  free((void *)details);
+}
+
+const shk_network_t *shk_network_use(shk_run_t *run, shk_check_t *check) {
+  if (run->network == NULL) {
+    run->network = calloc(1, sizeof *run->network);
+    if (run->network == NULL) {
+      shk_check_give_up(check, "out of memory");
+      return NULL;
+    }
+    open_network(run, check);
+  }
+  if (run->network->rail_count == 0) {
+    shk_check_give_up(check, "%s", run->network->failure.text);
+    return NULL;
+  }
+  return run->network;
+}
+
+bool shk_network_reaches(const shk_run_t *run, uint32_t rank, uint32_t rail) {
+  return has_rail(run, rank, run->network->rails[rail]);
+}
+
+const shk_rail_t *shk_network_rail(const shk_network_t *network, uint32_t rail) {
+  return shk_rail_match_rail(network->match, network->rails[rail]);
+}
+
+void shk_network_attach(shk_run_t *run, uint32_t rank, uint32_t rail) {
+  const shk_network_t *network = run->network;
+  shk_attach_step_t step = {shk_rail_match_local(network->match, rank, network->rails[rail])};
+  shk_crew_order(&run->crew, rank, SHK_STEP_ATTACH, shk_attach_step_codec, &step,
+                 TIMEOUTS_TO_ATTACH * run->crew.timeout_ns);
+}
+
+void shk_network_free(shk_network_t *network) {
+  if (network != NULL) {
+    shk_rail_match_destroy(network->match);
+    free(network);
+  }
+}

@@ -1,0 +1,34 @@
+/* The transport, opened on every rank and compared between them before any traffic. */
+#ifndef CLI_RUN_NETWORK_H
+#define CLI_RUN_NETWORK_H
+
+#include "cli/run/run.h"
+#include "transport/rail_match.h"
+
+SHK_BEGIN_DECLS
+
+struct shk_network {
+  shk_transport_info_t info; /* as most ranks have it */
+  shk_rail_match_t *match;   /* its nodes are ranks */
+  uint32_t rail_count;
+  uint32_t rails[SHK_MAX_RAILS]; /* of the match: those that join two hosts or more */
+  shk_error_t failure;           /* why there are none */
+};
+
+/* Opens it on first use, and blames the nodes that lack what their peers have. Returns NULL, with
+ * the check given up, if it cannot carry anything. */
+const shk_network_t *shk_network_use(shk_run_t *run, shk_check_t *check);
+
+/* Whether the rank is there and has that rail, which is an index into `rails`. */
+bool shk_network_reaches(const shk_run_t *run, uint32_t rank, uint32_t rail);
+const shk_rail_t *shk_network_rail(const shk_network_t *network, uint32_t rail);
+
+/* Orders a rank that it reaches to open a new endpoint there. The reply is a shk_address_t. */
+void shk_network_attach(shk_run_t *run, uint32_t rank, uint32_t rail);
+
+/* Accepts NULL. */
+void shk_network_free(shk_network_t *network);
+
+SHK_END_DECLS
+
+#endif

@@ -1,0 +1,108 @@
+#include "cli/run/output.h"
+
+#include <limits.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/console.h"
+#include "core/report/formats.h"
+#include "core/report/pairs_csv.h"
+
+static shk_format_fn *const formats[] = {
+    [SHK_FORMAT_TEXT] = shk_report_text,
+    [SHK_FORMAT_JSON] = shk_report_json,
+    [SHK_FORMAT_BRIEF] = shk_report_brief,
+};
+
+static const struct {
+  const char *name;
+  shk_format_fn *format;
+} files[] = {
+    {"result.json", shk_report_json},
+};
+
+static shk_status_t open_folder(shk_run_t *run, const char *out, shk_error_t *error) {
+  char dated[PATH_MAX];
+  SHK_TRY(out == NULL ? shk_folder_make_dated(time(NULL), dated, sizeof dated, error)
+                      : shk_folder_make(out, error));
+  run->result.folder = strdup(out == NULL ? dated : out);
+  if (run->result.folder == NULL) {
+    return SHK_FAIL_NO_MEMORY(error);
+  }
+  SHK_TRY(shk_outfile_open(run->result.folder, "pairs.csv", &run->pairs, error));
+  shk_pairs_csv_header(run->pairs.stream);
+  /* Also leaves nothing buffered for a forked rank to write again. */
+  return fflush(run->pairs.stream) == 0 ? SHK_OK
+                                        : SHK_FAIL_ERRNO(error, "cannot write %s", run->pairs.path);
+}
+
+shk_status_t shk_output_open(shk_run_t *run, bool dated_by_default, shk_error_t *error) {
+  const char *out = run->settings->out;
+  if (out == NULL ? !dated_by_default : strcmp(out, "none") == 0) {
+    return SHK_OK;
+  }
+  if (open_folder(run, out, error) != SHK_OK) {
+    shk_error_prefix(error, "%s", out == NULL ? "give --out a folder, or none" : "--out");
+    return SHK_ERR_INVALID;
+  }
+  return SHK_OK;
+}
+
+static void report_failure(shk_run_t *run, const shk_error_t *error) {
+  if (!run->save_failed) {
+    shk_console_error("%s", error->text);
+  }
+  run->save_failed = true;
+}
+
+void shk_output_save(shk_run_t *run) {
+  for (size_t i = 0; i < SHK_COUNT_OF(files) && run->result.folder != NULL; i++) {
+    shk_text_t text = {0};
+    shk_error_t error = {"out of memory"};
+    files[i].format(&run->result, &text);
+    if (text.failed || shk_outfile_write(run->result.folder, files[i].name, shk_text_get(&text),
+                                         &error) != SHK_OK) {
+      report_failure(run, &error);
+    }
+    shk_text_free(&text);
+  }
+}
+
+shk_exit_t shk_output_print(const shk_settings_t *settings, const shk_result_t *result) {
+  static const shk_host_state_t states[] = {[SHK_PRINT_HEALTHY] = SHK_HOST_HEALTHY,
+                                            [SHK_PRINT_FAULTY] = SHK_HOST_FAULTY,
+                                            [SHK_PRINT_UNTESTED] = SHK_HOST_UNTESTED};
+  shk_text_t text = {0};
+  if (settings->print == SHK_PRINT_NONE) {
+    formats[settings->format](result, &text);
+  } else {
+    shk_result_list_nodes(result, states[settings->print], false, &text);
+    shk_text_add(&text, "%s", text.length == 0 ? "" : "\n");
+  }
+  const bool printed = shk_console_print(&text);
+  const shk_verdict_t verdict = shk_result_verdict(result);
+  if (verdict == SHK_VERDICT_FAIL) {
+    return SHK_EXIT_FAULT;
+  }
+  return verdict == SHK_VERDICT_PASS && printed ? SHK_EXIT_PASS : SHK_EXIT_INCOMPLETE;
+}
+
+shk_exit_t shk_output_finish(shk_run_t *run) {
+  shk_error_t error;
+  if (run->pairs.stream != NULL && shk_outfile_commit(&run->pairs, &error) != SHK_OK) {
+    report_failure(run, &error);
+  }
+  shk_output_save(run);
+  if (run->save_failed) {
+    shk_result_note(&run->result, "the results could not all be saved");
+  }
+  const shk_exit_t status = shk_output_print(run->settings, &run->result);
+  return status == SHK_EXIT_PASS && run->save_failed ? SHK_EXIT_INCOMPLETE : status;
+}
+
+void shk_output_abandon(shk_run_t *run) {
+  shk_outfile_discard(&run->pairs);
+  if (run->result.folder != NULL && run->settings->out == NULL) {
+    (void)rmdir(run->result.folder);
+  }
+}

@@ -1,0 +1,28 @@
+/* Where a result goes: into its folder, and to standard output in the form that was asked for. */
+#ifndef CLI_RUN_OUTPUT_H
+#define CLI_RUN_OUTPUT_H
+
+#include "cli/exit_status.h"
+#include "cli/run/run.h"
+
+SHK_BEGIN_DECLS
+
+/* Makes the folder, if there is to be one, and proves that it can be written. `dated_by_default`
+ * says what happens without --out. */
+shk_status_t shk_output_open(shk_run_t *run, bool dated_by_default, shk_error_t *error);
+
+/* Saves the result as it stands. A failure is reported once, and the run goes on. */
+void shk_output_save(shk_run_t *run);
+
+/* Completes the files, prints the result, and returns the exit status. */
+shk_exit_t shk_output_finish(shk_run_t *run);
+
+/* For a run that never began: leaves nothing behind. */
+void shk_output_abandon(shk_run_t *run);
+
+/* Prints a result in the form that the settings ask for, and returns the exit status. */
+shk_exit_t shk_output_print(const shk_settings_t *settings, const shk_result_t *result);
+
+SHK_END_DECLS
+
+#endif

@@ -1,0 +1,20 @@
+/* From the ranks that joined to the hosts of the result. */
+#ifndef CLI_RUN_ROSTER_H
+#define CLI_RUN_ROSTER_H
+
+#include "cli/run/run.h"
+
+SHK_BEGIN_DECLS
+
+/* Once the crew has mustered. Fills in the run's roster and the result's hosts. */
+shk_status_t shk_roster_make(shk_run_t *run, shk_error_t *error);
+void shk_roster_free(shk_roster_t *roster);
+
+/* Numbers the ranks that have the same key, from 0 and in order, and tells each how many they are.
+ */
+shk_status_t shk_number_sharers(const uint64_t *keys, uint32_t count, uint32_t *slots,
+                                uint32_t *sharers, shk_error_t *error);
+
+SHK_END_DECLS
+
+#endif

@@ -1,0 +1,241 @@
+#include "core/report/conclusions.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/config/units.h"
+
+enum { MOST_HOSTS_IN_A_RETEST = 8 };
+
+static shk_phrase_t figure_phrase(const shk_conclusion_t *conclusion, double figure) {
+  shk_phrase_t phrase;
+  if (conclusion->symptom != SHK_SYMPTOM_LATENCY) {
+    return shk_rate_phrase(figure);
+  }
+  shk_format(phrase.text, sizeof phrase.text, "%.2f us", figure / 1e3);
+  return phrase;
+}
+
+static shk_direction_t direction_of(const shk_conclusion_t *conclusion) {
+  if (conclusion->sending) {
+    return conclusion->receiving ? SHK_DIRECTION_BOTH : SHK_DIRECTION_TX;
+  }
+  return conclusion->receiving ? SHK_DIRECTION_RX : SHK_DIRECTION_NONE;
+}
+
+static void add_way(const shk_result_t *result, const shk_conclusion_t *conclusion,
+                    shk_text_t *out) {
+  const shk_direction_t direction = direction_of(conclusion);
+  if (direction == SHK_DIRECTION_BOTH || direction == SHK_DIRECTION_NONE) {
+    shk_text_add(out, "both ways");
+  } else if (conclusion->culprit == SHK_CULPRIT_LINK) {
+    shk_text_add(out, "from ");
+    shk_result_show_host(result, conclusion->nodes[conclusion->sending ? 0 : 1],
+                         shk_result_shared_domain(result), out);
+  } else {
+    shk_text_add(out, "%s", conclusion->sending ? "outwards" : "inwards");
+  }
+}
+
+static const char *verb_of(const shk_conclusion_t *conclusion) {
+  static const char *const verbs[] = {"", "sends", "receives", "sends and receives"};
+  return verbs[direction_of(conclusion)];
+}
+
+static void add_slowness(const shk_result_t *result, const shk_conclusion_t *conclusion,
+                         shk_text_t *out) {
+  static const char *const peers[] = {"its peers", "other pairs", "other pairs", "expected"};
+  if (conclusion->symptom == SHK_SYMPTOM_LATENCY) {
+    shk_text_add(out, "has a long latency");
+  } else if (conclusion->culprit == SHK_CULPRIT_NODE) {
+    shk_text_add(out, "%s slowly", verb_of(conclusion));
+  } else {
+    shk_text_add(out, "is slow ");
+    add_way(result, conclusion, out);
+  }
+  const bool lone_pair = result->host_count == 2 && conclusion->culprit == SHK_CULPRIT_LINK;
+  shk_text_add(out, ": %s, %s %s", figure_phrase(conclusion, conclusion->measured).text,
+               lone_pair ? "the other way" : peers[conclusion->culprit],
+               figure_phrase(conclusion, conclusion->expected).text);
+}
+
+static void add_symptom(const shk_result_t *result, const shk_conclusion_t *conclusion,
+                        shk_text_t *out) {
+  static const char *const unreachable[] = {"cannot be reached over the fabric",
+                                            "cannot reach each other", "is cut off from the rest",
+                                            "has no pair of nodes that can reach each other"};
+  if (conclusion->symptom == SHK_SYMPTOM_UNREACHABLE) {
+    shk_text_add(
+        out, "%s",
+        conclusion->proof == SHK_PROOF_NONE ? "failed once" : unreachable[conclusion->culprit]);
+  } else if (conclusion->symptom != SHK_SYMPTOM_CORRUPT) {
+    add_slowness(result, conclusion, out);
+  } else if (conclusion->culprit == SHK_CULPRIT_NODE) {
+    shk_text_add(out, "%s wrong data", verb_of(conclusion));
+  } else {
+    shk_text_add(out, "delivers wrong data ");
+    add_way(result, conclusion, out);
+  }
+}
+
+static void add_proof(const shk_conclusion_t *conclusion, shk_text_t *out) {
+  static const char *const proofs[] = {"a retest did not confirm it", "confirmed alone",
+                                       "confirmed",
+                                       "confirmed under load, though one pair is fast"};
+  const bool corrupt = conclusion->symptom == SHK_SYMPTOM_CORRUPT;
+  const bool has_partners =
+      conclusion->culprit == SHK_CULPRIT_NODE && conclusion->proof != SHK_PROOF_NONE;
+  if (conclusion->proof == SHK_PROOF_NONE && conclusion->culprit == SHK_CULPRIT_GROUP) {
+    shk_text_add(out, "; only under load, like the others: the tree is oversubscribed");
+  } else if (!corrupt || has_partners) {
+    shk_text_add(out, "; %s", corrupt ? "seen" : proofs[conclusion->proof]);
+  }
+  if (has_partners) {
+    shk_text_add(out, " with %u %spartner%s", conclusion->partners, corrupt ? "" : "healthy ",
+                 shk_plural(conclusion->partners));
+  }
+}
+
+static void add_doubts(const shk_result_t *result, const shk_conclusion_t *conclusion,
+                       shk_text_t *out) {
+  if (conclusion->proof == SHK_PROOF_NONE) {
+    return;
+  }
+  if (conclusion->culprit == SHK_CULPRIT_LINK && result->host_count == 2) {
+    shk_text_add(out, "; with no third node, either end may be the cause");
+  }
+  if (conclusion->ambiguous) {
+    shk_text_add(out, "; the evidence cannot tell this side of the break from the other");
+  }
+  if (conclusion->proof == SHK_PROOF_UNDER_LOAD) {
+    shk_text_add(out, "; if it was built so, give --expect oversubscription=N");
+  }
+}
+
+static void add_message(const shk_result_t *result, const shk_conclusion_t *conclusion,
+                        const shk_circumstances_t *circumstances, shk_text_t *out) {
+  add_symptom(result, conclusion, out);
+  add_proof(conclusion, out);
+  add_doubts(result, conclusion, out);
+  const char *incident =
+      circumstances->incident == NULL
+          ? NULL
+          : circumstances->incident(circumstances->context, conclusion->incident);
+  if (incident != NULL) {
+    shk_text_add(out, "; %s", incident);
+  }
+}
+
+/* A retest needs some healthy nodes too, to compare with. */
+static uint32_t choose_retest_hosts(const shk_result_t *result, const shk_conclusion_t *conclusion,
+                                    uint32_t *hosts) {
+  uint32_t count = SHK_MIN(conclusion->node_count, (uint32_t)MOST_HOSTS_IN_A_RETEST / 2);
+  const uint32_t wanted = SHK_MAX(2 * count, 4U);
+  memcpy(hosts, conclusion->nodes, count * sizeof *hosts);
+  for (uint32_t i = 0; i < conclusion->witness_count + result->host_count && count < wanted; i++) {
+    const uint32_t host =
+        i < conclusion->witness_count ? conclusion->witnesses[i] : i - conclusion->witness_count;
+    bool usable = result->hosts[host].measured && result->hosts[host].blame == SHK_HOST_UNTESTED;
+    for (uint32_t k = 0; k < count; k++) {
+      usable = usable && hosts[k] != host;
+    }
+    if (usable) {
+      hosts[count++] = host;
+    }
+  }
+  return count;
+}
+
+static void add_retest(const shk_result_t *result, const shk_conclusion_t *conclusion,
+                       const shk_circumstances_t *circumstances, shk_text_t *out) {
+  shk_text_add(out, "%s", circumstances->retest);
+  if (circumstances->names_hosts) {
+    uint32_t hosts[MOST_HOSTS_IN_A_RETEST];
+    shk_text_add(out, " --hosts '");
+    shk_result_list_hosts(result, hosts, choose_retest_hosts(result, conclusion, hosts), false,
+                          out);
+    shk_text_add(out, "'");
+  }
+}
+
+static void add_finding(shk_result_t *result, const shk_conclusion_t *conclusion,
+                        const shk_circumstances_t *circumstances, const char *message) {
+  static const shk_kind_t kinds[] = {SHK_KIND_NODE, SHK_KIND_LINK, SHK_KIND_SWITCH,
+                                     SHK_KIND_CLUSTER};
+  static const shk_fault_t faults[] = {SHK_FAULT_SLOW, SHK_FAULT_SLOW, SHK_FAULT_UNREACHABLE,
+                                       SHK_FAULT_CORRUPT};
+  const bool latency = conclusion->symptom == SHK_SYMPTOM_LATENCY;
+  shk_finding_t finding = {.kind = kinds[conclusion->culprit],
+                           .fault = faults[conclusion->symptom],
+                           .hosts = conclusion->nodes,
+                           .host_count = conclusion->node_count,
+                           .direction = direction_of(conclusion),
+                           .measured = conclusion->measured / (latency ? 1e3 : 1e9),
+                           .expected = conclusion->expected / (latency ? 1e3 : 1e9)};
+  shk_format(finding.rail, sizeof finding.rail, "%s", circumstances->rail);
+  shk_format(finding.message, sizeof finding.message, "%s", message);
+  if (finding.fault == SHK_FAULT_SLOW) {
+    shk_format(finding.unit, sizeof finding.unit, "%s", latency ? "us" : "GB/s");
+  }
+  if (finding.kind == SHK_KIND_NODE && circumstances->evidence != NULL) {
+    finding.evidence = circumstances->evidence(circumstances->context, conclusion->nodes[0]);
+  }
+  shk_result_add_finding(result, &finding);
+}
+
+static void add_note(shk_result_t *result, const shk_conclusion_t *conclusion, const char *rail,
+                     const char *message) {
+  shk_text_t subject = {0};
+  if (conclusion->culprit == SHK_CULPRIT_GROUP) {
+    shk_text_add(&subject, "the switch of ");
+    shk_result_list_hosts(result, conclusion->nodes, conclusion->node_count, true, &subject);
+  }
+  for (uint32_t i = 0; i < conclusion->node_count && conclusion->culprit != SHK_CULPRIT_GROUP;
+       i++) {
+    shk_text_add(&subject, "%s", i == 0 ? "" : " - ");
+    shk_result_show_host(result, conclusion->nodes[i], shk_result_shared_domain(result), &subject);
+  }
+  shk_result_note(result, "%s%s%s %s", shk_text_get(&subject), *rail == '\0' ? "" : " ", rail,
+                  message);
+  shk_text_free(&subject);
+}
+
+/* Once all are blamed, so that no retest takes a faulty node for a healthy one. */
+static void add_retests(shk_result_t *result, const shk_diagnosis_t *diagnosis,
+                        const shk_circumstances_t *circumstances, size_t finding) {
+  for (size_t i = 0; i < diagnosis->count && finding < result->finding_count; i++) {
+    if (diagnosis->conclusions[i].proof != SHK_PROOF_NONE) {
+      shk_text_t command = {0};
+      add_retest(result, &diagnosis->conclusions[i], circumstances, &command);
+      result->findings[finding++].retest = command.data;
+    }
+  }
+}
+
+void shk_result_add_diagnosis(shk_result_t *result, const shk_diagnosis_t *diagnosis,
+                              const shk_circumstances_t *circumstances) {
+  const size_t first_finding = result->finding_count;
+  shk_text_t message = {0};
+  for (size_t i = 0; i < diagnosis->count; i++) {
+    const shk_conclusion_t *conclusion = &diagnosis->conclusions[i];
+    shk_text_clear(&message);
+    add_message(result, conclusion, circumstances, &message);
+    if (conclusion->proof == SHK_PROOF_NONE) {
+      add_note(result, conclusion, circumstances->rail, shk_text_get(&message));
+    } else {
+      add_finding(result, conclusion, circumstances, shk_text_get(&message));
+    }
+  }
+  shk_text_free(&message);
+  if (circumstances->retest != NULL) {
+    add_retests(result, diagnosis, circumstances, first_finding);
+  }
+  if (diagnosis->passed_over > 0) {
+    shk_result_note(result,
+                    "%" PRIu64
+                    " more pairs on %s looked odd side by side, and were not retested; --serial "
+                    "measures each alone",
+                    diagnosis->passed_over, circumstances->rail);
+  }
+}

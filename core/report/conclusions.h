@@ -1,0 +1,28 @@
+/* Puts what a diagnosis concluded into words: findings for what is proven, notes for the rest. */
+#ifndef CORE_REPORT_CONCLUSIONS_H
+#define CORE_REPORT_CONCLUSIONS_H
+
+#include "core/diagnosis/diagnosis.h"
+#include "core/report/result.h"
+
+SHK_BEGIN_DECLS
+
+/* What the diagnosis does not know. Its nodes are the result's hosts. */
+typedef struct {
+  const char *rail;
+  /* The command that measures again, or NULL; the hosts are added to it if `names_hosts`. */
+  const char *retest;
+  bool names_hosts;
+  /* Each may be NULL, and may return NULL. The first tells what went wrong in a meeting; the
+   * second gives a new object of evidence about a host's NIC. */
+  const char *(*incident)(void *context, uint32_t incident);
+  json_t *(*evidence)(void *context, uint32_t host);
+  void *context;
+} shk_circumstances_t;
+
+void shk_result_add_diagnosis(shk_result_t *result, const shk_diagnosis_t *diagnosis,
+                              const shk_circumstances_t *circumstances);
+
+SHK_END_DECLS
+
+#endif

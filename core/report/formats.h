@@ -1,0 +1,27 @@
+/* The forms in which a result is shown. Each appends to the text. */
+#ifndef CORE_REPORT_FORMATS_H
+#define CORE_REPORT_FORMATS_H
+
+#include "core/report/result.h"
+
+SHK_BEGIN_DECLS
+
+enum { SHK_SCHEMA = 1 };
+
+typedef void shk_format_fn(const shk_result_t *result, shk_text_t *out);
+
+/* For a terminal. */
+void shk_report_text(const shk_result_t *result, shk_text_t *out);
+
+/* One line, fit for a drain reason. */
+void shk_report_brief(const shk_result_t *result, shk_text_t *out);
+
+/* result.json. */
+void shk_report_json(const shk_result_t *result, shk_text_t *out);
+
+/* Appends any value, indented and with a final newline. NULL counts as a failed allocation. */
+void shk_json_append(const json_t *value, shk_text_t *out);
+
+SHK_END_DECLS
+
+#endif

@@ -1,0 +1,123 @@
+#include <math.h>
+
+#include "core/report/formats.h"
+
+static const char *const verdicts[] = {"pass", "fail", "incomplete"};
+static const char *const statuses[] = {"pass", "fail", "skipped", "incomplete"};
+static const char *const kinds[] = {"node", "link", "switch", "device", "cluster"};
+static const char *const faults[] = {"slow", "corrupt", "unreachable", "mismatch", "hardware"};
+static const char *const directions[] = {NULL, "tx", "rx", "both"};
+
+static int append_bytes(const char *bytes, size_t size, void *text) {
+  shk_text_add_bytes(text, bytes, size);
+  return 0;
+}
+
+void shk_json_append(const json_t *value, shk_text_t *out) {
+  if (json_dump_callback(value, append_bytes, out, JSON_INDENT(1) | JSON_REAL_PRECISION(7)) != 0) {
+    out->failed = true;
+  }
+  shk_text_add(out, "\n");
+}
+
+/* Jansson's functions take a NULL container as a failure, so one check at the end is enough. */
+static json_t *append(json_t *array, json_t *item) {
+  if (json_array_append_new(array, item) != 0) {
+    json_decref(array);
+    return NULL;
+  }
+  return array;
+}
+
+static json_t *text_if_any(const char *text) {
+  return text == NULL || *text == '\0' ? NULL : shk_json_text(text);
+}
+
+static json_t *figure_of(const shk_finding_t *finding, double figure) {
+  if (finding->unit[0] == '\0') {
+    return NULL;
+  }
+  return isfinite(figure) ? json_real(figure) : json_null();
+}
+
+static json_t *labels_of(const shk_result_t *result, const shk_finding_t *finding) {
+  json_t *labels = json_array();
+  for (uint32_t i = 0; i < finding->host_count; i++) {
+    labels = append(labels, shk_json_text(result->hosts[finding->hosts[i]].label));
+  }
+  return labels;
+}
+
+static json_t *finding_of(const shk_result_t *result, const shk_finding_t *finding) {
+  const bool named = finding->name[0] != '\0';
+  /* clang-format off */
+  return json_pack("{s:s, s:o, s:o*, s:s, s:o*, s:s*, s:o*, s:o*, s:o*, s:o*, s:o, s:o*, s:O*}",
+      "kind", kinds[finding->kind],
+      "subjects", named ? append(json_array(), shk_json_text(finding->name)) : labels_of(result, finding),
+      "hosts", named ? labels_of(result, finding) : NULL,
+      "fault", faults[finding->fault],
+      "rail", text_if_any(finding->rail),
+      "direction", directions[finding->direction],
+      "device", finding->has_device ? json_integer(finding->device) : NULL,
+      "measured", figure_of(finding, finding->measured),
+      "expected", figure_of(finding, finding->expected),
+      "unit", text_if_any(finding->unit),
+      "message", shk_json_text(finding->message),
+      "retest", text_if_any(finding->retest),
+      "evidence", finding->evidence);
+  /* clang-format on */
+}
+
+static json_t *findings_of(const shk_result_t *result) {
+  json_t *findings = json_array();
+  for (size_t i = 0; i < result->finding_count; i++) {
+    findings = append(findings, finding_of(result, &result->findings[i]));
+  }
+  return findings;
+}
+
+static json_t *checks_of(const shk_result_t *result) {
+  json_t *checks = json_array();
+  for (size_t i = 0; i < result->check_count; i++) {
+    const shk_check_t *check = &result->checks[i];
+    checks = append(checks,
+                    json_pack("{s:s, s:s, s:o, s:o, s:f}", "name", check->name, "status",
+                              statuses[check->status], "reason", shk_json_text(check->reason),
+                              "summary", shk_json_text(check->summary), "seconds", check->seconds));
+  }
+  return checks;
+}
+
+/* All of them if `state` is NULL. */
+static json_t *hosts_of(const shk_result_t *result, const shk_host_state_t *state) {
+  json_t *labels = json_array();
+  for (uint32_t host = 0; host < result->host_count; host++) {
+    if (state == NULL || shk_result_host_state(result, host) == *state) {
+      labels = append(labels, shk_json_text(result->hosts[host].label));
+    }
+  }
+  return labels;
+}
+
+void shk_report_json(const shk_result_t *result, shk_text_t *out) {
+  /* clang-format off */
+  json_t *root = json_pack("{s:i, s:s, s:o*, s:o, s:o, s:o, s:o, s:o, s:o, s:o, s:[], s:[]}",
+      "schema", SHK_SCHEMA,
+      "verdict", verdicts[shk_result_verdict(result)],
+      "drill", text_if_any(result->drill),
+      "checks", checks_of(result),
+      "findings", findings_of(result),
+      "notes", result->notes == NULL ? json_array() : json_incref(result->notes),
+      "hosts", hosts_of(result, NULL),
+      "healthy", hosts_of(result, &(shk_host_state_t){SHK_HOST_HEALTHY}),
+      "faulty", hosts_of(result, &(shk_host_state_t){SHK_HOST_FAULTY}),
+      "untested", hosts_of(result, &(shk_host_state_t){SHK_HOST_UNTESTED}),
+      "collectives",
+      "devices");
+  /* clang-format on */
+  if (result->sections != NULL && json_object_update(root, result->sections) != 0) {
+    out->failed = true;
+  }
+  shk_json_append(root, out);
+  json_decref(root);
+}

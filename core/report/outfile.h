@@ -1,0 +1,40 @@
+/* Result files. Each is written beside its place and moved there whole, so a crash or a full disk
+ * never replaces a good file with half of one. */
+#ifndef CORE_REPORT_OUTFILE_H
+#define CORE_REPORT_OUTFILE_H
+
+#include <stdio.h>
+#include <time.h>
+
+#include "core/base/status.h"
+
+SHK_BEGIN_DECLS
+
+typedef struct {
+  FILE *stream; /* NULL when not open */
+  char *path;
+  char *draft;
+} shk_outfile_t;
+
+/* Makes the folder and its parents, if they are missing. */
+shk_status_t shk_folder_make(const char *path, shk_error_t *error);
+
+/* Makes a new folder here, such as "shakedown-20270114-0312", and gives its name. */
+shk_status_t shk_folder_make_dated(time_t when, char *name, size_t size, shk_error_t *error);
+
+shk_status_t shk_outfile_open(const char *folder, const char *name, shk_outfile_t *file,
+                              shk_error_t *error);
+
+/* Closes the file, and reports any write that failed on the way. */
+shk_status_t shk_outfile_commit(shk_outfile_t *file, shk_error_t *error);
+
+/* Closes it and leaves what was there before. Harmless if it is not open. */
+void shk_outfile_discard(shk_outfile_t *file);
+
+/* All three steps at once. */
+shk_status_t shk_outfile_write(const char *folder, const char *name, const char *text,
+                               shk_error_t *error);
+
+SHK_END_DECLS
+
+#endif

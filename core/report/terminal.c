@@ -1,0 +1,173 @@
+#include <string.h>
+
+#include "core/report/formats.h"
+
+enum { MOST_FINDINGS_SHOWN = 50, MOST_NOTES_SHOWN = 20, WIDEST_SUBJECT = 32, BRIEF_BYTES = 240 };
+
+static const char *const statuses[] = {"ok", "FAIL", "skipped", "INCOMPLETE"};
+
+/* Whether the hosts are the ranks of one node. */
+static bool are_ranks(const shk_result_t *result) {
+  const shk_host_t *first = result->hosts;
+  return result->host_count > 0 && first->node != NULL && strcmp(first->label, first->node) != 0;
+}
+
+static void add_subject(const shk_result_t *result, const shk_finding_t *finding, size_t domain,
+                        shk_text_t *out) {
+  if (finding->name[0] != '\0') {
+    shk_text_add(out, "switch %s", finding->name);
+  } else if (finding->kind == SHK_KIND_CLUSTER) {
+    shk_text_add(out, "cluster");
+  } else if (finding->kind == SHK_KIND_SWITCH) {
+    shk_text_add(out, "switch of ");
+    shk_result_list_hosts(result, finding->hosts, finding->host_count, true, out);
+  } else {
+    for (uint32_t i = 0; i < finding->host_count; i++) {
+      shk_text_add(out, "%s", i == 0 ? "" : " - ");
+      shk_result_show_host(result, finding->hosts[i], domain, out);
+    }
+  }
+  if (finding->rail[0] != '\0') {
+    shk_text_add(out, " %s", finding->rail);
+  }
+  if (finding->has_device) {
+    const char *backend = json_string_value(json_object_get(finding->evidence, "backend"));
+    shk_text_add(out, " %s %u", backend != NULL && strcmp(backend, "cpu") == 0 ? "CPU" : "GPU",
+                 finding->device);
+  }
+}
+
+static const char *reason_for_incomplete(const shk_result_t *result) {
+  for (size_t i = 0; i < result->check_count; i++) {
+    if (result->checks[i].status == SHK_CHECK_INCOMPLETE) {
+      return result->checks[i].reason;
+    }
+  }
+  for (size_t i = 0; i < result->check_count; i++) {
+    if (result->checks[i].status == SHK_CHECK_PASS) {
+      return result->out_of_memory ? "out of memory" : "some nodes were not tested";
+    }
+  }
+  return "nothing was tested";
+}
+
+static void add_verdict(const shk_result_t *result, shk_text_t *out) {
+  const char *noun = are_ranks(result) ? "rank" : "node";
+  const uint32_t hosts = result->host_count;
+  switch (shk_result_verdict(result)) {
+    case SHK_VERDICT_PASS:
+      shk_text_add(out, "PASS: no faults in %u %s%s", hosts, noun, shk_plural(hosts));
+      break;
+    case SHK_VERDICT_FAIL:
+      shk_text_add(out, "FAIL: %zu fault%s in %u %s%s", result->finding_count,
+                   shk_plural(result->finding_count), hosts, noun, shk_plural(hosts));
+      break;
+    case SHK_VERDICT_INCOMPLETE:
+      shk_text_add(out, "INCOMPLETE: %s", reason_for_incomplete(result));
+      break;
+  }
+}
+
+static void add_checks(const shk_result_t *result, shk_text_t *out) {
+  int width = 30;
+  for (size_t i = 0; i < result->check_count; i++) {
+    const int own = (int)strlen(result->checks[i].summary);
+    width = SHK_MAX(width, own);
+  }
+  for (size_t i = 0; i < result->check_count; i++) {
+    const shk_check_t *check = &result->checks[i];
+    shk_text_add(out, "%-13s %-*s  %-7s %5.1f s\n", check->name, width, check->summary,
+                 statuses[check->status], check->seconds);
+    const bool in_verdict = shk_result_verdict(result) == SHK_VERDICT_INCOMPLETE &&
+                            check->reason == reason_for_incomplete(result);
+    if (check->reason[0] != '\0' && !in_verdict) {
+      shk_text_add(out, "%-13s %s\n", "", check->reason);
+    }
+  }
+}
+
+static void add_findings(const shk_result_t *result, shk_text_t *out) {
+  const size_t shown = SHK_MIN(result->finding_count, (size_t)MOST_FINDINGS_SHOWN);
+  const size_t domain = shk_result_shared_domain(result);
+  shk_text_t subject = {0};
+  size_t width = 0;
+  for (size_t i = 0; i < shown; i++) {
+    shk_text_clear(&subject);
+    add_subject(result, &result->findings[i], domain, &subject);
+    width = subject.length <= WIDEST_SUBJECT ? SHK_MAX(width, subject.length) : width;
+  }
+  for (size_t i = 0; i < shown; i++) {
+    const shk_finding_t *finding = &result->findings[i];
+    shk_text_clear(&subject);
+    add_subject(result, finding, domain, &subject);
+    shk_text_add(out, "  %-*s   %s\n", (int)width, shk_text_get(&subject), finding->message);
+    if (finding->retest != NULL) {
+      shk_text_add(out, "  %*s   retest: %s\n", (int)width, "", finding->retest);
+    }
+  }
+  if (shown < result->finding_count) {
+    shk_text_add(out, "  and %zu more; --json lists them all\n", result->finding_count - shown);
+  }
+  shk_text_free(&subject);
+}
+
+static void add_nodes(const shk_result_t *result, const char *title, shk_host_state_t state,
+                      shk_text_t *out) {
+  shk_text_t nodes = {0};
+  shk_result_list_nodes(result, state, true, &nodes);
+  if (nodes.length > 0) {
+    shk_text_add(out, "%s %s\n", title, shk_text_get(&nodes));
+  }
+  shk_text_free(&nodes);
+}
+
+static void add_notes(const shk_result_t *result, shk_text_t *out) {
+  const size_t count = json_array_size(result->notes);
+  for (size_t i = 0; i < count && i < MOST_NOTES_SHOWN; i++) {
+    shk_text_add(out, "note:    %s\n", json_string_value(json_array_get(result->notes, i)));
+  }
+  if (count > MOST_NOTES_SHOWN) {
+    shk_text_add(out, "note:    and %zu more; --json lists them all\n", count - MOST_NOTES_SHOWN);
+  }
+}
+
+void shk_report_text(const shk_result_t *result, shk_text_t *out) {
+  if (result->drill[0] != '\0') {
+    shk_text_add(out, "DRILL: %s\n\n", result->drill);
+  }
+  if (result->tables.length > 0) {
+    shk_text_add(out, "%s", shk_text_get(&result->tables));
+  }
+  if (result->carrier[0] != '\0') {
+    shk_text_add(out, "%-13s %s\n", "transport", result->carrier);
+  }
+  add_checks(result, out);
+  shk_text_add(out, "\n");
+  add_verdict(result, out);
+  shk_text_add(out, "\n");
+  add_findings(result, out);
+  add_nodes(result, "healthy:", SHK_HOST_HEALTHY, out);
+  add_nodes(result, "affected:", SHK_HOST_AFFECTED, out);
+  add_nodes(result, "untested:", SHK_HOST_UNTESTED, out);
+  add_notes(result, out);
+  if (result->folder != NULL) {
+    shk_text_add(out, "results: %s\n", result->folder);
+  }
+}
+
+void shk_report_brief(const shk_result_t *result, shk_text_t *out) {
+  const size_t domain = shk_result_shared_domain(result);
+  shk_text_t line = {0};
+  shk_text_add(&line, "%s", result->drill[0] == '\0' ? "" : "DRILL ");
+  add_verdict(result, &line);
+  for (size_t i = 0; i < result->finding_count && line.length < BRIEF_BYTES; i++) {
+    const char *message = result->findings[i].message;
+    shk_text_add(&line, "%s", i == 0 ? ": " : "; ");
+    add_subject(result, &result->findings[i], domain, &line);
+    shk_text_add(&line, " %.*s", (int)strcspn(message, ";"), message);
+  }
+  char cut[BRIEF_BYTES];
+  const bool whole = shk_copy_text(cut, sizeof cut, shk_text_get(&line));
+  shk_text_add(out, "%s%s\n", cut, whole ? "" : "...");
+  shk_text_free(&line);
+}
