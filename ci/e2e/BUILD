@@ -1,3 +1,5 @@
+load(":defs.bzl", "shk_e2e_test")
+
 filegroup(
     name = "harness",
     testonly = True,
@@ -15,3 +17,5 @@ filegroup(
         "@python//:prefix.txt",
     ],
 )
+
+shk_e2e_test(name = "launch_test")
