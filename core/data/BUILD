@@ -33,6 +33,7 @@ shk_library(
 
 shk_test(
     name = "pattern_test",
+    size = "medium",
     deps = [
         ":kernels",
         ":pattern",

@@ -110,7 +110,7 @@ static walk_t plan_walk(const shk_pattern_t *pattern, uint32_t rank, uint64_t fi
 }
 
 static void take_walk(walk_t *walk) {
-  piece_t piece;
+  static _Thread_local piece_t piece;
   if (walk->end - walk->first < walk->recipe.slots) {
     walk_by_offset(walk, &piece);
   } else {

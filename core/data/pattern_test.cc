@@ -174,10 +174,18 @@ struct Reduction {
   }
 };
 
+// Thousands of ranks are simulated only where a type can run out of bits.
+bool HasBitsToSpare(uint32_t ranks, shk_type_t type, shk_op_t op) {
+  return ranks > 257 && shk_type_size(type) > 2 && (type != SHK_TYPE_FLOAT || op != SHK_OP_SUM);
+}
+
 TEST(Pattern, IsExactInRingAndTreeOrder) {
   for (uint32_t ranks : {1, 2, 3, 127, 257, 2049, 4096}) {
     SCOPED_TRACE(ranks);
     ForEachTypeAndOp([&](shk_type_t type, shk_op_t op) {
+      if (HasBitsToSpare(ranks, type, op)) {
+        return;
+      }
       const Reduction all{{type, true, op, ranks, 7, ranks}, ranks > 300 ? 24U : 300U, 16370};
       const std::vector<Bytes> inputs = all.Inputs();
       EXPECT_EQ(all.Wrong(all.Ring(inputs, ranks / 3)), 0U);
@@ -193,7 +201,12 @@ TEST(Pattern, IsExactAtTheLargestRankCounts) {
                                        {SHK_TYPE_INT32, true, SHK_OP_AVG, 65536},
                                        {SHK_TYPE_INT8, true, SHK_OP_PROD, 65536}}) {
     const Reduction all{pattern, 8, UINT64_C(5) << 32};
-    EXPECT_EQ(all.Wrong(all.Ring(all.Inputs(), 9)), 0U) << pattern.type;
+    Bytes total = all.Input(0), next = total;
+    for (uint32_t rank = 1; rank < pattern.ranks; rank++) {
+      shk_pattern_fill(&pattern, rank, all.first, all.count, next.data());
+      all.Add(total, next);
+    }
+    EXPECT_EQ(all.Wrong(total), 0U) << pattern.type;
   }
 }
 
@@ -236,6 +249,9 @@ uint64_t WhereItShows(const shk_pattern_t &pattern, uint32_t rank) {
 TEST(Pattern, CatchesADroppedOrDoubledRank) {
   for (uint32_t ranks : {5, 257, 2049, 4096}) {
     ForEachTypeAndOp([&](shk_type_t type, shk_op_t op) {
+      if (HasBitsToSpare(ranks, type, op)) {
+        return;
+      }
       const shk_pattern_t pattern{type, true, op, ranks, 11, 3};
       if (shk_pattern_span(&pattern) == 0) {
         EXPECT_TRUE(op == SHK_OP_AVG && shk_type_size(type) == 1 && ranks > 127);

@@ -9,7 +9,6 @@ enum { GROUP_TAG = 32767, NARROW_TYPES = 2, COMBINING_OPS = SHK_OP_AVG };
 
 struct shk_mpi_group {
   MPI_Comm communicator;
-  MPI_Request started; /* the latest call, which the flight then waits for */
   MPI_Op narrow_ops[NARROW_TYPES][COMBINING_OPS]; /* for half and bfloat16, which MPI lacks */
 };
 
@@ -182,12 +181,15 @@ static int post_strided(const shk_mpi_group_t *group, const shk_mpi_call_t *call
 
 static shk_status_t start(shk_mpi_group_t *group, const shk_mpi_call_t *call,
                           shk_mpi_flight_t *flight, shk_piece_t *piece, shk_error_t *error) {
+  MPI_Request request = MPI_REQUEST_NULL;
   const int code =
       call->stride > (size_t)call->count * shk_type_size(call->type)
-          ? post_strided(group, call, &group->started)
-          : post(group, call, (part_t){call->count, datatype_of(call->type)}, &group->started);
+          ? post_strided(group, call, &request)
+          : post(group, call, (part_t){call->count, datatype_of(call->type)}, &request);
+  // codechecker_false_positive [optin.mpi.MPI-Checker] a call that failed made no request
   SHK_TRY(shk_mpi_check(code, SHK_ERR_SYSTEM, "starting it", error));
-  shk_mpi_flight_add_collective(flight, piece, group->started);
+  // codechecker_false_positive [optin.mpi.MPI-Checker] the flight polls the request
+  shk_mpi_flight_add_collective(flight, piece, request);
   return SHK_OK;
 }
 
