@@ -72,6 +72,12 @@ shk_library(
     ],
 )
 
+shk_library(
+    name = "switches",
+    srcs = [],
+    deps = ["//core/base"],
+)
+
 shk_test(
     name = "config_test",
     deps = [
