@@ -37,21 +37,26 @@ static void prepare_environment(const shk_transport_config_t *config, bool has_r
   const char *named = shk_env_get(shk_env_process(), "FI_PROVIDER");
   if (config->provider[0] != '\0') {
     named = config->provider;
+    // codechecker_intentional [concurrency-mt-unsafe] the control thread reads no variable
     (void)unsetenv("FI_PROVIDER");
   }
   const bool is_tcp =
       named != NULL && shk_provider_answers_to(named, "tcp") && strchr(named, ',') == NULL;
   for (size_t i = 0; (is_tcp || !has_rdma) && i < SHK_COUNT_OF(tcp_settings); i++) {
+    // codechecker_intentional [concurrency-mt-unsafe] the control thread reads no variable
     (void)setenv(tcp_settings[i].name, tcp_settings[i].value, 0);
   }
 }
 
 /* Releases talk to each other as long as these agree. */
-static void describe_protocol(const struct fi_info *entry, shk_transport_info_t *info) {
+static void describe_protocol(const struct fi_info *entry, uint32_t version,
+                              shk_transport_info_t *info) {
   char *text = info->protocol;
   const size_t size = sizeof info->protocol;
   shk_format(text, size, "%s protocol %u", info->provider, entry->ep_attr->protocol_version);
-  if (shk_provider_find(info->provider)->medium == SHK_MEDIUM_MEMORY) {
+  /* These change from release to release without changing their number. */
+  if (shk_provider_find(info->provider)->medium == SHK_MEDIUM_MEMORY ||
+      (strcmp(info->provider, "tcp;ofi_rxm") == 0 && version >= FI_VERSION(1, 18))) {
     shk_format_append(text, size, " of libfabric %s", info->version);
   }
   for (size_t i = 0; i < SHK_COUNT_OF(tcp_settings); i++) {
@@ -73,7 +78,7 @@ static void describe(const fabric_t *fabric, shk_transport_info_t *info) {
   (void)shk_copy_text(info->provider, sizeof info->provider, selection->rails[0]->provider);
   (void)shk_copy_text(info->unused_hardware, sizeof info->unused_hardware,
                       selection->unused_hardware);
-  describe_protocol(selection->rails[0]->entry, info);
+  describe_protocol(selection->rails[0]->entry, version, info);
   info->rail_count = selection->count;
   for (uint32_t i = 0; i < selection->count; i++) {
     info->rails[i] = selection->rails[i]->rail;

@@ -64,6 +64,7 @@ static shk_status_t start(const shk_transport_config_t *config, mpi_t *mpi, shk_
                     "FI_TCP_IFACE or OMPI_MCA_btl_tcp_if_include");
   }
   if (config->provider[0] != '\0') {
+    // codechecker_intentional [concurrency-mt-unsafe] the control thread reads no variable
     (void)setenv("FI_PROVIDER", config->provider, 1);
   }
   SHK_TRY(shk_libmpi_load(&mpi->library, error));

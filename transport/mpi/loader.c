@@ -34,6 +34,7 @@ static void stand_in_for_intel_setup(const char *libmpi) {
     shk_format(file, sizeof file, "%s/libtcp-fi.so", providers);
     if (access(file, R_OK) == 0) {
       shk_library_t libfabric = {0};
+      // codechecker_intentional [concurrency-mt-unsafe] the control thread reads no variable
       (void)setenv("FI_PROVIDER_PATH", providers, 0);
       shk_format(file, sizeof file, "%.*s/%s/libfabric.so.1", length, libmpi,
                  intel_layouts[i].library);

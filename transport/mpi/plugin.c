@@ -121,8 +121,10 @@ static void forget_finished_orphans(void) {
 /* MPICH's MPI_Finalize waits for ever on a send that is never received. */
 static void finish(void) {
   const int64_t deadline_ns = shk_clock_ns() + (2 * SHK_SECOND);
+  // codechecker_false_positive [optin.mpi.MPI-Checker] MPI_Test completes the request
   while ((take_stray_message() || orphans.count > 0) && shk_clock_ns() < deadline_ns) {
     forget_finished_orphans();
+    // codechecker_false_positive [optin.mpi.MPI-Checker] MPI_Test completes the request
     shk_sleep_ns(20 * SHK_MICROSECOND);
   }
   (void)MPI_Finalize();
@@ -172,8 +174,10 @@ static shk_status_t post(shk_mpi_flight_t *flight, shk_piece_t *piece, int rank,
       piece->receiving
           ? MPI_Irecv(piece->data, length, MPI_BYTE, rank, tag, MPI_COMM_WORLD, request)
           : MPI_Isend(piece->data, length, MPI_BYTE, rank, tag, MPI_COMM_WORLD, request);
+  // codechecker_false_positive [optin.mpi.MPI-Checker] MPI_Testany completes the request
   SHK_TRY(shk_mpi_check(code, SHK_ERR_PEER, piece->receiving ? "MPI_Irecv" : "MPI_Isend", error));
   flight->messages[flight->count++] = (message_t){.piece = piece, .tag = tag};
+  // codechecker_false_positive [optin.mpi.MPI-Checker] MPI_Testany completes the request
   return SHK_OK;
 }
 

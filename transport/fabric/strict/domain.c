@@ -62,12 +62,13 @@ static int register_region(struct fid *domain, const void *data, size_t length, 
   if (region == NULL) {
     return -FI_ENOMEM;
   }
-  *region = (region_t){.mr = {{FI_CLASS_MR, context, &calls}, region, key},
+  *region = (region_t){.mr = {{FI_CLASS_MR, context, &calls}, NULL, key},
                        .domain = domain,
                        .start = (uintptr_t)data,
                        .length = length,
                        .enabled = (mode & FI_MR_ENDPOINT) == 0,
                        .next = regions};
+  region->mr.mem_desc = region;
   regions = region;
   *out = &region->mr;
   return 0;

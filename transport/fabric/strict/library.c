@@ -52,6 +52,7 @@ const shk_role_t *shk_strict_role(void) {
 
 static void *real_symbol(const char *name, const char *version) {
   const char *file = getenv("SHK_STRICT_LIBFABRIC");
+  // codechecker_intentional [optin.taint.GenericTaint] the test names the library to wrap
   void *library = file != NULL ? dlopen(file, RTLD_LAZY | RTLD_LOCAL) : NULL;
   void *symbol = library != NULL ? dlvsym(library, name, version) : NULL;
   shk_strict_require(symbol != NULL, "SHK_STRICT_LIBFABRIC names no libfabric");
