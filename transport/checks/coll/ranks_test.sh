@@ -21,6 +21,8 @@ run_fabric() {
 run_mpi() {
   export HOME=$SHK_MEETING_PLACE TMPDIR=/tmp OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
   export PRTE_MCA_rmaps_default_mapping_policy=:oversubscribe HYDRA_IFACE=lo
+  # MPICH would choose UCX, whose own leaks the sanitizer reports.
+  export MPIR_CVAR_CH4_NETMOD=ofi FI_PROVIDER=tcp FI_TCP_IFACE=lo
   SHK_BACKEND=mpi "$(<"$1")/bin/mpiexec" -n "$SHK_RANKS" "$program" --gtest_brief=1
 }
 
