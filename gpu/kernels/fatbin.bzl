@@ -8,7 +8,7 @@ def _fatbin(ctx):
         command = """
             nvcc=$(<"$1") compilers=$(<"$2")
             export PATH=$nvcc/bin:/usr/bin:/bin CICC_PATH=$nvcc/nvvm/bin
-            nvcc -fatbin -std=c++17 -O3 --ftz=true \\
+            nvcc -fatbin -std=c++17 -O3 \\
               --dont-use-profile --libdevice-directory "$nvcc/nvvm/libdevice" \\
               -ccbin "$compilers/bin/x86_64-conda-linux-gnu-g++" \\
               -I. -I"$nvcc/targets/x86_64-linux/include" --no-compress \\

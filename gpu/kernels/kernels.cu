@@ -5,6 +5,17 @@
 #ifdef __CUDACC__
 // What a function that calls __syncthreads() returns. On the host it is a coroutine.
 using Synchronizing = void;
+
+// rsqrtf() without its handling of subnormals. Flushing those in the whole file would also hide a
+// wrong bit in a zero from the comparisons.
+static __device__ __forceinline__ float InverseRoot(float value) {
+  asm("rsqrt.approx.ftz.f32 %0, %0;" : "+f"(value));
+  return value;
+}
+
+static __device__ __forceinline__ double InverseRoot(double value) {
+  return rsqrt(value);
+}
 #endif
 
 #define SHK_KERNEL extern "C" __global__ __launch_bounds__(SHK_BLOCK_THREADS)
@@ -121,14 +132,6 @@ __device__ __forceinline__ void Compare(const shk_compare_t &compare) {
     own.checked += kLanes * TileLength(tile, vectors);
   }
   Publish(own, compare.tally);
-}
-
-__device__ __forceinline__ float InverseRoot(float value) {
-  return rsqrtf(value);
-}
-
-__device__ __forceinline__ double InverseRoot(double value) {
-  return rsqrt(value);
 }
 
 template <typename T>

@@ -218,7 +218,16 @@ TEST_F(Strictness, ResultsArriveOnlyByACopyAndAWait) {
   EXPECT_NE(static_cast<uint64_t *>(pinned_)[7], 42U);
   EXPECT_EQ(shk_device_wait(device_, nullptr), SHK_OK);
   EXPECT_EQ(static_cast<uint64_t *>(pinned_)[7], 42U);
-  EXPECT_DEATH(*static_cast<volatile char *>(memory_) = 0, "");
+}
+
+TEST_F(Strictness, TheHostCannotReadDeviceMemory) {
+  int ends[2];
+  ASSERT_EQ(pipe(ends), 0);
+  EXPECT_EQ(write(ends[1], pinned_, 1), 1);
+  EXPECT_EQ(write(ends[1], memory_, 1), -1);
+  EXPECT_EQ(errno, EFAULT);
+  close(ends[0]);
+  close(ends[1]);
 }
 
 TEST_F(Strictness, KernelPastTheEnd) {

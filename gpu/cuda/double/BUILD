@@ -31,6 +31,8 @@ cc_library(
         "-Werror",
         "-Wno-unknown-pragmas",
         "-Wno-pass-failed",
+        "-Wno-subobject-linkage",
+        "-Wno-unknown-warning-option",
         "-fno-exceptions",
         "-fno-math-errno",
         "-fno-strict-aliasing",

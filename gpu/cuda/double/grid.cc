@@ -36,10 +36,12 @@ unsigned long long atomicAdd(unsigned long long *total, unsigned long long amoun
   return __atomic_fetch_add(total, amount, __ATOMIC_RELAXED);
 }
 
-}  // namespace
+template <typename T>
+T InverseRoot(T value) {
+  return 1 / std::sqrt(value);
+}
 
-#define rsqrtf(value) (1 / std::sqrt(value))
-#define rsqrt(value) (1 / std::sqrt(value))
+}  // namespace
 
 #include "gpu/kernels/kernels.cu"
 
