@@ -8,7 +8,7 @@
 #include "gpu/cpu/blas.h"
 #include "gpu/cpu/pool.h"
 
-enum { EDGE = 1024, TRIAD_COUNT = 1 << 24, TRIAD_PIECE = 1 << 17, TURNS = 7, ROUNDS = 5 };
+enum { EDGE = 1024, TRIAD_COUNT = 1 << 24, TRIAD_PIECE = 1 << 17, TURNS = 5, ROUNDS = 5 };
 #define GEMM_FLOP (2.0 * EDGE * EDGE * EDGE)
 
 typedef struct {
@@ -88,6 +88,7 @@ static shk_status_t compare(const bench_t *bench, const row_t *row, shk_error_t 
   }
   (void)printf("%-10s ours %7.1f  bare %7.1f %-8s ratio %.3f  (others took %.0f%% of the CPUs)\n",
                row->name, ours, bare, figure->unit, ours / bare, 100 * contention);
+  (void)fflush(stdout);
   return SHK_OK;
 }
 
