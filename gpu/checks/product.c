@@ -56,15 +56,17 @@ static double rounding_allowance(shk_precision_t precision, uint32_t k) {
 }
 
 static void work_out_answers(const shk_operand_t *a, const shk_operand_t *b, double *answers) {
+  const uint32_t rows_a = SHK_MIN(a->rows, (uint32_t)SHK_PERIOD_A);
+  const uint32_t rows_b = SHK_MIN(b->rows, (uint32_t)SHK_PERIOD_B);
   memset(answers, 0, ANSWERS * sizeof(*answers));
   for (uint32_t column = 0; column < a->depth; column++) {
-    double of_a[SHK_PERIOD_A];
-    for (uint32_t i = 0; i < SHK_PERIOD_A; i++) {
+    double of_a[SHK_PERIOD_A] = {0};
+    for (uint32_t i = 0; i < rows_a; i++) {
       of_a[i] = shk_operand_base(a->seed, a->bits, i, column);
     }
-    for (uint32_t j = 0; j < SHK_PERIOD_B; j++) {
+    for (uint32_t j = 0; j < rows_b; j++) {
       const double of_b = shk_operand_base(b->seed, b->bits, j, column);
-      for (uint32_t i = 0; i < SHK_PERIOD_A; i++) {
+      for (uint32_t i = 0; i < rows_a; i++) {
         answers[j * SHK_PERIOD_A + i] += of_a[i] * of_b;
       }
     }
