@@ -28,6 +28,7 @@ struct shk_endpoint {
   uint64_t completed;         /* pieces, ever */
   uint64_t completed_at_call; /* as of the last call of keep_going() */
   int64_t next_call_ns;
+  int64_t quickest_poll_ns; /* or 0 before the first */
 
   shk_request_t *free_requests;
   shk_piece_t *free_pieces;

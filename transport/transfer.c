@@ -6,6 +6,8 @@
 
 enum {
   POLLS_PER_CLOCK_READING = 32,
+  POLLS_PER_NAP = 128, /* at most */
+  POLL_JITTER_NS = 300,
   SLEEP_MS = 20,
   NAP_SHARE = 32, /* a nap is this fraction of the wait so far, and so adds little to it */
 };
@@ -89,6 +91,28 @@ static void nap(int64_t quiet_ns) {
   shk_sleep_ns(SHK_MIN(SHK_MAX(quiet_ns / NAP_SHARE, SHORTEST_NAP_NS), LONGEST_NAP_NS));
 }
 
+/* Some libraries move one fragment of a long message in each poll, and do not say so. A poll that
+ * was slow has probably done work, so another follows before the next nap. */
+static void poll_while_busy(shk_endpoint_t *endpoint) {
+  const uint64_t completed = endpoint->completed;
+  int64_t start_ns = shk_clock_ns();
+  for (int i = 0; i < POLLS_PER_NAP; i++) {
+    poll_port(endpoint, 0);
+    if (endpoint->completed != completed || endpoint->failure != SHK_OK) {
+      return;
+    }
+    const int64_t took_ns = shk_clock_ns() - start_ns;
+    start_ns += took_ns;
+    if (endpoint->quickest_poll_ns == 0 || took_ns < endpoint->quickest_poll_ns) {
+      endpoint->quickest_poll_ns = took_ns;
+    }
+    if (took_ns < (3 * endpoint->quickest_poll_ns) + POLL_JITTER_NS ||
+        took_ns > LONGEST_NAP_NS / 4) {
+      return;
+    }
+  }
+}
+
 /* One turn of a wait. It ends with a poll, so that the caller sees a completion without delay. */
 static void wait_a_little(waiting_t *waiting) {
   shk_endpoint_t *endpoint = waiting->endpoint;
@@ -111,8 +135,10 @@ static void wait_a_little(waiting_t *waiting) {
   const bool sleeps = !spin && endpoint->port.can_sleep && !waiting->for_room;
   if (!spin && !sleeps) {
     nap(waiting->now_ns - waiting->quiet_since_ns);
+    poll_while_busy(endpoint);
+  } else {
+    poll_port(endpoint, sleeps ? SLEEP_MS : 0);
   }
-  poll_port(endpoint, sleeps ? SLEEP_MS : 0);
 }
 
 static shk_status_t outcome(const shk_endpoint_t *endpoint, shk_error_t *error) {
