@@ -7,7 +7,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cli/launch/process.h"
 #include "core/base/clock.h"
 #include "core/base/random.h"
 
@@ -34,11 +33,6 @@ static const struct {
     {"srun", "SLURM_STEP_ID"},
 };
 
-typedef struct {
-  char folder[SHK_PATH_SIZE];
-  char file[SHK_PATH_SIZE];
-} place_t;
-
 static uint64_t hash_text(uint64_t hash, const char *text) {
   for (; text != NULL && *text != '\0'; text++) {
     hash = shk_hash_add(hash, (unsigned char)*text);
@@ -57,31 +51,35 @@ static uint64_t job_key(const shk_placement_t *placement, shk_env_t env) {
   return placement->single_host ? hash_text(key, placement->node_name) : key;
 }
 
-static shk_status_t find_place(const shk_placement_t *placement, shk_env_t env, place_t *place,
-                               shk_error_t *error) {
+void shk_beacon_locate(const shk_placement_t *placement, shk_env_t env, shk_beacon_t *beacon) {
+  *beacon = (shk_beacon_t){0};
   const char *folder = shk_env_get(env, "SHAKEDOWN_RENDEZVOUS_DIR");
   const char *home = shk_env_get(env, "HOME");
-  if (folder == NULL && home == NULL) {
-    return SHK_FAIL(error, SHK_ERR_UNAVAILABLE, "HOME is not set; %s", advice);
+  if (folder != NULL) {
+    shk_format(beacon->folder, sizeof beacon->folder, "%s", folder);
+  } else if (home != NULL) {
+    shk_format(beacon->folder, sizeof beacon->folder, "%s/.cache/shakedown", home);
   }
-  shk_format(place->folder, sizeof place->folder, "%s%s", folder != NULL ? folder : home,
-             folder != NULL ? "" : "/.cache/shakedown");
-  shk_format(place->file, sizeof place->file, "%s/%s-%016" PRIx64, place->folder,
+  shk_format(beacon->file, sizeof beacon->file, "%s/%s-%016" PRIx64, beacon->folder,
              placement->launcher, job_key(placement, env));
-  if (strlen(place->file) + 1 == sizeof place->file) {
-    return SHK_FAIL(error, SHK_ERR_INVALID, "%s is too long",
-                    folder != NULL ? "SHAKEDOWN_RENDEZVOUS_DIR" : "HOME");
-  }
-  return SHK_OK;
 }
 
-/* A failure shows when the folder is used. */
-static void make_folders(char *path) {
+/* A folder that cannot be made shows when it is used. */
+static shk_status_t make_folders(const shk_beacon_t *beacon, shk_error_t *error) {
+  if (beacon->folder[0] == '\0') {
+    return SHK_FAIL(error, SHK_ERR_UNAVAILABLE, "HOME is not set; %s", advice);
+  }
+  if (strlen(beacon->file) + 1 == sizeof beacon->file) {
+    return SHK_FAIL(error, SHK_ERR_INVALID, "SHAKEDOWN_RENDEZVOUS_DIR or HOME is too long");
+  }
+  char path[SHK_PATH_SIZE];
+  (void)shk_copy_text(path, sizeof path, beacon->file);
   for (char *slash = strchr(path + 1, '/'); slash != NULL; slash = strchr(slash + 1, '/')) {
     *slash = '\0';
     (void)mkdir(path, S_IRWXU);
     *slash = '/';
   }
+  return SHK_OK;
 }
 
 /* Opened and closed each time, since that is when NFS sends and fetches what has changed. */
@@ -131,20 +129,18 @@ static pid_t start_keeper(const char *path, const char *invitation) {
   return pid;
 }
 
-shk_status_t shk_beacon_start(const shk_placement_t *placement, shk_env_t env,
-                              const char *invitation, pid_t *keeper, shk_error_t *error) {
-  place_t place;
-  SHK_TRY(find_place(placement, env, &place, error));
-  make_folders(place.file);
-  (void)unlink(place.file);
-  if (!write_record(place.file, O_CREAT | O_EXCL, 0, invitation)) {
-    shk_error_set_errno(error, "%s, since this one cannot be written: %s", advice, place.folder);
+shk_status_t shk_beacon_start(const shk_beacon_t *beacon, const char *invitation, pid_t *keeper,
+                              shk_error_t *error) {
+  SHK_TRY(make_folders(beacon, error));
+  (void)unlink(beacon->file);
+  if (!write_record(beacon->file, O_CREAT | O_EXCL, 0, invitation)) {
+    shk_error_set_errno(error, "%s, since this one cannot be written: %s", advice, beacon->folder);
     return SHK_ERR_SYSTEM;
   }
-  const pid_t pid = start_keeper(place.file, invitation);
+  const pid_t pid = start_keeper(beacon->file, invitation);
   if (pid < 0) {
-    (void)unlink(place.file);
-    return SHK_FAIL(error, SHK_ERR_SYSTEM, "cannot start a process to keep %s", place.file);
+    (void)unlink(beacon->file);
+    return SHK_FAIL(error, SHK_ERR_SYSTEM, "cannot start a process to keep %s", beacon->file);
   }
   *keeper = pid;
   return SHK_OK;
@@ -156,13 +152,13 @@ void shk_beacon_stop(pid_t keeper) {
 }
 
 /* Only a whole record, in a file of this user's that nobody else can have read or written. */
-static bool read_record(const place_t *place, char *record) {
+static bool read_record(const shk_beacon_t *beacon, char *record) {
   /* Opening the folder makes NFS forget that the file was not there. */
-  const int folder = open(place->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  const int folder = open(beacon->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
   if (folder >= 0) {
     (void)close(folder);
   }
-  const int file = open(place->file, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+  const int file = open(beacon->file, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
   if (file < 0) {
     return false;
   }
@@ -178,16 +174,14 @@ static bool read_record(const place_t *place, char *record) {
   return true;
 }
 
-shk_status_t shk_beacon_await(const shk_placement_t *placement, shk_env_t env, int64_t deadline_ns,
-                              char *invitation, shk_error_t *error) {
-  place_t place;
-  SHK_TRY(find_place(placement, env, &place, error));
+shk_status_t shk_beacon_await(const shk_beacon_t *beacon, int64_t deadline_ns, char *invitation,
+                              shk_error_t *error) {
   /* So that no node caches the folder's absence. */
-  make_folders(place.file);
+  SHK_TRY(make_folders(beacon, error));
   char before[RECORD_SIZE] = "";
   do {
     char now[RECORD_SIZE] = "";
-    if (read_record(&place, now)) {
+    if (read_record(beacon, now)) {
       if (before[0] != '\0' && strcmp(before, now) != 0) {
         (void)shk_copy_text(invitation, SHK_INVITATION_SIZE, now + COUNT_WIDTH);
         return SHK_OK;
@@ -197,5 +191,5 @@ shk_status_t shk_beacon_await(const shk_placement_t *placement, shk_env_t env, i
     shk_sleep_ns(beat_ns);
   } while (shk_clock_ns() < deadline_ns);
   return SHK_FAIL(error, SHK_ERR_TIMEOUT, "no word from rank 0 in %s; if it is running, %s",
-                  place.folder, advice);
+                  beacon->folder, advice);
 }

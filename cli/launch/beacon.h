@@ -10,17 +10,26 @@
 
 #include "cli/launch/identity.h"
 #include "cli/launch/placement.h"
+#include "cli/launch/process.h"
 
 SHK_BEGIN_DECLS
 
+typedef struct {
+  char folder[SHK_PATH_SIZE]; /* "" if there is none to use */
+  char file[SHK_PATH_SIZE];
+} shk_beacon_t;
+
+/* Names the file of this launch, and touches nothing. */
+void shk_beacon_locate(const shk_placement_t *placement, shk_env_t env, shk_beacon_t *beacon);
+
 /* Writes the file, and starts a child that counts in it and removes it at the end. */
-shk_status_t shk_beacon_start(const shk_placement_t *placement, shk_env_t env,
-                              const char *invitation, pid_t *keeper, shk_error_t *error);
+shk_status_t shk_beacon_start(const shk_beacon_t *beacon, const char *invitation, pid_t *keeper,
+                              shk_error_t *error);
 void shk_beacon_stop(pid_t keeper);
 
 /* `invitation` has room for SHK_INVITATION_SIZE. */
-shk_status_t shk_beacon_await(const shk_placement_t *placement, shk_env_t env, int64_t deadline_ns,
-                              char *invitation, shk_error_t *error);
+shk_status_t shk_beacon_await(const shk_beacon_t *beacon, int64_t deadline_ns, char *invitation,
+                              shk_error_t *error);
 
 SHK_END_DECLS
 

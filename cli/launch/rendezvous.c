@@ -18,6 +18,9 @@ static bool may_use_launcher(shk_env_t env) {
 
 static shk_status_t publish(const shk_placement_t *placement, shk_env_t env, char *invitation,
                             int64_t deadline_ns, pid_t *keeper, shk_error_t *error) {
+  /* First, since the PMIx exchange sets a variable and so leaves `env` stale. */
+  shk_beacon_t beacon;
+  shk_beacon_locate(placement, env, &beacon);
   bool through_pmix = false;
   if (may_use_launcher(env)) {
     const shk_status_t status = shk_pmi_exchange(placement, env, deadline_ns, invitation, error);
@@ -27,7 +30,7 @@ static shk_status_t publish(const shk_placement_t *placement, shk_env_t env, cha
     through_pmix = shk_pmix_exchange(placement, deadline_ns, invitation) == SHK_OK;
   }
   /* The file as well as PMIx, for a node that cannot load the library. */
-  const shk_status_t status = shk_beacon_start(placement, env, invitation, keeper, error);
+  const shk_status_t status = shk_beacon_start(&beacon, invitation, keeper, error);
   return through_pmix ? SHK_OK : status;
 }
 
@@ -58,6 +61,8 @@ shk_status_t shk_rendezvous_publish(const shk_placement_t *placement, shk_env_t 
 shk_status_t shk_rendezvous_fetch(const shk_placement_t *placement, shk_env_t env,
                                   int64_t deadline_ns, char *buffer, size_t size,
                                   shk_error_t *error) {
+  shk_beacon_t beacon;
+  shk_beacon_locate(placement, env, &beacon);
   char invitation[SHK_INVITATION_SIZE] = "";
   shk_status_t status = SHK_ERR_UNAVAILABLE;
   if (may_use_launcher(env)) {
@@ -67,7 +72,7 @@ shk_status_t shk_rendezvous_fetch(const shk_placement_t *placement, shk_env_t en
     }
   }
   if (status == SHK_ERR_UNAVAILABLE) {
-    status = shk_beacon_await(placement, env, deadline_ns, invitation, error);
+    status = shk_beacon_await(&beacon, deadline_ns, invitation, error);
   }
   if (status == SHK_OK &&
       (!shk_invitation_is_valid(invitation) || !shk_copy_text(buffer, size, invitation))) {

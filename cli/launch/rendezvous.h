@@ -1,7 +1,8 @@
 /* How rank 0 of somebody else's launch hands its invitation to the other ranks, without the fabric
  * and without MPI. Each rank makes its one call before any thread exists. If placement->for_mpi,
  * MPI_Init still works afterwards, in the same process or in a child forked later; if not, the
- * launcher expects nothing more of this process. If MPI then never starts, end through exit(). */
+ * launcher expects nothing more of this process. If MPI then never starts, end through exit().
+ * A call may set a variable, so a shk_env_process() from before it is stale. */
 #ifndef CLI_LAUNCH_RENDEZVOUS_H
 #define CLI_LAUNCH_RENDEZVOUS_H
 
