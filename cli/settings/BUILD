@@ -28,6 +28,7 @@ shk_library(
         "//core/config:quote",
         "//core/config:suggest",
         "//core/config:textfile",
+        "//core/config:topology",
         "//core/config:units",
     ],
 )

@@ -18,6 +18,7 @@ shk_setter_fn shk_set_name;        /* the same, of a NIC or a provider */
 shk_setter_fn shk_set_names;       /* the same, with commas between names */
 shk_setter_fn shk_set_hosts;       /* shk_hostlist_t *, with `least` hosts or more */
 shk_setter_fn shk_set_hostfile;    /* shk_hostlist_t * */
+shk_setter_fn shk_set_topology;    /* shk_topology_t * */
 shk_setter_fn shk_set_sizes;       /* shk_sizes_t, each from `least` to `most` */
 shk_setter_fn shk_set_expect;      /* shk_expect_t */
 shk_setter_fn shk_set_drill;       /* shk_drill_t */

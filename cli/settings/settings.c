@@ -181,6 +181,7 @@ shk_status_t shk_settings_parse(int count, const char *const *arguments, shk_env
 void shk_settings_free(shk_settings_t *settings) {
   shk_hostlist_destroy(settings->where.hosts);
   shk_hostlist_destroy(settings->where.exclude);
+  shk_topology_destroy(settings->topology);
   for (size_t i = 0; i < settings->resolved_count; i++) {
     free(settings->resolved[i].value);
   }

@@ -7,6 +7,7 @@
 #include "core/base/status.h"
 #include "core/base/text.h"
 #include "core/config/hostlist.h"
+#include "core/config/topology.h"
 
 SHK_BEGIN_DECLS
 
@@ -93,7 +94,8 @@ typedef struct {
   shk_sizes_t sizes;
   uint32_t rounds;
   bool serial;
-  uint64_t seed; /* 0: choose one */
+  uint64_t seed;            /* 0: choose one */
+  shk_topology_t *topology; /* NULL: none */
   shk_expect_t expect;
   shk_drill_t drill;
 

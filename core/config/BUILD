@@ -87,3 +87,55 @@ shk_test(
         ":units",
     ],
 )
+
+shk_library(
+    name = "nameset",
+    deps = ["//core/base"],
+)
+
+shk_library(
+    name = "csv",
+    srcs = [
+        "csv.c",
+        "csv_number.c",
+    ],
+    deps = [
+        ":quote",
+        "//core/base",
+    ],
+)
+
+shk_library(
+    name = "topology",
+    srcs = [
+        "slurm_conf.c",
+        "slurm_conf.h",
+        "topology.c",
+        "topology_csv.c",
+        "topology_graph.c",
+        "topology_graph.h",
+        "topology_ibnetdiscover.c",
+        "topology_slurm.c",
+        "topology_switches.c",
+    ],
+    deps = [
+        ":csv",
+        ":hostlist",
+        ":items",
+        ":nameset",
+        ":quote",
+        ":suggest",
+        ":switches",
+        ":textfile",
+        ":units",
+        "//core/base",
+    ],
+)
+
+shk_test(
+    name = "topology_test",
+    deps = [
+        ":csv",
+        ":topology",
+    ],
+)

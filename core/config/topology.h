@@ -1,0 +1,42 @@
+/* Which switch each host hangs on: from Slurm's topology.conf, the output of ibnetdiscover, or a
+ * CSV of host, rail and switch. docs/topology.md has the formats. */
+#ifndef CORE_CONFIG_TOPOLOGY_H
+#define CORE_CONFIG_TOPOLOGY_H
+
+#include "core/config/hostlist.h"
+#include "core/config/switches.h"
+#include "core/config/textfile.h"
+
+SHK_BEGIN_DECLS
+
+typedef struct shk_topology shk_topology_t;
+
+/* Tells the format by the content. An error names the file and the line, and leaves *out NULL. */
+shk_status_t shk_topology_read(const char *path, shk_topology_t **out, shk_error_t *error);
+
+/* As shk_textfile_read(). */
+typedef shk_status_t shk_topology_open_fn(const char *path, size_t most_bytes, shk_textfile_t *file,
+                                          shk_error_t *error);
+
+/* The same, with the file and those that it includes coming from `open_file`. */
+shk_status_t shk_topology_read_with(shk_topology_open_fn *open_file, const char *path,
+                                    shk_topology_t **out, shk_error_t *error);
+
+/* Accepts NULL. */
+void shk_topology_destroy(shk_topology_t *topology);
+
+/* The switches over those hosts on that rail; a `rail` of NULL or "" is each host's first. Names
+ * match with or without their domain. A host is below one switch of level 0, or none if it is
+ * unplaced. A higher switch is left out if all its hosts are also below another that is no higher.
+ * A NULL topology has no switches. After a failure there is nothing to free. */
+shk_status_t shk_topology_switches(const shk_topology_t *topology, const shk_hostlist_t *hosts,
+                                   const char *rail, shk_switches_t *out, shk_error_t *error);
+void shk_switches_free(shk_switches_t *switches);
+
+/* Adds to `unplaced` the hosts that the topology lacks on that rail, or matches ambiguously. */
+shk_status_t shk_topology_unplaced(const shk_topology_t *topology, const shk_hostlist_t *hosts,
+                                   const char *rail, shk_hostlist_t *unplaced, shk_error_t *error);
+
+SHK_END_DECLS
+
+#endif
