@@ -20,6 +20,7 @@ shk_binary(
         ":console",
         "//cli/commands",
         "//cli/run:assembly",
+        "//gpu/runner",
     ],
 )
 

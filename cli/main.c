@@ -6,10 +6,12 @@
 #include "cli/console.h"
 #include "cli/run/assembly.h"
 #include "cli/version.h"
+#include "gpu/runner/runner.h"
 
 static shk_command_fn *const commands[] = {
     [SHK_COMMAND_CHECK] = shk_command_check,
     [SHK_COMMAND_PINGPONG] = shk_command_pingpong,
+    [SHK_COMMAND_INVENTORY] = shk_command_inventory,
 };
 
 static shk_exit_t print_about(const shk_settings_t *settings) {
@@ -54,6 +56,9 @@ int main(int argc, char **argv) {
   (void)signal(SIGCHLD, SIG_DFL);
   if (argc == 2 && strcmp(argv[1], "rank") == 0) {
     return (int)shk_assembly_report_for_duty();
+  }
+  if (argc == 2 && strcmp(argv[1], SHK_DEVICE_WORKER_ARGUMENT) == 0) {
+    return shk_device_worker_main();
   }
   return argc < 1 ? SHK_EXIT_USAGE : (int)run_command(argc, (const char *const *)argv);
 }

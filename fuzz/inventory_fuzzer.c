@@ -32,7 +32,7 @@ static void require_sound_differences(const shk_census_t *census, uint32_t nodes
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   shk_wire_t reader = shk_wire_reader(data, size);
-  shk_census_t *census = shk_census_create();
+  shk_census_t *census = shk_census_create(0);
   shk_inventory_t previous = {0};
   uint32_t nodes = 0;
   FUZZ_REQUIRE(census != NULL);

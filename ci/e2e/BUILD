@@ -18,4 +18,9 @@ filegroup(
     ],
 )
 
+shk_e2e_test(
+    name = "inventory_test",
+    data = ["//gpu/nvml/double:libnvidia-ml.so.1"],
+)
+
 shk_e2e_test(name = "launch_test")

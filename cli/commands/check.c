@@ -1,8 +1,10 @@
 #include "cli/commands/commands.h"
+#include "cli/phases/inventory/inventory.h"
 #include "cli/phases/pingpong/pingpong.h"
 #include "cli/run/coordinator.h"
 
 static const shk_phase_t *const phases[] = {
+    &shk_inventory_watch_phase,
     &shk_pingpong_phase,
     NULL,
 };

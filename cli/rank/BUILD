@@ -10,6 +10,7 @@ shk_library(
 shk_library(
     name = "rank",
     srcs = [
+        "inventory_step.c",
         "network_steps.c",
         "pingpong_step.c",
         "rank.c",
@@ -21,6 +22,9 @@ shk_library(
         "//cli:console",
         "//core/config:units",
         "//gpu/inventory:affinity",
+        "//gpu/inventory:probe",
+        "//gpu/inventory:sysfs",
+        "//gpu/runner",
         "//transport",
         "//transport/checks/pingpong",
         "//transport/control:client",

@@ -33,7 +33,7 @@ static void play_dead(shk_worker_t *worker, const shk_body_t *body) {
 static shk_step_fn *const steps[SHK_STEP_COUNT] = {
     [SHK_STEP_OPEN] = shk_step_open, [SHK_STEP_ATTACH] = shk_step_attach,
     [SHK_STEP_MEET] = shk_step_meet, [SHK_STEP_HANG] = play_hung,
-    [SHK_STEP_EXIT] = play_dead,
+    [SHK_STEP_EXIT] = play_dead,     [SHK_STEP_INVENTORY] = shk_step_inventory,
 };
 
 static shk_exit_t exit_for(shk_client_state_t state) {
@@ -116,7 +116,7 @@ static void serve(shk_worker_t *worker) {
 }
 
 shk_exit_t shk_rank_run(const shk_rank_config_t *config) {
-  shk_worker_t worker = {0};
+  shk_worker_t worker = {.node = config->node};
   shk_error_t error;
   const shk_status_t status = join(&worker, config, &error);
   if (status != SHK_OK) {

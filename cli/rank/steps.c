@@ -13,3 +13,9 @@ void shk_attach_step_codec(shk_wire_t *wire, void *message) {
   shk_attach_step_t *step = message;
   shk_wire_bounded(wire, &step->rail, SHK_MAX_RAILS - 1);
 }
+
+void shk_inventory_step_codec(shk_wire_t *wire, void *message) {
+  shk_inventory_step_t *step = message;
+  shk_wire_bool(wire, &step->asks_nvml);
+  shk_wire_duration(wire, &step->timeout_ns);
+}

@@ -7,11 +7,12 @@
 SHK_BEGIN_DECLS
 
 typedef enum {
-  SHK_STEP_OPEN,   /* shk_open_step_t; replies with shk_transport_info_t */
-  SHK_STEP_ATTACH, /* shk_attach_step_t; replies with shk_address_t */
-  SHK_STEP_MEET,   /* shk_pingpong_request_t; replies with shk_pingpong_result_t */
-  SHK_STEP_HANG,   /* a drill: never replies */
-  SHK_STEP_EXIT,   /* a drill: ends the process */
+  SHK_STEP_OPEN,      /* shk_open_step_t; replies with shk_transport_info_t */
+  SHK_STEP_ATTACH,    /* shk_attach_step_t; replies with shk_address_t */
+  SHK_STEP_MEET,      /* shk_pingpong_request_t; replies with shk_pingpong_result_t */
+  SHK_STEP_INVENTORY, /* shk_inventory_step_t; replies with shk_inventory_t */
+  SHK_STEP_HANG,      /* a drill: never replies */
+  SHK_STEP_EXIT,      /* a drill: ends the process */
   SHK_STEP_COUNT,
 } shk_step_kind_t;
 
@@ -29,6 +30,13 @@ typedef struct {
   uint32_t rail;
 } shk_attach_step_t;
 
+/* Reads what the node has. NVML that hangs or crashes is no failure, but a fact of the node. */
+typedef struct {
+  bool asks_nvml;
+  int64_t timeout_ns;
+} shk_inventory_step_t;
+
+void shk_inventory_step_codec(shk_wire_t *wire, void *message);
 void shk_open_step_codec(shk_wire_t *wire, void *message);
 void shk_attach_step_codec(shk_wire_t *wire, void *message);
 

@@ -9,6 +9,7 @@
 SHK_BEGIN_DECLS
 
 typedef struct {
+  const char *node;
   shk_client_t *client;
   shk_affinity_t *affinity;
   char management_address[64];
@@ -24,6 +25,7 @@ typedef void shk_step_fn(shk_worker_t *worker, const shk_body_t *body);
 
 void shk_step_open(shk_worker_t *worker, const shk_body_t *body);
 void shk_step_attach(shk_worker_t *worker, const shk_body_t *body);
+void shk_step_inventory(shk_worker_t *worker, const shk_body_t *body);
 void shk_step_meet(shk_worker_t *worker, const shk_body_t *body);
 
 shk_status_t shk_worker_read(const shk_body_t *body, shk_codec_fn *codec, void *message,

@@ -116,6 +116,18 @@ static void run_phase(shk_run_t *run, const shk_phase_t *phase) {
   shk_result_add_check(&run->result, &check);
 }
 
+static void finish_phase(shk_run_t *run, const shk_phase_t *phase, shk_check_t *check) {
+  const int64_t start_ns = shk_clock_ns();
+  run->crew.activity = phase->name;
+  phase->finish(run, check);
+  const size_t findings_before = run->result.finding_count;
+  shk_absences_judge(run, start_ns, check);
+  if (check->status != SHK_CHECK_INCOMPLETE && run->result.finding_count > findings_before) {
+    check->status = SHK_CHECK_FAIL;
+  }
+  check->seconds += shk_seconds(shk_clock_ns() - start_ns);
+}
+
 /* A file saved between phases must not read as a pass if the rest never comes. */
 static void save_so_far(shk_run_t *run, const shk_phase_t *next) {
   shk_check_t pending = {0};
@@ -125,6 +137,21 @@ static void save_so_far(shk_run_t *run, const shk_phase_t *next) {
   shk_result_add_check(&run->result, &pending);
   shk_output_save(run);
   run->result.check_count = checks;
+}
+
+static void run_phases(shk_run_t *run, const shk_phase_t *const *phases) {
+  const size_t first = run->result.check_count;
+  for (size_t i = 0; phases[i] != NULL; i++) {
+    save_so_far(run, phases[i]);
+    run_phase(run, phases[i]);
+  }
+  for (size_t i = 0; phases[i] != NULL; i++) {
+    shk_check_t unlisted = {0}; /* for want of memory */
+    const bool listed = !run->result.out_of_memory;
+    if (phases[i]->finish != NULL) {
+      finish_phase(run, phases[i], listed ? &run->result.checks[first + i] : &unlisted);
+    }
+  }
 }
 
 static shk_exit_t conduct(shk_run_t *run, const shk_plan_t *plan, shk_assembly_t *assembly) {
@@ -142,10 +169,8 @@ static shk_exit_t conduct(shk_run_t *run, const shk_plan_t *plan, shk_assembly_t
   if (status == SHK_OK) {
     status = shk_roster_make(run, &error);
   }
-  const bool started = judge_start(run, status, &error, start_ns);
-  for (const shk_phase_t *const *phase = plan->phases; *phase != NULL && started; phase++) {
-    save_so_far(run, *phase);
-    run_phase(run, *phase);
+  if (judge_start(run, status, &error, start_ns)) {
+    run_phases(run, plan->phases);
   }
   /* Before the ranks leave, since a launcher may end this process when they do. */
   return shk_output_finish(run);
@@ -169,10 +194,15 @@ static shk_exit_t coordinate(const shk_plan_t *plan, const shk_settings_t *setti
   return status;
 }
 
-static shk_status_t place(const shk_settings_t *settings, shk_placement_t *placement,
-                          shk_error_t *error) {
+static shk_status_t place(const shk_plan_t *plan, const shk_settings_t *settings,
+                          shk_placement_t *placement, shk_error_t *error) {
   SHK_TRY(shk_placement_resolve(&settings->where, settings->transport, shk_env_process(), placement,
                                 error));
+  if (plan->needs_no_pair && placement->kind != SHK_PLACEMENT_JOINED &&
+      settings->where.ranks == 0 && settings->where.ranks_per_node == 0) {
+    placement->ranks = shk_hostlist_count(placement->hosts);
+    placement->ranks_per_node = 1;
+  }
   if (settings->drill.fault != SHK_DRILL_NONE && settings->drill.rank >= placement->ranks) {
     return SHK_FAIL(error, SHK_ERR_INVALID, "--inject: there is no rank %u; the ranks are 0 to %u",
                     settings->drill.rank, placement->ranks - 1);
@@ -184,7 +214,7 @@ shk_exit_t shk_coordinate(const shk_plan_t *plan, const shk_settings_t *settings
                           const char *const *arguments) {
   shk_placement_t placement = {0};
   shk_error_t error;
-  const shk_status_t placed = place(settings, &placement, &error);
+  const shk_status_t placed = place(plan, settings, &placement, &error);
   shk_exit_t status = SHK_EXIT_PASS;
   if (placed != SHK_OK) {
     shk_console_error("%s", error.text);

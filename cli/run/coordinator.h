@@ -10,6 +10,7 @@ SHK_BEGIN_DECLS
 typedef struct {
   const shk_phase_t *const *phases; /* ending with NULL */
   bool saves_by_default;
+  bool needs_no_pair; /* a lone node then gets one rank, unless the user says otherwise */
 } shk_plan_t;
 
 /* `arguments` is the command line, for the record; it ends with NULL. In somebody else's launch,

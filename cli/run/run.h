@@ -10,6 +10,7 @@
 SHK_BEGIN_DECLS
 
 typedef struct shk_network shk_network_t;
+typedef struct shk_stock shk_stock_t;
 
 /* Which of the result's hosts each rank is. On several nodes the hosts are the nodes; on one node
  * they are its ranks. */
@@ -29,6 +30,7 @@ typedef struct {
   shk_crew_t crew;
   shk_roster_t roster;
   shk_network_t *network; /* NULL until a phase needs it */
+  shk_stock_t *stock;     /* the inventory's, from its phase to its finish */
   uint32_t step_numbers;  /* how many have been handed out, for tags that are never used twice */
   shk_result_t result;
   shk_outfile_t pairs; /* not open if nothing is saved */
@@ -41,6 +43,9 @@ typedef struct {
 typedef struct {
   const char *name;
   void (*run)(shk_run_t *run, shk_check_t *check);
+  /* May be NULL. Called after the last phase, even if the run was stopped or this phase never
+   * began. It may change the findings of any phase; if it adds one, it fails its check itself. */
+  void (*finish)(shk_run_t *run, shk_check_t *check);
 } shk_phase_t;
 
 void shk_check_skip(shk_check_t *check, const char *format, ...) SHK_PRINTF(2, 3);

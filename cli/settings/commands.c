@@ -28,6 +28,12 @@ static const shk_command_row_t commands[] = {
                                  "pingpong --hosts node01,node06 --sizes 8,4K,1M --serial",
                                  "pingpong --mode sample --rounds 4 --transport mpi --json"),
         },
+    [SHK_COMMAND_INVENTORY] =
+        {
+            .name = "inventory",
+            .summary = "Show what each node has, and where it differs from its peers",
+            .examples = EXAMPLES("inventory", "inventory --hosts 'node[01-64]' --expect gpus=8"),
+        },
 };
 
 const shk_command_row_t *shk_command_rows(size_t *count) {

@@ -8,11 +8,13 @@
 
 #define CHECK SHK_COMMAND_BIT(SHK_COMMAND_CHECK)
 #define PINGPONG SHK_COMMAND_BIT(SHK_COMMAND_PINGPONG)
-#define PAIRWISE (CHECK | PINGPONG)  /* commands that test pairs of nodes */
-#define NETWORKED (CHECK | PINGPONG) /* commands that send over a transport */
-#define LAUNCHING (CHECK | PINGPONG) /* commands that start ranks */
-#define REPORTING (CHECK | PINGPONG) /* commands that give a verdict */
-#define ALWAYS UINT32_MAX            /* every command, and none */
+#define INVENTORY SHK_COMMAND_BIT(SHK_COMMAND_INVENTORY)
+#define PAIRWISE (CHECK | PINGPONG)              /* commands that test pairs of nodes */
+#define NETWORKED (CHECK | PINGPONG)             /* commands that send over a transport */
+#define LAUNCHING (CHECK | PINGPONG | INVENTORY) /* commands that start ranks */
+#define REPORTING (CHECK | PINGPONG | INVENTORY) /* commands that give a verdict */
+#define LOADING (LAUNCHING & ~INVENTORY)         /* commands that put load on the nodes */
+#define ALWAYS UINT32_MAX                        /* every command, and none */
 
 #define WHERE "Where to run"
 #define PATH "What carries the data"
@@ -44,7 +46,7 @@ static const shk_option_t options[] = {
     {.name = "ranks-per-node", .placeholder = "N", .section = WHERE, .commands = LAUNCHING,
      .set = shk_set_u32, .offset = FIELD(where.ranks_per_node), .least = 1, .most = SHK_MAX_RANKS,
      .help = "Processes on each host"},
-    {.name = "numa", .placeholder = "N", .section = WHERE, .commands = LAUNCHING,
+    {.name = "numa", .placeholder = "N", .section = WHERE, .commands = LOADING,
      .set = shk_set_u32, .offset = FIELD(where.numa), .most = HIGHEST_NUMA_NODE,
      .help = "Pin to this NUMA node, and not near the NIC under test"},
     {.name = "launcher", .choices = CHOICES("auto", "ssh", "srun", "mpirun"), .fallback = "auto",
@@ -81,7 +83,7 @@ static const shk_option_t options[] = {
     {.name = "serial", .section = WHAT, .commands = PAIRWISE,
      .set = shk_set_bool, .offset = FIELD(serial),
      .help = "One pair at a time, and not side by side"},
-    {.name = "seed", .placeholder = "N", .section = WHAT, .commands = LAUNCHING,
+    {.name = "seed", .placeholder = "N", .section = WHAT, .commands = LOADING,
      .set = shk_set_u64, .offset = FIELD(seed), .most = UINT64_MAX,
      .help = "Repeat the pairings and payloads of an earlier run. Without it, or with 0: a new seed"},
     {.name = "topology", .placeholder = "FILE", .section = WHAT, .commands = REPORTING,
@@ -89,8 +91,8 @@ static const shk_option_t options[] = {
      .help = "The switches: Slurm's topology.conf, ibnetdiscover's output, or a host,rail,switch CSV"},
     {.name = "expect", .placeholder = "KEY=VALUE", .section = WHAT, .commands = REPORTING,
      .set = shk_set_expect, .offset = FIELD(expect), .repeatable = true,
-     .help = "Fail what falls short, as in nodes=512,bandwidth=45GB/s,latency=3us"},
-    {.name = "inject", .placeholder = "FAULT:RANK", .section = WHAT, .commands = LAUNCHING,
+     .help = "Fail what falls short, as in nodes=512,gpus=8,bandwidth=45GB/s,latency=3us"},
+    {.name = "inject", .placeholder = "FAULT:RANK", .section = WHAT, .commands = LOADING,
      .set = shk_set_drill, .offset = FIELD(drill),
      .help = "A drill: that rank plays slow, corrupt, hang or exit"},
 

@@ -152,6 +152,8 @@ shk_status_t shk_set_sizes(const shk_value_t *value, void *field, shk_error_t *e
   return shk_items_visit(value->text, add_size, &target, error);
 }
 
+enum { MOST_GPUS = 128 };
+
 /* The keys of --expect are rows like those of options. */
 static const shk_option_t expectations[] = {
     {.name = "nodes",
@@ -159,6 +161,11 @@ static const shk_option_t expectations[] = {
      .offset = offsetof(shk_expect_t, nodes),
      .least = 1,
      .most = SHK_MAX_HOSTS},
+    {.name = "gpus",
+     .set = shk_set_u32,
+     .offset = offsetof(shk_expect_t, gpus),
+     .least = 1,
+     .most = MOST_GPUS},
     {.name = "bandwidth", .set = shk_set_rate, .offset = offsetof(shk_expect_t, bytes_per_second)},
     {.name = "latency",
      .set = shk_set_duration,

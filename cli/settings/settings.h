@@ -11,7 +11,12 @@
 
 SHK_BEGIN_DECLS
 
-typedef enum { SHK_COMMAND_NONE, SHK_COMMAND_CHECK, SHK_COMMAND_PINGPONG } shk_command_t;
+typedef enum {
+  SHK_COMMAND_NONE,
+  SHK_COMMAND_CHECK,
+  SHK_COMMAND_PINGPONG,
+  SHK_COMMAND_INVENTORY
+} shk_command_t;
 typedef enum { SHK_LEVEL_QUICK, SHK_LEVEL_STANDARD, SHK_LEVEL_LONG } shk_level_t;
 typedef enum { SHK_MODE_RING, SHK_MODE_HALF, SHK_MODE_SAMPLE } shk_mode_t;
 typedef enum { SHK_FORMAT_TEXT, SHK_FORMAT_JSON, SHK_FORMAT_BRIEF } shk_format_t;
@@ -41,6 +46,7 @@ typedef struct {
 /* --expect. Zero where the user did not say. */
 typedef struct {
   uint32_t nodes;
+  uint32_t gpus;
   double bytes_per_second;
   int64_t latency_ns;
   uint32_t oversubscription;

@@ -85,6 +85,13 @@ void shk_result_add_finding(shk_result_t *result, const shk_finding_t *finding) 
   blame_hosts(result, finding);
 }
 
+void shk_result_drop_finding(shk_result_t *result, size_t index) {
+  shk_finding_t *finding = &result->findings[index];
+  free_finding(finding);
+  result->finding_count--;
+  memmove(finding, finding + 1, (result->finding_count - index) * sizeof *finding);
+}
+
 static bool differ_only_in_rail(const shk_finding_t *a, const shk_finding_t *b) {
   return a->kind == b->kind && a->fault == b->fault && a->host_count == b->host_count &&
          memcmp(a->hosts, b->hosts, a->host_count * sizeof *a->hosts) == 0 && a->rail[0] != '\0' &&

@@ -70,7 +70,7 @@ typedef struct {
   shk_fault_t fault;
   uint32_t *hosts; /* indexes into the result's */
   uint32_t host_count;
-  char name[80]; /* of a switch, where known; it then stands for the hosts */
+  char name[80]; /* of a switch, or of the node whose ranks the hosts are; it stands for them */
   char rail[64];
   shk_direction_t direction;
   bool has_device;
@@ -110,6 +110,9 @@ void shk_result_add_check(shk_result_t *result, const shk_check_t *check);
 
 /* Copies the hosts and the retest command, and takes over the evidence. */
 void shk_result_add_finding(shk_result_t *result, const shk_finding_t *finding);
+
+/* Its hosts stay blamed: this is for a finding that has become part of another. */
+void shk_result_drop_finding(shk_result_t *result, size_t index);
 
 /* Makes one finding of those from `first` on that differ only in being on each of the rails. */
 void shk_result_merge_rails(shk_result_t *result, size_t first, uint32_t rail_count);

@@ -15,7 +15,7 @@ static bool are_ranks(const shk_result_t *result) {
 static void add_subject(const shk_result_t *result, const shk_finding_t *finding, size_t domain,
                         shk_text_t *out) {
   if (finding->name[0] != '\0') {
-    shk_text_add(out, "switch %s", finding->name);
+    shk_text_add(out, "%s%s", finding->kind == SHK_KIND_SWITCH ? "switch " : "", finding->name);
   } else if (finding->kind == SHK_KIND_CLUSTER) {
     shk_text_add(out, "cluster");
   } else if (finding->kind == SHK_KIND_SWITCH) {
@@ -43,8 +43,8 @@ static const char *reason_for_incomplete(const shk_result_t *result) {
       return result->checks[i].reason;
     }
   }
-  for (size_t i = 0; i < result->check_count; i++) {
-    if (result->checks[i].status == SHK_CHECK_PASS) {
+  for (uint32_t host = 0; host < result->host_count; host++) {
+    if (result->hosts[host].measured) {
       return result->out_of_memory ? "out of memory" : "some nodes were not tested";
     }
   }

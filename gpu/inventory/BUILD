@@ -65,6 +65,15 @@ shk_library(
 )
 
 shk_library(
+    name = "outline",
+    deps = [
+        ":inventory",
+        "//core/base",
+        "@libraries//:jansson",
+    ],
+)
+
+shk_library(
     name = "counters",
     deps = [
         ":inventory",

@@ -21,6 +21,7 @@ static const shk_fact_info_t facts[SHK_FACT_COUNT] = {
     [SHK_FACT_NUMA_NODES] = {.name = "numa_nodes"},
     [SHK_FACT_MEMORY_BYTES] = {.name = "memory_bytes"},
     [SHK_FACT_NVML_WORKS] = {.name = "nvml_works"},
+    [SHK_FACT_CONFINED] = {.name = "confined"},
     [SHK_FACT_NUMA_NODE] = {.name = "numa_node"},
     [SHK_FACT_SECONDARY] = {.name = "secondary"},
     [SHK_FACT_HAS_DRIVER] = {.name = "has_driver"},

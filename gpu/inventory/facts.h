@@ -30,6 +30,7 @@ typedef enum {
   SHK_FACT_NUMA_NODES,
   SHK_FACT_MEMORY_BYTES,
   SHK_FACT_NVML_WORKS,
+  SHK_FACT_CONFINED, /* 1 if what the node shows may be only a sandbox's share of it */
   SHK_FACT_NUMA_NODE,
   SHK_FACT_SECONDARY, /* 1 if it is virtual, or another view of an RDMA port; never compared */
   SHK_FACT_HAS_DRIVER,

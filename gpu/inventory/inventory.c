@@ -123,7 +123,8 @@ static void fact_codec(shk_wire_t *wire, shk_part_t *part, shk_fact_t fact) {
   }
 }
 
-static void part_codec(shk_wire_t *wire, shk_part_t *part) {
+void shk_part_codec(shk_wire_t *wire, void *message) {
+  shk_part_t *part = message;
   shk_fact_t known[SHK_FACT_COUNT] = {SHK_FACT_MODEL};
   uint32_t count = 0;
   for (int fact = 0; fact < SHK_FACT_COUNT; fact++) {
@@ -150,6 +151,6 @@ void shk_inventory_codec(shk_wire_t *wire, void *message) {
       wire->failed = true;
       return;
     }
-    part_codec(wire, &inventory->parts[i]);
+    shk_part_codec(wire, &inventory->parts[i]);
   }
 }

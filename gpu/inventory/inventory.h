@@ -59,6 +59,9 @@ shk_part_t *shk_inventory_find(const shk_inventory_t *inventory, shk_part_kind_t
 /* A shk_codec_fn. Read into an empty inventory, and free it even if the reading fails. */
 void shk_inventory_codec(shk_wire_t *wire, void *message);
 
+/* The same for one part, which must have been initialised. */
+void shk_part_codec(shk_wire_t *wire, void *message);
+
 void shk_part_init(shk_part_t *part, shk_part_kind_t kind, const char *name);
 
 /* "" and SHK_UNKNOWN mean not known, and setting them changes nothing. */

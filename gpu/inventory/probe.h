@@ -8,11 +8,11 @@
 SHK_BEGIN_DECLS
 
 /* Fills an empty inventory from files alone. It describes the whole machine, whatever share of its
- * CPUs, memory and GPUs this process was given. */
+ * CPUs, memory and GPUs this process was given, or else marks the node as confined. */
 void shk_inventory_probe(const char *root, shk_inventory_t *inventory);
 
-/* Then adds what NVML knows. This can hang on a broken GPU: call it in a child process, and send
- * the inventory back with its codec. */
+/* Then adds what NVML knows. This can hang on a broken GPU: call it in a child process, as
+ * shk_runner_inspect() does. */
 void shk_inventory_probe_nvml(const char *root, shk_inventory_t *inventory);
 
 /* Records that it failed or hung. */

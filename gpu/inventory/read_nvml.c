@@ -4,6 +4,7 @@
 
 #include "core/base/text.h"
 #include "gpu/inventory/probe.h"
+#include "gpu/inventory/readers.h"
 #include "gpu/inventory/sysfs.h"
 #include "gpu/nvml/nvml.h"
 #include "gpu/nvml/throttle.h"
@@ -91,12 +92,16 @@ static bool is_nvidia(const shk_part_t *part) {
          strncmp(shk_part_text(part, SHK_FACT_PCI_ID), "10de:", strlen("10de:")) == 0;
 }
 
-/* For sandboxes and virtual machines that show no PCI devices. */
+/* For sandboxes and virtual machines that show no PCI devices. NVML lists only the GPUs that this
+ * process was given. */
 static void add_listed(const char *root, shk_nvml_t *nvml, shk_inventory_t *inventory) {
   shk_nvml_list_t list = {0};
   shk_error_t error = {0};
   if (shk_nvml_list(nvml, &list, &error) != SHK_OK) {
     shk_inventory_set_nvml_failure(inventory, error.text);
+  }
+  if (list.count > 0) {
+    shk_inventory_set_confined(inventory);
   }
   for (uint32_t i = 0; i < list.count; i++) {
     const bool lost = list.bus_ids[i][0] == '\0';

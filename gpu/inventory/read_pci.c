@@ -122,6 +122,19 @@ static void add_device(void *context, const char *path, const char *address) {
   read_driver(path, part);
 }
 
+static void count_device(void *count, const char *path, const char *address) {
+  (void)path;
+  (void)address;
+  ++*(size_t *)count;
+}
+
+/* Every real machine has something on its bus; a sandbox shows none of it. */
 void shk_probe_pci(const char *root, shk_inventory_t *inventory) {
-  shk_sysfs_each(root, "sys/bus/pci/devices", add_device, inventory);
+  static const char *const folder = "sys/bus/pci/devices";
+  size_t count = 0;
+  shk_sysfs_each(root, folder, count_device, &count);
+  if (count == 0) {
+    shk_inventory_set_confined(inventory);
+  }
+  shk_sysfs_each(root, folder, add_device, inventory);
 }

@@ -12,3 +12,10 @@ void shk_part_read(shk_part_t *part, shk_fact_t fact, const char *folder, const 
     shk_part_set_number(part, fact, number);
   }
 }
+
+void shk_inventory_set_confined(shk_inventory_t *inventory) {
+  shk_part_t *node = shk_inventory_find(inventory, SHK_PART_NODE, "");
+  if (node != NULL) {
+    shk_part_set_number(node, SHK_FACT_CONFINED, 1);
+  }
+}

@@ -9,6 +9,7 @@ shk_library(
         "child.h",
         "crew.c",
         "crew.h",
+        "inspect.c",
         "list.c",
         "protocol.c",
         "protocol.h",
@@ -20,6 +21,9 @@ shk_library(
         "//core/base",
         "//gpu/checks:messages",
         "//gpu/checks:station",
+        "//gpu/inventory",
+        "//gpu/inventory:probe",
+        "//gpu/inventory:sysfs",
     ],
 )
 

@@ -28,9 +28,15 @@ static void progress_codec(shk_wire_t *wire, void *message) {
   shk_wire_duration(wire, &progress->allowed_ns);
 }
 
+static void root_codec(shk_wire_t *wire, void *message) {
+  shk_wire_text(wire, message, SHK_PATH_SIZE);
+}
+
 static shk_codec_fn *const codecs[SHK_NOTE_RESULT + 1] = {
     [SHK_NOTE_LIST] = kind_codec,
     [SHK_NOTE_RUN] = order_codec,
+    [SHK_NOTE_INSPECT] = root_codec,
+    [SHK_NOTE_PART] = shk_part_codec,
     [SHK_NOTE_LISTED] = listing_codec,
     [SHK_NOTE_PROGRESS] = progress_codec,
     [SHK_NOTE_RESULT] = shk_device_result_codec,

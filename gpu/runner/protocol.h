@@ -3,6 +3,8 @@
 #define GPU_RUNNER_PROTOCOL_H
 
 #include "gpu/checks/result.h"
+#include "gpu/inventory/inventory.h"
+#include "gpu/inventory/sysfs.h"
 
 SHK_BEGIN_DECLS
 
@@ -13,7 +15,10 @@ typedef enum {
   SHK_NOTE_LIST,
   SHK_NOTE_RUN,
   SHK_NOTE_YOUR_TURN,
+  SHK_NOTE_INSPECT,
   /* From it. */
+  SHK_NOTE_PART,
+  SHK_NOTE_INSPECTED,
   SHK_NOTE_LISTED,
   SHK_NOTE_PROGRESS,
   SHK_NOTE_WANT_TURN,
@@ -43,6 +48,8 @@ typedef struct {
 typedef union {
   shk_device_kind_t kind;
   shk_order_t order;
+  char root[SHK_PATH_SIZE];
+  shk_part_t part;
   shk_listing_t listing;
   shk_device_progress_t progress;
   shk_device_result_t result;

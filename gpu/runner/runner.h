@@ -6,6 +6,7 @@
 #define GPU_RUNNER_RUNNER_H
 
 #include "gpu/checks/result.h"
+#include "gpu/inventory/inventory.h"
 
 SHK_BEGIN_DECLS
 
@@ -31,6 +32,11 @@ typedef struct {
  * other failure, that the driver is there but fails, hangs or crashes. */
 shk_status_t shk_runner_list(const shk_runner_t *runner, shk_device_kind_t kind, int64_t timeout_ns,
                              shk_device_list_t *list, shk_error_t *error);
+
+/* Fills an empty inventory, NVML's part included; `root` is as for shk_inventory_probe(). If the
+ * child hangs or dies, that is the status, and the inventory has what the files alone say. */
+shk_status_t shk_runner_inspect(const shk_runner_t *runner, const char *root, int64_t timeout_ns,
+                                shk_inventory_t *inventory, shk_error_t *error);
 
 /* What goes wrong with a device is its result, and the others finish. SHK_ERR_INVALID for a
  * request that names no check or no device of the list, or is past a limit. SHK_ERR_CANCELLED

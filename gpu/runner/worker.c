@@ -8,6 +8,7 @@
 
 #include "core/base/clock.h"
 #include "gpu/checks/station.h"
+#include "gpu/inventory/probe.h"
 #include "gpu/runner/protocol.h"
 #include "gpu/runner/runner.h"
 
@@ -118,6 +119,17 @@ static void carry_out(const shk_order_t *order) {
   }
 }
 
+static void inspect(const char *root) {
+  shk_inventory_t inventory = {0};
+  shk_inventory_probe(root, &inventory);
+  shk_inventory_probe_nvml(root, &inventory);
+  for (uint32_t i = 0; i < inventory.count; i++) {
+    tell(SHK_NOTE_PART, &inventory.parts[i]);
+  }
+  tell(SHK_NOTE_INSPECTED, NULL);
+  shk_inventory_free(&inventory);
+}
+
 int shk_device_worker_main(void) {
   /* If the runner has died already, the first message to it fails. */
   (void)prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -135,6 +147,8 @@ int shk_device_worker_main(void) {
     shk_listing_t listing = {.status = SHK_OK};
     listing.status = shk_device_list(body.kind, &listing.list, &listing.error);
     tell(SHK_NOTE_LISTED, &listing);
+  } else if (type == SHK_NOTE_INSPECT) {
+    inspect(body.root);
   } else if (type == SHK_NOTE_RUN && body.order.request.checks != 0) {
     carry_out(&body.order);
   }

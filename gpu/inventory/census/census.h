@@ -2,7 +2,8 @@
  *
  * A node's peers are those of the same product, CPU and accelerator model. A difference is a fault
  * only if the node has less than most of them, or another accelerator driver, and too few others
- * are like it to be a second class of node. Any other difference is a note. A part that says it is
+ * are like it to be a second class of node. Any other difference is a note, as is a confined
+ * node's having fewer parts, cores or memory. A part that says it is
  * broken is a fault with no peers at all. */
 #ifndef GPU_INVENTORY_CENSUS_CENSUS_H
 #define GPU_INVENTORY_CENSUS_CENSUS_H
@@ -15,8 +16,9 @@ SHK_BEGIN_DECLS
 /* Keeps each distinct description of a part once; for each node, only its parts' labels. */
 typedef struct shk_census shk_census_t;
 
-/* NULL when memory runs out. */
-shk_census_t *shk_census_create(void);
+/* A node with fewer accelerators than that is at fault, whatever its peers have. NULL when memory
+ * runs out. */
+shk_census_t *shk_census_create(uint32_t expected_accelerators);
 
 /* Accepts NULL. */
 void shk_census_destroy(shk_census_t *census);

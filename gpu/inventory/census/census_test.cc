@@ -102,7 +102,7 @@ struct Outcome {
 // The first `changed` nodes are changed, so that none of them is usual merely by coming first.
 Outcome Compare(uint32_t nodes, uint32_t changed, const Change &change) {
   std::mt19937_64 random(nodes);
-  shk_census_t *census = shk_census_create();
+  shk_census_t *census = shk_census_create(0);
   Node node(0, random);
   for (uint32_t i = 0; i < nodes; i++) {
     if (i < 256) {
@@ -198,6 +198,12 @@ TEST(Census, TellsFaultsFromWhatMayDiffer) {
       {"healthy", 64, 0, nothing, 0, {}},
       {"other PCI addresses", 8, 1, other_addresses, 0, {}},
       {"a GPU that we may not see", 8, 1, given_to_another_job, 0, {}},
+      {"a sandbox's share",
+       8,
+       1,
+       Set(SHK_PART_NODE, "", SHK_FACT_CONFINED, 1) + half_the_gpus + Memory(503),
+       0,
+       {1, 1}},
       {"a larger crash kernel", 8, 1, Memory(1002), 0, {}},
       {"a lost DIMM", 8, 1, Memory(975), 1, {}},
       {"more memory", 8, 1, Memory(2015), 0, {1}},

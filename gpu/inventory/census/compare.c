@@ -32,6 +32,12 @@ static void add_offender(offenders_t *offenders, uint32_t position,
   }
 }
 
+static void name_only_part(const char *label, shk_difference_t *out) {
+  const char *details = strstr(label, " (");
+  const size_t length = details == NULL ? strlen(label) : (size_t)(details - label);
+  shk_format(out->part, sizeof out->part, "%.*s", (int)length, label);
+}
+
 /* Notes leave out serial numbers, so that those of many nodes read the same. */
 static void name_parts(const trial_t *trial, const offenders_t *offenders, shk_difference_t *out) {
   const shk_part_kind_t kind = trial->rule->kind;
@@ -44,8 +50,9 @@ static void name_parts(const trial_t *trial, const offenders_t *offenders, shk_d
              label);
   if (offenders->count > 1) {
     shk_format_append(out->message, sizeof out->message, " and %u more", offenders->count - 1);
-  } else if (kind == SHK_PART_ACCELERATOR) {
-    out->device = (int32_t)offenders->first;
+  } else {
+    out->device = kind == SHK_PART_ACCELERATOR ? (int32_t)offenders->first : -1;
+    name_only_part(label, out);
   }
   shk_format_append(out->message, sizeof out->message, ": ");
 }
@@ -81,9 +88,13 @@ static void name_missing(const trial_t *trial, const shk_standing_t *standing,
       add_offender(&missing, i, standing);
     }
   }
-  if (standing->value > 0 && standing->value + missing.count == standing->usual) {
-    shk_format_append(out->message, sizeof out->message, " (missing:%s)", names);
-    out->device = kind == SHK_PART_ACCELERATOR && missing.count == 1 ? (int32_t)missing.first : -1;
+  if (standing->value == 0 || standing->value + missing.count != standing->usual) {
+    return;
+  }
+  shk_format_append(out->message, sizeof out->message, " (missing:%s)", names);
+  if (missing.count == 1) {
+    out->device = kind == SHK_PART_ACCELERATOR ? (int32_t)missing.first : -1;
+    name_only_part(shk_record_label(trial->census, standing->exemplar, kind, missing.first), out);
   }
 }
 
@@ -103,7 +114,7 @@ static bool lacks_only_spares(const trial_t *trial, const shk_record_t *peer) {
          ports_up(trial->census, trial->record) >= needed;
 }
 
-static bool judge_count(const trial_t *trial, shk_difference_t *out) {
+static bool count_against_peers(const trial_t *trial, shk_difference_t *out) {
   shk_standing_t standing = {0};
   if (!shk_polls_standing(trial->polls, trial->record, trial->rule, 0, &standing) ||
       !standing.differs) {
@@ -112,14 +123,34 @@ static bool judge_count(const trial_t *trial, shk_difference_t *out) {
   if (standing.odd && standing.value < standing.usual &&
       !lacks_only_spares(trial, standing.exemplar)) {
     out->severity = trial->rule->severity;
+    out->count = standing.value;
+    out->due = standing.usual;
   }
   char own[24];
   char usual[24];
   shk_format(own, sizeof own, "%" PRIu64, standing.value);
   shk_format(usual, sizeof usual, "%" PRIu64, standing.usual);
-  out->cause = "count";
   state_contrast(trial, &standing, own, usual, out);
   name_missing(trial, &standing, out);
+  return true;
+}
+
+static bool judge_count(const trial_t *trial, shk_difference_t *out) {
+  const uint32_t count = trial->record->count[trial->rule->kind];
+  const uint32_t expected = trial->census->expected_accelerators;
+  const bool differs = count_against_peers(trial, out);
+  out->cause = "count";
+  if (trial->rule->kind != SHK_PART_ACCELERATOR || count >= expected) {
+    return differs;
+  }
+  if (!differs) {
+    shk_format(out->message, sizeof out->message, "%s is %u", trial->rule->subject, count);
+  }
+  shk_format_append(out->message, sizeof out->message, ", and %u %s expected", expected,
+                    expected == 1 ? "was" : "were");
+  out->severity = SHK_DIFFERENCE_MISMATCH;
+  out->count = count;
+  out->due = expected;
   return true;
 }
 
@@ -206,7 +237,8 @@ static void judge_node(const shk_polls_t *polls, const shk_record_t *record,
   for (size_t i = 0; i < rule_count; i++) {
     const shk_rule_t *rule = &rules[i];
     const trial_t trial = {polls->census, polls, record, rule};
-    shk_difference_t difference = {.cause = shk_fact_info(rule->fact)->name, .device = -1};
+    shk_difference_t difference = {
+        .cause = shk_fact_info(rule->fact)->name, .device = -1, .kind = rule->kind};
     if ((hidden & (1U << (unsigned)rule->kind)) == 0 && !told[rule->kind][rule->fact] &&
         judge(&trial, &difference)) {
       shk_differences_add(differences, record->node, &difference);

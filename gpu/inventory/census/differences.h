@@ -3,6 +3,7 @@
 #define GPU_INVENTORY_CENSUS_DIFFERENCES_H
 
 #include "gpu/inventory/census/map.h"
+#include "gpu/inventory/inventory.h"
 
 SHK_BEGIN_DECLS
 
@@ -18,6 +19,10 @@ typedef struct {
   shk_severity_t severity;
   const char *cause; /* a fixed word, such as "count" or "pcie_width" */
   int32_t device;    /* if it is about one accelerator, which, in PCI order; else -1 */
+  shk_part_kind_t kind;
+  char part[SHK_PART_NAME_SIZE]; /* its name, if it is about one part; else "" */
+  uint64_t count;                /* these two only if parts are lacking */
+  uint64_t due;
   char message[SHK_DIFFERENCE_TEXT_SIZE];
   uint32_t *nodes; /* one for a fault; for a note, all that it is true of */
   size_t node_count;
@@ -33,7 +38,7 @@ typedef struct {
   bool failed;
 } shk_differences_t;
 
-/* Takes the severity, cause, device and message. Notes that say the same become one; so do a node's
+/* Takes all but the nodes. Notes that say the same become one; so do a node's
  * faults of one cause, since a PCIe switch takes a GPU and a NIC with it. */
 void shk_differences_add(shk_differences_t *differences, uint32_t node,
                          const shk_difference_t *difference);

@@ -119,7 +119,7 @@ bool shk_polls_standing(const shk_polls_t *polls, const shk_record_t *record,
     const bool smaller_model = sized && value <= (poll.value / 2) + tolerance;
     standing->usual_votes = votes_for(polls, question, poll.value, tolerance);
     standing->odd =
-        standing->usual_votes * 2 > poll.count &&
+        !(sized && record->confined) && standing->usual_votes * 2 > poll.count &&
         !is_class(votes_for(polls, question, value, tolerance), poll.count, smaller_model);
   }
   return true;

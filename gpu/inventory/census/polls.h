@@ -23,7 +23,9 @@ typedef struct {
   uint32_t voters;
   uint32_t usual_votes;
   bool differs;
-  bool odd; /* most peers agree against it, and those like it are no class of their own */
+  /* Most peers agree against it, those like it are no class of their own, and no sandbox can be
+   * the cause. */
+  bool odd;
 } shk_standing_t;
 
 /* False when memory runs out. Free the polls in either case. */

@@ -11,8 +11,12 @@
 _Static_assert((uint64_t)SHK_MAX_HOSTS *SHK_MAX_PARTS *SHK_PART_LABEL_SIZE - 1 <= UINT32_MAX,
                "where a label starts fits 32 bits");
 
-shk_census_t *shk_census_create(void) {
-  return calloc(1, sizeof(shk_census_t));
+shk_census_t *shk_census_create(uint32_t expected_accelerators) {
+  shk_census_t *census = calloc(1, sizeof *census);
+  if (census != NULL) {
+    census->expected_accelerators = expected_accelerators;
+  }
+  return census;
 }
 
 void shk_census_destroy(shk_census_t *census) {
@@ -84,6 +88,7 @@ static bool add_member(shk_census_t *census, const shk_part_t *part) {
 /* A PCI id, unlike a name, can be read for a GPU that is broken or given to another job. */
 static void note_model(shk_record_t *record, const shk_part_t *part) {
   if (part->kind == SHK_PART_NODE) {
+    record->confined = shk_part_number(part, SHK_FACT_CONFINED) == 1;
     record->platform = shk_map_hash_text(shk_map_hash_text(0, shk_part_text(part, SHK_FACT_MODEL)),
                                          shk_part_text(part, SHK_FACT_CPU_MODEL));
   }

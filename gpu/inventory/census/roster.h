@@ -14,6 +14,7 @@ typedef struct {
 typedef struct {
   uint32_t node;
   bool partial;
+  bool confined;
   uint64_t platform;          /* a hash of its product and CPU */
   uint64_t accelerator_model; /* a hash, or 0 if it has none */
   uint32_t first[SHK_PART_KIND_COUNT];
@@ -31,6 +32,7 @@ struct shk_census {
   size_t record_count;
   size_t record_capacity;
   shk_text_t labels; /* each with its terminator */
+  uint32_t expected_accelerators;
 };
 
 static inline const shk_part_t *shk_record_part(const shk_census_t *census,

@@ -1,0 +1,225 @@
+"""The inventory, on trees that stand in for each node's /sys and the double of NVML."""
+
+import os
+import shlex
+import shutil
+from pathlib import Path
+
+import pytest
+
+DOUBLE = Path(os.environ["TEST_SRCDIR"], os.environ["TEST_WORKSPACE"], "gpu/nvml/double")
+PCI = "sys/bus/pci/devices"
+NIC = "0000:2a:00.0"
+PORT = "sys/class/infiniband/mlx5_0/ports/1"
+GUID = "a088:c203:0012:3456"
+
+
+class Tree:
+    """Eight GPUs where the double has them, an InfiniBand port, and the virtual cluster's NIC."""
+
+    def __init__(self, root):
+        self.root = root
+        self.write("sys/class/dmi/id", product_name="Trainer", product_serial=f"SN-{root.name}")
+        self.write("proc", meminfo="MemTotal: 1073741824 kB")
+        for gpu in range(8):
+            self.add_device(f"0000:1{gpu}:00.0", "0x10de", "0x030200")
+        self.add_device(NIC, "0x15b3", "0x020700")
+        self.link("sys/class/infiniband/mlx5_0/device", root / PCI / NIC)
+        self.write(PORT, state="4: ACTIVE", rate="400 Gb/sec (4X NDR)", link_layer="InfiniBand")
+        self.write(f"{PORT}/gids", **{"0": f"fe80:0000:0000:0000:{GUID}"})
+        self.add_device("0000:30:00.0", "0x8086", "0x020000")
+        self.link("sys/class/net/fab0/device", root / PCI / "0000:30:00.0")
+        self.write("sys/class/net/fab0", operstate="up", address=f"mac-{root.name}")
+
+    def write(self, folder, **files):
+        (self.root / folder).mkdir(parents=True, exist_ok=True)
+        for name, text in files.items():
+            (self.root / folder / name).write_text(f"{text}\n")
+
+    def link(self, path, target):
+        (self.root / path).parent.mkdir(parents=True, exist_ok=True)
+        (self.root / path).symlink_to(target)
+
+    def remove(self, folder):
+        shutil.rmtree(self.root / folder)
+
+    def add_device(self, address, vendor, class_code):
+        self.write(f"{PCI}/{address}", vendor=vendor, device="0x0abc", **{"class": class_code})
+        self.write(f"{PCI}/{address}", current_link_width=16, max_link_width=16)
+
+    def make_errors_rise(self):
+        """With each packet that the virtual node receives."""
+        self.link(f"{PORT}/counters/port_rcv_errors", "/sys/class/net/fab0/statistics/rx_packets")
+
+
+class Machines:
+    def __init__(self, run, folder):
+        self._run = run
+        self._folder = folder
+        self.trees = {
+            name: Tree(folder / name) for name in ("node01", "node02", "node03", "node04")
+        }
+        self.odd = self.trees["node03"]
+
+    def run(self, args, fault="", via=()):
+        env = {
+            "SHAKEDOWN_SYSROOT": self._folder / "%h",
+            "LD_LIBRARY_PATH": DOUBLE,
+            "SHK_DOUBLE_GPUS": 8,
+            "SHK_DOUBLE_FAULT": fault,
+        }
+        return self._run(args, env if via else env | {"SHAKEDOWN_NODE_NAME": "node03"}, via=via)
+
+
+@pytest.fixture
+def machines(run, tmp_path):
+    return Machines(run, tmp_path / "trees")
+
+
+@pytest.fixture
+def four(clusters):
+    return clusters(4)
+
+
+@pytest.fixture
+def on_four(machines, four):
+    return lambda args, fault="": machines.run(f"{args} --hosts {four.hostlist}", fault, four.head)
+
+
+def only_finding(outcome):
+    assert outcome.code == 1
+    [finding] = outcome.result["findings"]
+    assert finding["subjects"] == ["node03"]
+    return finding
+
+
+def test_like_nodes_pass_and_are_described_once(on_four):
+    outcome = on_four("inventory --expect gpus=8")
+    assert (outcome.code, outcome.result["findings"], outcome.result["notes"]) == (0, [], [])
+    [kind] = outcome.result["inventory"]
+    assert (kind["nodes"], kind["count"]) == ("node[01-04]", 4)
+    assert kind["example"]["parts"][1]["nearest_nic"] == NIC
+    assert outcome.stdout.count("8 x Test double") == 1
+    assert "4 nodes, 32 GPUs, 4 RDMA ports up" in outcome.stdout
+
+
+@pytest.mark.parametrize(
+    ("plant", "fault", "fields", "words", "identity"),
+    [
+        pytest.param(
+            lambda tree: tree.remove(f"{PCI}/0000:15:00.0"),
+            "node03:5:missing",
+            {"kind": "node", "fault": "mismatch", "measured": 7, "expected": 8},
+            "missing: 0000:15:00.0",
+            {"serial": "SN-node03"},
+            id="seven-gpus",
+        ),
+        pytest.param(
+            lambda tree: tree.write(f"{PCI}/0000:12:00.0", current_link_width=8),
+            "",
+            {"kind": "device", "fault": "mismatch", "device": 2},
+            "PCIe width is x8, but x16",
+            {"name": "0000:12:00.0", "serial": "DOUBLE02"},
+            id="narrow-link",
+        ),
+        pytest.param(
+            lambda tree: None,
+            "node03:0:old-driver",
+            {"kind": "node", "fault": "mismatch"},
+            "535.104.05, but 575.57.08",
+            {"serial": "SN-node03"},
+            id="another-driver",
+        ),
+        pytest.param(
+            lambda tree: tree.write(PORT, state="1: DOWN"),
+            "",
+            {"kind": "node", "fault": "mismatch", "rail": "mlx5_0"},
+            "link is down",
+            {"pci_address": NIC, "unique_id": GUID},
+            id="port-down",
+        ),
+        pytest.param(
+            lambda tree: None,
+            "node03:6:lost",
+            {"kind": "device", "fault": "hardware", "device": 6},
+            "GPU is lost",
+            {"name": "0000:16:00.0"},
+            id="lost-gpu",
+        ),
+    ],
+)
+def test_one_cause_gives_one_finding(
+    machines, four, on_four, plant, fault, fields, words, identity
+):
+    plant(machines.odd)
+    finding = only_finding(on_four("inventory", fault))
+    assert fields.items() <= finding.items()
+    assert words in finding["message"]
+    assert identity.items() <= finding["evidence"]["parts"][0].items()
+    retest = machines.run(shlex.split(finding["retest"])[1:], fault, four.head)
+    assert only_finding(retest)["message"] == finding["message"]
+
+
+def test_a_node_that_is_given_fewer_gpus_is_not_accused(machines, on_four):
+    machines.odd.remove("sys/bus")
+    outcome = on_four("inventory", "node03:1:missing,node02:4:missing")
+    assert (outcome.code, outcome.result["findings"]) == (0, [])
+
+
+def test_hung_nvml_is_killed_and_named(on_four):
+    outcome = on_four("inventory --timeout 0.7", "node03:2:nvml-hang")
+    assert "NVML is failing" in only_finding(outcome)["message"]
+    assert outcome.result["notes"] == ["node03: no GPU health, since NVML did not answer in 4.2 s"]
+
+
+def test_uncorrected_errors_that_rose_are_a_finding_and_others_a_note(machines, on_four):
+    machines.trees["node02"].make_errors_rise()
+    outcome = on_four("check", "node03:4:ecc")
+    finding = only_finding(outcome)
+    assert (finding["fault"], finding["device"]) == ("hardware", 4)
+    assert finding["evidence"]["counters"][0]["counter"] == "ecc_uncorrected"
+    assert any("node02: mlx5_0:1 port_rcv_errors rose by" in n for n in outcome.result["notes"])
+
+
+def test_a_later_finding_gets_its_nic_and_what_rose(machines, on_four):
+    machines.odd.make_errors_rise()
+    finding = only_finding(on_four("check --inject corrupt:2"))
+    assert (finding["fault"], finding["rail"]) == ("corrupt", "fab0")
+    nic = finding["evidence"]["parts"][0]
+    assert (nic["pci_address"], nic["unique_id"]) == ("0000:30:00.0", "mac-node03")
+    [counter] = finding["evidence"]["counters"]
+    assert (counter["counter"], counter["rise"] > 0) == ("port_rcv_errors", True)
+
+
+def test_two_findings_of_one_part_become_one(machines, on_four):
+    for tree in machines.trees.values():
+        (tree.root / "sys/class/infiniband/mlx5_0").rename(tree.root / "sys/class/infiniband/fab0")
+    machines.odd.write("sys/class/infiniband/fab0/ports/1", rate="100 Gb/sec (1X NDR)")
+    finding = only_finding(on_four("check --inject corrupt:2"))
+    assert finding["fault"] == "corrupt"
+    assert "link is 100000 Mb/s, but 400000 Mb/s" in finding["message"]
+
+
+def test_one_local_rank_is_enough(machines):
+    outcome = machines.run("inventory")
+    assert (outcome.code, outcome.result["hosts"]) == (0, ["node03"])
+
+
+def test_a_single_node_is_named_plainly(machines):
+    outcome = machines.run("inventory --ranks 2 --expect gpus=16")
+    finding = only_finding(outcome)
+    assert (finding["measured"], finding["expected"]) == (8, 16)
+    assert outcome.result["faulty"] == ["node03/0", "node03/1"]
+    assert "  node03   accelerator count is 8, and 16 were expected" in outcome.stdout
+
+
+def test_the_inventory_alone_does_not_pass_a_check(machines):
+    outcome = machines.run("check --ranks 1")
+    assert outcome.result["checks"][0]["status"] == "pass"
+    assert (outcome.code, outcome.result["untested"]) == (3, ["node03"])
+
+
+def test_a_root_that_is_no_folder_is_named(run):
+    outcome = run("inventory", {"SHAKEDOWN_SYSROOT": "nowhere"})
+    assert outcome.code == 3
+    assert "SHAKEDOWN_SYSROOT: 'nowhere' is not a folder" in outcome.stdout

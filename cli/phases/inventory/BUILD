@@ -1,0 +1,28 @@
+load("//ci:rules.bzl", "shk_library")
+
+shk_library(
+    name = "inventory",
+    srcs = [
+        "classes.c",
+        "classes.h",
+        "evidence.c",
+        "evidence.h",
+        "inventory.c",
+        "judge.c",
+        "judge.h",
+        "stock.c",
+        "stock.h",
+        "watch.c",
+        "watch.h",
+    ],
+    visibility = ["//:cli_and_above"],
+    deps = [
+        "//cli:console",
+        "//cli/run",
+        "//gpu/inventory",
+        "//gpu/inventory:counters",
+        "//gpu/inventory:json",
+        "//gpu/inventory:outline",
+        "//gpu/inventory/census",
+    ],
+)

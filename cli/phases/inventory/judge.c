@@ -1,0 +1,147 @@
+#include "cli/phases/inventory/judge.h"
+
+#include <stdlib.h>
+
+#include "cli/phases/inventory/evidence.h"
+#include "core/base/array.h"
+#include "gpu/inventory/census/census.h"
+
+typedef struct {
+  shk_run_t *run;
+  shk_stock_t *stock;
+  uint32_t *compared; /* the nodes that gave an inventory */
+  uint32_t compared_count;
+  shk_text_t everywhere; /* the options that put a retest on them all */
+} court_t;
+
+void shk_retest_add_place(const shk_run_t *run, const uint32_t *nodes, uint32_t count,
+                          shk_text_t *command) {
+  const shk_settings_t *settings = run->settings;
+  if (run->placement->kind == SHK_PLACEMENT_LOCAL) {
+    shk_text_add(command, " --local");
+    return;
+  }
+  if (shk_settings_given(settings, (const void *)&settings->where.launcher)) {
+    shk_text_add(command, " --launcher %s", settings->where.launcher);
+  }
+  shk_text_add(command, " --hosts '");
+  shk_result_list_hosts(&run->result, nodes, count, false, command);
+  shk_text_add(command, "'");
+}
+
+/* A mismatch shows only beside the same peers. */
+static void write_retest(const court_t *court, const shk_difference_t *difference,
+                         shk_text_t *command) {
+  const uint32_t gpus = court->run->settings->expect.gpus;
+  shk_text_add(command, "shakedown inventory");
+  if (gpus > 0) {
+    shk_text_add(command, " --expect gpus=%u", gpus);
+  }
+  if (difference->severity == SHK_DIFFERENCE_HARDWARE) {
+    shk_retest_add_place(court->run, difference->nodes, 1, command);
+  } else {
+    shk_text_add(command, "%s", shk_text_get(&court->everywhere));
+  }
+}
+
+static void add_suspect(shk_stock_t *stock, size_t finding, const shk_difference_t *difference) {
+  shk_suspect_t *suspects = shk_array_reserve(stock->suspects, &stock->suspect_capacity,
+                                              stock->suspect_count + 1, sizeof *suspects);
+  if (suspects != NULL) {
+    stock->suspects = suspects;
+    shk_suspect_t *suspect = &suspects[stock->suspect_count++];
+    *suspect =
+        (shk_suspect_t){.finding = finding, .node = difference->nodes[0], .kind = difference->kind};
+    shk_format(suspect->name, sizeof suspect->name, "%s", difference->part);
+  }
+}
+
+static shk_finding_t finding_for(const shk_difference_t *difference) {
+  const bool broken = difference->severity == SHK_DIFFERENCE_HARDWARE;
+  const bool has_device = difference->device >= 0;
+  shk_finding_t finding = {
+      .kind = has_device && difference->due == 0 ? SHK_KIND_DEVICE : SHK_KIND_NODE,
+      .fault = broken ? SHK_FAULT_HARDWARE : SHK_FAULT_MISMATCH,
+      .has_device = has_device,
+      .device = has_device ? (uint32_t)difference->device : 0,
+      .measured = (double)difference->count,
+      .expected = (double)difference->due};
+  if (difference->due > 0) {
+    shk_format(finding.unit, sizeof finding.unit, "%s",
+               difference->kind == SHK_PART_ACCELERATOR ? "GPUs" : "devices");
+  }
+  shk_evidence_rail(difference->kind, difference->part, finding.rail, sizeof finding.rail);
+  shk_format(finding.message, sizeof finding.message, "%s", difference->message);
+  return finding;
+}
+
+static void add_finding(const court_t *court, const shk_difference_t *difference) {
+  shk_run_t *run = court->run;
+  const uint32_t node = difference->nodes[0];
+  shk_finding_t finding = finding_for(difference);
+  shk_inventory_t inventory = {0};
+  (void)shk_stock_get(court->stock, node, &inventory);
+  shk_evidence_add_identity(&finding, shk_stock_node_name(run, node), &inventory,
+                            shk_inventory_find(&inventory, difference->kind, difference->part));
+  shk_inventory_free(&inventory);
+  shk_text_t retest = {0};
+  write_retest(court, difference, &retest);
+  finding.retest = retest.data;
+  const size_t index = run->result.finding_count;
+  shk_stock_blame(run, node, &finding);
+  shk_text_free(&retest);
+  if (difference->part[0] != '\0' && run->result.finding_count > index) {
+    add_suspect(court->stock, index, difference);
+  }
+}
+
+static void add_note(shk_result_t *result, const shk_difference_t *difference) {
+  shk_text_t nodes = {0};
+  shk_result_list_hosts(result, difference->nodes, (uint32_t)difference->node_count, true, &nodes);
+  shk_result_note(result, "%s: %s", shk_text_get(&nodes), difference->message);
+  shk_text_free(&nodes);
+}
+
+static shk_status_t enrol(court_t *court, shk_census_t *census, shk_error_t *error) {
+  shk_status_t status = SHK_OK;
+  for (uint32_t node = 0; node < court->stock->count && status == SHK_OK; node++) {
+    shk_inventory_t inventory = {0};
+    if (shk_stock_get(court->stock, node, &inventory)) {
+      court->compared[court->compared_count++] = node;
+      status = shk_census_add(census, node, &inventory, error);
+    }
+    shk_inventory_free(&inventory);
+  }
+  return status;
+}
+
+static shk_status_t hear(court_t *court, shk_census_t *census, shk_differences_t *differences,
+                         shk_error_t *error) {
+  SHK_TRY(enrol(court, census, error));
+  SHK_TRY(shk_census_compare(census, differences, error));
+  shk_retest_add_place(court->run, court->compared, court->compared_count, &court->everywhere);
+  for (size_t i = 0; i < differences->count; i++) {
+    if (differences->items[i].severity == SHK_DIFFERENCE_NOTE) {
+      add_note(&court->run->result, &differences->items[i]);
+    } else {
+      add_finding(court, &differences->items[i]);
+    }
+  }
+  return SHK_OK;
+}
+
+shk_status_t shk_stock_judge(shk_run_t *run, shk_stock_t *stock, shk_error_t *error) {
+  uint32_t *compared = calloc((size_t)stock->count + 1, sizeof *compared);
+  court_t court = {.run = run, .stock = stock, .compared = compared};
+  shk_census_t *census = shk_census_create(run->settings->expect.gpus);
+  shk_differences_t differences = {0};
+  const shk_status_t status = census != NULL && compared != NULL
+                                  ? hear(&court, census, &differences, error)
+                                  : SHK_FAIL_NO_MEMORY(error);
+  stock->first_later_finding = run->result.finding_count;
+  shk_differences_free(&differences);
+  shk_census_destroy(census);
+  shk_text_free(&court.everywhere);
+  free(compared);
+  return status;
+}

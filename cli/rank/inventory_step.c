@@ -1,0 +1,68 @@
+#include <string.h>
+#include <sys/stat.h>
+
+#include "cli/rank/worker.h"
+#include "core/base/environment.h"
+#include "core/base/text.h"
+#include "core/config/quote.h"
+#include "gpu/inventory/probe.h"
+#include "gpu/inventory/sysfs.h"
+#include "gpu/runner/runner.h"
+
+#define SYSROOT "SHAKEDOWN_SYSROOT"
+
+/* Leaves room in a path for what is below the root. */
+enum { ROOT_SIZE = SHK_PATH_SIZE / 2 };
+
+/* "" for the real one. */
+static shk_status_t find_root(const char *node, char root[ROOT_SIZE], shk_error_t *error) {
+  const char *rest = shk_env_get(shk_env_process(), SYSROOT);
+  if (rest == NULL) {
+    return SHK_OK;
+  }
+  for (const char *mark = strstr(rest, "%h"); mark != NULL; mark = strstr(rest, "%h")) {
+    shk_format_append(root, ROOT_SIZE, "%.*s%s", (int)(mark - rest), rest, node);
+    rest = mark + strlen("%h");
+  }
+  shk_format_append(root, ROOT_SIZE, "%s", rest);
+  if (strlen(root) == ROOT_SIZE - 1) {
+    return SHK_FAIL(error, SHK_ERR_INVALID, SYSROOT ": longer than %d bytes", ROOT_SIZE - 2);
+  }
+  struct stat about;
+  if (stat(root, &about) != 0 || !S_ISDIR(about.st_mode)) {
+    return SHK_FAIL(error, SHK_ERR_INVALID, SYSROOT ": %s is not a folder", shk_quote(root).text);
+  }
+  return SHK_OK;
+}
+
+static bool keep_going(void *client, bool advanced) {
+  (void)advanced; /* the runner has its own deadline */
+  return shk_client_keep_going(client);
+}
+
+static shk_status_t take(shk_worker_t *worker, const shk_body_t *body, shk_inventory_t *inventory,
+                         shk_error_t *error) {
+  shk_inventory_step_t step = {0};
+  char root[ROOT_SIZE] = "";
+  SHK_TRY(shk_worker_read(body, shk_inventory_step_codec, &step, error));
+  SHK_TRY(find_root(worker->node, root, error));
+  if (!step.asks_nvml) {
+    shk_inventory_probe(root, inventory);
+    return SHK_OK;
+  }
+  const shk_runner_t runner = {.keep_going = keep_going, .context = worker->client};
+  const shk_status_t status = shk_runner_inspect(&runner, root, step.timeout_ns, inventory, error);
+  if (status != SHK_ERR_TIMEOUT && status != SHK_ERR_PEER) {
+    return status;
+  }
+  shk_inventory_set_nvml_failure(inventory, error->text);
+  return SHK_OK;
+}
+
+void shk_step_inventory(shk_worker_t *worker, const shk_body_t *body) {
+  shk_inventory_t inventory = {0};
+  shk_reply_t reply = {.body = {.codec = shk_inventory_codec, .message = &inventory}};
+  reply.status = take(worker, body, &inventory, &reply.error);
+  shk_client_reply(worker->client, &reply);
+  shk_inventory_free(&inventory);
+}

@@ -1,0 +1,75 @@
+#include <poll.h>
+#include <string.h>
+
+#include "core/base/clock.h"
+#include "core/base/text.h"
+#include "gpu/inventory/probe.h"
+#include "gpu/runner/child.h"
+
+static shk_status_t await_note(const shk_runner_t *runner, int socket, int64_t deadline_ns) {
+  struct pollfd readable = {.fd = socket, .events = POLLIN};
+  while (poll(&readable, 1, SHK_RUNNER_POLL_MS) <= 0) {
+    if (!shk_runner_keeps_going(runner, false)) {
+      return SHK_ERR_CANCELLED;
+    }
+    if (shk_clock_ns() > deadline_ns) {
+      return SHK_ERR_TIMEOUT;
+    }
+  }
+  return SHK_OK;
+}
+
+/* SHK_ERR_PEER if the child is gone. */
+static shk_status_t receive_parts(const shk_runner_t *runner, int socket, int64_t deadline_ns,
+                                  shk_inventory_t *inventory) {
+  shk_note_body_t body;
+  memset(&body, 0, sizeof body);
+  for (uint32_t i = 0; i <= SHK_MAX_PARTS; i++) {
+    SHK_TRY(await_note(runner, socket, deadline_ns));
+    shk_note_type_t type = SHK_NOTE_PART;
+    shk_part_init(&body.part, SHK_PART_NODE, "");
+    if (!shk_note_receive(socket, &type, &body)) {
+      break;
+    }
+    if (type != SHK_NOTE_PART) {
+      inventory->partial = inventory->partial || i == SHK_MAX_PARTS;
+      return type == SHK_NOTE_INSPECTED ? SHK_OK : SHK_ERR_PEER;
+    }
+    shk_part_t *part = shk_inventory_add(inventory, body.part.kind, "");
+    if (part != NULL) {
+      *part = body.part;
+    }
+  }
+  return SHK_ERR_PEER;
+}
+
+static shk_status_t ask_child(const shk_runner_t *runner, const char *root, int64_t timeout_ns,
+                              shk_inventory_t *inventory, shk_error_t *error) {
+  char order[SHK_PATH_SIZE] = "";
+  (void)shk_copy_text(order, sizeof order, root);
+  shk_child_t child;
+  SHK_TRY(shk_child_start(runner, SHK_NOTE_INSPECT, order, &child, error));
+  const int64_t allowed_ns = SHK_SETUP_TIMEOUTS * timeout_ns;
+  const shk_status_t status =
+      receive_parts(runner, child.socket, shk_clock_ns() + allowed_ns, inventory);
+  char how[64] = "";
+  (void)shk_child_end(runner, &child, how, sizeof how);
+  if (status == SHK_ERR_TIMEOUT) {
+    shk_error_set(error, "NVML did not answer in %g s", shk_seconds(allowed_ns));
+  } else if (status == SHK_ERR_CANCELLED) {
+    shk_error_set(error, "stopped while asking NVML");
+  } else if (status != SHK_OK) {
+    shk_error_set(error, "the process that asks NVML %s", how);
+  }
+  return status;
+}
+
+shk_status_t shk_runner_inspect(const shk_runner_t *runner, const char *root, int64_t timeout_ns,
+                                shk_inventory_t *inventory, shk_error_t *error) {
+  const shk_status_t status = ask_child(runner, root, timeout_ns, inventory, error);
+  if (status != SHK_OK) {
+    shk_inventory_free(inventory);
+    shk_inventory_probe(root, inventory);
+  }
+  return status;
+}
