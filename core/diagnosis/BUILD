@@ -15,6 +15,8 @@ shk_library(
 shk_library(
     name = "diagnosis",
     srcs = [
+        "crossings.c",
+        "crossings.h",
         "diagnosis.c",
         "groups.c",
         "groups.h",
@@ -32,6 +34,7 @@ shk_library(
         "slow_groups.c",
         "slow_links.c",
         "slow_nodes.c",
+        "slow_switches.c",
         "slowness.h",
         "trial.c",
         "trial.h",
@@ -39,5 +42,34 @@ shk_library(
     deps = [
         ":schedule",
         ":statistics",
+        "//core/config:switches",
     ],
+)
+
+shk_test_library(
+    name = "simulator",
+    srcs = ["simulator.cc"],
+    hdrs = ["simulator.h"],
+    visibility = ["//visibility:private"],
+    deps = [":diagnosis"],
+)
+
+shk_test(
+    name = "diagnosis_test",
+    deps = [":simulator"],
+)
+
+shk_test(
+    name = "rates_test",
+    deps = [":simulator"],
+)
+
+shk_test(
+    name = "schedule_test",
+    deps = [":schedule"],
+)
+
+shk_test(
+    name = "statistics_test",
+    deps = [":statistics"],
 )

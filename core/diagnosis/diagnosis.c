@@ -31,11 +31,16 @@ static void survey_pairs(shk_inquiry_t *inquiry, const shk_pair_t *pairs, uint32
 static void survey(shk_inquiry_t *inquiry, const shk_schedule_t *schedule, bool serial) {
   shk_pair_t *pairs = shk_inquiry_allocate(inquiry, schedule->nodes / 2, sizeof *pairs);
   const uint32_t rounds = shk_schedule_rounds(schedule);
+  bool sought_groups = false;
   for (uint32_t round = 0; round < rounds && pairs != NULL && !inquiry->stopped; round++) {
     const uint32_t count = shk_schedule_round(schedule, round, pairs);
     const uint32_t at_once = serial ? 1 : count;
     for (uint32_t first = 0; first < count; first += at_once) {
       survey_pairs(inquiry, pairs + first, at_once);
+    }
+    if (!sought_groups && shk_reach_suggests_a_break(inquiry)) {
+      shk_reach_examine_groups(inquiry);
+      sought_groups = true;
     }
     if (inquiry->diagnosis->pairs_done > 0) {
       shk_reach_examine_nodes(inquiry);
@@ -52,6 +57,7 @@ static void survey(shk_inquiry_t *inquiry, const shk_schedule_t *schedule, bool 
 static void follow_up(shk_inquiry_t *inquiry) {
   shk_reach_examine_groups(inquiry);
   const shk_yardstick_t bandwidth = shk_slow_nodes_examine(inquiry, SHK_SYMPTOM_BANDWIDTH);
+  shk_slow_switches_examine(inquiry, &bandwidth);
   shk_reach_examine_links(inquiry);
   shk_slow_links_examine(inquiry, &bandwidth);
   const shk_yardstick_t latency = shk_slow_nodes_examine(inquiry, SHK_SYMPTOM_LATENCY);
@@ -59,6 +65,28 @@ static void follow_up(shk_inquiry_t *inquiry) {
   shk_slow_cluster_examine(inquiry, &bandwidth);
   shk_slow_cluster_examine(inquiry, &latency);
   shk_integrity_examine(inquiry);
+}
+
+/* Leaf by leaf, and then those that the topology lacks. */
+static void order_nodes(shk_inquiry_t *inquiry) {
+  const shk_switches_t *switches = inquiry->criteria->switches;
+  uint32_t *order = inquiry->order;
+  uint32_t placed = 0;
+  for (uint32_t i = 0; switches != NULL && i < switches->count; i++) {
+    for (uint32_t k = 0; k < switches->items[i].host_count; k++) {
+      const uint32_t node = switches->items[i].hosts[k];
+      if (!inquiry->nodes[node].set_aside) {
+        inquiry->nodes[node].set_aside = true;
+        order[placed++] = node;
+      }
+    }
+  }
+  for (uint32_t node = 0; node < inquiry->node_count; node++) {
+    if (!inquiry->nodes[node].set_aside) {
+      order[placed++] = node;
+    }
+    inquiry->nodes[node] = (shk_node_state_t){.good_partner = SHK_NO_NODE};
+  }
 }
 
 shk_status_t shk_diagnose(const shk_schedule_t *schedule, bool serial,
@@ -71,15 +99,16 @@ shk_status_t shk_diagnose(const shk_schedule_t *schedule, bool serial,
   inquiry.nodes = shk_inquiry_allocate(&inquiry, count, sizeof *inquiry.nodes);
   inquiry.batch = shk_inquiry_allocate(&inquiry, count / 2, sizeof *inquiry.batch);
   out->measured = shk_inquiry_allocate(&inquiry, count, sizeof *out->measured);
-  if (count >= 2 && inquiry.nodes != NULL && inquiry.batch != NULL && out->measured != NULL) {
-    for (uint32_t node = 0; node < count; node++) {
-      inquiry.nodes[node].good_partner = SHK_NO_NODE;
-    }
+  inquiry.order = shk_inquiry_allocate(&inquiry, count, sizeof *inquiry.order);
+  if (count >= 2 && inquiry.nodes != NULL && inquiry.batch != NULL && out->measured != NULL &&
+      inquiry.order != NULL) {
+    order_nodes(&inquiry);
     survey(&inquiry, schedule, serial);
     follow_up(&inquiry);
   }
   out->finished = !inquiry.stopped;
   free(inquiry.nodes);
+  free(inquiry.order);
   free(inquiry.batch);
   free(inquiry.survey.items);
   free(inquiry.garbled.items);

@@ -6,6 +6,7 @@
 #define CORE_DIAGNOSIS_DIAGNOSIS_H
 
 #include "core/base/status.h"
+#include "core/config/switches.h"
 #include "core/diagnosis/schedule.h"
 
 SHK_BEGIN_DECLS
@@ -46,6 +47,7 @@ typedef struct {
   double oversubscription;    /* by how much a switch's uplinks are meant to fall short; from 1 */
   /* For each node, whether another rail found it unreachable, which shortens the proof; or NULL. */
   const bool *doubted;
+  const shk_switches_t *switches; /* or NULL */
 } shk_criteria_t;
 
 typedef enum {
@@ -97,6 +99,8 @@ typedef struct {
   uint64_t passed_over; /* odd-looking pairs beyond the limit on retests */
   double typical_rate;
   double typical_latency_ns;
+  double bisection_rate; /* from one half of the tree to the other; 0 without a topology */
+  uint32_t bisection_pairs;
 } shk_diagnosis_t;
 
 /* Runs the schedule, one pair at a time if `serial`, and follows up. Fails only for lack of memory.

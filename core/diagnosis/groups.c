@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+enum { LONGEST_STRIDE = 3 };
+
 void shk_groups_reset(shk_inquiry_t *inquiry) {
   for (uint32_t node = 0; node < inquiry->node_count; node++) {
     inquiry->nodes[node].group = node;
@@ -29,18 +31,22 @@ bool shk_groups_together(shk_inquiry_t *inquiry, uint32_t a, uint32_t b) {
 }
 
 void shk_groups_seat_neighbours(shk_inquiry_t *inquiry, shk_standing_t standing, uint32_t turn) {
-  shk_batch_begin(inquiry);
-  uint32_t previous = SHK_NO_NODE;
+  const uint32_t stride = 1 + (turn / 2 % LONGEST_STRIDE);
+  uint32_t recent[LONGEST_STRIDE] = {0};
   uint32_t seen = 0;
-  for (uint32_t node = 0; node < inquiry->node_count; node++) {
+  shk_batch_begin(inquiry);
+  for (uint32_t i = 0; i < inquiry->node_count; i++) {
+    const uint32_t node = inquiry->order[i];
     if (inquiry->nodes[node].standing != standing) {
       continue;
     }
-    if (seen++ % 2 != turn && previous != SHK_NO_NODE &&
-        !shk_groups_together(inquiry, previous, node)) {
-      (void)shk_batch_add(inquiry, previous, node);
+    uint32_t *earlier = &recent[seen % stride];
+    if (seen >= stride && seen / stride % 2 != turn % 2 &&
+        !shk_groups_together(inquiry, *earlier, node)) {
+      (void)shk_batch_add(inquiry, *earlier, node);
     }
-    previous = node;
+    *earlier = node;
+    seen++;
   }
 }
 

@@ -23,8 +23,8 @@ void shk_groups_reset(shk_inquiry_t *inquiry);
 void shk_groups_join(shk_inquiry_t *inquiry, const shk_reading_t *reading);
 bool shk_groups_together(shk_inquiry_t *inquiry, uint32_t a, uint32_t b);
 
-/* Fills the batch with neighbouring nodes of that standing that are not yet in one group: the
- * first with the second and so on for a `turn` of 0, the second with the third for 1. */
+/* Fills the batch with neighbouring nodes of that standing that are not yet in one group. Turns 0
+ * and 1 cover all next neighbours; 2 and 3 all that are two apart; 4 and 5, three; and so round. */
 void shk_groups_seat_neighbours(shk_inquiry_t *inquiry, shk_standing_t standing, uint32_t turn);
 
 /* The groups as they now are; none if memory runs out. */

@@ -131,6 +131,16 @@ void shk_inquiry_conclude(shk_inquiry_t *inquiry, const shk_conclusion_t *conclu
   change_standing(inquiry, conclusion);
 }
 
+void shk_inquiry_enlarge(shk_inquiry_t *inquiry, shk_conclusion_t *group, uint32_t node) {
+  uint32_t *grown = stop_if_null(
+      inquiry, reallocarray(group->nodes, (size_t)group->node_count + 1, sizeof *grown));
+  if (grown != NULL) {
+    group->nodes = grown;
+    grown[group->node_count++] = node;
+    inquiry->nodes[node].standing = SHK_STANDING_GROUPED;
+  }
+}
+
 static bool is_about(const shk_conclusion_t *conclusion, const uint32_t *nodes, uint32_t count) {
   if (conclusion->culprit != SHK_CULPRIT_NODE && conclusion->culprit != SHK_CULPRIT_LINK) {
     return false;

@@ -21,6 +21,7 @@ typedef struct {
   uint32_t strikes;      /* failed meetings since its last good one */
   uint32_t seated_in;    /* the number of the last batch that it was in */
   uint32_t group;        /* a step towards its group's root; see groups.h */
+  bool set_aside;        /* while a stage looks for nodes outside some set */
 } shk_node_state_t;
 
 typedef struct {
@@ -34,6 +35,7 @@ typedef struct {
 typedef struct {
   uint32_t node_count;
   shk_node_state_t *nodes;
+  uint32_t *order; /* the nodes, with those that share a switch next to each other */
   const shk_criteria_t *criteria;
   const shk_prober_t *prober;
   shk_readings_t survey;  /* what the schedule found, done or failed */
@@ -74,6 +76,9 @@ uint32_t shk_batch_find_partner(const shk_inquiry_t *inquiry, uint32_t node, uin
 
 /* Records the conclusion with a copy of its nodes. A proven one changes their standing. */
 void shk_inquiry_conclude(shk_inquiry_t *inquiry, const shk_conclusion_t *conclusion);
+
+/* Adds a node to a group that has been concluded. */
+void shk_inquiry_enlarge(shk_inquiry_t *inquiry, shk_conclusion_t *group, uint32_t node);
 
 /* Drops the conclusions that a better explanation has replaced: those of these nodes themselves,
  * and of their links. */

@@ -1,6 +1,5 @@
 #include "core/diagnosis/profile.h"
 
-#include <math.h>
 #include <stdlib.h>
 
 #include "core/diagnosis/statistics.h"
@@ -47,7 +46,7 @@ static void gather(const shk_inquiry_t *inquiry, shk_symptom_t symptom, int rece
     if (!counts(inquiry, reading)) {
       continue;
     }
-    const float both_ways = fminf(shk_score(symptom, reading, 0), shk_score(symptom, reading, 1));
+    const float both_ways = shk_worse_score(symptom, reading);
     for (int end = 0; end < 2; end++) {
       span_t *span = &table->spans[reading->node[end]];
       table->scores[span->first + span->count++] = shk_score(symptom, reading, end ^ receiving);

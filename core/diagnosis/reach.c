@@ -245,6 +245,7 @@ static void try_crossings(shk_inquiry_t *inquiry, shk_group_t group, shk_group_t
   shk_inquiry_retract(inquiry, largest.nodes, largest.count);
   for (uint32_t i = 0; i < largest.count; i++) {
     inquiry->nodes[largest.nodes[i]].standing = SHK_STANDING_CLEAR;
+    inquiry->nodes[largest.nodes[i]].strikes = 0;
   }
 }
 
@@ -255,6 +256,14 @@ static bool any_failed(const shk_readings_t *readings) {
     }
   }
   return false;
+}
+
+bool shk_reach_suggests_a_break(const shk_inquiry_t *inquiry) {
+  uint32_t failing = 0;
+  for (uint32_t node = 0; node < inquiry->node_count; node++) {
+    failing += inquiry->nodes[node].strikes > 0 && shk_inquiry_is_clear(inquiry, node) ? 1 : 0;
+  }
+  return failing >= 4;
 }
 
 void shk_reach_examine_groups(shk_inquiry_t *inquiry) {

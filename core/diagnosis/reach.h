@@ -16,7 +16,10 @@ void shk_reach_examine_nodes(shk_inquiry_t *inquiry);
 /* For a survey in which nothing has worked: tries once more, and concludes that nothing does. */
 bool shk_reach_is_hopeless(shk_inquiry_t *inquiry);
 
-/* After the survey: finds groups that are cut off together. */
+/* Whether more nodes have just failed than one bad node or link would explain. */
+bool shk_reach_suggests_a_break(const shk_inquiry_t *inquiry);
+
+/* Finds groups that are cut off together. They take no part in the rest of the survey. */
 void shk_reach_examine_groups(shk_inquiry_t *inquiry);
 
 /* Retries the failed pairs that nothing else has explained. */

@@ -1,34 +1,55 @@
 #include <stdlib.h>
+#include <string.h>
 
-#include "core/diagnosis/groups.h"
-#include "core/diagnosis/retest.h"
+#include "core/diagnosis/crossings.h"
 #include "core/diagnosis/slowness.h"
-#include "core/diagnosis/statistics.h"
+
+enum { FIRST_TURNS = 4, TURNS_WITH_GROUPS = 10, OFFERS = 3 };
 
 static bool both_suspect(const shk_inquiry_t *inquiry, const shk_reading_t *reading) {
   return inquiry->nodes[reading->node[0]].standing == SHK_STANDING_SUSPECT &&
          inquiry->nodes[reading->node[1]].standing == SHK_STANDING_SUSPECT;
 }
 
-static void join_fast(shk_inquiry_t *inquiry, const shk_yardstick_t *yardstick,
-                      const shk_reading_t *readings, size_t count) {
-  for (size_t i = 0; i < count; i++) {
-    if (both_suspect(inquiry, &readings[i]) && shk_reading_is_good(yardstick, &readings[i])) {
-      shk_groups_join(inquiry, &readings[i]);
+static bool join_in_survey(shk_inquiry_t *inquiry, const shk_yardstick_t *yardstick) {
+  bool joined = false;
+  for (size_t i = 0; i < inquiry->survey.count; i++) {
+    const shk_reading_t *reading = &inquiry->survey.items[i];
+    if (both_suspect(inquiry, reading) && shk_reading_is_good(yardstick, reading)) {
+      shk_groups_join(inquiry, reading);
+      joined = true;
     }
   }
+  return joined;
 }
 
-/* A sampled survey seldom pairs two nodes of one switch, so suspects also meet their neighbours:
- * twice, since one noisy reading would otherwise split a switch in two. */
+/* For retests: they are few, so a lower bar lets in no slow node by chance. */
+static bool is_fast_enough(const shk_yardstick_t *yardstick, const shk_reading_t *reading) {
+  return reading->outcome == SHK_READING_DONE &&
+         !shk_score_is_suspect(yardstick, shk_worse_score(yardstick->symptom, reading));
+}
+
+static bool join_neighbours(shk_inquiry_t *inquiry, const shk_yardstick_t *yardstick,
+                            uint32_t turn) {
+  bool joined = false;
+  shk_groups_seat_neighbours(inquiry, SHK_STANDING_SUSPECT, turn);
+  (void)shk_batch_measure(inquiry, SHK_PROBE_RECHECK);
+  for (size_t i = 0; i < inquiry->batch_count; i++) {
+    if (is_fast_enough(yardstick, &inquiry->batch[i])) {
+      shk_groups_join(inquiry, &inquiry->batch[i]);
+      joined = true;
+    }
+  }
+  return joined;
+}
+
+/* A sampled survey seldom pairs two nodes of one switch, so suspects also meet their neighbours.
+ * Where there are groups it takes more turns, or a bad node or a dip would split one in two. */
 static shk_groups_t find_groups(shk_inquiry_t *inquiry, const shk_yardstick_t *yardstick) {
   shk_groups_reset(inquiry);
-  join_fast(inquiry, yardstick, inquiry->survey.items, inquiry->survey.count);
-  for (uint32_t turn = 0; turn < 4; turn++) {
-    shk_groups_seat_neighbours(inquiry, SHK_STANDING_SUSPECT, turn % 2);
-    if (shk_batch_measure(inquiry, SHK_PROBE_RECHECK)) {
-      join_fast(inquiry, yardstick, inquiry->batch, inquiry->batch_count);
-    }
+  bool any = join_in_survey(inquiry, yardstick);
+  for (uint32_t turn = 0; turn < (any ? TURNS_WITH_GROUPS : FIRST_TURNS); turn++) {
+    any = join_neighbours(inquiry, yardstick, turn) || any;
   }
   return shk_groups_list(inquiry);
 }
@@ -39,96 +60,21 @@ static void set_standing(shk_inquiry_t *inquiry, shk_group_t group, shk_standing
   }
 }
 
-/* Measures the batch, and gives its median score on each side. */
-static bool measure_medians(shk_inquiry_t *inquiry, shk_symptom_t symptom, float medians[2]) {
-  float *scores = shk_inquiry_allocate(inquiry, inquiry->batch_count, sizeof *scores);
-  size_t count = 0;
-  if (scores != NULL && shk_batch_measure(inquiry, SHK_PROBE_CONFIRM)) {
-    for (int side = 0; side < 2; side++) {
-      count = 0;
-      for (size_t i = 0; i < inquiry->batch_count; i++) {
-        if (inquiry->batch[i].outcome != SHK_READING_MISSED) {
-          scores[count++] = shk_score(symptom, &inquiry->batch[i], side);
-        }
-      }
-      medians[side] = shk_median(scores, count);
-    }
-  }
-  free(scores);
-  return count > 0;
-}
-
-/* Pairs `load` members with clear nodes, far from them in number so as not to share a switch. */
-static void seat_crossings(shk_inquiry_t *inquiry, shk_group_t group, uint32_t load,
-                           uint32_t repeat, shk_conclusion_t *charge) {
-  shk_batch_begin(inquiry);
-  for (uint32_t i = 0; i < load; i++) {
-    const uint32_t around =
-        (uint32_t)((((uint64_t)i * inquiry->node_count / load) + repeat) % inquiry->node_count);
-    const shk_reading_t *seat =
-        shk_batch_add(inquiry, group.nodes[(i + repeat) % group.count],
-                      shk_batch_find_partner(inquiry, around, 0, shk_inquiry_is_clear));
-    if (seat != NULL) {
-      shk_conclusion_add_witness(charge, seat->node[1]);
-    }
-  }
-}
-
-/* As many pairs again that cross nothing suspect: within the group, then among the rest. */
-static void seat_controls(shk_inquiry_t *inquiry, const shk_yardstick_t *yardstick,
-                          shk_group_t group, size_t load) {
-  shk_batch_begin(inquiry);
-  for (uint32_t i = 0; i + 1 < group.count && inquiry->batch_count < load; i += 2) {
-    (void)shk_batch_add(inquiry, group.nodes[i], group.nodes[i + 1]);
-  }
-  bool seated = true;
-  while (seated && inquiry->batch_count < load) {
-    seated = shk_batch_add_control(inquiry, yardstick) != NULL;
-  }
-}
-
-/* `allowance` is how many times slower the crossings are meant to be. */
-static bool try_crossings(shk_inquiry_t *inquiry, const shk_yardstick_t *yardstick,
-                          shk_group_t group, uint32_t load, float allowance,
-                          shk_conclusion_t *charge) {
-  shk_trial_t trials[2] = {{.state = SHK_TRIAL_OPEN}, {.state = SHK_TRIAL_OPEN}};
-  for (uint32_t repeat = 0; trials[0].state == SHK_TRIAL_OPEN || trials[1].state == SHK_TRIAL_OPEN;
-       repeat++) {
-    float subject[2] = {0};
-    float control[2] = {0};
-    seat_crossings(inquiry, group, load, repeat, charge);
-    const size_t seated = inquiry->batch_count;
-    if (!measure_medians(inquiry, yardstick->symptom, subject)) {
-      break;
-    }
-    shk_trial_clear_if_good(&trials[0], yardstick, subject[0] * allowance);
-    shk_trial_clear_if_good(&trials[1], yardstick, subject[1] * allowance);
-    seat_controls(inquiry, yardstick, group, seated);
-    if (SHK_MAX(trials[0].state, trials[1].state) == SHK_TRIAL_CLEARED ||
-        !measure_medians(inquiry, yardstick->symptom, control)) {
-      break;
-    }
-    shk_trial_add(&trials[0], yardstick, subject[0], control[0] / allowance);
-    shk_trial_add(&trials[1], yardstick, subject[1], control[1] / allowance);
-  }
-  charge->sending = trials[0].state == SHK_TRIAL_CONFIRMED;
-  charge->receiving = trials[1].state == SHK_TRIAL_CONFIRMED;
-  shk_trial_report(&trials[charge->sending ? 0 : 1], yardstick, charge);
-  return charge->sending || charge->receiving;
-}
-
-/* A switch that has lost one of its uplinks carries a single pair as well as ever. */
+/* A switch that has lost one of its uplinks carries a single pair as well as ever. Where there is a
+ * topology, the trial under load is left to the stage that can compare switches. */
 static shk_conclusion_t try_group(shk_inquiry_t *inquiry, const shk_yardstick_t *yardstick,
                                   shk_group_t group) {
   shk_conclusion_t charge = {.culprit = SHK_CULPRIT_GROUP,
                              .symptom = yardstick->symptom,
                              .nodes = group.nodes,
                              .node_count = group.count};
-  if (try_crossings(inquiry, yardstick, group, 1, 1, &charge)) {
+  const shk_crossing_t alone = {.group = group, .load = 1, .allowance = 1};
+  const shk_crossing_t loaded = {
+      .group = group, .load = group.count, .allowance = (float)inquiry->criteria->oversubscription};
+  if (shk_crossing_try(inquiry, yardstick, &alone, &charge)) {
     charge.proof = SHK_PROOF_ALONE;
-  } else if (yardstick->symptom == SHK_SYMPTOM_BANDWIDTH &&
-             try_crossings(inquiry, yardstick, group, group.count,
-                           (float)inquiry->criteria->oversubscription, &charge)) {
+  } else if (yardstick->symptom == SHK_SYMPTOM_BANDWIDTH && inquiry->criteria->switches == NULL &&
+             shk_crossing_try(inquiry, yardstick, &loaded, &charge)) {
     charge.proof = SHK_PROOF_UNDER_LOAD;
   }
   return charge;
@@ -142,10 +88,11 @@ static uint32_t count_clear(const shk_inquiry_t *inquiry) {
   return count;
 }
 
-void shk_slow_groups_examine(shk_inquiry_t *inquiry, const shk_yardstick_t *yardstick) {
+bool shk_slow_groups_examine(shk_inquiry_t *inquiry, const shk_yardstick_t *yardstick) {
   shk_groups_t list = find_groups(inquiry, yardstick);
   /* When nearly everyone is in some group, the largest has to stand for the healthy. */
   const bool divided = list.count > 0 && count_clear(inquiry) < 2;
+  bool found = false;
   if (divided) {
     set_standing(inquiry, list.groups[0], SHK_STANDING_CLEAR);
   }
@@ -161,6 +108,44 @@ void shk_slow_groups_examine(shk_inquiry_t *inquiry, const shk_yardstick_t *yard
       charge.proof = SHK_PROOF_NONE;
     }
     shk_inquiry_conclude(inquiry, &charge);
+    found = found || charge.proof != SHK_PROOF_NONE;
   }
   shk_groups_free(&list);
+  return found;
+}
+
+/* Each suspect that has not yet had its meetings with the group meets one of its nodes. */
+static bool offer_places(shk_inquiry_t *inquiry, const shk_yardstick_t *yardstick,
+                         shk_conclusion_t *group, uint32_t *offered) {
+  shk_batch_begin(inquiry);
+  for (uint32_t node = 0, seats = 0; node < inquiry->node_count && seats < group->node_count;
+       node++) {
+    if (inquiry->nodes[node].standing == SHK_STANDING_SUSPECT && offered[node] < OFFERS) {
+      offered[node]++;
+      (void)shk_batch_add(inquiry, node, group->nodes[seats++]);
+    }
+  }
+  if (inquiry->batch_count == 0 || !shk_batch_measure(inquiry, SHK_PROBE_RECHECK)) {
+    return false;
+  }
+  for (size_t i = 0; i < inquiry->batch_count; i++) {
+    if (is_fast_enough(yardstick, &inquiry->batch[i])) {
+      shk_inquiry_enlarge(inquiry, group, inquiry->batch[i].node[0]);
+    }
+  }
+  return true;
+}
+
+void shk_slow_groups_adopt(shk_inquiry_t *inquiry, const shk_yardstick_t *yardstick) {
+  uint32_t *offered = shk_inquiry_allocate(inquiry, inquiry->node_count, sizeof *offered);
+  for (size_t i = 0; i < inquiry->diagnosis->count && offered != NULL; i++) {
+    shk_conclusion_t *group = &inquiry->diagnosis->conclusions[i];
+    bool offering = group->culprit == SHK_CULPRIT_GROUP && group->proof != SHK_PROOF_NONE &&
+                    group->symptom == yardstick->symptom;
+    memset(offered, 0, inquiry->node_count * sizeof *offered);
+    while (offering) {
+      offering = offer_places(inquiry, yardstick, group, offered);
+    }
+  }
+  free(offered);
 }

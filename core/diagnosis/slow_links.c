@@ -1,4 +1,3 @@
-#include <math.h>
 #include <stdlib.h>
 
 #include "core/diagnosis/retest.h"
@@ -8,16 +7,15 @@ enum { RECHECK_BATCHES = 8, MOST_TRIALS = 16 };
 
 static bool looks_slow(const shk_inquiry_t *inquiry, const shk_yardstick_t *yardstick,
                        const shk_reading_t *reading) {
-  const float worse =
-      fminf(shk_score(yardstick->symptom, reading, 0), shk_score(yardstick->symptom, reading, 1));
+  const float worse = shk_worse_score(yardstick->symptom, reading);
   return reading->outcome == SHK_READING_DONE && shk_score_is_suspect(yardstick, worse) &&
          shk_inquiry_both_clear(inquiry, reading);
 }
 
 static int worst_first(const void *left, const void *right, void *context) {
   const shk_symptom_t symptom = *(const shk_symptom_t *)context;
-  const float a = fminf(shk_score(symptom, left, 0), shk_score(symptom, left, 1));
-  const float b = fminf(shk_score(symptom, right, 0), shk_score(symptom, right, 1));
+  const float a = shk_worse_score(symptom, left);
+  const float b = shk_worse_score(symptom, right);
   return (a > b) - (a < b);
 }
 
@@ -84,14 +82,9 @@ static void try_link(shk_inquiry_t *inquiry, const shk_yardstick_t *yardstick,
       link.surveyed = score;
     }
   }
-  /* As suspects, its ends cannot be chosen as its control. */
-  inquiry->nodes[link.ends[0]].standing = SHK_STANDING_SUSPECT;
+  /* With one end a suspect, the pair cannot be chosen as its own control. */
   inquiry->nodes[link.ends[1]].standing = SHK_STANDING_SUSPECT;
-  if (inquiry->node_count == 3) {
-    inquiry->nodes[link.ends[0]].standing = SHK_STANDING_CLEAR;
-  }
   shk_retest(inquiry, yardstick, &link, 1);
-  inquiry->nodes[link.ends[0]].standing = SHK_STANDING_CLEAR;
   inquiry->nodes[link.ends[1]].standing = SHK_STANDING_CLEAR;
   if (!shk_case_is_proven(&link) || !an_end_is_to_blame(inquiry, yardstick, &link)) {
     shk_case_close(inquiry, yardstick, &link);

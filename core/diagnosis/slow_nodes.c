@@ -5,7 +5,7 @@
 #include "core/diagnosis/slowness.h"
 
 /* Up to this many suspects are tried alone. More share batches, which bounds the time. */
-enum { BATCHES = 8, CLEAR_NODES_FOR_A_CASE = 3 };
+enum { BATCHES = 8, CLEAR_NODES_FOR_A_CASE = 3, GROUP_PASSES = 2 };
 
 static bool is_in_doubt(const shk_yardstick_t *yardstick, const shk_node_profile_t *node,
                         int side) {
@@ -72,18 +72,40 @@ static void try_suspects(shk_inquiry_t *inquiry, const shk_yardstick_t *yardstic
   free(cases);
 }
 
+/* A node that happened to meet mostly others of its own switch looked well at first. */
+static void nominate_again(shk_inquiry_t *inquiry, const shk_yardstick_t *yardstick,
+                           shk_profile_t *profile) {
+  for (uint32_t node = 0; node < inquiry->node_count; node++) {
+    shk_node_state_t *state = &inquiry->nodes[node];
+    state->standing =
+        state->standing == SHK_STANDING_SUSPECT ? SHK_STANDING_CLEAR : state->standing;
+  }
+  free(profile->nodes);
+  *profile = shk_profile_make(inquiry, yardstick->symptom);
+  if (profile->nodes != NULL) {
+    nominate(inquiry, yardstick, profile->nodes);
+    shk_slow_groups_adopt(inquiry, yardstick);
+  }
+}
+
 shk_yardstick_t shk_slow_nodes_examine(shk_inquiry_t *inquiry, shk_symptom_t symptom) {
-  const shk_profile_t profile = shk_profile_make(inquiry, symptom);
+  shk_profile_t profile = shk_profile_make(inquiry, symptom);
   const shk_yardstick_t yardstick =
       shk_yardstick_make(symptom, profile.reference, inquiry->criteria);
+  if (profile.nodes != NULL) {
+    nominate(inquiry, &yardstick, profile.nodes);
+    for (int pass = 0; pass < GROUP_PASSES && profile.nodes != NULL &&
+                       shk_slow_groups_examine(inquiry, &yardstick);
+         pass++) {
+      nominate_again(inquiry, &yardstick, &profile);
+    }
+  }
+  if (profile.nodes != NULL) {
+    try_suspects(inquiry, &yardstick, profile.nodes);
+  }
   shk_diagnosis_t *diagnosis = inquiry->diagnosis;
   *(symptom == SHK_SYMPTOM_LATENCY ? &diagnosis->typical_latency_ns : &diagnosis->typical_rate) =
       shk_score_figure(symptom, profile.typical);
-  if (profile.nodes != NULL) {
-    nominate(inquiry, &yardstick, profile.nodes);
-    shk_slow_groups_examine(inquiry, &yardstick);
-    try_suspects(inquiry, &yardstick, profile.nodes);
-  }
   free(profile.nodes);
   return yardstick;
 }

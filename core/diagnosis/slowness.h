@@ -11,8 +11,15 @@ SHK_BEGIN_DECLS
 /* Nominates from the survey, and examines groups and then nodes. Returns what it judged by. */
 shk_yardstick_t shk_slow_nodes_examine(shk_inquiry_t *inquiry, shk_symptom_t symptom);
 
-/* Finds the suspects that are fast among themselves. They are suspects no longer. */
-void shk_slow_groups_examine(shk_inquiry_t *inquiry, const shk_yardstick_t *yardstick);
+/* Finds the suspects that are fast among themselves. They are suspects no longer. Returns whether
+ * any such group is slow with the rest. */
+bool shk_slow_groups_examine(shk_inquiry_t *inquiry, const shk_yardstick_t *yardstick);
+
+/* Adds to those groups the suspects that turn out to be fast with one. */
+void shk_slow_groups_adopt(shk_inquiry_t *inquiry, const shk_yardstick_t *yardstick);
+
+/* Loads each switch of the topology, if there is one, and measures the bisection. */
+void shk_slow_switches_examine(shk_inquiry_t *inquiry, const shk_yardstick_t *yardstick);
 
 void shk_slow_links_examine(shk_inquiry_t *inquiry, const shk_yardstick_t *yardstick);
 

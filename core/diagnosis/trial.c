@@ -44,6 +44,10 @@ float shk_score(shk_symptom_t symptom, const shk_reading_t *reading, int side) {
                                           : (float)shk_score_figure(symptom, reading->latency_ns);
 }
 
+float shk_worse_score(shk_symptom_t symptom, const shk_reading_t *reading) {
+  return fminf(shk_score(symptom, reading, 0), shk_score(symptom, reading, 1));
+}
+
 /* The user's floor counts against one part only while its peers are above it. */
 static double line_under(const shk_yardstick_t *yardstick, double peers, double extent) {
   const double line = peers * pow(yardstick->tolerance, extent);
@@ -61,8 +65,7 @@ bool shk_score_is_good(const shk_yardstick_t *yardstick, double score) {
 }
 
 bool shk_reading_is_good(const shk_yardstick_t *yardstick, const shk_reading_t *reading) {
-  return shk_score_is_good(yardstick, fminf(shk_score(yardstick->symptom, reading, 0),
-                                            shk_score(yardstick->symptom, reading, 1)));
+  return shk_score_is_good(yardstick, shk_worse_score(yardstick->symptom, reading));
 }
 
 void shk_trial_clear_if_good(shk_trial_t *trial, const shk_yardstick_t *yardstick, float subject) {

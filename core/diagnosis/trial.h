@@ -22,6 +22,7 @@ shk_yardstick_t shk_yardstick_make(shk_symptom_t symptom, double reference,
 /* Two for bandwidth, where side i is what node[i] sent; one for latency. */
 int shk_symptom_sides(shk_symptom_t symptom);
 float shk_score(shk_symptom_t symptom, const shk_reading_t *reading, int side);
+float shk_worse_score(shk_symptom_t symptom, const shk_reading_t *reading);
 
 /* From a score to bytes a second or nanoseconds, and back. */
 double shk_score_figure(shk_symptom_t symptom, double score);

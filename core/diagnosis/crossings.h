@@ -1,0 +1,24 @@
+/* Trials of the way between a set of nodes and the rest, by one pair or by many at once. */
+#ifndef CORE_DIAGNOSIS_CROSSINGS_H
+#define CORE_DIAGNOSIS_CROSSINGS_H
+
+#include "core/diagnosis/groups.h"
+#include "core/diagnosis/trial.h"
+
+SHK_BEGIN_DECLS
+
+typedef struct {
+  shk_group_t group;
+  uint32_t load; /* how many of its nodes cross at once */
+  /* What it is compared with: as many crossings of this group, or else pairs that cross nothing. */
+  const shk_group_t *peer;
+  float allowance; /* how many times slower than that it is meant to be */
+} shk_crossing_t;
+
+/* Returns whether it is slow, and fills in the charge's directions, figures and witnesses. */
+bool shk_crossing_try(shk_inquiry_t *inquiry, const shk_yardstick_t *yardstick,
+                      const shk_crossing_t *crossing, shk_conclusion_t *charge);
+
+SHK_END_DECLS
+
+#endif
