@@ -3,6 +3,7 @@
 import os
 import shlex
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -15,7 +16,7 @@ GUID = "a088:c203:0012:3456"
 
 
 class Tree:
-    """Eight GPUs where the double has them, an InfiniBand port, and the virtual cluster's NIC."""
+    """Eight GPUs where the double has them, and an InfiniBand NIC whose interface is fab0."""
 
     def __init__(self, root):
         self.root = root
@@ -27,8 +28,7 @@ class Tree:
         self.link("sys/class/infiniband/mlx5_0/device", root / PCI / NIC)
         self.write(PORT, state="4: ACTIVE", rate="400 Gb/sec (4X NDR)", link_layer="InfiniBand")
         self.write(f"{PORT}/gids", **{"0": f"fe80:0000:0000:0000:{GUID}"})
-        self.add_device("0000:30:00.0", "0x8086", "0x020000")
-        self.link("sys/class/net/fab0/device", root / PCI / "0000:30:00.0")
+        self.link("sys/class/net/fab0/device", root / PCI / NIC)
         self.write("sys/class/net/fab0", operstate="up", address=f"mac-{root.name}")
 
     def write(self, folder, **files):
@@ -181,23 +181,41 @@ def test_uncorrected_errors_that_rose_are_a_finding_and_others_a_note(machines, 
     assert any("node02: mlx5_0:1 port_rcv_errors rose by" in n for n in outcome.result["notes"])
 
 
-def test_a_later_finding_gets_its_nic_and_what_rose(machines, on_four):
+def test_a_later_finding_gets_its_nic_its_cause_and_what_rose(machines, on_four):
+    machines.odd.write(f"{PCI}/{NIC}", current_link_width=8)
     machines.odd.make_errors_rise()
     finding = only_finding(on_four("check --inject corrupt:2"))
     assert (finding["fault"], finding["rail"]) == ("corrupt", "fab0")
+    assert "PCIe width is x8" in finding["message"]
     nic = finding["evidence"]["parts"][0]
-    assert (nic["pci_address"], nic["unique_id"]) == ("0000:30:00.0", "mac-node03")
+    assert (nic["pci_address"], nic["unique_id"]) == (NIC, "mac-node03")
     [counter] = finding["evidence"]["counters"]
     assert (counter["counter"], counter["rise"] > 0) == ("port_rcv_errors", True)
 
 
-def test_two_findings_of_one_part_become_one(machines, on_four):
+@pytest.mark.parametrize(
+    ("plant", "words"),
+    [
+        (
+            lambda tree: tree.write("sys/class/infiniband/fab0/ports/1", state="1: DOWN"),
+            "is down, but",
+        ),
+        (lambda tree: tree.remove(f"{PCI}/{NIC}"), "RDMA NIC count is 0"),
+    ],
+    ids=["port-down", "nic-gone"],
+)
+def test_a_nic_that_two_phases_miss_is_one_finding(machines, four, on_four, plant, words):
     for tree in machines.trees.values():
         (tree.root / "sys/class/infiniband/mlx5_0").rename(tree.root / "sys/class/infiniband/fab0")
-    machines.odd.write("sys/class/infiniband/fab0/ports/1", rate="100 Gb/sec (1X NDR)")
-    finding = only_finding(on_four("check --inject corrupt:2"))
-    assert finding["fault"] == "corrupt"
-    assert "link is 100000 Mb/s, but 400000 Mb/s" in finding["message"]
+        tree.remove("sys/class/net")
+    plant(machines.odd)
+    ip = [*four.on("node03"), "ip", "link", "set", "fab0"]
+    subprocess.run([*ip, "down"], check=True, timeout=30)
+    try:
+        finding = only_finding(on_four("check --mode ring --rails fab0"))
+    finally:
+        subprocess.run([*ip, "up"], check=True, timeout=30)
+    assert words in finding["message"].partition("by the inventory")[2]
 
 
 def test_one_local_rank_is_enough(machines):

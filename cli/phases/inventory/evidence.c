@@ -16,6 +16,13 @@ bool shk_evidence_mentions(const shk_finding_t *finding, const char *identity) {
   return strstr(finding->message, identity) != NULL;
 }
 
+const char *shk_evidence_nic(const shk_finding_t *finding) {
+  const json_t *first = json_array_get(json_object_get(finding->evidence, "parts"), 0);
+  const char *address =
+      json_string_value(json_object_get(first, shk_fact_info(SHK_FACT_PCI_ADDRESS)->name));
+  return address == NULL ? "" : address;
+}
+
 void shk_evidence_rail(shk_part_kind_t kind, const char *name, char *rail, size_t size) {
   const bool is_rail = kind == SHK_PART_PORT || kind == SHK_PART_INTERFACE;
   shk_format(rail, size, "%.*s", is_rail ? (int)strcspn(name, ":") : 0, name);

@@ -12,6 +12,9 @@ const shk_part_t *shk_evidence_find_part(const shk_finding_t *finding,
 /* Whether the finding has this PCI address or UUID in its evidence or its message. */
 bool shk_evidence_mentions(const shk_finding_t *finding, const char *identity);
 
+/* The PCI address of the NIC among the finding's "parts", or "". */
+const char *shk_evidence_nic(const shk_finding_t *finding);
+
 /* The part's name as a rail: "mlx5_2" for the port "mlx5_2:1", and "" if it is no port or
  * interface. */
 void shk_evidence_rail(shk_part_kind_t kind, const char *name, char *rail, size_t size);

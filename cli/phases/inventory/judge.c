@@ -88,9 +88,10 @@ static void add_finding(const court_t *court, const shk_difference_t *difference
   write_retest(court, difference, &retest);
   finding.retest = retest.data;
   const size_t index = run->result.finding_count;
+  const bool lacks_nics = difference->kind == SHK_PART_RDMA_NIC && difference->due > 0;
   shk_stock_blame(run, node, &finding);
   shk_text_free(&retest);
-  if (difference->part[0] != '\0' && run->result.finding_count > index) {
+  if ((difference->part[0] != '\0' || lacks_nics) && run->result.finding_count > index) {
     add_suspect(court->stock, index, difference);
   }
 }

@@ -12,7 +12,7 @@ typedef struct {
   bool nvml_failed;
 } shk_packed_inventory_t;
 
-/* A finding of the inventory that is about one part. */
+/* A finding of the inventory that is about one part, or about NICs that are gone. */
 typedef struct {
   size_t finding;
   uint32_t node;

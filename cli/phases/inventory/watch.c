@@ -42,15 +42,26 @@ static void identify(const shk_run_t *run, const shk_stock_t *stock, shk_finding
 }
 
 /* A GPU that is lost where no PCI tree shows it has no address left, only its number. */
-static bool has_same_part(const shk_suspect_t *suspect, const shk_finding_t *own,
-                          const shk_finding_t *later) {
-  if (suspect->kind != SHK_PART_ACCELERATOR) {
-    return own->rail[0] != '\0' && strcmp(own->rail, later->rail) == 0;
-  }
+static bool has_same_gpu(const shk_suspect_t *suspect, const shk_finding_t *own,
+                         const shk_finding_t *later) {
   if (strchr(suspect->name, ':') != NULL) {
     return shk_evidence_mentions(later, suspect->name);
   }
   return later->has_device && later->device == own->device;
+}
+
+/* A NIC that is gone, or a node's only port being down, shows later as a rail or a transport that
+ * the node lacks. */
+static bool has_same_nic(const shk_suspect_t *suspect, const shk_finding_t *own,
+                         const shk_finding_t *later) {
+  const char *nic = shk_evidence_nic(later);
+  const bool lacks_one = later->fault == SHK_FAULT_MISMATCH && !later->has_device &&
+                         later->unit[0] == '\0' && nic[0] == '\0';
+  if (suspect->kind == SHK_PART_PORT) {
+    return strcmp(own->rail, later->rail) == 0 || (lacks_one && later->rail[0] == '\0');
+  }
+  return suspect->kind == SHK_PART_RDMA_NIC &&
+         (own->expected > 0 ? lacks_one : strcmp(nic, suspect->name) == 0);
 }
 
 /* The later finding stays, since it has the figures. */
@@ -59,8 +70,9 @@ static void merge(shk_run_t *run, const shk_suspect_t *suspect, size_t first_lat
   const shk_finding_t *own = &result->findings[suspect->finding];
   for (size_t i = first_later; i < result->finding_count; i++) {
     shk_finding_t *later = &result->findings[i];
-    if (later->kind != SHK_KIND_LINK && accuses(run, later, suspect->node) &&
-        has_same_part(suspect, own, later)) {
+    const bool same = suspect->kind == SHK_PART_ACCELERATOR ? has_same_gpu(suspect, own, later)
+                                                            : has_same_nic(suspect, own, later);
+    if (same && later->kind != SHK_KIND_LINK && accuses(run, later, suspect->node)) {
       char cause[sizeof own->message];
       shk_format(cause, sizeof cause, "%s", own->message);
       shk_format_append(later->message, sizeof later->message, "; by the inventory, %s", cause);
