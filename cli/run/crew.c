@@ -248,6 +248,7 @@ void shk_crew_gather(shk_crew_t *crew, shk_reply_fn *on_reply, void *context) {
     stop_steps(crew);
   }
   crew->on_reply = NULL;
+  crew->reply_context = NULL;
 }
 
 /* Hanging up first could reset a connection before its dismissal has been read. */

@@ -130,11 +130,11 @@ static void count_device(void *count, const char *path, const char *address) {
 
 /* Every real machine has something on its bus; a sandbox shows none of it. */
 void shk_probe_pci(const char *root, shk_inventory_t *inventory) {
-  static const char *const folder = "sys/bus/pci/devices";
+  static const char *const devices = "sys/bus/pci/devices";
   size_t count = 0;
-  shk_sysfs_each(root, folder, count_device, &count);
+  shk_sysfs_each(root, devices, count_device, &count);
   if (count == 0) {
     shk_inventory_set_confined(inventory);
   }
-  shk_sysfs_each(root, folder, add_device, inventory);
+  shk_sysfs_each(root, devices, add_device, inventory);
 }
