@@ -56,7 +56,9 @@ static void blame_hosts(shk_result_t *result, const shk_finding_t *finding) {
   const shk_host_state_t blame = indirect ? SHK_HOST_AFFECTED : SHK_HOST_FAULTY;
   for (uint32_t i = 0; i < finding->host_count; i++) {
     shk_host_t *host = &result->hosts[finding->hosts[i]];
-    host->blame = SHK_MAX(host->blame, blame);
+    if (host->blame < blame) {
+      host->blame = blame;
+    }
   }
 }
 
