@@ -220,6 +220,14 @@ shk_status_t shk_device_wait(shk_device_t *device, shk_error_t *error) {
   return device->status;
 }
 
+shk_status_t shk_device_poll(shk_device_t *device, bool *done, shk_error_t *error) {
+  *done = true;
+  if (device->status == SHK_OK && device->ops->poll != NULL) {
+    device->status = device->ops->poll(device->state, done, &device->error);
+  }
+  return device->status == SHK_OK ? SHK_OK : shk_device_wait(device, error);
+}
+
 shk_status_t shk_device_elapsed(shk_device_t *device, double *seconds, shk_error_t *error) {
   SHK_TRY(shk_device_wait(device, error));
   return device->ops->elapsed(device->state, seconds, error);

@@ -116,6 +116,9 @@ void shk_device_mark(shk_device_t *device, shk_mark_t mark);
  * failed or is gone, SHK_ERR_UNAVAILABLE if the work needed a library that is missing. */
 shk_status_t shk_device_wait(shk_device_t *device, shk_error_t *error);
 
+/* The same without waiting, for a caller that has more to watch. */
+shk_status_t shk_device_poll(shk_device_t *device, bool *done, shk_error_t *error);
+
 /* Waits, and gives the time between the two marks. */
 shk_status_t shk_device_elapsed(shk_device_t *device, double *seconds, shk_error_t *error);
 

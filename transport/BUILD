@@ -17,12 +17,16 @@ shk_library(
     name = "backend",
     srcs = [],
     visibility = ["//transport:__subpackages__"],
-    deps = [":interface"],
+    deps = [
+        ":interface",
+        "//gpu:description",
+    ],
 )
 
 shk_library(
     name = "transport",
     srcs = [
+        "buffer.c",
         "endpoint.c",
         "endpoint.h",
         "perform.c",
@@ -35,11 +39,25 @@ shk_library(
     ],
     deps = [
         ":backend",
+        ":gpu_rails",
         ":interface",
         "//core/base",
+        "//gpu:device",
+        "//gpu/inventory:probe",
         "//transport/fabric",
         "//transport/fabric:shm_files",
         "//transport/mpi:backend",
+        "//transport/nccl:backend",
+    ],
+)
+
+shk_library(
+    name = "gpu_rails",
+    deps = [
+        ":interface",
+        "//core/base",
+        "//gpu:description",
+        "//gpu/inventory",
     ],
 )
 
@@ -53,6 +71,7 @@ shk_test(
     data = ["//:bundled_libraries"],
     env = {"SHAKEDOWN_LIB_DIR": "lib/shakedown"},
     deps = [
+        ":gpu_rails",
         ":rail_match",
         ":transport",
         "//core/base",

@@ -2,6 +2,7 @@
 #ifndef TRANSPORT_BACKEND_H
 #define TRANSPORT_BACKEND_H
 
+#include "gpu/device.h"
 #include "transport/transport.h"
 
 SHK_BEGIN_DECLS
@@ -13,11 +14,19 @@ enum {
 };
 
 struct shk_buffer {
-  void *data;
+  void *data; /* what the back end sends from and receives into */
   size_t size;
-  void *registration; /* the back end's */
+  void *registration; /* the back end's, of `data` */
+  void *host;         /* what the caller works on; `data` too, unless there is a GPU */
+  shk_device_t *gpu;  /* or NULL */
+  uint32_t gpu_index;
+  void *gpu_memory; /* `data` too, unless transfers are staged */
   shk_buffer_t *next;
 };
+
+static inline bool shk_buffer_is_direct(const shk_buffer_t *buffer) {
+  return buffer->gpu != NULL && buffer->data == buffer->gpu_memory;
+}
 
 /* One message: a transfer, or as much of it as the library takes at once. */
 typedef struct shk_piece {
@@ -28,6 +37,8 @@ typedef struct shk_piece {
   void *data;
   size_t length;
   void *registration;
+  bool on_gpu;                /* `data` is not for the host to touch */
+  const shk_buffer_t *staged; /* the buffer, if `data` is only a stop on the way */
   shk_request_t *request;
   struct shk_piece *next_free;
 } shk_piece_t;
@@ -51,10 +62,12 @@ typedef struct {
   size_t piece_bytes; /* the longest message; the same on all ranks */
   size_t crowd;       /* the number of peers at which reopening is wise */
   bool can_sleep;     /* whether poll() can wait for a completion without using the core */
+  bool ordered;       /* see shk_endpoint_is_ordered() */
 } shk_port_t;
 
 typedef struct {
   const char *name;
+  /* Lists NICs as the rails. If asked for device memory and able to, it sets SHK_PATH_DIRECT. */
   shk_status_t (*open)(const shk_transport_config_t *config, shk_transport_info_t *info,
                        void **state, shk_error_t *error);
   void (*close)(void *state, bool together);
@@ -66,7 +79,9 @@ typedef struct {
   shk_status_t (*add_peer)(void *port, const shk_address_t *address, shk_peer_t *out,
                            shk_error_t *error);
 
-  /* Both may be NULL. */
+  /* These three may be NULL. The GPU outlasts the port. SHK_ERR_UNAVAILABLE from registering a
+   * GPU's memory means that transfers must be staged after all. */
+  void (*use_gpu)(void *port, shk_device_t *gpu);
   shk_status_t (*register_buffer)(void *port, shk_buffer_t *buffer, shk_error_t *error);
   void (*deregister_buffer)(shk_buffer_t *buffer);
 
@@ -79,6 +94,11 @@ struct shk_transport {
   const shk_backend_t *backend;
   void *state;
   shk_transport_info_t info;
+  uint32_t nics[SHK_MAX_RAILS]; /* for each rail, the back end's */
+  shk_device_list_t gpus;       /* none with host memory */
+  int64_t gpu_timeout_ns;
+  shk_device_t *anchor; /* keeps a GPU's context, which is slow to make, between endpoints */
+  uint32_t anchored_gpu;
 };
 
 SHK_END_DECLS

@@ -10,6 +10,10 @@ void shk_transport_config_codec(shk_wire_t *wire, void *message) {
   shk_wire_bool(wire, &config->single_host);
   shk_wire_bounded(wire, &config->rank, SHK_MAX_RANKS - 1);
   shk_wire_bounded(wire, &config->ranks, SHK_MAX_RANKS);
+  shk_wire_bool(wire, &config->device_memory);
+  shk_wire_bounded(wire, &config->local_rank, SHK_MAX_RANKS - 1);
+  shk_wire_bounded(wire, &config->local_ranks, SHK_MAX_RANKS);
+  shk_wire_duration(wire, &config->timeout_ns);
 }
 
 void shk_transport_info_codec(shk_wire_t *wire, void *message) {
@@ -20,6 +24,7 @@ void shk_transport_info_codec(shk_wire_t *wire, void *message) {
   shk_wire_text(wire, info->library, sizeof info->library);
   shk_wire_text(wire, info->protocol, sizeof info->protocol);
   shk_wire_text(wire, info->unused_hardware, sizeof info->unused_hardware);
+  SHK_WIRE_ENUM(wire, info->memory, SHK_PATH_COUNT);
   shk_wire_bounded(wire, &info->rail_count, SHK_MAX_RAILS);
   for (uint32_t i = 0; i < info->rail_count; i++) {
     shk_rail_t *rail = &info->rails[i];
@@ -27,6 +32,9 @@ void shk_transport_info_codec(shk_wire_t *wire, void *message) {
     shk_wire_text(wire, rail->subnet, sizeof rail->subnet);
     shk_wire_text(wire, rail->pci, sizeof rail->pci);
     shk_wire_u64(wire, &rail->rated_bits_per_second);
+    shk_wire_text(wire, rail->nic, sizeof rail->nic);
+    shk_wire_bounded(wire, &rail->gpu, SHK_MAX_RAILS - 1);
+    shk_wire_bounded(wire, &rail->turn, SHK_MAX_RAILS - 1);
   }
 }
 

@@ -10,6 +10,33 @@
 /* Closed endpoints whose memory a library may still touch. They last as long as the process. */
 static shk_endpoint_t *_Atomic retired;
 
+static shk_status_t open_gpu(shk_transport_t *transport, uint32_t gpu, shk_endpoint_t *endpoint,
+                             shk_error_t *error) {
+  const shk_device_info_t *info = &transport->gpus.devices[gpu];
+  if (transport->anchor == NULL || transport->anchored_gpu != gpu) {
+    shk_device_close(transport->anchor);
+    transport->anchored_gpu = gpu;
+    SHK_TRY(shk_device_open(info, transport->gpu_timeout_ns, &transport->anchor, error));
+  }
+  endpoint->gpu_index = gpu;
+  endpoint->staged = transport->info.memory == SHK_PATH_STAGED;
+  return shk_device_open(info, transport->gpu_timeout_ns, &endpoint->gpu, error);
+}
+
+static shk_status_t open_port(shk_transport_t *transport, uint32_t rail, shk_endpoint_t *endpoint,
+                              shk_error_t *error) {
+  const shk_backend_t *backend = transport->backend;
+  if (transport->info.memory == SHK_PATH_HOST) {
+    return backend->open_port(transport->state, rail, &endpoint->port, error);
+  }
+  SHK_TRY(open_gpu(transport, transport->info.rails[rail].gpu, endpoint, error));
+  SHK_TRY(backend->open_port(transport->state, transport->nics[rail], &endpoint->port, error));
+  if (backend->use_gpu != NULL) {
+    backend->use_gpu(endpoint->port.state, endpoint->gpu);
+  }
+  return SHK_OK;
+}
+
 shk_status_t shk_endpoint_open(shk_transport_t *transport, uint32_t rail, shk_endpoint_t **out,
                                shk_error_t *error) {
   *out = NULL;
@@ -21,10 +48,10 @@ shk_status_t shk_endpoint_open(shk_transport_t *transport, uint32_t rail, shk_en
     return SHK_FAIL_NO_MEMORY(error);
   }
   endpoint->backend = transport->backend;
-  const shk_status_t status =
-      endpoint->backend->open_port(transport->state, rail, &endpoint->port, error);
+  const shk_status_t status = open_port(transport, rail, endpoint, error);
   if (status != SHK_OK) {
     shk_error_prefix(error, "cannot open %s", transport->info.rails[rail].name);
+    shk_device_close(endpoint->gpu);
     free(endpoint);
     return status;
   }
@@ -72,15 +99,14 @@ bool shk_endpoint_is_crowded(const shk_endpoint_t *endpoint) {
   return endpoint->peer_count >= endpoint->port.crowd;
 }
 
-static void release_buffer(shk_buffer_t *buffer) {
-  (void)munmap(buffer->data, buffer->size);
-  free(buffer);
+bool shk_endpoint_is_ordered(const shk_endpoint_t *endpoint) {
+  return endpoint->port.ordered;
 }
 
 /* The addresses stay valid, so a late write is harmless, but the pages go back to the system. */
 static void retire(shk_endpoint_t *endpoint) {
   for (const shk_buffer_t *buffer = endpoint->buffers; buffer != NULL; buffer = buffer->next) {
-    (void)madvise(buffer->data, buffer->size, MADV_DONTNEED);
+    (void)madvise(buffer->host, buffer->size, MADV_DONTNEED);
   }
   endpoint->next_retired = atomic_exchange(&retired, endpoint);
 }
@@ -92,64 +118,17 @@ void shk_endpoint_close(shk_endpoint_t *endpoint) {
   free(endpoint->peers);
   endpoint->peers = NULL;
   const bool abandoned = endpoint->in_flight > 0 || endpoint->failure != SHK_OK;
-  if (!endpoint->backend->close_port(endpoint->port.state, endpoint->buffers, abandoned)) {
+  /* Freeing memory on a GPU that still has work would block. */
+  if (!endpoint->backend->close_port(endpoint->port.state, endpoint->buffers, abandoned) ||
+      (endpoint->gpu != NULL && shk_device_wait(endpoint->gpu, NULL) != SHK_OK)) {
     retire(endpoint);
     return;
   }
   while (endpoint->buffers != NULL) {
     shk_buffer_t *buffer = endpoint->buffers;
     endpoint->buffers = buffer->next;
-    release_buffer(buffer);
+    shk_buffer_release(buffer);
   }
+  shk_device_close(endpoint->gpu);
   free(endpoint);
-}
-
-shk_status_t shk_buffer_create(shk_endpoint_t *endpoint, size_t size, shk_buffer_t **out,
-                               shk_error_t *error) {
-  *out = NULL;
-  shk_buffer_t *buffer = calloc(1, sizeof *buffer);
-  if (buffer == NULL) {
-    return SHK_FAIL_NO_MEMORY(error);
-  }
-  buffer->size = SHK_MAX(size, 1);
-  /* Populated, so that no page fault falls inside a measurement. */
-  buffer->data = mmap(NULL, buffer->size, PROT_READ | PROT_WRITE,
-                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
-  if (buffer->data == MAP_FAILED) {
-    free(buffer);
-    return SHK_FAIL(error, SHK_ERR_NO_MEMORY, "no memory for a buffer of %zu bytes", size);
-  }
-  /* After a fork, copy-on-write would move the pages from under the NIC. */
-  (void)madvise(buffer->data, buffer->size, MADV_DONTFORK);
-  if (endpoint->backend->register_buffer != NULL) {
-    const shk_status_t status =
-        endpoint->backend->register_buffer(endpoint->port.state, buffer, error);
-    if (status != SHK_OK) {
-      release_buffer(buffer);
-      return status;
-    }
-  }
-  buffer->next = endpoint->buffers;
-  endpoint->buffers = buffer;
-  *out = buffer;
-  return SHK_OK;
-}
-
-void *shk_buffer_data(const shk_buffer_t *buffer) {
-  return buffer->data;
-}
-
-void shk_buffer_destroy(shk_endpoint_t *endpoint, shk_buffer_t *buffer) {
-  if (buffer == NULL) {
-    return;
-  }
-  shk_buffer_t **link = &endpoint->buffers;
-  while (*link != buffer) {
-    link = &(*link)->next;
-  }
-  *link = buffer->next;
-  if (endpoint->backend->deregister_buffer != NULL) {
-    endpoint->backend->deregister_buffer(buffer);
-  }
-  release_buffer(buffer);
 }

@@ -1,4 +1,4 @@
-/* The inside of an endpoint, shared by endpoint.c, which owns it, and transfer.c, which uses it. */
+/* The inside of an endpoint, shared by the files that make it, its buffers and its transfers. */
 #ifndef TRANSPORT_ENDPOINT_H
 #define TRANSPORT_ENDPOINT_H
 
@@ -17,6 +17,9 @@ typedef struct {
 struct shk_endpoint {
   const shk_backend_t *backend;
   shk_port_t port;
+  shk_device_t *gpu; /* NULL with host memory */
+  uint32_t gpu_index;
+  bool staged;
   shk_buffer_t *buffers;
   shk_known_peer_t *peers;
   size_t peer_count;
@@ -36,5 +39,11 @@ struct shk_endpoint {
   shk_piece_t pieces[SHK_MAX_PIECES];
   shk_endpoint_t *next_retired;
 };
+
+/* Gives back its memory. It must be neither registered nor in the endpoint's list. */
+void shk_buffer_release(shk_buffer_t *buffer);
+
+/* Copies a staged piece from the GPU before it is sent, or to the GPU once it has arrived. */
+shk_status_t shk_piece_stage(const shk_piece_t *piece, shk_error_t *error);
 
 #endif

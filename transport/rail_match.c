@@ -12,6 +12,7 @@ typedef struct {
 /* For each of the cluster's rails, one node's NIC. */
 typedef struct {
   uint8_t nic[SHK_MAX_RAILS];
+  uint8_t gpu[SHK_MAX_RAILS];
 } pairing_t;
 
 struct shk_rail_match {
@@ -31,7 +32,15 @@ static const char *pci_of(const shk_rail_t *rail) {
   return rail->pci;
 }
 static const char *name_of(const shk_rail_t *rail) {
-  return rail->name;
+  return rail->nic[0] != '\0' ? rail->nic : rail->name;
+}
+static const char *any_key(const shk_rail_t *rail) {
+  (void)rail;
+  return "any";
+}
+
+static bool are_alike(key_fn *key, const shk_rail_t *a, const shk_rail_t *b) {
+  return a->turn == b->turn && strcmp(key(a), key(b)) == 0;
 }
 
 shk_status_t shk_rail_match_create(uint32_t nodes, shk_rail_match_t **out, shk_error_t *error) {
@@ -57,20 +66,20 @@ static uint32_t pair_by(key_fn *key, const shk_rail_match_t *match,
                         const shk_transport_info_t *info, pairing_t *pairing) {
   uint32_t paired = 0;
   for (uint32_t nic = 0; nic < info->rail_count; nic++) {
-    const char *value = key(&info->rails[nic]);
+    const shk_rail_t *own = &info->rails[nic];
     uint32_t nics = 0;
     uint32_t rails = 0;
     uint32_t found = 0;
     for (uint32_t other = 0; other < info->rail_count; other++) {
-      nics += strcmp(key(&info->rails[other]), value) == 0 ? 1 : 0;
+      nics += are_alike(key, &info->rails[other], own) ? 1 : 0;
     }
     for (uint32_t rail = 0; rail < match->count; rail++) {
-      if (pairing->nic[rail] == SHK_NO_RAIL && strcmp(key(&match->rails[rail].rail), value) == 0) {
+      if (pairing->nic[rail] == SHK_NO_RAIL && are_alike(key, &match->rails[rail].rail, own)) {
         rails++;
         found = rail;
       }
     }
-    if (value[0] != '\0' && nics == 1 && rails == 1 && !is_paired(pairing, nic)) {
+    if (key(own)[0] != '\0' && nics == 1 && rails == 1 && !is_paired(pairing, nic)) {
       pairing->nic[found] = (uint8_t)nic;
       paired++;
     }
@@ -88,9 +97,7 @@ static void pair(const shk_rail_match_t *match, const shk_transport_info_t *info
     *pairing = by_name;
   }
   (void)pair_by(name_of, match, info, pairing);
-  if (match->count == 1 && info->rail_count == 1) {
-    pairing->nic[0] = 0;
-  }
+  (void)pair_by(any_key, match, info, pairing);
 }
 
 static void join(cluster_rail_t *rail, const shk_rail_t *nic) {
@@ -136,6 +143,7 @@ shk_status_t shk_rail_match_add(shk_rail_match_t *match, uint32_t node,
   for (uint32_t rail = 0; rail < match->count; rail++) {
     if (pairing->nic[rail] != SHK_NO_RAIL) {
       join(&match->rails[rail], &info->rails[pairing->nic[rail]]);
+      pairing->gpu[rail] = (uint8_t)info->rails[pairing->nic[rail]].gpu;
     }
   }
   sort_by_name(match);
@@ -156,4 +164,8 @@ uint32_t shk_rail_match_nodes(const shk_rail_match_t *match, uint32_t rail) {
 
 uint32_t shk_rail_match_local(const shk_rail_match_t *match, uint32_t node, uint32_t rail) {
   return match->nodes[node].nic[match->by_name[rail]];
+}
+
+uint32_t shk_rail_match_gpu(const shk_rail_match_t *match, uint32_t node, uint32_t rail) {
+  return match->nodes[node].gpu[match->by_name[rail]];
 }

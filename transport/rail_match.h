@@ -1,7 +1,8 @@
 /* Which NIC of each node belongs to which of the cluster's rails.
  *
  * A node's NICs are matched by subnet where that tells them apart, the rest by PCI position or by
- * name, and never by their order. Nodes that have one NIC each always match. */
+ * name, and never by their order. Nodes that have one NIC each always match. GPUs that share
+ * a NIC are matched by their turn at it. */
 #ifndef TRANSPORT_RAIL_MATCH_H
 #define TRANSPORT_RAIL_MATCH_H
 
@@ -33,6 +34,9 @@ uint32_t shk_rail_match_nodes(const shk_rail_match_t *match, uint32_t rail);
 
 /* The index in that node's own list, for shk_endpoint_open(), or SHK_NO_RAIL. */
 uint32_t shk_rail_match_local(const shk_rail_match_t *match, uint32_t node, uint32_t rail);
+
+/* With device memory: the GPU that the node has on a rail of its own. */
+uint32_t shk_rail_match_gpu(const shk_rail_match_t *match, uint32_t node, uint32_t rail);
 
 SHK_END_DECLS
 

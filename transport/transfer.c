@@ -50,6 +50,13 @@ static void poll_port(shk_endpoint_t *endpoint, int sleep_ms) {
                                    done.lengths[i], piece->length);
       continue;
     }
+    if (piece->receiving && piece->staged != NULL) {
+      const shk_status_t status = shk_piece_stage(piece, &endpoint->failure_text);
+      if (status != SHK_OK) {
+        endpoint->failure = status;
+        continue;
+      }
+    }
     piece->request->pieces_left--;
     endpoint->in_flight--;
     endpoint->completed++;
@@ -210,7 +217,10 @@ static shk_status_t post(shk_endpoint_t *endpoint, const shk_transfer_t *transfe
     if (transfer->buffer != NULL) {
       piece.data = (char *)transfer->buffer->data + transfer->offset + posted;
       piece.registration = transfer->buffer->registration;
+      piece.on_gpu = shk_buffer_is_direct(transfer->buffer);
+      piece.staged = transfer->buffer->gpu != NULL && !piece.on_gpu ? transfer->buffer : NULL;
     }
+    SHK_TRY(piece.staged != NULL && !receiving ? shk_piece_stage(&piece, error) : SHK_OK);
     post_piece(endpoint, &piece, patience);
     SHK_TRY(outcome(endpoint, error));
     posted += piece.length;

@@ -30,10 +30,22 @@ typedef struct {
   char subnet[SHK_RAIL_NAME_SIZE]; /* "10.232.0.0/24", or "" */
   char pci[16];                    /* "0000:1a:00.0", or "" */
   uint64_t rated_bits_per_second;  /* 0 if not known */
+  /* With device memory, a rail is one GPU's way out, and its name is as in "mlx5_2/gpu3". */
+  char nic[SHK_RAIL_NAME_SIZE]; /* the name without the GPU; "" with host memory */
+  uint32_t gpu;
+  uint32_t turn; /* among the rails that share the NIC */
 } shk_rail_t;
 
+typedef enum {
+  SHK_PATH_HOST,
+  SHK_PATH_DIRECT, /* the library reads and writes the GPU's memory */
+  SHK_PATH_STAGED, /* it cannot, so each transfer includes a copy to or from the host */
+} shk_memory_path_t;
+
+enum { SHK_PATH_COUNT = SHK_PATH_STAGED + 1 };
+
 typedef struct {
-  char backend[16];  /* "fabric" or "mpi" */
+  char backend[16];  /* "fabric", "mpi" or "nccl" */
   char provider[64]; /* "tcp", "verbs;ofi_rxm", "Open MPI" */
   char version[64];  /* of the library: "2.6", "5.0.11" */
   char library[256]; /* the file that was loaded */
@@ -42,6 +54,7 @@ typedef struct {
   /* Why RDMA hardware that is present is not among the rails, or "". Always "" if the user named
    * the provider. */
   char unused_hardware[256];
+  shk_memory_path_t memory;
   uint32_t rail_count; /* at least 1 */
   shk_rail_t rails[SHK_MAX_RAILS];
 } shk_transport_info_t;
@@ -55,6 +68,12 @@ typedef struct {
   bool single_host; /* all ranks are on this host, so nothing need leave it: shm, or loopback */
   uint32_t rank;
   uint32_t ranks;
+
+  /* Each GPU gets a rail, starting with this rank's own; on a single host, only that one. */
+  bool device_memory;
+  uint32_t local_rank; /* among the ranks of its node; it chooses that GPU */
+  uint32_t local_ranks;
+  int64_t timeout_ns; /* no wait for a GPU, or for NCCL to let go, takes more than half of it */
 } shk_transport_config_t;
 
 typedef struct {
@@ -86,8 +105,8 @@ typedef struct {
 } shk_transfer_t;
 
 /* Loads the library, the site's copy first, and finds the rails. SHK_ERR_UNAVAILABLE if the
- * library, the provider or every named rail is missing. For MPI, all ranks must call this
- * together, once in a process's life, and it may block for as long as MPI_Init does. */
+ * library, the provider, every named rail or a needed GPU is missing. For MPI, all ranks must call
+ * this together, once in a process's life, and it may block for as long as MPI_Init does. */
 shk_status_t shk_transport_open(const shk_transport_config_t *config, shk_transport_t **out,
                                 shk_error_t *error);
 const shk_transport_info_t *shk_transport_info(const shk_transport_t *transport);
@@ -111,6 +130,10 @@ shk_status_t shk_endpoint_add_peer(shk_endpoint_t *endpoint, const shk_address_t
 /* Whether reopening the endpoint would be wise, since it holds memory for many past peers. */
 bool shk_endpoint_is_crowded(const shk_endpoint_t *endpoint);
 
+/* Whether tags are ignored, as by NCCL. Transfers then match in the order posted, and none starts
+ * until those that were posted before the last wait have ended. */
+bool shk_endpoint_is_ordered(const shk_endpoint_t *endpoint);
+
 /* Also the only way to give up on a transfer: after any failed post or wait, close the endpoint,
  * open another and publish its address. Never blocks. Releases the buffers and requests, or keeps
  * them out of reach where the library might still touch them. Accepts NULL. */
@@ -119,7 +142,21 @@ void shk_endpoint_close(shk_endpoint_t *endpoint);
 /* Page-aligned memory, registered with the endpoint, which releases it on closing. */
 shk_status_t shk_buffer_create(shk_endpoint_t *endpoint, size_t size, shk_buffer_t **out,
                                shk_error_t *error);
+
+/* The same in the memory of the rail's GPU, with a copy on the host for the caller to work on.
+ * Transfers use the GPU's. */
+shk_status_t shk_buffer_create_on_gpu(shk_endpoint_t *endpoint, size_t size, shk_buffer_t **out,
+                                      shk_error_t *error);
+
+/* Always the host's memory. */
 void *shk_buffer_data(const shk_buffer_t *buffer);
+
+/* These copy part of a buffer to the GPU or from it, and wait. For a buffer in host memory they do
+ * nothing. On an ordered endpoint, no transfer may be in flight. */
+shk_status_t shk_buffer_upload(const shk_buffer_t *buffer, size_t offset, size_t length,
+                               shk_error_t *error);
+shk_status_t shk_buffer_download(const shk_buffer_t *buffer, size_t offset, size_t length,
+                                 shk_error_t *error);
 
 /* Releases it early. No transfer may be using it. Accepts NULL. */
 void shk_buffer_destroy(shk_endpoint_t *endpoint, shk_buffer_t *buffer);

@@ -18,6 +18,7 @@
 #include "transport/fabric/selection.h"
 #include "transport/fabric/shm_files.h"
 #include "transport/fabric/sockets.h"
+#include "transport/gpu_rails.h"
 #include "transport/mpi/locate.h"
 #include "transport/mpi/tags.h"
 #include "transport/rail_match.h"
@@ -397,11 +398,67 @@ void ExpectRoundTrip(shk_codec_fn *codec, Message &message) {
 
 TEST(Transport, CodecsKeepEveryField) {
   static shk_transport_config_t config = {"a", "b", "c", "d", true, 1, 2};
-  static shk_transport_info_t info = {"a", "b", "c", "d", "e", "f", 2, {{"g"}, {"h", "i", "j", 3}}};
+  static shk_transport_info_t info = {
+      "a", "b", "c", "d", "e", "f", SHK_PATH_STAGED, 2, {{"g"}, {"h", "i", "j", 3, "k", 4, 5}}};
   static shk_address_t address = {3, {1, 0, 2}};
   ExpectRoundTrip(shk_transport_config_codec, config);
   ExpectRoundTrip(shk_transport_info_codec, info);
   ExpectRoundTrip(shk_address_codec, address);
+}
+
+// Two NICs, and a GPU for each letter of `nearest`: near NIC a, b or the unused c, or ? if unknown.
+shk_transport_info_t RailsForGpus(const std::string &nearest, shk_transport_config_t config = {}) {
+  shk_transport_info_t info = {.rail_count = 2, .rails = {{"ib0", "", "a"}, {"ib1", "", "b"}}};
+  shk_device_list_t gpus = {};
+  shk_inventory_t inventory = {};
+  for (const char nic : nearest) {
+    shk_device_info_t &gpu = gpus.devices[gpus.count];
+    gpu.index = gpus.count++;
+    shk_format(gpu.bus_id, sizeof gpu.bus_id, "0000:1%u:00.0", gpu.index);
+    if (nic != '?') {
+      shk_part_set_text(shk_inventory_add(&inventory, SHK_PART_ACCELERATOR, gpu.bus_id),
+                        SHK_FACT_NEAREST_NIC, std::string(1, nic).c_str());
+    }
+  }
+  uint32_t nics[SHK_MAX_RAILS];
+  shk_gpu_rails_lay(&config, &gpus, &inventory, &info, nics);
+  shk_inventory_free(&inventory);
+  return info;
+}
+
+TEST(GpuRails, GiveEachGpuItsNearestNicOrAFairShare) {
+  const struct {
+    const char *nearest;
+    shk_transport_config_t config;
+    const char *rails;
+  } rows[] = {
+      {"bbaa", {}, "ib1/gpu0 ib1/gpu1 ib0/gpu2 ib0/gpu3 "},
+      {"???", {}, "ib0/gpu0 ib1/gpu1 ib0/gpu2 "},
+      {"ac", {}, "ib0/gpu0 ib1/gpu1 "},
+      {"ab", {.local_rank = 1}, "ib1/gpu1 ib0/gpu0 "},
+      {"ab", {.single_host = true, .local_rank = 3}, "ib1 "},
+  };
+  for (const auto &row : rows) {
+    const shk_transport_info_t info = RailsForGpus(row.nearest, row.config);
+    std::string rails;
+    for (uint32_t i = 0; i < info.rail_count; i++) {
+      rails += info.rails[i].name + std::string(" ");
+    }
+    EXPECT_EQ(rails, row.rails) << row.nearest;
+  }
+}
+
+TEST(GpuRails, AreMatchedByNicThoughAMissingGpuShiftsTheNumbers) {
+  const shk_transport_info_t whole = RailsForGpus("aabb"), short_of_one = RailsForGpus("abb");
+  shk_rail_match_t *match = nullptr;
+  ASSERT_EQ(shk_rail_match_create(2, &match, nullptr), SHK_OK);
+  EXPECT_EQ(shk_rail_match_add(match, 0, &whole, nullptr), SHK_OK);
+  EXPECT_EQ(shk_rail_match_add(match, 1, &short_of_one, nullptr), SHK_OK);
+  EXPECT_EQ(shk_rail_match_count(match), 4U);
+  EXPECT_EQ(shk_rail_match_local(match, 1, 1), SHK_NO_RAIL);
+  EXPECT_EQ(shk_rail_match_gpu(match, 0, 3), 3U);
+  EXPECT_EQ(shk_rail_match_gpu(match, 1, 3), 2U);
+  shk_rail_match_destroy(match);
 }
 
 }  // namespace

@@ -24,3 +24,12 @@ shk_e2e_test(
 )
 
 shk_e2e_test(name = "launch_test")
+
+shk_e2e_test(
+    name = "nccl_test",
+    data = [
+        "//gpu/cuda/double",
+        "//transport/fabric/strict:libfabric.so.1",
+        "//transport/nccl/double:libnccl.so.2",
+    ],
+)

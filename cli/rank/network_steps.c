@@ -9,6 +9,8 @@ static shk_status_t open_transport(shk_worker_t *worker, const shk_body_t *body,
   if (worker->transport != NULL) {
     return SHK_FAIL(error, SHK_ERR_INVALID, "the transport is open already");
   }
+  /* NCCL's own threads move the data, and would inherit a single core. */
+  step.exclusive = step.exclusive && strcmp(step.config.backend, "nccl") != 0;
   worker->pin = (shk_pin_t){.numa = step.has_numa ? (int32_t)step.numa : -1,
                             .slot = step.slot,
                             .exclusive = step.exclusive};

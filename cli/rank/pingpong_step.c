@@ -16,7 +16,9 @@ static shk_status_t provide_buffer(shk_worker_t *worker, size_t size, shk_error_
     return SHK_FAIL(error, SHK_ERR_NO_MEMORY, "these sizes need %s of memory, and %s is free",
                     shk_size_phrase(size).text, shk_size_phrase(available).text);
   }
-  SHK_TRY(shk_buffer_create(worker->endpoint, size, &worker->buffer, error));
+  const bool on_host = shk_transport_info(worker->transport)->memory == SHK_PATH_HOST;
+  SHK_TRY((on_host ? shk_buffer_create : shk_buffer_create_on_gpu)(worker->endpoint, size,
+                                                                   &worker->buffer, error));
   worker->buffer_size = size;
   /* Page faults would otherwise count against the first partner. */
   memset(shk_buffer_data(worker->buffer), 0, size);

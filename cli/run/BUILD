@@ -42,6 +42,10 @@ shk_library(
 
 shk_library(
     name = "network",
+    srcs = [
+        "gpu_findings.c",
+        "network.c",
+    ],
     deps = [
         ":roster",
         ":run",

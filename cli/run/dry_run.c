@@ -1,5 +1,7 @@
 #include "cli/run/dry_run.h"
 
+#include <string.h>
+
 #include "cli/console.h"
 #include "core/report/formats.h"
 
@@ -28,11 +30,14 @@ static void add_json(const shk_settings_t *settings, const shk_placement_t *plac
   for (uint32_t i = 0; i < settings->sizes.count; i++) {
     (void)json_array_append_new(sizes, json_integer((json_int_t)settings->sizes.bytes[i]));
   }
-  json_t *root = json_pack("{s:s, s:o, s:I, s:s, s:s, s:o, s:o}", "command",
-                           shk_command_name(settings->command), "hosts", hosts, "ranks",
-                           (json_int_t)placement->ranks, "launcher", placement->launcher,
-                           "transport", placement->for_mpi ? "mpi" : "fabric", "sizes", sizes,
-                           "settings", shk_settings_json(settings));
+  json_t *root =
+      json_pack("{s:s, s:o, s:I, s:s, s:s, s:o, s:o}", "command",
+                shk_command_name(settings->command), "hosts", hosts, "ranks",
+                (json_int_t)placement->ranks, "launcher", placement->launcher, "transport",
+                placement->for_mpi                         ? "mpi"
+                : strcmp(settings->transport, "nccl") == 0 ? "nccl"
+                                                           : "fabric",
+                "sizes", sizes, "settings", shk_settings_json(settings));
   shk_json_append(root, out);
   json_decref(root);
 }

@@ -24,11 +24,27 @@ typedef struct {
   shk_error_t unused_hardware;
 } opening_t;
 
-static void describe(const shk_transport_info_t *info, char *text, size_t size) {
-  if (strcmp(info->backend, "mpi") == 0) {
+static const struct {
+  const char *memory;
+  const char *phrase;
+} paths[SHK_PATH_COUNT] = {
+    [SHK_PATH_HOST] = {"host", "host memory"},
+    [SHK_PATH_DIRECT] = {"device", "device memory"},
+    [SHK_PATH_STAGED] = {"device", "device memory, staged through the host"},
+};
+
+static void describe_library(const shk_transport_info_t *info, char *text, size_t size) {
+  if (strcmp(info->backend, "fabric") != 0) {
     shk_format(text, size, "%s %s", info->provider, info->version);
   } else {
     shk_format(text, size, "libfabric %s, %s", info->version, info->provider);
+  }
+}
+
+static void describe(const shk_transport_info_t *info, char *text, size_t size) {
+  describe_library(info, text, size);
+  if (info->memory != SHK_PATH_HOST) {
+    shk_format_append(text, size, " with %s", paths[info->memory].phrase);
   }
 }
 
@@ -80,12 +96,17 @@ static shk_open_step_t open_step_for(const shk_run_t *run) {
   const shk_settings_t *settings = run->settings;
   shk_open_step_t step = {
       .config = {.single_host = run->loopback_only || run->roster.single_node,
-                 .ranks = run->crew.size},
+                 .ranks = run->crew.size,
+                 .device_memory =
+                     settings->memory != NULL && strcmp(settings->memory, "device") == 0,
+                 .timeout_ns = run->crew.timeout_ns},
       .has_numa = settings->where.numa >= 0,
       .numa = (uint32_t)SHK_MAX(settings->where.numa, 0),
   };
   shk_format(step.config.backend, sizeof step.config.backend, "%s",
-             run->placement->for_mpi ? "mpi" : "fabric");
+             run->placement->for_mpi                    ? "mpi"
+             : strcmp(settings->transport, "nccl") == 0 ? "nccl"
+                                                        : "fabric");
   shk_format(step.config.provider, sizeof step.config.provider, "%s", settings->provider);
   shk_format(step.config.rails, sizeof step.config.rails, "%s", settings->rails);
   return step;
@@ -94,7 +115,7 @@ static shk_open_step_t open_step_for(const shk_run_t *run) {
 /* `keys` is scratch here. */
 static shk_status_t order_opening(shk_run_t *run, uint64_t *keys, shk_error_t *error) {
   shk_crew_t *crew = &run->crew;
-  uint32_t *slots = calloc(2 * (size_t)crew->size, sizeof *slots);
+  uint32_t *slots = calloc(4 * (size_t)crew->size, sizeof *slots);
   if (slots == NULL) {
     return SHK_FAIL_NO_MEMORY(error);
   }
@@ -102,11 +123,21 @@ static shk_status_t order_opening(shk_run_t *run, uint64_t *keys, shk_error_t *e
   for (uint32_t rank = 0; rank < crew->size; rank++) {
     keys[rank] = crew->members[rank].cpu_set;
   }
-  const shk_status_t status = shk_number_sharers(keys, crew->size, slots, sharers, error);
+  shk_status_t status = shk_number_sharers(keys, crew->size, slots, sharers, error);
   shk_open_step_t step = open_step_for(run);
+  uint32_t *local_rank = sharers + crew->size;
+  uint32_t *local_ranks = local_rank + crew->size;
+  for (uint32_t rank = 0; rank < crew->size; rank++) {
+    keys[rank] = step.config.single_host ? 1 : 1 + (uint64_t)run->roster.host_of_rank[rank];
+  }
+  if (status == SHK_OK) {
+    status = shk_number_sharers(keys, crew->size, local_rank, local_ranks, error);
+  }
   for (uint32_t rank = 0; rank < crew->size && status == SHK_OK; rank++) {
     keys[rank] = NO_ANSWER;
     step.config.rank = rank;
+    step.config.local_rank = local_rank[rank];
+    step.config.local_ranks = local_ranks[rank];
     step.slot = slots[rank];
     step.exclusive = sharers[rank] <= crew->members[rank].cores;
     shk_crew_order(crew, rank, SHK_STEP_OPEN, shk_open_step_codec, &step,
@@ -199,7 +230,7 @@ static void record(shk_run_t *run) {
   const shk_transport_info_t *info = &network->info;
   char *carrier = run->result.carrier;
   json_t *rails = json_array();
-  describe(info, carrier, sizeof run->result.carrier);
+  describe_library(info, carrier, sizeof run->result.carrier);
   for (uint32_t i = 0; i < network->rail_count; i++) {
     const char *name = shk_network_rail(network, i)->name;
     if (strcmp(name, info->backend) != 0 && strcmp(name, info->provider) != 0) {
@@ -207,12 +238,13 @@ static void record(shk_run_t *run) {
     }
     (void)json_array_append_new(rails, shk_json_text(name));
   }
-  shk_format_append(carrier, sizeof run->result.carrier, "; host memory");
+  shk_format_append(carrier, sizeof run->result.carrier, "; %s", paths[info->memory].phrase);
   shk_result_set_section(
       &run->result, "transport",
-      json_pack("{s:o, s:o, s:o, s:o, s:o}", "backend", shk_json_text(info->backend), "provider",
-                shk_json_text(info->provider), "version", shk_json_text(info->version), "library",
-                shk_json_text(info->library), "rails", rails));
+      json_pack("{s:o, s:o, s:o, s:o, s:o, s:s, s:b}", "backend", shk_json_text(info->backend),
+                "provider", shk_json_text(info->provider), "version", shk_json_text(info->version),
+                "library", shk_json_text(info->library), "rails", rails, "memory",
+                paths[info->memory].memory, "staged", info->memory == SHK_PATH_STAGED));
 }
 
 static shk_status_t choose_rails(shk_run_t *run, shk_error_t *error) {
@@ -220,7 +252,7 @@ static shk_status_t choose_rails(shk_run_t *run, shk_error_t *error) {
   for (uint32_t matched = 0; matched < shk_rail_match_count(run->network->match); matched++) {
     consider_rail(run, matched);
   }
-  shk_result_merge_rails(&run->result, first_finding, run->network->rail_count);
+  shk_network_merge_findings(run, first_finding);
   record(run);
   return run->network->rail_count > 0
              ? SHK_OK

@@ -26,6 +26,9 @@ const shk_rail_t *shk_network_rail(const shk_network_t *network, uint32_t rail);
 /* Orders a rank that it reaches to open a new endpoint there. The reply is a shk_address_t. */
 void shk_network_attach(shk_run_t *run, uint32_t rank, uint32_t rail);
 
+/* Makes one finding of those from `first` on that have one cause, and names their GPUs. */
+void shk_network_merge_findings(shk_run_t *run, size_t first);
+
 /* Accepts NULL. */
 void shk_network_free(shk_network_t *network);
 

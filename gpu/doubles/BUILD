@@ -9,3 +9,11 @@ shk_library(
     name = "scenario",
     deps = ["//core/base"],
 )
+
+shk_library(
+    name = "dma",
+    testonly = True,
+    srcs = [],
+    visibility = ["//:gpu_and_above"],
+    deps = ["//core/base"],
+)

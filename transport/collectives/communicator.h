@@ -29,7 +29,8 @@ static inline uint32_t shk_group_steps(uint32_t ranks) {
   return (ranks + SHK_TAGS_PER_STEP - 1) / SHK_TAGS_PER_STEP;
 }
 
-/* A place in memory that a communicator allocated. */
+/* A place in memory that a communicator allocated. `data` is the host's; see shk_buffer_upload().
+ */
 typedef struct {
   shk_buffer_t *buffer;
   uint8_t *data;
@@ -67,6 +68,10 @@ typedef shk_status_t shk_communicator_create_fn(shk_endpoint_t *endpoint, const 
 static inline shk_region_t shk_region_at(shk_region_t region, size_t offset) {
   region.data += offset;
   return region;
+}
+
+static inline size_t shk_region_offset(shk_region_t region) {
+  return (size_t)(region.data - (const uint8_t *)shk_buffer_data(region.buffer));
 }
 
 SHK_END_DECLS

@@ -17,6 +17,9 @@ typedef struct {
   shk_libfabric_t library;
   shk_candidates_t candidates;
   shk_selection_t selection;
+  struct fi_info *hmem_entries;
+  struct fi_info *entries[SHK_MAX_RAILS]; /* that the rails are opened with */
+  bool takes_gpu_memory;
 } fabric_t;
 
 /* Before 1.18, tcp runs under ofi_rxm, whose defaults suit verbs: 100 MB of buffers, a handshake
@@ -78,10 +81,36 @@ static void describe(const fabric_t *fabric, shk_transport_info_t *info) {
   (void)shk_copy_text(info->provider, sizeof info->provider, selection->rails[0]->provider);
   (void)shk_copy_text(info->unused_hardware, sizeof info->unused_hardware,
                       selection->unused_hardware);
-  describe_protocol(selection->rails[0]->entry, version, info);
+  describe_protocol(fabric->entries[0], version, info);
+  info->memory = fabric->takes_gpu_memory ? SHK_PATH_DIRECT : SHK_PATH_HOST;
   info->rail_count = selection->count;
   for (uint32_t i = 0; i < selection->count; i++) {
     info->rails[i] = selection->rails[i]->rail;
+  }
+}
+
+static bool is_same_way(const struct fi_info *a, const struct fi_info *b) {
+  return a->fabric_attr->prov_name != NULL && a->domain_attr->name != NULL &&
+         strcmp(a->fabric_attr->prov_name, b->fabric_attr->prov_name) == 0 &&
+         strcmp(a->domain_attr->name, b->domain_attr->name) == 0 &&
+         a->addr_format == b->addr_format && a->src_addrlen == b->src_addrlen &&
+         (a->src_addrlen == 0 || memcmp(a->src_addr, b->src_addr, a->src_addrlen) == 0);
+}
+
+/* The rails are chosen as for host memory, and take device memory only if all of them can. */
+static void choose_entries(fabric_t *fabric) {
+  const shk_selection_t *selection = &fabric->selection;
+  fabric->takes_gpu_memory = true;
+  for (uint32_t i = 0; i < selection->count; i++) {
+    struct fi_info *entry = fabric->hmem_entries;
+    while (entry != NULL && !is_same_way(entry, selection->rails[i]->entry)) {
+      entry = entry->next;
+    }
+    fabric->entries[i] = entry;
+    fabric->takes_gpu_memory = fabric->takes_gpu_memory && entry != NULL;
+  }
+  for (uint32_t i = 0; i < selection->count && !fabric->takes_gpu_memory; i++) {
+    fabric->entries[i] = selection->rails[i]->entry;
   }
 }
 
@@ -98,13 +127,21 @@ static shk_status_t discover(const shk_transport_config_t *config, fabric_t *fab
                              .devices = devices,
                              .device_count = device_count,
                              .filter = shk_env_get(shk_env_process(), "FI_PROVIDER")};
-  return shk_select_rails(config, &offer, &fabric->selection, error);
+  SHK_TRY(shk_select_rails(config, &offer, &fabric->selection, error));
+  if (config->device_memory) {
+    SHK_TRY(shk_libfabric_query_hmem(&fabric->library, &fabric->hmem_entries, error));
+  }
+  choose_entries(fabric);
+  return SHK_OK;
 }
 
 static void close_fabric(void *state, bool together) {
   (void)together;
   fabric_t *fabric = state;
   shk_candidates_free(&fabric->library, &fabric->candidates);
+  if (fabric->hmem_entries != NULL) {
+    fabric->library.fi_freeinfo(fabric->hmem_entries);
+  }
   free(fabric);
 }
 
@@ -127,7 +164,7 @@ static shk_status_t open_fabric(const shk_transport_config_t *config, shk_transp
 static shk_status_t open_port(void *state, uint32_t rail, shk_port_t *out, shk_error_t *error) {
   const fabric_t *fabric = state;
   const shk_candidate_t *chosen = fabric->selection.rails[rail];
-  SHK_TRY(shk_fabric_port_open(&fabric->library, chosen->entry, out, error));
+  SHK_TRY(shk_fabric_port_open(&fabric->library, fabric->entries[rail], out, error));
   /* Each TCP peer takes a descriptor. The rails together stay within half of those allowed. */
   struct rlimit files = {0};
   if (shk_provider_find(chosen->provider)->uses_tcp && getrlimit(RLIMIT_NOFILE, &files) == 0) {

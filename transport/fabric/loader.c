@@ -4,6 +4,7 @@
 
 /* The oldest interface that has all we need. Its structures are the start of every later one's. */
 #define API_VERSION FI_VERSION(1, 9)
+#define HMEM_API_VERSION FI_VERSION(1, 11) /* before it, a region's interface may be ignored */
 #define INFO_SYMBOL(name) {#name, "FABRIC_1.3", offsetof(shk_libfabric_t, name), false}
 
 static const shk_symbol_t symbols[] = {
@@ -24,6 +25,7 @@ shk_status_t shk_libfabric_load(shk_libfabric_t *out, shk_error_t *error) {
 typedef struct {
   const shk_libfabric_t *library;
   const char *source;
+  bool hmem;
   struct fi_info *found;
   int result;
 } query_t;
@@ -45,21 +47,33 @@ static void run_query(void *context) {
   hints->mode = FI_CONTEXT | FI_CONTEXT2;
   hints->domain_attr->mr_mode =
       FI_MR_LOCAL | FI_MR_ENDPOINT | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY;
+  if (query->hmem) {
+    hints->caps |= FI_HMEM;
+    hints->domain_attr->mr_mode |= FI_MR_HMEM;
+  }
   const uint64_t flags = query->source != NULL ? FI_SOURCE | FI_NUMERICHOST : 0;
-  query->result =
-      query->library->fi_getinfo(API_VERSION, query->source, NULL, flags, hints, &query->found);
+  query->result = query->library->fi_getinfo(query->hmem ? HMEM_API_VERSION : API_VERSION,
+                                             query->source, NULL, flags, hints, &query->found);
   query->library->fi_freeinfo(hints);
 }
 
-shk_status_t shk_libfabric_query(const shk_libfabric_t *library, const char *source,
-                                 struct fi_info **out, shk_error_t *error) {
-  query_t query = {.library = library, .source = source};
+static shk_status_t ask(query_t query, struct fi_info **out, shk_error_t *error) {
   /* The first query loads the providers. */
   shk_library_call_guarded(run_query, &query);
   *out = query.result == 0 ? query.found : NULL;
   return query.result == -FI_ENODATA
              ? SHK_OK
-             : shk_libfabric_check(library, "fi_getinfo", query.result, error);
+             : shk_libfabric_check(query.library, "fi_getinfo", query.result, error);
+}
+
+shk_status_t shk_libfabric_query(const shk_libfabric_t *library, const char *source,
+                                 struct fi_info **out, shk_error_t *error) {
+  return ask((query_t){.library = library, .source = source}, out, error);
+}
+
+shk_status_t shk_libfabric_query_hmem(const shk_libfabric_t *library, struct fi_info **out,
+                                      shk_error_t *error) {
+  return ask((query_t){.library = library, .hmem = true}, out, error);
 }
 
 static shk_status_t status_of(long number) {

@@ -23,6 +23,10 @@ shk_status_t shk_libfabric_load(shk_libfabric_t *out, shk_error_t *error);
 shk_status_t shk_libfabric_query(const shk_libfabric_t *library, const char *source,
                                  struct fi_info **out, shk_error_t *error);
 
+/* The same, of those that take device memory too. */
+shk_status_t shk_libfabric_query_hmem(const shk_libfabric_t *library, struct fi_info **out,
+                                      shk_error_t *error);
+
 /* SHK_OK for a result of 0, else the status and the text of that negative error number. */
 shk_status_t shk_libfabric_check(const shk_libfabric_t *library, const char *call, long result,
                                  shk_error_t *error);

@@ -192,22 +192,46 @@ static shk_status_t bind_region(port_t *port, struct fid_mr *region, shk_error_t
   return SHK_OK;
 }
 
+static shk_status_t pin_host_memory(port_t *port, const shk_buffer_t *buffer, struct fid_mr **out,
+                                    shk_error_t *error) {
+  const int result = fi_mr_reg(port->domain, buffer->data, buffer->size, FI_SEND | FI_RECV, 0,
+                               ++port->last_key, 0, out, NULL);
+  const shk_status_t status = shk_libfabric_check(port->library, "fi_mr_reg", result, error);
+  if (status != SHK_OK) {
+    shk_error_prefix(error, "cannot pin %zu bytes (see ulimit -l)", buffer->size);
+  }
+  return status;
+}
+
+static shk_status_t pin_gpu_memory(port_t *port, const shk_buffer_t *buffer, struct fid_mr **out,
+                                   shk_error_t *error) {
+  const struct iovec span = {.iov_base = buffer->data, .iov_len = buffer->size};
+  const struct fi_mr_attr attributes = {.mr_iov = &span,
+                                        .iov_count = 1,
+                                        .access = FI_SEND | FI_RECV,
+                                        .requested_key = ++port->last_key,
+                                        .iface = FI_HMEM_CUDA,
+                                        .device.cuda = (int)buffer->gpu_index};
+  const int result = fi_mr_regattr(port->domain, &attributes, 0, out);
+  if (shk_libfabric_check(port->library, "fi_mr_regattr", result, error) != SHK_OK) {
+    shk_error_prefix(error, "the NIC cannot reach the memory of GPU %u", buffer->gpu_index);
+    return SHK_ERR_UNAVAILABLE;
+  }
+  return SHK_OK;
+}
+
 shk_status_t shk_fabric_port_register(void *state, shk_buffer_t *buffer, shk_error_t *error) {
   port_t *port = state;
   const int mode = port->entry->domain_attr->mr_mode;
-  if ((mode & (FI_MR_LOCAL | FI_MR_ENDPOINT)) == 0) {
+  const bool on_gpu = shk_buffer_is_direct(buffer);
+  if (!on_gpu && (mode & (FI_MR_LOCAL | FI_MR_ENDPOINT)) == 0) {
     return SHK_OK;
   }
   struct fid_mr *region = NULL;
-  const int result = fi_mr_reg(port->domain, buffer->data, buffer->size, FI_SEND | FI_RECV, 0,
-                               ++port->last_key, 0, &region, NULL);
-  shk_status_t status = shk_libfabric_check(port->library, "fi_mr_reg", result, error);
-  if (status != SHK_OK) {
-    shk_error_prefix(error, "cannot pin %zu bytes (see ulimit -l)", buffer->size);
-    return status;
-  }
+  SHK_TRY((on_gpu ? pin_gpu_memory : pin_host_memory)(port, buffer, &region, error));
   buffer->registration = region;
-  status = (mode & FI_MR_ENDPOINT) != 0 ? bind_region(port, region, error) : SHK_OK;
+  const shk_status_t status =
+      (mode & FI_MR_ENDPOINT) != 0 ? bind_region(port, region, error) : SHK_OK;
   if (status != SHK_OK) {
     shk_fabric_port_deregister(buffer);
   }
@@ -228,7 +252,7 @@ shk_status_t shk_fabric_port_post(void *state, shk_piece_t *piece, shk_post_t *o
   if (piece->receiving) {
     result = fi_trecv(port->endpoint, piece->data, piece->length, descriptor, FI_ADDR_UNSPEC,
                       piece->tag, 0, piece);
-  } else if (piece->length <= port->inject_bytes) {
+  } else if (piece->length <= port->inject_bytes && !piece->on_gpu) {
     result = fi_tinject(port->endpoint, piece->data, piece->length, piece->peer, piece->tag);
     accepted = SHK_POST_DONE;
   } else {

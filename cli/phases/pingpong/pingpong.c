@@ -80,7 +80,8 @@ static void add_option(shk_text_t *command, const char *name, const char *value)
 }
 
 static void write_retest(const shk_run_t *run, const char *rail, shk_text_t *command) {
-  static const char *const carried[] = {"transport", "provider", "sizes", "launcher", "numa"};
+  static const char *const carried[] = {"transport", "provider", "memory",
+                                        "sizes",     "launcher", "numa"};
   const shk_settings_t *settings = run->settings;
   shk_text_add(command, "shakedown pingpong");
   for (size_t i = 0; i < settings->resolved_count; i++) {
@@ -99,7 +100,7 @@ static void write_retest(const shk_run_t *run, const char *rail, shk_text_t *com
   }
   if (run->roster.single_node) {
     shk_text_add(command, " --local --ranks %u", run->crew.size);
-  } else if (!run->placement->for_mpi) {
+  } else if (strcmp(run->network->info.backend, "fabric") == 0) {
     add_option(command, "rails", rail);
   }
 }
@@ -146,7 +147,8 @@ static void take_diagnosis(survey_t *survey, shk_rail_prober_t *prober,
     }
   }
   shk_text_t retest = {0};
-  write_retest(run, rail, &retest);
+  const char *nic = shk_network_rail(run->network, prober->rail)->nic;
+  write_retest(run, nic[0] != '\0' ? nic : rail, &retest);
   shk_result_add_diagnosis(&run->result, diagnosis,
                            &(shk_circumstances_t){.rail = rail,
                                                   .retest = shk_text_get(&retest),
@@ -237,7 +239,7 @@ static void run_pingpong(shk_run_t *run, shk_check_t *check) {
     shk_check_give_up(check, "%s after %u of %u rails", shk_crew_stop_reason(&run->crew), rails,
                       network->rail_count);
   }
-  shk_result_merge_rails(&run->result, first_finding, network->rail_count);
+  shk_network_merge_findings(run, first_finding);
   summarise(&survey, rails);
   if (survey.fewest_pairs == 0 && run->result.finding_count == first_finding) {
     shk_check_give_up(check, "no pair could be measured");

@@ -57,6 +57,7 @@ shk_binary(
         ":hooks",
         "//core/base",
         "//gpu:description",
+        "//gpu/doubles:dma",
         "//gpu/doubles:scenario",
     ],
 )

@@ -19,6 +19,9 @@ typedef struct {
   void *output;   /* where faults are planted, as reach() gave it; may be NULL */
   size_t output_bytes;
   bool is_arithmetic;
+  /* For work that depends on other processes: does what it can, and tells whether `run` may follow.
+   * Until then, all later work waits. May be NULL. */
+  bool (*advance)(const void *arguments);
 } shk_double_work_t;
 
 typedef struct {
@@ -29,6 +32,8 @@ typedef struct {
   void *(*reach)(const void *pointer, size_t bytes, size_t alignment);
   /* The work is not done until someone waits for it, so that a missing wait shows. */
   CUresult (*enqueue)(CUstream stream, const shk_double_work_t *work);
+  /* Its place in the scenario, whatever CUDA_VISIBLE_DEVICES says. */
+  uint32_t (*gpu)(CUcontext context);
 } shk_double_hooks_t;
 
 extern const shk_double_hooks_t shk_double_hooks;

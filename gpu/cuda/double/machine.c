@@ -6,9 +6,13 @@
 
 #include "core/base/text.h"
 
+static uint32_t gpu_of(CUcontext context) {
+  return context->gpu;
+}
+
 shk_double_machine_t shk_double_machine;
 const shk_double_hooks_t shk_double_hooks = {shk_double_context, shk_double_reach,
-                                             shk_double_enqueue};
+                                             shk_double_enqueue, gpu_of};
 
 static shk_double_machine_t *const machine = &shk_double_machine;
 static _Thread_local CUcontext current;

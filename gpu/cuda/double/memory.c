@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include "gpu/cuda/double/machine.h"
+#include "gpu/doubles/dma.h"
 
 enum { ALIGNMENT = 256, LEFTOVERS = 0xA5 };
 
@@ -134,6 +135,15 @@ void *shk_double_reach(const void *pointer, size_t bytes, size_t alignment) {
     context->failure = CUDA_ERROR_ILLEGAL_ADDRESS;
     return NULL;
   }
+  return place.storage;
+}
+
+void *shk_double_dma(const void *pointer, size_t bytes, int *ordinal) {
+  const place_t place = locate((uintptr_t)pointer, bytes);
+  if (place.gpu == NULL) {
+    return NULL;
+  }
+  *ordinal = (int)(place.gpu - shk_double_machine.gpus);
   return place.storage;
 }
 

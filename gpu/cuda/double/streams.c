@@ -60,21 +60,29 @@ static void plant_faults(CUcontext context, const shk_double_work_t *work) {
 }
 
 static void run_queue(void) {
-  for (size_t i = 0; i < queue.count; i++) {
-    const queued_t *item = &queue.items[i];
+  size_t done = 0;
+  for (; done < queue.count; done++) {
+    const queued_t *item = &queue.items[done];
     if (shk_double_has(item->context, SHK_DOUBLE_CRASH)) {
       abort();
     }
     if (shk_double_has(item->context, SHK_DOUBLE_LOST)) {
       item->context->failure = CUDA_ERROR_LAUNCH_FAILED;
     }
+    if (item->context->failure == CUDA_SUCCESS && item->work.advance != NULL &&
+        !item->work.advance(item->arguments)) {
+      break;
+    }
     if (item->context->failure == CUDA_SUCCESS && !shk_double_has(item->context, SHK_DOUBLE_IDLE)) {
       item->work.run(item->arguments);
       plant_faults(item->context, &item->work);
     }
   }
-  queue.done += queue.count;
-  queue.count = 0;
+  queue.done += done;
+  queue.count -= done;
+  if (queue.count > 0) {
+    memmove(queue.items, queue.items + done, queue.count * sizeof(*queue.items));
+  }
 }
 
 static void block_for_good(void) {
@@ -86,7 +94,13 @@ void shk_double_synchronize(CUcontext context) {
   if (queue.count != 0 && shk_double_has(context, SHK_DOUBLE_HANG)) {
     block_for_good();
   }
-  run_queue();
+  const int64_t deadline_ns = shk_clock_ns() + (600 * SHK_SECOND);
+  for (run_queue(); queue.count > 0; run_queue()) {
+    if (shk_clock_ns() > deadline_ns) {
+      abort();
+    }
+    shk_sleep_ns(SHK_MILLISECOND);
+  }
 }
 
 /* Ours never uses the default stream, so that is refused too. */
@@ -149,7 +163,7 @@ CUresult cuStreamQuery(CUstream hStream) {
   /* A real GPU leaves the host idle, and other tests may be sharing its cores. */
   shk_sleep_ns(SHK_MILLISECOND / 4);
   run_queue();
-  return hStream->context->failure;
+  return hStream->awaited > queue.done ? CUDA_ERROR_NOT_READY : hStream->context->failure;
 }
 
 CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned int Flags) {

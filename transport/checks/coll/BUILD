@@ -22,6 +22,7 @@ shk_library(
     deps = [
         ":request",
         "//core/base",
+        "//transport",
         "//transport/collectives:communicator",
     ],
 )
@@ -36,6 +37,7 @@ cc_binary(
         "//core/base",
         "//transport/collectives:builtin",
         "//transport/mpi:communicator",
+        "//transport/nccl:communicator",
         "@libraries//:gtest_main",
     ],
 )
@@ -68,3 +70,19 @@ cc_binary(
         ),
     ]
 ]
+
+sh_test(
+    name = "nccl_test",
+    size = "medium",
+    srcs = ["ranks_test.sh"],
+    args = [
+        "$(rootpath :ranks)",
+        "'1 2 3 5 8'",
+        "nccl",
+    ],
+    data = [
+        ":ranks",
+        "//gpu/cuda/double",
+        "//transport/nccl/double:libnccl.so.2",
+    ],
+)

@@ -78,6 +78,17 @@ static void spoil(uint8_t *bytes, size_t size) {
   }
 }
 
+/* To or from the GPU, if the memory is on one. */
+static shk_status_t move(const shk_coll_buffers_t *buffers, __typeof__(shk_buffer_upload) *copy,
+                         shk_region_t region, size_t size, shk_error_t *error) {
+  for (size_t done = 0; done < size; done += STRETCH_BYTES) {
+    SHK_TRY(copy(region.buffer, shk_region_offset(region) + done,
+                 SHK_MIN(size - done, STRETCH_BYTES), error));
+    SHK_TRY(shk_coll_keep_going(buffers->communicator, error));
+  }
+  return SHK_OK;
+}
+
 shk_status_t shk_coll_prepare(const shk_coll_buffers_t *buffers, uint32_t set, uint32_t iteration,
                               shk_error_t *error) {
   const shk_coll_layout_t *layout = &buffers->layout;
@@ -86,6 +97,8 @@ shk_status_t shk_coll_prepare(const shk_coll_buffers_t *buffers, uint32_t set, u
     memset(output + done, WIPED, SHK_MIN(layout->output_size - done, STRETCH_BYTES));
     SHK_TRY(shk_coll_keep_going(buffers->communicator, error));
   }
+  SHK_TRY(
+      move(buffers, shk_buffer_upload, shk_coll_output(buffers, set), layout->output_size, error));
   const shk_pattern_t pattern = pattern_of(buffers, iteration);
   const size_t element = shk_type_size(pattern.type);
   uint8_t *input = shk_coll_input(buffers, set).data;
@@ -98,7 +111,7 @@ shk_status_t shk_coll_prepare(const shk_coll_buffers_t *buffers, uint32_t set, u
     }
     SHK_TRY(shk_coll_keep_going(buffers->communicator, error));
   }
-  return SHK_OK;
+  return move(buffers, shk_buffer_upload, shk_coll_input(buffers, set), layout->input_size, error);
 }
 
 static void record(shk_coll_result_t *result, const shk_pattern_t *pattern, uint32_t sender,
@@ -140,6 +153,7 @@ shk_status_t shk_coll_verify(const shk_coll_buffers_t *buffers, uint32_t set, ui
   const size_t size = buffers->layout.output_size;
   const size_t block_bytes = shk_call_block_bytes(&buffers->request->call);
   uint8_t *output = shk_coll_output(buffers, set).data;
+  SHK_TRY(move(buffers, shk_buffer_download, shk_coll_output(buffers, set), size, error));
   if (buffers->request->drill_corrupt && !sends_input(buffers)) {
     spoil(output, size);
   }

@@ -11,6 +11,7 @@
 #include "transport/checks/coll/driver.h"
 #include "transport/collectives/builtin.h"
 #include "transport/mpi/communicator.h"
+#include "transport/nccl/communicator.h"
 
 namespace {
 
@@ -22,6 +23,7 @@ std::string Variable(const char *name) {
 }
 
 const bool kOverMpi = Variable("SHK_BACKEND") == "mpi";
+const bool kOverNccl = Variable("SHK_BACKEND") == "nccl";
 const uint32_t kRanks = std::stoul(Variable("SHK_RANKS"));
 // The reverse of the launcher's order, which must not matter.
 const uint32_t kRank =
@@ -35,12 +37,12 @@ uint32_t step;
 shk_error_t error;
 
 // Waits until every rank has got here, and swaps addresses through files.
-void Meet(const std::string &occasion) {
+void Meet(const std::string &occasion, shk_endpoint_t *own = endpoint) {
   const std::string stem = Variable("SHK_MEETING_PLACE") + "/" + occasion;
   const std::string mine = stem + std::to_string(kRank);
   FILE *file = fopen((mine + ".new").c_str(), "w");
   ASSERT_NE(file, nullptr);
-  fwrite(shk_endpoint_address(endpoint), sizeof(shk_address_t), 1, file);
+  fwrite(shk_endpoint_address(own), sizeof(shk_address_t), 1, file);
   fclose(file);
   rename((mine + ".new").c_str(), mine.c_str());
   const int64_t deadline = shk_clock_ns() + kPatient.timeout_ns;
@@ -57,7 +59,12 @@ void Meet(const std::string &occasion) {
 
 class World : public testing::Environment {
   void SetUp() override {
-    shk_transport_config_t config = {.single_host = true, .rank = kRank, .ranks = kRanks};
+    shk_transport_config_t config = {.single_host = true,
+                                     .rank = kRank,
+                                     .ranks = kRanks,
+                                     .local_rank = kRank,
+                                     .local_ranks = kRanks,
+                                     .timeout_ns = kPatient.timeout_ns};
     shk_copy_text(config.backend, sizeof config.backend, Variable("SHK_BACKEND").c_str());
     shk_copy_text(config.provider, sizeof config.provider, Variable("SHK_PROVIDER").c_str());
     ASSERT_EQ(shk_transport_open(&config, &transport, &error), SHK_OK) << error.text;
@@ -73,10 +80,15 @@ class World : public testing::Environment {
 
 const auto *const kWorld = testing::AddGlobalTestEnvironment(new World);
 
-// The ranks from `first` on, `stride` apart, on MPI's collectives or on ours.
+// The ranks from `first` on, `stride` apart, on MPI's collectives or on ours; or on NCCL's, which
+// need an endpoint for each group.
 class Group {
  public:
   explicit Group(bool mpi = kOverMpi, uint32_t first = 0, uint32_t stride = 1) {
+    if (kOverNccl) {
+      EXPECT_EQ(shk_endpoint_open(transport, 0, &endpoint_, &error), SHK_OK) << error.text;
+      Meet("group" + std::to_string(step++) + "-", endpoint_);
+    }
     std::vector<shk_address_t> members;
     for (uint32_t rank = first; rank < kRanks; rank += stride) {
       members.push_back(addresses[rank]);
@@ -84,11 +96,18 @@ class Group {
     const shk_group_t group = {members.data(), uint32_t(members.size()), kRank / stride, step};
     step += shk_group_steps(group.ranks);
     auto *create = mpi ? shk_mpi_communicator_create : shk_builtin_communicator_create;
-    if (create(endpoint, &group, &kPatient, &self_, &error) != SHK_OK) {
+    if ((kOverNccl ? shk_nccl_communicator_create : create)(endpoint_, &group, &kPatient, &self_,
+                                                            &error) != SHK_OK) {
       throw std::runtime_error(error.text);
     }
   }
-  ~Group() { self_->ops->destroy(self_); }
+  ~Group() {
+    self_->ops->destroy(self_);
+    if (kOverNccl) {
+      Meet("parting" + std::to_string(step++) + "-");
+      shk_endpoint_close(endpoint_);
+    }
+  }
   shk_communicator_t *get() const { return self_; }
 
   // One checked operation; send_recv goes round the ring.
@@ -129,6 +148,7 @@ class Group {
     }
   }
 
+  shk_endpoint_t *endpoint_ = endpoint;
   shk_communicator_t *self_;
 };
 
@@ -265,7 +285,11 @@ struct Saboteur {
       return SHK_OK;
     }
     const shk_status_t status = real->run(self, call, input, output, failure);
+    const size_t victim = shk_region_offset(output) + 4 * 77;
+    EXPECT_TRUE(real->drain == nullptr || real->drain(self, failure) == SHK_OK);
+    EXPECT_EQ(shk_buffer_download(output.buffer, victim, 1, failure), SHK_OK);
     output.data[4 * 77] ^= 2;
+    EXPECT_EQ(shk_buffer_upload(output.buffer, victim, 1, failure), SHK_OK);
     return status;
   }
   static inline const shk_communicator_ops_t *real;
@@ -368,8 +392,11 @@ TEST(Deadline, EndsTheWaitForARankThatNeverComes) {
   all.get()->patience.timeout_ns = 50 * SHK_MILLISECOND;
   shk_coll_result_t result;
   EXPECT_EQ(shk_coll_measure(all.get(), &request, nullptr, &result, &error), SHK_ERR_TIMEOUT);
-  EXPECT_EQ(result.awaited, kOverMpi ? SHK_NO_RANK : 0);
-  EXPECT_NE(strstr(error.text, kOverMpi ? "broadcast" : "receiving from rank 0"), nullptr)
+  EXPECT_EQ(result.awaited, kOverMpi || kOverNccl ? SHK_NO_RANK : 0);
+  EXPECT_NE(strstr(error.text, kOverMpi    ? "broadcast"
+                               : kOverNccl ? "nothing moved"
+                                           : "receiving from rank 0"),
+            nullptr)
       << error.text;
 }
 

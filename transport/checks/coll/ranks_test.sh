@@ -1,17 +1,17 @@
 #!/usr/bin/env bash
-# usage: ranks_test.sh PROGRAM 'RANK_COUNT...' [MPI_PREFIX_FILE]
-# Runs the tests once for each rank count: over the MPI whose folder the file holds, or else over
-# libfabric on loopback.
+# usage: ranks_test.sh PROGRAM 'RANK_COUNT...' [MPI_PREFIX_FILE | nccl]
+# Runs the tests once for each rank count: over the MPI whose folder the file holds, over the
+# doubles of CUDA and NCCL, or else over libfabric on loopback.
 set -euo pipefail
 
 program=$PWD/$1
 export SHAKEDOWN_LIB_DIR=$PWD/lib/shakedown
 unset XML_OUTPUT_FILE GTEST_OUTPUT TEST_PREMATURE_EXIT_FILE # the ranks would fight over them
 
-run_fabric() {
+run_by_hand() {
   local status=0 pids=()
   for ((rank = 0; rank < SHK_RANKS; rank++)); do
-    SHK_BACKEND=fabric SHK_PROVIDER=tcp SHK_RANK=$rank "$program" --gtest_brief=1 &
+    SHK_RANK=$rank "$program" --gtest_brief=1 &
     pids+=($!)
   done
   for pid in "${pids[@]}"; do wait "$pid" || status=1; done
@@ -30,5 +30,12 @@ for ranks in $2; do
   echo "on $ranks ranks"
   SHK_MEETING_PLACE=$(mktemp -d -p "${TEST_TMPDIR:-/tmp}")
   export SHK_MEETING_PLACE SHK_RANKS=$ranks
-  if (($# == 3)); then run_mpi "$3"; else run_fabric; fi
+  case ${3:-} in
+    "") SHK_BACKEND=fabric SHK_PROVIDER=tcp run_by_hand ;;
+    nccl)
+      SHK_BACKEND=nccl SHK_DOUBLE_GPUS=$ranks SHK_DOUBLE_MEMORY_MIB=128 \
+        LD_LIBRARY_PATH=$PWD/gpu/cuda/double:$PWD/transport/nccl/double run_by_hand
+      ;;
+    *) run_mpi "$3" ;;
+  esac
 done

@@ -26,26 +26,26 @@ static uint32_t trips_that_fit(const shk_meeting_t *meeting, uint32_t bytes) {
   return (uint32_t)SHK_MIN(trips, (size_t)LARGEST_BATCH);
 }
 
-static batch_t prepare_batch(const shk_meeting_t *meeting, shk_cue_t cue) {
+static batch_t lay_out_batch(const shk_meeting_t *meeting, shk_cue_t cue) {
   const shk_slots_t slots = {.stride = stride_for(cue.bytes),
                              .bytes = cue.bytes,
                              .count = cue.count,
                              .cue = meeting->cues};
   batch_t batch = {.outgoing = slots, .incoming = slots};
   batch.incoming.offset = slots.count * slots.stride;
-  shk_meeting_fill(meeting, &batch.outgoing);
   return batch;
 }
 
-static void finish_batch(shk_meeting_t *meeting, const batch_t *batch) {
+static shk_status_t finish_batch(shk_meeting_t *meeting, const batch_t *batch) {
   meeting->result->received_bytes += (uint64_t)batch->incoming.count * batch->incoming.bytes;
-  shk_meeting_check(meeting, &batch->incoming);
+  return shk_meeting_check(meeting, &batch->incoming);
 }
 
 /* The receive is posted after the send, while the message is on its way. */
 static shk_status_t lead_batch(shk_meeting_t *meeting, shk_cue_t cue, float *half_trips_ns) {
   SHK_TRY(shk_meeting_give_cue(meeting, cue));
-  const batch_t batch = prepare_batch(meeting, cue);
+  const batch_t batch = lay_out_batch(meeting, cue);
+  SHK_TRY(shk_meeting_fill(meeting, &batch.outgoing));
   SHK_TRY(shk_meeting_await_signal(meeting));
   int64_t start_ns = shk_clock_ns();
   for (uint32_t trip = 0; trip < cue.count; trip++) {
@@ -59,8 +59,7 @@ static shk_status_t lead_batch(shk_meeting_t *meeting, shk_cue_t cue, float *hal
     half_trips_ns[trip] = (float)(end_ns - start_ns) / 2;
     start_ns = end_ns;
   }
-  finish_batch(meeting, &batch);
-  return SHK_OK;
+  return finish_batch(meeting, &batch);
 }
 
 static shk_status_t follow_batch(shk_meeting_t *meeting, shk_cue_t cue) {
@@ -68,10 +67,10 @@ static shk_status_t follow_batch(shk_meeting_t *meeting, shk_cue_t cue) {
     return SHK_FAIL(meeting->error, SHK_ERR_INVALID,
                     "the peer asks for more than the buffer holds");
   }
-  const batch_t batch = prepare_batch(meeting, cue);
+  const batch_t batch = lay_out_batch(meeting, cue);
+  SHK_TRY(shk_meeting_fill(meeting, &batch.outgoing));
   shk_request_t *ping = NULL;
-  SHK_TRY(shk_meeting_receive(meeting, &batch.incoming, 0, &ping));
-  SHK_TRY(shk_meeting_signal(meeting));
+  SHK_TRY(shk_meeting_invite(meeting, &batch.incoming, 1, &ping));
   for (uint32_t trip = 0; trip < cue.count; trip++) {
     shk_request_t *pong = NULL;
     SHK_TRY(shk_meeting_wait(meeting, &ping));
@@ -81,8 +80,7 @@ static shk_status_t follow_batch(shk_meeting_t *meeting, shk_cue_t cue) {
     }
     SHK_TRY(shk_meeting_wait(meeting, &pong));
   }
-  finish_batch(meeting, &batch);
-  return SHK_OK;
+  return finish_batch(meeting, &batch);
 }
 
 static shk_latency_t summarise(float *samples, uint32_t count) {

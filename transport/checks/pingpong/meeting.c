@@ -50,6 +50,7 @@ shk_status_t shk_meeting_wait(shk_meeting_t *meeting, shk_request_t **request) {
 shk_status_t shk_meeting_give_cue(shk_meeting_t *meeting, shk_cue_t cue) {
   const sealed_cue_t sealed = {.cue = cue, .proof = proof_of(meeting, MINE, cue)};
   memcpy(memory(meeting), &sealed, sizeof sealed);
+  SHK_TRY(shk_buffer_upload(meeting->buffer, 0, sizeof sealed, meeting->error));
   meeting->cues++;
   shk_request_t *request = NULL;
   SHK_TRY(post(meeting, CUES, MINE, 0, sizeof sealed, &request));
@@ -61,6 +62,7 @@ shk_status_t shk_meeting_take_cue(shk_meeting_t *meeting, shk_cue_t *cue) {
   shk_request_t *request = NULL;
   SHK_TRY(post(meeting, CUES, THEIRS, 0, sizeof sealed, &request));
   SHK_TRY(shk_meeting_wait(meeting, &request));
+  SHK_TRY(shk_buffer_download(meeting->buffer, 0, sizeof sealed, meeting->error));
   memcpy(&sealed, memory(meeting), sizeof sealed);
   if (sealed.proof != proof_of(meeting, THEIRS, sealed.cue)) {
     return SHK_FAIL(meeting->error, SHK_ERR_CORRUPT, "a %zu-byte message arrived wrong",
@@ -84,7 +86,7 @@ static size_t offset_of(const shk_slots_t *slots, uint32_t slot) {
   return SHK_CUE_ROOM + slots->offset + (slot * slots->stride);
 }
 
-void shk_meeting_fill(const shk_meeting_t *meeting, const shk_slots_t *slots) {
+shk_status_t shk_meeting_fill(const shk_meeting_t *meeting, const shk_slots_t *slots) {
   for (uint32_t slot = 0; slot < slots->count; slot++) {
     shk_payload_fill(memory(meeting) + offset_of(slots, slot), slots->bytes,
                      key_of(meeting, PAYLOADS, MINE, slots->cue, slot));
@@ -92,9 +94,13 @@ void shk_meeting_fill(const shk_meeting_t *meeting, const shk_slots_t *slots) {
   if (meeting->request->drill == SHK_PINGPONG_PLAY_CORRUPT && slots->bytes > 0) {
     memory(meeting)[offset_of(slots, slots->count / 2) + (slots->bytes / 2)] ^= 0x10U;
   }
+  return shk_buffer_upload(meeting->buffer, offset_of(slots, 0), slots->count * slots->stride,
+                           meeting->error);
 }
 
-void shk_meeting_check(shk_meeting_t *meeting, const shk_slots_t *slots) {
+shk_status_t shk_meeting_check(shk_meeting_t *meeting, const shk_slots_t *slots) {
+  SHK_TRY(shk_buffer_download(meeting->buffer, offset_of(slots, 0), slots->count * slots->stride,
+                              meeting->error));
   shk_pingpong_damage_t *damage = &meeting->result->damage;
   for (uint32_t slot = 0; slot < slots->count; slot++) {
     shk_payload_damage_t found;
@@ -107,6 +113,7 @@ void shk_meeting_check(shk_meeting_t *meeting, const shk_slots_t *slots) {
     }
   }
   meeting->result->checked_bytes += (uint64_t)slots->count * slots->bytes;
+  return SHK_OK;
 }
 
 shk_status_t shk_meeting_send(shk_meeting_t *meeting, const shk_slots_t *slots, uint32_t slot,
@@ -117,4 +124,15 @@ shk_status_t shk_meeting_send(shk_meeting_t *meeting, const shk_slots_t *slots, 
 shk_status_t shk_meeting_receive(shk_meeting_t *meeting, const shk_slots_t *slots, uint32_t slot,
                                  shk_request_t **out) {
   return post(meeting, PAYLOADS, THEIRS, offset_of(slots, slot), slots->bytes, out);
+}
+
+/* Receives are best posted first, but on an ordered endpoint they would hold the signal up. */
+shk_status_t shk_meeting_invite(shk_meeting_t *meeting, const shk_slots_t *slots, uint32_t count,
+                                shk_request_t **requests) {
+  const bool ordered = shk_endpoint_is_ordered(meeting->endpoint);
+  SHK_TRY(ordered ? shk_meeting_signal(meeting) : SHK_OK);
+  for (uint32_t slot = 0; slot < count; slot++) {
+    SHK_TRY(shk_meeting_receive(meeting, slots, slot, &requests[slot]));
+  }
+  return ordered ? SHK_OK : shk_meeting_signal(meeting);
 }

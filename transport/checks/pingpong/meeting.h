@@ -43,13 +43,18 @@ typedef struct {
   uint64_t cue; /* the meeting's `cues` when both ranks learnt of them; it makes the keys differ */
 } shk_slots_t;
 
-void shk_meeting_fill(const shk_meeting_t *meeting, const shk_slots_t *slots);
-void shk_meeting_check(shk_meeting_t *meeting, const shk_slots_t *slots);
+/* Both are for outside the timing, and fail only if a GPU does. */
+shk_status_t shk_meeting_fill(const shk_meeting_t *meeting, const shk_slots_t *slots);
+shk_status_t shk_meeting_check(shk_meeting_t *meeting, const shk_slots_t *slots);
 
 shk_status_t shk_meeting_send(shk_meeting_t *meeting, const shk_slots_t *slots, uint32_t slot,
                               shk_request_t **out);
 shk_status_t shk_meeting_receive(shk_meeting_t *meeting, const shk_slots_t *slots, uint32_t slot,
                                  shk_request_t **out);
+
+/* Signals that the first `count` slots may be sent, and starts to receive them. */
+shk_status_t shk_meeting_invite(shk_meeting_t *meeting, const shk_slots_t *slots, uint32_t count,
+                                shk_request_t **requests);
 shk_status_t shk_meeting_wait(shk_meeting_t *meeting, shk_request_t **request);
 
 SHK_END_DECLS

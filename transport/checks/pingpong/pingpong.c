@@ -7,7 +7,7 @@
 /* A large message shows no progress until it is whole, so its waits get time for 5 MB/s. */
 #define NS_FOR_A_BYTE 200
 
-enum { PAGE = 4096, TIMEOUTS_IN_A_MEETING = 2, PASSES_IN_A_MEETING = 16 };
+enum { PAGE = 4096, TIMEOUTS_IN_A_MEETING = 2, PASSES_IN_A_MEETING = 16, TIMEOUTS_TO_GREET = 4 };
 
 /* On a link that loses most packets, every wait may end just in time, for minutes on end. */
 typedef struct {
@@ -47,6 +47,18 @@ static int64_t time_allowed_ns(const shk_pingpong_request_t *request, int64_t ti
   return allowed_ns;
 }
 
+/* NCCL takes seconds to make a communicator, and connects each direction on its first use. */
+static shk_status_t greet(shk_meeting_t *meeting, const shk_patience_t *caller) {
+  const shk_patience_t usual = meeting->patience;
+  meeting->patience = *caller;
+  meeting->patience.timeout_ns = TIMEOUTS_TO_GREET * meeting->request->timeout_ns;
+  SHK_TRY(meeting->request->leads ? shk_meeting_signal(meeting) : SHK_OK);
+  SHK_TRY(shk_meeting_await_signal(meeting));
+  SHK_TRY(meeting->request->leads ? SHK_OK : shk_meeting_signal(meeting));
+  meeting->patience = usual;
+  return SHK_OK;
+}
+
 static shk_status_t lead(shk_meeting_t *meeting) {
   SHK_TRY(shk_latency_lead(meeting));
   SHK_TRY(shk_stream_receive(meeting));
@@ -66,7 +78,7 @@ shk_status_t shk_pingpong_run(shk_endpoint_t *endpoint, shk_buffer_t *buffer,
   const uint32_t largest = shk_pingpong_largest_size(request);
   const int64_t timeout_ns = request->timeout_ns + ((int64_t)largest * 2 * NS_FOR_A_BYTE);
   const int64_t allowed_ns = time_allowed_ns(request, timeout_ns);
-  watch_t watch = {.caller = patience, .deadline_ns = shk_clock_ns() + allowed_ns};
+  watch_t watch = {.caller = patience};
   shk_meeting_t meeting = {
       .endpoint = endpoint,
       .buffer = buffer,
@@ -77,7 +89,11 @@ shk_status_t shk_pingpong_run(shk_endpoint_t *endpoint, shk_buffer_t *buffer,
       .error = error,
   };
   SHK_TRY(shk_endpoint_add_peer(endpoint, &request->peer, &meeting.peer, error));
-  const shk_status_t status = request->leads ? lead(&meeting) : follow(&meeting);
+  shk_status_t status = shk_endpoint_is_ordered(endpoint) ? greet(&meeting, patience) : SHK_OK;
+  if (status == SHK_OK) {
+    watch.deadline_ns = shk_clock_ns() + allowed_ns;
+    status = request->leads ? lead(&meeting) : follow(&meeting);
+  }
   result->crowded = shk_endpoint_is_crowded(endpoint);
   if (status == SHK_ERR_CORRUPT) {
     result->damage.wrong_messages++;

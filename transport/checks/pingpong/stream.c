@@ -46,15 +46,12 @@ static shk_status_t receive_pass(shk_meeting_t *meeting, shk_cue_t cue, pass_t *
   SHK_TRY(shk_meeting_give_cue(meeting, cue));
   const shk_slots_t slots = slots_for(meeting, cue);
   shk_request_t *window[WINDOW] = {0};
-  for (uint32_t i = 0; i < WINDOW; i++) {
-    SHK_TRY(shk_meeting_receive(meeting, &slots, i, &window[i]));
-  }
   SHK_TRY(shk_meeting_await_signal(meeting));
 
   const uint32_t opening = (cue.count + 3) / 4;
   const int64_t start_ns = shk_clock_ns();
   int64_t settled_ns = start_ns;
-  SHK_TRY(shk_meeting_signal(meeting));
+  SHK_TRY(shk_meeting_invite(meeting, &slots, WINDOW, window));
   for (uint32_t i = 0; i < cue.count; i++) {
     shk_request_t **request = &window[i % WINDOW];
     SHK_TRY(shk_meeting_wait(meeting, request));
@@ -71,8 +68,7 @@ static shk_status_t receive_pass(shk_meeting_t *meeting, shk_cue_t cue, pass_t *
   const double settled = rate_of(cue.count - opening, cue.bytes, end_ns - settled_ns);
   *out = (pass_t){.elapsed_ns = end_ns - start_ns, .bytes_per_second = SHK_MIN(whole, settled)};
   meeting->result->received_bytes += (uint64_t)cue.count * cue.bytes;
-  shk_meeting_check(meeting, &slots);
-  return SHK_OK;
+  return shk_meeting_check(meeting, &slots);
 }
 
 shk_status_t shk_stream_receive(shk_meeting_t *meeting) {
@@ -113,7 +109,7 @@ static shk_status_t send_pass(shk_meeting_t *meeting, shk_cue_t cue) {
   }
   const shk_slots_t slots = slots_for(meeting, cue);
   const int64_t delay_ns = drill_delay_ns(meeting, cue.bytes);
-  shk_meeting_fill(meeting, &slots);
+  SHK_TRY(shk_meeting_fill(meeting, &slots));
   SHK_TRY(shk_meeting_signal(meeting));
   SHK_TRY(shk_meeting_await_signal(meeting));
 

@@ -18,6 +18,7 @@ shk_binary(
     deps = [
         "versions.lds",
         "//core/base",
+        "//gpu/doubles:dma",
         "@libfabric_1_22//:headers",
     ],
 )

@@ -75,8 +75,8 @@ static ssize_t post_receive(struct fid_ep *endpoint, void *data, size_t length, 
                             fi_addr_t source, uint64_t tag, uint64_t ignore, void *context) {
   check_message(length, tag);
   check_context(context);
-  shk_strict_check_descriptor(endpoint, descriptor, data, length);
-  return begin(real_tagged->recv(endpoint, data, length, NULL, source, tag, ignore, context),
+  void *bytes = shk_strict_check_descriptor(endpoint, descriptor, data, length);
+  return begin(real_tagged->recv(endpoint, bytes, length, NULL, source, tag, ignore, context),
                endpoint, context);
 }
 
@@ -84,11 +84,11 @@ static ssize_t post_send(struct fid_ep *endpoint, const void *data, size_t lengt
                          fi_addr_t peer, uint64_t tag, void *context) {
   check_message(length, tag);
   check_context(context);
-  shk_strict_check_descriptor(endpoint, descriptor, data, length);
+  const void *bytes = shk_strict_check_descriptor(endpoint, descriptor, data, length);
   if (reads_before_sending > 0) {
     return -FI_EAGAIN;
   }
-  return begin(real_tagged->send(endpoint, data, length, NULL, peer, tag, context), endpoint,
+  return begin(real_tagged->send(endpoint, bytes, length, NULL, peer, tag, context), endpoint,
                context);
 }
 
@@ -97,6 +97,7 @@ static ssize_t inject(struct fid_ep *endpoint, const void *data, size_t length, 
   check_message(length, tag);
   shk_strict_require(length <= shk_strict_role()->inject_bytes,
                      "an injected message must not exceed inject_size");
+  shk_strict_require(!shk_strict_is_on_gpu(data), "FI_MR_HMEM: only host memory may be injected");
   return reads_before_sending > 0 ? -FI_EAGAIN
                                   : real_tagged->inject(endpoint, data, length, peer, tag);
 }

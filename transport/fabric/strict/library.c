@@ -86,6 +86,7 @@ struct fi_info *shk_strict_real_entry(void) {
 static void find_real_entry(uint32_t version, const struct fi_info *hints) {
   struct fi_info *wanted = fi_dupinfo(hints);
   wanted->fabric_attr->prov_name = strdup("tcp");
+  wanted->caps &= ~FI_HMEM;
   wanted->domain_attr->mr_mode = 0;
   const int result =
       REAL(fi_getinfo, "FABRIC_1.3")(version, "127.0.0.1", NULL, FI_SOURCE, wanted, &real_entry);
@@ -98,12 +99,13 @@ static void replace_text(char **field, const char *text) {
   *field = strdup(text);
 }
 
-static struct fi_info *disguise(const shk_role_t *role, const char *domain) {
+static struct fi_info *disguise(const shk_role_t *role, const char *domain, bool hmem) {
   struct fi_info *entry = fi_dupinfo(real_entry);
+  entry->caps = (entry->caps & ~FI_HMEM) | (hmem ? FI_HMEM : 0);
   replace_text(&entry->fabric_attr->prov_name, role->provider);
   replace_text(&entry->domain_attr->name, domain);
   entry->mode = role->mode;
-  entry->domain_attr->mr_mode = role->mr_mode;
+  entry->domain_attr->mr_mode = role->mr_mode | (hmem ? FI_MR_HMEM : 0);
   entry->tx_attr->inject_size = role->inject_bytes;
   entry->ep_attr->max_msg_size = role->message_bytes;
   entry->ep_attr->mem_tag_format = UINT64_MAX >> (64 - role->tag_bits);
@@ -116,16 +118,18 @@ int fi_getinfo(uint32_t version, const char *node, const char *service, uint64_t
   const shk_role_t *role = shk_strict_role();
   *info = NULL;
   shk_strict_require(hints != NULL, "hints must say which modes are obeyed");
+  const bool hmem = (hints->caps & FI_HMEM) != 0;
+  const int mr_mode = role->mr_mode | (hmem ? FI_MR_HMEM : 0);
   if (node != NULL || service != NULL || (role->mode & ~hints->mode) != 0 ||
-      (role->mr_mode & ~hints->domain_attr->mr_mode) != 0 ||
+      (mr_mode & ~hints->domain_attr->mr_mode) != 0 ||
       hints->domain_attr->data_progress == FI_PROGRESS_AUTO) {
     return -FI_ENODATA;
   }
   if (real_entry == NULL) {
     find_real_entry(version, hints);
   }
-  *info = disguise(role, role->domains[0]);
-  (*info)->next = disguise(role, role->domains[1]);
+  *info = disguise(role, role->domains[0], hmem);
+  (*info)->next = disguise(role, role->domains[1], hmem);
   return 0;
 }
 

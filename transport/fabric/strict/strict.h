@@ -2,7 +2,9 @@
  * while playing a provider that needs hardware: it demands that one's modes, and ends the process,
  * saying why, when a rule is broken.
  *
- * SHK_STRICT_PLAYS names the provider, and SHK_STRICT_LIBFABRIC is the real library's file. */
+ * SHK_STRICT_PLAYS names the provider, and SHK_STRICT_LIBFABRIC is the real library's file. With
+ * FI_HMEM it reaches the memory of the CUDA double, unless SHK_STRICT_NO_GPUDIRECT is set to the
+ * machine's name or to "all". */
 #ifndef TRANSPORT_FABRIC_STRICT_STRICT_H
 #define TRANSPORT_FABRIC_STRICT_STRICT_H
 
@@ -35,9 +37,10 @@ void shk_strict_watch_fabric(struct fid_fabric *fabric);
 void shk_strict_watch_endpoint(struct fid_ep *endpoint);
 void shk_strict_watch_queue(struct fid_cq *queue);
 
-/* Registration is only pretended, since tcp needs none. */
-void shk_strict_check_descriptor(const struct fid_ep *endpoint, const void *descriptor,
-                                 const void *data, size_t length);
+/* Registration is only pretended, since tcp needs none. Returns where tcp finds the bytes. */
+void *shk_strict_check_descriptor(const struct fid_ep *endpoint, const void *descriptor,
+                                  const void *data, size_t length);
+bool shk_strict_is_on_gpu(const void *data);
 bool shk_strict_has_bound_regions(const struct fid *endpoint);
 
 /* The real library's entry behind one that fi_getinfo() gave out. */

@@ -1,0 +1,111 @@
+"""NCCL and --memory device, with the doubles of CUDA and NCCL and the strict libfabric."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+WORKSPACE = Path(os.environ["TEST_SRCDIR"]) / os.environ["TEST_WORKSPACE"]
+CUDA = "gpu/cuda/double"
+NCCL = "transport/nccl/double"
+STRICT = "transport/fabric/strict"
+PATHS = pytest.mark.parametrize("path", ["--transport nccl", "--memory device"])
+
+
+def doubles(*folders, gpus=1, **more):
+    path = ":".join(str(WORKSPACE / folder) for folder in (CUDA, *folders))
+    return {"LD_LIBRARY_PATH": path, "SHK_DOUBLE_GPUS": gpus, "SHK_DOUBLE_MEMORY_MIB": 64} | more
+
+
+def findings(outcome, *keys):
+    return [tuple(map(finding.get, keys)) for finding in outcome.result["findings"]]
+
+
+@pytest.fixture
+def strict(prefix):
+    """strict(PROVIDER) is the environment of two GPUs behind the wrapper."""
+    real = prefix("libfabric") / "lib/libfabric.so.1"
+    return lambda plays: doubles(STRICT, gpus=2, SHK_STRICT_PLAYS=plays, SHK_STRICT_LIBFABRIC=real)
+
+
+@pytest.fixture
+def four(clusters):
+    return clusters(4)
+
+
+@pytest.fixture
+def on_four(four, run):
+    def launch(args, *folders, **how):
+        env = doubles(NCCL, *folders, NCCL_SOCKET_IFNAME="fab0", **how)
+        return run(f"{args} --hosts {four.hostlist}", env, via=four.head)
+
+    return launch
+
+
+@PATHS
+def test_without_a_gpu_nothing_is_tested(run, path):
+    outcome = run(f"pingpong --local --ranks 2 {path}", doubles(NCCL, CUDA_VISIBLE_DEVICES=""))
+    assert outcome.code == 3
+    assert "needs a GPU" in outcome.stdout
+
+
+def test_ranks_cannot_share_a_gpu_under_nccl(run):
+    args = "pingpong --local --ranks 2 --transport nccl"
+    outcome = run(args, doubles(NCCL))
+    assert (outcome.code, findings(outcome)) == (3, [])
+    assert "2 ranks share 1 GPU" in outcome.stdout
+
+
+@pytest.mark.parametrize(
+    ("plays", "rail", "gpudirect"),
+    [("verbs", "mlx5_2", True), ("cxi", "cxi0", True), ("efa", "efa_0", False)],
+)
+def test_device_memory_is_direct_where_it_can_be(run, strict, plays, rail, gpudirect):
+    env = strict(plays) | ({} if gpudirect else {"SHK_STRICT_NO_GPUDIRECT": "all"})
+    outcome = run(f"pingpong --local --ranks 2 --memory device --rails {rail} --sizes 0,8,4k", env)
+    assert outcome.code == 0
+    assert outcome.result["transport"]["memory"] == "device"
+    assert outcome.result["transport"]["staged"] != gpudirect
+    assert ("staged through the host" in outcome.stdout) != gpudirect
+    assert outcome.result["pingpong"][0]["bytes_checked"] > 0
+
+
+def test_direct_transfers_carry_what_is_on_the_gpu(run, strict):
+    env = strict("verbs") | {"SHK_DOUBLE_FAULT": "1:flip"}
+    outcome = run("pingpong --local --ranks 2 --memory device --rails mlx5_2", env)
+    assert findings(outcome, "fault") == [("corrupt",)]
+
+
+@pytest.mark.parametrize(
+    ("path", "rail"), [("--transport nccl", "nccl"), ("--memory device --rails fab0", "fab0")]
+)
+def test_a_slow_node_and_a_corrupting_node_are_named(four, on_four, path, rail):
+    four.fault("slow node03 100mbit tx")
+    outcome = on_four(f"pingpong {path} --sizes 8")
+    assert findings(outcome, "subjects", "fault", "rail", "device") == [
+        (["node03"], "slow", rail, 0)
+    ]
+    assert path in outcome.result["findings"][0]["retest"].replace(" --sizes 8", "")
+    four.heal()
+    four.fault("corrupt node02 20")
+    outcome = on_four(f"pingpong {path} --sizes 8")
+    assert findings(outcome, "subjects", "fault", "rail") == [(["node02"], "corrupt", rail)]
+
+
+def test_each_gpu_has_a_turn_and_a_bad_nic_is_one_finding(four, on_four):
+    four.fault("corrupt node02 20")
+    faults = {"gpus": 3, "SHK_DOUBLE_FAULT": "node04:1:flip"}
+    outcome = on_four("pingpong --memory device --rails fab0 --sizes 8", **faults)
+    assert [row["rail"] for row in outcome.result["pingpong"]] == [f"fab0/gpu{n}" for n in range(3)]
+    assert sorted(findings(outcome, "subjects", "fault", "rail", "device")) == [
+        (["node02"], "corrupt", "fab0", None),
+        (["node04"], "corrupt", "fab0", 1),
+    ]
+
+
+@pytest.mark.parametrize("fault", ["hang", "exit"])
+def test_the_partner_of_a_lost_rank_gets_out_even_if_nccl_does_not(on_four, fault):
+    args = f"pingpong --transport nccl --sizes 8 --inject {fault}:2 --timeout 2"
+    outcome = on_four(args, SHK_DOUBLE_NCCL_STUCK_ABORT=1)
+    assert findings(outcome, "subjects", "fault") == [(["node03"], "unreachable")]
+    assert outcome.result["pingpong"][0]["pairs_measured"] == 3

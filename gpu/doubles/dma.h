@@ -1,0 +1,16 @@
+/* A GPU's memory as a NIC sees it. The double of libcuda.so.1 exports this to those of libfabric
+ * and NCCL, which find it by its name. */
+#ifndef GPU_DOUBLES_DMA_H
+#define GPU_DOUBLES_DMA_H
+
+#include "core/base/api.h"
+
+SHK_BEGIN_DECLS
+
+/* Where the bytes are kept, and the ordinal of their GPU. NULL unless all are in one allocation of
+ * device memory. */
+void *shk_double_dma(const void *pointer, size_t bytes, int *ordinal);
+
+SHK_END_DECLS
+
+#endif

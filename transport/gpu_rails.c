@@ -1,0 +1,52 @@
+#include "transport/gpu_rails.h"
+
+#include <string.h>
+
+#include "core/base/text.h"
+
+_Static_assert((int)SHK_MAX_DEVICES <= (int)SHK_MAX_RAILS, "each GPU can have a rail");
+
+static uint32_t choose_nic(const shk_device_info_t *gpu, const shk_inventory_t *inventory,
+                           const shk_transport_info_t *info, const uint32_t *takers) {
+  const shk_part_t *part = shk_inventory_find(inventory, SHK_PART_ACCELERATOR, gpu->bus_id);
+  const char *nearest = part == NULL ? "" : shk_part_text(part, SHK_FACT_NEAREST_NIC);
+  uint32_t least_taken = 0;
+  for (uint32_t nic = 0; nic < info->rail_count; nic++) {
+    if (nearest[0] != '\0' && strcmp(info->rails[nic].pci, nearest) == 0) {
+      return nic;
+    }
+    least_taken = takers[nic] < takers[least_taken] ? nic : least_taken;
+  }
+  return least_taken;
+}
+
+void shk_gpu_rails_lay(const shk_transport_config_t *config, const shk_device_list_t *gpus,
+                       const shk_inventory_t *inventory, shk_transport_info_t *info,
+                       uint32_t nics[SHK_MAX_RAILS]) {
+  shk_rail_t rails[SHK_MAX_RAILS] = {0};
+  uint32_t takers[SHK_MAX_RAILS] = {0};
+  const uint32_t count = config->single_host ? SHK_MIN(gpus->count, 1U) : gpus->count;
+  for (uint32_t i = 0; i < count; i++) {
+    const shk_device_info_t *gpu = &gpus->devices[(config->local_rank + i) % gpus->count];
+    nics[i] = choose_nic(gpu, inventory, info, takers);
+    const shk_rail_t *nic = &info->rails[nics[i]];
+    shk_rail_t *rail = &rails[i];
+    *rail = *nic;
+    rail->gpu = gpu->index;
+    rail->turn = takers[nics[i]]++;
+    (void)shk_copy_text(rail->nic, sizeof rail->nic, nic->name);
+    if (!config->single_host) {
+      shk_format(rail->name, sizeof rail->name, "%.56s/gpu%u", nic->name, gpu->index);
+    }
+    /* So that the rank runs near the GPU, where it cannot know the NIC. */
+    if (rail->pci[0] == '\0') {
+      (void)shk_copy_text(rail->pci, sizeof rail->pci, gpu->bus_id);
+    }
+  }
+  memcpy(info->rails, rails, sizeof rails);
+  info->rail_count = count;
+  if (info->memory != SHK_PATH_DIRECT) {
+    info->memory = SHK_PATH_STAGED;
+    shk_format_append(info->protocol, sizeof info->protocol, ", staged");
+  }
+}

@@ -1,0 +1,20 @@
+/* From a node's NICs to a rail for each of its GPUs. It touches nothing outside. */
+#ifndef TRANSPORT_GPU_RAILS_H
+#define TRANSPORT_GPU_RAILS_H
+
+#include "gpu/device.h"
+#include "gpu/inventory/inventory.h"
+#include "transport/transport.h"
+
+SHK_BEGIN_DECLS
+
+/* Replaces the rails of `info`, which are NICs, and gives each new rail's index among those. A GPU
+ * takes its nearest NIC or, if that is unknown or not among them, the one that fewest have taken.
+ * Unless the memory path is direct already, it becomes staged. */
+void shk_gpu_rails_lay(const shk_transport_config_t *config, const shk_device_list_t *gpus,
+                       const shk_inventory_t *inventory, shk_transport_info_t *info,
+                       uint32_t nics[SHK_MAX_RAILS]);
+
+SHK_END_DECLS
+
+#endif

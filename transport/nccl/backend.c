@@ -1,0 +1,266 @@
+#include "transport/nccl/backend.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/base/environment.h"
+#include "core/base/library.h"
+#include "core/base/text.h"
+#include "core/data/element.h"
+
+typedef struct {
+  uint32_t rank; /* of a pair, the lower one's id is used */
+  shk_nccl_id_t id;
+} address_t;
+
+typedef struct {
+  shk_nccl_t nccl;
+  int64_t abort_ns;
+  address_t address;
+  /* NCCL keeps a thread and a socket for an id until it is used, so an unused one is offered again.
+   */
+  bool id_is_unused;
+} library_t;
+
+typedef struct {
+  library_t *library;
+  address_t address;
+  shk_nccl_session_t session;
+  shk_piece_t *pieces[SHK_COMPLETION_BATCH]; /* the first `started` are with NCCL */
+  size_t count;
+  size_t started;
+  bool until_idle;
+} port_t;
+
+#define ROW(result, name, parameters) SHK_SYMBOL(shk_nccl_t, name),
+static const shk_symbol_t symbols[] = {SHK_NCCL_FUNCTIONS(ROW)};
+
+/* The first would make every id the same, and the second would take away every deadline. */
+static const char *const overruled[] = {"NCCL_COMM_ID", "NCCL_COMM_BLOCKING"};
+
+shk_status_t shk_nccl_check_share(uint32_t local_ranks, uint32_t gpus, shk_error_t *error) {
+  /* A launcher may have given each rank a GPU of its own. */
+  const bool dealt_out =
+      gpus == 1 && shk_env_get(shk_env_process(), "CUDA_VISIBLE_DEVICES") != NULL;
+  if (local_ranks > gpus && !dealt_out) {
+    return SHK_FAIL(error, SHK_ERR_UNAVAILABLE,
+                    "NCCL needs a GPU for each rank, and %u ranks share %u GPU%s", local_ranks,
+                    gpus, shk_plural(gpus));
+  }
+  return SHK_OK;
+}
+
+static shk_status_t load(shk_nccl_t *nccl, shk_transport_info_t *info, shk_error_t *error) {
+  static const char *const sonames[] = {"libnccl.so.2", NULL};
+  for (size_t i = 0; i < SHK_COUNT_OF(overruled); i++) {
+    // codechecker_intentional [concurrency-mt-unsafe] the control thread reads no variable
+    (void)unsetenv(overruled[i]);
+  }
+  shk_library_t file;
+  SHK_TRY(shk_library_open(sonames, &file, error));
+  if (shk_library_bind(&file, symbols, SHK_COUNT_OF(symbols), nccl, error) != SHK_OK) {
+    shk_error_prefix(error, "NCCL 2.14 or later is needed");
+    return SHK_ERR_UNAVAILABLE;
+  }
+  int version = 0;
+  SHK_TRY(shk_nccl_check(nccl, nccl->ncclGetVersion(&version), error));
+  shk_format(info->version, sizeof info->version, "%d.%d.%d", version / 10000, version / 100 % 100,
+             version % 100);
+  (void)shk_copy_text(info->library, sizeof info->library, file.path);
+  (void)shk_copy_text(info->provider, sizeof info->provider, "NCCL");
+  shk_format(info->protocol, sizeof info->protocol, "NCCL %s", info->version);
+  (void)shk_copy_text(info->rails[0].name, sizeof info->rails[0].name, "nccl");
+  info->rail_count = 1;
+  info->memory = SHK_PATH_DIRECT;
+  return SHK_OK;
+}
+
+static shk_status_t open_nccl(const shk_transport_config_t *config, shk_transport_info_t *info,
+                              void **state, shk_error_t *error) {
+  if (config->rails[0] != '\0' || config->provider[0] != '\0') {
+    return SHK_FAIL(
+        error, SHK_ERR_INVALID,
+        "--%s: NCCL chooses its own way; see NCCL_IB_HCA, NCCL_SOCKET_IFNAME and NCCL_NET",
+        config->rails[0] != '\0' ? "rails" : "provider");
+  }
+  library_t *library = calloc(1, sizeof *library);
+  if (library == NULL) {
+    return SHK_FAIL_NO_MEMORY(error);
+  }
+  library->abort_ns = config->timeout_ns / 2;
+  library->address.rank = config->rank;
+  const shk_status_t status = load(&library->nccl, info, error);
+  if (status != SHK_OK) {
+    free(library);
+    return status;
+  }
+  *state = library;
+  return SHK_OK;
+}
+
+static void close_nccl(void *state, bool together) {
+  (void)together;
+  free(state);
+}
+
+static shk_status_t open_port(void *state, uint32_t rail, shk_port_t *out, shk_error_t *error) {
+  (void)rail;
+  library_t *library = state;
+  const shk_nccl_t *nccl = &library->nccl;
+  if (!library->id_is_unused) {
+    SHK_TRY(shk_nccl_check(nccl, nccl->ncclGetUniqueId(&library->address.id), error));
+  }
+  library->id_is_unused = false;
+  port_t *port = malloc(sizeof *port);
+  if (port == NULL) {
+    return SHK_FAIL_NO_MEMORY(error);
+  }
+  *port = (port_t){.library = library, .address = library->address, .session = {.nccl = nccl}};
+  *out = (shk_port_t){.state = port,
+                      .address = {.length = sizeof port->address},
+                      .piece_bytes = SHK_MAX_PIECE_BYTES + 1, /* so that none is split */
+                      .crowd = 1,
+                      .ordered = true};
+  memcpy(out->address.bytes, &port->address, sizeof port->address);
+  return SHK_OK;
+}
+
+static void use_gpu(void *state, shk_device_t *gpu) {
+  port_t *port = state;
+  port->session.gpu = gpu;
+}
+
+static bool close_port(void *state, shk_buffer_t *buffers, bool abandoned) {
+  (void)buffers;
+  (void)abandoned;
+  port_t *port = state;
+  const bool let_go = shk_nccl_session_abort(&port->session, port->library->abort_ns);
+  free(port);
+  return let_go;
+}
+
+static shk_status_t read_address(const shk_address_t *address, address_t *out, shk_error_t *error) {
+  if (address->length != sizeof *out) {
+    return SHK_FAIL(error, SHK_ERR_PEER, "the peer's address is not NCCL's");
+  }
+  memcpy(out, address->bytes, sizeof *out);
+  return SHK_OK;
+}
+
+static shk_status_t join(port_t *port, const address_t *first, uint32_t rank, uint32_t ranks,
+                         shk_error_t *error) {
+  SHK_TRY(shk_nccl_session_join(&port->session, &first->id, rank, ranks, error));
+  if (rank != 0) {
+    port->library->address = port->address;
+    port->library->id_is_unused = true;
+  }
+  return SHK_OK;
+}
+
+shk_status_t shk_nccl_port_join(void *state, const shk_address_t *first, uint32_t rank,
+                                uint32_t ranks, shk_error_t *error) {
+  address_t address = {0};
+  SHK_TRY(read_address(first, &address, error));
+  return join(state, &address, rank, ranks, error);
+}
+
+static shk_status_t add_peer(void *state, const shk_address_t *address, shk_peer_t *out,
+                             shk_error_t *error) {
+  port_t *port = state;
+  address_t peer = {0};
+  SHK_TRY(read_address(address, &peer, error));
+  const bool is_first = port->address.rank < peer.rank;
+  *out = is_first ? 1 : 0;
+  return join(port, is_first ? &port->address : &peer, is_first ? 0 : 1, 2, error);
+}
+
+const shk_nccl_session_t *shk_nccl_port_session(const void *state) {
+  const port_t *port = state;
+  return &port->session;
+}
+
+void shk_nccl_port_watch(void *state, shk_piece_t *piece, bool until_idle) {
+  port_t *port = state;
+  port->pieces[0] = piece;
+  port->count = 1;
+  port->started = 1;
+  port->until_idle = until_idle;
+}
+
+/* Pieces wait for the next poll, which starts them as one group. */
+static shk_status_t post(void *state, shk_piece_t *piece, shk_post_t *out, shk_error_t *error) {
+  port_t *port = state;
+  if (!piece->on_gpu) {
+    return SHK_FAIL(error, SHK_ERR_INVALID, "NCCL carries only device memory");
+  }
+  *out = port->count < SHK_COMPLETION_BATCH ? SHK_POST_STARTED : SHK_POST_NO_ROOM;
+  if (*out == SHK_POST_STARTED) {
+    port->pieces[port->count++] = piece;
+  }
+  return SHK_OK;
+}
+
+static shk_status_t start_pieces(port_t *port, shk_error_t *error) {
+  const shk_nccl_t *nccl = port->session.nccl;
+  shk_nccl_comm_t *comm = port->session.comm;
+  void *stream = shk_device_stream(port->session.gpu);
+  SHK_TRY(shk_nccl_check(nccl, nccl->ncclGroupStart(), error));
+  /* The end of a group reports the first failure in it. */
+  for (size_t i = 0; i < port->count; i++) {
+    const shk_piece_t *piece = port->pieces[i];
+    const int peer = (int)piece->peer;
+    if (piece->receiving) {
+      (void)nccl->ncclRecv(piece->data, piece->length, SHK_TYPE_UINT8, peer, comm, stream);
+    } else {
+      (void)nccl->ncclSend(piece->data, piece->length, SHK_TYPE_UINT8, peer, comm, stream);
+    }
+  }
+  port->started = port->count;
+  port->until_idle = true;
+  return shk_nccl_check(nccl, nccl->ncclGroupEnd(), error);
+}
+
+static void complete_started(port_t *port, shk_completions_t *out) {
+  for (size_t i = 0; i < port->count; i++) {
+    shk_piece_t *piece = port->pieces[i];
+    if (i < port->started) {
+      out->pieces[i] = piece;
+      out->lengths[i] = piece->length;
+    } else {
+      port->pieces[i - port->started] = piece;
+    }
+  }
+  out->count = port->started;
+  port->count -= port->started;
+  port->started = 0;
+}
+
+static shk_status_t poll_port(void *state, int sleep_ms, shk_completions_t *out,
+                              shk_error_t *error) {
+  (void)sleep_ms;
+  port_t *port = state;
+  bool ready = false;
+  SHK_TRY(port->count > 0 ? shk_nccl_session_poll(&port->session, &ready, error) : SHK_OK);
+  if (ready && port->started == 0) {
+    return start_pieces(port, error);
+  }
+  if (ready && port->until_idle) {
+    SHK_TRY(shk_device_poll(port->session.gpu, &ready, error));
+  }
+  if (ready) {
+    complete_started(port, out);
+  }
+  return SHK_OK;
+}
+
+const shk_backend_t shk_nccl_backend = {
+    .name = "nccl",
+    .open = open_nccl,
+    .close = close_nccl,
+    .open_port = open_port,
+    .close_port = close_port,
+    .add_peer = add_peer,
+    .use_gpu = use_gpu,
+    .post = post,
+    .poll = poll_port,
+};
