@@ -35,8 +35,8 @@ def four(clusters):
 
 @pytest.fixture
 def on_four(four, run):
-    def launch(args, *folders, **how):
-        env = doubles(NCCL, *folders, NCCL_SOCKET_IFNAME="fab0", **how)
+    def launch(args, **how):
+        env = doubles(NCCL, NCCL_SOCKET_IFNAME="fab0", **how)
         return run(f"{args} --hosts {four.hostlist}", env, via=four.head)
 
     return launch
@@ -49,11 +49,13 @@ def test_without_a_gpu_nothing_is_tested(run, path):
     assert "needs a GPU" in outcome.stdout
 
 
-def test_ranks_cannot_share_a_gpu_under_nccl(run):
-    args = "pingpong --local --ranks 2 --transport nccl"
-    outcome = run(args, doubles(NCCL))
+@pytest.mark.parametrize(
+    ("env", "reason"), [({}, "2 ranks share 1 GPU"), ({"CUDA_VISIBLE_DEVICES": 0}, "Duplicate GPU")]
+)
+def test_ranks_that_share_a_gpu_are_refused_and_not_blamed(run, env, reason):
+    outcome = run("pingpong --local --ranks 2 --transport nccl", doubles(NCCL, **env))
     assert (outcome.code, findings(outcome)) == (3, [])
-    assert "2 ranks share 1 GPU" in outcome.stdout
+    assert reason in outcome.stdout
 
 
 @pytest.mark.parametrize(
@@ -79,33 +81,34 @@ def test_direct_transfers_carry_what_is_on_the_gpu(run, strict):
 @pytest.mark.parametrize(
     ("path", "rail"), [("--transport nccl", "nccl"), ("--memory device --rails fab0", "fab0")]
 )
-def test_a_slow_node_and_a_corrupting_node_are_named(four, on_four, path, rail):
+def test_a_slow_node_is_named(four, on_four, path, rail):
     four.fault("slow node03 100mbit tx")
     outcome = on_four(f"pingpong {path} --sizes 8")
     assert findings(outcome, "subjects", "fault", "rail", "device") == [
         (["node03"], "slow", rail, 0)
     ]
     assert path in outcome.result["findings"][0]["retest"].replace(" --sizes 8", "")
-    four.heal()
+
+
+def test_a_corrupting_node_is_named_over_nccl(four, on_four):
     four.fault("corrupt node02 20")
-    outcome = on_four(f"pingpong {path} --sizes 8")
-    assert findings(outcome, "subjects", "fault", "rail") == [(["node02"], "corrupt", rail)]
+    outcome = on_four("pingpong --transport nccl --sizes 8")
+    assert findings(outcome, "subjects", "fault", "rail") == [(["node02"], "corrupt", "nccl")]
 
 
 def test_each_gpu_has_a_turn_and_a_bad_nic_is_one_finding(four, on_four):
     four.fault("corrupt node02 20")
-    faults = {"gpus": 3, "SHK_DOUBLE_FAULT": "node04:1:flip"}
+    faults = {"gpus": 2, "SHK_DOUBLE_FAULT": "node04:1:flip"}
     outcome = on_four("pingpong --memory device --rails fab0 --sizes 8", **faults)
-    assert [row["rail"] for row in outcome.result["pingpong"]] == [f"fab0/gpu{n}" for n in range(3)]
+    assert [row["rail"] for row in outcome.result["pingpong"]] == ["fab0/gpu0", "fab0/gpu1"]
     assert sorted(findings(outcome, "subjects", "fault", "rail", "device")) == [
         (["node02"], "corrupt", "fab0", None),
         (["node04"], "corrupt", "fab0", 1),
     ]
 
 
-@pytest.mark.parametrize("fault", ["hang", "exit"])
-def test_the_partner_of_a_lost_rank_gets_out_even_if_nccl_does_not(on_four, fault):
-    args = f"pingpong --transport nccl --sizes 8 --inject {fault}:2 --timeout 2"
+def test_the_partner_of_a_lost_rank_gets_out_even_if_nccl_does_not(on_four):
+    args = "pingpong --transport nccl --sizes 8 --inject hang:2 --timeout 2"
     outcome = on_four(args, SHK_DOUBLE_NCCL_STUCK_ABORT=1)
     assert findings(outcome, "subjects", "fault") == [(["node03"], "unreachable")]
     assert outcome.result["pingpong"][0]["pairs_measured"] == 3

@@ -6,15 +6,28 @@
 
 #include "core/base/clock.h"
 
+/* Only some failures say anything about the way to the peer. */
+static shk_status_t status_of(shk_nccl_result_t result) {
+  switch (result) {
+    case SHK_NCCL_REMOTE_ERROR:
+      return SHK_ERR_PEER;
+    case SHK_NCCL_CUDA_ERROR:
+    case SHK_NCCL_INVALID_ARGUMENT:
+    case SHK_NCCL_INVALID_USAGE:
+      return SHK_ERR_UNAVAILABLE;
+    default:
+      return SHK_ERR_SYSTEM;
+  }
+}
+
 shk_status_t shk_nccl_check(const shk_nccl_t *nccl, shk_nccl_result_t result, shk_error_t *error) {
   if (result == SHK_NCCL_SUCCESS || result == SHK_NCCL_IN_PROGRESS) {
     return SHK_OK;
   }
   const char *detail = nccl->ncclGetLastError(NULL);
   const bool has_detail = detail != NULL && detail[0] != '\0';
-  return SHK_FAIL(error, result == SHK_NCCL_REMOTE_ERROR ? SHK_ERR_PEER : SHK_ERR_SYSTEM,
-                  "NCCL: %s%s%s", nccl->ncclGetErrorString(result), has_detail ? ": " : "",
-                  has_detail ? detail : "");
+  return SHK_FAIL(error, status_of(result), "NCCL: %s%s%s", nccl->ncclGetErrorString(result),
+                  has_detail ? ": " : "", has_detail ? detail : "");
 }
 
 shk_status_t shk_nccl_session_join(shk_nccl_session_t *session, const shk_nccl_id_t *id,

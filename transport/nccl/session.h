@@ -16,7 +16,8 @@ typedef struct {
   shk_nccl_comm_t *comm; /* NULL until it joins */
 } shk_nccl_session_t;
 
-/* A call that is still in progress is no failure. */
+/* A call that is still in progress is no failure. SHK_ERR_UNAVAILABLE if the cause is this rank's
+ * own set-up or GPU, such as a driver that is too old. */
 shk_status_t shk_nccl_check(const shk_nccl_t *nccl, shk_nccl_result_t result, shk_error_t *error);
 
 /* An id serves one communicator only. */

@@ -119,7 +119,8 @@ static void on_met(void *context, uint32_t rank, const shk_reply_t *reply) {
     rail->received_bytes += seat->result.received_bytes;
     rail->checked_bytes += seat->result.checked_bytes;
   }
-  if (seat->answered && seat->status == SHK_ERR_NO_MEMORY) {
+  if (seat->answered &&
+      (seat->status == SHK_ERR_NO_MEMORY || seat->status == SHK_ERR_UNAVAILABLE)) {
     refuse(seat, seat->error.text);
   }
   if (!seat->answered || seat->status != SHK_OK) {

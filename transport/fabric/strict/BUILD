@@ -44,3 +44,29 @@ sh_test(
         "//:bundled_libraries",
     ],
 )
+
+shk_binary(
+    name = "gpu_offender",
+    testonly = True,
+    srcs = ["gpu_offender.c"],
+    deps = [
+        "//gpu:device",
+        "//transport/fabric:port",
+    ],
+)
+
+sh_test(
+    name = "strict_gpu_test",
+    size = "small",
+    srcs = ["strict_test.sh"],
+    args = [
+        "$(rootpath :gpu_offender)",
+        "$(rootpath :libfabric.so.1)",
+    ],
+    data = [
+        ":gpu_offender",
+        ":libfabric.so.1",
+        "//:bundled_libraries",
+        "//gpu/cuda/double",
+    ],
+)

@@ -1,6 +1,6 @@
 # Put this folder on LD_LIBRARY_PATH beside gpu/cuda/double, and see double.h.
 
-load("//ci:rules.bzl", "shk_binary")
+load("//ci:rules.bzl", "shk_binary", "shk_test")
 
 shk_binary(
     name = "libnccl.so.2",
@@ -22,5 +22,22 @@ shk_binary(
         "//gpu/cuda/double:hooks",
         "//gpu/doubles:dma",
         "//transport/nccl:api",
+    ],
+)
+
+shk_test(
+    name = "double_test",
+    data = [
+        ":libnccl.so.2",
+        "//gpu/cuda/double",
+    ],
+    env = {
+        "LD_LIBRARY_PATH": "gpu/cuda/double:transport/nccl/double",
+        "SHK_DOUBLE_GPUS": "2",
+    },
+    deps = [
+        "//core/base:library",
+        "//core/data:element",
+        "//transport/nccl:session",
     ],
 )

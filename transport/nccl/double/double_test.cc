@@ -1,0 +1,97 @@
+// The double must refuse what NCCL would refuse, hang on or crash on.
+#include <gtest/gtest.h>
+
+#include "core/base/clock.h"
+#include "core/base/library.h"
+#include "core/data/element.h"
+#include "transport/nccl/session.h"
+
+namespace {
+
+#define ROW(result, name, parameters) SHK_SYMBOL(shk_nccl_t, name),
+const shk_symbol_t kSymbols[] = {SHK_NCCL_FUNCTIONS(ROW)};
+constexpr int64_t kPatience = 30 * SHK_SECOND;
+
+// Two ranks in one process.
+class NcclDouble : public testing::Test {
+ protected:
+  void Join(uint32_t second_gpu) {
+    const char *const sonames[] = {"libnccl.so.2", nullptr};
+    shk_library_t library;
+    shk_device_list_t list;
+    shk_nccl_id_t id;
+    ASSERT_EQ(shk_device_list(SHK_DEVICE_CUDA, &list, &error), SHK_OK) << error.text;
+    ASSERT_EQ(shk_library_open(sonames, &library, &error), SHK_OK) << error.text;
+    ASSERT_EQ(shk_library_bind(&library, kSymbols, std::size(kSymbols), &nccl, &error), SHK_OK);
+    ASSERT_EQ(nccl.ncclGetUniqueId(&id), SHK_NCCL_SUCCESS);
+    for (uint32_t rank : {0, 1}) {
+      shk_device_t *&gpu = ranks[rank].gpu;
+      ASSERT_EQ(shk_device_open(&list.devices[rank * second_gpu], kPatience, &gpu, &error), SHK_OK);
+      ASSERT_EQ(shk_device_allocate(gpu, SHK_MEMORY_DEVICE, 64, &memory[rank], &error), SHK_OK);
+      ASSERT_EQ(shk_nccl_session_join(&ranks[rank], &id, rank, 2, &error), SHK_OK) << error.text;
+    }
+  }
+
+  void TearDown() override {
+    for (shk_nccl_session_t &rank : ranks) {
+      EXPECT_TRUE(shk_nccl_session_abort(&rank, kPatience));
+    }
+    for (shk_nccl_session_t &rank : ranks) {
+      shk_device_close(rank.gpu);
+    }
+  }
+
+  // "" once the rank has nothing in progress, or else what went wrong.
+  std::string Finish(int rank) {
+    for (const int64_t deadline = shk_clock_ns() + kPatience; shk_clock_ns() < deadline;) {
+      bool settled = false, idle = false;
+      if (shk_nccl_session_poll(&ranks[rank], &settled, &error) != SHK_OK ||
+          shk_device_poll(ranks[rank].gpu, &idle, &error) != SHK_OK) {
+        return error.text;
+      }
+      if (settled && idle) {
+        return "";
+      }
+      shk_sleep_ns(SHK_MILLISECOND);
+    }
+    return "no end";
+  }
+
+  shk_nccl_result_t Send(const void *input, size_t count, shk_nccl_comm_t *comm) {
+    return nccl.ncclSend(input, count, SHK_TYPE_UINT8, 1, comm, shk_device_stream(ranks[0].gpu));
+  }
+
+  shk_nccl_t nccl;
+  shk_nccl_session_t ranks[2] = {{&nccl}, {&nccl}};
+  void *memory[2];
+  shk_error_t error;
+};
+
+TEST_F(NcclDouble, RefusesTwoRanksOnOneGpu) {
+  ASSERT_NO_FATAL_FAILURE(Join(0));
+  EXPECT_EQ(Finish(1), "NCCL: invalid usage: Duplicate GPU detected");
+}
+
+TEST_F(NcclDouble, RefusesBadPointersHasteAndUseAfterAbort) {
+  ASSERT_NO_FATAL_FAILURE(Join(1));
+  ASSERT_EQ(Finish(0), "");
+  shk_nccl_comm_t *comm = ranks[0].comm;
+  EXPECT_EQ(Send("host", 4, comm), SHK_NCCL_INVALID_ARGUMENT);
+  EXPECT_EQ(Send(memory[0], 65, comm), SHK_NCCL_INVALID_ARGUMENT);
+  EXPECT_EQ(Send(memory[0], 64, comm), SHK_NCCL_IN_PROGRESS);
+  EXPECT_EQ(Send(memory[0], 64, comm), SHK_NCCL_INVALID_ARGUMENT);
+  EXPECT_EQ(Finish(0), "");
+  EXPECT_TRUE(shk_nccl_session_abort(&ranks[0], kPatience));
+  EXPECT_EQ(Send(memory[0], 64, comm), SHK_NCCL_INVALID_ARGUMENT);
+}
+
+TEST_F(NcclDouble, RefusesCallsThatDoNotMatch) {
+  ASSERT_NO_FATAL_FAILURE(Join(1));
+  ASSERT_EQ(Finish(0) + Finish(1), "");
+  EXPECT_EQ(Send(memory[0], 64, ranks[0].comm), SHK_NCCL_IN_PROGRESS);
+  EXPECT_EQ(Finish(0), "");
+  nccl.ncclRecv(memory[1], 32, SHK_TYPE_UINT8, 0, ranks[1].comm, shk_device_stream(ranks[1].gpu));
+  EXPECT_EQ(Finish(1), "NCCL: invalid usage: the ranks' calls do not match");
+}
+
+}  // namespace
