@@ -83,12 +83,29 @@ shk_library(
 shk_library(
     name = "coordinator",
     deps = [
-        ":absences",
         ":assembly",
         ":dry_run",
         ":network",
         ":output",
+        ":phases",
         ":roster",
         ":run",
+    ],
+)
+
+shk_library(
+    name = "relaunch",
+    deps = [
+        ":absences",
+        ":network",
+    ],
+)
+
+shk_library(
+    name = "phases",
+    deps = [
+        ":absences",
+        ":output",
+        ":relaunch",
     ],
 )

@@ -12,48 +12,65 @@
 typedef struct {
   uint32_t joined;
   uint32_t present;
-  uint32_t terminated;
-  uint32_t vanished;
-  uint32_t other_version;
+  uint32_t gone[SHK_ABSENCE_TERMINATED + 1]; /* lately, by their kind of absence */
   int64_t last_gone_ns;
 } tally_t;
 
-static tally_t count_absences(const shk_crew_t *crew) {
+static bool is_news(const shk_member_t *member, int64_t since_ns) {
+  return member->state == SHK_MEMBER_GONE && member->absence != SHK_ABSENCE_EXCUSED &&
+         member->gone_ns >= since_ns;
+}
+
+static tally_t count_absences(const shk_crew_t *crew, int64_t since_ns) {
   tally_t tally = {0};
   for (uint32_t rank = 0; rank < crew->size; rank++) {
     const shk_member_t *member = &crew->members[rank];
-    const bool present =
-        shk_crew_has(crew, rank) || (member->joined && member->absence == SHK_ABSENCE_EXCUSED);
     tally.joined += member->joined ? 1 : 0;
-    tally.present += present ? 1 : 0;
-    tally.terminated += member->absence == SHK_ABSENCE_TERMINATED ? 1 : 0;
-    tally.vanished += member->absence == SHK_ABSENCE_VANISHED ? 1 : 0;
-    tally.other_version += member->absence == SHK_ABSENCE_OTHER_VERSION ? 1 : 0;
+    tally.present += member->joined && member->absence == SHK_ABSENCE_EXCUSED ? 1 : 0;
+    tally.gone[member->absence] += is_news(member, since_ns) ? 1 : 0;
     tally.last_gone_ns = SHK_MAX(tally.last_gone_ns, member->gone_ns);
   }
   return tally;
 }
 
-static bool is_own_fault(const shk_member_t *member, const tally_t *tally) {
+/* Under MPI every rank waits for any that is missing, and the launcher ends them all. */
+static bool is_own_fault_under_mpi(const shk_member_t *member, const tally_t *tally) {
   switch (member->absence) {
-    case SHK_ABSENCE_NOT_STARTED:
-      return tally->joined > 0;
-    case SHK_ABSENCE_NEVER_JOINED:
-      return tally->joined > 1; /* the coordinator's own rank proves nothing of its network */
-    case SHK_ABSENCE_OTHER_VERSION:
-      return tally->other_version < tally->joined;
+    case SHK_ABSENCE_VANISHED:
+      return true; /* it was the first, or it would have been excused */
+    case SHK_ABSENCE_SILENT:
+      return tally->present > 0;
+    case SHK_ABSENCE_STUCK:
+      return tally->gone[SHK_ABSENCE_STUCK] == 1 && tally->gone[SHK_ABSENCE_SILENT] == 0 &&
+             tally->gone[SHK_ABSENCE_VANISHED] == 0;
     default:
-      break;
+      return false;
   }
-  /* A launcher answers one rank's death by signalling the rest. */
-  if (member->absence == SHK_ABSENCE_VANISHED && tally->vanished == 1 && tally->terminated > 0) {
+}
+
+static bool is_own_fault(const shk_crew_t *crew, const shk_member_t *member, const tally_t *tally) {
+  if (member->absence == SHK_ABSENCE_OTHER_VERSION) {
+    return tally->gone[SHK_ABSENCE_OTHER_VERSION] < tally->joined;
+  }
+  if (member->absence == SHK_ABSENCE_NEVER_JOINED) {
+    return tally->joined > 1; /* the coordinator's own rank proves nothing of its network */
+  }
+  if (crew->fragile) {
+    return is_own_fault_under_mpi(member, tally);
+  }
+  if (member->absence == SHK_ABSENCE_NOT_STARTED) {
+    return tally->present > 0;
+  }
+  /* Some launchers answer one rank's death by signalling the rest. */
+  const uint32_t terminated = tally->gone[SHK_ABSENCE_TERMINATED];
+  if (member->absence == SHK_ABSENCE_VANISHED && tally->gone[SHK_ABSENCE_VANISHED] == 1 &&
+      terminated > 0) {
     return true;
   }
-  if (member->absence == SHK_ABSENCE_TERMINATED && (shk_interrupted() || tally->terminated > 1)) {
+  if (shk_interrupted() || (member->absence == SHK_ABSENCE_TERMINATED && terminated > 1)) {
     return false;
   }
-  return !shk_interrupted() &&
-         (tally->present > 0 || tally->last_gone_ns - member->gone_ns > ONE_BLOW_NS);
+  return tally->present > 0 || tally->last_gone_ns - member->gone_ns > ONE_BLOW_NS;
 }
 
 static void describe(const shk_member_t *member, char *text, size_t size) {
@@ -79,11 +96,6 @@ static void describe(const shk_member_t *member, char *text, size_t size) {
   }
 }
 
-static bool is_news(const shk_member_t *member, int64_t since_ns) {
-  return member->state == SHK_MEMBER_GONE && member->absence != SHK_ABSENCE_EXCUSED &&
-         member->gone_ns >= since_ns;
-}
-
 static void blame(shk_run_t *run, uint32_t rank) {
   const shk_member_t *member = &run->crew.members[rank];
   const uint32_t host = run->roster.host_of_rank[rank];
@@ -102,7 +114,7 @@ static void blame(shk_run_t *run, uint32_t rank) {
 
 void shk_absences_judge(shk_run_t *run, int64_t since_ns, shk_check_t *check) {
   const shk_crew_t *crew = &run->crew;
-  const tally_t tally = count_absences(crew);
+  const tally_t tally = count_absences(crew, since_ns);
   uint32_t blameless = 0;
   uint32_t first = 0;
   for (uint32_t rank = 0; rank < crew->size; rank++) {
@@ -111,7 +123,7 @@ void shk_absences_judge(shk_run_t *run, int64_t since_ns, shk_check_t *check) {
       continue;
     }
     run->result.hosts[run->roster.host_of_rank[rank]].missed = true;
-    if (is_own_fault(member, &tally)) {
+    if (is_own_fault(crew, member, &tally)) {
       blame(run, rank);
     } else if (blameless++ == 0 || member->gone_ns < crew->members[first].gone_ns) {
       first = rank;

@@ -182,15 +182,15 @@ static shk_status_t invite(shk_run_t *run, const shk_invitation_t *invitation,
 shk_status_t shk_assemble(shk_run_t *run, shk_assembly_t *assembly, shk_error_t *error) {
   const shk_placement_t *placement = run->placement;
   const int64_t budget_ns = run->settings->budget_ns;
-  shk_invitation_t invitation = {0};
-  SHK_TRY(open_crew(run, &invitation, error));
+  SHK_TRY(open_crew(run, &run->invitation, error));
+  run->crew.fragile = placement->for_mpi;
   run->crew.budget_ends_ns = budget_ns == 0 ? 0 : shk_clock_ns() + budget_ns;
   shk_console_stage("%s %u rank%s (%s)",
                     placement->kind == SHK_PLACEMENT_JOINED ? "gathering" : "starting",
                     placement->ranks, shk_plural(placement->ranks), placement->launcher);
 
   shk_rendezvous_t *rendezvous = NULL;
-  const shk_status_t status = invite(run, &invitation, assembly, &rendezvous, error);
+  const shk_status_t status = invite(run, &run->invitation, assembly, &rendezvous, error);
   if (status == SHK_OK) {
     shk_interrupt_catch();
     shk_crew_muster(&run->crew);

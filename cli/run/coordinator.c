@@ -4,11 +4,11 @@
 #include <unistd.h>
 
 #include "cli/console.h"
-#include "cli/run/absences.h"
 #include "cli/run/assembly.h"
 #include "cli/run/dry_run.h"
 #include "cli/run/network.h"
 #include "cli/run/output.h"
+#include "cli/run/phases.h"
 #include "cli/run/roster.h"
 #include "cli/version.h"
 #include "core/base/clock.h"
@@ -50,110 +50,6 @@ static void record_drill(shk_run_t *run) {
   }
 }
 
-static void compare_node_count(shk_run_t *run) {
-  const uint32_t expected = run->settings->expect.nodes;
-  if (run->roster.nodes < expected) {
-    shk_finding_t finding = {.kind = SHK_KIND_CLUSTER,
-                             .fault = SHK_FAULT_MISMATCH,
-                             .unit = "nodes",
-                             .measured = run->roster.nodes,
-                             .expected = expected};
-    shk_format(finding.message, sizeof finding.message, "has %u node%s, and %u were expected",
-               run->roster.nodes, shk_plural(run->roster.nodes), expected);
-    shk_result_add_finding(&run->result, &finding);
-  }
-}
-
-/* The start is listed among the checks only if something went wrong with it. */
-static bool judge_start(shk_run_t *run, shk_status_t status, const shk_error_t *error,
-                        int64_t start_ns) {
-  shk_check_t check = {.name = "launch", .seconds = shk_seconds(shk_clock_ns() - start_ns)};
-  uint32_t present = 0;
-  if (status == SHK_OK) {
-    shk_absences_judge(run, start_ns, &check);
-    shk_absences_compare_settings(run, &check);
-    compare_node_count(run);
-    for (uint32_t rank = 0; rank < run->crew.size; rank++) {
-      present += shk_crew_has(&run->crew, rank) ? 1 : 0;
-    }
-  } else {
-    shk_check_give_up(&check, "%s", error->text);
-  }
-  const bool failed = check.status == SHK_CHECK_INCOMPLETE;
-  if (failed || run->result.finding_count > 0) {
-    check.status = failed ? SHK_CHECK_INCOMPLETE : SHK_CHECK_FAIL;
-    shk_format(check.summary, sizeof check.summary, "%u of %u ranks", present,
-               run->placement->ranks);
-    shk_result_add_check(&run->result, &check);
-  }
-  return !failed;
-}
-
-static void miss_all_hosts(shk_result_t *result) {
-  for (uint32_t host = 0; host < result->host_count; host++) {
-    result->hosts[host].missed = true;
-  }
-}
-
-static void run_phase(shk_run_t *run, const shk_phase_t *phase) {
-  const int64_t start_ns = shk_clock_ns();
-  const size_t findings_before = run->result.finding_count;
-  shk_check_t check = {0};
-  shk_format(check.name, sizeof check.name, "%s", phase->name);
-  run->crew.activity = phase->name;
-  if (shk_crew_stop_reason(&run->crew) == NULL) {
-    phase->run(run, &check);
-    shk_absences_judge(run, start_ns, &check);
-  } else {
-    shk_check_give_up(&check, "%s before this began", shk_crew_stop_reason(&run->crew));
-  }
-  if (check.status == SHK_CHECK_INCOMPLETE) {
-    miss_all_hosts(&run->result);
-  } else if (run->result.finding_count > findings_before) {
-    check.status = SHK_CHECK_FAIL;
-  }
-  check.seconds = shk_seconds(shk_clock_ns() - start_ns);
-  shk_result_add_check(&run->result, &check);
-}
-
-static void finish_phase(shk_run_t *run, const shk_phase_t *phase, shk_check_t *check) {
-  const int64_t start_ns = shk_clock_ns();
-  run->crew.activity = phase->name;
-  phase->finish(run, check);
-  const size_t findings_before = run->result.finding_count;
-  shk_absences_judge(run, start_ns, check);
-  if (check->status != SHK_CHECK_INCOMPLETE && run->result.finding_count > findings_before) {
-    check->status = SHK_CHECK_FAIL;
-  }
-  check->seconds += shk_seconds(shk_clock_ns() - start_ns);
-}
-
-/* A file saved between phases must not read as a pass if the rest never comes. */
-static void save_so_far(shk_run_t *run, const shk_phase_t *next) {
-  shk_check_t pending = {0};
-  shk_format(pending.name, sizeof pending.name, "%s", next->name);
-  shk_check_give_up(&pending, "the run ended during this check");
-  const size_t checks = run->result.check_count;
-  shk_result_add_check(&run->result, &pending);
-  shk_output_save(run);
-  run->result.check_count = checks;
-}
-
-static void run_phases(shk_run_t *run, const shk_phase_t *const *phases) {
-  const size_t first = run->result.check_count;
-  for (size_t i = 0; phases[i] != NULL; i++) {
-    save_so_far(run, phases[i]);
-    run_phase(run, phases[i]);
-  }
-  for (size_t i = 0; phases[i] != NULL; i++) {
-    shk_check_t unlisted = {0}; /* for want of memory */
-    const bool listed = !run->result.out_of_memory;
-    if (phases[i]->finish != NULL) {
-      finish_phase(run, phases[i], listed ? &run->result.checks[first + i] : &unlisted);
-    }
-  }
-}
-
 static shk_exit_t conduct(shk_run_t *run, const shk_plan_t *plan, shk_assembly_t *assembly) {
   const int64_t start_ns = shk_clock_ns();
   shk_error_t error;
@@ -169,8 +65,8 @@ static shk_exit_t conduct(shk_run_t *run, const shk_plan_t *plan, shk_assembly_t
   if (status == SHK_OK) {
     status = shk_roster_make(run, &error);
   }
-  if (judge_start(run, status, &error, start_ns)) {
-    run_phases(run, plan->phases);
+  if (shk_phases_judge_start(run, status, &error, start_ns)) {
+    shk_phases_run(run, plan->phases);
   }
   /* Before the ranks leave, since a launcher may end this process when they do. */
   return shk_output_finish(run);
@@ -188,6 +84,7 @@ static shk_exit_t coordinate(const shk_plan_t *plan, const shk_settings_t *setti
   const shk_exit_t status = conduct(&run, plan, &assembly);
   shk_crew_close(&run.crew);
   shk_assembly_close(&assembly);
+  shk_placement_free(&run.relaunched);
   shk_network_free(run.network);
   shk_roster_free(&run.roster);
   shk_result_free(&run.result);

@@ -12,26 +12,48 @@ enum { POLL_MS = 20, TIMEOUTS_TO_JOIN = 3 };
 
 #define TEND_EVERY_NS (40 * SHK_MILLISECOND)
 #define SHORTEST_SILENCE_NS (2 * SHK_SECOND) /* several heartbeats */
+/* A rank may be stuck only because its partner has frozen, so the frozen one must be found first.
+ */
+#define SILENCE_FIRST_NS (1500 * SHK_MILLISECOND)
 #define SHORTEST_JOIN_NS (5 * SHK_SECOND)
 #define FIRST_JOIN_NS (60 * SHK_SECOND) /* a launcher may take long to start anything */
 #define STOPPING_NS SHK_SECOND
 #define LEAVING_NS (3 * SHK_SECOND)
 
+/* `wanted` is NULL for all. */
+static shk_status_t await_launch(shk_crew_t *crew, const shk_server_config_t *server,
+                                 const bool *wanted, shk_error_t *error) {
+  crew->line_count = 0;
+  crew->broken = false;
+  for (uint32_t rank = 0; rank < crew->size; rank++) {
+    shk_member_t *member = &crew->members[rank];
+    free(member->reason);
+    if (wanted == NULL || wanted[rank]) {
+      *member = (shk_member_t){.line = crew->line_count, .node = member->node};
+      crew->member_on_line[crew->line_count++] = rank;
+    } else {
+      *member = (shk_member_t){.state = SHK_MEMBER_GONE, .node = member->node};
+    }
+  }
+  crew->awaited = crew->line_count;
+  shk_server_config_t config = *server;
+  config.silence_ns = SHK_MAX(crew->timeout_ns, SHORTEST_SILENCE_NS);
+  return shk_server_open(&config, &crew->server, error);
+}
+
 shk_status_t shk_crew_open(shk_crew_t *crew, const shk_server_config_t *server, int64_t timeout_ns,
                            shk_error_t *error) {
   *crew = (shk_crew_t){.timeout_ns = timeout_ns, .activity = "the start"};
   crew->members = calloc(server->ranks, sizeof *crew->members);
-  if (crew->members == NULL) {
+  crew->member_on_line = calloc(server->ranks, sizeof *crew->member_on_line);
+  if (crew->members == NULL || crew->member_on_line == NULL) {
     return SHK_FAIL_NO_MEMORY(error);
   }
   crew->size = server->ranks;
-  crew->awaited = server->ranks;
-  shk_server_config_t config = *server;
-  config.silence_ns = SHK_MAX(timeout_ns, SHORTEST_SILENCE_NS);
-  return shk_server_open(&config, &crew->server, error);
+  return await_launch(crew, server, NULL, error);
 }
 
-const char *shk_crew_stop_reason(const shk_crew_t *crew) {
+const char *shk_crew_reason_to_end(const shk_crew_t *crew) {
   if (shk_interrupted()) {
     return "the run was interrupted";
   }
@@ -39,13 +61,25 @@ const char *shk_crew_stop_reason(const shk_crew_t *crew) {
   return spent ? "the run used up its --budget" : NULL;
 }
 
+const char *shk_crew_stop_reason(const shk_crew_t *crew) {
+  const char *reason = shk_crew_reason_to_end(crew);
+  return reason == NULL && crew->broken ? "MPI lost a rank" : reason;
+}
+
 bool shk_crew_has(const shk_crew_t *crew, uint32_t rank) {
   const shk_member_state_t state = crew->members[rank].state;
   return state == SHK_MEMBER_IDLE || state == SHK_MEMBER_BUSY;
 }
 
+static void send_to(shk_crew_t *crew, uint32_t rank, shk_message_type_t type, shk_codec_fn *codec,
+                    void *message) {
+  if (shk_crew_has(crew, rank)) {
+    shk_server_send(crew->server, crew->members[rank].line, type, codec, message);
+  }
+}
+
 static void dismiss(shk_crew_t *crew, uint32_t rank, bool together) {
-  shk_server_send(crew->server, rank, SHK_MESSAGE_DISMISSAL, shk_flag_codec, &together);
+  send_to(crew, rank, SHK_MESSAGE_DISMISSAL, shk_flag_codec, &together);
 }
 
 static void lose(shk_crew_t *crew, uint32_t rank, shk_absence_t absence, const char *reason) {
@@ -55,9 +89,12 @@ static void lose(shk_crew_t *crew, uint32_t rank, shk_absence_t absence, const c
     return;
   }
   dismiss(crew, rank, false);
-  shk_server_drop(crew->server, rank);
+  shk_server_drop(crew->server, member->line);
+  /* Once the launch is broken, its launcher ends the other ranks. */
+  const bool ended = absence == SHK_ABSENCE_VANISHED || absence == SHK_ABSENCE_TERMINATED;
   member->state = SHK_MEMBER_GONE;
-  member->absence = absence;
+  member->absence = crew->broken && ended ? SHK_ABSENCE_EXCUSED : absence;
+  crew->broken = crew->fragile;
   member->gone_ns = shk_clock_ns();
   member->reason = reason == NULL ? NULL : strdup(reason);
   member->activity = crew->activity;
@@ -79,8 +116,9 @@ static bool differs(const shk_crew_t *crew, const shk_hello_t *hello, bool under
                   hello->version);
     return true;
   }
-  if (hello->ranks != crew->size) {
-    shk_error_set(difference, "counts %u ranks, and the coordinator %u", hello->ranks, crew->size);
+  if (hello->ranks != crew->line_count) {
+    shk_error_set(difference, "counts %u ranks, and the coordinator %u", hello->ranks,
+                  crew->line_count);
     return true;
   }
   return false;
@@ -89,7 +127,8 @@ static bool differs(const shk_crew_t *crew, const shk_hello_t *hello, bool under
 static bool on_hello(void *context, const shk_hello_t *hello, bool understood,
                      shk_error_t *refusal) {
   shk_crew_t *crew = context;
-  shk_member_t *member = &crew->members[hello->rank];
+  const uint32_t rank = crew->member_on_line[hello->rank];
+  shk_member_t *member = &crew->members[rank];
   if (member->state != SHK_MEMBER_AWAITED) {
     shk_error_set(refusal, "the run has gone on without rank %u", hello->rank);
     return false;
@@ -97,9 +136,10 @@ static bool on_hello(void *context, const shk_hello_t *hello, bool understood,
   if (shk_host_name_check(hello->node, refusal) != SHK_OK) {
     return false;
   }
+  free(member->node);
   member->node = strdup(hello->node);
   if (differs(crew, hello, understood, refusal)) {
-    lose(crew, hello->rank, SHK_ABSENCE_OTHER_VERSION, refusal->text);
+    lose(crew, rank, SHK_ABSENCE_OTHER_VERSION, refusal->text);
     return false;
   }
   member->state = SHK_MEMBER_IDLE;
@@ -116,13 +156,16 @@ static bool on_hello(void *context, const shk_hello_t *hello, bool understood,
   return true;
 }
 
-static void on_loss(void *context, uint32_t rank, shk_status_t cause) {
-  lose(context, rank, cause == SHK_ERR_TIMEOUT ? SHK_ABSENCE_SILENT : SHK_ABSENCE_VANISHED,
+static void on_loss(void *context, uint32_t line, shk_status_t cause) {
+  shk_crew_t *crew = context;
+  lose(crew, crew->member_on_line[line],
+       cause == SHK_ERR_TIMEOUT ? SHK_ABSENCE_SILENT : SHK_ABSENCE_VANISHED,
        cause == SHK_ERR_INVALID ? "it sent a malformed message" : NULL);
 }
 
-static void on_message(void *context, uint32_t rank, const shk_message_t *message) {
+static void on_message(void *context, uint32_t line, const shk_message_t *message) {
   shk_crew_t *crew = context;
+  const uint32_t rank = crew->member_on_line[line];
   shk_member_t *member = &crew->members[rank];
   uint64_t pulse = 0;
   shk_reply_t reply = {0};
@@ -140,14 +183,15 @@ static void on_message(void *context, uint32_t rank, const shk_message_t *messag
   } else if (message->type == SHK_MESSAGE_TERMINATED) {
     lose(crew, rank, SHK_ABSENCE_TERMINATED, NULL);
   } else {
-    on_loss(crew, rank, SHK_ERR_INVALID);
+    on_loss(crew, line, SHK_ERR_INVALID);
   }
 }
 
 /* For ranks that have joined, the control connection tells more than their launcher can. */
 static void on_launcher_end(void *context, uint32_t first, uint32_t count, const char *reason) {
   shk_crew_t *crew = context;
-  for (uint32_t rank = first; rank < first + count; rank++) {
+  for (uint32_t line = first; line < first + count; line++) {
+    const uint32_t rank = crew->member_on_line[line];
     if (crew->members[rank].state == SHK_MEMBER_AWAITED) {
       lose(crew, rank, SHK_ABSENCE_NOT_STARTED, reason);
     }
@@ -190,12 +234,12 @@ static bool is_worth_waiting(shk_crew_t *crew, bool any_joined) {
 void shk_crew_muster(shk_crew_t *crew) {
   crew->changed_ns = shk_clock_ns();
   crew->tended_ns = crew->changed_ns;
-  while (crew->awaited > 0 && shk_crew_stop_reason(crew) == NULL &&
-         is_worth_waiting(crew, crew->awaited < crew->size)) {
+  while (crew->awaited > 0 && shk_crew_reason_to_end(crew) == NULL &&
+         is_worth_waiting(crew, crew->awaited < crew->line_count)) {
     poll_crew(crew);
-    shk_console_progress("waiting for %u of %u ranks", crew->awaited, crew->size);
+    shk_console_progress("waiting for %u of %u ranks", crew->awaited, crew->line_count);
   }
-  const bool stopped = shk_crew_stop_reason(crew) != NULL;
+  const bool stopped = shk_crew_reason_to_end(crew) != NULL;
   for (uint32_t rank = 0; rank < crew->size; rank++) {
     if (crew->members[rank].state == SHK_MEMBER_AWAITED) {
       lose(crew, rank, stopped ? SHK_ABSENCE_EXCUSED : SHK_ABSENCE_NEVER_JOINED, NULL);
@@ -210,16 +254,16 @@ void shk_crew_order(shk_crew_t *crew, uint32_t rank, shk_step_kind_t kind, shk_c
     return;
   }
   member->state = SHK_MEMBER_BUSY;
-  member->stall_ns = SHK_MAX(stall_ns, SHORTEST_SILENCE_NS);
+  member->stall_ns = SHK_MAX(stall_ns, SHORTEST_SILENCE_NS) + SILENCE_FIRST_NS;
   member->deadline_ns = shk_clock_ns() + member->stall_ns;
   crew->busy++;
   shk_step_t step = {.kind = kind, .body = {.codec = codec, .message = message}};
-  shk_server_send(crew->server, rank, SHK_MESSAGE_STEP, shk_step_codec, &step);
+  send_to(crew, rank, SHK_MESSAGE_STEP, shk_step_codec, &step);
 }
 
 void shk_crew_cancel(shk_crew_t *crew, uint32_t rank) {
   if (crew->members[rank].state == SHK_MEMBER_BUSY) {
-    shk_server_send(crew->server, rank, SHK_MESSAGE_CANCEL, NULL, NULL);
+    send_to(crew, rank, SHK_MESSAGE_CANCEL, NULL, NULL);
   }
 }
 
@@ -254,8 +298,8 @@ void shk_crew_gather(shk_crew_t *crew, shk_reply_fn *on_reply, void *context) {
 /* Hanging up first could reset a connection before its dismissal has been read. */
 static void see_off(shk_crew_t *crew) {
   bool together = true;
-  for (uint32_t rank = 0; rank < crew->size; rank++) {
-    together = together && shk_crew_has(crew, rank);
+  for (uint32_t line = 0; line < crew->line_count; line++) {
+    together = together && shk_crew_has(crew, crew->member_on_line[line]);
   }
   for (uint32_t rank = 0; rank < crew->size; rank++) {
     dismiss(crew, rank, together);
@@ -268,16 +312,29 @@ static void see_off(shk_crew_t *crew) {
   }
 }
 
-void shk_crew_close(shk_crew_t *crew) {
+static void end_launch(shk_crew_t *crew) {
   if (crew->server != NULL) {
     see_off(crew);
   }
   shk_server_close(crew->server);
   shk_launch_stop(crew->launch, SHK_SECOND);
+  crew->server = NULL;
+  crew->launch = NULL;
+}
+
+shk_status_t shk_crew_reopen(shk_crew_t *crew, const shk_server_config_t *server,
+                             const bool *wanted, shk_error_t *error) {
+  end_launch(crew);
+  return await_launch(crew, server, wanted, error);
+}
+
+void shk_crew_close(shk_crew_t *crew) {
+  end_launch(crew);
   for (uint32_t rank = 0; rank < crew->size; rank++) {
     free(crew->members[rank].node);
     free(crew->members[rank].reason);
   }
   free(crew->members);
+  free(crew->member_on_line);
   *crew = (shk_crew_t){0};
 }

@@ -29,7 +29,8 @@ typedef enum {
 
 typedef struct {
   shk_member_state_t state;
-  char *node; /* NULL until it has said hello */
+  uint32_t line; /* its rank in the present launch, which may be of fewer ranks than the first */
+  char *node;    /* NULL until it has said hello */
   bool joined;
   uint64_t settings;
   uint64_t machine;
@@ -54,6 +55,10 @@ typedef struct {
   shk_launch_t *launch; /* NULL unless we started the ranks */
   uint32_t size;
   shk_member_t *members;
+  uint32_t line_count;      /* ranks in the present launch */
+  uint32_t *member_on_line; /* for each of them */
+  bool fragile;             /* as with MPI, the loss of one rank ends the launch */
+  bool broken;              /* and that has happened */
   uint32_t awaited;
   uint32_t busy;
   int64_t timeout_ns;
@@ -71,10 +76,18 @@ typedef struct {
 shk_status_t shk_crew_open(shk_crew_t *crew, const shk_server_config_t *server, int64_t timeout_ns,
                            shk_error_t *error);
 
+/* Ends the present launch, and awaits a new one of the ranks that are wanted: `server` counts only
+ * them, and they keep their order. The rest are gone for good. */
+shk_status_t shk_crew_reopen(shk_crew_t *crew, const shk_server_config_t *server,
+                             const bool *wanted, shk_error_t *error);
+
 /* Waits until each rank has joined or been given up. */
 void shk_crew_muster(shk_crew_t *crew);
 
-/* Why the run must stop, or NULL: a signal, or the end of the budget. */
+/* Why the whole run must end, or NULL: a signal, or the end of the budget. */
+const char *shk_crew_reason_to_end(const shk_crew_t *crew);
+
+/* Why a phase must stop, or NULL: those, or a broken launch. */
 const char *shk_crew_stop_reason(const shk_crew_t *crew);
 
 bool shk_crew_has(const shk_crew_t *crew, uint32_t rank);

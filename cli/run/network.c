@@ -96,7 +96,7 @@ static shk_open_step_t open_step_for(const shk_run_t *run) {
   const shk_settings_t *settings = run->settings;
   shk_open_step_t step = {
       .config = {.single_host = run->loopback_only || run->roster.single_node,
-                 .ranks = run->crew.size,
+                 .ranks = run->crew.line_count,
                  .device_memory =
                      settings->memory != NULL && strcmp(settings->memory, "device") == 0,
                  .timeout_ns = run->crew.timeout_ns},
@@ -135,7 +135,7 @@ static shk_status_t order_opening(shk_run_t *run, uint64_t *keys, shk_error_t *e
   }
   for (uint32_t rank = 0; rank < crew->size && status == SHK_OK; rank++) {
     keys[rank] = NO_ANSWER;
-    step.config.rank = rank;
+    step.config.rank = crew->members[rank].line;
     step.config.local_rank = local_rank[rank];
     step.config.local_ranks = local_ranks[rank];
     step.slot = slots[rank];
@@ -261,14 +261,12 @@ static shk_status_t choose_rails(shk_run_t *run, shk_error_t *error) {
 
 static shk_status_t open_everywhere(opening_t *opening, shk_error_t *error) {
   shk_run_t *run = opening->run;
-  for (uint32_t rank = 0; rank < run->crew.size && run->placement->for_mpi; rank++) {
-    if (!shk_crew_has(&run->crew, rank)) {
-      return SHK_FAIL(error, SHK_ERR_PEER, "MPI cannot start without rank %u", rank);
-    }
-  }
   SHK_TRY(shk_rail_match_create(run->crew.size, &run->network->match, error));
   SHK_TRY(order_opening(run, opening->keys, error));
   shk_crew_gather(&run->crew, on_opened, opening);
+  if (shk_crew_stop_reason(&run->crew) != NULL) {
+    return SHK_FAIL(error, SHK_ERR_CANCELLED, "%s", shk_crew_stop_reason(&run->crew));
+  }
   SHK_TRY(compare_libraries(opening, error));
   return choose_rails(run, error);
 }

@@ -27,6 +27,8 @@ typedef struct {
   const shk_placement_t *placement;
   bool loopback_only; /* nothing of this run need leave the machine */
   uint64_t seed;
+  shk_invitation_t invitation;
+  shk_placement_t relaunched; /* where the present launch is, if it is not the first */
   shk_crew_t crew;
   shk_roster_t roster;
   shk_network_t *network; /* NULL until a phase needs it */

@@ -103,6 +103,13 @@ void shk_text_clear(shk_text_t *text) {
   text->length = 0;
 }
 
+void shk_text_cut(shk_text_t *text, size_t length) {
+  if (length < text->length) {
+    text->length = length;
+    text->data[length] = '\0';
+  }
+}
+
 void shk_text_free(shk_text_t *text) {
   free(text->data);
   *text = (shk_text_t){0};

@@ -34,6 +34,9 @@ const char *shk_text_get(const shk_text_t *text);
 
 /* Empties the text and keeps its memory. */
 void shk_text_clear(shk_text_t *text);
+
+/* Keeps only the first `length` bytes. */
+void shk_text_cut(shk_text_t *text, size_t length);
 void shk_text_free(shk_text_t *text);
 
 /* "" for a count of one, else "s". */

@@ -55,6 +55,12 @@ static void seat_crossings(shk_inquiry_t *inquiry, shk_group_t group, uint32_t l
   set_aside(inquiry, group, false);
 }
 
+bool shk_crossing_measure(shk_inquiry_t *inquiry, shk_symptom_t symptom, shk_group_t group,
+                          uint32_t load, uint32_t repeat, float medians[2]) {
+  seat_crossings(inquiry, group, load, repeat);
+  return measure_medians(inquiry, symptom, medians);
+}
+
 /* As many pairs again that cross nothing in doubt: within the group, then among the rest. */
 static void seat_controls(shk_inquiry_t *inquiry, const shk_yardstick_t *yardstick,
                           shk_group_t group, size_t load) {
@@ -77,11 +83,11 @@ static bool repeat_once(shk_inquiry_t *inquiry, const shk_yardstick_t *yardstick
                         shk_conclusion_t *charge) {
   float subject[2] = {0};
   float control[2] = {0};
-  seat_crossings(inquiry, crossing->group, crossing->load, repeat);
-  const size_t load = inquiry->batch_count;
-  if (!measure_medians(inquiry, yardstick->symptom, subject)) {
+  if (!shk_crossing_measure(inquiry, yardstick->symptom, crossing->group, crossing->load, repeat,
+                            subject)) {
     return false;
   }
+  const size_t load = inquiry->batch_count;
   shk_conclusion_add_witness(charge, inquiry->batch[0].node[1]);
   for (int side = 0; side < 2; side++) {
     shk_trial_clear_if_good(&trials[side], yardstick, subject[side] * crossing->allowance);

@@ -15,6 +15,11 @@ typedef struct {
   float allowance; /* how many times slower than that it is meant to be */
 } shk_crossing_t;
 
+/* Has `load` of the group's nodes cross at once, and gives their median score outwards and inwards.
+ * Each repeat takes other partners. Returns false if nothing was measured. */
+bool shk_crossing_measure(shk_inquiry_t *inquiry, shk_symptom_t symptom, shk_group_t group,
+                          uint32_t load, uint32_t repeat, float medians[2]);
+
 /* Returns whether it is slow, and fills in the charge's directions, figures and witnesses. */
 bool shk_crossing_try(shk_inquiry_t *inquiry, const shk_yardstick_t *yardstick,
                       const shk_crossing_t *crossing, shk_conclusion_t *charge);

@@ -58,6 +58,7 @@ const Scenario kScenarios[] = {
     {"SlowSwitchSampled", 256, 16, [](auto &s) { s.leaves[3].each_pair = 0.5; }, {"group 48-63 bandwidth"}},
     {"LostUplink", 32, 8, [](auto &s) { s.leaves[1].uplinks = 2; }, {"group 8-15 bandwidth under load"}},
     {"LostUplinkWithTopology", 64, 16, [](auto &s) { Oversubscribe(s, 8); s.leaves[1].uplinks = 6; s.knows_topology = true; }, {"group 16-31 bandwidth under load"}},
+    {"LostUplinkAmongMany", 528, 16, [](auto &s) { Oversubscribe(s, 8); s.leaves[7].uplinks = 6; s.knows_topology = true; }, {"group 112-127 bandwidth under load"}},
     {"LostUplinkOfTwo", 8, 4, [](auto &s) { s.leaves[1].uplinks = 1; s.knows_topology = true; }, {"group 4-7 bandwidth under load or the rest"}},
     {"BadNodeUnderBadSwitch", 32, 8, [](auto &s) { s.leaves[1].each_pair = 0.5; s.nodes[10] = {0.7, 0.7}; }, {"group 8-9,11-15 bandwidth", "node 10 bandwidth"}},
 

@@ -7,6 +7,8 @@
 #include "core/diagnosis/slowness.h"
 #include "core/diagnosis/statistics.h"
 
+enum { MOST_LOADED_IN_TURN = 16 };
+
 typedef struct {
   shk_group_t group; /* its clear nodes */
   uint32_t load;     /* how many of them a trial uses */
@@ -69,17 +71,17 @@ static void list_level(const shk_inquiry_t *inquiry, uint32_t height, level_t *l
   }
 }
 
-/* Deals each switch's nodes round the others, so that a bad switch drags down all its own
- * crossings and few of any other's. */
+/* Every second switch deals its nodes round those in between. A bad switch so drags down all its
+ * own crossings and few of any other's, and all streams through a switch go one way at a time. */
 static void seat_spread(shk_inquiry_t *inquiry, const level_t *level) {
+  const uint32_t targets = level->count / 2;
   shk_batch_begin(inquiry);
-  for (uint32_t i = 0; i < level->count; i++) {
+  for (uint32_t i = 0, step = 0; i < level->count; i += 2) {
     const shk_group_t group = level->switches[i].group;
-    for (uint32_t k = 0, step = 0; k < group.count; k++) {
-      for (uint32_t tries = 1; tries < level->count && shk_batch_can_seat(inquiry, group.nodes[k]);
+    for (uint32_t k = 0; k < group.count; k++) {
+      for (uint32_t tries = 0; tries < targets && shk_batch_can_seat(inquiry, group.nodes[k]);
            tries++) {
-        const uint32_t distance = 1 + (step++ % (level->count - 1));
-        const shk_group_t other = level->switches[(i + distance) % level->count].group;
+        const shk_group_t other = level->switches[1 + (2 * (step++ % targets))].group;
         for (uint32_t m = 0; m < other.count && shk_batch_can_seat(inquiry, group.nodes[k]); m++) {
           (void)shk_batch_add(inquiry, group.nodes[k], other.nodes[m]);
         }
@@ -101,7 +103,16 @@ static float loaded_rate(const level_t *level, shk_group_t group, float *scratch
   return fminf(medians[0], medians[1]);
 }
 
-static void load_level(shk_inquiry_t *inquiry, level_t *level, float *scratch) {
+static void load_in_turn(shk_inquiry_t *inquiry, level_t *level) {
+  for (uint32_t i = 0; i < level->count; i++) {
+    loaded_t *own = &level->switches[i];
+    float medians[2] = {0};
+    (void)shk_crossing_measure(inquiry, SHK_SYMPTOM_BANDWIDTH, own->group, own->load, 0, medians);
+    own->rate = fminf(medians[0], medians[1]);
+  }
+}
+
+static void load_together(shk_inquiry_t *inquiry, level_t *level, float *scratch) {
   seat_spread(inquiry, level);
   (void)shk_batch_measure(inquiry, SHK_PROBE_CONFIRM);
   for (size_t i = 0; i < 2 * (size_t)inquiry->node_count; i++) {
@@ -178,7 +189,11 @@ static void try_switch(shk_inquiry_t *inquiry, const shk_yardstick_t *yardstick,
 /* Two switches are each other's only way out, so they have no peer, and are tried as one. */
 static void examine_level(shk_inquiry_t *inquiry, const shk_yardstick_t *yardstick, level_t *level,
                           float *scratch) {
-  load_level(inquiry, level, scratch);
+  if (level->count <= MOST_LOADED_IN_TURN) {
+    load_in_turn(inquiry, level);
+  } else {
+    load_together(inquiry, level, scratch);
+  }
   if (level->count == 2) {
     const bool first_smaller = level->switches[0].group.count < level->switches[1].group.count;
     const loaded_t *own = &level->switches[first_smaller ? 0 : 1];

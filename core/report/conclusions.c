@@ -159,6 +159,56 @@ static void add_retest(const shk_result_t *result, const shk_conclusion_t *concl
   }
 }
 
+static int by_number(const void *left, const void *right) {
+  const uint32_t a = *(const uint32_t *)left;
+  const uint32_t b = *(const uint32_t *)right;
+  return (a > b) - (a < b);
+}
+
+/* The smallest switch that has the whole group below it, if the group is at least half of it. */
+static const shk_switch_t *switch_over(const shk_switches_t *switches, const uint32_t *hosts,
+                                       uint32_t count) {
+  for (uint32_t i = 0; switches != NULL && i < switches->count; i++) {
+    const shk_switch_t *entry = &switches->items[i];
+    bool over_all = entry->host_count <= 2 * count;
+    for (uint32_t k = 0; k < count && over_all; k++) {
+      over_all =
+          bsearch(&hosts[k], entry->hosts, entry->host_count, sizeof *hosts, by_number) != NULL;
+    }
+    if (over_all) {
+      return entry;
+    }
+  }
+  return NULL;
+}
+
+/* The only other switch of its level, which all its crossings go through too; or NULL. */
+static const shk_switch_t *rival_of(const shk_switches_t *switches, const shk_switch_t *own) {
+  const shk_switch_t *rival = NULL;
+  uint32_t others = 0;
+  for (const shk_switch_t *entry = switches->items; entry < switches->items + switches->count;
+       entry++) {
+    if (entry != own && entry->level == own->level) {
+      rival = entry;
+      others++;
+    }
+  }
+  return others == 1 ? rival : NULL;
+}
+
+static void name_switch(const shk_result_t *result, const shk_switches_t *switches,
+                        shk_finding_t *finding) {
+  const shk_switch_t *own = switch_over(switches, finding->hosts, finding->host_count);
+  if (own == NULL || own->host_count == result->host_count) {
+    return;
+  }
+  const shk_switch_t *rival = rival_of(switches, own);
+  shk_format(finding->name, sizeof finding->name, "%s", own->name);
+  shk_format(finding->rival, sizeof finding->rival, "%s", rival == NULL ? "" : rival->name);
+  finding->hosts = own->hosts;
+  finding->host_count = own->host_count;
+}
+
 static void add_finding(shk_result_t *result, const shk_conclusion_t *conclusion,
                         const shk_circumstances_t *circumstances, const char *message) {
   static const shk_kind_t kinds[] = {SHK_KIND_NODE, SHK_KIND_LINK, SHK_KIND_SWITCH,
@@ -180,6 +230,9 @@ static void add_finding(shk_result_t *result, const shk_conclusion_t *conclusion
   }
   if (finding.kind == SHK_KIND_NODE && circumstances->evidence != NULL) {
     finding.evidence = circumstances->evidence(circumstances->context, conclusion->nodes[0]);
+  }
+  if (finding.kind == SHK_KIND_SWITCH) {
+    name_switch(result, circumstances->switches, &finding);
   }
   shk_result_add_finding(result, &finding);
 }

@@ -10,6 +10,7 @@ SHK_BEGIN_DECLS
 /* What the diagnosis does not know. Its nodes are the result's hosts. */
 typedef struct {
   const char *rail;
+  const shk_switches_t *switches; /* to name groups by, or NULL */
   /* The command that measures again, or NULL; the hosts are added to it if `names_hosts`. */
   const char *retest;
   bool names_hosts;

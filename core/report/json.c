@@ -48,12 +48,17 @@ static json_t *labels_of(const shk_result_t *result, const shk_finding_t *findin
   return labels;
 }
 
+static json_t *names_of(const shk_finding_t *finding) {
+  json_t *names = append(json_array(), shk_json_text(finding->name));
+  return finding->rival[0] == '\0' ? names : append(names, shk_json_text(finding->rival));
+}
+
 static json_t *finding_of(const shk_result_t *result, const shk_finding_t *finding) {
   const bool named = finding->name[0] != '\0';
   /* clang-format off */
   return json_pack("{s:s, s:o, s:o*, s:s, s:o*, s:s*, s:o*, s:o*, s:o*, s:o*, s:o, s:o*, s:O*}",
       "kind", kinds[finding->kind],
-      "subjects", named ? append(json_array(), shk_json_text(finding->name)) : labels_of(result, finding),
+      "subjects", named ? names_of(finding) : labels_of(result, finding),
       "hosts", named ? labels_of(result, finding) : NULL,
       "fault", faults[finding->fault],
       "rail", text_if_any(finding->rail),

@@ -70,7 +70,8 @@ typedef struct {
   shk_fault_t fault;
   uint32_t *hosts; /* indexes into the result's */
   uint32_t host_count;
-  char name[80]; /* of a switch, or of the node whose ranks the hosts are; it stands for them */
+  char name[80];  /* of a switch, or of the node whose ranks the hosts are; it stands for them */
+  char rival[80]; /* another switch, which the evidence cannot tell from that one; or "" */
   char rail[64];
   shk_direction_t direction;
   bool has_device;

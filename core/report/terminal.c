@@ -16,6 +16,7 @@ static void add_subject(const shk_result_t *result, const shk_finding_t *finding
                         shk_text_t *out) {
   if (finding->name[0] != '\0') {
     shk_text_add(out, "%s%s", finding->kind == SHK_KIND_SWITCH ? "switch " : "", finding->name);
+    shk_text_add(out, "%s%s", finding->rival[0] == '\0' ? "" : " or ", finding->rival);
   } else if (finding->kind == SHK_KIND_CLUSTER) {
     shk_text_add(out, "cluster");
   } else if (finding->kind == SHK_KIND_SWITCH) {

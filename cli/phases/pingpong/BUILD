@@ -8,6 +8,8 @@ shk_library(
         "prober.h",
         "record.c",
         "record.h",
+        "tree.c",
+        "tree.h",
     ],
     visibility = ["//:cli_and_above"],
     deps = [

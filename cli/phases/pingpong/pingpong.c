@@ -6,6 +6,7 @@
 
 #include "cli/console.h"
 #include "cli/phases/pingpong/record.h"
+#include "cli/phases/pingpong/tree.h"
 #include "core/base/clock.h"
 #include "core/config/units.h"
 #include "core/report/conclusions.h"
@@ -26,7 +27,8 @@ typedef struct {
   shk_run_t *run;
   shk_check_t *check;
   shk_schedule_t schedule;
-  bool *unreachable; /* for each host, on some rail so far */
+  shk_switches_t switches; /* of the rail in hand */
+  bool *unreachable;       /* for each host, on some rail so far */
   uint64_t fewest_pairs;
   double slowest_rate;
 } survey_t;
@@ -57,7 +59,8 @@ static shk_criteria_t criteria_for(const survey_t *survey) {
       .expected_rate = expect->bytes_per_second,
       .expected_latency_ns = (double)expect->latency_ns,
       .oversubscription = SHK_MAX(expect->oversubscription, 1U),
-      .doubted = survey->unreachable};
+      .doubted = survey->unreachable,
+      .switches = survey->switches.count == 0 ? NULL : &survey->switches};
 }
 
 static bool is_plain_word(const char *text) {
@@ -81,7 +84,7 @@ static void add_option(shk_text_t *command, const char *name, const char *value)
 
 static void write_retest(const shk_run_t *run, const char *rail, shk_text_t *command) {
   static const char *const carried[] = {"transport", "provider", "memory",
-                                        "sizes",     "launcher", "numa"};
+                                        "sizes",     "launcher", "numa", "topology"};
   const shk_settings_t *settings = run->settings;
   shk_text_add(command, "shakedown pingpong");
   for (size_t i = 0; i < settings->resolved_count; i++) {
@@ -151,6 +154,7 @@ static void take_diagnosis(survey_t *survey, shk_rail_prober_t *prober,
   write_retest(run, nic[0] != '\0' ? nic : rail, &retest);
   shk_result_add_diagnosis(&run->result, diagnosis,
                            &(shk_circumstances_t){.rail = rail,
+                                                  .switches = &survey->switches,
                                                   .retest = shk_text_get(&retest),
                                                   .names_hosts = !run->roster.single_node,
                                                   .incident = shk_rail_prober_incident,
@@ -178,6 +182,7 @@ static void survey_rail(survey_t *survey, uint32_t rail) {
   shk_console_stage("pingpong on %s: %" PRIu64 " pair%s", record.rail->name,
                     rail_prober.planned_pairs, shk_plural(rail_prober.planned_pairs));
 
+  survey->switches = shk_tree_of_rail(run, record.rail->name);
   const shk_criteria_t criteria = criteria_for(survey);
   shk_prober_t prober;
   shk_diagnosis_t diagnosis = {0};
@@ -195,6 +200,7 @@ static void survey_rail(survey_t *survey, uint32_t rail) {
                       reason == NULL ? "stopped" : reason, diagnosis.pairs_done,
                       rail_prober.planned_pairs, rail + 1, run->network->rail_count);
   }
+  shk_switches_free(&survey->switches);
   shk_diagnosis_free(&diagnosis);
   shk_rail_prober_close(&rail_prober);
 }

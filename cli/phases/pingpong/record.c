@@ -97,7 +97,7 @@ void shk_rail_record_finish(const shk_rail_record_t *record, const shk_rail_prob
                             const shk_diagnosis_t *diagnosis, bool table) {
   shk_result_t *result = &record->run->result;
   /* clang-format off */
-  shk_result_add_row(result, "pingpong", json_pack("{s:o, s:I, s:I, s:o, s:o, s:o, s:o, s:I, s:I}",
+  shk_result_add_row(result, "pingpong", json_pack("{s:o, s:I, s:I, s:o, s:o, s:o, s:o, s:o, s:I, s:I}",
       "rail", shk_json_text(record->rail->name),
       "pairs_planned", (json_int_t)prober->planned_pairs,
       "pairs_measured", (json_int_t)diagnosis->pairs_done,
@@ -105,11 +105,17 @@ void shk_rail_record_finish(const shk_rail_record_t *record, const shk_rail_prob
       "bandwidth_GBps", figure_or_null(diagnosis->typical_rate / 1e9),
       "lowest_bandwidth_GBps", figure_or_null(record->slowest_rate / 1e9),
       "highest_bandwidth_GBps", figure_or_null(record->fastest_rate / 1e9),
+      "bisection_GBps", figure_or_null(diagnosis->bisection_rate / 1e9),
       "bytes_received", (json_int_t)prober->received_bytes,
       "bytes_checked", (json_int_t)prober->checked_bytes));
   /* clang-format on */
   if (table) {
     add_table(record, prober, diagnosis);
+  }
+  if (diagnosis->bisection_rate > 0) {
+    shk_result_note(result, "the bisection bandwidth of %s is %s, with %u pairs at once",
+                    record->rail->name, shk_rate_phrase(diagnosis->bisection_rate).text,
+                    diagnosis->bisection_pairs);
   }
   const double rated = (double)record->rail->rated_bits_per_second / 8;
   if (diagnosis->typical_rate > 0 && diagnosis->typical_rate < USUAL_SHARE_OF_RATED * rated) {
