@@ -6,6 +6,7 @@ filegroup(
     srcs = [
         "cluster.py",
         "conftest.py",
+        "findings.py",
         "mpi.py",
         "runner.py",
         "//ci:vcluster",
@@ -32,4 +33,10 @@ shk_e2e_test(
         "//transport/fabric/strict:libfabric.so.1",
         "//transport/nccl/double:libnccl.so.2",
     ],
+
+shk_e2e_test(name = "main_job_test")
+
+shk_e2e_test(
+    name = "faults_test",
+    size = "large",
 )

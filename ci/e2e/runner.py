@@ -70,7 +70,7 @@ class Running:
 
     def __init__(self, runner, command, env, folder):
         self._runner = runner
-        self._folder = folder
+        self.folder = folder
         self._command = command
         with open(folder / "stdout", "w") as stdout, open(folder / "stderr", "w") as stderr:
             self.process = subprocess.Popen(
@@ -85,7 +85,7 @@ class Running:
 
     def read(self, stream):
         """What it has written so far to "stdout" or "stderr"."""
-        return (self._folder / stream).read_text(errors="replace")
+        return (self.folder / stream).read_text(errors="replace")
 
     def wait(self, timeout=60):
         """The Outcome. Fails on a hang and, after the last run, on any process that is left."""
@@ -95,7 +95,7 @@ class Running:
             # pytest shows this if the test fails.
             print("$", *self._command, "\n" + self.read("stdout") + self.read("stderr"))
         self._runner.finished(self)
-        out = self._folder / "out"
+        out = self.folder / "out"
         saved = out / "result.json"
         result = json.loads(saved.read_text()) if saved.exists() else None
         return Outcome(code, self.read("stdout"), self.read("stderr"), out, result)
@@ -111,7 +111,7 @@ class Runner:
         home.mkdir()
         self._env = {"PATH": "/usr/sbin:/usr/bin:/sbin:/bin", "HOME": str(home)} | SANITIZER_ENV
 
-    def start(self, args, env=None, via=(), out=True):
+    def start(self, args, env=None, via=(), out=True, program=None):
         """Starts `VIA... shakedown ARGS...` in a new folder, with a bare environment plus `env`.
 
         `args` is a list, or words in a string. `--out` is added unless it is there or `out` is
@@ -123,7 +123,7 @@ class Runner:
         folder.mkdir()
         if out and "--out" not in args:
             args += ["--out", folder / "out"]
-        command = [str(word) for word in (*via, self._binary, *args)]
+        command = [str(word) for word in (*via, program or self._binary, *args)]
         given = {name: str(value) for name, value in (env or {}).items()}
         running = Running(self, command, self._env | given, folder)
         self._running.add(running)
