@@ -129,23 +129,34 @@ def test_slow_uplink(run, clusters, tmp_path, rate, known, expected):
     assert (outcome.result["pingpong"][0]["bisection_GBps"] is not None) == known
 
 
-@pytest.mark.parametrize("mpi", ["openmpi", "mpich"], indirect=True)
-@pytest.mark.parametrize("fault", ["dead", "exit", "hang"])
+@pytest.mark.parametrize(
+    ("mpi", "fault"),
+    [
+        ("openmpi", "dead node03"),
+        ("openmpi", "cut node03"),
+        ("intel_mpi", "cut node03"),
+        ("mpich", "--inject exit:2"),
+        ("openmpi", "--inject hang:2"),
+    ],
+    indirect=["mpi"],
+)
 def test_mpi_is_started_again_on_the_survivors(run, small, mpi, fault):
-    drill = ""
-    if fault == "dead":
-        small.fault("dead node03")
-    else:
-        drill = f"--inject {fault}:2"
+    drill = fault if fault.startswith("--") else ""
+    if not drill:
+        small.fault(fault)
     outcome = run(pingpong(small, f"--transport mpi {drill}"), env=mpi.env(), via=small.head)
-    assert_names(outcome, ["node node03 unreachable"], (1, 2, 4, 5))
+    (finding,) = findings(outcome)
+    assert finding.startswith("node node03 unreachable")
+    assert outcome.result["healthy"] == ["node01", "node02", "node04", "node05"]
+    assert outcome.result["transport"]["backend"] == "mpi"
 
 
-@pytest.mark.parametrize("mpi", ["openmpi"], indirect=True)
-def test_pulled_cable_under_mpi(run, small, mpi):
-    small.fault("cut node03")
+@pytest.mark.parametrize("mpi", ["intel_mpi"], indirect=True)
+def test_a_rank_that_mpi_holds_is_not_blamed_for_a_split(run, small, mpi):
+    small.fault("split node02 node04")
     outcome = run(pingpong(small, "--transport mpi"), env=mpi.env(), via=small.head)
-    assert_names(outcome, ["node node03 unreachable mpi"], (1, 2, 4, 5))
+    (finding,) = findings(outcome)
+    assert finding.startswith("link node02,node04 unreachable")
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, "--budget 2"])

@@ -10,6 +10,7 @@ static const shk_phase_t *const phases[] = {
 };
 
 shk_exit_t shk_command_check(const shk_settings_t *settings, const char *const *arguments) {
-  const shk_plan_t plan = {.phases = phases, .saves_by_default = true};
+  const shk_plan_t plan = {
+      .phases = phases, .examiner = &shk_pingpong_phase, .saves_by_default = true};
   return shk_coordinate(&plan, settings, arguments);
 }

@@ -112,6 +112,30 @@ static void blame(shk_run_t *run, uint32_t rank) {
   shk_run_blame(run, host, fault, "", "%s; it was rank %u", text, rank);
 }
 
+/* In a launch of ours the rank stays a suspect, until the fabric has been examined without MPI. In
+ * another's that cannot be done, and its partner is named with it. Returns whether it was. */
+static bool weigh_doubt(shk_run_t *run, uint32_t rank) {
+  const shk_member_t *member = &run->crew.members[rank];
+  uint32_t hosts[2] = {run->roster.host_of_rank[rank], run->roster.host_of_rank[member->partner]};
+  char text[SHK_ERROR_SIZE];
+  describe(member, text, sizeof text);
+  if (run->crew.launch != NULL && member->step != SHK_STEP_OPEN) {
+    run->suspect = hosts[0];
+    shk_error_set(&run->suspicion, "%s; it was rank %u", text, rank);
+  }
+  if (run->crew.launch != NULL || hosts[0] == hosts[1]) {
+    return false;
+  }
+  shk_finding_t finding = {
+      .kind = SHK_KIND_LINK, .fault = SHK_FAULT_UNREACHABLE, .hosts = hosts, .host_count = 2};
+  shk_format(finding.message, sizeof finding.message,
+             "%s %s, while the two were meeting; under MPI either may be the cause, and "
+             "--transport fabric can tell",
+             run->result.hosts[hosts[0]].label, text);
+  shk_result_add_finding(&run->result, &finding);
+  return true;
+}
+
 void shk_absences_judge(shk_run_t *run, int64_t since_ns, shk_check_t *check) {
   const shk_crew_t *crew = &run->crew;
   const tally_t tally = count_absences(crew, since_ns);
@@ -123,8 +147,11 @@ void shk_absences_judge(shk_run_t *run, int64_t since_ns, shk_check_t *check) {
       continue;
     }
     run->result.hosts[run->roster.host_of_rank[rank]].missed = true;
-    if (is_own_fault(crew, member, &tally)) {
+    const bool own_fault = is_own_fault(crew, member, &tally);
+    if (own_fault && !member->doubtful) {
       blame(run, rank);
+    } else if (own_fault && weigh_doubt(run, rank)) {
+      continue;
     } else if (blameless++ == 0 || member->gone_ns < crew->members[first].gone_ns) {
       first = rank;
     }

@@ -17,6 +17,7 @@
 
 #define SHORTEST_JOIN_NS (60 * SHK_SECOND)
 #define OWN_RANK_LEAVES_NS (25 * SHK_SECOND)
+#define OTHERS_LEAVE_NS (250 * SHK_MILLISECOND)
 #define OWN_RANK_POLL_NS (5 * SHK_MILLISECOND)
 
 enum { LARGEST_TOKEN_FILE = 4096, TIMEOUTS_TO_JOIN = 3 };
@@ -213,6 +214,8 @@ void shk_assembly_close(shk_assembly_t *assembly) {
     }
     shk_sleep_ns(OWN_RANK_POLL_NS);
   }
+  /* Intel's mpiexec gives 255 in place of our status if any other rank is still on its way out. */
+  shk_sleep_ns(assembly->own_rank > 0 ? OTHERS_LEAVE_NS : 0);
   assembly->own_rank = 0;
   shk_transport_sweep();
 }

@@ -76,6 +76,7 @@ static shk_exit_t coordinate(const shk_plan_t *plan, const shk_settings_t *setti
                              const shk_placement_t *placement, const char *const *arguments) {
   shk_run_t run = {.settings = settings, .placement = placement, .seed = choose_seed(settings)};
   shk_assembly_t assembly = {0};
+  run.examiner = plan->examiner;
   record_run(&run, arguments);
   record_drill(&run);
   if (placement->note[0] != '\0') {

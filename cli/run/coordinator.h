@@ -9,6 +9,7 @@ SHK_BEGIN_DECLS
 
 typedef struct {
   const shk_phase_t *const *phases; /* ending with NULL */
+  const shk_phase_t *examiner;      /* looks for the cause when MPI breaks; may be NULL */
   bool saves_by_default;
   bool needs_no_pair; /* a lone node then gets one rank, unless the user says otherwise */
 } shk_plan_t;

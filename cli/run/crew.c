@@ -17,6 +17,7 @@ enum { POLL_MS = 20, TIMEOUTS_TO_JOIN = 3 };
 #define SILENCE_FIRST_NS (1500 * SHK_MILLISECOND)
 #define SHORTEST_JOIN_NS (5 * SHK_SECOND)
 #define FIRST_JOIN_NS (60 * SHK_SECOND) /* a launcher may take long to start anything */
+#define SOONEST_ABORT_NS SHK_SECOND
 #define STOPPING_NS SHK_SECOND
 #define LEAVING_NS (3 * SHK_SECOND)
 
@@ -25,6 +26,8 @@ static shk_status_t await_launch(shk_crew_t *crew, const shk_server_config_t *se
                                  const bool *wanted, shk_error_t *error) {
   crew->line_count = 0;
   crew->broken = false;
+  crew->networked = false;
+  crew->troubled = false;
   for (uint32_t rank = 0; rank < crew->size; rank++) {
     shk_member_t *member = &crew->members[rank];
     free(member->reason);
@@ -82,6 +85,17 @@ static void dismiss(shk_crew_t *crew, uint32_t rank, bool together) {
   send_to(crew, rank, SHK_MESSAGE_DISMISSAL, shk_flag_codec, &together);
 }
 
+/* MPI libraries abort, or block, in a healthy rank whose peer cannot be reached. Only a rank that
+ * dies while all is going well has surely died of itself. */
+static bool is_doubtful(const shk_crew_t *crew, const shk_member_t *member, shk_absence_t absence) {
+  const bool waiting =
+      member->state == SHK_MEMBER_BUSY &&
+      (member->step == SHK_STEP_OPEN || shk_clock_ns() - member->ordered_ns > SOONEST_ABORT_NS);
+  return crew->fragile && crew->networked &&
+         (absence == SHK_ABSENCE_STUCK ||
+          (absence == SHK_ABSENCE_VANISHED && (waiting || crew->troubled)));
+}
+
 static void lose(shk_crew_t *crew, uint32_t rank, shk_absence_t absence, const char *reason) {
   shk_member_t *member = &crew->members[rank];
   const shk_member_state_t was = member->state;
@@ -92,6 +106,7 @@ static void lose(shk_crew_t *crew, uint32_t rank, shk_absence_t absence, const c
   shk_server_drop(crew->server, member->line);
   /* Once the launch is broken, its launcher ends the other ranks. */
   const bool ended = absence == SHK_ABSENCE_VANISHED || absence == SHK_ABSENCE_TERMINATED;
+  member->doubtful = is_doubtful(crew, member, absence);
   member->state = SHK_MEMBER_GONE;
   member->absence = crew->broken && ended ? SHK_ABSENCE_EXCUSED : absence;
   crew->broken = crew->fragile;
@@ -178,6 +193,7 @@ static void on_message(void *context, uint32_t line, const shk_message_t *messag
   } else if (message->type == SHK_MESSAGE_REPLY && member->state == SHK_MEMBER_BUSY &&
              shk_message_decode(message, shk_reply_codec, &reply)) {
     member->state = SHK_MEMBER_IDLE;
+    crew->troubled = crew->troubled || (crew->networked && reply.status != SHK_OK);
     crew->busy--;
     crew->on_reply(crew->reply_context, rank, &reply);
   } else if (message->type == SHK_MESSAGE_TERMINATED) {
@@ -256,6 +272,10 @@ void shk_crew_order(shk_crew_t *crew, uint32_t rank, shk_step_kind_t kind, shk_c
   member->state = SHK_MEMBER_BUSY;
   member->stall_ns = SHK_MAX(stall_ns, SHORTEST_SILENCE_NS) + SILENCE_FIRST_NS;
   member->deadline_ns = shk_clock_ns() + member->stall_ns;
+  member->step = kind;
+  member->ordered_ns = shk_clock_ns();
+  member->partner = rank;
+  crew->networked = crew->networked || kind == SHK_STEP_OPEN;
   crew->busy++;
   shk_step_t step = {.kind = kind, .body = {.codec = codec, .message = message}};
   send_to(crew, rank, SHK_MESSAGE_STEP, shk_step_codec, &step);

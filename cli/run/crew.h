@@ -37,11 +37,15 @@ typedef struct {
   uint64_t cpu_set;
   uint32_t cores;
 
+  shk_step_kind_t step; /* the latest that it was given */
+  int64_t ordered_ns;
+  uint32_t partner; /* in that step, if the phase has set it; else its own rank */
   uint64_t pulse;
   int64_t stall_ns;    /* how long the step in hand may go without a pulse */
   int64_t deadline_ns; /* when that will be */
 
   shk_absence_t absence;
+  bool doubtful; /* MPI may have ended it, or held it, for the fault of another */
   int64_t gone_ns;
   char *reason;         /* for some absences, or NULL */
   const char *activity; /* the crew's at the time */
@@ -59,6 +63,8 @@ typedef struct {
   uint32_t *member_on_line; /* for each of them */
   bool fragile;             /* as with MPI, the loss of one rank ends the launch */
   bool broken;              /* and that has happened */
+  bool networked;           /* the transport is open, or opening */
+  bool troubled;            /* and some step has failed since */
   uint32_t awaited;
   uint32_t busy;
   int64_t timeout_ns;

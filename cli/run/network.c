@@ -4,9 +4,12 @@
 #include <string.h>
 
 #include "cli/run/roster.h"
+#include "core/base/clock.h"
 
 /* Loading a library from a busy file system, and MPI_Init, take long without showing life. */
 enum { TIMEOUTS_TO_OPEN = 6, TIMEOUTS_TO_ATTACH = 2, MOST_KINDS = 16 };
+
+#define MPI_INIT_NS_FOR_A_RANK (50 * SHK_MILLISECOND)
 
 #define NO_ANSWER 0
 #define FAILED 2 /* even, so no digest is equal to it */
@@ -104,12 +107,20 @@ static shk_open_step_t open_step_for(const shk_run_t *run) {
       .numa = (uint32_t)SHK_MAX(settings->where.numa, 0),
   };
   shk_format(step.config.backend, sizeof step.config.backend, "%s",
-             run->placement->for_mpi                    ? "mpi"
+             run->crew.fragile                          ? "mpi"
              : strcmp(settings->transport, "nccl") == 0 ? "nccl"
                                                         : "fabric");
   shk_format(step.config.provider, sizeof step.config.provider, "%s", settings->provider);
   shk_format(step.config.rails, sizeof step.config.rails, "%s", settings->rails);
   return step;
+}
+
+/* MPI_Init also waits for every rank, and hangs on a broken fabric; its time grows with their
+ * number. */
+static int64_t time_to_open(const shk_crew_t *crew) {
+  return crew->fragile ? (TIMEOUTS_TO_OPEN / 2 * crew->timeout_ns) +
+                             (crew->line_count * MPI_INIT_NS_FOR_A_RANK)
+                       : TIMEOUTS_TO_OPEN * crew->timeout_ns;
 }
 
 /* `keys` is scratch here. */
@@ -140,8 +151,7 @@ static shk_status_t order_opening(shk_run_t *run, uint64_t *keys, shk_error_t *e
     step.config.local_ranks = local_ranks[rank];
     step.slot = slots[rank];
     step.exclusive = sharers[rank] <= crew->members[rank].cores;
-    shk_crew_order(crew, rank, SHK_STEP_OPEN, shk_open_step_codec, &step,
-                   TIMEOUTS_TO_OPEN * crew->timeout_ns);
+    shk_crew_order(crew, rank, SHK_STEP_OPEN, shk_open_step_codec, &step, time_to_open(crew));
   }
   free(slots);
   return status;

@@ -57,7 +57,8 @@ static shk_status_t launch_survivors(shk_run_t *run, const bool *wanted, uint32_
 
   shk_placement_free(&run->relaunched);
   SHK_TRY(place_survivors(run, wanted, count, for_mpi, &run->relaunched, error));
-  shk_console_stage("%s %u ranks (%s)", for_mpi ? "starting again with" : "calling the roll of",
+  shk_console_stage("%s %u ranks (%s)",
+                    for_mpi ? "starting again with" : "looking for the cause without MPI, on",
                     count, run->relaunched.launcher);
   char text[SHK_INVITATION_SIZE];
   shk_invitation_format(invitation, text, sizeof text);
@@ -69,14 +70,35 @@ static shk_status_t launch_survivors(shk_run_t *run, const bool *wanted, uint32_
   return SHK_OK;
 }
 
+/* Without MPI, which takes the others down with it: first who answers, then the fabric between
+ * them. Only if those show nothing is the rank that MPI lost first to blame. */
+static shk_status_t find_the_cause(shk_run_t *run, const bool *wanted, uint32_t count,
+                                   shk_error_t *error) {
+  const size_t findings = run->result.finding_count;
+  const bool networked = run->crew.networked;
+  const shk_error_t suspicion = run->suspicion;
+  run->suspicion.text[0] = '\0';
+  SHK_TRY(launch_survivors(run, wanted, count, false, error));
+  if (run->result.finding_count == findings && networked && run->examiner != NULL) {
+    const int64_t start_ns = shk_clock_ns();
+    shk_check_t unlisted = {0};
+    run->examiner->run(run, &unlisted);
+    shk_absences_judge(run, start_ns, &unlisted);
+  }
+  if (run->result.finding_count == findings && suspicion.text[0] != '\0') {
+    shk_run_blame(run, run->suspect, SHK_FAULT_UNREACHABLE, "", "%s", suspicion.text);
+  }
+  return SHK_OK;
+}
+
 /* Each lap leaves out at least one more rank, or is the last. */
 static shk_status_t relaunch(shk_run_t *run, bool *wanted, shk_error_t *error) {
   shk_crew_t *crew = &run->crew;
   while (crew->broken && shk_crew_reason_to_end(crew) == NULL) {
     const uint32_t before = crew->line_count;
     uint32_t count = choose_survivors(run, wanted);
-    if (count == before && run->placement->kind == SHK_PLACEMENT_HOSTS) {
-      SHK_TRY(launch_survivors(run, wanted, count, false, error));
+    if (count == before) {
+      SHK_TRY(find_the_cause(run, wanted, count, error));
       count = choose_survivors(run, wanted);
     }
     if (count == before || count < 2) {

@@ -7,7 +7,7 @@
 SHK_BEGIN_DECLS
 
 /* Returns true if the launch was broken and a whole new one, without the faulty hosts, has taken
- * its place. Where no host is known to be at fault, a roll call without MPI looks for one. */
+ * its place. Where no host is known to be at fault, a launch without MPI looks for one. */
 bool shk_relaunch(shk_run_t *run);
 
 SHK_END_DECLS

@@ -28,7 +28,10 @@ typedef struct {
   bool loopback_only; /* nothing of this run need leave the machine */
   uint64_t seed;
   shk_invitation_t invitation;
-  shk_placement_t relaunched; /* where the present launch is, if it is not the first */
+  shk_placement_t relaunched;       /* where the present launch is, if it is not the first */
+  const struct shk_phase *examiner; /* looks for the cause without MPI, when MPI has broken */
+  uint32_t suspect;                 /* the host to blame if it finds none */
+  shk_error_t suspicion;            /* and for what; "" if there is no suspect */
   shk_crew_t crew;
   shk_roster_t roster;
   shk_network_t *network; /* NULL until a phase needs it */
@@ -42,7 +45,7 @@ typedef struct {
 /* A phase measures, judges, and adds what it finds to the result. It marks each host as measured or
  * missed, and fills in the check's summary. A check that could not run or finish is told by
  * shk_check_skip() or shk_check_give_up(); otherwise its findings decide its status. */
-typedef struct {
+typedef struct shk_phase {
   const char *name;
   void (*run)(shk_run_t *run, shk_check_t *check);
   /* May be NULL. Called after the last phase, even if the run was stopped or this phase never

@@ -83,8 +83,8 @@ static void add_option(shk_text_t *command, const char *name, const char *value)
 }
 
 static void write_retest(const shk_run_t *run, const char *rail, shk_text_t *command) {
-  static const char *const carried[] = {"transport", "provider", "memory",
-                                        "sizes",     "launcher", "numa", "topology"};
+  static const char *const carried[] = {"transport", "provider", "memory",  "sizes",
+                                        "launcher",  "numa",     "topology"};
   const shk_settings_t *settings = run->settings;
   shk_text_add(command, "shakedown pingpong");
   for (size_t i = 0; i < settings->resolved_count; i++) {

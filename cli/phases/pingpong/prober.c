@@ -105,6 +105,7 @@ static void order_meeting(shk_rail_prober_t *rail, const uint32_t hosts[2],
     rail->seats[hosts[side]].partner = hosts[1 - side];
     request->leads = side == leader;
     order_side(rail, hosts[side], request);
+    rail->run->crew.members[rank_of(rail, hosts[side])].partner = rank_of(rail, hosts[1 - side]);
   }
 }
 
