@@ -26,8 +26,10 @@ void shk_gpu_rails_lay(const shk_transport_config_t *config, const shk_device_li
   shk_rail_t rails[SHK_MAX_RAILS] = {0};
   uint32_t takers[SHK_MAX_RAILS] = {0};
   const uint32_t count = config->single_host ? SHK_MIN(gpus->count, 1U) : gpus->count;
+  /* On each rail, a node's ranks have different GPUs, unless that would change the rail's NIC. */
+  const uint32_t first = config->single_host || info->rail_count == 1 ? config->local_rank : 0;
   for (uint32_t i = 0; i < count; i++) {
-    const shk_device_info_t *gpu = &gpus->devices[(config->local_rank + i) % gpus->count];
+    const shk_device_info_t *gpu = &gpus->devices[(first + i) % gpus->count];
     nics[i] = choose_nic(gpu, inventory, info, takers);
     const shk_rail_t *nic = &info->rails[nics[i]];
     shk_rail_t *rail = &rails[i];
@@ -36,7 +38,7 @@ void shk_gpu_rails_lay(const shk_transport_config_t *config, const shk_device_li
     rail->turn = takers[nics[i]]++;
     (void)shk_copy_text(rail->nic, sizeof rail->nic, nic->name);
     if (!config->single_host) {
-      shk_format(rail->name, sizeof rail->name, "%.56s/gpu%u", nic->name, gpu->index);
+      shk_format(rail->name, sizeof rail->name, "%.56s/gpu%u", nic->name, i);
     }
     /* So that the rank runs near the GPU, where it cannot know the NIC. */
     if (rail->pci[0] == '\0') {

@@ -58,10 +58,11 @@ static bool refuses_gpu_memory(shk_transport_t *transport) {
 
 static shk_status_t open_with_gpus(shk_transport_t *transport, const shk_transport_config_t *config,
                                    shk_error_t *error) {
-  if (shk_device_list(SHK_DEVICE_CUDA, &transport->gpus, error) != SHK_OK) {
+  const shk_status_t listed = shk_device_list(SHK_DEVICE_CUDA, &transport->gpus, error);
+  if (listed != SHK_OK) {
     shk_error_prefix(error, "%s needs a GPU",
                      transport->backend == &shk_nccl_backend ? "NCCL" : "--memory device");
-    return SHK_ERR_UNAVAILABLE;
+    return listed;
   }
   if (transport->backend == &shk_nccl_backend) {
     SHK_TRY(shk_nccl_check_share(config->local_ranks, transport->gpus.count, error));

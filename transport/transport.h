@@ -69,7 +69,7 @@ typedef struct {
   uint32_t rank;
   uint32_t ranks;
 
-  /* Each GPU gets a rail, starting with this rank's own; on a single host, only that one. */
+  /* Each GPU gets a rail; on a single host, only this rank's own does. */
   bool device_memory;
   uint32_t local_rank; /* among the ranks of its node; it chooses that GPU */
   uint32_t local_ranks;

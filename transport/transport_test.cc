@@ -435,7 +435,7 @@ TEST(GpuRails, GiveEachGpuItsNearestNicOrAFairShare) {
       {"bbaa", {}, "ib1/gpu0 ib1/gpu1 ib0/gpu2 ib0/gpu3 "},
       {"???", {}, "ib0/gpu0 ib1/gpu1 ib0/gpu2 "},
       {"ac", {}, "ib0/gpu0 ib1/gpu1 "},
-      {"ab", {.local_rank = 1}, "ib1/gpu1 ib0/gpu0 "},
+      {"ab", {.local_rank = 1}, "ib0/gpu0 ib1/gpu1 "},
       {"ab", {.single_host = true, .local_rank = 3}, "ib1 "},
   };
   for (const auto &row : rows) {

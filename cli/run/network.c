@@ -83,7 +83,7 @@ static void take_info(opening_t *opening, uint32_t rank, const shk_transport_inf
 
 static void on_opened(void *context, uint32_t rank, const shk_reply_t *reply) {
   opening_t *opening = context;
-  shk_transport_info_t info;
+  shk_transport_info_t info = {0};
   if (reply == NULL) {
     return;
   }

@@ -43,7 +43,7 @@ shk_status_t shk_nccl_check_share(uint32_t local_ranks, uint32_t gpus, shk_error
   const bool dealt_out =
       gpus == 1 && shk_env_get(shk_env_process(), "CUDA_VISIBLE_DEVICES") != NULL;
   if (local_ranks > gpus && !dealt_out) {
-    return SHK_FAIL(error, SHK_ERR_UNAVAILABLE,
+    return SHK_FAIL(error, SHK_ERR_INVALID,
                     "NCCL needs a GPU for each rank, and %u ranks share %u GPU%s", local_ranks,
                     gpus, shk_plural(gpus));
   }
@@ -60,7 +60,7 @@ static shk_status_t load(shk_nccl_t *nccl, shk_transport_info_t *info, shk_error
   SHK_TRY(shk_library_open(sonames, &file, error));
   if (shk_library_bind(&file, symbols, SHK_COUNT_OF(symbols), nccl, error) != SHK_OK) {
     shk_error_prefix(error, "NCCL 2.14 or later is needed");
-    return SHK_ERR_UNAVAILABLE;
+    return SHK_ERR_SYSTEM;
   }
   int version = 0;
   SHK_TRY(shk_nccl_check(nccl, nccl->ncclGetVersion(&version), error));

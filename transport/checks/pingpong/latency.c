@@ -86,13 +86,13 @@ static shk_status_t follow_batch(shk_meeting_t *meeting, shk_cue_t cue) {
 static shk_latency_t summarise(float *samples, uint32_t count) {
   double sum = 0;
   for (uint32_t i = 0; i < count; i++) {
-    sum += samples[i];
+    sum += (double)samples[i];
   }
   return (shk_latency_t){.samples = count,
-                         .minimum_ns = shk_quantile(samples, count, 0),
-                         .median_ns = shk_median(samples, count),
+                         .minimum_ns = (double)shk_quantile(samples, count, 0),
+                         .median_ns = (double)shk_median(samples, count),
                          .mean_ns = sum / count,
-                         .p99_ns = shk_quantile(samples, count, 0.99)};
+                         .p99_ns = (double)shk_quantile(samples, count, 0.99)};
 }
 
 /* A quarter of a pass is the usual share; a slow link gets up to two passes. */

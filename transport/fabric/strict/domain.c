@@ -27,8 +27,9 @@ static bool domain_has_hmem; /* the latest one */
 /* NULL if it is not a GPU's memory. */
 static void *find_on_gpu(const void *data, size_t length, int *ordinal) {
   static __typeof__(shk_double_dma) *dma;
-  if (dma == NULL) {
-    void *driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+  static void *driver;
+  if (driver == NULL) {
+    driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
     dma = driver == NULL ? NULL : (__typeof__(dma))dlsym(driver, "shk_double_dma");
   }
   return dma == NULL ? NULL : dma(data, length, ordinal);

@@ -108,9 +108,11 @@ static shk_nccl_result_t call(shk_nccl_comm_t *comm, int peer, const struct sock
 }
 
 static shk_nccl_result_t answer(shk_nccl_comm_t *comm, int listener, hello_t *table) {
-  const int fd = await(comm, listener, POLLIN)
-                     ? accept4(listener, NULL, NULL, SOCK_NONBLOCK | SOCK_CLOEXEC)
-                     : -1;
+  struct sockaddr_in caller = {0};
+  socklen_t length = sizeof caller;
+  const int fd = await(comm, listener, POLLIN) ? accept4(listener, (struct sockaddr *)&caller,
+                                                         &length, SOCK_NONBLOCK | SOCK_CLOEXEC)
+                                               : -1;
   if (fd < 0) {
     return SHK_NCCL_SYSTEM_ERROR;
   }
