@@ -33,6 +33,7 @@ shk_e2e_test(
         "//transport/fabric/strict:libfabric.so.1",
         "//transport/nccl/double:libnccl.so.2",
     ],
+)
 
 shk_e2e_test(name = "main_job_test")
 
