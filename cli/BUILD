@@ -1,4 +1,5 @@
 load("//ci:rules.bzl", "shk_binary", "shk_library")
+load(":links.bzl", "shk_links")
 
 package(default_visibility = ["//:cli_and_above"])
 
@@ -15,11 +16,15 @@ shk_library(
 shk_binary(
     name = "shakedown",
     srcs = ["main.c"],
-    data = ["//:bundled_libraries"],
+    data = [
+        ":links",
+        "//:bundled_libraries",
+    ],
     deps = [
         ":console",
         "//cli/commands",
         "//cli/run:assembly",
+        "//cli/settings:drop_in",
         "//gpu/runner",
     ],
 )
@@ -27,4 +32,24 @@ shk_binary(
 alias(
     name = "cli",
     actual = ":shakedown",
+)
+
+# Called by one of these names, the binary stands in for that program.
+shk_links(
+    name = "links",
+    names = ["hccl_demo"] + [
+        name + "_perf"
+        for name in [
+            "all_gather",
+            "all_reduce",
+            "alltoall",
+            "broadcast",
+            "gather",
+            "reduce",
+            "reduce_scatter",
+            "scatter",
+            "sendrecv",
+        ]
+    ],
+    target = "shakedown",
 )

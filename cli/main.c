@@ -1,16 +1,19 @@
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "cli/commands/commands.h"
 #include "cli/console.h"
 #include "cli/run/assembly.h"
+#include "cli/settings/drop_in.h"
 #include "cli/version.h"
 #include "gpu/runner/runner.h"
 
 static shk_command_fn *const commands[] = {
     [SHK_COMMAND_CHECK] = shk_command_check,
     [SHK_COMMAND_PINGPONG] = shk_command_pingpong,
+    [SHK_COMMAND_COLL] = shk_command_coll,
     [SHK_COMMAND_INVENTORY] = shk_command_inventory,
 };
 
@@ -31,12 +34,29 @@ static shk_status_t enter_users_folder(shk_error_t *error) {
                                               : SHK_FAIL_ERRNO(error, "cannot enter %s", folder);
 }
 
+/* The name that the program was called by may stand for some arguments. */
+static shk_status_t parse(int count, const char *const *arguments, shk_settings_t *settings,
+                          shk_error_t *error) {
+  const char **words =
+      (const char **)calloc((size_t)count + SHK_MOST_IMPLIED_ARGUMENTS, sizeof *words);
+  if (words == NULL) {
+    return SHK_FAIL_NO_MEMORY(error);
+  }
+  int total = shk_drop_in_arguments(arguments[0], words);
+  for (int i = 1; i < count; i++) {
+    words[total++] = arguments[i];
+  }
+  const shk_status_t status = shk_settings_parse(total, words, shk_env_process(), settings, error);
+  free((void *)words);
+  return status;
+}
+
 static shk_exit_t run_command(int count, const char *const *arguments) {
   shk_settings_t settings = {0};
   shk_error_t error;
   shk_status_t parsed = enter_users_folder(&error);
   if (parsed == SHK_OK) {
-    parsed = shk_settings_parse(count - 1, arguments + 1, shk_env_process(), &settings, &error);
+    parsed = parse(count, arguments, &settings, &error);
   }
   shk_exit_t status = shk_exit_for(parsed);
   if (parsed != SHK_OK) {

@@ -4,14 +4,20 @@ shk_library(
     name = "commands",
     srcs = [
         "check.c",
+        "coll.c",
         "inventory.c",
         "pingpong.c",
     ],
     visibility = ["//:cli_and_above"],
     deps = [
+        "//cli:console",
+        "//cli/launch:placement",
+        "//cli/phases/coll",
         "//cli/phases/inventory",
         "//cli/phases/pingpong",
         "//cli/run:coordinator",
         "//cli/settings",
+        "//cli/settings:drop_in",
+        "//cli/settings:sweep",
     ],
 )

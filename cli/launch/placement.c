@@ -262,6 +262,10 @@ static shk_status_t place(const shk_where_t *where, shk_env_t env, shk_placement
   shk_membership_t member;
   SHK_TRY(shk_membership_detect(env, &member, error));
   SHK_TRY(apply_manual_start(env, where, &member, error));
+  if (where->comm_id != NULL) {
+    member = (shk_membership_t){
+        .launcher = "manual", .rank_variable = "HCCL_RANK", .rank = where->comm_rank};
+  }
   /* A launch of one is a way to get a shell or a script onto a node, if more is asked for. */
   const bool wants_more =
       where->hosts != NULL || where->ranks > 1 || where->ranks_per_node > 1 || excludes_some(where);

@@ -8,8 +8,19 @@ shk_library(
 )
 
 shk_library(
+    name = "coll_steps",
+    deps = [
+        "//transport:interface",
+        "//transport/checks/coll:request",
+    ],
+)
+
+shk_library(
     name = "rank",
     srcs = [
+        "coll_step.c",
+        "coll_step_data.c",
+        "coll_step_data.h",
         "inventory_step.c",
         "network_steps.c",
         "pingpong_step.c",
@@ -18,16 +29,23 @@ shk_library(
         "worker.h",
     ],
     deps = [
+        ":coll_steps",
         ":steps",
         "//cli:console",
         "//core/config:units",
+        "//core/report:outfile",
         "//gpu/inventory:affinity",
         "//gpu/inventory:probe",
         "//gpu/inventory:sysfs",
         "//gpu/runner",
         "//transport",
+        "//transport/checks/coll:driver",
         "//transport/checks/pingpong",
+        "//transport/collectives:builtin",
+        "//transport/collectives:communicator",
         "//transport/control:client",
         "//transport/control:sockets",
+        "//transport/mpi:communicator",
+        "//transport/nccl:communicator",
     ],
 )

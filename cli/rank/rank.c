@@ -31,9 +31,10 @@ static void play_dead(shk_worker_t *worker, const shk_body_t *body) {
 }
 
 static shk_step_fn *const steps[SHK_STEP_COUNT] = {
-    [SHK_STEP_OPEN] = shk_step_open, [SHK_STEP_ATTACH] = shk_step_attach,
-    [SHK_STEP_MEET] = shk_step_meet, [SHK_STEP_HANG] = play_hung,
-    [SHK_STEP_EXIT] = play_dead,     [SHK_STEP_INVENTORY] = shk_step_inventory,
+    [SHK_STEP_OPEN] = shk_step_open,   [SHK_STEP_ATTACH] = shk_step_attach,
+    [SHK_STEP_MEET] = shk_step_meet,   [SHK_STEP_HANG] = play_hung,
+    [SHK_STEP_EXIT] = play_dead,       [SHK_STEP_INVENTORY] = shk_step_inventory,
+    [SHK_STEP_GROUP] = shk_step_group, [SHK_STEP_COLL] = shk_step_coll,
 };
 
 static shk_exit_t exit_for(shk_client_state_t state) {

@@ -17,6 +17,10 @@ shk_patience_t shk_worker_patience(shk_worker_t *worker, int64_t timeout_ns) {
 }
 
 void shk_worker_detach(shk_worker_t *worker) {
+  if (worker->communicator != NULL) {
+    worker->communicator->ops->destroy(worker->communicator);
+    worker->communicator = NULL;
+  }
   shk_endpoint_close(worker->endpoint);
   worker->endpoint = NULL;
   worker->buffer = NULL;

@@ -4,6 +4,7 @@
 
 #include "cli/rank/steps.h"
 #include "gpu/inventory/affinity.h"
+#include "transport/collectives/communicator.h"
 #include "transport/control/client.h"
 
 SHK_BEGIN_DECLS
@@ -18,6 +19,7 @@ typedef struct {
   shk_endpoint_t *endpoint;
   shk_buffer_t *buffer;
   size_t buffer_size;
+  shk_communicator_t *communicator; /* on the endpoint, or NULL */
 } shk_worker_t;
 
 /* Carries out a step, and replies once. */
@@ -25,6 +27,8 @@ typedef void shk_step_fn(shk_worker_t *worker, const shk_body_t *body);
 
 void shk_step_open(shk_worker_t *worker, const shk_body_t *body);
 void shk_step_attach(shk_worker_t *worker, const shk_body_t *body);
+void shk_step_group(shk_worker_t *worker, const shk_body_t *body);
+void shk_step_coll(shk_worker_t *worker, const shk_body_t *body);
 void shk_step_inventory(shk_worker_t *worker, const shk_body_t *body);
 void shk_step_meet(shk_worker_t *worker, const shk_body_t *body);
 

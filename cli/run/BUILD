@@ -67,6 +67,7 @@ shk_library(
     deps = [
         ":run",
         "//core/report:formats",
+        "//core/report:nccl_log",
         "//core/report:pairs_csv",
     ],
 )

@@ -15,6 +15,9 @@
 #define COORDINATOR "SHAKEDOWN_COORDINATOR"
 #define TOKEN_FILE "SHAKEDOWN_TOKEN_FILE"
 
+/* hccl_demo has no secret, so without a token file the port alone admits a rank. */
+#define HCCL_DEMO_TOKEN "hccl_demo-has-no-token"
+
 #define SHORTEST_JOIN_NS (60 * SHK_SECOND)
 #define OWN_RANK_LEAVES_NS (25 * SHK_SECOND)
 #define OTHERS_LEAVE_NS (250 * SHK_MILLISECOND)
@@ -58,13 +61,18 @@ static shk_status_t read_token(const char *path, shk_invitation_t *invitation, s
   return status;
 }
 
-static shk_status_t read_invitation_by_hand(shk_invitation_t *invitation, shk_error_t *error) {
-  const char *place = shk_env_get(shk_env_process(), COORDINATOR);
-  const char *variable = COORDINATOR;
+static shk_status_t read_invitation_by_hand(const shk_where_t *where, shk_invitation_t *invitation,
+                                            shk_error_t *error) {
+  const bool as_hccl_demo = where->comm_id != NULL;
+  const char *place = as_hccl_demo ? where->comm_id : shk_env_get(shk_env_process(), COORDINATOR);
+  const char *token_file = shk_env_get(shk_env_process(), TOKEN_FILE);
+  const char *variable = as_hccl_demo ? "HCCL_COMM_ID" : COORDINATOR;
   shk_status_t status = shk_invitation_set_place(invitation, place == NULL ? "" : place, error);
   if (status == SHK_OK) {
     variable = TOKEN_FILE;
-    status = read_token(shk_env_get(shk_env_process(), TOKEN_FILE), invitation, error);
+    status = as_hccl_demo && token_file == NULL
+                 ? shk_invitation_set_token(invitation, HCCL_DEMO_TOKEN, error)
+                 : read_token(token_file, invitation, error);
   }
   if (status != SHK_OK) {
     shk_error_prefix(error, "%s", variable);
@@ -94,8 +102,8 @@ shk_exit_t shk_assembly_join(const shk_settings_t *settings, const shk_placement
   shk_rank_config_t config = joined_rank(settings, placement);
   shk_error_t error;
   if (is_by_hand(placement)) {
-    return run_rank_or_explain(&config, read_invitation_by_hand(&config.invitation, &error),
-                               &error);
+    return run_rank_or_explain(
+        &config, read_invitation_by_hand(&settings->where, &config.invitation, &error), &error);
   }
   char text[SHK_INVITATION_SIZE];
   shk_status_t status = shk_rendezvous_fetch(placement, shk_env_process(), config.join_deadline_ns,
@@ -128,7 +136,7 @@ static bool is_loopback(const char *host) {
 
 static shk_status_t open_crew(shk_run_t *run, shk_invitation_t *invitation, shk_error_t *error) {
   if (is_by_hand(run->placement)) {
-    SHK_TRY(read_invitation_by_hand(invitation, error));
+    SHK_TRY(read_invitation_by_hand(&run->settings->where, invitation, error));
     run->loopback_only = is_loopback(invitation->hosts);
   } else {
     SHK_TRY(shk_invitation_create_token(invitation, error));

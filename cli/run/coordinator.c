@@ -105,7 +105,7 @@ static shk_status_t place(const shk_plan_t *plan, const shk_settings_t *settings
     return SHK_FAIL(error, SHK_ERR_INVALID, "--inject: there is no rank %u; the ranks are 0 to %u",
                     settings->drill.rank, placement->ranks - 1);
   }
-  return SHK_OK;
+  return plan->vet == NULL ? SHK_OK : plan->vet(settings, placement, error);
 }
 
 shk_exit_t shk_coordinate(const shk_plan_t *plan, const shk_settings_t *settings,
@@ -120,7 +120,8 @@ shk_exit_t shk_coordinate(const shk_plan_t *plan, const shk_settings_t *settings
   } else if (placement.kind == SHK_PLACEMENT_JOINED && placement.rank != 0) {
     status = settings->dry_run ? SHK_EXIT_PASS : shk_assembly_join(settings, &placement);
   } else if (settings->dry_run) {
-    status = shk_dry_run(settings, &placement);
+    status = shk_dry_run(settings, &placement,
+                         plan->preview == NULL ? NULL : plan->preview(settings, &placement));
   } else {
     status = coordinate(plan, settings, &placement, arguments);
   }

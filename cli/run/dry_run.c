@@ -1,5 +1,6 @@
 #include "cli/run/dry_run.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "cli/console.h"
@@ -21,7 +22,7 @@ static uint32_t count_hosts(const shk_placement_t *placement) {
 }
 
 static void add_json(const shk_settings_t *settings, const shk_placement_t *placement,
-                     shk_text_t *out) {
+                     json_t *facts, shk_text_t *out) {
   json_t *hosts = json_array();
   for (uint32_t i = 0; i < count_hosts(placement); i++) {
     (void)json_array_append_new(hosts, json_string(shk_hostlist_name(placement->hosts, i)));
@@ -38,12 +39,23 @@ static void add_json(const shk_settings_t *settings, const shk_placement_t *plac
                 : strcmp(settings->transport, "nccl") == 0 ? "nccl"
                                                            : "fabric",
                 "sizes", sizes, "settings", shk_settings_json(settings));
+  out->failed = facts != NULL && json_object_update(root, facts) != 0;
   shk_json_append(root, out);
   json_decref(root);
 }
 
+static void add_facts(json_t *facts, shk_text_t *out) {
+  for (void *at = json_object_iter(facts); at != NULL; at = json_object_iter_next(facts, at)) {
+    const json_t *fact = json_object_iter_value(at);
+    char *dumped = json_dumps(fact, JSON_ENCODE_ANY);
+    const char *text = json_is_string(fact) ? json_string_value(fact) : dumped;
+    shk_text_add(out, "  %-16s %s\n", json_object_iter_key(at), text == NULL ? "?" : text);
+    free(dumped);
+  }
+}
+
 static void add_text(const shk_settings_t *settings, const shk_placement_t *placement,
-                     shk_text_t *out) {
+                     json_t *facts, shk_text_t *out) {
   const uint32_t hosts = count_hosts(placement);
   shk_text_add(out, "%s would run %u rank%s", shk_command_name(settings->command), placement->ranks,
                shk_plural(placement->ranks));
@@ -52,6 +64,7 @@ static void add_text(const shk_settings_t *settings, const shk_placement_t *plac
     shk_hostlist_compress(placement->hosts, out);
   }
   shk_text_add(out, " (%s)\n", placement->launcher);
+  add_facts(facts, out);
   for (size_t i = 0; i < settings->resolved_count; i++) {
     const shk_setting_t *setting = &settings->resolved[i];
     if (setting->value != NULL) {
@@ -61,11 +74,13 @@ static void add_text(const shk_settings_t *settings, const shk_placement_t *plac
   }
 }
 
-shk_exit_t shk_dry_run(const shk_settings_t *settings, const shk_placement_t *placement) {
+shk_exit_t shk_dry_run(const shk_settings_t *settings, const shk_placement_t *placement,
+                       json_t *facts) {
   if (placement->note[0] != '\0') {
     shk_console_error("%s", placement->note);
   }
   shk_text_t text = {0};
-  (settings->format == SHK_FORMAT_JSON ? add_json : add_text)(settings, placement, &text);
+  (settings->format == SHK_FORMAT_JSON ? add_json : add_text)(settings, placement, facts, &text);
+  json_decref(facts);
   return shk_console_print(&text) ? SHK_EXIT_PASS : SHK_EXIT_INCOMPLETE;
 }

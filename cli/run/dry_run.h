@@ -12,7 +12,9 @@ SHK_BEGIN_DECLS
 /* A new object of each option that has a value. */
 json_t *shk_settings_json(const shk_settings_t *settings);
 
-shk_exit_t shk_dry_run(const shk_settings_t *settings, const shk_placement_t *placement);
+/* Takes over `facts`, an object of more to show, which may be NULL. */
+shk_exit_t shk_dry_run(const shk_settings_t *settings, const shk_placement_t *placement,
+                       json_t *facts);
 
 SHK_END_DECLS
 

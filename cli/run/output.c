@@ -6,6 +6,7 @@
 
 #include "cli/console.h"
 #include "core/report/formats.h"
+#include "core/report/nccl_log.h"
 #include "core/report/pairs_csv.h"
 
 static shk_format_fn *const formats[] = {
@@ -74,7 +75,9 @@ shk_exit_t shk_output_print(const shk_settings_t *settings, const shk_result_t *
                                             [SHK_PRINT_UNTESTED] = SHK_HOST_UNTESTED};
   shk_text_t text = {0};
   if (settings->print == SHK_PRINT_NONE) {
-    formats[settings->format](result, &text);
+    const bool as_log =
+        settings->format == SHK_FORMAT_TEXT && settings->coll.style == SHK_STYLE_NCCL_TESTS;
+    (as_log ? shk_report_commented : formats[settings->format])(result, &text);
   } else {
     shk_result_list_nodes(result, states[settings->print], false, &text);
     shk_text_add(&text, "%s", text.length == 0 ? "" : "\n");

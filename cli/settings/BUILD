@@ -6,6 +6,8 @@ shk_library(
     name = "settings",
     srcs = [
         "arguments.c",
+        "coll_options.inc",
+        "coll_setters.c",
         "commands.c",
         "grammar.c",
         "help.c",
@@ -16,6 +18,8 @@ shk_library(
         "variables.c",
     ],
     hdrs = [
+        "coll.h",
+        "coll_setters.h",
         "grammar.h",
         "setters.h",
         "settings.h",
@@ -26,10 +30,12 @@ shk_library(
         "//core/config:hostlist",
         "//core/config:items",
         "//core/config:quote",
+        "//core/config:ranklist",
         "//core/config:suggest",
         "//core/config:textfile",
         "//core/config:topology",
         "//core/config:units",
+        "//transport/collectives:collective",
     ],
 )
 
@@ -39,6 +45,29 @@ shk_test(
     deps = [
         ":settings",
         "//core/config:hostfile",
+        "//core/config:units",
+    ],
+)
+
+shk_library(
+    name = "sweep",
+    srcs = [
+        "sweep.c",
+        "sweep_groups.c",
+        "sweep_parts.h",
+        "sweep_sizes.c",
+    ],
+    deps = [
+        ":settings",
+        "//core/config:ranklist",
+        "//transport/collectives:collective",
+    ],
+)
+
+shk_library(
+    name = "drop_in",
+    deps = [
+        ":settings",
         "//core/config:units",
     ],
 )

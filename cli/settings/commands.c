@@ -28,6 +28,16 @@ static const shk_command_row_t commands[] = {
                                  "pingpong --hosts node01,node06 --sizes 8,4K,1M --serial",
                                  "pingpong --mode sample --rounds 4 --transport mpi --json"),
         },
+    [SHK_COMMAND_COLL] =
+        {
+            .name = "coll",
+            .summary = "Time and verify a collective, as nccl-tests and hccl_demo do",
+            .operands = "[NAME]",
+            .most_operands = 1,
+            .examples = EXAMPLES("coll all_reduce --hosts 'node[01-08]' -b 8 -e 128M -f 2",
+                                 "coll all2all --local --ranks 4 -d bfloat16 --json",
+                                 "coll scale_validation --scaleout-bw 45GB/s"),
+        },
     [SHK_COMMAND_INVENTORY] =
         {
             .name = "inventory",

@@ -1,4 +1,5 @@
 /* The table of options. */
+#include "cli/settings/coll_setters.h"
 #include "cli/settings/grammar.h"
 #include "cli/settings/setters.h"
 #include "core/config/units.h"
@@ -8,13 +9,14 @@
 
 #define CHECK SHK_COMMAND_BIT(SHK_COMMAND_CHECK)
 #define PINGPONG SHK_COMMAND_BIT(SHK_COMMAND_PINGPONG)
+#define COLL SHK_COMMAND_BIT(SHK_COMMAND_COLL)
 #define INVENTORY SHK_COMMAND_BIT(SHK_COMMAND_INVENTORY)
-#define PAIRWISE (CHECK | PINGPONG)              /* commands that test pairs of nodes */
-#define NETWORKED (CHECK | PINGPONG)             /* commands that send over a transport */
-#define LAUNCHING (CHECK | PINGPONG | INVENTORY) /* commands that start ranks */
-#define REPORTING (CHECK | PINGPONG | INVENTORY) /* commands that give a verdict */
-#define LOADING (LAUNCHING & ~INVENTORY)         /* commands that put load on the nodes */
-#define ALWAYS UINT32_MAX                        /* every command, and none */
+#define PAIRWISE (CHECK | PINGPONG)                     /* commands that test pairs of nodes */
+#define NETWORKED (CHECK | PINGPONG | COLL)             /* commands that send over a transport */
+#define LAUNCHING (CHECK | PINGPONG | COLL | INVENTORY) /* commands that start ranks */
+#define REPORTING (CHECK | PINGPONG | COLL | INVENTORY) /* commands that give a verdict */
+#define LOADING (LAUNCHING & ~INVENTORY)                /* commands that put load on the nodes */
+#define ALWAYS UINT32_MAX                               /* every command, and none */
 
 #define WHERE "Where to run"
 #define PATH "What carries the data"
@@ -100,7 +102,9 @@ static const shk_option_t options[] = {
      .set = shk_set_drill, .offset = FIELD(drill),
      .help = "A drill: that rank plays slow, corrupt, hang or exit"},
 
-    {.name = "timeout", .placeholder = "SECONDS", .fallback = "5",
+#include "cli/settings/coll_options.inc"
+
+    {.name = "timeout", .letter = 'T', .placeholder = "SECONDS", .fallback = "5",
      .section = TIME, .commands = LAUNCHING,
      .set = shk_set_duration, .offset = FIELD(timeout_ns), .least = SHK_MILLISECOND,
      .help = "How long one step may make no progress"},

@@ -14,6 +14,8 @@ static shk_phrase_t source_of(const shk_option_t *option, shk_origin_t origin) {
   shk_phrase_t source = shk_option_variable(option);
   if (origin == SHK_ORIGIN_ALIAS) {
     shk_format(source.text, sizeof source.text, "%s", option->alias);
+  } else if (origin != SHK_ORIGIN_VARIABLE && option->letter != '\0') {
+    shk_format(source.text, sizeof source.text, "-%c/--%s", option->letter, option->name);
   } else if (origin != SHK_ORIGIN_VARIABLE) {
     shk_format(source.text, sizeof source.text, "--%s", option->name);
   }
@@ -190,15 +192,29 @@ void shk_settings_free(shk_settings_t *settings) {
   *settings = (shk_settings_t){0};
 }
 
-bool shk_settings_given(const shk_settings_t *settings, const void *field) {
+shk_origin_t shk_settings_origin(const shk_settings_t *settings, const void *field) {
   for (size_t i = 0; i < settings->resolved_count; i++) {
     const shk_setting_t *setting = &settings->resolved[i];
     if ((const char *)settings + setting->offset == field &&
         setting->origin != SHK_ORIGIN_DEFAULT) {
-      return true;
+      return setting->origin;
     }
   }
-  return false;
+  return SHK_ORIGIN_DEFAULT;
+}
+
+bool shk_settings_given(const shk_settings_t *settings, const void *field) {
+  return shk_settings_origin(settings, field) != SHK_ORIGIN_DEFAULT;
+}
+
+shk_phrase_t shk_settings_source(const shk_settings_t *settings, const void *field) {
+  const shk_grammar_t grammar = shk_grammar();
+  for (size_t row = 0; row < grammar.option_count; row++) {
+    if ((const char *)settings + grammar.options[row].offset == field) {
+      return source_of(&grammar.options[row], shk_settings_origin(settings, field));
+    }
+  }
+  return (shk_phrase_t){"an option"};
 }
 
 const char *shk_origin_name(shk_origin_t origin) {

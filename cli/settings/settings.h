@@ -2,11 +2,13 @@
 #ifndef CLI_SETTINGS_SETTINGS_H
 #define CLI_SETTINGS_SETTINGS_H
 
+#include "cli/settings/coll.h"
 #include "core/base/environment.h"
 #include "core/base/limits.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
 #include "core/config/hostlist.h"
+#include "core/config/quote.h"
 #include "core/config/topology.h"
 
 SHK_BEGIN_DECLS
@@ -15,6 +17,7 @@ typedef enum {
   SHK_COMMAND_NONE,
   SHK_COMMAND_CHECK,
   SHK_COMMAND_PINGPONG,
+  SHK_COMMAND_COLL,
   SHK_COMMAND_INVENTORY
 } shk_command_t;
 typedef enum { SHK_LEVEL_QUICK, SHK_LEVEL_STANDARD, SHK_LEVEL_LONG } shk_level_t;
@@ -36,6 +39,9 @@ typedef struct {
   uint32_t ranks_per_node;
   int32_t numa;
   const char *launcher; /* "auto", "ssh", "srun" or "mpirun" */
+  /* For a start by hand in hccl_demo's way: HCCL_COMM_ID or NULL, and HCCL_RANK. */
+  const char *comm_id;
+  uint32_t comm_rank;
 } shk_where_t;
 
 typedef struct {
@@ -105,6 +111,7 @@ typedef struct {
   shk_topology_t *topology; /* NULL: none */
   shk_expect_t expect;
   shk_drill_t drill;
+  shk_coll_options_t coll;
 
   int64_t timeout_ns;
   int64_t budget_ns; /* 0: none */
@@ -128,6 +135,10 @@ void shk_settings_free(shk_settings_t *settings);
 
 /* Whether the user set a field, by flag or by variable: shk_settings_given(s, &s->mode). */
 bool shk_settings_given(const shk_settings_t *settings, const void *field);
+shk_origin_t shk_settings_origin(const shk_settings_t *settings, const void *field);
+
+/* The flag or variable that set a field, or its flag if none did, for a message. */
+shk_phrase_t shk_settings_source(const shk_settings_t *settings, const void *field);
 
 /* "default", "variable" or "flag". */
 const char *shk_origin_name(shk_origin_t origin);

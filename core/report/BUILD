@@ -47,3 +47,26 @@ shk_library(
     name = "pairs_csv",
     deps = ["//core/base"],
 )
+
+shk_library(
+    name = "coll_row",
+    deps = [":result"],
+)
+
+shk_library(
+    name = "nccl_log",
+    deps = [
+        ":coll_row",
+        ":formats",
+    ],
+)
+
+shk_library(
+    name = "nccl_json",
+    deps = [":nccl_log"],
+)
+
+shk_library(
+    name = "hccl_log",
+    deps = ["//core/base"],
+)

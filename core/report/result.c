@@ -172,7 +172,8 @@ shk_verdict_t shk_result_verdict(const shk_result_t *result) {
     unfinished = unfinished || result->checks[i].status == SHK_CHECK_INCOMPLETE;
   }
   for (uint32_t host = 0; host < result->host_count; host++) {
-    unfinished = unfinished || shk_result_host_state(result, host) == SHK_HOST_UNTESTED;
+    unfinished = unfinished || (shk_result_host_state(result, host) == SHK_HOST_UNTESTED &&
+                                !result->hosts[host].left_out);
   }
   return tested && !unfinished ? SHK_VERDICT_PASS : SHK_VERDICT_INCOMPLETE;
 }

@@ -53,7 +53,8 @@ typedef struct {
   char *label; /* "node06", or "node06/2" */
   char *node;  /* NULL for a rank that never said where it is */
   bool measured;
-  bool missed; /* some check did not finish with it */
+  bool missed;   /* some check did not finish with it */
+  bool left_out; /* by the user, so that its being untested leaves nothing unfinished */
   shk_host_state_t blame;
 } shk_host_t;
 

@@ -63,7 +63,7 @@ bool shk_collective_is_rooted(shk_collective_t collective) {
   return collectives[collective].input.root_only || collectives[collective].output.root_only;
 }
 
-uint32_t shk_call_blocks(const shk_call_t *call, shk_shape_t shape, uint32_t ranks) {
+uint32_t shk_call_blocks(const shk_call_t *call, shk_coll_shape_t shape, uint32_t ranks) {
   switch (shape.blocks) {
     case SHK_BLOCKS_ONE:
       return 1;

@@ -34,14 +34,14 @@ typedef enum {
 typedef struct {
   shk_blocks_t blocks;
   bool root_only; /* the other ranks' buffers are not touched */
-} shk_shape_t;
+} shk_coll_shape_t;
 
 typedef struct {
   const char *name;      /* ours, and hccl_demo's where it has the collective */
   const char *hccl_call; /* as hccl_demo prints it, or NULL */
   const char *nccl_name; /* nccl-tests' program without "_perf", or NULL */
-  shk_shape_t input;
-  shk_shape_t output;
+  shk_coll_shape_t input;
+  shk_coll_shape_t output;
   bool reduces;
   /* Bus bandwidth is this times the larger buffer's bytes a second. */
   double (*bus_factor)(uint32_t ranks);
@@ -79,7 +79,7 @@ bool shk_collective_find(const char *name, shk_collective_t *out);
 bool shk_collective_is_rooted(shk_collective_t collective);
 
 /* The size of a buffer on the ranks that have one. */
-uint32_t shk_call_blocks(const shk_call_t *call, shk_shape_t shape, uint32_t ranks);
+uint32_t shk_call_blocks(const shk_call_t *call, shk_coll_shape_t shape, uint32_t ranks);
 size_t shk_call_block_bytes(const shk_call_t *call);
 
 /* The larger of the two buffers, which is the size that nccl-tests reports. */

@@ -40,7 +40,7 @@ static shk_schedule_t schedule_for(const shk_run_t *run) {
   const shk_settings_t *settings = run->settings;
   const uint32_t hosts = run->result.host_count;
   const bool sampled =
-      settings->command == SHK_COMMAND_CHECK && settings->level == SHK_LEVEL_QUICK &&
+      settings->command != SHK_COMMAND_PINGPONG && settings->level == SHK_LEVEL_QUICK &&
       hosts > MOST_NODES_FOR_ALL_PAIRS_WHEN_QUICK && !shk_settings_given(settings, &settings->mode);
   return (shk_schedule_t){.kind = sampled ? SHK_SCHEDULE_SAMPLE : kinds[settings->mode],
                           .nodes = hosts,
@@ -139,7 +139,8 @@ static void take_diagnosis(survey_t *survey, shk_rail_prober_t *prober,
   const char *rail = shk_network_rail(run->network, prober->rail)->name;
   for (uint32_t host = 0; host < run->result.host_count; host++) {
     shk_host_t *entry = &run->result.hosts[host];
-    const bool due = shk_network_reaches(run, run->roster.rank_of_host[host], prober->rail);
+    const bool due = prober->invited == NULL &&
+                     shk_network_reaches(run, run->roster.rank_of_host[host], prober->rail);
     entry->measured = entry->measured || diagnosis->measured[host];
     entry->missed = entry->missed || (due && !diagnosis->measured[host]);
   }
@@ -250,6 +251,52 @@ static void run_pingpong(shk_run_t *run, shk_check_t *check) {
   if (survey.fewest_pairs == 0 && run->result.finding_count == first_finding) {
     shk_check_give_up(check, "no pair could be measured");
   }
+  free(survey.unreachable);
+}
+
+static void forget_slowness(shk_diagnosis_t *diagnosis) {
+  size_t kept = 0;
+  for (size_t i = 0; i < diagnosis->count; i++) {
+    const shk_conclusion_t conclusion = diagnosis->conclusions[i];
+    if (conclusion.symptom == SHK_SYMPTOM_CORRUPT ||
+        conclusion.symptom == SHK_SYMPTOM_UNREACHABLE) {
+      diagnosis->conclusions[kept++] = conclusion;
+    } else {
+      free(conclusion.nodes);
+    }
+  }
+  diagnosis->count = kept;
+  diagnosis->passed_over = 0;
+}
+
+void shk_pingpong_follow_up(shk_run_t *run, shk_check_t *check, uint32_t rail, const bool *invited,
+                            bool judges_speed) {
+  survey_t survey = {.run = run,
+                     .check = check,
+                     .schedule = schedule_for(run),
+                     .unreachable = calloc(run->result.host_count, sizeof(bool))};
+  shk_rail_prober_t rail_prober = {.run = run,
+                                   .rail = rail,
+                                   .pass_ns = USUAL_PASS_NS,
+                                   .planned_pairs = shk_schedule_pairs(&survey.schedule),
+                                   .invited = invited};
+  shk_console_stage("following up by pairs on %s", shk_network_rail(run->network, rail)->name);
+  survey.switches = shk_tree_of_rail(run, shk_network_rail(run->network, rail)->name);
+  const shk_criteria_t criteria = criteria_for(&survey);
+  shk_prober_t prober;
+  shk_diagnosis_t diagnosis = {0};
+  if (survey.unreachable != NULL && shk_rail_prober_open(&rail_prober, &prober) == SHK_OK &&
+      shk_diagnose(&survey.schedule, false, &criteria, &prober, &diagnosis) == SHK_OK) {
+    if (!judges_speed) {
+      forget_slowness(&diagnosis);
+    }
+    take_diagnosis(&survey, &rail_prober, &diagnosis);
+  } else {
+    shk_check_give_up(check, "out of memory");
+  }
+  shk_diagnosis_free(&diagnosis);
+  shk_rail_prober_close(&rail_prober);
+  shk_switches_free(&survey.switches);
   free(survey.unreachable);
 }
 

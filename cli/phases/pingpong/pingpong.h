@@ -8,6 +8,11 @@ SHK_BEGIN_DECLS
 
 extern const shk_phase_t shk_pingpong_phase;
 
+/* For another phase that has met a fault: has the invited hosts meet in pairs on a rail of the
+ * network, and adds what that proves. Without `judges_speed`, nothing is called slow. */
+void shk_pingpong_follow_up(shk_run_t *run, shk_check_t *check, uint32_t rail, const bool *invited,
+                            bool judges_speed);
+
 SHK_END_DECLS
 
 #endif

@@ -21,7 +21,7 @@ static uint32_t rank_of(const shk_rail_prober_t *rail, uint32_t host) {
 
 static bool is_present(void *context, uint32_t host) {
   const shk_rail_prober_t *rail = context;
-  return rail->seats[host].refusal == NULL &&
+  return (rail->invited == NULL || rail->invited[host]) && rail->seats[host].refusal == NULL &&
          shk_network_reaches(rail->run, rank_of(rail, host), rail->rail);
 }
 
@@ -210,8 +210,8 @@ static void take_reading(shk_rail_prober_t *rail, shk_probe_t purpose, shk_readi
   if (reading->outcome == SHK_READING_FAILED || reading->garbled[0] || reading->garbled[1]) {
     reading->incident = describe_incident(rail, reading, seats);
   }
-  if (purpose == SHK_PROBE_SURVEY) {
-    rail->surveyed_pairs++;
+  rail->surveyed_pairs += purpose == SHK_PROBE_SURVEY ? 1 : 0;
+  if (purpose == SHK_PROBE_SURVEY && rail->on_surveyed != NULL) {
     rail->on_surveyed(rail->context, reading, seats);
   }
 }

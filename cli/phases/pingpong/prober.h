@@ -29,7 +29,8 @@ typedef struct {
   uint32_t rail; /* of the network */
   int64_t pass_ns;
   uint64_t planned_pairs;
-  shk_surveyed_fn *on_surveyed;
+  const bool *invited;          /* for each host, whether it takes part; NULL if all do */
+  shk_surveyed_fn *on_surveyed; /* may be NULL */
   void *context;
 
   shk_seat_t *seats; /* one for each host */

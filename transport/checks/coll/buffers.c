@@ -12,7 +12,7 @@ static size_t whole_pages(size_t size) {
   return (size + PAGE - 1) / PAGE * PAGE;
 }
 
-static size_t bytes_on_rank(const shk_call_t *call, shk_shape_t shape, uint32_t rank,
+static size_t bytes_on_rank(const shk_call_t *call, shk_coll_shape_t shape, uint32_t rank,
                             uint32_t ranks) {
   if (shape.root_only && rank != call->root) {
     return 0;

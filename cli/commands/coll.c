@@ -1,0 +1,92 @@
+#include "cli/phases/coll/coll.h"
+
+#include <errno.h>
+#include <libgen.h>
+#include <limits.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli/commands/commands.h"
+#include "cli/console.h"
+#include "cli/launch/surroundings.h"
+#include "cli/phases/pingpong/pingpong.h"
+#include "cli/run/coordinator.h"
+#include "cli/settings/drop_in.h"
+#include "cli/settings/sweep.h"
+
+/* For the pairs that follow up a fault. */
+enum { FOLLOW_UP_LATENCY_BYTES = 1024, FOLLOW_UP_ROUNDS = 8 };
+
+static const shk_phase_t *const phases[] = {&shk_coll_phase, NULL};
+
+static bool can_write(const char *path) {
+  struct stat about;
+  if (stat(path, &about) != 0) {
+    char copy[PATH_MAX];
+    shk_format(copy, sizeof copy, "%s", path);
+    return errno == ENOENT && access(dirname(copy), W_OK | X_OK) == 0;
+  }
+  errno = EISDIR;
+  return !S_ISDIR(about.st_mode) && access(path, W_OK) == 0;
+}
+
+static shk_status_t vet_file(const shk_settings_t *settings, const char *const *field,
+                             shk_error_t *error) {
+  const shk_phrase_t source = shk_settings_source(settings, (const void *)field);
+  if (*field == NULL || can_write(*field)) {
+    return SHK_OK;
+  }
+  shk_error_set_errno(error, "%s: cannot write %s", source.text, *field);
+  return SHK_ERR_INVALID;
+}
+
+static shk_status_t vet(const shk_settings_t *settings, const shk_placement_t *placement,
+                        shk_error_t *error) {
+  shk_sweep_t sweep;
+  const shk_status_t status = shk_sweep_resolve(settings, placement->ranks, &sweep, error);
+  shk_sweep_free(&sweep);
+  if (status != SHK_OK || placement->rank != 0) {
+    return status;
+  }
+  SHK_TRY(vet_file(settings, &settings->coll.json_file, error));
+  return vet_file(settings, &settings->coll.result_csv, error);
+}
+
+static json_t *preview(const shk_settings_t *settings, const shk_placement_t *placement) {
+  shk_sweep_t sweep;
+  json_t *facts = NULL;
+  if (shk_sweep_resolve(settings, placement->ranks, &sweep, NULL) == SHK_OK) {
+    json_t *sizes = json_array();
+    for (uint32_t i = 0; i < sweep.size_count; i++) {
+      (void)json_array_append_new(sizes, json_integer((json_int_t)shk_sweep_size(&sweep, i)));
+    }
+    facts = json_pack("{s:s, s:o, s:s, s:I}", "collective", sweep.name, "sizes", sizes, "sizes_of",
+                      sweep.sizes_are_inputs ? "the input" : "the larger buffer", "iterations",
+                      (json_int_t)sweep.iterations);
+  }
+  shk_sweep_free(&sweep);
+  return facts;
+}
+
+shk_exit_t shk_command_coll(const shk_settings_t *settings, const char *const *arguments) {
+  shk_settings_t own = *settings;
+  own.sizes = (shk_sizes_t){.count = 1, .bytes = {FOLLOW_UP_LATENCY_BYTES}};
+  own.mode = SHK_MODE_HALF;
+  own.rounds = FOLLOW_UP_ROUNDS;
+  shk_membership_t launch = {0};
+  shk_error_t error;
+  shk_status_t status =
+      own.where.local ? SHK_OK : shk_membership_detect(shk_env_process(), &launch, &error);
+  if (status == SHK_OK) {
+    /* A launcher that does not say how many it started may have started several. */
+    const uint32_t launched = launch.launcher != NULL && launch.ranks == 0 ? 2 : launch.ranks;
+    status = shk_drop_in_apply(&own, shk_env_process(), launched, &error);
+  }
+  if (status != SHK_OK) {
+    shk_console_error("%s", error.text);
+    return shk_exit_for(status);
+  }
+  const shk_plan_t plan = {
+      .phases = phases, .examiner = &shk_pingpong_phase, .vet = vet, .preview = preview};
+  return shk_coordinate(&plan, &own, arguments);
+}

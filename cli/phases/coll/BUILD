@@ -1,0 +1,86 @@
+load("//ci:rules.bzl", "shk_library")
+
+shk_library(
+    name = "bisect",
+    deps = ["//core/base"],
+)
+
+shk_library(
+    name = "lineup",
+    deps = [
+        "//cli/rank:coll_steps",
+        "//cli/settings:sweep",
+    ],
+)
+
+shk_library(
+    name = "trial",
+    deps = [
+        ":lineup",
+        "//core/config:units",
+        "//core/report:coll_row",
+    ],
+)
+
+shk_library(
+    name = "room",
+    deps = [
+        ":trial",
+        "//cli/run",
+        "//core/config:units",
+        "//transport/checks/coll:driver",
+    ],
+)
+
+shk_library(
+    name = "session",
+    deps = [
+        ":room",
+        ":trial",
+        "//cli/run:network",
+        "//transport/collectives:communicator",
+    ],
+)
+
+shk_library(
+    name = "inquest",
+    deps = [
+        ":bisect",
+        ":session",
+        "//cli:console",
+        "//cli/phases/pingpong",
+    ],
+)
+
+shk_library(
+    name = "journal",
+    deps = [
+        ":session",
+        "//core/report:hccl_log",
+        "//core/report:nccl_json",
+        "//core/report:nccl_log",
+    ],
+)
+
+shk_library(
+    name = "coll",
+    srcs = [
+        "benchmark.c",
+        "coll.c",
+        "scale.c",
+        "screen.c",
+        "works.c",
+        "works.h",
+    ],
+    visibility = ["//:cli_and_above"],
+    deps = [
+        ":inquest",
+        ":journal",
+        ":room",
+        "//cli:console",
+        "//cli/run",
+        "//core/config:units",
+        "//core/diagnosis:statistics",
+        "//core/report:hccl_log",
+    ],
+)

@@ -1,0 +1,91 @@
+#include "cli/settings/sweep.h"
+
+#include <string.h>
+
+#include "cli/settings/coll_setters.h"
+#include "cli/settings/sweep_parts.h"
+
+enum { USUAL_ITERATIONS = 10, NCCL_TESTS_ITERATIONS = 20 };
+
+static shk_status_t resolve_test(const shk_settings_t *settings, shk_sweep_t *sweep,
+                                 shk_error_t *error) {
+  const char *name = settings->coll.test == NULL ? "broadcast" : settings->coll.test;
+  if (settings->operand_count > 0) {
+    SHK_TRY(shk_set_test(&(shk_value_t){.text = settings->operands[0]}, (void *)&name, error));
+  }
+  sweep->collective = SHK_SEND_RECV;
+  sweep->validates_scale = !shk_collective_find(name, &sweep->collective);
+  const shk_collective_info_t *info = shk_collective_info(sweep->collective);
+  sweep->name = sweep->validates_scale ? SHK_SCALE_VALIDATION : info->name;
+  sweep->routing = strcmp(name, "send_recv") == 0 ? SHK_ROUTING_BOXES : SHK_ROUTING_RING;
+  sweep->ops = info->reduces ? settings->coll.ops : 1U << (unsigned)SHK_OP_SUM;
+  return SHK_OK;
+}
+
+static void resolve_timing(const shk_settings_t *settings, bool as_hccl_demo, shk_sweep_t *sweep) {
+  const shk_coll_options_t *options = &settings->coll;
+  sweep->iterations = options->iterations;
+  if (sweep->iterations == 0) {
+    sweep->iterations =
+        options->style == SHK_STYLE_NCCL_TESTS ? NCCL_TESTS_ITERATIONS : USUAL_ITERATIONS;
+  }
+  sweep->average = options->style == SHK_STYLE_HCCL_DEMO ? SHK_AVERAGE_ROOT : SHK_AVERAGE_MEAN;
+  if (shk_settings_given(settings, &options->average)) {
+    sweep->average = (shk_average_t)options->average;
+  }
+  sweep->rotates = !options->same_buffers &&
+                   (as_hccl_demo || shk_settings_given(settings, &options->same_buffers));
+  sweep->in_place = options->style != SHK_STYLE_HCCL_DEMO && sweep->routing != SHK_ROUTING_LIST &&
+                    !sweep->validates_scale;
+}
+
+static shk_status_t limit_rows(const shk_settings_t *settings, const shk_sweep_t *sweep,
+                               uint32_t groups, shk_error_t *error) {
+  const double rows = (double)sweep->size_count * __builtin_popcount(settings->coll.types) *
+                      __builtin_popcount(sweep->ops) * sweep->root_count * settings->coll.cycles *
+                      groups;
+  if (rows > SHK_MAX_SWEEP_ROWS) {
+    return SHK_FAIL(error, SHK_ERR_INVALID,
+                    "the sizes, types, operations, roots, groups and --run_cycles make %.0f "
+                    "measurements, and the limit is %d",
+                    rows, SHK_MAX_SWEEP_ROWS);
+  }
+  return SHK_OK;
+}
+
+/* A threshold that nothing would be held to must not look as if it had been met. */
+static shk_status_t refuse_idle_options(const shk_settings_t *settings, const shk_sweep_t *sweep,
+                                        shk_error_t *error) {
+  const shk_coll_options_t *options = &settings->coll;
+  const void *const of_scale[] = {&options->scale_up_rate, &options->scale_out_rate, NULL};
+  const void *const of_others[] = {&options->least_bus_rate, (const void *)&options->json_file,
+                                   (const void *)&options->result_csv,
+                                   (const void *)&options->data_csv, NULL};
+  for (const void *const *field = sweep->validates_scale ? of_others : of_scale; *field != NULL;
+       field++) {
+    if (shk_settings_origin(settings, *field) == SHK_ORIGIN_FLAG) {
+      return SHK_FAIL(error, SHK_ERR_INVALID, "%s does not apply to %s",
+                      shk_settings_source(settings, *field).text, sweep->name);
+    }
+  }
+  return SHK_OK;
+}
+
+shk_status_t shk_sweep_resolve(const shk_settings_t *settings, uint32_t ranks, shk_sweep_t *sweep,
+                               shk_error_t *error) {
+  const bool as_hccl_demo =
+      settings->coll.style == SHK_STYLE_HCCL_DEMO || settings->operand_count == 0;
+  uint32_t groups = 0;
+  *sweep = (shk_sweep_t){.sizes_are_inputs = as_hccl_demo};
+  SHK_TRY(resolve_test(settings, sweep, error));
+  SHK_TRY(refuse_idle_options(settings, sweep, error));
+  SHK_TRY(shk_sweep_resolve_sizes(settings, sweep, error));
+  SHK_TRY(shk_sweep_resolve_groups(settings, ranks, sweep, &groups, error));
+  resolve_timing(settings, as_hccl_demo, sweep);
+  return limit_rows(settings, sweep, groups, error);
+}
+
+void shk_sweep_free(shk_sweep_t *sweep) {
+  shk_ranklist_free(&sweep->members);
+  shk_ranklist_free(&sweep->pairs);
+}
