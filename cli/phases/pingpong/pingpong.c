@@ -86,11 +86,13 @@ static void write_retest(const shk_run_t *run, const char *rail, shk_text_t *com
   static const char *const carried[] = {"transport", "provider", "memory",  "sizes",
                                         "launcher",  "numa",     "topology"};
   const shk_settings_t *settings = run->settings;
+  const bool as_asked = run->crew.fragile == run->placement->for_mpi; /* or in place of MPI */
   shk_text_add(command, "shakedown pingpong");
   for (size_t i = 0; i < settings->resolved_count; i++) {
     const shk_setting_t *setting = &settings->resolved[i];
     for (size_t k = 0; k < SHK_COUNT_OF(carried); k++) {
-      if (setting->origin != SHK_ORIGIN_DEFAULT && strcmp(setting->name, carried[k]) == 0) {
+      if (setting->origin != SHK_ORIGIN_DEFAULT && strcmp(setting->name, carried[k]) == 0 &&
+          (k > 0 || as_asked)) {
         add_option(command, setting->name, setting->value);
       }
     }
