@@ -3,6 +3,16 @@
 load(":defs.bzl", "shk_fuzzer")
 
 shk_fuzzer(
+    name = "control",
+    deps = [
+        "//cli/rank:steps",
+        "//transport/checks/pingpong",
+        "//transport/control:channel",
+        "//transport/control:invitation",
+    ],
+)
+
+shk_fuzzer(
     name = "hostfile",
     deps = ["//core/config:hostfile"],
 )

@@ -21,3 +21,16 @@ shk_binary(
         "//gpu/cpu:pool",
     ],
 )
+
+shk_binary(
+    name = "crowd_bench",
+    srcs = ["crowd_bench.c"],
+    data = ["//cli:shakedown"],
+    deps = [
+        "//cli:console",
+        "//cli/rank:steps",
+        "//core/config:units",
+        "//transport/checks/pingpong",
+        "//transport/control:dial",
+    ],
+)

@@ -70,3 +70,14 @@ shk_library(
     name = "hccl_log",
     deps = ["//core/base"],
 )
+
+shk_test(
+    name = "report_test",
+    deps = [
+        ":conclusions",
+        ":formats",
+        ":outfile",
+        ":pair_table",
+        ":pairs_csv",
+    ],
+)

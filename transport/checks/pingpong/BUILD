@@ -20,3 +20,10 @@ shk_library(
         "//transport",
     ],
 )
+
+shk_test(
+    name = "pingpong_test",
+    data = ["//:bundled_libraries"],
+    env = {"SHAKEDOWN_LIB_DIR": "lib/shakedown"},
+    deps = [":pingpong"],
+)
