@@ -32,7 +32,7 @@ static shk_status_t allocate_on_host(shk_buffer_t *buffer, shk_error_t *error) {
 static shk_status_t allocate_on_gpu(const shk_endpoint_t *endpoint, shk_buffer_t *buffer,
                                     shk_error_t *error) {
   buffer->gpu = endpoint->gpu;
-  buffer->gpu_index = endpoint->gpu_index;
+  buffer->gpu_index = endpoint->gpu_info.index;
   SHK_TRY(shk_device_allocate(buffer->gpu, SHK_MEMORY_DEVICE, buffer->size, &buffer->gpu_memory,
                               error));
   buffer->data = buffer->gpu_memory;

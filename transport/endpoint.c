@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 
 #include "core/base/array.h"
+#include "core/base/text.h"
 
 /* Closed endpoints whose memory a library may still touch. They last as long as the process. */
 static shk_endpoint_t *_Atomic retired;
@@ -18,7 +19,7 @@ static shk_status_t open_gpu(shk_transport_t *transport, uint32_t gpu, shk_endpo
     transport->anchored_gpu = gpu;
     SHK_TRY(shk_device_open(info, transport->gpu_timeout_ns, &transport->anchor, error));
   }
-  endpoint->gpu_index = gpu;
+  endpoint->gpu_info = *info;
   endpoint->staged = transport->info.memory == SHK_PATH_STAGED;
   return shk_device_open(info, transport->gpu_timeout_ns, &endpoint->gpu, error);
 }
@@ -69,6 +70,14 @@ shk_status_t shk_endpoint_open(shk_transport_t *transport, uint32_t rail, shk_en
 
 const shk_address_t *shk_endpoint_address(const shk_endpoint_t *endpoint) {
   return &endpoint->port.address;
+}
+
+shk_status_t shk_endpoint_describe_gpu(const shk_endpoint_t *endpoint, shk_gpu_facts_t *out,
+                                       shk_error_t *error) {
+  out->index = endpoint->gpu_info.index;
+  (void)shk_copy_text(out->name, sizeof out->name, endpoint->gpu_info.name);
+  (void)shk_copy_text(out->bus_id, sizeof out->bus_id, endpoint->gpu_info.bus_id);
+  return shk_device_free_bytes(endpoint->gpu, &out->free_bytes, error);
 }
 
 shk_status_t shk_endpoint_add_peer(shk_endpoint_t *endpoint, const shk_address_t *address,

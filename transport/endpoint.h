@@ -18,7 +18,7 @@ struct shk_endpoint {
   const shk_backend_t *backend;
   shk_port_t port;
   shk_device_t *gpu; /* NULL with host memory */
-  uint32_t gpu_index;
+  shk_device_info_t gpu_info;
   bool staged;
   shk_buffer_t *buffers;
   shk_known_peer_t *peers;

@@ -31,9 +31,6 @@ static const char *subnet_of(const shk_rail_t *rail) {
 static const char *pci_of(const shk_rail_t *rail) {
   return rail->pci;
 }
-static const char *name_of(const shk_rail_t *rail) {
-  return rail->nic[0] != '\0' ? rail->nic : rail->name;
-}
 static const char *any_key(const shk_rail_t *rail) {
   (void)rail;
   return "any";
@@ -92,11 +89,11 @@ static void pair(const shk_rail_match_t *match, const shk_transport_info_t *info
   (void)pair_by(subnet_of, match, info, pairing);
   /* Between two models of server, PCI positions agree only by accident. */
   pairing_t by_name = *pairing;
-  const uint32_t named = pair_by(name_of, match, info, &by_name);
+  const uint32_t named = pair_by(shk_rail_nic, match, info, &by_name);
   if (pair_by(pci_of, match, info, pairing) < named) {
     *pairing = by_name;
   }
-  (void)pair_by(name_of, match, info, pairing);
+  (void)pair_by(shk_rail_nic, match, info, pairing);
   (void)pair_by(any_key, match, info, pairing);
 }
 

@@ -36,6 +36,10 @@ typedef struct {
   uint32_t turn; /* among the rails that share the NIC */
 } shk_rail_t;
 
+static inline const char *shk_rail_nic(const shk_rail_t *rail) {
+  return rail->nic[0] != '\0' ? rail->nic : rail->name;
+}
+
 typedef enum {
   SHK_PATH_HOST,
   SHK_PATH_DIRECT, /* the library reads and writes the GPU's memory */
@@ -83,6 +87,13 @@ typedef struct {
 
 typedef uint64_t shk_peer_t;
 
+typedef struct {
+  uint32_t index;
+  char name[96];
+  char bus_id[16];
+  uint64_t free_bytes;
+} shk_gpu_facts_t;
+
 /* How to wait. Any completion on the endpoint restarts the timeout. */
 typedef struct {
   int64_t timeout_ns;
@@ -122,6 +133,10 @@ void shk_transport_sweep(void);
 shk_status_t shk_endpoint_open(shk_transport_t *transport, uint32_t rail, shk_endpoint_t **out,
                                shk_error_t *error);
 const shk_address_t *shk_endpoint_address(const shk_endpoint_t *endpoint);
+
+/* Only for an endpoint of a transport with device memory. */
+shk_status_t shk_endpoint_describe_gpu(const shk_endpoint_t *endpoint, shk_gpu_facts_t *out,
+                                       shk_error_t *error);
 
 /* Sends nothing. The same address gives the same peer again. */
 shk_status_t shk_endpoint_add_peer(shk_endpoint_t *endpoint, const shk_address_t *address,

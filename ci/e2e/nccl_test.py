@@ -92,14 +92,14 @@ def test_a_slow_node_is_named(four, on_four, path, rail):
 
 def test_a_corrupting_node_is_named_over_nccl(four, on_four):
     four.fault("corrupt node02 20")
-    outcome = on_four("pingpong --transport nccl --sizes 8")
+    outcome = on_four("pingpong --transport nccl --sizes 8 --mode ring")
     assert findings(outcome, "subjects", "fault", "rail") == [(["node02"], "corrupt", "nccl")]
 
 
 def test_each_gpu_has_a_turn_and_a_bad_nic_is_one_finding(four, on_four):
     four.fault("corrupt node02 20")
     faults = {"gpus": 2, "SHK_DOUBLE_FAULT": "node04:1:flip"}
-    outcome = on_four("pingpong --memory device --rails fab0 --sizes 8", **faults)
+    outcome = on_four("pingpong --memory device --rails fab0 --sizes 8 --mode ring", **faults)
     assert [row["rail"] for row in outcome.result["pingpong"]] == ["fab0/gpu0", "fab0/gpu1"]
     assert sorted(findings(outcome, "subjects", "fault", "rail", "device")) == [
         (["node02"], "corrupt", "fab0", None),
@@ -112,3 +112,29 @@ def test_the_partner_of_a_lost_rank_gets_out_even_if_nccl_does_not(on_four):
     outcome = on_four(args, SHK_DOUBLE_NCCL_STUCK_ABORT=1)
     assert findings(outcome, "subjects", "fault") == [(["node03"], "unreachable")]
     assert outcome.result["pingpong"][0]["pairs_measured"] == 3
+
+
+def test_the_style_of_nccl_tests_prefers_nccl(run):
+    args = "coll all_reduce --style nccl-tests --local -g 2 -n 2 -w 1"
+    outcome = run(f"{args} -b 1k -e 1k", doubles(NCCL, gpus=2))
+    assert (outcome.code, outcome.result["transport"]["backend"]) == (0, "nccl")
+    assert "device  1 [0000:11:00] Test double" in outcome.stdout
+
+    outcome = run(f"{args} -b 40M -e 40M", doubles(NCCL, gpus=2))
+    assert outcome.code == 3
+    assert "of GPU memory" in outcome.stdout
+
+    outcome = run(f"{args} -b 1k -e 1k", doubles(NCCL, gpus=1))
+    assert outcome.code == 3
+    assert "2 ranks share 1 GPU" in outcome.stdout
+
+    outcome = run(f"{args} -b 1k -e 1k", doubles(NCCL, CUDA_VISIBLE_DEVICES=""))
+    assert (outcome.code, outcome.result["transport"]["backend"]) == (0, "fabric")
+    assert "NCCL was not used" in outcome.stdout
+
+
+@pytest.mark.parametrize(("drill", "fault"), [("corrupt", "corrupt"), ("hang", "unreachable")])
+def test_collectives_over_nccl_name_the_node(on_four, drill, fault):
+    args = "coll all_reduce --transport nccl -g 2 -b 4k -e 4k -n 1 -w 0 --timeout 2"
+    outcome = on_four(f"{args} --inject {drill}:5", gpus=2)
+    assert findings(outcome, "subjects", "fault") == [(["node03"], fault)]

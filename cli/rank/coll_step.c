@@ -40,6 +40,10 @@ void shk_step_group(shk_worker_t *worker, const shk_body_t *body) {
     reply.status = create_communicator(worker, &step, &reply.error);
   }
   free(step.addresses);
+  if (reply.status == SHK_OK && strcmp(worker->communicator->ops->name, "nccl") == 0) {
+    joined.on_gpu = true;
+    reply.status = shk_endpoint_describe_gpu(worker->endpoint, &joined.gpu, &reply.error);
+  }
   if (reply.status != SHK_OK) {
     shk_worker_detach(worker);
   }

@@ -23,6 +23,11 @@ void shk_group_reply_codec(shk_wire_t *wire, void *message) {
   shk_group_reply_t *reply = message;
   shk_wire_u64(wire, &reply->free_bytes);
   shk_wire_u32(wire, &reply->pid);
+  shk_wire_bool(wire, &reply->on_gpu);
+  shk_wire_u32(wire, &reply->gpu.index);
+  shk_wire_text(wire, reply->gpu.name, sizeof reply->gpu.name);
+  shk_wire_text(wire, reply->gpu.bus_id, sizeof reply->gpu.bus_id);
+  shk_wire_u64(wire, &reply->gpu.free_bytes);
 }
 
 void shk_coll_step_codec(shk_wire_t *wire, void *message) {

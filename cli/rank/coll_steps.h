@@ -19,8 +19,10 @@ typedef struct {
 } shk_group_step_t;
 
 typedef struct {
-  uint64_t free_bytes; /* of the memory that the communicator allocates from */
+  uint64_t free_bytes; /* of the host's memory */
   uint32_t pid;
+  bool on_gpu; /* the buffers are on `gpu`, with a copy on the host */
+  shk_gpu_facts_t gpu;
 } shk_group_reply_t;
 
 /* Where a rank writes hccl_demo's files of its input and output. */

@@ -25,6 +25,7 @@ typedef struct {
   } kinds[MOST_KINDS];
   uint32_t kind_count;
   shk_error_t unused_hardware;
+  bool is_installed; /* on some rank, whether or not it works */
 } opening_t;
 
 static const struct {
@@ -87,6 +88,7 @@ static void on_opened(void *context, uint32_t rank, const shk_reply_t *reply) {
   if (reply == NULL) {
     return;
   }
+  opening->is_installed = opening->is_installed || reply->status != SHK_ERR_UNAVAILABLE;
   if (reply->status == SHK_OK && shk_body_decode(&reply->body, shk_transport_info_codec, &info)) {
     take_info(opening, rank, &info);
   } else {
@@ -95,7 +97,7 @@ static void on_opened(void *context, uint32_t rank, const shk_reply_t *reply) {
   }
 }
 
-static shk_open_step_t open_step_for(const shk_run_t *run) {
+static shk_open_step_t open_step_for(const shk_run_t *run, const char *backend) {
   const shk_settings_t *settings = run->settings;
   shk_open_step_t step = {
       .config = {.single_host = run->loopback_only || run->roster.single_node,
@@ -106,10 +108,7 @@ static shk_open_step_t open_step_for(const shk_run_t *run) {
       .has_numa = settings->where.numa >= 0,
       .numa = (uint32_t)SHK_MAX(settings->where.numa, 0),
   };
-  shk_format(step.config.backend, sizeof step.config.backend, "%s",
-             run->crew.fragile                          ? "mpi"
-             : strcmp(settings->transport, "nccl") == 0 ? "nccl"
-                                                        : "fabric");
+  shk_format(step.config.backend, sizeof step.config.backend, "%s", backend);
   shk_format(step.config.provider, sizeof step.config.provider, "%s", settings->provider);
   shk_format(step.config.rails, sizeof step.config.rails, "%s", settings->rails);
   return step;
@@ -124,7 +123,8 @@ static int64_t time_to_open(const shk_crew_t *crew) {
 }
 
 /* `keys` is scratch here. */
-static shk_status_t order_opening(shk_run_t *run, uint64_t *keys, shk_error_t *error) {
+static shk_status_t order_opening(shk_run_t *run, const char *backend, uint64_t *keys,
+                                  shk_error_t *error) {
   shk_crew_t *crew = &run->crew;
   uint32_t *slots = calloc(4 * (size_t)crew->size, sizeof *slots);
   if (slots == NULL) {
@@ -135,7 +135,7 @@ static shk_status_t order_opening(shk_run_t *run, uint64_t *keys, shk_error_t *e
     keys[rank] = crew->members[rank].cpu_set;
   }
   shk_status_t status = shk_number_sharers(keys, crew->size, slots, sharers, error);
-  shk_open_step_t step = open_step_for(run);
+  shk_open_step_t step = open_step_for(run, backend);
   uint32_t *local_rank = sharers + crew->size;
   uint32_t *local_ranks = local_rank + crew->size;
   for (uint32_t rank = 0; rank < crew->size; rank++) {
@@ -243,7 +243,8 @@ static void record(shk_run_t *run) {
   describe_library(info, carrier, sizeof run->result.carrier);
   for (uint32_t i = 0; i < network->rail_count; i++) {
     const char *name = shk_network_rail(network, i)->name;
-    if (strcmp(name, info->backend) != 0 && strcmp(name, info->provider) != 0) {
+    if (strcmp(shk_rail_nic(shk_network_rail(network, i)), info->backend) != 0 &&
+        strcmp(name, info->provider) != 0) {
       shk_format_append(carrier, sizeof run->result.carrier, "%s%s", i == 0 ? " on " : ", ", name);
     }
     (void)json_array_append_new(rails, shk_json_text(name));
@@ -269,11 +270,47 @@ static shk_status_t choose_rails(shk_run_t *run, shk_error_t *error) {
              : SHK_FAIL(error, SHK_ERR_UNAVAILABLE, "no two nodes have a NIC on the same rail");
 }
 
+static shk_status_t try_backend(opening_t *opening, const char *backend, shk_error_t *error) {
+  SHK_TRY(order_opening(opening->run, backend, opening->keys, error));
+  shk_crew_gather(&opening->run->crew, on_opened, opening);
+  return SHK_OK;
+}
+
+/* Whoever runs all_reduce_perf means NCCL, unless no node has both it and a GPU. */
+static shk_status_t prefer_nccl(opening_t *opening, shk_error_t *error) {
+  shk_run_t *run = opening->run;
+  SHK_TRY(try_backend(opening, "nccl", error));
+  if (opening->is_installed || shk_crew_stop_reason(&run->crew) != NULL) {
+    return SHK_OK;
+  }
+  const char *reason = NULL;
+  for (uint32_t rank = 0; rank < run->crew.size && reason == NULL; rank++) {
+    reason = opening->details[rank];
+  }
+  shk_result_note(&run->result, "NCCL was not used: %s", reason == NULL ? "?" : reason);
+  for (uint32_t rank = 0; rank < run->crew.size; rank++) {
+    free(opening->details[rank]);
+    opening->details[rank] = NULL;
+  }
+  return try_backend(opening, "fabric", error);
+}
+
+static shk_status_t open_chosen_backend(opening_t *opening, shk_error_t *error) {
+  const shk_settings_t *settings = opening->run->settings;
+  if (opening->run->crew.fragile) {
+    return try_backend(opening, "mpi", error);
+  }
+  if (strcmp(settings->transport, "auto") == 0 && settings->coll.style == SHK_STYLE_NCCL_TESTS &&
+      settings->provider[0] == '\0' && settings->rails[0] == '\0') {
+    return prefer_nccl(opening, error);
+  }
+  return try_backend(opening, strcmp(settings->transport, "nccl") == 0 ? "nccl" : "fabric", error);
+}
+
 static shk_status_t open_everywhere(opening_t *opening, shk_error_t *error) {
   shk_run_t *run = opening->run;
   SHK_TRY(shk_rail_match_create(run->crew.size, &run->network->match, error));
-  SHK_TRY(order_opening(run, opening->keys, error));
-  shk_crew_gather(&run->crew, on_opened, opening);
+  SHK_TRY(open_chosen_backend(opening, error));
   if (shk_crew_stop_reason(&run->crew) != NULL) {
     return SHK_FAIL(error, SHK_ERR_CANCELLED, "%s", shk_crew_stop_reason(&run->crew));
   }
@@ -317,6 +354,10 @@ const shk_network_t *shk_network_use(shk_run_t *run, shk_check_t *check) {
     return NULL;
   }
   return run->network;
+}
+
+bool shk_network_is_nccl(const shk_network_t *network) {
+  return strcmp(network->info.backend, "nccl") == 0;
 }
 
 bool shk_network_reaches(const shk_run_t *run, uint32_t rank, uint32_t rail) {

@@ -19,6 +19,8 @@ struct shk_network {
  * the check given up, if it cannot carry anything. */
 const shk_network_t *shk_network_use(shk_run_t *run, shk_check_t *check);
 
+bool shk_network_is_nccl(const shk_network_t *network);
+
 /* Whether the rank is there and has that rail, which is an index into `rails`. */
 bool shk_network_reaches(const shk_run_t *run, uint32_t rank, uint32_t rail);
 const shk_rail_t *shk_network_rail(const shk_network_t *network, uint32_t rail);

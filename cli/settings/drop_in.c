@@ -123,6 +123,11 @@ shk_status_t shk_drop_in_apply(shk_settings_t *settings, shk_env_t env, uint32_t
     settings->transport = "mpi";
   }
   SHK_TRY(refuse_empty_split(settings, env, error));
+  const char *first_gpu = shk_env_get(env, "NCCL_TESTS_DEVICE");
+  if (first_gpu != NULL && strcmp(first_gpu, "0") != 0) {
+    return SHK_FAIL(error, SHK_ERR_INVALID,
+                    "NCCL_TESTS_DEVICE cannot be honoured: choose GPUs with CUDA_VISIBLE_DEVICES");
+  }
   SHK_TRY(apply_hccl_demo(settings, env, launched, error));
   return multiply_ranks(settings, launched, error);
 }

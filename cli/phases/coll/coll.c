@@ -50,8 +50,15 @@ static void run_screen(shk_run_t *run, shk_check_t *check) {
     return;
   }
   const shk_network_t *network = shk_network_use(run, check);
+  const bool leaves_gpus_out =
+      network != NULL && network->info.memory != SHK_PATH_HOST && !shk_network_is_nccl(network);
+  if (leaves_gpus_out) {
+    shk_result_note(&run->result, "the collectives used host memory: only NCCL runs them on GPUs");
+  }
   for (uint32_t rail = 0; network != NULL && rail < network->rail_count; rail++) {
-    shk_work_and_follow_up(run, check, rail, shk_work_screen, NULL);
+    if (!leaves_gpus_out || shk_network_rail(network, rail)->turn == 0) {
+      shk_work_and_follow_up(run, check, rail, shk_work_screen, NULL);
+    }
   }
   if (check->summary[0] == '\0' && check->status == SHK_CHECK_PASS) {
     shk_check_skip(check, "no rail joins two hosts that no fault touches");

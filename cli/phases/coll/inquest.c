@@ -110,6 +110,7 @@ static void write_retest(const shk_run_t *run, const shk_trial_t *trial, const u
     shk_text_add(out, " -b %" PRIu64 " -e %" PRIu64, trial->size, trial->size);
   }
   shk_text_add(out, "%s", run->placement->for_mpi ? " --transport mpi" : "");
+  shk_text_add(out, "%s", shk_network_is_nccl(run->network) ? " --transport nccl" : "");
   if (run->roster.single_node || run->result.host_count == 1) {
     shk_text_add(out, " --local --ranks %u", run->crew.size);
     return;

@@ -20,7 +20,7 @@ static shk_text_t *terminal(const shk_journal_t *journal) {
 void shk_journal_describe_carrier(const shk_session_t *session, char *text, size_t size) {
   const shk_run_t *run = session->run;
   shk_format(text, size, "%s", run->result.carrier);
-  if (run->network->rail_count > 1) {
+  if (run->network->rail_count > 1 && !shk_network_is_nccl(run->network)) {
     shk_format_append(text, size, "; only %s is used", shk_session_rail(session));
   }
   if (run->settings->coll.style == SHK_STYLE_HCCL_DEMO) {
@@ -31,14 +31,16 @@ void shk_journal_describe_carrier(const shk_session_t *session, char *text, size
 static void list_players(const shk_journal_t *journal) {
   for (uint32_t i = 0; i < journal->lineup->count; i++) {
     const shk_player_t *player = &journal->lineup->players[i];
-    const shk_nccl_rank_t rank = {
-        .rank = player->rank,
-        .group = player->party,
-        .pid = player->joined.pid,
-        .host = journal->session->run->crew.members[player->rank].node,
-        .pci = "0000:00:00",
-        .model =
-            journal->session->run->network->info.memory == SHK_PATH_HOST ? "host memory" : "GPU"};
+    const shk_group_reply_t *joined = &player->joined;
+    char pci[sizeof "0000:00:00"];
+    (void)shk_copy_text(pci, sizeof pci, joined->on_gpu ? joined->gpu.bus_id : "0000:00:00");
+    const shk_nccl_rank_t rank = {.rank = player->rank,
+                                  .group = player->party,
+                                  .pid = joined->pid,
+                                  .host = journal->session->run->crew.members[player->rank].node,
+                                  .device = joined->gpu.index,
+                                  .pci = pci,
+                                  .model = joined->on_gpu ? joined->gpu.name : "host memory"};
     shk_nccl_json_add_rank(journal->document, &rank);
     if (!is_hccl_demo(journal)) {
       shk_nccl_log_rank(&rank, terminal(journal));

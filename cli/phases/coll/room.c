@@ -51,6 +51,7 @@ shk_status_t shk_trial_fit(const shk_run_t *run, const shk_lineup_t *lineup, shk
   if (claims == NULL) {
     return SHK_FAIL_NO_MEMORY(error);
   }
+  claim_t fullest_gpu = {0};
   for (uint32_t i = 0; i < lineup->count; i++) {
     const shk_player_t *player = &lineup->players[i];
     shk_coll_request_t request = shk_trial_request(trial, lineup, player);
@@ -61,14 +62,20 @@ shk_status_t shk_trial_fit(const shk_run_t *run, const shk_lineup_t *lineup, shk
         .available = player->joined.free_bytes,
         .first_rank = player->rank,
         .ranks = 1};
+    claim_t gpu = claims[i];
+    gpu.available = player->joined.gpu.free_bytes;
+    fullest_gpu =
+        player->joined.on_gpu && load_of(&gpu) > load_of(&fullest_gpu) ? gpu : fullest_gpu;
   }
-  const claim_t tightest = find_tightest(claims, lineup->count);
+  const claim_t fullest_host = find_tightest(claims, lineup->count);
+  const bool on_gpu = load_of(&fullest_gpu) > load_of(&fullest_host);
+  const claim_t tightest = on_gpu ? fullest_gpu : fullest_host;
   free(claims);
   if (tightest.needed > tightest.available) {
     return SHK_FAIL(
-        error, SHK_ERR_NO_MEMORY, "%s needs %s of memory for %u rank%s on %s, and %s is free",
-        shk_trial_phrase(trial).text, shk_size_phrase(tightest.needed).text, tightest.ranks,
-        shk_plural(tightest.ranks), run->crew.members[tightest.first_rank].node,
+        error, SHK_ERR_NO_MEMORY, "%s needs %s of %smemory for %u rank%s on %s, and %s is free",
+        shk_trial_phrase(trial).text, shk_size_phrase(tightest.needed).text, on_gpu ? "GPU " : "",
+        tightest.ranks, shk_plural(tightest.ranks), run->crew.members[tightest.first_rank].node,
         shk_size_phrase(tightest.available).text);
   }
   while (trial->request.buffer_sets > 1 && trial->request.buffer_sets * load_of(&tightest) > 0.5) {

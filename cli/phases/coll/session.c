@@ -59,7 +59,7 @@ void shk_session_close(shk_session_t *session) {
 }
 
 const char *shk_session_rail(const shk_session_t *session) {
-  return shk_network_rail(session->run->network, session->rail)->name;
+  return shk_rail_nic(shk_network_rail(session->run->network, session->rail));
 }
 
 static shk_host_t *host_of(const shk_run_t *run, uint32_t rank) {

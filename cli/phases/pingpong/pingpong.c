@@ -97,6 +97,9 @@ static void write_retest(const shk_run_t *run, const char *rail, shk_text_t *com
       }
     }
   }
+  if (shk_network_is_nccl(run->network) && strcmp(settings->transport, "auto") == 0) {
+    add_option(command, "transport", "nccl");
+  }
   if (settings->expect.bytes_per_second > 0) {
     shk_text_add(command, " --expect bandwidth=%.6gGB/s", settings->expect.bytes_per_second / 1e9);
   }
@@ -153,8 +156,7 @@ static void take_diagnosis(survey_t *survey, shk_rail_prober_t *prober,
     }
   }
   shk_text_t retest = {0};
-  const char *nic = shk_network_rail(run->network, prober->rail)->nic;
-  write_retest(run, nic[0] != '\0' ? nic : rail, &retest);
+  write_retest(run, shk_rail_nic(shk_network_rail(run->network, prober->rail)), &retest);
   shk_result_add_diagnosis(&run->result, diagnosis,
                            &(shk_circumstances_t){.rail = rail,
                                                   .switches = &survey->switches,
@@ -185,7 +187,7 @@ static void survey_rail(survey_t *survey, uint32_t rail) {
   shk_console_stage("pingpong on %s: %" PRIu64 " pair%s", record.rail->name,
                     rail_prober.planned_pairs, shk_plural(rail_prober.planned_pairs));
 
-  survey->switches = shk_tree_of_rail(run, record.rail->name);
+  survey->switches = shk_tree_of_rail(run, shk_rail_nic(record.rail));
   const shk_criteria_t criteria = criteria_for(survey);
   shk_prober_t prober;
   shk_diagnosis_t diagnosis = {0};
@@ -283,7 +285,7 @@ void shk_pingpong_follow_up(shk_run_t *run, shk_check_t *check, uint32_t rail, c
                                    .planned_pairs = shk_schedule_pairs(&survey.schedule),
                                    .invited = invited};
   shk_console_stage("following up by pairs on %s", shk_network_rail(run->network, rail)->name);
-  survey.switches = shk_tree_of_rail(run, shk_network_rail(run->network, rail)->name);
+  survey.switches = shk_tree_of_rail(run, shk_rail_nic(shk_network_rail(run->network, rail)));
   const shk_criteria_t criteria = criteria_for(&survey);
   shk_prober_t prober;
   shk_diagnosis_t diagnosis = {0};
@@ -292,7 +294,9 @@ void shk_pingpong_follow_up(shk_run_t *run, shk_check_t *check, uint32_t rail, c
     if (!judges_speed) {
       forget_slowness(&diagnosis);
     }
+    const size_t first_finding = run->result.finding_count;
     take_diagnosis(&survey, &rail_prober, &diagnosis);
+    shk_network_merge_findings(run, first_finding);
   } else {
     shk_check_give_up(check, "out of memory");
   }
