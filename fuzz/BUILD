@@ -40,8 +40,18 @@ shk_fuzzer(
 )
 
 shk_fuzzer(
+    name = "pairs",
+    deps = ["//fuzz/support:archive"],
+)
+
+shk_fuzzer(
     name = "ranklist",
     deps = ["//core/config:ranklist"],
+)
+
+shk_fuzzer(
+    name = "result",
+    deps = ["//fuzz/support:archive"],
 )
 
 shk_fuzzer(
@@ -55,6 +65,11 @@ shk_fuzzer(
 shk_fuzzer(
     name = "sysfs",
     deps = ["//gpu/inventory:sysfs"],
+)
+
+shk_fuzzer(
+    name = "topology",
+    deps = ["//core/config:topology"],
 )
 
 shk_fuzzer(

@@ -41,3 +41,8 @@ shk_e2e_test(
     name = "faults_test",
     size = "large",
 )
+
+shk_e2e_test(
+    name = "report_test",
+    data = glob(["saved/*"]),
+)

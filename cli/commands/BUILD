@@ -7,6 +7,7 @@ shk_library(
         "coll.c",
         "inventory.c",
         "pingpong.c",
+        "report.c",
     ],
     visibility = ["//:cli_and_above"],
     deps = [
@@ -16,8 +17,10 @@ shk_library(
         "//cli/phases/inventory",
         "//cli/phases/pingpong",
         "//cli/run:coordinator",
+        "//cli/run:output",
         "//cli/settings",
         "//cli/settings:drop_in",
         "//cli/settings:sweep",
+        "//core/report:archive",
     ],
 )

@@ -108,5 +108,6 @@ shk_library(
         ":absences",
         ":output",
         ":relaunch",
+        "//core/report:conclusions",
     ],
 )

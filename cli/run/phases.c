@@ -4,20 +4,7 @@
 #include "cli/run/output.h"
 #include "cli/run/relaunch.h"
 #include "core/base/clock.h"
-
-static void compare_node_count(shk_run_t *run) {
-  const uint32_t expected = run->settings->expect.nodes;
-  if (run->roster.nodes < expected) {
-    shk_finding_t finding = {.kind = SHK_KIND_CLUSTER,
-                             .fault = SHK_FAULT_MISMATCH,
-                             .unit = "nodes",
-                             .measured = run->roster.nodes,
-                             .expected = expected};
-    shk_format(finding.message, sizeof finding.message, "has %u node%s, and %u were expected",
-               run->roster.nodes, shk_plural(run->roster.nodes), expected);
-    shk_result_add_finding(&run->result, &finding);
-  }
-}
+#include "core/report/conclusions.h"
 
 bool shk_phases_judge_start(shk_run_t *run, shk_status_t status, const shk_error_t *error,
                             int64_t start_ns) {
@@ -29,7 +16,7 @@ bool shk_phases_judge_start(shk_run_t *run, shk_status_t status, const shk_error
     if (shk_relaunch(run)) {
       check = (shk_check_t){.name = "launch"};
     }
-    compare_node_count(run);
+    shk_result_expect_nodes(&run->result, run->roster.nodes, run->settings->expect.nodes);
     for (uint32_t rank = 0; rank < run->crew.size; rank++) {
       present += shk_crew_has(&run->crew, rank) ? 1 : 0;
     }

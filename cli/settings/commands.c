@@ -44,6 +44,16 @@ static const shk_command_row_t commands[] = {
             .summary = "Show what each node has, and where it differs from its peers",
             .examples = EXAMPLES("inventory", "inventory --hosts 'node[01-64]' --expect gpus=8"),
         },
+    [SHK_COMMAND_REPORT] =
+        {
+            .name = "report",
+            .summary = "Diagnose and merge saved results, with no cluster at hand",
+            .operands = "PATH...",
+            .most_operands = SIZE_MAX,
+            .examples = EXAMPLES("report shakedown-20270114-0312 --print faulty",
+                                 "report pairs.csv --expect bandwidth=45GB/s",
+                                 "report monday tuesday --out both", "report - --json"),
+        },
 };
 
 const shk_command_row_t *shk_command_rows(size_t *count) {

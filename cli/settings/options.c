@@ -11,10 +11,11 @@
 #define PINGPONG SHK_COMMAND_BIT(SHK_COMMAND_PINGPONG)
 #define COLL SHK_COMMAND_BIT(SHK_COMMAND_COLL)
 #define INVENTORY SHK_COMMAND_BIT(SHK_COMMAND_INVENTORY)
+#define REPORT SHK_COMMAND_BIT(SHK_COMMAND_REPORT)
 #define PAIRWISE (CHECK | PINGPONG)                     /* commands that test pairs of nodes */
 #define NETWORKED (CHECK | PINGPONG | COLL)             /* commands that send over a transport */
 #define LAUNCHING (CHECK | PINGPONG | COLL | INVENTORY) /* commands that start ranks */
-#define REPORTING (CHECK | PINGPONG | COLL | INVENTORY) /* commands that give a verdict */
+#define REPORTING (LAUNCHING | REPORT)                  /* commands that give a verdict */
 #define LOADING (LAUNCHING & ~INVENTORY)                /* commands that put load on the nodes */
 #define ALWAYS UINT32_MAX                               /* every command, and none */
 

@@ -139,3 +139,11 @@ shk_test(
         ":topology",
     ],
 )
+
+shk_library(
+    name = "lines",
+    deps = [
+        ":textfile",
+        "//core/base",
+    ],
+)

@@ -10,7 +10,7 @@
 
 SHK_BEGIN_DECLS
 
-enum { SHK_CSV_MOST_COLUMNS = 8, SHK_CSV_MOST_CELLS = 256, SHK_CSV_HEADING_SIZE = 48 };
+enum { SHK_CSV_MOST_COLUMNS = 10, SHK_CSV_MOST_CELLS = 256, SHK_CSV_HEADING_SIZE = 48 };
 
 typedef struct {
   /* For each column, the headings that mean it, as " src source ". Only their letters and digits

@@ -7,6 +7,7 @@
 #include "core/config/quote.h"
 
 #define ADAPTER_PREFIX "HCA-"
+#define RAIL_OF_MPI "mpi" /* MPI does not say which NIC it uses */
 
 /* A name stands in reports, so it must not drive a terminal. */
 static bool is_printable(const char *name) {
@@ -155,7 +156,7 @@ uint32_t shk_graph_find_leaf(const shk_topology_t *graph, const shk_hostlist_t *
   const char *best_name = "";
   for (uint32_t at = graph->first_ports[host]; at != SHK_GRAPH_NONE; at = graph->ports[at].next) {
     const char *name = graph->rails.names[graph->ports[at].rail];
-    const fit_t fit = fit_of(name, rail == NULL ? "" : rail);
+    const fit_t fit = fit_of(name, rail == NULL || strcmp(rail, RAIL_OF_MPI) == 0 ? "" : rail);
     if (fit > best ||
         (fit == best && fit != FIT_NONE && shk_host_name_compare(name, best_name) < 0)) {
       best = fit;

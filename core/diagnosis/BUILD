@@ -46,6 +46,29 @@ shk_library(
     ],
 )
 
+shk_library(
+    name = "saved",
+    srcs = [
+        "saved.c",
+        "saved_court.c",
+        "saved_groups.c",
+        "saved_links.c",
+        "saved_nodes.c",
+        "saved_study.c",
+        "saved_study.h",
+        "saved_switches.c",
+    ],
+    deps = [
+        ":diagnosis",
+        ":statistics",
+    ],
+)
+
+shk_test(
+    name = "saved_test",
+    deps = [":saved"],
+)
+
 shk_test_library(
     name = "simulator",
     srcs = ["simulator.cc"],

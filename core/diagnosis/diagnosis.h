@@ -69,6 +69,7 @@ typedef enum {
   SHK_PROOF_ALONE,
   SHK_PROOF_SIDE_BY_SIDE,
   SHK_PROOF_UNDER_LOAD,
+  SHK_PROOF_REPEATED, /* within saved readings */
 } shk_proof_t;
 
 enum { SHK_MOST_WITNESSES = 3 };
@@ -82,6 +83,7 @@ typedef struct {
   bool sending; /* what nodes[0] sends suffers */
   bool receiving;
   bool ambiguous;  /* of a group: the rest is no larger, so the fault may be on its side */
+  bool saved;      /* drawn from readings that could not be taken again */
   double measured; /* bytes a second, or nanoseconds */
   double expected;
   uint32_t partners; /* how many other nodes saw it */

@@ -21,7 +21,10 @@ shk_library(
         "json.c",
         "terminal.c",
     ],
-    deps = [":result"],
+    deps = [
+        ":json_words",
+        ":result",
+    ],
 )
 
 shk_library(
@@ -79,5 +82,92 @@ shk_test(
         ":outfile",
         ":pair_table",
         ":pairs_csv",
+    ],
+)
+
+shk_library(
+    name = "json_words",
+    srcs = [],
+    visibility = ["//visibility:private"],
+)
+
+shk_library(
+    name = "placing",
+    deps = [
+        ":result",
+        "//core/config:topology",
+    ],
+)
+
+shk_library(
+    name = "roll",
+    deps = [
+        ":result",
+        "//core/config:hostlist",
+        "//core/config:nameset",
+    ],
+)
+
+shk_library(
+    name = "pairs_reader",
+    srcs = [
+        "pairs_reader.c",
+        "pairs_reader_table.c",
+    ],
+    deps = [
+        ":pair_table",
+        ":pairs_csv",
+        ":roll",
+        "//core/config:csv",
+        "//core/config:quote",
+        "//core/config:units",
+    ],
+)
+
+shk_library(
+    name = "json_reader",
+    deps = [
+        ":formats",
+        ":json_words",
+        ":roll",
+        "//core/config:quote",
+    ],
+)
+
+shk_library(
+    name = "standards",
+    deps = [
+        ":conclusions",
+        ":json_reader",
+        ":placing",
+        ":roll",
+        "//core/config:topology",
+    ],
+)
+
+shk_library(
+    name = "measurements",
+    srcs = [
+        "measurements.c",
+        "measurements_judge.c",
+    ],
+    deps = [
+        ":conclusions",
+        ":pairs_csv",
+        ":placing",
+        ":standards",
+        "//core/config:quote",
+        "//core/diagnosis:saved",
+    ],
+)
+
+shk_library(
+    name = "archive",
+    deps = [
+        ":json_reader",
+        ":measurements",
+        ":pairs_reader",
+        ":standards",
+        "//core/config:lines",
     ],
 )

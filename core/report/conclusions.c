@@ -66,9 +66,10 @@ static void add_symptom(const shk_result_t *result, const shk_conclusion_t *conc
                                             "cannot reach each other", "is cut off from the rest",
                                             "has no pair of nodes that can reach each other"};
   if (conclusion->symptom == SHK_SYMPTOM_UNREACHABLE) {
-    shk_text_add(
-        out, "%s",
-        conclusion->proof == SHK_PROOF_NONE ? "failed once" : unreachable[conclusion->culprit]);
+    shk_text_add(out, "%s",
+                 conclusion->proof == SHK_PROOF_NONE
+                     ? (conclusion->saved ? "failed" : "failed once")
+                     : unreachable[conclusion->culprit]);
   } else if (conclusion->symptom != SHK_SYMPTOM_CORRUPT) {
     add_slowness(result, conclusion, out);
   } else if (conclusion->culprit == SHK_CULPRIT_NODE) {
@@ -81,12 +82,14 @@ static void add_symptom(const shk_result_t *result, const shk_conclusion_t *conc
 
 static void add_proof(const shk_conclusion_t *conclusion, shk_text_t *out) {
   static const char *const proofs[] = {"a retest did not confirm it", "confirmed alone",
-                                       "confirmed",
-                                       "confirmed under load, though one pair is fast"};
+                                       "confirmed", "confirmed under load, though one pair is fast",
+                                       "seen repeatedly"};
   const bool corrupt = conclusion->symptom == SHK_SYMPTOM_CORRUPT;
   const bool has_partners =
       conclusion->culprit == SHK_CULPRIT_NODE && conclusion->proof != SHK_PROOF_NONE;
-  if (conclusion->proof == SHK_PROOF_NONE && conclusion->culprit == SHK_CULPRIT_GROUP) {
+  if (conclusion->proof == SHK_PROOF_NONE && conclusion->saved) {
+    shk_text_add(out, "; saved readings cannot prove it, so measure again");
+  } else if (conclusion->proof == SHK_PROOF_NONE && conclusion->culprit == SHK_CULPRIT_GROUP) {
     shk_text_add(out, "; only under load, like the others: the tree is oversubscribed");
   } else if (!corrupt || has_partners) {
     shk_text_add(out, "; %s", corrupt ? "seen" : proofs[conclusion->proof]);
@@ -196,8 +199,8 @@ static const shk_switch_t *rival_of(const shk_switches_t *switches, const shk_sw
   return others == 1 ? rival : NULL;
 }
 
-static void name_switch(const shk_result_t *result, const shk_switches_t *switches,
-                        shk_finding_t *finding) {
+void shk_finding_name_switch(const shk_result_t *result, const shk_switches_t *switches,
+                             shk_finding_t *finding) {
   const shk_switch_t *own = switch_over(switches, finding->hosts, finding->host_count);
   if (own == NULL || own->host_count == result->host_count) {
     return;
@@ -232,7 +235,7 @@ static void add_finding(shk_result_t *result, const shk_conclusion_t *conclusion
     finding.evidence = circumstances->evidence(circumstances->context, conclusion->nodes[0]);
   }
   if (finding.kind == SHK_KIND_SWITCH) {
-    name_switch(result, circumstances->switches, &finding);
+    shk_finding_name_switch(result, circumstances->switches, &finding);
   }
   shk_result_add_finding(result, &finding);
 }
@@ -290,5 +293,18 @@ void shk_result_add_diagnosis(shk_result_t *result, const shk_diagnosis_t *diagn
                     " more pairs on %s looked odd side by side, and were not retested; --serial "
                     "measures each alone",
                     diagnosis->passed_over, circumstances->rail);
+  }
+}
+
+void shk_result_expect_nodes(shk_result_t *result, uint32_t nodes, uint32_t expected) {
+  if (nodes < expected) {
+    shk_finding_t finding = {.kind = SHK_KIND_CLUSTER,
+                             .fault = SHK_FAULT_MISMATCH,
+                             .unit = "nodes",
+                             .measured = nodes,
+                             .expected = expected};
+    shk_format(finding.message, sizeof finding.message, "has %u node%s, and %u were expected",
+               nodes, shk_plural(nodes), expected);
+    shk_result_add_finding(result, &finding);
   }
 }

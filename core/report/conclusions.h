@@ -24,6 +24,14 @@ typedef struct {
 void shk_result_add_diagnosis(shk_result_t *result, const shk_diagnosis_t *diagnosis,
                               const shk_circumstances_t *circumstances);
 
+/* Names a finding of a group after the switch over it, if there is one, and points it at that
+ * switch's hosts. `switches` may be NULL. */
+void shk_finding_name_switch(const shk_result_t *result, const shk_switches_t *switches,
+                             shk_finding_t *finding);
+
+/* Adds a finding if there are fewer nodes than were expected. */
+void shk_result_expect_nodes(shk_result_t *result, uint32_t nodes, uint32_t expected);
+
 SHK_END_DECLS
 
 #endif

@@ -1,12 +1,7 @@
 #include <math.h>
 
 #include "core/report/formats.h"
-
-static const char *const verdicts[] = {"pass", "fail", "incomplete"};
-static const char *const statuses[] = {"pass", "fail", "skipped", "incomplete"};
-static const char *const kinds[] = {"node", "link", "switch", "device", "cluster"};
-static const char *const faults[] = {"slow", "corrupt", "unreachable", "mismatch", "hardware"};
-static const char *const directions[] = {NULL, "tx", "rx", "both"};
+#include "core/report/json_words.h"
 
 static int append_bytes(const char *bytes, size_t size, void *text) {
   shk_text_add_bytes(text, bytes, size);

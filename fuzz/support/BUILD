@@ -29,3 +29,15 @@ shk_library(
         "@libraries//:cxx_runtime",
     ],
 )
+
+cc_library(
+    name = "archive",
+    testonly = True,
+    hdrs = ["archive.h"],
+    visibility = ["//fuzz:__pkg__"],
+    deps = [
+        ":engine",
+        "//core/report:archive",
+        "//core/report:formats",
+    ],
+)

@@ -20,6 +20,7 @@ shk_library(
         "//core/report:conclusions",
         "//core/report:pair_table",
         "//core/report:pairs_csv",
+        "//core/report:placing",
         "//transport/checks/pingpong",
     ],
 )

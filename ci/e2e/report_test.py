@@ -1,0 +1,230 @@
+"""`report` on files as people have them, and on what shakedown itself saves."""
+
+import itertools
+import json
+import random
+import shutil
+from pathlib import Path
+
+import pytest
+
+SAVED = Path(__file__).parent / "saved"  # schema 1, which every later version must read
+NODES = [f"n{i:02}" for i in range(1, 9)]
+TREE = (
+    "SwitchName=a Nodes=n[01-04]\nSwitchName=b Nodes=n[05-06]\nSwitchName=c Nodes=n[07-08]\n"
+    "SwitchName=top Switches=a,b,c\n"
+)
+
+
+def slow_sender(src, _):
+    return 0.5 if src == "n03" else 1
+
+
+def slow_uplink(src, dst):
+    return 0.3 if (src in NODES[4:6]) != (dst in NODES[4:6]) else 1
+
+
+def rates(share=lambda *_: 1, nodes=NODES):
+    noise = random.Random(1)
+    return [
+        (src, dst, f"{48 * share(src, dst) * noise.gauss(1, 0.01):.2f}")
+        for src, dst in itertools.permutations(nodes, 2)
+    ]
+
+
+def csv(rows, header="src,dst,bandwidth_GBps"):
+    return header + "\n" + "".join(",".join(row) + "\n" for row in rows)
+
+
+def ring(times):
+    """As ringpingpong prints it: fastest first."""
+    pairs = zip(NODES, NODES[1:] + NODES[:1], strict=True)
+    rows = [(times.get(src, 1.8 + 0.01 * i), src, dst) for i, (src, dst) in enumerate(pairs)]
+    return "".join(f"{src:20} {dst:20} {time:10.2f}\n" for time, src, dst in sorted(rows))
+
+
+def found(outcome):
+    return [(f["kind"], *f["subjects"], f["fault"]) for f in outcome.result["findings"]]
+
+
+@pytest.fixture
+def save(tmp_path):
+    numbers = itertools.count()
+
+    def write(content):
+        path = tmp_path / f"input{next(numbers)}"
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    return write
+
+
+@pytest.fixture
+def report(run, save):
+    return lambda content, *more, **how: run(["report", save(content), *more], **how)
+
+
+PLAIN = csv(rates(slow_sender))
+LONG = csv(rates(slow_sender) * 500)  # several blocks of the reader
+SPELLINGS = {
+    "plain": PLAIN,
+    "german": PLAIN.replace(",", ";").replace(".", ",").replace("\n", "\r\n"),
+    "utf16": PLAIN.replace(",", "\t").encode("utf-16"),
+    "titled": "\ufeffFabric test, hall 2\n\n" + PLAIN + ",,\n\n",
+    "shuffled": csv(
+        [(rate, '"a, b"', dst, f'"{src}"') for src, dst, rate in rates(slow_sender)][::-1],
+        "Bandwidth (GB/s),Note,DST,Src",
+    ),
+    "long": LONG,
+    "long_crlf": LONG.replace("\n", "\r\n"),
+    "long_utf16": LONG.encode("utf-16"),
+}
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_a_slow_sender_is_found_in_any_spelling(report, spelling):
+    outcome = report(SPELLINGS[spelling])
+    assert (outcome.code, found(outcome)) == (1, [("node", "n03", "slow")])
+    finding = outcome.result["findings"][0]
+    assert finding["direction"] == "tx"
+    assert (finding["measured"], finding["expected"]) == pytest.approx((24, 48), rel=0.02)
+    assert outcome.result["hosts"] == NODES
+
+
+def test_standard_input_and_print(run, save):
+    shell = ["sh", "-c", f'cat {save(PLAIN)} | "$@"', "sh"]
+    outcome = run("report - --print healthy", via=shell, out=False)
+    assert (outcome.code, outcome.stdout) == (1, "n[01-02,04-08]\n")
+
+
+def test_one_reading_is_a_note_until_another_file_repeats_it(run, save):
+    text = csv(rates(lambda *pair: 0.2 if pair == ("n02", "n07") else 1))
+    path = save(text)
+    once = run(["report", path, path])
+    assert (once.code, found(once)) == (0, [])
+    assert "n02 - n07" in once.result["notes"][0]
+    assert found(run(["report", path, save(text)])) == [("link", "n02", "n07", "slow")]
+
+
+def test_rails_and_sizes_are_compared_only_with_their_like(report):
+    rows = []
+    for src, dst, _ in rates():
+        special = "n03" in (src, dst)
+        rows.append((src, dst, "r0", "65536" if special else "8", "20" if special else "2"))
+        rows.append((src, dst, "r1", "8", "90" if "n05" in (src, dst) else "9"))
+    outcome = report(csv(rows, "src,dst,rail,bytes,latency_us"))
+    assert found(outcome) == [("node", "n05", "slow")]
+    assert outcome.result["findings"][0]["rail"] == "r1"
+
+
+def test_statuses_count(report):
+    def status(src, dst):
+        return "failed" if "n08" in (src, dst) else "corrupt" if src == "n02" else "ok"
+
+    rows = [(*row, status(*row[:2])) for row in rates()]
+    outcome = report(csv(rows, "src,dst,bandwidth_GBps,status"))
+    assert sorted(found(outcome)) == [("node", "n02", "corrupt"), ("node", "n08", "unreachable")]
+
+
+def test_a_topology_names_the_switch_and_the_hosts_that_it_lacks(run, report, save):
+    text = csv(rates(slow_uplink, [*NODES, "n09"]))
+    bare = report(text)
+    assert found(bare) == [("switch", "n05", "n06", "slow")]
+    for outcome in (
+        report(text, "--topology", save(TREE)),
+        run(["report", bare.out, "--topology", save(TREE)]),
+    ):
+        assert found(outcome) == [("switch", "b", "slow")]
+        assert outcome.result["notes"] == ["the topology has no switch for n09"]
+
+
+@pytest.mark.parametrize(
+    "title",
+    ["", "Job 7\nRing Ping Pong Results (1024 bytes)\nSource  Destination  Time [usec]\n"],
+    ids=["untitled", "titled"],
+)
+def test_ringpingpongs_table(report, title):
+    assert found(report(title + ring({"n03": 3.7, "n04": 3.8}))) == [("node", "n04", "slow")]
+    lone = report(title + ring({"n03": 9}))
+    assert (lone.code, len(lone.result["notes"])) == (0, 1)
+
+
+def test_expectations(run, report):
+    healthy = report(csv(rates()), "--expect", "bandwidth=40GB/s,nodes=8")
+    assert healthy.code == 0
+    for outcome in (
+        report(csv(rates()), "--expect", "bandwidth=60GB/s,nodes=9"),
+        run(["report", healthy.out, "--expect", "bandwidth=60GB/s,nodes=9"]),
+    ):
+        assert found(outcome) == [("cluster", *NODES, "slow"), ("cluster", "mismatch")]
+    assert report(csv(rates()), "--expect", "latency=3us").code == 3
+
+
+@pytest.mark.parametrize("rows", ["", "n1,n2,\n", "n1,n1,5\n", "n1,n2,5\nn2,n3,NA\n"])
+def test_nothing_measured_is_no_pass(report, rows):
+    assert report("src,dst,latency_us\n" + rows).code == 3
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", ": is empty"),
+        ("hello\n", ": is not a result.json"),
+        ("src,dst,speed\n", ":1: the header has no latency_us"),
+        (PLAIN + "n01,n02,fast\n", ":58: column 'bandwidth_GBps': 'fast' is not a number"),
+        (LONG + "n01,n02,-1\n", ":28002: column"),
+        (PLAIN + 'n01,n02,"1,234"\n', ":58: column 'bandwidth_GBps': in '1,234' the comma"),
+        (PLAIN + "n01,$(id),1\n", ":58: '$(id)' is not a host name"),
+        (ring({}) + "n01 n02\n", ":9: the row of 'n01'"),
+        (ring({}) + "... 100 more pairs; --out saves them all\n", ":9: the table leaves most"),
+        ('{"schema": 2}', ": has schema 2, from a newer shakedown"),
+        ('\n{"schema": 1,\n"hosts": [x', ":3: "),
+    ],
+    ids=itertools.count(),
+)
+def test_bad_input_is_refused_with_its_line(report, content, message):
+    outcome = report(content)
+    assert (outcome.code, outcome.stdout, outcome.result) == (2, "", None)
+    assert "input0" + message in outcome.stderr
+
+
+def test_a_saved_run_stands_as_it_was(run):
+    outcome = run(["report", SAVED])
+    assert outcome.code == 1
+    assert outcome.result == json.loads((SAVED / "result.json").read_text())
+    assert (outcome.out / "pairs.csv").read_text() == (SAVED / "pairs.csv").read_text()
+    assert found(run(["report", SAVED / "pairs.csv"])) == found(outcome)
+
+
+def test_the_pairs_of_a_saved_run_accuse_nobody_afresh(run, report):
+    folder = report(csv(rates())).out
+    (folder / "pairs.csv").write_text(PLAIN)
+    assert run(["report", folder]).code == 0
+
+
+def test_runs_merge_into_one_verdict(run, report, save):
+    first = report(PLAIN).out
+    second = report(csv(rates(slow_sender, [f"{node}.lab" for node in NODES]))).out
+    merged = run(["report", first, save((first / "result.json").read_text()), second])
+    assert found(merged) == [("node", "n03.lab", "slow")]
+    assert len(merged.result["hosts"]) == 8
+    unfinished = {"schema": 1, "verdict": "incomplete", "hosts": [], "checks": [], "findings": []}
+    assert run(["report", second, save(json.dumps(unfinished))]).code == 3
+
+
+def test_out_never_replaces_an_input(run, tmp_path):
+    folder = shutil.copytree(SAVED, tmp_path / "copy")
+    outcome = run(["report", folder, "--out", folder])
+    assert outcome.code == 2
+    assert "would replace" in outcome.stderr
+
+
+def test_what_a_run_saves_and_prints_is_read_back(run, report):
+    live = run("pingpong --local --ranks 4 --inject corrupt:2")
+    again = run(["report", live.out])
+    assert (again.code, again.result) == (1, live.result)
+    for outcome in (run(["report", live.out / "pairs.csv"]), report(live.stdout)):
+        corrupt = [f for f in outcome.result["findings"] if f["fault"] == "corrupt"]
+        assert [(f["subjects"], f["rail"]) for f in corrupt] == [
+            ([live.result["hosts"][2]], live.result["pingpong"][0]["rail"])
+        ]

@@ -1,0 +1,17 @@
+/* A topology, as it bears on a result's nodes. */
+#ifndef CORE_REPORT_PLACING_H
+#define CORE_REPORT_PLACING_H
+
+#include "core/config/topology.h"
+#include "core/report/result.h"
+
+SHK_BEGIN_DECLS
+
+/* As shk_topology_switches(), with a note of the nodes that the topology lacks. */
+shk_status_t shk_result_place_nodes(shk_result_t *result, const shk_topology_t *topology,
+                                    const shk_hostlist_t *nodes, const char *rail,
+                                    shk_switches_t *out, shk_error_t *error);
+
+SHK_END_DECLS
+
+#endif

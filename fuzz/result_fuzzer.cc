@@ -1,0 +1,17 @@
+// result.json: reading it never turns it into a pass, and what is written back reads the same.
+#include "fuzz/support/archive.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+  const std::string bytes(data, data + size);
+  const Judged judged = Judge(bytes);
+  json_t *saved = json_loadb(bytes.data(), bytes.size(), 0, nullptr);
+  if (judged.accepted && saved != nullptr) {
+    const char *verdict = json_string_value(json_object_get(saved, "verdict"));
+    FUZZ_REQUIRE(judged.verdict != SHK_VERDICT_PASS || strcmp(verdict, "pass") == 0);
+    FUZZ_REQUIRE(judged.findings == json_array_size(json_object_get(saved, "findings")));
+    RequireRoundTrip(judged);
+    FUZZ_REQUIRE(Judge(bytes, {nullptr, 4, 40e9, 2500, 0, "new"}).findings >= judged.findings);
+  }
+  json_decref(saved);
+  return 0;
+}

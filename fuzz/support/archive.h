@@ -1,0 +1,57 @@
+// What the fuzzers of `report`'s readers share.
+#ifndef FUZZ_SUPPORT_ARCHIVE_H
+#define FUZZ_SUPPORT_ARCHIVE_H
+
+#include <cstring>
+#include <string>
+
+#include "core/report/archive.h"
+#include "core/report/formats.h"
+#include "fuzz/support/fuzz.h"
+
+struct Judged {
+  bool accepted = false;
+  shk_verdict_t verdict = SHK_VERDICT_INCOMPLETE;
+  size_t findings = 0;
+  size_t readings = 0;
+  std::string json;
+};
+
+// A refusal names the file, and nothing that is printed drives a terminal.
+inline Judged Judge(const std::string &bytes, const shk_standards_t &standards = {}) {
+  shk_archive_t archive = {};
+  shk_lines_t lines = {{"file"}, -1};
+  shk_result_t result = {};
+  shk_error_t error = {""};
+  shk_text_add_bytes(&lines.unread, bytes.data(), bytes.size());
+  Judged judged;
+  judged.accepted = shk_archive_read(&archive, &lines, &error) == SHK_OK &&
+                    shk_archive_judge(&archive, &standards, &result, &error) == SHK_OK;
+  FUZZ_REQUIRE(judged.accepted || strncmp(error.text, "file:", 5) == 0);
+  FUZZ_REQUIRE(strchr(error.text, '\x1B') == nullptr);
+  if (judged.accepted) {
+    shk_text_t text = {};
+    shk_report_text(&result, &text);
+    shk_report_brief(&result, &text);
+    FUZZ_REQUIRE(!text.failed && strchr(shk_text_get(&text), '\x1B') == nullptr);
+    shk_text_clear(&text);
+    shk_report_json(&result, &text);
+    FUZZ_REQUIRE(!text.failed);
+    judged = {true, shk_result_verdict(&result), result.finding_count,
+              archive.measurements.sample_count, shk_text_get(&text)};
+    shk_text_free(&text);
+  }
+  shk_result_free(&result);
+  shk_lines_free(&lines);
+  shk_archive_free(&archive);
+  return judged;
+}
+
+// What `report` saves, it reads back with the same verdict.
+inline void RequireRoundTrip(const Judged &first) {
+  const Judged second = Judge(first.json);
+  FUZZ_REQUIRE(second.accepted && second.verdict == first.verdict);
+  FUZZ_REQUIRE(second.findings == first.findings);
+}
+
+#endif
