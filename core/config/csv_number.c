@@ -7,6 +7,7 @@
 #include "core/config/quote.h"
 
 #define DIGITS "0123456789"
+#define NO_BREAK_SPACE "\xC2\xA0"
 #define LARGEST 1e18
 
 enum { MOST_EXACT_DIGITS = 15, LONGEST_NUMBER = 64 };
@@ -54,7 +55,9 @@ static const char *find_decimal_mark(const char *text) {
 static bool respell(const char *text, char *plain) {
   const char *mark = find_decimal_mark(text);
   for (const char *at = text; *at != '\0'; at++) {
-    if (at == mark) {
+    if (strncmp(at, NO_BREAK_SPACE, 2) == 0 && strspn(at + 2, DIGITS) == 3) {
+      at++;
+    } else if (at == mark) {
       *plain++ = '.';
     } else if (strchr(DIGITS "eE+-", *at) != NULL) {
       *plain++ = *at;

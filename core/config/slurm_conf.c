@@ -8,6 +8,7 @@
 
 #define BLANKS " \t\f\v"
 #define INCLUDE "include"
+#define NO_BREAK_SPACE "\xC2\xA0"
 
 enum { MOST_DEPTH = 8, MOST_INCLUDES = 1024, MOST_INCLUDED_BYTES = 16 << 20 };
 
@@ -36,7 +37,10 @@ static bool add_line(shk_text_t *whole, char *line) {
       continued = after == '\0' || (after == '#' && from[1] != '#');
       from += continued ? 0 : 1;
     }
-    if (!continued) {
+    if (strncmp(from, NO_BREAK_SPACE, 2) == 0) { /* pasted from a web page */
+      *to++ = ' ';
+      from++;
+    } else if (!continued) {
       *to++ = *from;
     }
   }
@@ -93,7 +97,7 @@ static shk_status_t walk_lines(walk_t *walk, shk_slurm_visit_fn *visit, void *co
     }
     char *line = walk->line.data;
     shk_status_t status = walk->line.failed ? SHK_FAIL_NO_MEMORY(error) : SHK_OK;
-    if (status == SHK_OK && line != NULL && line[strspn(line, BLANKS)] != '\0') {
+    if (status == SHK_OK && walk->line.length > 0 && line[strspn(line, BLANKS)] != '\0') {
       status = shk_slurm_conf_is_include(line) ? include(walk, line + strlen(INCLUDE), error)
                                                : visit(context, line, file->name, number, error);
     }

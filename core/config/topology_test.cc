@@ -58,7 +58,8 @@ TEST(Topology, ReadsEverySpellingOfATree) {
            "SwitchName=a Nodes=n[0-1]\nSwitchName=b Nodes=n2,n3\nSwitchName=top Switches=a,b",
            "# c\nswitchname = top SWITCHES=\"a,b\" LinkSpeed=9 # c\r\n SwitchName=a \\ \n"
            "Nodes=n0,\\\n  n1\nSwitchName=b Nodes=n[2,\\\n3],n0\n",
-           "include leaves\nSwitchName=top Switches=a,b\nSwitchName=twin Switches=top",
+           "include leaves\nSwitchName=top\u00A0Switches=a,b\n\n# between\n \nSwitchName=twin "
+           "Switches=top",
            "SwitchName=a Level=0 LinkSpeed=1 Nodes=n[0-1].lab\nSwitchName=b Level=0 Nodes=n[2-3]\n"
            "SwitchName=top Level=1 Nodes=n[0-3] Switches=a,b",
        }) {
@@ -159,7 +160,8 @@ TEST(Csv, ReadsNumbersOnlyWhereTheyAreUnambiguous) {
               {"1,048,576", ',', 1 << 20},
               {"1,5E+1", ';', 15},
               {"N/A", ',', -1},
-              {"", ',', -1}};
+              {"", ',', -1},
+              {"1\u00A0024", ';', 1024}};
   double value = 0;
   for (const auto &row : rows) {
     EXPECT_EQ(shk_csv_parse_number(row.text, row.separator, &value, nullptr), SHK_OK) << row.text;

@@ -44,14 +44,14 @@ static shk_status_t read_word(const json_t *object, const char *key, const char 
 
 static shk_status_t check_outline(const json_t *saved, shk_roll_t *roll, shk_error_t *error) {
   static const char *const lists[] = {"hosts", "checks", "findings"};
-  const json_int_t schema = json_integer_value(json_object_get(saved, "schema"));
+  const double schema = json_number_value(json_object_get(saved, "schema"));
   if (schema > SHK_SCHEMA) {
     return SHK_FAIL(error, SHK_ERR_INVALID,
-                    "has schema %lld, from a newer shakedown; this one reads schema %d", schema,
+                    "has schema %g, from a newer shakedown; this one reads schema %d", schema,
                     SHK_SCHEMA);
   }
   if (schema < 1) {
-    return SHK_FAIL(error, SHK_ERR_INVALID, "has no \"schema\", so it is not a result.json");
+    return SHK_FAIL(error, SHK_ERR_INVALID, "has no \"schema\" number, so it is not a result.json");
   }
   for (size_t i = 0; i < SHK_COUNT_OF(lists); i++) {
     if (!json_is_array(json_object_get(saved, lists[i]))) {
