@@ -43,6 +43,14 @@ shk_e2e_test(
 )
 
 shk_e2e_test(
+    name = "device_test",
+    data = [
+        "//gpu/cuda/double",
+        "//gpu/nvml/double:libnvidia-ml.so.1",
+    ],
+)
+
+shk_e2e_test(
     name = "report_test",
     data = glob(["saved/*"]),
 )

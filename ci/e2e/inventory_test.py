@@ -174,7 +174,7 @@ def test_hung_nvml_is_killed_and_named(on_four):
 
 def test_uncorrected_errors_that_rose_are_a_finding_and_others_a_note(machines, on_four):
     machines.trees["node02"].make_errors_rise()
-    outcome = on_four("check", "node03:4:ecc")
+    outcome = on_four("check --device cpu", "node03:4:ecc")
     finding = only_finding(outcome)
     assert (finding["fault"], finding["device"]) == ("hardware", 4)
     assert finding["evidence"]["counters"][0]["counter"] == "ecc_uncorrected"
@@ -184,7 +184,7 @@ def test_uncorrected_errors_that_rose_are_a_finding_and_others_a_note(machines, 
 def test_a_later_finding_gets_its_nic_its_cause_and_what_rose(machines, on_four):
     machines.odd.write(f"{PCI}/{NIC}", current_link_width=8)
     machines.odd.make_errors_rise()
-    finding = only_finding(on_four("check --inject corrupt:2"))
+    finding = only_finding(on_four("check --device cpu --inject corrupt:2"))
     assert (finding["fault"], finding["rail"]) == ("corrupt", "fab0")
     assert "PCIe width is x8" in finding["message"]
     nic = finding["evidence"]["parts"][0]
@@ -212,7 +212,7 @@ def test_a_nic_that_two_phases_miss_is_one_finding(machines, four, on_four, plan
     ip = [*four.on("node03"), "ip", "link", "set", "fab0"]
     subprocess.run([*ip, "down"], check=True, timeout=30)
     try:
-        finding = only_finding(on_four("check --mode ring --rails fab0"))
+        finding = only_finding(on_four("check --device cpu --mode ring --rails fab0"))
     finally:
         subprocess.run([*ip, "up"], check=True, timeout=30)
     assert words in finding["message"].partition("by the inventory")[2]

@@ -5,6 +5,7 @@ shk_library(
     srcs = [
         "check.c",
         "coll.c",
+        "device.c",
         "inventory.c",
         "pingpong.c",
         "report.c",
@@ -14,6 +15,7 @@ shk_library(
         "//cli:console",
         "//cli/launch:placement",
         "//cli/phases/coll",
+        "//cli/phases/device",
         "//cli/phases/inventory",
         "//cli/phases/pingpong",
         "//cli/run:coordinator",

@@ -16,11 +16,17 @@ shk_library(
 )
 
 shk_library(
+    name = "device_messages",
+    deps = ["//gpu/checks:messages"],
+)
+
+shk_library(
     name = "rank",
     srcs = [
         "coll_step.c",
         "coll_step_data.c",
         "coll_step_data.h",
+        "device_steps.c",
         "inventory_step.c",
         "network_steps.c",
         "pingpong_step.c",
@@ -30,6 +36,7 @@ shk_library(
     ],
     deps = [
         ":coll_steps",
+        ":device_messages",
         ":steps",
         "//cli:console",
         "//core/config:units",

@@ -11,22 +11,18 @@
 
 #define SYSROOT "SHAKEDOWN_SYSROOT"
 
-/* Leaves room in a path for what is below the root. */
-enum { ROOT_SIZE = SHK_PATH_SIZE / 2 };
-
-/* "" for the real one. */
-static shk_status_t find_root(const char *node, char root[ROOT_SIZE], shk_error_t *error) {
+shk_status_t shk_worker_find_root(const char *node, char root[SHK_ROOT_SIZE], shk_error_t *error) {
   const char *rest = shk_env_get(shk_env_process(), SYSROOT);
   if (rest == NULL) {
     return SHK_OK;
   }
   for (const char *mark = strstr(rest, "%h"); mark != NULL; mark = strstr(rest, "%h")) {
-    shk_format_append(root, ROOT_SIZE, "%.*s%s", (int)(mark - rest), rest, node);
+    shk_format_append(root, SHK_ROOT_SIZE, "%.*s%s", (int)(mark - rest), rest, node);
     rest = mark + strlen("%h");
   }
-  shk_format_append(root, ROOT_SIZE, "%s", rest);
-  if (strlen(root) == ROOT_SIZE - 1) {
-    return SHK_FAIL(error, SHK_ERR_INVALID, SYSROOT ": longer than %d bytes", ROOT_SIZE - 2);
+  shk_format_append(root, SHK_ROOT_SIZE, "%s", rest);
+  if (strlen(root) == SHK_ROOT_SIZE - 1) {
+    return SHK_FAIL(error, SHK_ERR_INVALID, SYSROOT ": longer than %d bytes", SHK_ROOT_SIZE - 2);
   }
   struct stat about;
   if (stat(root, &about) != 0 || !S_ISDIR(about.st_mode)) {
@@ -43,9 +39,9 @@ static bool keep_going(void *client, bool advanced) {
 static shk_status_t take(shk_worker_t *worker, const shk_body_t *body, shk_inventory_t *inventory,
                          shk_error_t *error) {
   shk_inventory_step_t step = {0};
-  char root[ROOT_SIZE] = "";
+  char root[SHK_ROOT_SIZE] = "";
   SHK_TRY(shk_worker_read(body, shk_inventory_step_codec, &step, error));
-  SHK_TRY(find_root(worker->node, root, error));
+  SHK_TRY(shk_worker_find_root(worker->node, root, error));
   if (!step.asks_nvml) {
     shk_inventory_probe(root, inventory);
     return SHK_OK;

@@ -31,10 +31,18 @@ static void play_dead(shk_worker_t *worker, const shk_body_t *body) {
 }
 
 static shk_step_fn *const steps[SHK_STEP_COUNT] = {
-    [SHK_STEP_OPEN] = shk_step_open,   [SHK_STEP_ATTACH] = shk_step_attach,
-    [SHK_STEP_MEET] = shk_step_meet,   [SHK_STEP_HANG] = play_hung,
-    [SHK_STEP_EXIT] = play_dead,       [SHK_STEP_INVENTORY] = shk_step_inventory,
-    [SHK_STEP_GROUP] = shk_step_group, [SHK_STEP_COLL] = shk_step_coll,
+    [SHK_STEP_OPEN] = shk_step_open,
+    [SHK_STEP_ATTACH] = shk_step_attach,
+    [SHK_STEP_MEET] = shk_step_meet,
+    [SHK_STEP_HANG] = play_hung,
+    [SHK_STEP_EXIT] = play_dead,
+    [SHK_STEP_INVENTORY] = shk_step_inventory,
+    [SHK_STEP_GROUP] = shk_step_group,
+    [SHK_STEP_COLL] = shk_step_coll,
+    [SHK_STEP_DEVICE_LIST] = shk_step_device_list,
+    [SHK_STEP_DEVICE_RUN] = shk_step_device_run,
+    [SHK_STEP_DEVICE_START] = shk_step_device_start,
+    [SHK_STEP_DEVICE_COLLECT] = shk_step_device_collect,
 };
 
 static shk_exit_t exit_for(shk_client_state_t state) {
@@ -130,6 +138,7 @@ shk_exit_t shk_rank_run(const shk_rank_config_t *config) {
   if (state == SHK_CLIENT_ORPHANED) {
     shk_console_error("rank %u on %s: lost the coordinator", config->rank, config->node);
   }
+  shk_worker_drop_job(&worker);
   shk_worker_detach(&worker);
   shk_transport_close(worker.transport, state == SHK_CLIENT_DISMISSED_TOGETHER);
   shk_client_close(worker.client);

@@ -4,10 +4,16 @@
 
 #include "cli/rank/steps.h"
 #include "gpu/inventory/affinity.h"
+#include "gpu/inventory/sysfs.h"
 #include "transport/collectives/communicator.h"
 #include "transport/control/client.h"
 
 SHK_BEGIN_DECLS
+
+typedef struct shk_device_job shk_device_job_t;
+
+/* Leaves room in a path for what is below the root. */
+enum { SHK_ROOT_SIZE = SHK_PATH_SIZE / 2 };
 
 typedef struct {
   const char *node;
@@ -20,6 +26,7 @@ typedef struct {
   shk_buffer_t *buffer;
   size_t buffer_size;
   shk_communicator_t *communicator; /* on the endpoint, or NULL */
+  shk_device_job_t *job;            /* device work that is under way, or NULL */
 } shk_worker_t;
 
 /* Carries out a step, and replies once. */
@@ -29,6 +36,10 @@ void shk_step_open(shk_worker_t *worker, const shk_body_t *body);
 void shk_step_attach(shk_worker_t *worker, const shk_body_t *body);
 void shk_step_group(shk_worker_t *worker, const shk_body_t *body);
 void shk_step_coll(shk_worker_t *worker, const shk_body_t *body);
+void shk_step_device_list(shk_worker_t *worker, const shk_body_t *body);
+void shk_step_device_run(shk_worker_t *worker, const shk_body_t *body);
+void shk_step_device_start(shk_worker_t *worker, const shk_body_t *body);
+void shk_step_device_collect(shk_worker_t *worker, const shk_body_t *body);
 void shk_step_inventory(shk_worker_t *worker, const shk_body_t *body);
 void shk_step_meet(shk_worker_t *worker, const shk_body_t *body);
 
@@ -41,6 +52,12 @@ shk_patience_t shk_worker_patience(shk_worker_t *worker, int64_t timeout_ns);
 
 /* Closes the endpoint, which also gives up its transfers. */
 void shk_worker_detach(shk_worker_t *worker);
+
+/* Stops the device work that is under way, if any, and forgets its results. */
+void shk_worker_drop_job(shk_worker_t *worker);
+
+/* Appends the folder that holds this node's proc and sys: nothing for the real ones. */
+shk_status_t shk_worker_find_root(const char *node, char root[SHK_ROOT_SIZE], shk_error_t *error);
 
 SHK_END_DECLS
 

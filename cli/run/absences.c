@@ -70,6 +70,10 @@ static bool is_own_fault(const shk_crew_t *crew, const shk_member_t *member, con
   if (shk_interrupted() || (member->absence == SHK_ABSENCE_TERMINATED && terminated > 1)) {
     return false;
   }
+  /* A rank that runs alone has nobody to share a cause with. */
+  if (crew->size == 1) {
+    return member->absence == SHK_ABSENCE_STUCK || member->absence == SHK_ABSENCE_VANISHED;
+  }
   return tally->present > 0 || tally->last_gone_ns - member->gone_ns > ONE_BLOW_NS;
 }
 

@@ -1,5 +1,7 @@
 #include "cli/run/phases.h"
 
+#include <string.h>
+
 #include "cli/run/absences.h"
 #include "cli/run/output.h"
 #include "cli/run/relaunch.h"
@@ -107,17 +109,28 @@ static void save_so_far(shk_run_t *run, const shk_phase_t *next) {
   run->result.check_count = checks;
 }
 
+/* NULL for want of memory. */
+static shk_check_t *check_of(const shk_result_t *result, const shk_phase_t *phase) {
+  for (size_t i = 0; i < result->check_count; i++) {
+    if (strcmp(result->checks[i].name, phase->name) == 0) {
+      return &result->checks[i];
+    }
+  }
+  return NULL;
+}
+
 void shk_phases_run(shk_run_t *run, const shk_phase_t *const *phases) {
-  const size_t first = run->result.check_count;
   for (size_t i = 0; phases[i] != NULL; i++) {
-    save_so_far(run, phases[i]);
-    run_phase(run, phases[i]);
+    if (phases[i]->applies == NULL || phases[i]->applies(run->settings)) {
+      save_so_far(run, phases[i]);
+      run_phase(run, phases[i]);
+    }
   }
   for (size_t i = 0; phases[i] != NULL; i++) {
-    shk_check_t unlisted = {0}; /* for want of memory */
-    const bool listed = !run->result.out_of_memory;
+    shk_check_t unlisted = {0};
+    shk_check_t *listed = check_of(&run->result, phases[i]);
     if (phases[i]->finish != NULL) {
-      finish_phase(run, phases[i], listed ? &run->result.checks[first + i] : &unlisted);
+      finish_phase(run, phases[i], listed != NULL ? listed : &unlisted);
     }
   }
 }

@@ -51,6 +51,8 @@ typedef struct shk_phase {
   /* May be NULL. Called after the last phase, even if the run was stopped or this phase never
    * began. It may change the findings of any phase; if it adds one, it fails its check itself. */
   void (*finish)(shk_run_t *run, shk_check_t *check);
+  /* May be NULL. False leaves the phase out of the run, unlisted. */
+  bool (*applies)(const shk_settings_t *settings);
 } shk_phase_t;
 
 void shk_check_skip(shk_check_t *check, const char *format, ...) SHK_PRINTF(2, 3);

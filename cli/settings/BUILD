@@ -9,6 +9,7 @@ shk_library(
         "coll_options.inc",
         "coll_setters.c",
         "commands.c",
+        "device_setters.c",
         "grammar.c",
         "help.c",
         "options.c",
@@ -35,6 +36,7 @@ shk_library(
         "//core/config:textfile",
         "//core/config:topology",
         "//core/config:units",
+        "//gpu/checks:messages",
         "//transport/collectives:collective",
     ],
 )

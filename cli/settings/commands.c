@@ -38,6 +38,17 @@ static const shk_command_row_t commands[] = {
                                  "coll all2all --local --ranks 4 -d bfloat16 --json",
                                  "coll scale_validation --scaleout-bw 45GB/s"),
         },
+    [SHK_COMMAND_DEVICE] =
+        {
+            .name = "device",
+            .summary =
+                "Stress GPUs or CPUs with checked answers, and compare them with their peers",
+            .operands = "[gemm|bandwidth|memtest|uvm|nbody|burn|p2p...]",
+            .most_operands = SHK_DEVICE_CHECK_COUNT,
+            .examples = EXAMPLES("device", "device burn --duration 10min --hosts 'node[01-64]'",
+                                 "device gemm --preset short --precision fp32,fp64",
+                                 "device bandwidth p2p --size 512M --out results"),
+        },
     [SHK_COMMAND_INVENTORY] =
         {
             .name = "inventory",

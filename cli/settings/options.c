@@ -10,18 +10,20 @@
 #define CHECK SHK_COMMAND_BIT(SHK_COMMAND_CHECK)
 #define PINGPONG SHK_COMMAND_BIT(SHK_COMMAND_PINGPONG)
 #define COLL SHK_COMMAND_BIT(SHK_COMMAND_COLL)
+#define DEVICE SHK_COMMAND_BIT(SHK_COMMAND_DEVICE)
 #define INVENTORY SHK_COMMAND_BIT(SHK_COMMAND_INVENTORY)
 #define REPORT SHK_COMMAND_BIT(SHK_COMMAND_REPORT)
-#define PAIRWISE (CHECK | PINGPONG)                     /* commands that test pairs of nodes */
-#define NETWORKED (CHECK | PINGPONG | COLL)             /* commands that send over a transport */
-#define LAUNCHING (CHECK | PINGPONG | COLL | INVENTORY) /* commands that start ranks */
-#define REPORTING (LAUNCHING | REPORT)                  /* commands that give a verdict */
-#define LOADING (LAUNCHING & ~INVENTORY)                /* commands that put load on the nodes */
-#define ALWAYS UINT32_MAX                               /* every command, and none */
+#define PAIRWISE (CHECK | PINGPONG)         /* commands that test pairs of nodes */
+#define NETWORKED (CHECK | PINGPONG | COLL) /* commands that send over a transport */
+#define LAUNCHING (CHECK | PINGPONG | COLL | DEVICE | INVENTORY) /* commands that start ranks */
+#define REPORTING (LAUNCHING | REPORT)                           /* commands that give a verdict */
+#define LOADING (LAUNCHING & ~INVENTORY) /* commands that put load on the nodes */
+#define ALWAYS UINT32_MAX                /* every command, and none */
 
 #define WHERE "Where to run"
 #define PATH "What carries the data"
 #define WHAT "What to measure"
+#define DEVICES "What to run on GPUs and CPUs"
 #define TIME "Time limits"
 #define OUTPUT "Output"
 
@@ -104,6 +106,36 @@ static const shk_option_t options[] = {
      .help = "A drill: that rank plays slow, corrupt, hang or exit"},
 
 #include "cli/settings/coll_options.inc"
+
+    {.name = "device", .choices = CHOICES("auto", "cuda", "cpu"), .fallback = "auto",
+     .section = DEVICES, .commands = CHECK | DEVICE,
+     .set = shk_set_choice_name, .offset = FIELD(devices.backend),
+     .help = "auto: a node's GPUs if it has any, else its CPUs"},
+    {.name = "duration", .placeholder = "SECONDS", .section = DEVICES, .commands = CHECK | DEVICE,
+     .set = shk_set_duration, .offset = FIELD(devices.duration_ns),
+     .help = "Of each device check. However short, it makes a few rounds"},
+    {.name = "precision", .placeholder = "LIST", .section = DEVICES, .commands = DEVICE,
+     .set = shk_set_precisions, .offset = FIELD(devices.request.precisions),
+     .help = "For gemm, burn and nbody: some of fp64, fp32, tf32, fp16 and bf16"},
+    {.name = "shape", .placeholder = "MxNxK", .section = DEVICES, .commands = DEVICE,
+     .set = shk_set_shape, .offset = FIELD(devices.request.shape),
+     .help = "Of the products of gemm and burn, as in 8000x5000x8000; one number for a cube"},
+    {.name = "products", .placeholder = "N", .section = DEVICES, .commands = DEVICE,
+     .set = shk_set_u64, .offset = FIELD(devices.request.products), .least = 1, .most = UINT32_MAX,
+     .help = "The length of gemm: at least so many in each precision"},
+    {.name = "preset", .choices = CHOICES("short", "long"), .section = DEVICES, .commands = DEVICE,
+     .set = shk_set_choice_name, .offset = FIELD(devices.preset),
+     .help = "A shape of 8000x5000x8000, and 2 or 20000 products, unless those are given"},
+    {.name = "size", .placeholder = "SIZE", .section = DEVICES, .commands = DEVICE,
+     .set = shk_set_bytes, .offset = FIELD(devices.request.transfer_bytes),
+     .least = SHK_VECTOR_BYTES, .most = INT64_MAX,
+     .help = "Of each copy in bandwidth, p2p and uvm. Without it: 128M"},
+    {.name = "memory-share", .placeholder = "N%|SIZE", .section = DEVICES, .commands = DEVICE,
+     .set = shk_set_memory_share, .offset = FIELD(devices.request),
+     .help = "How much of the free memory burn and memtest take. Without it: 90% of a GPU's"},
+    {.name = "bodies", .placeholder = "N", .section = DEVICES, .commands = DEVICE,
+     .set = shk_set_u32, .offset = FIELD(devices.request.bodies), .least = 1, .most = SHK_MAX_BODIES,
+     .help = "For nbody"},
 
     {.name = "timeout", .letter = 'T', .placeholder = "SECONDS", .fallback = "5",
      .section = TIME, .commands = LAUNCHING,

@@ -23,6 +23,15 @@ shk_setter_fn shk_set_sizes;       /* shk_sizes_t, each from `least` to `most` *
 shk_setter_fn shk_set_expect;      /* shk_expect_t */
 shk_setter_fn shk_set_drill;       /* shk_drill_t */
 
+shk_setter_fn shk_set_shape;        /* shk_shape_t */
+shk_setter_fn shk_set_precisions;   /* uint32_t, a bit for each shk_precision_t */
+shk_setter_fn shk_set_bytes;        /* uint64_t, from `least` to `most` */
+shk_setter_fn shk_set_memory_share; /* shk_device_request_t: its memory's bytes or percentage */
+
+/* A bit for each check that the operands name. SHK_ERR_INVALID if one names none. */
+shk_status_t shk_settings_device_checks(const shk_settings_t *settings, uint32_t *checks,
+                                        shk_error_t *error);
+
 SHK_END_DECLS
 
 #endif

@@ -10,6 +10,7 @@
 #include "core/config/hostlist.h"
 #include "core/config/quote.h"
 #include "core/config/topology.h"
+#include "gpu/checks/request.h"
 
 SHK_BEGIN_DECLS
 
@@ -18,6 +19,7 @@ typedef enum {
   SHK_COMMAND_CHECK,
   SHK_COMMAND_PINGPONG,
   SHK_COMMAND_COLL,
+  SHK_COMMAND_DEVICE,
   SHK_COMMAND_INVENTORY,
   SHK_COMMAND_REPORT,
 } shk_command_t;
@@ -73,6 +75,14 @@ typedef struct {
   uint32_t rank;
 } shk_drill_t;
 
+/* What to run on devices. Zero where the user did not say. */
+typedef struct {
+  const char *backend; /* "auto", "cuda" or "cpu" */
+  int64_t duration_ns;
+  const char *preset;
+  shk_device_request_t request; /* only the fields that suit the device unless they are set */
+} shk_device_settings_t;
+
 /* Where a value came from. Each beats those before it. */
 typedef enum {
   SHK_ORIGIN_DEFAULT,
@@ -113,6 +123,7 @@ typedef struct {
   shk_expect_t expect;
   shk_drill_t drill;
   shk_coll_options_t coll;
+  shk_device_settings_t devices;
 
   int64_t timeout_ns;
   int64_t budget_ns; /* 0: none */

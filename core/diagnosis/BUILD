@@ -96,3 +96,24 @@ shk_test(
     name = "statistics_test",
     deps = [":statistics"],
 )
+
+shk_library(
+    name = "peers",
+    deps = [":statistics"],
+)
+
+shk_library(
+    name = "matrix",
+    deps = [
+        ":diagnosis",
+        ":statistics",
+    ],
+)
+
+shk_test(
+    name = "devices_test",
+    deps = [
+        ":matrix",
+        ":peers",
+    ],
+)

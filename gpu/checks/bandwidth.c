@@ -86,8 +86,8 @@ static shk_status_t measure_from_node(shk_station_t *station, int32_t node, int6
   return SHK_OK;
 }
 
-static shk_words_t ramp(uint64_t slope) {
-  return (shk_words_t){.kind = SHK_WORDS_RAMP, .key = slope};
+static shk_word_rule_t ramp(uint64_t slope) {
+  return (shk_word_rule_t){.kind = SHK_WORDS_RAMP, .key = slope};
 }
 
 static uint64_t scalar_of(uint64_t round) {

@@ -12,17 +12,17 @@ shk_status_t shk_words_allocate(shk_station_t *station, shk_device_memory_t kind
   return shk_station_allocate(station, kind, bytes, &buffer->memory, error);
 }
 
-shk_words_t shk_words_random(const shk_station_t *station, uint64_t round) {
+shk_word_rule_t shk_words_random(const shk_station_t *station, uint64_t round) {
   const uint64_t key = shk_hash_add(station->request->seed, station->info.index);
-  return (shk_words_t){.kind = SHK_WORDS_RANDOM, .key = shk_hash_add(key, round)};
+  return (shk_word_rule_t){.kind = SHK_WORDS_RANDOM, .key = shk_hash_add(key, round)};
 }
 
-shk_words_t shk_words_inverse(shk_words_t words) {
+shk_word_rule_t shk_words_inverse(shk_word_rule_t words) {
   words.invert = ~words.invert;
   return words;
 }
 
-static void run_sweep(shk_station_t *station, shk_words_buffer_t buffer, shk_sweep_t sweep) {
+static void run_sweep(shk_station_t *station, shk_words_buffer_t buffer, shk_word_sweep_t sweep) {
   const uint64_t count = buffer.bytes / sizeof(uint64_t);
   const uint64_t parts = (count + PART_WORDS - 1) / PART_WORDS;
   sweep.tally = buffer.is_hosts ? &station->host_tally : station->tally;
@@ -43,17 +43,17 @@ static void run_sweep(shk_station_t *station, shk_words_buffer_t buffer, shk_swe
   station->due += sweep.expect.kind != SHK_WORDS_NONE ? count : 0;
 }
 
-void shk_words_fill(shk_station_t *station, shk_words_buffer_t buffer, shk_words_t words) {
-  run_sweep(station, buffer, (shk_sweep_t){.write = words});
+void shk_words_fill(shk_station_t *station, shk_words_buffer_t buffer, shk_word_rule_t words) {
+  run_sweep(station, buffer, (shk_word_sweep_t){.write = words});
 }
 
-void shk_words_expect(shk_station_t *station, shk_words_buffer_t buffer, shk_words_t words) {
-  run_sweep(station, buffer, (shk_sweep_t){.expect = words});
+void shk_words_expect(shk_station_t *station, shk_words_buffer_t buffer, shk_word_rule_t words) {
+  run_sweep(station, buffer, (shk_word_sweep_t){.expect = words});
 }
 
-void shk_words_invert(shk_station_t *station, shk_words_buffer_t buffer, shk_words_t words,
+void shk_words_invert(shk_station_t *station, shk_words_buffer_t buffer, shk_word_rule_t words,
                       bool descending) {
-  const shk_sweep_t sweep = {
+  const shk_word_sweep_t sweep = {
       .expect = words, .write = shk_words_inverse(words), .descending = descending};
   run_sweep(station, buffer, sweep);
 }

@@ -17,14 +17,14 @@ shk_status_t shk_words_allocate(shk_station_t *station, shk_device_memory_t kind
                                 shk_words_buffer_t *buffer, shk_error_t *error);
 
 /* Different for each seed, device and round. */
-shk_words_t shk_words_random(const shk_station_t *station, uint64_t round);
-shk_words_t shk_words_inverse(shk_words_t words);
+shk_word_rule_t shk_words_random(const shk_station_t *station, uint64_t round);
+shk_word_rule_t shk_words_inverse(shk_word_rule_t words);
 
-void shk_words_fill(shk_station_t *station, shk_words_buffer_t buffer, shk_words_t words);
-void shk_words_expect(shk_station_t *station, shk_words_buffer_t buffer, shk_words_t words);
+void shk_words_fill(shk_station_t *station, shk_words_buffer_t buffer, shk_word_rule_t words);
+void shk_words_expect(shk_station_t *station, shk_words_buffer_t buffer, shk_word_rule_t words);
 
 /* Checks each word and then writes its inverse, in one pass. */
-void shk_words_invert(shk_station_t *station, shk_words_buffer_t buffer, shk_words_t words,
+void shk_words_invert(shk_station_t *station, shk_words_buffer_t buffer, shk_word_rule_t words,
                       bool descending);
 
 SHK_END_DECLS

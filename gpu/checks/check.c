@@ -39,6 +39,10 @@ shk_status_t shk_station_spare_bytes(shk_station_t *station, uint64_t *bytes, sh
   }
   uint64_t free_bytes = 0;
   SHK_TRY(shk_device_free_bytes(station->device, &free_bytes, error));
+  if (station->request->memory_percent != 0) {
+    *bytes = whole_vectors(free_bytes / 100 * station->request->memory_percent);
+    return SHK_OK;
+  }
   /* A host's memory is shared with everything else that runs there, and is slower to go through. */
   const uint64_t of_host = SHK_MIN(free_bytes / 2, 256 * MIB * station->info.processors);
   *bytes = whole_vectors(station->info.kind == SHK_DEVICE_CPU ? of_host : free_bytes / 10 * 9);

@@ -9,7 +9,7 @@
 #include "core/base/text.h"
 #include "gpu/checks/contention.h"
 
-enum { LEAST_ROUNDS = 3, DRILL_SLOWDOWN = 3, MAX_RATES = 2048 };
+enum { LEAST_ROUNDS = 3, DRILL_SLOWDOWN = 4, MAX_RATES = 2048 };
 
 typedef struct {
   shk_station_t *station;
@@ -54,8 +54,11 @@ static shk_status_t time_work(measurement_t *measurement, uint64_t round, double
   const bool is_warm = measurement->figure->rounds != 0;
   /* The first round also loads libraries and kernels. */
   shk_station_await(station, station, !is_warm);
+  const bool dawdles = drills(station, SHK_DEVICE_DRILL_SLOW) && !workload->is_erratic;
   shk_device_mark(station->device, SHK_MARK_START);
-  workload->work(station, workload->context, round);
+  for (int repeat = 0; repeat < (dawdles ? DRILL_SLOWDOWN : 1); repeat++) {
+    workload->work(station, workload->context, round);
+  }
   shk_device_mark(station->device, SHK_MARK_STOP);
   shk_station_await(station, station, false);
   if (is_warm) {
@@ -109,8 +112,7 @@ static shk_status_t check_work(measurement_t *measurement, uint64_t round, shk_e
 }
 
 static void record_rate(measurement_t *measurement, double seconds) {
-  const double slowdown = drills(measurement->station, SHK_DEVICE_DRILL_SLOW) ? DRILL_SLOWDOWN : 1;
-  const double rate = seconds > 0 ? measurement->workload->amount / 1e9 / seconds / slowdown : 0;
+  const double rate = seconds > 0 ? measurement->workload->amount / 1e9 / seconds : 0;
   shk_device_figure_t *figure = measurement->figure;
   measurement->latest_rate = rate;
   if (figure->rounds == 0) {
@@ -140,6 +142,11 @@ static shk_status_t run_round(measurement_t *measurement, shk_error_t *error) {
   return SHK_OK;
 }
 
+static bool has_time_left(const shk_supervisor_t *supervisor, int64_t end_ns) {
+  return shk_clock_ns() < end_ns &&
+         (supervisor->has_enough == NULL || !supervisor->has_enough(supervisor->context));
+}
+
 static shk_status_t run_rounds(measurement_t *measurement, shk_error_t *error) {
   const shk_workload_t *workload = measurement->workload;
   const shk_device_info_t *info = &measurement->station->info;
@@ -147,7 +154,8 @@ static shk_status_t run_rounds(measurement_t *measurement, shk_error_t *error) {
   const shk_cpu_usage_t before = shk_cpu_usage("/proc/stat");
   const int64_t end_ns = shk_clock_ns() + workload->duration_ns;
   const uint64_t least = SHK_MAX(workload->least_rounds, (uint64_t)LEAST_ROUNDS);
-  while (measurement->figure->rounds <= least || shk_clock_ns() < end_ns) {
+  while (measurement->figure->rounds <= least ||
+         has_time_left(measurement->station->supervisor, end_ns)) {
     SHK_TRY(run_round(measurement, error));
   }
   if (info->kind == SHK_DEVICE_CPU) {

@@ -14,7 +14,7 @@ typedef enum { SHK_UNIT_BYTES, SHK_UNIT_FLOP } shk_work_unit_t;
 
 typedef struct {
   shk_step_fn *prepare; /* not timed; may be NULL */
-  shk_step_fn *work;    /* timed */
+  shk_step_fn *work;    /* timed; unless it is erratic, doing it twice must be harmless */
   shk_step_fn *check;   /* not timed; runs once the work is done */
   void *context;
   /* The start of the output. A drill corrupts it, and a wrong word's address counts from it. */

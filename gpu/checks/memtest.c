@@ -27,15 +27,16 @@ static uint64_t constant_of(uint64_t round) {
                         : UINT64_C(1) << (round / 2 % 64);
 }
 
-static shk_words_t words_of(const shk_station_t *station, const memtest_t *test, uint64_t round) {
+static shk_word_rule_t words_of(const shk_station_t *station, const memtest_t *test,
+                                uint64_t round) {
   return test->kind == SHK_WORDS_RANDOM
              ? shk_words_random(station, round)
-             : (shk_words_t){.kind = test->kind, .key = constant_of(round)};
+             : (shk_word_rule_t){.kind = test->kind, .key = constant_of(round)};
 }
 
 static void invert_twice(shk_station_t *station, void *context, uint64_t round) {
   const memtest_t *test = context;
-  const shk_words_t words = words_of(station, test, round);
+  const shk_word_rule_t words = words_of(station, test, round);
   shk_words_fill(station, test->buffer, words);
   shk_words_invert(station, test->buffer, words, false);
   shk_words_invert(station, test->buffer, shk_words_inverse(words), true);

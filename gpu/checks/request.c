@@ -23,16 +23,6 @@ const char *shk_device_check_name(shk_device_check_t check) {
   return check_names[check];
 }
 
-bool shk_device_check_find(const char *name, shk_device_check_t *out) {
-  for (size_t i = 0; i < SHK_COUNT_OF(check_names); i++) {
-    if (strcmp(name, check_names[i]) == 0) {
-      *out = (shk_device_check_t)i;
-      return true;
-    }
-  }
-  return false;
-}
-
 bool shk_gemm_preset(const char *name, shk_device_request_t *request) {
   for (size_t i = 0; i < SHK_COUNT_OF(presets); i++) {
     if (strcmp(name, presets[i].name) == 0) {
@@ -59,6 +49,7 @@ void shk_device_request_codec(shk_wire_t *wire, void *message) {
   shk_wire_u64(wire, &request->products);
   shk_wire_u64(wire, &request->transfer_bytes);
   shk_wire_u64(wire, &request->memory_bytes);
+  shk_wire_bounded(wire, &request->memory_percent, SHK_MAX_MEMORY_PERCENT);
   shk_wire_bounded(wire, &request->bodies, SHK_MAX_BODIES);
   SHK_WIRE_ENUM(wire, request->drill, SHK_DEVICE_DRILL_CORRUPT + 1);
   shk_wire_bounded(wire, &request->drill_device, SHK_MAX_DEVICES - 1);

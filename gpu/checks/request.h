@@ -21,13 +21,14 @@ enum {
   SHK_DEVICE_CHECK_COUNT = SHK_DEVICE_P2P + 1,
   SHK_MAX_MATRIX_EDGE = 1 << 20,
   SHK_MAX_BODIES = 1 << 26,
+  SHK_MAX_MEMORY_PERCENT = 95,
   /* So many timeouts for a step that may start a driver, load a library or pin memory. */
   SHK_SETUP_TIMEOUTS = 6,
 };
 
 typedef enum {
   SHK_DEVICE_DRILL_NONE,
-  SHK_DEVICE_DRILL_SLOW,    /* every round seems to take three times as long */
+  SHK_DEVICE_DRILL_SLOW,    /* it does each round's work four times over, for one round's credit */
   SHK_DEVICE_DRILL_CORRUPT, /* one bit of one round's output is flipped before it is checked */
 } shk_device_drill_t;
 
@@ -51,6 +52,7 @@ typedef struct {
   uint64_t products;       /* gemm: at least so many in each precision, whatever the duration */
   uint64_t transfer_bytes; /* bandwidth, p2p, uvm */
   uint64_t memory_bytes;   /* burn, memtest */
+  uint32_t memory_percent; /* burn, memtest: of what is free, unless the bytes are given */
   uint32_t bodies;         /* nbody; rounded up to a multiple of SHK_BODY_TILE */
 
   shk_device_drill_t drill;
@@ -58,9 +60,6 @@ typedef struct {
 } shk_device_request_t;
 
 const char *shk_device_check_name(shk_device_check_t check);
-
-/* False if no check has that name. */
-bool shk_device_check_find(const char *name, shk_device_check_t *out);
 
 /* Sets the shape and the length of avocado's "short" or "long" xgemm. False for another name. */
 bool shk_gemm_preset(const char *name, shk_device_request_t *request);

@@ -26,6 +26,10 @@ static void add_reason(shk_device_result_t *result, const char *reason) {
                     result->reason[0] != '\0' ? "; " : "", reason);
 }
 
+static void add_serial(const shk_station_t *station, shk_device_result_t *result) {
+  shk_format(result->serial, sizeof(result->serial), "%s", station->watch.identity.serial);
+}
+
 static void record_failure(shk_status_t status, const shk_error_t *error,
                            shk_device_result_t *result) {
   if (status == SHK_ERR_TIMEOUT) {
@@ -77,6 +81,7 @@ shk_station_t *shk_station_open(const shk_device_info_t *info, const shk_device_
     return station;
   }
   record_failure(status, &error, result);
+  add_serial(station, result);
   if (opened == SHK_ERR_UNAVAILABLE) {
     result->outcome = SHK_DEVICE_BUSY;
   }
@@ -131,10 +136,12 @@ void shk_station_run(shk_station_t *station, shk_device_check_t check,
   station->peers = peers;
   run(station, check, checks[check], result);
   add_health(station->awaited, result);
+  add_serial(station->awaited, result);
 }
 
 void shk_station_probe(shk_station_t *station, shk_device_result_t *result) {
   run(station, SHK_DEVICE_P2P, shk_probe_p2p, result);
+  add_serial(station, result);
 }
 
 void shk_station_close(shk_station_t *station) {

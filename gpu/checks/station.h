@@ -17,6 +17,8 @@ typedef struct {
   void (*take_turn)(void *context);
   void (*end_turn)(void *context);
   void *context;
+  /* Whether to end a measurement before its time. May be NULL. */
+  bool (*has_enough)(void *context);
 } shk_supervisor_t;
 
 /* Leaves a busy GPU alone. On failure: NULL, with the outcome and reason in `result`. The request

@@ -28,6 +28,7 @@ shk_status_t shk_watch_open(const shk_device_info_t *info, shk_watch_t *watch, u
   if (watch->before.processes != SHK_NVML_UNKNOWN) {
     *processes = watch->before.processes;
   }
+  (void)shk_nvml_identify(watch->nvml, watch->bus_id, &watch->identity, NULL);
   (void)shk_nvml_watch(watch->nvml, watch->bus_id, NULL);
   return SHK_OK;
 }

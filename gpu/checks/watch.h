@@ -10,6 +10,7 @@ SHK_BEGIN_DECLS
 typedef struct {
   shk_nvml_t *nvml;
   const char *bus_id;
+  shk_nvml_identity_t identity;
   shk_nvml_health_t before;
   int64_t start_ns;
   int64_t next_reading_ns;

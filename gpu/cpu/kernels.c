@@ -31,7 +31,7 @@ static void publish(const shk_tally_t *own, shk_tally_t *total) {
   }
 }
 
-SHK_FORMULA void generate_as(shk_words_kind_t kind, shk_words_t words, uint64_t index,
+SHK_FORMULA void generate_as(shk_words_kind_t kind, shk_word_rule_t words, uint64_t index,
                              uint64_t *out) {
   words.kind = kind;
   for (uint64_t i = 0; i < BLOCK; i += 2) {
@@ -40,7 +40,7 @@ SHK_FORMULA void generate_as(shk_words_kind_t kind, shk_words_t words, uint64_t 
 }
 
 /* The kind is a constant in each loop, which lets the compiler vectorise it. */
-SIMD static void generate(const shk_words_t *words, uint64_t index, uint64_t *out) {
+SIMD static void generate(const shk_word_rule_t *words, uint64_t index, uint64_t *out) {
   if (words->kind == SHK_WORDS_ADDRESS) {
     generate_as(SHK_WORDS_ADDRESS, *words, index, out);
   } else if (words->kind == SHK_WORDS_RANDOM) {
@@ -59,7 +59,7 @@ static void stream_out(void *to, const void *from, size_t bytes) {
   }
 }
 
-static void sweep_block(const shk_sweep_t *sweep, uint64_t start, shk_tally_t *own) {
+static void sweep_block(const shk_word_sweep_t *sweep, uint64_t start, shk_tally_t *own) {
   uint64_t due[BLOCK];
   uint64_t *words = sweep->words + start;
   const uint64_t index = sweep->first_index + start;
@@ -84,7 +84,7 @@ static void sweep_block(const shk_sweep_t *sweep, uint64_t start, shk_tally_t *o
 }
 
 static void sweep_piece(const void *context, uint64_t step) {
-  const shk_sweep_t *sweep = context;
+  const shk_word_sweep_t *sweep = context;
   const uint64_t piece = sweep->descending ? piece_count(sweep->count) - 1 - step : step;
   const uint64_t blocks = (piece_length(piece, sweep->count) + BLOCK - 1) / BLOCK;
   shk_tally_t own = {0};
@@ -97,7 +97,7 @@ static void sweep_piece(const void *context, uint64_t step) {
   }
 }
 
-void shk_host_sweep(const shk_sweep_t *sweep) {
+void shk_host_sweep(const shk_word_sweep_t *sweep) {
   for (uint64_t piece = 0; piece < piece_count(sweep->count); piece++) {
     sweep_piece(sweep, piece);
   }

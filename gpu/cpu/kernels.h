@@ -12,7 +12,7 @@ void shk_cpu_copy(shk_pool_t *pool, void *to, const void *from, size_t bytes);
 
 /* In the calling thread alone: how the host fills and checks the memory that it shares with a GPU.
  */
-void shk_host_sweep(const shk_sweep_t *sweep);
+void shk_host_sweep(const shk_word_sweep_t *sweep);
 
 SHK_END_DECLS
 

@@ -32,7 +32,8 @@ SHK_FORMULA uint64_t shk_scramble(uint64_t key, uint64_t index) {
 }
 
 /* The words at `index`, which is even, and after it. */
-SHK_FORMULA void shk_word_pair(shk_words_t words, uint64_t index, uint64_t *low, uint64_t *high) {
+SHK_FORMULA void shk_word_pair(shk_word_rule_t words, uint64_t index, uint64_t *low,
+                               uint64_t *high) {
   uint64_t first = words.key;
   uint64_t second = words.key;
   if (words.kind == SHK_WORDS_ADDRESS) {

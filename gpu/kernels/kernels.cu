@@ -66,7 +66,7 @@ __device__ __forceinline__ void Publish(const shk_tally_t &own, shk_tally_t *tot
   }
 }
 
-__device__ __forceinline__ void CheckTile(const shk_sweep_t &sweep, uint64_t tile,
+__device__ __forceinline__ void CheckTile(const shk_word_sweep_t &sweep, uint64_t tile,
                                           shk_tally_t *own) {
   const auto *data = reinterpret_cast<const Vector<uint64_t> *>(sweep.words);
   const uint64_t vectors = sweep.count / 2;
@@ -92,7 +92,7 @@ __device__ __forceinline__ void CheckTile(const shk_sweep_t &sweep, uint64_t til
   own->checked += 2 * TileLength(tile, vectors);
 }
 
-__device__ __forceinline__ void WriteTile(const shk_sweep_t &sweep, uint64_t tile) {
+__device__ __forceinline__ void WriteTile(const shk_word_sweep_t &sweep, uint64_t tile) {
 #pragma unroll
   for (uint32_t load = 0; load < kLoads; load++) {
     const uint64_t slot = Slot(tile, load);
@@ -179,7 +179,7 @@ __device__ __forceinline__ Synchronizing Accelerate(shk_nbody_t nbody) {
 
 }  // namespace
 
-SHK_KERNEL void shk_sweep(shk_sweep_t sweep) {
+SHK_KERNEL void shk_sweep(shk_word_sweep_t sweep) {
   const uint64_t tiles = TileCount(sweep.count / 2);
   shk_tally_t own = {};
   for (uint64_t step = blockIdx.x; step < tiles; step += gridDim.x) {

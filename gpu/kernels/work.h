@@ -42,18 +42,18 @@ typedef struct {
   shk_words_kind_t kind;
   uint64_t key;
   uint64_t invert; /* bits to flip in every word */
-} shk_words_t;
+} shk_word_rule_t;
 
 /* Compares each word with `expect` and then replaces it with `write`; either may be NONE. */
 typedef struct {
   uint64_t *words;
   uint64_t count;
   uint64_t first_index; /* of words[0]; even */
-  shk_words_t expect;
-  shk_words_t write;
+  shk_word_rule_t expect;
+  shk_word_rule_t write;
   bool descending;
   shk_tally_t *tally;
-} shk_sweep_t;
+} shk_word_sweep_t;
 
 /* a = b + scalar * c */
 typedef struct {
@@ -121,7 +121,7 @@ typedef enum {
 enum { SHK_KERNEL_COUNT = SHK_KERNEL_NBODY_FP64 + 1 };
 
 typedef union {
-  shk_sweep_t sweep;
+  shk_word_sweep_t sweep;
   shk_triad_t triad;
   shk_operand_t operand;
   shk_verify_t verify;

@@ -7,8 +7,8 @@ shk_library(
     srcs = [
         "child.c",
         "child.h",
-        "crew.c",
-        "crew.h",
+        "gang.c",
+        "gang.h",
         "inspect.c",
         "list.c",
         "protocol.c",

@@ -82,7 +82,7 @@ TEST_F(Cuda, DrillsStrikeOneGpu) {
   }
   request_.drill = SHK_DEVICE_DRILL_SLOW;
   ASSERT_EQ(Run(kP2p), SHK_OK);
-  EXPECT_NEAR(Link(1, 0).value / Link(0, 1).value, 3, 0.01);
+  EXPECT_NEAR(Link(1, 0).value / Link(0, 1).value, 4, 0.01);
 }
 
 TEST_F(Cuda, SlowGpusShowInTheFigures) {

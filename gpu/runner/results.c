@@ -16,3 +16,17 @@ void shk_device_results_free(shk_device_results_t *results) {
   free(results->results);
   *results = (shk_device_results_t){0};
 }
+
+void shk_device_results_codec(shk_wire_t *wire, void *message) {
+  shk_device_results_t *results = message;
+  uint32_t count = (uint32_t)results->count;
+  shk_wire_bounded(wire, &count, SHK_MAX_DEVICES * SHK_DEVICE_CHECK_COUNT);
+  if (wire->input != NULL) {
+    results->results = calloc((size_t)count + 1, sizeof(*results->results));
+    results->count = results->results != NULL ? count : 0;
+    wire->failed = wire->failed || results->results == NULL;
+  }
+  for (size_t i = 0; i < results->count; i++) {
+    shk_device_result_codec(wire, &results->results[i]);
+  }
+}

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "core/base/text.h"
-#include "gpu/runner/crew.h"
+#include "gpu/runner/gang.h"
 
 static const uint32_t p2p_bit = 1U << SHK_DEVICE_P2P;
 
@@ -44,16 +44,16 @@ static shk_status_t lay_out(const shk_device_request_t *request, shk_device_resu
   return SHK_OK;
 }
 
-static bool run_each(shk_crew_t *crew, shk_order_t order) {
+static bool run_each(shk_gang_t *gang, shk_order_t order) {
   const uint32_t devices = order.request.devices;
   for (uint32_t device = 0; device < SHK_MAX_DEVICES && order.request.checks != 0; device++) {
     if (shk_has_bit(devices, device)) {
       order.request.devices = 1U << device;
       order.senders = order.request.devices;
-      shk_crew_add(crew, &order);
+      shk_gang_add(gang, &order);
     }
   }
-  return shk_crew_finish(crew);
+  return shk_gang_finish(gang);
 }
 
 /* A GPU that gets its own data wrong would make all its links look bad. */
@@ -76,15 +76,15 @@ static void choose_gpus(const shk_device_results_t *results, shk_order_t *order)
 }
 
 /* A GPU that takes the child down is left out of the next one. */
-static bool run_matrix(shk_crew_t *crew, shk_order_t order) {
+static bool run_matrix(shk_gang_t *gang, shk_order_t order) {
   order.request.checks = p2p_bit;
   for (uint32_t attempt = 0; attempt < order.list.count; attempt++) {
-    choose_gpus(crew->results, &order);
+    choose_gpus(gang->results, &order);
     if (order.senders == 0) {
       break;
     }
-    shk_crew_add(crew, &order);
-    if (!shk_crew_finish(crew)) {
+    shk_gang_add(gang, &order);
+    if (!shk_gang_finish(gang)) {
       return false;
     }
   }
@@ -111,8 +111,8 @@ shk_status_t shk_runner_run(const shk_runner_t *runner, const shk_device_list_t 
                           list->devices[0].kind == SHK_DEVICE_CUDA &&
                           __builtin_popcount(order.request.devices) > 1;
   order.request.checks &= has_matrix ? ~p2p_bit : UINT32_MAX;
-  shk_crew_t crew = {.runner = runner, .results = out};
-  const bool finished = run_each(&crew, order) && (!has_matrix || run_matrix(&crew, order));
+  shk_gang_t gang = {.runner = runner, .results = out};
+  const bool finished = run_each(&gang, order) && (!has_matrix || run_matrix(&gang, order));
   explain_gaps(out, finished ? "the device failed an earlier check" : "the run was stopped");
   return finished ? SHK_OK : SHK_FAIL(error, SHK_ERR_CANCELLED, "the device checks were stopped");
 }

@@ -20,6 +20,8 @@ typedef struct {
    * last call. False stops the run. May be NULL. */
   bool (*keep_going)(void *context, bool advanced);
   void *context;
+  /* For a run of burn alone. True ends it early, with its results. May be NULL. */
+  bool (*has_enough)(void *context);
 } shk_runner_t;
 
 /* One result for each device and each check that was asked for, in that order. */
@@ -49,6 +51,9 @@ shk_status_t shk_runner_run(const shk_runner_t *runner, const shk_device_list_t 
 shk_device_result_t *shk_device_results_find(const shk_device_results_t *results, uint32_t device,
                                              shk_device_check_t check);
 void shk_device_results_free(shk_device_results_t *results);
+
+/* Read into empty results, and free them even if the reading fails. */
+void shk_device_results_codec(shk_wire_t *wire, void *message);
 
 SHK_END_DECLS
 

@@ -1,4 +1,5 @@
 /* The child's side: it carries out one order, and exits. */
+#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -63,6 +64,12 @@ static void end_turn(void *context) {
   tell(SHK_NOTE_END_TURN, NULL);
 }
 
+/* The runner says so by closing its half of the socket. */
+static bool has_enough(void *context) {
+  (void)context;
+  return poll(&(struct pollfd){.fd = SHK_WORKER_SOCKET, .events = POLLRDHUP}, 1, 0) > 0;
+}
+
 static void send_result(worker_t *worker, shk_device_check_t check) {
   worker->result.check = check;
   tell(SHK_NOTE_RESULT, &worker->result);
@@ -103,7 +110,7 @@ static void run_checks(worker_t *worker, shk_station_t *station) {
 static void carry_out(const shk_order_t *order) {
   worker_t worker = {.order = order,
                      .check = (shk_device_check_t)__builtin_ctz(order->request.checks)};
-  worker.supervisor = (shk_supervisor_t){report_progress, take_turn, end_turn, &worker};
+  worker.supervisor = (shk_supervisor_t){report_progress, take_turn, end_turn, &worker, has_enough};
   for (uint32_t device = 0; device < order->list.count; device++) {
     if (shk_has_bit(order->request.devices, device)) {
       open_station(&worker, device);

@@ -9,11 +9,14 @@ shk_library(
         "evidence.h",
         "inventory.c",
         "judge.c",
-        "judge.h",
         "stock.c",
-        "stock.h",
         "watch.c",
         "watch.h",
+    ],
+    hdrs = [
+        "inventory.h",
+        "judge.h",
+        "stock.h",
     ],
     visibility = ["//:cli_and_above"],
     deps = [

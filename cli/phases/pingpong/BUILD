@@ -3,6 +3,7 @@ load("//ci:rules.bzl", "shk_library")
 shk_library(
     name = "pingpong",
     srcs = [
+        "load.c",
         "pingpong.c",
         "prober.c",
         "prober.h",

@@ -13,6 +13,11 @@ extern const shk_phase_t shk_pingpong_phase;
 void shk_pingpong_follow_up(shk_run_t *run, shk_check_t *check, uint32_t rail, const bool *invited,
                             bool judges_speed);
 
+/* Keeps traffic on every rail until `end_ns`, among the hosts that nothing is held against. For
+ * when they are busy with other work: it finds wrong data and failures, and never judges a speed.
+ */
+void shk_pingpong_under_load(shk_run_t *run, shk_check_t *check, int64_t end_ns);
+
 SHK_END_DECLS
 
 #endif

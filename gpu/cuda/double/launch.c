@@ -44,7 +44,7 @@ static void *reach_input(const void *pointer, size_t bytes, shk_double_work_t *w
 }
 
 static void bind_sweep(shk_kernel_arguments_t *arguments, shk_double_work_t *work) {
-  shk_sweep_t *sweep = &arguments->sweep;
+  shk_word_sweep_t *sweep = &arguments->sweep;
   uint64_t *words = sweep->words;
   if (sweep->expect.kind != SHK_WORDS_NONE) {
     sweep->words = reach_input(words, sweep->count * sizeof(*words), work);
@@ -105,7 +105,7 @@ static const struct {
   size_t argument_bytes;
   void (*bind)(shk_kernel_arguments_t *arguments, shk_double_work_t *work);
 } kernels[SHK_KERNEL_COUNT] = {
-    [SHK_KERNEL_SWEEP] = {"shk_sweep", sizeof(shk_sweep_t), bind_sweep},
+    [SHK_KERNEL_SWEEP] = {"shk_sweep", sizeof(shk_word_sweep_t), bind_sweep},
     [SHK_KERNEL_TRIAD] = {"shk_triad", sizeof(shk_triad_t), bind_triad},
     [SHK_KERNEL_OPERAND] = {"shk_operand", sizeof(shk_operand_t), bind_operand},
     [SHK_KERNEL_VERIFY] = {"shk_verify", sizeof(shk_verify_t), bind_verify},

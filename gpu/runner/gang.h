@@ -1,6 +1,6 @@
 /* Children that work side by side: their deadlines, their turns and their results. */
-#ifndef GPU_RUNNER_CREW_H
-#define GPU_RUNNER_CREW_H
+#ifndef GPU_RUNNER_GANG_H
+#define GPU_RUNNER_GANG_H
 
 #include "gpu/runner/child.h"
 
@@ -21,13 +21,13 @@ typedef struct {
   shk_hand_t hands[SHK_MAX_DEVICES];
   shk_hand_t *has_turn;
   uint64_t tickets;
-} shk_crew_t;
+} shk_gang_t;
 
 /* A child that cannot be started is a result too. */
-void shk_crew_add(shk_crew_t *crew, shk_order_t *order);
+void shk_gang_add(shk_gang_t *gang, shk_order_t *order);
 
 /* Returns once no child is left. False if the caller stopped it. */
-bool shk_crew_finish(shk_crew_t *crew);
+bool shk_gang_finish(shk_gang_t *gang);
 
 SHK_END_DECLS
 

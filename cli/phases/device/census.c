@@ -1,0 +1,84 @@
+/* Nodes that offer fewer GPUs than they have, or than their peers do. */
+#include <stdlib.h>
+
+#include "cli/phases/device/fleet.h"
+
+/* The inventory says more of the same cause. */
+static bool is_known(const shk_fleet_t *fleet, const shk_site_t *site) {
+  const shk_result_t *result = &fleet->run->result;
+  return fleet->run->stock != NULL && result->hosts[site->host].blame == SHK_HOST_FAULTY;
+}
+
+static uint32_t usable_gpus(const shk_site_t *site) {
+  return shk_site_has_gpus(site) ? site->offer.list.count : 0;
+}
+
+/* What most of the nodes have that should have any; 0 if that is none, or they disagree. */
+static uint32_t usual_gpus(const shk_fleet_t *fleet) {
+  uint64_t *counts = calloc((size_t)fleet->site_count + 1, sizeof *counts);
+  if (counts == NULL) {
+    return 0;
+  }
+  for (uint32_t i = 0; i < fleet->site_count; i++) {
+    const shk_site_t *site = &fleet->sites[i];
+    const bool is_for_cpus = site->offer.list.count > 0 && !shk_site_has_gpus(site);
+    counts[i] = site->answered && !is_for_cpus ? usable_gpus(site) + 1 : 0;
+  }
+  const uint64_t usual = shk_majority(counts, fleet->site_count);
+  free(counts);
+  return usual == 0 ? 0 : (uint32_t)usual - 1;
+}
+
+static void blame(shk_fleet_t *fleet, const shk_site_t *site, uint32_t due) {
+  shk_charge_t charge = {.fault = SHK_FAULT_MISMATCH,
+                         .check = SHK_DEVICE_MEMTEST,
+                         .unit = "GPUs",
+                         .measured = usable_gpus(site),
+                         .expected = due,
+                         .witness = site->host};
+  shk_format(charge.message, sizeof charge.message, "has %u usable GPU%s, and should have %u%s%s",
+             usable_gpus(site), shk_plural(usable_gpus(site)), due,
+             site->offer.trouble.text[0] != '\0' ? ": " : "", site->offer.trouble.text);
+  shk_findings_add(fleet, site, 0, -1, &charge);
+}
+
+static void judge(shk_fleet_t *fleet, const shk_site_t *site, uint32_t usual) {
+  const shk_device_offer_t *offer = &site->offer;
+  const char *name = shk_site_name(fleet, site);
+  const uint32_t usable = usable_gpus(site);
+  const uint32_t expected = fleet->run->settings->expect.gpus;
+  const bool has_none = offer->list.count == 0;
+  const bool offers_all = usable > 0 && !offer->is_masked;
+  /* Half as many or fewer is another kind of node; in `check`, the inventory knows which are. */
+  const bool is_short = offers_all && fleet->run->stock == NULL && usable > usual / 2;
+  if (offers_all && usable < expected) {
+    blame(fleet, site, expected);
+  } else if (usable < usual && (has_none || is_short)) {
+    blame(fleet, site, usual);
+  } else if (offer->gpus_on_bus > usable && (has_none || offers_all)) {
+    shk_check_give_up(fleet->check,
+                      "%s: %u of the %u GPUs on its PCI bus cannot be used (--device cpu tests "
+                      "without them): %s",
+                      name, offer->gpus_on_bus - usable, offer->gpus_on_bus,
+                      has_none ? offer->trouble.text : "the CUDA driver does not list them");
+  } else if (has_none) {
+    shk_check_give_up(fleet->check, "%s: %s", name, offer->trouble.text);
+  }
+}
+
+void shk_census_judge_sites(shk_fleet_t *fleet) {
+  const uint32_t usual = usual_gpus(fleet);
+  uint64_t undriven = 0;
+  for (uint32_t i = 0; i < fleet->site_count; i++) {
+    const shk_site_t *site = &fleet->sites[i];
+    undriven += site->is_twin ? 0 : site->offer.other_accelerators;
+    if (site->answered && !site->is_twin && !is_known(fleet, site)) {
+      judge(fleet, site, usual);
+    }
+  }
+  if (undriven > 0) {
+    shk_result_note(
+        &fleet->run->result,
+        "accelerators that are not GPUs were not stressed: there is no back end for them");
+  }
+}

@@ -1,0 +1,153 @@
+/* The links between each node's GPUs. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "cli/phases/device/fleet.h"
+
+enum { RERUNS = 2 };
+
+/* A hop keeps its best rate, so only what is bad every time stays so. Nothing clears wrong data. */
+void shk_links_take(shk_fleet_t *fleet, shk_site_t *site, const shk_device_result_t *result) {
+  shk_matrix_t *matrix = &site->matrix;
+  const uint32_t size = site->offer.list.count;
+  if (result->check != SHK_DEVICE_P2P) {
+    return;
+  }
+  if (matrix->hops == NULL) {
+    *matrix = (shk_matrix_t){.size = size,
+                             .is_partial = site->offer.is_masked && site->offer.gpus_on_bus != size,
+                             .hops = calloc((size_t)size * size, sizeof *matrix->hops)};
+  }
+  if (matrix->hops == NULL) {
+    shk_check_give_up(fleet->check, "out of memory");
+    return;
+  }
+  for (uint32_t i = 0; i < result->figure_count; i++) {
+    const shk_device_figure_t *figure = &result->figures[i];
+    if (figure->peer >= 0 && (uint32_t)figure->peer < size) {
+      shk_matrix_hop_t *hop = shk_matrix_hop(matrix, result->device, (uint32_t)figure->peer);
+      hop->tested = true;
+      hop->garbled = hop->garbled || figure->wrong_rounds > 0;
+      hop->rate = fmaxf(hop->rate, (float)figure->value);
+    }
+  }
+}
+
+/* Equal for nodes with the same GPUs in the same places; 0 without a matrix. */
+static uint64_t design_of(const shk_site_t *site) {
+  uint64_t design = 0;
+  for (uint32_t i = 0; i < site->matrix.size && site->matrix.hops != NULL; i++) {
+    const shk_device_info_t *info = &site->offer.list.devices[i];
+    design = shk_digest_text(shk_digest_text(design, info->name), info->bus_id);
+  }
+  return design;
+}
+
+static bool set_expectations(const shk_fleet_t *fleet) {
+  uint64_t *designs = calloc((size_t)fleet->site_count + 1, sizeof *designs);
+  shk_matrix_t *alike = calloc((size_t)fleet->site_count + 1, sizeof *alike);
+  bool done = designs != NULL && alike != NULL;
+  for (uint32_t i = 0; i < fleet->site_count && done; i++) {
+    designs[i] = design_of(&fleet->sites[i]);
+  }
+  for (uint32_t i = 0; i < fleet->site_count && done; i++) {
+    const uint64_t design = designs[i];
+    size_t count = 0;
+    for (uint32_t k = i; k < fleet->site_count && design != 0; k++) {
+      if (designs[k] == design) {
+        alike[count++] = fleet->sites[k].matrix;
+        designs[k] = 0;
+      }
+    }
+    done = shk_matrix_expect(alike, count) == SHK_OK;
+  }
+  free(designs);
+  free(alike);
+  return done;
+}
+
+static void describe(const shk_conclusion_t *conclusion, shk_pair_t pair, shk_charge_t *charge) {
+  char *text = charge->message;
+  const size_t size = sizeof charge->message;
+  const char *fault = charge->fault == SHK_FAULT_CORRUPT ? "wrong data on" : "slow on";
+  shk_format(text, size, "%s ", charge->fault == SHK_FAULT_UNREACHABLE ? "no path on" : fault);
+  if (conclusion->culprit == SHK_CULPRIT_LINK) {
+    shk_format_append(text, size, "the link");
+  } else if (conclusion->culprit == SHK_CULPRIT_NODE) {
+    shk_format_append(text, size, "its links to other GPUs, such as");
+  } else {
+    shk_format_append(text, size, "the links of %u GPUs, such as", conclusion->node_count);
+  }
+  shk_format_append(text, size, " from GPU %u to GPU %u", pair.node[0], pair.node[1]);
+  if (charge->unit != NULL) {
+    shk_format_append(text, size, ": %.4g GB/s, its peers %.4g", charge->measured,
+                      charge->expected);
+  }
+  if (charge->fault != SHK_FAULT_CORRUPT) {
+    shk_format_append(text, size, "; confirmed by reruns");
+  }
+}
+
+static void report(shk_fleet_t *fleet, const shk_site_t *site, const shk_conclusion_t *conclusion) {
+  static const shk_fault_t faults[] = {[SHK_SYMPTOM_BANDWIDTH] = SHK_FAULT_SLOW,
+                                       [SHK_SYMPTOM_LATENCY] = SHK_FAULT_SLOW,
+                                       [SHK_SYMPTOM_UNREACHABLE] = SHK_FAULT_UNREACHABLE,
+                                       [SHK_SYMPTOM_CORRUPT] = SHK_FAULT_CORRUPT};
+  const shk_pair_t pair = shk_matrix_worst_hop(&site->matrix, conclusion);
+  const shk_matrix_hop_t *hop = shk_matrix_hop(&site->matrix, pair.node[0], pair.node[1]);
+  shk_charge_t charge = {.outcome = SHK_DEVICE_MEASURED,
+                         .fault = faults[conclusion->symptom],
+                         .check = SHK_DEVICE_P2P,
+                         .unit = faults[conclusion->symptom] == SHK_FAULT_SLOW ? "GB/s" : NULL,
+                         .measured = hop->rate,
+                         .expected = hop->expected,
+                         .witness = site->host};
+  describe(conclusion, pair, &charge);
+  uint32_t devices = 0;
+  for (uint32_t i = 0; i < conclusion->node_count; i++) {
+    devices |= 1U << conclusion->nodes[i];
+  }
+  int32_t named = conclusion->culprit == SHK_CULPRIT_LINK ? (int32_t)pair.node[0] : -1;
+  named = conclusion->culprit == SHK_CULPRIT_NODE ? (int32_t)conclusion->nodes[0] : named;
+  shk_findings_add(fleet, site, devices, named, &charge);
+}
+
+/* Makes p2p due again on each node that looks bad, or else reports it. Returns whether any does. */
+static bool diagnose(shk_fleet_t *fleet, bool reports, bool was_rerun) {
+  bool any = false;
+  bool failed = !set_expectations(fleet);
+  for (uint32_t i = 0; i < fleet->site_count && !failed; i++) {
+    shk_site_t *site = &fleet->sites[i];
+    const bool is_confirmed = was_rerun && site->due != 0;
+    shk_diagnosis_t diagnosis = {0};
+    site->due = 0;
+    site->matrix.present = shk_site_fit_devices(site);
+    failed = site->matrix.hops != NULL && shk_matrix_diagnose(&site->matrix, &diagnosis) != SHK_OK;
+    for (size_t k = 0; k < diagnosis.count; k++) {
+      const shk_conclusion_t *conclusion = &diagnosis.conclusions[k];
+      const bool stands = conclusion->symptom == SHK_SYMPTOM_CORRUPT ||
+                          (is_confirmed && conclusion->proof != SHK_PROOF_NONE);
+      any = true;
+      site->due = 1U << SHK_DEVICE_P2P;
+      if (reports && stands) {
+        report(fleet, site, conclusion);
+      }
+    }
+    shk_diagnosis_free(&diagnosis);
+  }
+  if (failed) {
+    shk_check_give_up(fleet->check, "out of memory");
+  }
+  return any && !failed;
+}
+
+void shk_links_judge(shk_fleet_t *fleet) {
+  if (!diagnose(fleet, false, false)) {
+    return;
+  }
+  bool was_rerun = true;
+  for (int i = 0; i < RERUNS && was_rerun; i++) {
+    was_rerun = shk_fleet_work(fleet, SHK_STEP_DEVICE_RUN);
+  }
+  (void)diagnose(fleet, true, was_rerun);
+}

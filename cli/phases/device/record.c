@@ -1,0 +1,153 @@
+/* The figures, as rows of result.json and of bandwidth.csv. */
+#include <string.h>
+
+#include "cli/console.h"
+#include "cli/phases/device/fleet.h"
+#include "gpu/nvml/throttle.h"
+
+static json_t *index_if_any(int32_t index) {
+  return index >= 0 ? json_integer(index) : NULL;
+}
+
+static json_t *throttle_text(uint32_t reasons) {
+  char text[256];
+  shk_throttle_describe(reasons, text, sizeof text);
+  return json_string(text);
+}
+
+json_t *shk_record_health(const shk_device_health_t *health) {
+  if (health->readings == 0 && health->xid == 0 && health->ecc_uncorrected == 0) {
+    return NULL;
+  }
+  /* clang-format off */
+  return json_pack("{s:o*, s:I, s:I, s:o}",
+      "xid", health->xid != 0 ? json_integer(health->xid) : NULL,
+      "ecc_corrected", (json_int_t)health->ecc_corrected,
+      "ecc_uncorrected", (json_int_t)health->ecc_uncorrected,
+      "throttle_reasons", throttle_text(health->throttle_reasons));
+  /* clang-format on */
+}
+
+static json_t *samples_of(const shk_device_result_t *result) {
+  if (result->check != SHK_DEVICE_BURN || result->health.sample_count == 0) {
+    return NULL;
+  }
+  json_t *samples = json_array();
+  for (uint32_t i = 0; i < result->health.sample_count; i++) {
+    const shk_health_sample_t *sample = &result->health.samples[i];
+    /* clang-format off */
+    (void)json_array_append_new(samples, json_pack("{s:f, s:f, s:I, s:I, s:I, s:o}",
+        "seconds", sample->seconds,
+        "value", sample->rate,
+        "clock_MHz", (json_int_t)sample->clock_mhz,
+        "power_W", (json_int_t)sample->power_w,
+        "temperature_C", (json_int_t)sample->temperature_c,
+        "throttle_reasons", throttle_text(sample->throttle_reasons)));
+    /* clang-format on */
+  }
+  return samples;
+}
+
+static json_t *row_of(const shk_fleet_t *fleet, const shk_site_t *site,
+                      const shk_device_result_t *result, const shk_device_figure_t *figure) {
+  const bool is_burn = result->check == SHK_DEVICE_BURN;
+  /* clang-format off */
+  return json_pack("{s:o, s:I, s:s, s:s, s:o, s:f, s:o, s:o, s:o*, s:o*, s:I, s:I, s:I, s:o*, s:o*,"
+                   " s:o*, s:o*, s:o*}",
+      "host", shk_json_text(shk_site_name(fleet, site)),
+      "device", (json_int_t)result->device,
+      "backend", shk_device_kind_name(site->offer.list.devices[0].kind),
+      "check", shk_device_check_name(result->check),
+      "metric", shk_json_text(figure->metric),
+      "value", figure->value,
+      "unit", shk_json_text(figure->unit),
+      "size", shk_json_text(figure->size),
+      "numa_node", index_if_any(figure->numa_node),
+      "peer", index_if_any(figure->peer),
+      "rounds", (json_int_t)figure->rounds,
+      "checked", (json_int_t)figure->checked,
+      "wrong", (json_int_t)figure->wrong,
+      "contention", shk_site_has_gpus(site) ? NULL : json_real(figure->contention),
+      "under_load", fleet->pass == SHK_PASS_LOAD ? json_true() : NULL,
+      "early", is_burn ? json_real(figure->early) : NULL,
+      "late", is_burn ? json_real(figure->late) : NULL,
+      "samples", figure == result->figures ? samples_of(result) : NULL);
+  /* clang-format on */
+}
+
+static void report_failure(shk_run_t *run, const shk_error_t *error) {
+  shk_console_error("%s", error->text);
+  run->save_failed = true;
+}
+
+static FILE *bandwidth_stream(shk_fleet_t *fleet) {
+  shk_run_t *run = fleet->run;
+  shk_error_t error;
+  if (fleet->bandwidths.stream == NULL && run->result.folder != NULL && !run->save_failed) {
+    if (shk_outfile_open(run->result.folder, "bandwidth.csv", &fleet->bandwidths, &error) !=
+        SHK_OK) {
+      report_failure(run, &error);
+      return NULL;
+    }
+    (void)fputs("host,device,backend,check,metric,numa_node,peer,bytes,bandwidth_GBps\n",
+                fleet->bandwidths.stream);
+  }
+  return fleet->bandwidths.stream;
+}
+
+static void write_index(FILE *stream, int32_t index) {
+  if (index >= 0) {
+    (void)fprintf(stream, "%d", (int)index);
+  }
+  (void)fputc(',', stream);
+}
+
+/* Host names and metrics hold no character that would need quoting. */
+static void write_bandwidth(shk_fleet_t *fleet, const shk_site_t *site,
+                            const shk_device_result_t *result, const shk_device_figure_t *figure) {
+  FILE *stream = bandwidth_stream(fleet);
+  if (stream == NULL) {
+    return;
+  }
+  (void)fprintf(stream, "%s,%u,%s,%s,%s,", shk_site_name(fleet, site), result->device,
+                shk_device_kind_name(site->offer.list.devices[0].kind),
+                shk_device_check_name(result->check), figure->metric);
+  write_index(stream, figure->numa_node);
+  write_index(stream, figure->peer);
+  (void)fprintf(stream, "%.*s,%.6g\n", (int)strspn(figure->size, "0123456789"), figure->size,
+                figure->value);
+}
+
+static uint32_t peak_temperature(const shk_device_health_t *health) {
+  uint32_t peak = 0;
+  for (uint32_t i = 0; i < health->sample_count; i++) {
+    peak = SHK_MAX(peak, health->samples[i].temperature_c);
+  }
+  return peak;
+}
+
+void shk_record_result(shk_fleet_t *fleet, shk_site_t *site, const shk_device_result_t *result) {
+  for (uint32_t i = 0; i < result->figure_count; i++) {
+    const shk_device_figure_t *figure = &result->figures[i];
+    if (figure->is_missing) {
+      continue;
+    }
+    shk_result_add_row(&fleet->run->result, "devices", row_of(fleet, site, result, figure));
+    if (result->check == SHK_DEVICE_BANDWIDTH || result->check == SHK_DEVICE_P2P) {
+      write_bandwidth(fleet, site, result, figure);
+    }
+  }
+  if (result->check == SHK_DEVICE_BURN &&
+      peak_temperature(&result->health) > peak_temperature(&fleet->hottest)) {
+    fleet->hottest = result->health;
+    fleet->hottest_label = (shk_speed_label_t){.site = site, .device = result->device};
+  }
+}
+
+void shk_record_finish(shk_fleet_t *fleet) {
+  shk_error_t error;
+  if (fleet->bandwidths.stream != NULL &&
+      shk_outfile_commit(&fleet->bandwidths, &error) != SHK_OK) {
+    report_failure(fleet->run, &error);
+  }
+}

@@ -1,0 +1,51 @@
+/* Which devices are slower than their like, or slow down as they work.
+ *
+ * The first readings only nominate. Each suspect is measured again beside a typical peer, and only
+ * what repeats is concluded. A reading that others contended for proves nothing. */
+#ifndef CORE_DIAGNOSIS_PEERS_H
+#define CORE_DIAGNOSIS_PEERS_H
+
+#include "core/base/status.h"
+
+SHK_BEGIN_DECLS
+
+typedef struct {
+  float value; /* 0 if it was not measured */
+  float early; /* at the start of the work, and at its end */
+  float late;
+  bool contended;
+} shk_speed_reading_t;
+
+typedef enum {
+  SHK_SPEED_FINE,
+  SHK_SPEED_UNSURE, /* it looked bad, and the reruns neither cleared nor confirmed it */
+  SHK_SPEED_SLOW,
+  SHK_SPEED_SAGGING,
+} shk_speed_verdict_t;
+
+/* One kind of work on one device. */
+typedef struct {
+  uint64_t kind;       /* equal for speeds that should be alike */
+  uint64_t device;     /* the speeds of one device are adjacent */
+  float tolerance;     /* slow below this share of its peers; 0 to leave it out of all judging */
+  float sag_tolerance; /* sagging if it ends below this share of its start; 0 for never */
+  shk_speed_reading_t first;
+
+  bool wanted; /* by the rerun in hand */
+  shk_speed_reading_t again;
+
+  shk_speed_verdict_t verdict;
+  double measured; /* these three go with a verdict other than FINE */
+  double expected;
+  size_t witness; /* the speed that it was compared with; its own, for a sag */
+} shk_speed_t;
+
+/* Fills in `again` for the speeds that are wanted. False stops the judging. */
+typedef bool shk_rerun_fn(void *context, shk_speed_t *speeds, size_t count);
+
+/* Fails only for lack of memory. */
+shk_status_t shk_peers_judge(shk_speed_t *speeds, size_t count, shk_rerun_fn *rerun, void *context);
+
+SHK_END_DECLS
+
+#endif
