@@ -42,9 +42,9 @@ static uint32_t ring_round(uint32_t nodes, uint32_t round, shk_pair_t *pairs) {
 }
 
 /* A seeded permutation that needs no table: a Feistel network, repeated until it lands in range. */
-static uint32_t shuffled(uint32_t index, uint32_t count, uint64_t seed) {
+static uint32_t shuffled(uint32_t index, uint32_t range, uint64_t seed) {
   uint32_t half_bits = 1;
-  while ((UINT64_C(1) << (2 * half_bits)) < count) {
+  while ((UINT64_C(1) << (2 * half_bits)) < range) {
     half_bits++;
   }
   const uint32_t mask = (1U << half_bits) - 1;
@@ -57,7 +57,7 @@ static uint32_t shuffled(uint32_t index, uint32_t count, uint64_t seed) {
       right = mixed;
     }
     index = (left << half_bits) | right;
-  } while (index >= count);
+  } while (index >= range);
   return index;
 }
 

@@ -113,7 +113,8 @@ void shk_slow_links_examine(shk_inquiry_t *inquiry, const shk_yardstick_t *yards
   }
   sort_worst_first(&waiting, yardstick->symptom);
   /* A longer survey has more dips, and can spare more time for them. */
-  const size_t batches = RECHECK_BATCHES + (inquiry->survey.count / inquiry->node_count / 8);
+  const size_t batches =
+      RECHECK_BATCHES + (inquiry->survey.count / 8 / ((size_t)inquiry->node_count + 1));
   for (size_t batch = 0; batch < batches && waiting.count > 0; batch++) {
     recheck(inquiry, yardstick, &waiting, &persistent);
   }

@@ -154,10 +154,10 @@ static void add_retest(const shk_result_t *result, const shk_conclusion_t *concl
                        const shk_circumstances_t *circumstances, shk_text_t *out) {
   shk_text_add(out, "%s", circumstances->retest);
   if (circumstances->names_hosts) {
-    uint32_t hosts[MOST_HOSTS_IN_A_RETEST];
+    uint32_t hosts[MOST_HOSTS_IN_A_RETEST] = {0};
+    const uint32_t count = choose_retest_hosts(result, conclusion, hosts);
     shk_text_add(out, " --hosts '");
-    shk_result_list_hosts(result, hosts, choose_retest_hosts(result, conclusion, hosts), false,
-                          out);
+    shk_result_list_hosts(result, hosts, count, false, out);
     shk_text_add(out, "'");
   }
 }

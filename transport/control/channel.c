@@ -126,6 +126,7 @@ shk_status_t shk_channel_receive(shk_channel_t *channel, size_t limit, shk_messa
     }
     const size_t wanted = SHK_MAX(missing, (size_t)USUAL_BYTES);
     SHK_TRY(make_room(queue, wanted));
+    // codechecker_false_positive [unix.BlockInCriticalSection] with MSG_DONTWAIT it cannot block
     const ssize_t received = recv(channel->socket, queue->bytes + queue->end, wanted, MSG_DONTWAIT);
     if (received <= 0) {
       return received == 0 ? SHK_ERR_PEER : status_of_errno();

@@ -17,15 +17,15 @@ enum {
 /* The first three, and the start of a hello up to `version`, must stay the same in every release:
  * they are how two releases find out that they differ. */
 typedef enum {
-  SHK_MESSAGE_HELLO = 1,   /* rank: shk_hello_t */
-  SHK_MESSAGE_WELCOME = 2, /* coordinator: how long a silence means that it is gone */
-  SHK_MESSAGE_REFUSAL = 3, /* coordinator: text */
-  SHK_MESSAGE_HEARTBEAT,   /* rank: a count that rises while its main thread runs; else empty */
-  SHK_MESSAGE_STEP,        /* coordinator: shk_step_t */
-  SHK_MESSAGE_REPLY,       /* rank: shk_reply_t */
-  SHK_MESSAGE_CANCEL,      /* coordinator: give up the step in hand */
-  SHK_MESSAGE_DISMISSAL,   /* coordinator: the run is over; whether every rank is still there */
-  SHK_MESSAGE_TERMINATED,  /* rank: a signal is ending it */
+  SHK_MESSAGE_HELLO = 1,  /* rank: shk_hello_t */
+  SHK_MESSAGE_WELCOME,    /* coordinator: how long a silence means that it is gone */
+  SHK_MESSAGE_REFUSAL,    /* coordinator: text */
+  SHK_MESSAGE_HEARTBEAT,  /* rank: a count that rises while its main thread runs; else empty */
+  SHK_MESSAGE_STEP,       /* coordinator: shk_step_t */
+  SHK_MESSAGE_REPLY,      /* rank: shk_reply_t */
+  SHK_MESSAGE_CANCEL,     /* coordinator: give up the step in hand */
+  SHK_MESSAGE_DISMISSAL,  /* coordinator: the run is over; whether every rank is still there */
+  SHK_MESSAGE_TERMINATED, /* rank: a signal is ending it */
 } shk_message_type_t;
 
 typedef struct {

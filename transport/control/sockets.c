@@ -66,7 +66,9 @@ shk_status_t shk_socket_listen(bool loopback_only, uint16_t *port, int *out, shk
 }
 
 int shk_socket_accept(int listener) {
-  const int accepted = accept4(listener, NULL, NULL, SOCKET_FLAGS);
+  address_t caller = {.v6 = {0}};
+  socklen_t length = sizeof caller;
+  const int accepted = accept4(listener, &caller.any, &length, SOCKET_FLAGS);
   if (accepted >= 0) {
     set_option(accepted, IPPROTO_TCP, TCP_NODELAY, 1);
   }
