@@ -30,6 +30,7 @@ static shk_status_t open_folder(shk_run_t *run, const char *out, shk_error_t *er
   if (run->result.folder == NULL) {
     return SHK_FAIL_NO_MEMORY(error);
   }
+  // codechecker_false_positive [unix.Malloc] the result keeps the folder's name, and frees it
   SHK_TRY(shk_outfile_open(run->result.folder, "pairs.csv", &run->pairs, error));
   shk_pairs_csv_header(run->pairs.stream);
   /* Also leaves nothing buffered for a forked rank to write again. */
