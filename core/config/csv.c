@@ -37,15 +37,19 @@ static void end_cell(const char *cell, char *end) {
 /* Cuts off the next cell. *cursor is NULL after the last. */
 static const char *take_cell(char **cursor, char separator) {
   char *cell = skip_blanks(*cursor, separator);
+  if (*cell != '"') {
+    char *end = strchrnul(cell, separator);
+    *cursor = *end == '\0' ? NULL : end + 1;
+    end_cell(cell, end);
+    return cell;
+  }
   char *from = cell;
   char *to = cell;
-  if (*from == '"') {
-    for (from++; *from != '\0' && (*from != '"' || from[1] == '"'); from++) {
-      from += *from == '"' ? 1 : 0;
-      *to++ = *from;
-    }
+  for (from++; *from != '\0' && (*from != '"' || from[1] == '"'); from++) {
     from += *from == '"' ? 1 : 0;
+    *to++ = *from;
   }
+  from += *from == '"' ? 1 : 0;
   while (*from != '\0' && *from != separator) {
     *to++ = *from++;
   }

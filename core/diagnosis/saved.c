@@ -71,7 +71,7 @@ static void conclude_of_all(shk_study_t *study, shk_conclusion_t charge) {
 
 static void compare_with_floor(shk_study_t *study, double floor) {
   const shk_symptom_t symptom = study->series->symptom;
-  const size_t count = gather_scores(study);
+  const size_t count = floor > 0 ? gather_scores(study) : 0;
   const double typical = shk_median(study->scratch, count);
   if (typical > 0 && typical < floor) {
     conclude_of_all(study,
@@ -105,7 +105,7 @@ static void examine(shk_study_t *study) {
                     (shk_conclusion_t){.proof = repeated ? SHK_PROOF_REPEATED : SHK_PROOF_NONE});
     return;
   }
-  const double typical = shk_median(study->scratch, done);
+  const double typical = shk_median(study->scratch, shk_study_thin_out(study, done));
   if (study->series->meets_expectation) {
     *(symptom == SHK_SYMPTOM_LATENCY ? &diagnosis->typical_latency_ns : &diagnosis->typical_rate) =
         shk_score_figure(symptom, typical);

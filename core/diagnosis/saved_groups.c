@@ -28,8 +28,8 @@ static void profile(search_t *search, const shk_dossiers_t *dossiers, float *bet
   for (uint32_t node = 0; node < study->inquiry->node_count; node++) {
     float *usual = &search->members[node].usual;
     for (shk_way_t way = SHK_WAY_BOTH; way < shk_study_ways(study); way++) {
-      const shk_gathering_t seen =
-          shk_dossiers_gather(study, dossiers, (shk_query_t){.part = node, .way = way});
+      const shk_gathering_t seen = shk_dossiers_gather(
+          study, dossiers, (shk_query_t){.part = node, .way = way, .at_a_glance = true});
       if (way == SHK_WAY_BOTH && seen.count > 0) {
         *usual = shk_median(study->scratch, seen.count);
         better[measured++] = shk_quantile(study->scratch, seen.count, BETTER_PARTNERS);

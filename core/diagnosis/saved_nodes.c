@@ -16,8 +16,8 @@ typedef struct {
 static void profile_node(shk_study_t *study, const shk_dossiers_t *dossiers, uint32_t node,
                          profile_t *profile) {
   for (shk_way_t way = SHK_WAY_BOTH; way < shk_study_ways(study); way++) {
-    const shk_gathering_t seen =
-        shk_dossiers_gather(study, dossiers, (shk_query_t){.part = node, .way = way});
+    const shk_gathering_t seen = shk_dossiers_gather(
+        study, dossiers, (shk_query_t){.part = node, .way = way, .at_a_glance = true});
     if (seen.partners < 2) {
       continue;
     }

@@ -2,10 +2,18 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
+#include "core/base/random.h"
 #include "core/diagnosis/statistics.h"
 
-enum { MOST_NOTES = 10, MANY_DIPS = 10, STRAY_DIPS = 2, ENOUGH_PEERS = 50000 };
+enum {
+  MOST_NOTES = 10,
+  MANY_DIPS = 10,
+  STRAY_DIPS = 2,
+  ENOUGH_VALUES = 50000,
+  ENOUGH_AT_A_GLANCE = 512
+};
 
 /* How many false findings luck may be expected to give, in data that has lone dips at all. */
 #define LUCK 0.005
@@ -48,6 +56,19 @@ void shk_dossiers_free(shk_dossiers_t *dossiers) {
   free(dossiers->samples);
 }
 
+/* One of each `stride` items; not always the first, since rows come in cycles. */
+static size_t pick(size_t index, size_t stride) {
+  return stride == 1 ? index : (index * stride) + (shk_mix(index) % stride);
+}
+
+size_t shk_study_thin_out(shk_study_t *study, size_t count) {
+  const size_t stride = (count / ENOUGH_VALUES) + 1;
+  for (size_t i = 0; i < count / stride; i++) {
+    study->scratch[i] = study->scratch[pick(i, stride)];
+  }
+  return count / stride;
+}
+
 static uint32_t count_once(const shk_study_t *study, shk_study_node_t *node) {
   const bool fresh = node->met_in != study->gatherings;
   node->met_in = study->gatherings;
@@ -58,9 +79,11 @@ shk_gathering_t shk_dossiers_gather(shk_study_t *study, const shk_dossiers_t *do
                                     shk_query_t query) {
   shk_gathering_t gathering = {0};
   study->gatherings++;
-  for (size_t at = query.part == 0 ? 0 : dossiers->ends[query.part - 1];
-       at < dossiers->ends[query.part]; at++) {
-    const uint32_t index = dossiers->samples[at];
+  const size_t first = query.part == 0 ? 0 : dossiers->ends[query.part - 1];
+  const size_t count = dossiers->ends[query.part] - first;
+  const size_t stride = query.at_a_glance ? (count / ENOUGH_AT_A_GLANCE) + 1 : 1;
+  for (size_t i = 0; i < count / stride; i++) {
+    const uint32_t index = dossiers->samples[first + pick(i, stride)];
     const shk_sample_t *sample = &study->series->samples[index];
     const bool out = study->nodes[sample->from].part == query.part;
     shk_study_node_t *partner = &study->nodes[out ? sample->to : sample->from];
@@ -84,44 +107,35 @@ static int ascending(const void *left, const void *right) {
   return (a > b) - (a < b);
 }
 
-static void keep_dips(shk_study_t *study, shk_peers_t *peers) {
-  const double line = peers->quartiles[1] * sqrt(study->tolerance);
+/* Gathers the peers' shares that are below the line. */
+static size_t gather_peers(shk_study_t *study, double line) {
   size_t count = 0;
-  for (size_t i = 0; i < peers->count; i++) {
-    count += study->scratch[i] < line ? 1 : 0;
-  }
-  peers->dips = shk_inquiry_allocate(study->inquiry, count, sizeof *peers->dips);
-  if (peers->dips == NULL) {
-    return;
-  }
-  for (size_t i = 0; i < peers->count && peers->dip_count < count; i++) {
-    if (study->scratch[i] < line) {
-      peers->dips[peers->dip_count++] = study->scratch[i];
+  for (size_t i = 0; i < study->series->count; i++) {
+    const shk_sample_t *sample = &study->series->samples[i];
+    if (study->shares[i] < line && study->shares[i] > 0 && !study->nodes[sample->from].suspect &&
+        !study->nodes[sample->to].suspect) {
+      study->scratch[count++] = study->shares[i];
     }
   }
-  qsort(peers->dips, count, sizeof *peers->dips, ascending);
+  return count;
 }
 
 shk_peers_t shk_peers_make(shk_study_t *study) {
-  shk_peers_t peers = {0};
-  for (size_t i = 0; i < study->series->count; i++) {
-    const shk_sample_t *sample = &study->series->samples[i];
-    if (study->shares[i] > 0 && !study->nodes[sample->from].suspect &&
-        !study->nodes[sample->to].suspect) {
-      study->scratch[peers.count++] = study->shares[i];
-    }
-  }
+  shk_peers_t peers = {.count = gather_peers(study, INFINITY)};
+  const size_t kept = shk_study_thin_out(study, peers.count);
   for (int quarter = 0; quarter < 3; quarter++) {
-    peers.quartiles[quarter] = shk_quantile(study->scratch, peers.count, (quarter + 1) / 4.0);
+    peers.quartiles[quarter] = shk_quantile(study->scratch, kept, (quarter + 1) / 4.0);
   }
-  peers.best = shk_quantile(study->scratch, peers.count, SHK_AT_BEST);
-  keep_dips(study, &peers);
-  const size_t stride = (peers.count / ENOUGH_PEERS) + 1;
-  for (size_t i = 0; i < peers.count / stride; i++) {
-    study->scratch[i] = study->scratch[i * stride];
-  }
-  peers.scatter = fmax(shk_log_scatter(study->scratch, peers.count / stride), LEAST_SCATTER) *
+  peers.best = shk_quantile(study->scratch, kept, SHK_AT_BEST);
+  peers.scatter = fmax(shk_log_scatter(study->scratch, kept), LEAST_SCATTER) *
                   (1 + (8.0 / (double)SHK_MAX(peers.count, 1U)));
+  const size_t dip_count = gather_peers(study, peers.quartiles[1] * sqrt(study->tolerance));
+  peers.dips = shk_inquiry_allocate(study->inquiry, dip_count, sizeof *peers.dips);
+  if (peers.dips != NULL) {
+    peers.dip_count = dip_count;
+    memcpy(peers.dips, study->scratch, dip_count * sizeof *peers.dips);
+    qsort(peers.dips, dip_count, sizeof *peers.dips, ascending);
+  }
   return peers;
 }
 

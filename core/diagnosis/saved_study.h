@@ -49,7 +49,8 @@ typedef struct {
   uint32_t part;
   shk_way_t way;
   bool without_suspects;
-  bool as_scores; /* and not as shares */
+  bool at_a_glance; /* a few hundred, spread over all, are enough to nominate by */
+  bool as_scores;   /* and not as shares */
 } shk_query_t;
 
 typedef struct {
@@ -74,6 +75,9 @@ bool shk_dossiers_make(shk_study_t *study, uint32_t part_count, shk_dossiers_t *
 void shk_dossiers_free(shk_dossiers_t *dossiers);
 shk_gathering_t shk_dossiers_gather(shk_study_t *study, const shk_dossiers_t *dossiers,
                                     shk_query_t query);
+
+/* Leaves in the scratch as many of its values as a quantile needs, and returns that count. */
+size_t shk_study_thin_out(shk_study_t *study, size_t count);
 
 /* A latency has no direction, and so only the first way. */
 shk_way_t shk_study_ways(const shk_study_t *study);

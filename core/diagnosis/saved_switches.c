@@ -88,7 +88,7 @@ static bool find_references(shk_study_t *study, const tree_t *tree, double *refe
       continue;
     }
     const size_t count = gather_at(study, tree, distance, &many);
-    const double own = shk_quantile(study->scratch, count, SHK_AT_BEST);
+    const double own = shk_quantile(study->scratch, shk_study_thin_out(study, count), SHK_AT_BEST);
     const bool steep = count > 0 && own < nearer * study->step;
     const bool borrowed = distance == UNPLACED ? nearer > 0 : steep && (!many || own <= 0);
     narrow = narrow || (steep && !borrowed);
@@ -139,8 +139,8 @@ static bool looks_slow(shk_study_t *study, const shk_dossiers_t *dossiers, uint3
                        uint32_t *crossed) {
   bool slow = false;
   for (shk_way_t way = SHK_WAY_BOTH; way < shk_study_ways(study); way++) {
-    const shk_gathering_t seen =
-        shk_dossiers_gather(study, dossiers, (shk_query_t){.part = part, .way = way});
+    const shk_gathering_t seen = shk_dossiers_gather(
+        study, dossiers, (shk_query_t){.part = part, .way = way, .at_a_glance = true});
     *crossed += way == SHK_WAY_BOTH && seen.count > 0 ? 1 : 0;
     slow = slow || (seen.partners >= 2 && shk_quantile(study->scratch, seen.count, SHK_AT_BEST) <
                                               pow(study->tolerance, 0.75));
