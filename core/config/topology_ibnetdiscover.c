@@ -129,7 +129,10 @@ static shk_status_t make_names_unique(shk_topology_t *graph, shk_error_t *error)
   const uint32_t count = graph->keys.count;
   shk_nameset_t names = {0};
   uint32_t *uses = calloc((size_t)count + 1, sizeof *uses);
-  shk_status_t status = uses == NULL ? SHK_FAIL_NO_MEMORY(error) : SHK_OK;
+  if (uses == NULL) {
+    return SHK_FAIL_NO_MEMORY(error);
+  }
+  shk_status_t status = SHK_OK;
   uint32_t name = 0;
   for (uint32_t i = 0; status == SHK_OK && i < count; i++) {
     status = shk_nameset_add(&names, graph->switches[i].name, &name, error);

@@ -9,7 +9,8 @@
 #include "core/config/topology_graph.h"
 #include "core/config/units.h"
 
-enum { SWITCH_NAME, BLOCK_NAME, RING_NAME, BLOCK_SIZES, NODES, SWITCHES, LEVEL, KEY_COUNT = 11 };
+enum { SWITCH_NAME, BLOCK_NAME, RING_NAME, BLOCK_SIZES, NODES, SWITCHES, LEVEL };
+enum { KEY_COUNT = 11 };
 
 /* Those after "Level" are accepted and unused. */
 static const char *const keys[KEY_COUNT + 1] = {

@@ -6,7 +6,8 @@
 #include "core/diagnosis/statistics.h"
 
 /* Distances are the level at which two nodes meet. Beyond those come these two. */
-enum { LEVELS = 16, APART = LEVELS, UNPLACED, DISTANCES };
+enum { LEVELS = 16 };
+enum { APART = LEVELS, UNPLACED, DISTANCES };
 
 /* For each level and node, the highest switch up to that level which is above the node. */
 typedef struct {
