@@ -10,29 +10,32 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
+
+Pairs = Iterator[tuple[int, int]]
 
 SLOW = 1000
 HEADER = "src,dst,rail,bytes,latency_us,bandwidth_GBps,status,latency_min_us,latency_p99_us\n"
 
 
-def sampled(nodes, rounds):
+def sampled(nodes: int, rounds: int) -> Pairs:
     order = list(range(nodes))
     for _ in range(rounds):
         random.shuffle(order)
         yield from zip(order[::2], order[1::2], strict=True)
 
 
-def all_pairs(nodes):
+def all_pairs(nodes: int) -> Pairs:
     return ((a, b) for a in range(nodes) for b in range(a + 1, nodes))
 
 
-def figures(centre, digits):
+def figures(centre: float, digits: int) -> list[str]:
     """Formatting each figure afresh would take longer than the runs themselves."""
     return [f"{random.gauss(centre, centre * 0.02):.{digits}f}" for _ in range(4096)]
 
 
-def write(path, pairs, four_rows):
+def write(path: Path, pairs: Pairs, four_rows: bool) -> None:
     latencies, rates, slow_rates = figures(1.8, 3), figures(48, 6), figures(24, 6)
     names = [f"node{node:05}" for node in range(16384)]
     bits = random.getrandbits
@@ -52,9 +55,10 @@ def write(path, pairs, four_rows):
                 out.write(f"{there},{latencies[bits(12)]},{rate[bits(12)]}\n")
 
 
-def measure(title, command, path):
+def measure(title: str, command: list[str], path: Path) -> None:
     start = time.monotonic()
     with subprocess.Popen([*command, path, "--json"], stdout=subprocess.PIPE) as process:
+        assert process.stdout is not None
         output = process.stdout.read()
         usage = os.wait4(process.pid, 0)[2]
     wall = time.monotonic() - start
@@ -68,7 +72,7 @@ def measure(title, command, path):
     )
 
 
-def main():
+def main() -> None:
     if len(sys.argv) != 2:
         sys.exit(__doc__)
     random.seed(1)
@@ -88,7 +92,7 @@ def main():
         for title, pairs, four_rows in cases:
             write(path, pairs, four_rows)
             measure(title, [sys.argv[1], "report"], path)
-            measure(title + ", topology", [sys.argv[1], "report", "--topology", tree], path)
+            measure(title + ", topology", [sys.argv[1], "report", "--topology", str(tree)], path)
 
 
 if __name__ == "__main__":
