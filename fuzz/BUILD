@@ -63,6 +63,14 @@ shk_fuzzer(
 )
 
 shk_fuzzer(
+    name = "sweep",
+    deps = [
+        "//cli/settings:drop_in",
+        "//cli/settings:sweep",
+    ],
+)
+
+shk_fuzzer(
     name = "sysfs",
     deps = ["//gpu/inventory:sysfs"],
 )

@@ -19,6 +19,8 @@ filegroup(
     ],
 )
 
+shk_e2e_test(name = "coll_test")
+
 shk_e2e_test(
     name = "inventory_test",
     data = ["//gpu/nvml/double:libnvidia-ml.so.1"],

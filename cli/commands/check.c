@@ -1,11 +1,13 @@
 #include "cli/commands/commands.h"
+#include "cli/phases/coll/coll.h"
 #include "cli/phases/device/device.h"
 #include "cli/phases/inventory/inventory.h"
 #include "cli/phases/pingpong/pingpong.h"
 #include "cli/run/coordinator.h"
 
 static const shk_phase_t *const phases[] = {
-    &shk_inventory_watch_phase, &shk_device_phase, &shk_pingpong_phase, &shk_load_phase, NULL,
+    &shk_inventory_watch_phase, &shk_device_phase, &shk_pingpong_phase,
+    &shk_coll_screen_phase,     &shk_load_phase,   NULL,
 };
 
 shk_exit_t shk_command_check(const shk_settings_t *settings, const char *const *arguments) {

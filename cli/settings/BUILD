@@ -73,3 +73,11 @@ shk_library(
         "//core/config:units",
     ],
 )
+
+shk_test(
+    name = "sweep_test",
+    deps = [
+        ":drop_in",
+        ":sweep",
+    ],
+)

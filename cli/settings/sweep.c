@@ -29,7 +29,10 @@ static void resolve_timing(const shk_settings_t *settings, bool as_hccl_demo, sh
     sweep->iterations =
         options->style == SHK_STYLE_NCCL_TESTS ? NCCL_TESTS_ITERATIONS : USUAL_ITERATIONS;
   }
-  sweep->average = options->style == SHK_STYLE_HCCL_DEMO ? SHK_AVERAGE_ROOT : SHK_AVERAGE_MEAN;
+  /* A root that only sends has finished before its data has arrived. */
+  const shk_average_t of_hccl_demo =
+      shk_collective_info(sweep->collective)->input.root_only ? SHK_AVERAGE_MOST : SHK_AVERAGE_ROOT;
+  sweep->average = options->style == SHK_STYLE_HCCL_DEMO ? of_hccl_demo : SHK_AVERAGE_MEAN;
   if (shk_settings_given(settings, &options->average)) {
     sweep->average = (shk_average_t)options->average;
   }

@@ -171,3 +171,12 @@ shk_library(
         "//core/config:lines",
     ],
 )
+
+shk_test(
+    name = "coll_logs_test",
+    deps = [
+        ":hccl_log",
+        ":nccl_json",
+        ":nccl_log",
+    ],
+)

@@ -1,4 +1,4 @@
-load("//ci:rules.bzl", "shk_library")
+load("//ci:rules.bzl", "shk_library", "shk_test")
 
 shk_library(
     name = "bisect",
@@ -82,5 +82,15 @@ shk_library(
         "//core/config:units",
         "//core/diagnosis:statistics",
         "//core/report:hccl_log",
+    ],
+)
+
+shk_test(
+    name = "parts_test",
+    deps = [
+        ":bisect",
+        ":lineup",
+        ":room",
+        ":trial",
     ],
 )

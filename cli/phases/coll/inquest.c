@@ -202,9 +202,13 @@ static void follow_up(inquest_t *inquest) {
   list_suspects(inquest);
   const bool is_puzzle = session->wrong.seen || session->shortfall.seen ||
                          (session->stall.seen && !lost_a_rank(session));
+  /* A very slow node can stall a collective; in `check`, pingpong has looked for one already. */
+  const bool judges_speed =
+      session->shortfall.seen ||
+      (session->stall.seen && session->run->settings->command == SHK_COMMAND_COLL);
   if (is_puzzle && inquest->host_count >= 2) {
     shk_pingpong_follow_up(session->run, session->check, session->rail, inquest->involved,
-                           session->shortfall.seen);
+                           judges_speed);
   }
   if (session->wrong.seen) {
     judge_wrong_data(inquest);

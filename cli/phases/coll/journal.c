@@ -92,7 +92,7 @@ static void log_correctness(const shk_journal_t *journal, shk_type_t type,
 
 static void log_figures(shk_journal_t *journal, const shk_hccl_entry_t *entry) {
   if (journal->sweep->last_size == journal->sweep->first_size) {
-    shk_hccl_log_benchmark(entry, terminal(journal));
+    shk_hccl_log_benchmark(entry, &journal->summary);
     return;
   }
   if (journal->summary.length == 0) {

@@ -16,7 +16,7 @@ typedef struct {
   char carrier[SHK_ERROR_SIZE];
   shk_nccl_setup_t setup;
   json_t *document;   /* for -J, or NULL */
-  shk_text_t summary; /* hccl_demo's table, which comes last */
+  shk_text_t summary; /* hccl_demo's figures, which come last */
   uint64_t output_bytes;
   uint64_t checked_bytes;
 } shk_journal_t;

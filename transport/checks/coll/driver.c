@@ -5,12 +5,17 @@
 
 #define LONGEST_SILENCE_NS (50 * SHK_MILLISECOND)
 
+/* The slowest link that ranks wait for at a barrier carries 10 MB/s. */
+#define LAG_NS_A_BYTE 100.0
+#define LONGEST_LAG_NS (3600.0 * SHK_SECOND)
+
 typedef struct {
   shk_communicator_t *communicator;
   const shk_coll_request_t *request;
   const shk_coll_observer_t *observer;
   shk_coll_buffers_t buffers;
   int64_t last_sign_of_life_ns;
+  uint64_t issued_since_barrier;
   shk_coll_result_t *result;
   shk_error_t *error;
 } bench_t;
@@ -26,11 +31,26 @@ static shk_status_t drain(const bench_t *bench) {
                                           : communicator->ops->drain(communicator, bench->error);
 }
 
-static shk_status_t barrier(const bench_t *bench) {
+/* The pairs of a send_recv do not wait for each other, so a slow one may be far behind while it
+ * still moves. If it stops, its own waits end. */
+static int64_t possible_lag_ns(const bench_t *bench) {
+  const shk_call_t *call = &bench->request->call;
+  const double bytes = (double)bench->issued_since_barrier * (double)shk_call_block_bytes(call);
+  return call->collective == SHK_SEND_RECV ? (int64_t)SHK_MIN(bytes * LAG_NS_A_BYTE, LONGEST_LAG_NS)
+                                           : 0;
+}
+
+static shk_status_t barrier(bench_t *bench) {
   static const shk_call_t call = {.collective = SHK_BARRIER};
   const shk_region_t unused = bench->buffers.memory;
-  SHK_TRY(bench->communicator->ops->run(bench->communicator, &call, unused, unused, bench->error));
-  return drain(bench);
+  shk_communicator_t *communicator = bench->communicator;
+  const int64_t timeout_ns = communicator->patience.timeout_ns;
+  communicator->patience.timeout_ns += possible_lag_ns(bench);
+  shk_status_t status = communicator->ops->run(communicator, &call, unused, unused, bench->error);
+  status = status == SHK_OK ? drain(bench) : status;
+  communicator->patience.timeout_ns = timeout_ns;
+  bench->issued_since_barrier = 0;
+  return status;
 }
 
 static shk_status_t play_slow(const bench_t *bench) {
@@ -60,6 +80,7 @@ static shk_status_t issue(bench_t *bench, uint64_t turn, int64_t *spent_ns) {
                                         shk_coll_output(&bench->buffers, set), bench->error));
   const int64_t end = shk_clock_ns();
   *spent_ns += end - start;
+  bench->issued_since_barrier++;
   bench->result->output_bytes += bench->buffers.layout.output_size;
   return show_life(bench, end);
 }
