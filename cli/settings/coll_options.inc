@@ -83,7 +83,7 @@
     {.name = "average", .letter = 'a', .placeholder = "N", .section = TIMING, .commands = COLL,
      .set = shk_set_number, .offset = FIELD(coll.average), .most = SHK_AVERAGE_MOST,
      .help = "Whose time counts: 0 rank 0's, 1 the mean, 2 the least, 3 the most. Without it: the "
-             "mean, or the root's in the style of hccl_demo"},
+             "mean, except in the style of hccl_demo"},
     {.name = "blocking", .letter = 'z', .placeholder = "N", .fallback = "0",
      .section = TIMING, .commands = COLL,
      .set = shk_set_number, .offset = FIELD(coll.blocking), .most = 3,
