@@ -163,16 +163,19 @@ bool HasOutput(const shk_call_t &call) {
   return !shk_collective_info(call.collective)->output.root_only || call.root == kRank;
 }
 
-// Over MPI, each request goes through both back ends, which must give the same bytes.
+// Over MPI on three ranks, each request goes through both back ends, which must give the same
+// bytes. At the other counts each is held to the same exact answers, ours in the fabric's test.
+const bool kCompares = kOverMpi && kRanks == 3;
+
 class EveryBackEnd : public testing::Test {
  protected:
   void ExpectRight(const shk_coll_request_t &request) {
     SCOPED_TRACE(Describe(request.call));
-    const shk_coll_result_t result = ours_.Measure(request);
+    const shk_coll_result_t result = theirs_.Measure(request);
     EXPECT_EQ(result.wrong.count, 0U);
     EXPECT_EQ(result.checked_bytes > 0, HasOutput(request.call) && request.call.count > 0);
-    if (kOverMpi) {
-      EXPECT_EQ(theirs_.Measure(request).wrong.count, 0U);
+    if (kCompares) {
+      EXPECT_EQ(ours_.Measure(request).wrong.count, 0U);
       EXPECT_TRUE(theirs_.output == ours_.output);
     }
   }
