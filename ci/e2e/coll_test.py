@@ -111,6 +111,7 @@ def test_hccl_demo_range_over_a_list_of_pairs(run, link):
     outcome = run([], env, program=link("hccl_demo"))
     assert outcome.code == 0
     assert outcome.result["untested"] == [f"{HOST}/2"]
+    assert run(["report", outcome.out]).code == 0
     summary = outcome.stdout.partition("[BANDWIDTH SUMMARY REPORT]")[2]
     lines = [line.split() for line in summary.splitlines() if line[:1].isdigit()]
     assert [line[0] for line in lines] == ["64", "256", "1024"]
@@ -220,13 +221,8 @@ def test_a_fast_pair_waits_for_a_slow_one(run, four):
     assert (outcome.code, rows(outcome, "ranks")) == (0, [(4,)])
 
 
-@pytest.mark.parametrize(
-    ("ranks", "status", "expected"),
-    [(3, "pass", [("all_reduce", 2, 0), ("all2all", 2, 0)]), (2, "skipped", [])],
-)
-def test_check_leaves_out_what_pingpong_has_blamed(run, ranks, status, expected):
-    outcome = run(f"check --ranks {ranks} --inject corrupt:1")
+def test_check_skips_collectives_when_too_few_are_left(run):
+    outcome = run("check --inject exit:1")
     (check,) = [check for check in outcome.result["checks"] if check["name"] == "collectives"]
-    assert (check["status"], bool(check["reason"])) == (status, status == "skipped")
-    assert rows(outcome, "name", "ranks", "wrong") == expected
-    assert len(findings(outcome)) == 1
+    assert (check["status"], rows(outcome)) == ("skipped", [])
+    assert "fewer than two" in check["reason"]

@@ -82,6 +82,8 @@ def test_drills(run, drill, finding):
     assert findings(outcome) == [f"node {HOST}/2 {finding}"]
     assert outcome.stdout.startswith("DRILL")
     assert len(outcome.result["healthy"]) == 3
+    collectives = [(row["name"], row["ranks"]) for row in outcome.result["collectives"]]
+    assert collectives == [("all_reduce", 3), ("all2all", 3)]
 
 
 def test_with_two_ranks_it_says_link(run):

@@ -234,6 +234,17 @@ static void mark_measured(const reader_t *reader, const json_t *saved, uint32_t 
   }
 }
 
+/* A run passes with untested hosts only if the user left them out. */
+static void mark_left_out(const reader_t *reader, const json_t *saved, uint32_t verdict) {
+  const json_t *untested = verdict == SHK_VERDICT_PASS ? json_object_get(saved, "untested") : NULL;
+  for (size_t i = 0; i < json_array_size(untested); i++) {
+    uint32_t host = 0;
+    if (shk_roll_find(reader->roll, json_string_value(json_array_get(untested, i)), &host)) {
+      reader->result->hosts[host].left_out = true;
+    }
+  }
+}
+
 static bool is_derived(const char *key) {
   static const char *const keys[] = {"schema", "verdict", "drill",   "checks", "findings",
                                      "notes",  "hosts",   "healthy", "faulty", "untested"};
@@ -293,6 +304,7 @@ static shk_status_t merge(const reader_t *reader, const char *name, json_t *save
   SHK_TRY(read_list(reader, saved, "findings", read_finding, error));
   keep_verdict(result, saved, verdict, first_check);
   mark_measured(reader, saved, verdict);
+  mark_left_out(reader, saved, verdict);
   read_notes(result, json_object_get(saved, "notes"));
   read_sections(result, name, saved);
   if (result->drill[0] == '\0') {
