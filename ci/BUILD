@@ -17,6 +17,7 @@ precompiled_header(
 )
 
 exports_files([
+    "gpu-check",
     "pytest.sh",
     "vcluster",
 ])

@@ -47,6 +47,7 @@ shk_e2e_test(
 shk_e2e_test(
     name = "device_test",
     data = [
+        "//ci/gpu_kit",
         "//gpu/cuda/double",
         "//gpu/nvml/double:libnvidia-ml.so.1",
     ],

@@ -4,10 +4,11 @@ import csv
 import os
 import shlex
 import signal
+import subprocess
 from pathlib import Path
 
 import pytest
-from runner import descendants, wait_until
+from runner import SANITIZER_ENV, descendants, wait_until
 
 WORKSPACE = Path(os.environ["TEST_SRCDIR"], os.environ["TEST_WORKSPACE"])
 CUDA = WORKSPACE / "gpu/cuda/double"
@@ -268,3 +269,42 @@ def test_a_burn_in_loads_devices_and_fabric_together(run):
     assert check_named(outcome, "load")["status"] == "pass"
     loaded = [row for row in outcome.result["devices"] if row.get("under_load")]
     assert [(row["check"], row["device"]) for row in loaded] == [("burn", 0), ("burn", 1)]
+
+
+# One of its tools runs the command, and another finds an error.
+SANITIZER = """#!/bin/sh
+[ "$2" != memcheck ] || (shift 6 && "$@") || exit
+[ "$2" = racecheck ] && echo "RACECHECK SUMMARY: 2 hazards" || echo "ERROR SUMMARY: 0 errors"
+"""
+
+
+def test_gpu_check_runs_from_its_kit_alone(tmp_path):
+    subprocess.run(
+        ["tar", "-xzf", WORKSPACE / "ci/gpu_kit/gpu-kit.tar.gz"], cwd=tmp_path, check=True
+    )
+    (tmp_path / "compute-sanitizer").write_text(SANITIZER)
+    (tmp_path / "compute-sanitizer").chmod(0o755)
+    env = gpus(1) | {"PATH": f"{tmp_path}:/usr/bin:/bin", "SHK_GPU_SECONDS": 0} | SANITIZER_ENV
+    done = subprocess.run(
+        ["gpu-kit/gpu-check"],
+        cwd=tmp_path,
+        env={name: str(value) for name, value in env.items()},
+        capture_output=True,
+        text=True,
+        timeout=120,
+        check=False,
+    )
+    print(done.stdout, done.stderr)
+    assert done.returncode == 1
+    assert "memcheck   clean" in done.stdout and "racecheck  FAILED" in done.stdout
+    ratios = {
+        line[:26].strip(): line.split()[-3::2]
+        for line in done.stdout.splitlines()
+        if line.endswith(("  ok", "MISSED"))
+    }
+    assert len(ratios) == 12
+    for figure in ("gemm fp64", "gemm tf32", "gemm bf16", "host_to_device", "device_to_host"):
+        assert ratios[figure] == ["1.000", "ok"]
+    assert ratios["bandwidth triad"] == ["0.977", "ok"]
+    # The double's matrices are so small that comparing them takes longer than multiplying.
+    assert ratios["burn fp16"][1] == "MISSED"

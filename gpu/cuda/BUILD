@@ -1,14 +1,28 @@
 load("//ci:rules.bzl", "shk_library")
 
 shk_library(
+    name = "driver",
+    target_compatible_with = select({
+        "//third_party:with_cuda": [],
+        "//conditions:default": ["@platforms//:incompatible"],
+    }),
+    visibility = ["//ci/gpu_kit:__pkg__"],
+    deps = [
+        "//core/base",
+        "//core/base:library",
+    ] + select({
+        "//third_party:with_cuda": ["@cuda//:headers"],
+        "//conditions:default": [],
+    }),
+)
+
+shk_library(
     name = "backend",
     srcs = select({
         "//third_party:with_cuda": [
             "backend.c",
             "blas.c",
             "blas.h",
-            "driver.c",
-            "driver.h",
             "list.c",
             "list.h",
         ],
@@ -18,6 +32,7 @@ shk_library(
     visibility = ["//gpu:__pkg__"],
     deps = ["//gpu:backend"] + select({
         "//third_party:with_cuda": [
+            ":driver",
             "//core/base",
             "//core/base:library",
             "//gpu/kernels:fatbin",
