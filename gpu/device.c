@@ -217,7 +217,9 @@ shk_status_t shk_device_wait(shk_device_t *device, shk_error_t *error) {
   if (device->status != SHK_OK && error != NULL) {
     *error = device->error;
   }
-  return device->status;
+  const shk_status_t status = device->status;
+  device->status = status == SHK_ERR_UNAVAILABLE ? SHK_OK : status;
+  return status;
 }
 
 shk_status_t shk_device_poll(shk_device_t *device, bool *done, shk_error_t *error) {

@@ -4,7 +4,8 @@
  * that can be killed (see gpu/runner). One thread uses a device.
  *
  * Work is queued, and the functions that queue it return nothing. The first failure stops all that
- * follows, and every later shk_device_wait() returns it. */
+ * follows, and every later shk_device_wait() returns it. A missing library harms no other work, so
+ * only the next wait returns that. */
 #ifndef GPU_DEVICE_H
 #define GPU_DEVICE_H
 
