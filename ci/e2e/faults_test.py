@@ -59,8 +59,9 @@ def test_fault_before_the_run(run, small, fault, expected, healthy):
     assert_names(run(pingpong(small), via=small.head), [expected], healthy)
 
 
-def test_heavy_loss(run, small):
-    small.fault("lossy node02 30")
+@pytest.mark.parametrize("percent", [4, 30])
+def test_packet_loss(run, small, percent):
+    small.fault(f"lossy node02 {percent}")
     outcome = run(pingpong(small), via=small.head)
     (finding,) = outcome.result["findings"]
     assert finding["subjects"] == ["node02"]
@@ -80,6 +81,14 @@ def test_node_lost_while_measuring(start, small, how):
     rail = " fab0" if how == "cut" else ""
     assert_names(outcome, [f"node node03 unreachable{rail}"], (1, 2, 4, 5))
     assert sum("node03" not in pair for pair in measured_pairs(outcome)) == 6
+
+
+def test_a_coordinator_that_loses_its_network_accuses_nobody(start, small):
+    running = start(pingpong(small, "--serial"), via=small.on("node01"))
+    assert wait_until(lambda: "pingpong on" in running.read("stderr"))
+    small.fault("dead node01")
+    outcome = running.wait()
+    assert (outcome.code, findings(outcome), outcome.result["healthy"]) == (3, [], [])
 
 
 def test_several_at_once(run, cluster):

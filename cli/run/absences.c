@@ -1,6 +1,7 @@
 #include "cli/run/absences.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "cli/run/interrupt.h"
 #include "core/base/clock.h"
@@ -12,6 +13,7 @@
 typedef struct {
   uint32_t joined;
   uint32_t present;
+  uint32_t in_touch; /* of those, the ones that prove the coordinator's network to be working */
   uint32_t gone[SHK_ABSENCE_TERMINATED + 1]; /* lately, by their kind of absence */
   int64_t last_gone_ns;
 } tally_t;
@@ -21,12 +23,23 @@ static bool is_news(const shk_member_t *member, int64_t since_ns) {
          member->gone_ns >= since_ns;
 }
 
-static tally_t count_absences(const shk_crew_t *crew, int64_t since_ns) {
+static bool is_beside_coordinator(const shk_run_t *run, const shk_member_t *member) {
+  const char *own = run->placement->node_name;
+  const size_t length = strcspn(own, ".");
+  return member->node != NULL && strcspn(member->node, ".") == length &&
+         strncmp(member->node, own, length) == 0;
+}
+
+static tally_t count_absences(const shk_run_t *run, int64_t since_ns) {
+  const shk_crew_t *crew = &run->crew;
   tally_t tally = {0};
   for (uint32_t rank = 0; rank < crew->size; rank++) {
     const shk_member_t *member = &crew->members[rank];
     tally.joined += member->joined ? 1 : 0;
-    tally.present += member->joined && member->absence == SHK_ABSENCE_EXCUSED ? 1 : 0;
+    const bool present = member->joined && member->absence == SHK_ABSENCE_EXCUSED;
+    tally.present += present ? 1 : 0;
+    tally.in_touch +=
+        present && (run->roster.single_node || !is_beside_coordinator(run, member)) ? 1 : 0;
     tally.gone[member->absence] += is_news(member, since_ns) ? 1 : 0;
     tally.last_gone_ns = SHK_MAX(tally.last_gone_ns, member->gone_ns);
   }
@@ -39,7 +52,7 @@ static bool is_own_fault_under_mpi(const shk_member_t *member, const tally_t *ta
     case SHK_ABSENCE_VANISHED:
       return true; /* it was the first, or it would have been excused */
     case SHK_ABSENCE_SILENT:
-      return tally->present > 0;
+      return tally->in_touch > 0;
     case SHK_ABSENCE_STUCK:
       return tally->gone[SHK_ABSENCE_STUCK] == 1 && tally->gone[SHK_ABSENCE_SILENT] == 0 &&
              tally->gone[SHK_ABSENCE_VANISHED] == 0;
@@ -53,13 +66,13 @@ static bool is_own_fault(const shk_crew_t *crew, const shk_member_t *member, con
     return tally->gone[SHK_ABSENCE_OTHER_VERSION] < tally->joined;
   }
   if (member->absence == SHK_ABSENCE_NEVER_JOINED) {
-    return tally->joined > 1; /* the coordinator's own rank proves nothing of its network */
+    return tally->joined > 1 && tally->in_touch > 0;
   }
   if (crew->fragile) {
     return is_own_fault_under_mpi(member, tally);
   }
   if (member->absence == SHK_ABSENCE_NOT_STARTED) {
-    return tally->present > 0;
+    return tally->in_touch > 0 || (tally->present > 0 && tally->gone[member->absence] == 1);
   }
   /* Some launchers answer one rank's death by signalling the rest. */
   const uint32_t terminated = tally->gone[SHK_ABSENCE_TERMINATED];
@@ -74,7 +87,8 @@ static bool is_own_fault(const shk_crew_t *crew, const shk_member_t *member, con
   if (crew->size == 1) {
     return member->absence == SHK_ABSENCE_STUCK || member->absence == SHK_ABSENCE_VANISHED;
   }
-  return tally->present > 0 || tally->last_gone_ns - member->gone_ns > ONE_BLOW_NS;
+  const uint32_t others = member->absence == SHK_ABSENCE_SILENT ? tally->in_touch : tally->present;
+  return others > 0 || tally->last_gone_ns - member->gone_ns > ONE_BLOW_NS;
 }
 
 static void describe(const shk_member_t *member, char *text, size_t size) {
@@ -116,6 +130,19 @@ static void blame(shk_run_t *run, uint32_t rank) {
   shk_run_blame(run, host, fault, "", "%s; it was rank %u", text, rank);
 }
 
+/* Ranks that never said where they are may all be of one node. They are the result's last hosts. */
+static void blame_nameless(shk_run_t *run, uint32_t count) {
+  shk_finding_t finding = {.kind = SHK_KIND_NODE,
+                           .fault = SHK_FAULT_UNREACHABLE,
+                           .hosts = calloc(count, sizeof(uint32_t)),
+                           .message = "never joined the run; the launcher's log may say where"};
+  for (uint32_t i = 0; i < count && finding.hosts != NULL; i++) {
+    finding.hosts[finding.host_count++] = run->result.host_count - count + i;
+  }
+  shk_result_add_finding(&run->result, &finding);
+  free(finding.hosts);
+}
+
 /* In a launch of ours the rank stays a suspect, until the fabric has been examined without MPI. In
  * another's that cannot be done, and its partner is named with it. Returns whether it was. */
 static bool weigh_doubt(shk_run_t *run, uint32_t rank) {
@@ -142,7 +169,8 @@ static bool weigh_doubt(shk_run_t *run, uint32_t rank) {
 
 void shk_absences_judge(shk_run_t *run, int64_t since_ns, shk_check_t *check) {
   const shk_crew_t *crew = &run->crew;
-  const tally_t tally = count_absences(crew, since_ns);
+  const tally_t tally = count_absences(run, since_ns);
+  uint32_t nameless = 0;
   uint32_t blameless = 0;
   uint32_t first = 0;
   for (uint32_t rank = 0; rank < crew->size; rank++) {
@@ -152,13 +180,18 @@ void shk_absences_judge(shk_run_t *run, int64_t since_ns, shk_check_t *check) {
     }
     run->result.hosts[run->roster.host_of_rank[rank]].missed = true;
     const bool own_fault = is_own_fault(crew, member, &tally);
-    if (own_fault && !member->doubtful) {
+    if (own_fault && run->result.hosts[run->roster.host_of_rank[rank]].node == NULL) {
+      nameless++;
+    } else if (own_fault && !member->doubtful) {
       blame(run, rank);
     } else if (own_fault && weigh_doubt(run, rank)) {
       continue;
     } else if (blameless++ == 0 || member->gone_ns < crew->members[first].gone_ns) {
       first = rank;
     }
+  }
+  if (nameless > 0) {
+    blame_nameless(run, nameless);
   }
   if (blameless > 0 && !shk_interrupted()) {
     char text[SHK_ERROR_SIZE];

@@ -18,7 +18,8 @@ void shk_interrupt_catch(void) {
         action.sa_handler == SIG_IGN) {
       continue;
     }
-    action = (struct sigaction){.sa_flags = SA_RESTART | (int)SA_RESETHAND};
+    action = (struct sigaction){.sa_flags = SA_RESTART};
+    action.sa_flags |= signals[i] == SIGINT ? (int)SA_RESETHAND : 0;
     action.sa_handler = note_interruption;
     (void)sigaction(signals[i], &action, NULL); /* fails only for a signal that does not exist */
   }

@@ -1,4 +1,4 @@
-/* Ctrl-C and SIGTERM ask the coordinator to save what it has and stop. A second one ends it. */
+/* Ctrl-C and SIGTERM ask the coordinator to save what it has and stop. A second Ctrl-C ends it. */
 #ifndef CLI_RUN_INTERRUPT_H
 #define CLI_RUN_INTERRUPT_H
 

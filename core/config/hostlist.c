@@ -192,10 +192,14 @@ shk_host_match_t shk_hostlist_find_loosely(const shk_hostlist_t *list, const cha
   return SHK_HOST_FOUND;
 }
 
+const char *shk_host_domain(const char *name) {
+  return name + length_without_domain(name);
+}
+
 size_t shk_hostlist_shared_domain(const shk_hostlist_t *list) {
   const char *shared = "";
   for (uint32_t host = 0; host < list->count; host++) {
-    const char *domain = list->names[host] + length_without_domain(list->names[host]);
+    const char *domain = shk_host_domain(list->names[host]);
     if (host > 0 && strcmp(domain, shared) != 0) {
       return 0;
     }

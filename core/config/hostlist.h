@@ -17,6 +17,9 @@ shk_status_t shk_host_name_check(const char *name, shk_error_t *error);
 /* An IPv4 or IPv6 address, whose dots do not start a domain. */
 bool shk_host_is_address(const char *name);
 
+/* The end of the name from its first dot; "" if it has none, or is an address. */
+const char *shk_host_domain(const char *name);
+
 /* NULL when memory runs out. */
 shk_hostlist_t *shk_hostlist_create(void);
 

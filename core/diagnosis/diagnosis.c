@@ -56,15 +56,19 @@ static void survey(shk_inquiry_t *inquiry, const shk_schedule_t *schedule, bool 
  */
 static void follow_up(shk_inquiry_t *inquiry) {
   shk_reach_examine_groups(inquiry);
-  const shk_yardstick_t bandwidth = shk_slow_nodes_examine(inquiry, SHK_SYMPTOM_BANDWIDTH);
+  shk_yardstick_t bandwidth = shk_slow_nodes_examine(inquiry, SHK_SYMPTOM_BANDWIDTH);
   shk_slow_switches_examine(inquiry, &bandwidth);
-  shk_reach_examine_links(inquiry);
-  shk_slow_links_examine(inquiry, &bandwidth);
   const shk_yardstick_t latency = shk_slow_nodes_examine(inquiry, SHK_SYMPTOM_LATENCY);
+  shk_reach_examine_links(inquiry);
+  if (bandwidth.reference == 0) { /* only the retries have worked */
+    bandwidth = shk_slow_nodes_examine(inquiry, SHK_SYMPTOM_BANDWIDTH);
+  }
+  shk_slow_links_examine(inquiry, &bandwidth);
   shk_slow_links_examine(inquiry, &latency);
   shk_slow_cluster_examine(inquiry, &bandwidth);
   shk_slow_cluster_examine(inquiry, &latency);
   shk_integrity_examine(inquiry);
+  shk_inquiry_drop_idle_notes(inquiry);
 }
 
 /* Leaf by leaf, and then those that the topology lacks. */

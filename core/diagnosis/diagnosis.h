@@ -82,7 +82,7 @@ typedef struct {
   uint32_t node_count;
   bool sending; /* what nodes[0] sends suffers */
   bool receiving;
-  bool ambiguous;  /* of a group: the rest is no larger, so the fault may be on its side */
+  bool ambiguous;  /* a group that may be on either side of the fault; a link not followed up */
   bool saved;      /* drawn from readings that could not be taken again */
   double measured; /* bytes a second, or nanoseconds */
   double expected;

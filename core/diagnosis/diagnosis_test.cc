@@ -51,6 +51,11 @@ const Scenario kScenarios[] = {
     {"LongLatency", 8, 4, [](auto &s) { s.nodes[2].extra_latency_ns = 20e3; }, {"node 2 latency"}},
     {"SlowAndLateIsOneCause", 8, 4, [](auto &s) { s.nodes[2] = {0.2, 0.2, 20e3}; }, {"node 2 bandwidth"}},
     {"SlowLink", 8, 4, [](auto &s) { s.links[{1, 6}] = 0.5; }, {"link 1,6 bandwidth tx"}},
+    {"LinkTooSlowForTheSurvey", 8, 4, [](auto &s) { s.crawl = 0.01; s.links[{1, 6}] = 0.001; }, {"link 1,6 bandwidth tx"}},
+    {"PairTooSlowForTheSurvey", 2, 2, [](auto &s) { s.crawl = 0.01; s.nodes[0].tx = 0.001; }, {"link 0-1 bandwidth tx"}},
+    {"NodeTooSlowForTheSurvey", 8, 4, [](auto &s) { s.crawl = 0.01; s.nodes[3].tx = 0.001; }, {"node 3 bandwidth tx"}},
+    {"TwoSlowLinksInARing", 8, 8, [](auto &s) { Ring(s); s.links[{1, 2}] = s.links[{5, 6}] = 0.5; }, {"link 1-2 bandwidth tx", "link 5-6 bandwidth tx"}},
+    {"SlowSwitchInARing", 12, 4, [](auto &s) { Ring(s); s.dips = 0; s.leaves[1].each_pair = 0.25; }, {"group 4-7 bandwidth"}},
     {"SlowLinkOfThree", 3, 3, [](auto &s) { s.links[{0, 1}] = s.links[{1, 0}] = 0.5; }, {"link 0-1 bandwidth"}},
 
     {"SlowSwitch", 16, 4, [](auto &s) { s.leaves[2].each_pair = 0.25; }, {"group 8-11 bandwidth"}},

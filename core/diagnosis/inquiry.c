@@ -167,6 +167,28 @@ void shk_inquiry_retract(shk_inquiry_t *inquiry, const uint32_t *nodes, uint32_t
   diagnosis->count = kept;
 }
 
+void shk_inquiry_drop_idle_notes(shk_inquiry_t *inquiry) {
+  shk_diagnosis_t *diagnosis = inquiry->diagnosis;
+  for (size_t i = 0; i < diagnosis->count; i++) {
+    const shk_conclusion_t *conclusion = &diagnosis->conclusions[i];
+    for (uint32_t k = 0; k < conclusion->node_count && conclusion->proof != SHK_PROOF_NONE; k++) {
+      inquiry->nodes[conclusion->nodes[k]].set_aside = true;
+    }
+  }
+  size_t kept = 0;
+  for (size_t i = 0; i < diagnosis->count; i++) {
+    const shk_conclusion_t *conclusion = &diagnosis->conclusions[i];
+    if (conclusion->proof == SHK_PROOF_NONE &&
+        (inquiry->stopped || inquiry->nodes[conclusion->nodes[0]].set_aside ||
+         inquiry->nodes[conclusion->nodes[conclusion->node_count - 1]].set_aside)) {
+      free(conclusion->nodes);
+    } else {
+      diagnosis->conclusions[kept++] = *conclusion;
+    }
+  }
+  diagnosis->count = kept;
+}
+
 void shk_conclusion_add_witness(shk_conclusion_t *conclusion, uint32_t node) {
   for (uint32_t i = 0; i < conclusion->witness_count; i++) {
     if (conclusion->witnesses[i] == node) {

@@ -84,6 +84,10 @@ void shk_inquiry_enlarge(shk_inquiry_t *inquiry, shk_conclusion_t *group, uint32
  * and of their links. */
 void shk_inquiry_retract(shk_inquiry_t *inquiry, const uint32_t *nodes, uint32_t count);
 
+/* Drops the unproven conclusions that say nothing: those of nodes that a proven one names, and all
+ * of them if the inquiry was stopped before it could retest. */
+void shk_inquiry_drop_idle_notes(shk_inquiry_t *inquiry);
+
 /* Counts a partner that is not yet among the witnesses. */
 void shk_conclusion_add_witness(shk_conclusion_t *conclusion, uint32_t node);
 

@@ -177,6 +177,7 @@ void shk_integrity_examine(shk_inquiry_t *inquiry) {
     shk_reading_t reading = inquiry->garbled.items[0];
     shk_conclusion_t charge = take_evidence(&inquiry->garbled, reading.node[0]);
     charge.culprit = SHK_CULPRIT_LINK;
+    charge.ambiguous = inquiry->stopped && inquiry->node_count > 2;
     charge.nodes = reading.node;
     charge.node_count = 2;
     shk_inquiry_conclude(inquiry, &charge);

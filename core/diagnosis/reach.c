@@ -301,8 +301,10 @@ static void conclude_links(shk_inquiry_t *inquiry, shk_readings_t *retried) {
   }
 }
 
-/* A pair that fails again is a link only if both its ends still work with others. */
-static void retry_batch(shk_inquiry_t *inquiry) {
+/* A pair that fails again is a link only if both its ends still work with others. One that works
+ * this time may have been too slow for the survey, and is judged with the rest. Returns whether any
+ * failed. */
+static bool retry_batch(shk_inquiry_t *inquiry) {
   shk_readings_t retried = {0};
   uint32_t suspects = 0;
   (void)shk_batch_measure(inquiry, SHK_PROBE_CONFIRM);
@@ -311,22 +313,27 @@ static void retry_batch(shk_inquiry_t *inquiry) {
     shk_inquiry_keep(inquiry, &retried, reading);
     if (reading->outcome == SHK_READING_FAILED) {
       suspects += suspect(inquiry, reading->node[0]) + suspect(inquiry, reading->node[1]);
+    } else if (reading->outcome == SHK_READING_DONE) {
+      shk_inquiry_keep(inquiry, &inquiry->survey, reading);
+      inquiry->diagnosis->pairs_done++;
     }
   }
   try_suspects(inquiry, suspects);
   conclude_links(inquiry, &retried);
   free(retried.items);
+  return suspects > 0;
 }
 
+/* Only batches that fail count towards the limit, so what is passed over never hides in a pass. */
 void shk_reach_examine_links(shk_inquiry_t *inquiry) {
-  for (int batch = 0; batch <= MOST_LINK_BATCHES; batch++) {
+  for (int failures = 0; !inquiry->stopped; failures += retry_batch(inquiry) ? 1 : 0) {
     shk_batch_begin(inquiry);
     for (size_t i = 0; i < inquiry->survey.count; i++) {
       shk_reading_t *reading = &inquiry->survey.items[i];
       if (reading->outcome != SHK_READING_FAILED || !shk_inquiry_both_clear(inquiry, reading)) {
         continue;
       }
-      if (batch == MOST_LINK_BATCHES) {
+      if (failures == MOST_LINK_BATCHES) {
         inquiry->diagnosis->passed_over++;
       } else if (shk_batch_add(inquiry, reading->node[0], reading->node[1]) != NULL) {
         reading->outcome = SHK_READING_MISSED; /* dealt with */
@@ -335,6 +342,5 @@ void shk_reach_examine_links(shk_inquiry_t *inquiry) {
     if (inquiry->batch_count == 0) {
       return;
     }
-    retry_batch(inquiry);
   }
 }

@@ -77,6 +77,8 @@ static bool take_reading(const shk_inquiry_t *inquiry, const shk_yardstick_t *ya
   }
   if (fair && reading->outcome == SHK_READING_FAILED) {
     accused->failures++;
+  }
+  if (fair && reading->incident != 0) {
     accused->charge.incident = reading->incident;
   }
   for (int side = 0; side < 2; side++) {

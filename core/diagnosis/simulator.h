@@ -40,6 +40,7 @@ class Simulator {
   std::vector<Node> nodes;
   std::vector<Leaf> leaves;
   std::map<std::pair<uint32_t, uint32_t>, double> links;  // by sender and receiver
+  double crawl = 0;  // a link slower than this outlasts all but the full timeout
   double noise = 0.02;
   double dips = 0.01;  // the chance that a reading falls to between 10% and 90%
   bool knows_topology = false;

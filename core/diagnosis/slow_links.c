@@ -1,5 +1,6 @@
 #include <stdlib.h>
 
+#include "core/diagnosis/crossings.h"
 #include "core/diagnosis/retest.h"
 #include "core/diagnosis/slowness.h"
 
@@ -40,7 +41,8 @@ static void recheck(shk_inquiry_t *inquiry, const shk_yardstick_t *yardstick,
   waiting->count = left;
   (void)shk_batch_measure(inquiry, SHK_PROBE_RECHECK);
   for (size_t i = 0; i < inquiry->batch_count; i++) {
-    if (looks_slow(inquiry, yardstick, &inquiry->batch[i])) {
+    if (inquiry->batch[i].outcome == SHK_READING_FAILED ||
+        looks_slow(inquiry, yardstick, &inquiry->batch[i])) {
       shk_inquiry_keep(inquiry, persistent, &inquiry->batch[i]);
     }
   }
@@ -91,12 +93,39 @@ static void try_link(shk_inquiry_t *inquiry, const shk_yardstick_t *yardstick,
   }
 }
 
+/* In a ring, a slow switch shows only as the two links by which the ring enters and leaves it. */
+static void try_stretches(shk_inquiry_t *inquiry, const shk_yardstick_t *yardstick) {
+  shk_groups_reset(inquiry);
+  for (size_t i = 0; i < inquiry->survey.count; i++) {
+    const shk_reading_t *reading = &inquiry->survey.items[i];
+    if (reading->outcome == SHK_READING_DONE && shk_inquiry_both_clear(inquiry, reading) &&
+        !looks_slow(inquiry, yardstick, reading)) {
+      shk_groups_join(inquiry, reading);
+    }
+  }
+  shk_groups_t list = shk_groups_list(inquiry);
+  for (uint32_t i = 1; i < list.count && i <= MOST_TRIALS; i++) {
+    const shk_crossing_t alone = {.group = list.groups[i], .load = 1, .allowance = 1};
+    shk_conclusion_t charge = {
+        .culprit = SHK_CULPRIT_GROUP,
+        .symptom = yardstick->symptom,
+        .proof = SHK_PROOF_ALONE,
+        .nodes = alone.group.nodes,
+        .node_count = alone.group.count,
+        .ambiguous = list.count == 2 && alone.group.count == list.groups[0].count};
+    if (shk_crossing_try(inquiry, yardstick, &alone, &charge)) {
+      shk_inquiry_conclude(inquiry, &charge);
+    }
+  }
+  shk_groups_free(&list);
+}
+
 static bool is_explained(const shk_inquiry_t *inquiry, const shk_reading_t *reading) {
   const shk_diagnosis_t *diagnosis = inquiry->diagnosis;
   for (size_t i = 0; i < diagnosis->count; i++) {
     const shk_conclusion_t *known = &diagnosis->conclusions[i];
-    if (known->culprit == SHK_CULPRIT_LINK && known->nodes[0] == reading->node[0] &&
-        known->nodes[1] == reading->node[1]) {
+    if (known->culprit == SHK_CULPRIT_LINK && known->proof != SHK_PROOF_NONE &&
+        known->nodes[0] == reading->node[0] && known->nodes[1] == reading->node[1]) {
       return true;
     }
   }
@@ -120,6 +149,9 @@ void shk_slow_links_examine(shk_inquiry_t *inquiry, const shk_yardstick_t *yards
   }
   inquiry->diagnosis->passed_over += waiting.count;
 
+  if (persistent.count >= 2) {
+    try_stretches(inquiry, yardstick);
+  }
   sort_worst_first(&persistent, yardstick->symptom);
   for (size_t i = 0, trials = 0; i < persistent.count; i++) {
     if (is_explained(inquiry, &persistent.items[i])) {

@@ -13,6 +13,7 @@
 
 #define SCATTERS_OUTSIDE_NOISE 3.0
 #define QUIET_SCATTER 0.04
+#define CRAWLING 50.0 /* times slower than the worst of its peers */
 
 enum { FEWEST_TO_CLEAR = 3, FEWEST_TO_CONFIRM = 6 };
 
@@ -88,6 +89,11 @@ static shk_trial_state_t judge(shk_trial_t trial, const shk_yardstick_t *yardsti
 
   if (repeats >= FEWEST_TO_CLEAR && best >= line_under(yardstick, peers, GOOD_UP_TO)) {
     return SHK_TRIAL_CLEARED;
+  }
+  /* Each repeat of so slow a link takes seconds. */
+  if (repeats >= FEWEST_TO_CLEAR && yardstick->symptom == SHK_SYMPTOM_BANDWIDTH &&
+      best * CRAWLING < poor_peer) {
+    return SHK_TRIAL_CONFIRMED;
   }
   if (repeats != FEWEST_TO_CONFIRM && !last) {
     return SHK_TRIAL_OPEN;

@@ -108,7 +108,9 @@ static void add_doubts(const shk_result_t *result, const shk_conclusion_t *concl
   if (conclusion->culprit == SHK_CULPRIT_LINK && result->host_count == 2) {
     shk_text_add(out, "; with no third node, either end may be the cause");
   }
-  if (conclusion->ambiguous) {
+  if (conclusion->ambiguous && conclusion->culprit == SHK_CULPRIT_LINK) {
+    shk_text_add(out, "; the run ended before it could tell which end is the cause");
+  } else if (conclusion->ambiguous) {
     shk_text_add(out, "; the evidence cannot tell this side of the break from the other");
   }
   if (conclusion->proof == SHK_PROOF_UNDER_LOAD) {

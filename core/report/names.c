@@ -14,14 +14,7 @@ static bool add_node(shk_hostlist_t *list, const char *node, size_t domain) {
 }
 
 size_t shk_result_shared_domain(const shk_result_t *result) {
-  shk_hostlist_t *list = shk_hostlist_create();
-  bool whole = list != NULL;
-  for (uint32_t host = 0; host < result->host_count; host++) {
-    whole = whole && add_node(list, result->hosts[host].node, 0);
-  }
-  const size_t domain = whole ? shk_hostlist_shared_domain(list) : 0;
-  shk_hostlist_destroy(list);
-  return domain;
+  return result->domain == NULL ? 0 : strlen(result->domain);
 }
 
 void shk_result_show_host(const shk_result_t *result, uint32_t host, size_t domain,

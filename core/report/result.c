@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/base/array.h"
+#include "core/config/hostlist.h"
 
 static void *checked(shk_result_t *result, void *memory) {
   result->out_of_memory = result->out_of_memory || memory == NULL;
@@ -29,6 +30,14 @@ json_t *shk_json_text(const char *text) {
   return value;
 }
 
+static void note_domain(shk_result_t *result, const char *node) {
+  if (node != NULL && result->domain == NULL) {
+    result->domain = shk_host_domain(node);
+  } else if (node != NULL && strcmp(result->domain, shk_host_domain(node)) != 0) {
+    result->domain = "";
+  }
+}
+
 void shk_result_add_host(shk_result_t *result, const char *label, const char *node) {
   shk_host_t *grown = checked(result, shk_array_reserve(result->hosts, &result->host_capacity,
                                                         result->host_count + 1, sizeof *grown));
@@ -39,6 +48,7 @@ void shk_result_add_host(shk_result_t *result, const char *label, const char *no
   char *own_label = copy_of(result, label);
   if (own_label != NULL) {
     grown[result->host_count++] = (shk_host_t){.label = own_label, .node = copy_of(result, node)};
+    note_domain(result, grown[result->host_count - 1].node);
   }
 }
 

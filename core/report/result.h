@@ -101,6 +101,7 @@ typedef struct {
   shk_text_t tables; /* measurements for the terminal, shown before the verdict */
   char *folder;      /* where it is saved, or NULL */
 
+  const char *domain; /* that all nodes share, within the first one's name; NULL before that */
   size_t host_capacity;
   size_t check_capacity;
   size_t finding_capacity;

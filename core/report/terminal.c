@@ -23,8 +23,9 @@ static void add_subject(const shk_result_t *result, const shk_finding_t *finding
     shk_text_add(out, "switch of ");
     shk_result_list_hosts(result, finding->hosts, finding->host_count, true, out);
   } else {
+    const char *between = finding->kind == SHK_KIND_LINK ? " - " : ", ";
     for (uint32_t i = 0; i < finding->host_count; i++) {
-      shk_text_add(out, "%s", i == 0 ? "" : " - ");
+      shk_text_add(out, "%s", i == 0 ? "" : between);
       shk_result_show_host(result, finding->hosts[i], domain, out);
     }
   }

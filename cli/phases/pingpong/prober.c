@@ -15,6 +15,10 @@ enum { MOST_INCIDENTS = 1 << 16, CONFIRMING_PASSES = 2 };
 /* Filling and checking a large message shows no life; allow for 100 MB/s. */
 #define STALL_NS_FOR_A_BYTE 20
 
+/* Half a round trip. TCP waits at least 200 ms before it sends again. */
+#define STALL_NS 75e6
+#define STALL_FACTOR 20
+
 static uint32_t rank_of(const shk_rail_prober_t *rail, uint32_t host) {
   return rail->run->roster.rank_of_host[host];
 }
@@ -166,13 +170,36 @@ const shk_seat_t *shk_leading_seat(const shk_seat_t *const seats[2]) {
   return seats[seats[0]->answered && seats[0]->result.size_count > 0 ? 0 : 1];
 }
 
-/* The smallest message says most about latency itself. */
+/* The size at which some round trips stalled, as they do when a lost packet is sent again; or NULL.
+ * Neither the median nor the better of two streams would show that. */
+static const shk_latency_t *find_stall(const shk_seat_t *leader) {
+  for (uint32_t i = 0; i < leader->result.size_count; i++) {
+    const shk_latency_t *latency = &leader->result.latencies[i];
+    if (latency->p99_ns > STALL_NS && latency->p99_ns > STALL_FACTOR * latency->median_ns) {
+      return latency;
+    }
+  }
+  return NULL;
+}
+
+/* The smallest message says most about latency itself. Stalls count by their share of each trip. */
 static float latency_of(const shk_sizes_t *sizes, const shk_seat_t *leader) {
   uint32_t smallest = 0;
   for (uint32_t i = 1; i < sizes->count; i++) {
     smallest = sizes->bytes[i] < sizes->bytes[smallest] ? i : smallest;
   }
-  return (float)leader->result.latencies[smallest].median_ns;
+  const shk_latency_t *stall = find_stall(leader);
+  const double stalled_ns = stall == NULL ? 0 : stall->mean_ns - stall->median_ns;
+  return (float)(leader->result.latencies[smallest].median_ns + stalled_ns);
+}
+
+static uint32_t describe_stall(shk_rail_prober_t *rail, const shk_latency_t *stall) {
+  shk_text_t text = {0};
+  shk_text_add(&text, "round trips stall for %.0f ms, as when packets are lost",
+               2 * stall->p99_ns / 1e6);
+  const uint32_t incident = record_incident(rail, &text);
+  shk_text_free(&text);
+  return incident;
 }
 
 static shk_reading_outcome_t outcome_of(const shk_seat_t *const seats[2]) {
@@ -209,6 +236,8 @@ static void take_reading(shk_rail_prober_t *rail, shk_probe_t purpose, shk_readi
   reading->latency_ns = latency_of(&rail->run->settings->sizes, shk_leading_seat(seats));
   if (reading->outcome == SHK_READING_FAILED || reading->garbled[0] || reading->garbled[1]) {
     reading->incident = describe_incident(rail, reading, seats);
+  } else if (reading->outcome == SHK_READING_DONE && find_stall(shk_leading_seat(seats)) != NULL) {
+    reading->incident = describe_stall(rail, find_stall(shk_leading_seat(seats)));
   }
   rail->surveyed_pairs += purpose == SHK_PROBE_SURVEY ? 1 : 0;
   if (purpose == SHK_PROBE_SURVEY && rail->on_surveyed != NULL) {
