@@ -63,18 +63,20 @@ static void nominate_kind(shk_speed_t *speeds, const size_t *order, size_t count
 static shk_status_t nominate(shk_speed_t *speeds, size_t count) {
   size_t *order = calloc(count + 1, sizeof *order);
   float *scratch = calloc(count + 1, sizeof *scratch);
-  const bool allocated = order != NULL && scratch != NULL;
+  if (order == NULL || scratch == NULL) {
+    free(order);
+    free(scratch);
+    return SHK_ERR_NO_MEMORY;
+  }
   size_t judged = 0;
-  for (size_t i = 0; i < count && allocated; i++) {
+  for (size_t i = 0; i < count; i++) {
     speeds[i].verdict = SHK_SPEED_FINE;
     speeds[i].witness = i;
     if (is_judged(&speeds[i])) {
       order[judged++] = i;
     }
   }
-  if (allocated) {
-    qsort_r(order, judged, sizeof *order, by_kind_and_value, speeds);
-  }
+  qsort_r(order, judged, sizeof *order, by_kind_and_value, speeds);
   for (size_t first = 0, end = 0; first < judged; first = end) {
     while (end < judged && speeds[order[end]].kind == speeds[order[first]].kind) {
       end++;
@@ -83,7 +85,7 @@ static shk_status_t nominate(shk_speed_t *speeds, size_t count) {
   }
   free(order);
   free(scratch);
-  return allocated ? SHK_OK : SHK_ERR_NO_MEMORY;
+  return SHK_OK;
 }
 
 /* A sag also makes a device slow, and says more. */

@@ -118,9 +118,12 @@ static bool listen_once(shk_gang_t *gang) {
   const int64_t polled_ns = shk_clock_ns();
   const int ready = poll(sockets, count, SHK_RUNNER_POLL_MS);
   for (uint32_t i = 0; i < count && ready >= 0; i++) {
+    if (gang->hands[i].child.socket < 0) {
+      continue;
+    }
     if (sockets[i].revents != 0) {
       on_readable(gang, &gang->hands[i]);
-    } else if (sockets[i].fd >= 0) {
+    } else {
       on_silence(gang, &gang->hands[i], polled_ns);
     }
   }

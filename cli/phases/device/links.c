@@ -46,10 +46,15 @@ static uint64_t design_of(const shk_site_t *site) {
 static bool set_expectations(const shk_fleet_t *fleet) {
   uint64_t *designs = calloc((size_t)fleet->site_count + 1, sizeof *designs);
   shk_matrix_t *alike = calloc((size_t)fleet->site_count + 1, sizeof *alike);
-  bool done = designs != NULL && alike != NULL;
-  for (uint32_t i = 0; i < fleet->site_count && done; i++) {
+  if (designs == NULL || alike == NULL) {
+    free(designs);
+    free(alike);
+    return false;
+  }
+  for (uint32_t i = 0; i < fleet->site_count; i++) {
     designs[i] = design_of(&fleet->sites[i]);
   }
+  bool done = true;
   for (uint32_t i = 0; i < fleet->site_count && done; i++) {
     const uint64_t design = designs[i];
     size_t count = 0;
