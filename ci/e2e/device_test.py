@@ -263,9 +263,12 @@ def test_check_finds_a_lost_gpu_once(run, tmp_path):
     assert (finding["kind"], finding["device"]) == ("device", 1)
 
 
-def test_a_burn_in_loads_devices_and_fabric_together(run):
-    outcome = run("check --level long --ranks 2 --duration 0.01", gpus(2))
-    assert outcome.code == 0
+def test_a_burn_in_loads_devices_and_fabric_together(start):
+    running = start("check --level long --ranks 2 --duration 0.01", gpus(2))
+    assert wait_until(lambda: "collectives" in running.read("stderr"), 60)
+    running.process.send_signal(signal.SIGINT)  # those would take a minute
+    outcome = running.wait()
+    assert outcome.result["findings"] == []
     assert check_named(outcome, "load")["status"] == "pass"
     loaded = [row for row in outcome.result["devices"] if row.get("under_load")]
     assert [(row["check"], row["device"]) for row in loaded] == [("burn", 0), ("burn", 1)]

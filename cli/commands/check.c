@@ -6,8 +6,9 @@
 #include "cli/run/coordinator.h"
 
 static const shk_phase_t *const phases[] = {
-    &shk_inventory_watch_phase, &shk_device_phase, &shk_pingpong_phase,
-    &shk_coll_screen_phase,     &shk_load_phase,   NULL,
+    &shk_inventory_watch_phase, &shk_device_phase,
+    &shk_pingpong_phase,        &shk_load_phase,
+    &shk_coll_screen_phase,     NULL,
 };
 
 shk_exit_t shk_command_check(const shk_settings_t *settings, const char *const *arguments) {
