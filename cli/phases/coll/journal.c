@@ -82,7 +82,7 @@ void shk_journal_open(shk_journal_t *journal, shk_session_t *session, const shk_
 
 static void log_correctness(const shk_journal_t *journal, shk_type_t type,
                             const shk_coll_result_t *result, const shk_hccl_entry_t *entry) {
-  shk_hccl_samples_t samples;
+  shk_hccl_samples_t samples = {0};
   for (int i = 0; i < SHK_HCCL_SAMPLES; i++) {
     shk_element_format(type, result->input_sample[i], samples.input[i], sizeof samples.input[i]);
     shk_element_format(type, result->output_sample[i], samples.output[i], sizeof samples.output[i]);
