@@ -10,18 +10,19 @@ import os
 import subprocess
 import sys
 from pathlib import Path
+from typing import Any
 
 ROOT = Path(__file__).resolve().parents[2]
 LINK_MBITS = 400
 LEAST_SHARE = 0.85
 
 
-def vcluster(*args):
+def vcluster(*args: str) -> bytes:
     env = os.environ | {"VCLUSTER": f"bench{os.getpid()}"}
     return subprocess.check_output([ROOT / "ci/vcluster", *args], env=env, timeout=300)
 
 
-def measure(binary):
+def measure(binary: str) -> Any:
     try:
         vcluster("up", "4", "--rate", f"{LINK_MBITS}mbit")
         return json.loads(
@@ -31,9 +32,9 @@ def measure(binary):
         vcluster("down")
 
 
-def main():
+def main() -> int:
     binary = Path(sys.argv[1]) if len(sys.argv) > 1 else ROOT / "bazel-bin/cli/shakedown"
-    result = measure(binary.resolve())
+    result = measure(str(binary.resolve()))
     (row,) = result["collectives"]
     print(f"all_reduce of {row['bytes']} bytes over {result['transport']['provider']}")
     shares = []
