@@ -166,6 +166,8 @@ def test_drills_name_the_rank_and_test_the_rest(run, drill, finding, ranks):
     [
         ("all_reduce -b 1K -e 256G -f 2", 3, "needs 1 TiB of memory for 2 ranks"),
         ("all_gather -e 4", 3, "nothing was tested"),
+        (f"scale_validation {SMALL} --scaleout-bw 1", 3, "none was held to --scaleout-bw"),
+        (f"scale_validation {SMALL} --node-ranks 1 --scaleup-bw 1", 3, "held to --scaleup-bw"),
         (f"reduce {SMALL} --min-busbw 9000", 1, "9000 was expected"),
         (f"reduce {SMALL} --ranks 1 --inject corrupt:0", 1, "wrong data all by itself"),
         (f"reduce {SMALL} --data-csv /dev/null/x", 3, "/dev/null"),
@@ -197,6 +199,13 @@ def test_cut_node_is_named_and_the_rest_go_on(run, four):
     outcome = run(f"coll all2all --hosts {four.hostlist} {SMALL} -T 2", via=four.head)
     assert (outcome.code, findings(outcome)) == (1, ["node node03 unreachable fab0"])
     assert rows(outcome, "ranks", "wrong") == [(3, 0)]
+
+
+def test_a_node_that_is_alone_in_its_group_is_untested(run, four):
+    four.fault("cut node04")
+    outcome = run(f"coll all_reduce --hosts {four.hostlist} {SMALL} --split /3", via=four.head)
+    assert (outcome.code, outcome.result["untested"]) == (3, ["node04"])
+    assert "1 rank had no partner" in outcome.stdout
 
 
 def test_scale_validation_names_a_slowed_node(run, four):

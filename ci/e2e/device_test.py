@@ -207,6 +207,22 @@ def test_what_a_whole_node_lacks_is_one_finding(on_four):
     assert blamed(outcome) == [("node02", None, "mismatch"), ("node04", None, "slow")]
 
 
+def test_expected_gpus_that_are_not_there_are_no_pass(run, tmp_path):
+    options = f"device memtest {SMALL_GPU} --expect gpus=2"
+    finding = only_finding(run(options, gpus(1, "0:missing") | bus(tmp_path, 0)))
+    assert (finding["fault"], finding["expected"]) == ("mismatch", 2)
+    assert "--device auto" in finding["retest"]
+    masked = run(options, gpus(2) | {"CUDA_VISIBLE_DEVICES": "0"})
+    assert masked.code == 3
+    assert "visibility mask" in check_named(masked, "devices")["reason"]
+
+
+def test_a_node_of_another_kind_is_a_note(on_four):
+    outcome = on_four(f"device memtest {SMALL_GPU}", gpus(2, "node02:0:missing"))
+    assert outcome.code == 0
+    assert "node02: shows 1 GPU, and most nodes 2" in outcome.stdout
+
+
 def test_busy_gpus_are_not_a_pass(run):
     outcome = run(f"device {SMALL_GPU}", gpus(2, "0:busy,1:exclusive"))
     assert outcome.code == 3

@@ -200,6 +200,18 @@ static void summarise(const benchmark_t *benchmark) {
   }
 }
 
+static void note_lone_ranks(const benchmark_t *benchmark) {
+  shk_run_t *run = benchmark->session->run;
+  uint32_t count = 0;
+  for (uint32_t party = 0; party < benchmark->lineup.party_count; party++) {
+    count += benchmark->lineup.parties[party].size == 1 ? 1 : 0;
+  }
+  if (count > 0 && run->crew.size > 1) {
+    shk_result_note(&run->result, "%u rank%s had no partner, and sent nothing", count,
+                    shk_plural(count));
+  }
+}
+
 static void run_formed(benchmark_t *benchmark) {
   shk_session_t *session = benchmark->session;
   const shk_sweep_t *sweep = benchmark->sweep;
@@ -212,6 +224,7 @@ static void run_formed(benchmark_t *benchmark) {
   if (!visit_calls(benchmark, 1, has_room)) {
     return;
   }
+  note_lone_ranks(benchmark);
   shk_journal_open(&benchmark->journal, session, sweep, &benchmark->lineup);
   const uint32_t roots = SHK_MIN(sweep->root_count, benchmark->lineup.count);
   const bool finished = visit_calls(benchmark, roots, sweep_sizes);

@@ -34,7 +34,8 @@ typedef struct {
   pair_t *pairs; /* of the scope in hand */
   size_t count;
   size_t capacity;
-  size_t measured; /* in all scopes */
+  size_t measured;     /* in all scopes */
+  size_t within_boxes; /* of those */
 } validation_t;
 
 static double rate_of(const pair_t *pair) {
@@ -198,6 +199,7 @@ static bool validate_scope(validation_t *validation, const scope_t *scope) {
     shk_result_add_row(result, "collectives", row);
   }
   validation->measured += validation->count;
+  validation->within_boxes += scope->within_boxes ? validation->count : 0;
   return going;
 }
 
@@ -214,6 +216,25 @@ static bool validate_size(validation_t *validation, shk_type_t type, uint64_t si
   return size < shk_type_size(type) ||
          (validate_scope(validation, &within) &&
           (run->crew.size <= shk_run_node_ranks(run) || validate_scope(validation, &between)));
+}
+
+/* A threshold that no pair was held to has not been met. hccl_demo ignores its variable within one
+ * node, so only a flag counts. */
+static void account_for_thresholds(const validation_t *validation) {
+  const shk_settings_t *settings = validation->session->run->settings;
+  const shk_coll_options_t *options = &settings->coll;
+  const bool asks_between =
+      options->scale_out_rate > 0
+          ? shk_settings_origin(settings, &options->scale_out_rate) == SHK_ORIGIN_FLAG
+          : settings->expect.bytes_per_second > 0;
+  if (options->scale_up_rate > 0 && validation->within_boxes == 0) {
+    shk_check_give_up(validation->session->check,
+                      "no pair lies within a box, so none was held to --scaleup-bw");
+  } else if (asks_between && validation->within_boxes == validation->measured) {
+    shk_check_give_up(validation->session->check,
+                      "no pair lies between boxes, so none was held to %s",
+                      options->scale_out_rate > 0 ? "--scaleout-bw" : "--expect bandwidth");
+  }
 }
 
 void shk_work_validate_scale(shk_session_t *session, void *context) {
@@ -234,6 +255,8 @@ void shk_work_validate_scale(shk_session_t *session, void *context) {
              validation.sweep->name, validation.measured, shk_plural(validation.measured));
   if (going && validation.measured == 0) {
     shk_check_give_up(session->check, "scale_validation has no pair of ranks with data to send");
+  } else if (going && !session->wrong.seen && !session->shortfall.seen) {
+    account_for_thresholds(&validation);
   }
   free(validation.pairs);
 }

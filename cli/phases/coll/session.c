@@ -166,7 +166,9 @@ static void on_measured(void *context, uint32_t rank, const shk_reply_t *reply) 
   if (measured.saved != SHK_OK) {
     fail(round, rank, SHK_ERR_UNAVAILABLE, measured.why_not.text);
   }
-  if (!round->failed) {
+  /* A rank that is alone in its group has not used its node's network. */
+  const bool has_partner = round->lineup->parties[player->party].size > 1;
+  if (!round->failed && (has_partner || session->run->roster.nodes == 1)) {
     host_of(session->run, rank)->measured = true;
   }
 }

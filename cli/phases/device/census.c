@@ -1,5 +1,6 @@
 /* Nodes that offer fewer GPUs than they have, or than their peers do. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "cli/phases/device/fleet.h"
 
@@ -42,6 +43,24 @@ static void blame(shk_fleet_t *fleet, const shk_site_t *site, uint32_t due) {
   shk_findings_add(fleet, site, 0, -1, &charge);
 }
 
+/* What `check` leaves to the inventory, of a node whose devices do work. */
+static void judge_alone(shk_fleet_t *fleet, const shk_site_t *site, uint32_t usual) {
+  const shk_settings_t *settings = fleet->run->settings;
+  const char *name = shk_site_name(fleet, site);
+  const uint32_t usable = usable_gpus(site);
+  const bool falls_short = usable + site->offer.other_accelerators < settings->expect.gpus;
+  if (falls_short && site->offer.is_masked) {
+    shk_check_give_up(fleet->check,
+                      "%s: %u GPUs were expected, and it shows %u through a visibility mask", name,
+                      settings->expect.gpus, usable);
+  } else if (falls_short) {
+    blame(fleet, site, settings->expect.gpus);
+  } else if (usable < usual) {
+    shk_result_note(&fleet->run->result, "%s: shows %u GPU%s, and most nodes %u", name, usable,
+                    shk_plural(usable), usual);
+  }
+}
+
 static void judge(shk_fleet_t *fleet, const shk_site_t *site, uint32_t usual) {
   const shk_device_offer_t *offer = &site->offer;
   const char *name = shk_site_name(fleet, site);
@@ -63,6 +82,9 @@ static void judge(shk_fleet_t *fleet, const shk_site_t *site, uint32_t usual) {
                       has_none ? offer->trouble.text : "the CUDA driver does not list them");
   } else if (has_none) {
     shk_check_give_up(fleet->check, "%s: %s", name, offer->trouble.text);
+  } else if (fleet->run->stock == NULL &&
+             strcmp(fleet->run->settings->devices.backend, "cpu") != 0) {
+    judge_alone(fleet, site, usual);
   }
 }
 

@@ -22,8 +22,10 @@ static void add_carried_options(const shk_settings_t *settings, shk_text_t *comm
 
 static void write_retest(const shk_fleet_t *fleet, const shk_site_t *site, bool names_one,
                          const shk_charge_t *charge, shk_text_t *command) {
+  const bool fell_back = charge->outcome == SHK_DEVICE_NOT_RUN && site->offer.list.count > 0 &&
+                         !shk_site_has_gpus(site);
   shk_text_add(command, "shakedown device %s --device %s", shk_device_check_name(charge->check),
-               shk_device_kind_name(site->offer.list.devices[0].kind));
+               fell_back ? "auto" : shk_device_kind_name(site->offer.list.devices[0].kind));
   add_carried_options(fleet->run->settings, command);
   if (charge->fault == SHK_FAULT_CORRUPT) {
     shk_text_add(command, " --seed %ju", (uintmax_t)fleet->run->seed);
