@@ -26,7 +26,10 @@ shk_e2e_test(
     data = ["//gpu/nvml/double:libnvidia-ml.so.1"],
 )
 
-shk_e2e_test(name = "launch_test")
+shk_e2e_test(
+    name = "launch_test",
+    tags = ["lengthy"],
+)
 
 shk_e2e_test(
     name = "nccl_test",
@@ -41,7 +44,7 @@ shk_e2e_test(name = "main_job_test")
 
 shk_e2e_test(
     name = "faults_test",
-    size = "large",
+    tags = ["lengthy"],
 )
 
 shk_e2e_test(

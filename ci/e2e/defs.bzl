@@ -1,6 +1,6 @@
 """End-to-end tests: the real binary, real launchers and the virtual cluster, driven by pytest."""
 
-def shk_e2e_test(name, data = [], size = "medium", tags = [], **kwargs):
+def shk_e2e_test(name, data = [], size = "large", tags = [], **kwargs):
     """Runs NAME.py with the fixtures of conftest.py. `--test_arg=-kWORD` picks some of its tests.
 
     Args:
@@ -17,7 +17,7 @@ def shk_e2e_test(name, data = [], size = "medium", tags = [], **kwargs):
         data = [name + ".py", "//ci/e2e:harness", "//cli:shakedown"] + data,
         env_inherit = ["SHK_REQUIRE_ALL"],
         size = size,
-        # A sandbox cannot make network namespaces, and other load would disturb measurements.
-        tags = ["e2e", "exclusive", "no-sandbox"] + tags,
+        # A sandbox cannot make network namespaces.
+        tags = ["e2e", "no-sandbox"] + tags,
         **kwargs
     )

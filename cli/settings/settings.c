@@ -155,6 +155,27 @@ static shk_status_t parse(shk_request_t *request, size_t count, const char *cons
   return resolve(request, error);
 }
 
+/* A run must not pass an expectation that it never looked at. A variable may be set for all. */
+static shk_status_t check_expectations(const shk_settings_t *settings, shk_error_t *error) {
+  const shk_command_t command = settings->command;
+  const shk_expect_t *expect = &settings->expect;
+  const bool sends = command != SHK_COMMAND_DEVICE && command != SHK_COMMAND_INVENTORY;
+  const char *unjudged = NULL;
+  if (!sends && (expect->bytes_per_second > 0 || expect->latency_ns > 0)) {
+    unjudged = expect->latency_ns > 0 ? "latency" : "bandwidth";
+  } else if (sends && command != SHK_COMMAND_CHECK && expect->gpus > 0) {
+    unjudged = "gpus";
+  }
+  for (size_t i = 0; i < settings->resolved_count && unjudged != NULL; i++) {
+    if (settings->resolved[i].offset == offsetof(shk_settings_t, expect) &&
+        settings->resolved[i].origin == SHK_ORIGIN_FLAG) {
+      return SHK_FAIL(error, SHK_ERR_INVALID, "--expect: %s does not judge %s; check does",
+                      shk_command_name(command), unjudged);
+    }
+  }
+  return SHK_OK;
+}
+
 shk_status_t shk_grammar_parse(const shk_grammar_t *grammar, int count,
                                const char *const *arguments, shk_env_t env,
                                shk_settings_t *settings, shk_error_t *error) {
@@ -171,7 +192,7 @@ shk_status_t shk_grammar_parse(const shk_grammar_t *grammar, int count,
     shk_text_free(&mentions[row].text);
   }
   free(mentions);
-  return status;
+  return status == SHK_OK ? check_expectations(settings, error) : status;
 }
 
 shk_status_t shk_settings_parse(int count, const char *const *arguments, shk_env_t env,

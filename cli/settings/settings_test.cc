@@ -197,6 +197,8 @@ TEST(Settings, ErrorsNameTheirSource) {
             {"check --expect bandwith=1GB/s", "", "did you mean bandwidth?"},
             {"check --expect bandwidth=45", "", "--expect: bandwidth: '45' is not a rate"},
             {"check --expect latency=3", "", "needs a unit"},
+            {"device --expect bandwidth=45GB/s", "", "device does not judge bandwidth"},
+            {"coll --expect gpus=8", "", "coll does not judge gpus"},
             {"check --expect nodes", "", "is not KEY=VALUE"},
             {"check --inject slow", "", "is not FAULT:RANK"},
             {"check --inject corupt:1", "", "did you mean corrupt?"},

@@ -9,7 +9,8 @@
 static bool measure_medians(shk_inquiry_t *inquiry, shk_symptom_t symptom, float medians[2]) {
   float *scores = shk_inquiry_allocate(inquiry, inquiry->batch_count, sizeof *scores);
   size_t count = 0;
-  if (scores != NULL && shk_batch_measure(inquiry, SHK_PROBE_CONFIRM)) {
+  const bool loaded = inquiry->batch_count > 1 && symptom == SHK_SYMPTOM_BANDWIDTH;
+  if (scores != NULL && shk_batch_measure(inquiry, loaded ? SHK_PROBE_LOAD : SHK_PROBE_CONFIRM)) {
     for (int side = 0; side < 2; side++) {
       count = 0;
       for (size_t i = 0; i < inquiry->batch_count; i++) {

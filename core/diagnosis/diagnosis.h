@@ -30,6 +30,7 @@ typedef enum {
   SHK_PROBE_SURVEY,  /* part of the schedule: quick, and soon given up */
   SHK_PROBE_RECHECK, /* as quick, but only for the diagnosis */
   SHK_PROBE_CONFIRM, /* longer, and with the full timeout */
+  SHK_PROBE_LOAD,    /* bandwidth only, and so long that all the pairs stream at the same time */
 } shk_probe_t;
 
 typedef struct {

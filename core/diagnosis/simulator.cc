@@ -100,13 +100,13 @@ bool Simulator::Measure(shk_probe_t purpose, shk_reading_t *readings, size_t cou
   bool failed = false;
   for (size_t i = 0; i < count; i++) {
     Read(crossings, &readings[i]);
-    if (purpose != SHK_PROBE_CONFIRM &&
+    if (purpose < SHK_PROBE_CONFIRM &&
         std::fmin(readings[i].rate[0], readings[i].rate[1]) < crawl * kRate) {
       readings[i].outcome = SHK_READING_FAILED;
     }
     failed = failed || readings[i].outcome == SHK_READING_FAILED;
   }
-  timeouts += failed * (purpose == SHK_PROBE_CONFIRM ? 1 : 0.3);
+  timeouts += failed * (purpose >= SHK_PROBE_CONFIRM ? 1 : 0.3);
   return ++batches < stop_at_batch;
 }
 

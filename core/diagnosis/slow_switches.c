@@ -38,7 +38,7 @@ static void measure_bisection(shk_inquiry_t *inquiry) {
   }
   free(clear);
   double sums[2] = {0};
-  if (shk_batch_measure(inquiry, SHK_PROBE_CONFIRM)) {
+  if (shk_batch_measure(inquiry, SHK_PROBE_LOAD)) {
     for (size_t i = 0; i < 2 * inquiry->batch_count; i++) {
       sums[i % 2] += shk_score(SHK_SYMPTOM_BANDWIDTH, &inquiry->batch[i / 2], (int)(i % 2));
     }
@@ -114,7 +114,7 @@ static void load_in_turn(shk_inquiry_t *inquiry, level_t *level) {
 
 static void load_together(shk_inquiry_t *inquiry, level_t *level, float *scratch) {
   seat_spread(inquiry, level);
-  (void)shk_batch_measure(inquiry, SHK_PROBE_CONFIRM);
+  (void)shk_batch_measure(inquiry, SHK_PROBE_LOAD);
   for (size_t i = 0; i < 2 * (size_t)inquiry->node_count; i++) {
     level->rates[i] = 0;
   }

@@ -7,10 +7,22 @@
 #include "cli/console.h"
 #include "core/base/clock.h"
 
-enum { MOST_INCIDENTS = 1 << 16, CONFIRMING_PASSES = 2 };
+enum { MOST_INCIDENTS = 1 << 16 };
 
-/* A failure in the survey only nominates, so it need not cost a whole timeout. */
-#define SURVEY_SHARE_OF_TIMEOUT 0.3
+typedef struct {
+  int64_t passes;
+  double share_of_timeout;
+  bool times_latency;
+} effort_t;
+
+/* A failure in the survey only nominates, so it need not cost a whole timeout. Under load, round
+ * trips would wait behind the other pairs' streams, and the pairs would end up taking turns. */
+static const effort_t efforts[] = {
+    [SHK_PROBE_SURVEY] = {1, 0.3, true},
+    [SHK_PROBE_RECHECK] = {1, 0.3, true},
+    [SHK_PROBE_CONFIRM] = {2, 1, true},
+    [SHK_PROBE_LOAD] = {5, 1, false},
+};
 
 /* Filling and checking a large message shows no life; allow for 100 MB/s. */
 #define STALL_NS_FOR_A_BYTE 20
@@ -60,13 +72,12 @@ static void attach(shk_rail_prober_t *rail, const shk_reading_t *readings, size_
 
 static shk_pingpong_request_t request_for(const shk_rail_prober_t *rail, shk_probe_t purpose) {
   const shk_settings_t *settings = rail->run->settings;
-  const bool confirming = purpose == SHK_PROBE_CONFIRM;
+  const effort_t effort = efforts[purpose];
   shk_pingpong_request_t request = {
       .seed = rail->run->seed,
-      .pass_ns = rail->pass_ns * (confirming ? CONFIRMING_PASSES : 1),
-      .timeout_ns =
-          (int64_t)((double)settings->timeout_ns * (confirming ? 1 : SURVEY_SHARE_OF_TIMEOUT)),
-      .size_count = settings->sizes.count};
+      .pass_ns = rail->pass_ns * effort.passes,
+      .timeout_ns = (int64_t)((double)settings->timeout_ns * effort.share_of_timeout),
+      .size_count = effort.times_latency ? settings->sizes.count : 0};
   for (uint32_t i = 0; i < request.size_count; i++) {
     request.sizes[i] = (uint32_t)settings->sizes.bytes[i];
   }

@@ -220,9 +220,6 @@ TEST_F(EveryBackEnd, FollowsAListOfRoutes) {
 }
 
 TEST_F(EveryBackEnd, SplitsWhatOneMpiCallCannotHold) {
-  if (!kOverMpi) {
-    GTEST_SKIP();
-  }
   shk_mpi_communicator_limit(theirs_.get(), 256);
   for (int collective = 0; collective < SHK_BARRIER; collective++) {
     ExpectRight(ours_.Request(collective, 71, SHK_TYPE_FLOAT, SHK_OP_AVG, false));
