@@ -99,6 +99,7 @@ def test_bad_input(run, args, words):
     [
         ("p2p --device cpu", "two working GPUs"),
         ("gemm --device cpu --precision bf16", "precisions"),
+        ("gemm --device cpu --precision fp32,bf16", "precisions"),
         ("memtest --device cpu --memory-share 900T", "needs"),
     ],
 )

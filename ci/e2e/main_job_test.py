@@ -146,5 +146,6 @@ def test_slow_sender_is_named_under_mpirun(run, cluster, mpi):
     cluster.fault("slow node06 100mbit tx")
     via = cluster.head + mpi.mpirun(cluster.hosts)
     outcome = run("check --transport mpi", env=mpi.env(), via=via)
-    assert outcome.code == 1
+    # Intel's mpiexec puts 255 in place of our status if it has yet to hear of another rank's exit.
+    assert outcome.code in ((1, 255) if mpi.name == "intel_mpi" else (1,))
     assert findings(outcome) == ["node node06 slow mpi tx"]

@@ -1,5 +1,6 @@
 #include "cli/rank/rank.h"
 
+#include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
 #include <unistd.h>
@@ -95,6 +96,8 @@ static shk_status_t join(shk_worker_t *worker, const shk_rank_config_t *config,
   SHK_TRY(shk_dial(&config->invitation, &hello, config->join_deadline_ns, &admission, error));
   shk_socket_local_address(admission.channel.socket, worker->management_address,
                            sizeof worker->management_address);
+  /* Never closed, so that the coordinator sees the end of the process and not only of its work. */
+  (void)fcntl(admission.channel.socket, F_DUPFD_CLOEXEC, 0);
   return start_client(worker, &admission, error);
 }
 

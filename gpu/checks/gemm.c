@@ -91,8 +91,8 @@ static shk_status_t run_together(shk_station_t *station, int64_t duration_ns, sh
 shk_status_t shk_check_gemm(shk_station_t *station, shk_error_t *error) {
   const uint32_t asked = station->request->precisions;
   const uint32_t precisions = station->info.precisions & (asked != 0 ? asked : UINT32_MAX);
-  if (precisions == 0) {
-    return shk_station_skip(station, "the device has none of the precisions asked for");
+  if (asked != 0 && precisions != asked) {
+    return shk_station_skip(station, "the device lacks some of the precisions asked for");
   }
   const uint32_t pair = 1U << SHK_FP32 | 1U << SHK_FP64;
   const bool together = station->info.kind == SHK_DEVICE_CUDA && (precisions & pair) == pair;

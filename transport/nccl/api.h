@@ -72,7 +72,8 @@ typedef struct {
 #define SHK_NCCL_TYPE(result, name, parameters) typedef result shk_##name##_fn parameters;
 SHK_NCCL_FUNCTIONS(SHK_NCCL_TYPE)
 
-#define SHK_NCCL_FIELD(result, name, parameters) __typeof__(shk_##name##_fn *) name;
+// codechecker_false_positive [bugprone-macro-parentheses] it is declared here, and is no expression
+#define SHK_NCCL_FIELD(result, name, parameters) shk_##name##_fn *name;
 
 typedef struct {
   SHK_NCCL_FUNCTIONS(SHK_NCCL_FIELD)
