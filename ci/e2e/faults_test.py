@@ -168,7 +168,7 @@ def test_a_rank_that_mpi_holds_is_not_blamed_for_a_split(run, small, mpi):
     assert finding.startswith("link node02,node04 unreachable")
 
 
-@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, "--budget 2"])
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, "--budget 7 --sizes 8M"])
 def test_stopping_saves_what_was_measured(start, cluster, how):
     running = start_measuring(start, cluster, f"--serial {how if isinstance(how, str) else ''}")
     if not isinstance(how, str):
