@@ -1,6 +1,6 @@
 """all_reduce's bus bandwidth on four virtual nodes, as a share of their links' rate.
 
-usage: python3 ci/bench/coll_bench.py [BINARY]
+usage: python3 ci/benchmarks/coll_bench.py [BINARY]
 
 Needs what ci/vcluster needs, and an idle machine. Exits 1 under 85%.
 """

@@ -1,4 +1,4 @@
-/* usage: bazel run //ci/bench:crowd_bench [-- RANKS]
+/* usage: bazel run //ci/benchmarks:crowd_bench [-- RANKS]
  * The real coordinator drives a crowd of simulated ranks over loopback, through 16
  * sampled rounds, and must name the one that is slow. Prints its time and peak memory. */
 #include <spawn.h>
