@@ -99,11 +99,7 @@ shk_status_t shk_builtin_communicator_create(shk_endpoint_t *endpoint, const shk
   if (team == NULL) {
     return SHK_FAIL_NO_MEMORY(error);
   }
-  *team = (shk_team_t){.base = {.ops = &ops,
-                                .rank = group->rank,
-                                .ranks = group->ranks,
-                                .patience = *patience,
-                                .awaited = SHK_NO_RANK},
+  *team = (shk_team_t){.base = shk_communicator_base(&ops, group, patience),
                        .endpoint = endpoint,
                        .first_step = group->first_step};
   const shk_status_t status = equip(team, group, error);

@@ -60,6 +60,13 @@ struct shk_communicator {
   uint32_t awaited;        /* after a failure: the rank that was waited for, or SHK_NO_RANK */
 };
 
+static inline shk_communicator_t shk_communicator_base(const shk_communicator_ops_t *ops,
+                                                       const shk_group_t *group,
+                                                       const shk_patience_t *patience) {
+  const shk_communicator_t base = {ops, group->rank, group->ranks, *patience, SHK_NO_RANK};
+  return base;
+}
+
 /* How a back end over an endpoint makes one. The endpoint must outlive it. */
 typedef shk_status_t shk_communicator_create_fn(shk_endpoint_t *endpoint, const shk_group_t *group,
                                                 const shk_patience_t *patience,

@@ -183,11 +183,7 @@ shk_status_t shk_mpi_communicator_create(shk_endpoint_t *endpoint, const shk_gro
   if (mpi == NULL) {
     return SHK_FAIL_NO_MEMORY(error);
   }
-  *mpi = (mpi_communicator_t){.base = {.ops = &ops,
-                                       .rank = group->rank,
-                                       .ranks = group->ranks,
-                                       .patience = *patience,
-                                       .awaited = SHK_NO_RANK},
+  *mpi = (mpi_communicator_t){.base = shk_communicator_base(&ops, group, patience),
                               .endpoint = endpoint,
                               .port = shk_mpi_port_view(port),
                               .call_bytes = SHK_MAX_PIECE_BYTES};

@@ -242,11 +242,7 @@ shk_status_t shk_nccl_communicator_create(shk_endpoint_t *endpoint, const shk_gr
   if (self == NULL) {
     return SHK_FAIL_NO_MEMORY(error);
   }
-  *self = (communicator_t){.base = {.ops = &ops,
-                                    .rank = group->rank,
-                                    .ranks = group->ranks,
-                                    .patience = *patience,
-                                    .awaited = SHK_NO_RANK},
+  *self = (communicator_t){.base = shk_communicator_base(&ops, group, patience),
                            .endpoint = endpoint,
                            .port = port,
                            .session = shk_nccl_port_session(port)};
