@@ -155,6 +155,7 @@ shk_status_t shk_request_read_arguments(shk_request_t *request, size_t count,
     const char *word = *words.next++;
     if (only_operands || !looks_like_flag(word)) {
       SHK_TRY(read_operand(request, word, error));
+      request->settings->verbatim_count += only_operands ? 1 : 0;
     } else if (strcmp(word, "--") == 0) {
       only_operands = true;
     } else {

@@ -22,6 +22,7 @@ typedef enum {
   SHK_COMMAND_DEVICE,
   SHK_COMMAND_INVENTORY,
   SHK_COMMAND_REPORT,
+  SHK_COMMAND_SUITE,
 } shk_command_t;
 typedef enum { SHK_LEVEL_QUICK, SHK_LEVEL_STANDARD, SHK_LEVEL_LONG } shk_level_t;
 typedef enum { SHK_MODE_RING, SHK_MODE_HALF, SHK_MODE_SAMPLE } shk_mode_t;
@@ -83,6 +84,15 @@ typedef struct {
   shk_device_request_t request; /* only the fields that suit the device unless they are set */
 } shk_device_settings_t;
 
+enum { SHK_MAX_RERUNS = 100, SHK_MAX_ACCELERATORS = 128 };
+
+/* For the tests of a suite, where its file does not say otherwise. */
+typedef struct {
+  uint32_t reruns;
+  uint32_t devices; /* 0: the largest of 8, 4, 2 and 1 that fits */
+  int64_t timeout_ns;
+} shk_suite_settings_t;
+
 /* Where a value came from. Each beats those before it. */
 typedef enum {
   SHK_ORIGIN_DEFAULT,
@@ -103,6 +113,7 @@ typedef struct {
   shk_command_t command;
   const char **operands; /* the words after the command that are not options */
   size_t operand_count;
+  size_t verbatim_count; /* how many of them, the last ones, came after "--" */
   bool help;
   bool version;
   bool dry_run;
@@ -124,6 +135,7 @@ typedef struct {
   shk_drill_t drill;
   shk_coll_options_t coll;
   shk_device_settings_t devices;
+  shk_suite_settings_t suite;
 
   int64_t timeout_ns;
   int64_t budget_ns; /* 0: none */
