@@ -13,13 +13,10 @@ shk_library(
     deps = ["//core/base"],
 )
 
-shk_binary(
-    name = "shakedown",
-    srcs = ["main.c"],
-    data = [
-        ":links",
-        "//:bundled_libraries",
-    ],
+# A library, since the package links it again for itself.
+shk_library(
+    name = "main",
+    hdrs = [],
     deps = [
         ":console",
         "//cli/commands",
@@ -27,6 +24,15 @@ shk_binary(
         "//cli/settings:drop_in",
         "//gpu/runner",
     ],
+)
+
+shk_binary(
+    name = "shakedown",
+    data = [
+        ":links",
+        "//:bundled_libraries",
+    ],
+    deps = [":main"],
 )
 
 alias(

@@ -39,6 +39,7 @@ typedef struct {
   shk_hostlist_t *hosts; /* --hosts or --hostfile, before --exclude */
   shk_hostlist_t *exclude;
   bool local;
+  bool stage;
   uint32_t ranks;
   uint32_t ranks_per_node;
   int32_t numa;

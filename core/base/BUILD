@@ -40,6 +40,10 @@ shk_test(
 
 shk_library(
     name = "library",
+    hdrs = [
+        "library.h",
+        "sonames.h",
+    ],
     linkopts = ["-ldl"],
     deps = [":base"],
 )

@@ -52,7 +52,8 @@ static shk_status_t load(const char *file, int scope, shk_library_t *out, shk_er
   return SHK_OK;
 }
 
-static void find_bundle(char folder[PATH_MAX]) {
+void shk_library_find_bundle(char folder[SHK_LIBRARY_PATH_SIZE]) {
+  _Static_assert(SHK_LIBRARY_PATH_SIZE == PATH_MAX, "realpath() fills it");
   const char *named = shk_env_get(shk_env_process(), "SHAKEDOWN_LIB_DIR");
   if (named != NULL) {
     (void)shk_copy_text(folder, PATH_MAX, named);
@@ -65,7 +66,7 @@ static void find_bundle(char folder[PATH_MAX]) {
 
 shk_status_t shk_library_open_bundled(const char *name, shk_library_t *out, shk_error_t *error) {
   char path[PATH_MAX] = "";
-  find_bundle(path);
+  shk_library_find_bundle(path);
   shk_format_append(path, sizeof path, "/%s", name);
   /* A link is followed first, so that the library's $ORIGIN is where its dependencies are. */
   char target[PATH_MAX] = "";

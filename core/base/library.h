@@ -32,8 +32,11 @@ typedef struct {
  * the first that is bundled. SHK_ERR_UNAVAILABLE if none loads. */
 shk_status_t shk_library_open(const char *const *sonames, shk_library_t *out, shk_error_t *error);
 
-/* Looks only among the bundled libraries: in $SHAKEDOWN_LIB_DIR if that is set, else in
- * ../lib/shakedown from the program's folder. */
+/* Where the bundled libraries are: $SHAKEDOWN_LIB_DIR if that is set, else ../lib/shakedown from
+ * the program's folder. */
+void shk_library_find_bundle(char folder[SHK_LIBRARY_PATH_SIZE]);
+
+/* Looks only among the bundled libraries. */
 shk_status_t shk_library_open_bundled(const char *name, shk_library_t *out, shk_error_t *error);
 
 /* Loads a path or a soname, and lets libraries that are loaded later use its symbols. */

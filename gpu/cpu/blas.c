@@ -1,6 +1,7 @@
 #include "gpu/cpu/blas.h"
 
 #include "core/base/library.h"
+#include "core/base/sonames.h"
 
 static const shk_symbol_t symbols[] = {
     SHK_SYMBOL(shk_openblas_t, cblas_sgemm),
@@ -9,8 +10,7 @@ static const shk_symbol_t symbols[] = {
 };
 
 shk_status_t shk_openblas_load(uint32_t threads, shk_openblas_t *blas, shk_error_t *error) {
-  /* On Red Hat's systems the plain name is a build without threads. */
-  static const char *const sonames[] = {"libopenblasp.so.0", "libopenblas.so.0", NULL};
+  static const char *const sonames[] = {SHK_SONAMES_OPENBLAS};
   shk_library_t library;
   SHK_TRY(shk_library_open(sonames, &library, error));
   SHK_TRY(shk_library_bind(&library, symbols, SHK_COUNT_OF(symbols), blas, error));

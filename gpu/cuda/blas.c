@@ -1,6 +1,7 @@
 #include "gpu/cuda/blas.h"
 
 #include "core/base/library.h"
+#include "core/base/sonames.h"
 
 typedef struct {
   __typeof__(&cublasCreate_v2) cublasCreate_v2;
@@ -34,9 +35,7 @@ static const struct {
 static cublas_t cublas;
 
 static shk_status_t load(shk_error_t *error) {
-  /* 12 comes first, since 13 needs a newer driver and has dropped the oldest GPUs. */
-  static const char *const sonames[] = {"libcublas.so.12", "libcublas.so.13", "libcublas.so.11",
-                                        NULL};
+  static const char *const sonames[] = {SHK_SONAMES_CUBLAS};
   static bool is_loaded;
   if (!is_loaded) {
     shk_library_t library;

@@ -1,6 +1,7 @@
 #include "gpu/cuda/driver.h"
 
 #include "core/base/library.h"
+#include "core/base/sonames.h"
 
 #define ROW(function) SHK_SYMBOL(shk_cuda_t, function),
 static const shk_symbol_t symbols[] = {SHK_CUDA_FUNCTIONS(ROW)};
@@ -55,7 +56,7 @@ shk_status_t shk_cuda_load(const shk_cuda_t **out, shk_error_t *error) {
   if (is_loaded) {
     return SHK_OK;
   }
-  static const char *const sonames[] = {"libcuda.so.1", NULL};
+  static const char *const sonames[] = {SHK_SONAMES_CUDA};
   shk_library_t library;
   if (shk_library_open(sonames, &library, error) != SHK_OK) {
     shk_error_prefix(error, "no CUDA driver");

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/base/library.h"
+#include "core/base/sonames.h"
 #include "core/base/text.h"
 
 #define NEEDED(name) SHK_SYMBOL(shk_nvml_api_t, name),
@@ -33,7 +34,7 @@ shk_status_t shk_nvml_find(const shk_nvml_t *nvml, const char *bus_id, nvmlDevic
 }
 
 static shk_status_t start(shk_nvml_api_t *api, shk_error_t *error) {
-  static const char *const sonames[] = {"libnvidia-ml.so.1", NULL};
+  static const char *const sonames[] = {SHK_SONAMES_NVML};
   shk_library_t library = {0};
   SHK_TRY(shk_library_open(sonames, &library, error));
   SHK_TRY(shk_library_bind(&library, symbols, SHK_COUNT_OF(symbols), api, error));

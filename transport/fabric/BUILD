@@ -36,6 +36,10 @@ shk_library(
 
 shk_library(
     name = "loader",
+    visibility = [
+        "//cli/about:__pkg__",
+        "//transport:__subpackages__",
+    ],
     deps = [
         "//core/base:library",
         "@libfabric_1_22//:headers",

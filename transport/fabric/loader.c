@@ -1,6 +1,7 @@
 #include "transport/fabric/loader.h"
 
 #include <rdma/fi_errno.h>
+#include <unistd.h>
 
 /* The oldest interface that has all we need. Its structures are the start of every later one's. */
 #define API_VERSION FI_VERSION(1, 9)
@@ -17,8 +18,13 @@ static const shk_symbol_t symbols[] = {
 };
 
 shk_status_t shk_libfabric_load(shk_libfabric_t *out, shk_error_t *error) {
-  static const char *const sonames[] = {"libfabric.so.1", NULL};
-  SHK_TRY(shk_library_open(sonames, &out->file, error));
+  /* The package holds its libfabric three times: over the site's rdma-core; over one that is too
+   * old for libfabric's EFA provider, which is then off; and over an rdma-core of its own. */
+  static const char *const usual[] = {"libfabric.so.1", "libfabric-no-efa.so.1",
+                                      "libfabric-standalone.so.1", NULL};
+  static const char *const for_efa[] = {"libfabric.so.1", "libfabric-standalone.so.1", NULL};
+  const bool has_efa = access("/sys/module/efa", F_OK) == 0;
+  SHK_TRY(shk_library_open(has_efa ? for_efa : usual, &out->file, error));
   return shk_library_bind(&out->file, symbols, SHK_COUNT_OF(symbols), out, error);
 }
 

@@ -49,6 +49,10 @@ shk_library(
 
 shk_library(
     name = "locate",
+    visibility = [
+        "//cli/about:__pkg__",
+        "//transport:__subpackages__",
+    ],
     deps = [
         "//core/base",
         "//core/base:library",
@@ -57,6 +61,10 @@ shk_library(
 
 shk_library(
     name = "loader",
+    visibility = [
+        "//cli/about:__pkg__",
+        "//transport:__subpackages__",
+    ],
     deps = [
         ":locate",
         ":plugin",

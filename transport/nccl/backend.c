@@ -5,6 +5,7 @@
 
 #include "core/base/environment.h"
 #include "core/base/library.h"
+#include "core/base/sonames.h"
 #include "core/base/text.h"
 #include "core/data/element.h"
 
@@ -51,7 +52,7 @@ shk_status_t shk_nccl_check_share(uint32_t local_ranks, uint32_t gpus, shk_error
 }
 
 static shk_status_t load(shk_nccl_t *nccl, shk_transport_info_t *info, shk_error_t *error) {
-  static const char *const sonames[] = {"libnccl.so.2", NULL};
+  static const char *const sonames[] = {SHK_SONAMES_NCCL};
   for (size_t i = 0; i < SHK_COUNT_OF(overruled); i++) {
     // codechecker_intentional [concurrency-mt-unsafe] the control thread reads no variable
     (void)unsetenv(overruled[i]);
