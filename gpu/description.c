@@ -45,6 +45,8 @@ void shk_device_info_codec(shk_wire_t *wire, void *message) {
   shk_wire_bounded(wire, &info->precisions, (1U << SHK_PRECISION_COUNT) - 1);
   shk_wire_bool(wire, &info->has_slow_fp64);
   shk_wire_bool(wire, &info->has_managed_memory);
+  shk_wire_bool(wire, &info->is_behind_mps);
+  shk_wire_bool(wire, &info->is_mig_instance);
 }
 
 void shk_device_list_codec(shk_wire_t *wire, void *message) {

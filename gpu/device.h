@@ -17,6 +17,10 @@ SHK_BEGIN_DECLS
 
 enum { SHK_MAX_DEVICES = 32, SHK_NUMA_NODE_LIMIT = 1024 };
 
+/* So many timeouts to start the driver. Without persistence mode it boots each GPU in turn, and
+ * every process that starts meanwhile waits for it. */
+enum { SHK_DRIVER_START_TIMEOUTS = 24 };
+
 typedef struct shk_device shk_device_t;
 
 typedef enum { SHK_DEVICE_CUDA, SHK_DEVICE_CPU } shk_device_kind_t;
@@ -35,6 +39,8 @@ typedef struct {
   uint32_t precisions;             /* a bit for each shk_precision_t that it multiplies */
   bool has_slow_fp64;              /* a small fraction of its fp32 rate */
   bool has_managed_memory;
+  bool is_behind_mps; /* known from CUDA 12.3 on */
+  bool is_mig_instance; /* CUDA then hides some or all of the node's other GPUs */
 } shk_device_info_t;
 
 typedef struct {

@@ -218,10 +218,27 @@ def test_expected_gpus_that_are_not_there_are_no_pass(run, tmp_path):
     assert "visibility mask" in check_named(masked, "devices")["reason"]
 
 
+def test_a_node_with_half_the_gpus_is_a_fault_in_a_container_too(on_four):
+    env = gpus(2, "node02:0:missing") | {"NVIDIA_VISIBLE_DEVICES": "all"}
+    assert blamed(on_four(f"device memtest {SMALL_GPU}", env)) == [("node02", None, "mismatch")]
+
+
 def test_a_node_of_another_kind_is_a_note(on_four):
-    outcome = on_four(f"device memtest {SMALL_GPU}", gpus(2, "node02:0:missing"))
+    outcome = on_four(f"device memtest {SMALL_GPU}", gpus(2, "node02:0:mig"))
     assert outcome.code == 0
     assert "node02: shows 1 GPU, and most nodes 2" in outcome.stdout
+
+
+def test_gpus_that_mig_hides_are_untested_and_no_fault(run):
+    outcome = run(f"device memtest {SMALL_GPU} --expect gpus=2", gpus(2, "1:mig"))
+    assert (outcome.code, blamed(outcome)) == (3, [])
+    assert "MIG" in check_named(outcome, "devices")["reason"]
+
+
+def test_all_gpus_of_a_container_are_no_mask(run):
+    options = f"device memtest {SMALL_GPU} --expect gpus=2"
+    assert run(options, gpus(1) | {"NVIDIA_VISIBLE_DEVICES": "all"}).code == 1
+    assert run(options, gpus(1) | {"NVIDIA_VISIBLE_DEVICES": "void"}).code == 3
 
 
 def test_busy_gpus_are_not_a_pass(run):

@@ -54,6 +54,8 @@ static shk_status_t measure_copies(shk_station_t *station, const char *metric, c
       .amount = (double)bytes * (is_local ? 2 : copies.count),
       .numa_node = numa_node,
       .takes_turns = !is_local,
+      /* A CPU set that leaves only the other socket would make a healthy GPU look slow. */
+      .is_erratic = !is_local && shk_affinity_is_far(station->affinity, station->info.bus_id),
       .duration_ns = duration_ns,
   };
   return shk_measure(station, &workload, error);

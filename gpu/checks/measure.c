@@ -269,6 +269,8 @@ shk_status_t shk_measure(shk_station_t *station, const shk_workload_t *workload,
   if (status != SHK_OK) {
     shk_error_prefix(error, "%s", workload->metric);
     station->result->figure_count -= measurement.rate_count == 0 ? 1 : 0;
+    return status;
   }
-  return status;
+  shk_station_await(station, station, true); /* what follows may free most of the memory */
+  return SHK_OK;
 }

@@ -22,7 +22,7 @@ enum {
   SHK_MAX_MATRIX_EDGE = 1 << 20,
   SHK_MAX_BODIES = 1 << 26,
   SHK_MAX_MEMORY_PERCENT = 95,
-  /* So many timeouts for a step that may start a driver, load a library or pin memory. */
+  /* So many timeouts for a step that may load a library, or take or free memory. */
   SHK_SETUP_TIMEOUTS = 6,
 };
 

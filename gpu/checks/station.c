@@ -74,8 +74,10 @@ shk_station_t *shk_station_open(const shk_device_info_t *info, const shk_device_
     return NULL;
   }
   *station = (shk_station_t){.info = *info, .request = request, .supervisor = supervisor};
+  station->stretch = (double)SHK_DRIVER_START_TIMEOUTS / SHK_SETUP_TIMEOUTS;
   shk_station_await(station, station, true);
   const shk_status_t opened = open_device(station, &error);
+  station->stretch = 1;
   const shk_status_t status = opened == SHK_OK ? equip(station, &error) : opened;
   if (status == SHK_OK) {
     return station;

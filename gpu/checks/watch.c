@@ -13,6 +13,15 @@ enum {
   MAX_XIDS = 1024, /* in one look, since a dying GPU can send them for ever */
 };
 
+/* The server of MPS keeps a context, whether or not anyone is using it. */
+static uint64_t count_users(const shk_device_info_t *info, const shk_nvml_health_t *health) {
+  const uint64_t processes = health->processes == SHK_NVML_UNKNOWN ? 0 : health->processes;
+  if (!info->is_behind_mps || health->mps_clients == SHK_NVML_UNKNOWN) {
+    return processes;
+  }
+  return SHK_MAX(health->mps_clients, SHK_MAX(processes, 1) - 1);
+}
+
 shk_status_t shk_watch_open(const shk_device_info_t *info, shk_watch_t *watch, uint64_t *processes,
                             shk_error_t *error) {
   *watch = (shk_watch_t){.bus_id = info->bus_id};
@@ -25,9 +34,7 @@ shk_status_t shk_watch_open(const shk_device_info_t *info, shk_watch_t *watch, u
     shk_watch_close(watch);
     return status == SHK_ERR_SYSTEM ? SHK_ERR_PEER : SHK_OK;
   }
-  if (watch->before.processes != SHK_NVML_UNKNOWN) {
-    *processes = watch->before.processes;
-  }
+  *processes = count_users(info, &watch->before);
   (void)shk_nvml_identify(watch->nvml, watch->bus_id, &watch->identity, NULL);
   (void)shk_nvml_watch(watch->nvml, watch->bus_id, NULL);
   return SHK_OK;
@@ -63,13 +70,13 @@ static void keep(shk_watch_t *watch, const shk_health_sample_t *sample,
 
 void shk_watch_tick(shk_watch_t *watch, double rate, shk_device_health_t *health) {
   const int64_t now_ns = shk_clock_ns();
-  if (watch->nvml == NULL ||
-      (health->readings >= SLOWDOWN_READINGS && now_ns < watch->next_reading_ns)) {
+  const bool is_due = now_ns >= watch->next_reading_ns;
+  if (watch->nvml == NULL || (health->readings >= SLOWDOWN_READINGS && !is_due)) {
     return;
   }
-  watch->next_reading_ns = now_ns + SHK_SECOND;
+  watch->next_reading_ns = is_due ? now_ns + SHK_SECOND : watch->next_reading_ns;
   shk_nvml_health_t now;
-  if (shk_nvml_sample(watch->nvml, watch->bus_id, &now, NULL) != SHK_OK) {
+  if (shk_nvml_sample_load(watch->nvml, watch->bus_id, &now, NULL) != SHK_OK) {
     return;
   }
   const shk_health_sample_t sample = {
@@ -84,7 +91,10 @@ void shk_watch_tick(shk_watch_t *watch, double rate, shk_device_health_t *health
     keep(watch, &sample, health);
   }
   health->readings++;
-  health->slowed_readings += shk_throttle_is_hardware(now.throttle_reasons) ? 1 : 0;
+  /* The first readings come in a burst, just as the GPU changes its power state. That shows as a
+   * slowdown with no cause, which so counts only once a second. */
+  const uint64_t doubtful = is_due ? 0 : SHK_THROTTLE_SLOWDOWN;
+  health->slowed_readings += shk_throttle_is_hardware(sample.throttle_reasons & ~doubtful) ? 1 : 0;
   health->throttle_reasons |= sample.throttle_reasons;
 }
 

@@ -1,5 +1,7 @@
 #include "gpu/cuda/list.h"
 
+#include <string.h>
+
 #include "core/base/text.h"
 #include "gpu/cuda/driver.h"
 
@@ -33,6 +35,7 @@ static void read_attributes(const shk_cuda_t *cuda, CUdevice device, shk_device_
   info->has_slow_fp64 =
       attribute(cuda, device, CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO) > 4;
   info->has_managed_memory = attribute(cuda, device, CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY) != 0;
+  info->is_behind_mps = attribute(cuda, device, CU_DEVICE_ATTRIBUTE_MPS_ENABLED) != 0;
 }
 
 static shk_status_t describe(const shk_cuda_t *cuda, uint32_t index, shk_device_info_t *info,
@@ -47,6 +50,7 @@ static shk_status_t describe(const shk_cuda_t *cuda, uint32_t index, shk_device_
   SHK_TRY(SHK_CUDA_CALL(cuda, error, cuDeviceGetUuid, &uuid, device));
   SHK_TRY(SHK_CUDA_CALL(cuda, error, cuDeviceTotalMem, &bytes, device));
   info->memory_bytes = bytes;
+  info->is_mig_instance = strstr(info->name, " MIG ") != NULL; /* no attribute says so */
   format_uuid(&uuid, info->uuid, sizeof(info->uuid));
   read_attributes(cuda, device, info);
   return SHK_OK;

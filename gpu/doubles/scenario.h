@@ -26,6 +26,11 @@ typedef enum {
   SHK_DOUBLE_OLD_DRIVER,  /* old-driver: on the whole node */
   SHK_DOUBLE_REMAP,       /* remap: a row of its memory waits for a reset */
   SHK_DOUBLE_NVML_HANG,   /* nvml-hang: the management library never answers about it */
+  SHK_DOUBLE_COLD,        /* cold: no fault; the driver takes 4 s to start it */
+  SHK_DOUBLE_WAKING,      /* waking: no fault; its first readings show a change of power state */
+  SHK_DOUBLE_MPS,         /* mps: no fault; the server of MPS has a context on it */
+  SHK_DOUBLE_MIG,         /* mig: no fault; CUDA lists one instance of it, and no other GPU */
+  SHK_DOUBLE_NVLINK5,     /* nvlink5: no fault; its links have Blackwell's counters */
   SHK_DOUBLE_FLIP,        /* flip: a bit is wrong in what it writes */
   SHK_DOUBLE_RARE_FLIP,   /* rare-flip: the same, once, well into the work */
   SHK_DOUBLE_NAN,         /* nan: its arithmetic gives a NaN */

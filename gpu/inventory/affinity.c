@@ -198,6 +198,14 @@ static bool read_device_cpus(const shk_affinity_t *affinity, const char *pci, hw
          hwloc_bitmap_list_sscanf(cpus, list) == 0;
 }
 
+bool shk_affinity_is_far(const shk_affinity_t *affinity, const char *pci) {
+  hwloc_bitmap_t cpus = hwloc_bitmap_alloc();
+  const bool is_far = cpus != NULL && read_device_cpus(affinity, pci, cpus) &&
+                      !hwloc_bitmap_iszero(cpus) && !hwloc_bitmap_intersects(cpus, affinity->allowed);
+  hwloc_bitmap_free(cpus);
+  return is_far;
+}
+
 /* The nearby cores come first, with the one that takes most interrupts last among them. A core of
  * one's own matters more than a near one, so distant ones follow, from the far end. */
 static hwloc_obj_t core_for_slot(const shk_affinity_t *affinity, hwloc_const_bitmap_t nearby,

@@ -47,6 +47,9 @@ uint32_t shk_affinity_numa_nodes(const shk_affinity_t *affinity,
 shk_status_t shk_affinity_pin(const shk_affinity_t *affinity, const shk_pin_t *pin,
                               shk_error_t *error);
 
+/* Whether the device has cores near it, and we may use none of them. */
+bool shk_affinity_is_far(const shk_affinity_t *affinity, const char *pci);
+
 /* The CPUs that shk_affinity_pin() would bind to, as a list such as "4-5,68". Binds nothing. */
 shk_status_t shk_affinity_describe(const shk_affinity_t *affinity, const shk_pin_t *pin, char *cpus,
                                    size_t size, shk_error_t *error);

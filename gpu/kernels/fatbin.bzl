@@ -13,7 +13,7 @@ def _fatbin(ctx):
               -ccbin "$compilers/bin/x86_64-conda-linux-gnu-g++" \\
               -I. -I"$nvcc/targets/x86_64-linux/include" --no-compress \\
               -Wno-deprecated-gpu-targets -Werror all-warnings \\
-              --gpu-architecture=compute_70 --gpu-code=sm_70,sm_80,sm_90,sm_100,compute_70 \\
+              --gpu-architecture=compute_70 --gpu-code=sm_70,sm_80,sm_90,sm_100,sm_120,compute_70 \\
               -o "$4" "$3"
         """,
         arguments = [ctx.file._nvcc.path, ctx.file._compilers.path, ctx.file.src.path, fatbin.path],

@@ -65,16 +65,20 @@ static void read_load(query_t *query, shk_nvml_health_t *health) {
 }
 
 /* Only the count: the layout of the list has changed within one version of this call. */
-static void read_processes(query_t *query, shk_nvml_health_t *health) {
-  if (query->api->nvmlDeviceGetComputeRunningProcesses_v3 == NULL) {
-    return;
+static uint64_t count_processes(query_t *query,
+                                __typeof__(nvmlDeviceGetComputeRunningProcesses_v3) *call) {
+  if (call == NULL) {
+    return SHK_NVML_UNKNOWN;
   }
   unsigned count = 0;
-  const nvmlReturn_t result =
-      query->api->nvmlDeviceGetComputeRunningProcesses_v3(query->device, &count, NULL);
-  if (result == NVML_ERROR_INSUFFICIENT_SIZE || answered(query, result)) {
-    health->processes = count;
-  }
+  const nvmlReturn_t result = call(query->device, &count, NULL);
+  return result == NVML_ERROR_INSUFFICIENT_SIZE || answered(query, result) ? count : SHK_NVML_UNKNOWN;
+}
+
+static void read_processes(query_t *query, shk_nvml_health_t *health) {
+  const shk_nvml_api_t *api = query->api;
+  health->processes = count_processes(query, api->nvmlDeviceGetComputeRunningProcesses_v3);
+  health->mps_clients = count_processes(query, api->nvmlDeviceGetMPSComputeRunningProcesses_v3);
 }
 
 static void read_mig(query_t *query, shk_nvml_health_t *health) {
@@ -130,7 +134,16 @@ static void add(uint64_t *total, uint64_t more) {
   *total = (*total == SHK_NVML_UNKNOWN ? 0 : *total) + more;
 }
 
-/* Newer GPUs have fields where older ones have counters. */
+static void add_link_field(query_t *query, unsigned link, unsigned id, uint64_t *total) {
+  nvmlFieldValue_t field = {.fieldId = id, .scopeId = link};
+  if (answered(query, query->api->nvmlDeviceGetFieldValues(query->device, 1, &field)) &&
+      answered(query, field.nvmlReturn)) {
+    add(total,
+        field.valueType == NVML_VALUE_TYPE_UNSIGNED_INT ? field.value.uiVal : field.value.ullVal);
+  }
+}
+
+/* Newer GPUs have fields where older ones have counters, and Blackwell has other fields again. */
 static void add_link_errors(query_t *query, unsigned link, uint64_t *total) {
   static const struct {
     nvmlNvLinkErrorCounter_t counter;
@@ -140,19 +153,17 @@ static void add_link_errors(query_t *query, unsigned link, uint64_t *total) {
       {NVML_NVLINK_ERROR_DL_RECOVERY, NVML_FI_DEV_NVLINK_ERROR_DL_RECOVERY},
       {NVML_NVLINK_ERROR_DL_CRC_FLIT, NVML_FI_DEV_NVLINK_ERROR_DL_CRC},
   };
-  const shk_nvml_api_t *api = query->api;
   for (size_t i = 0; i < SHK_COUNT_OF(kinds); i++) {
     unsigned long long count = 0;
-    nvmlFieldValue_t field = {.fieldId = kinds[i].field, .scopeId = link};
-    if (answered(query, api->nvmlDeviceGetNvLinkErrorCounter(query->device, link, kinds[i].counter,
+    if (answered(query, query->api->nvmlDeviceGetNvLinkErrorCounter(query->device, link, kinds[i].counter,
                                                              &count))) {
       add(total, count);
-    } else if (answered(query, api->nvmlDeviceGetFieldValues(query->device, 1, &field)) &&
-               answered(query, field.nvmlReturn)) {
-      add(total,
-          field.valueType == NVML_VALUE_TYPE_UNSIGNED_INT ? field.value.uiVal : field.value.ullVal);
+    } else {
+      add_link_field(query, link, kinds[i].field, total);
     }
   }
+  add_link_field(query, link, NVML_FI_DEV_NVLINK_COUNT_RCV_ERRORS, total);
+  add_link_field(query, link, NVML_FI_DEV_NVLINK_COUNT_LINK_RECOVERY_EVENTS, total);
 }
 
 static void read_nvlinks(query_t *query, shk_nvml_health_t *health) {
@@ -166,17 +177,32 @@ static void read_nvlinks(query_t *query, shk_nvml_health_t *health) {
   }
 }
 
-shk_status_t shk_nvml_sample(shk_nvml_t *nvml, const char *bus_id, shk_nvml_health_t *health,
-                             shk_error_t *error) {
+static void read_all(query_t *query, shk_nvml_health_t *health) {
+  read_load(query, health);
+  read_processes(query, health);
+  read_mig(query, health);
+  read_memory(query, health);
+  read_repairs(query, health);
+  read_pcie(query, health);
+  read_nvlinks(query, health);
+}
+
+static shk_status_t sample(shk_nvml_t *nvml, const char *bus_id,
+                           void (*take)(query_t *query, shk_nvml_health_t *health),
+                           shk_nvml_health_t *health, shk_error_t *error) {
   memset(health, 0xFF, sizeof *health); /* SHK_NVML_UNKNOWN throughout */
   query_t query = {.api = &nvml->api, .broken = NVML_SUCCESS};
   SHK_TRY(shk_nvml_find(nvml, bus_id, &query.device, error));
-  read_load(&query, health);
-  read_processes(&query, health);
-  read_mig(&query, health);
-  read_memory(&query, health);
-  read_repairs(&query, health);
-  read_pcie(&query, health);
-  read_nvlinks(&query, health);
+  take(&query, health);
   return shk_nvml_check(nvml, query.broken, bus_id, error);
+}
+
+shk_status_t shk_nvml_sample(shk_nvml_t *nvml, const char *bus_id, shk_nvml_health_t *health,
+                             shk_error_t *error) {
+  return sample(nvml, bus_id, read_all, health, error);
+}
+
+shk_status_t shk_nvml_sample_load(shk_nvml_t *nvml, const char *bus_id, shk_nvml_health_t *health,
+                                  shk_error_t *error) {
+  return sample(nvml, bus_id, read_load, health, error);
 }

@@ -46,6 +46,7 @@ typedef struct {
   uint64_t memory_bytes;
   uint64_t mig_enabled; /* which turns its NVLinks off */
   uint64_t processes;   /* with a compute context, the caller included if it has one */
+  uint64_t mps_clients; /* that work through the server of MPS, which is one of `processes` */
 
   uint64_t ecc_enabled;
   uint64_t ecc_corrected;
@@ -81,6 +82,11 @@ shk_status_t shk_nvml_identify(shk_nvml_t *nvml, const char *bus_id, shk_nvml_id
 /* After a failure, what could not be read is SHK_NVML_UNKNOWN. */
 shk_status_t shk_nvml_sample(shk_nvml_t *nvml, const char *bus_id, shk_nvml_health_t *health,
                              shk_error_t *error);
+
+/* The same for clocks, power, temperature and throttle reasons alone. A whole sample takes over a
+ * hundred calls, each of which may wait for another process's work in the driver. */
+shk_status_t shk_nvml_sample_load(shk_nvml_t *nvml, const char *bus_id, shk_nvml_health_t *health,
+                                  shk_error_t *error);
 
 /* Starts to record a GPU's Xid errors (see xid.h); earlier ones are only in the kernel's log.
  * SHK_ERR_UNAVAILABLE where the platform has no events. */

@@ -44,6 +44,8 @@ TEST_F(Nvml, EachFaultShowsOnItsGpuAlone) {
       {"1:narrow-link", &shk_nvml_health_t::pcie_width, 16, 8},
       {"1:nvlink-down", &shk_nvml_health_t::nvlinks_up, 12, 10},
       {"1:nvlink-down", &shk_nvml_health_t::nvlink_errors, 0, 6},
+      {"1:nvlink-down,1:nvlink5", &shk_nvml_health_t::nvlink_errors, 0, 4},
+      {"0:mps,1:mps,1:busy", &shk_nvml_health_t::mps_clients, 0, 1},
       {"1:remap", &shk_nvml_health_t::remap_pending, 0, 1},
       {"1:throttle", &shk_nvml_health_t::throttle_reasons, 0x4, 0x48},
       {"1:throttle", &shk_nvml_health_t::sm_clock_mhz, 1980, 495},

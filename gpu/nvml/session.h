@@ -46,6 +46,7 @@
   X(nvmlDeviceGetComputeRunningProcesses_v3)   \
   X(nvmlDeviceGetCurrentClocksEventReasons)    \
   X(nvmlDeviceGetCurrentClocksThrottleReasons) \
+  X(nvmlDeviceGetMPSComputeRunningProcesses_v3) \
   X(nvmlDeviceGetMigMode)                      \
   X(nvmlDeviceGetRemappedRows)                 \
   X(nvmlDeviceGetTemperature)

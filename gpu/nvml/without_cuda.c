@@ -34,6 +34,11 @@ shk_status_t shk_nvml_sample(shk_nvml_t *nvml, const char *bus_id, shk_nvml_heal
   return shk_nvml_watch(nvml, bus_id, error);
 }
 
+shk_status_t shk_nvml_sample_load(shk_nvml_t *nvml, const char *bus_id, shk_nvml_health_t *health,
+                                  shk_error_t *error) {
+  return shk_nvml_sample(nvml, bus_id, health, error);
+}
+
 shk_status_t shk_nvml_watch(shk_nvml_t *nvml, const char *bus_id, shk_error_t *error) {
   (void)nvml;
   (void)bus_id;

@@ -155,6 +155,23 @@ TEST_F(Cuda, BurnWatchesHealthAndLeavesBusyGpusAlone) {
   EXPECT_EQ(Result(0, SHK_DEVICE_BURN).health.throttle_reasons, SHK_THROTTLE_POWER_CAP);
 }
 
+TEST_F(Cuda, AChangeOfPowerStateAndAnIdleMpsServerAreHealthy) {
+  Plant("3", "0:waking,1:mps,2:mps,2:busy");
+  ASSERT_EQ(Run(1U << SHK_DEVICE_BURN), SHK_OK);
+  ExpectHealthy(0);
+  EXPECT_NE(Result(0, SHK_DEVICE_BURN).health.throttle_reasons & SHK_THROTTLE_SLOWDOWN, 0U);
+  ExpectHealthy(1);
+  EXPECT_TRUE(Gave(2, SHK_DEVICE_BURN, SHK_DEVICE_BUSY, "1 other process"));
+}
+
+TEST_F(Cuda, ADriverThatIsSlowToStartHasNotHung) {
+  Plant("1", "");
+  setenv("SHK_DOUBLE_FAULT", "0:cold", 1);
+  request_.timeout_ns = SHK_SECOND * 45 / 100;  // six of these and the grace are under its 4 s
+  ASSERT_EQ(Run(1U << SHK_DEVICE_UVM), SHK_OK);
+  ExpectHealthy(0);
+}
+
 TEST_F(Cuda, ALargerProblemGetsMoreTime) {
   Plant("1", "0:hang");
   request_.timeout_ns = SHK_SECOND / 8;

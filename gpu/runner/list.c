@@ -26,7 +26,7 @@ shk_status_t shk_runner_list(const shk_runner_t *runner, shk_device_kind_t kind,
   shk_child_t child;
   SHK_TRY(shk_child_start(runner, SHK_NOTE_LIST, &kind, &child, error));
   const shk_status_t status =
-      await_answer(runner, child.socket, SHK_SETUP_TIMEOUTS * timeout_ns, error);
+      await_answer(runner, child.socket, SHK_DRIVER_START_TIMEOUTS * timeout_ns, error);
   shk_note_type_t type = SHK_NOTE_LIST;
   shk_note_body_t body;
   memset(&body, 0, sizeof(body));

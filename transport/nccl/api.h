@@ -9,7 +9,13 @@ SHK_BEGIN_DECLS
 
 #define SHK_NCCL_CONFIG_MAGIC 0xcafebeefU
 
-enum { SHK_NCCL_OLDEST_VERSION = 21400, SHK_NCCL_ID_BYTES = 128 };
+enum {
+  SHK_NCCL_OLDEST_VERSION = 21400,
+  /* Before it, only the thread that made a call can stop it. An abort from any other frees the
+   * communicator under the call's feet. */
+  SHK_NCCL_ABORTS_ACROSS_THREADS = 21900,
+  SHK_NCCL_ID_BYTES = 128,
+};
 
 typedef enum {
   SHK_NCCL_SUCCESS,

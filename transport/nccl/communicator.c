@@ -10,8 +10,9 @@
 #define MOST_QUEUED_BYTES (UINT64_C(4) << 30U)
 #define NS_FOR_A_BYTE 10
 
-/* Making a communicator takes seconds, and so does connecting for each new kind of call. */
-enum { TIMEOUTS_TO_CONNECT = 4 };
+/* Connecting for each new kind of call takes seconds. Making a communicator also loads NCCL's
+ * kernels and opens every NIC. Neither shows progress. */
+enum { TIMEOUTS_TO_CONNECT = 4, TIMEOUTS_TO_JOIN = 12 };
 
 typedef struct {
   shk_communicator_t base;
@@ -227,7 +228,7 @@ static const shk_communicator_ops_t ops = {.name = "nccl",
 static shk_status_t join(communicator_t *self, const shk_group_t *group, shk_error_t *error) {
   SHK_TRY(shk_buffer_create_on_gpu(self->endpoint, SHK_COMMUNICATOR_BYTES, &self->scratch, error));
   SHK_TRY(shk_nccl_port_join(self->port, &group->addresses[0], group->rank, group->ranks, error));
-  return await(self, watch_until_idle, self->port, TIMEOUTS_TO_CONNECT, error);
+  return await(self, watch_until_idle, self->port, TIMEOUTS_TO_JOIN, error);
 }
 
 shk_status_t shk_nccl_communicator_create(shk_endpoint_t *endpoint, const shk_group_t *group,

@@ -58,14 +58,25 @@ shk_status_t shk_nccl_session_poll(const shk_nccl_session_t *session, bool *sett
 typedef struct {
   shk_ncclCommAbort_fn *call;
   shk_nccl_comm_t *comm;
+  shk_device_t *gpu;
   atomic_bool done;
 } abort_job_t;
 
 static void *run_abort(void *context) {
   abort_job_t *job = context;
+  /* NCCL goes back to the thread's GPU afterwards, and would make a context on the first one. */
+  (void)shk_device_stream(job->gpu);
   (void)job->call(job->comm);
   atomic_store(&job->done, true);
   return NULL;
+}
+
+static bool can_abort(const shk_nccl_session_t *session) {
+  int version = 0;
+  shk_nccl_result_t state = SHK_NCCL_IN_PROGRESS;
+  (void)session->nccl->ncclGetVersion(&version);
+  (void)session->nccl->ncclCommGetAsyncError(session->comm, &state);
+  return version >= SHK_NCCL_ABORTS_ACROSS_THREADS || state != SHK_NCCL_IN_PROGRESS;
 }
 
 /* ncclCommAbort() joins NCCL's threads, which may be stuck on a peer that is gone. On the main
@@ -74,12 +85,13 @@ bool shk_nccl_session_abort(shk_nccl_session_t *session, int64_t timeout_ns) {
   if (session->comm == NULL) {
     return true;
   }
-  abort_job_t *job = malloc(sizeof *job);
+  abort_job_t *job = can_abort(session) ? malloc(sizeof *job) : NULL;
   if (job == NULL) {
     return false;
   }
   job->call = session->nccl->ncclCommAbort;
   job->comm = session->comm;
+  job->gpu = session->gpu;
   atomic_init(&job->done, false);
   session->comm = NULL;
   pthread_t thread;

@@ -30,6 +30,27 @@ static uint32_t usual_gpus(const shk_fleet_t *fleet) {
   return usual == 0 ? 0 : (uint32_t)usual - 1;
 }
 
+/* Half as many GPUs as most nodes, or fewer, is a design if the model differs or another node has
+ * the same. */
+static bool is_of_another_kind(const shk_fleet_t *fleet, const shk_site_t *site, uint32_t usual) {
+  const uint32_t usable = usable_gpus(site);
+  if (usable > usual / 2) {
+    return false;
+  }
+  bool has_peer = false;
+  for (uint32_t i = 0; i < fleet->site_count; i++) {
+    const shk_site_t *other = &fleet->sites[i];
+    if (other->host != site->host &&
+        strcmp(other->offer.list.devices[0].name, site->offer.list.devices[0].name) == 0) {
+      if (usable_gpus(other) == usable) {
+        return true;
+      }
+      has_peer = has_peer || usable_gpus(other) == usual;
+    }
+  }
+  return !has_peer;
+}
+
 static void blame(shk_fleet_t *fleet, const shk_site_t *site, uint32_t due) {
   shk_charge_t charge = {.fault = SHK_FAULT_MISMATCH,
                          .check = SHK_DEVICE_MEMTEST,
@@ -68,9 +89,15 @@ static void judge(shk_fleet_t *fleet, const shk_site_t *site, uint32_t usual) {
   const uint32_t expected = fleet->run->settings->expect.gpus;
   const bool has_none = offer->list.count == 0;
   const bool offers_all = usable > 0 && !offer->is_masked;
-  /* Half as many or fewer is another kind of node; in `check`, the inventory knows which are. */
-  const bool is_short = offers_all && fleet->run->stock == NULL && usable > usual / 2;
-  if (offers_all && usable < expected) {
+  const bool has_mig = offer->list.devices[0].is_mig_instance;
+  /* In `check`, the inventory knows better which nodes are of one kind. */
+  const bool is_short = offers_all && !has_mig && fleet->run->stock == NULL && usable < usual &&
+                        !is_of_another_kind(fleet, site, usual);
+  if (has_mig && offers_all && usable < SHK_MAX(expected, offer->gpus_on_bus)) {
+    shk_check_give_up(fleet->check,
+                      "%s: with MIG on, CUDA lists only %u instance%s; choose others with "
+                      "CUDA_VISIBLE_DEVICES", name, usable, shk_plural(usable));
+  } else if (offers_all && usable < expected) {
     blame(fleet, site, expected);
   } else if (usable < usual && (has_none || is_short)) {
     blame(fleet, site, usual);

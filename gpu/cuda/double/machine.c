@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "core/base/clock.h"
 #include "core/base/text.h"
 
 static uint32_t gpu_of(CUcontext context) {
@@ -51,6 +52,18 @@ static const char *visibility_mask(void) {
   return getenv("CUDA_VISIBLE_DEVICES");
 }
 
+static void start_gpus(void) {
+  for (int i = 0; i < machine->count; i++) {
+    if (shk_double_has(&machine->gpus[i], SHK_DOUBLE_COLD)) {
+      shk_sleep_ns(4 * SHK_SECOND);
+    }
+    if (shk_double_has(&machine->gpus[i], SHK_DOUBLE_MIG)) {
+      machine->gpus[0].gpu = machine->gpus[i].gpu;
+      machine->count = 1;
+    }
+  }
+}
+
 CUresult cuInit(unsigned int Flags) {
   SHK_DOUBLE_NEED(Flags == 0);
   if (machine->is_initialised) {
@@ -71,6 +84,7 @@ CUresult cuInit(unsigned int Flags) {
     }
   }
   choose_visible(present, count, visibility_mask());
+  start_gpus();
   machine->is_initialised = machine->count != 0;
   return machine->is_initialised ? CUDA_SUCCESS : CUDA_ERROR_NO_DEVICE;
 }
@@ -99,8 +113,10 @@ CUresult cuDeviceGet(CUdevice *device, int ordinal) {
 
 CUresult cuDeviceGetName(char *name, int len, CUdevice dev) {
   SHK_DOUBLE_NEED(len > 0);
-  shk_format(name, (size_t)len, "Test double");
-  return check_device(dev);
+  SHK_DOUBLE_TRY(check_device(dev));
+  shk_format(name, (size_t)len, "Test double%s",
+             shk_double_has(&machine->gpus[dev], SHK_DOUBLE_MIG) ? " MIG 1g.10gb" : "");
+  return CUDA_SUCCESS;
 }
 
 CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice dev) {
@@ -129,6 +145,7 @@ CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev) 
       {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 9},
       {CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO, 2},
       {CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY, 1},
+      {CU_DEVICE_ATTRIBUTE_MPS_ENABLED, shk_double_has(&machine->gpus[dev], SHK_DOUBLE_MPS)},
   };
   for (size_t i = 0; i < SHK_COUNT_OF(rows); i++) {
     if (rows[i].attribute == attrib) {

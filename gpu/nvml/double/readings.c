@@ -3,7 +3,7 @@
 #include "core/base/text.h"
 #include "gpu/nvml/double/machine.h"
 
-enum { NVLINKS = 12, NVLINKS_LOST = 2 };
+enum { NVLINKS = 12, NVLINKS_LOST = 2, READS_TO_WAKE = 4 };
 
 #define ADMIT(device, output)                                             \
   do {                                                                    \
@@ -93,16 +93,21 @@ nvmlReturn_t nvmlDeviceGetCurrentClocksThrottleReasons(nvmlDevice_t device,
                                ? (unsigned long long)nvmlClocksThrottleReasonHwSlowdown |
                                      nvmlClocksThrottleReasonHwThermalSlowdown
                                : nvmlClocksEventReasonSwPowerCap;
+  if (shk_nvml_double_has(device, SHK_DOUBLE_WAKING) && device->throttle_reads++ < READS_TO_WAKE) {
+    *clocksThrottleReasons = nvmlClocksThrottleReasonHwSlowdown;
+  }
   return NVML_SUCCESS;
 }
 
-nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t device, unsigned int *infoCount,
-                                                     nvmlProcessInfo_t *infos) {
+static nvmlReturn_t list_processes(nvmlDevice_t device, bool of_mps, unsigned *infoCount,
+                                   nvmlProcessInfo_t *infos) {
   ADMIT(device, infoCount);
   const unsigned room = *infoCount;
   ADMIT(device, room > 0 ? (void *)infos : infoCount);
-  *infoCount = shk_nvml_double_has(device, SHK_DOUBLE_BUSY) ||
-               shk_nvml_double_has(device, SHK_DOUBLE_EXCLUSIVE);
+  const bool is_used = shk_nvml_double_has(device, SHK_DOUBLE_BUSY) ||
+                       shk_nvml_double_has(device, SHK_DOUBLE_EXCLUSIVE);
+  const bool has_server = shk_nvml_double_has(device, SHK_DOUBLE_MPS);
+  *infoCount = of_mps ? has_server && is_used : has_server || is_used;
   if (*infoCount > room) {
     return NVML_ERROR_INSUFFICIENT_SIZE;
   }
@@ -110,6 +115,16 @@ nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t device, unsign
     infos[0] = (nvmlProcessInfo_t){1, 1U << 20U, UINT32_MAX, UINT32_MAX};
   }
   return NVML_SUCCESS;
+}
+
+nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t device, unsigned int *infoCount,
+                                                     nvmlProcessInfo_t *infos) {
+  return list_processes(device, false, infoCount, infos);
+}
+
+nvmlReturn_t nvmlDeviceGetMPSComputeRunningProcesses_v3(nvmlDevice_t device, unsigned int *infoCount,
+                                                     nvmlProcessInfo_t *infos) {
+  return list_processes(device, true, infoCount, infos);
 }
 
 nvmlReturn_t nvmlDeviceGetMemoryInfo(nvmlDevice_t device, nvmlMemory_t *memory) {
@@ -200,14 +215,18 @@ nvmlReturn_t nvmlDeviceGetNvLinkErrorCounter(nvmlDevice_t device, unsigned int l
   return NVML_ERROR_NOT_SUPPORTED;
 }
 
+static bool has_field(nvmlDevice_t device, unsigned id) {
+  return shk_nvml_double_has(device, SHK_DOUBLE_NVLINK5)
+             ? id >= NVML_FI_DEV_NVLINK_COUNT_RCV_ERRORS && id <= NVML_FI_DEV_NVLINK_COUNT_LINK_RECOVERY_EVENTS
+             : id >= NVML_FI_DEV_NVLINK_ERROR_DL_REPLAY && id <= NVML_FI_DEV_NVLINK_ERROR_DL_CRC;
+}
+
 nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int valuesCount,
                                       nvmlFieldValue_t *values) {
   ADMIT(device, values);
   for (int i = 0; i < valuesCount; i++) {
     nvmlFieldValue_t *field = &values[i];
-    const bool known = field->fieldId >= NVML_FI_DEV_NVLINK_ERROR_DL_REPLAY &&
-                       field->fieldId <= NVML_FI_DEV_NVLINK_ERROR_DL_CRC &&
-                       field->scopeId < NVLINKS;
+    const bool known = has_field(device, field->fieldId) && field->scopeId < NVLINKS;
     field->nvmlReturn = known ? NVML_SUCCESS : NVML_ERROR_NOT_SUPPORTED;
     field->valueType = NVML_VALUE_TYPE_UNSIGNED_LONG_LONG;
     field->value.ullVal =

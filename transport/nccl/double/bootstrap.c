@@ -168,6 +168,7 @@ static shk_nccl_result_t connect_ranks(shk_nccl_comm_t *comm, int *listener) {
 void *shk_double_bootstrap(void *comm) {
   shk_nccl_comm_t *self = comm;
   int listener = self->rank == 0 ? self->id.listener : -1;
+  shk_sleep_ns(shk_double_setting("SHK_DOUBLE_NCCL_START", 0) * SHK_SECOND);
   const shk_nccl_result_t result = connect_ranks(self, &listener);
   if (listener >= 0) {
     (void)close(listener);

@@ -1,4 +1,5 @@
 /* The life of a communicator, and errors. */
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
@@ -47,8 +48,13 @@ const char *ncclGetErrorString(shk_nccl_result_t result) {
   return (size_t)result < SHK_COUNT_OF(texts) ? texts[result] : "unknown result code";
 }
 
+long shk_double_setting(const char *name, long usual) {
+  const char *text = shk_env_get(shk_env_process(), name);
+  return text == NULL ? usual : strtol(text, NULL, 10);
+}
+
 shk_nccl_result_t ncclGetVersion(int *version) {
-  *version = VERSION;
+  *version = (int)shk_double_setting("SHK_DOUBLE_NCCL_VERSION", VERSION);
   return SHK_NCCL_SUCCESS;
 }
 
@@ -110,6 +116,7 @@ shk_nccl_result_t ncclCommInitRankConfig(shk_nccl_comm_t **out, int ranks, shk_n
                             .ranks = ranks,
                             .id = own,
                             .context = context,
+                            .maker = pthread_self(),
                             .gpu = identify_gpu(context),
                             .state = SHK_NCCL_IN_PROGRESS,
                             .next = all_comms};
@@ -135,10 +142,27 @@ shk_nccl_result_t ncclCommGetAsyncError(shk_nccl_comm_t *comm, shk_nccl_result_t
   return SHK_NCCL_SUCCESS;
 }
 
+/* Nobody reads the result of an abort, so these end the process. */
+static void check_abort(const shk_nccl_comm_t *comm) {
+  CUcontext context = NULL;
+  int version = 0;
+  (void)shk_double_driver()->hooks->context(&context);
+  (void)ncclGetVersion(&version);
+  const bool is_unsafe = version < SHK_NCCL_ABORTS_ACROSS_THREADS &&
+                         atomic_load(&comm->state) == SHK_NCCL_IN_PROGRESS &&
+                         pthread_equal(comm->maker, pthread_self()) == 0;
+  if (is_unsafe || context != comm->context) {
+    (void)fprintf(stderr, "ncclCommAbort would %s\n",
+                  is_unsafe ? "free what a call is using" : "make a context on another GPU");
+    abort();
+  }
+}
+
 shk_nccl_result_t ncclCommAbort(shk_nccl_comm_t *comm) {
   if (comm == NULL) {
     return SHK_NCCL_SUCCESS;
   }
+  check_abort(comm);
   const bool is_busy =
       atomic_load(&comm->state) != SHK_NCCL_SUCCESS || atomic_load(&comm->unfinished) > 0;
   if (atomic_exchange(&comm->aborted, true)) {

@@ -3,7 +3,8 @@
  * Every pair of ranks has a TCP connection, on the interface that NCCL_SOCKET_IFNAME names or else
  * on loopback. It plays only non-blocking communicators whose rank 0 made the id. What NCCL
  * refuses, or would hang or crash on, is an error here. With SHK_DOUBLE_NCCL_STUCK_ABORT set,
- * aborting a communicator that has unfinished business never returns. */
+ * aborting a communicator that has unfinished business never returns. SHK_DOUBLE_NCCL_VERSION is
+ * the release that it plays, and SHK_DOUBLE_NCCL_START the seconds that a communicator takes. */
 #ifndef TRANSPORT_NCCL_DOUBLE_DOUBLE_H
 #define TRANSPORT_NCCL_DOUBLE_DOUBLE_H
 
@@ -65,6 +66,7 @@ struct shk_nccl_comm {
   shk_double_id_t id;
   CUcontext context;
   uint64_t gpu; /* the same in all processes that use it */
+  pthread_t maker;
   pthread_t bootstrap;
   int sockets[SHK_DOUBLE_MAX_RANKS];
   _Atomic shk_nccl_result_t state;
@@ -84,6 +86,9 @@ const shk_double_driver_t *shk_double_driver(void);
 
 /* Keeps the reason for ncclGetLastError(), and returns the result. */
 shk_nccl_result_t shk_double_refuse(shk_nccl_result_t result, const char *reason);
+
+/* The value of a variable, or `usual`. */
+long shk_double_setting(const char *name, long usual);
 
 shk_nccl_result_t shk_double_make_id(shk_double_id_t *id);
 

@@ -85,6 +85,20 @@ TEST_F(NcclDouble, RefusesBadPointersHasteAndUseAfterAbort) {
   EXPECT_EQ(Send(memory[0], 64, comm), SHK_NCCL_INVALID_ARGUMENT);
 }
 
+TEST_F(NcclDouble, AnOldReleaseIsNotAbortedDuringACall) {
+  ASSERT_NO_FATAL_FAILURE(Join(1));
+  ASSERT_EQ(Finish(0) + Finish(1), "");
+  shk_nccl_id_t id;
+  shk_nccl_session_t lonely = {.nccl = &nccl, .gpu = ranks[0].gpu};
+  ASSERT_EQ(nccl.ncclGetUniqueId(&id), SHK_NCCL_SUCCESS);
+  ASSERT_EQ(shk_nccl_session_join(&lonely, &id, 0, 2, &error), SHK_OK);
+  setenv("SHK_DOUBLE_NCCL_VERSION", "21806", 1);
+  EXPECT_FALSE(shk_nccl_session_abort(&lonely, kPatience));
+  EXPECT_TRUE(shk_nccl_session_abort(&ranks[0], kPatience));
+  unsetenv("SHK_DOUBLE_NCCL_VERSION");
+  EXPECT_TRUE(shk_nccl_session_abort(&lonely, kPatience));
+}
+
 TEST_F(NcclDouble, RefusesCallsThatDoNotMatch) {
   ASSERT_NO_FATAL_FAILURE(Join(1));
   ASSERT_EQ(Finish(0) + Finish(1), "");
