@@ -39,7 +39,7 @@ typedef struct {
   uint32_t precisions;             /* a bit for each shk_precision_t that it multiplies */
   bool has_slow_fp64;              /* a small fraction of its fp32 rate */
   bool has_managed_memory;
-  bool is_behind_mps; /* known from CUDA 12.3 on */
+  bool is_behind_mps;   /* known from CUDA 12.3 on */
   bool is_mig_instance; /* CUDA then hides some or all of the node's other GPUs */
 } shk_device_info_t;
 

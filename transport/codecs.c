@@ -35,6 +35,7 @@ void shk_transport_info_codec(shk_wire_t *wire, void *message) {
     shk_wire_text(wire, rail->nic, sizeof rail->nic);
     shk_wire_bounded(wire, &rail->gpu, SHK_MAX_RAILS - 1);
     shk_wire_bounded(wire, &rail->turn, SHK_MAX_RAILS - 1);
+    shk_wire_bool(wire, &rail->is_busy);
   }
 }
 

@@ -20,6 +20,23 @@ static uint32_t choose_nic(const shk_device_info_t *gpu, const shk_inventory_t *
   return least_taken;
 }
 
+/* The server of MPS always looks like another job. */
+static bool is_busy(const shk_transport_config_t *config, const shk_device_info_t *gpu) {
+  return !gpu->is_behind_mps && gpu->bus_id[0] != '\0' &&
+         strstr(config->busy_gpus, gpu->bus_id) != NULL;
+}
+
+static uint32_t own_gpu(const shk_transport_config_t *config, const shk_device_list_t *gpus) {
+  uint32_t idle[SHK_MAX_DEVICES] = {0};
+  uint32_t count = 0;
+  for (uint32_t i = 0; i < gpus->count; i++) {
+    if (!is_busy(config, &gpus->devices[i])) {
+      idle[count++] = i;
+    }
+  }
+  return count == 0 ? config->local_rank : idle[config->local_rank % count];
+}
+
 void shk_gpu_rails_lay(const shk_transport_config_t *config, const shk_device_list_t *gpus,
                        const shk_inventory_t *inventory, shk_transport_info_t *info,
                        uint32_t nics[SHK_MAX_RAILS]) {
@@ -27,7 +44,8 @@ void shk_gpu_rails_lay(const shk_transport_config_t *config, const shk_device_li
   uint32_t takers[SHK_MAX_RAILS] = {0};
   const uint32_t count = config->single_host ? SHK_MIN(gpus->count, 1U) : gpus->count;
   /* On each rail, a node's ranks have different GPUs, unless that would change the rail's NIC. */
-  const uint32_t first = config->single_host || info->rail_count == 1 ? config->local_rank : 0;
+  const uint32_t shift = info->rail_count == 1 ? config->local_rank : 0;
+  const uint32_t first = config->single_host ? own_gpu(config, gpus) : shift;
   for (uint32_t i = 0; i < count; i++) {
     const shk_device_info_t *gpu = &gpus->devices[(first + i) % gpus->count];
     nics[i] = choose_nic(gpu, inventory, info, takers);
@@ -35,6 +53,7 @@ void shk_gpu_rails_lay(const shk_transport_config_t *config, const shk_device_li
     shk_rail_t *rail = &rails[i];
     *rail = *nic;
     rail->gpu = gpu->index;
+    rail->is_busy = is_busy(config, gpu);
     rail->turn = takers[nics[i]]++;
     (void)shk_copy_text(rail->nic, sizeof rail->nic, nic->name);
     if (!config->single_host) {

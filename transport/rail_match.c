@@ -13,6 +13,7 @@ typedef struct {
 typedef struct {
   uint8_t nic[SHK_MAX_RAILS];
   uint8_t gpu[SHK_MAX_RAILS];
+  uint8_t is_busy[SHK_MAX_RAILS];
 } pairing_t;
 
 struct shk_rail_match {
@@ -141,6 +142,7 @@ shk_status_t shk_rail_match_add(shk_rail_match_t *match, uint32_t node,
     if (pairing->nic[rail] != SHK_NO_RAIL) {
       join(&match->rails[rail], &info->rails[pairing->nic[rail]]);
       pairing->gpu[rail] = (uint8_t)info->rails[pairing->nic[rail]].gpu;
+      pairing->is_busy[rail] = info->rails[pairing->nic[rail]].is_busy;
     }
   }
   sort_by_name(match);
@@ -165,4 +167,8 @@ uint32_t shk_rail_match_local(const shk_rail_match_t *match, uint32_t node, uint
 
 uint32_t shk_rail_match_gpu(const shk_rail_match_t *match, uint32_t node, uint32_t rail) {
   return match->nodes[node].gpu[match->by_name[rail]];
+}
+
+bool shk_rail_match_is_busy(const shk_rail_match_t *match, uint32_t node, uint32_t rail) {
+  return match->nodes[node].is_busy[match->by_name[rail]] == 1;
 }

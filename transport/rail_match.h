@@ -38,6 +38,9 @@ uint32_t shk_rail_match_local(const shk_rail_match_t *match, uint32_t node, uint
 /* With device memory: the GPU that the node has on a rail of its own. */
 uint32_t shk_rail_match_gpu(const shk_rail_match_t *match, uint32_t node, uint32_t rail);
 
+/* Whether another job is using that GPU. */
+bool shk_rail_match_is_busy(const shk_rail_match_t *match, uint32_t node, uint32_t rail);
+
 SHK_END_DECLS
 
 #endif

@@ -49,8 +49,12 @@ static shk_status_t open_backend(shk_transport_t *transport, const shk_transport
 static bool refuses_gpu_memory(shk_transport_t *transport) {
   shk_endpoint_t *endpoint = NULL;
   shk_buffer_t *buffer = NULL;
+  uint32_t rail = 0;
+  while (rail < transport->info.rail_count && transport->info.rails[rail].is_busy) {
+    rail++;
+  }
   const bool refused =
-      shk_endpoint_open(transport, 0, &endpoint, NULL) == SHK_OK &&
+      shk_endpoint_open(transport, rail, &endpoint, NULL) == SHK_OK &&
       shk_buffer_create_on_gpu(endpoint, TRIAL_BYTES, &buffer, NULL) == SHK_ERR_UNAVAILABLE;
   shk_endpoint_close(endpoint);
   return refused;

@@ -34,6 +34,7 @@ typedef struct {
   char nic[SHK_RAIL_NAME_SIZE]; /* the name without the GPU; "" with host memory */
   uint32_t gpu;
   uint32_t turn; /* among the rails that share the NIC */
+  bool is_busy;  /* another job is using the GPU, so the rail must not be opened */
 } shk_rail_t;
 
 static inline const char *shk_rail_nic(const shk_rail_t *rail) {
@@ -77,7 +78,8 @@ typedef struct {
   bool device_memory;
   uint32_t local_rank; /* among the ranks of its node; it chooses that GPU */
   uint32_t local_ranks;
-  int64_t timeout_ns; /* no wait for a GPU, or for NCCL to let go, takes more than half of it */
+  char busy_gpus[512]; /* their PCI addresses, which the rank fills in itself */
+  int64_t timeout_ns;  /* no wait for a GPU, or for NCCL to let go, takes more than half of it */
 } shk_transport_config_t;
 
 typedef struct {

@@ -35,6 +35,7 @@ shk_e2e_test(
     name = "nccl_test",
     data = [
         "//gpu/cuda/double",
+        "//gpu/nvml/double:libnvidia-ml.so.1",
         "//transport/fabric/strict:libfabric.so.1",
         "//transport/nccl/double:libnccl.so.2",
     ],

@@ -223,8 +223,11 @@ def test_a_node_with_half_the_gpus_is_a_fault_in_a_container_too(on_four):
     assert blamed(on_four(f"device memtest {SMALL_GPU}", env)) == [("node02", None, "mismatch")]
 
 
-def test_a_node_of_another_kind_is_a_note(on_four):
-    outcome = on_four(f"device memtest {SMALL_GPU}", gpus(2, "node02:0:mig"))
+@pytest.mark.parametrize("planted", ["node02:0:missing,node05:0:missing", "node02:0:mig"])
+def test_a_node_of_another_kind_is_a_note(run, clusters, planted):
+    five = clusters(5)
+    args = f"device memtest {SMALL_GPU} --hosts {five.hostlist}"
+    outcome = run(args, gpus(2, planted), via=five.head)
     assert outcome.code == 0
     assert "node02: shows 1 GPU, and most nodes 2" in outcome.stdout
 

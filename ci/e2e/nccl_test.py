@@ -8,6 +8,7 @@ import pytest
 WORKSPACE = Path(os.environ["TEST_SRCDIR"]) / os.environ["TEST_WORKSPACE"]
 CUDA = "gpu/cuda/double"
 NCCL = "transport/nccl/double"
+NVML = "gpu/nvml/double"
 STRICT = "transport/fabric/strict"
 PATHS = pytest.mark.parametrize("path", ["--transport nccl", "--memory device"])
 
@@ -36,7 +37,7 @@ def four(clusters):
 @pytest.fixture
 def on_four(four, run):
     def launch(args, **how):
-        env = doubles(NCCL, NCCL_SOCKET_IFNAME="fab0", **how)
+        env = doubles(NCCL, NVML, NCCL_SOCKET_IFNAME="fab0", **how)
         return run(f"{args} --hosts {four.hostlist}", env, via=four.head)
 
     return launch
@@ -105,6 +106,33 @@ def test_each_gpu_has_a_turn_and_a_bad_nic_is_one_finding(four, on_four):
         (["node02"], "corrupt", "fab0", None),
         (["node04"], "corrupt", "fab0", 1),
     ]
+
+
+def test_busy_gpus_are_left_alone(on_four):
+    planted = "node02:0:exclusive,node03:1:busy,node03:1:flip,node04:0:mps"
+    args = "pingpong --memory device --rails fab0 --sizes 8"
+    outcome = on_four(args, gpus=2, SHK_DOUBLE_FAULT=planted)
+    assert (outcome.code, findings(outcome)) == (0, [])
+    assert [row["pairs_measured"] for row in outcome.result["pingpong"]] == [3, 3]
+    assert "node02 GPU 0: skipped, busy" in outcome.stdout
+
+
+@pytest.mark.parametrize(("planted", "code"), [("0:exclusive", 0), ("0:busy,1:busy", 3)])
+def test_ranks_of_one_host_take_idle_gpus(run, planted, code):
+    env = doubles(NVML, gpus=2, SHK_DOUBLE_FAULT=planted)
+    outcome = run("pingpong --local --ranks 2 --memory device --sizes 8", env)
+    assert (outcome.code, findings(outcome)) == (code, [])
+    assert ("not busy" in outcome.stdout) == (code == 3)
+
+
+@pytest.mark.parametrize(
+    ("args", "seconds"),
+    [("pingpong --ranks 2 --sizes 8", 2), ("coll all_reduce -g 2 -b 1k -e 1k -n 1 -w 0", 5)],
+)
+def test_nccl_may_be_slow_to_start(run, args, seconds):
+    env = doubles(NCCL, gpus=2, SHK_DOUBLE_NCCL_START=seconds)
+    outcome = run(f"{args} --local --transport nccl --timeout 1", env)
+    assert (outcome.code, outcome.result["notes"]) == (0, [])
 
 
 def test_the_partner_of_a_lost_rank_gets_out_even_if_nccl_does_not(on_four):

@@ -57,7 +57,7 @@ static shk_status_t list_devices(shk_device_job_t *job, const shk_runner_t *runn
   shk_device_offer_t *offer = &job->offer;
   const shk_device_list_step_t *step = &job->listing;
   job->reply.body = (shk_body_t){.codec = shk_device_offer_codec, .message = offer};
-  const char *mask = getenv("CUDA_VISIBLE_DEVICES"); /* an empty one counts */
+  const char *mask = getenv("CUDA_VISIBLE_DEVICES");      /* an empty one counts */
   const char *granted = getenv("NVIDIA_VISIBLE_DEVICES"); /* "all" in every CUDA image */
   offer->is_masked = mask != NULL || (granted != NULL && strcmp(granted, "all") != 0);
   if (step->takes_gpus) {

@@ -62,3 +62,18 @@ void shk_step_inventory(shk_worker_t *worker, const shk_body_t *body) {
   shk_client_reply(worker->client, &reply);
   shk_inventory_free(&inventory);
 }
+
+void shk_step_find_busy(shk_worker_t *worker, const shk_body_t *body) {
+  shk_inventory_t inventory = {0};
+  shk_reply_t reply = {0};
+  reply.status = take(worker, body, &inventory, &reply.error);
+  worker->busy_gpus[0] = '\0';
+  for (uint32_t i = 0; i < inventory.count; i++) {
+    const shk_part_t *part = &inventory.parts[i];
+    if (shk_part_knows(part, SHK_FACT_PROCESSES) && shk_part_number(part, SHK_FACT_PROCESSES) > 0) {
+      shk_format_append(worker->busy_gpus, sizeof worker->busy_gpus, "%s ", part->name);
+    }
+  }
+  shk_client_reply(worker->client, &reply);
+  shk_inventory_free(&inventory);
+}

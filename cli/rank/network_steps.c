@@ -16,6 +16,7 @@ static shk_status_t open_transport(shk_worker_t *worker, const shk_body_t *body,
                             .exclusive = step.exclusive};
   memcpy(step.config.management_address, worker->management_address,
          sizeof worker->management_address);
+  memcpy(step.config.busy_gpus, worker->busy_gpus, sizeof worker->busy_gpus);
   return shk_transport_open(&step.config, &worker->transport, error);
 }
 

@@ -38,6 +38,7 @@ static shk_step_fn *const steps[SHK_STEP_COUNT] = {
     [SHK_STEP_HANG] = play_hung,
     [SHK_STEP_EXIT] = play_dead,
     [SHK_STEP_INVENTORY] = shk_step_inventory,
+    [SHK_STEP_FIND_BUSY] = shk_step_find_busy,
     [SHK_STEP_GROUP] = shk_step_group,
     [SHK_STEP_COLL] = shk_step_coll,
     [SHK_STEP_DEVICE_LIST] = shk_step_device_list,

@@ -20,6 +20,7 @@ typedef struct {
   shk_client_t *client;
   shk_affinity_t *affinity;
   char management_address[64];
+  char busy_gpus[512]; /* for shk_transport_config_t */
   shk_pin_t pin;
   shk_transport_t *transport;
   shk_endpoint_t *endpoint;
@@ -41,6 +42,7 @@ void shk_step_device_run(shk_worker_t *worker, const shk_body_t *body);
 void shk_step_device_start(shk_worker_t *worker, const shk_body_t *body);
 void shk_step_device_collect(shk_worker_t *worker, const shk_body_t *body);
 void shk_step_inventory(shk_worker_t *worker, const shk_body_t *body);
+void shk_step_find_busy(shk_worker_t *worker, const shk_body_t *body);
 void shk_step_meet(shk_worker_t *worker, const shk_body_t *body);
 
 shk_status_t shk_worker_read(const shk_body_t *body, shk_codec_fn *codec, void *message,

@@ -43,12 +43,15 @@ shk_library(
 shk_library(
     name = "network",
     srcs = [
+        "busy_gpus.c",
         "gpu_findings.c",
         "network.c",
     ],
     deps = [
         ":roster",
         ":run",
+        "//gpu:description",
+        "//gpu/checks:messages",
         "//transport:rail_match",
     ],
 )

@@ -5,6 +5,7 @@
 
 #include "cli/run/roster.h"
 #include "core/base/clock.h"
+#include "gpu/device.h"
 
 /* Loading a library from a busy file system, and MPI_Init, take long without showing life. */
 enum { TIMEOUTS_TO_OPEN = 6, TIMEOUTS_TO_ATTACH = 2, MOST_KINDS = 16 };
@@ -76,6 +77,7 @@ static void take_info(opening_t *opening, uint32_t rank, const shk_transport_inf
     shk_error_set(&opening->unused_hardware, "%s: %s",
                   run->result.hosts[run->roster.host_of_rank[rank]].label, info->unused_hardware);
   }
+  shk_network_note_busy(run, rank, info);
   shk_error_t error;
   if (shk_rail_match_add(run->network->match, rank, info, &error) != SHK_OK) {
     shk_result_note(&run->result, "%s", error.text);
@@ -116,10 +118,12 @@ static shk_open_step_t open_step_for(const shk_run_t *run, const char *backend) 
 
 /* MPI_Init also waits for every rank, and hangs on a broken fabric; its time grows with their
  * number. */
-static int64_t time_to_open(const shk_crew_t *crew) {
-  return crew->fragile ? (TIMEOUTS_TO_OPEN / 2 * crew->timeout_ns) +
-                             (crew->line_count * MPI_INIT_NS_FOR_A_RANK)
-                       : TIMEOUTS_TO_OPEN * crew->timeout_ns;
+static int64_t time_to_open(const shk_crew_t *crew, const shk_transport_config_t *config) {
+  const bool starts_gpus = config->device_memory || strcmp(config->backend, "nccl") == 0;
+  const int64_t driver_ns = starts_gpus ? SHK_DRIVER_START_TIMEOUTS * crew->timeout_ns : 0;
+  return driver_ns + (crew->fragile ? (TIMEOUTS_TO_OPEN / 2 * crew->timeout_ns) +
+                                          (crew->line_count * MPI_INIT_NS_FOR_A_RANK)
+                                    : TIMEOUTS_TO_OPEN * crew->timeout_ns);
 }
 
 /* `keys` is scratch here. */
@@ -136,6 +140,9 @@ static shk_status_t order_opening(shk_run_t *run, const char *backend, uint64_t 
   }
   shk_status_t status = shk_number_sharers(keys, crew->size, slots, sharers, error);
   shk_open_step_t step = open_step_for(run, backend);
+  if (step.config.device_memory) {
+    shk_network_find_busy(run);
+  }
   uint32_t *local_rank = sharers + crew->size;
   uint32_t *local_ranks = local_rank + crew->size;
   for (uint32_t rank = 0; rank < crew->size; rank++) {
@@ -151,7 +158,8 @@ static shk_status_t order_opening(shk_run_t *run, const char *backend, uint64_t 
     step.config.local_ranks = local_ranks[rank];
     step.slot = slots[rank];
     step.exclusive = sharers[rank] <= crew->members[rank].cores;
-    shk_crew_order(crew, rank, SHK_STEP_OPEN, shk_open_step_codec, &step, time_to_open(crew));
+    shk_crew_order(crew, rank, SHK_STEP_OPEN, shk_open_step_codec, &step,
+                   time_to_open(crew, &step.config));
   }
   free(slots);
   return status;
@@ -208,17 +216,24 @@ static bool has_rail(const shk_run_t *run, uint32_t rank, uint32_t matched) {
          shk_rail_match_local(run->network->match, rank, matched) != SHK_NO_RAIL;
 }
 
+static bool can_use_rail(const shk_run_t *run, uint32_t rank, uint32_t matched) {
+  return has_rail(run, rank, matched) &&
+         !shk_rail_match_is_busy(run->network->match, rank, matched);
+}
+
 /* A rail that only a few nodes have is tested between them, and nobody is blamed for lacking it. */
 static void consider_rail(shk_run_t *run, uint32_t matched) {
   shk_network_t *network = run->network;
   const char *name = shk_rail_match_rail(network->match, matched)->name;
   uint32_t present = 0;
   uint32_t having = 0;
+  uint32_t able = 0;
   for (uint32_t host = 0; host < run->result.host_count; host++) {
     present += shk_crew_has(&run->crew, run->roster.rank_of_host[host]) ? 1 : 0;
     having += has_rail(run, run->roster.rank_of_host[host], matched) ? 1 : 0;
+    able += can_use_rail(run, run->roster.rank_of_host[host], matched) ? 1 : 0;
   }
-  if (having >= 2 || having == present) {
+  if (able >= 2 || able == present) {
     network->rails[network->rail_count++] = matched;
   }
   if (having > 0 && 2 * having <= present) {
@@ -267,7 +282,8 @@ static shk_status_t choose_rails(shk_run_t *run, shk_error_t *error) {
   record(run);
   return run->network->rail_count > 0
              ? SHK_OK
-             : SHK_FAIL(error, SHK_ERR_UNAVAILABLE, "no two nodes have a NIC on the same rail");
+             : SHK_FAIL(error, SHK_ERR_UNAVAILABLE, "no two nodes have a NIC on the same rail%s",
+                        run->network->has_busy_gpus ? ", and a GPU that is not busy" : "");
 }
 
 static shk_status_t try_backend(opening_t *opening, const char *backend, shk_error_t *error) {
@@ -361,7 +377,7 @@ bool shk_network_is_nccl(const shk_network_t *network) {
 }
 
 bool shk_network_reaches(const shk_run_t *run, uint32_t rank, uint32_t rail) {
-  return has_rail(run, rank, run->network->rails[rail]);
+  return can_use_rail(run, rank, run->network->rails[rail]);
 }
 
 const shk_rail_t *shk_network_rail(const shk_network_t *network, uint32_t rail) {

@@ -13,6 +13,7 @@ struct shk_network {
   uint32_t rail_count;
   uint32_t rails[SHK_MAX_RAILS]; /* of the match: those that join two hosts or more */
   shk_error_t failure;           /* why there are none */
+  bool has_busy_gpus;
 };
 
 /* Opens it on first use, and blames the nodes that lack what their peers have. Returns NULL, with
@@ -21,12 +22,16 @@ const shk_network_t *shk_network_use(shk_run_t *run, shk_check_t *check);
 
 bool shk_network_is_nccl(const shk_network_t *network);
 
-/* Whether the rank is there and has that rail, which is an index into `rails`. */
+/* Whether the rank is there and can use that rail, which is an index into `rails`. */
 bool shk_network_reaches(const shk_run_t *run, uint32_t rank, uint32_t rail);
 const shk_rail_t *shk_network_rail(const shk_network_t *network, uint32_t rail);
 
 /* Orders a rank that it reaches to open a new endpoint there. The reply is a shk_address_t. */
 void shk_network_attach(shk_run_t *run, uint32_t rank, uint32_t rail);
+
+/* Has each rank find out, before it opens the transport, which of its GPUs are in use. */
+void shk_network_find_busy(shk_run_t *run);
+void shk_network_note_busy(shk_run_t *run, uint32_t rank, const shk_transport_info_t *info);
 
 /* Makes one finding of those from `first` on that have one cause, and names their GPUs. */
 void shk_network_merge_findings(shk_run_t *run, size_t first);

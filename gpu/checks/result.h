@@ -35,7 +35,7 @@ typedef struct {
   int32_t numa_node; /* where the host's side ran; -1 for near the device */
   int32_t peer;      /* the device that received; else -1 */
   bool is_missing;   /* there is no direct path to the peer, so nothing was measured */
-  bool is_erratic;   /* it depends on the host's load, and must not be called slow */
+  bool is_erratic;   /* it depends on the host's load or CPU set, and must not be called slow */
   double value;      /* the median of the rounds */
   double best;
   double early; /* the medians of the first and last quarters of the rounds */

@@ -201,7 +201,8 @@ static bool read_device_cpus(const shk_affinity_t *affinity, const char *pci, hw
 bool shk_affinity_is_far(const shk_affinity_t *affinity, const char *pci) {
   hwloc_bitmap_t cpus = hwloc_bitmap_alloc();
   const bool is_far = cpus != NULL && read_device_cpus(affinity, pci, cpus) &&
-                      !hwloc_bitmap_iszero(cpus) && !hwloc_bitmap_intersects(cpus, affinity->allowed);
+                      !hwloc_bitmap_iszero(cpus) &&
+                      !hwloc_bitmap_intersects(cpus, affinity->allowed);
   hwloc_bitmap_free(cpus);
   return is_far;
 }

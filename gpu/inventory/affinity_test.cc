@@ -49,6 +49,14 @@ TEST_F(TwoSockets, ChoosesCores) {
   }
 }
 
+TEST_F(TwoSockets, KnowsADeviceNearNoCoreOfOurs) {
+  tree.Write("sys/bus/pci/devices/0000:c1:00.0/local_cpulist", "12-17");
+  Open();
+  EXPECT_TRUE(shk_affinity_is_far(affinity, "0000:c1:00.0"));
+  EXPECT_FALSE(shk_affinity_is_far(affinity, "0000:8a:00.0"));
+  EXPECT_FALSE(shk_affinity_is_far(affinity, "0000:ff:00.0"));
+}
+
 TEST_F(TwoSockets, RefusesAMissingNode) {
   Open();
   const shk_pin_t pin = {"", 8, 0, false};

@@ -72,7 +72,8 @@ static uint64_t count_processes(query_t *query,
   }
   unsigned count = 0;
   const nvmlReturn_t result = call(query->device, &count, NULL);
-  return result == NVML_ERROR_INSUFFICIENT_SIZE || answered(query, result) ? count : SHK_NVML_UNKNOWN;
+  return result == NVML_ERROR_INSUFFICIENT_SIZE || answered(query, result) ? count
+                                                                           : SHK_NVML_UNKNOWN;
 }
 
 static void read_processes(query_t *query, shk_nvml_health_t *health) {
@@ -155,8 +156,8 @@ static void add_link_errors(query_t *query, unsigned link, uint64_t *total) {
   };
   for (size_t i = 0; i < SHK_COUNT_OF(kinds); i++) {
     unsigned long long count = 0;
-    if (answered(query, query->api->nvmlDeviceGetNvLinkErrorCounter(query->device, link, kinds[i].counter,
-                                                             &count))) {
+    if (answered(query, query->api->nvmlDeviceGetNvLinkErrorCounter(query->device, link,
+                                                                    kinds[i].counter, &count))) {
       add(total, count);
     } else {
       add_link_field(query, link, kinds[i].field, total);

@@ -42,13 +42,13 @@
   X(nvmlEventSetWait_v2)
 
 /* Calls that are recent, or deprecated. */
-#define SHK_NVML_OPTIONAL_CALLS(X)             \
-  X(nvmlDeviceGetComputeRunningProcesses_v3)   \
-  X(nvmlDeviceGetCurrentClocksEventReasons)    \
-  X(nvmlDeviceGetCurrentClocksThrottleReasons) \
+#define SHK_NVML_OPTIONAL_CALLS(X)              \
+  X(nvmlDeviceGetComputeRunningProcesses_v3)    \
+  X(nvmlDeviceGetCurrentClocksEventReasons)     \
+  X(nvmlDeviceGetCurrentClocksThrottleReasons)  \
   X(nvmlDeviceGetMPSComputeRunningProcesses_v3) \
-  X(nvmlDeviceGetMigMode)                      \
-  X(nvmlDeviceGetRemappedRows)                 \
+  X(nvmlDeviceGetMigMode)                       \
+  X(nvmlDeviceGetRemappedRows)                  \
   X(nvmlDeviceGetTemperature)
 
 #define SHK_NVML_POINTER(name) __typeof__(name) *(name);

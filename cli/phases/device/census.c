@@ -96,7 +96,8 @@ static void judge(shk_fleet_t *fleet, const shk_site_t *site, uint32_t usual) {
   if (has_mig && offers_all && usable < SHK_MAX(expected, offer->gpus_on_bus)) {
     shk_check_give_up(fleet->check,
                       "%s: with MIG on, CUDA lists only %u instance%s; choose others with "
-                      "CUDA_VISIBLE_DEVICES", name, usable, shk_plural(usable));
+                      "CUDA_VISIBLE_DEVICES",
+                      name, usable, shk_plural(usable));
   } else if (offers_all && usable < expected) {
     blame(fleet, site, expected);
   } else if (usable < usual && (has_none || is_short)) {

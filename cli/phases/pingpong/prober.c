@@ -73,11 +73,12 @@ static void attach(shk_rail_prober_t *rail, const shk_reading_t *readings, size_
 static shk_pingpong_request_t request_for(const shk_rail_prober_t *rail, shk_probe_t purpose) {
   const shk_settings_t *settings = rail->run->settings;
   const effort_t effort = efforts[purpose];
-  shk_pingpong_request_t request = {
-      .seed = rail->run->seed,
-      .pass_ns = rail->pass_ns * effort.passes,
-      .timeout_ns = (int64_t)((double)settings->timeout_ns * effort.share_of_timeout),
-      .size_count = effort.times_latency ? settings->sizes.count : 0};
+  /* Over NCCL every meeting starts by making a communicator, which cannot be hurried. */
+  const double share = shk_network_is_nccl(rail->run->network) ? 1 : effort.share_of_timeout;
+  shk_pingpong_request_t request = {.seed = rail->run->seed,
+                                    .pass_ns = rail->pass_ns * effort.passes,
+                                    .timeout_ns = (int64_t)((double)settings->timeout_ns * share),
+                                    .size_count = effort.times_latency ? settings->sizes.count : 0};
   for (uint32_t i = 0; i < request.size_count; i++) {
     request.sizes[i] = (uint32_t)settings->sizes.bytes[i];
   }

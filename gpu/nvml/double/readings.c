@@ -122,8 +122,9 @@ nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t device, unsign
   return list_processes(device, false, infoCount, infos);
 }
 
-nvmlReturn_t nvmlDeviceGetMPSComputeRunningProcesses_v3(nvmlDevice_t device, unsigned int *infoCount,
-                                                     nvmlProcessInfo_t *infos) {
+nvmlReturn_t nvmlDeviceGetMPSComputeRunningProcesses_v3(nvmlDevice_t device,
+                                                        unsigned int *infoCount,
+                                                        nvmlProcessInfo_t *infos) {
   return list_processes(device, true, infoCount, infos);
 }
 
@@ -217,7 +218,8 @@ nvmlReturn_t nvmlDeviceGetNvLinkErrorCounter(nvmlDevice_t device, unsigned int l
 
 static bool has_field(nvmlDevice_t device, unsigned id) {
   return shk_nvml_double_has(device, SHK_DOUBLE_NVLINK5)
-             ? id >= NVML_FI_DEV_NVLINK_COUNT_RCV_ERRORS && id <= NVML_FI_DEV_NVLINK_COUNT_LINK_RECOVERY_EVENTS
+             ? id >= NVML_FI_DEV_NVLINK_COUNT_RCV_ERRORS &&
+                   id <= NVML_FI_DEV_NVLINK_COUNT_LINK_RECOVERY_EVENTS
              : id >= NVML_FI_DEV_NVLINK_ERROR_DL_REPLAY && id <= NVML_FI_DEV_NVLINK_ERROR_DL_CRC;
 }
 
