@@ -70,8 +70,10 @@ shk_library(
     deps = [
         ":run",
         "//core/report:formats",
+        "//core/report:junit",
         "//core/report:nccl_log",
         "//core/report:pairs_csv",
+        "//core/report:prometheus",
     ],
 )
 

@@ -6,13 +6,17 @@
 
 #include "cli/console.h"
 #include "core/report/formats.h"
+#include "core/report/junit.h"
 #include "core/report/nccl_log.h"
 #include "core/report/pairs_csv.h"
+#include "core/report/prometheus.h"
 
 static shk_format_fn *const formats[] = {
     [SHK_FORMAT_TEXT] = shk_report_text,
     [SHK_FORMAT_JSON] = shk_report_json,
     [SHK_FORMAT_BRIEF] = shk_report_brief,
+    [SHK_FORMAT_JUNIT] = shk_report_junit,
+    [SHK_FORMAT_PROMETHEUS] = shk_report_prometheus,
 };
 
 static const struct {

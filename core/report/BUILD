@@ -6,11 +6,18 @@ shk_library(
     name = "result",
     srcs = [
         "names.c",
+        "nodes.c",
         "result.c",
+    ],
+    hdrs = [
+        "members.h",
+        "nodes.h",
+        "result.h",
     ],
     deps = [
         "//core/base",
         "//core/config:hostlist",
+        "//core/config:nameset",
         "@libraries//:jansson",
     ],
 )
@@ -178,5 +185,38 @@ shk_test(
         ":hccl_log",
         ":nccl_json",
         ":nccl_log",
+    ],
+)
+
+shk_library(
+    name = "escape",
+    deps = ["//core/base"],
+)
+
+shk_library(
+    name = "junit",
+    srcs = [
+        "junit.c",
+        "junit_document.c",
+        "junit_document.h",
+    ],
+    deps = [
+        ":escape",
+        ":formats",
+        ":json_words",
+    ],
+)
+
+shk_library(
+    name = "prometheus",
+    srcs = [
+        "prometheus.c",
+        "prometheus_gauge.c",
+        "prometheus_gauge.h",
+    ],
+    deps = [
+        ":escape",
+        ":json_words",
+        ":result",
     ],
 )

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "core/config/hostlist.h"
-#include "core/report/result.h"
+#include "core/report/nodes.h"
 
 static bool add_node(shk_hostlist_t *list, const char *node, size_t domain) {
   char name[SHK_HOST_NAME_SIZE];
@@ -45,31 +45,15 @@ void shk_result_list_hosts(const shk_result_t *result, const uint32_t *hosts, ui
   finish_list(list, whole, out);
 }
 
-static int gravity(shk_host_state_t state) {
-  return state == SHK_HOST_HEALTHY ? -1 : (int)state;
-}
-
-static bool is_same_node(const shk_host_t *a, const shk_host_t *b) {
-  return a->node != NULL && b->node != NULL && strcmp(a->node, b->node) == 0;
-}
-
-/* The ranks of a node stand next to each other. */
 void shk_result_list_nodes(const shk_result_t *result, shk_host_state_t state, bool for_display,
                            shk_text_t *out) {
   const size_t domain = for_display ? shk_result_shared_domain(result) : 0;
   shk_hostlist_t *list = shk_hostlist_create();
-  bool whole = list != NULL;
-  for (uint32_t first = 0, next = 0; first < result->host_count; first = next) {
-    int gravest = gravity(shk_result_host_state(result, first));
-    for (next = first + 1;
-         next < result->host_count && is_same_node(&result->hosts[first], &result->hosts[next]);
-         next++) {
-      const int own = gravity(shk_result_host_state(result, next));
-      gravest = SHK_MAX(gravest, own);
-    }
-    if (gravest == gravity(state)) {
-      whole = whole && add_node(list, result->hosts[first].node, domain);
-    }
+  shk_nodes_t nodes;
+  bool whole = shk_nodes_gather(result, &nodes) && list != NULL;
+  for (uint32_t node = 0; whole && node < nodes.names.count; node++) {
+    whole = nodes.states[node] != state || add_node(list, nodes.names.names[node], domain);
   }
+  shk_nodes_free(&nodes);
   finish_list(list, whole, out);
 }

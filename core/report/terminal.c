@@ -12,7 +12,7 @@ static bool are_ranks(const shk_result_t *result) {
   return result->host_count > 0 && first->node != NULL && strcmp(first->label, first->node) != 0;
 }
 
-static void add_subject(const shk_result_t *result, const shk_finding_t *finding, size_t domain,
+void shk_report_subject(const shk_result_t *result, const shk_finding_t *finding, size_t domain,
                         shk_text_t *out) {
   if (finding->name[0] != '\0') {
     shk_text_add(out, "%s%s", finding->kind == SHK_KIND_SWITCH ? "switch " : "", finding->name);
@@ -95,13 +95,13 @@ static void add_findings(const shk_result_t *result, shk_text_t *out) {
   size_t width = 0;
   for (size_t i = 0; i < shown; i++) {
     shk_text_clear(&subject);
-    add_subject(result, &result->findings[i], domain, &subject);
+    shk_report_subject(result, &result->findings[i], domain, &subject);
     width = subject.length <= WIDEST_SUBJECT ? SHK_MAX(width, subject.length) : width;
   }
   for (size_t i = 0; i < shown; i++) {
     const shk_finding_t *finding = &result->findings[i];
     shk_text_clear(&subject);
-    add_subject(result, finding, domain, &subject);
+    shk_report_subject(result, finding, domain, &subject);
     shk_text_add(out, "  %-*s   %s\n", (int)width, shk_text_get(&subject), finding->message);
     if (finding->retest != NULL) {
       shk_text_add(out, "  %*s   retest: %s\n", (int)width, "", finding->retest);
@@ -165,7 +165,7 @@ void shk_report_brief(const shk_result_t *result, shk_text_t *out) {
   for (size_t i = 0; i < result->finding_count && line.length < BRIEF_BYTES; i++) {
     const char *message = result->findings[i].message;
     shk_text_add(&line, "%s", i == 0 ? ": " : "; ");
-    add_subject(result, &result->findings[i], domain, &line);
+    shk_report_subject(result, &result->findings[i], domain, &line);
     shk_text_add(&line, " %.*s", (int)strcspn(message, ";"), message);
   }
   char cut[BRIEF_BYTES];

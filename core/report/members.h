@@ -1,0 +1,20 @@
+/* Members of JSON objects that came from a file, and so may be missing or of any type. */
+#ifndef CORE_REPORT_MEMBERS_H
+#define CORE_REPORT_MEMBERS_H
+
+#include <jansson.h>
+#include <math.h>
+
+/* "" if there is no such text. */
+static inline const char *shk_member_text(const json_t *object, const char *key) {
+  const char *text = json_string_value(json_object_get(object, key));
+  return text == NULL ? "" : text;
+}
+
+/* NaN if there is no such number. */
+static inline double shk_member_figure(const json_t *object, const char *key) {
+  const json_t *figure = json_object_get(object, key);
+  return json_is_number(figure) ? json_number_value(figure) : NAN;
+}
+
+#endif
