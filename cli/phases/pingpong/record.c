@@ -52,6 +52,13 @@ static void write_rows(const shk_rail_record_t *record, const shk_reading_t *rea
   }
 }
 
+static void add_means(shk_rail_record_t *record, const shk_pingpong_result_t *leader) {
+  record->timed_pairs++;
+  for (uint32_t i = 0; i < leader->size_count; i++) {
+    record->summed_means_ns[i] += leader->latencies[i].mean_ns;
+  }
+}
+
 void shk_rail_record_pair(void *record, const shk_reading_t *reading,
                           const shk_seat_t *const seats[2]) {
   shk_rail_record_t *own = record;
@@ -62,6 +69,7 @@ void shk_rail_record_pair(void *record, const shk_reading_t *reading,
     const uint32_t size = size_for_table(&run->settings->sizes);
     const double slower = fminf(reading->rate[0], reading->rate[1]);
     row.latency_ns = shk_leading_seat(seats)->result.latencies[size].median_ns;
+    add_means(own, &shk_leading_seat(seats)->result);
     own->slowest_rate = own->fastest_rate > 0 ? fmin(own->slowest_rate, slower) : slower;
     own->fastest_rate = fmax(own->fastest_rate, fmaxf(reading->rate[0], reading->rate[1]));
   } else if (!row.corrupt && shk_crew_stop_reason(&run->crew) != NULL) {
@@ -75,6 +83,18 @@ void shk_rail_record_pair(void *record, const shk_reading_t *reading,
 
 static json_t *figure_or_null(double figure) {
   return figure > 0 ? json_real(figure) : json_null();
+}
+
+/* IMB and fi_pingpong report means, where the rest of our figures are medians. */
+static json_t *mean_latencies(const shk_rail_record_t *record) {
+  const shk_sizes_t *sizes = &record->run->settings->sizes;
+  json_t *rows = json_array();
+  for (uint32_t i = 0; i < sizes->count && record->timed_pairs > 0; i++) {
+    const double mean_ns = record->summed_means_ns[i] / (double)record->timed_pairs;
+    (void)json_array_append_new(rows, json_pack("{s:I, s:o}", "bytes", (json_int_t)sizes->bytes[i],
+                                                "latency_us", figure_or_null(mean_ns / 1e3)));
+  }
+  return rows;
 }
 
 static void add_table(const shk_rail_record_t *record, const shk_rail_prober_t *prober,
@@ -97,7 +117,7 @@ void shk_rail_record_finish(const shk_rail_record_t *record, const shk_rail_prob
                             const shk_diagnosis_t *diagnosis, bool table) {
   shk_result_t *result = &record->run->result;
   /* clang-format off */
-  shk_result_add_row(result, "pingpong", json_pack("{s:o, s:I, s:I, s:o, s:o, s:o, s:o, s:o, s:I, s:I}",
+  shk_result_add_row(result, "pingpong", json_pack("{s:o, s:I, s:I, s:o, s:o, s:o, s:o, s:o, s:I, s:I, s:o}",
       "rail", shk_json_text(record->rail->name),
       "pairs_planned", (json_int_t)prober->planned_pairs,
       "pairs_measured", (json_int_t)diagnosis->pairs_done,
@@ -107,7 +127,8 @@ void shk_rail_record_finish(const shk_rail_record_t *record, const shk_rail_prob
       "highest_bandwidth_GBps", figure_or_null(record->fastest_rate / 1e9),
       "bisection_GBps", figure_or_null(diagnosis->bisection_rate / 1e9),
       "bytes_received", (json_int_t)prober->received_bytes,
-      "bytes_checked", (json_int_t)prober->checked_bytes));
+      "bytes_checked", (json_int_t)prober->checked_bytes,
+      "mean_latencies", mean_latencies(record)));
   /* clang-format on */
   if (table) {
     add_table(record, prober, diagnosis);

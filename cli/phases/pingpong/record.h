@@ -15,6 +15,8 @@ typedef struct {
   shk_pair_table_t table;
   double slowest_rate;
   double fastest_rate;
+  uint64_t timed_pairs;
+  double summed_means_ns[SHK_MAX_SIZES];
 } shk_rail_record_t;
 
 /* A shk_surveyed_fn. */
