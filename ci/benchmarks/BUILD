@@ -1,25 +1,35 @@
+load("//ci:python.bzl", "shk_python_test")
 load("//ci:rules.bzl", "shk_binary")
 
 shk_binary(
     name = "data_bench",
     srcs = ["data_bench.c"],
     deps = [
+        "//core/base",
         "//core/data:kernels",
         "//core/data:pattern",
     ],
 )
 
 shk_binary(
-    name = "gemm_bench",
-    srcs = ["gemm_bench.c"],
-    data = ["//:bundled_libraries"],
-    env = {"SHAKEDOWN_LIB_DIR": "lib/shakedown"},
+    name = "cpu_peer",
+    srcs = ["cpu_peer.c"],
+    linkopts = ["-pthread"],
     deps = [
         "//core/base",
-        "//gpu/checks:station",
+        "//core/base:library",
+        "//core/diagnosis:statistics",
         "//gpu/cpu:blas",
-        "//gpu/cpu:pool",
     ],
+)
+
+shk_binary(
+    name = "mpi_peer",
+    srcs = [
+        "mpi_peer.c",
+        "@openmpi//:lib/libmpi.so.40",
+    ],
+    deps = ["@openmpi//:headers"],
 )
 
 shk_binary(
@@ -33,4 +43,12 @@ shk_binary(
         "//transport/checks/pingpong",
         "//transport/control:dial",
     ],
+)
+
+shk_python_test(
+    name = "bench_test",
+    data = glob(
+        ["**/*.py"],
+        exclude = ["bench_test.py"],
+    ),
 )

@@ -1,69 +1,64 @@
-/* Prints how fast each element type is filled, verified and reduced, beside memcpy().
- *
- * Times are this thread's CPU time, and each figure is the best of a few runs that alternate with
- * memcpy(), so that it holds on a busy machine. */
-#include <math.h>
+/* Prints how fast each element type is filled, verified and reduced under each operation, and how
+ * fast memcpy() went just before, over the same two buffers. Each counts one buffer's bytes. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
+#include "core/base/clock.h"
 #include "core/data/kernels.h"
 #include "core/data/pattern.h"
 
-enum { BYTES = 256 << 20, RUNS = 3, RANKS = 8 };
-typedef enum { COPY, FILL, VERIFY, REDUCE } job_t;
-enum { JOBS = REDUCE + 1 };
+enum { BYTES = 128 << 20, PAGE = 4096, RANKS = 8 };
 
-static double cpu_seconds(void) {
-  struct timespec now = {0};
-  (void)clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-  return (double)now.tv_sec + ((double)now.tv_nsec * 1e-9);
+static void print_rate(const char *job, const shk_pattern_t *pattern, int64_t start_ns) {
+  const double rate = (double)BYTES / (double)(shk_clock_ns() - start_ns);
+  (void)printf("%s %s %s\t%.4f\n", job, shk_type_info(pattern->type)->name,
+               shk_op_name(pattern->op), rate);
 }
 
-/* Returns how many elements were wrong. */
-static uint64_t run(job_t job, const shk_pattern_t *pattern, void *source, void *target) {
+/* False if what was filled does not verify. */
+static bool measure(const shk_pattern_t *pattern, void *source, void *target) {
   const size_t count = BYTES / shk_type_size(pattern->type);
-  switch (job) {
-    case COPY:
-      memcpy(target, source, BYTES);
-      break;
-    case FILL:
-      shk_pattern_fill(pattern, 1, 0, count, target);
-      break;
-    case VERIFY:
-      return shk_pattern_verify(pattern, 1, 0, count, target).count;
-    case REDUCE:
-      shk_kernels()->types[pattern->type].combine[pattern->op](target, target, source, count);
-      break;
-  }
-  return 0;
-}
+  const shk_arithmetic_t *arithmetic = &shk_kernels()->types[pattern->type];
+  int64_t start_ns = shk_clock_ns();
+  memcpy(target, source, BYTES);
+  print_rate("memcpy", pattern, start_ns);
 
-static bool measure(shk_type_t type, void *source, void *target) {
-  const shk_pattern_t pattern = {.type = type, .reduced = true, .op = SHK_OP_SUM, .ranks = RANKS};
-  shk_pattern_fill(&pattern, 0, 0, BYTES / shk_type_size(type), source);
-  double best[JOBS] = {INFINITY, INFINITY, INFINITY, INFINITY};
-  uint64_t wrong = 0;
-  for (int i = 0; i < RUNS * JOBS; i++) {
-    const double start = cpu_seconds();
-    wrong += run((job_t)(i % JOBS), &pattern, source, target);
-    best[i % JOBS] = fmin(best[i % JOBS], cpu_seconds() - start);
+  shk_pattern_fill(pattern, SHK_PATTERN_RESULT, 0, count, target);
+  start_ns = shk_clock_ns();
+  shk_pattern_fill(pattern, 1, 0, count, source);
+  print_rate("fill", pattern, start_ns);
+
+  start_ns = shk_clock_ns();
+  const uint64_t wrong = shk_pattern_verify(pattern, SHK_PATTERN_RESULT, 0, count, target).count;
+  print_rate("verify", pattern, start_ns);
+
+  start_ns = shk_clock_ns();
+  arithmetic->combine[pattern->op](target, target, source, count);
+  print_rate("reduce", pattern, start_ns);
+
+  if (pattern->op == SHK_OP_AVG) {
+    start_ns = shk_clock_ns();
+    arithmetic->divide(target, count, pattern->ranks);
+    print_rate("divide", pattern, start_ns);
   }
-  (void)printf("%-9s %11.1f %7.2f %7.2f %7.2f\n", shk_type_info(type)->name,
-               BYTES / best[COPY] * 1e-9, best[COPY] / best[FILL], best[COPY] / best[VERIFY],
-               best[COPY] / best[REDUCE]);
   return wrong == 0;
 }
 
 int main(void) {
-  void *source = aligned_alloc(4096, BYTES);
-  void *target = aligned_alloc(4096, BYTES);
+  void *source = aligned_alloc(PAGE, BYTES);
+  void *target = aligned_alloc(PAGE, BYTES);
   bool good = source != NULL && target != NULL;
-  (void)printf("%d MiB, %s kernels; speeds as ratios to memcpy\n%-9s %11s %7s %7s %7s\n",
-               BYTES >> 20, shk_kernels()->name, "type", "memcpy GB/s", "fill", "verify", "sum");
-  for (int type = 0; good && type < SHK_TYPE_COUNT; type++) {
-    good = measure((shk_type_t)type, source, target);
+  if (good) {
+    memset(source, 1, BYTES);
+    memset(target, 1, BYTES);
+  }
+  for (int i = 0; good && i < SHK_TYPE_COUNT * SHK_OP_COUNT; i++) {
+    const shk_pattern_t pattern = {.type = (shk_type_t)(i / SHK_OP_COUNT),
+                                   .reduced = true,
+                                   .op = (shk_op_t)(i % SHK_OP_COUNT),
+                                   .ranks = RANKS};
+    good = measure(&pattern, source, target);
   }
   free(source);
   free(target);

@@ -1,0 +1,188 @@
+"""The parsers, the turns and the arithmetic of ci/bench."""
+
+import sys
+from pathlib import Path
+
+import pytest
+
+from ci.benchmarks import many_nodes, parse, two_ranks
+from ci.benchmarks.contest import (
+    Contest,
+    Failure,
+    Line,
+    Readings,
+    Source,
+    at_least,
+    at_most,
+    take_turns,
+    under,
+    within,
+)
+from ci.benchmarks.lab import Lab
+from ci.benchmarks.main import read_options
+from ci.benchmarks.rows import ROWS
+from ci.benchmarks.score import HEADINGS, cells, number, score, worst_of_groups
+
+IMB_PINGPONG = """\
+# Benchmarking PingPong
+       #bytes #repetitions      t[usec]   Mbytes/sec
+            0         1000         0.17         0.00
+            8         1000         0.18        43.48
+           16         1000        10.25         1.56
+           32 time-out.; Time limit exceeded
+"""
+IMB_COLLECTIVE = """\
+       #bytes #repetitions  t_min[usec]  t_max[usec]  t_avg[usec]
+      4194304           10      7900.72      8208.88      8054.80
+"""
+FI_PINGPONG = """\
+bytes   #sent   #ack     total       time     MB/sec    usec/xfer   Mxfers/sec
+8       20k     =20k     312k        0.26s      1.22       6.58       0.15
+"""
+
+
+def test_reads_each_format():
+    assert parse.imb_half_trip(IMB_PINGPONG, 8) == 8 / 43.48
+    assert parse.imb_half_trip(IMB_PINGPONG, 16) == 10.25
+    assert parse.imb_figure(IMB_COLLECTIVE, 4194304, "t_avg[usec]") == 8054.80
+    assert parse.fi_half_trip(FI_PINGPONG, 8) == 6.58
+    assert parse.named_figures("noise\nfill int8 sum\t9.5\n") == {"fill int8 sum": 9.5}
+    assert parse.peak_megabytes("1000\nCommand exited with non-zero status 1\n2000\n", 2) == 2.048
+
+
+@pytest.mark.parametrize(
+    ("parser", "arguments"),
+    [
+        (parse.imb_row, (IMB_COLLECTIVE, 16777216)),
+        (parse.imb_row, (IMB_PINGPONG, 32)),
+        (parse.imb_row, ("8 1000 0.18 43.48", 8)),
+        (parse.imb_half_trip, (IMB_COLLECTIVE, 4194304)),
+        (parse.half_trip, (8, 0, 0)),
+        (parse.fi_half_trip, (FI_PINGPONG.splitlines()[0], 8)),
+        (parse.named_figures, ("time\tnan\n",)),
+        (parse.passed_result, ("{",)),
+        (parse.passed_result, ("[]",)),
+        (parse.passed_result, ('{"verdict": "fail"}',)),
+        (parse.peak_megabytes, ("1000\n", 2)),
+    ],
+)
+def test_output_without_the_figure_is_a_failure(parser, arguments):
+    with pytest.raises(Failure):
+        parser(*arguments)
+
+
+def test_our_latency_is_the_mean_and_our_bandwidth_that_of_both_directions():
+    rail = {"latency_us": 1, "lowest_bandwidth_GBps": 1, "highest_bandwidth_GBps": 2}
+    rail["mean_latencies"] = [{"bytes": 8, "latency_us": 3}]
+    assert two_ranks.pingpong_figures({"pingpong": [rail]}) == {"8 B": 3, "bandwidth": 1500}
+
+
+def scored(target, ours, *peers, unit="µs", **details):
+    values = {f"peer{i}": peer for i, peer in enumerate(peers)}
+    line = Line("a", unit, Source("ours", "x"), [Source(n, "x") for n in values], target, **details)
+    values["ours"] = ours
+    return score(line, Readings({n: [{"x": v} for v in row] for n, row in values.items()}))
+
+
+def test_the_ratio_is_the_median_of_the_rounds_own():
+    row = cells(scored(at_most(1), [1, 20, 30], [2, 10, 40]))
+    assert row[1:] == ["20.0 µs", "peer0", "10.0 µs", "0.750", "0.500 to 2.00", "3", "≤ 1", "yes"]
+
+
+@pytest.mark.parametrize(("unit", "best"), [("µs", "peer1"), ("MB/s", "peer0")])
+def test_the_peer_is_the_one_with_the_best_median(unit, best):
+    assert scored(at_most(1), [1, 1, 1], [1, 5, 5], [9, 2, 2], unit=unit).peer == best
+
+
+@pytest.mark.parametrize(
+    ("one", "holds"),
+    [
+        (scored(within(0.05), [104], [100]), True),
+        (scored(within(0.05), [106], [100]), False),
+        (scored(within(0.05), [94], [100]), False),
+        (scored(at_most(0.85), [86], [100]), False),
+        (scored(at_least(30), [2], [60], speedup=True), True),
+        (scored(at_least(30), [2], [59], speedup=True), False),
+        (scored(under(5, "s"), [4.9]), True),
+        (scored(under(5, "s"), [5]), False),
+        (scored(at_most(1), [0], [1]), False),
+    ],
+)
+def test_targets(one, holds):
+    assert one.holds == holds
+    assert len(cells(one)) == len(HEADINGS)
+
+
+def test_a_group_shows_its_failure_or_its_lowest_ratio():
+    good, poor, failed = (scored(at_least(1), [v], [2], group="g") for v in (3, 1, 0))
+    assert worst_of_groups([good, poor]) == [poor]
+    assert worst_of_groups([good, failed, poor]) == [failed]
+
+
+def test_numbers_have_three_digits():
+    assert [number(v) for v in (0.01234, 1, 99.94, 12345.6)] == ["0.0123", "1.00", "99.9", "12,346"]
+
+
+def test_contestants_alternate_and_one_that_fails_leaves_no_ratio():
+    order = []
+
+    def play(name):
+        order.append(name)
+        if order.count("c") == 2 and name == "c":
+            raise Failure("it | broke")
+        return {"x": 1}
+
+    line = Line("a", "s", Source("a", "x"), [Source("b", "x"), Source("c", "x")], at_most(1))
+    contest = Contest(None, {name: lambda name=name: play(name) for name in "abc"}, [line])
+    readings = take_turns(contest, 3, after_failure=lambda: order.append("!"))
+    assert "".join(order) == "abc" + "c!ba" + "ab"
+    assert cells(score(line, readings))[1:] == [""] * 6 + ["≤ 1", "**FAILED** (c: it / broke)"]
+
+
+@pytest.fixture
+def lab(tmp_path, monkeypatch):
+    for module in ("peers", "one_machine"):
+        monkeypatch.setattr(f"ci.benchmarks.{module}.prefix", lambda name: name)
+    return Lab("shakedown", "libfabric", tmp_path, runs=7)
+
+
+@pytest.mark.parametrize(
+    ("program", "reason"),
+    [("import time; time.sleep(60)", "no end after"), ("raise SystemExit('why')", "status 1: why")],
+)
+def test_a_hang_or_an_error_is_a_failure(lab, program, reason):
+    with pytest.raises(Failure, match=reason):
+        lab.run([sys.executable, "-c", program], timeout=0.1 if "sleep" in program else 60)
+
+
+@pytest.mark.parametrize(("medium", "carried"), [("tcp", 99), ("shm", 100)])
+def test_the_wrong_medium_is_a_failure(lab, medium, carried):
+    lab.loopback_bytes = iter([5, 5 + carried]).__next__
+    with pytest.raises(Failure, match=f"not over {medium}"), lab.carried_by(medium, 100):
+        pass
+
+
+def test_launches_are_scaled_to_all_pairs(lab, monkeypatch):
+    monkeypatch.setattr(many_nodes.time, "monotonic", iter([0, 3, 0, 3]).__next__)
+    lab.run = lambda *_: (IMB_PINGPONG + "1024 1000 9.00 113.78\n") * 2
+    figures = many_nodes.launch_each(lab, iter([(1, 2), (1, 3)]), 2)
+    assert figures == {"16 nodes": 1.5 * 120, "64 nodes": 1.5 * 2016}
+    with pytest.raises(Failure, match="2 of 3"):
+        many_nodes.launch_each(lab, iter([(1, 2), (1, 3), (1, 4)]), 3)
+
+
+@pytest.mark.parametrize("row", ROWS)
+def test_each_line_has_its_contestants(lab, row):
+    contests = list(ROWS[row].contests(lab))
+    assert contests
+    for contest in contests:
+        named = {one.contestant for line in contest.lines for one in (line.ours, *line.peers)}
+        assert named == set(contest.contestants)
+
+
+@pytest.mark.parametrize(
+    "arguments", [["--runs", "6"], ["--trial", "--runs", "0"], ["x"], ["--binary", str(Path())]]
+)
+def test_bad_usage(arguments):
+    with pytest.raises(SystemExit, match="2"):
+        read_options(arguments)

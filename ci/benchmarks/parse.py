@@ -1,0 +1,74 @@
+"""The figures in each contestant's output. Times are in microseconds, and an MB is 10^6 bytes."""
+
+import json
+import re
+from typing import Any
+
+from ci.benchmarks.contest import Failure
+
+NUMBER = r"\d+(?:\.\d+)?"
+
+
+def imb_row(output: str, size: int) -> dict[str, float]:
+    """The row for that message size, by the headings of its table."""
+    headings: list[str] = []
+    for words in map(str.split, output.splitlines()):
+        if words[:1] == ["#bytes"]:
+            headings = words
+        elif words[:1] == [str(size)] and len(words) == len(headings):
+            if all(re.fullmatch(NUMBER, word) for word in words):
+                return dict(zip(headings, map(float, words), strict=True))
+    raise Failure(f"IMB printed no row for {size} bytes")
+
+
+def imb_figure(output: str, size: int, heading: str) -> float:
+    row = imb_row(output, size)
+    if heading not in row:
+        raise Failure(f"IMB printed no {heading}")
+    return row[heading]
+
+
+def half_trip(size: int, microseconds: float, rate: float) -> float:
+    """Both figures are one measurement, rounded to two decimals: the larger has more digits."""
+    if max(microseconds, rate) <= 0:
+        raise Failure("a round trip took no time")
+    return microseconds if microseconds >= rate else size / rate
+
+
+def imb_half_trip(output: str, size: int) -> float:
+    time, rate = (imb_figure(output, size, heading) for heading in ("t[usec]", "Mbytes/sec"))
+    return half_trip(size, time, rate)
+
+
+def fi_half_trip(output: str, size: int) -> float:
+    """A row ends with the time in all, MB/sec, usec/xfer and Mxfers/sec."""
+    row = re.search(rf"\ds +({NUMBER}) +({NUMBER}) +{NUMBER}$", output, re.MULTILINE)
+    if not row:
+        raise Failure("fi_pingpong printed no row")
+    return half_trip(size, float(row[2]), float(row[1]))
+
+
+def named_figures(output: str) -> dict[str, float]:
+    """Our own small programs print a name, a tab and a number on each line."""
+    rows = re.findall(rf"^(.+)\t({NUMBER})$", output, re.MULTILINE)
+    if not rows:
+        raise Failure("it printed no figure")
+    return {name: float(value) for name, value in rows}
+
+
+def passed_result(output: str) -> Any:
+    try:
+        result = json.loads(output)
+    except ValueError as error:
+        raise Failure(f"its result is not JSON: {error}") from error
+    if not isinstance(result, dict) or result.get("verdict") != "pass":
+        raise Failure("its verdict is not a pass")
+    return result
+
+
+def peak_megabytes(output: str, ranks: int) -> float:
+    """The largest of GNU time's lines, which are in KiB."""
+    peaks = [int(line) for line in output.splitlines() if line.isdecimal()]
+    if len(peaks) != ranks:
+        raise Failure(f"{len(peaks)} of {ranks} ranks were measured")
+    return max(peaks) * 1024 / 1e6

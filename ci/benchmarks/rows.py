@@ -1,0 +1,45 @@
+"""The rows of the table, by the names that ci/bench takes."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from ci.benchmarks import many_nodes, one_machine, two_ranks
+from ci.benchmarks.contest import Contest
+from ci.benchmarks.lab import Lab
+
+
+@dataclass(frozen=True)
+class Row:
+    about: str
+    contests: Callable[[Lab], Iterator[Contest]]
+
+
+def large(collective: str, most: float) -> Row:
+    about = "32 MiB on 2 ranks over tcp, against Open MPI and Intel MPI"
+    return Row(about, partial(two_ranks.large_collective, collective, most))
+
+
+def shaped(nodes: int) -> Row:
+    about = f"four collectives on {nodes} shaped nodes, against the link rate"
+    return Row(about, partial(many_nodes.shaped_collectives, nodes))
+
+
+ROWS = {
+    "pairs": Row("all pairs of 16 and 64 nodes, against a launch a pair", many_nodes.all_pairs),
+    "mpi-latency": Row("over Intel MPI, against IMB", two_ranks.mpi_latency),
+    "latency": Row("over libfabric, against fi_pingpong and IMB", two_ranks.fabric_latency),
+    "bandwidth": Row("unshaped, against fi_pingpong and IMB", two_ranks.bandwidth),
+    "shaped": Row("bandwidth of shaped links, against a TCP stream", many_nodes.shaped_bandwidth),
+    "all_reduce": large("all_reduce", 0.85),
+    "all_gather": large("all_gather", 1),
+    "all2all": large("all2all", 1),
+    "broadcast": large("broadcast", 1),
+    "coll-4": shaped(4),
+    "coll-8": shaped(8),
+    "small": Row("all_reduce of 8 B, against Open MPI and Intel MPI", two_ranks.small_all_reduce),
+    "data": Row("fill, verify and reduce, against memcpy", one_machine.data),
+    "cpu": Row("GEMM and triad, against bare loops", one_machine.cpu),
+    "check": Row("its time on this machine and on 16 nodes", many_nodes.check),
+    "memory": Row("of a rank in pingpong, on 8 and 80 nodes", many_nodes.memory),
+}
