@@ -17,7 +17,7 @@ typedef uint64_t u64_t __attribute__((vector_size(32)));
 typedef float f32_t __attribute__((vector_size(32)));
 typedef double f64_t __attribute__((vector_size(32)));
 
-enum { VECTOR = 32, LINE = 64, STREAMS = 4, READ_AHEAD = 1024 };
+enum { VECTOR = 32, LINE = 64 };
 
 AVX2 static inline __m256i load(const void *address) {
   return _mm256_loadu_si256(address);
@@ -25,6 +25,12 @@ AVX2 static inline __m256i load(const void *address) {
 
 AVX2 static inline void store(void *address, __m256i value) {
   _mm256_storeu_si256(address, value);
+}
+
+/* An odd number of lines, so that the two halves do not compete for a set of the cache. */
+static inline size_t half_of(size_t size) {
+  const size_t lines = size / 2 / LINE;
+  return (lines % 2 == 0 && lines > 0 ? lines - 1 : lines) * LINE;
 }
 
 /* Sixteen narrow floats, as two vectors of floats. */
@@ -79,21 +85,25 @@ EXTREME(smaller_f64, f64_t, _mm256_min_pd, pd)
   narrow_##type(operation(widen_##type(a).first, widen_##type(b).first), \
                 operation(widen_##type(a).second, widen_##type(b).second))
 
+/* Memory is read fastest in several places at once, so the two halves go side by side. Prefetching
+ * by hand only gets in the processor's way. */
 #define COMBINE(name, type, TYPE, OP, apply, operation)                                 \
   AVX2 static void name(void *out, const void *left, const void *right, size_t count) { \
     const size_t element = shk_type_size(TYPE);                                         \
-    const size_t size = count * element;                                                \
+    const size_t half = half_of(count * element);                                       \
     const uint8_t *a = left;                                                            \
     const uint8_t *b = right;                                                           \
     uint8_t *result = out;                                                              \
-    size_t at = 0;                                                                      \
-    for (; size - at >= VECTOR; at += VECTOR) {                                         \
-      __builtin_prefetch(a + SHK_MIN(at + READ_AHEAD, size));                           \
-      __builtin_prefetch(b + SHK_MIN(at + READ_AHEAD, size));                           \
-      store(result + at, apply(type, operation, load(a + at), load(b + at)));           \
+    for (size_t line = 0; line < half; line += LINE) {                                  \
+      const size_t places[] = {line, line + VECTOR, half + line, half + line + VECTOR}; \
+      _Pragma("GCC unroll 4") for (size_t i = 0; i < SHK_COUNT_OF(places); i++) {       \
+        const size_t at = places[i];                                                    \
+        store(result + at, apply(type, operation, load(a + at), load(b + at)));         \
+      }                                                                                 \
     }                                                                                   \
-    shk_kernels_portable.types[TYPE].combine[OP](result + at, a + at, b + at,           \
-                                                 (size - at) / element);                \
+    const size_t done = 2 * half;                                                       \
+    shk_kernels_portable.types[TYPE].combine[OP](result + done, a + done, b + done,     \
+                                                 count - (done / element));             \
   }
 
 #define RING(type, TYPE, apply)                           \
@@ -162,20 +172,16 @@ AVX2 static inline __m256i difference_in_line(const uint8_t *a, const uint8_t *b
                          _mm256_xor_si256(load(a + VECTOR), load(b + VECTOR)));
 }
 
-/* Memory is read fastest in several places at once. Where a difference lies is worked out only
- * once there is one. */
+/* Where a difference lies is worked out only once there is one. */
 AVX2 static size_t compare(const void *left, const void *right, size_t size) {
   const uint8_t *a = left;
   const uint8_t *b = right;
-  const size_t stretch = size / STREAMS / LINE * LINE;
+  const size_t whole_lines = size / LINE * LINE;
   __m256i different = _mm256_setzero_si256();
-  for (size_t start = 0; start < stretch; start += LINE) {
-    for (size_t i = 0; i < STREAMS; i++) {
-      const size_t at = (i * stretch) + start;
-      different = _mm256_or_si256(different, difference_in_line(a + at, b + at));
-    }
+  for (size_t at = 0; at < whole_lines; at += LINE) {
+    different = _mm256_or_si256(different, difference_in_line(a + at, b + at));
   }
-  const size_t same = _mm256_testz_si256(different, different) ? stretch * STREAMS : 0;
+  const size_t same = _mm256_testz_si256(different, different) ? whole_lines : 0;
   return same + shk_kernels_portable.compare(a + same, b + same, size - same);
 }
 

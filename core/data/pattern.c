@@ -7,7 +7,8 @@
 #include "core/data/kernels.h"
 #include "core/data/recipe.h"
 
-enum { PIECE_BYTES = 32768 };
+/* Holds a whole cycle of any type for all but huge groups, so that a buffer is walked once. */
+enum { PIECE_BYTES = 256 << 10 };
 
 typedef union {
   _Alignas(64) uint8_t bytes[PIECE_BYTES];
@@ -94,8 +95,9 @@ static void walk_by_slot(walk_t *walk, piece_t *piece) {
     for (uint64_t lap = walk->first / slots; lap * slots < walk->end; lap++) {
       const uint32_t in_lap = (slot + slots - start_of_lap(&walk->recipe, lap)) % slots;
       const uint32_t fitting = SHK_MIN(count, slots - in_lap);
-      visit(walk, (lap * slots) + in_lap, piece->bytes, fitting);
+      /* In the order of their addresses, which the processor reads ahead in. */
       visit(walk, lap * slots, piece->bytes + (fitting * walk->element_size), count - fitting);
+      visit(walk, (lap * slots) + in_lap, piece->bytes, fitting);
     }
   }
 }
