@@ -8,6 +8,7 @@ void shk_transport_config_codec(shk_wire_t *wire, void *message) {
   shk_wire_text(wire, config->rails, sizeof config->rails);
   shk_wire_text(wire, config->management_address, sizeof config->management_address);
   shk_wire_bool(wire, &config->single_host);
+  shk_wire_bool(wire, &config->spins);
   shk_wire_bounded(wire, &config->rank, SHK_MAX_RANKS - 1);
   shk_wire_bounded(wire, &config->ranks, SHK_MAX_RANKS);
   shk_wire_bool(wire, &config->device_memory);

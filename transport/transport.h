@@ -80,6 +80,8 @@ typedef struct {
   uint32_t local_ranks;
   char busy_gpus[512]; /* their PCI addresses, which the rank fills in itself */
   int64_t timeout_ns;  /* no wait for a GPU, or for NCCL to let go, takes more than half of it */
+
+  bool spins; /* waits will not sleep, so the library need not keep a way to wake them */
 } shk_transport_config_t;
 
 typedef struct {

@@ -14,6 +14,7 @@ static shk_status_t open_transport(shk_worker_t *worker, const shk_body_t *body,
   worker->pin = (shk_pin_t){.numa = step.has_numa ? (int32_t)step.numa : -1,
                             .slot = step.slot,
                             .exclusive = step.exclusive};
+  step.config.spins = step.exclusive;
   memcpy(step.config.management_address, worker->management_address,
          sizeof worker->management_address);
   memcpy(step.config.busy_gpus, worker->busy_gpus, sizeof worker->busy_gpus);

@@ -20,6 +20,7 @@ typedef struct {
   struct fi_info *hmem_entries;
   struct fi_info *entries[SHK_MAX_RAILS]; /* that the rails are opened with */
   bool takes_gpu_memory;
+  bool spins;
 } fabric_t;
 
 /* Before 1.18, tcp runs under ofi_rxm, whose defaults suit verbs: 100 MB of buffers, a handshake
@@ -156,6 +157,7 @@ static shk_status_t open_fabric(const shk_transport_config_t *config, shk_transp
     close_fabric(fabric, false);
     return status;
   }
+  fabric->spins = config->spins;
   describe(fabric, info);
   *state = fabric;
   return SHK_OK;
@@ -164,7 +166,8 @@ static shk_status_t open_fabric(const shk_transport_config_t *config, shk_transp
 static shk_status_t open_port(void *state, uint32_t rail, shk_port_t *out, shk_error_t *error) {
   const fabric_t *fabric = state;
   const shk_candidate_t *chosen = fabric->selection.rails[rail];
-  SHK_TRY(shk_fabric_port_open(&fabric->library, fabric->entries[rail], out, error));
+  SHK_TRY(
+      shk_fabric_port_open(&fabric->library, fabric->entries[rail], !fabric->spins, out, error));
   /* Each TCP peer takes a descriptor. The rails together stay within half of those allowed. */
   struct rlimit files = {0};
   if (shk_provider_find(chosen->provider)->uses_tcp && getrlimit(RLIMIT_NOFILE, &files) == 0) {

@@ -46,8 +46,7 @@ typedef struct {
 static shk_status_t open_queues(port_t *port, shk_error_t *error) {
   struct fi_cq_attr queue = {
       .size = SHK_MAX_PIECES, .format = FI_CQ_FORMAT_MSG, .wait_obj = FI_WAIT_FD};
-  port->can_sleep =
-      port->provider->can_sleep && fi_cq_open(port->domain, &queue, &port->queue, NULL) == 0;
+  port->can_sleep = port->can_sleep && fi_cq_open(port->domain, &queue, &port->queue, NULL) == 0;
   if (!port->can_sleep) {
     queue.wait_obj = FI_WAIT_NONE;
     TRY_FABRIC(port, error, fi_cq_open, port->domain, &queue, &port->queue, NULL);
@@ -90,7 +89,7 @@ static shk_status_t build(port_t *port, shk_error_t *error) {
 }
 
 shk_status_t shk_fabric_port_open(const shk_libfabric_t *library, struct fi_info *entry,
-                                  shk_port_t *out, shk_error_t *error) {
+                                  bool may_sleep, shk_port_t *out, shk_error_t *error) {
   port_t *port = malloc(sizeof *port);
   if (port == NULL) {
     return SHK_FAIL_NO_MEMORY(error);
@@ -100,6 +99,7 @@ shk_status_t shk_fabric_port_open(const shk_libfabric_t *library, struct fi_info
                    .provider = shk_provider_find(entry->fabric_attr->prov_name),
                    .inject_bytes = entry->tx_attr->inject_size,
                    .shm_file = -1};
+  port->can_sleep = may_sleep && port->provider->can_sleep;
   const shk_status_t status = build(port, error);
   if (status != SHK_OK) {
     (void)shk_fabric_port_close(port, NULL, false);

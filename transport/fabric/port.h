@@ -5,9 +5,10 @@
 #include "transport/backend.h"
 #include "transport/fabric/loader.h"
 
-/* `library` and `entry` must outlast the port. */
+/* `library` and `entry` must outlast the port. One that may sleep pays for it with system calls
+ * at every completion. */
 shk_status_t shk_fabric_port_open(const shk_libfabric_t *library, struct fi_info *entry,
-                                  shk_port_t *out, shk_error_t *error);
+                                  bool may_sleep, shk_port_t *out, shk_error_t *error);
 bool shk_fabric_port_close(void *state, shk_buffer_t *buffers, bool abandoned);
 shk_status_t shk_fabric_port_add_peer(void *state, const shk_address_t *address, shk_peer_t *out,
                                       shk_error_t *error);

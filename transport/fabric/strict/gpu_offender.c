@@ -48,7 +48,7 @@ int main(int argc, char **argv) {
                                   : shk_libfabric_query_hmem(&library, &entries, NULL);
   shk_port_t port = {0};
   const bool ok = status == SHK_OK && entries != NULL &&
-                  shk_fabric_port_open(&library, entries, &port, NULL) == SHK_OK &&
+                  shk_fabric_port_open(&library, entries, true, &port, NULL) == SHK_OK &&
                   offend(&port, &buffer, argv[1]);
   library.fi_freeinfo(entries);
   return ok ? EXIT_SUCCESS : EXIT_FAILURE;

@@ -46,7 +46,7 @@ int main(int argc, char **argv) {
       shk_libfabric_query(&library, NULL, &entries, NULL) != SHK_OK || entries == NULL) {
     return EXIT_FAILURE;
   }
-  const bool ok = shk_fabric_port_open(&library, entries, &port, NULL) == SHK_OK &&
+  const bool ok = shk_fabric_port_open(&library, entries, true, &port, NULL) == SHK_OK &&
                   shk_fabric_port_register(port.state, &buffer, NULL) == SHK_OK &&
                   offend(&port, &buffer, argv[1]);
   library.fi_freeinfo(entries);
