@@ -1,5 +1,6 @@
 /* Posting and waiting, for every back end. */
 #include <sys/prctl.h>
+#include <time.h>
 
 #include "core/base/clock.h"
 #include "transport/endpoint.h"
@@ -64,6 +65,13 @@ static void poll_port(shk_endpoint_t *endpoint, int sleep_ms) {
   }
 }
 
+/* Some milliseconds behind shk_clock_ns(), which takes a tenth of a round trip through memory. */
+static int64_t rough_clock_ns(void) {
+  struct timespec now = {0};
+  (void)clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+  return (now.tv_sec * SHK_SECOND) + now.tv_nsec;
+}
+
 /* Reads the clock, and asks the caller now and then whether to go on. */
 static void look_up(waiting_t *waiting) {
   shk_endpoint_t *endpoint = waiting->endpoint;
@@ -125,8 +133,7 @@ static void wait_a_little(waiting_t *waiting) {
   shk_endpoint_t *endpoint = waiting->endpoint;
   const bool spin = waiting->patience->spin;
   const bool first = waiting->polls++ == 0;
-  if (!first && (!spin || waiting->polls % POLLS_PER_CLOCK_READING == 0 ||
-                 waiting->completed != endpoint->completed)) {
+  if (spin ? waiting->polls % POLLS_PER_CLOCK_READING == 0 : !first) {
     const int64_t quiet_at_poll_ns = waiting->now_ns - waiting->quiet_since_ns;
     /* Judged by the time before the last poll, so a rank that was off its core gets a last look. */
     if (quiet_at_poll_ns > waiting->patience->timeout_ns &&
@@ -249,7 +256,9 @@ shk_status_t shk_endpoint_wait(shk_endpoint_t *endpoint, shk_request_t **request
   shk_request_t *awaited = *request;
   *request = NULL;
   waiting_t waiting = {.endpoint = endpoint, .patience = patience};
-  look_up(&waiting);
+  if (!patience->spin || rough_clock_ns() >= endpoint->next_call_ns) {
+    look_up(&waiting);
+  }
   while (awaited != NULL && awaited->pieces_left > 0) {
     SHK_TRY(outcome(endpoint, error));
     wait_a_little(&waiting);

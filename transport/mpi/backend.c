@@ -182,9 +182,7 @@ static shk_status_t post(void *state, shk_piece_t *piece, shk_post_t *out, shk_e
   }
   const peer_t *peer = &port->peers[piece->peer];
   port->last_tag = shk_tag_fold(&peer->fold, piece->tag);
-  SHK_TRY(port->plugin->post(port->flight, piece, peer->rank, port->last_tag, error));
-  *out = SHK_POST_STARTED;
-  return SHK_OK;
+  return port->plugin->post(port->flight, piece, peer->rank, port->last_tag, out, error);
 }
 
 static shk_status_t poll_port(void *state, int sleep_ms, shk_completions_t *out,

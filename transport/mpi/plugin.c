@@ -166,18 +166,25 @@ static bool destroy_flight(shk_mpi_flight_t *flight, void (*on_left)(void *conte
   return quiet;
 }
 
+/* A small send is done at once. Seeing that now leaves a ping-pong only its receive to poll. */
 static shk_status_t post(shk_mpi_flight_t *flight, shk_piece_t *piece, int rank, int tag,
-                         shk_error_t *error) {
+                         shk_post_t *out, shk_error_t *error) {
   MPI_Request *request = &flight->requests[flight->count];
   const int length = (int)piece->length;
-  const int code =
-      piece->receiving
-          ? MPI_Irecv(piece->data, length, MPI_BYTE, rank, tag, MPI_COMM_WORLD, request)
-          : MPI_Isend(piece->data, length, MPI_BYTE, rank, tag, MPI_COMM_WORLD, request);
-  // codechecker_false_positive [optin.mpi.MPI-Checker] MPI_Testany completes the request
+  int code = piece->receiving
+                 ? MPI_Irecv(piece->data, length, MPI_BYTE, rank, tag, MPI_COMM_WORLD, request)
+                 : MPI_Isend(piece->data, length, MPI_BYTE, rank, tag, MPI_COMM_WORLD, request);
+  int done = 0;
+  if (code == MPI_SUCCESS && !piece->receiving) {
+    code = MPI_Test(request, &done, MPI_STATUS_IGNORE);
+  }
+  // codechecker_false_positive [optin.mpi.MPI-Checker] polling completes the request
   SHK_TRY(shk_mpi_check(code, SHK_ERR_PEER, piece->receiving ? "MPI_Irecv" : "MPI_Isend", error));
-  flight->messages[flight->count++] = (message_t){.piece = piece, .tag = tag};
-  // codechecker_false_positive [optin.mpi.MPI-Checker] MPI_Testany completes the request
+  *out = done != 0 ? SHK_POST_DONE : SHK_POST_STARTED;
+  if (done == 0) {
+    flight->messages[flight->count++] = (message_t){.piece = piece, .tag = tag};
+  }
+  // codechecker_false_positive [optin.mpi.MPI-Checker] polling completes the request
   return SHK_OK;
 }
 
@@ -185,6 +192,16 @@ void shk_mpi_flight_add_collective(shk_mpi_flight_t *flight, shk_piece_t *piece,
                                    MPI_Request request) {
   flight->requests[flight->count] = request;
   flight->messages[flight->count++] = (message_t){.piece = piece, .tag = NO_TAG};
+}
+
+/* For a lone request MPI_Test is much the quicker. */
+static int test_any(shk_mpi_flight_t *flight, int *index, int *done, MPI_Status *status) {
+  if (flight->count > 1) {
+    return MPI_Testany(flight->count, flight->requests, index, done, status);
+  }
+  const int code = MPI_Test(flight->requests, done, status);
+  *index = flight->requests[0] == MPI_REQUEST_NULL ? 0 : MPI_UNDEFINED;
+  return code;
 }
 
 static shk_status_t poll_flight(shk_mpi_flight_t *flight, shk_completions_t *out,
@@ -200,7 +217,7 @@ static shk_status_t poll_flight(shk_mpi_flight_t *flight, shk_completions_t *out
   MPI_Status status = {0};
   /* Open MPI looks first and works afterwards, so only a second call sees what the first did. */
   for (int call = 0; call < 2 && done == 0 && code == MPI_SUCCESS; call++) {
-    code = MPI_Testany(flight->count, flight->requests, &index, &done, &status);
+    code = test_any(flight, &index, &done, &status);
   }
   if (index < 0 || index >= flight->count) {
     return shk_mpi_check(code, SHK_ERR_PEER, "a transfer", error);
