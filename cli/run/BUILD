@@ -66,14 +66,27 @@ shk_library(
 )
 
 shk_library(
+    name = "pictures",
+    deps = [
+        ":network",
+        ":run",
+        "//core/report:heat_map",
+        "//core/report:pairs_csv",
+        "//core/report/html",
+    ],
+)
+
+shk_library(
     name = "output",
     deps = [
+        ":pictures",
         ":run",
         "//core/report:formats",
         "//core/report:junit",
         "//core/report:nccl_log",
         "//core/report:pairs_csv",
         "//core/report:prometheus",
+        "//core/report/html",
     ],
 )
 

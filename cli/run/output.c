@@ -5,7 +5,9 @@
 #include <unistd.h>
 
 #include "cli/console.h"
+#include "cli/run/pictures.h"
 #include "core/report/formats.h"
+#include "core/report/html/html.h"
 #include "core/report/junit.h"
 #include "core/report/nccl_log.h"
 #include "core/report/pairs_csv.h"
@@ -24,6 +26,7 @@ static const struct {
   shk_format_fn *format;
 } files[] = {
     {"result.json", shk_report_json},
+    {SHK_PAGE_FILE, shk_report_html}, /* its heat maps are added at the end */
 };
 
 static shk_status_t open_folder(shk_run_t *run, const char *out, shk_error_t *error) {
@@ -45,6 +48,7 @@ static shk_status_t open_folder(shk_run_t *run, const char *out, shk_error_t *er
 shk_status_t shk_output_open(shk_run_t *run, bool dated_by_default, shk_error_t *error) {
   const char *out = run->settings->out;
   if (out == NULL ? !dated_by_default : strcmp(out, "none") == 0) {
+    shk_pictures_borrow_file(run);
     return SHK_OK;
   }
   if (open_folder(run, out, error) != SHK_OK) {
@@ -97,18 +101,25 @@ shk_exit_t shk_output_print(const shk_settings_t *settings, const shk_result_t *
 
 shk_exit_t shk_output_finish(shk_run_t *run) {
   shk_error_t error;
-  if (run->pairs.stream != NULL && shk_outfile_commit(&run->pairs, &error) != SHK_OK) {
+  if (run->result.folder != NULL && run->pairs.stream != NULL &&
+      shk_outfile_commit(&run->pairs, &error) != SHK_OK) {
     report_failure(run, &error);
   }
+  shk_pictures_record_switches(run);
   shk_output_save(run);
+  if (shk_pictures_draw(run, &error) != SHK_OK) {
+    report_failure(run, &error);
+  }
   if (run->save_failed) {
     shk_result_note(&run->result, "the results could not all be saved");
   }
   const shk_exit_t status = shk_output_print(run->settings, &run->result);
+  shk_pictures_point_to_page(run);
   return status == SHK_EXIT_PASS && run->save_failed ? SHK_EXIT_INCOMPLETE : status;
 }
 
 void shk_output_abandon(shk_run_t *run) {
+  shk_pictures_return_file(run);
   shk_outfile_discard(&run->pairs);
   if (run->result.folder != NULL && run->settings->out == NULL) {
     (void)rmdir(run->result.folder);

@@ -107,6 +107,33 @@ shk_library(
 )
 
 shk_library(
+    name = "seating",
+    deps = [
+        ":result",
+        "//core/config:nameset",
+        "//core/config:topology",
+    ],
+)
+
+shk_library(
+    name = "pair_maps",
+    srcs = [
+        "pair_maps.c",
+        "pair_maps_reader.c",
+    ],
+    deps = [
+        ":pairs_reader",
+        ":seating",
+        "//core/config:lines",
+    ],
+)
+
+shk_library(
+    name = "heat_map",
+    deps = [":pair_maps"],
+)
+
+shk_library(
     name = "roll",
     deps = [
         ":result",

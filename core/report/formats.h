@@ -16,6 +16,9 @@ void shk_report_text(const shk_result_t *result, shk_text_t *out);
 /* One line, fit for a drain reason. */
 void shk_report_brief(const shk_result_t *result, shk_text_t *out);
 
+/* The verdict, such as "FAIL: 2 faults in 64 nodes", with no newline. */
+void shk_report_verdict(const shk_result_t *result, shk_text_t *out);
+
 /* What a finding is of, such as "node06 mlx5_2", less `domain` characters of each node's name. */
 void shk_report_subject(const shk_result_t *result, const shk_finding_t *finding, size_t domain,
                         shk_text_t *out);

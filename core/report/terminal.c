@@ -53,7 +53,7 @@ static const char *reason_for_incomplete(const shk_result_t *result) {
   return "nothing was tested";
 }
 
-static void add_verdict(const shk_result_t *result, shk_text_t *out) {
+void shk_report_verdict(const shk_result_t *result, shk_text_t *out) {
   const char *noun = are_ranks(result) ? "rank" : "node";
   const uint32_t hosts = result->host_count;
   switch (shk_result_verdict(result)) {
@@ -145,7 +145,7 @@ void shk_report_text(const shk_result_t *result, shk_text_t *out) {
   }
   add_checks(result, out);
   shk_text_add(out, "\n");
-  add_verdict(result, out);
+  shk_report_verdict(result, out);
   shk_text_add(out, "\n");
   add_findings(result, out);
   add_nodes(result, "healthy:", SHK_HOST_HEALTHY, out);
@@ -161,7 +161,7 @@ void shk_report_brief(const shk_result_t *result, shk_text_t *out) {
   const size_t domain = shk_result_shared_domain(result);
   shk_text_t line = {0};
   shk_text_add(&line, "%s", result->drill[0] == '\0' ? "" : "DRILL ");
-  add_verdict(result, &line);
+  shk_report_verdict(result, &line);
   for (size_t i = 0; i < result->finding_count && line.length < BRIEF_BYTES; i++) {
     const char *message = result->findings[i].message;
     shk_text_add(&line, "%s", i == 0 ? ": " : "; ");

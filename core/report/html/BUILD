@@ -1,0 +1,89 @@
+load("//ci:rules.bzl", "shk_library")
+
+package(default_visibility = ["//:core_and_above"])
+
+# One module, in this order.
+SCRIPT = [
+    "script/dom.js",
+    "script/page.js",
+    "script/main.js",
+]
+
+[genrule(
+    name = name + "_assembly",
+    srcs = files,
+    outs = [name + ".s"],
+    cmd = "$(location embed.sh) shk_html_%s $(SRCS) >$@" % name,
+    tools = ["embed.sh"],
+) for name, files in [
+    (
+        "style",
+        ["report.css"],
+    ),
+    ("script", SCRIPT),
+]]
+
+cc_library(
+    name = "assets",
+    srcs = [
+        "script.s",
+        "style.s",
+    ],
+    hdrs = ["assets.h"],
+    copts = ["-Wno-unused-command-line-argument"],
+    linkstatic = True,
+    visibility = ["//visibility:private"],
+)
+
+shk_library(
+    name = "markup",
+    srcs = [
+        "markup.c",
+        "values.c",
+    ],
+    deps = [
+        "//core/base",
+        "//core/report:result",
+        "@libraries//:jansson",
+    ],
+)
+
+shk_library(
+    name = "sections",
+    srcs = [
+        "baseline.c",
+        "checks.c",
+        "inventory.c",
+        "repeat.c",
+        "tests.c",
+        "verdict.c",
+    ],
+    deps = [
+        ":markup",
+        "//core/report:formats",
+    ],
+)
+
+shk_library(
+    name = "figures",
+    srcs = [
+        "figures.c",
+        "figures_collectives.c",
+        "figures_devices.c",
+        "figures_pairs.c",
+    ],
+    deps = [
+        ":markup",
+        "//core/config:nameset",
+        "//core/report:pair_maps",
+    ],
+)
+
+shk_library(
+    name = "html",
+    deps = [
+        ":assets",
+        ":figures",
+        ":sections",
+    ],
+)

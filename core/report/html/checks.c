@@ -1,0 +1,78 @@
+/* What ran, what did not and why, and the notes. */
+#include "core/report/html/sections.h"
+
+enum { MOST_NOTES = 500 };
+
+static const char *const statuses[] = {"pass", "fail", "skipped", "incomplete"};
+
+void shk_html_checks(const shk_result_t *result, shk_text_t *out) {
+  bool any = false;
+  for (size_t i = 0; i < result->check_count; i++) {
+    const shk_check_t *check = &result->checks[i];
+    if (check->status == SHK_CHECK_SKIPPED) {
+      continue;
+    }
+    if (!any) {
+      shk_html_section(out, "checks", "Checks");
+      shk_html(out,
+               "<table><thead><tr><th>check<th>result<th class=\"wide\">covered"
+               "<th class=\"figure\">time</thead>\n");
+    }
+    any = true;
+    shk_html(out, "<tr><th>%s<td>", check->name);
+    shk_html_badge(out, statuses[check->status]);
+    shk_html(out, "<td>%s<div class=\"aside\">%s</div><td class=\"figure\">", check->summary,
+             check->reason);
+    shk_html_seconds(out, check->seconds);
+  }
+  if (any) {
+    shk_html(out, "</table></section>\n");
+  }
+}
+
+static void add_gap(const char *name, const char *status, const char *reason, shk_text_t *rows) {
+  shk_html(rows, "<tr><th>%s<td>", name);
+  shk_html_badge(rows, status);
+  shk_html(rows, "<td class=\"wide\">%s\n", reason);
+}
+
+void shk_html_skipped(const shk_result_t *result, shk_text_t *out) {
+  shk_text_t rows = {0};
+  shk_text_t nodes = {0};
+  for (size_t i = 0; i < result->check_count; i++) {
+    const shk_check_t *check = &result->checks[i];
+    if (check->status == SHK_CHECK_SKIPPED || check->status == SHK_CHECK_INCOMPLETE) {
+      add_gap(check->name, statuses[check->status], check->reason, &rows);
+    }
+  }
+  shk_result_list_nodes(result, SHK_HOST_UNTESTED, true, &nodes);
+  if (nodes.length > 0) {
+    add_gap("nodes", "untested", shk_text_get(&nodes), &rows);
+  }
+  if (rows.length > 0) {
+    shk_html_section(out, "skipped", "Not tested");
+    shk_text_add(out,
+                 "<p class=\"lead\">The verdict says nothing about these.</p><table>%s</table>"
+                 "</section>\n",
+                 shk_text_get(&rows));
+  }
+  out->failed = out->failed || rows.failed;
+  shk_text_free(&nodes);
+  shk_text_free(&rows);
+}
+
+void shk_html_notes(const shk_result_t *result, shk_text_t *out) {
+  const size_t shown = SHK_MIN(json_array_size(result->notes), (size_t)MOST_NOTES);
+  if (shown == 0) {
+    return;
+  }
+  shk_html_section(out, "notes", "Notes");
+  shk_html(out, "<p class=\"lead\">Worth knowing, and no fault.</p><ul>");
+  for (size_t i = 0; i < shown; i++) {
+    shk_html(out, "<li>");
+    shk_html_value(out, json_array_get(result->notes, i));
+  }
+  shk_html(out, "</ul>");
+  shk_html_more(out, shown, json_array_size(result->notes), "notes");
+  shk_html(out, "</section>\n");
+}

@@ -1,0 +1,27 @@
+/* What the page's script draws, condensed so that the page stays small at any size of cluster.
+ * Each function returns NULL for want of memory. */
+#ifndef CORE_REPORT_HTML_FIGURES_H
+#define CORE_REPORT_HTML_FIGURES_H
+
+#include "core/report/pair_maps.h"
+#include "core/report/result.h"
+
+SHK_BEGIN_DECLS
+
+json_t *shk_figures(const shk_result_t *result, const shk_pair_maps_t *maps);
+
+/* Its parts. */
+json_t *shk_figures_of_pairs(const shk_pair_maps_t *maps);
+json_t *shk_figures_of_collectives(const json_t *rows);
+json_t *shk_figures_of_devices(const json_t *rows);
+json_t *shk_figures_of_burn(const shk_result_t *result, const json_t *rows);
+
+/* The numbers as a text: little-endian, in base64. */
+json_t *shk_figures_pack(const uint16_t *numbers, size_t count);
+
+/* Takes over the item. On a failure, or if either is NULL, frees both and returns NULL. */
+json_t *shk_figures_append(json_t *array, json_t *item);
+
+SHK_END_DECLS
+
+#endif

@@ -1,0 +1,3 @@
+addMenu();
+addCopyButtons();
+unfoldForPrint();

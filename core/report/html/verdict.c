@@ -1,0 +1,165 @@
+/* The top of the page: the verdict, and each finding with its evidence. */
+#include <math.h>
+#include <string.h>
+
+#include "core/report/formats.h"
+#include "core/report/html/sections.h"
+
+enum { MOST_CARDS = 100, MOST_ROWS = 4096, LONGEST_BAR = 100 };
+
+static void add_states(const shk_result_t *result, shk_text_t *out) {
+  static const struct {
+    shk_host_state_t state;
+    const char *title;
+    const char *tone;
+  } states[] = {{SHK_HOST_FAULTY, "faulty", "bad"},
+                {SHK_HOST_AFFECTED, "affected", "warn"},
+                {SHK_HOST_UNTESTED, "untested", "idle"},
+                {SHK_HOST_HEALTHY, "healthy", "good"}};
+  shk_html(out, "<div class=\"tiles\">");
+  for (size_t i = 0; i < SHK_COUNT_OF(states); i++) {
+    uint32_t count = 0;
+    for (uint32_t host = 0; host < result->host_count; host++) {
+      count += shk_result_host_state(result, host) == states[i].state ? 1 : 0;
+    }
+    shk_text_t nodes = {0};
+    shk_result_list_nodes(result, states[i].state, true, &nodes);
+    if (count > 0) {
+      shk_html(out, "<div class=\"tile %s\"><b>%u</b> %s<code>%s</code></div>", states[i].tone,
+               count, states[i].title, shk_text_get(&nodes));
+    }
+    shk_text_free(&nodes);
+  }
+  shk_html(out, "</div>\n");
+}
+
+/* "2027-01-14T03:12:09Z" as "2027-01-14 03:12 UTC". */
+static void add_byline(const shk_result_t *result, shk_text_t *out) {
+  const char *started = shk_member_text(json_object_get(result->sections, "run"), "started");
+  char when[32];
+  (void)shk_copy_text(when, sizeof when, started);
+  if (strlen(started) == strlen("2027-01-14T03:12:09Z")) {
+    shk_format(when, sizeof when, "%.10s %.5s UTC", started, started + strlen("2027-01-14T"));
+  }
+  size_t runs = 1;
+  const json_t *merged = json_object_get(result->sections, "merged");
+  for (size_t i = 0; i < json_array_size(merged); i++) {
+    runs += json_object_get(json_array_get(merged, i), "run") != NULL ? 1 : 0;
+  }
+  shk_html(out, "<p class=\"byline\"><b>shakedown</b> report");
+  if (when[0] != '\0') {
+    shk_html(out, " &middot; %s", when);
+  }
+  if (runs > 1) {
+    shk_html(out, " &middot; %zu runs merged", runs);
+  }
+  shk_html(out, "</p>\n");
+}
+
+void shk_html_verdict(const shk_result_t *result, shk_text_t *out) {
+  static const char *const tones[] = {"good", "bad", "warn"};
+  shk_text_t verdict = {0};
+  shk_report_verdict(result, &verdict);
+  const char *line = shk_text_get(&verdict);
+  const size_t colon = strcspn(line, ":");
+  char word[16];
+  shk_format(word, sizeof word, "%.*s", (int)colon, line);
+  shk_html(out, "<header id=\"verdict\" class=\"%s\">\n", tones[shk_result_verdict(result)]);
+  add_byline(result, out);
+  if (result->drill[0] != '\0') {
+    shk_html(out, "<p class=\"drill warn\"><b>Drill:</b> %s</p>\n", result->drill);
+  }
+  shk_html(out, "<h1><span class=\"stamp\">%s</span>%s</h1>\n", word,
+           line + colon + (line[colon] == ':' ? 1 : 0));
+  add_states(result, out);
+  shk_html(out, "</header>\n");
+  out->failed = out->failed || verdict.failed;
+  shk_text_free(&verdict);
+}
+
+/* In the unit that the finding's own words use. */
+static void add_bar(const shk_finding_t *finding, const char *title, double figure,
+                    shk_text_t *out) {
+  const double longest = fmax(finding->measured, finding->expected);
+  const bool in_megabytes = strcmp(finding->unit, "GB/s") == 0 && longest < 1;
+  shk_html(out,
+           "<span>%s</span><svg class=\"%s\" viewBox=\"0 0 %u 1\" preserveAspectRatio=\"none\" "
+           "aria-hidden=\"true\"><rect width=\"%g\" height=\"1\"/></svg><b>%g %s</b>",
+           title, title, (unsigned)LONGEST_BAR, figure > 0 ? LONGEST_BAR * figure / longest : 0,
+           in_megabytes ? figure * 1e3 : figure, in_megabytes ? "MB/s" : finding->unit);
+}
+
+static void add_tags(const shk_finding_t *finding, shk_text_t *out) {
+  static const char *const kinds[] = {"node", "link", "switch", "device", "cluster"};
+  static const char *const faults[] = {"slow", "wrong data", "unreachable", "mismatch", "hardware"};
+  static const char *const directions[] = {"", ", sending", ", receiving", ", both ways"};
+  shk_html(out, "<span class=\"badge bad\">%s</span><span class=\"aside\">%s%s</span>",
+           faults[finding->fault], kinds[finding->kind], directions[finding->direction]);
+}
+
+static void add_card(const shk_result_t *result, size_t index, const char *subject,
+                     shk_text_t *out) {
+  const shk_finding_t *finding = &result->findings[index];
+  shk_html(out, "<article class=\"finding\" id=\"finding-%zu\"><div class=\"head\"><h3>%s</h3>",
+           index + 1, subject);
+  add_tags(finding, out);
+  shk_html(out, "</div>\n<p class=\"message\">%s</p>\n", finding->message);
+  if (finding->kind == SHK_KIND_SWITCH && finding->name[0] != '\0' && finding->host_count > 0) {
+    shk_text_t nodes = {0};
+    shk_result_list_hosts(result, finding->hosts, finding->host_count, true, &nodes);
+    shk_html(out, "<p class=\"aside\">Behind it: <code>%s</code></p>\n", shk_text_get(&nodes));
+    shk_text_free(&nodes);
+  }
+  if (finding->unit[0] != '\0' && isfinite(finding->measured) && isfinite(finding->expected)) {
+    shk_html(out, "<div class=\"bars\">");
+    add_bar(finding, "measured", finding->measured, out);
+    add_bar(finding, "expected", finding->expected, out);
+    shk_html(out, "</div>\n");
+  }
+  if (json_object_size(finding->evidence) > 0) {
+    shk_html(out, "<div class=\"evidence\"><h4>Evidence</h4>");
+    shk_html_value(out, finding->evidence);
+    shk_html(out, "</div>\n");
+  }
+  if (finding->retest != NULL) {
+    shk_html_command(out, "Retest", finding->retest);
+  }
+  shk_html(out, "</article>\n");
+}
+
+static void add_row(const shk_finding_t *finding, size_t index, const char *subject,
+                    shk_text_t *out) {
+  if (index == MOST_CARDS) {
+    shk_html(out,
+             "<h3>Further findings</h3><p class=\"aside\">Their evidence is in result.json."
+             "</p><table>\n");
+  }
+  shk_html(out, "<tr id=\"finding-%zu\"><th>%s<td><p class=\"message\">%s</p><code>%s</code>\n",
+           index + 1, subject, finding->message, finding->retest == NULL ? "" : finding->retest);
+}
+
+void shk_html_findings(const shk_result_t *result, shk_text_t *out) {
+  if (result->finding_count == 0) {
+    return;
+  }
+  const size_t shown = SHK_MIN(result->finding_count, (size_t)MOST_ROWS);
+  const size_t domain = shk_result_shared_domain(result);
+  shk_text_t subject = {0};
+  shk_html_section(out, "findings", "Findings");
+  for (size_t i = 0; i < shown; i++) {
+    shk_text_clear(&subject);
+    shk_report_subject(result, &result->findings[i], domain, &subject);
+    if (i < MOST_CARDS) {
+      add_card(result, i, shk_text_get(&subject), out);
+    } else {
+      add_row(&result->findings[i], i, shk_text_get(&subject), out);
+    }
+  }
+  if (shown > MOST_CARDS) {
+    shk_html(out, "</table>");
+  }
+  shk_html_more(out, shown, result->finding_count, "findings");
+  shk_html(out, "</section>\n");
+  out->failed = out->failed || subject.failed;
+  shk_text_free(&subject);
+}
