@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 LEAST_RUNS = 7
 
 type Figures = Mapping[str, float]
+type Contestants = dict[str, Callable[[], Figures]]
 
 
 class Failure(Exception):

@@ -45,21 +45,25 @@ static bool measure(const shk_pattern_t *pattern, void *source, void *target) {
   return wrong == 0;
 }
 
-int main(void) {
-  void *source = aligned_alloc(PAGE, BYTES);
-  void *target = aligned_alloc(PAGE, BYTES);
-  bool good = source != NULL && target != NULL;
-  if (good) {
-    memset(source, 1, BYTES);
-    memset(target, 1, BYTES);
-  }
-  for (int i = 0; good && i < SHK_TYPE_COUNT * SHK_OP_COUNT; i++) {
+static bool measure_all(void *source, void *target) {
+  memset(source, 1, BYTES);
+  memset(target, 1, BYTES);
+  for (int i = 0; i < SHK_TYPE_COUNT * SHK_OP_COUNT; i++) {
     const shk_pattern_t pattern = {.type = (shk_type_t)(i / SHK_OP_COUNT),
                                    .reduced = true,
                                    .op = (shk_op_t)(i % SHK_OP_COUNT),
                                    .ranks = RANKS};
-    good = measure(&pattern, source, target);
+    if (!measure(&pattern, source, target)) {
+      return false;
+    }
   }
+  return true;
+}
+
+int main(void) {
+  void *source = aligned_alloc(PAGE, BYTES);
+  void *target = aligned_alloc(PAGE, BYTES);
+  const bool good = source != NULL && target != NULL && measure_all(source, target);
   free(source);
   free(target);
   if (!good) {

@@ -94,7 +94,7 @@ class Lab:
 
     @contextlib.contextmanager
     def carried_by(self, medium: str, payload: int) -> Iterator[None]:
-        """The kernel's count tells whether so many bytes really went over tcp, or really did not."""
+        """The kernel's count tells whether so many bytes really went over tcp."""
         before = self.loopback_bytes()
         yield
         carried = self.loopback_bytes() - before

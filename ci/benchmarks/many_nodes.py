@@ -12,6 +12,7 @@ from ci.benchmarks.contest import (
     LEAST_RUNS,
     Cluster,
     Contest,
+    Contestants,
     Failure,
     Figures,
     Line,
@@ -103,9 +104,9 @@ def our_bus_bandwidth(lab: Lab, name: str, nodes: int) -> Figures:
 def shaped_collectives(nodes: int, lab: Lab) -> Iterator[Contest]:
     ours, link = Source("ours", "rate"), Source("the link rate", "rate")
     for name in COLLECTIVES:
-        field = {
+        field: Contestants = {
             ours.contestant: partial(our_bus_bandwidth, lab, name, nodes),
-            link.contestant: partial(dict, rate=LINK_MBITS / 8),
+            link.contestant: lambda: {"rate": LINK_MBITS / 8},
         }
         what = f"{name} of 32 MiB on {nodes} nodes, bus bandwidth"
         line = Line(what, "MB/s", ours, [link], at_least(0.9))

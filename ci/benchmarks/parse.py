@@ -13,11 +13,11 @@ def imb_row(output: str, size: int) -> dict[str, float]:
     """The row for that message size, by the headings of its table."""
     headings: list[str] = []
     for words in map(str.split, output.splitlines()):
+        is_row = len(words) == len(headings) and all(re.fullmatch(NUMBER, word) for word in words)
         if words[:1] == ["#bytes"]:
             headings = words
-        elif words[:1] == [str(size)] and len(words) == len(headings):
-            if all(re.fullmatch(NUMBER, word) for word in words):
-                return dict(zip(headings, map(float, words), strict=True))
+        elif is_row and words[:1] == [str(size)]:
+            return dict(zip(headings, map(float, words), strict=True))
     raise Failure(f"IMB printed no row for {size} bytes")
 
 

@@ -1,6 +1,6 @@
 """Contests between two ranks on one node, where nothing but software sets the pace."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -8,6 +8,7 @@ from ci.benchmarks import parse, peers
 from ci.benchmarks.contest import (
     Cluster,
     Contest,
+    Contestants,
     Failure,
     Figures,
     Line,
@@ -26,8 +27,6 @@ PROVIDERS = ("tcp", "shm")
 TRIPS = {"tcp": 20_000, "shm": 200_000, peers.OWN_SHM: 200_000}
 STREAM_MESSAGES = 500  # of 1 MiB, which is the size of ours on a fast link
 UNIBAND_WINDOWS = 2  # of 256 such messages
-
-type Contestants = dict[str, Callable[[], Figures]]
 
 
 def over_fabric(lab: Lab, provider: str, payload: int, *args: str) -> Any:
