@@ -9,13 +9,15 @@
 #include "core/config/topology_graph.h"
 #include "core/config/units.h"
 
-enum { SWITCH_NAME, BLOCK_NAME, RING_NAME, BLOCK_SIZES, NODES, SWITCHES, LEVEL };
-enum { KEY_COUNT = 11 };
+enum { SWITCH_NAME, BLOCK_NAME, RING_NAME, TORUS_NAME, BLOCK_SIZES, NODES, SWITCHES, LEVEL };
+enum { AGGREGATED_BLOCK = LEVEL + 1, PLACEMENT_DIMS, KEY_COUNT = 16 };
 
-/* Those after "Level" are accepted and unused. */
+/* Those after "PlacementDims" are accepted and unused. */
 static const char *const keys[KEY_COUNT + 1] = {
-    "SwitchName", "BlockName", "RingName",   "BlockSizes", "Nodes",           "Switches",
-    "Level",      "LinkSpeed", "BlockIndex", "BlockSize",  "AggregatedBlock", NULL,
+    "SwitchName", "BlockName",  "RingName",  "TorusName",       "BlockSizes",
+    "Nodes",      "Switches",   "Level",     "AggregatedBlock", "PlacementDims",
+    "LinkSpeed",  "BlockIndex", "BlockSize", "RingSize",        "Dims",
+    "Anchors",    NULL,
 };
 
 typedef struct {
@@ -107,6 +109,7 @@ static shk_status_t cut_values(char *line, char **values, shk_error_t *error) {
 static shk_status_t read_entry(reader_t *reader, char *const *values, shk_error_t *error) {
   const char *name = values[SWITCH_NAME] != NULL ? values[SWITCH_NAME] : values[BLOCK_NAME];
   name = name != NULL ? name : values[RING_NAME];
+  name = name != NULL ? name : values[TORUS_NAME];
   if (name == NULL) {
     return SHK_FAIL(error, SHK_ERR_INVALID, "the line has no SwitchName= or BlockName=");
   }
@@ -135,7 +138,9 @@ static shk_status_t read_line(void *context, char *line, const char *file, size_
     reader->size_count = 0;
     return shk_items_visit(values[BLOCK_SIZES], add_block_size, reader, error);
   }
-  return values[KEY_COUNT - 1] != NULL ? SHK_OK : read_entry(reader, values, error);
+  const bool says_more_of_another =
+      values[AGGREGATED_BLOCK] != NULL || values[PLACEMENT_DIMS] != NULL;
+  return says_more_of_another ? SHK_OK : read_entry(reader, values, error);
 }
 
 static shk_status_t check_defined(const reader_t *reader, shk_error_t *error) {

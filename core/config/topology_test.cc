@@ -74,6 +74,19 @@ TEST(Topology, JoinsNeighbouringBlocks) {
             "a/0=01 b/0=23 c/0=45 a..b/1=0123 a..c/2=012345 ");
 }
 
+TEST(Topology, ReadsWhatScontrolShowsOfBlocksRingsAndToruses) {
+  for (const char *text : {
+           "BlockName=a BlockIndex=0 Nodes=n[0-1] BlockSize=2\n"
+           "BlockName=b BlockIndex=1 Nodes=n[2-3] BlockSize=2\n"
+           "AggregatedBlock=a,b BlockIndex=2 Nodes=n[0-3] BlockSize=4\n",
+           "RingName=a Nodes=n[0-1] RingSize=2\nRingName=b Nodes=n[2-3] RingSize=2\n",
+           "TorusName=a Dims=2x1x1 Nodes=n[0-1]\n  TorusName=a PlacementDims=1x1x1(1) Anchors=2\n"
+           "TorusName=b Dims=2x1x1 Nodes=n[2-3]\n",
+       }) {
+    EXPECT_EQ(View(text, "n[0-3]"), "a/0=01 b/0=23 ") << text;
+  }
+}
+
 TEST(Topology, MatchesDomainsOnlyWhereThatIsUnambiguous) {
   EXPECT_EQ(
       View("SwitchName=a Nodes=n0,n1.east,n1.west,n2,n3.east", "n0.lab,n1,n2.east,n2.west,n3.west"),
