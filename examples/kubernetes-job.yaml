@@ -44,7 +44,8 @@ spec:
         - name: shakedown
           image: registry.example.org/shakedown # yours, with the package in /opt/shakedown
           command: [/opt/shakedown/bin/shakedown]
-          args: [check, --level, standard, --budget, 45min, --out, none]
+          # Pods start minutes apart while nodes pull the image.
+          args: [check, --level, standard, --join-timeout, 10min, --budget, 45min, --out, none]
           # Ask for each node's GPUs and RDMA NICs, or only its CPUs and the pod network are tested:
           # resources: {limits: {nvidia.com/gpu: 8, rdma/hca: 1}}
           # securityContext: {capabilities: {add: [IPC_LOCK]}}

@@ -29,14 +29,15 @@ static bool is_by_hand(const shk_placement_t *placement) {
   return strcmp(placement->launcher, "manual") == 0;
 }
 
-static int64_t join_deadline(int64_t timeout_ns) {
-  return shk_clock_ns() + SHK_MAX(TIMEOUTS_TO_JOIN * timeout_ns, SHORTEST_JOIN_NS);
+static int64_t join_deadline(const shk_settings_t *settings) {
+  const int64_t least_ns = SHK_MAX(settings->join_timeout_ns, SHORTEST_JOIN_NS);
+  return shk_clock_ns() + SHK_MAX(TIMEOUTS_TO_JOIN * settings->timeout_ns, least_ns);
 }
 
 /* Of the options that say what is measured. Those about output or the node itself may differ. */
 static uint64_t digest_settings(const shk_settings_t *settings) {
-  static const char *const own[] = {"out",   "format",         "print",   "numa",  "rails",
-                                    "ranks", "ranks-per-node", "timeout", "budget"};
+  static const char *const own[] = {"out",   "format",         "print",   "numa",         "rails",
+                                    "ranks", "ranks-per-node", "timeout", "join-timeout", "budget"};
   uint64_t digest = shk_digest_text(0, shk_command_name(settings->command));
   for (size_t i = 0; i < settings->resolved_count; i++) {
     const shk_setting_t *setting = &settings->resolved[i];
@@ -86,7 +87,7 @@ static shk_rank_config_t joined_rank(const shk_settings_t *settings,
                              .ranks = placement->ranks,
                              .node = placement->node_name,
                              .settings = digest_settings(settings),
-                             .join_deadline_ns = join_deadline(settings->timeout_ns)};
+                             .join_deadline_ns = join_deadline(settings)};
 }
 
 static shk_exit_t run_rank_or_explain(const shk_rank_config_t *config, shk_status_t status,
@@ -111,7 +112,7 @@ shk_exit_t shk_assembly_join(const shk_settings_t *settings, const shk_placement
   if (status == SHK_OK) {
     status = shk_invitation_parse(text, &config.invitation, &error);
   }
-  config.join_deadline_ns = join_deadline(settings->timeout_ns);
+  config.join_deadline_ns = join_deadline(settings);
   return run_rank_or_explain(&config, status, &error);
 }
 
@@ -182,8 +183,8 @@ static shk_status_t invite(shk_run_t *run, const shk_invitation_t *invitation,
     return shk_launch_start(placement, text, placement->for_mpi, &run->crew.launch, error);
   }
   if (!is_by_hand(placement)) {
-    SHK_TRY(shk_rendezvous_publish(placement, shk_env_process(), text,
-                                   join_deadline(run->settings->timeout_ns), rendezvous, error));
+    SHK_TRY(shk_rendezvous_publish(placement, shk_env_process(), text, join_deadline(run->settings),
+                                   rendezvous, error));
   }
   return fork_own_rank(run, invitation, assembly, error);
 }
@@ -192,6 +193,7 @@ shk_status_t shk_assemble(shk_run_t *run, shk_assembly_t *assembly, shk_error_t 
   const shk_placement_t *placement = run->placement;
   const int64_t budget_ns = run->settings->budget_ns;
   SHK_TRY(open_crew(run, &run->invitation, error));
+  run->crew.join_timeout_ns = run->settings->join_timeout_ns;
   run->crew.fragile = placement->for_mpi;
   run->crew.budget_ends_ns = budget_ns == 0 ? 0 : shk_clock_ns() + budget_ns;
   shk_console_stage("%s %u rank%s (%s)",

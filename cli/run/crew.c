@@ -243,7 +243,8 @@ static bool is_worth_waiting(shk_crew_t *crew, bool any_joined) {
   if (crew->launch != NULL && shk_launch_is_starting(crew->launch)) {
     crew->changed_ns = shk_clock_ns();
   }
-  const int64_t least_ns = any_joined ? SHORTEST_JOIN_NS : FIRST_JOIN_NS;
+  const int64_t least_ns =
+      SHK_MAX(any_joined ? SHORTEST_JOIN_NS : FIRST_JOIN_NS, crew->join_timeout_ns);
   return shk_clock_ns() - crew->changed_ns < SHK_MAX(TIMEOUTS_TO_JOIN * crew->timeout_ns, least_ns);
 }
 

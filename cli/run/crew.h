@@ -68,8 +68,9 @@ typedef struct {
   uint32_t awaited;
   uint32_t busy;
   int64_t timeout_ns;
-  int64_t budget_ends_ns; /* 0 for never */
-  const char *activity;   /* what the run is doing, for the record of a loss */
+  int64_t join_timeout_ns; /* the least patience with a rank that starts late */
+  int64_t budget_ends_ns;  /* 0 for never */
+  const char *activity;    /* what the run is doing, for the record of a loss */
 
   shk_reply_fn *on_reply;
   void *reply_context;

@@ -145,7 +145,8 @@ typedef struct {
   shk_suite_settings_t suite;
 
   int64_t timeout_ns;
-  int64_t budget_ns; /* 0: none */
+  int64_t budget_ns;       /* 0: none */
+  int64_t join_timeout_ns; /* 0: as the timeout suggests */
 
   const char *out; /* NULL: the command's default; else a folder, or "none" */
   shk_format_t format;
