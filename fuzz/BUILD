@@ -76,6 +76,14 @@ shk_fuzzer(
 )
 
 shk_fuzzer(
+    name = "slurm_step",
+    deps = [
+        "//cli/launch:command",
+        "//core/config:hostlist",
+    ],
+)
+
+shk_fuzzer(
     name = "topology",
     deps = ["//core/config:topology"],
 )

@@ -49,16 +49,19 @@ shk_library(
     name = "command",
     srcs = [
         "command.c",
+        "slurm_step.c",
         "words.c",
     ],
     hdrs = [
         "command.h",
+        "slurm_step.h",
         "words.h",
     ],
     deps = [
         ":placement",
         ":ticket",
         "//core/base",
+        "//core/config:hostlist",
     ],
 )
 

@@ -2,6 +2,9 @@
 
 #include <string.h>
 
+#include "cli/launch/slurm_step.h"
+#include "cli/launch/surroundings.h"
+
 typedef void add_options_t(const shk_launch_plan_t *plan, shk_rank_span_t span,
                            shk_launch_command_t *out);
 
@@ -33,6 +36,12 @@ static void add_srun(const shk_launch_plan_t *plan, shk_rank_span_t span,
   shk_words_split(&out->arguments,
                   "--no-kill --kill-on-bad-exit=0 --wait=0 --overlap --overcommit --cpu-bind=none "
                   "--distribution=block --input=none --export=ALL --quiet --job-name=shakedown");
+  const char *share = span.count == per_node && plan->step_options.count > 0
+                          ? plan->step_options.items[span.first / per_node]
+                          : shk_slurm_common_options(&plan->step_options);
+  if (share != NULL) {
+    shk_words_split(&out->arguments, share);
+  }
   /* A site's default MPI plug-in may end the step when one of its tasks dies. */
   if (!plan->for_mpi) {
     shk_words_add(&out->arguments, "--mpi=none");
@@ -86,7 +95,7 @@ static const struct {
 } starters[] = {
     [SHK_STARTER_LOCAL] = {NULL, SHK_SEAT_ONLY, ""},
     [SHK_STARTER_SSH] = {add_ssh, SHK_SEAT_ONLY, ""},
-    [SHK_STARTER_SRUN] = {add_srun, SHK_SEAT_SLURM, ""},
+    [SHK_STARTER_SRUN] = {add_srun, SHK_SEAT_SLURM, "SLURM_OOM_KILL_STEP=0"},
     [SHK_STARTER_OPENMPI] = {add_openmpi, SHK_SEAT_OPENMPI, ""},
     [SHK_STARTER_MPICH] = {add_hydra, SHK_SEAT_HYDRA, "HYDRA_BINDING=none"},
     [SHK_STARTER_INTEL] = {add_hydra, SHK_SEAT_HYDRA,
@@ -129,8 +138,10 @@ static bool is_set(shk_env_t env, const char *entry) {
 }
 
 static void add_environment(const shk_launch_plan_t *plan, shk_words_t *out) {
+  const bool is_step = plan->starter == SHK_STARTER_SRUN && shk_in_slurm_job(plan->env);
   for (shk_env_t entry = plan->env; *entry != NULL; entry++) {
-    if (!shk_variable_is_of_outer_launch(*entry)) {
+    if (!shk_variable_is_of_outer_launch(*entry) &&
+        !(is_step && shk_slurm_variable_shapes_tasks(*entry))) {
       shk_words_add(out, "%s", *entry);
     }
   }
@@ -198,7 +209,12 @@ shk_status_t shk_command_for_ranks(const shk_launch_plan_t *plan, shk_rank_span_
 
 shk_status_t shk_command_for_probe(const shk_launch_plan_t *plan, shk_launch_command_t *out,
                                    shk_error_t *error) {
-  begin(plan, (shk_rank_span_t){0, plan->placement->ranks}, out);
+  const uint32_t per_node = plan->placement->ranks_per_node;
+  shk_rank_span_t span = {0, plan->placement->ranks};
+  if (shk_slurm_common_options(&plan->step_options) == NULL) {
+    span = (shk_rank_span_t){shk_slurm_richest_host(&plan->step_options) * per_node, per_node};
+  }
+  begin(plan, span, out);
   shk_words_add(&out->arguments, "%s", plan->program);
   shk_words_add(&out->arguments, "--version");
   return finish(out, error);

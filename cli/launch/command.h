@@ -24,7 +24,8 @@ typedef struct {
   const char *program;  /* ours */
   const shk_placement_t *placement;
   const char *invitation;
-  const char *host_file; /* where the launcher can read what shk_command_host_file() gave */
+  const char *host_file;    /* where the launcher can read what shk_command_host_file() gave */
+  shk_words_t step_options; /* in a Slurm job: what shk_slurm_step_options() gave */
   bool for_mpi;
   shk_env_t env;
 } shk_launch_plan_t;
@@ -47,7 +48,7 @@ void shk_command_host_file(shk_starter_t starter, const shk_placement_t *placeme
 shk_status_t shk_command_for_ranks(const shk_launch_plan_t *plan, shk_rank_span_t span,
                                    shk_launch_command_t *out, shk_error_t *error);
 
-/* An srun step that does nothing, on every host. */
+/* An srun step that does nothing: on every host, or if their options differ, on the richest. */
 shk_status_t shk_command_for_probe(const shk_launch_plan_t *plan, shk_launch_command_t *out,
                                    shk_error_t *error);
 

@@ -8,6 +8,7 @@
 
 #include "cli/launch/command.h"
 #include "cli/launch/process.h"
+#include "cli/launch/slurm_step.h"
 #include "cli/launch/surroundings.h"
 #include "core/base/clock.h"
 
@@ -15,6 +16,7 @@ enum {
   BATCH = 64,
   BATCH_PER_HOST = 8, /* sshd's MaxStartups begins to drop connections at 10 */
   MAX_VERSION_BYTES = 1 << 16,
+  MAX_JOB_DETAILS_BYTES = 1 << 24,
 };
 static const int64_t slot_ns = 3 * SHK_SECOND;
 static const int64_t probe_ns = 5 * SHK_SECOND;
@@ -39,6 +41,7 @@ struct shk_launch {
    * and if that fails, each node gets a step of its own. */
   shk_process_t probe;
   int64_t probe_deadline_ns;
+  bool devices_refused;
   job_t *jobs;
   uint32_t ranks_per_job;
   uint32_t started; /* jobs, in order */
@@ -131,13 +134,32 @@ static shk_status_t start_probe(shk_launch_t *launch, shk_error_t *error) {
   return status;
 }
 
+/* Slurm 22.05 refuses a step that wants more devices than some other node of its job has. */
+static void probe_without_devices(shk_launch_t *launch) {
+  shk_launch_plan_t *plan = &launch->plan;
+  shk_words_t plain = {0};
+  launch->devices_refused = true;
+  plan->env = shk_env_process();
+  if (shk_slurm_step_options(plan->placement->hosts, "", plan->env, &plain, NULL) != SHK_OK) {
+    shk_words_free(&plain);
+    return;
+  }
+  shk_words_free(&plan->step_options);
+  plan->step_options = plain;
+  launch->probe = (shk_process_t){0};
+  (void)start_probe(launch, NULL);
+}
+
 static void poll_probe(shk_launch_t *launch) {
   if (launch->probe.pid == 0) {
     return;
   }
   if (!shk_process_poll(&launch->probe)) {
     if (launch->probe.status == 0) {
-      launch->ranks_per_job = launch->plan.placement->ranks;
+      const bool alike = shk_slurm_common_options(&launch->plan.step_options) != NULL;
+      launch->ranks_per_job = alike ? launch->plan.placement->ranks : launch->ranks_per_job;
+    } else if (!launch->devices_refused && strstr(launch->probe.last_line, "(gres)") != NULL) {
+      probe_without_devices(launch);
     }
   } else if (shk_clock_ns() > launch->probe_deadline_ns) {
     shk_process_signal(&launch->probe, SIGKILL);
@@ -175,6 +197,46 @@ static shk_status_t write_host_file(shk_launch_t *launch, shk_error_t *error) {
   return status;
 }
 
+/* The scontrol beside srun is of the same Slurm. Without an answer, steps ask for no devices. */
+static shk_status_t find_step_options(shk_launch_t *launch, shk_error_t *error) {
+  const char *job = shk_env_get(launch->plan.env, "SLURM_JOB_ID");
+  const char *slash = strrchr(launch->launcher, '/');
+  shk_words_t command = {0};
+  shk_words_add(&command, "%.*sscontrol", slash == NULL ? 0 : (int)(slash + 1 - launch->launcher),
+                launch->launcher);
+  shk_words_split(&command, "--details show job");
+  shk_words_add(&command, "%s", job == NULL ? "" : job);
+  shk_process_t process = {0};
+  shk_text_t details = {0};
+  if (job != NULL && !command.failed &&
+      shk_process_start(&process, command.items, environ, -1, SIGKILL, NULL) == SHK_OK) {
+    (void)shk_read_to_end(process.output, MAX_JOB_DETAILS_BYTES, shk_clock_ns() + version_ns,
+                          &details);
+    shk_process_kill(&process);
+  }
+  const shk_status_t status =
+      shk_slurm_step_options(launch->plan.placement->hosts, shk_text_get(&details),
+                             launch->plan.env, &launch->plan.step_options, error);
+  shk_text_free(&details);
+  shk_words_free(&command);
+  return status;
+}
+
+static shk_status_t prepare_srun(shk_launch_t *launch, shk_error_t *error) {
+  const shk_launch_plan_t *plan = &launch->plan;
+  /* Outside a job, each step would wait in the queue. */
+  if (!shk_in_slurm_job(plan->env)) {
+    return SHK_OK;
+  }
+  SHK_TRY(find_step_options(launch, error));
+  /* MPI needs one step. */
+  if (plan->for_mpi || plan->placement->ranks == plan->placement->ranks_per_node) {
+    return SHK_OK;
+  }
+  launch->ranks_per_job = plan->placement->ranks_per_node;
+  return start_probe(launch, error);
+}
+
 static shk_status_t prepare(shk_launch_t *launch, shk_error_t *error) {
   shk_launch_plan_t *plan = &launch->plan;
   const shk_placement_t *placement = plan->placement;
@@ -198,13 +260,7 @@ static shk_status_t prepare(shk_launch_t *launch, shk_error_t *error) {
     return write_host_file(launch, error);
   }
   plan->starter = SHK_STARTER_SRUN;
-  /* MPI needs one step, and outside a job each step would wait in the queue. */
-  if (plan->for_mpi || !shk_in_slurm_job(plan->env) ||
-      placement->ranks == placement->ranks_per_node) {
-    return SHK_OK;
-  }
-  launch->ranks_per_job = placement->ranks_per_node;
-  return start_probe(launch, error);
+  return prepare_srun(launch, error);
 }
 
 /* Each launcher process costs a descriptor, and the usual soft limit is 1024. */
@@ -312,6 +368,7 @@ void shk_launch_stop(shk_launch_t *launch, int64_t grace_ns) {
   if (launch->host_file >= 0) {
     (void)close(launch->host_file);
   }
+  shk_words_free(&launch->plan.step_options);
   free(launch->jobs);
   free(launch);
 }

@@ -3,6 +3,7 @@
 #include <fstream>
 
 #include "cli/launch/command.h"
+#include "cli/launch/slurm_step.h"
 #include "cli/launch/testing.h"
 
 namespace {
@@ -28,6 +29,8 @@ const std::string kJob = "SLURM_JOB_ID=7 SLURM_JOB_NODELIST=n[1-3] ";
 const std::string kStep =
     kJob + "SLURM_STEP_ID=0 SLURM_PROCID=1 SLURM_STEP_NUM_TASKS=2 SLURM_STEP_NODELIST=n[1-2] ";
 const std::string kLoneStep = kJob + "SLURM_STEP_ID=0 SLURM_PROCID=0 SLURM_STEP_NUM_TASKS=1 ";
+const std::string kHetGroups =
+    "SLURM_JOB_NODELIST_HET_GROUP_0=n[1-3] SLURM_JOB_NODELIST_HET_GROUP_1=g1,n3 ";
 const std::string kOpenMpi = "OMPI_COMM_WORLD_RANK=3 OMPI_COMM_WORLD_SIZE=4 ";
 const std::string kByHand = "SHAKEDOWN_COORDINATOR=a:1 ";
 
@@ -40,6 +43,13 @@ TEST(Placement, FollowsOptionsThenLaunchersThenAllocations) {
       {"--local", kStep, "local local here 0/2 2 single"},
       {"--hosts a,b", kJob + "SLURM_SCRIPT_CONTEXT=prolog_slurmd", "local local here 0/2 2 single"},
       {"", kStep + "SLURM_SCRIPT_CONTEXT=epilog_task", "local local here 0/2 2 single"},
+      {"", kStep + "SLURM_SCRIPT_CONTEXT=prolog_task", "local local here 0/2 2 single"},
+      {"", kStep + "SLURM_SCRIPT_CONTEXT=prolog_srun", "local local here 0/2 2 single"},
+      {"", kJob + "SLURM_SCRIPT_CONTEXT=prolog_task SLURM_TASK_PID=1", "hosts srun n1,n2,n3 0/3 1"},
+      {"", kStep + "SLURM_SCRIPT_CONTEXT=prolog_srun SLURM_LAUNCH_NODE_IPADDR=::1",
+       "joined srun n1,n2 1/2 0"},
+      {"", kJob + kHetGroups, "hosts srun n1,n2,n3,g1 0/4 1"},
+      {"", "SLURM_JOB_ID=7 " + kHetGroups, "hosts srun n1,n2,n3,g1 0/4 1"},
       {"--hosts b,a", "", "hosts ssh b,a 0/2 1"},
       {"--hosts a,b --ranks 6", "", "hosts ssh a,b 0/6 3"},
       {"--hosts a,b --ranks 4 --ranks-per-node 2", "", "hosts ssh a,b 0/4 2"},
@@ -145,8 +155,8 @@ struct Command {
   Command(shk_starter_t starter, const std::string &options, shk_rank_span_t span)
       : placed(options,
                Split("FI_PROVIDER=tcp API_KEY=private PMI_RANK=0 PMI_SIZE=1 I_MPI_PIN=1")) {
-    const shk_launch_plan_t plan = {starter,  "run",  "/it's/sd", &placed.placement,
-                                    "secret", "FILE", false,      placed.env.data()};
+    const shk_launch_plan_t plan = {starter, "run", "/it's/sd", &placed.placement, "secret",
+                                    "FILE",  {},    false,      placed.env.data()};
     shk_launch_command_t command;
     EXPECT_EQ(shk_command_for_ranks(&plan, span, &command, nullptr), SHK_OK);
     for (size_t i = 0; i < command.arguments.count; i++) {
@@ -240,6 +250,41 @@ TEST(Ticket, SeatsEachRankOnTheHostThatTheUserListed) {
       EXPECT_PRED2(Contains, error.text, row.expected);
       EXPECT_FALSE(Contains(error.text, "secret"));
     }
+  }
+}
+
+TEST(SlurmStep, AsksForTheDevicesThatTheJobHoldsOnEachHost) {
+  const struct {
+    std::string details, variables;
+    Strings options;
+  } rows[] = {
+      {"", "", {"", ""}},
+      {"slurm_load_jobs error: Invalid job id specified\n", "", {"", ""}},
+      {"   Nodes=n[1-3] CPU_IDs=0 Mem=1 GRES=\n", "", {"", ""}},
+      {"   JOB_GRES=gpu:5\n  Nodes=n[1,3] CPU_IDs=0 Mem=1 GRES=gpu:2(IDX:0-1)\n"
+       "  Nodes=n2 CPU_IDs=0 Mem=1 GRES=gpu:1(IDX:0)\n",
+       "",
+       {"--gres=gpu:2", "--gres=gpu:1"}},
+      {" Nodes=n2 Mem=1 GRES=gpu:a100:2(IDX:0,2),gpu:1g.10gb:1(IDX:3),lic(CNT:4),nic:1(IDX:0)",
+       "",
+       {"", "--gres=gpu:a100:2,gpu:1g.10gb:1,nic:1"}},
+      {" Nodes=n1 GRES=shard:2(2/8,0/8),mps:9(IDX:0),gpu:2(IDX:0-1)", "", {"--gres=gpu:2", ""}},
+      {" Nodes=n1 GRES=gpu(IDX:0)\n Nodes=n[2 GRES=gpu:1(IDX:0)", "", {"", ""}},
+      {" Comment=Nodes=n1 GRES=gpu:1(IDX:0)", "", {"", ""}},
+      {" Nodes=n1 GRES=gpu:8(IDX:0-7)",
+       "SLURM_JOB_NODELIST_HET_GROUP_0=n2 SLURM_JOB_NODELIST_HET_GROUP_1=n[1-2]",
+       {"--het-group=1 --gres=gpu:8", "--het-group=0"}},
+  };
+  for (const auto &row : rows) {
+    SCOPED_TRACE(row.details);
+    const Placed placed("--hosts n1,n2", Split(row.variables));
+    shk_words_t options = {};
+    ASSERT_EQ(shk_slurm_step_options(placed.placement.hosts, row.details.c_str(), placed.env.data(),
+                                     &options, nullptr),
+              SHK_OK);
+    EXPECT_EQ(Strings(options.items, options.items + options.count), row.options);
+    EXPECT_EQ(shk_slurm_common_options(&options) != nullptr, row.options[0] == row.options[1]);
+    shk_words_free(&options);
   }
 }
 

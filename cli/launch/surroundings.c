@@ -1,5 +1,6 @@
 #include "cli/launch/surroundings.h"
 
+#include <fcntl.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -108,10 +109,38 @@ static const struct {
   const char *variable;
   shk_status_t (*read)(const char *value, shk_hostlist_t **out, shk_error_t *error);
 } allocations[] = {
-    {"SLURM_JOB_NODELIST", shk_hostlist_parse}, {"SLURM_NODELIST", shk_hostlist_parse},
-    {"PBS_NODEFILE", shk_hostfile_read},        {"LSB_DJOB_HOSTFILE", shk_hostfile_read},
-    {"LSB_MCPU_HOSTS", shk_hostfile_parse_lsf}, {"LSB_HOSTS", shk_hostlist_parse},
+    {"SLURM_JOB_NODELIST_HET_GROUP_0", shk_hostlist_parse},
+    {"SLURM_JOB_NODELIST", shk_hostlist_parse},
+    {"SLURM_NODELIST", shk_hostlist_parse},
+    {"PBS_NODEFILE", shk_hostfile_read},
+    {"LSB_DJOB_HOSTFILE", shk_hostfile_read},
+    {"LSB_MCPU_HOSTS", shk_hostfile_parse_lsf},
+    {"LSB_HOSTS", shk_hostlist_parse},
 };
+
+shk_status_t shk_het_group_hosts(shk_env_t env, uint32_t group, shk_hostlist_t **out,
+                                 shk_error_t *error) {
+  char variable[64];
+  shk_format(variable, sizeof variable, "SLURM_JOB_NODELIST_HET_GROUP_%u", group);
+  return shk_env_hostlist(env, variable, out, error);
+}
+
+/* In such a job SLURM_JOB_NODELIST has only the first component, or is not set. */
+static shk_status_t add_later_het_groups(shk_env_t env, shk_hostlist_t *hosts, shk_error_t *error) {
+  shk_status_t status = SHK_OK;
+  for (uint32_t group = 1; status == SHK_OK; group++) {
+    shk_hostlist_t *more = NULL;
+    status = shk_het_group_hosts(env, group, &more, error);
+    if (more == NULL) {
+      break;
+    }
+    for (uint32_t i = 0; status == SHK_OK && i < shk_hostlist_count(more); i++) {
+      status = shk_hostlist_add(hosts, shk_hostlist_name(more, i), error);
+    }
+    shk_hostlist_destroy(more);
+  }
+  return status;
+}
 
 shk_status_t shk_allocation_hosts(shk_env_t env, shk_hostlist_t **out, shk_error_t *error) {
   *out = NULL;
@@ -121,6 +150,9 @@ shk_status_t shk_allocation_hosts(shk_env_t env, shk_hostlist_t **out, shk_error
       continue;
     }
     shk_status_t status = allocations[i].read(value, out, error);
+    if (status == SHK_OK) {
+      status = add_later_het_groups(env, *out, error);
+    }
     if (status == SHK_OK && shk_hostlist_count(*out) == 0) {
       status = SHK_FAIL(error, SHK_ERR_INVALID, "it names no host");
     }
@@ -140,8 +172,33 @@ bool shk_in_slurm_job(shk_env_t env) {
          shk_env_get(env, "SLURM_NODELIST") != NULL;
 }
 
+/* While its prolog runs, the process of a task is still a copy of slurmstepd. */
+static bool task_has_begun(shk_env_t env) {
+  uint32_t pid = 0;
+  if (shk_env_count(env, "SLURM_TASK_PID", 1, INT32_MAX, &pid, NULL) != SHK_OK || pid == 0) {
+    return false;
+  }
+  char path[32];
+  char name[16] = "";
+  shk_format(path, sizeof path, "/proc/%u/comm", pid);
+  const int file = open(path, O_RDONLY | O_CLOEXEC);
+  if (file < 0) {
+    return true; /* in a container, which no prolog is */
+  }
+  const bool named = read(file, name, sizeof name - 1) > 0;
+  (void)close(file);
+  return !named || strcmp(name, "slurmstepd\n") != 0;
+}
+
 bool shk_in_prolog_or_epilog(shk_env_t env) {
   const char *context = shk_env_get(env, "SLURM_SCRIPT_CONTEXT");
+  /* Slurm leaves these two set for the tasks and batch scripts that follow the prolog. */
+  if (context != NULL && strcmp(context, "prolog_task") == 0) {
+    return !task_has_begun(env);
+  }
+  if (context != NULL && strcmp(context, "prolog_srun") == 0) {
+    return shk_env_get(env, "SLURM_LAUNCH_NODE_IPADDR") == NULL;
+  }
   return context != NULL &&
          (strstr(context, "prolog") != NULL || strstr(context, "epilog") != NULL);
 }

@@ -24,6 +24,10 @@ shk_status_t shk_membership_detect(shk_env_t env, shk_membership_t *out, shk_err
 /* The hosts of the Slurm, PBS or LSF job around this process; *out is NULL outside one. */
 shk_status_t shk_allocation_hosts(shk_env_t env, shk_hostlist_t **out, shk_error_t *error);
 
+/* The hosts of one component of a heterogeneous Slurm job; *out is NULL if there is no such. */
+shk_status_t shk_het_group_hosts(shk_env_t env, uint32_t group, shk_hostlist_t **out,
+                                 shk_error_t *error);
+
 /* The hostlist in a variable; *out is NULL if that is not set. */
 shk_status_t shk_env_hostlist(shk_env_t env, const char *name, shk_hostlist_t **out,
                               shk_error_t *error);
