@@ -20,6 +20,7 @@ exports_files([
     "gpu-check",
     "pytest.sh",
     "vcluster",
+    "vslurm",
 ])
 
 sh_binary(

@@ -25,7 +25,21 @@ need_debian_packages() {
   done
   ((${#missing[@]} > 0)) || return 0
   ((EUID == 0)) || as_root=(sudo)
-  "${as_root[@]}" apt-get update -qq &&
-    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
-      apt-get install -qq --no-install-recommends "${missing[@]}"
+  "${as_root[@]}" apt-get update -qq || return
+  # Debian starts the daemons that it installs, unless this script says no.
+  local policy=/usr/sbin/policy-rc.d ours=false status=0
+  if [[ ! -e $policy ]]; then
+    ours=true
+    printf '#!/bin/sh\nexit 101\n' | "${as_root[@]}" install -m 755 /dev/stdin "$policy"
+  fi
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -qq --no-install-recommends "${missing[@]}" || status=$?
+  ! "$ours" || "${as_root[@]}" rm "$policy"
+  return "$status"
+}
+
+# What the end-to-end tests need: the virtual cluster, and real Slurm and sshd on it.
+need_cluster_packages() {
+  need_debian_packages iproute2 nftables libfabric1 \
+    munge slurmctld slurmd slurm-client openssh-server openssh-client
 }

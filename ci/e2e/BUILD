@@ -44,6 +44,22 @@ shk_e2e_test(
 shk_e2e_test(name = "main_job_test")
 
 shk_e2e_test(
+    name = "slurm_test",
+    data = [
+        "vslurm.py",
+        "//ci:vslurm",
+        "//examples",
+    ],
+    tags = ["lengthy"],
+)
+
+shk_e2e_test(
+    name = "examples_test",
+    data = ["//examples"],
+    tags = ["lengthy"],
+)
+
+shk_e2e_test(
     name = "faults_test",
     tags = ["lengthy"],
 )

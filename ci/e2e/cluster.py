@@ -34,6 +34,7 @@ class Cluster:
     def __init__(self, script, name, nodes):
         self._command = ["env", f"VCLUSTER={name}", str(script)]
         self._faulty = False
+        self.name = name
         self.hosts = [f"node{number:02}" for number in range(1, nodes + 1)]
         self.hostlist = f"node[01-{nodes:02}]"
         # For run(..., via=): on the login node, where `ssh NODE` works.

@@ -19,9 +19,9 @@ SANITIZER_ENV = {
 }
 
 
-def adopt_orphans():
+def adopt_orphans(adopt=True):
     """Keeps all that a run starts among our descendants, even on the virtual cluster's nodes."""
-    if ctypes.CDLL(None, use_errno=True).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) != 0:
+    if ctypes.CDLL(None, use_errno=True).prctl(PR_SET_CHILD_SUBREAPER, int(adopt), 0, 0, 0) != 0:
         raise OSError(ctypes.get_errno(), "prctl")
 
 
