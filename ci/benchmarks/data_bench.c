@@ -1,5 +1,6 @@
 /* Prints how fast each element type is filled, verified and reduced under each operation, and how
- * fast memcpy() went just before, over the same two buffers. Each counts one buffer's bytes. */
+ * fast memcpy() went just before, over the same two buffers. Each counts one buffer's bytes.
+ * Only reading both buffers is the ceiling for a reduction. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,7 +9,8 @@
 #include "core/data/kernels.h"
 #include "core/data/pattern.h"
 
-enum { BYTES = 128 << 20, PAGE = 4096, RANKS = 8 };
+/* Large enough that memcpy() bypasses the cache, which nearly doubles its speed. */
+enum { BYTES = 256 << 20, PAGE = 4096, RANKS = 8 };
 
 static void print_rate(const char *job, const shk_pattern_t *pattern, int64_t start_ns) {
   const double rate = (double)BYTES / (double)(shk_clock_ns() - start_ns);
@@ -23,6 +25,10 @@ static bool measure(const shk_pattern_t *pattern, void *source, void *target) {
   int64_t start_ns = shk_clock_ns();
   memcpy(target, source, BYTES);
   print_rate("memcpy", pattern, start_ns);
+
+  start_ns = shk_clock_ns();
+  const bool copied = shk_kernels()->compare(target, source, BYTES) == BYTES;
+  print_rate("read", pattern, start_ns);
 
   shk_pattern_fill(pattern, SHK_PATTERN_RESULT, 0, count, target);
   start_ns = shk_clock_ns();
@@ -42,7 +48,7 @@ static bool measure(const shk_pattern_t *pattern, void *source, void *target) {
     arithmetic->divide(target, count, pattern->ranks);
     print_rate("divide", pattern, start_ns);
   }
-  return wrong == 0;
+  return copied && wrong == 0;
 }
 
 static bool measure_all(void *source, void *target) {

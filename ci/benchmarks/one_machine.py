@@ -13,7 +13,7 @@ OPS = "sum prod max min avg"
 
 def data_line(job: str, case: str, group: str) -> Line:
     ours, peer = Source("memcpy", f"{job} {case}"), Source("memcpy", f"memcpy {case}")
-    what = f"{job.capitalize()} 128 MiB: {case}"
+    what = f"{job.capitalize()} 256 MiB: {case}"
     return Line(what, "GB/s", ours, [peer], at_least(0.9), group=group)
 
 
@@ -23,6 +23,9 @@ def data(lab: Lab) -> Iterator[Contest]:
     lines = [data_line(job, f"{t} {op}", job) for job in ("fill", "verify") for op, t in cases]
     lines += [data_line("reduce", f"{t} {op}", op) for op, t in cases]
     lines += [data_line("divide", f"{t} avg", "divide") for t in TYPES.split()]
+    reduce, read = (Source("memcpy", f"{job} float sum") for job in ("reduce", "read"))
+    what = "Reduce 256 MiB: float sum, beside only reading both operands"
+    lines += [Line(what, "GB/s", reduce, [read], at_least(0.9))]
     program = [built("data_bench")]
     yield Contest(None, {"memcpy": lambda: parse.named_figures(lab.run(program))}, lines)
 

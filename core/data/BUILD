@@ -10,6 +10,8 @@ shk_library(
 shk_library(
     name = "kernels",
     srcs = [
+        "avx2_quotients.h",
+        "avx2_vectors.h",
         "kernels.c",
         "kernels_avx2.c",
         "kernels_table.h",

@@ -1,23 +1,13 @@
 /* Each kernel does the whole vectors and leaves the rest to its portable twin. */
 #include <cpuid.h>
-#include <immintrin.h>
 #include <stdatomic.h>
 #include <string.h>
 
+#include "core/data/avx2_quotients.h"
+#include "core/data/avx2_vectors.h"
 #include "core/data/kernels_table.h"
 
-#define AVX2 __attribute__((target("avx2,f16c")))
-
-typedef int8_t i8_t __attribute__((vector_size(32)));
-typedef uint8_t u8_t __attribute__((vector_size(32)));
-typedef int32_t i32_t __attribute__((vector_size(32)));
-typedef uint32_t u32_t __attribute__((vector_size(32)));
-typedef int64_t i64_t __attribute__((vector_size(32)));
-typedef uint64_t u64_t __attribute__((vector_size(32)));
-typedef float f32_t __attribute__((vector_size(32)));
-typedef double f64_t __attribute__((vector_size(32)));
-
-enum { VECTOR = 32, LINE = 64 };
+enum { VECTOR = 32, LINE = 64, READ_AHEAD = 512 };
 
 AVX2 static inline __m256i load(const void *address) {
   return _mm256_loadu_si256(address);
@@ -31,6 +21,16 @@ AVX2 static inline void store(void *address, __m256i value) {
 static inline size_t half_of(size_t size) {
   const size_t lines = size / 2 / LINE;
   return (lines % 2 == 0 && lines > 0 ? lines - 1 : lines) * LINE;
+}
+
+/* For both halves of both operands, from a line that is `done` bytes into the first. */
+static inline void read_ahead(const uint8_t *a, const uint8_t *b, size_t half, size_t done) {
+  if (half - done > READ_AHEAD) {
+    __builtin_prefetch(a + READ_AHEAD);
+    __builtin_prefetch(b + READ_AHEAD);
+    __builtin_prefetch(a + half + READ_AHEAD);
+    __builtin_prefetch(b + half + READ_AHEAD);
+  }
 }
 
 /* Sixteen narrow floats, as two vectors of floats. */
@@ -80,13 +80,28 @@ EXTREME(smaller_f32, f32_t, _mm256_min_ps, ps)
 EXTREME(larger_f64, f64_t, _mm256_max_pd, pd)
 EXTREME(smaller_f64, f64_t, _mm256_min_pd, pd)
 
+/* Narrow floats are ordered as their signed magnitudes are, which saves widening them. */
+#define NARROW_EXTREME(name, infinity, beats)                                                    \
+  AVX2 static inline __m256i name(f16_t a, f16_t b) {                                            \
+    const f16_t size_a = a & INT16_MAX;                                                          \
+    const f16_t size_b = b & INT16_MAX;                                                          \
+    const f16_t value_a = (f16_t)_mm256_sign_epi16((__m256i)size_a, (__m256i)a);                 \
+    const f16_t value_b = (f16_t)_mm256_sign_epi16((__m256i)size_b, (__m256i)b);                 \
+    return CHOOSE(((value_a beats value_b) & ~(size_b > (infinity))) | (size_a > (infinity)), a, \
+                  b);                                                                            \
+  }
+
+NARROW_EXTREME(larger_f16, 0x7C00, >)
+NARROW_EXTREME(smaller_f16, 0x7C00, <)
+NARROW_EXTREME(larger_bf16, 0x7F80, >)
+NARROW_EXTREME(smaller_bf16, 0x7F80, <)
+
 #define DIRECT(type, operation, a, b) ((__m256i)operation((type##_t)(a), (type##_t)(b)))
 #define WIDENED(type, operation, a, b)                                   \
   narrow_##type(operation(widen_##type(a).first, widen_##type(b).first), \
                 operation(widen_##type(a).second, widen_##type(b).second))
 
-/* Memory is read fastest in several places at once, so the two halves go side by side. Prefetching
- * by hand only gets in the processor's way. */
+/* Memory is read fastest in several places at once, so the two halves go side by side. */
 #define COMBINE(name, type, TYPE, OP, apply, operation)                                 \
   AVX2 static void name(void *out, const void *left, const void *right, size_t count) { \
     const size_t element = shk_type_size(TYPE);                                         \
@@ -95,6 +110,7 @@ EXTREME(smaller_f64, f64_t, _mm256_min_pd, pd)
     const uint8_t *b = right;                                                           \
     uint8_t *result = out;                                                              \
     for (size_t line = 0; line < half; line += LINE) {                                  \
+      read_ahead(a + line, b + line, half, line);                                       \
       const size_t places[] = {line, line + VECTOR, half + line, half + line + VECTOR}; \
       _Pragma("GCC unroll 4") for (size_t i = 0; i < SHK_COUNT_OF(places); i++) {       \
         const size_t at = places[i];                                                    \
@@ -110,22 +126,32 @@ EXTREME(smaller_f64, f64_t, _mm256_min_pd, pd)
   COMBINE(sum_##type, type, TYPE, SHK_OP_SUM, apply, SUM) \
   COMBINE(prod_##type, type, TYPE, SHK_OP_PROD, apply, PROD)
 
-#define ORDER(type, TYPE, apply, larger, smaller)            \
-  COMBINE(max_##type, type, TYPE, SHK_OP_MAX, apply, larger) \
-  COMBINE(min_##type, type, TYPE, SHK_OP_MIN, apply, smaller)
+#define ORDER(type, TYPE, larger, smaller)                    \
+  COMBINE(max_##type, type, TYPE, SHK_OP_MAX, DIRECT, larger) \
+  COMBINE(min_##type, type, TYPE, SHK_OP_MIN, DIRECT, smaller)
 
-/* AVX2 cannot divide integers. */
-#define INTEGER(type, TYPE)                                                   \
-  ORDER(type, TYPE, DIRECT, LARGER, SMALLER)                                  \
-  static void divide_##type(void *elements, size_t count, uint32_t divisor) { \
-    shk_kernels_portable.types[TYPE].divide(elements, count, divisor);        \
+#define INTEGER(type, TYPE, bits, quotient)                                              \
+  ORDER(type, TYPE, LARGER, SMALLER)                                                     \
+  AVX2 static void divide_##type(void *elements, size_t count, uint32_t divisor) {       \
+    const size_t element = shk_type_size(TYPE);                                          \
+    const size_t size = count * element;                                                 \
+    uint8_t *bytes = elements;                                                           \
+    size_t at = 0;                                                                       \
+    if (divisor > 1) {                                                                   \
+      const reciprocal_t by = reciprocal_of(divisor, bits);                              \
+      for (; size - at >= VECTOR; at += VECTOR) {                                        \
+        const __m256i a = load(bytes + at);                                              \
+        store(bytes + at, quotient(type, bits, a, by));                                  \
+      }                                                                                  \
+    }                                                                                    \
+    shk_kernels_portable.types[TYPE].divide(bytes + at, (size - at) / element, divisor); \
   }
 
 #define BY_DIVISOR(a, b) ((a) / by)
 
-#define FLOATING(type, TYPE, apply, number, lanes)                                       \
+#define FLOATING(type, TYPE, apply, number)                                              \
   RING(type, TYPE, apply)                                                                \
-  ORDER(type, TYPE, apply, larger_##lanes, smaller_##lanes)                              \
+  ORDER(type, TYPE, larger_##type, smaller_##type)                                       \
   AVX2 static void divide_##type(void *elements, size_t count, uint32_t divisor) {       \
     const size_t element = shk_type_size(TYPE);                                          \
     const size_t size = count * element;                                                 \
@@ -141,16 +167,16 @@ EXTREME(smaller_f64, f64_t, _mm256_min_pd, pd)
 RING(u8, SHK_TYPE_UINT8, DIRECT)
 RING(u32, SHK_TYPE_UINT32, DIRECT)
 RING(u64, SHK_TYPE_UINT64, DIRECT)
-INTEGER(i8, SHK_TYPE_INT8)
-INTEGER(u8, SHK_TYPE_UINT8)
-INTEGER(i32, SHK_TYPE_INT32)
-INTEGER(u32, SHK_TYPE_UINT32)
-INTEGER(i64, SHK_TYPE_INT64)
-INTEGER(u64, SHK_TYPE_UINT64)
-FLOATING(f16, SHK_TYPE_HALF, WIDENED, float, f32)
-FLOATING(bf16, SHK_TYPE_BFLOAT16, WIDENED, float, f32)
-FLOATING(f32, SHK_TYPE_FLOAT, DIRECT, float, f32)
-FLOATING(f64, SHK_TYPE_DOUBLE, DIRECT, double, f64)
+INTEGER(i8, SHK_TYPE_INT8, 8, SIGNED)
+INTEGER(u8, SHK_TYPE_UINT8, 8, UNSIGNED)
+INTEGER(i32, SHK_TYPE_INT32, 32, SIGNED)
+INTEGER(u32, SHK_TYPE_UINT32, 32, UNSIGNED)
+INTEGER(i64, SHK_TYPE_INT64, 64, SIGNED)
+INTEGER(u64, SHK_TYPE_UINT64, 64, UNSIGNED)
+FLOATING(f16, SHK_TYPE_HALF, WIDENED, float)
+FLOATING(bf16, SHK_TYPE_BFLOAT16, WIDENED, float)
+FLOATING(f32, SHK_TYPE_FLOAT, DIRECT, float)
+FLOATING(f64, SHK_TYPE_DOUBLE, DIRECT, double)
 
 /* Whole cache lines go past the cache, which saves reading them first. */
 AVX2 static void stream(void *out, const void *in, size_t size) {

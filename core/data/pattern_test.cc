@@ -112,6 +112,49 @@ TEST(Kernels, Avx2ComputesWhatPortableCDoes) {
   });
 }
 
+TEST(Kernels, IntegersDivideExactlyByAnyDivisor) {
+  for (shk_type_t type : {SHK_TYPE_INT8, SHK_TYPE_UINT8, SHK_TYPE_INT32, SHK_TYPE_UINT32,
+                          SHK_TYPE_INT64, SHK_TYPE_UINT64}) {
+    const size_t count = 4096, bits = 8 * shk_type_size(type);
+    for (uint32_t divisor : {1U, 2U, 3U, 7U, 8U, 127U, 128U, 129U, 255U, 256U, 257U, 641U, 4095U,
+                             65535U, 65536U, 65537U, 1U << 31U, (1U << 31U) + 1, UINT32_MAX}) {
+      Bytes fast = RandomBytes(count * shk_type_size(type), divisor);
+      size_t edges = 0;
+      for (uint64_t edge :
+           {uint64_t{0}, uint64_t{1} << (bits - 1), uint64_t{divisor}, 0 - uint64_t{divisor},
+            (UINT64_MAX >> (64 - bits)) / divisor * divisor}) {
+        for (uint64_t near : {edge - 1, edge, edge + 1}) {
+          shk_element_store(type, fast.data(), edges++, near);
+        }
+      }
+      Bytes plain = fast;
+      shk_kernels_portable.types[type].divide(plain.data(), count, divisor);
+      shk_kernels()->types[type].divide(fast.data(), count, divisor);
+      EXPECT_EQ(fast, plain) << shk_type_info(type)->name << " by " << divisor;
+    }
+  }
+}
+
+TEST(Kernels, NarrowFloatsAreOrderedAsTheirValuesAre) {
+  const size_t count = 65536;
+  Bytes every(2 * count), other(2 * count), fast(2 * count), plain(2 * count);
+  for (shk_type_t type : {SHK_TYPE_HALF, SHK_TYPE_BFLOAT16}) {
+    for (uint64_t bits :
+         {0x0000, 0x8000, 0x0001, 0x3C00, 0xBC00, 0x7C00, 0xFC00, 0x7C01, 0x7F80, 0xFF80, 0xFF81}) {
+      for (size_t i = 0; i < count; i++) {
+        shk_element_store(type, every.data(), i, i);
+        shk_element_store(type, other.data(), i, bits);
+      }
+      for (shk_op_t op : {SHK_OP_MAX, SHK_OP_MIN}) {
+        shk_kernels_portable.types[type].combine[op](plain.data(), every.data(), other.data(),
+                                                     count);
+        shk_kernels()->types[type].combine[op](fast.data(), every.data(), other.data(), count);
+        ExpectSameButForNanBits(type, fast, plain);
+      }
+    }
+  }
+}
+
 TEST(Kernels, StreamAndCompareAtEveryAlignment) {
   const Bytes source = RandomBytes(600, 4);
   for (const shk_kernels_t *kernels : {&shk_kernels_portable, shk_kernels()}) {
