@@ -5,6 +5,15 @@ package(default_visibility = ["//:core_and_above"])
 # One module, in this order.
 SCRIPT = [
     "script/dom.js",
+    "script/figures.js",
+    "script/plot.js",
+    "script/pairs.js",
+    "script/heat_map.js",
+    "script/distributions.js",
+    "script/collectives.js",
+    "script/devices.js",
+    "script/burn.js",
+    "script/nodes.js",
     "script/page.js",
     "script/main.js",
 ]

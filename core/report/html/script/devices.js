@@ -1,0 +1,91 @@
+// The devices side by side: a chart for each metric, with a bar for each device.
+
+const MOST_BARS = 16;
+const SLOWEST_SHOWN = 8;
+
+const accusedDevices = new Set(
+  figures.findings.flatMap(({ hosts, device }) =>
+    hosts.map((host) => `${figures.hosts[host].split("/")[0]}\n${device}`),
+  ),
+);
+
+function deviceOf(node, backend, number) {
+  const name = `${backend === "cpu" ? "CPU" : "GPU"} ${number}`;
+  const accused = accusedDevices.has(`${node}\n${number}`);
+  return { node, backend, name, accused, label: `${shortName(node)} ${name}` };
+}
+
+const devices = figures.devices.devices.map((identity) => deviceOf(...identity.split("\n")));
+const deviceCodes = unpack(figures.devices.codes);
+const naturally = new Intl.Collator("en", { numeric: true }).compare;
+
+const deviceMetrics = figures.devices.metrics.map((identity, index) => {
+  const [backend, check, metric, unitName, load] = identity.split("\n");
+  const codes = deviceCodes.subarray(index * devices.length, (index + 1) * devices.length);
+  const usual = figureOf(median(codes.filter(isFigure)));
+  const title = [check, metric !== check && metric.replaceAll("_", " "), load].filter(Boolean);
+  const isTime = ["us", "ns"].includes(unitName);
+  return { backend, check, codes, usual, isTime, title: title.join(" "), unit: unitFor(unitName, usual) };
+});
+
+// All of a few devices. Of many: the accused and the slowest, then the median and the fastest.
+function barsOf(metric) {
+  const measured = range(devices.length).filter((i) => isFigure(metric.codes[i]));
+  const bar = (i) => ({ ...devices[i], figure: figureOf(metric.codes[i]) });
+  const count = measured.length;
+  if (count <= MOST_BARS) {
+    return { count, bars: measured.map(bar).sort((a, b) => naturally(a.label, b.label)) };
+  }
+  measured.sort((a, b) => (metric.codes[a] - metric.codes[b]) * (metric.isTime ? -1 : 1));
+  const accused = measured.slice(SLOWEST_SHOWN).filter((i) => devices[i].accused);
+  const slowest = [...measured.slice(0, SLOWEST_SHOWN), ...accused.slice(0, 4)].map(bar);
+  const others = [
+    { ...bar(measured[(count - 1) >> 1]), role: "median" },
+    { ...bar(measured.at(-1)), role: "fastest" },
+  ];
+  return { count, bars: [...slowest, ...others] };
+}
+
+function deviceBar(metric, bar, level, x) {
+  const share = `${percent(bar.figure / metric.usual)} of the median`;
+  const lines = () => [bar.label, `${metric.unit.text(bar.figure)}, ${share}`];
+  const name = bar.role ?? `${bar.accused ? "✕ " : ""}${clipped(bar.label, 18)}`;
+  const ordinary = bar.role ? "idle" : "series-0";
+  return svg(
+    "g",
+    { class: `link ${bar.accused ? "bad" : ordinary}`, ...hover(lines), onclick: () => showNodeNamed(bar.node) },
+    svg("text", { class: bar.accused ? "name" : "", x: x(0) - 6, y: level + 11, "text-anchor": "end" }, name),
+    svg("rect", { class: "mark", x: x(0), y: level + 2, width: x(bar.figure) - x(0), height: 10 }),
+    svg("text", { x: 310, y: level + 11, "text-anchor": "end" }, metric.unit.number(bar.figure)),
+    svg("rect", { class: "target", x: 0, y: level, width: 310, height: 14 }),
+  );
+}
+
+function deviceCard(metric) {
+  const { bars, count } = barsOf(metric);
+  const across = linearAxis(0, highest(bars.map((bar) => bar.figure)), metric.unit, 3);
+  const left = 20 + 6.4 * highest(bars.map((bar) => Math.min(bar.label.length, 18)));
+  const frame = { width: 310, height: 42 + 14 * bars.length, left, right: 40, label: metric.title };
+  const chart = plot({ ...frame, across }, (x, _, box) => [
+    bars.map((bar, i) => deviceBar(metric, bar, box.top + 14 * i, x)),
+    svg("line", { class: "median", x1: x(metric.usual), x2: x(metric.usual), y1: 2, y2: box.bottom }),
+  ]);
+  const noun = metric.backend === "cpu" ? "CPU" : "GPU";
+  const which = `${count > MOST_BARS ? "the slowest of " : ""}${counted(count, noun)}`;
+  return card(metric.title, `${which}, median ${metric.unit.text(metric.usual)}`, chart);
+}
+
+function deviceSection() {
+  const measured = deviceMetrics.filter((metric) => metric.usual > 0);
+  if (measured.length === 0) return null;
+  const backends = new Set(devices.map((device) => device.backend));
+  const title = backends.has("cpu") ? (backends.size > 1 ? "GPUs and CPUs" : "CPUs") : "GPUs";
+  const { left_out: leftOut } = figures.devices;
+  const lead = [
+    "Side by side, with the median dashed, and ✕ on a device that a finding names. Of a sweep the ",
+    "largest size is shown, and of several peers or NUMA nodes the worst, to three digits.",
+    leftOut > 0 && ` ${counted(leftOut, "metric")} are left out; result.json has them.`,
+  ];
+  const cards = html("div", { class: "cards" }, measured.map(deviceCard));
+  return section("devices", title, lead, cards);
+}
