@@ -43,3 +43,17 @@ need_cluster_packages() {
   need_debian_packages iproute2 nftables libfabric1 \
     munge slurmctld slurmd slurm-client openssh-server openssh-client
 }
+
+# Debian 12 has promtool only in the server's package, which would start the server if installed.
+need_promtool() {
+  local scratch package=prometheus as_root=()
+  ! command -v promtool >/dev/null || return 0
+  ((EUID == 0)) || as_root=(sudo)
+  "${as_root[@]}" apt-get update -qq || return
+  [[ -z $(apt-cache search --names-only '^promtool$') ]] || package=promtool
+  scratch=$(mktemp -d)
+  (cd "$scratch" && apt-get download -qq "$package" && dpkg-deb --extract ./*.deb files) &&
+    "${as_root[@]}" install "$scratch/files/usr/bin/promtool" /usr/local/bin/promtool
+  rm -rf "$scratch"
+  command -v promtool >/dev/null || die "could not get promtool from Debian's $package"
+}

@@ -40,6 +40,11 @@ shk_fuzzer(
 )
 
 shk_fuzzer(
+    name = "nccl_tests",
+    deps = ["//fuzz/support:archive"],
+)
+
+shk_fuzzer(
     name = "pairs",
     deps = ["//fuzz/support:archive"],
 )

@@ -5,7 +5,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   const std::string bytes(data, data + size);
   const Judged judged = Judge(bytes);
   json_t *saved = json_loadb(bytes.data(), bytes.size(), 0, nullptr);
-  if (judged.accepted && saved != nullptr) {
+  if (judged.accepted && json_object_get(saved, "schema") != nullptr) {
     const char *verdict = json_string_value(json_object_get(saved, "verdict"));
     FUZZ_REQUIRE(judged.verdict != SHK_VERDICT_PASS || strcmp(verdict, "pass") == 0);
     FUZZ_REQUIRE(judged.findings == json_array_size(json_object_get(saved, "findings")));

@@ -77,3 +77,8 @@ shk_e2e_test(
     name = "report_test",
     data = glob(["saved/*"]),
 )
+
+shk_e2e_test(
+    name = "formats_test",
+    data = glob(["saved/*"]),
+)

@@ -163,7 +163,9 @@ shk_library(
     deps = [
         ":formats",
         ":json_words",
+        ":overlap",
         ":roll",
+        ":sections",
         "//core/config:quote",
     ],
 )
@@ -173,6 +175,7 @@ shk_library(
     deps = [
         ":conclusions",
         ":json_reader",
+        ":overlap",
         ":placing",
         ":roll",
         "//core/config:topology",
@@ -196,13 +199,54 @@ shk_library(
 )
 
 shk_library(
-    name = "archive",
+    name = "overlap",
+    deps = [":roll"],
+)
+
+shk_library(
+    name = "sections",
+    deps = [":result"],
+)
+
+shk_library(
+    name = "reader",
+    hdrs = [
+        "archive.h",
+        "reader.h",
+    ],
     deps = [
         ":json_reader",
         ":measurements",
-        ":pairs_reader",
-        ":standards",
         "//core/config:lines",
+    ],
+)
+
+shk_library(
+    name = "reader_of_json",
+    deps = [
+        ":json_reader",
+        ":reader",
+        "//core/report/nccl_tests:json_reader",
+    ],
+)
+
+shk_library(
+    name = "reader_of_pairs",
+    deps = [
+        ":pairs_reader",
+        ":reader",
+    ],
+)
+
+shk_library(
+    name = "archive",
+    deps = [
+        ":json_reader",
+        ":overlap",
+        ":reader_of_json",
+        ":reader_of_pairs",
+        ":standards",
+        "//core/report/nccl_tests:log_reader",
     ],
 )
 
@@ -245,5 +289,14 @@ shk_library(
         ":escape",
         ":json_words",
         ":result",
+    ],
+)
+
+shk_test(
+    name = "archive_test",
+    deps = [
+        ":archive",
+        ":escape",
+        ":formats",
     ],
 )

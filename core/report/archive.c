@@ -1,136 +1,108 @@
 #include "core/report/archive.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "core/report/json_reader.h"
-#include "core/report/pairs_reader.h"
+#include "core/report/nccl_tests/log_reader.h"
+#include "core/report/overlap.h"
+#include "core/report/reader_of_json.h"
+#include "core/report/reader_of_pairs.h"
 #include "core/report/standards.h"
 
 /* So that an endless stream of anything else ends too. */
 enum { MOST_LINES_WITHOUT_A_ROW = 2000000 };
 
+static const shk_reader_t *const readers[] = {
+    &shk_reader_of_json,
+    &shk_nccl_log_reader,
+    &shk_reader_of_pairs,
+};
+
+enum { READER_COUNT = SHK_COUNT_OF(readers) };
+
 typedef struct {
-  shk_archive_t *archive;
-  bool judged;
-  size_t idle_lines;
-  size_t rows;
-} intake_t;
+  shk_intake_t intake;
+  const shk_reader_t *owner; /* that alone gets the lines, or NULL */
+  void *states[READER_COUNT];
+  bool claimed[READER_COUNT];
+} reading_t;
 
-static shk_status_t keep(json_t **list, json_t *item, shk_error_t *error) {
-  *list = *list == NULL ? json_array() : *list;
-  return json_array_append_new(*list, item) == 0 ? SHK_OK : SHK_FAIL_NO_MEMORY(error);
-}
-
-static shk_status_t take_row(void *context, const shk_pair_row_t *row, bool paced,
-                             shk_error_t *error) {
-  intake_t *intake = context;
-  shk_archive_t *archive = intake->archive;
-  intake->idle_lines = 0;
-  intake->rows++;
-  if (archive->copy != NULL) {
-    shk_pairs_csv_row(archive->copy, row);
+static shk_status_t offer(reading_t *reading, char *line, shk_error_t *error) {
+  shk_intake_t *intake = &reading->intake;
+  if (++intake->idle_lines > MOST_LINES_WITHOUT_A_ROW) {
+    return SHK_FAIL(error, SHK_ERR_INVALID, "%d lines have had no pair", MOST_LINES_WITHOUT_A_ROW);
   }
-  return intake->judged
-             ? shk_measurements_add(&archive->measurements, &archive->roll, row, paced, error)
-             : SHK_OK;
+  const bool is_blank = line[strspn(line, " \t")] == '\0';
+  shk_claim_t claim = SHK_CLAIM_NONE;
+  for (size_t i = 0; i < READER_COUNT && claim == SHK_CLAIM_NONE; i++) {
+    if (reading->owner == NULL || reading->owner == readers[i]) {
+      SHK_TRY(readers[i]->read_line(reading->states[i], intake, line, &claim, error));
+      reading->claimed[i] = reading->claimed[i] || claim != SHK_CLAIM_NONE;
+      reading->owner = claim == SHK_CLAIM_FILE ? readers[i] : reading->owner;
+    }
+  }
+  intake->has_text = intake->has_text || !is_blank;
+  return SHK_OK;
 }
 
-static shk_status_t read_rows(intake_t *intake, shk_pairs_reader_t *reader, shk_lines_t *lines,
-                              char *line, shk_error_t *error) {
+static shk_status_t refuse(const shk_intake_t *intake, shk_error_t *error) {
+  char formats[SHK_ERROR_SIZE] = "";
+  for (size_t i = 0; i < READER_COUNT; i++) {
+    shk_format_append(formats, sizeof formats, "%s%s", i == 0 ? "not " : ", ", readers[i]->what);
+  }
+  return SHK_FAIL(error, SHK_ERR_INVALID, "%s: is %s", intake->file->name,
+                  intake->has_text ? formats : "empty");
+}
+
+static shk_status_t read_lines(reading_t *reading, shk_lines_t *lines, shk_error_t *error) {
+  char *line = NULL;
+  SHK_TRY(shk_lines_next(lines, &line, error));
   while (line != NULL) {
-    const shk_status_t status = ++intake->idle_lines > MOST_LINES_WITHOUT_A_ROW
-                                    ? SHK_FAIL(error, SHK_ERR_INVALID, "%d lines have had no pair",
-                                               MOST_LINES_WITHOUT_A_ROW)
-                                    : shk_pairs_read_line(reader, line, error);
+    const shk_status_t status = offer(reading, line, error);
     if (status != SHK_OK) {
       shk_textfile_locate(&lines->block, error);
       return status;
     }
     SHK_TRY(shk_lines_next(lines, &line, error));
   }
-  const shk_status_t status = shk_pairs_finish(reader, error);
-  if (status != SHK_OK) {
-    shk_error_prefix(error, "%s", lines->block.name);
+  bool known = false;
+  for (size_t i = 0; i < READER_COUNT; i++) {
+    if (reading->claimed[i]) {
+      SHK_TRY(readers[i]->finish(reading->states[i], &reading->intake, error));
+      known = true;
+    }
+  }
+  return known ? SHK_OK : refuse(&reading->intake, error);
+}
+
+static shk_status_t read_file(reading_t reading, shk_lines_t *lines, shk_error_t *error) {
+  bool ready = true;
+  reading.intake.file = &lines->block;
+  for (size_t i = 0; i < READER_COUNT; i++) {
+    reading.states[i] = calloc(1, readers[i]->state_size);
+    ready = ready && reading.states[i] != NULL;
+  }
+  const shk_status_t status =
+      ready ? read_lines(&reading, lines, error) : SHK_FAIL_NO_MEMORY(error);
+  for (size_t i = 0; i < READER_COUNT; i++) {
+    if (reading.states[i] != NULL) {
+      readers[i]->release(reading.states[i]);
+    }
+    free(reading.states[i]);
   }
   return status;
 }
 
-static shk_status_t remark(shk_archive_t *archive, const char *name, const char *words,
-                           shk_error_t *error) {
-  char text[SHK_ERROR_SIZE];
-  shk_format(text, sizeof text, "%s %s", name, words);
-  return keep(&archive->remarks, shk_json_text(text), error);
-}
-
-static shk_status_t read_pairs(intake_t intake, shk_lines_t *lines, char *first_line,
-                               shk_error_t *error) {
-  shk_pairs_reader_t reader = {.visit = take_row, .context = &intake};
-  const shk_status_t status = read_rows(&intake, &reader, lines, first_line, error);
-  shk_pairs_reader_free(&reader);
-  if (status != SHK_OK || !intake.judged) {
-    return status;
-  }
-  intake.archive->has_pairs = true;
-  if (intake.rows == 0) {
-    return remark(intake.archive, lines->block.name, "has no rows", error);
-  }
-  return reader.in_bits ? remark(intake.archive, lines->block.name,
-                                 "has its bandwidth under 'Gb', so it is read as gigabits", error)
-                        : SHK_OK;
-}
-
-static shk_status_t join_lines(shk_lines_t *lines, char *line, shk_text_t *text,
-                               shk_error_t *error) {
-  for (size_t blank = 1; blank < lines->block.line; blank++) {
-    shk_text_add(text, "\n");
-  }
-  while (line != NULL) {
-    shk_text_add(text, "%s\n", line);
-    if (text->failed) {
-      return SHK_FAIL_NO_MEMORY(error);
-    }
-    if (text->length > SHK_LINES_MOST_HELD) {
-      return SHK_FAIL(error, SHK_ERR_INVALID, "%s: is larger than the limit of %d MiB",
-                      lines->block.name, SHK_LINES_MOST_HELD >> 20U);
-    }
-    SHK_TRY(shk_lines_next(lines, &line, error));
-  }
-  return SHK_OK;
-}
-
-static shk_status_t read_result(shk_archive_t *archive, shk_lines_t *lines, char *first_line,
-                                shk_error_t *error) {
-  const char *name = lines->block.name;
-  shk_text_t text = {0};
-  json_t *saved = NULL;
-  shk_status_t status = join_lines(lines, first_line, &text, error);
-  if (status == SHK_OK) {
-    status = shk_saved_result_parse(name, &text, &archive->roll, &saved, error);
-  }
-  shk_text_free(&text);
-  SHK_TRY(status);
-  return keep(&archive->results, json_pack("[o, o]", shk_json_text(name), saved), error);
-}
-
 shk_status_t shk_archive_read(shk_archive_t *archive, shk_lines_t *lines, shk_error_t *error) {
-  char *line = NULL;
-  do {
-    SHK_TRY(shk_lines_next(lines, &line, error));
-  } while (line != NULL && line[strspn(line, " \t")] == '\0' &&
-           lines->block.line < MOST_LINES_WITHOUT_A_ROW);
-  if (line == NULL) {
-    return SHK_FAIL(error, SHK_ERR_INVALID, "%s: is empty", lines->block.name);
-  }
-  return line[strspn(line, " \t")] == '{'
-             ? read_result(archive, lines, line, error)
-             : read_pairs((intake_t){.archive = archive, .judged = true}, lines, line, error);
+  return read_file((reading_t){.intake = {.archive = archive}}, lines, error);
 }
 
 shk_status_t shk_archive_copy_pairs(shk_archive_t *archive, shk_lines_t *lines,
                                     shk_error_t *error) {
-  char *line = NULL;
-  SHK_TRY(shk_lines_next(lines, &line, error));
-  return read_pairs((intake_t){.archive = archive}, lines, line, error);
+  return read_file(
+      (reading_t){.intake = {.archive = archive, .copy_only = true}, .owner = &shk_reader_of_pairs},
+      lines, error);
 }
 
 static shk_status_t judge(shk_archive_t *archive, shk_hostlist_t *nodes,
@@ -145,6 +117,8 @@ static shk_status_t judge(shk_archive_t *archive, shk_hostlist_t *nodes,
                                    error));
   }
   const size_t first_saved = result->finding_count;
+  SHK_TRY(shk_overlap_sort_rows(archive->results, error));
+  shk_overlap_mark_missed(archive->results, &archive->roll, result);
   for (size_t i = 0; i < json_array_size(archive->results); i++) {
     const json_t *entry = json_array_get(archive->results, i);
     SHK_TRY(shk_saved_result_merge(json_string_value(json_array_get(entry, 0)),
@@ -153,6 +127,8 @@ static shk_status_t judge(shk_archive_t *archive, shk_hostlist_t *nodes,
   }
   SHK_TRY(shk_standards_name_switches(standards, nodes, first_saved, result, error));
   shk_standards_apply_to_all(standards, result);
+  shk_standards_apply_to_logs(standards, &archive->roll, result);
+  SHK_TRY(shk_overlap_blame_nodes(result, error));
   return result->out_of_memory ? SHK_FAIL_NO_MEMORY(error) : SHK_OK;
 }
 

@@ -1,12 +1,14 @@
 #include "core/report/json_reader.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/config/quote.h"
 #include "core/report/formats.h"
 #include "core/report/json_words.h"
+#include "core/report/members.h"
+#include "core/report/overlap.h"
+#include "core/report/sections.h"
 
 enum { LONGEST_RETEST = 4096 };
 
@@ -14,12 +16,8 @@ typedef struct {
   const shk_roll_t *roll;
   shk_result_t *result;
   size_t earlier_findings; /* those of other files */
+  size_t earlier_checks;
 } reader_t;
-
-static const char *text_of(const json_t *object, const char *key) {
-  const char *text = json_string_value(json_object_get(object, key));
-  return text == NULL ? "" : text;
-}
 
 void shk_json_copy_text(char *buffer, size_t size, const char *text) {
   (void)shk_copy_text(buffer, size, text);
@@ -32,7 +30,7 @@ void shk_json_copy_text(char *buffer, size_t size, const char *text) {
 
 static shk_status_t read_word(const json_t *object, const char *key, const char *const *words,
                               size_t count, uint32_t *index, shk_error_t *error) {
-  const char *text = text_of(object, key);
+  const char *text = shk_member_text(object, key);
   for (*index = 0; *index < count; (*index)++) {
     if (strcmp(text, words[*index] == NULL ? "" : words[*index]) == 0) {
       return SHK_OK;
@@ -67,8 +65,8 @@ static shk_status_t check_outline(const json_t *saved, shk_roll_t *roll, shk_err
   return SHK_OK;
 }
 
-shk_status_t shk_saved_result_parse(const char *name, const shk_text_t *text, shk_roll_t *roll,
-                                    json_t **out, shk_error_t *error) {
+shk_status_t shk_json_parse(const char *name, const shk_text_t *text, json_t **out,
+                            shk_error_t *error) {
   json_error_t flaw;
   *out = json_loadb(shk_text_get(text), text->length, JSON_REJECT_DUPLICATES, &flaw);
   if (*out == NULL) {
@@ -76,13 +74,23 @@ shk_status_t shk_saved_result_parse(const char *name, const shk_text_t *text, sh
     shk_json_copy_text(reason, sizeof reason, flaw.text);
     return SHK_FAIL(error, SHK_ERR_INVALID, "%s:%d: %s", name, flaw.line, reason);
   }
-  const shk_status_t status = check_outline(*out, roll, error);
+  return SHK_OK;
+}
+
+shk_status_t shk_saved_result_enrol(const char *name, const json_t *saved, shk_roll_t *roll,
+                                    shk_error_t *error) {
+  const shk_status_t status = check_outline(saved, roll, error);
   if (status != SHK_OK) {
     shk_error_prefix(error, "%s", name);
-    json_decref(*out);
-    *out = NULL;
   }
   return status;
+}
+
+/* Two runs of one check never take quite the same time. */
+static bool is_same_run(const shk_check_t *a, const shk_check_t *b) {
+  return a->seconds > 0 && !(a->seconds < b->seconds || a->seconds > b->seconds) &&
+         a->status == b->status && strcmp(a->name, b->name) == 0 &&
+         strcmp(a->summary, b->summary) == 0 && strcmp(a->reason, b->reason) == 0;
 }
 
 static shk_status_t read_check(const reader_t *reader, const json_t *saved, shk_error_t *error) {
@@ -90,9 +98,14 @@ static shk_status_t read_check(const reader_t *reader, const json_t *saved, shk_
   SHK_TRY(read_word(saved, "status", statuses, SHK_COUNT_OF(statuses), &status, error));
   shk_check_t check = {.status = (shk_check_status_t)status,
                        .seconds = json_number_value(json_object_get(saved, "seconds"))};
-  shk_json_copy_text(check.name, sizeof check.name, text_of(saved, "name"));
-  shk_json_copy_text(check.summary, sizeof check.summary, text_of(saved, "summary"));
-  shk_json_copy_text(check.reason, sizeof check.reason, text_of(saved, "reason"));
+  shk_json_copy_text(check.name, sizeof check.name, shk_member_text(saved, "name"));
+  shk_json_copy_text(check.summary, sizeof check.summary, shk_member_text(saved, "summary"));
+  shk_json_copy_text(check.reason, sizeof check.reason, shk_member_text(saved, "reason"));
+  for (size_t i = 0; i < reader->earlier_checks; i++) {
+    if (is_same_run(&check, &reader->result->checks[i])) {
+      return SHK_OK;
+    }
+  }
   shk_result_add_check(reader->result, &check);
   return SHK_OK;
 }
@@ -126,11 +139,6 @@ static shk_status_t read_subjects(const reader_t *reader, const json_t *saved,
   return SHK_OK;
 }
 
-static double figure_of(const json_t *saved, const char *key) {
-  const json_t *figure = json_object_get(saved, key);
-  return json_is_number(figure) ? json_number_value(figure) : NAN;
-}
-
 static shk_status_t read_particulars(const json_t *saved, shk_finding_t *finding,
                                      shk_error_t *error) {
   uint32_t kind = 0;
@@ -145,24 +153,31 @@ static shk_status_t read_particulars(const json_t *saved, shk_finding_t *finding
                              .direction = (shk_direction_t)direction,
                              .has_device = json_is_integer(device),
                              .device = (uint32_t)json_integer_value(device),
-                             .measured = figure_of(saved, "measured"),
-                             .expected = figure_of(saved, "expected")};
-  shk_json_copy_text(finding->rail, sizeof finding->rail, text_of(saved, "rail"));
-  shk_json_copy_text(finding->unit, sizeof finding->unit, text_of(saved, "unit"));
-  shk_json_copy_text(finding->message, sizeof finding->message, text_of(saved, "message"));
+                             .measured = shk_member_figure(saved, "measured"),
+                             .expected = shk_member_figure(saved, "expected")};
+  shk_json_copy_text(finding->rail, sizeof finding->rail, shk_member_text(saved, "rail"));
+  shk_json_copy_text(finding->unit, sizeof finding->unit, shk_member_text(saved, "unit"));
+  shk_json_copy_text(finding->message, sizeof finding->message, shk_member_text(saved, "message"));
   return SHK_OK;
 }
 
-/* Two runs measure one fault of the fabric a little differently. Of other faults, a part can have
- * several that only their words tell apart. */
-static bool is_same_fault(const shk_finding_t *a, const shk_finding_t *b) {
-  const bool of_fabric = !a->has_device && a->fault != SHK_FAULT_MISMATCH &&
-                         a->fault != SHK_FAULT_HARDWARE && a->kind != SHK_KIND_CLUSTER;
-  return a->kind == b->kind && a->fault == b->fault && a->has_device == b->has_device &&
-         a->device == b->device && a->host_count == b->host_count &&
-         memcmp(a->hosts, b->hosts, a->host_count * sizeof *a->hosts) == 0 &&
-         strcmp(a->rail, b->rail) == 0 && (a->host_count > 0 || strcmp(a->name, b->name) == 0) &&
-         (of_fabric || strcmp(a->message, b->message) == 0);
+/* The members that a later version added go with the evidence, where they are not lost. */
+static json_t *evidence_of(const json_t *saved) {
+  static const char *const known[] = {"kind",      "subjects", "hosts",    "fault",    "rail",
+                                      "direction", "device",   "measured", "expected", "unit",
+                                      "message",   "retest",   "evidence"};
+  const json_t *own = json_object_get(saved, "evidence");
+  json_t *evidence = json_deep_copy(saved);
+  for (size_t i = 0; i < SHK_COUNT_OF(known); i++) {
+    (void)json_object_del(evidence, known[i]);
+  }
+  if (json_is_object(own)) {
+    (void)json_object_update_new(evidence, json_deep_copy(own));
+  } else if (json_object_size(evidence) == 0) {
+    json_decref(evidence);
+    return NULL;
+  }
+  return evidence;
 }
 
 static shk_status_t read_finding(const reader_t *reader, const json_t *saved, shk_error_t *error) {
@@ -171,14 +186,13 @@ static shk_status_t read_finding(const reader_t *reader, const json_t *saved, sh
   const shk_status_t status = read_subjects(reader, saved, &finding, error);
   bool wanted = status == SHK_OK;
   for (size_t i = 0; wanted && i < reader->earlier_findings; i++) {
-    wanted = !is_same_fault(&finding, &reader->result->findings[i]);
+    wanted = !shk_finding_absorb(&reader->result->findings[i], &finding);
   }
   if (wanted) {
     char retest[LONGEST_RETEST];
-    json_t *evidence = json_object_get(saved, "evidence");
-    shk_json_copy_text(retest, sizeof retest, text_of(saved, "retest"));
+    shk_json_copy_text(retest, sizeof retest, shk_member_text(saved, "retest"));
     finding.retest = retest[0] == '\0' ? NULL : retest;
-    finding.evidence = json_is_object(evidence) ? json_incref(evidence) : NULL;
+    finding.evidence = evidence_of(saved);
     shk_result_add_finding(reader->result, &finding);
   }
   free(finding.hosts);
@@ -219,13 +233,8 @@ static void read_notes(shk_result_t *result, const json_t *notes) {
   }
 }
 
-/* The contract promises no list of the healthy. Without it, only a finished run tested its hosts.
- */
-static void mark_measured(const reader_t *reader, const json_t *saved, uint32_t verdict) {
-  const json_t *tested = json_object_get(saved, "healthy");
-  if (tested == NULL && verdict != SHK_VERDICT_INCOMPLETE) {
-    tested = json_object_get(saved, "hosts");
-  }
+static void mark_measured(const reader_t *reader, const json_t *saved) {
+  const json_t *tested = shk_saved_tested_hosts(saved);
   for (size_t i = 0; i < json_array_size(tested); i++) {
     uint32_t host = 0;
     if (shk_roll_find(reader->roll, json_string_value(json_array_get(tested, i)), &host)) {
@@ -245,48 +254,28 @@ static void mark_left_out(const reader_t *reader, const json_t *saved, uint32_t 
   }
 }
 
-static bool is_derived(const char *key) {
-  static const char *const keys[] = {"schema", "verdict", "drill",   "checks", "findings",
-                                     "notes",  "hosts",   "healthy", "faulty", "untested"};
-  for (size_t i = 0; i < SHK_COUNT_OF(keys); i++) {
-    if (strcmp(key, keys[i]) == 0) {
+static bool has_status(const json_t *rows, const char *status) {
+  for (size_t i = 0; i < json_array_size(rows); i++) {
+    if (strcmp(shk_member_text(json_array_get(rows, i), "status"), status) == 0) {
       return true;
     }
   }
   return false;
 }
 
-/* Lists are joined. Of anything else the first stays, and the later ones go under "merged". */
-static void read_sections(shk_result_t *result, const char *name, json_t *saved) {
-  for (void *at = json_object_iter(saved); at != NULL; at = json_object_iter_next(saved, at)) {
-    const char *key = json_object_iter_key(at);
-    json_t *value = json_object_iter_value(at);
-    json_t *known = json_object_get(result->sections, key);
-    const bool is_list = strcmp(key, "pingpong") == 0 || strcmp(key, "merged") == 0;
-    if (is_derived(key) || (is_list && !json_is_array(value))) {
-      continue;
-    }
-    if (known == NULL) {
-      shk_result_set_section(result, key, json_copy(value));
-    } else if (json_is_array(known) && json_is_array(value)) {
-      result->out_of_memory = json_array_extend(known, value) != 0 || result->out_of_memory;
-    } else if (json_equal(known, value) == 0) {
-      shk_result_add_row(result, "merged",
-                         json_pack("{s:o, s:O}", "file", shk_json_text(name), key, value));
-    }
-  }
-}
-
 /* Whatever a file says or leaves out, a run that did not pass then does not pass now. */
-static void keep_verdict(shk_result_t *result, const json_t *saved, uint32_t verdict,
-                         size_t first_check) {
-  bool explained = json_array_size(json_object_get(saved, "findings")) > 0;
-  bool doubtful = verdict != SHK_VERDICT_PASS;
-  for (size_t i = first_check; i < result->check_count; i++) {
-    explained = explained || result->checks[i].status == SHK_CHECK_INCOMPLETE;
-    doubtful = doubtful || result->checks[i].status == SHK_CHECK_FAIL;
+static void keep_verdict(shk_result_t *result, const json_t *saved, uint32_t verdict) {
+  const json_t *checks = json_object_get(saved, "checks");
+  const json_t *tests = json_object_get(saved, "tests");
+  if (json_array_size(json_object_get(saved, "findings")) > 0 || has_status(checks, "fail")) {
+    return;
   }
-  if (doubtful && !explained && json_array_size(json_object_get(saved, "untested")) == 0) {
+  if (has_status(tests, "fail") || has_status(tests, "timeout")) {
+    shk_result_add_check(result, &(shk_check_t){.name = "suite",
+                                                .reason = "a saved run has a test that failed",
+                                                .status = SHK_CHECK_FAIL});
+  } else if (verdict != SHK_VERDICT_PASS && !has_status(checks, "incomplete") &&
+             json_array_size(json_object_get(saved, "untested")) == 0) {
     shk_result_add_check(result,
                          &(shk_check_t){.name = "saved run",
                                         .reason = "a saved run did not pass, and names no culprit",
@@ -294,29 +283,40 @@ static void keep_verdict(shk_result_t *result, const json_t *saved, uint32_t ver
   }
 }
 
+static void read_drill(shk_result_t *result, const json_t *saved) {
+  char drill[sizeof result->drill];
+  shk_json_copy_text(drill, sizeof drill, shk_member_text(saved, "drill"));
+  if (result->drill[0] == '\0') {
+    memcpy(result->drill, drill, sizeof drill);
+  } else if (drill[0] != '\0' && strcmp(drill, result->drill) != 0) {
+    json_t *notes = json_pack("[s+]", "another drill: ", drill);
+    read_notes(result, notes);
+    json_decref(notes);
+  }
+}
+
 static shk_status_t merge(const reader_t *reader, const char *name, json_t *saved,
                           shk_error_t *error) {
   shk_result_t *result = reader->result;
-  const size_t first_check = result->check_count;
   uint32_t verdict = 0;
   SHK_TRY(read_word(saved, "verdict", verdicts, SHK_COUNT_OF(verdicts), &verdict, error));
   SHK_TRY(read_list(reader, saved, "checks", read_check, error));
   SHK_TRY(read_list(reader, saved, "findings", read_finding, error));
-  keep_verdict(result, saved, verdict, first_check);
-  mark_measured(reader, saved, verdict);
+  keep_verdict(result, saved, verdict);
+  mark_measured(reader, saved);
   mark_left_out(reader, saved, verdict);
   read_notes(result, json_object_get(saved, "notes"));
-  read_sections(result, name, saved);
-  if (result->drill[0] == '\0') {
-    shk_json_copy_text(result->drill, sizeof result->drill, text_of(saved, "drill"));
-  }
+  shk_sections_merge(result, name, saved);
+  read_drill(result, saved);
   return SHK_OK;
 }
 
 shk_status_t shk_saved_result_merge(const char *name, json_t *saved, const shk_roll_t *roll,
                                     shk_result_t *result, shk_error_t *error) {
-  const reader_t reader = {
-      .roll = roll, .result = result, .earlier_findings = result->finding_count};
+  const reader_t reader = {.roll = roll,
+                           .result = result,
+                           .earlier_findings = result->finding_count,
+                           .earlier_checks = result->check_count};
   const shk_status_t status = merge(&reader, name, saved, error);
   if (status != SHK_OK) {
     shk_error_prefix(error, "%s", name);

@@ -178,6 +178,9 @@ shk_verdict_t shk_result_verdict(const shk_result_t *result) {
   bool tested = false;
   bool unfinished = result->out_of_memory;
   for (size_t i = 0; i < result->check_count; i++) {
+    if (result->checks[i].status == SHK_CHECK_FAIL) {
+      return SHK_VERDICT_FAIL; /* as a suite's test does, which accuses no part */
+    }
     tested = tested || result->checks[i].status == SHK_CHECK_PASS;
     unfinished = unfinished || result->checks[i].status == SHK_CHECK_INCOMPLETE;
   }

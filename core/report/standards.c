@@ -5,11 +5,16 @@
 
 #include "core/report/conclusions.h"
 #include "core/report/json_reader.h"
+#include "core/report/members.h"
+#include "core/report/nodes.h"
+#include "core/report/overlap.h"
 #include "core/report/placing.h"
 
 typedef struct {
   const char *name;
   const char *key; /* in the rows of "pingpong" */
+  const char *log_name;
+  const char *log_key; /* in those of "nccl_tests" */
   const char *unit;
   double expected;
   bool more_is_better;
@@ -19,8 +24,10 @@ enum { FIGURE_COUNT = 2 };
 
 static figure_t figure_at(const shk_standards_t *standards, size_t index) {
   const figure_t figures[FIGURE_COUNT] = {
-      {"bandwidth", "bandwidth_GBps", "GB/s", standards->bytes_per_second / 1e9, true},
-      {"latency", "latency_us", "us", standards->latency_ns / 1e3, false}};
+      {"bandwidth", "bandwidth_GBps", "best bus bandwidth", "best_busbw_GBps", "GB/s",
+       standards->bytes_per_second / 1e9, true},
+      {"latency", "latency_us", "shortest time", "shortest_time_us", "us",
+       standards->latency_ns / 1e3, false}};
   return figures[index];
 }
 
@@ -35,14 +42,31 @@ static bool is_known(const shk_result_t *result, const shk_finding_t *finding) {
   return false;
 }
 
+static bool falls_short(double measured, figure_t figure) {
+  return measured > 0 && figure.expected > 0 &&
+         (figure.more_is_better ? measured < figure.expected : measured > figure.expected);
+}
+
+/* A finding of the cluster. The caller frees its hosts, which are NULL if memory ran out. */
+static shk_finding_t slow_cluster(const json_t *hosts, const shk_roll_t *roll,
+                                  shk_result_t *result) {
+  shk_finding_t finding = {.kind = SHK_KIND_CLUSTER,
+                           .fault = SHK_FAULT_SLOW,
+                           .hosts = calloc(json_array_size(hosts) + 1, sizeof(uint32_t))};
+  result->out_of_memory = result->out_of_memory || finding.hosts == NULL;
+  for (size_t i = 0; finding.hosts != NULL && i < json_array_size(hosts); i++) {
+    const char *label = json_string_value(json_array_get(hosts, i));
+    finding.host_count += shk_roll_find(roll, label, &finding.hosts[finding.host_count]) ? 1 : 0;
+  }
+  return finding;
+}
+
 static void compare(const json_t *row, figure_t figure, shk_finding_t finding,
                     shk_result_t *result) {
   const char *rail = json_string_value(json_object_get(row, "rail"));
   finding.measured = json_number_value(json_object_get(row, figure.key));
   finding.expected = figure.expected;
-  if (finding.measured <= 0 || figure.expected <= 0 ||
-      (figure.more_is_better ? finding.measured >= figure.expected
-                             : finding.measured <= figure.expected)) {
+  if (!falls_short(finding.measured, figure)) {
     return;
   }
   shk_json_copy_text(finding.rail, sizeof finding.rail, rail == NULL ? "" : rail);
@@ -64,20 +88,9 @@ void shk_standards_apply_to_run(const shk_standards_t *standards, const json_t *
       (then != NULL && strcmp(then, standards->expect_text) == 0)) {
     return;
   }
-  const json_t *hosts = json_object_get(saved, "hosts");
   const json_t *rails = json_object_get(saved, "pingpong");
-  shk_finding_t finding = {.kind = SHK_KIND_CLUSTER,
-                           .fault = SHK_FAULT_SLOW,
-                           .hosts = calloc(json_array_size(hosts) + 1, sizeof(uint32_t))};
-  if (finding.hosts == NULL) {
-    result->out_of_memory = true;
-    return;
-  }
-  for (size_t i = 0; i < json_array_size(hosts); i++) {
-    const char *label = json_string_value(json_array_get(hosts, i));
-    finding.host_count += shk_roll_find(roll, label, &finding.hosts[finding.host_count]) ? 1 : 0;
-  }
-  for (size_t i = 0; i < FIGURE_COUNT * json_array_size(rails); i++) {
+  const shk_finding_t finding = slow_cluster(json_object_get(saved, "hosts"), roll, result);
+  for (size_t i = 0; finding.hosts != NULL && i < FIGURE_COUNT * json_array_size(rails); i++) {
     compare(json_array_get(rails, i / FIGURE_COUNT), figure_at(standards, i % FIGURE_COUNT),
             finding, result);
   }
@@ -105,26 +118,27 @@ shk_status_t shk_standards_name_switches(const shk_standards_t *standards,
 }
 
 static void count_nodes(uint32_t expected, shk_result_t *result) {
-  uint32_t count = 0;
-  const char *last = "";
-  for (uint32_t host = 0; host < result->host_count; host++) {
-    const char *node = result->hosts[host].node;
-    count += node != NULL && strcmp(node, last) != 0 ? 1 : 0;
-    last = node == NULL ? last : node;
+  shk_nodes_t nodes;
+  if (!shk_nodes_gather(result, &nodes)) {
+    result->out_of_memory = true;
+  } else if (!is_known(result, &(shk_finding_t){.unit = "nodes"})) {
+    shk_result_expect_nodes(result, nodes.names.count, expected);
   }
-  if (!is_known(result, &(shk_finding_t){.unit = "nodes"})) {
-    shk_result_expect_nodes(result, count, expected);
-  }
+  shk_nodes_free(&nodes);
 }
 
-static bool was_measured(const shk_result_t *result, figure_t figure) {
-  const json_t *rails = json_object_get(result->sections, "pingpong");
-  for (size_t i = 0; i < json_array_size(rails); i++) {
-    if (json_number_value(json_object_get(json_array_get(rails, i), figure.key)) > 0) {
+static bool has_figure(const json_t *rows, const char *key) {
+  for (size_t i = 0; i < json_array_size(rows); i++) {
+    if (shk_member_figure(json_array_get(rows, i), key) > 0) {
       return true;
     }
   }
   return false;
+}
+
+static bool was_measured(const shk_result_t *result, figure_t figure) {
+  return has_figure(json_object_get(result->sections, "pingpong"), figure.key) ||
+         has_figure(json_object_get(result->sections, "nccl_tests"), figure.log_key);
 }
 
 void shk_standards_apply_to_all(const shk_standards_t *standards, shk_result_t *result) {
@@ -137,5 +151,40 @@ void shk_standards_apply_to_all(const shk_standards_t *standards, shk_result_t *
                  figure.name);
       shk_result_add_check(result, &check);
     }
+  }
+}
+
+static void compare_log(const json_t *log, figure_t figure, const shk_roll_t *roll,
+                        shk_result_t *result) {
+  const double measured = shk_member_figure(log, figure.log_key);
+  /* One that was cut off may not have reached its large sizes. */
+  if (!json_is_true(json_object_get(log, "finished")) || !falls_short(measured, figure)) {
+    return;
+  }
+  shk_finding_t finding = slow_cluster(json_object_get(log, "hosts"), roll, result);
+  char text[SHK_ERROR_SIZE];
+  finding.measured = measured;
+  finding.expected = figure.expected;
+  shk_format(finding.unit, sizeof finding.unit, "%s", figure.unit);
+  shk_format(text, sizeof text, "%s's %s is %.4g %s, and %.4g was expected; in %s",
+             shk_member_text(log, "name"), figure.log_name, measured, figure.unit, figure.expected,
+             shk_member_text(log, "source"));
+  shk_json_copy_text(finding.message, sizeof finding.message, text);
+  bool wanted = finding.hosts != NULL;
+  for (size_t i = 0; wanted && i < result->finding_count; i++) {
+    wanted = !shk_finding_absorb(&result->findings[i], &finding);
+  }
+  if (wanted) {
+    shk_result_add_finding(result, &finding);
+  }
+  free(finding.hosts);
+}
+
+void shk_standards_apply_to_logs(const shk_standards_t *standards, const shk_roll_t *roll,
+                                 shk_result_t *result) {
+  const json_t *logs = json_object_get(result->sections, "nccl_tests");
+  for (size_t i = 0; i < FIGURE_COUNT * json_array_size(logs); i++) {
+    compare_log(json_array_get(logs, i / FIGURE_COUNT), figure_at(standards, i % FIGURE_COUNT),
+                roll, result);
   }
 }

@@ -30,6 +30,11 @@ shk_status_t shk_standards_name_switches(const shk_standards_t *standards,
 /* Counts the nodes, and leaves the result incomplete if an expected figure was never measured. */
 void shk_standards_apply_to_all(const shk_standards_t *standards, shk_result_t *result);
 
+/* Holds each finished test of nccl-tests to what `coll` would: its best bus bandwidth, and its
+ * shortest time. */
+void shk_standards_apply_to_logs(const shk_standards_t *standards, const shk_roll_t *roll,
+                                 shk_result_t *result);
+
 SHK_END_DECLS
 
 #endif

@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "core/report/formats.h"
+#include "core/report/nodes.h"
 
 enum { MOST_FINDINGS_SHOWN = 50, MOST_NOTES_SHOWN = 20, WIDEST_SUBJECT = 32, BRIEF_BYTES = 240 };
 
@@ -53,14 +54,40 @@ static const char *reason_for_incomplete(const shk_result_t *result) {
   return "nothing was tested";
 }
 
+/* After a merge, a node may be there both whole and as ranks. */
+static uint32_t count_hosts(const shk_result_t *result) {
+  shk_nodes_t nodes = {0};
+  const bool by_node = !are_ranks(result) && result->host_count > 0 &&
+                       result->hosts[0].node != NULL && shk_nodes_gather(result, &nodes);
+  const uint32_t count = by_node ? nodes.names.count : result->host_count;
+  shk_nodes_free(&nodes);
+  return count;
+}
+
+static void add_failed_checks(const shk_result_t *result, shk_text_t *out) {
+  const char *joint = "FAIL: ";
+  for (size_t i = 0; i < result->check_count; i++) {
+    const shk_check_t *check = &result->checks[i];
+    const char *why = check->reason[0] == '\0' ? check->summary : check->reason;
+    if (check->status == SHK_CHECK_FAIL) {
+      shk_text_add(out, "%s%s: %s", joint, check->name, why[0] == '\0' ? "failed" : why);
+      joint = "; ";
+    }
+  }
+}
+
 void shk_report_verdict(const shk_result_t *result, shk_text_t *out) {
   const char *noun = are_ranks(result) ? "rank" : "node";
-  const uint32_t hosts = result->host_count;
+  const uint32_t hosts = count_hosts(result);
   switch (shk_result_verdict(result)) {
     case SHK_VERDICT_PASS:
       shk_text_add(out, "PASS: no faults in %u %s%s", hosts, noun, shk_plural(hosts));
       break;
     case SHK_VERDICT_FAIL:
+      if (result->finding_count == 0) {
+        add_failed_checks(result, out);
+        break;
+      }
       shk_text_add(out, "FAIL: %zu fault%s in %u %s%s", result->finding_count,
                    shk_plural(result->finding_count), hosts, noun, shk_plural(hosts));
       break;

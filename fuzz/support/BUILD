@@ -39,5 +39,7 @@ cc_library(
         ":engine",
         "//core/report:archive",
         "//core/report:formats",
+        "//core/report:junit",
+        "//core/report:prometheus",
     ],
 )

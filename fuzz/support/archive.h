@@ -7,6 +7,8 @@
 
 #include "core/report/archive.h"
 #include "core/report/formats.h"
+#include "core/report/junit.h"
+#include "core/report/prometheus.h"
 #include "fuzz/support/fuzz.h"
 
 struct Judged {
@@ -33,6 +35,8 @@ inline Judged Judge(const std::string &bytes, const shk_standards_t &standards =
     shk_text_t text = {};
     shk_report_text(&result, &text);
     shk_report_brief(&result, &text);
+    shk_report_junit(&result, &text);
+    shk_report_prometheus(&result, &text);
     FUZZ_REQUIRE(!text.failed && strchr(shk_text_get(&text), '\x1B') == nullptr);
     shk_text_clear(&text);
     shk_report_json(&result, &text);
