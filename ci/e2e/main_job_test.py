@@ -65,6 +65,13 @@ def test_table_and_rows(run):
     for row in timed:
         figures = [float(row[key]) for key in ("latency_min_us", "latency_us", "latency_p99_us")]
         assert figures == sorted(figures)
+    means = outcome.result["pingpong"][0]["mean_latencies"]
+    assert [mean["bytes"] for mean in means] == [0, 1024, 9 << 20]
+    for mean in means:
+        least = [
+            float(row["latency_min_us"]) for row in timed if int(row["bytes"]) == mean["bytes"]
+        ]
+        assert mean["latency_us"] > min(least)
 
 
 @pytest.mark.parametrize(
