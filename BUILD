@@ -1,4 +1,6 @@
+load("@version//:version.bzl", "VERSION")
 load("//ci:rules.bzl", "shk_bundle")
+load("//ci/package:defs.bzl", "PLAIN_BUILD_ONLY", "shk_package")
 
 # The layers. Each may be used by itself and by those above it: cli, transport, gpu, core.
 package_group(
@@ -38,4 +40,30 @@ shk_bundle(
         "@openblas//:lib/libopenblas.so.0",
     ],
     visibility = [":gpu_and_above"],
+)
+
+shk_package(
+    name = "dist",
+    out = "shakedown-%s-linux-x86_64.tar.gz" % VERSION,
+    documents = [
+        "LICENSE",
+        "README.md",
+        "//docs",
+        "//examples",
+    ],
+    links = "//cli:links",
+    main = "//cli:main",
+    plugins = [
+        "//transport/mpi:libshakedown_mpich.so",
+        "//transport/mpi:libshakedown_openmpi.so",
+    ],
+    # do not sort
+    prefixes = [
+        "@packaging//:prefix.txt",
+        "@libraries//:prefix.txt",
+        "@libfabric//:prefix.txt",
+        "@openblas//:prefix.txt",
+    ],
+    target_compatible_with = PLAIN_BUILD_ONLY,
+    visibility = ["//ci:__subpackages__"],
 )

@@ -19,6 +19,7 @@ shk_library(
     hdrs = [],
     deps = [
         ":console",
+        "//cli/about",
         "//cli/commands",
         "//cli/run:assembly",
         "//cli/settings:drop_in",

@@ -3,11 +3,11 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "cli/about/about.h"
 #include "cli/commands/commands.h"
 #include "cli/console.h"
 #include "cli/run/assembly.h"
 #include "cli/settings/drop_in.h"
-#include "cli/version.h"
 #include "gpu/runner/runner.h"
 
 static shk_command_fn *const commands[] = {
@@ -19,7 +19,7 @@ static shk_command_fn *const commands[] = {
 static shk_exit_t print_about(const shk_settings_t *settings) {
   shk_text_t text = {0};
   if (settings->version) {
-    shk_text_add(&text, "shakedown " SHK_VERSION "\n");
+    shk_about(&text);
   } else {
     shk_settings_help(settings->command, &text);
   }

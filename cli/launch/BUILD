@@ -87,6 +87,26 @@ shk_library(
     ],
 )
 
+shk_library(
+    name = "stage",
+    srcs = [
+        "courier.c",
+        "parcel.c",
+        "stage.c",
+    ],
+    hdrs = [
+        "courier.h",
+        "parcel.h",
+        "stage.h",
+    ],
+    deps = [
+        ":command",
+        ":placement",
+        ":process",
+        "//core/base",
+    ],
+)
+
 # Depend on this one for all four public headers: placement, launch, identity and rendezvous.
 shk_library(
     name = "launch",

@@ -156,16 +156,27 @@ static void add_environment(const shk_launch_plan_t *plan, shk_words_t *out) {
   shk_words_free(&defaults);
 }
 
-/* ssh hands its command to a shell, and drops the environment. The quoting suits csh too. */
+/* ssh hands its command to a shell. The quoting suits csh too. */
+static void add_shell_command(const char *const *words, shk_words_t *out) {
+  shk_text_t line = {0};
+  shk_text_add(&line, "exec");
+  for (; *words != NULL; words++) {
+    const bool plain = strspn(*words, "abcdefghijklmnopqrstuvwxyz") == strlen(*words);
+    shk_text_add(&line, plain ? " " : " '");
+    for (const char *at = *words; *at != '\0'; at++) {
+      shk_text_add(&line, *at == '\'' || *at == '!' ? "'\\%c'" : "%c", *at);
+    }
+    shk_text_add(&line, "%s", plain ? "" : "'");
+  }
+  shk_words_add(out, "%s", shk_text_get(&line));
+  out->failed = out->failed || line.failed;
+  shk_text_free(&line);
+}
+
+/* ssh drops the environment. */
 static void add_remote_command(const shk_launch_plan_t *plan, const char *ticket,
                                shk_launch_command_t *out) {
-  shk_text_t quoted = {0};
-  for (const char *at = plan->program; *at != '\0'; at++) {
-    shk_text_add(&quoted, *at == '\'' || *at == '!' ? "'\\%c'" : "%c", *at);
-  }
-  shk_words_add(&out->arguments, "exec '%s' rank", shk_text_get(&quoted));
-  out->arguments.failed = out->arguments.failed || quoted.failed;
-  shk_text_free(&quoted);
+  add_shell_command((const char *const[]){plan->program, "rank", NULL}, &out->arguments);
   for (shk_env_t entry = plan->env; *entry != NULL; entry++) {
     if (shk_variable_is_forwarded(*entry) || strncmp(*entry, "PWD=", 4) == 0) {
       shk_text_add_bytes(&out->input, *entry, strlen(*entry) + 1);
@@ -216,7 +227,26 @@ shk_status_t shk_command_for_probe(const shk_launch_plan_t *plan, shk_launch_com
   }
   begin(plan, span, out);
   shk_words_add(&out->arguments, "%s", plan->program);
-  shk_words_add(&out->arguments, "--version");
+  shk_words_add(&out->arguments, "--help");
+  return finish(out, error);
+}
+
+shk_status_t shk_command_for_host(const shk_launch_plan_t *plan, uint32_t host,
+                                  const char *const *words, shk_launch_command_t *out,
+                                  shk_error_t *error) {
+  shk_placement_t one_each = *plan->placement;
+  one_each.ranks_per_node = 1;
+  shk_launch_plan_t single = *plan;
+  single.placement = &one_each;
+  begin(&single, (shk_rank_span_t){host, 1}, out);
+  if (plan->starter == SHK_STARTER_SSH) {
+    add_shell_command(words, &out->arguments);
+    return finish(out, error);
+  }
+  shk_words_add(&out->arguments, "--input=all");
+  for (; *words != NULL; words++) {
+    shk_words_add(&out->arguments, "%s", *words);
+  }
   return finish(out, error);
 }
 

@@ -52,6 +52,12 @@ shk_status_t shk_command_for_ranks(const shk_launch_plan_t *plan, shk_rank_span_
 shk_status_t shk_command_for_probe(const shk_launch_plan_t *plan, shk_launch_command_t *out,
                                    shk_error_t *error);
 
+/* Runs `words`, which end with NULL, once on one host, through ssh or srun. They get the launcher's
+ * standard input. */
+shk_status_t shk_command_for_host(const shk_launch_plan_t *plan, uint32_t host,
+                                  const char *const *words, shk_launch_command_t *out,
+                                  shk_error_t *error);
+
 void shk_command_free(shk_launch_command_t *command);
 
 SHK_END_DECLS

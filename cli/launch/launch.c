@@ -3,7 +3,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "cli/launch/command.h"
@@ -34,6 +34,7 @@ struct shk_launch {
   shk_launch_plan_t plan;
   char launcher[SHK_PATH_SIZE];
   char program[SHK_PATH_SIZE];
+  const char *staged; /* the hosts' copy of it, or NULL */
   char invitation[SHK_INVITATION_SIZE];
   char host_file_path[64];
   int host_file;
@@ -245,6 +246,7 @@ static shk_status_t prepare(shk_launch_t *launch, shk_error_t *error) {
     plan->starter = SHK_STARTER_LOCAL;
     return SHK_OK;
   }
+  plan->program = launch->staged != NULL ? launch->staged : launch->program;
   if (!shk_find_program(plan->env, placement->launcher, launch->launcher)) {
     return SHK_FAIL(error, SHK_ERR_UNAVAILABLE,
                     "%s is not on the PATH; put it there, or choose another with --launcher",
@@ -263,17 +265,9 @@ static shk_status_t prepare(shk_launch_t *launch, shk_error_t *error) {
   return prepare_srun(launch, error);
 }
 
-/* Each launcher process costs a descriptor, and the usual soft limit is 1024. */
-static void allow_many_files(void) {
-  struct rlimit limit;
-  if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-    limit.rlim_cur = SHK_MAX(limit.rlim_cur, SHK_MIN(limit.rlim_max, (rlim_t)4 * SHK_MAX_RANKS));
-    (void)setrlimit(RLIMIT_NOFILE, &limit);
-  }
-}
-
 shk_status_t shk_launch_start(const shk_placement_t *placement, const char *invitation,
-                              bool for_mpi, shk_launch_t **out, shk_error_t *error) {
+                              bool for_mpi, const char *staged, shk_launch_t **out,
+                              shk_error_t *error) {
   *out = NULL;
   if (placement->kind == SHK_PLACEMENT_JOINED || !shk_invitation_is_valid(invitation)) {
     return SHK_FAIL(error, SHK_ERR_INVALID, "a launch needs hosts of its own and an invitation");
@@ -290,10 +284,11 @@ shk_status_t shk_launch_start(const shk_placement_t *placement, const char *invi
                                      .for_mpi = for_mpi,
                                      .env = shk_env_process()};
   (void)shk_copy_text(launch->invitation, sizeof launch->invitation, invitation);
+  launch->staged = staged;
   launch->host_file = -1;
   launch->ranks_per_job = 1;
   launch->jobs = calloc(placement->ranks, sizeof *launch->jobs);
-  allow_many_files();
+  shk_allow_many_files();
   shk_status_t status = launch->jobs == NULL ? SHK_FAIL_NO_MEMORY(error) : prepare(launch, error);
   while (status == SHK_OK && may_start_next(launch)) {
     status = start_next(launch, error);
@@ -306,6 +301,18 @@ shk_status_t shk_launch_start(const shk_placement_t *placement, const char *invi
   return SHK_OK;
 }
 
+/* The status is a shell's, or Open MPI 5's; srun's and Hydra's say nothing, but their words do. */
+static bool lacks_program(const shk_launch_t *launch, const shk_process_t *process,
+                          const char *reason) {
+  enum { NOT_FOUND = 127, OPENMPI_NOT_FOUND = 183 };
+  const int status = WIFEXITED(process->status) ? WEXITSTATUS(process->status) : 0;
+  const bool named = strstr(reason, launch->program) != NULL;
+  return launch->plan.starter != SHK_STARTER_LOCAL && launch->staged == NULL &&
+         (status == NOT_FOUND || (named && strstr(reason, "No such file") != NULL) ||
+          (named && strstr(reason, "not found") != NULL) ||
+          (launch->plan.starter == SHK_STARTER_OPENMPI && status == OPENMPI_NOT_FOUND));
+}
+
 void shk_launch_poll(shk_launch_t *launch, shk_launch_ended_t ended, void *context) {
   poll_probe(launch);
   const bool local = launch->plan.starter == SHK_STARTER_LOCAL;
@@ -316,6 +323,10 @@ void shk_launch_poll(shk_launch_t *launch, shk_launch_ended_t ended, void *conte
       char reason[SHK_ERROR_SIZE];
       shk_process_describe(process, local ? "the rank" : launch->plan.placement->launcher,
                            !is_direct(launch), reason, sizeof reason);
+      if (lacks_program(launch, process, reason)) {
+        shk_format_append(reason, sizeof reason,
+                          " (--stage copies shakedown to nodes that lack it)");
+      }
       ended(context, span_of(launch, i).first, launch->ranks_per_job, reason);
     }
   }

@@ -18,9 +18,11 @@ typedef void (*shk_launch_ended_t)(void *context, uint32_t first_rank, uint32_t 
 /* Starts the first batch. The placement is not a joined one, and outlives the launch. Children
  * have process groups of their own, never write to our standard output, and die with the calling
  * thread. They are reaped by id, so SIGCHLD must not be ignored. SHK_ERR_UNAVAILABLE if the
- * launcher is not on the PATH. Any failure sets *out to NULL. */
+ * launcher is not on the PATH. Any failure sets *out to NULL. `staged` is NULL, or the program's
+ * path on the hosts, and outlives the launch. */
 shk_status_t shk_launch_start(const shk_placement_t *placement, const char *invitation,
-                              bool for_mpi, shk_launch_t **out, shk_error_t *error);
+                              bool for_mpi, const char *staged, shk_launch_t **out,
+                              shk_error_t *error);
 
 /* Never blocks; call it about every 50 ms. Starts further batches, reads what the launchers say,
  * and reports each that has ended, once. */

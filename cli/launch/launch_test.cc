@@ -29,7 +29,7 @@ int64_t Deadline() {
 
 /* Says who it is on standard output, which becomes the reason for its end. */
 __attribute__((constructor)) void PlayRank(int count, char **arguments) {
-  if (count == 2 && strcmp(arguments[1], "--version") == 0) {
+  if (count == 2 && strcmp(arguments[1], "--help") == 0) {
     _exit(0);
   }
   if (count != 2 || strcmp(arguments[1], "rank") != 0) {
@@ -71,7 +71,8 @@ class Launch : public testing::Test {
   }
   shk_status_t Start(const std::string &options) {
     placed_ = std::make_unique<Placed>(options);
-    return shk_launch_start(&placed_->placement, kInvitation.c_str(), false, &launch_, &error_);
+    return shk_launch_start(&placed_->placement, kInvitation.c_str(), false, nullptr, &launch_,
+                            &error_);
   }
   void Poll() {
     shk_launch_poll(

@@ -9,12 +9,14 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "core/base/clock.h"
+#include "core/base/limits.h"
 
 enum {
   CLOSE_RANGE_CALL = 436, /* on every architecture; newer than the C library that we build for */
@@ -59,6 +61,14 @@ void shk_close_from(int first) {
   const long limit = sysconf(_SC_OPEN_MAX);
   for (int descriptor = first; descriptor < SHK_MIN(limit, 1L << 18U); descriptor++) {
     (void)close(descriptor);
+  }
+}
+
+void shk_allow_many_files(void) {
+  struct rlimit limit;
+  if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+    limit.rlim_cur = SHK_MAX(limit.rlim_cur, SHK_MIN(limit.rlim_max, (rlim_t)4 * SHK_MAX_RANKS));
+    (void)setrlimit(RLIMIT_NOFILE, &limit);
   }
 }
 

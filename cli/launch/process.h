@@ -31,6 +31,9 @@ pid_t shk_process_fork(int death_signal);
 /* For a child: closes every descriptor from `first` up. */
 void shk_close_from(int first);
 
+/* Each launcher process costs a descriptor or two, and the usual soft limit is 1024. */
+void shk_allow_many_files(void);
+
 /* `arguments[0]` is a path. `input` is a descriptor, or -1 for none. */
 shk_status_t shk_process_start(shk_process_t *process, char *const *arguments,
                                char *const *environment, int input, int death_signal,

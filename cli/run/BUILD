@@ -57,9 +57,18 @@ shk_library(
 )
 
 shk_library(
+    name = "staging",
+    deps = [
+        ":run",
+        "//cli/launch:stage",
+    ],
+)
+
+shk_library(
     name = "assembly",
     deps = [
         ":run",
+        ":staging",
         "//cli/rank",
         "//core/config:textfile",
     ],
@@ -109,6 +118,7 @@ shk_library(
         ":phases",
         ":roster",
         ":run",
+        ":staging",
     ],
 )
 
@@ -117,6 +127,7 @@ shk_library(
     deps = [
         ":absences",
         ":network",
+        ":staging",
     ],
 )
 

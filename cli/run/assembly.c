@@ -8,6 +8,7 @@
 #include "cli/console.h"
 #include "cli/rank/rank.h"
 #include "cli/run/interrupt.h"
+#include "cli/run/staging.h"
 #include "core/base/clock.h"
 #include "core/base/random.h"
 #include "core/config/textfile.h"
@@ -180,7 +181,8 @@ static shk_status_t invite(shk_run_t *run, const shk_invitation_t *invitation,
   char text[SHK_INVITATION_SIZE];
   shk_invitation_format(invitation, text, sizeof text);
   if (placement->kind != SHK_PLACEMENT_JOINED) {
-    return shk_launch_start(placement, text, placement->for_mpi, &run->crew.launch, error);
+    return shk_launch_start(placement, text, placement->for_mpi, shk_staging_program(run),
+                            &run->crew.launch, error);
   }
   if (!is_by_hand(placement)) {
     SHK_TRY(shk_rendezvous_publish(placement, shk_env_process(), text, join_deadline(run->settings),
@@ -196,6 +198,7 @@ shk_status_t shk_assemble(shk_run_t *run, shk_assembly_t *assembly, shk_error_t 
   run->crew.join_timeout_ns = run->settings->join_timeout_ns;
   run->crew.fragile = placement->for_mpi;
   run->crew.budget_ends_ns = budget_ns == 0 ? 0 : shk_clock_ns() + budget_ns;
+  SHK_TRY(shk_staging_begin(run, error));
   shk_console_stage("%s %u rank%s (%s)",
                     placement->kind == SHK_PLACEMENT_JOINED ? "gathering" : "starting",
                     placement->ranks, shk_plural(placement->ranks), placement->launcher);

@@ -10,6 +10,7 @@
 #include "cli/run/output.h"
 #include "cli/run/phases.h"
 #include "cli/run/roster.h"
+#include "cli/run/staging.h"
 #include "cli/version.h"
 #include "core/base/clock.h"
 #include "core/base/random.h"
@@ -65,6 +66,9 @@ static shk_exit_t conduct(shk_run_t *run, const shk_plan_t *plan, shk_assembly_t
   if (status == SHK_OK) {
     status = shk_roster_make(run, &error);
   }
+  if (status == SHK_OK) {
+    shk_staging_record(run);
+  }
   if (shk_phases_judge_start(run, status, &error, start_ns)) {
     shk_phases_run(run, plan->phases);
   }
@@ -85,6 +89,7 @@ static shk_exit_t coordinate(const shk_plan_t *plan, const shk_settings_t *setti
   const shk_exit_t status = conduct(&run, plan, &assembly);
   shk_crew_close(&run.crew);
   shk_assembly_close(&assembly);
+  shk_staging_end(&run);
   shk_placement_free(&run.relaunched);
   shk_network_free(run.network);
   shk_roster_free(&run.roster);

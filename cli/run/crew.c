@@ -124,6 +124,10 @@ void shk_crew_excuse(shk_crew_t *crew, uint32_t rank) {
   lose(crew, rank, SHK_ABSENCE_EXCUSED, NULL);
 }
 
+void shk_crew_not_started(shk_crew_t *crew, uint32_t rank, const char *reason) {
+  lose(crew, rank, SHK_ABSENCE_NOT_STARTED, reason);
+}
+
 static bool differs(const shk_crew_t *crew, const shk_hello_t *hello, bool understood,
                     shk_error_t *difference) {
   if (!understood || strcmp(hello->version, SHK_VERSION) != 0) {

@@ -114,6 +114,9 @@ void shk_crew_cancel(shk_crew_t *crew, uint32_t rank);
 /* Sends a rank away, with no blame. */
 void shk_crew_excuse(shk_crew_t *crew, uint32_t rank);
 
+/* Gives up an awaited rank, as when its launcher fails. */
+void shk_crew_not_started(shk_crew_t *crew, uint32_t rank, const char *reason);
+
 /* Dismisses the ranks and ends the processes that we started. */
 void shk_crew_close(shk_crew_t *crew);
 

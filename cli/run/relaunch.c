@@ -5,6 +5,7 @@
 #include "cli/console.h"
 #include "cli/run/absences.h"
 #include "cli/run/network.h"
+#include "cli/run/staging.h"
 #include "core/base/clock.h"
 
 /* Marks the ranks of the present launch whose hosts are not at fault, and returns their number. */
@@ -62,7 +63,8 @@ static shk_status_t launch_survivors(shk_run_t *run, const bool *wanted, uint32_
                     count, run->relaunched.launcher);
   char text[SHK_INVITATION_SIZE];
   shk_invitation_format(invitation, text, sizeof text);
-  SHK_TRY(shk_launch_start(&run->relaunched, text, for_mpi, &crew->launch, error));
+  SHK_TRY(shk_launch_start(&run->relaunched, text, for_mpi, shk_staging_program(run), &crew->launch,
+                           error));
 
   const int64_t start_ns = shk_clock_ns();
   shk_crew_muster(crew);

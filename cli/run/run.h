@@ -10,6 +10,7 @@
 SHK_BEGIN_DECLS
 
 typedef struct shk_network shk_network_t;
+typedef struct shk_staging shk_staging_t;
 typedef struct shk_stock shk_stock_t;
 
 /* Which of the result's hosts each rank is. On several nodes the hosts are the nodes; on one node
@@ -32,6 +33,7 @@ typedef struct {
   const struct shk_phase *examiner; /* looks for the cause without MPI, when MPI has broken */
   uint32_t suspect;                 /* the host to blame if it finds none */
   shk_error_t suspicion;            /* and for what; "" if there is no suspect */
+  shk_staging_t *staging;           /* NULL without --stage */
   shk_crew_t crew;
   shk_roster_t roster;
   shk_network_t *network; /* NULL until a phase needs it */

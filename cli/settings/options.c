@@ -58,6 +58,9 @@ static const shk_option_t options[] = {
      .section = WHERE, .commands = LAUNCHING,
      .set = shk_set_choice_name, .offset = FIELD(where.launcher),
      .help = "What starts the remote processes"},
+    {.name = "stage", .section = WHERE, .commands = LAUNCHING,
+     .set = shk_set_bool, .offset = FIELD(where.stage),
+     .help = "Copy the package to each host for the run, where they share no file system"},
 
     {.name = "transport", .choices = CHOICES("auto", "fabric", "mpi", "nccl"), .fallback = "auto",
      .section = PATH, .commands = NETWORKED,
@@ -173,7 +176,7 @@ static const shk_option_t options[] = {
      .help = "Print this help"},
     {.name = "version", .informational = true, .section = OUTPUT, .commands = ALWAYS,
      .set = shk_set_bool, .offset = FIELD(version),
-     .help = "Print the version"},
+     .help = "Print the version, what was built in, and the libraries that are found here"},
 };
 /* clang-format on */
 

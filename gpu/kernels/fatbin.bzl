@@ -1,5 +1,7 @@
 """Compiles CUDA kernels into an array that a C program can link."""
 
+ARCHITECTURES = ["sm_70", "sm_80", "sm_90", "sm_100", "sm_120", "compute_70"]
+
 def _fatbin(ctx):
     fatbin = ctx.actions.declare_file(ctx.label.name + ".fatbin")
     ctx.actions.run_shell(
@@ -13,9 +15,9 @@ def _fatbin(ctx):
               -ccbin "$compilers/bin/x86_64-conda-linux-gnu-g++" \\
               -I. -I"$nvcc/targets/x86_64-linux/include" --no-compress \\
               -Wno-deprecated-gpu-targets -Werror all-warnings \\
-              --gpu-architecture=compute_70 --gpu-code=sm_70,sm_80,sm_90,sm_100,sm_120,compute_70 \\
+              --gpu-architecture=compute_70 --gpu-code=%s \\
               -o "$4" "$3"
-        """,
+        """ % ",".join(ARCHITECTURES),
         arguments = [ctx.file._nvcc.path, ctx.file._compilers.path, ctx.file.src.path, fatbin.path],
         inputs = depset(
             [ctx.file._nvcc, ctx.file._compilers, ctx.file.src],

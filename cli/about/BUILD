@@ -1,0 +1,26 @@
+load("//ci:rules.bzl", "shk_library")
+load("//gpu/kernels:fatbin.bzl", "ARCHITECTURES")
+
+shk_library(
+    name = "about",
+    srcs = [
+        "about.c",
+        "probes.c",
+        "probes.h",
+    ],
+    local_defines = select({
+        "//third_party:with_cuda": ["""SHK_CUDA_ARCHITECTURES='"%s"'""" % ",".join(ARCHITECTURES)],
+        "//conditions:default": ["""SHK_CUDA_ARCHITECTURES='"none"'"""],
+    }),
+    visibility = ["//cli:__pkg__"],
+    deps = [
+        "//cli:console",
+        "//cli/launch:process",
+        "//core/base",
+        "//core/base:library",
+        "//transport/fabric:loader",
+        "//transport/mpi:loader",
+        "//transport/mpi:locate",
+        "@libraries//:hwloc",
+    ],
+)

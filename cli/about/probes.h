@@ -1,0 +1,27 @@
+/* Finding each library as a run would, and asking its version without starting it up. */
+#ifndef CLI_ABOUT_PROBES_H
+#define CLI_ABOUT_PROBES_H
+
+#include "core/base/library.h"
+
+SHK_BEGIN_DECLS
+
+typedef struct {
+  shk_library_t library;
+  char version[32]; /* left as it was if the library does not tell */
+  bool bundled;
+} shk_sighting_t;
+
+typedef struct {
+  const char *name;
+  /* The error is what to print instead. It may hang or crash, as the library may. */
+  shk_status_t (*look)(shk_sighting_t *out, shk_error_t *error);
+} shk_probe_t;
+
+enum { SHK_PROBE_COUNT = 9 };
+
+extern const shk_probe_t shk_probes[SHK_PROBE_COUNT];
+
+SHK_END_DECLS
+
+#endif

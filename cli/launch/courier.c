@@ -1,0 +1,130 @@
+#include "cli/launch/courier.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "core/base/clock.h"
+
+#define COPYING "shakedown: copying"
+#define DELIVERED "shakedown: delivered"
+#define FAILED "shakedown: failed: "
+
+/* One line, for csh's sake. Takes the folder, the parcel's size and the program's path in it.
+ *
+ * Hosts may share the folder after all, so each unpacks apart, and the first to finish is used. The
+ * folder's name can be seen in `ps`, so one that exists must be the user's own. After a failure the
+ * shell stays too, or srun's complaint would follow its last line. */
+static const char script[] =
+    "folder=$1 size=$2 program=$3 copy= used=; umask 077; "
+    "tidy() { [ -z \"$used\" ] || rm -f \"$folder/" SHK_COURIER_PACKAGE
+    "\"; "
+    "[ -z \"$copy\" ] || rm -rf \"$copy\"; rmdir \"$folder\"; } 2>/dev/null; "
+    "fail() { tidy; printf '\\n" FAILED
+    "%s\\n' \"$1\" | head -n 2; cat >/dev/null; exit 0; }; "
+    "trap tidy EXIT; trap exit HUP INT PIPE TERM; "
+    "said=$(mkdir \"$folder\" 2>&1) || [ -d \"$folder\" ] || "
+    "fail \"cannot make a folder in ${folder%/*}: ${said##*: }\"; "
+    "if [ -h \"$folder\" ] || [ ! -O \"$folder\" ]; then fail \"$folder is another user's\"; fi; "
+    "said=$(mktemp -d \"$folder/copy.XXXXXX\" 2>&1) || "
+    "fail \"cannot write in ${folder%/*}: ${said##*: }\"; copy=$said; "
+    "printf '\\n" COPYING
+    "\\n'; "
+    "said=$(head -c \"$size\" | (cd \"$copy\" && LC_ALL=C tar -xzomf -) 2>&1) || case $said in "
+    "*'No space'* | *'quota'* | *'Wrote only'*) fail \"there is no room in ${folder%/*}\" ;; "
+    "*) fail \"$said\" ;; esac; "
+    "said=$(\"$copy/$program\" --help 2>&1 </dev/null) || case $? in "
+    "126) fail \"programs cannot be run from ${folder%/*} (is it mounted noexec?)\" ;; "
+    "*) fail \"the copy does not run: ${said#\"$copy/$program: \"}\" ;; esac; "
+    "ln -sn \"${copy##*/}\" \"$folder/" SHK_COURIER_PACKAGE
+    "\" 2>/dev/null && used=1 || "
+    "{ rm -rf \"$copy\"; [ -h \"$folder/" SHK_COURIER_PACKAGE
+    "\" ]; } || "
+    "fail \"cannot make a link in ${folder%/*}\"; "
+    "echo '" DELIVERED "'; read -r said; exit 0";
+
+void shk_courier_hang_up(shk_courier_t *courier) {
+  if (courier->connected) {
+    (void)close(courier->input);
+    courier->connected = false;
+  }
+}
+
+static void end(shk_courier_t *courier, shk_courier_state_t state, const char *reason) {
+  courier->state = state;
+  shk_error_set(&courier->reason, "%s", reason);
+  shk_courier_hang_up(courier);
+}
+
+static shk_status_t connect_to(shk_courier_t *courier, const shk_launch_command_t *command,
+                               shk_error_t *error) {
+  int ends[2] = {-1, -1};
+  if (pipe2(ends, O_CLOEXEC) != 0) {
+    return SHK_FAIL_ERRNO(error, "cannot make a pipe");
+  }
+  courier->input = ends[1];
+  courier->connected = true;
+  /* It gets no signal when we die, since it must live to pass on the end of its input. */
+  const shk_status_t status =
+      fcntl(ends[1], F_SETFL, O_NONBLOCK) != 0
+          ? SHK_FAIL_ERRNO(error, "cannot set up a pipe")
+          : shk_process_start(&courier->process, command->arguments.items,
+                              command->environment.items, ends[0], 0, error);
+  (void)close(ends[0]);
+  return status;
+}
+
+void shk_courier_start(shk_courier_t *courier, const shk_launch_plan_t *plan, uint32_t host,
+                       const char *folder, const shk_parcel_t *parcel) {
+  char size[24];
+  shk_format(size, sizeof size, "%zu", parcel->size);
+  const char *const words[] = {"/bin/sh", "-c", script, "sh", folder, size, parcel->program, NULL};
+  courier->state = SHK_COURIER_CALLING;
+  courier->moved_ns = shk_clock_ns();
+  shk_launch_command_t command;
+  shk_error_t error;
+  if (shk_command_for_host(plan, host, words, &command, &error) != SHK_OK ||
+      connect_to(courier, &command, &error) != SHK_OK) {
+    end(courier, SHK_COURIER_FAILED, error.text);
+  }
+  shk_command_free(&command);
+}
+
+void shk_courier_listen(shk_courier_t *courier, const char *launcher) {
+  const bool runs = shk_process_poll(&courier->process);
+  const char *line = courier->process.line_length == 0 ? courier->process.last_line : "";
+  if (strncmp(line, FAILED, strlen(FAILED)) == 0) {
+    end(courier, SHK_COURIER_FAILED, line + strlen(FAILED));
+  } else if (!runs) {
+    char reason[SHK_ERROR_SIZE];
+    shk_process_describe(&courier->process, launcher, false, reason, sizeof reason);
+    end(courier, SHK_COURIER_UNREACHED, reason);
+  } else if (strcmp(line, DELIVERED) == 0) {
+    courier->state = SHK_COURIER_DELIVERED;
+  } else if (strcmp(line, COPYING) == 0 && courier->state == SHK_COURIER_CALLING) {
+    courier->state = SHK_COURIER_COPYING;
+    courier->moved_ns = shk_clock_ns();
+  }
+}
+
+void shk_courier_send(shk_courier_t *courier, const shk_parcel_t *parcel) {
+  const ssize_t count =
+      write(courier->input, parcel->bytes + courier->sent, parcel->size - courier->sent);
+  if (count > 0) {
+    courier->sent += (size_t)count;
+    courier->moved_ns = shk_clock_ns();
+  }
+}
+
+void shk_courier_give_up(shk_courier_t *courier) {
+  char reason[SHK_ERROR_SIZE];
+  const double seconds = shk_seconds(shk_clock_ns() - courier->moved_ns);
+  if (courier->state == SHK_COURIER_CALLING) {
+    shk_format(reason, sizeof reason, "it did not answer in %.0f s", seconds);
+    end(courier, SHK_COURIER_UNREACHED, reason);
+    shk_process_kill(&courier->process);
+  } else {
+    shk_format(reason, sizeof reason, "the copy stood still for %.0f s", seconds);
+    end(courier, SHK_COURIER_FAILED, reason);
+  }
+}

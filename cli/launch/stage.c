@@ -1,0 +1,168 @@
+#include "cli/launch/stage.h"
+
+#include <inttypes.h>
+#include <poll.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+
+#include "cli/launch/surroundings.h"
+#include "core/base/clock.h"
+
+enum { FAN_OUT = 32, POLL_MS = 20, LONGEST_TMPDIR = 1024 };
+static const int64_t slot_ns = 3 * SHK_SECOND; /* after it, a silent host holds up no other */
+static const int64_t first_answer_ns = 60 * SHK_SECOND; /* a launcher may be slow to start any */
+static const int64_t tidying_ns = 5 * SHK_SECOND;
+
+struct shk_stage {
+  shk_launch_plan_t plan;
+  char launcher[SHK_PATH_SIZE];
+  char folder[SHK_PATH_SIZE];
+  char program[SHK_PATH_SIZE];
+  shk_parcel_t parcel;
+  int64_t patience_ns;
+  bool any_answered;
+  uint32_t count;
+  uint32_t started; /* couriers, in order */
+  shk_courier_t couriers[];
+};
+
+static shk_status_t choose_folder(shk_stage_t *stage, shk_error_t *error) {
+  const char *given = shk_env_get(stage->plan.env, "TMPDIR");
+  const char *parent = given != NULL ? given : "/tmp";
+  /* The loader would split the libraries' path at a colon. */
+  if (parent[0] != '/' || strlen(parent) > LONGEST_TMPDIR || strpbrk(parent, ":\n") != NULL) {
+    return SHK_FAIL(error, SHK_ERR_INVALID,
+                    "TMPDIR must be an absolute path of at most %d bytes, with no colon or newline",
+                    LONGEST_TMPDIR);
+  }
+  uint64_t name = 0;
+  if (getrandom(&name, sizeof name, 0) != (ssize_t)sizeof name) {
+    return SHK_FAIL_ERRNO(error, "cannot get random bytes");
+  }
+  shk_format(stage->folder, sizeof stage->folder, "%s/shakedown-%016" PRIx64, parent, name);
+  return SHK_OK;
+}
+
+static shk_status_t prepare(shk_stage_t *stage, shk_error_t *error) {
+  shk_launch_plan_t *plan = &stage->plan;
+  const char *launcher = plan->placement->launcher;
+  plan->starter = strcmp(launcher, "srun") == 0 ? SHK_STARTER_SRUN : SHK_STARTER_SSH;
+  if (plan->starter == SHK_STARTER_SRUN && !shk_in_slurm_job(plan->env)) {
+    return SHK_FAIL(error, SHK_ERR_INVALID,
+                    "through srun it needs an allocation; run it under salloc or sbatch");
+  }
+  if (!shk_find_program(plan->env, launcher, stage->launcher)) {
+    return SHK_FAIL(error, SHK_ERR_UNAVAILABLE, "%s is not on the PATH", launcher);
+  }
+  SHK_TRY(choose_folder(stage, error));
+  SHK_TRY(shk_parcel_pack(&stage->parcel, error));
+  shk_format(stage->program, sizeof stage->program, "%s/" SHK_COURIER_PACKAGE "/%s", stage->folder,
+             stage->parcel.program);
+  shk_allow_many_files();
+  return SHK_OK;
+}
+
+shk_status_t shk_stage_open(const shk_placement_t *placement, int64_t patience_ns,
+                            shk_stage_t **out, shk_error_t *error) {
+  *out = NULL;
+  const uint32_t count = shk_hostlist_count(placement->hosts);
+  shk_stage_t *stage = calloc(1, sizeof *stage + (count * sizeof stage->couriers[0]));
+  if (stage == NULL) {
+    return SHK_FAIL_NO_MEMORY(error);
+  }
+  stage->plan = (shk_launch_plan_t){
+      .launcher = stage->launcher, .placement = placement, .env = shk_env_process()};
+  stage->patience_ns = patience_ns;
+  stage->count = count;
+  const shk_status_t status = prepare(stage, error);
+  if (status != SHK_OK) {
+    shk_stage_close(stage);
+    return status;
+  }
+  *out = stage;
+  return SHK_OK;
+}
+
+static bool is_under_way(const shk_courier_t *courier) {
+  return courier->state == SHK_COURIER_CALLING || courier->state == SHK_COURIER_COPYING;
+}
+
+static void tend(shk_stage_t *stage, shk_courier_t *courier) {
+  shk_courier_listen(courier, stage->plan.placement->launcher);
+  stage->any_answered = stage->any_answered || courier->state == SHK_COURIER_COPYING;
+  const int64_t patience_ns =
+      SHK_MAX(stage->patience_ns, stage->any_answered ? 0 : first_answer_ns);
+  if (is_under_way(courier) && shk_clock_ns() - courier->moved_ns > patience_ns) {
+    shk_courier_give_up(courier);
+  }
+}
+
+/* Waits for a moment if no host can take more. */
+static void send_some(shk_stage_t *stage) {
+  struct pollfd inputs[FAN_OUT];
+  nfds_t count = 0;
+  for (uint32_t host = 0; host < stage->started; host++) {
+    shk_courier_t *courier = &stage->couriers[host];
+    if (courier->state != SHK_COURIER_COPYING || courier->sent == stage->parcel.size) {
+      continue;
+    }
+    if (count < FAN_OUT) {
+      shk_courier_send(courier, &stage->parcel);
+      inputs[count++] = (struct pollfd){.fd = courier->input, .events = POLLOUT};
+    } else {
+      courier->moved_ns = shk_clock_ns(); /* it answered late, and awaits its turn */
+    }
+  }
+  (void)poll(inputs, count, POLL_MS);
+}
+
+uint32_t shk_stage_advance(shk_stage_t *stage) {
+  uint32_t unsettled = stage->count - stage->started;
+  uint32_t busy = 0;
+  for (uint32_t host = 0; host < stage->started; host++) {
+    shk_courier_t *courier = &stage->couriers[host];
+    if (is_under_way(courier)) {
+      tend(stage, courier);
+    }
+    if (is_under_way(courier)) {
+      const bool silent =
+          courier->state == SHK_COURIER_CALLING && shk_clock_ns() - courier->moved_ns > slot_ns;
+      unsettled++;
+      busy += silent ? 0 : 1;
+    }
+  }
+  for (; busy < FAN_OUT && stage->started < stage->count; busy++) {
+    const uint32_t host = stage->started++;
+    shk_courier_start(&stage->couriers[host], &stage->plan, host, stage->folder, &stage->parcel);
+  }
+  send_some(stage);
+  return unsettled;
+}
+
+const shk_courier_t *shk_stage_courier(const shk_stage_t *stage, uint32_t host) {
+  return &stage->couriers[host];
+}
+
+const char *shk_stage_program(const shk_stage_t *stage) {
+  return stage->program;
+}
+
+void shk_stage_close(shk_stage_t *stage) {
+  if (stage == NULL) {
+    return;
+  }
+  for (uint32_t host = 0; host < stage->started; host++) {
+    shk_courier_hang_up(&stage->couriers[host]);
+  }
+  const int64_t deadline_ns = shk_clock_ns() + tidying_ns;
+  for (uint32_t host = 0; host < stage->started; host++) {
+    shk_process_t *process = &stage->couriers[host].process;
+    while (shk_process_poll(process) && shk_clock_ns() < deadline_ns) {
+      shk_sleep_ns(5 * SHK_MILLISECOND);
+    }
+    shk_process_kill(process);
+  }
+  shk_parcel_free(&stage->parcel);
+  free(stage);
+}
