@@ -32,7 +32,7 @@ jobs:
           - ci/matrix openmpi-4
           - ci/matrix openmpi-5
           - ci/matrix mpich
-          - ci/distcheck
+          - ci/distcheck --twice
     steps:
       - uses: actions/checkout@v4
       - uses: ./.github/actions/setup

@@ -1,3 +1,4 @@
+load("//ci/package:defs.bzl", "PLAIN_BUILD_ONLY")
 load(":defs.bzl", "shk_e2e_test")
 
 filegroup(
@@ -81,4 +82,26 @@ shk_e2e_test(
 shk_e2e_test(
     name = "formats_test",
     data = glob(["saved/*"]),
+)
+
+shk_e2e_test(
+    name = "package_test",
+    data = [
+        "package.py",
+        "//:dist",
+        "@compilers//:prefix.txt",
+        "@packaging//:prefix.txt",
+    ],
+    target_compatible_with = PLAIN_BUILD_ONLY,
+)
+
+shk_e2e_test(
+    name = "stage_test",
+    data = [
+        "package.py",
+        "vslurm.py",
+        "//:dist",
+        "//ci:vslurm",
+    ],
+    target_compatible_with = PLAIN_BUILD_ONLY,
 )

@@ -97,7 +97,7 @@ def zsh_escape(text: str) -> str:
 
 
 def zsh_argument(label: str, values: Values) -> str:
-    action = {"files": "_files", "folders": "_files -/", "": " "}[values.paths]
+    action = {"files": "_files", "folders": "_path_files -/", "": " "}[values.paths]
     if values.words and values.paths:
         action = f"{{compadd {' '.join(values.words)}; {action}}}"
     elif values.words:

@@ -15,33 +15,32 @@
  * Hosts may share the folder after all, so each unpacks apart, and the first to finish is used. The
  * folder's name can be seen in `ps`, so one that exists must be the user's own. After a failure the
  * shell stays too, or srun's complaint would follow its last line. */
+/* clang-format off */
 static const char script[] =
-    "folder=$1 size=$2 program=$3 copy= used=; umask 077; "
-    "tidy() { [ -z \"$used\" ] || rm -f \"$folder/" SHK_COURIER_PACKAGE
-    "\"; "
-    "[ -z \"$copy\" ] || rm -rf \"$copy\"; rmdir \"$folder\"; } 2>/dev/null; "
-    "fail() { tidy; printf '\\n" FAILED
-    "%s\\n' \"$1\" | head -n 2; cat >/dev/null; exit 0; }; "
+    "folder=$1 size=$2 program=$3 copy= used=; link=$folder/" SHK_COURIER_PACKAGE "; umask 077; "
+    "tidy() { [ -z \"$used\" ] || rm -f \"$link\"; [ -z \"$copy\" ] || rm -rf \"$copy\"; "
+             "rmdir \"$folder\"; } 2>/dev/null; "
+    "fail() { tidy; printf '\\n" FAILED "%s\\n' \"$1\" | head -n 2; cat >/dev/null; exit 0; }; "
+    "unfit() { fail \"$1; set TMPDIR to another folder than ${folder%/*}\"; }; "
     "trap tidy EXIT; trap exit HUP INT PIPE TERM; "
+
     "said=$(mkdir \"$folder\" 2>&1) || [ -d \"$folder\" ] || "
-    "fail \"cannot make a folder in ${folder%/*}: ${said##*: }\"; "
-    "if [ -h \"$folder\" ] || [ ! -O \"$folder\" ]; then fail \"$folder is another user's\"; fi; "
-    "said=$(mktemp -d \"$folder/copy.XXXXXX\" 2>&1) || "
-    "fail \"cannot write in ${folder%/*}: ${said##*: }\"; copy=$said; "
-    "printf '\\n" COPYING
-    "\\n'; "
+      "unfit \"cannot make a folder: ${said##*: }\"; "
+    "if [ -h \"$folder\" ] || [ ! -O \"$folder\" ]; then unfit \"the folder is another user's\"; fi; "
+    "said=$(mktemp -d \"$folder/copy.XXXXXX\" 2>&1) || unfit \"cannot make a folder: ${said##*: }\"; "
+    "copy=$said; printf '\\n" COPYING "\\n'; "
+
     "said=$(head -c \"$size\" | (cd \"$copy\" && LC_ALL=C tar -xzomf -) 2>&1) || case $said in "
-    "*'No space'* | *'quota'* | *'Wrote only'*) fail \"there is no room in ${folder%/*}\" ;; "
-    "*) fail \"$said\" ;; esac; "
+      "*'No space'* | *'quota'* | *'Wrote only'*) unfit 'there is no room' ;; "
+      "*) fail \"$said\" ;; esac; "
     "said=$(\"$copy/$program\" --help 2>&1 </dev/null) || case $? in "
-    "126) fail \"programs cannot be run from ${folder%/*} (is it mounted noexec?)\" ;; "
-    "*) fail \"the copy does not run: ${said#\"$copy/$program: \"}\" ;; esac; "
-    "ln -sn \"${copy##*/}\" \"$folder/" SHK_COURIER_PACKAGE
-    "\" 2>/dev/null && used=1 || "
-    "{ rm -rf \"$copy\"; [ -h \"$folder/" SHK_COURIER_PACKAGE
-    "\" ]; } || "
-    "fail \"cannot make a link in ${folder%/*}\"; "
+      "126) unfit 'it may not be run there, as under noexec' ;; "
+      "*) fail \"the copy does not run: ${said#\"$copy/$program: \"}\" ;; esac; "
+
+    "if ln -sn \"${copy##*/}\" \"$link\" 2>/dev/null; then used=1; else rm -rf \"$copy\"; fi; "
+    "[ -h \"$link\" ] || unfit 'cannot make a link'; "
     "echo '" DELIVERED "'; read -r said; exit 0";
+/* clang-format on */
 
 void shk_courier_hang_up(shk_courier_t *courier) {
   if (courier->connected) {

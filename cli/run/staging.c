@@ -51,8 +51,8 @@ static void sum_up_failures(shk_staging_t *staging) {
   for (uint32_t host = 0; host < shk_hostlist_count(hosts); host++) {
     const shk_courier_t *courier = shk_stage_courier(staging->stage, host);
     if (courier->state == SHK_COURIER_FAILED && staging->failed++ == 0) {
-      shk_error_set(&staging->failure, "%s: %s; TMPDIR chooses another folder",
-                    shk_hostlist_name(hosts, host), courier->reason.text);
+      shk_error_set(&staging->failure, "%s: %s", shk_hostlist_name(hosts, host),
+                    courier->reason.text);
     }
   }
   shk_error_prefix(&staging->failure, "the copy failed on %u node%s", staging->failed,
