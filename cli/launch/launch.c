@@ -301,16 +301,18 @@ shk_status_t shk_launch_start(const shk_placement_t *placement, const char *invi
   return SHK_OK;
 }
 
-/* The status is a shell's, or Open MPI 5's; srun's and Hydra's say nothing, but their words do. */
+/* Each launcher has its way to say so. */
 static bool lacks_program(const shk_launch_t *launch, const shk_process_t *process,
                           const char *reason) {
-  enum { NOT_FOUND = 127, OPENMPI_NOT_FOUND = 183 };
+  enum { SHELL_NOT_FOUND = 127, SRUN_NOT_FOUND = 2, OPENMPI_NOT_FOUND = 183 };
+  const shk_starter_t starter = launch->plan.starter;
   const int status = WIFEXITED(process->status) ? WEXITSTATUS(process->status) : 0;
   const bool named = strstr(reason, launch->program) != NULL;
-  return launch->plan.starter != SHK_STARTER_LOCAL && launch->staged == NULL &&
-         (status == NOT_FOUND || (named && strstr(reason, "No such file") != NULL) ||
-          (named && strstr(reason, "not found") != NULL) ||
-          (launch->plan.starter == SHK_STARTER_OPENMPI && status == OPENMPI_NOT_FOUND));
+  return starter != SHK_STARTER_LOCAL && launch->staged == NULL &&
+         (status == SHELL_NOT_FOUND || (starter == SHK_STARTER_SRUN && status == SRUN_NOT_FOUND) ||
+          (starter == SHK_STARTER_OPENMPI && status == OPENMPI_NOT_FOUND) ||
+          (named &&
+           (strstr(reason, "No such file") != NULL || strstr(reason, "not found") != NULL)));
 }
 
 void shk_launch_poll(shk_launch_t *launch, shk_launch_ended_t ended, void *context) {
