@@ -173,6 +173,7 @@ def test_prolog_keeps_the_job_off_a_faulty_node(slurm):
 def test_pbs_example_through_real_ssh(run, slurm, tmp_path):
     (tmp_path / "nodes").write_text("".join(f"{node}.lab.example\n" * 2 for node in HOSTS[:3]))
     job = {"PBS_NODEFILE": tmp_path / "nodes", "PBS_O_WORKDIR": tmp_path, "PBS_JOBID": "12.head"}
+    job["PBS_O_PATH"] = "/usr/local/bin:/usr/bin"
     env = job | PATIENT | {"SHAKEDOWN_LEVEL": "quick"}
     script = WORKSPACE / "examples/acceptance.pbs"
     outcome = run([], env, timeout=120, via=slurm.on("node01"), out=False, program=script)
@@ -203,6 +204,22 @@ def test_ssh_names_the_nodes_that_it_cannot_enter(run, slurm):
     assert "Host key verification failed" in said["node04"]
     assert (slurm.home / "greeted").exists()
     assert json.loads(outcome.stdout)["verdict"] == "fail"
+
+
+def test_a_node_that_slurm_cannot_reach_stops_no_other(slurm, tmp_path):
+    script = f"""cd {tmp_path}; touch begun; until [ -e go ]; do sleep 0.1; done
+        shakedown inventory --timeout 20 --out .; echo $? >ending; mv ending status"""
+    slurm.submit("--nodes=4", "--no-kill", "--wrap", script)
+    patiently((tmp_path / "begun").exists)
+    slurm.call("stop", "node02", "slurmd")
+    try:
+        (tmp_path / "go").touch()
+        patiently((tmp_path / "status").exists)
+    finally:
+        slurm.call("start", "node02", "slurmd")
+    assert (tmp_path / "status").read_text() == "1\n"
+    found = json.loads((tmp_path / "result.json").read_text())["findings"]
+    assert [(row["subjects"], row["fault"]) for row in found] == [(["node02"], "unreachable")]
 
 
 def test_a_node_lost_in_mid_run_does_not_end_the_job(slurm):

@@ -10,7 +10,7 @@
 #include "core/config/units.h"
 
 enum { SWITCH_NAME, BLOCK_NAME, RING_NAME, TORUS_NAME, BLOCK_SIZES, NODES, SWITCHES, LEVEL };
-enum { AGGREGATED_BLOCK = LEVEL + 1, PLACEMENT_DIMS, KEY_COUNT = 16 };
+enum { AGGREGATED_BLOCK = LEVEL + 1, PLACEMENT_DIMS = LEVEL + 2, KEY_COUNT = 16 };
 
 /* Those after "PlacementDims" are accepted and unused. */
 static const char *const keys[KEY_COUNT + 1] = {
