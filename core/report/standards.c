@@ -166,9 +166,10 @@ static void compare_log(const json_t *log, figure_t figure, const shk_roll_t *ro
   finding.measured = measured;
   finding.expected = figure.expected;
   shk_format(finding.unit, sizeof finding.unit, "%s", figure.unit);
+  const char *name = shk_member_text(log, "name");
   shk_format(text, sizeof text, "%s's %s is %.4g %s, and %.4g was expected; in %s",
-             shk_member_text(log, "name"), figure.log_name, measured, figure.unit, figure.expected,
-             shk_member_text(log, "source"));
+             strcmp(name, "unknown") == 0 ? "a collective" : name, figure.log_name, measured,
+             figure.unit, figure.expected, shk_member_text(log, "source"));
   shk_json_copy_text(finding.message, sizeof finding.message, text);
   bool wanted = finding.hosts != NULL;
   for (size_t i = 0; wanted && i < result->finding_count; i++) {
