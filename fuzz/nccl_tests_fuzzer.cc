@@ -8,8 +8,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     return 0;
   }
   const auto has = [&](const char *text) { return bytes.find(text) != std::string::npos; };
-  // UTF-16 and JSON's escapes can spell the words in other bytes.
-  const bool plain = bytes.find('\0') == std::string::npos && !has("\\") && !has("\xFF");
+  // UTF-16 and escapes can spell the words in other bytes.
+  const bool plain =
+      bytes.find('\0') == std::string::npos && !has("\\") && !has("\x1B") && !has("\xFF");
   if (plain && !has("schema") && judged.json.find("\"nccl_tests\"") != std::string::npos) {
     FUZZ_REQUIRE(judged.verdict != SHK_VERDICT_PASS || (has("bounds") && has("bandwidth")));
   }

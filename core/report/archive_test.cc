@@ -109,6 +109,7 @@ TEST(NcclLog, ReadsTheColumnsOfEveryVersion) {
   const char *const usual = "sum - 20.5 2.5 0;";
   const std::pair<string, const char *> tables[] = {
       {kHead + kRow, usual},
+      {kHead + "\x1B[1;32m8\u00A0\u00A02 float\x1B[0m sum -1" + figures, usual},
       {kHead + kWrongRow, "sum - 20.5 2.5 1000000;"},
       {kHead + "8 2 float 3" + figures, "none 3 20.5 2.5 0;"},
       {kHead + "8 2 float sum -1 1.2e+07 inf nan N/A 1 1 1 N/A\n", "sum - 1.2e7 null null;"},

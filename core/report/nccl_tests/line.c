@@ -10,6 +10,22 @@
 
 enum { MOST_PREFIXES = 6 };
 
+void shk_nccl_copy_plain(const char *line, char *plain, size_t size) {
+  size_t length = 0;
+  while (*line != '\0' && length + 1 < size) {
+    if (strncmp(line, "\x1B[", 2) == 0) {
+      line += 2 + strspn(line + 2, DIGITS ";");
+      line += *line == '\0' ? 0 : 1;
+    } else if (strncmp(line, "\xC2\xA0", 2) == 0) {
+      plain[length++] = ' ';
+      line += 2;
+    } else {
+      plain[length++] = *line++;
+    }
+  }
+  plain[length] = '\0';
+}
+
 static bool has_time(const char *text, size_t length) {
   for (size_t i = 0; i + strlen("0:00:00") <= length; i++) {
     if (strspn(text + i, DIGITS) > 0 && text[i + 1] == ':' && text[i + 4] == ':') {

@@ -14,6 +14,10 @@ typedef struct {
   size_t count;
 } shk_nccl_words_t;
 
+/* Copies the line without colour codes, and with plain spaces for the no-break ones of a web page.
+ * What does not fit is left out. */
+void shk_nccl_copy_plain(const char *line, char *plain, size_t size);
+
 /* Skips times, and labels such as "[1,0]<stdout>:", "0: " and "node01: ". The labels go into
  * `speaker`, which has SHK_NCCL_SPEAKER_SIZE bytes. */
 const char *shk_nccl_skip_prefix(const char *line, char *speaker);

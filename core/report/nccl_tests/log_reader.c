@@ -166,12 +166,14 @@ static shk_status_t read_text(log_t *log, shk_intake_t *intake, const char *line
 static shk_status_t read_line(void *state, shk_intake_t *intake, char *line, shk_claim_t *claim,
                               shk_error_t *error) {
   bool used = false;
-  const shk_status_t status = read_text(state, intake, line, &used, error);
+  char plain[2 * SHK_NCCL_LINE_SIZE];
+  shk_nccl_copy_plain(line, plain, sizeof plain);
+  const shk_status_t status = read_text(state, intake, plain, &used, error);
   if (used) {
     *claim = SHK_CLAIM_LINE;
     intake->idle_lines = 0;
   } else {
-    read_preface(state, line);
+    read_preface(state, plain);
   }
   return status;
 }
