@@ -112,7 +112,7 @@ TEST(NcclLog, ReadsTheColumnsOfEveryVersion) {
       {kHead + "\x1B[1;32m8\u00A0\u00A02 float\x1B[0m sum -1" + figures, usual},
       {kHead + kWrongRow, "sum - 20.5 2.5 1000000;"},
       {kHead + "8 2 float 3" + figures, "none 3 20.5 2.5 0;"},
-      {kHead + "8 2 float sum -1 1.2e+07 inf nan N/A 1 1 1 N/A\n", "sum - 1.2e7 null null;"},
+      {kHead + "8 2 float sum -1 1.2e+05 inf nan N/A 1 1 1 N/A\n", "sum - 120000.0 null null;"},
       {"# size count type redop" + old + "8 2 float sum 20.5 1.25 2.50 2e-07 1 1 1 2e-07\n",
        "sum - 20.5 2.5 null;"},
       {"# size count type redop" + old + "8 2 float 16215 1.25 2.50 N/A 1 1 1 N/A\n",

@@ -42,5 +42,6 @@ void shk_nodes_free(shk_nodes_t *nodes) {
   shk_nameset_free(&nodes->names);
   free(nodes->states);
   free(nodes->of_host);
-  *nodes = (shk_nodes_t){0};
+  nodes->states = NULL;
+  nodes->of_host = NULL;
 }

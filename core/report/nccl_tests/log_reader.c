@@ -45,7 +45,7 @@ static shk_status_t open_test(log_t *log, shk_intake_t *intake, const char *spea
   if (++log->tests > MOST_TESTS) {
     return SHK_FAIL(error, SHK_ERR_INVALID, "more than %d tests", MOST_TESTS);
   }
-  SHK_TRY(shk_nameset_find(&log->speakers, speaker, &log->latest)
+  SHK_TRY(log->streams != NULL && shk_nameset_find(&log->speakers, speaker, &log->latest)
               ? close_test(intake, &log->streams[log->latest], error)
               : add_stream(log, speaker, error));
   shk_nccl_test_t *test = &log->streams[log->latest].test;
@@ -64,7 +64,7 @@ static shk_status_t open_test(log_t *log, shk_intake_t *intake, const char *spea
 static bool begins_a_test(const log_t *log, const char *speaker, shk_nccl_part_t part) {
   uint32_t own = log->latest;
   const bool has_own = shk_nameset_find(&log->speakers, speaker, &own);
-  if (part == SHK_NCCL_NO_LANDMARK || log->speakers.count == 0) {
+  if (part == SHK_NCCL_NO_LANDMARK || log->streams == NULL) {
     return part != SHK_NCCL_NO_LANDMARK;
   }
   const shk_nccl_stream_t *stream = &log->streams[own];
@@ -79,7 +79,7 @@ static bool begins_a_test(const log_t *log, const char *speaker, shk_nccl_part_t
 
 static shk_nccl_stream_t *stream_of(const log_t *log, const char *speaker) {
   uint32_t own = log->latest;
-  return log->speakers.count == 0
+  return log->streams == NULL
              ? NULL
              : &log->streams[shk_nameset_find(&log->speakers, speaker, &own) ? own : log->latest];
 }
