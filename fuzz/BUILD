@@ -32,6 +32,11 @@ shk_fuzzer(
 )
 
 shk_fuzzer(
+    name = "junit",
+    deps = ["//cli/suite:junit"],
+)
+
+shk_fuzzer(
     name = "launch",
     deps = [
         "//cli/launch:placement",
@@ -65,6 +70,19 @@ shk_fuzzer(
         "//cli/settings",
         "//core/base",
     ],
+)
+
+shk_fuzzer(
+    name = "suite_file",
+    deps = [
+        "//cli/suite:parcel",
+        "//cli/suite:suite_file",
+    ],
+)
+
+shk_fuzzer(
+    name = "suite_news",
+    deps = ["//cli/suite:news"],
 )
 
 shk_fuzzer(

@@ -105,3 +105,5 @@ shk_e2e_test(
     ],
     target_compatible_with = PLAIN_BUILD_ONLY,
 )
+
+shk_e2e_test(name = "suite_test")

@@ -9,6 +9,7 @@ shk_library(
         "inventory.c",
         "pingpong.c",
         "report.c",
+        "suite.c",
     ],
     visibility = ["//:cli_and_above"],
     deps = [
@@ -18,11 +19,15 @@ shk_library(
         "//cli/phases/device",
         "//cli/phases/inventory",
         "//cli/phases/pingpong",
+        "//cli/phases/suite",
+        "//cli/rank",
         "//cli/run:coordinator",
         "//cli/run:output",
         "//cli/settings",
         "//cli/settings:drop_in",
         "//cli/settings:sweep",
+        "//cli/suite:parcel",
+        "//cli/suite:sources",
         "//core/report:archive",
     ],
 )

@@ -46,20 +46,24 @@ shk_library(
 )
 
 shk_library(
+    name = "words",
+    deps = ["//core/base"],
+)
+
+shk_library(
     name = "command",
     srcs = [
         "command.c",
         "slurm_step.c",
-        "words.c",
     ],
     hdrs = [
         "command.h",
         "slurm_step.h",
-        "words.h",
     ],
     deps = [
         ":placement",
         ":ticket",
+        ":words",
         "//core/base",
         "//core/config:hostlist",
     ],

@@ -45,6 +45,8 @@ static shk_step_fn *const steps[SHK_STEP_COUNT] = {
     [SHK_STEP_DEVICE_RUN] = shk_step_device_run,
     [SHK_STEP_DEVICE_START] = shk_step_device_start,
     [SHK_STEP_DEVICE_COLLECT] = shk_step_device_collect,
+    [SHK_STEP_SUITE_START] = shk_step_suite_start,
+    [SHK_STEP_SUITE_NEWS] = shk_step_suite_news,
 };
 
 static shk_exit_t exit_for(shk_client_state_t state) {
@@ -143,6 +145,7 @@ shk_exit_t shk_rank_run(const shk_rank_config_t *config) {
     shk_console_error("rank %u on %s: lost the coordinator", config->rank, config->node);
   }
   shk_worker_drop_job(&worker);
+  shk_worker_drop_suite(&worker);
   shk_worker_detach(&worker);
   shk_transport_close(worker.transport, state == SHK_CLIENT_DISMISSED_TOGETHER);
   shk_client_close(worker.client);

@@ -28,6 +28,7 @@ typedef struct {
   size_t buffer_size;
   shk_communicator_t *communicator; /* on the endpoint, or NULL */
   shk_device_job_t *job;            /* device work that is under way, or NULL */
+  struct shk_suite_runner *suite;   /* NULL unless it runs one */
 } shk_worker_t;
 
 /* Carries out a step, and replies once. */
@@ -43,6 +44,8 @@ void shk_step_device_start(shk_worker_t *worker, const shk_body_t *body);
 void shk_step_device_collect(shk_worker_t *worker, const shk_body_t *body);
 void shk_step_inventory(shk_worker_t *worker, const shk_body_t *body);
 void shk_step_find_busy(shk_worker_t *worker, const shk_body_t *body);
+void shk_step_suite_start(shk_worker_t *worker, const shk_body_t *body);
+void shk_step_suite_news(shk_worker_t *worker, const shk_body_t *body);
 void shk_step_meet(shk_worker_t *worker, const shk_body_t *body);
 
 shk_status_t shk_worker_read(const shk_body_t *body, shk_codec_fn *codec, void *message,
@@ -57,6 +60,9 @@ void shk_worker_detach(shk_worker_t *worker);
 
 /* Stops the device work that is under way, if any, and forgets its results. */
 void shk_worker_drop_job(shk_worker_t *worker);
+
+/* The same for the tests of a suite. */
+void shk_worker_drop_suite(shk_worker_t *worker);
 
 /* Appends the folder that holds this node's proc and sys: nothing for the real ones. */
 shk_status_t shk_worker_find_root(const char *node, char root[SHK_ROOT_SIZE], shk_error_t *error);

@@ -65,6 +65,10 @@ static void report_failure(shk_run_t *run, const shk_error_t *error) {
   run->save_failed = true;
 }
 
+void shk_output_fail(shk_run_t *run, const shk_error_t *error) {
+  report_failure(run, error);
+}
+
 void shk_output_save(shk_run_t *run) {
   for (size_t i = 0; i < SHK_COUNT_OF(files) && run->result.folder != NULL; i++) {
     shk_text_t text = {0};

@@ -14,6 +14,9 @@ shk_status_t shk_output_open(shk_run_t *run, bool dated_by_default, shk_error_t 
 /* Saves the result as it stands. A failure is reported once, and the run goes on. */
 void shk_output_save(shk_run_t *run);
 
+/* Reports, in the same way, that some other file of the results could not be written. */
+void shk_output_fail(shk_run_t *run, const shk_error_t *error);
+
 /* Completes the files, prints the result, and returns the exit status. */
 shk_exit_t shk_output_finish(shk_run_t *run);
 

@@ -65,6 +65,16 @@ static const shk_command_row_t commands[] = {
                                  "report pairs.csv --expect bandwidth=45GB/s",
                                  "report monday tuesday --out both", "report - --json"),
         },
+    [SHK_COMMAND_SUITE] =
+        {
+            .name = "suite",
+            .summary = "Run other people's tests on 8, 4, 2 or 1 devices, with one merged report",
+            .operands = "[FILE|FOLDER] [-- COMMAND...]",
+            .most_operands = SIZE_MAX,
+            .examples = EXAMPLES("suite -- python3 -m pytest tests/pmap_test.py",
+                                 "suite cuda-samples/bin --devices 1 --timeout 5min",
+                                 "suite acceptance.ini --hosts 'node[01-64]' --print faulty"),
+        },
 };
 
 const shk_command_row_t *shk_command_rows(size_t *count) {

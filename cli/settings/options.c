@@ -12,18 +12,21 @@
 #define COLL SHK_COMMAND_BIT(SHK_COMMAND_COLL)
 #define DEVICE SHK_COMMAND_BIT(SHK_COMMAND_DEVICE)
 #define INVENTORY SHK_COMMAND_BIT(SHK_COMMAND_INVENTORY)
+#define SUITE SHK_COMMAND_BIT(SHK_COMMAND_SUITE)
 #define REPORT SHK_COMMAND_BIT(SHK_COMMAND_REPORT)
 #define PAIRWISE (CHECK | PINGPONG)         /* commands that test pairs of nodes */
 #define NETWORKED (CHECK | PINGPONG | COLL) /* commands that send over a transport */
-#define LAUNCHING (CHECK | PINGPONG | COLL | DEVICE | INVENTORY) /* commands that start ranks */
-#define REPORTING (LAUNCHING | REPORT)                           /* commands that give a verdict */
-#define LOADING (LAUNCHING & ~INVENTORY) /* commands that put load on the nodes */
-#define ALWAYS UINT32_MAX                /* every command, and none */
+#define LAUNCHING \
+  (CHECK | PINGPONG | COLL | DEVICE | INVENTORY | SUITE) /* commands that start ranks */
+#define REPORTING (LAUNCHING | REPORT)                   /* commands that give a verdict */
+#define LOADING (LAUNCHING & ~(INVENTORY | SUITE))       /* commands with a load of their own */
+#define ALWAYS UINT32_MAX                                /* every command, and none */
 
 #define WHERE "Where to run"
 #define PATH "What carries the data"
 #define WHAT "What to measure"
 #define DEVICES "What to run on GPUs and CPUs"
+#define TESTS "How to run the tests"
 #define TIME "Time limits"
 #define OUTPUT "Output"
 
@@ -51,7 +54,7 @@ static const shk_option_t options[] = {
     {.name = "ranks-per-node", .placeholder = "N", .section = WHERE, .commands = LAUNCHING,
      .set = shk_set_u32, .offset = FIELD(where.ranks_per_node), .least = 1, .most = SHK_MAX_RANKS,
      .help = "Processes on each host"},
-    {.name = "numa", .placeholder = "N", .section = WHERE, .commands = LOADING,
+    {.name = "numa", .placeholder = "N", .section = WHERE, .commands = LOADING | SUITE,
      .set = shk_set_u32, .offset = FIELD(where.numa), .most = HIGHEST_NUMA_NODE,
      .help = "Pin to this NUMA node, and not near the NIC under test"},
     {.name = "launcher", .choices = CHOICES("auto", "ssh", "srun", "mpirun"), .fallback = "auto",
@@ -98,7 +101,7 @@ static const shk_option_t options[] = {
     {.name = "seed", .placeholder = "N", .section = WHAT, .commands = LOADING,
      .set = shk_set_u64, .offset = FIELD(seed), .most = UINT64_MAX,
      .help = "Repeat the pairings and payloads of an earlier run. Without it, or with 0: a new seed"},
-    {.name = "topology", .placeholder = "FILE", .section = WHAT, .commands = REPORTING,
+    {.name = "topology", .placeholder = "FILE", .section = WHAT, .commands = REPORTING & ~SUITE,
      .set = shk_set_topology, .offset = FIELD(topology),
      .help = "The switches: Slurm's topology.conf, ibnetdiscover's output, or a host,rail,switch CSV"},
     {.name = "expect", .placeholder = "KEY=VALUE", .section = WHAT, .commands = REPORTING,
@@ -140,8 +143,20 @@ static const shk_option_t options[] = {
      .set = shk_set_u32, .offset = FIELD(devices.request.bodies), .least = 1, .most = SHK_MAX_BODIES,
      .help = "For nbody"},
 
+    {.name = "reruns", .placeholder = "N", .fallback = "3", .section = TESTS, .commands = SUITE,
+     .set = shk_set_u32, .offset = FIELD(suite.reruns), .most = SHK_MAX_RERUNS,
+     .help = "How often a failed test is run again. A late pass is marked flaky"},
+    {.name = "devices", .placeholder = "N", .section = TESTS, .commands = SUITE,
+     .set = shk_set_u32, .offset = FIELD(suite.devices), .least = 1, .most = SHK_MAX_ACCELERATORS,
+     .help = "Accelerators for each test; with 1, tests run side by side. Without it: the largest "
+             "of 8, 4, 2 and 1 that fits"},
+
+    {.name = "timeout", .letter = 'T', .placeholder = "SECONDS", .fallback = "1h",
+     .section = TIME, .commands = SUITE,
+     .set = shk_set_duration, .offset = FIELD(suite.timeout_ns), .least = SHK_MILLISECOND,
+     .help = "How long one attempt at a test may take"},
     {.name = "timeout", .letter = 'T', .placeholder = "SECONDS", .fallback = "5",
-     .section = TIME, .commands = LAUNCHING,
+     .section = TIME, .commands = LAUNCHING & ~SUITE,
      .set = shk_set_duration, .offset = FIELD(timeout_ns), .least = SHK_MILLISECOND,
      .help = "How long one step may make no progress"},
     {.name = "join-timeout", .placeholder = "SECONDS", .section = TIME, .commands = LAUNCHING,
@@ -153,7 +168,7 @@ static const shk_option_t options[] = {
 
     {.name = "out", .placeholder = "DIR|none", .section = OUTPUT, .commands = REPORTING,
      .set = shk_set_path, .offset = FIELD(out), .most = LONGEST_PATH,
-     .help = "The folder for result files. Without it, check makes a dated one"},
+     .help = "The folder for result files. Without it, check and suite make a dated one"},
     {.name = "format", .choices = CHOICES("text", "json", "brief", "junit", "prometheus"),
      .fallback = "text", .section = OUTPUT, .commands = REPORTING,
      .set = shk_set_choice, .offset = FIELD(format), .group = "output",

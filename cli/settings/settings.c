@@ -159,7 +159,8 @@ static shk_status_t parse(shk_request_t *request, size_t count, const char *cons
 static shk_status_t check_expectations(const shk_settings_t *settings, shk_error_t *error) {
   const shk_command_t command = settings->command;
   const shk_expect_t *expect = &settings->expect;
-  const bool sends = command != SHK_COMMAND_DEVICE && command != SHK_COMMAND_INVENTORY;
+  const bool sends = command != SHK_COMMAND_DEVICE && command != SHK_COMMAND_INVENTORY &&
+                     command != SHK_COMMAND_SUITE;
   const char *unjudged = NULL;
   if (!sends && (expect->bytes_per_second > 0 || expect->latency_ns > 0)) {
     unjudged = expect->latency_ns > 0 ? "latency" : "bandwidth";

@@ -1,0 +1,30 @@
+load("//ci:rules.bzl", "shk_library")
+
+shk_library(
+    name = "suite",
+    srcs = [
+        "cases.c",
+        "cases.h",
+        "judge.c",
+        "judge.h",
+        "ledger.c",
+        "ledger.h",
+        "logs.c",
+        "logs.h",
+        "pages.c",
+        "pages.h",
+        "suite.c",
+        "table.c",
+        "table.h",
+    ],
+    visibility = ["//:cli_and_above"],
+    deps = [
+        "//cli:console",
+        "//cli/run",
+        "//cli/run:output",
+        "//cli/suite:news",
+        "//cli/suite:parcel",
+        "//core/report:formats",
+        "//core/report/html",
+    ],
+)

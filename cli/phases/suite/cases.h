@@ -1,0 +1,30 @@
+/* The cases of one test on one node, as an object of result.json's rows by class and name. */
+#ifndef CLI_PHASES_SUITE_CASES_H
+#define CLI_PHASES_SUITE_CASES_H
+
+#include <jansson.h>
+
+#include "cli/suite/junit.h"
+
+SHK_BEGIN_DECLS
+
+/* In a whole run. Past that, only as many again that failed or are flaky. */
+enum { SHK_MOST_CASES_KEPT = 200000 };
+
+/* Of cases that one attempt reports twice, the graver counts. Returns how many rows it added. */
+size_t shk_cases_add(json_t *cases, const shk_case_t *item);
+bool shk_cases_know(const json_t *cases, const shk_case_t *item);
+
+/* Takes in a later attempt's: a case that has both failed and passed is flaky. Returns how many of
+ * them were known. */
+size_t shk_cases_merge(json_t *cases, json_t *later);
+
+shk_case_status_t shk_cases_status(const json_t *row);
+bool shk_cases_have_flaky(json_t *cases);
+
+/* A new array of the rows. */
+json_t *shk_cases_list(json_t *cases);
+
+SHK_END_DECLS
+
+#endif

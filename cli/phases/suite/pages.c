@@ -1,0 +1,97 @@
+#include "cli/phases/suite/pages.h"
+
+#include <limits.h>
+#include <string.h>
+
+#include "cli/phases/suite/judge.h"
+#include "cli/phases/suite/logs.h"
+#include "cli/run/output.h"
+#include "core/report/formats.h"
+#include "core/report/html/html.h"
+
+static const struct {
+  const char *name;
+  shk_format_fn *format;
+} files[] = {
+    {"result.json", shk_report_json},
+    {"report.html", shk_report_html},
+};
+
+static void shorten_log_path(json_t *holder, const char *folder) {
+  const char *path = json_string_value(json_object_get(holder, "log"));
+  if (path != NULL) {
+    (void)json_object_set_new(holder, "log", json_string(path + strlen(folder) + 1));
+  }
+}
+
+/* Paths count from the file that holds them. The rows are the merged result's too, so it copies. */
+static void move_into(const char *folder, shk_result_t *result) {
+  json_t *rows = json_object_get(result->sections, "tests");
+  for (size_t i = 0; i < json_array_size(rows); i++) {
+    json_t *row = json_copy(json_array_get(rows, i));
+    json_t *attempts = json_deep_copy(json_object_get(row, "attempts"));
+    for (size_t k = 0; k < json_array_size(attempts); k++) {
+      shorten_log_path(json_array_get(attempts, k), folder);
+    }
+    (void)json_object_set_new(row, "attempts", attempts);
+    (void)json_array_set_new(rows, i, row);
+  }
+  for (size_t i = 0; i < result->finding_count; i++) {
+    shorten_log_path(result->findings[i].evidence, folder);
+  }
+}
+
+static void make_result(const shk_ledger_t *ledger, uint32_t test, shk_result_t *result) {
+  const shk_result_t *whole = &ledger->run->result;
+  for (uint32_t host = 0; host < whole->host_count; host++) {
+    shk_result_add_host(result, whole->hosts[host].label, whole->hosts[host].node);
+  }
+  if (result->out_of_memory) {
+    return;
+  }
+  shk_result_set_section(result, "run", json_incref(json_object_get(whole->sections, "run")));
+  shk_check_t check = {.name = "suite"};
+  shk_suite_judge(ledger, test, test + 1, result, &check);
+  for (uint32_t node = 0; node < ledger->node_count; node++) {
+    const shk_entry_t *entry = shk_ledger_entry(ledger, test, node);
+    const double seconds = json_real_value(json_object_get(entry->row, "seconds"));
+    check.seconds = SHK_MAX(check.seconds, seconds);
+    if (entry->standing == SHK_STANDING_CUT_SHORT) {
+      shk_check_give_up(&check, "%s", shk_entry_text(entry, "reason"));
+    }
+  }
+  if (check.status == SHK_CHECK_PASS && result->finding_count > 0) {
+    check.status = SHK_CHECK_FAIL;
+  }
+  shk_result_add_check(result, &check);
+}
+
+static shk_status_t save(const shk_result_t *result, const char *path, shk_error_t *error) {
+  shk_status_t status = shk_folder_make(path, error);
+  for (size_t i = 0; i < SHK_COUNT_OF(files) && status == SHK_OK; i++) {
+    shk_text_t text = {0};
+    files[i].format(result, &text);
+    status = text.failed ? SHK_FAIL_NO_MEMORY(error)
+                         : shk_outfile_write(path, files[i].name, shk_text_get(&text), error);
+    shk_text_free(&text);
+  }
+  return status;
+}
+
+void shk_suite_save_pages(const shk_ledger_t *ledger, uint32_t test) {
+  if (ledger->run->result.folder == NULL) {
+    return;
+  }
+  char folder[SHK_TEST_FOLDER_SIZE];
+  shk_test_folder(&ledger->plan, test, folder);
+  shk_result_t result = {0};
+  make_result(ledger, test, &result);
+  move_into(folder, &result);
+  char path[PATH_MAX];
+  shk_format(path, sizeof path, "%s/%s", ledger->run->result.folder, folder);
+  shk_error_t error;
+  if (save(&result, path, &error) != SHK_OK) {
+    shk_output_fail(ledger->run, &error);
+  }
+  shk_result_free(&result);
+}

@@ -1,0 +1,85 @@
+#include "cli/rank/suite_steps.h"
+
+#include <stdlib.h>
+
+#include "cli/rank/worker.h"
+#include "cli/suite/parcel.h"
+#include "cli/suite/runner.h"
+#include "core/base/clock.h"
+
+#define NEWS_EVERY_NS (250 * SHK_MILLISECOND)
+
+/* With this much unsent, tests are not read from, and so wait for the coordinator. */
+enum { ENOUGH_NEWS_BYTES = 256 << 10 };
+
+shk_status_t shk_rank_find_accelerators(const char *node, shk_accelerators_t *out,
+                                        shk_error_t *error) {
+  char root[SHK_ROOT_SIZE] = "";
+  SHK_TRY(shk_worker_find_root(node, root, error));
+  shk_accelerators_find(root, shk_env_process(), out);
+  return SHK_OK;
+}
+
+void shk_worker_drop_suite(shk_worker_t *worker) {
+  if (worker->suite != NULL) {
+    shk_suite_runner_close(worker->suite);
+    free(worker->suite);
+    worker->suite = NULL;
+  }
+}
+
+static shk_status_t prepare(shk_worker_t *worker, const shk_body_t *body, shk_suite_offer_t *offer,
+                            shk_error_t *error) {
+  shk_suite_start_t start = {0};
+  SHK_TRY(shk_worker_read(body, shk_suite_start_codec, &start, error));
+  SHK_TRY(shk_rank_find_accelerators(worker->node, &offer->accelerators, error));
+  shk_worker_drop_suite(worker);
+  worker->suite = calloc(1, sizeof *worker->suite);
+  if (worker->suite == NULL) {
+    return SHK_FAIL_NO_MEMORY(error);
+  }
+  shk_bench_t *bench = &worker->suite->bench;
+  bench->accelerators = offer->accelerators;
+  bench->affinity = worker->affinity;
+  bench->env = shk_env_process();
+  bench->has_peers = start.has_peers;
+  return shk_parcel_unpack(bench->env, &bench->plan, &offer->digest, error);
+}
+
+void shk_step_suite_start(shk_worker_t *worker, const shk_body_t *body) {
+  shk_suite_offer_t offer = {0};
+  shk_reply_t reply = {.body = {.codec = shk_suite_offer_codec, .message = &offer}};
+  reply.status = prepare(worker, body, &offer, &reply.error);
+  if (reply.status != SHK_OK) {
+    shk_worker_drop_suite(worker);
+  }
+  shk_client_reply(worker->client, &reply);
+}
+
+static bool is_time_to_reply(const shk_suite_runner_t *runner, int64_t due_ns) {
+  const size_t waiting = shk_news_waiting(&runner->bench.news);
+  return runner->finished || waiting >= ENOUGH_NEWS_BYTES ||
+         (waiting > 0 && shk_clock_ns() > due_ns);
+}
+
+void shk_step_suite_news(shk_worker_t *worker, const shk_body_t *body) {
+  (void)body;
+  shk_suite_runner_t *runner = worker->suite;
+  if (runner == NULL) {
+    shk_client_reply(worker->client,
+                     &(shk_reply_t){.status = SHK_ERR_INVALID, .error = {"no suite was started"}});
+    return;
+  }
+  for (const int64_t due_ns = shk_clock_ns() + NEWS_EVERY_NS; !is_time_to_reply(runner, due_ns);) {
+    if (!shk_client_keep_going(worker->client)) {
+      shk_suite_runner_cancel(runner);
+      break;
+    }
+    shk_suite_runner_advance(runner);
+  }
+  shk_news_t *news = &runner->bench.news;
+  shk_reply_t reply = {.body = {.codec = shk_news_codec, .message = news}};
+  reply.status = news->queue.failed ? SHK_FAIL_NO_MEMORY(&reply.error) : SHK_OK;
+  shk_client_reply(worker->client, &reply);
+  shk_news_drop_sent(news);
+}

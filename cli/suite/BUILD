@@ -1,0 +1,134 @@
+load("//ci:rules.bzl", "shk_library", "shk_test")
+
+package(default_visibility = ["//:cli_and_above"])
+
+shk_library(
+    name = "plan",
+    deps = [
+        "//cli/launch:words",
+        "//cli/settings",
+        "//core/base",
+    ],
+)
+
+shk_library(
+    name = "parcel",
+    deps = [
+        ":plan",
+        "//core/base",
+        "//core/base:wire",
+    ],
+)
+
+shk_library(
+    name = "pattern",
+    deps = [
+        "//core/base",
+        "//core/config:quote",
+    ],
+)
+
+shk_library(
+    name = "suite_file",
+    deps = [
+        ":pattern",
+        ":plan",
+        "//core/config:suggest",
+        "//core/config:textfile",
+        "//core/config:units",
+    ],
+)
+
+shk_library(
+    name = "sources",
+    deps = [
+        ":plan",
+        ":suite_file",
+    ],
+)
+
+shk_library(
+    name = "junit",
+    deps = [
+        "//core/base",
+        "//core/config:units",
+        "@libraries//:expat",
+    ],
+)
+
+shk_library(
+    name = "accelerators",
+    srcs = [
+        "accelerators.c",
+        "mask.c",
+        "mask.h",
+    ],
+    deps = [
+        "//cli/settings",
+        "//core/base:wire",
+        "//gpu/inventory:sysfs",
+    ],
+)
+
+shk_library(
+    name = "keeper",
+    deps = [
+        "//cli/launch:process",
+        "//core/base",
+        "//gpu/inventory:affinity",
+    ],
+)
+
+shk_library(
+    name = "news",
+    deps = [
+        ":accelerators",
+        ":junit",
+        ":plan",
+    ],
+)
+
+shk_library(
+    name = "transcript",
+    deps = [
+        ":news",
+        ":pattern",
+    ],
+)
+
+shk_library(
+    name = "verdict",
+    deps = [
+        ":keeper",
+        ":transcript",
+        "//core/config:units",
+    ],
+)
+
+shk_library(
+    name = "attempt",
+    deps = [
+        ":news",
+        ":parcel",
+        ":verdict",
+        "//cli/launch:ticket",
+        "//gpu/inventory:affinity",
+    ],
+)
+
+shk_library(
+    name = "runner",
+    deps = [":attempt"],
+)
+
+shk_test(
+    name = "suite_test",
+    deps = [
+        ":accelerators",
+        ":junit",
+        ":parcel",
+        ":pattern",
+        ":suite_file",
+        "//gpu/inventory:test_tree",
+    ],
+)

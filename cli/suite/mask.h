@@ -1,0 +1,23 @@
+/* The variables by which a scheduler, a container or the user has hidden some accelerators. */
+#ifndef CLI_SUITE_MASK_H
+#define CLI_SUITE_MASK_H
+
+#include "cli/suite/accelerators.h"
+
+SHK_BEGIN_DECLS
+
+/* A vendor's variables. All but the first may be NULL. */
+typedef struct {
+  const char *variable;  /* the one that we set */
+  const char *alias;     /* stands for it when it is not set */
+  const char *runtime;   /* applies first, and the indexes of the others count within it */
+  const char *container; /* the same, but was applied to the machine when the container was made */
+  bool keeps_names;      /* the variable takes fixed numbers, and not indexes */
+} shk_masking_t;
+
+/* Narrows `names` and `count` to what the masks allow, in their order, and fills in `masks`. */
+void shk_mask_apply(const shk_masking_t *masking, shk_env_t env, shk_accelerators_t *accelerators);
+
+SHK_END_DECLS
+
+#endif

@@ -1,0 +1,87 @@
+/* What a rank tells its coordinator about a suite: a stream of events, in bounded replies. */
+#ifndef CLI_SUITE_NEWS_H
+#define CLI_SUITE_NEWS_H
+
+#include "cli/suite/accelerators.h"
+#include "cli/suite/junit.h"
+#include "cli/suite/plan.h"
+
+SHK_BEGIN_DECLS
+
+enum { SHK_OUTPUT_PIECE_BYTES = 16384 };
+
+typedef enum {
+  SHK_EVENT_BEGAN, /* an attempt */
+  SHK_EVENT_OUTPUT,
+  SHK_EVENT_CASE,
+  SHK_EVENT_ENDED,    /* an attempt, or a test that had none */
+  SHK_EVENT_FINISHED, /* the whole suite */
+} shk_event_kind_t;
+
+typedef enum {
+  SHK_OUTCOME_PASS,
+  SHK_OUTCOME_FAIL,
+  SHK_OUTCOME_TIMEOUT,
+  SHK_OUTCOME_SKIPPED,
+  SHK_OUTCOME_UNABLE, /* the command could not be started */
+} shk_suite_outcome_kind_t;
+
+typedef struct {
+  shk_suite_outcome_kind_t kind;
+  bool is_last; /* no rerun follows */
+  bool exited;
+  uint32_t exit_status;
+  uint32_t signal; /* that ended it, or 0 */
+  int64_t duration_ns;
+  char reason[SHK_ERROR_SIZE];
+  shk_error_t junit_trouble; /* why its XML could not be read, or "" */
+} shk_suite_outcome_t;
+
+typedef struct {
+  shk_event_kind_t kind;
+  uint32_t test;
+  union {
+    char devices[SHK_DEVICE_LIST_SIZE]; /* "" if no variable was set */
+    struct {
+      uint32_t size;
+      char bytes[SHK_OUTPUT_PIECE_BYTES];
+    } output;
+    shk_case_t item;
+    shk_suite_outcome_t outcome;
+  } as;
+} shk_event_t;
+
+/* The step that readies a rank, and its reply. */
+typedef struct {
+  bool has_peers; /* other nodes run the tests too, perhaps in the same folder */
+} shk_suite_start_t;
+
+typedef struct {
+  uint64_t digest; /* of its plan */
+  shk_accelerators_t accelerators;
+} shk_suite_offer_t;
+
+/* Events that have not been sent. Start from {0}. */
+typedef struct {
+  shk_text_t queue;
+  size_t sent;
+} shk_news_t;
+
+void shk_news_add(shk_news_t *news, shk_event_t *event);
+size_t shk_news_waiting(const shk_news_t *news);
+
+/* Writes the oldest events, as many as suit one reply. It is for a writer only. */
+void shk_news_codec(shk_wire_t *wire, void *message);
+
+/* Forgets those that the codec writes. */
+void shk_news_drop_sent(shk_news_t *news);
+
+/* False at the end of a reply, or with `failed` set if it is malformed. */
+bool shk_news_read(shk_wire_t *wire, shk_event_t *event);
+
+void shk_suite_start_codec(shk_wire_t *wire, void *message);
+void shk_suite_offer_codec(shk_wire_t *wire, void *message);
+
+SHK_END_DECLS
+
+#endif
