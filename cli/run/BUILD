@@ -140,3 +140,8 @@ shk_library(
         "//core/report:conclusions",
     ],
 )
+
+shk_library(
+    name = "retest",
+    deps = ["//cli/settings"],
+)

@@ -22,6 +22,7 @@ shk_library(
         "//cli/phases/pingpong",
         "//cli/rank:device_messages",
         "//cli/run",
+        "//cli/run:retest",
         "//cli/run:roster",
         "//core/diagnosis:matrix",
         "//core/diagnosis:peers",

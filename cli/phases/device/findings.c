@@ -4,21 +4,11 @@
 #include "cli/phases/device/fleet.h"
 #include "cli/phases/inventory/judge.h"
 #include "cli/phases/inventory/stock.h"
+#include "cli/run/retest.h"
 
-/* These values have been parsed, so they hold no quote. */
-static void add_carried_options(const shk_settings_t *settings, shk_text_t *command) {
-  static const char *const carried[] = {"numa",   "duration", "precision",    "shape",  "products",
-                                        "preset", "size",     "memory-share", "bodies", "timeout"};
-  for (size_t i = 0; i < settings->resolved_count; i++) {
-    const shk_setting_t *setting = &settings->resolved[i];
-    for (size_t k = 0; k < SHK_COUNT_OF(carried); k++) {
-      if (setting->origin != SHK_ORIGIN_DEFAULT && strcmp(setting->name, carried[k]) == 0) {
-        const char *quote = strpbrk(setting->value, " \t\r\n") != NULL ? "'" : "";
-        shk_text_add(command, " --%s %s%s%s", setting->name, quote, setting->value, quote);
-      }
-    }
-  }
-}
+static const char *const carried[] = {"numa",     "duration", "precision", "shape",
+                                      "products", "preset",   "size",      "memory-share",
+                                      "bodies",   "timeout",  NULL};
 
 static void write_retest(const shk_fleet_t *fleet, const shk_site_t *site, bool names_one,
                          const shk_charge_t *charge, shk_text_t *command) {
@@ -26,7 +16,7 @@ static void write_retest(const shk_fleet_t *fleet, const shk_site_t *site, bool 
                          !shk_site_has_gpus(site);
   shk_text_add(command, "shakedown device %s --device %s", shk_device_check_name(charge->check),
                fell_back ? "auto" : shk_device_kind_name(site->offer.list.devices[0].kind));
-  add_carried_options(fleet->run->settings, command);
+  shk_retest_carry(fleet->run->settings, carried, command);
   if (charge->fault == SHK_FAULT_CORRUPT) {
     shk_text_add(command, " --seed %ju", (uintmax_t)fleet->run->seed);
   } else if (charge->outcome == SHK_DEVICE_NOT_RUN) {

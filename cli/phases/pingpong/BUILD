@@ -17,6 +17,7 @@ shk_library(
         "//cli:console",
         "//cli/run",
         "//cli/run:network",
+        "//cli/run:retest",
         "//core/diagnosis",
         "//core/report:conclusions",
         "//core/report:pair_table",

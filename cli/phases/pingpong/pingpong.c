@@ -7,6 +7,7 @@
 #include "cli/console.h"
 #include "cli/phases/pingpong/record.h"
 #include "cli/phases/pingpong/tree.h"
+#include "cli/run/retest.h"
 #include "core/base/clock.h"
 #include "core/config/units.h"
 #include "core/report/conclusions.h"
@@ -63,42 +64,21 @@ static shk_criteria_t criteria_for(const survey_t *survey) {
       .switches = survey->switches.count == 0 ? NULL : &survey->switches};
 }
 
-static bool is_plain_word(const char *text) {
-  return text[strspn(text,
-                     "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.,=/:")] ==
-         '\0';
-}
-
-static void add_option(shk_text_t *command, const char *name, const char *value) {
-  shk_text_add(command, " --%s ", name);
-  if (is_plain_word(value)) {
-    shk_text_add(command, "%s", value);
-    return;
-  }
-  shk_text_add(command, "'");
-  for (; *value != '\0'; value++) {
-    shk_text_add(command, *value == '\'' ? "'\\'%c" : "%c", *value);
-  }
-  shk_text_add(command, "'");
-}
-
 static void write_retest(const shk_run_t *run, const char *rail, shk_text_t *command) {
-  static const char *const carried[] = {"transport", "provider", "memory",  "sizes",
-                                        "launcher",  "numa",     "topology"};
   const shk_settings_t *settings = run->settings;
-  const bool as_asked = run->crew.fragile == run->placement->for_mpi; /* or in place of MPI */
+  const bool replaces_mpi = run->crew.fragile != run->placement->for_mpi;
+  const char *const carried[] = {"provider",
+                                 "memory",
+                                 "sizes",
+                                 "launcher",
+                                 "numa",
+                                 "topology",
+                                 replaces_mpi ? NULL : "transport",
+                                 NULL};
   shk_text_add(command, "shakedown pingpong");
-  for (size_t i = 0; i < settings->resolved_count; i++) {
-    const shk_setting_t *setting = &settings->resolved[i];
-    for (size_t k = 0; k < SHK_COUNT_OF(carried); k++) {
-      if (setting->origin != SHK_ORIGIN_DEFAULT && strcmp(setting->name, carried[k]) == 0 &&
-          (k > 0 || as_asked)) {
-        add_option(command, setting->name, setting->value);
-      }
-    }
-  }
+  shk_retest_carry(settings, carried, command);
   if (shk_network_is_nccl(run->network) && strcmp(settings->transport, "auto") == 0) {
-    add_option(command, "transport", "nccl");
+    shk_retest_add_option("transport", "nccl", command);
   }
   if (settings->expect.bytes_per_second > 0) {
     shk_text_add(command, " --expect bandwidth=%.6gGB/s", settings->expect.bytes_per_second / 1e9);
@@ -109,7 +89,7 @@ static void write_retest(const shk_run_t *run, const char *rail, shk_text_t *com
   if (run->roster.single_node) {
     shk_text_add(command, " --local --ranks %u", run->crew.size);
   } else if (strcmp(run->network->info.backend, "fabric") == 0) {
-    add_option(command, "rails", rail);
+    shk_retest_add_option("rails", rail, command);
   }
 }
 

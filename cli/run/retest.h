@@ -1,0 +1,18 @@
+/* Parts of the command that repeats a finding. */
+#ifndef CLI_RUN_RETEST_H
+#define CLI_RUN_RETEST_H
+
+#include "cli/settings/settings.h"
+
+SHK_BEGIN_DECLS
+
+/* Appends " --NAME VALUE", quoted for a shell if need be. */
+void shk_retest_add_option(const char *name, const char *value, shk_text_t *command);
+
+/* Appends those of the options that the user set. `names` ends with NULL. */
+void shk_retest_carry(const shk_settings_t *settings, const char *const *names,
+                      shk_text_t *command);
+
+SHK_END_DECLS
+
+#endif
