@@ -2,6 +2,7 @@
 
 #include <limits.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/console.h"
@@ -40,6 +41,7 @@ static shk_status_t open_folder(shk_run_t *run, const char *out, shk_error_t *er
   // codechecker_false_positive [unix.Malloc] the result keeps the folder's name, and frees it
   SHK_TRY(shk_outfile_open(run->result.folder, "pairs.csv", &run->pairs, error));
   shk_pairs_csv_header(run->pairs.stream);
+  run->empty_pairs_bytes = ftell(run->pairs.stream);
   /* Also leaves nothing buffered for a forked rank to write again. */
   return fflush(run->pairs.stream) == 0 ? SHK_OK
                                         : SHK_FAIL_ERRNO(error, "cannot write %s", run->pairs.path);
@@ -103,8 +105,30 @@ shk_exit_t shk_output_print(const shk_settings_t *settings, const shk_result_t *
   return verdict == SHK_VERDICT_PASS && printed ? SHK_EXIT_PASS : SHK_EXIT_INCOMPLETE;
 }
 
+/* A run that measured no pair must not cost an earlier one its pairs. Nor may they stay where they
+ * would pass for this run's. */
+static void keep_earlier_pairs(shk_run_t *run) {
+  struct stat earlier;
+  if (run->result.folder == NULL || run->pairs.stream == NULL ||
+      ftell(run->pairs.stream) != run->empty_pairs_bytes || stat(run->pairs.path, &earlier) != 0 ||
+      !S_ISREG(earlier.st_mode) || earlier.st_size <= run->empty_pairs_bytes) {
+    return;
+  }
+  char kept[PATH_MAX];
+  shk_format(kept, sizeof kept, "%s/pairs.earlier.csv", run->result.folder);
+  if (rename(run->pairs.path, kept) == 0) {
+    shk_console_error("this run measured no pair; the earlier run's are kept as %s", kept);
+  } else {
+    shk_error_t error;
+    shk_error_set_errno(&error, "cannot keep the earlier pairs as %s", kept);
+    report_failure(run, &error);
+    shk_outfile_discard(&run->pairs);
+  }
+}
+
 shk_exit_t shk_output_finish(shk_run_t *run) {
   shk_error_t error;
+  keep_earlier_pairs(run);
   if (run->result.folder != NULL && run->pairs.stream != NULL &&
       shk_outfile_commit(&run->pairs, &error) != SHK_OK) {
     report_failure(run, &error);
