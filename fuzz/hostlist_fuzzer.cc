@@ -61,8 +61,6 @@ Names Model(const std::string &text) {
 
 void CheckNames(const shk_hostlist_t *hosts, const Names &expected) {
   FUZZ_REQUIRE(shk_hostlist_count(hosts) == expected.size());
-  const size_t domain = shk_hostlist_shared_domain(hosts);
-  std::set<std::string> shown;
   for (uint32_t i = 0; i < expected.size(); i++) {
     const std::string &name = expected[i];
     uint32_t index = 0;
@@ -71,7 +69,7 @@ void CheckNames(const shk_hostlist_t *hosts, const Names &expected) {
                  index == i);
     FUZZ_REQUIRE(name[0] != '-' &&
                  name.find_first_of(" \t\n!\"#$&'()*;<=>?@[\\]`{|}~/") == name.npos);
-    FUZZ_REQUIRE(domain < name.size() && shown.insert(name.substr(0, name.size() - domain)).second);
+    FUZZ_REQUIRE(std::string(shk_host_domain(name.c_str())).size() < name.size());
   }
 }
 

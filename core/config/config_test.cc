@@ -324,21 +324,13 @@ TEST(Hostlist, MatchesWithOrWithoutTheDomain) {
                       {"", "absent"}});
 }
 
-shk_status_t SharedDomain(const std::string &input, std::string *result, shk_error_t *error) {
-  shk_hostlist_t *hosts = nullptr;
-  SHK_TRY(shk_hostlist_parse(input.c_str(), &hosts, error));
-  *result = input.substr(input.size() - shk_hostlist_shared_domain(hosts));
-  shk_hostlist_destroy(hosts);
+shk_status_t Domain(const std::string &input, std::string *result, shk_error_t *) {
+  *result = shk_host_domain(input.c_str());
   return SHK_OK;
 }
 
-TEST(Hostlist, SharedDomain) {
-  Check(SharedDomain, {{"a.lab.org b.lab.org", ".lab.org"},
-                       {"a.lab", ".lab"},
-                       {"a b.lab", ""},
-                       {"a.east.org a.west.org", ""},
-                       {"10.0.0.1 11.0.0.1", ""},
-                       {"", ""}});
+TEST(Hostlist, Domain) {
+  Check(Domain, {{"a.lab.org", ".lab.org"}, {"a.lab", ".lab"}, {"a", ""}, {"10.0.0.1", ""}});
 }
 
 shk_status_t Lines(const std::string &input, std::string *result, shk_error_t *error) {

@@ -195,15 +195,3 @@ shk_host_match_t shk_hostlist_find_loosely(const shk_hostlist_t *list, const cha
 const char *shk_host_domain(const char *name) {
   return name + length_without_domain(name);
 }
-
-size_t shk_hostlist_shared_domain(const shk_hostlist_t *list) {
-  const char *shared = "";
-  for (uint32_t host = 0; host < list->count; host++) {
-    const char *domain = shk_host_domain(list->names[host]);
-    if (host > 0 && strcmp(domain, shared) != 0) {
-      return 0;
-    }
-    shared = domain;
-  }
-  return strlen(shared);
-}

@@ -45,10 +45,6 @@ typedef enum { SHK_HOST_ABSENT, SHK_HOST_FOUND, SHK_HOST_AMBIGUOUS } shk_host_ma
 shk_host_match_t shk_hostlist_find_loosely(const shk_hostlist_t *list, const char *name,
                                            uint32_t *index);
 
-/* How many characters to leave off the end of every name for display: the length of the domain
- * that all have, with its first dot. Zero if the domains differ or a name is an address. */
-size_t shk_hostlist_shared_domain(const shk_hostlist_t *list);
-
 /* Items are separated by commas or white space; text without any gives an empty list. The caller
  * destroys *out, which is NULL after a failure. */
 shk_status_t shk_hostlist_parse(const char *text, shk_hostlist_t **out, shk_error_t *error);
