@@ -107,3 +107,11 @@ shk_e2e_test(
 )
 
 shk_e2e_test(name = "suite_test")
+
+shk_e2e_test(
+    name = "baseline_test",
+    data = glob(["released/**"]) + [
+        "//gpu/cuda/double",
+        "//gpu/nvml/double:libnvidia-ml.so.1",
+    ],
+)

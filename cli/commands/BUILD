@@ -21,6 +21,7 @@ shk_library(
         "//cli/phases/pingpong",
         "//cli/phases/suite",
         "//cli/rank",
+        "//cli/run:baseline",
         "//cli/run:coordinator",
         "//cli/run:output",
         "//cli/settings",
@@ -28,6 +29,7 @@ shk_library(
         "//cli/settings:sweep",
         "//cli/suite:parcel",
         "//cli/suite:sources",
+        "//core/baseline:node_figures",
         "//core/report:archive",
     ],
 )

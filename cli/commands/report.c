@@ -8,7 +8,9 @@
 
 #include "cli/commands/commands.h"
 #include "cli/console.h"
+#include "cli/run/baseline.h"
 #include "cli/run/output.h"
+#include "core/baseline/node_figures.h"
 #include "core/report/archive.h"
 
 #define RESULT "result.json"
@@ -134,19 +136,37 @@ static shk_standards_t standards_of(const shk_settings_t *settings) {
   return standards;
 }
 
+/* Runs that were saved without "node_figures" have them only in their pairs. */
+static shk_status_t compare(shk_run_t *run, const input_t *inputs, shk_error_t *error) {
+  const bool has_figures = json_object_get(run->result.sections, "node_figures") != NULL;
+  for (size_t i = 0; i < run->settings->operand_count; i++) {
+    const bool needs_pairs =
+        inputs[i].pairs[0] != '\0' && (!has_figures || run->settings->operand_count > 1);
+    SHK_TRY(needs_pairs ? shk_baseline_add_pairs(inputs[i].pairs, &run->result, error) : SHK_OK);
+  }
+  shk_comparison_finish(run->comparison, &run->result);
+  return SHK_OK;
+}
+
 static shk_status_t judge(shk_run_t *run, shk_archive_t *archive, input_t *inputs,
                           shk_error_t *error) {
   const shk_standards_t standards = standards_of(run->settings);
   SHK_TRY(find_inputs(run->settings, inputs, error));
+  SHK_TRY(run->comparison == NULL ? SHK_OK
+                                  : shk_baseline_load(run->settings, run->comparison, error));
   SHK_TRY(shk_output_open(run, false, error));
   archive->copy = run->pairs.stream;
   SHK_TRY(read_inputs(archive, inputs, run->settings->operand_count, error));
-  return shk_archive_judge(archive, &standards, &run->result, error);
+  SHK_TRY(shk_archive_judge(archive, &standards, &run->result, error));
+  shk_node_figures_add(&run->result, &archive->measurements, NULL);
+  return run->comparison == NULL ? SHK_OK : compare(run, inputs, error);
 }
 
 shk_exit_t shk_command_report(const shk_settings_t *settings, const char *const *arguments) {
   (void)arguments;
-  shk_run_t run = {.settings = settings};
+  shk_comparison_t comparison = {0};
+  shk_run_t run = {.settings = settings,
+                   .comparison = settings->baseline == NULL ? NULL : &comparison};
   shk_archive_t archive = {0};
   shk_error_t error = {"out of memory"};
   input_t *inputs = calloc(settings->operand_count + 1, sizeof *inputs);
@@ -154,6 +174,7 @@ shk_exit_t shk_command_report(const shk_settings_t *settings, const char *const 
       inputs == NULL ? SHK_ERR_NO_MEMORY : judge(&run, &archive, inputs, &error);
   free(inputs);
   shk_archive_free(&archive);
+  shk_comparison_free(&comparison);
   shk_exit_t exit_status = shk_exit_for(status);
   if (status == SHK_OK) {
     exit_status = shk_output_finish(&run);

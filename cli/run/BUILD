@@ -112,6 +112,7 @@ shk_library(
     name = "coordinator",
     deps = [
         ":assembly",
+        ":baseline",
         ":dry_run",
         ":network",
         ":output",
@@ -143,5 +144,18 @@ shk_library(
 
 shk_library(
     name = "retest",
-    deps = ["//cli/settings"],
+    deps = [
+        "//cli/settings",
+        "//core/config:units",
+    ],
+)
+
+shk_library(
+    name = "baseline",
+    deps = [
+        "//cli/settings",
+        "//core/baseline:comparison",
+        "//core/baseline:node_figures",
+        "//core/report:archive",
+    ],
 )

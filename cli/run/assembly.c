@@ -37,8 +37,9 @@ static int64_t join_deadline(const shk_settings_t *settings) {
 
 /* Of the options that say what is measured. Those about output or the node itself may differ. */
 static uint64_t digest_settings(const shk_settings_t *settings) {
-  static const char *const own[] = {"out",   "format",         "print",   "numa",         "rails",
-                                    "ranks", "ranks-per-node", "timeout", "join-timeout", "budget"};
+  static const char *const own[] = {"out",          "format", "print",          "numa",
+                                    "rails",        "ranks",  "ranks-per-node", "timeout",
+                                    "join-timeout", "budget", "baseline"};
   uint64_t digest = shk_digest_text(0, shk_command_name(settings->command));
   for (size_t i = 0; i < settings->resolved_count; i++) {
     const shk_setting_t *setting = &settings->resolved[i];

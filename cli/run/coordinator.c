@@ -5,6 +5,7 @@
 
 #include "cli/console.h"
 #include "cli/run/assembly.h"
+#include "cli/run/baseline.h"
 #include "cli/run/dry_run.h"
 #include "cli/run/network.h"
 #include "cli/run/output.h"
@@ -69,18 +70,27 @@ static shk_exit_t conduct(shk_run_t *run, const shk_plan_t *plan, shk_assembly_t
   if (status == SHK_OK) {
     shk_staging_record(run);
   }
+  if (run->roster.shared_machine) {
+    (void)json_object_set_new(json_object_get(run->result.sections, "run"), "shared_machine",
+                              json_true());
+  }
   if (shk_phases_judge_start(run, status, &error, start_ns)) {
     shk_phases_run(run, plan->phases);
+  }
+  if (run->comparison != NULL) {
+    shk_comparison_finish(run->comparison, &run->result);
   }
   /* Before the ranks leave, since a launcher may end this process when they do. */
   return shk_output_finish(run);
 }
 
 static shk_exit_t coordinate(const shk_plan_t *plan, const shk_settings_t *settings,
-                             const shk_placement_t *placement, const char *const *arguments) {
+                             const shk_placement_t *placement, shk_comparison_t *comparison,
+                             const char *const *arguments) {
   shk_run_t run = {.settings = settings, .placement = placement, .seed = choose_seed(settings)};
   shk_assembly_t assembly = {0};
   run.examiner = plan->examiner;
+  run.comparison = comparison;
   record_run(&run, arguments);
   record_drill(&run);
   if (placement->note[0] != '\0') {
@@ -113,6 +123,36 @@ static shk_status_t place(const shk_plan_t *plan, const shk_settings_t *settings
   return plan->vet == NULL ? SHK_OK : plan->vet(settings, placement, error);
 }
 
+static json_t *preview(const shk_plan_t *plan, const shk_settings_t *settings,
+                       const shk_placement_t *placement, const shk_comparison_t *comparison) {
+  json_t *facts = plan->preview == NULL ? NULL : plan->preview(settings, placement);
+  if (comparison != NULL) {
+    facts = facts == NULL ? json_object() : facts;
+    (void)json_object_set_new(facts, "baseline_run", shk_baseline_outline(comparison));
+  }
+  return facts;
+}
+
+/* Only the coordinator reads the baseline, so no other node need see it. */
+static shk_exit_t lead(const shk_plan_t *plan, const shk_settings_t *settings,
+                       const shk_placement_t *placement, const char *const *arguments) {
+  shk_comparison_t loaded = {0};
+  shk_comparison_t *comparison = settings->baseline == NULL ? NULL : &loaded;
+  shk_error_t error = {""};
+  const shk_status_t read =
+      comparison == NULL ? SHK_OK : shk_baseline_load(settings, comparison, &error);
+  shk_exit_t status = shk_exit_for(read);
+  if (read != SHK_OK) {
+    shk_console_error("%s", error.text);
+  } else if (settings->dry_run) {
+    status = shk_dry_run(settings, placement, preview(plan, settings, placement, comparison));
+  } else {
+    status = coordinate(plan, settings, placement, comparison, arguments);
+  }
+  shk_comparison_free(&loaded);
+  return status;
+}
+
 shk_exit_t shk_coordinate(const shk_plan_t *plan, const shk_settings_t *settings,
                           const char *const *arguments) {
   shk_placement_t placement = {0};
@@ -124,11 +164,8 @@ shk_exit_t shk_coordinate(const shk_plan_t *plan, const shk_settings_t *settings
     status = shk_exit_for(placed);
   } else if (placement.kind == SHK_PLACEMENT_JOINED && placement.rank != 0) {
     status = settings->dry_run ? SHK_EXIT_PASS : shk_assembly_join(settings, &placement);
-  } else if (settings->dry_run) {
-    status = shk_dry_run(settings, &placement,
-                         plan->preview == NULL ? NULL : plan->preview(settings, &placement));
   } else {
-    status = coordinate(plan, settings, &placement, arguments);
+    status = lead(plan, settings, &placement, arguments);
   }
   shk_placement_free(&placement);
   return status;

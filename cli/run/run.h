@@ -39,6 +39,7 @@ typedef struct {
   shk_network_t *network; /* NULL until a phase needs it */
   shk_stock_t *stock;     /* the inventory's, from its phase to its finish */
   uint32_t step_numbers;  /* how many have been handed out, for tags that are never used twice */
+  struct shk_comparison *comparison; /* NULL without --baseline */
   shk_result_t result;
   shk_outfile_t pairs;    /* not open if nothing is saved */
   long empty_pairs_bytes; /* how long that file is with no row */

@@ -138,6 +138,7 @@ typedef struct {
   bool serial;
   uint64_t seed;            /* 0: choose one */
   shk_topology_t *topology; /* NULL: none */
+  const char *baseline;     /* NULL: none */
   shk_expect_t expect;
   shk_drill_t drill;
   shk_coll_options_t coll;

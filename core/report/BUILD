@@ -27,6 +27,7 @@ shk_library(
     srcs = [
         "json.c",
         "terminal.c",
+        "terminal_changes.c",
     ],
     deps = [
         ":json_words",

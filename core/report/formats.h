@@ -26,6 +26,12 @@ void shk_report_subject(const shk_result_t *result, const shk_finding_t *finding
 /* result.json. */
 void shk_report_json(const shk_result_t *result, shk_text_t *out);
 
+/* A new row of its "findings", or NULL. */
+json_t *shk_finding_json(const shk_result_t *result, const shk_finding_t *finding);
+
+/* The terminal's lines for the "baseline" section, if there is one. */
+void shk_report_changes(const shk_result_t *result, shk_text_t *out);
+
 /* Appends any value, indented and with a final newline. NULL counts as a failed allocation. */
 void shk_json_append(const json_t *value, shk_text_t *out);
 

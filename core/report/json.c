@@ -48,7 +48,7 @@ static json_t *names_of(const shk_finding_t *finding) {
   return finding->rival[0] == '\0' ? names : append(names, shk_json_text(finding->rival));
 }
 
-static json_t *finding_of(const shk_result_t *result, const shk_finding_t *finding) {
+json_t *shk_finding_json(const shk_result_t *result, const shk_finding_t *finding) {
   const bool named = finding->name[0] != '\0';
   /* clang-format off */
   return json_pack("{s:s, s:o, s:o*, s:s, s:o*, s:s*, s:o*, s:o*, s:o*, s:o*, s:o, s:o*, s:O*}",
@@ -71,7 +71,7 @@ static json_t *finding_of(const shk_result_t *result, const shk_finding_t *findi
 static json_t *findings_of(const shk_result_t *result) {
   json_t *findings = json_array();
   for (size_t i = 0; i < result->finding_count; i++) {
-    findings = append(findings, finding_of(result, &result->findings[i]));
+    findings = append(findings, shk_finding_json(result, &result->findings[i]));
   }
   return findings;
 }

@@ -178,6 +178,7 @@ void shk_report_text(const shk_result_t *result, shk_text_t *out) {
   add_nodes(result, "healthy:", SHK_HOST_HEALTHY, out);
   add_nodes(result, "affected:", SHK_HOST_AFFECTED, out);
   add_nodes(result, "untested:", SHK_HOST_UNTESTED, out);
+  shk_report_changes(result, out);
   add_notes(result, out);
   if (result->folder != NULL) {
     shk_text_add(out, "results: %s\n", result->folder);

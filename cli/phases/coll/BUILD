@@ -67,6 +67,8 @@ shk_library(
     srcs = [
         "benchmark.c",
         "coll.c",
+        "past.c",
+        "past.h",
         "scale.c",
         "screen.c",
         "works.c",
@@ -79,6 +81,8 @@ shk_library(
         ":room",
         "//cli:console",
         "//cli/run",
+        "//cli/run:retest",
+        "//core/baseline:comparison",
         "//core/config:units",
         "//core/diagnosis:statistics",
         "//core/report:hccl_log",

@@ -4,6 +4,7 @@
 
 #include "cli/console.h"
 #include "cli/phases/coll/journal.h"
+#include "cli/phases/coll/past.h"
 #include "cli/phases/coll/room.h"
 #include "cli/phases/coll/works.h"
 #include "core/config/units.h"
@@ -22,6 +23,7 @@ typedef struct {
   const shk_sweep_t *sweep;
   shk_lineup_t lineup;
   shk_journal_t journal;
+  shk_past_t past;
   score_t *scores; /* one for each party */
   uint64_t failed_checks;
   uint64_t rows;
@@ -55,6 +57,7 @@ static void keep_rows(benchmark_t *benchmark, const shk_trial_t *trial) {
     const shk_coll_row_t *row = &benchmark->scores[party].row;
     if (row->count > 0) {
       shk_result_add_row(&benchmark->session->run->result, "collectives", shk_coll_row_json(row));
+      shk_past_keep(&benchmark->past, trial, party);
       benchmark->rows++;
     }
   }
@@ -237,6 +240,9 @@ static void run_formed(benchmark_t *benchmark) {
   for (uint32_t party = 0; party < benchmark->lineup.party_count && finished; party++) {
     apply_thresholds(benchmark, party);
   }
+  if (finished) {
+    shk_past_judge_collectives(&benchmark->past);
+  }
   summarise(benchmark);
 }
 
@@ -262,6 +268,8 @@ void shk_work_benchmark(shk_session_t *session, void *context) {
   const uint32_t ranks = color_ranks(session, context);
   benchmark_t benchmark = {
       .session = session, .sweep = context, .scores = calloc((size_t)ranks + 1, sizeof(score_t))};
+  benchmark.past = (shk_past_t){
+      .session = session, .lineup = &benchmark.lineup, .average = benchmark.sweep->average};
   shk_console_stage("%s on %u rank%s", benchmark.sweep->name, ranks, shk_plural(ranks));
   if (ranks == 0 || benchmark.scores == NULL) {
     shk_check_give_up(session->check, ranks == 0 ? "none of its ranks is left" : "out of memory");
@@ -269,5 +277,6 @@ void shk_work_benchmark(shk_session_t *session, void *context) {
     run_formed(&benchmark);
   }
   shk_lineup_free(&benchmark.lineup);
+  shk_past_free(&benchmark.past);
   free(benchmark.scores);
 }

@@ -107,6 +107,7 @@ static void run_devices(shk_run_t *run, shk_check_t *check) {
     shk_speeds_judge(&fleet);
     shk_links_judge(&fleet);
     shk_findings_from_charges(&fleet);
+    shk_past_judge_devices(&fleet);
     mark_measured(&fleet);
     summarise(&fleet);
     account_for_skips(&fleet);

@@ -66,6 +66,14 @@ static json_t *evidence_of(const shk_site_t *site, uint32_t devices, int32_t nam
   return evidence;
 }
 
+json_t *shk_findings_describe(const shk_fleet_t *fleet, const shk_site_t *site, uint32_t device,
+                              shk_device_check_t check, shk_text_t *retest) {
+  shk_text_add(retest, "shakedown device %s --device %s", shk_device_check_name(check),
+               shk_device_kind_name(site->offer.list.devices[0].kind));
+  shk_retest_carry(fleet->run->settings, carried, retest);
+  return evidence_of(site, 1U << device, (int32_t)device, &(shk_charge_t){.check = check});
+}
+
 void shk_findings_add(shk_fleet_t *fleet, const shk_site_t *site, uint32_t devices, int32_t device,
                       const shk_charge_t *charge) {
   shk_text_t retest = {0};

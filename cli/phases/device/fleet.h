@@ -113,6 +113,7 @@ void shk_intake_reply(void *context, uint32_t rank, const shk_reply_t *reply);
 /* speeds.c and links.c: each takes the figures of one result, and then judges them all. */
 void shk_speeds_take(shk_fleet_t *fleet, shk_site_t *site, const shk_device_result_t *result);
 void shk_speeds_judge(shk_fleet_t *fleet);
+bool shk_speeds_is_contended(const shk_device_info_t *info, const shk_device_figure_t *figure);
 void shk_links_take(shk_fleet_t *fleet, shk_site_t *site, const shk_device_result_t *result);
 void shk_links_judge(shk_fleet_t *fleet);
 
@@ -121,6 +122,14 @@ void shk_links_judge(shk_fleet_t *fleet);
 void shk_findings_add(shk_fleet_t *fleet, const shk_site_t *site, uint32_t devices, int32_t device,
                       const shk_charge_t *charge);
 void shk_findings_from_charges(shk_fleet_t *fleet);
+
+/* Appends the command that runs that check again, as far as the hosts; and gives what a supplier
+ * will ask about the device. */
+json_t *shk_findings_describe(const shk_fleet_t *fleet, const shk_site_t *site, uint32_t device,
+                              shk_device_check_t check, shk_text_t *retest);
+
+/* past.c: the figures against the baseline, if there is one. */
+void shk_past_judge_devices(shk_fleet_t *fleet);
 
 /* record.c: result.json's rows, and bandwidth.csv. */
 void shk_record_result(shk_fleet_t *fleet, shk_site_t *site, const shk_device_result_t *result);

@@ -75,6 +75,16 @@ static json_t *row_of(const shk_fleet_t *fleet, const shk_site_t *site,
   /* clang-format on */
 }
 
+/* What tells a later run whether it may compare its own figure with this one. */
+static json_t *likeness_of(const shk_site_t *site, uint32_t device,
+                           const shk_device_figure_t *figure) {
+  const shk_device_info_t *info = &site->offer.list.devices[device];
+  return json_pack(
+      "{s:o, s:I, s:o*}", "model", shk_json_text(info->name), "processors",
+      (json_int_t)info->processors, "contended",
+      shk_site_has_gpus(site) ? NULL : json_boolean(shk_speeds_is_contended(info, figure)));
+}
+
 static void report_failure(shk_run_t *run, const shk_error_t *error) {
   shk_console_error("%s", error->text);
   run->save_failed = true;
@@ -132,7 +142,9 @@ void shk_record_result(shk_fleet_t *fleet, shk_site_t *site, const shk_device_re
     if (figure->is_missing) {
       continue;
     }
-    shk_result_add_row(&fleet->run->result, "devices", row_of(fleet, site, result, figure));
+    json_t *row = row_of(fleet, site, result, figure);
+    (void)json_object_update_new(row, likeness_of(site, result->device, figure));
+    shk_result_add_row(&fleet->run->result, "devices", row);
     if (result->check == SHK_DEVICE_BANDWIDTH || result->check == SHK_DEVICE_P2P) {
       write_bandwidth(fleet, site, result, figure);
     }

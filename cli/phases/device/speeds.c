@@ -79,17 +79,20 @@ static shk_speed_t *add(shk_fleet_t *fleet, shk_site_t *site, const shk_device_r
   return &speeds[fleet->speed_count++];
 }
 
+bool shk_speeds_is_contended(const shk_device_info_t *info, const shk_device_figure_t *figure) {
+  return figure->contention > CONTENDED_SHARE ||
+         figure->contention * info->processors > CONTENDED_CORES;
+}
+
 /* A GPU is compared from its best NUMA node, and shown with its slowest link. */
 static void merge(const shk_device_info_t *info, const shk_device_figure_t *figure,
                   shk_speed_reading_t *reading) {
   const bool is_faster = figure->value > reading->value;
   if (reading->value == 0 || is_faster == (figure->peer < 0)) {
-    *reading =
-        (shk_speed_reading_t){.value = (float)figure->value,
-                              .early = (float)figure->early,
-                              .late = (float)figure->late,
-                              .contended = figure->contention > CONTENDED_SHARE ||
-                                           figure->contention * info->processors > CONTENDED_CORES};
+    *reading = (shk_speed_reading_t){.value = (float)figure->value,
+                                     .early = (float)figure->early,
+                                     .late = (float)figure->late,
+                                     .contended = shk_speeds_is_contended(info, figure)};
   }
 }
 

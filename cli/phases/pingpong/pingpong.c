@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "cli/console.h"
+#include "cli/phases/pingpong/past.h"
 #include "cli/phases/pingpong/record.h"
 #include "cli/phases/pingpong/tree.h"
 #include "cli/run/retest.h"
@@ -185,6 +186,7 @@ static void survey_rail(survey_t *survey, uint32_t rail) {
                       reason == NULL ? "stopped" : reason, diagnosis.pairs_done,
                       rail_prober.planned_pairs, rail + 1, run->network->rail_count);
   }
+  shk_rail_record_free(&record);
   shk_switches_free(&survey->switches);
   shk_diagnosis_free(&diagnosis);
   shk_rail_prober_close(&rail_prober);
@@ -231,6 +233,9 @@ static void run_pingpong(shk_run_t *run, shk_check_t *check) {
                       network->rail_count);
   }
   shk_network_merge_findings(run, first_finding);
+  if (run->comparison != NULL) {
+    shk_past_judge_rails(run, USUAL_PASS_NS, write_retest);
+  }
   summarise(&survey, rails);
   if (survey.fewest_pairs == 0 && run->result.finding_count == first_finding) {
     shk_check_give_up(check, "no pair could be measured");

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "core/baseline/node_figures.h"
 #include "core/config/units.h"
 #include "core/report/pairs_csv.h"
 
@@ -30,9 +31,21 @@ static shk_pair_row_t row_for(const shk_rail_record_t *record, const shk_reading
                           .status = corrupt ? "corrupt" : outcome};
 }
 
+static void keep_row(shk_rail_record_t *record, const shk_pair_row_t *row) {
+  shk_run_t *run = record->run;
+  if (run->pairs.stream != NULL) {
+    shk_pairs_csv_row(run->pairs.stream, row);
+  }
+  const bool paced = row->latency_ns <= 0;
+  if (shk_measurements_add(&record->measurements, &record->roll, row, paced, NULL) ==
+      SHK_ERR_NO_MEMORY) {
+    run->result.out_of_memory = true;
+  }
+}
+
 /* A round trip has no direction, so wrong data shows on the two rows that have one. */
-static void write_rows(const shk_rail_record_t *record, const shk_reading_t *reading,
-                       const shk_seat_t *const seats[2], FILE *stream) {
+static void keep_rows(shk_rail_record_t *record, const shk_reading_t *reading,
+                      const shk_seat_t *const seats[2]) {
   const shk_sizes_t *sizes = &record->run->settings->sizes;
   const bool done = reading->outcome == SHK_READING_DONE;
   for (uint32_t i = 0; i < sizes->count && done; i++) {
@@ -42,13 +55,13 @@ static void write_rows(const shk_rail_record_t *record, const shk_reading_t *rea
     row.latency_ns = latency->median_ns;
     row.minimum_ns = latency->minimum_ns;
     row.p99_ns = latency->p99_ns;
-    shk_pairs_csv_row(stream, &row);
+    keep_row(record, &row);
   }
   for (int sender = 0; sender < 2; sender++) {
     shk_pair_row_t row = row_for(record, reading, sender, reading->garbled[sender]);
     row.bytes = seats[1 - sender]->result.stream_message_bytes;
     row.bytes_per_second = done ? reading->rate[sender] : 0;
-    shk_pairs_csv_row(stream, &row);
+    keep_row(record, &row);
   }
 }
 
@@ -76,9 +89,7 @@ void shk_rail_record_pair(void *record, const shk_reading_t *reading,
     return; /* cut short, which is no failure */
   }
   shk_pair_table_add(&own->table, row);
-  if (run->pairs.stream != NULL) {
-    write_rows(own, reading, seats, run->pairs.stream);
-  }
+  keep_rows(own, reading, seats);
 }
 
 static json_t *figure_or_null(double figure) {
@@ -130,6 +141,7 @@ void shk_rail_record_finish(const shk_rail_record_t *record, const shk_rail_prob
       "bytes_checked", (json_int_t)prober->checked_bytes,
       "mean_latencies", mean_latencies(record)));
   /* clang-format on */
+  shk_node_figures_add(result, &record->measurements, &record->roll);
   if (table) {
     add_table(record, prober, diagnosis);
   }
@@ -143,4 +155,9 @@ void shk_rail_record_finish(const shk_rail_record_t *record, const shk_rail_prob
     shk_result_note(result, "%s carries %s as a rule, and is rated at %s", record->rail->name,
                     shk_rate_phrase(diagnosis->typical_rate).text, shk_rate_phrase(rated).text);
   }
+}
+
+void shk_rail_record_free(shk_rail_record_t *record) {
+  shk_roll_free(&record->roll);
+  shk_measurements_free(&record->measurements);
 }

@@ -4,6 +4,7 @@
 #define CLI_PHASES_PINGPONG_RECORD_H
 
 #include "cli/phases/pingpong/prober.h"
+#include "core/report/measurements.h"
 #include "core/report/pair_table.h"
 
 SHK_BEGIN_DECLS
@@ -17,6 +18,8 @@ typedef struct {
   double fastest_rate;
   uint64_t timed_pairs;
   double summed_means_ns[SHK_MAX_SIZES];
+  shk_roll_t roll;
+  shk_measurements_t measurements;
 } shk_rail_record_t;
 
 /* A shk_surveyed_fn. */
@@ -26,6 +29,8 @@ void shk_rail_record_pair(void *record, const shk_reading_t *reading,
 /* Adds the rail's summary to the result and, with `table`, its table too. */
 void shk_rail_record_finish(const shk_rail_record_t *record, const shk_rail_prober_t *prober,
                             const shk_diagnosis_t *diagnosis, bool table);
+
+void shk_rail_record_free(shk_rail_record_t *record);
 
 SHK_END_DECLS
 

@@ -1,0 +1,55 @@
+load("//ci:rules.bzl", "shk_library", "shk_test")
+
+package(default_visibility = ["//:core_and_above"])
+
+shk_library(
+    name = "directory",
+    deps = [
+        "//core/config:hostlist",
+        "//core/config:nameset",
+        "//core/report:result",
+    ],
+)
+
+shk_library(
+    name = "node_figures",
+    deps = [
+        ":directory",
+        "//core/diagnosis:statistics",
+        "//core/report:measurements",
+    ],
+)
+
+shk_library(
+    name = "tracks",
+    deps = [
+        ":directory",
+        "//core/diagnosis:statistics",
+        "//core/report:json_reader",
+    ],
+)
+
+shk_library(
+    name = "comparison",
+    srcs = [
+        "changes.c",
+        "charges.c",
+        "comparison.c",
+        "hearing.h",
+        "inventories.c",
+        "likeness.c",
+        "likeness.h",
+        "matches.c",
+        "matches.h",
+        "repairs.c",
+        "repairs.h",
+        "retrial.c",
+    ],
+    deps = [
+        ":tracks",
+        "//core/config:units",
+        "//core/diagnosis:statistics",
+        "//core/report:formats",
+        "//core/report:json_reader",
+    ],
+)

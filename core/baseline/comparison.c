@@ -1,0 +1,211 @@
+#include "core/baseline/comparison.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/baseline/hearing.h"
+#include "core/baseline/repairs.h"
+
+static const char *const family_names[] = {"network", "device", "collectives'"};
+
+static void clear(shk_family_outcome_t *outcome) {
+  json_decref(outcome->changes);
+  shk_result_free(&outcome->held);
+  *outcome = (shk_family_outcome_t){0};
+}
+
+static void note_unmatched(const shk_hearing_t *hearing) {
+  const shk_track_t *first = NULL;
+  size_t figures = 0;
+  for (size_t i = 0; i < hearing->now.tracks.count; i++) {
+    const shk_matches_t *matches = &hearing->tracks[i];
+    figures += matches->track->count - matches->count;
+    first = first == NULL && figures > 0 ? matches->track : first;
+  }
+  if (first != NULL) {
+    char what[256];
+    shk_track_name(first, NULL, what, sizeof what);
+    shk_result_note(&hearing->outcome->held,
+                    "not compared: %zu %s figure%s, such as %s; the baseline has none of the same "
+                    "kind, size and hardware",
+                    figures, family_names[hearing->family], shk_plural(figures), what);
+  }
+}
+
+static bool hear(shk_hearing_t *hearing) {
+  const size_t count = hearing->now.tracks.count;
+  const size_t contended = hearing->now.tracks.contended;
+  char why[SHK_ERROR_SIZE];
+  if (contended > 0) {
+    shk_result_note(&hearing->outcome->held,
+                    "not compared: %zu CPU figure%s, taken while other work had the CPUs",
+                    contended, shk_plural(contended));
+  }
+  if (count > 0 && hearing->before.tracks.count > 0 &&
+      shk_runs_differ(hearing->before.result, hearing->now.result, hearing->family, why,
+                      sizeof why)) {
+    shk_result_note(&hearing->outcome->held, "not compared: the %s figures, since %s",
+                    family_names[hearing->family], why);
+    return true;
+  }
+  shk_matches_t *tracks = calloc(count + 1, sizeof *tracks);
+  bool whole = tracks != NULL;
+  for (size_t i = 0; i < count && whole; i++) {
+    whole = shk_matches_make(&hearing->before, &hearing->now, &hearing->now.tracks.items[i],
+                             &tracks[i]);
+    hearing->outcome->compared += tracks[i].count;
+  }
+  if (whole) {
+    hearing->tracks = tracks;
+    shk_hearing_charge(hearing);
+    for (size_t i = 0; i < count; i++) {
+      shk_hearing_list_changes(hearing, &tracks[i]);
+    }
+    note_unmatched(hearing);
+  }
+  for (size_t i = 0; i < count && tracks != NULL; i++) {
+    free(tracks[i].items);
+  }
+  free(tracks);
+  return whole;
+}
+
+void shk_comparison_judge(shk_comparison_t *comparison, const shk_result_t *now,
+                          shk_family_t family, const shk_examiner_t *examiner) {
+  shk_family_outcome_t *outcome = &comparison->families[family];
+  clear(outcome);
+  outcome->judged = true;
+  outcome->changes = json_array();
+  for (uint32_t host = 0; host < now->host_count; host++) {
+    shk_result_add_host(&outcome->held, "", NULL);
+  }
+  shk_hearing_t hearing = {
+      .comparison = comparison, .examiner = examiner, .family = family, .outcome = outcome};
+  if (outcome->held.out_of_memory || !shk_side_open(&comparison->before, family, &hearing.before) ||
+      !shk_side_open(now, family, &hearing.now) || !hear(&hearing)) {
+    outcome->held.out_of_memory = true;
+  }
+  shk_side_close(&hearing.before);
+  shk_side_close(&hearing.now);
+}
+
+/* On one node the hosts are its ranks, and a device is all of theirs. */
+static void add_finding(shk_result_t *now, const shk_finding_t *held) {
+  shk_finding_t finding = *held;
+  finding.evidence = json_incref(held->evidence);
+  const shk_host_t *first = held->kind == SHK_KIND_DEVICE ? &now->hosts[held->hosts[0]] : NULL;
+  uint32_t *ranks = first != NULL && first->node != NULL && strcmp(first->node, first->label) != 0
+                        ? calloc(now->host_count, sizeof *ranks)
+                        : NULL;
+  if (ranks != NULL) {
+    shk_format(finding.name, sizeof finding.name, "%s", first->node);
+    finding.hosts = ranks;
+    finding.host_count = 0;
+    for (uint32_t host = 0; host < now->host_count; host++) {
+      if (now->hosts[host].node != NULL && strcmp(now->hosts[host].node, first->node) == 0) {
+        ranks[finding.host_count++] = host;
+      }
+    }
+  }
+  shk_result_add_finding(now, &finding);
+  free(ranks);
+}
+
+/* The run may have found the cause since the family was judged. */
+static void drop_explained(shk_result_t *held, const shk_result_t *now, shk_family_t family) {
+  uint32_t *accused = shk_accused_parts(now, family);
+  held->out_of_memory = held->out_of_memory || accused == NULL;
+  for (size_t i = held->finding_count; accused != NULL && i > 0; i--) {
+    const shk_finding_t *finding = &held->findings[i - 1];
+    const uint32_t parts = finding->has_device ? 1U << (finding->device % SHK_PARTS) : UINT32_MAX;
+    bool explained = true;
+    for (uint32_t k = 0; k < finding->host_count; k++) {
+      explained = explained && (accused[family == SHK_FAMILY_COLLECTIVES ? 0 : finding->hosts[k]] &
+                                parts) == parts;
+    }
+    if (explained) {
+      shk_result_drop_finding(held, i - 1);
+    }
+  }
+  free(accused);
+}
+
+static void publish(const shk_family_outcome_t *outcome, shk_result_t *now, json_t *changes) {
+  const shk_result_t *held = &outcome->held;
+  for (size_t i = 0; i < held->finding_count; i++) {
+    add_finding(now, &held->findings[i]);
+  }
+  for (size_t i = 0; i < json_array_size(held->notes); i++) {
+    shk_result_note(now, "%s", json_string_value(json_array_get(held->notes, i)));
+  }
+  if (held->out_of_memory || json_array_extend(changes, outcome->changes) != 0) {
+    now->out_of_memory = true;
+  }
+}
+
+static void note_standing(const shk_result_t *before, shk_result_t *now) {
+  if (before->drill[0] != '\0') {
+    shk_result_note(now, "the baseline was a drill, so what it blamed is judged by its class");
+  } else if (before->finding_count > 0) {
+    shk_result_note(now,
+                    "the baseline had %zu fault%s itself; what was slow there is judged by the "
+                    "sound members of its class, if it had any",
+                    before->finding_count, shk_plural(before->finding_count));
+  }
+}
+
+/* An inventory is a comparison only for a run that has no speeds. */
+static bool has_speeds(const shk_result_t *result) {
+  static const char *const sections[] = {"pingpong", "devices", "collectives"};
+  for (size_t i = 0; i < SHK_COUNT_OF(sections); i++) {
+    if (json_array_size(json_object_get(result->sections, sections[i])) > 0) {
+      return true;
+    }
+  }
+  return false;
+}
+
+static void add_check(shk_result_t *now, size_t figures, size_t nodes, bool found) {
+  shk_check_t check = {.name = "baseline", .status = found ? SHK_CHECK_FAIL : SHK_CHECK_PASS};
+  const size_t count = figures + nodes;
+  shk_format(check.summary, sizeof check.summary, "%zu %s%s compared", count,
+             nodes > 0 ? "node" : "figure", shk_plural(count));
+  if (count == 0) {
+    check.status = SHK_CHECK_INCOMPLETE;
+    shk_format(check.reason, sizeof check.reason,
+               "the baseline has nothing that this run can be compared with");
+  }
+  shk_result_add_check(now, &check);
+}
+
+void shk_comparison_finish(shk_comparison_t *comparison, shk_result_t *now) {
+  const shk_result_t *before = &comparison->before;
+  const size_t first_finding = now->finding_count;
+  json_t *changes = json_array();
+  size_t figures = 0;
+  note_standing(before, now);
+  for (int family = 0; family < SHK_FAMILY_COUNT; family++) {
+    if (!comparison->families[family].judged) {
+      shk_comparison_judge(comparison, now, (shk_family_t)family, NULL);
+    }
+    drop_explained(&comparison->families[family].held, now, (shk_family_t)family);
+    publish(&comparison->families[family], now, changes);
+    figures += comparison->families[family].compared;
+  }
+  const size_t stocked = shk_inventories_compare(before, now);
+  const size_t nodes = has_speeds(now) ? 0 : stocked;
+  json_t *section =
+      json_pack("{s:o, s:o, s:o, s:I}", "path", shk_json_text(comparison->path), "started",
+                shk_json_text(shk_member_text(json_object_get(before->sections, "run"), "started")),
+                "changes", changes, "compared", (json_int_t)(figures + nodes));
+  shk_repairs_sort(before, now, section);
+  shk_result_set_section(now, "baseline", section);
+  add_check(now, figures, nodes, now->finding_count > first_finding);
+}
+
+void shk_comparison_free(shk_comparison_t *comparison) {
+  shk_result_free(&comparison->before);
+  for (int family = 0; family < SHK_FAMILY_COUNT; family++) {
+    clear(&comparison->families[family]);
+  }
+}

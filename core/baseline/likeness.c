@@ -1,0 +1,185 @@
+#include "core/baseline/likeness.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "core/config/units.h"
+
+#define NETWORK (1U << (unsigned)SHK_FAMILY_NETWORK)
+#define DEVICES (1U << (unsigned)SHK_FAMILY_DEVICES)
+#define COLLECTIVES (1U << (unsigned)SHK_FAMILY_COLLECTIVES)
+
+/* Below this size a bandwidth is only a latency turned over. */
+enum { LEAST_BYTES_FOR_A_BANDWIDTH = 65536 };
+
+static const struct {
+  const char *name;
+  const char *key;
+  const char *unset; /* what an option means that was not given; NULL for "transport"'s members */
+  unsigned families;
+} conditions[] = {
+    {"transport", "backend", NULL, NETWORK | COLLECTIVES},
+    {"provider", "provider", NULL, NETWORK | COLLECTIVES},
+    {"memory", "memory", NULL, NETWORK | COLLECTIVES},
+    {"--serial", "serial", "false", NETWORK},
+    {"--numa", "numa", "not given", NETWORK | DEVICES | COLLECTIVES},
+};
+
+/* Of a result's sections, or of one of its "merged" rows; "" if they do not say. */
+static const char *condition_in(const json_t *sections, size_t index) {
+  const char *key = conditions[index].key;
+  if (conditions[index].unset == NULL) {
+    return shk_member_text(json_object_get(sections, "transport"), key);
+  }
+  const json_t *settings = json_object_get(json_object_get(sections, "run"), "settings");
+  const char *text = shk_member_text(settings, key);
+  if (strcmp(key, "serial") == 0 && text[0] != '\0') {
+    bool serial = false;
+    (void)shk_parse_bool(text, &serial, NULL);
+    return serial ? "true" : "false";
+  }
+  return settings != NULL && text[0] == '\0' && strcmp(key, "serial") != 0 ? conditions[index].unset
+                                                                           : text;
+}
+
+/* NULL if the result merges runs that differ in it. */
+static const char *condition_of(const shk_result_t *result, size_t index) {
+  const char *known = condition_in(result->sections, index);
+  const json_t *merged = json_object_get(result->sections, "merged");
+  for (size_t i = 0; i < json_array_size(merged); i++) {
+    const char *other = condition_in(json_array_get(merged, i), index);
+    if (known[0] != '\0' && other[0] != '\0' && strcmp(known, other) != 0) {
+      return NULL;
+    }
+    known = known[0] == '\0' ? other : known;
+  }
+  return known;
+}
+
+static bool has_ranks_for_hosts(const shk_result_t *result) {
+  const shk_host_t *first = result->hosts;
+  return result->host_count > 0 && first->node != NULL && strcmp(first->label, first->node) != 0;
+}
+
+bool shk_runs_differ(const shk_result_t *before, const shk_result_t *now, shk_family_t family,
+                     char *why, size_t size) {
+  for (size_t i = 0; i < SHK_COUNT_OF(conditions); i++) {
+    const char *then = condition_of(before, i);
+    const char *today = condition_of(now, i);
+    if ((conditions[i].families >> (unsigned)family & 1U) == 0) {
+      continue;
+    }
+    if (then == NULL || today == NULL) {
+      shk_format(why, size, "runs that differ in %s were merged", conditions[i].name);
+      return true;
+    }
+    if (then[0] != '\0' && today[0] != '\0' && strcmp(then, today) != 0) {
+      shk_format(why, size, "%s was %s, and is %s", conditions[i].name, shk_quote(then).text,
+                 shk_quote(today).text);
+      return true;
+    }
+  }
+  if (family == SHK_FAMILY_NETWORK && has_ranks_for_hosts(before) != has_ranks_for_hosts(now)) {
+    shk_format(why, size, "one run was within a node, and the other between nodes");
+    return true;
+  }
+  return false;
+}
+
+static bool has_one_rail(const shk_tracks_t *tracks) {
+  for (size_t i = 1; i < tracks->count; i++) {
+    if (strcmp(tracks->items[i].rail, tracks->items[0].rail) != 0) {
+      return false;
+    }
+  }
+  return true;
+}
+
+/* A stream whose size was chosen to suit the link is like any that is large enough. */
+static bool are_like_sizes(const shk_track_t *a, const shk_track_t *b) {
+  const uint64_t smaller = SHK_MIN(a->bytes, b->bytes);
+  const uint64_t larger = SHK_MAX(a->bytes, b->bytes);
+  if (a->family == SHK_FAMILY_DEVICES) {
+    return smaller >= larger / 2;
+  }
+  return smaller == larger ||
+         (!a->is_time && larger == SHK_ANY_BYTES && smaller >= LEAST_BYTES_FOR_A_BANDWIDTH);
+}
+
+const shk_track_t *shk_tracks_find_like(const shk_tracks_t *before, const shk_tracks_t *now,
+                                        const shk_track_t *track) {
+  const bool rails_go_without_saying = has_one_rail(before) && has_one_rail(now);
+  for (size_t i = 0; i < before->count; i++) {
+    const shk_track_t *earlier = &before->items[i];
+    const bool is_unnamed = earlier->rail[0] == '\0' || track->rail[0] == '\0';
+    if (strcmp(earlier->what, track->what) == 0 && strcmp(earlier->work, track->work) == 0 &&
+        (strcmp(earlier->rail, track->rail) == 0 || (is_unnamed && rails_go_without_saying)) &&
+        (strcmp(earlier->model, track->model) == 0 || earlier->model[0] == '\0' ||
+         track->model[0] == '\0') &&
+        are_like_sizes(earlier, track)) {
+      return earlier;
+    }
+  }
+  return NULL;
+}
+
+/* Rows that name no model are of this one if the run's only class of node had it. */
+static bool had_only_model(const shk_result_t *before, const shk_track_t *track) {
+  const json_t *classes = json_object_get(before->sections, "inventory");
+  const json_t *gpus =
+      json_object_get(json_object_get(json_array_get(classes, 0), "outline"), "GPU");
+  const char *outline = json_string_value(json_array_get(gpus, 0));
+  char name[sizeof track->model];
+  shk_format(name, sizeof name, "%.*s,", (int)strcspn(track->model, "\n"), track->model);
+  return json_array_size(classes) == 1 && json_array_size(gpus) == 1 && outline != NULL &&
+         strstr(outline, name) != NULL;
+}
+
+bool shk_track_is_class_of(const shk_result_t *before, const shk_track_t *earlier,
+                           const shk_track_t *track) {
+  if (track->family != SHK_FAMILY_DEVICES) {
+    return track->family == SHK_FAMILY_NETWORK;
+  }
+  return track->model[0] != '\0' && (earlier->model[0] != '\0' || had_only_model(before, track));
+}
+
+static bool is_crowded(const shk_result_t *result) {
+  return has_ranks_for_hosts(result) ||
+         json_is_true(json_object_get(json_object_get(result->sections, "run"), "shared_machine"));
+}
+
+static shk_tolerance_t for_network(const shk_result_t *now, const shk_track_t *track, bool crowded,
+                                   bool same_distances) {
+  if (!track->is_time) {
+    return (shk_tolerance_t){has_ranks_for_hosts(now) ? 0.4 : 0.9, 0, crowded};
+  }
+  if (crowded) {
+    return (shk_tolerance_t){1.0 / 3, 10e3, true};
+  }
+  return same_distances ? (shk_tolerance_t){1 / 1.75, 0.5, false}
+                        : (shk_tolerance_t){1.0 / 3, 2, false};
+}
+
+/* Those of the comparison with peers, but that on shared CPUs a time may grow by whole turns of the
+ * scheduler between two runs. */
+shk_tolerance_t shk_tolerance_for(const shk_result_t *before, const shk_result_t *now,
+                                  const shk_track_t *track, bool same_hosts) {
+  const bool on_gpus =
+      strcmp(shk_member_text(json_object_get(now->sections, "transport"), "backend"), "nccl") == 0;
+  const bool crowded = is_crowded(before) || is_crowded(now);
+  if (track->family == SHK_FAMILY_DEVICES) {
+    return (shk_tolerance_t){track->is_cpu ? 0.75 : 0.85, 0, false};
+  }
+  if (track->family == SHK_FAMILY_COLLECTIVES) {
+    const bool on_cpus = json_object_get(now->sections, "transport") != NULL && !on_gpus;
+    return crowded && on_cpus ? (shk_tolerance_t){0.5, 100e3, true}
+                              : (shk_tolerance_t){0.8, 20, false};
+  }
+  const bool same_mode =
+      strcmp(shk_result_setting(before, "mode"), shk_result_setting(now, "mode")) == 0;
+  return for_network(now, track, crowded, same_hosts && same_mode);
+}
+
+double shk_tolerance_line(const shk_tolerance_t *tolerance, double before) {
+  return fmin(before * tolerance->share, 1 / ((1 / before) + tolerance->margin_us));
+}

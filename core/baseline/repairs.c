@@ -1,0 +1,220 @@
+#include "core/baseline/repairs.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/report/formats.h"
+
+typedef enum { NOT_RETESTED, PERSISTING, REPAIRED, FATES } fate_t;
+
+enum { PEERS_FOR_A_MISMATCH = 3 };
+
+typedef struct {
+  const shk_result_t *before;
+  const shk_result_t *now;
+  shk_side_t sides[SHK_FAMILY_COUNT]; /* of now */
+  bool alike[SHK_FAMILY_COUNT];
+  uint32_t *host_now; /* for each of the baseline's, or SHK_NO_HOST */
+} review_t;
+
+static const shk_check_t *find_check(const shk_result_t *result, const char *name) {
+  for (size_t i = 0; i < result->check_count; i++) {
+    if (strcmp(result->checks[i].name, name) == 0) {
+      return &result->checks[i];
+    }
+  }
+  return NULL;
+}
+
+static bool has_failed(const shk_result_t *result, const char *name) {
+  const shk_check_t *check = find_check(result, name);
+  return check != NULL && check->status != SHK_CHECK_PASS && check->status != SHK_CHECK_SKIPPED;
+}
+
+static bool has_run(const shk_result_t *result, const char *name) {
+  const shk_check_t *check = find_check(result, name);
+  return check != NULL && (check->status == SHK_CHECK_PASS || check->status == SHK_CHECK_FAIL);
+}
+
+static bool names_host(const shk_finding_t *finding, uint32_t host) {
+  for (uint32_t i = 0; i < finding->host_count; i++) {
+    if (finding->hosts[i] == host) {
+      return true;
+    }
+  }
+  return false;
+}
+
+static bool is_same_fault(const review_t *review, const shk_finding_t *then,
+                          const shk_finding_t *today) {
+  const bool rails_agree =
+      then->rail[0] == '\0' || today->rail[0] == '\0' || strcmp(then->rail, today->rail) == 0;
+  const bool devices_agree =
+      !then->has_device || !today->has_device || then->device == today->device;
+  if (then->fault != today->fault || !rails_agree || !devices_agree ||
+      (then->kind == SHK_KIND_DEVICE) != (today->kind == SHK_KIND_DEVICE) ||
+      (then->kind == SHK_KIND_CLUSTER) != (today->kind == SHK_KIND_CLUSTER)) {
+    return false;
+  }
+  bool shares_a_host = then->host_count == 0 && today->host_count == 0;
+  for (uint32_t i = 0; i < then->host_count && !shares_a_host; i++) {
+    shares_a_host = names_host(today, review->host_now[then->hosts[i]]);
+  }
+  return shares_a_host;
+}
+
+/* With device memory, a track's rail is its NIC's name and then its GPU's. */
+static bool bears_on(const shk_track_t *track, const shk_finding_t *finding) {
+  const char *check = shk_member_text(finding->evidence, "check");
+  const char *name = track->family == SHK_FAMILY_DEVICES ? track->what : track->rail;
+  const char *wanted = track->family == SHK_FAMILY_DEVICES ? check : finding->rail;
+  const size_t length = strlen(wanted);
+  const bool is_named = length == 0 || (strncmp(name, wanted, length) == 0 &&
+                                        isalnum((unsigned char)name[length]) == 0);
+  if (finding->fault != SHK_FAULT_SLOW) {
+    return is_named;
+  }
+  const bool other_way = track->direction != SHK_DIRECTION_NONE && finding->kind == SHK_KIND_NODE &&
+                         finding->direction != SHK_DIRECTION_BOTH &&
+                         finding->direction != track->direction;
+  return is_named && !other_way && strcmp(track->unit, finding->unit) == 0 &&
+         (track->family != SHK_FAMILY_DEVICES || strstr(finding->message, track->what) != NULL);
+}
+
+/* A part that is as slow as it was may lack only the peers, or the --expect, to show it. And a
+ * link was retested only if its ends met all the others. */
+static fate_t fate_by_figure(const review_t *review, const shk_finding_t *finding,
+                             const shk_track_t *track, const shk_figure_t *figure) {
+  if (finding->kind == SHK_KIND_LINK && figure->readings + 1 < review->now->host_count) {
+    return NOT_RETESTED;
+  }
+  if (finding->fault != SHK_FAULT_SLOW || !(finding->measured > 0 && finding->expected > 0)) {
+    return REPAIRED;
+  }
+  const double halfway = shk_track_value(track, sqrt(finding->measured * finding->expected));
+  return figure->usual >= halfway ? REPAIRED : PERSISTING;
+}
+
+static fate_t fate_on_host(const review_t *review, const shk_finding_t *finding,
+                           shk_family_t family, uint32_t host) {
+  const shk_side_t *side = &review->sides[family];
+  fate_t fate = NOT_RETESTED;
+  if (family == SHK_FAMILY_DEVICES) {
+    host = shk_directory_find(&side->directory, review->now->hosts[host].node);
+  }
+  for (size_t i = 0; i < side->tracks.count && review->alike[family]; i++) {
+    const shk_track_t *track = &side->tracks.items[i];
+    const bool of_one = family == SHK_FAMILY_DEVICES && finding->has_device;
+    const shk_figure_t *figure = shk_track_find(track, host, of_one ? finding->device : 0);
+    if (figure != NULL && !track->is_coarse && bears_on(track, finding)) {
+      const fate_t own = fate_by_figure(review, finding, track, figure);
+      fate = fate == NOT_RETESTED || (own == PERSISTING && !track->is_time) ? own : fate;
+    }
+  }
+  return fate;
+}
+
+/* A switch's fault shows only from hosts outside it, and perhaps only under the load that a
+ * topology allows. */
+static bool could_show_switch(const review_t *review, const shk_finding_t *finding) {
+  return review->now->host_count >= review->before->host_count &&
+         (finding->name[0] == '\0' || shk_result_setting(review->before, "topology")[0] == '\0' ||
+          shk_result_setting(review->now, "topology")[0] != '\0');
+}
+
+/* For a finding that has no figures to go by, the checks that failed then must have run now. */
+static fate_t fate_by_checks(const review_t *review, const shk_finding_t *finding) {
+  static const char *const names[] = {"inventory", "devices", "collectives", "load"};
+  if (strcmp(finding->unit, "nodes") == 0) {
+    return review->now->host_count >= finding->expected ? REPAIRED : NOT_RETESTED;
+  }
+  bool repeated = finding->fault != SHK_FAULT_SLOW;
+  for (size_t i = 0; i < SHK_COUNT_OF(names); i++) {
+    repeated =
+        repeated && (!has_failed(review->before, names[i]) || has_run(review->now, names[i]));
+  }
+  const uint32_t peers = SHK_MIN(review->before->host_count, (uint32_t)PEERS_FOR_A_MISMATCH);
+  const bool could_show =
+      finding->fault != SHK_FAULT_MISMATCH ||
+      (review->now->host_count >= peers && strcmp(shk_result_setting(review->before, "expect"),
+                                                  shk_result_setting(review->now, "expect")) == 0);
+  return repeated && could_show ? REPAIRED : NOT_RETESTED;
+}
+
+static fate_t fate_of(const review_t *review, const shk_finding_t *finding) {
+  for (size_t i = 0; i < review->now->finding_count; i++) {
+    if (is_same_fault(review, finding, &review->now->findings[i])) {
+      return PERSISTING;
+    }
+  }
+  const bool of_devices = shk_member_text(finding->evidence, "check")[0] != '\0';
+  const bool of_network =
+      finding->rail[0] != '\0' ||
+      (finding->fault != SHK_FAULT_MISMATCH && finding->fault != SHK_FAULT_HARDWARE &&
+       has_failed(review->before, "pingpong")) ||
+      finding->direction != SHK_DIRECTION_NONE;
+  const bool needs_load = strstr(finding->message, "with the devices under load") != NULL ||
+                          strstr(finding->message, "with the fabric under load") != NULL;
+  if ((finding->kind == SHK_KIND_SWITCH && !could_show_switch(review, finding)) ||
+      (needs_load && !has_run(review->now, "load"))) {
+    return NOT_RETESTED;
+  }
+  uint32_t counts[FATES] = {0};
+  for (uint32_t i = 0; i < finding->host_count; i++) {
+    const uint32_t host = review->host_now[finding->hosts[i]];
+    const shk_family_t family = of_devices ? SHK_FAMILY_DEVICES : SHK_FAMILY_NETWORK;
+    fate_t fate = NOT_RETESTED;
+    if (host != SHK_NO_HOST && review->now->hosts[host].measured &&
+        !review->now->hosts[host].missed) {
+      fate = of_devices || of_network ? fate_on_host(review, finding, family, host)
+                                      : fate_by_checks(review, finding);
+    }
+    counts[fate]++;
+  }
+  if (finding->host_count == 0) {
+    return fate_by_checks(review, finding);
+  }
+  if (2 * counts[PERSISTING] > finding->host_count) {
+    return PERSISTING;
+  }
+  return counts[NOT_RETESTED] == 0 ? REPAIRED : NOT_RETESTED;
+}
+
+static bool open_review(review_t *review) {
+  const shk_result_t *before = review->before;
+  review->host_now = calloc((size_t)before->host_count + 1, sizeof *review->host_now);
+  bool opened = review->host_now != NULL;
+  for (int family = 0; family < SHK_FAMILY_COUNT && opened; family++) {
+    char why[SHK_ERROR_SIZE];
+    opened = shk_side_open(review->now, (shk_family_t)family, &review->sides[family]);
+    review->alike[family] =
+        !shk_runs_differ(before, review->now, (shk_family_t)family, why, sizeof why);
+  }
+  for (uint32_t host = 0; host < before->host_count && opened; host++) {
+    review->host_now[host] =
+        shk_directory_find(&review->sides[0].directory, before->hosts[host].label);
+  }
+  return opened;
+}
+
+void shk_repairs_sort(const shk_result_t *before, shk_result_t *now, json_t *section) {
+  static const char *const lists[FATES] = {"not_retested", "persisting", "repaired"};
+  const size_t count = before->drill[0] == '\0' ? before->finding_count : 0;
+  review_t review = {.before = before, .now = now};
+  bool whole = count == 0 || open_review(&review);
+  for (size_t i = 0; i < FATES; i++) {
+    whole = json_object_set_new(section, lists[i], json_array()) == 0 && whole;
+  }
+  for (size_t i = 0; i < count && whole; i++) {
+    const fate_t fate = fate_of(&review, &before->findings[i]);
+    whole = json_array_append_new(json_object_get(section, lists[fate]),
+                                  shk_finding_json(before, &before->findings[i])) == 0;
+  }
+  for (int family = 0; family < SHK_FAMILY_COUNT; family++) {
+    shk_side_close(&review.sides[family]);
+  }
+  free(review.host_now);
+  now->out_of_memory = now->out_of_memory || !whole;
+}

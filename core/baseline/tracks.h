@@ -1,0 +1,73 @@
+/* A result's figures, sorted into tracks: those of one track are of the same work. */
+#ifndef CORE_BASELINE_TRACKS_H
+#define CORE_BASELINE_TRACKS_H
+
+#include "core/baseline/directory.h"
+
+SHK_BEGIN_DECLS
+
+typedef enum { SHK_FAMILY_NETWORK, SHK_FAMILY_DEVICES, SHK_FAMILY_COLLECTIVES } shk_family_t;
+enum { SHK_FAMILY_COUNT = SHK_FAMILY_COLLECTIVES + 1 };
+
+#define SHK_ANY_BYTES UINT64_MAX
+
+/* The figures are scores, of which more is better: a time is turned over. */
+typedef struct {
+  uint32_t host; /* of the result; 0 for a collective */
+  uint64_t part; /* a device's number, or a collective's bytes */
+  float usual;
+  float best;
+  float scatter; /* of the readings' logarithms */
+  uint32_t readings;
+} shk_figure_t;
+
+typedef struct {
+  shk_family_t family;
+  char what[96]; /* "tx bandwidth", "gemm fp32", "all_reduce (float, sum) of 8 ranks" */
+  char rail[64];
+  char work[96];  /* a device's back end, and the size of its work */
+  char model[96]; /* of a device, if the result says */
+  char unit[16];
+  uint64_t bytes; /* of a message or of a memtest; or SHK_ANY_BYTES */
+  shk_direction_t direction;
+  bool is_time;
+  bool is_cpu;
+  bool is_coarse;     /* the result has one figure for all its hosts */
+  bool keeps_slowest; /* of a device's links; otherwise its best NUMA node counts */
+
+  shk_figure_t *figures; /* by host and part */
+  size_t count;
+  size_t capacity;
+} shk_track_t;
+
+typedef struct {
+  shk_track_t *items; /* bandwidths before latencies */
+  size_t count;
+  size_t capacity;
+  size_t contended; /* figures that were left out, since other work took the CPUs */
+  bool out_of_memory;
+} shk_tracks_t;
+
+/* Rows that make no sense are passed over. */
+shk_tracks_t shk_tracks_read(const shk_result_t *result, const shk_directory_t *directory,
+                             shk_family_t family);
+void shk_tracks_free(shk_tracks_t *tracks);
+
+/* NULL if it has none. */
+const shk_figure_t *shk_track_find(const shk_track_t *track, uint32_t host, uint64_t part);
+
+/* From a score to the track's unit, and back. */
+double shk_track_value(const shk_track_t *track, double score);
+
+/* Whether a row of "collectives" is where that figure came from. */
+bool shk_track_has_row(const shk_track_t *track, const shk_figure_t *figure, const json_t *row);
+
+/* A member's text, or "". */
+const char *shk_member_text(const json_t *object, const char *key);
+
+/* What an option was set to in the result's run, or "". */
+const char *shk_result_setting(const shk_result_t *result, const char *option);
+
+SHK_END_DECLS
+
+#endif
