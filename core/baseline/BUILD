@@ -53,3 +53,11 @@ shk_library(
         "//core/report:json_reader",
     ],
 )
+
+shk_test(
+    name = "comparison_test",
+    deps = [
+        ":comparison",
+        ":node_figures",
+    ],
+)
