@@ -127,7 +127,7 @@ const shk_track_t *shk_tracks_find_like(const shk_tracks_t *before, const shk_tr
 static bool had_only_model(const shk_result_t *before, const shk_track_t *track) {
   const json_t *classes = json_object_get(before->sections, "inventory");
   const json_t *gpus =
-      json_object_get(json_object_get(json_array_get(classes, 0), "outline"), "GPU");
+      json_object_get(json_object_get(json_array_get(classes, 0), "outline"), "accelerator");
   const char *outline = json_string_value(json_array_get(gpus, 0));
   char name[sizeof track->model];
   shk_format(name, sizeof name, "%.*s,", (int)strcspn(track->model, "\n"), track->model);
