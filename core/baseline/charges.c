@@ -7,6 +7,9 @@
 /* Parts beyond these are not measured again, which bounds the time. */
 enum { MOST_RETRIALS = 32, MOST_HOSTS_IN_A_RETEST = 4 };
 
+/* On shared CPUs, saved figures cannot prove a smaller fall than to this. */
+#define CROWDED_SHARE 0.5
+
 static bool is_suspect(const shk_matches_t *matches, const shk_match_t *match) {
   (void)matches;
   return match->slowed && !match->excused && !match->cleared && !match->charged;
@@ -126,14 +129,17 @@ static void widen(shk_finding_t *finding, const shk_track_t *track) {
 
 static void note_doubt(const shk_hearing_t *hearing, const shk_track_t *track,
                        const shk_match_t *match, const char *subject) {
+  const char *why = hearing->examiner != NULL ? "a retest could not tell"
+                                              : "saved readings cannot prove it, so measure again";
+  if (shk_is_cpu_traffic(hearing->now.result, hearing->family)) {
+    why = "within one node, other work on the CPUs would do the same";
+  }
   char what[256];
   shk_track_name(track, match->now, what, sizeof what);
   shk_result_note(&hearing->outcome->held,
                   "%s looked slower than in the baseline (%s %.4g %s, before %.4g), but %s",
                   subject, what, shk_track_value(track, match->now->usual), track->unit,
-                  shk_track_value(track, match->before),
-                  hearing->examiner != NULL ? "a retest could not tell"
-                                            : "saved readings cannot prove it, so measure again");
+                  shk_track_value(track, match->before), why);
 }
 
 /* The devices of one node that slowed together are that node's. */
@@ -178,7 +184,7 @@ static shk_finding_t *find_cluster(const shk_hearing_t *hearing) {
 static bool is_borne_out(const shk_hearing_t *hearing, const shk_matches_t *own,
                          const shk_match_t *match) {
   if (hearing->family != SHK_FAMILY_DEVICES) {
-    return match->now->readings > 1;
+    return match->now->readings > 1 && !own->tolerance.is_crowded;
   }
   for (size_t i = 0; i < hearing->now.tracks.count; i++) {
     const shk_matches_t *other = &hearing->tracks[i];
@@ -193,6 +199,18 @@ static bool is_borne_out(const shk_hearing_t *hearing, const shk_matches_t *own,
   return false;
 }
 
+static shk_retrial_t try_whole(const shk_hearing_t *hearing, const shk_matches_t *matches,
+                               double *share_left) {
+  if (shk_is_cpu_traffic(hearing->now.result, hearing->family)) {
+    return SHK_RETRIAL_UNSURE;
+  }
+  if (hearing->examiner != NULL) {
+    return shk_retry_all(hearing, matches, share_left);
+  }
+  return matches->tolerance.is_crowded && *share_left > CROWDED_SHARE ? SHK_RETRIAL_UNSURE
+                                                                      : SHK_RETRIAL_CONFIRMED;
+}
+
 static void charge_whole(const shk_hearing_t *hearing, const shk_matches_t *matches) {
   size_t suspects = 0;
   const shk_match_t *middle = shk_matches_middle(matches, is_suspect, &suspects);
@@ -204,9 +222,8 @@ static void charge_whole(const shk_hearing_t *hearing, const shk_matches_t *matc
   }
   shk_finding_t *known = find_held(hearing, matches->track, middle->now);
   double share_left = middle->now->usual / middle->before;
-  const shk_retrial_t verdict = hearing->examiner == NULL || known != NULL
-                                    ? SHK_RETRIAL_CONFIRMED
-                                    : shk_retry_all(hearing, matches, &share_left);
+  const shk_retrial_t verdict =
+      known != NULL ? SHK_RETRIAL_CONFIRMED : try_whole(hearing, matches, &share_left);
   known = known != NULL ? known : find_cluster(hearing);
   if (verdict == SHK_RETRIAL_UNSURE) {
     note_doubt(hearing, matches->track, middle, "the cluster");
@@ -253,7 +270,8 @@ static void charge_part(const shk_hearing_t *hearing, const shk_matches_t *match
   }
   if (hearing->examiner == NULL) {
     verdict = is_borne_out(hearing, matches, match) ? SHK_RETRIAL_CONFIRMED : verdict;
-  } else if ((*retrials)++ < MOST_RETRIALS) {
+  } else if (!shk_is_cpu_traffic(hearing->now.result, hearing->family) &&
+             (*retrials)++ < MOST_RETRIALS) {
     verdict = shk_retry_one(hearing, matches, match, &score);
   }
   match->cleared = verdict == SHK_RETRIAL_CLEARED;

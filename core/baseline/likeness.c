@@ -143,6 +143,15 @@ bool shk_track_is_class_of(const shk_result_t *before, const shk_track_t *earlie
   return track->model[0] != '\0' && (earlier->model[0] != '\0' || had_only_model(before, track));
 }
 
+static bool is_sent_by_cpus(const shk_result_t *result) {
+  const char *backend = shk_member_text(json_object_get(result->sections, "transport"), "backend");
+  return backend[0] != '\0' && strcmp(backend, "nccl") != 0;
+}
+
+bool shk_is_cpu_traffic(const shk_result_t *result, shk_family_t family) {
+  return family != SHK_FAMILY_DEVICES && has_ranks_for_hosts(result) && is_sent_by_cpus(result);
+}
+
 static bool is_crowded(const shk_result_t *result) {
   return has_ranks_for_hosts(result) ||
          json_is_true(json_object_get(json_object_get(result->sections, "run"), "shared_machine"));
@@ -164,16 +173,13 @@ static shk_tolerance_t for_network(const shk_result_t *now, const shk_track_t *t
  * scheduler between two runs. */
 shk_tolerance_t shk_tolerance_for(const shk_result_t *before, const shk_result_t *now,
                                   const shk_track_t *track, bool same_hosts) {
-  const bool on_gpus =
-      strcmp(shk_member_text(json_object_get(now->sections, "transport"), "backend"), "nccl") == 0;
   const bool crowded = is_crowded(before) || is_crowded(now);
   if (track->family == SHK_FAMILY_DEVICES) {
     return (shk_tolerance_t){track->is_cpu ? 0.75 : 0.85, 0, false};
   }
   if (track->family == SHK_FAMILY_COLLECTIVES) {
-    const bool on_cpus = json_object_get(now->sections, "transport") != NULL && !on_gpus;
-    return crowded && on_cpus ? (shk_tolerance_t){0.5, 100e3, true}
-                              : (shk_tolerance_t){0.8, 20, false};
+    return crowded && is_sent_by_cpus(now) ? (shk_tolerance_t){0.5, 100e3, true}
+                                           : (shk_tolerance_t){0.8, 20, false};
   }
   const bool same_mode =
       strcmp(shk_result_setting(before, "mode"), shk_result_setting(now, "mode")) == 0;

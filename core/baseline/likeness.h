@@ -29,6 +29,10 @@ typedef struct {
 shk_tolerance_t shk_tolerance_for(const shk_result_t *before, const shk_result_t *now,
                                   const shk_track_t *track, bool same_hosts);
 
+/* Whether the figures are of copies between the ranks of one node, which any other work on its CPUs
+ * slows as much as a fault could. */
+bool shk_is_cpu_traffic(const shk_result_t *result, shk_family_t family);
+
 /* The score below which a fall from `before` matters. */
 double shk_tolerance_line(const shk_tolerance_t *tolerance, double before);
 
