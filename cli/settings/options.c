@@ -104,7 +104,7 @@ static const shk_option_t options[] = {
     {.name = "topology", .placeholder = "FILE", .section = WHAT, .commands = REPORTING & ~SUITE,
      .set = shk_set_topology, .offset = FIELD(topology),
      .help = "The switches: Slurm's topology.conf, ibnetdiscover's output, or a host,rail,switch CSV"},
-    {.name = "baseline", .placeholder = "PATH", .section = WHAT, .commands = REPORTING,
+    {.name = "baseline", .placeholder = "PATH", .section = WHAT, .commands = REPORTING & ~SUITE,
      .set = shk_set_path, .offset = FIELD(baseline), .most = LONGEST_PATH,
      .help = "An earlier run's folder, result.json or pairs: fail what has slowed since"},
     {.name = "expect", .placeholder = "KEY=VALUE", .section = WHAT, .commands = REPORTING,

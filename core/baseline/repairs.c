@@ -130,7 +130,8 @@ static fate_t fate_by_checks(const review_t *review, const shk_finding_t *findin
   if (strcmp(finding->unit, "nodes") == 0) {
     return review->now->host_count >= finding->expected ? REPAIRED : NOT_RETESTED;
   }
-  bool repeated = finding->fault != SHK_FAULT_SLOW;
+  /* Another suite may have other tests. */
+  bool repeated = finding->fault != SHK_FAULT_SLOW && !has_failed(review->before, "suite");
   for (size_t i = 0; i < SHK_COUNT_OF(names); i++) {
     repeated =
         repeated && (!has_failed(review->before, names[i]) || has_run(review->now, names[i]));
