@@ -115,3 +115,13 @@ shk_e2e_test(
         "//gpu/nvml/double:libnvidia-ml.so.1",
     ],
 )
+
+shk_e2e_test(
+    name = "html_test",
+    data = [
+        "browser.py",
+        "//gpu/cuda/double",
+        "//gpu/nvml/double:libnvidia-ml.so.1",
+    ] + glob(["saved/*"]),
+    tags = ["lengthy"],
+)

@@ -1,4 +1,4 @@
-load("//ci:rules.bzl", "shk_library")
+load("//ci:rules.bzl", "shk_library", "shk_test")
 
 package(default_visibility = ["//:core_and_above"])
 
@@ -94,5 +94,13 @@ shk_library(
         ":assets",
         ":figures",
         ":sections",
+    ],
+)
+
+shk_test(
+    name = "html_test",
+    deps = [
+        ":html",
+        "//core/report:heat_map",
     ],
 )

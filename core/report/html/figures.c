@@ -1,6 +1,7 @@
 #include "core/report/html/figures.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "core/report/html/markup.h"
 
@@ -60,12 +61,13 @@ static json_t *findings_of(const shk_result_t *result) {
   json_t *findings = json_array();
   for (size_t i = 0; i < result->finding_count; i++) {
     const shk_finding_t *finding = &result->findings[i];
+    const bool of_cpu = strcmp(shk_member_text(finding->evidence, "backend"), "cpu") == 0;
     json_t *hosts = json_array();
     for (uint32_t k = 0; k < finding->host_count; k++) {
       hosts = shk_figures_append(hosts, json_integer(finding->hosts[k]));
     }
     findings = shk_figures_append(
-        findings, json_pack("{s:o, s:o*}", "hosts", hosts, "device",
+        findings, json_pack("{s:o, s:b, s:o*}", "hosts", hosts, "cpu", (int)of_cpu, "device",
                             finding->has_device ? json_integer(finding->device) : NULL));
   }
   return findings;

@@ -20,7 +20,7 @@ function burnCard(courses, title, column, unitName) {
       const points = course.samples.map((sample) => [x(sample[0]), y(sample[column])]);
       const quiet = courses.length > 1 ? "series-0 quiet" : "series-0";
       const [endX, endY] = points.at(-1);
-      const name = { class: "name bad", x: endX, y: endY + 15, "text-anchor": "end" };
+      const name = { class: "name bad", x: endX, y: endY - 5, "text-anchor": "end" };
       const lines = (sample) => () => [
         course.label,
         `${unit.text(sample[column])} after ${threeDigits.format(sample[0])} s`,
@@ -28,9 +28,14 @@ function burnCard(courses, title, column, unitName) {
       ];
       return [
         polyline(course.accused ? "bad" : quiet, points),
-        points.length === 1 && svg("circle", { class: "mark series-0", cx: endX, cy: endY, r: 2.5 }),
+        points.length === 1 &&
+          svg("circle", { class: "mark series-0", cx: endX, cy: endY, r: 2.5 }),
         accused.slice(0, 3).includes(course) && svg("text", name, course.label),
-        svg("g", {}, course.samples.map((sample, i) => target(...points[i], lines(sample)))),
+        svg(
+          "g",
+          {},
+          course.samples.map((sample, i) => target(...points[i], lines(sample))),
+        ),
       ];
     });
   return card(title, "", plot({ width: 480, height: 200, across, up, label: title }, draw));
@@ -49,7 +54,7 @@ function burnCards(courses) {
 function burnSection() {
   const { count } = figures.burn;
   const lead = [
-    "A line for each device under full load. One that a finding names is drawn bold.",
+    "A line for each device under full load. One that a finding names is red, and labelled.",
     count > burns.length &&
       ` Of ${whole.format(count)} devices, these are the ${burns.length} that were accused or slowed the most.`,
   ];

@@ -37,7 +37,13 @@ function curveMarks(curve, tone, unit, x, y) {
       target(cx, cy, lines),
     );
   });
-  return [polyline(tone, points.map((point) => [x(point.bytes), y(point.bus)])), marks];
+  return [
+    polyline(
+      tone,
+      points.map((point) => [x(point.bytes), y(point.bus)]),
+    ),
+    marks,
+  ];
 }
 
 function curveTable(curve, unit) {

@@ -1,17 +1,17 @@
-// The devices side by side: a chart for each metric, with a bar for each device.
+// The devices side by side: a line for each metric, and then a bar for each device.
 
 const MOST_BARS = 16;
 const SLOWEST_SHOWN = 8;
 
 const accusedDevices = new Set(
-  figures.findings.flatMap(({ hosts, device }) =>
-    hosts.map((host) => `${figures.hosts[host].split("/")[0]}\n${device}`),
+  figures.findings.flatMap(({ hosts, device, cpu }) =>
+    hosts.map((host) => `${figures.hosts[host].split("/")[0]}\n${cpu}\n${device}`),
   ),
 );
 
 function deviceOf(node, backend, number) {
   const name = `${backend === "cpu" ? "CPU" : "GPU"} ${number}`;
-  const accused = accusedDevices.has(`${node}\n${number}`);
+  const accused = accusedDevices.has(`${node}\n${backend === "cpu"}\n${number}`);
   return { node, backend, name, accused, label: `${shortName(node)} ${name}` };
 }
 
@@ -25,7 +25,15 @@ const deviceMetrics = figures.devices.metrics.map((identity, index) => {
   const usual = figureOf(median(codes.filter(isFigure)));
   const title = [check, metric !== check && metric.replaceAll("_", " "), load].filter(Boolean);
   const isTime = ["us", "ns"].includes(unitName);
-  return { backend, check, codes, usual, isTime, title: title.join(" "), unit: unitFor(unitName, usual) };
+  return {
+    backend,
+    check,
+    codes,
+    usual,
+    isTime,
+    title: title.join(" "),
+    unit: unitFor(unitName, usual),
+  };
 });
 
 // All of a few devices. Of many: the accused and the slowest, then the median and the fastest.
@@ -53,8 +61,16 @@ function deviceBar(metric, bar, level, x) {
   const ordinary = bar.role ? "idle" : "series-0";
   return svg(
     "g",
-    { class: `link ${bar.accused ? "bad" : ordinary}`, ...hover(lines), onclick: () => showNodeNamed(bar.node) },
-    svg("text", { class: bar.accused ? "name" : "", x: x(0) - 6, y: level + 11, "text-anchor": "end" }, name),
+    {
+      class: `link ${bar.accused ? "bad" : ordinary}`,
+      ...hover(lines),
+      onclick: () => showNodeNamed(bar.node),
+    },
+    svg(
+      "text",
+      { class: bar.accused ? "name" : "", x: x(0) - 6, y: level + 11, "text-anchor": "end" },
+      name,
+    ),
     svg("rect", { class: "mark", x: x(0), y: level + 2, width: x(bar.figure) - x(0), height: 10 }),
     svg("text", { x: 310, y: level + 11, "text-anchor": "end" }, metric.unit.number(bar.figure)),
     svg("rect", { class: "target", x: 0, y: level, width: 310, height: 14 }),
@@ -68,11 +84,78 @@ function deviceCard(metric) {
   const frame = { width: 310, height: 42 + 14 * bars.length, left, right: 40, label: metric.title };
   const chart = plot({ ...frame, across }, (x, _, box) => [
     bars.map((bar, i) => deviceBar(metric, bar, box.top + 14 * i, x)),
-    svg("line", { class: "median", x1: x(metric.usual), x2: x(metric.usual), y1: 2, y2: box.bottom }),
+    svg("line", {
+      class: "median",
+      x1: x(metric.usual),
+      x2: x(metric.usual),
+      y1: 2,
+      y2: box.bottom,
+    }),
   ]);
   const noun = metric.backend === "cpu" ? "CPU" : "GPU";
   const which = `${count > MOST_BARS ? "the slowest of " : ""}${counted(count, noun)}`;
   return card(metric.title, `${which}, median ${metric.unit.text(metric.usual)}`, chart);
+}
+
+// A mark for each device, from nothing to one and a half times the median.
+function strip(metric, measured) {
+  const x = (share) => `${Math.round(1 + 98 * Math.min(share / 1.5, 1))}%`;
+  const marks = new Map();
+  for (const i of measured) {
+    const at = x(figureOf(metric.codes[i]) / metric.usual);
+    marks.set(at, marks.get(at) || devices[i].accused);
+  }
+  return svg(
+    "svg",
+    { class: "plot strip", "aria-hidden": "true" },
+    svg("line", { class: "grid", x1: 0, x2: "100%", y1: "50%", y2: "50%" }),
+    svg("line", { class: "median", x1: x(1), x2: x(1), y1: 0, y2: "100%" }),
+    [...marks].map(([cx, accused]) =>
+      svg("circle", { class: `mark ${accused ? "bad" : "series-0"}`, cx, cy: "50%", r: 3.5 }),
+    ),
+  );
+}
+
+function overviewRow(metric) {
+  const measured = range(devices.length).filter((i) => isFigure(metric.codes[i]));
+  const slowness = (i) => (metric.isTime ? metric.codes[i] : -metric.codes[i]);
+  const slowest = measured.reduce((a, b) => (slowness(b) > slowness(a) ? b : a));
+  const { node, label, accused } = devices[slowest];
+  const name = `${accused ? "✕ " : ""}${label}`;
+  return [
+    metric.title,
+    strip(metric, measured),
+    html("button", { class: "link", onclick: () => showNodeNamed(node) }, name),
+    metric.unit.text(figureOf(metric.codes[slowest])),
+    metric.unit.text(metric.usual),
+  ];
+}
+
+// A device that is alone has nothing to stand beside, so it gets only its figures.
+function backendPart([backend, metrics]) {
+  const like = devices.filter((device) => device.backend === backend);
+  if (like.length === 1) {
+    const fact = ({ title, unit, usual }) =>
+      html("div", {}, html("dt", {}, title), html("dd", {}, unit.text(usual)));
+    const facts = card(like[0].label, "", html("dl", { class: "facts" }, metrics.map(fact)));
+    facts.classList.add("overview");
+    return facts;
+  }
+  const headings = [
+    "",
+    "each device, from 0 to 150% of the median",
+    "slowest",
+    "its figure",
+    "median",
+  ];
+  const title = counted(like.length, backend === "cpu" ? "CPU" : "GPU");
+  const overview = card(title, "", table(headings, metrics.map(overviewRow), 3));
+  overview.classList.add("overview");
+  const checks = grouped(metrics, (metric) => metric.check);
+  const names = [...checks.keys()];
+  const bars = (chosen) =>
+    html("div", { class: "cards" }, checks.get(names[chosen]).map(deviceCard));
+  return [overview, html("div", { class: "on-screen" }, chooser(names, bars))];
 }
 
 function deviceSection() {
@@ -82,10 +165,10 @@ function deviceSection() {
   const title = backends.has("cpu") ? (backends.size > 1 ? "GPUs and CPUs" : "CPUs") : "GPUs";
   const { left_out: leftOut } = figures.devices;
   const lead = [
-    "Side by side, with the median dashed, and ✕ on a device that a finding names. Of a sweep the ",
+    "The median is dashed, and a device that a finding names is red, with a ✕. Of a sweep the ",
     "largest size is shown, and of several peers or NUMA nodes the worst, to three digits.",
     leftOut > 0 && ` ${counted(leftOut, "metric")} are left out; result.json has them.`,
   ];
-  const cards = html("div", { class: "cards" }, measured.map(deviceCard));
-  return section("devices", title, lead, cards);
+  const parts = [...grouped(measured, (metric) => metric.backend)].map(backendPart);
+  return section("devices", title, lead, parts);
 }

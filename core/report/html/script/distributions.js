@@ -3,7 +3,9 @@
 function histogram(map) {
   const { quantiles, step, bars } = map.packed.distribution;
   const edge = (bar) => figureOf(quantiles[0] + bar * step);
-  const [low, high] = [edge(-1), edge(bars.length + 1)];
+  // Never so close that a healthy scatter looks wide.
+  const low = Math.min(edge(-1), 0.9 * map.median);
+  const high = Math.max(edge(bars.length + 1), 1.1 * map.median);
   const decades = range(20).map((i) => 10 ** (i - 10));
   const multiples = high / low > 100 ? [1] : [1, 2, 5];
   const wide = decades.flatMap((decade) => multiples.map((multiple) => multiple * decade));
@@ -13,27 +15,41 @@ function histogram(map) {
   const counts = decades.filter((decade) => decade >= 1);
   const compact = new Intl.NumberFormat("en", { notation: "compact" });
   const up = logAxis(0.5, Math.max(10, highest(bars)), counts, compact.format, "readings");
-  const chart = plot({ width: 310, height: 170, left: 34, across, up, label: map.title }, (x, y, box) => [
-    bars.map((count, i) => {
-      const column = { x: x(edge(i)), width: Math.max(1, x(edge(i + 1)) - x(edge(i)) - 0.7) };
-      const from = (top) => ({ ...column, y: top, height: box.bottom - top });
-      const limits = `${map.unit.number(edge(i))} to ${map.unit.text(edge(i + 1))}`;
-      const lines = () => [counted(count, "reading"), limits];
-      return (
-        count > 0 &&
-        svg(
-          "g",
-          {},
-          svg("rect", { class: "mark series-0", ...from(y(count)) }),
-          svg("rect", { class: "target", ...from(box.top), ...hover(lines) }),
-        )
-      );
-    }),
-    svg("line", { class: "median", x1: x(map.median), x2: x(map.median), y1: 12, y2: box.bottom }),
-  ]);
+  const chart = plot(
+    { width: 310, height: 170, left: 34, across, up, label: map.title },
+    (x, y, box) => [
+      bars.map((count, i) => {
+        const column = { x: x(edge(i)), width: Math.max(1, x(edge(i + 1)) - x(edge(i)) - 0.7) };
+        const from = (top) => ({ ...column, y: top, height: box.bottom - top });
+        const limits = `${map.unit.number(edge(i))} to ${map.unit.text(edge(i + 1))}`;
+        const lines = () => [counted(count, "reading"), limits];
+        return (
+          count > 0 &&
+          svg(
+            "g",
+            {},
+            svg("rect", { class: "mark series-0", ...from(y(count)) }),
+            svg("rect", { class: "target", ...from(box.top), ...hover(lines) }),
+          )
+        );
+      }),
+      svg("line", {
+        class: "median",
+        x1: x(map.median),
+        x2: x(map.median),
+        y1: 12,
+        y2: box.bottom,
+      }),
+    ],
+  );
   const names = ["lowest", "1%", "median", "99%", "highest"];
   const summary = table(names, [map.quantiles.map(map.unit.number)], 0);
-  return card(map.title, `${counted(map.packed.readings, "reading")}, in ${map.unit.name}`, chart, summary);
+  return card(
+    map.title,
+    `${counted(map.packed.readings, "reading")}, in ${map.unit.name}`,
+    chart,
+    summary,
+  );
 }
 
 function distributionSection() {

@@ -36,7 +36,11 @@ function aside(text) {
 // The first `words` columns are text, and the rest are figures.
 function table(headings, rows, words = 1) {
   const line = (tag) => (cells) =>
-    html("tr", {}, cells.map((cell, i) => html(tag, { class: i < words ? "" : "figure" }, cell)));
+    html(
+      "tr",
+      {},
+      cells.map((cell, i) => html(tag, { class: i < words ? "" : "figure" }, cell)),
+    );
   const head = html("thead", {}, line("th")(headings));
   return html("div", { class: "scroll" }, html("table", {}, head, rows.map(line("td"))));
 }

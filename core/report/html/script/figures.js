@@ -58,7 +58,7 @@ function unitFor(unit, typical) {
 }
 
 function sizeText(bytes) {
-  const power = Math.min(4, Math.floor(Math.log2(Math.max(bytes, 1)) / 10));
+  const power = Math.min(4, Math.floor(Math.log2(Math.max(1.024 * bytes, 1)) / 10));
   return `${threeDigits.format(bytes / 1024 ** power)} ${["B", "KiB", "MiB", "GiB", "TiB"][power]}`;
 }
 

@@ -10,13 +10,13 @@ const RAMP = [
   [253, 231, 37],
 ];
 const FAULTS = {
-  [FAILED]: { colour: [200, 30, 30], sign: "✕" },
+  [FAILED]: { colour: [240, 80, 40], sign: "✕" },
   [CORRUPT]: { colour: [235, 90, 200], sign: "!" },
 };
 const MAP_SIZE = 400;
 const MOST_NAMED = 32;
 const MOST_RINGS = 24;
-const WORTH_A_RING = 0.75; // of the median's speed
+const WORTH_A_RING = 0.5; // of the way along the scale
 
 function rampColour(share) {
   const at = Math.min(Math.max(share, 0), 1) * (RAMP.length - 1);
@@ -32,7 +32,12 @@ function scaleOf(map) {
 }
 
 function paint(map) {
-  const canvas = html("canvas", { width: side, height: side, role: "img", "aria-label": map.title });
+  const canvas = html("canvas", {
+    width: side,
+    height: side,
+    role: "img",
+    "aria-label": map.title,
+  });
   const image = new ImageData(side, side);
   const scale = scaleOf(map);
   const colours = new Map();
@@ -40,7 +45,10 @@ function paint(map) {
     const { code } = map.cell(Math.floor(i / side), i % side);
     if (code === 0) continue;
     if (!colours.has(code)) {
-      colours.set(code, [...(FAULTS[code]?.colour ?? rampColour(scale.share(figureOf(code)))), 255]);
+      colours.set(code, [
+        ...(FAULTS[code]?.colour ?? rampColour(scale.share(figureOf(code)))),
+        255,
+      ]);
     }
     image.data.set(colours.get(code), 4 * i);
   }
@@ -56,7 +64,8 @@ function legend(map) {
     const fill = `rgb(${rampColour(i / (STEPS - 1)).join(" ")})`;
     return svg("rect", { x: x(i / STEPS), y: 14, width: 340 / STEPS + 0.6, height: 9, fill });
   });
-  const label = (share, y, words) => svg("text", { x: x(share), y, "text-anchor": "middle" }, words);
+  const label = (share, y, words) =>
+    svg("text", { x: x(share), y, "text-anchor": "middle" }, words);
   const middle = scale.share(map.median);
   return svg(
     "svg",
@@ -122,7 +131,9 @@ function switchLabels(rail, position) {
 // since a single link would otherwise be a speck.
 function markCells(map) {
   const size = MAP_SIZE / side;
-  const isBad = (code) => code >= FAILED || (code > 0 && map.speed(figureOf(code)) < WORTH_A_RING);
+  const scale = scaleOf(map);
+  const isBad = (code) =>
+    code >= FAILED || (code > 0 && scale.share(figureOf(code)) > WORTH_A_RING);
   const [rows, columns, bad] = [new Uint16Array(side), new Uint16Array(side), []];
   for (let i = 0; i < side * side; i++) {
     const [row, column] = [Math.floor(i / side), i % side];
@@ -218,11 +229,13 @@ function heatMapLead() {
 function heatMapSection() {
   if (pairMaps.length === 0) return null;
   const metrics = [...new Set(pairMaps.map((map) => map.metric))];
-  const layout = `cards large ${side > 64 || rails.length === 1 ? "roomy" : ""}`;
+  const layout = `cards large ${side > MOST_NAMED ? "fine" : ""} ${side > 128 || rails.length === 1 ? "roomy" : ""}`;
   const cards = (wanted) => html("div", { class: layout }, pairMaps.filter(wanted).map(heatMap));
   const paper = html("div", { class: "on-paper" });
   let shown = metrics[0];
-  addEventListener("beforeprint", () => paper.replaceChildren(cards((map) => map.metric !== shown)));
+  addEventListener("beforeprint", () =>
+    paper.replaceChildren(cards((map) => map.metric !== shown)),
+  );
   addEventListener("afterprint", () => paper.replaceChildren());
   const choice = chooser(metrics, (chosen) => {
     shown = metrics[chosen];

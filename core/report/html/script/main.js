@@ -8,7 +8,14 @@ function attempt(make) {
   }
 }
 
-const charts = [nodeSection, heatMapSection, distributionSection, collectiveSection, deviceSection, burnSection];
+const charts = [
+  nodeSection,
+  heatMapSection,
+  distributionSection,
+  collectiveSection,
+  deviceSection,
+  burnSection,
+];
 fill(document.getElementById("charts"), {}, charts.map(attempt));
 document.body.append(dialog, tip);
 addMenu();

@@ -20,12 +20,17 @@ function nodeFindings(host) {
 // Where nodes are binned, a cell may hold a neighbour's pair, so the node's worst is not known.
 function worstPartner(map, place) {
   const speed = ({ code }) => (code >= FAILED ? -code : map.speed(figureOf(code)));
-  const cells = [...map.line(place, true), ...map.line(place, false)].filter((cell) => cell.code > 0);
+  const cells = [...map.line(place, true), ...map.line(place, false)].filter(
+    (cell) => cell.code > 0,
+  );
   if (cells.length === 0) return "–";
   const worst = cells.reduce((a, b) => (speed(b) < speed(a) ? b : a));
   const sent = worst.from === place;
   const word = map.latency ? "with" : sent ? "to" : "from";
-  return [`${map.describe(worst.code)} ${word} `, nodeLink(map.rail.hosts[sent ? worst.to : worst.from])];
+  return [
+    `${map.describe(worst.code)} ${word} `,
+    nodeLink(map.rail.hosts[sent ? worst.to : worst.from]),
+  ];
 }
 
 function nodePairs(host) {
@@ -35,7 +40,13 @@ function nodePairs(host) {
     const own = [text(map.usual(place, true)), map.latency ? "" : text(map.usual(place, false))];
     return [map.title, ...own, text(map.median), ...(span === 1 ? [worstPartner(map, place)] : [])];
   });
-  const headings = ["", "sends", "receives", "cluster's median", ...(span === 1 ? ["worst pair"] : [])];
+  const headings = [
+    "",
+    "sends",
+    "receives",
+    "cluster's median",
+    ...(span === 1 ? ["worst pair"] : []),
+  ];
   return rows.length > 0 && [html("h4", {}, `Pairs: its ${USUAL}`), table(headings, rows)];
 }
 
@@ -50,7 +61,9 @@ function nodeDevices(node) {
       unit.number(usual),
     ]);
   const names = own.map((i) => `${devices[i].accused ? "✕ " : ""}${devices[i].name}`);
-  return rows.length > 0 && [html("h4", {}, "Devices"), table(["", ...names, "cluster's median"], rows)];
+  return (
+    rows.length > 0 && [html("h4", {}, "Devices"), table(["", ...names, "cluster's median"], rows)]
+  );
 }
 
 function nodeTests(host) {
@@ -92,14 +105,19 @@ function showNode(host) {
 }
 
 function showNodeNamed(node) {
-  const host = hostIndexes.get(node) ?? figures.hosts.findIndex((label) => label.startsWith(`${node}/`));
+  const host =
+    hostIndexes.get(node) ?? figures.hosts.findIndex((label) => label.startsWith(`${node}/`));
   if (host >= 0) showNode(host);
 }
 
 function chips(hosts) {
   const chip = (host) => {
     const { name, tone } = stateOf(host);
-    return html("button", { class: tone, title: name, onclick: () => showNode(host) }, hostName(host));
+    return html(
+      "button",
+      { class: tone, title: name, onclick: () => showNode(host) },
+      hostName(host),
+    );
   };
   return html("div", { class: "chips" }, hosts.map(chip));
 }
@@ -120,11 +138,19 @@ function nodeSearch() {
   const search = (text) => {
     const found = gravestFirst.filter((host) => figures.hosts[host].includes(text));
     const shown = found.slice(0, MOST_CHIPS / 4);
-    place.replaceChildren(chips(shown), aside(`${shown.length} of ${counted(found.length, "node")}, the gravest first.`));
+    place.replaceChildren(
+      chips(shown),
+      aside(`${shown.length} of ${counted(found.length, "node")}, the gravest first.`),
+    );
   };
   search("");
   const oninput = (event) => search(event.target.value.trim());
-  const input = html("input", { type: "search", placeholder: "Find a node", "aria-label": "Find a node", oninput });
+  const input = html("input", {
+    type: "search",
+    placeholder: "Find a node",
+    "aria-label": "Find a node",
+    oninput,
+  });
   return [html("div", { class: "choices" }, input), place];
 }
 
@@ -133,6 +159,10 @@ function nodeSection() {
   if (count < 2 && devices.length === 0) return null;
   dialog.addEventListener("click", (event) => event.target === dialog && dialog.close());
   dialog.addEventListener("close", () => document.body.append(tip));
-  const lead = html("span", { class: "on-screen" }, "Click a node, here or in a chart, for its detail.");
+  const lead = html(
+    "span",
+    { class: "on-screen" },
+    "Click a node, here or in a chart, for its detail.",
+  );
   return section("nodes", "Nodes", lead, count <= MOST_CHIPS ? nodesBySwitch() : nodeSearch());
 }
