@@ -67,6 +67,10 @@ static shk_status_t start(const shk_transport_config_t *config, mpi_t *mpi, shk_
     // codechecker_intentional [concurrency-mt-unsafe] the control thread reads no variable
     (void)setenv("FI_PROVIDER", config->provider, 1);
   }
+  /* Sites set it for all, and Cray's MPI then aborts a program that lacks its GPU library. MPI is
+   * never given a GPU's memory here. */
+  // codechecker_intentional [concurrency-mt-unsafe] the control thread reads no variable
+  (void)unsetenv("MPICH_GPU_SUPPORT_ENABLED");
   SHK_TRY(shk_libmpi_load(&mpi->library, error));
   starting_t starting = {.mpi = mpi, .error = error};
   shk_library_call_guarded(call_start, &starting);

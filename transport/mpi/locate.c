@@ -12,21 +12,21 @@ enum { MOST_ANCESTORS = 16 };
 
 typedef struct {
   const char *plugin;
-  const char *sign; /* a variable that only its launchers set */
-  const char *root; /* a variable that may hold its prefix */
+  const char *sign;     /* a variable that only its launchers set */
+  const char *roots[2]; /* variables that may hold its prefix */
   const char *sonames[4];
 } abi_t;
 
 static const abi_t abis[] = {
-    {"libshakedown_openmpi.so", "OMPI_COMM_WORLD_SIZE", "OPAL_PREFIX", {"libmpi.so.40"}},
+    {"libshakedown_openmpi.so", "OMPI_COMM_WORLD_SIZE", {"OPAL_PREFIX"}, {"libmpi.so.40"}},
     {"libshakedown_mpich.so",
      "MPI_LOCALNRANKS",
-     "I_MPI_ROOT",
+     {"I_MPI_ROOT", "CRAY_MPICH_DIR"},
      {"libmpi.so.12", "libmpich.so.12", "libmpi_cray.so.12"}},
 };
 
 static const char *const launcher_prefixes[] = {"mpirun", "mpiexec", "orte", "prte", "hydra_"};
-static const char *const library_folders[] = {"lib/release", "lib", "lib64",
+static const char *const library_folders[] = {"lib/release", "lib-abi-mpich", "lib", "lib64",
                                               "lib/x86_64-linux-gnu"};
 
 typedef struct {
@@ -158,8 +158,11 @@ bool shk_mpi_locate(shk_env_t env, const char *launcher, shk_mpi_try_fn *attempt
     return true;
   }
   for (size_t i = 0; i < search.abi_count; i++) {
-    if (try_prefix(&search, shk_env_get(env, search.abis[i]->root))) {
-      return true;
+    for (size_t root = 0; root < SHK_COUNT_OF(abis[0].roots); root++) {
+      const char *variable = search.abis[i]->roots[root];
+      if (variable != NULL && try_prefix(&search, shk_env_get(env, variable))) {
+        return true;
+      }
     }
   }
   return try_folder(&search, "") || try_each(&search, shk_env_get(env, "PATH"), try_launchers_in);
