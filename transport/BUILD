@@ -149,6 +149,16 @@ cc_binary(
             ["//transport/fabric/strict:libfabric.so.1"],
         ),
         (
+            "opx",
+            ["strict opx hfi1_0"],
+            ["//transport/fabric/strict:libfabric.so.1"],
+        ),
+        (
+            "psm2",
+            ["strict psm2 hfi1_1"],
+            ["//transport/fabric/strict:libfabric.so.1"],
+        ),
+        (
             "psm3",
             ["strict psm3 irdma0"],
             ["//transport/fabric/strict:libfabric.so.1"],

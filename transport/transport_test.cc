@@ -3,6 +3,7 @@
 
 #include <arpa/inet.h>
 #include <gtest/gtest.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -58,6 +59,7 @@ struct Choice {
   bool single_host = false;
   const char *filter = nullptr;
   vector<shk_rdma_device_t> devices;
+  bool pins_too_little = false;
 };
 
 // "provider: rail rail [unused hardware]", or the error. Any node has the first few candidates.
@@ -69,8 +71,12 @@ string Select(const vector<shk_candidate_t> &more, const Choice &choice = {}) {
   shk_transport_config_t config = {.single_host = choice.single_host};
   SET_TEXT(config.provider, choice.provider);
   SET_TEXT(config.rails, choice.rails);
-  const shk_offer_t offer = {all.data(), all.size(), choice.devices.data(), choice.devices.size(),
-                             choice.filter};
+  const shk_offer_t offer = {all.data(),
+                             all.size(),
+                             choice.devices.data(),
+                             choice.devices.size(),
+                             choice.filter,
+                             choice.pins_too_little};
   shk_selection_t selection;
   shk_error_t error;
   if (shk_select_rails(&config, &offer, &selection, &error) != SHK_OK) {
@@ -124,6 +130,41 @@ TEST(Selection, ChoosesTheRails) {
   for (const auto &[chosen, expected] : cases) {
     EXPECT_EQ(chosen, expected);
   }
+}
+
+TEST(Selection, TakesNoRdmaNicThatWouldOnlyFail) {
+  const auto roce = [](shk_scope_t scope) {
+    shk_candidate_t candidate = Nic("verbs;ofi_rxm", "mlx5_1", scope);
+    candidate.is_roce = true;
+    return candidate;
+  };
+  const shk_candidate_t by_gid = Nic("verbs;ofi_rxm", "mlx5_0", SHK_SCOPE_NO_IP);
+  const vector bare = {by_gid, roce(SHK_SCOPE_NO_IP), roce(SHK_SCOPE_LINK_LOCAL)};
+  const vector<shk_rdma_device_t> hcas = {{"mlx5_0", true}, {"mlx5_1", true}};
+  const char *one_unused = "verbs;ofi_rxm: mlx5_0 [mlx5_1: libfabric has no provi]";
+  const std::pair<string, const char *> cases[] = {
+      {Select(bare, {.devices = hcas}), one_unused},
+      {Select(bare, {.rails = "mlx5_1", .devices = hcas}), "verbs;ofi_rxm: mlx5_1"},
+      {Select({by_gid, roce(SHK_SCOPE_IPV4)}, {.devices = hcas}), "verbs;ofi_rxm: mlx5_0 mlx5_1"},
+      {Select({by_gid, Nic("psm3", "mlx5_1")}, {.devices = hcas}), one_unused},
+      {Select({by_gid, roce(SHK_SCOPE_IPV4), Nic("cxi", "cxi0")}, {.devices = hcas}), "cxi: cxi0"},
+      {Select(bare, {.devices = hcas, .pins_too_little = true}),
+       "ulimit -l is under 64 MiB, too little for verbs;ofi_rxm; make it unlimited"},
+      {Select(bare, {.provider = "tcp", .devices = hcas, .pins_too_little = true}), "tcp: eth0"},
+  };
+  for (const auto &[chosen, expected] : cases) {
+    EXPECT_EQ(chosen, expected);
+  }
+}
+
+TEST(Nics, RaiseTheLimitOnLockedMemory) {
+  rlimit limit;
+  ASSERT_EQ(getrlimit(RLIMIT_MEMLOCK, &limit), 0);
+  limit.rlim_cur = 0;
+  ASSERT_EQ(setrlimit(RLIMIT_MEMLOCK, &limit), 0);
+  EXPECT_TRUE(shk_nics_allow_pinning(4096));
+  ASSERT_EQ(getrlimit(RLIMIT_MEMLOCK, &limit), 0);
+  EXPECT_EQ(limit.rlim_cur, limit.rlim_max);
 }
 
 TEST(Selection, RefusesTooManyRails) {
@@ -319,8 +360,9 @@ TEST(MpiTags, FitAreDistinctAndSkipWhatWasAbandoned) {
 
 TEST(MpiLocate, OffersTheLaunchersLibraryBeforeTheSystems) {
   const string root = NewFolder("mpi");
-  for (const char *file : {"o/bin/prted", "o/lib/libmpi.so.40", "i/bin/mpiexec",
-                           "i/lib/release/libmpi.so.12", "m/libmpi.so.40", "m/libmpi.so.12"}) {
+  for (const char *file :
+       {"o/bin/prted", "o/lib/libmpi.so.40", "i/bin/mpiexec", "i/lib/release/libmpi.so.12",
+        "m/libmpi.so.40", "m/libmpi.so.12", "c/lib-abi-mpich/libmpi.so.12"}) {
     Write(fs::path(root) / file);
   }
   const auto offers = [&](const vector<string> &variables, const string &launcher) {
@@ -350,6 +392,8 @@ TEST(MpiLocate, OffersTheLaunchersLibraryBeforeTheSystems) {
       "/m/libmpi.so.12 /i/lib/release/libmpi.so.12 " + mpich);
   EXPECT_EQ(offers({"PMI_RANK=0", "PATH=" + root + "/i/bin"}, ""),
             mpich + "libmpi.so.40 /i/lib/release/libmpi.so.12 ");
+  EXPECT_EQ(offers({"PALS_RANKID=0", "CRAY_MPICH_DIR=" + root + "/c"}, ""),
+            "/c/lib-abi-mpich/libmpi.so.12 " + mpich + "libmpi.so.40 ");
   EXPECT_EQ(offers({"PMI_RANK=0", "PMIX_RANK=0"}, ""), "libmpi.so.40 " + mpich);
 }
 

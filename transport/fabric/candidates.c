@@ -21,13 +21,15 @@ typedef struct {
 static bool is_usable(const struct fi_info *entry) {
   const char *name = entry->domain_attr->name;
   const uint64_t tag_format = entry->ep_attr->mem_tag_format;
-  /* psm3's "autoselect" stands for whichever NIC it likes, which would hide a bad one. */
-  return name != NULL && strncmp(name, "autoselect", strlen("autoselect")) != 0 &&
+  /* psm3's "autoselect" and psm2's "hfi1_0;hfi1_1" stand for any NIC, and would hide a bad one. */
+  return name != NULL && strchr(name, ';') == NULL &&
+         strncmp(name, "autoselect", strlen("autoselect")) != 0 &&
          entry->fabric_attr->prov_name != NULL && entry->ep_attr->max_msg_size > 0 &&
          (tag_format == 0 || tag_format >> (SHK_TAG_BITS - 1) != 0);
 }
 
-static void describe_nic(const struct fid_nic *nic, shk_rail_t *rail) {
+static void describe_nic(const struct fid_nic *nic, shk_candidate_t *candidate) {
+  shk_rail_t *rail = &candidate->rail;
   if (nic->bus_attr != NULL && nic->bus_attr->bus_type == FI_BUS_PCI) {
     const struct fi_pci_attr *pci = &nic->bus_attr->attr.pci;
     shk_format(rail->pci, sizeof rail->pci, "%04x:%02x:%02x.%x", pci->domain_id, pci->bus_id,
@@ -35,19 +37,18 @@ static void describe_nic(const struct fid_nic *nic, shk_rail_t *rail) {
   }
   if (nic->link_attr != NULL) {
     rail->rated_bits_per_second = nic->link_attr->speed;
+    const char *layer = nic->link_attr->network_type;
+    candidate->is_roce = shk_provider_answers_to(candidate->provider, "verbs") && layer != NULL &&
+                         strcmp(layer, "Ethernet") == 0;
   }
 }
 
 static shk_candidate_t describe(const search_t *search, struct fi_info *entry, const char *name) {
   shk_candidate_t candidate = {.entry = entry};
   (void)shk_copy_text(candidate.provider, sizeof candidate.provider, entry->fabric_attr->prov_name);
-  /* efa adds the endpoint's type to the device's name. */
-  const char *suffix = strrchr(name, '-');
-  const size_t length =
-      suffix != NULL && strcmp(suffix, "-rdm") == 0 ? (size_t)(suffix - name) : strlen(name);
-  shk_format(candidate.rail.name, sizeof candidate.rail.name, "%.*s", (int)length, name);
+  shk_provider_name_nic(candidate.provider, name, candidate.rail.name, sizeof candidate.rail.name);
   if (entry->nic != NULL) {
-    describe_nic(entry->nic, &candidate.rail);
+    describe_nic(entry->nic, &candidate);
   }
   shk_nics_describe_hardware("/sys", &candidate.rail);
   const bool is_ip = entry->addr_format == FI_SOCKADDR || entry->addr_format == FI_SOCKADDR_IN ||

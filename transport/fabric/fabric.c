@@ -36,6 +36,13 @@ static const struct {
     {"FI_OFI_RXM_CM_PROGRESS_INTERVAL", "1000", NULL},
 };
 
+/* Between ranks of one host these providers use shared memory, and a NIC would pass untested. */
+static const char *const single_host_settings[][2] = {
+    {"FI_EFA_ENABLE_SHM_TRANSFER", "0"},
+    {"PSM2_DEVICES", "self,hfi"},
+    {"PSM3_DEVICES", "self,nic"},
+};
+
 /* libfabric reads its variables once, before it can say which providers work. */
 static void prepare_environment(const shk_transport_config_t *config, bool has_rdma) {
   const char *named = shk_env_get(shk_env_process(), "FI_PROVIDER");
@@ -49,6 +56,11 @@ static void prepare_environment(const shk_transport_config_t *config, bool has_r
   for (size_t i = 0; (is_tcp || !has_rdma) && i < SHK_COUNT_OF(tcp_settings); i++) {
     // codechecker_intentional [concurrency-mt-unsafe] the control thread reads no variable
     (void)setenv(tcp_settings[i].name, tcp_settings[i].value, 0);
+  }
+  for (size_t i = 0; config->single_host && has_rdma && i < SHK_COUNT_OF(single_host_settings);
+       i++) {
+    // codechecker_intentional [concurrency-mt-unsafe] the control thread reads no variable
+    (void)setenv(single_host_settings[i][0], single_host_settings[i][1], 0);
   }
 }
 
@@ -123,11 +135,14 @@ static shk_status_t discover(const shk_transport_config_t *config, fabric_t *fab
   SHK_TRY(shk_libfabric_load(&fabric->library, error));
   SHK_TRY(shk_candidates_find(&fabric->library, config->management_address, &fabric->candidates,
                               error));
-  const shk_offer_t offer = {.candidates = fabric->candidates.items,
-                             .candidate_count = fabric->candidates.count,
-                             .devices = devices,
-                             .device_count = device_count,
-                             .filter = shk_env_get(shk_env_process(), "FI_PROVIDER")};
+  const shk_offer_t offer = {
+      .candidates = fabric->candidates.items,
+      .candidate_count = fabric->candidates.count,
+      .devices = devices,
+      .device_count = device_count,
+      .filter = shk_env_get(shk_env_process(), "FI_PROVIDER"),
+      .pins_too_little =
+          device_count > 0 && !shk_nics_allow_pinning((size_t)SHK_LEAST_PINNED_MIB << 20U)};
   SHK_TRY(shk_select_rails(config, &offer, &fabric->selection, error));
   if (config->device_memory) {
     SHK_TRY(shk_libfabric_query_hmem(&fabric->library, &fabric->hmem_entries, error));

@@ -6,6 +6,7 @@
 /* The oldest interface that has all we need. Its structures are the start of every later one's. */
 #define API_VERSION FI_VERSION(1, 9)
 #define HMEM_API_VERSION FI_VERSION(1, 11) /* before it, a region's interface may be ignored */
+#define BEST_API_VERSION FI_VERSION(1, 18) /* before it, efa leaves RDMA off on older NICs */
 #define INFO_SYMBOL(name) {#name, "FABRIC_1.3", offsetof(shk_libfabric_t, name), false}
 
 static const shk_symbol_t symbols[] = {
@@ -58,8 +59,11 @@ static void run_query(void *context) {
     hints->domain_attr->mr_mode |= FI_MR_HMEM;
   }
   const uint64_t flags = query->source != NULL ? FI_SOURCE | FI_NUMERICHOST : 0;
-  query->result = query->library->fi_getinfo(query->hmem ? HMEM_API_VERSION : API_VERSION,
-                                             query->source, NULL, flags, hints, &query->found);
+  const uint32_t oldest = query->hmem ? HMEM_API_VERSION : API_VERSION;
+  const uint32_t version =
+      query->library->fi_version() >= BEST_API_VERSION ? BEST_API_VERSION : oldest;
+  query->result =
+      query->library->fi_getinfo(version, query->source, NULL, flags, hints, &query->found);
   query->library->fi_freeinfo(hints);
 }
 

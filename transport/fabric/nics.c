@@ -7,6 +7,8 @@
 #include <netinet/in.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "core/base/text.h"
@@ -63,6 +65,20 @@ size_t shk_nics_list_rdma(const char *sysfs, shk_rdma_device_t *devices, size_t 
     free((void *)entries);
   }
   return count;
+}
+
+bool shk_nics_allow_pinning(size_t bytes) {
+  struct rlimit limit = {0};
+  if (getrlimit(RLIMIT_MEMLOCK, &limit) == 0) {
+    limit.rlim_cur = limit.rlim_max;
+    (void)setrlimit(RLIMIT_MEMLOCK, &limit);
+  }
+  if (limit.rlim_cur >= bytes) {
+    return true;
+  }
+  /* CAP_IPC_LOCK lifts the limit. This mapping counts against it, but takes no memory. */
+  void *trial = mmap(NULL, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_LOCKED, -1, 0);
+  return trial != MAP_FAILED && munmap(trial, bytes) == 0;
 }
 
 /* The last part of the device's path that has the form 0000:1a:00.0. */

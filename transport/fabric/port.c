@@ -28,10 +28,12 @@ typedef struct {
   struct fid_fabric *fabric;
   struct fid_domain *domain;
   struct fid_cq *queue;
+  struct fid_eq *events; /* never read: an error there shows as a transfer that does not end */
   struct fid_av *addresses;
   struct fid_ep *endpoint;
   size_t inject_bytes;
   bool can_sleep;
+  bool lacks_gpudirect;
   uint64_t last_key;
   int shm_file;
   shk_address_t address;
@@ -51,7 +53,8 @@ static shk_status_t open_queues(port_t *port, shk_error_t *error) {
     queue.wait_obj = FI_WAIT_NONE;
     TRY_FABRIC(port, error, fi_cq_open, port->domain, &queue, &port->queue, NULL);
   }
-  struct fi_av_attr addresses = {.type = FI_AV_TABLE, .count = EXPECTED_PEERS};
+  struct fi_av_attr addresses = {.type = port->provider->maps_addresses ? FI_AV_MAP : FI_AV_TABLE,
+                                 .count = EXPECTED_PEERS};
   TRY_FABRIC(port, error, fi_av_open, port->domain, &addresses, &port->addresses, NULL);
   return SHK_OK;
 }
@@ -72,7 +75,32 @@ static shk_status_t enable(port_t *port, shk_error_t *error) {
   return SHK_OK;
 }
 
+static void choose_unit(const port_t *port) {
+  char nic[SHK_RAIL_NAME_SIZE] = "";
+  shk_provider_name_nic(port->provider->name, port->entry->domain_attr->name, nic, sizeof nic);
+  const char *unit = strrchr(nic, '_');
+  if (port->provider->unit_variable != NULL && unit != NULL) {
+    // codechecker_intentional [concurrency-mt-unsafe] the control thread reads no variable
+    (void)setenv(port->provider->unit_variable, unit + 1, 1);
+  }
+}
+
+static shk_status_t suit_provider(port_t *port, shk_error_t *error) {
+  if (port->provider->needs_event_queue) {
+    struct fi_eq_attr events = {.wait_obj = FI_WAIT_NONE};
+    TRY_FABRIC(port, error, fi_eq_open, port->fabric, &events, &port->events, NULL);
+    TRY_FABRIC(port, error, fi_ep_bind, port->endpoint, &port->events->fid, 0);
+  }
+  if (port->provider->may_bypass_gpudirect && (port->entry->caps & FI_HMEM) != 0) {
+    const int required = FI_HMEM_P2P_REQUIRED;
+    port->lacks_gpudirect = fi_setopt(&port->endpoint->fid, FI_OPT_ENDPOINT, FI_OPT_FI_HMEM_P2P,
+                                      &required, sizeof required) != 0;
+  }
+  return SHK_OK;
+}
+
 static shk_status_t build(port_t *port, shk_error_t *error) {
+  choose_unit(port);
   SHK_TRY(shk_libfabric_check(
       port->library, "fi_fabric",
       port->library->fi_fabric(port->entry->fabric_attr, &port->fabric, NULL), error));
@@ -81,6 +109,7 @@ static shk_status_t build(port_t *port, shk_error_t *error) {
   TRY_FABRIC(port, error, fi_endpoint, port->domain, port->entry, &port->endpoint, NULL);
   TRY_FABRIC(port, error, fi_ep_bind, port->endpoint, &port->queue->fid, FI_TRANSMIT | FI_RECV);
   TRY_FABRIC(port, error, fi_ep_bind, port->endpoint, &port->addresses->fid, 0);
+  SHK_TRY(suit_provider(port, error));
   SHK_TRY(enable(port, error));
   size_t length = sizeof port->address.bytes;
   TRY_FABRIC(port, error, fi_getname, &port->endpoint->fid, port->address.bytes, &length);
@@ -149,6 +178,7 @@ bool shk_fabric_port_close(void *state, shk_buffer_t *buffers, bool abandoned) {
     (void)close_object(port->addresses);
     (void)close_object(port->queue);
     (void)close_object(port->domain);
+    (void)close_object(port->events);
     (void)close_object(port->fabric);
   }
   if (port->shm_file >= 0) {
@@ -212,7 +242,8 @@ static shk_status_t pin_gpu_memory(port_t *port, const shk_buffer_t *buffer, str
                                         .requested_key = ++port->last_key,
                                         .iface = FI_HMEM_CUDA,
                                         .device.cuda = (int)buffer->gpu_index};
-  const int result = fi_mr_regattr(port->domain, &attributes, 0, out);
+  const int result =
+      port->lacks_gpudirect ? -FI_EOPNOTSUPP : fi_mr_regattr(port->domain, &attributes, 0, out);
   if (shk_libfabric_check(port->library, "fi_mr_regattr", result, error) != SHK_OK) {
     shk_error_prefix(error, "the NIC cannot reach the memory of GPU %u", buffer->gpu_index);
     return SHK_ERR_UNAVAILABLE;

@@ -20,10 +20,18 @@ typedef struct {
   bool by_default; /* else it is used only when named */
   bool can_sleep;  /* its completion queue waits without spinning */
   bool uses_tcp;
+  bool pins_pools;           /* tens of megabytes, some only on meeting a peer */
+  bool maps_addresses;       /* as usually built, it has no FI_AV_TABLE */
+  bool needs_event_queue;    /* or it aborts on an error that belongs to no transfer */
+  bool may_bypass_gpudirect; /* it copies through the host, unless told not to */
+  const char *unit_variable; /* this chooses the NIC, whatever the domain */
 } shk_provider_t;
 
 /* The provider's row, or a cautious one. Rows come in order of preference: lower is better. */
 const shk_provider_t *shk_provider_find(const char *name);
+
+/* The kernel's name for the NIC behind a domain. */
+void shk_provider_name_nic(const char *provider, const char *domain, char *name, size_t size);
 
 /* Whether a user who says `wanted` may mean `name`, as "verbs" means "verbs;ofi_rxm". */
 bool shk_provider_answers_to(const char *name, const char *wanted);

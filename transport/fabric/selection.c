@@ -50,17 +50,21 @@ static void list_add(char *list, size_t size, const char *name) {
   }
 }
 
+static bool is_rdma_device(const shk_offer_t *offer, const shk_candidate_t *candidate) {
+  for (size_t i = 0; i < offer->device_count; i++) {
+    if (strcmp(offer->devices[i].name, candidate->rail.name) == 0) {
+      return true;
+    }
+  }
+  return false;
+}
+
 static shk_medium_t medium_of(const shk_offer_t *offer, const shk_candidate_t *candidate) {
   const shk_medium_t medium = shk_provider_find(candidate->provider)->medium;
   if (medium != SHK_MEDIUM_EITHER) {
     return medium;
   }
-  for (size_t i = 0; i < offer->device_count; i++) {
-    if (strcmp(offer->devices[i].name, candidate->rail.name) == 0) {
-      return SHK_MEDIUM_RDMA;
-    }
-  }
-  return SHK_MEDIUM_IP;
+  return is_rdma_device(offer, candidate) ? SHK_MEDIUM_RDMA : SHK_MEDIUM_IP;
 }
 
 static bool is_provider_named(const shk_transport_config_t *config, const shk_offer_t *offer) {
@@ -88,8 +92,13 @@ static tier_t default_tier(const shk_transport_config_t *config, const shk_offer
   if (medium == SHK_MEDIUM_MEMORY) {
     return config->single_host ? TIER_MEMORY : TIER_NEVER;
   }
+  /* verbs offers every port under its GID too, but the kernel connects those only on InfiniBand. */
+  if (candidate->is_roce && candidate->scope == SHK_SCOPE_NO_IP) {
+    return TIER_NEVER;
+  }
   if (medium == SHK_MEDIUM_RDMA) {
-    return TIER_RDMA;
+    const bool is_unconfigured = candidate->is_roce && candidate->scope == SHK_SCOPE_LINK_LOCAL;
+    return is_unconfigured && !config->single_host ? TIER_INTERNAL : TIER_RDMA;
   }
   if (candidate->scope >= SHK_SCOPE_LOOPBACK_IPV4) {
     return TIER_LOOPBACK;
@@ -187,9 +196,15 @@ static bool insert(shk_selection_t *selection, const shk_candidate_t *candidate)
   return true;
 }
 
-static bool is_offered(const shk_offer_t *offer, const char *name) {
+/* As a rail, or as a NIC of another fabric. psm3 offers any NIC, so that says nothing. */
+static bool is_offered(const shk_transport_config_t *config, const shk_offer_t *offer,
+                       const char *chosen, const char *name) {
   for (size_t i = 0; i < offer->candidate_count; i++) {
-    if (strcmp(offer->candidates[i].rail.name, name) == 0) {
+    const shk_candidate_t *candidate = &offer->candidates[i];
+    if (strcmp(candidate->rail.name, name) == 0 &&
+        default_tier(config, offer, candidate) == TIER_RDMA &&
+        (strcmp(candidate->provider, chosen) == 0 ||
+         shk_provider_find(candidate->provider)->medium == SHK_MEDIUM_RDMA)) {
       return true;
     }
   }
@@ -197,13 +212,15 @@ static bool is_offered(const shk_offer_t *offer, const char *name) {
 }
 
 /* Beside working RDMA rails, a NIC with no link is taken for one that was never cabled. */
-static void explain_unused(const shk_offer_t *offer, shk_selection_t *selection) {
+static void explain_unused(const shk_transport_config_t *config, const shk_offer_t *offer,
+                           shk_selection_t *selection) {
   const bool on_rdma = medium_of(offer, selection->rails[0]) == SHK_MEDIUM_RDMA;
   char names[120] = "";
   bool any_active = false;
   for (size_t i = 0; i < offer->device_count; i++) {
     const shk_rdma_device_t *device = &offer->devices[i];
-    if (!on_rdma || (device->active && !is_offered(offer, device->name))) {
+    if (!on_rdma || (device->active &&
+                     !is_offered(config, offer, selection->rails[0]->provider, device->name))) {
       list_add(names, sizeof names, device->name);
       any_active = any_active || device->active;
     }
@@ -223,6 +240,13 @@ shk_status_t shk_select_rails(const shk_transport_config_t *config, const shk_of
   if (best == NULL) {
     return explain_absence(config, offer, error);
   }
+  /* It would fail only on meeting a peer, and look like a broken link. */
+  if (offer->pins_too_little && shk_provider_find(best->provider)->pins_pools &&
+      is_rdma_device(offer, best)) {
+    return SHK_FAIL(error, SHK_ERR_UNAVAILABLE,
+                    "ulimit -l is under %d MiB, too little for %s; make it unlimited",
+                    SHK_LEAST_PINNED_MIB, best->provider);
+  }
   const tier_t tier = tier_of(config, offer, best);
   (void)insert(out, best);
   for (size_t i = 0; i < offer->candidate_count; i++) {
@@ -234,7 +258,7 @@ shk_status_t shk_select_rails(const shk_transport_config_t *config, const shk_of
     }
   }
   if (!config->single_host && tier != TIER_NAMED && !is_provider_named(config, offer)) {
-    explain_unused(offer, out);
+    explain_unused(config, offer, out);
   }
   return SHK_OK;
 }

@@ -7,6 +7,8 @@
 
 SHK_BEGIN_DECLS
 
+enum { SHK_LEAST_PINNED_MIB = 64 };
+
 /* Better ones first. */
 typedef enum {
   SHK_SCOPE_IPV4,
@@ -23,6 +25,7 @@ typedef struct {
   shk_rail_t rail;
   shk_scope_t scope;
   bool management; /* the control connection uses this NIC */
+  bool is_roce;    /* verbs over Ethernet */
   void *entry;     /* libfabric's */
 } shk_candidate_t;
 
@@ -36,7 +39,8 @@ typedef struct {
   size_t candidate_count;
   const shk_rdma_device_t *devices; /* as the kernel lists them */
   size_t device_count;
-  const char *filter; /* FI_PROVIDER, which libfabric has applied already, or NULL */
+  const char *filter;   /* FI_PROVIDER, which libfabric has applied already, or NULL */
+  bool pins_too_little; /* this process may not lock SHK_LEAST_PINNED_MIB */
 } shk_offer_t;
 
 typedef struct {
@@ -46,7 +50,7 @@ typedef struct {
 } shk_selection_t;
 
 /* SHK_ERR_UNAVAILABLE, saying what there is instead, if the provider or every named rail is
- * missing. */
+ * missing, or if the provider could not pin its buffers. */
 shk_status_t shk_select_rails(const shk_transport_config_t *config, const shk_offer_t *offer,
                               shk_selection_t *out, shk_error_t *error);
 

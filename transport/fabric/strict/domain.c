@@ -99,7 +99,7 @@ static int add_region(struct fid *domain, const struct fi_mr_attr *attr, uint64_
   return 0;
 }
 
-static bool lacks_gpudirect(void) {
+bool shk_strict_lacks_gpudirect(void) {
   const char *victim = getenv("SHK_STRICT_NO_GPUDIRECT");
   struct utsname machine = {0};
   return victim != NULL && uname(&machine) == 0 &&
@@ -118,7 +118,10 @@ static int register_by_attributes(struct fid *domain, const struct fi_mr_attr *a
   shk_strict_require(domain_has_hmem, "FI_HMEM must be asked for");
   shk_strict_require(attr->iface == FI_HMEM_CUDA && storage != NULL && attr->device.cuda == ordinal,
                      "FI_HMEM: a region must lie on the device that it names");
-  return lacks_gpudirect() ? -FI_EFAULT : add_region(domain, attr, flags, storage, out);
+  /* efa would copy through the host instead. */
+  return shk_strict_lacks_gpudirect() && !shk_strict_plays("efa")
+             ? -FI_EFAULT
+             : add_region(domain, attr, flags, storage, out);
 }
 
 static int register_region(struct fid *domain, const void *data, size_t length, uint64_t access,
@@ -185,17 +188,26 @@ static int open_endpoint(struct fid_domain *domain, struct fi_info *info, struct
   if (info->ep_attr->type != FI_EP_RDM) {
     return real_domain->endpoint(domain, info, out, context);
   }
+  const char *name = info->domain_attr->name;
+  const char *unit = getenv("FI_OPX_HFI_SELECT");
+  shk_strict_require(
+      !shk_strict_plays("opx") || (unit != NULL && strcmp(unit, name + strlen("ib")) == 0),
+      "opx: FI_OPX_HFI_SELECT chooses the NIC, and the domain does not");
+  shk_strict_require(strchr(name, ';') == NULL, "psm2: that domain stands for any NIC");
   const int result = real_domain->endpoint(domain, shk_strict_real_entry(), out, context);
   if (result == 0) {
-    shk_strict_watch_endpoint(*out);
+    shk_strict_watch_endpoint(*out, domain_has_hmem);
   }
   return result;
 }
 
 static int open_addresses(struct fid_domain *domain, struct fi_av_attr *attr, struct fid_av **out,
                           void *context) {
-  shk_strict_require(attr->type != FI_AV_MAP, "FI_AV_MAP is deprecated");
-  return real_domain->av_open(domain, attr, out, context);
+  shk_strict_require((attr->type == FI_AV_MAP) == shk_strict_plays("opx"),
+                     "FI_AV_MAP is deprecated, but is all that opx has");
+  struct fi_av_attr table = *attr;
+  table.type = FI_AV_TABLE;
+  return real_domain->av_open(domain, &table, out, context);
 }
 
 static int open_domain(struct fid_fabric *fabric, struct fi_info *info, struct fid_domain **out,

@@ -16,6 +16,8 @@ typedef struct {
 static operation_t operations[MOST_OPERATIONS];
 static size_t operation_count;
 static int reads_before_sending;
+static bool has_event_queue; /* the latest endpoint */
+static bool may_bypass_gpudirect;
 
 static const struct fi_ops *real_endpoint;
 static const struct fi_ops_tagged *real_tagged;
@@ -113,13 +115,42 @@ static int close_endpoint(struct fid *fid) {
   return real_endpoint->close(fid);
 }
 
-void shk_strict_watch_endpoint(struct fid_ep *endpoint) {
+static int bind_endpoint(struct fid *fid, struct fid *object, uint64_t flags) {
+  has_event_queue = has_event_queue || object->fclass == FI_CLASS_EQ;
+  return real_endpoint->bind(fid, object, flags);
+}
+
+static int control_endpoint(struct fid *fid, int command, void *argument) {
+  if (command == FI_ENABLE && shk_strict_plays("efa")) {
+    shk_strict_require(has_event_queue, "efa: with no event queue, a peer's failure aborts us");
+    shk_strict_require(!may_bypass_gpudirect, "efa: GPUDirect must be required, or may go unused");
+  }
+  return real_endpoint->control(fid, command, argument);
+}
+
+static int set_option(struct fid *fid, int level, int name, const void *value, size_t size) {
+  (void)fid;
+  if (level != FI_OPT_ENDPOINT || name != FI_OPT_FI_HMEM_P2P || size != sizeof(int)) {
+    return -FI_ENOPROTOOPT;
+  }
+  may_bypass_gpudirect = *(const int *)value != FI_HMEM_P2P_REQUIRED;
+  return shk_strict_lacks_gpudirect() ? -FI_EOPNOTSUPP : 0;
+}
+
+void shk_strict_watch_endpoint(struct fid_ep *endpoint, bool has_hmem) {
+  static struct fi_ops_ep options;
   static struct fi_ops_tagged tagged = {
       .size = sizeof tagged, .recv = post_receive, .send = post_send, .inject = inject};
-  static struct fi_ops basics = {.size = sizeof basics, .close = close_endpoint};
+  static struct fi_ops basics = {.size = sizeof basics,
+                                 .close = close_endpoint,
+                                 .bind = bind_endpoint,
+                                 .control = control_endpoint};
   real_endpoint = endpoint->fid.ops;
-  basics.bind = real_endpoint->bind;
-  basics.control = real_endpoint->control;
+  options = *endpoint->ops;
+  options.setopt = set_option;
+  endpoint->ops = &options;
+  has_event_queue = false;
+  may_bypass_gpudirect = has_hmem;
   endpoint->fid.ops = &basics;
   real_tagged = endpoint->tagged;
   endpoint->tagged = &tagged;

@@ -32,6 +32,8 @@ static const shk_role_t roles[] = {
      false},
     {"cxi", "cxi", {"cxi1", "cxi0"}, 0, FI_MR_ENDPOINT | FI_MR_ALLOCATED, 48, 96, MIB - 1, false},
     {"psm3", "psm3", {"autoselect_one:irdma0", "irdma0"}, FI_CONTEXT, 0, 60, 64, MIB - 4096, false},
+    {"psm2", "psm2", {"hfi1_0;hfi1_1", "hfi1_1"}, FI_CONTEXT, 0, 60, 64, MIB, false},
+    {"opx", "opx", {"ib0", "ib1"}, FI_CONTEXT2, 0, 64, 16, MIB, false},
 };
 
 void shk_strict_require(bool kept, const char *rule) {
@@ -48,6 +50,10 @@ const shk_role_t *shk_strict_role(void) {
     shk_strict_require(++row < SHK_COUNT_OF(roles), "SHK_STRICT_PLAYS names no provider");
   }
   return &roles[row];
+}
+
+bool shk_strict_plays(const char *name) {
+  return strcmp(shk_strict_role()->name, name) == 0;
 }
 
 static void *real_symbol(const char *name, const char *version) {
@@ -118,6 +124,9 @@ int fi_getinfo(uint32_t version, const char *node, const char *service, uint64_t
   const shk_role_t *role = shk_strict_role();
   *info = NULL;
   shk_strict_require(hints != NULL, "hints must say which modes are obeyed");
+  shk_strict_require(
+      !shk_strict_plays("efa") || version >= FI_VERSION(1, 18) || fi_version() < FI_VERSION(1, 18),
+      "efa: before API 1.18 the NIC's RDMA may be left off");
   const bool hmem = (hints->caps & FI_HMEM) != 0;
   const int mr_mode = role->mr_mode | (hmem ? FI_MR_HMEM : 0);
   if (node != NULL || service != NULL || (role->mode & ~hints->mode) != 0 ||

@@ -29,12 +29,14 @@ typedef struct {
 } shk_role_t;
 
 const shk_role_t *shk_strict_role(void);
+bool shk_strict_plays(const char *name);
+bool shk_strict_lacks_gpudirect(void);
 
 void shk_strict_require(bool kept, const char *rule);
 
 /* Each replaces the object's tables with ones that check, and then call the originals. */
 void shk_strict_watch_fabric(struct fid_fabric *fabric);
-void shk_strict_watch_endpoint(struct fid_ep *endpoint);
+void shk_strict_watch_endpoint(struct fid_ep *endpoint, bool has_hmem);
 void shk_strict_watch_queue(struct fid_cq *queue);
 
 /* Registration is only pretended, since tcp needs none. Returns where tcp finds the bytes. */

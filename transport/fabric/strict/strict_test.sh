@@ -23,6 +23,8 @@ offender     efa   sleep           70 needs a wait object
 offender     cxi   wide-tag        70 mem_tag_format
 offender     cxi   bound-region    70 closed before their endpoint
 offender     psm3  shared-context  70 a context of its own
+offender     psm2  none            70 stands for any NIC
+gpu_offender efa   none            0
 gpu_offender cxi   none            0
 gpu_offender cxi   unasked         70 must be asked for
 gpu_offender cxi   other-gpu       70 the device that it names
