@@ -39,9 +39,9 @@ bool shk_nodes_gather(const shk_result_t *result, shk_nodes_t *nodes) {
 }
 
 void shk_nodes_free(shk_nodes_t *nodes) {
-  shk_nameset_free(&nodes->names);
   free(nodes->states);
   free(nodes->of_host);
   nodes->states = NULL;
   nodes->of_host = NULL;
+  shk_nameset_free(&nodes->names);
 }
