@@ -22,7 +22,7 @@ NOBODY = 65534
 # Takes the new root, the package, and a command to run there as nobody.
 ENTER = f"""
 root=$1 package=$2; shift 2
-mount --rbind /proc "$root/proc" && mount --rbind /sys "$root/sys" && mount --rbind /dev "$root/dev" &&
+for part in proc sys dev; do mount --rbind "/$part" "$root/$part" || exit; done
 mount --bind -o ro "$package" "$root/opt/my tools" &&
 exec unshare --root="$root" --wd=/tmp --setuid={NOBODY} --setgid={NOBODY} "$@"
 """

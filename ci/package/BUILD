@@ -7,8 +7,6 @@ package(default_visibility = [
     "//ci:__subpackages__",
 ])
 
-exports_files(["pack.py"])
-
 filegroup(
     name = "tooling",
     srcs = glob(["*.py"]),

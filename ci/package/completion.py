@@ -3,7 +3,7 @@
 import re
 from shlex import quote
 
-from grammar import Command, Grammar, Option, Values
+from ci.package.grammar import Command, Grammar, Option, Values
 
 BASH = """\
 # Completion of shakedown for bash. Source it, or let bash-completion find it.
@@ -27,7 +27,10 @@ _shakedown() {
   fi
   for ((i = 1; i < COMP_CWORD; i++)); do
     if [[ ${COMP_WORDS[i]} == -- ]]; then
-      mapfile -t COMPREPLY < <(compgen -f -- "$word"; ((i + 1 < COMP_CWORD)) || compgen -c -- "$word")
+      mapfile -t COMPREPLY < <(
+        compgen -f -- "$word"
+        ((i + 1 < COMP_CWORD)) || compgen -c -- "$word"
+      )
       compopt -o filenames 2>/dev/null
       return 0
     fi
@@ -39,7 +42,10 @@ _shakedown() {
   if ! _shakedown_values "$command $before"; then
     if [[ $word == -* ]]; then words=$options; else _shakedown_values "$command"; fi
   fi
-  mapfile -t COMPREPLY < <(compgen -W "$words" -- "$word"; [[ -z $paths ]] || compgen "$paths" -- "$word")
+  mapfile -t COMPREPLY < <(
+    compgen -W "$words" -- "$word"
+    [[ -z $paths ]] || compgen "$paths" -- "$word"
+  )
   [[ -z $paths ]] || compopt -o filenames 2>/dev/null
   return 0
 }

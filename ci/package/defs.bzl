@@ -31,7 +31,6 @@ def _package(ctx):
     program = _link_without_rpath(ctx)
     arguments = ctx.actions.args()
     arguments.add(ctx.file._python)
-    arguments.add(ctx.file._pack)
     arguments.add("--archive", ctx.outputs.out)
     arguments.add("--program", program)
     arguments.add("--grammar", ctx.file._grammar)
@@ -42,7 +41,7 @@ def _package(ctx):
     arguments.add_all("--documents", ctx.files.documents)
     arguments.add_all("--links", [link.basename for link in ctx.files.links])
     ctx.actions.run_shell(
-        command = 'exec "$(<"$1")/bin/python" -B "${@:2}"',
+        command = 'exec "$(<"$1")/bin/python" -B -m ci.package.pack "${@:2}"',
         arguments = [arguments],
         inputs = [program, ctx.file._python, ctx.file._grammar, ctx.file._no_efa, ctx.file._compilers] +
                  ctx.files._tooling + ctx.files.prefixes + ctx.files.plugins + ctx.files.documents,
@@ -63,7 +62,6 @@ shk_package = rule(
         "_compilers": attr.label(allow_single_file = True, default = "@compilers//:prefix.txt"),
         "_grammar": attr.label(allow_single_file = True, default = ":grammar.json"),
         "_no_efa": attr.label(allow_single_file = True, default = ":libshk-no-efa.so"),
-        "_pack": attr.label(allow_single_file = True, default = ":pack.py"),
         "_python": attr.label(allow_single_file = True, default = "@python//:prefix.txt"),
         "_tooling": attr.label(default = ":tooling"),
     },

@@ -9,8 +9,8 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
-from conda import Installation, Package
-from elf import Tools, without_prefix
+from ci.package.conda import Installation, Package
+from ci.package.elf import Tools, without_prefix
 
 RDMA_PACKAGES = ("rdma-core", "libnl")
 

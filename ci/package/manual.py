@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from grammar import Command, Grammar, Option
+from ci.package.grammar import Command, Grammar, Option
 
 DESCRIPTION = (
     "shakedown tests the nodes, GPUs and network of a cluster, confirms each suspect alone, and "

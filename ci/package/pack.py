@@ -7,12 +7,11 @@ import tarfile
 import tempfile
 from pathlib import Path
 
-import completion
-import manual
-from conda import Installation
-from elf import Tools
-from grammar import Grammar
-from libraries import Bundle
+from ci.package import completion, manual
+from ci.package.conda import Installation
+from ci.package.elf import Tools
+from ci.package.grammar import Grammar
+from ci.package.libraries import Bundle
 
 # A fixed date, but not 1970, which tar warns of.
 DATE = 1_577_836_800

@@ -63,7 +63,7 @@ static shk_status_t run_tar(const shk_words_t *command, shk_error_t *error) {
 
 static shk_status_t map(int file, shk_parcel_t *parcel, shk_error_t *error) {
   const off_t size = lseek(file, 0, SEEK_END);
-  void *bytes = size < 0 ? MAP_FAILED : mmap(NULL, (size_t)size, PROT_READ, MAP_SHARED, file, 0);
+  void *bytes = size <= 0 ? MAP_FAILED : mmap(NULL, (size_t)size, PROT_READ, MAP_SHARED, file, 0);
   if (bytes == MAP_FAILED) {
     return SHK_FAIL_ERRNO(error, "cannot read what tar wrote");
   }
