@@ -94,13 +94,13 @@ shk_library(
 shk_library(
     name = "stage",
     srcs = [
+        "cargo.c",
         "courier.c",
-        "parcel.c",
         "stage.c",
     ],
     hdrs = [
+        "cargo.h",
         "courier.h",
-        "parcel.h",
         "stage.h",
     ],
     deps = [

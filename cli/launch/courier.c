@@ -10,7 +10,7 @@
 #define DELIVERED "shakedown: delivered"
 #define FAILED "shakedown: failed: "
 
-/* One line, for csh's sake. Takes the folder, the parcel's size and the program's path in it.
+/* One line, for csh's sake. Takes the folder, the cargo's size and the program's path in it.
  *
  * Hosts may share the folder after all, so each unpacks apart, and the first to finish is used. The
  * folder's name can be seen in `ps`, so one that exists must be the user's own. After a failure the
@@ -74,10 +74,10 @@ static shk_status_t connect_to(shk_courier_t *courier, const shk_launch_command_
 }
 
 void shk_courier_start(shk_courier_t *courier, const shk_launch_plan_t *plan, uint32_t host,
-                       const char *folder, const shk_parcel_t *parcel) {
+                       const char *folder, const shk_cargo_t *cargo) {
   char size[24];
-  shk_format(size, sizeof size, "%zu", parcel->size);
-  const char *const words[] = {"/bin/sh", "-c", script, "sh", folder, size, parcel->program, NULL};
+  shk_format(size, sizeof size, "%zu", cargo->size);
+  const char *const words[] = {"/bin/sh", "-c", script, "sh", folder, size, cargo->program, NULL};
   courier->state = SHK_COURIER_CALLING;
   courier->moved_ns = shk_clock_ns();
   shk_launch_command_t command;
@@ -106,9 +106,9 @@ void shk_courier_listen(shk_courier_t *courier, const char *launcher) {
   }
 }
 
-void shk_courier_send(shk_courier_t *courier, const shk_parcel_t *parcel) {
+void shk_courier_send(shk_courier_t *courier, const shk_cargo_t *cargo) {
   const ssize_t count =
-      write(courier->input, parcel->bytes + courier->sent, parcel->size - courier->sent);
+      write(courier->input, cargo->bytes + courier->sent, cargo->size - courier->sent);
   if (count > 0) {
     courier->sent += (size_t)count;
     courier->moved_ns = shk_clock_ns();

@@ -1,14 +1,14 @@
-/* Takes the parcel to one host. A shell there unpacks it, stays until its standard input ends, and
+/* Takes the cargo to one host. A shell there unpacks it, stays until its standard input ends, and
  * then removes it. So the copy goes however we end, even by SIGKILL. */
 #ifndef CLI_LAUNCH_COURIER_H
 #define CLI_LAUNCH_COURIER_H
 
+#include "cli/launch/cargo.h"
 #include "cli/launch/command.h"
-#include "cli/launch/parcel.h"
 
 SHK_BEGIN_DECLS
 
-/* In the folder on each host, the name of the unpacked parcel. */
+/* In the folder on each host, the name of the unpacked cargo. */
 #define SHK_COURIER_PACKAGE "package"
 
 typedef enum {
@@ -33,11 +33,11 @@ typedef struct {
 
 /* The plan's starter is ssh or srun. */
 void shk_courier_start(shk_courier_t *courier, const shk_launch_plan_t *plan, uint32_t host,
-                       const char *folder, const shk_parcel_t *parcel);
+                       const char *folder, const shk_cargo_t *cargo);
 
 /* Neither blocks. The first moves the state on by what the host has said. */
 void shk_courier_listen(shk_courier_t *courier, const char *launcher);
-void shk_courier_send(shk_courier_t *courier, const shk_parcel_t *parcel);
+void shk_courier_send(shk_courier_t *courier, const shk_cargo_t *cargo);
 
 /* For one that is calling or copying, and has been silent for too long. */
 void shk_courier_give_up(shk_courier_t *courier);

@@ -19,7 +19,7 @@ struct shk_stage {
   char launcher[SHK_PATH_SIZE];
   char folder[SHK_PATH_SIZE];
   char program[SHK_PATH_SIZE];
-  shk_parcel_t parcel;
+  shk_cargo_t cargo;
   int64_t patience_ns;
   bool any_answered;
   uint32_t count;
@@ -56,9 +56,9 @@ static shk_status_t prepare(shk_stage_t *stage, shk_error_t *error) {
     return SHK_FAIL(error, SHK_ERR_UNAVAILABLE, "%s is not on the PATH", launcher);
   }
   SHK_TRY(choose_folder(stage, error));
-  SHK_TRY(shk_parcel_pack(&stage->parcel, error));
+  SHK_TRY(shk_cargo_pack(&stage->cargo, error));
   shk_format(stage->program, sizeof stage->program, "%s/" SHK_COURIER_PACKAGE "/%s", stage->folder,
-             stage->parcel.program);
+             stage->cargo.program);
   shk_allow_many_files();
   return SHK_OK;
 }
@@ -104,11 +104,11 @@ static void send_some(shk_stage_t *stage) {
   nfds_t count = 0;
   for (uint32_t host = 0; host < stage->started; host++) {
     shk_courier_t *courier = &stage->couriers[host];
-    if (courier->state != SHK_COURIER_COPYING || courier->sent == stage->parcel.size) {
+    if (courier->state != SHK_COURIER_COPYING || courier->sent == stage->cargo.size) {
       continue;
     }
     if (count < FAN_OUT) {
-      shk_courier_send(courier, &stage->parcel);
+      shk_courier_send(courier, &stage->cargo);
       inputs[count++] = (struct pollfd){.fd = courier->input, .events = POLLOUT};
     } else {
       courier->moved_ns = shk_clock_ns(); /* it answered late, and awaits its turn */
@@ -134,7 +134,7 @@ uint32_t shk_stage_advance(shk_stage_t *stage) {
   }
   for (; busy < FAN_OUT && stage->started < stage->count; busy++) {
     const uint32_t host = stage->started++;
-    shk_courier_start(&stage->couriers[host], &stage->plan, host, stage->folder, &stage->parcel);
+    shk_courier_start(&stage->couriers[host], &stage->plan, host, stage->folder, &stage->cargo);
   }
   send_some(stage);
   return unsettled;
@@ -163,6 +163,6 @@ void shk_stage_close(shk_stage_t *stage) {
     }
     shk_process_kill(process);
   }
-  shk_parcel_free(&stage->parcel);
+  shk_cargo_free(&stage->cargo);
   free(stage);
 }

@@ -8,7 +8,7 @@ SHK_BEGIN_DECLS
 
 typedef struct shk_stage shk_stage_t;
 
-/* Packs the parcel, and chooses a folder under $TMPDIR. The placement's launcher is "ssh" or
+/* Packs the cargo, and chooses a folder under $TMPDIR. The placement's launcher is "ssh" or
  * "srun", and it outlives the stage. A host may be silent for `patience_ns`. SIGPIPE must be
  * ignored. Any failure sets *out to NULL. */
 shk_status_t shk_stage_open(const shk_placement_t *placement, int64_t patience_ns,

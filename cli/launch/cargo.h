@@ -1,6 +1,6 @@
 /* This program and its bundled libraries, as a .tar.gz in memory. */
-#ifndef CLI_LAUNCH_PARCEL_H
-#define CLI_LAUNCH_PARCEL_H
+#ifndef CLI_LAUNCH_CARGO_H
+#define CLI_LAUNCH_CARGO_H
 
 #include "cli/launch/process.h"
 
@@ -10,11 +10,11 @@ typedef struct {
   char *bytes;
   size_t size;
   char program[SHK_PATH_SIZE]; /* its path inside, as "bin/shakedown" */
-} shk_parcel_t;
+} shk_cargo_t;
 
 /* Runs tar and gzip. A failure leaves nothing to free, and freeing it is harmless. */
-shk_status_t shk_parcel_pack(shk_parcel_t *parcel, shk_error_t *error);
-void shk_parcel_free(shk_parcel_t *parcel);
+shk_status_t shk_cargo_pack(shk_cargo_t *cargo, shk_error_t *error);
+void shk_cargo_free(shk_cargo_t *cargo);
 
 SHK_END_DECLS
 
