@@ -93,6 +93,11 @@ static void add_tags(const shk_finding_t *finding, shk_text_t *out) {
   static const char *const kinds[] = {"node", "link", "switch", "device", "cluster"};
   static const char *const faults[] = {"slow", "wrong data", "unreachable", "mismatch", "hardware"};
   static const char *const directions[] = {"", ", sending", ", receiving", ", both ways"};
+  /* A suite's finding has a kind and a fault only to fit result.json. */
+  if (json_object_get(finding->evidence, "test") != NULL) {
+    shk_html(out, "<span class=\"badge bad\">test failed</span>");
+    return;
+  }
   shk_html(out, "<span class=\"badge bad\">%s</span><span class=\"aside\">%s%s</span>",
            faults[finding->fault], kinds[finding->kind], directions[finding->direction]);
 }
