@@ -1,4 +1,4 @@
-"""usage: page_bench.py SHAKEDOWN [FOLDER]
+"""usage: python3 -m ci.benchmarks.page_bench SHAKEDOWN [FOLDER]
 
 Times how long report.html takes to write, and to open in headless Chromium, for large generated
 runs. Each has 8 rails, 8 GPUs a node, a slow node and a bad link. The pages stay in FOLDER. Needs
@@ -16,7 +16,7 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from report_bench import HEADER, SLOW, Pairs, all_pairs, figures, sampled
+from ci.benchmarks.report_bench import HEADER, SLOW, Pairs, all_pairs, figures, sampled
 
 RAILS = 8
 BAD_LINK = (300, 1500)
@@ -72,7 +72,7 @@ def measure(title: str, run: Path, out: Path) -> None:
     subprocess.run([sys.argv[1], "report", run, "--out", out], stdout=subprocess.PIPE, check=False)
     wall = time.monotonic() - start
     page = out.resolve() / "report.html"
-    browser = importlib.import_module("browser").Browser(run)
+    browser = importlib.import_module("ci.e2e.browser").Browser(run)  # it has no types
     times = []
     browser.call("Performance.enable", timeDomain="threadTicks")
     for _ in range(5):
@@ -94,7 +94,6 @@ def measure(title: str, run: Path, out: Path) -> None:
 def main() -> None:
     if len(sys.argv) not in (2, 3):
         sys.exit(__doc__)
-    sys.path.append(str(Path(__file__).resolve().parents[1] / "e2e"))
     random.seed(1)
     for title, nodes, pairs in [
         ("all pairs of 2,048 nodes", 2048, all_pairs(2048)),
