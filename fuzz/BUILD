@@ -50,6 +50,11 @@ shk_fuzzer(
 )
 
 shk_fuzzer(
+    name = "mask",
+    deps = ["//cli/suite:accelerators"],
+)
+
+shk_fuzzer(
     name = "pairs",
     deps = ["//fuzz/support:archive"],
 )

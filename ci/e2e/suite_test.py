@@ -160,6 +160,7 @@ def test_what_counts_as_a_pass(run, node, suite):
         "quiet xml": (f'echo "{failure}" | tee old.xml >$XML_OUTPUT_FILE', "fail"),
         "stale xml": ("true\njunit = old.xml", "pass"),
         "torn xml": ("echo '<testsuite>' >$XML_OUTPUT_FILE", "pass"),
+        "torn failure": (f'echo "{failure}<" >$XML_OUTPUT_FILE', "fail"),
         "too wide": ("true\ndevices = 8", "skipped"),
         "all": ("test $HIP_VISIBLE_DEVICES = 0,1,2,3,4,5\ndevices = all", "pass"),
         "numa": ("true\nnuma = 1000", "skipped"),
@@ -173,7 +174,7 @@ def test_what_counts_as_a_pass(run, node, suite):
     assert "torn xml: its cases could not all be read" in outcome.stdout
     folders = sorted(path.name for path in (outcome.out / "tests").iterdir())
     assert len(folders) == len(rows)
-    assert folders[-2:] == ["15-odd", "16-odd"]
+    assert folders[-2:] == ["16-odd", "17-odd"]
 
 
 def test_a_folder_shares_a_pool_of_devices(run, node, tmp_path):
@@ -301,6 +302,17 @@ def test_nodes_are_accused_only_by_their_peers(run, cluster, suite, tmp_path):
     assert "fails rarely," in findings[3]["message"]
     for test in outcome.result["tests"][:3]:
         assert log(outcome, test) == f"{test['host']} 0,1,2,3\n"
+
+
+def test_a_node_that_passes_with_no_gpu_is_not_healthy(run, cluster, tmp_path):
+    for host, gpus in zip(cluster.hosts, (8, 0, 8), strict=True):
+        amd_node(tmp_path / host, gpus)
+    outcome = run(
+        command("true", flags=f"--hosts {cluster.hostlist} --print faulty"),
+        {"SHAKEDOWN_SYSROOT": f"{tmp_path}/%h"},
+        via=cluster.head,
+    )
+    assert (outcome.code, outcome.stdout) == (1, "node02\n")
 
 
 def test_a_lost_node_is_named_and_the_rest_go_on(start, cluster, tmp_path):

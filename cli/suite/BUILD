@@ -61,6 +61,9 @@ shk_library(
     srcs = [
         "accelerators.c",
         "mask.c",
+    ],
+    hdrs = [
+        "accelerators.h",
         "mask.h",
     ],
     deps = [

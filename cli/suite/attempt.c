@@ -202,12 +202,13 @@ static void read_cases(shk_attempt_t *attempt, shk_error_t *trouble) {
     return;
   }
   const char *path = own ? attempt->own_xml : attempt->offered_xml;
-  if (shk_junit_read(path, pass_on_case, attempt, trouble) != SHK_OK) {
+  const bool whole = shk_junit_read(path, pass_on_case, attempt, trouble) == SHK_OK;
+  if (!whole) {
     shk_error_prefix(trouble, "%s", own ? path : "its JUnit XML");
-    return;
   }
   /* On a shared file system another node may have written the same path. */
-  attempt->cases.read = !own || !attempt->bench->has_peers;
+  attempt->cases.read =
+      (whole || attempt->cases.counts[SHK_CASE_FAIL] > 0) && (!own || !attempt->bench->has_peers);
 }
 
 void shk_attempt_conclude(shk_attempt_t *attempt, shk_suite_outcome_t *outcome) {

@@ -8,6 +8,7 @@
 #include "core/config/units.h"
 
 #define BLANKS " \t"
+#define NO_BREAK_SPACE "\xC2\xA0"
 
 enum { HIGHEST_NUMA_NODE = 1023 };
 
@@ -153,6 +154,10 @@ static shk_status_t find_key(const char *name, uint32_t *key, shk_error_t *error
 }
 
 static shk_status_t read_setting(reader_t *reader, char *line, shk_error_t *error) {
+  /* It comes with text pasted from a page, and would keep a pattern from ever matching. */
+  if (strstr(line, NO_BREAK_SPACE) != NULL) {
+    return SHK_FAIL(error, SHK_ERR_INVALID, "the line holds a no-break space; type a plain one");
+  }
   char *equals = strchr(line, '=');
   if (equals == NULL) {
     return SHK_FAIL(error, SHK_ERR_INVALID, "%s is neither [NAME] nor KEY = VALUE",

@@ -190,6 +190,7 @@ TEST(SuiteFile, NamesTheLineThatIsWrong) {
       {"[a]\ncomand = x\n", "did you mean command?"},
       {"[a]\ncommand =\n", "s.ini:2: command: the value is empty"},
       {"devices = -1", "s.ini:1: devices: '-1' is not auto"},
+      {"fail = GPU\xC2\xA0: BAD", "s.ini:1: the line holds a no-break space"},
       {"timeout = 0", "s.ini:1: timeout: less than"},
       {"reruns = 101", "s.ini:1: reruns:"},
       {"skip-status = 0", "s.ini:1: skip-status:"},

@@ -8,7 +8,7 @@
 SHK_BEGIN_DECLS
 
 typedef struct {
-  bool read; /* there was JUnit XML, whole and surely its own */
+  bool read; /* there was JUnit XML, surely its own, and whole or with a failure */
   uint32_t total;
   uint32_t counts[SHK_CASE_STATUS_COUNT];
   char first_failure[128];

@@ -153,7 +153,7 @@ static void blame_no_node(const court_t *court, uint32_t test) {
     if (ledger->node_count == 1) {
       (void)shk_copy_text(finding.name, sizeof finding.name, ledger->nodes[0].name);
     }
-    shk_format(finding.message, sizeof finding.message, "%s fails%s; %s",
+    shk_format(finding.message, sizeof finding.message, "test %s fails%s; %s",
                ledger->plan.tests[test].name,
                ledger->node_count == 1 ? "" : " on every node that ran it",
                shk_entry_text(entry, "reason"));
@@ -245,6 +245,14 @@ void shk_suite_judge(const shk_ledger_t *ledger, uint32_t first, uint32_t end, s
   summarise(&court, first, end - first);
 }
 
+/* Nodes with none at all may be a class of their own, and a sandbox, which shows no model, a share.
+ */
+static bool falls_short(const shk_suite_node_t *node, uint64_t usual, bool few_differ) {
+  const uint32_t model = (uint32_t)(usual >> 32U);
+  return node->offered && model != 0 && node->present < (uint32_t)usual &&
+         (node->model == model || (node->present == 0 && few_differ));
+}
+
 void shk_suite_judge_accelerators(const shk_ledger_t *ledger) {
   shk_run_t *run = ledger->run;
   uint64_t *kinds = calloc(ledger->node_count, sizeof *kinds);
@@ -256,14 +264,19 @@ void shk_suite_judge_accelerators(const shk_ledger_t *ledger) {
     kinds[i] = ((uint64_t)ledger->nodes[i].model << 32U) | ledger->nodes[i].present;
   }
   const uint64_t usual = shk_majority(kinds, ledger->node_count);
+  uint32_t others = 0;
+  for (uint32_t i = 0; i < ledger->node_count; i++) {
+    others += kinds[i] == usual ? 0 : 1;
+  }
   free(kinds);
+  const bool few_differ = 4 * others <= SHK_MAX(ledger->node_count, 4U) && ledger->node_count > 2;
   const uint32_t expected = run->settings->expect.gpus;
   for (uint32_t i = 0; i < ledger->node_count; i++) {
     const shk_suite_node_t *node = &ledger->nodes[i];
     if (node->offered && node->present < expected) {
       shk_run_blame(run, i, SHK_FAULT_MISMATCH, "", "has %u accelerator%s, and %u were expected",
                     node->present, shk_plural(node->present), expected);
-    } else if (node->model == usual >> 32U && node->present < (uint32_t)usual) {
+    } else if (falls_short(node, usual, few_differ)) {
       shk_run_blame(run, i, SHK_FAULT_MISMATCH, "", "has %u accelerator%s, and its peers %u",
                     node->present, shk_plural(node->present), (uint32_t)usual);
     }
