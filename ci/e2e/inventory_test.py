@@ -169,7 +169,7 @@ def test_a_node_that_is_given_fewer_gpus_is_not_accused(machines, on_four):
 def test_hung_nvml_is_killed_and_named(on_four):
     outcome = on_four("inventory --timeout 0.7", "node03:2:nvml-hang")
     assert "NVML is failing" in only_finding(outcome)["message"]
-    assert outcome.result["notes"] == ["node03: no GPU health, since NVML did not answer in 4.2 s"]
+    assert outcome.result["notes"] == ["node03: no GPU health, since NVML did not answer in 16.8 s"]
 
 
 def test_uncorrected_errors_that_rose_are_a_finding_and_others_a_note(machines, on_four):

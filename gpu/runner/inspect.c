@@ -49,7 +49,7 @@ static shk_status_t ask_child(const shk_runner_t *runner, const char *root, int6
   (void)shk_copy_text(order, sizeof order, root);
   shk_child_t child;
   SHK_TRY(shk_child_start(runner, SHK_NOTE_INSPECT, order, &child, error));
-  const int64_t allowed_ns = SHK_SETUP_TIMEOUTS * timeout_ns;
+  const int64_t allowed_ns = SHK_DRIVER_START_TIMEOUTS * timeout_ns;
   const shk_status_t status =
       receive_parts(runner, child.socket, shk_clock_ns() + allowed_ns, inventory);
   char how[64] = "";
