@@ -300,9 +300,11 @@ def test_check_finds_a_lost_gpu_once(run, tmp_path):
     assert (finding["kind"], finding["device"]) == ("device", 1)
 
 
-def test_a_burn_in_loads_devices_and_fabric_together(start):
-    running = start("check --level long --ranks 2 --duration 0.01", gpus(2))
-    assert wait_until(lambda: "collectives" in running.read("stderr"), 60)
+@pytest.mark.parametrize("memory", ["host", "device"])
+def test_a_burn_in_loads_devices_and_fabric_together(start, tmp_path, memory):
+    env = gpus(2) | {"SHK_DOUBLE_CONTEXTS": tmp_path / "contexts", "SHK_DOUBLE_MEMORY_MIB": 9}
+    running = start(f"check --level long --ranks 2 --duration 0.01 --memory {memory}", env)
+    assert wait_until(lambda: "collectives" in running.read("stderr"), 150)
     running.process.send_signal(signal.SIGINT)  # those would take a minute
     outcome = running.wait()
     assert outcome.result["findings"] == []

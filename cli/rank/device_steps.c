@@ -110,6 +110,19 @@ static void *carry_out(void *context) {
   return NULL;
 }
 
+/* Ranks that send from GPUs have contexts there, so what NVML said before those must do. */
+static uint32_t find_known_idle(const shk_worker_t *worker, const shk_device_list_t *list) {
+  if (worker->transport == NULL || shk_transport_info(worker->transport)->memory == SHK_PATH_HOST) {
+    return 0;
+  }
+  uint32_t idle = 0;
+  for (uint32_t i = 0; i < list->count; i++) {
+    const shk_device_info_t *gpu = &list->devices[i];
+    idle |= strstr(worker->busy_gpus, gpu->bus_id) == NULL ? 1U << gpu->index : 0;
+  }
+  return idle;
+}
+
 static shk_status_t start(shk_worker_t *worker, shk_step_kind_t kind, const shk_body_t *body,
                           shk_error_t *error) {
   shk_worker_drop_job(worker);
@@ -123,6 +136,9 @@ static shk_status_t start(shk_worker_t *worker, shk_step_kind_t kind, const shk_
             : shk_worker_read(body, shk_device_run_step_codec, &job->running, error);
   job->work = lists ? list_devices : run_checks;
   job->numa = lists ? job->listing.numa : job->running.numa;
+  if (status == SHK_OK && !lists) {
+    job->running.request.known_idle = find_known_idle(worker, &job->running.list);
+  }
   job->node = worker->node;
   job->affinity = worker->affinity;
   job->in_background = kind == SHK_STEP_DEVICE_START;

@@ -140,7 +140,8 @@ static shk_status_t order_opening(shk_run_t *run, const char *backend, uint64_t 
   }
   shk_status_t status = shk_number_sharers(keys, crew->size, slots, sharers, error);
   shk_open_step_t step = open_step_for(run, backend);
-  if (step.config.device_memory) {
+  if (step.config.device_memory ||
+      (strcmp(backend, "nccl") == 0 && run->settings->level == SHK_LEVEL_LONG)) {
     shk_network_find_busy(run);
   }
   uint32_t *local_rank = sharers + crew->size;

@@ -38,6 +38,7 @@ void shk_device_request_codec(shk_wire_t *wire, void *message) {
   shk_device_request_t *request = message;
   shk_wire_bounded(wire, &request->checks, (1U << SHK_DEVICE_CHECK_COUNT) - 1);
   shk_wire_u32(wire, &request->devices);
+  shk_wire_u32(wire, &request->known_idle);
   shk_wire_duration(wire, &request->duration_ns);
   shk_wire_duration(wire, &request->burn_ns);
   shk_wire_duration(wire, &request->timeout_ns);

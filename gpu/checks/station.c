@@ -46,7 +46,7 @@ static void record_failure(shk_status_t status, const shk_error_t *error,
 static shk_status_t open_device(shk_station_t *station, shk_error_t *error) {
   uint64_t processes = 0;
   SHK_TRY(shk_watch_open(&station->info, &station->watch, &processes, error));
-  if (processes != 0) {
+  if (processes != 0 && (station->request->known_idle >> station->info.index & 1U) == 0) {
     return SHK_FAIL(error, SHK_ERR_UNAVAILABLE, "in use by %" PRIu64 " other process%s", processes,
                     processes == 1 ? "" : "es");
   }

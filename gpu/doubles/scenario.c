@@ -1,5 +1,6 @@
 #include "gpu/doubles/scenario.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -122,4 +123,27 @@ bool shk_scenario_link_has(const shk_scenario_t *scenario, uint32_t gpu, uint32_
 
 void shk_scenario_bus_id(uint32_t gpu, char *text, size_t size) {
   shk_format(text, size, "0000:%02X:00.0", SHK_DOUBLE_FIRST_BUS + gpu);
+}
+
+/* A context is a lock on its GPU's byte. The file stays open, since closing it drops all locks. */
+static short lock_context(int command, short type, uint32_t gpu) {
+  static int file = -1;
+  const char *path = getenv("SHK_DOUBLE_CONTEXTS");
+  if (file < 0 && path != NULL) {
+    // codechecker_intentional [optin.taint.GenericTaint] the test names the file
+    file = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+  }
+  struct flock lock = {.l_type = type, .l_whence = SEEK_SET, .l_start = gpu, .l_len = 1};
+  if (file < 0 || fcntl(file, command, &lock) != 0) {
+    return F_UNLCK;
+  }
+  return lock.l_type;
+}
+
+void shk_scenario_hold_context(uint32_t gpu, bool held) {
+  (void)lock_context(F_SETLK, held ? F_RDLCK : F_UNLCK, gpu);
+}
+
+bool shk_scenario_has_other_context(uint32_t gpu) {
+  return lock_context(F_GETLK, F_WRLCK, gpu) != F_UNLCK;
 }

@@ -4,7 +4,9 @@
  *   SHK_DOUBLE_FAULT=[HOST:]GPU:KIND[=PEER][,...]    what is wrong with which of them
  *
  * GPU and PEER count in PCI order, whatever CUDA_VISIBLE_DEVICES says. HOST is compared with
- * SHAKEDOWN_NODE_NAME, or else with the machine's name up to its first dot. */
+ * SHAKEDOWN_NODE_NAME, or else with the machine's name up to its first dot.
+ *
+ * If SHK_DOUBLE_CONTEXTS names a file, the processes that share it see each other's contexts. */
 #ifndef GPU_DOUBLES_SCENARIO_H
 #define GPU_DOUBLES_SCENARIO_H
 
@@ -62,6 +64,9 @@ shk_status_t shk_scenario_read(shk_env_t env, shk_scenario_t *scenario, shk_erro
 bool shk_scenario_has(const shk_scenario_t *scenario, uint32_t gpu, shk_double_fault_t fault);
 bool shk_scenario_link_has(const shk_scenario_t *scenario, uint32_t gpu, uint32_t peer,
                            shk_double_fault_t fault);
+
+void shk_scenario_hold_context(uint32_t gpu, bool held);
+bool shk_scenario_has_other_context(uint32_t gpu);
 
 /* "0000:10:00.0" for the first GPU. */
 void shk_scenario_bus_id(uint32_t gpu, char *text, size_t size);

@@ -163,6 +163,7 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev) {
   }
   *pctx = &machine->gpus[dev];
   machine->gpus[dev].references++;
+  shk_scenario_hold_context(machine->gpus[dev].gpu, true);
   return CUDA_SUCCESS;
 }
 
@@ -173,6 +174,7 @@ CUresult cuDevicePrimaryCtxRelease(CUdevice dev) {
     return CUDA_ERROR_INVALID_CONTEXT;
   }
   if (--context->references == 0) {
+    shk_scenario_hold_context(context->gpu, false);
     *context = (struct CUctx_st){.gpu = context->gpu, .used_bytes = context->used_bytes};
   }
   return CUDA_SUCCESS;

@@ -105,7 +105,8 @@ static nvmlReturn_t list_processes(nvmlDevice_t device, bool of_mps, unsigned *i
   const unsigned room = *infoCount;
   ADMIT(device, room > 0 ? (void *)infos : infoCount);
   const bool is_used = shk_nvml_double_has(device, SHK_DOUBLE_BUSY) ||
-                       shk_nvml_double_has(device, SHK_DOUBLE_EXCLUSIVE);
+                       shk_nvml_double_has(device, SHK_DOUBLE_EXCLUSIVE) ||
+                       shk_scenario_has_other_context(device->index);
   const bool has_server = shk_nvml_double_has(device, SHK_DOUBLE_MPS);
   *infoCount = of_mps ? has_server && is_used : has_server || is_used;
   if (*infoCount > room) {
