@@ -1,4 +1,4 @@
-"""Other people's tests: real pytest and shell commands, on trees that stand in for a node's /sys."""
+"""Other people's tests: real pytest and shell commands, on made-up trees for a node's /sys."""
 
 import json
 import os
@@ -290,7 +290,7 @@ def test_nodes_are_accused_only_by_their_peers(run, cluster, suite, tmp_path):
         command = false
         [one case]
         command = test $(hostname) = node03 && bad='<failure/>'; printf \\
-            "<testsuite>{case}{case}</testsuite>" always '<failure/>' rarely "$bad" >$XML_OUTPUT_FILE
+          "<testsuite>{case}{case}</testsuite>" always '<failure/>' rarely "$bad" >$XML_OUTPUT_FILE
         """,
         *("--hosts", cluster.hostlist, "--print", "faulty"),
     )

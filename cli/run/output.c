@@ -60,15 +60,11 @@ shk_status_t shk_output_open(shk_run_t *run, bool dated_by_default, shk_error_t 
   return SHK_OK;
 }
 
-static void report_failure(shk_run_t *run, const shk_error_t *error) {
+void shk_output_fail(shk_run_t *run, const shk_error_t *error) {
   if (!run->save_failed) {
     shk_console_error("%s", error->text);
   }
   run->save_failed = true;
-}
-
-void shk_output_fail(shk_run_t *run, const shk_error_t *error) {
-  report_failure(run, error);
 }
 
 void shk_output_save(shk_run_t *run) {
@@ -78,7 +74,7 @@ void shk_output_save(shk_run_t *run) {
     files[i].format(&run->result, &text);
     if (text.failed || shk_outfile_write(run->result.folder, files[i].name, shk_text_get(&text),
                                          &error) != SHK_OK) {
-      report_failure(run, &error);
+      shk_output_fail(run, &error);
     }
     shk_text_free(&text);
   }
@@ -121,7 +117,7 @@ static void keep_earlier_pairs(shk_run_t *run) {
   } else {
     shk_error_t error;
     shk_error_set_errno(&error, "cannot keep the earlier pairs as %s", kept);
-    report_failure(run, &error);
+    shk_output_fail(run, &error);
     shk_outfile_discard(&run->pairs);
   }
 }
@@ -131,12 +127,12 @@ shk_exit_t shk_output_finish(shk_run_t *run) {
   keep_earlier_pairs(run);
   if (run->result.folder != NULL && run->pairs.stream != NULL &&
       shk_outfile_commit(&run->pairs, &error) != SHK_OK) {
-    report_failure(run, &error);
+    shk_output_fail(run, &error);
   }
   shk_pictures_record_switches(run);
   shk_output_save(run);
   if (shk_pictures_draw(run, &error) != SHK_OK) {
-    report_failure(run, &error);
+    shk_output_fail(run, &error);
   }
   if (run->save_failed) {
     shk_result_note(&run->result, "the results could not all be saved");

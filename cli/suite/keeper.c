@@ -77,7 +77,7 @@ static int is_process(const struct dirent *entry) {
 /* Those that left the group come to us as their parents die. */
 static void kill_children(void) {
   struct dirent **entries = NULL;
-  const int count = scandir("/proc", &entries, is_process, NULL);
+  const int count = scandir("/proc", &entries, is_process, alphasort);
   for (int i = 0; i < count; i++) {
     const pid_t pid = (pid_t)strtol(entries[i]->d_name, NULL, 10);
     siginfo_t info = {0};

@@ -31,12 +31,11 @@ static void read_word(shk_wire_t *wire, shk_words_t *words) {
 static void command_codec(shk_wire_t *wire, shk_words_t *words) {
   uint32_t count = (uint32_t)words->count;
   shk_wire_u32(wire, &count);
-  for (uint32_t i = 0; i < count && !wire->failed; i++) {
-    if (wire->output == NULL) {
-      read_word(wire, words);
-    } else {
-      exact_text_codec(wire, words->items[i], SHK_MAX_PARCEL_BYTES);
-    }
+  for (size_t i = 0; i < words->count; i++) {
+    exact_text_codec(wire, words->items[i], SHK_MAX_PARCEL_BYTES);
+  }
+  for (uint32_t i = 0; wire->output == NULL && i < count && !wire->failed; i++) {
+    read_word(wire, words);
   }
   wire->failed = wire->failed || count == 0;
 }

@@ -188,8 +188,11 @@ static shk_status_t read_setting(reader_t *reader, char *line, shk_error_t *erro
 
 static shk_status_t close_test(reader_t *reader, shk_error_t *error) {
   const shk_suite_plan_t *plan = reader->plan;
-  const shk_suite_test_t *test = plan->count == 0 ? NULL : &plan->tests[plan->count - 1];
-  if (test == NULL || (test->command.count == 0) != (test->folder[0] == '\0')) {
+  if (plan->count == 0) {
+    return SHK_OK;
+  }
+  const shk_suite_test_t *test = &plan->tests[plan->count - 1];
+  if ((test->command.count == 0) != (test->folder[0] == '\0')) {
     return SHK_OK;
   }
   reader->file->line = reader->heading_line;

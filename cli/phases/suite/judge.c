@@ -133,11 +133,15 @@ static void compare_cases(const court_t *court, uint32_t test, uint32_t node, js
 static void blame_no_node(const court_t *court, uint32_t test) {
   const shk_ledger_t *ledger = court->ledger;
   uint32_t *hosts = calloc(ledger->node_count, sizeof *hosts);
+  if (hosts == NULL) {
+    court->result->out_of_memory = true;
+    return;
+  }
   shk_finding_t finding = {.kind = SHK_KIND_CLUSTER, .fault = SHK_FAULT_MISMATCH, .hosts = hosts};
   json_t *known = json_object();
   /* Nodes may have overwritten each other's XML at a path of the test's own. */
   const bool cases_are_sure = ledger->plan.tests[test].junit[0] == '\0';
-  for (uint32_t node = 0; node < ledger->node_count && hosts != NULL; node++) {
+  for (uint32_t node = 0; node < ledger->node_count; node++) {
     if (has_failed(shk_ledger_entry(ledger, test, node)->standing)) {
       hosts[finding.host_count++] = node;
     }
@@ -146,20 +150,15 @@ static void blame_no_node(const court_t *court, uint32_t test) {
     compare_cases(court, test, hosts[i], known);
   }
   json_decref(known);
-  if (finding.host_count == 0) {
-    court->result->out_of_memory = true;
-  } else {
-    const shk_entry_t *entry = shk_ledger_entry(ledger, test, hosts[0]);
-    if (ledger->node_count == 1) {
-      (void)shk_copy_text(finding.name, sizeof finding.name, ledger->nodes[0].name);
-    }
-    shk_format(finding.message, sizeof finding.message, "test %s fails%s; %s",
-               ledger->plan.tests[test].name,
-               ledger->node_count == 1 ? "" : " on every node that ran it",
-               shk_entry_text(entry, "reason"));
-    finding.evidence = evidence_of(entry);
-    add_finding(court, &finding);
+  const shk_entry_t *entry = shk_ledger_entry(ledger, test, hosts[0]);
+  if (ledger->node_count == 1) {
+    (void)shk_copy_text(finding.name, sizeof finding.name, ledger->nodes[0].name);
   }
+  shk_format(
+      finding.message, sizeof finding.message, "test %s fails%s; %s", ledger->plan.tests[test].name,
+      ledger->node_count == 1 ? "" : " on every node that ran it", shk_entry_text(entry, "reason"));
+  finding.evidence = evidence_of(entry);
+  add_finding(court, &finding);
   free(hosts);
 }
 
