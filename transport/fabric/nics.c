@@ -78,6 +78,7 @@ bool shk_nics_allow_pinning(size_t bytes) {
   }
   /* CAP_IPC_LOCK lifts the limit. This mapping counts against it, but takes no memory. */
   void *trial = mmap(NULL, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_LOCKED, -1, 0);
+  // codechecker_false_positive [cppcheck-nullPointerOutOfMemory] mmap fails with MAP_FAILED
   return trial != MAP_FAILED && munmap(trial, bytes) == 0;
 }
 

@@ -235,6 +235,10 @@ static shk_status_t pin_host_memory(port_t *port, const shk_buffer_t *buffer, st
 
 static shk_status_t pin_gpu_memory(port_t *port, const shk_buffer_t *buffer, struct fid_mr **out,
                                    shk_error_t *error) {
+  if (port->lacks_gpudirect) {
+    return SHK_FAIL(error, SHK_ERR_UNAVAILABLE, "the NIC cannot reach the memory of GPU %u",
+                    buffer->gpu_index);
+  }
   const struct iovec span = {.iov_base = buffer->data, .iov_len = buffer->size};
   const struct fi_mr_attr attributes = {.mr_iov = &span,
                                         .iov_count = 1,
@@ -242,8 +246,7 @@ static shk_status_t pin_gpu_memory(port_t *port, const shk_buffer_t *buffer, str
                                         .requested_key = ++port->last_key,
                                         .iface = FI_HMEM_CUDA,
                                         .device.cuda = (int)buffer->gpu_index};
-  const int result =
-      port->lacks_gpudirect ? -FI_EOPNOTSUPP : fi_mr_regattr(port->domain, &attributes, 0, out);
+  const int result = fi_mr_regattr(port->domain, &attributes, 0, out);
   if (shk_libfabric_check(port->library, "fi_mr_regattr", result, error) != SHK_OK) {
     shk_error_prefix(error, "the NIC cannot reach the memory of GPU %u", buffer->gpu_index);
     return SHK_ERR_UNAVAILABLE;
