@@ -29,7 +29,7 @@ shk_library(
         "//cli/settings:sweep",
         "//cli/suite:parcel",
         "//cli/suite:sources",
+        "//core/archive",
         "//core/baseline:node_figures",
-        "//core/report:archive",
     ],
 )

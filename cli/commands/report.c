@@ -10,8 +10,8 @@
 #include "cli/console.h"
 #include "cli/run/baseline.h"
 #include "cli/run/output.h"
+#include "core/archive/archive.h"
 #include "core/baseline/node_figures.h"
-#include "core/report/archive.h"
 
 #define RESULT "result.json"
 #define PAIRS "pairs.csv"

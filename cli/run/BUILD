@@ -79,9 +79,9 @@ shk_library(
     deps = [
         ":network",
         ":run",
-        "//core/report:heat_map",
         "//core/report:pairs_csv",
         "//core/report/html",
+        "//core/report/maps:heat_map",
     ],
 )
 
@@ -154,8 +154,8 @@ shk_library(
     name = "baseline",
     deps = [
         "//cli/settings",
+        "//core/archive",
         "//core/baseline:comparison",
         "//core/baseline:node_figures",
-        "//core/report:archive",
     ],
 )

@@ -6,8 +6,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "core/archive/archive.h"
 #include "core/baseline/node_figures.h"
-#include "core/report/archive.h"
 
 #define RESULT "result.json"
 #define PAIRS "pairs.csv"

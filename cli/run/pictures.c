@@ -9,8 +9,8 @@
 #include "cli/console.h"
 #include "cli/run/network.h"
 #include "core/base/environment.h"
-#include "core/report/heat_map.h"
 #include "core/report/html/html.h"
+#include "core/report/maps/heat_map.h"
 #include "core/report/members.h"
 #include "core/report/pairs_csv.h"
 

@@ -15,8 +15,8 @@ shk_library(
     name = "node_figures",
     deps = [
         ":directory",
+        "//core/archive:measurements",
         "//core/diagnosis:statistics",
-        "//core/report:measurements",
     ],
 )
 
@@ -24,8 +24,8 @@ shk_library(
     name = "tracks",
     deps = [
         ":directory",
+        "//core/archive:json_reader",
         "//core/diagnosis:statistics",
-        "//core/report:json_reader",
     ],
 )
 
@@ -47,10 +47,10 @@ shk_library(
     ],
     deps = [
         ":tracks",
+        "//core/archive:json_reader",
         "//core/config:units",
         "//core/diagnosis:statistics",
         "//core/report:formats",
-        "//core/report:json_reader",
     ],
 )
 

@@ -1,6 +1,6 @@
 /* Hardware or drivers that are not what they were: no fault, but the first thing to suspect. */
+#include "core/archive/json_reader.h"
 #include "core/baseline/repairs.h"
-#include "core/report/json_reader.h"
 
 /* The classes are few, but a file may claim any number. */
 enum { MOST_CLASSES = 64 };

@@ -3,7 +3,7 @@
 #ifndef CORE_BASELINE_NODE_FIGURES_H
 #define CORE_BASELINE_NODE_FIGURES_H
 
-#include "core/report/measurements.h"
+#include "core/archive/measurements.h"
 
 SHK_BEGIN_DECLS
 

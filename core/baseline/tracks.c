@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/archive/json_reader.h"
 #include "core/base/array.h"
 #include "core/diagnosis/statistics.h"
-#include "core/report/json_reader.h"
 
 enum { MOST_TRACKS = 8192, MOST_READINGS_FOLDED = 64 };
 

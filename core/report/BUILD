@@ -96,7 +96,7 @@ shk_test(
 shk_library(
     name = "json_words",
     srcs = [],
-    visibility = ["//visibility:private"],
+    visibility = ["//core:__subpackages__"],
 )
 
 shk_library(
@@ -104,150 +104,6 @@ shk_library(
     deps = [
         ":result",
         "//core/config:topology",
-    ],
-)
-
-shk_library(
-    name = "seating",
-    deps = [
-        ":result",
-        "//core/config:nameset",
-        "//core/config:topology",
-    ],
-)
-
-shk_library(
-    name = "pair_maps",
-    srcs = [
-        "pair_maps.c",
-        "pair_maps_reader.c",
-    ],
-    deps = [
-        ":pairs_reader",
-        ":seating",
-        "//core/config:lines",
-    ],
-)
-
-shk_library(
-    name = "heat_map",
-    deps = [":pair_maps"],
-)
-
-shk_library(
-    name = "roll",
-    deps = [
-        ":result",
-        "//core/config:hostlist",
-        "//core/config:nameset",
-    ],
-)
-
-shk_library(
-    name = "pairs_reader",
-    srcs = [
-        "pairs_reader.c",
-        "pairs_reader_table.c",
-    ],
-    deps = [
-        ":pair_table",
-        ":pairs_csv",
-        ":roll",
-        "//core/config:csv",
-        "//core/config:quote",
-        "//core/config:units",
-    ],
-)
-
-shk_library(
-    name = "json_reader",
-    deps = [
-        ":formats",
-        ":json_words",
-        ":overlap",
-        ":roll",
-        ":sections",
-        "//core/config:quote",
-    ],
-)
-
-shk_library(
-    name = "standards",
-    deps = [
-        ":conclusions",
-        ":json_reader",
-        ":overlap",
-        ":placing",
-        ":roll",
-        "//core/config:topology",
-    ],
-)
-
-shk_library(
-    name = "measurements",
-    srcs = [
-        "measurements.c",
-        "measurements_judge.c",
-    ],
-    deps = [
-        ":conclusions",
-        ":pairs_csv",
-        ":placing",
-        ":standards",
-        "//core/config:quote",
-        "//core/diagnosis:saved",
-    ],
-)
-
-shk_library(
-    name = "overlap",
-    deps = [":roll"],
-)
-
-shk_library(
-    name = "sections",
-    deps = [":result"],
-)
-
-shk_library(
-    name = "reader",
-    hdrs = [
-        "archive.h",
-        "reader.h",
-    ],
-    deps = [
-        ":json_reader",
-        ":measurements",
-        "//core/config:lines",
-    ],
-)
-
-shk_library(
-    name = "reader_of_json",
-    deps = [
-        ":json_reader",
-        ":reader",
-        "//core/report/nccl_tests:json_reader",
-    ],
-)
-
-shk_library(
-    name = "reader_of_pairs",
-    deps = [
-        ":pairs_reader",
-        ":reader",
-    ],
-)
-
-shk_library(
-    name = "archive",
-    deps = [
-        ":json_reader",
-        ":overlap",
-        ":reader_of_json",
-        ":reader_of_pairs",
-        ":standards",
-        "//core/report/nccl_tests:log_reader",
     ],
 )
 
@@ -290,14 +146,5 @@ shk_library(
         ":escape",
         ":json_words",
         ":result",
-    ],
-)
-
-shk_test(
-    name = "archive_test",
-    deps = [
-        ":archive",
-        ":escape",
-        ":formats",
     ],
 )

@@ -37,7 +37,7 @@ cc_library(
     visibility = ["//fuzz:__pkg__"],
     deps = [
         ":engine",
-        "//core/report:archive",
+        "//core/archive",
         "//core/report:formats",
         "//core/report:junit",
         "//core/report:prometheus",

@@ -5,7 +5,7 @@
 #include <cstring>
 #include <string>
 
-#include "core/report/archive.h"
+#include "core/archive/archive.h"
 #include "core/report/formats.h"
 #include "core/report/junit.h"
 #include "core/report/prometheus.h"

@@ -4,7 +4,7 @@
 #define CLI_PHASES_PINGPONG_RECORD_H
 
 #include "cli/phases/pingpong/prober.h"
-#include "core/report/measurements.h"
+#include "core/archive/measurements.h"
 #include "core/report/pair_table.h"
 
 SHK_BEGIN_DECLS

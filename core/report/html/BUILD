@@ -84,7 +84,7 @@ shk_library(
     deps = [
         ":markup",
         "//core/config:nameset",
-        "//core/report:pair_maps",
+        "//core/report/maps:pair_maps",
     ],
 )
 
@@ -101,6 +101,6 @@ shk_test(
     name = "html_test",
     deps = [
         ":html",
-        "//core/report:heat_map",
+        "//core/report/maps:heat_map",
     ],
 )

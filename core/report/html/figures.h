@@ -3,7 +3,7 @@
 #ifndef CORE_REPORT_HTML_FIGURES_H
 #define CORE_REPORT_HTML_FIGURES_H
 
-#include "core/report/pair_maps.h"
+#include "core/report/maps/pair_maps.h"
 #include "core/report/result.h"
 
 SHK_BEGIN_DECLS

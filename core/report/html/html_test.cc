@@ -5,8 +5,8 @@
 #include <sstream>
 #include <string>
 
-#include "core/report/heat_map.h"
 #include "core/report/html/markup.h"
+#include "core/report/maps/heat_map.h"
 
 namespace {
 

@@ -1,0 +1,30 @@
+load("//ci:rules.bzl", "shk_library")
+
+package(default_visibility = ["//:core_and_above"])
+
+shk_library(
+    name = "seating",
+    deps = [
+        "//core/config:nameset",
+        "//core/config:topology",
+        "//core/report:result",
+    ],
+)
+
+shk_library(
+    name = "pair_maps",
+    srcs = [
+        "pair_maps.c",
+        "pair_maps_reader.c",
+    ],
+    deps = [
+        ":seating",
+        "//core/archive:pairs_reader",
+        "//core/config:lines",
+    ],
+)
+
+shk_library(
+    name = "heat_map",
+    deps = [":pair_maps"],
+)
