@@ -1,5 +1,5 @@
 /* The diagnosis of readings that cannot be taken again. What a retest would confirm must repeat
- * within the data. docs/results.md has the rules. */
+ * within the data. docs/saved-results.md has the rules. */
 #ifndef CORE_DIAGNOSIS_SAVED_H
 #define CORE_DIAGNOSIS_SAVED_H
 
