@@ -20,7 +20,8 @@ static __device__ __forceinline__ double InverseRoot(double value) {
 
 #define SHK_KERNEL extern "C" __global__ __launch_bounds__(SHK_BLOCK_THREADS)
 
-namespace {
+/* Named, since nvcc would name an anonymous one after the absolute path of this file. */
+namespace shk_kernels {
 
 // A thread issues this many loads before it uses one, which it takes to fill the memory bus.
 constexpr uint32_t kLoads = 4;
@@ -177,7 +178,9 @@ __device__ __forceinline__ Synchronizing Accelerate(shk_nbody_t nbody) {
   }
 }
 
-}  // namespace
+}  // namespace shk_kernels
+
+using namespace shk_kernels;
 
 SHK_KERNEL void shk_sweep(shk_word_sweep_t sweep) {
   const uint64_t tiles = TileCount(sweep.count / 2);
