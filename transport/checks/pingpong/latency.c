@@ -78,7 +78,8 @@ static shk_status_t follow_batch(shk_meeting_t *meeting, shk_cue_t cue) {
   const batch_t batch = lay_out_batch(meeting, cue);
   SHK_TRY(shk_meeting_fill(meeting, &batch.outgoing));
   shk_request_t *ping = NULL;
-  SHK_TRY(shk_meeting_invite(meeting, &batch.incoming, 1, &ping));
+  const uint32_t first = 0;
+  SHK_TRY(shk_meeting_invite(meeting, &batch.incoming, &first, 1, &ping));
   for (uint32_t trip = 0; trip < cue.count; trip++) {
     shk_request_t *pong = NULL;
     SHK_TRY(shk_meeting_wait(meeting, &ping));

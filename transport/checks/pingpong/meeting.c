@@ -127,12 +127,12 @@ shk_status_t shk_meeting_receive(shk_meeting_t *meeting, const shk_slots_t *slot
 }
 
 /* Receives are best posted first, but on an ordered endpoint they would hold the signal up. */
-shk_status_t shk_meeting_invite(shk_meeting_t *meeting, const shk_slots_t *slots, uint32_t count,
-                                shk_request_t **requests) {
+shk_status_t shk_meeting_invite(shk_meeting_t *meeting, const shk_slots_t *slots,
+                                const uint32_t *which, uint32_t count, shk_request_t **requests) {
   const bool ordered = shk_endpoint_is_ordered(meeting->endpoint);
   SHK_TRY(ordered ? shk_meeting_signal(meeting) : SHK_OK);
-  for (uint32_t slot = 0; slot < count; slot++) {
-    SHK_TRY(shk_meeting_receive(meeting, slots, slot, &requests[slot]));
+  for (uint32_t i = 0; i < count; i++) {
+    SHK_TRY(shk_meeting_receive(meeting, slots, which[i], &requests[i]));
   }
   return ordered ? SHK_OK : shk_meeting_signal(meeting);
 }

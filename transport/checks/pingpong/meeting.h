@@ -52,9 +52,9 @@ shk_status_t shk_meeting_send(shk_meeting_t *meeting, const shk_slots_t *slots, 
 shk_status_t shk_meeting_receive(shk_meeting_t *meeting, const shk_slots_t *slots, uint32_t slot,
                                  shk_request_t **out);
 
-/* Signals that the first `count` slots may be sent, and starts to receive them. */
-shk_status_t shk_meeting_invite(shk_meeting_t *meeting, const shk_slots_t *slots, uint32_t count,
-                                shk_request_t **requests);
+/* Signals that sending may begin, and starts to receive into so many slots. */
+shk_status_t shk_meeting_invite(shk_meeting_t *meeting, const shk_slots_t *slots,
+                                const uint32_t *which, uint32_t count, shk_request_t **requests);
 shk_status_t shk_meeting_wait(shk_meeting_t *meeting, shk_request_t **request);
 
 SHK_END_DECLS

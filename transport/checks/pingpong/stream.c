@@ -8,8 +8,9 @@ enum {
   FEWEST_MESSAGES = 8,
   USUAL_MESSAGES = 16,
   MOST_MESSAGES = 1 << 20,
-  WINDOW = SHK_STREAM_ROOM / LARGEST_MESSAGE, /* messages in flight */
-  GROWTH = 8,                                 /* from one pass to the next, at most */
+  CHECKED_ROOM = SHK_STREAM_ROOM - LARGEST_MESSAGE,
+  WINDOW = 8, /* messages in flight */
+  GROWTH = 8, /* from one pass to the next, at most */
   TIMED_PASSES = 2,
   DRILL_SLOWDOWN = 8,
 };
@@ -19,12 +20,18 @@ typedef struct {
   double bytes_per_second;
 } pass_t;
 
-/* A stream that is longer than the room goes round it; only its last lap can be checked. */
+/* The last messages of a stream each have a slot, and are checked. Those before them that find no
+ * room all share one more, as in IMB and osu_bw: it stays in the cache, so memory sets no pace. */
 static shk_slots_t slots_for(const shk_meeting_t *meeting, shk_cue_t cue) {
   return (shk_slots_t){.stride = cue.bytes,
                        .bytes = cue.bytes,
-                       .count = SHK_MIN(cue.count, SHK_STREAM_ROOM / cue.bytes),
+                       .count = SHK_MIN(cue.count, CHECKED_ROOM / cue.bytes),
                        .cue = meeting->cues};
+}
+
+static uint32_t slot_of(const shk_slots_t *slots, shk_cue_t cue, uint32_t message) {
+  const uint32_t unchecked = cue.count - slots->count;
+  return message < unchecked ? slots->count : message - unchecked;
 }
 
 static shk_cue_t cue_for(double total_bytes) {
@@ -51,7 +58,11 @@ static shk_status_t receive_pass(shk_meeting_t *meeting, shk_cue_t cue, pass_t *
   const uint32_t opening = (cue.count + 3) / 4;
   const int64_t start_ns = shk_clock_ns();
   int64_t settled_ns = start_ns;
-  SHK_TRY(shk_meeting_invite(meeting, &slots, WINDOW, window));
+  uint32_t first_slots[WINDOW];
+  for (uint32_t i = 0; i < WINDOW; i++) {
+    first_slots[i] = slot_of(&slots, cue, i);
+  }
+  SHK_TRY(shk_meeting_invite(meeting, &slots, first_slots, WINDOW, window));
   for (uint32_t i = 0; i < cue.count; i++) {
     shk_request_t **request = &window[i % WINDOW];
     SHK_TRY(shk_meeting_wait(meeting, request));
@@ -59,7 +70,7 @@ static shk_status_t receive_pass(shk_meeting_t *meeting, shk_cue_t cue, pass_t *
       settled_ns = shk_clock_ns();
     }
     if (i + WINDOW < cue.count) {
-      SHK_TRY(shk_meeting_receive(meeting, &slots, (i + WINDOW) % slots.count, request));
+      SHK_TRY(shk_meeting_receive(meeting, &slots, slot_of(&slots, cue, i + WINDOW), request));
     }
   }
   const int64_t end_ns = shk_clock_ns();
@@ -109,7 +120,9 @@ static shk_status_t send_pass(shk_meeting_t *meeting, shk_cue_t cue) {
   }
   const shk_slots_t slots = slots_for(meeting, cue);
   const int64_t delay_ns = drill_delay_ns(meeting, cue.bytes);
-  SHK_TRY(shk_meeting_fill(meeting, &slots));
+  shk_slots_t with_shared = slots;
+  with_shared.count += cue.count > slots.count ? 1 : 0;
+  SHK_TRY(shk_meeting_fill(meeting, &with_shared));
   SHK_TRY(shk_meeting_signal(meeting));
   SHK_TRY(shk_meeting_await_signal(meeting));
 
@@ -119,7 +132,7 @@ static shk_status_t send_pass(shk_meeting_t *meeting, shk_cue_t cue) {
     SHK_TRY(shk_meeting_wait(meeting, request));
     if (i < cue.count) {
       shk_sleep_ns(delay_ns);
-      SHK_TRY(shk_meeting_send(meeting, &slots, i % slots.count, request));
+      SHK_TRY(shk_meeting_send(meeting, &slots, slot_of(&slots, cue, i), request));
     }
   }
   return SHK_OK;

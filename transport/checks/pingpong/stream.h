@@ -7,7 +7,7 @@
 
 SHK_BEGIN_DECLS
 
-enum { SHK_STREAM_ROOM = 8 << 20 };
+enum { SHK_STREAM_ROOM = 9 << 20 };
 
 /* Measures, while the peer is in shk_stream_send(). */
 shk_status_t shk_stream_receive(shk_meeting_t *meeting);
