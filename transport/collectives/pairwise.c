@@ -15,45 +15,45 @@ static shk_message_t piece_for(const shk_job_t *job, uint32_t rank, shk_region_t
   return shk_message(rank, shk_region_at(buffer, piece.offset), piece.size);
 }
 
-static shk_hop_t all2all_hop(const shk_job_t *job, shk_cut_t cut, uint64_t index) {
-  shk_hop_t hop = {0};
-  if (index / cut.pieces < job->ranks - 1) {
-    const uint32_t to = shk_job_after(job, (index / cut.pieces) + 1);
-    hop.out = piece_for(job, to, job->input, to, cut, index % cut.pieces);
+/* A round robin: an odd number of ranks sit round a table, and any last one meets whoever would
+ * else be alone. */
+static uint32_t seats(const shk_job_t *job) {
+  return (job->ranks - 1) | 1U;
+}
+
+static uint32_t partner_in(const shk_job_t *job, uint64_t round) {
+  const uint32_t table = seats(job);
+  if (job->rank == table) {
+    return (uint32_t)(round * ((table + 1) / 2) % table);
   }
+  const uint32_t opposite = (uint32_t)((round + table - job->rank) % table);
+  return opposite == job->rank && table < job->ranks ? table : opposite;
+}
+
+/* A piece for each partner in turn, so that no link waits for a pair that is behind. */
+static shk_message_t trade(const shk_job_t *job, shk_region_t buffer, shk_cut_t cut,
+                           uint64_t index) {
+  const uint32_t partner = partner_in(job, index % seats(job));
+  const uint64_t piece = index / seats(job);
+  return partner == job->rank || piece >= cut.pieces
+             ? (shk_message_t){0}
+             : piece_for(job, partner, buffer, partner, cut, piece);
+}
+
+/* In place, a piece is set aside well before the receive of its replacement starts. */
+static shk_hop_t all2all_hop(const shk_job_t *job, shk_cut_t cut, uint64_t index) {
+  shk_hop_t hop = {.out = trade(job, job->input, cut, index), .sets_aside = job->call->in_place};
   if (index >= cut.lanes) {
-    const uint64_t sent = index - cut.lanes;
-    const uint32_t from = shk_job_before(job, (sent / cut.pieces) + 1);
-    hop.in = piece_for(job, from, job->output, from, cut, sent % cut.pieces);
+    hop.in = trade(job, job->output, cut, index - cut.lanes);
   }
   return hop;
 }
 
-/* Two ranks trade the blocks that they hold for each other. */
-static shk_status_t swap_blocks(const shk_job_t *job, uint32_t partner) {
-  const shk_region_t staged = job->team->scratch;
-  for (size_t done = 0; done < job->block; done += STAGED_BYTES) {
-    const size_t size = SHK_MIN(job->block - done, STAGED_BYTES);
-    const shk_region_t place = shk_region_at(job->output, (partner * job->block) + done);
-    shk_region_copy(staged, place, size);
-    SHK_TRY(shk_job_exchange(job, shk_message(partner, staged, size),
-                             shk_message(partner, place, size)));
-  }
-  return SHK_OK;
-}
-
 shk_status_t shk_pairwise_all2all(const shk_job_t *job) {
-  if (job->call->in_place) {
-    for (uint32_t round = 0; round < job->ranks; round++) {
-      const uint32_t partner = (round + job->ranks - job->rank) % job->ranks;
-      SHK_TRY(partner == job->rank ? SHK_OK : swap_blocks(job, partner));
-    }
-    return SHK_OK;
-  }
   const size_t own = job->rank * job->block;
   shk_region_copy(shk_region_at(job->output, own), shk_region_at(job->input, own), job->block);
-  const shk_cut_t cut = shk_cut_block(job->block);
-  return shk_pipeline_run(job, cut, (cut.pieces * (job->ranks - 1)) + cut.lanes, all2all_hop);
+  const shk_cut_t cut = shk_cut_block(job, job->block);
+  return shk_pipeline_run(job, cut, (cut.pieces * seats(job)) + cut.lanes, all2all_hop);
 }
 
 /* The root serves the others a piece at a time, so that none waits long with no sign of life. */
@@ -75,7 +75,7 @@ static shk_hop_t outward_hop(const shk_job_t *job, shk_cut_t cut, uint64_t index
 }
 
 shk_status_t shk_direct_gather(const shk_job_t *job) {
-  const shk_cut_t cut = shk_cut_block(job->block);
+  const shk_cut_t cut = shk_cut_block(job, job->block);
   if (job->rank != job->call->root) {
     return shk_pipeline_run(job, cut, cut.pieces, outward_hop);
   }
@@ -84,7 +84,7 @@ shk_status_t shk_direct_gather(const shk_job_t *job) {
 }
 
 shk_status_t shk_direct_scatter(const shk_job_t *job) {
-  const shk_cut_t cut = shk_cut_block(job->block);
+  const shk_cut_t cut = shk_cut_block(job, job->block);
   if (job->rank != job->call->root) {
     return shk_pipeline_run(job, cut, cut.pieces, inward_hop);
   }

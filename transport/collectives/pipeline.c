@@ -1,12 +1,11 @@
 #include "transport/collectives/pipeline.h"
 
-/* Megabytes in flight keep a link busy while a rank is off its core, or TCP waits for a reply. */
-enum {
-  MOST_LANES = 16,
-  BYTES_WORTH_A_LANE = 64 << 10,
-  MOST_SLOTS = 2 * MOST_LANES,
-  PIECE_BYTES = SHK_COMMUNICATOR_BYTES / MOST_SLOTS,
-};
+enum { MOST_LANES = 8, MOST_SLOTS = 2 * MOST_LANES, BYTES_WORTH_A_LANE = 64 << 10 };
+
+/* A megabyte in flight keeps a link busy. More, or longer pieces, only hold up the ranks further on
+ * and crowd out TCP's replies. Two ranks have nobody further on, so they save on system calls. */
+static const shk_cut_t for_many = {.lanes = MOST_LANES, .longest = 128 << 10};
+static const shk_cut_t for_two = {.lanes = 4, .longest = SHK_COMMUNICATOR_BYTES / 8};
 
 typedef struct {
   shk_hop_t hop;
@@ -17,10 +16,11 @@ static uint64_t parts_needed(size_t bytes, size_t part) {
   return bytes == 0 ? 1 : ((bytes - 1) / part) + 1;
 }
 
-shk_cut_t shk_cut_block(size_t bytes) {
-  const uint32_t lanes = (uint32_t)SHK_MIN(parts_needed(bytes, BYTES_WORTH_A_LANE), MOST_LANES);
-  return (shk_cut_t){.lanes = lanes,
-                     .pieces = parts_needed(bytes, (size_t)lanes * PIECE_BYTES) * lanes};
+shk_cut_t shk_cut_block(const shk_job_t *job, size_t bytes) {
+  shk_cut_t cut = job->ranks == 2 ? for_two : for_many;
+  cut.lanes = (uint32_t)SHK_MIN(parts_needed(bytes, BYTES_WORTH_A_LANE), cut.lanes);
+  cut.pieces = parts_needed(bytes, cut.lanes * cut.longest) * cut.lanes;
+  return cut;
 }
 
 shk_extent_t shk_extent_part(const shk_job_t *job, shk_extent_t whole, uint64_t parts,
@@ -41,8 +41,12 @@ static shk_status_t begin_hop(const shk_job_t *job, slot_t *slot, shk_region_t s
   if (hop->out.region.data == NULL) {
     hop->out.region = hop->in.region;
   }
+  if (hop->sets_aside) {
+    shk_region_copy(scratch, hop->out.region, hop->out.size);
+    hop->out.region = scratch;
+  }
   slot->arrival = hop->in;
-  if (hop->operand != NULL) {
+  if (hop->operand == hop->in.region.data) {
     slot->arrival.region = scratch;
   }
   return shk_job_start_receive(job, &slot->arrival);
@@ -71,7 +75,7 @@ shk_status_t shk_pipeline_run(const shk_job_t *job, shk_cut_t cut, uint64_t hops
     if (next < hops) {
       slot->hop = describe(job, cut, next);
       SHK_TRY(begin_hop(job, slot,
-                        shk_region_at(job->team->scratch, (next % slot_count) * PIECE_BYTES)));
+                        shk_region_at(job->team->scratch, (next % slot_count) * cut.longest)));
     }
     if (next >= cut.lanes && next - cut.lanes < hops) {
       SHK_TRY(take_hop(job, &slots[(next - cut.lanes) % slot_count]));

@@ -13,12 +13,14 @@ typedef struct {
   const uint8_t *operand; /* to combine with what arrives, or NULL */
   bool concludes;         /* that was the last contribution */
   shk_message_t out;      /* with no region, it is the result of `in` */
+  bool sets_aside;        /* what goes out is copied when the hop's receive starts */
 } shk_hop_t;
 
 /* How a block is cut. */
 typedef struct {
   uint32_t lanes;  /* transfers in flight each way */
   uint64_t pieces; /* a multiple of the lanes */
+  size_t longest;  /* piece, in bytes */
 } shk_cut_t;
 
 typedef struct {
@@ -27,7 +29,7 @@ typedef struct {
 } shk_extent_t;
 
 /* Into pieces that the scratch memory has room for. */
-shk_cut_t shk_cut_block(size_t bytes);
+shk_cut_t shk_cut_block(const shk_job_t *job, size_t bytes);
 
 /* One of so many near-equal parts, in whole elements. */
 shk_extent_t shk_extent_part(const shk_job_t *job, shk_extent_t whole, uint64_t parts,

@@ -24,7 +24,7 @@ static shk_hop_t broadcast_hop(const shk_job_t *job, shk_cut_t cut, uint64_t ind
 }
 
 shk_status_t shk_chain_broadcast(const shk_job_t *job) {
-  const shk_cut_t cut = shk_cut_block(job->block);
+  const shk_cut_t cut = shk_cut_block(job, job->block);
   SHK_TRY(shk_pipeline_run(job, cut, cut.pieces, broadcast_hop));
   if (job->rank == job->call->root) {
     shk_region_copy(job->output, job->input, job->block);
@@ -51,7 +51,7 @@ static shk_hop_t reduce_hop(const shk_job_t *job, shk_cut_t cut, uint64_t index)
 }
 
 shk_status_t shk_chain_reduce(const shk_job_t *job) {
-  const shk_cut_t cut = shk_cut_block(job->block);
+  const shk_cut_t cut = shk_cut_block(job, job->block);
   return shk_pipeline_run(job, cut, cut.pieces, reduce_hop);
 }
 
@@ -116,7 +116,7 @@ static shk_hop_t ring_hop(const shk_job_t *job, shk_cut_t cut, uint64_t index) {
 
 static shk_status_t go_round(const shk_job_t *job) {
   const shk_extent_t whole = {.size = shk_call_bytes(job->call, job->ranks)};
-  const shk_cut_t cut = shk_cut_block(shk_extent_part(job, whole, job->ranks, 0).size);
+  const shk_cut_t cut = shk_cut_block(job, shk_extent_part(job, whole, job->ranks, 0).size);
   return shk_pipeline_run(job, cut, (cut.pieces * steps_of_a_piece(job)) + cut.lanes, ring_hop);
 }
 

@@ -2,6 +2,9 @@
 
 #include <string.h>
 
+/* A longer copy would leave the cache before anything read it. */
+enum { LONGEST_CACHED_COPY = 4 << 20 };
+
 static shk_transfer_t transfer_of(const shk_team_t *team, const shk_message_t *message,
                                   uint32_t sender) {
   const uint64_t tag = ((uint64_t)team->first_step * SHK_TAGS_PER_STEP) + sender;
@@ -91,7 +94,12 @@ void shk_job_conclude(const shk_job_t *job, void *data, size_t size) {
 }
 
 void shk_region_copy(shk_region_t to, shk_region_t from, size_t size) {
-  if (to.data != from.data && size > 0) {
+  if (to.data == from.data || size == 0) {
+    return;
+  }
+  if (size > LONGEST_CACHED_COPY) {
+    shk_kernels()->stream(to.data, from.data, size);
+  } else {
     memcpy(to.data, from.data, size);
   }
 }
