@@ -30,6 +30,14 @@ typedef struct {
   uint32_t polls;
 } waiting_t;
 
+/* A transfer that is being posted. */
+typedef struct {
+  const shk_transfer_t *transfer;
+  bool receiving;
+  const shk_patience_t *patience;
+  shk_request_t *request;
+} order_t;
+
 static void free_piece(shk_endpoint_t *endpoint, shk_piece_t *piece) {
   piece->next_free = endpoint->free_pieces;
   endpoint->free_pieces = piece;
@@ -162,36 +170,54 @@ static shk_status_t outcome(const shk_endpoint_t *endpoint, shk_error_t *error) 
   return endpoint->failure;
 }
 
-static shk_post_t try_post(shk_endpoint_t *endpoint, const shk_piece_t *wanted) {
-  shk_piece_t *piece = endpoint->free_pieces;
-  shk_post_t result = SHK_POST_NO_ROOM;
-  if (piece == NULL) {
-    return result;
+/* Field by field, since clearing and copying a whole piece is a measurable part of a round trip. */
+static void describe(shk_piece_t *piece, const order_t *order, size_t offset, size_t length) {
+  const shk_buffer_t *buffer = order->transfer->buffer;
+  piece->receiving = order->receiving;
+  piece->peer = order->transfer->peer;
+  piece->tag = order->transfer->tag;
+  piece->data = buffer == NULL ? NULL : (char *)buffer->data + order->transfer->offset + offset;
+  piece->length = length;
+  piece->registration = buffer == NULL ? NULL : buffer->registration;
+  piece->on_gpu = buffer != NULL && shk_buffer_is_direct(buffer);
+  piece->staged = buffer != NULL && buffer->gpu != NULL && !piece->on_gpu ? buffer : NULL;
+  piece->request = order->request;
+}
+
+static void wait_for_room(waiting_t *waiting) {
+  if (waiting->polls == 0) {
+    look_up(waiting);
   }
+  wait_a_little(waiting);
+}
+
+static shk_status_t post_piece(shk_endpoint_t *endpoint, const order_t *order, size_t offset,
+                               size_t length, shk_error_t *error) {
+  waiting_t waiting = {.endpoint = endpoint, .patience = order->patience, .for_room = true};
+  while (endpoint->free_pieces == NULL) {
+    SHK_TRY(outcome(endpoint, error));
+    wait_for_room(&waiting);
+  }
+  shk_piece_t *piece = endpoint->free_pieces;
+  describe(piece, order, offset, length);
+  SHK_TRY(piece->staged != NULL && !order->receiving ? shk_piece_stage(piece, error) : SHK_OK);
   endpoint->free_pieces = piece->next_free;
-  *piece = *wanted;
-  endpoint->failure =
-      endpoint->backend->post(endpoint->port.state, piece, &result, &endpoint->failure_text);
+  shk_post_t result = SHK_POST_NO_ROOM;
+  while (endpoint->failure == SHK_OK && result == SHK_POST_NO_ROOM) {
+    endpoint->failure =
+        endpoint->backend->post(endpoint->port.state, piece, &result, &endpoint->failure_text);
+    if (endpoint->failure == SHK_OK && result == SHK_POST_NO_ROOM) {
+      wait_for_room(&waiting);
+    }
+  }
   if (result == SHK_POST_STARTED) {
-    piece->request->pieces_left++;
+    order->request->pieces_left++;
     endpoint->in_flight++;
   } else {
     endpoint->completed += result == SHK_POST_DONE ? 1 : 0;
     free_piece(endpoint, piece);
   }
-  return result;
-}
-
-static void post_piece(shk_endpoint_t *endpoint, const shk_piece_t *piece,
-                       const shk_patience_t *patience) {
-  waiting_t waiting = {.endpoint = endpoint, .patience = patience, .for_room = true};
-  while (endpoint->failure == SHK_OK && try_post(endpoint, piece) == SHK_POST_NO_ROOM &&
-         endpoint->failure == SHK_OK) {
-    if (waiting.polls == 0) {
-      look_up(&waiting);
-    }
-    wait_a_little(&waiting);
-  }
+  return outcome(endpoint, error);
 }
 
 static shk_status_t check_transfer(const shk_endpoint_t *endpoint, const shk_transfer_t *transfer,
@@ -215,23 +241,15 @@ static shk_status_t post(shk_endpoint_t *endpoint, const shk_transfer_t *transfe
   *out = NULL;
   SHK_TRY(check_transfer(endpoint, transfer, error));
   shk_request_t *request = endpoint->free_requests;
-  shk_piece_t piece = {
-      .receiving = receiving, .peer = transfer->peer, .tag = transfer->tag, .request = request};
+  const order_t order = {transfer, receiving, patience, request};
   /* The last piece is always short, even if empty, so that any difference in length shows. */
   size_t posted = 0;
+  size_t length = 0;
   do {
-    piece.length = SHK_MIN(transfer->length - posted, endpoint->port.piece_bytes);
-    if (transfer->buffer != NULL) {
-      piece.data = (char *)transfer->buffer->data + transfer->offset + posted;
-      piece.registration = transfer->buffer->registration;
-      piece.on_gpu = shk_buffer_is_direct(transfer->buffer);
-      piece.staged = transfer->buffer->gpu != NULL && !piece.on_gpu ? transfer->buffer : NULL;
-    }
-    SHK_TRY(piece.staged != NULL && !receiving ? shk_piece_stage(&piece, error) : SHK_OK);
-    post_piece(endpoint, &piece, patience);
-    SHK_TRY(outcome(endpoint, error));
-    posted += piece.length;
-  } while (piece.length == endpoint->port.piece_bytes);
+    length = SHK_MIN(transfer->length - posted, endpoint->port.piece_bytes);
+    SHK_TRY(post_piece(endpoint, &order, posted, length, error));
+    posted += length;
+  } while (length == endpoint->port.piece_bytes);
   if (request->pieces_left > 0) {
     endpoint->free_requests = request->next_free;
     *out = request;

@@ -16,6 +16,7 @@
 enum { MOST_NODES_FOR_ALL_PAIRS_WHEN_QUICK = 32 };
 
 #define USUAL_PASS_NS (20 * SHK_MILLISECOND)
+#define LONE_PAIR_PASS_NS (100 * SHK_MILLISECOND)
 #define LONG_PASS_NS (250 * SHK_MILLISECOND)
 
 /* Within one node, ranks on different sockets differ by this much with nothing wrong; and where
@@ -48,6 +49,14 @@ static shk_schedule_t schedule_for(const shk_run_t *run) {
                           .nodes = hosts,
                           .rounds = settings->rounds,
                           .seed = run->seed};
+}
+
+/* Whoever tests one pair wants its figures, and there is time to make them steady. */
+static int64_t pass_for(const shk_run_t *run) {
+  if (run->settings->command == SHK_COMMAND_PINGPONG && run->result.host_count == 2) {
+    return LONE_PAIR_PASS_NS;
+  }
+  return run->settings->level == SHK_LEVEL_LONG ? LONG_PASS_NS : USUAL_PASS_NS;
 }
 
 static shk_criteria_t criteria_for(const survey_t *survey) {
@@ -158,13 +167,12 @@ static void survey_rail(survey_t *survey, uint32_t rail) {
   shk_run_t *run = survey->run;
   const shk_settings_t *settings = run->settings;
   shk_rail_record_t record = {.run = run, .rail = shk_network_rail(run->network, rail)};
-  shk_rail_prober_t rail_prober = {
-      .run = run,
-      .rail = rail,
-      .pass_ns = settings->level == SHK_LEVEL_LONG ? LONG_PASS_NS : USUAL_PASS_NS,
-      .planned_pairs = shk_schedule_pairs(&survey->schedule),
-      .on_surveyed = shk_rail_record_pair,
-      .context = &record};
+  shk_rail_prober_t rail_prober = {.run = run,
+                                   .rail = rail,
+                                   .pass_ns = pass_for(run),
+                                   .planned_pairs = shk_schedule_pairs(&survey->schedule),
+                                   .on_surveyed = shk_rail_record_pair,
+                                   .context = &record};
   shk_console_stage("pingpong on %s: %" PRIu64 " pair%s", record.rail->name,
                     rail_prober.planned_pairs, shk_plural(rail_prober.planned_pairs));
 

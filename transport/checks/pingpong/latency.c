@@ -5,10 +5,10 @@
 
 enum {
   CACHE_LINE = 64,
-  WARM_UP_TRIPS = 4,
+  FIRST_BATCH = 4,
   LARGEST_BATCH = 64,
   ENOUGH_FOR_A_PERCENTILE = 100,
-  MOST_SAMPLES = 1000,
+  MOST_SAMPLES = 1 << 15,
 };
 
 typedef struct {
@@ -110,18 +110,27 @@ static bool wants_more(uint32_t samples, int64_t elapsed_ns, int64_t pass_ns) {
   return samples == 0 || (samples < MOST_SAMPLES && elapsed_ns < allowed_ns);
 }
 
+/* Batches start small, since one cannot be cut short on a link that turns out slow. */
+static shk_cue_t next_batch(const shk_meeting_t *meeting, shk_cue_t last, uint32_t room) {
+  const uint32_t most = SHK_MIN(trips_that_fit(meeting, last.bytes), room);
+  return (shk_cue_t){last.bytes, SHK_MIN(SHK_MAX(2 * last.count, (uint32_t)FIRST_BATCH), most)};
+}
+
 static shk_status_t measure_size(shk_meeting_t *meeting, uint32_t bytes, shk_latency_t *out) {
-  float samples[MOST_SAMPLES];
-  const uint32_t most = trips_that_fit(meeting, bytes);
-  shk_cue_t cue = {.bytes = bytes, .count = SHK_MIN(most, (uint32_t)WARM_UP_TRIPS)};
-  SHK_TRY(lead_batch(meeting, cue, samples));
+  static _Thread_local float samples[MOST_SAMPLES];
+  const int64_t pass_ns = meeting->request->pass_ns;
+  shk_cue_t cue = {.bytes = bytes};
+  /* A library takes a page fault for each of its buffers on their first time round. */
+  const int64_t warm_ns = shk_clock_ns() + (pass_ns / 8);
+  do {
+    cue = next_batch(meeting, cue, MOST_SAMPLES);
+    SHK_TRY(lead_batch(meeting, cue, samples));
+  } while (shk_clock_ns() < warm_ns);
 
   const int64_t start_ns = shk_clock_ns();
   uint32_t taken = 0;
-  while (wants_more(taken, shk_clock_ns() - start_ns, meeting->request->pass_ns)) {
-    /* Batches start small, since one cannot be cut short on a link that turns out slow. */
-    const uint32_t room = SHK_MIN(most, MOST_SAMPLES - taken);
-    cue.count = SHK_MIN(2 * cue.count, room);
+  while (wants_more(taken, shk_clock_ns() - start_ns, pass_ns)) {
+    cue = next_batch(meeting, cue, MOST_SAMPLES - taken);
     SHK_TRY(lead_batch(meeting, cue, samples + taken));
     taken += cue.count;
   }
