@@ -31,6 +31,9 @@ package_group(
     packages = ["//core/..."],
 )
 
+# Through it, //ci/e2e:manual_test finds the checkout.
+exports_files(["README.md"])
+
 shk_bundle(
     name = "bundled_libraries",
     libraries = [

@@ -125,3 +125,10 @@ shk_e2e_test(
     ] + glob(["saved/*"]),
     tags = ["lengthy"],
 )
+
+shk_e2e_test(
+    name = "manual_test",
+    data = ["//:README.md"],
+    # Never cached: it reads the whole checkout.
+    tags = ["external"],
+)

@@ -287,6 +287,21 @@ std::vector<std::string> DocumentedRows(const std::string &start) {
   return rows;
 }
 
+// "check, pingpong"; or, where most take it, "all" or "all but report".
+std::string CommandsOf(const shk_option_t &option) {
+  const shk_grammar_t grammar = shk_grammar();
+  std::string with;
+  std::string without;
+  size_t count = 0;
+  for (size_t row = SHK_COMMAND_NONE + 1; row < grammar.command_count; row++) {
+    const bool applies = shk_option_applies(&option, static_cast<shk_command_t>(row));
+    std::string &list = applies ? with : without;
+    list += (list.empty() ? "" : ", ") + std::string(grammar.commands[row].name);
+    count += applies ? 1 : 0;
+  }
+  return 2 * count < grammar.command_count ? with : without.empty() ? "all" : "all but " + without;
+}
+
 TEST(Docs, ListEveryOptionWithItsDefaultAndBounds) {
   const shk_grammar_t grammar = shk_grammar();
   const std::vector<std::string> rows = DocumentedRows("| `-");
@@ -295,6 +310,7 @@ TEST(Docs, ListEveryOptionWithItsDefaultAndBounds) {
     const shk_option_t &option = grammar.options[i];
     const std::string fallback = option.fallback == nullptr ? "" : "`"s + option.fallback + "` ";
     EXPECT_PRED2(Has, rows[i], "| `" + Synopsis(option) + "` | " + fallback + "|");
+    EXPECT_PRED2(Has, rows[i], fallback + "| " + CommandsOf(option) + " |");
     if (option.set == shk_set_u32) {
       EXPECT_PRED2(Has, rows[i],
                    std::to_string(option.least) + " to " + std::to_string(option.most));
