@@ -6,6 +6,7 @@ import signal
 import socket
 
 import pytest
+from mpi import Mpi
 from runner import descendants, wait_until
 
 PINGPONG = "pingpong --mode ring --json"
@@ -157,6 +158,15 @@ def test_by_hand(start, tmp_path):
         for i in range(2)
     ]
     assert_ranks_cover(ranks, ["pod-0", "pod-1"])
+
+
+def test_ranks_that_mpi_takes_to_be_alone_are_no_pass(start, prefix):
+    """As under the launcher of another MPI than the library's."""
+    env = Mpi("mpich", prefix("mpich")).env("lo") | {"WORLD_SIZE": 2, "MASTER_ADDR": "localhost"}
+    ranks = [start(f"{PINGPONG} --transport mpi", env | {"RANK": i}) for i in range(2)]
+    outcome, _ = [rank.wait() for rank in ranks]
+    assert (outcome.code, outcome.result["findings"]) == (3, [])
+    assert "MPI's world has 1 rank but the run has 2" in outcome.stdout
 
 
 def test_hosts_inside_a_launch_is_refused(run):
