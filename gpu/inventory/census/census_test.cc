@@ -187,6 +187,7 @@ TEST(Census, TellsFaultsFromWhatMayDiffer) {
     shk_part_init(&node.parts[3], kGpu, "0000:12:00.0");
     shk_part_set_text(&node.parts[3], SHK_FACT_PCI_ID, "10de:2330");
   };
+  const Change rated = Set(kGpu, "", SHK_FACT_NVLINKS, 18);
   const Change spare_up = Set(SHK_PART_PORT, "mlx5_4", SHK_FACT_RATE_MBPS, 400000);
   const struct {
     const char *name;
@@ -230,6 +231,14 @@ TEST(Census, TellsFaultsFromWhatMayDiffer) {
       {"ports hidden by a container", 8, 1, Remove(SHK_PART_PORT, ""), 0, {1}},
       {"other firmware", 8, 1, Set(SHK_PART_PORT, "", SHK_FACT_FIRMWARE, "28.41"), 0, {1}},
       {"narrow everywhere", 8, 8, Set(kGpu, "", SHK_FACT_PCIE_WIDTH, 8), 0, {8}},
+      {"every NVLink up", 8, 8, rated, 0, {}},
+      {"NVLinks down everywhere", 8, 8, rated + Set(kGpu, "", SHK_FACT_NVLINKS_UP, 0), 0, {8}},
+      {"NVLinks down, with no peer",
+       1,
+       1,
+       rated + Set(kGpu, "0000:10", SHK_FACT_NVLINKS_UP, 0),
+       0,
+       {1}},
       {"broken, with no peer", 1, 1, Set(kGpu, "0000:10", SHK_FACT_REMAP_FAILED, 1), 1, {}},
       {"a large cluster", 16384, 3, kPortDown, 3, {}},
   };

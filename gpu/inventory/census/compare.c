@@ -191,8 +191,9 @@ static bool breaks_alone(const shk_rule_t *rule, const shk_part_t *part) {
   if (rule->test == SHK_TEST_SET) {
     return shk_part_knows(part, rule->fact) && shk_part_number(part, rule->fact) != 0;
   }
-  return shk_part_knows(part, SHK_FACT_PCIE_MAX_WIDTH) &&
-         shk_part_number(part, rule->fact) < shk_part_number(part, SHK_FACT_PCIE_MAX_WIDTH);
+  const shk_fact_t full = shk_rule_ceiling(rule);
+  return shk_part_knows(part, full) &&
+         shk_part_number(part, rule->fact) < shk_part_number(part, full);
 }
 
 static bool judge_alone(const trial_t *trial, shk_difference_t *out) {

@@ -33,10 +33,8 @@ void shk_census_destroy(shk_census_t *census) {
 
 /* Copies the facts that are compared, and returns their hash. */
 static uint64_t outline(const shk_part_t *part, shk_part_t *shape) {
-  const uint64_t rated_width = shk_part_number(part, SHK_FACT_PCIE_MAX_WIDTH);
-  uint64_t hash = shk_hash_add(part->kind, rated_width);
+  uint64_t hash = part->kind;
   shk_part_init(shape, part->kind, "");
-  shk_part_set_number(shape, SHK_FACT_PCIE_MAX_WIDTH, rated_width);
   size_t count = 0;
   const shk_rule_t *rules = shk_rules(&count);
   for (size_t i = 0; i < count; i++) {
@@ -46,6 +44,11 @@ static uint64_t outline(const shk_part_t *part, shk_part_t *shape) {
       shk_part_set_text(shape, rule->fact, shk_part_text(part, rule->fact));
       shk_part_set_number(shape, rule->fact, shk_part_number(part, rule->fact));
       hash = shk_hash_add(shk_hash_add(hash, i), shk_rule_value(rule, part));
+    }
+    if (rule->kind == part->kind && rule->test == SHK_TEST_NARROWED) {
+      const shk_fact_t ceiling = shk_rule_ceiling(rule);
+      shk_part_set_number(shape, ceiling, shk_part_number(part, ceiling));
+      hash = shk_hash_add(hash, shk_part_number(part, ceiling));
     }
   }
   return hash;

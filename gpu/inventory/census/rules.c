@@ -46,6 +46,8 @@ static const shk_rule_t rules[] = {
     RULE(ACCELERATOR, LEVEL, NVLINKS_UP, MISMATCH, "count of active NVLinks", 0),
     RULE(ACCELERATOR, LEVEL, ECC_ENABLED, MISMATCH, "ECC", 0),
     RULE(ACCELERATOR, NARROWED, PCIE_WIDTH, NOTE, "has fewer PCIe lanes than it could use", 0),
+    /* No fault without peers: a card with no bridge, or an older board, leaves links unused. */
+    RULE(ACCELERATOR, NARROWED, NVLINKS_UP, NOTE, "has NVLinks that are not active", 0),
     RULE(ACCELERATOR, SET, ECC_UNCORRECTED, NOTE,
          "has had uncorrected ECC errors since its driver was loaded", 0),
     RULE(ACCELERATOR, SET, HARDWARE_SLOWDOWN, NOTE, "is being slowed down by its hardware", 0),
@@ -83,6 +85,10 @@ uint64_t shk_rule_value(const shk_rule_t *rule, const shk_part_t *part) {
   }
   const uint64_t number = shk_part_number(part, rule->fact);
   return rule->fact == SHK_FACT_MEMORY_BYTES ? number >> (unsigned)GIB_SHIFT : number;
+}
+
+shk_fact_t shk_rule_ceiling(const shk_rule_t *rule) {
+  return rule->fact == SHK_FACT_NVLINKS_UP ? SHK_FACT_NVLINKS : SHK_FACT_PCIE_MAX_WIDTH;
 }
 
 uint64_t shk_rule_tolerance(const shk_rule_t *rule, uint64_t value) {

@@ -11,7 +11,7 @@ typedef enum {
   SHK_TEST_LEVEL,    /* a number of which more is better, against the peers */
   SHK_TEST_SAME,     /* anything, against the peers */
   SHK_TEST_SET,      /* known, and not zero */
-  SHK_TEST_NARROWED, /* fewer lanes than the part has */
+  SHK_TEST_NARROWED, /* fewer lanes, or NVLinks, than the part has */
 } shk_test_t;
 
 typedef struct {
@@ -28,6 +28,9 @@ const shk_rule_t *shk_rules(size_t *count);
 
 /* A known fact as it is compared: text is hashed, and memory is in whole GiB. */
 uint64_t shk_rule_value(const shk_rule_t *rule, const shk_part_t *part);
+
+/* For SHK_TEST_NARROWED: the fact that says how many the part has. */
+shk_fact_t shk_rule_ceiling(const shk_rule_t *rule);
 
 /* How far from `value` another may be and still be the same. */
 uint64_t shk_rule_tolerance(const shk_rule_t *rule, uint64_t value);
