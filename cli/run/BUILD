@@ -91,10 +91,8 @@ shk_library(
         ":pictures",
         ":run",
         "//core/report:formats",
-        "//core/report:junit",
         "//core/report:nccl_log",
         "//core/report:pairs_csv",
-        "//core/report:prometheus",
         "//core/report/html",
     ],
 )

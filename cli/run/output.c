@@ -9,18 +9,8 @@
 #include "cli/run/pictures.h"
 #include "core/report/formats.h"
 #include "core/report/html/html.h"
-#include "core/report/junit.h"
 #include "core/report/nccl_log.h"
 #include "core/report/pairs_csv.h"
-#include "core/report/prometheus.h"
-
-static shk_format_fn *const formats[] = {
-    [SHK_FORMAT_TEXT] = shk_report_text,
-    [SHK_FORMAT_JSON] = shk_report_json,
-    [SHK_FORMAT_BRIEF] = shk_report_brief,
-    [SHK_FORMAT_JUNIT] = shk_report_junit,
-    [SHK_FORMAT_PROMETHEUS] = shk_report_prometheus,
-};
 
 static const struct {
   const char *name;
@@ -85,13 +75,13 @@ shk_exit_t shk_output_print(const shk_settings_t *settings, const shk_result_t *
                                             [SHK_PRINT_FAULTY] = SHK_HOST_FAULTY,
                                             [SHK_PRINT_UNTESTED] = SHK_HOST_UNTESTED};
   shk_text_t text = {0};
-  if (settings->print == SHK_PRINT_NONE) {
-    const bool as_log =
-        settings->format == SHK_FORMAT_TEXT && settings->coll.style == SHK_STYLE_NCCL_TESTS;
-    (as_log ? shk_report_commented : formats[settings->format])(result, &text);
-  } else {
+  if (settings->print != SHK_PRINT_NONE) {
     shk_result_list_nodes(result, states[settings->print], false, &text);
     shk_text_add(&text, "%s", text.length == 0 ? "" : "\n");
+  } else if (settings->format == SHK_FORMAT_TEXT && settings->coll.style == SHK_STYLE_NCCL_TESTS) {
+    shk_report_commented(result, &text);
+  } else {
+    shk_report(settings->format, result, &text);
   }
   const bool printed = shk_console_print(&text);
   const shk_verdict_t verdict = shk_result_verdict(result);

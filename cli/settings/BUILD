@@ -36,6 +36,7 @@ shk_library(
         "//core/config:textfile",
         "//core/config:topology",
         "//core/config:units",
+        "//core/report:format_table",
         "//gpu/checks:messages",
         "//transport/collectives:collective",
     ],

@@ -32,6 +32,9 @@
 
 enum { HIGHEST_NUMA_NODE = 1023, LONGEST_PROVIDER = 63, LONGEST_RAILS = 511, LONGEST_PATH = 4000 };
 
+#define FORMAT_NAME(id, name, writer) name,
+static const char *const format_names[] = {SHK_FORMATS(FORMAT_NAME) NULL};
+
 /* clang-format off */
 static const shk_option_t options[] = {
     {.name = "hosts", .placeholder = "LIST", .section = WHERE, .commands = LAUNCHING,
@@ -172,7 +175,7 @@ static const shk_option_t options[] = {
     {.name = "out", .placeholder = "DIR|none", .section = OUTPUT, .commands = REPORTING,
      .set = shk_set_path, .offset = FIELD(out), .most = LONGEST_PATH,
      .help = "The folder for result files. Without it, check and suite make a dated one"},
-    {.name = "format", .choices = CHOICES("text", "json", "brief", "junit", "prometheus"),
+    {.name = "format", .choices = format_names,
      .fallback = "text", .section = OUTPUT, .commands = REPORTING,
      .set = shk_set_choice, .offset = FIELD(format), .group = "output",
      .help = "What goes to standard output"},

@@ -10,6 +10,7 @@
 #include "core/config/hostlist.h"
 #include "core/config/quote.h"
 #include "core/config/topology.h"
+#include "core/report/format_table.h"
 #include "gpu/checks/request.h"
 
 SHK_BEGIN_DECLS
@@ -26,13 +27,6 @@ typedef enum {
 } shk_command_t;
 typedef enum { SHK_LEVEL_QUICK, SHK_LEVEL_STANDARD, SHK_LEVEL_LONG } shk_level_t;
 typedef enum { SHK_MODE_RING, SHK_MODE_HALF, SHK_MODE_SAMPLE } shk_mode_t;
-typedef enum {
-  SHK_FORMAT_TEXT,
-  SHK_FORMAT_JSON,
-  SHK_FORMAT_BRIEF,
-  SHK_FORMAT_JUNIT,
-  SHK_FORMAT_PROMETHEUS,
-} shk_format_t;
 typedef enum {
   SHK_PRINT_NONE,
   SHK_PRINT_HEALTHY,

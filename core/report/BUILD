@@ -25,12 +25,18 @@ shk_library(
 shk_library(
     name = "formats",
     srcs = [
+        "formats.c",
         "json.c",
+        "junit.c",
+        "prometheus.c",
         "terminal.c",
         "terminal_changes.c",
     ],
     deps = [
+        ":format_table",
         ":json_words",
+        ":junit_document",
+        ":prometheus_gauge",
         ":result",
     ],
 )
@@ -122,29 +128,24 @@ shk_library(
 )
 
 shk_library(
-    name = "junit",
-    srcs = [
-        "junit.c",
-        "junit_document.c",
-        "junit_document.h",
-    ],
+    name = "format_table",
+    srcs = [],
+)
+
+shk_library(
+    name = "junit_document",
+    visibility = ["//visibility:private"],
     deps = [
         ":escape",
-        ":formats",
-        ":json_words",
+        "@libraries//:jansson",
     ],
 )
 
 shk_library(
-    name = "prometheus",
-    srcs = [
-        "prometheus.c",
-        "prometheus_gauge.c",
-        "prometheus_gauge.h",
-    ],
+    name = "prometheus_gauge",
+    visibility = ["//visibility:private"],
     deps = [
         ":escape",
-        ":json_words",
-        ":result",
+        "@libraries//:jansson",
     ],
 )

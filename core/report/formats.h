@@ -2,6 +2,7 @@
 #ifndef CORE_REPORT_FORMATS_H
 #define CORE_REPORT_FORMATS_H
 
+#include "core/report/format_table.h"
 #include "core/report/result.h"
 
 SHK_BEGIN_DECLS
@@ -10,11 +11,11 @@ enum { SHK_SCHEMA = 1 };
 
 typedef void shk_format_fn(const shk_result_t *result, shk_text_t *out);
 
-/* For a terminal. */
-void shk_report_text(const shk_result_t *result, shk_text_t *out);
+#define SHK_FORMAT_DECLARATION(id, name, writer) shk_format_fn writer;
+SHK_FORMATS(SHK_FORMAT_DECLARATION)
 
-/* One line, fit for a drain reason. */
-void shk_report_brief(const shk_result_t *result, shk_text_t *out);
+/* Calls that format's writer. */
+void shk_report(shk_format_t format, const shk_result_t *result, shk_text_t *out);
 
 /* The verdict, such as "FAIL: 2 faults in 64 nodes", with no newline. */
 void shk_report_verdict(const shk_result_t *result, shk_text_t *out);
@@ -23,10 +24,7 @@ void shk_report_verdict(const shk_result_t *result, shk_text_t *out);
 void shk_report_subject(const shk_result_t *result, const shk_finding_t *finding, size_t domain,
                         shk_text_t *out);
 
-/* result.json. */
-void shk_report_json(const shk_result_t *result, shk_text_t *out);
-
-/* A new row of its "findings", or NULL. */
+/* A new row of result.json's "findings", or NULL. */
 json_t *shk_finding_json(const shk_result_t *result, const shk_finding_t *finding);
 
 /* The terminal's lines for the "baseline" section, if there is one. */

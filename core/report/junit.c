@@ -1,5 +1,5 @@
-#include "core/report/junit.h"
-
+/* A result as JUnit XML. Its first case is the verdict, so only a pass leaves it free of failures
+ * and errors. */
 #include <stdlib.h>
 #include <string.h>
 

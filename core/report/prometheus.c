@@ -1,8 +1,9 @@
-#include "core/report/prometheus.h"
-
+/* A result as Prometheus's gauges, in base units. No series comes twice, and none is for a pair of
+ * nodes. */
 #include <string.h>
 #include <time.h>
 
+#include "core/report/formats.h"
 #include "core/report/json_words.h"
 #include "core/report/members.h"
 #include "core/report/nodes.h"

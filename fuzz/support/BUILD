@@ -39,7 +39,6 @@ cc_library(
         ":engine",
         "//core/archive",
         "//core/report:formats",
-        "//core/report:junit",
-        "//core/report:prometheus",
+        "//core/report/html",
     ],
 )

@@ -7,8 +7,7 @@
 
 #include "core/archive/archive.h"
 #include "core/report/formats.h"
-#include "core/report/junit.h"
-#include "core/report/prometheus.h"
+#include "core/report/html/html.h"
 #include "fuzz/support/fuzz.h"
 
 struct Judged {
@@ -33,10 +32,10 @@ inline Judged Judge(const std::string &bytes, const shk_standards_t &standards =
   FUZZ_REQUIRE(strchr(error.text, '\x1B') == nullptr);
   if (judged.accepted) {
     shk_text_t text = {};
-    shk_report_text(&result, &text);
-    shk_report_brief(&result, &text);
-    shk_report_junit(&result, &text);
-    shk_report_prometheus(&result, &text);
+    for (int format = 0; format < SHK_FORMAT_COUNT; format++) {
+      shk_report(static_cast<shk_format_t>(format), &result, &text);
+    }
+    shk_report_html(&result, &text);
     FUZZ_REQUIRE(!text.failed && strchr(shk_text_get(&text), '\x1B') == nullptr);
     shk_text_clear(&text);
     shk_report_json(&result, &text);
