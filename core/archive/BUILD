@@ -42,9 +42,9 @@ shk_library(
 shk_library(
     name = "standards",
     deps = [
-        ":json_reader",
         ":overlap",
         ":roll",
+        "//core/config:quote",
         "//core/config:topology",
         "//core/report:conclusions",
         "//core/report:placing",

@@ -19,15 +19,6 @@ typedef struct {
   size_t earlier_checks;
 } reader_t;
 
-void shk_json_copy_text(char *buffer, size_t size, const char *text) {
-  (void)shk_copy_text(buffer, size, text);
-  for (; *buffer != '\0'; buffer++) {
-    if ((unsigned char)*buffer < ' ' || *buffer == '\x7F') {
-      *buffer = ' ';
-    }
-  }
-}
-
 static shk_status_t read_word(const json_t *object, const char *key, const char *const *words,
                               size_t count, uint32_t *index, shk_error_t *error) {
   const char *text = shk_member_text(object, key);
@@ -42,7 +33,7 @@ static shk_status_t read_word(const json_t *object, const char *key, const char 
 
 static shk_status_t check_outline(const json_t *saved, shk_roll_t *roll, shk_error_t *error) {
   static const char *const lists[] = {"hosts", "checks", "findings"};
-  const double schema = json_number_value(json_object_get(saved, "schema"));
+  const double schema = shk_member_number(saved, "schema");
   if (schema > SHK_SCHEMA) {
     return SHK_FAIL(error, SHK_ERR_INVALID,
                     "has schema %g, from a newer shakedown; this one reads schema %d", schema,
@@ -71,7 +62,7 @@ shk_status_t shk_json_parse(const char *name, const shk_text_t *text, json_t **o
   *out = json_loadb(shk_text_get(text), text->length, JSON_REJECT_DUPLICATES, &flaw);
   if (*out == NULL) {
     char reason[sizeof flaw.text];
-    shk_json_copy_text(reason, sizeof reason, flaw.text);
+    shk_copy_printable(reason, sizeof reason, flaw.text);
     return SHK_FAIL(error, SHK_ERR_INVALID, "%s:%d: %s", name, flaw.line, reason);
   }
   return SHK_OK;
@@ -97,10 +88,10 @@ static shk_status_t read_check(const reader_t *reader, const json_t *saved, shk_
   uint32_t status = 0;
   SHK_TRY(read_word(saved, "status", statuses, SHK_COUNT_OF(statuses), &status, error));
   shk_check_t check = {.status = (shk_check_status_t)status,
-                       .seconds = json_number_value(json_object_get(saved, "seconds"))};
-  shk_json_copy_text(check.name, sizeof check.name, shk_member_text(saved, "name"));
-  shk_json_copy_text(check.summary, sizeof check.summary, shk_member_text(saved, "summary"));
-  shk_json_copy_text(check.reason, sizeof check.reason, shk_member_text(saved, "reason"));
+                       .seconds = shk_member_number(saved, "seconds")};
+  shk_copy_printable(check.name, sizeof check.name, shk_member_text(saved, "name"));
+  shk_copy_printable(check.summary, sizeof check.summary, shk_member_text(saved, "summary"));
+  shk_copy_printable(check.reason, sizeof check.reason, shk_member_text(saved, "reason"));
   for (size_t i = 0; i < reader->earlier_checks; i++) {
     if (is_same_run(&check, &reader->result->checks[i])) {
       return SHK_OK;
@@ -120,8 +111,8 @@ static shk_status_t read_subjects(const reader_t *reader, const json_t *saved,
   uint32_t host = 0;
   if (first != NULL && (hosts != NULL || (finding->kind == SHK_KIND_SWITCH &&
                                           !shk_roll_find(reader->roll, first, &host)))) {
-    shk_json_copy_text(finding->name, sizeof finding->name, first);
-    shk_json_copy_text(finding->rival, sizeof finding->rival, second == NULL ? "" : second);
+    shk_copy_printable(finding->name, sizeof finding->name, first);
+    shk_copy_printable(finding->rival, sizeof finding->rival, second == NULL ? "" : second);
   } else {
     hosts = subjects;
   }
@@ -155,9 +146,9 @@ static shk_status_t read_particulars(const json_t *saved, shk_finding_t *finding
                              .device = (uint32_t)json_integer_value(device),
                              .measured = shk_member_figure(saved, "measured"),
                              .expected = shk_member_figure(saved, "expected")};
-  shk_json_copy_text(finding->rail, sizeof finding->rail, shk_member_text(saved, "rail"));
-  shk_json_copy_text(finding->unit, sizeof finding->unit, shk_member_text(saved, "unit"));
-  shk_json_copy_text(finding->message, sizeof finding->message, shk_member_text(saved, "message"));
+  shk_copy_printable(finding->rail, sizeof finding->rail, shk_member_text(saved, "rail"));
+  shk_copy_printable(finding->unit, sizeof finding->unit, shk_member_text(saved, "unit"));
+  shk_copy_printable(finding->message, sizeof finding->message, shk_member_text(saved, "message"));
   return SHK_OK;
 }
 
@@ -190,7 +181,7 @@ static shk_status_t read_finding(const reader_t *reader, const json_t *saved, sh
   }
   if (wanted) {
     char retest[LONGEST_RETEST];
-    shk_json_copy_text(retest, sizeof retest, shk_member_text(saved, "retest"));
+    shk_copy_printable(retest, sizeof retest, shk_member_text(saved, "retest"));
     finding.retest = retest[0] == '\0' ? NULL : retest;
     finding.evidence = evidence_of(saved);
     shk_result_add_finding(reader->result, &finding);
@@ -226,7 +217,7 @@ static void read_notes(shk_result_t *result, const json_t *notes) {
     char *text = wanted ? malloc(size) : NULL;
     result->out_of_memory = result->out_of_memory || (wanted && text == NULL);
     if (text != NULL) {
-      shk_json_copy_text(text, size, json_string_value(note));
+      shk_copy_printable(text, size, json_string_value(note));
       shk_result_note(result, "%s", text);
     }
     free(text);
@@ -285,7 +276,7 @@ static void keep_verdict(shk_result_t *result, const json_t *saved, uint32_t ver
 
 static void read_drill(shk_result_t *result, const json_t *saved) {
   char drill[sizeof result->drill];
-  shk_json_copy_text(drill, sizeof drill, shk_member_text(saved, "drill"));
+  shk_copy_printable(drill, sizeof drill, shk_member_text(saved, "drill"));
   if (result->drill[0] == '\0') {
     memcpy(result->drill, drill, sizeof drill);
   } else if (drill[0] != '\0' && strcmp(drill, result->drill) != 0) {

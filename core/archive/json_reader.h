@@ -19,9 +19,6 @@ shk_status_t shk_saved_result_enrol(const char *name, const json_t *saved, shk_r
 shk_status_t shk_saved_result_merge(const char *name, json_t *saved, const shk_roll_t *roll,
                                     shk_result_t *result, shk_error_t *error);
 
-/* Copies a file's text with blanks for its control characters, which could drive a terminal. */
-void shk_json_copy_text(char *buffer, size_t size, const char *text);
-
 SHK_END_DECLS
 
 #endif

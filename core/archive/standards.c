@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/archive/json_reader.h"
 #include "core/archive/overlap.h"
+#include "core/config/quote.h"
 #include "core/report/conclusions.h"
 #include "core/report/members.h"
 #include "core/report/nodes.h"
@@ -63,13 +63,12 @@ static shk_finding_t slow_cluster(const json_t *hosts, const shk_roll_t *roll,
 
 static void compare(const json_t *row, figure_t figure, shk_finding_t finding,
                     shk_result_t *result) {
-  const char *rail = json_string_value(json_object_get(row, "rail"));
-  finding.measured = json_number_value(json_object_get(row, figure.key));
+  finding.measured = shk_member_number(row, figure.key);
   finding.expected = figure.expected;
   if (!falls_short(finding.measured, figure)) {
     return;
   }
-  shk_json_copy_text(finding.rail, sizeof finding.rail, rail == NULL ? "" : rail);
+  shk_copy_printable(finding.rail, sizeof finding.rail, shk_member_text(row, "rail"));
   shk_format(finding.unit, sizeof finding.unit, "%s", figure.unit);
   shk_format(finding.message, sizeof finding.message,
              "had a %s of %.4g %s as a rule, expected %.4g %s; saved figures may have been taken "
@@ -170,7 +169,7 @@ static void compare_log(const json_t *log, figure_t figure, const shk_roll_t *ro
   shk_format(text, sizeof text, "%s's %s is %.4g %s, and %.4g was expected; in %s",
              strcmp(name, "unknown") == 0 ? "a collective" : name, figure.log_name, measured,
              figure.unit, figure.expected, shk_member_text(log, "source"));
-  shk_json_copy_text(finding.message, sizeof finding.message, text);
+  shk_copy_printable(finding.message, sizeof finding.message, text);
   bool wanted = finding.hosts != NULL;
   for (size_t i = 0; wanted && i < result->finding_count; i++) {
     wanted = !shk_finding_absorb(&result->findings[i], &finding);

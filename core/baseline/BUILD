@@ -24,7 +24,7 @@ shk_library(
     name = "tracks",
     deps = [
         ":directory",
-        "//core/archive:json_reader",
+        "//core/config:quote",
         "//core/diagnosis:statistics",
     ],
 )
@@ -47,7 +47,7 @@ shk_library(
     ],
     deps = [
         ":tracks",
-        "//core/archive:json_reader",
+        "//core/config:quote",
         "//core/config:units",
         "//core/diagnosis:statistics",
         "//core/report:formats",

@@ -1,6 +1,6 @@
 /* Hardware or drivers that are not what they were: no fault, but the first thing to suspect. */
-#include "core/archive/json_reader.h"
 #include "core/baseline/repairs.h"
+#include "core/config/quote.h"
 
 /* The classes are few, but a file may claim any number. */
 enum { MOST_CLASSES = 64 };
@@ -20,7 +20,7 @@ static void describe(const json_t *outline, const char *kind, char *words, size_
     shk_format_append(joined, sizeof joined, "%s%s", i == 0 ? "" : " and ",
                       line == NULL ? "" : line);
   }
-  shk_json_copy_text(words, size, joined[0] == '\0' ? "none" : joined);
+  shk_copy_printable(words, size, joined[0] == '\0' ? "none" : joined);
 }
 
 /* With `only_lost`, just the kinds of part that `today` lacks; else all of its own. */
@@ -32,7 +32,7 @@ static void note_kinds(shk_result_t *now, const char *nodes, json_t *then, json_
     const json_t *present = json_object_get(today, kind);
     if (only_lost ? present == NULL : json_equal(json_object_get(then, kind), present) == 0) {
       char words[3][SHK_ERROR_SIZE];
-      shk_json_copy_text(words[0], sizeof words[0], kind);
+      shk_copy_printable(words[0], sizeof words[0], kind);
       describe(then, kind, words[1], sizeof words[1]);
       describe(today, kind, words[2], sizeof words[2]);
       shk_result_note(now, "%s changed since the baseline; %s was: %s; and is: %s", nodes, words[0],

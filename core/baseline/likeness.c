@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/config/units.h"
+#include "core/report/nodes.h"
 
 #define NETWORK (1U << (unsigned)SHK_FAMILY_NETWORK)
 #define DEVICES (1U << (unsigned)SHK_FAMILY_DEVICES)
@@ -56,11 +57,6 @@ static const char *condition_of(const shk_result_t *result, size_t index) {
   return known;
 }
 
-static bool has_ranks_for_hosts(const shk_result_t *result) {
-  const shk_host_t *first = result->hosts;
-  return result->host_count > 0 && first->node != NULL && strcmp(first->label, first->node) != 0;
-}
-
 bool shk_runs_differ(const shk_result_t *before, const shk_result_t *now, shk_family_t family,
                      char *why, size_t size) {
   for (size_t i = 0; i < SHK_COUNT_OF(conditions); i++) {
@@ -79,7 +75,7 @@ bool shk_runs_differ(const shk_result_t *before, const shk_result_t *now, shk_fa
       return true;
     }
   }
-  if (family == SHK_FAMILY_NETWORK && has_ranks_for_hosts(before) != has_ranks_for_hosts(now)) {
+  if (family == SHK_FAMILY_NETWORK && shk_hosts_are_ranks(before) != shk_hosts_are_ranks(now)) {
     shk_format(why, size, "one run was within a node, and the other between nodes");
     return true;
   }
@@ -149,18 +145,18 @@ static bool is_sent_by_cpus(const shk_result_t *result) {
 }
 
 bool shk_is_cpu_traffic(const shk_result_t *result, shk_family_t family) {
-  return family != SHK_FAMILY_DEVICES && has_ranks_for_hosts(result) && is_sent_by_cpus(result);
+  return family != SHK_FAMILY_DEVICES && shk_hosts_are_ranks(result) && is_sent_by_cpus(result);
 }
 
 static bool is_crowded(const shk_result_t *result) {
-  return has_ranks_for_hosts(result) ||
+  return shk_hosts_are_ranks(result) ||
          json_is_true(json_object_get(json_object_get(result->sections, "run"), "shared_machine"));
 }
 
 static shk_tolerance_t for_network(const shk_result_t *now, const shk_track_t *track, bool crowded,
                                    bool same_distances) {
   if (!track->is_time) {
-    return (shk_tolerance_t){has_ranks_for_hosts(now) ? 0.4 : 0.9, 0, crowded};
+    return (shk_tolerance_t){shk_hosts_are_ranks(now) ? 0.4 : 0.9, 0, crowded};
   }
   if (crowded) {
     return (shk_tolerance_t){1.0 / 3, 10e3, true};

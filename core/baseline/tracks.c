@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/archive/json_reader.h"
 #include "core/base/array.h"
+#include "core/config/quote.h"
 #include "core/diagnosis/statistics.h"
 
 enum { MOST_TRACKS = 8192, MOST_READINGS_FOLDED = 64 };
@@ -22,22 +22,9 @@ typedef struct {
   shk_tracks_t tracks;
 } reader_t;
 
-const char *shk_member_text(const json_t *object, const char *key) {
-  const char *text = json_string_value(json_object_get(object, key));
-  return text == NULL ? "" : text;
-}
-
 const char *shk_result_setting(const shk_result_t *result, const char *option) {
   return shk_member_text(json_object_get(json_object_get(result->sections, "run"), "settings"),
                          option);
-}
-
-static double number_of(const json_t *object, const char *key) {
-  return json_number_value(json_object_get(object, key));
-}
-
-static uint64_t count_of(const json_t *object, const char *key) {
-  return (uint64_t)json_integer_value(json_object_get(object, key));
 }
 
 double shk_track_value(const shk_track_t *track, double score) {
@@ -63,9 +50,9 @@ static bool is_same(const shk_track_t *a, const shk_track_t *b) {
 /* The file's text goes into messages, so it is made printable. */
 static shk_track_t *track_for(shk_tracks_t *tracks, const shk_track_t *given) {
   shk_track_t wanted = *given;
-  shk_json_copy_text(wanted.what, sizeof wanted.what, given->what);
-  shk_json_copy_text(wanted.rail, sizeof wanted.rail, given->rail);
-  shk_json_copy_text(wanted.unit, sizeof wanted.unit, given->unit);
+  shk_copy_printable(wanted.what, sizeof wanted.what, given->what);
+  shk_copy_printable(wanted.rail, sizeof wanted.rail, given->rail);
+  shk_copy_printable(wanted.unit, sizeof wanted.unit, given->unit);
   for (size_t i = 0; i < tracks->count; i++) {
     if (is_same(&tracks->items[i], &wanted)) {
       return &tracks->items[i];
@@ -102,7 +89,8 @@ static void add(shk_tracks_t *tracks, const shk_track_t *wanted, shk_figure_t fi
 
 static shk_track_t network_track(const json_t *row, const char *metric) {
   shk_track_t track = {.family = SHK_FAMILY_NETWORK, .is_time = strcmp(metric, "latency") == 0};
-  track.bytes = json_object_get(row, "bytes") == NULL ? SHK_ANY_BYTES : count_of(row, "bytes");
+  track.bytes =
+      json_object_get(row, "bytes") == NULL ? SHK_ANY_BYTES : shk_member_count(row, "bytes");
   if (!track.is_time) {
     track.direction = strcmp(metric, "tx") == 0 ? SHK_DIRECTION_TX : SHK_DIRECTION_RX;
   }
@@ -136,7 +124,7 @@ static void read_rail(reader_t *reader, const json_t *row) {
     for (uint32_t host = 0; host < reader->result->host_count; host++) {
       if (reader->result->hosts[host].measured) {
         add(&reader->tracks, &track,
-            lone_figure(&track, host, 0, number_of(row, "bandwidth_GBps")));
+            lone_figure(&track, host, 0, shk_member_number(row, "bandwidth_GBps")));
       }
     }
   }
@@ -164,7 +152,7 @@ static void read_device(reader_t *reader, const json_t *row) {
     return;
   }
   if (contended != NULL ? json_is_true(contended)
-                        : number_of(row, "contention") > CONTENDED_SHARE) {
+                        : shk_member_number(row, "contention") > CONTENDED_SHARE) {
     reader->tracks.contended++;
     return;
   }
@@ -174,14 +162,14 @@ static void read_device(reader_t *reader, const json_t *row) {
   shk_format(track.what, sizeof track.what, "%s %s", check, shk_member_text(row, "metric"));
   shk_format(track.unit, sizeof track.unit, "%s", shk_member_text(row, "unit"));
   shk_format(track.model, sizeof track.model, "%s", shk_member_text(row, "model"));
-  if (count_of(row, "processors") > 0) {
+  if (shk_member_count(row, "processors") > 0) {
     shk_format_append(track.model, sizeof track.model, "\n%ju",
-                      (uintmax_t)count_of(row, "processors"));
+                      (uintmax_t)shk_member_count(row, "processors"));
   }
   describe_work(reader->result, row, &track);
   add(&reader->tracks, &track,
       lone_figure(&track, shk_directory_find(reader->directory, shk_member_text(row, "host")),
-                  count_of(row, "device"), number_of(row, "value")));
+                  shk_member_count(row, "device"), shk_member_number(row, "value")));
 }
 
 static shk_track_t collective_track(const json_t *row) {
@@ -191,12 +179,12 @@ static shk_track_t collective_track(const json_t *row) {
   const bool reduces = op[0] != '\0' && strcmp(op, "none") != 0;
   shk_format(track.what, sizeof track.what, "%s (%s%s%s) of %ju ranks",
              shk_member_text(row, "name"), shk_member_text(row, "dtype"), reduces ? ", " : "",
-             reduces ? op : "", (uintmax_t)count_of(row, "ranks"));
+             reduces ? op : "", (uintmax_t)shk_member_count(row, "ranks"));
   static const char *const numbered[] = {"root", "group"};
   for (size_t i = 0; i < SHK_COUNT_OF(numbered); i++) {
-    if (number_of(row, numbered[i]) > 0) {
+    if (shk_member_number(row, numbered[i]) > 0) {
       shk_format_append(track.what, sizeof track.what, ", %s %.0f", numbered[i],
-                        number_of(row, numbered[i]));
+                        shk_member_number(row, numbered[i]));
     }
   }
   shk_format(track.rail, sizeof track.rail, "%s", shk_member_text(row, "rail"));
@@ -204,7 +192,7 @@ static shk_track_t collective_track(const json_t *row) {
 }
 
 bool shk_track_has_row(const shk_track_t *track, const shk_figure_t *figure, const json_t *row) {
-  if (count_of(row, "bytes") != figure->part) {
+  if (shk_member_count(row, "bytes") != figure->part) {
     return false;
   }
   const shk_track_t own = collective_track(row);
@@ -214,7 +202,7 @@ bool shk_track_has_row(const shk_track_t *track, const shk_figure_t *figure, con
 static void read_collective(reader_t *reader, const json_t *row) {
   const shk_track_t track = collective_track(row);
   add(&reader->tracks, &track,
-      lone_figure(&track, 0, count_of(row, "bytes"), number_of(row, "time_us")));
+      lone_figure(&track, 0, shk_member_count(row, "bytes"), shk_member_number(row, "time_us")));
 }
 
 static int by_subject(const void *left, const void *right) {

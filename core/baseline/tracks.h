@@ -3,6 +3,7 @@
 #define CORE_BASELINE_TRACKS_H
 
 #include "core/baseline/directory.h"
+#include "core/report/members.h"
 
 SHK_BEGIN_DECLS
 
@@ -61,9 +62,6 @@ double shk_track_value(const shk_track_t *track, double score);
 
 /* Whether a row of "collectives" is where that figure came from. */
 bool shk_track_has_row(const shk_track_t *track, const shk_figure_t *figure, const json_t *row);
-
-/* A member's text, or "". */
-const char *shk_member_text(const json_t *object, const char *key);
 
 /* What an option was set to in the result's run, or "". */
 const char *shk_result_setting(const shk_result_t *result, const char *option);

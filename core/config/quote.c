@@ -25,3 +25,12 @@ shk_phrase_t shk_quote_span(const char *text, size_t length) {
 shk_phrase_t shk_quote(const char *text) {
   return shk_quote_span(text, strnlen(text, sizeof(shk_phrase_t)));
 }
+
+void shk_copy_printable(char *buffer, size_t size, const char *text) {
+  (void)shk_copy_text(buffer, size, text);
+  for (; *buffer != '\0'; buffer++) {
+    if ((unsigned char)*buffer < ' ' || *buffer == '\x7F') {
+      *buffer = ' ';
+    }
+  }
+}

@@ -16,6 +16,9 @@ typedef struct {
 shk_phrase_t shk_quote(const char *text);
 shk_phrase_t shk_quote_span(const char *text, size_t length);
 
+/* Copies a file's text with blanks for its control characters, which could drive a terminal. */
+void shk_copy_printable(char *buffer, size_t size, const char *text);
+
 SHK_END_DECLS
 
 #endif

@@ -5,11 +5,13 @@ package(default_visibility = ["//:core_and_above"])
 shk_library(
     name = "result",
     srcs = [
+        "json_tools.c",
         "names.c",
         "nodes.c",
         "result.c",
     ],
     hdrs = [
+        "json_tools.h",
         "members.h",
         "nodes.h",
         "result.h",

@@ -1,6 +1,6 @@
 #include "core/report/escape.h"
 
-#define REPLACEMENT "\xEF\xBF\xBD"
+#include <string.h>
 
 enum { ASCII_COUNT = 128 };
 
@@ -16,37 +16,39 @@ static const char *const spellings[][ASCII_COUNT] = {
     [SHK_IN_PROMETHEUS_LABEL] = {['\\'] = "\\\\", ['"'] = "\\\"", ['\n'] = "\\n", ['\r'] = " "},
 };
 
-/* The bytes in the character that starts here, or 0 if there is no allowed one. */
-static size_t measure_character(const unsigned char *bytes) {
-  static const uint32_t least[] = {0, 0, 0x80, 0x800, 0x10000};
-  if (bytes[0] < ASCII_COUNT) {
-    return bytes[0] >= ' ' || bytes[0] == '\t' || bytes[0] == '\n' ? 1 : 0;
+size_t shk_utf8_length(const char *text) {
+  const unsigned char *at = (const unsigned char *)text;
+  if (at[0] < 0xC2U || at[0] > 0xF4U) {
+    return at[0] < ASCII_COUNT ? 1 : 0;
   }
-  if (bytes[0] < 0xC0U || bytes[0] > 0xF4U) {
-    return 0;
-  }
-  const size_t length = 2U + (bytes[0] >= 0xE0U ? 1U : 0U) + (bytes[0] >= 0xF0U ? 1U : 0U);
-  uint32_t code = bytes[0] & (0x7FU >> length);
+  const size_t length = 2 + (size_t)(at[0] >= 0xE0U) + (size_t)(at[0] >= 0xF0U);
   for (size_t i = 1; i < length; i++) {
-    if ((bytes[i] & 0xC0U) != 0x80U) {
+    if ((at[i] & 0xC0U) != 0x80U) {
       return 0;
     }
-    code = (code << 6U) | (bytes[i] & 0x3FU);
   }
-  const bool forbidden = (code >= 0xD800U && code <= 0xDFFFU) || code == 0xFFFEU || code == 0xFFFFU;
-  return code < least[length] || code > 0x10FFFFU || forbidden ? 0 : length;
+  const bool overlong = (at[0] == 0xE0U && at[1] < 0xA0U) || (at[0] == 0xF0U && at[1] < 0x90U);
+  const bool unassignable = (at[0] == 0xEDU && at[1] > 0x9FU) || (at[0] == 0xF4U && at[1] > 0x8FU);
+  return overlong || unassignable ? 0 : length;
+}
+
+/* Most control characters, U+FFFE and U+FFFF. */
+static bool is_forbidden_in_xml(const char *at) {
+  return ((unsigned char)*at < ' ' && *at != '\t' && *at != '\n') ||
+         strncmp(at, "\xEF\xBF\xBE", 3) == 0 || strncmp(at, "\xEF\xBF\xBF", 3) == 0;
 }
 
 void shk_escape(shk_escape_t place, const char *text, shk_text_t *out) {
-  const unsigned char *at = (const unsigned char *)text;
+  const char *at = text;
   while (*at != '\0') {
-    const char *spelling = *at < ASCII_COUNT ? spellings[place][*at] : NULL;
-    const size_t length = spelling == NULL ? measure_character(at) : 0;
+    const unsigned char byte = (unsigned char)*at;
+    const char *spelling = byte < ASCII_COUNT ? spellings[place][byte] : NULL;
+    const size_t length = spelling != NULL || is_forbidden_in_xml(at) ? 0 : shk_utf8_length(at);
     if (length > 0) {
       shk_text_add_bytes(out, at, length);
       at += length;
     } else {
-      shk_text_add(out, "%s", spelling == NULL ? REPLACEMENT : spelling);
+      shk_text_add(out, "%s", spelling == NULL ? SHK_REPLACEMENT_CHARACTER : spelling);
       at++;
     }
   }

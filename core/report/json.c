@@ -1,27 +1,12 @@
 #include <math.h>
 
 #include "core/report/formats.h"
+#include "core/report/json_tools.h"
 #include "core/report/json_words.h"
 
-static int append_bytes(const char *bytes, size_t size, void *text) {
-  shk_text_add_bytes(text, bytes, size);
-  return 0;
-}
-
 void shk_json_append(const json_t *value, shk_text_t *out) {
-  if (json_dump_callback(value, append_bytes, out, JSON_INDENT(1) | JSON_REAL_PRECISION(7)) != 0) {
-    out->failed = true;
-  }
+  shk_json_dump(value, JSON_INDENT(1) | JSON_REAL_PRECISION(7), out);
   shk_text_add(out, "\n");
-}
-
-/* Jansson's functions take a NULL container as a failure, so one check at the end is enough. */
-static json_t *append(json_t *array, json_t *item) {
-  if (json_array_append_new(array, item) != 0) {
-    json_decref(array);
-    return NULL;
-  }
-  return array;
 }
 
 static json_t *text_if_any(const char *text) {
@@ -38,14 +23,14 @@ static json_t *figure_of(const shk_finding_t *finding, double figure) {
 static json_t *labels_of(const shk_result_t *result, const shk_finding_t *finding) {
   json_t *labels = json_array();
   for (uint32_t i = 0; i < finding->host_count; i++) {
-    labels = append(labels, shk_json_text(result->hosts[finding->hosts[i]].label));
+    labels = shk_json_push(labels, shk_json_text(result->hosts[finding->hosts[i]].label));
   }
   return labels;
 }
 
 static json_t *names_of(const shk_finding_t *finding) {
-  json_t *names = append(json_array(), shk_json_text(finding->name));
-  return finding->rival[0] == '\0' ? names : append(names, shk_json_text(finding->rival));
+  json_t *names = shk_json_push(json_array(), shk_json_text(finding->name));
+  return finding->rival[0] == '\0' ? names : shk_json_push(names, shk_json_text(finding->rival));
 }
 
 json_t *shk_finding_json(const shk_result_t *result, const shk_finding_t *finding) {
@@ -71,7 +56,7 @@ json_t *shk_finding_json(const shk_result_t *result, const shk_finding_t *findin
 static json_t *findings_of(const shk_result_t *result) {
   json_t *findings = json_array();
   for (size_t i = 0; i < result->finding_count; i++) {
-    findings = append(findings, shk_finding_json(result, &result->findings[i]));
+    findings = shk_json_push(findings, shk_finding_json(result, &result->findings[i]));
   }
   return findings;
 }
@@ -80,10 +65,10 @@ static json_t *checks_of(const shk_result_t *result) {
   json_t *checks = json_array();
   for (size_t i = 0; i < result->check_count; i++) {
     const shk_check_t *check = &result->checks[i];
-    checks = append(checks,
-                    json_pack("{s:s, s:s, s:o, s:o, s:f}", "name", check->name, "status",
-                              statuses[check->status], "reason", shk_json_text(check->reason),
-                              "summary", shk_json_text(check->summary), "seconds", check->seconds));
+    checks = shk_json_push(
+        checks, json_pack("{s:s, s:s, s:o, s:o, s:f}", "name", check->name, "status",
+                          statuses[check->status], "reason", shk_json_text(check->reason),
+                          "summary", shk_json_text(check->summary), "seconds", check->seconds));
   }
   return checks;
 }
@@ -93,7 +78,7 @@ static json_t *hosts_of(const shk_result_t *result, const shk_host_state_t *stat
   json_t *labels = json_array();
   for (uint32_t host = 0; host < result->host_count; host++) {
     if (state == NULL || shk_result_host_state(result, host) == *state) {
-      labels = append(labels, shk_json_text(result->hosts[host].label));
+      labels = shk_json_push(labels, shk_json_text(result->hosts[host].label));
     }
   }
   return labels;

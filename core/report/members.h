@@ -4,6 +4,7 @@
 
 #include <jansson.h>
 #include <math.h>
+#include <stdint.h>
 
 /* "" if there is no such text. */
 static inline const char *shk_member_text(const json_t *object, const char *key) {
@@ -15,6 +16,16 @@ static inline const char *shk_member_text(const json_t *object, const char *key)
 static inline double shk_member_figure(const json_t *object, const char *key) {
   const json_t *figure = json_object_get(object, key);
   return json_is_number(figure) ? json_number_value(figure) : NAN;
+}
+
+/* 0 if there is no such number. */
+static inline double shk_member_number(const json_t *object, const char *key) {
+  return json_number_value(json_object_get(object, key));
+}
+
+/* 0 if there is no such integer. */
+static inline uint64_t shk_member_count(const json_t *object, const char *key) {
+  return (uint64_t)json_integer_value(json_object_get(object, key));
 }
 
 #endif

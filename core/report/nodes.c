@@ -1,6 +1,7 @@
 #include "core/report/nodes.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 static int gravity(shk_host_state_t state) {
   return state == SHK_HOST_HEALTHY ? -1 : (int)state;
@@ -44,4 +45,9 @@ void shk_nodes_free(shk_nodes_t *nodes) {
   nodes->states = NULL;
   nodes->of_host = NULL;
   shk_nameset_free(&nodes->names);
+}
+
+bool shk_hosts_are_ranks(const shk_result_t *result) {
+  const shk_host_t *first = result->hosts;
+  return result->host_count > 0 && first->node != NULL && strcmp(first->label, first->node) != 0;
 }

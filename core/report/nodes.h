@@ -19,6 +19,9 @@ typedef struct {
 bool shk_nodes_gather(const shk_result_t *result, shk_nodes_t *nodes);
 void shk_nodes_free(shk_nodes_t *nodes);
 
+/* Whether the hosts are the ranks of one node. */
+bool shk_hosts_are_ranks(const shk_result_t *result);
+
 SHK_END_DECLS
 
 #endif

@@ -1,17 +1,12 @@
 #include <string.h>
 
 #include "core/report/formats.h"
+#include "core/report/members.h"
 #include "core/report/nodes.h"
 
 enum { MOST_FINDINGS_SHOWN = 50, MOST_NOTES_SHOWN = 20, WIDEST_SUBJECT = 32, BRIEF_BYTES = 240 };
 
 static const char *const statuses[] = {"ok", "FAIL", "skipped", "INCOMPLETE"};
-
-/* Whether the hosts are the ranks of one node. */
-static bool are_ranks(const shk_result_t *result) {
-  const shk_host_t *first = result->hosts;
-  return result->host_count > 0 && first->node != NULL && strcmp(first->label, first->node) != 0;
-}
 
 void shk_report_subject(const shk_result_t *result, const shk_finding_t *finding, size_t domain,
                         shk_text_t *out) {
@@ -34,9 +29,8 @@ void shk_report_subject(const shk_result_t *result, const shk_finding_t *finding
     shk_text_add(out, " %s", finding->rail);
   }
   if (finding->has_device) {
-    const char *backend = json_string_value(json_object_get(finding->evidence, "backend"));
-    shk_text_add(out, " %s %u", backend != NULL && strcmp(backend, "cpu") == 0 ? "CPU" : "GPU",
-                 finding->device);
+    const char *backend = shk_member_text(finding->evidence, "backend");
+    shk_text_add(out, " %s %u", strcmp(backend, "cpu") == 0 ? "CPU" : "GPU", finding->device);
   }
 }
 
@@ -57,7 +51,7 @@ static const char *reason_for_incomplete(const shk_result_t *result) {
 /* After a merge, a node may be there both whole and as ranks. */
 static uint32_t count_hosts(const shk_result_t *result) {
   shk_nodes_t nodes = {0};
-  const bool by_node = !are_ranks(result) && result->host_count > 0 &&
+  const bool by_node = !shk_hosts_are_ranks(result) && result->host_count > 0 &&
                        result->hosts[0].node != NULL && shk_nodes_gather(result, &nodes);
   const uint32_t count = by_node ? nodes.names.count : result->host_count;
   shk_nodes_free(&nodes);
@@ -77,7 +71,7 @@ static void add_failed_checks(const shk_result_t *result, shk_text_t *out) {
 }
 
 void shk_report_verdict(const shk_result_t *result, shk_text_t *out) {
-  const char *noun = are_ranks(result) ? "rank" : "node";
+  const char *noun = shk_hosts_are_ranks(result) ? "rank" : "node";
   const uint32_t hosts = count_hosts(result);
   switch (shk_result_verdict(result)) {
     case SHK_VERDICT_PASS:

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/report/formats.h"
+#include "core/report/members.h"
 
 enum { MOST_SHOWN = 12, MOST_SUBJECTS_SHOWN = 2 };
 
@@ -22,15 +23,14 @@ static void add_member(const json_t *row, const char *key, shk_text_t *out) {
 }
 
 static void add_change(const json_t *row, shk_text_t *out) {
-  const double before = json_number_value(json_object_get(row, "before"));
-  const double now = json_number_value(json_object_get(row, "now"));
-  const char *against = json_string_value(json_object_get(row, "against"));
+  const double before = shk_member_number(row, "before");
+  const double now = shk_member_number(row, "now");
+  const bool by_class = strcmp(shk_member_text(row, "against"), "class") == 0;
   add_member(row, "change", out);
   shk_text_add(out, ":%s", json_object_get(row, "host") == NULL ? " cluster" : "");
   add_member(row, "host", out);
   add_member(row, "what", out);
-  shk_text_add(out, ", %s%.4g -> %.4g",
-               against != NULL && strcmp(against, "class") == 0 ? "its class's " : "", before, now);
+  shk_text_add(out, ", %s%.4g -> %.4g", by_class ? "its class's " : "", before, now);
   add_member(row, "unit", out);
 }
 
@@ -46,7 +46,7 @@ static void add_finding(const json_t *row, shk_text_t *out) {
   }
   add_member(row, "rail", out);
   if (json_is_integer(json_object_get(row, "device"))) {
-    shk_text_add(out, " device %.0f", json_number_value(json_object_get(row, "device")));
+    shk_text_add(out, " device %.0f", shk_member_number(row, "device"));
   }
   shk_text_add(out, " (");
   add_printable(json_object_get(row, "message"), ";", out);
@@ -73,7 +73,7 @@ void shk_report_changes(const shk_result_t *result, shk_text_t *out) {
   for (size_t i = 0; i < SHK_COUNT_OF(lists); i++) {
     rows += json_array_size(json_object_get(section, lists[i].key));
   }
-  const bool compared = json_number_value(json_object_get(section, "compared")) > 0;
+  const bool compared = shk_member_number(section, "compared") > 0;
   shk_text_add(out, "since:  ");
   add_member(section, "path", out);
   add_member(section, "started", out);

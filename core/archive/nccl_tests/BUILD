@@ -38,8 +38,8 @@ shk_library(
     name = "log_reader",
     deps = [
         ":stream",
-        "//core/archive:json_reader",
         "//core/archive:reader",
+        "//core/config:quote",
     ],
 )
 

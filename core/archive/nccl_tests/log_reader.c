@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/archive/json_reader.h"
 #include "core/archive/nccl_tests/stream.h"
 #include "core/base/array.h"
+#include "core/config/quote.h"
 
 enum { MOST_TESTS = 16384, MOST_TABLE_LINES = 500000, MOST_LINES = 1 << 27 };
 
@@ -107,11 +107,11 @@ static void read_failure(shk_nccl_test_t *test, const char *line, const char *co
     char text[sizeof test->failure];
     shk_format(text, sizeof text, "the test failed, and a log cannot tell whose fault that is: %s",
                strstr(line, " pid ") == NULL ? node : colon + 2);
-    shk_json_copy_text(test->failure, sizeof test->failure, text);
+    shk_copy_printable(test->failure, sizeof test->failure, text);
   }
   if (strstr(colon, "Test CUDA failure") != NULL && strstr(colon, "uncorrectable ECC") != NULL) {
     shk_format(test->ecc_node, sizeof test->ecc_node, "%.*s", (int)(colon - node), node);
-    shk_json_copy_text(test->failure, sizeof test->failure, node);
+    shk_copy_printable(test->failure, sizeof test->failure, node);
   }
 }
 

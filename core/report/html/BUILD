@@ -52,6 +52,7 @@ shk_library(
     ],
     deps = [
         "//core/base",
+        "//core/report:escape",
         "//core/report:result",
         "@libraries//:jansson",
     ],
@@ -70,6 +71,7 @@ shk_library(
     deps = [
         ":markup",
         "//core/report:formats",
+        "//core/report:json_words",
     ],
 )
 

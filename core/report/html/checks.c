@@ -1,9 +1,9 @@
 /* What ran, what did not and why, and the notes. */
 #include "core/report/html/sections.h"
 
-enum { MOST_NOTES = 500 };
+#include "core/report/json_words.h"
 
-static const char *const statuses[] = {"pass", "fail", "skipped", "incomplete"};
+enum { MOST_NOTES = 500 };
 
 void shk_html_checks(const shk_result_t *result, shk_text_t *out) {
   bool any = false;

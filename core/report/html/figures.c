@@ -5,14 +5,6 @@
 
 #include "core/report/html/markup.h"
 
-json_t *shk_figures_append(json_t *array, json_t *item) {
-  if (json_array_append_new(array, item) != 0) {
-    json_decref(array);
-    return NULL;
-  }
-  return array;
-}
-
 json_t *shk_figures_pack(const uint16_t *numbers, size_t count) {
   static const char digits[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
   char *text = malloc((count * 3) + 1);
@@ -40,7 +32,7 @@ json_t *shk_figures_pack(const uint16_t *numbers, size_t count) {
 static json_t *hosts_of(const shk_result_t *result) {
   json_t *labels = json_array();
   for (uint32_t host = 0; host < result->host_count; host++) {
-    labels = shk_figures_append(labels, shk_json_text(result->hosts[host].label));
+    labels = shk_json_push(labels, shk_json_text(result->hosts[host].label));
   }
   return labels;
 }
@@ -64,9 +56,9 @@ static json_t *findings_of(const shk_result_t *result) {
     const bool of_cpu = strcmp(shk_member_text(finding->evidence, "backend"), "cpu") == 0;
     json_t *hosts = json_array();
     for (uint32_t k = 0; k < finding->host_count; k++) {
-      hosts = shk_figures_append(hosts, json_integer(finding->hosts[k]));
+      hosts = shk_json_push(hosts, json_integer(finding->hosts[k]));
     }
-    findings = shk_figures_append(
+    findings = shk_json_push(
         findings, json_pack("{s:o, s:b, s:o*}", "hosts", hosts, "cpu", (int)of_cpu, "device",
                             finding->has_device ? json_integer(finding->device) : NULL));
   }

@@ -3,6 +3,7 @@
 #ifndef CORE_REPORT_HTML_FIGURES_H
 #define CORE_REPORT_HTML_FIGURES_H
 
+#include "core/report/json_tools.h"
 #include "core/report/maps/pair_maps.h"
 #include "core/report/result.h"
 
@@ -18,9 +19,6 @@ json_t *shk_figures_of_burn(const shk_result_t *result, const json_t *rows);
 
 /* The numbers as a text: little-endian, in base64. */
 json_t *shk_figures_pack(const uint16_t *numbers, size_t count);
-
-/* Takes over the item. On a failure, or if either is NULL, frees both and returns NULL. */
-json_t *shk_figures_append(json_t *array, json_t *item);
 
 SHK_END_DECLS
 

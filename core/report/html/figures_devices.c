@@ -62,7 +62,7 @@ static bool read_rows(sheet_t *sheet, const json_t *rows) {
 static json_t *names_of(const shk_nameset_t *set, uint32_t count) {
   json_t *names = json_array();
   for (uint32_t i = 0; i < count; i++) {
-    names = shk_figures_append(names, shk_json_text(set->names[i]));
+    names = shk_json_push(names, shk_json_text(set->names[i]));
   }
   return names;
 }
@@ -121,7 +121,7 @@ static json_t *course_of(const json_t *row) {
   json_t *points = json_array();
   for (size_t i = 0; i < json_array_size(samples); i += stride) {
     const json_t *sample = json_array_get(samples, i);
-    points = shk_figures_append(
+    points = shk_json_push(
         points,
         json_pack("[f, f, f, f, f, s]", shk_member_number(sample, "seconds"),
                   shk_member_number(sample, "value"), shk_member_number(sample, "temperature_C"),
@@ -156,7 +156,7 @@ json_t *shk_figures_of_burn(const shk_result_t *result, const json_t *rows) {
   qsort(burns, count, sizeof *burns, compare_burns);
   json_t *courses = json_array();
   for (size_t i = 0; i < count && i < MOST_BURNS; i++) {
-    courses = shk_figures_append(courses, course_of(burns[i].row));
+    courses = shk_json_push(courses, course_of(burns[i].row));
   }
   free(burns);
   return json_pack("{s:o, s:I}", "courses", courses, "count", (json_int_t)count);

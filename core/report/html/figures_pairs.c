@@ -41,14 +41,14 @@ static json_t *distribution_of(const shk_pair_map_t *map) {
   json_t *quantiles = json_array();
   json_t *bars = json_array();
   for (size_t i = 0; i < SHK_COUNT_OF(shares); i++) {
-    quantiles = shk_figures_append(quantiles, json_integer(shk_pair_map_quantile(map, shares[i])));
+    quantiles = shk_json_push(quantiles, json_integer(shk_pair_map_quantile(map, shares[i])));
   }
   for (uint32_t first = lowest; first <= highest; first += step) {
     json_int_t count = 0;
     for (uint32_t code = first; code < first + step && code <= highest; code++) {
       count += map->histogram[code];
     }
-    bars = shk_figures_append(bars, json_integer(count));
+    bars = shk_json_push(bars, json_integer(count));
   }
   return json_pack("{s:o, s:I, s:o}", "quantiles", quantiles, "step", (json_int_t)step, "bars",
                    bars);
@@ -69,7 +69,7 @@ static json_t *map_of(const shk_pair_map_t *map, shk_grid_t grid, uint32_t hosts
 static json_t *groups_of(const shk_rail_maps_t *rail) {
   json_t *groups = json_array();
   for (uint32_t i = 0; i < rail->seating.switches.count; i++) {
-    groups = shk_figures_append(
+    groups = shk_json_push(
         groups, json_pack("{s:o, s:I}", "name", shk_json_text(rail->seating.switches.names[i]),
                           "end", (json_int_t)rail->seating.ends[i]));
   }
@@ -83,7 +83,7 @@ static json_t *order_of(const shk_seating_t *seating, uint32_t host_count) {
     while (next < host_count && seating->hosts[next] == seating->hosts[next - 1] + 1) {
       next++;
     }
-    runs = shk_figures_append(
+    runs = shk_json_push(
         runs, json_pack("[I, I]", (json_int_t)seating->hosts[first], (json_int_t)(next - first)));
   }
   return runs;
@@ -105,11 +105,10 @@ json_t *shk_figures_of_pairs(const shk_pair_maps_t *maps) {
       /* Where a cell is one pair, the script has the readings themselves. */
       const bool with_means = grid.span > 1 && (k == 0 || node_figures < MOST_NODE_FIGURES);
       node_figures += with_means ? 2 * (size_t)maps->host_count : 0;
-      own =
-          shk_figures_append(own, map_of(&rail->maps[k], grid, with_means ? maps->host_count : 0));
+      own = shk_json_push(own, map_of(&rail->maps[k], grid, with_means ? maps->host_count : 0));
     }
     /* clang-format off */
-    rails = shk_figures_append(rails, json_pack("{s:o, s:o, s:o, s:I, s:I, s:o}",
+    rails = shk_json_push(rails, json_pack("{s:o, s:o, s:o, s:I, s:I, s:o}",
         "name", shk_json_text(maps->names.names[i]),
         "order", order_of(&rail->seating, maps->host_count),
         "groups", groups_of(rail),

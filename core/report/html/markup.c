@@ -3,24 +3,9 @@
 #include <math.h>
 #include <string.h>
 
-#define PLAIN "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@%"
-#define REPLACEMENT "\xEF\xBF\xBD"
+#include "core/report/escape.h"
 
-/* The length of the UTF-8 character that starts here, or 0 if none does. */
-static size_t character_length(const unsigned char *at) {
-  if (at[0] < 0xC2U || at[0] > 0xF4U) {
-    return at[0] < 0x80U ? 1 : 0;
-  }
-  const size_t length = 2 + (size_t)(at[0] >= 0xE0U) + (size_t)(at[0] >= 0xF0U);
-  for (size_t i = 1; i < length; i++) {
-    if ((at[i] & 0xC0U) != 0x80U) {
-      return 0;
-    }
-  }
-  const bool overlong = (at[0] == 0xE0U && at[1] < 0xA0U) || (at[0] == 0xF0U && at[1] < 0x90U);
-  const bool unassignable = (at[0] == 0xEDU && at[1] > 0x9FU) || (at[0] == 0xF4U && at[1] > 0x8FU);
-  return overlong || unassignable ? 0 : length;
-}
+#define PLAIN "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@%"
 
 /* Appends the first character, and returns how many bytes that used up. */
 static size_t add_character(shk_text_t *out, const char *text) {
@@ -28,9 +13,9 @@ static size_t add_character(shk_text_t *out, const char *text) {
     const size_t end = 2 + strspn(text + 2, "0123456789;?");
     return text[end] >= '@' && text[end] <= '~' ? end + 1 : end;
   }
-  const size_t length = character_length((const unsigned char *)text);
+  const size_t length = shk_utf8_length(text);
   if (length == 0) {
-    shk_text_add(out, REPLACEMENT);
+    shk_text_add(out, SHK_REPLACEMENT_CHARACTER);
     return 1;
   }
   if (strchr("&<>\"'", text[0]) != NULL) {
@@ -137,8 +122,4 @@ void shk_html_more(shk_text_t *out, size_t shown, size_t count, const char *what
     shk_html(out, "<p class=\"aside\">And %zu more %s; result.json has them all.</p>\n",
              count - shown, what);
   }
-}
-
-double shk_member_number(const json_t *object, const char *key) {
-  return json_number_value(json_object_get(object, key));
 }

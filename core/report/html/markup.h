@@ -35,9 +35,6 @@ void shk_html_value(shk_text_t *out, json_t *value);
 /* "and 3 more WHAT", if any were left out. */
 void shk_html_more(shk_text_t *out, size_t shown, size_t count, const char *what);
 
-/* A saved file may hold anything, so a member that is absent or of another type is 0. */
-double shk_member_number(const json_t *object, const char *key);
-
 SHK_END_DECLS
 
 #endif

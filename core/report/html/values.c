@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "core/report/html/markup.h"
+#include "core/report/json_tools.h"
 
 enum { MOST_ROWS = 64, MOST_COLUMNS = 12, MOST_BYTES_OF_RAW = 400 };
 
@@ -30,11 +31,6 @@ static void add_title(shk_text_t *out, const char *key) {
   shk_html(out, "%s", title);
 }
 
-static int append_bytes(const char *bytes, size_t size, void *text) {
-  shk_text_add_bytes(text, bytes, size);
-  return 0;
-}
-
 /* A value with no layout of its own. */
 static void add_plain(shk_text_t *out, const json_t *value) {
   if (json_is_string(value)) {
@@ -48,7 +44,7 @@ static void add_plain(shk_text_t *out, const json_t *value) {
   } else {
     shk_text_t raw = {0};
     char cut[MOST_BYTES_OF_RAW];
-    (void)json_dump_callback(value, append_bytes, &raw, JSON_ENCODE_ANY | JSON_REAL_PRECISION(4));
+    shk_json_dump(value, JSON_ENCODE_ANY | JSON_REAL_PRECISION(4), &raw);
     const bool whole = shk_copy_text(cut, sizeof cut, shk_text_get(&raw));
     shk_html(out, "%s%s", cut, whole ? "" : "...");
     shk_text_free(&raw);
