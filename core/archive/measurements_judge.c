@@ -6,17 +6,9 @@
 #include "core/archive/measurements.h"
 #include "core/base/array.h"
 #include "core/base/clock.h"
+#include "core/diagnosis/tolerances.h"
 #include "core/report/conclusions.h"
 #include "core/report/placing.h"
-
-/* As in a live run: the ranks of one node differ much with nothing wrong. */
-#define TOLERANCE_BETWEEN_NODES 0.9
-#define TOLERANCE_WITHIN_A_NODE 0.4
-#define LATENCY_MARGIN_NS 2e3
-#define LATENCY_MARGIN_WITHIN_A_NODE_NS 200e3
-
-/* Below this size a bandwidth is only a latency turned over, with all the steps of the tree. */
-enum { LEAST_BYTES_FOR_A_BANDWIDTH = 65536 };
 
 typedef struct {
   shk_measurements_t *measurements;
@@ -72,7 +64,7 @@ static shk_status_t add_failures(shk_pile_t *first, const shk_pile_t *failures,
 }
 
 static bool is_redundant(const shk_pile_t *pile, const shk_pile_t *piles, size_t count) {
-  if (pile->symptom != SHK_SYMPTOM_BANDWIDTH || pile->bytes >= LEAST_BYTES_FOR_A_BANDWIDTH) {
+  if (pile->symptom != SHK_SYMPTOM_BANDWIDTH || pile->bytes >= SHK_LEAST_BYTES_FOR_A_BANDWIDTH) {
     return false;
   }
   for (size_t i = 0; i < count; i++) {
@@ -116,8 +108,8 @@ static shk_status_t arrange(judge_t *judge, shk_pile_t *piles, size_t count, shk
 static shk_criteria_t criteria_for(const judge_t *judge, const shk_switches_t *switches) {
   const bool one_node = shk_hostlist_count(judge->nodes) == 0;
   return (shk_criteria_t){
-      .bandwidth_tolerance = one_node ? TOLERANCE_WITHIN_A_NODE : TOLERANCE_BETWEEN_NODES,
-      .latency_margin_ns = one_node ? LATENCY_MARGIN_WITHIN_A_NODE_NS : LATENCY_MARGIN_NS,
+      .bandwidth_tolerance = one_node ? SHK_TOLERANCE_WITHIN_A_NODE : SHK_TOLERANCE_BETWEEN_NODES,
+      .latency_margin_ns = one_node ? SHK_LATENCY_MARGIN_ON_ONE_MACHINE_NS : SHK_LATENCY_MARGIN_NS,
       .expected_rate = judge->standards->bytes_per_second,
       .expected_latency_ns = judge->standards->latency_ns,
       .oversubscription = SHK_MAX(judge->standards->oversubscription, 1U),

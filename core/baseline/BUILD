@@ -50,6 +50,7 @@ shk_library(
         "//core/config:quote",
         "//core/config:units",
         "//core/diagnosis:statistics",
+        "//core/diagnosis:tolerances",
         "//core/report:formats",
     ],
 )

@@ -4,14 +4,12 @@
 #include <string.h>
 
 #include "core/config/units.h"
+#include "core/diagnosis/tolerances.h"
 #include "core/report/nodes.h"
 
 #define NETWORK (1U << (unsigned)SHK_FAMILY_NETWORK)
 #define DEVICES (1U << (unsigned)SHK_FAMILY_DEVICES)
 #define COLLECTIVES (1U << (unsigned)SHK_FAMILY_COLLECTIVES)
-
-/* Below this size a bandwidth is only a latency turned over. */
-enum { LEAST_BYTES_FOR_A_BANDWIDTH = 65536 };
 
 static const struct {
   const char *name;
@@ -99,7 +97,7 @@ static bool are_like_sizes(const shk_track_t *a, const shk_track_t *b) {
     return smaller >= larger / 2;
   }
   return smaller == larger ||
-         (!a->is_time && larger == SHK_ANY_BYTES && smaller >= LEAST_BYTES_FOR_A_BANDWIDTH);
+         (!a->is_time && larger == SHK_ANY_BYTES && smaller >= SHK_LEAST_BYTES_FOR_A_BANDWIDTH);
 }
 
 const shk_track_t *shk_tracks_find_like(const shk_tracks_t *before, const shk_tracks_t *now,
@@ -155,14 +153,20 @@ static bool is_crowded(const shk_result_t *result) {
 
 static shk_tolerance_t for_network(const shk_result_t *now, const shk_track_t *track, bool crowded,
                                    bool same_distances) {
+  const double margin_us = SHK_LATENCY_MARGIN_NS / 1e3;
   if (!track->is_time) {
-    return (shk_tolerance_t){shk_hosts_are_ranks(now) ? 0.4 : 0.9, 0, crowded};
+    return (shk_tolerance_t){
+        shk_hosts_are_ranks(now) ? SHK_TOLERANCE_WITHIN_A_NODE : SHK_TOLERANCE_BETWEEN_NODES, 0,
+        crowded};
   }
   if (crowded) {
-    return (shk_tolerance_t){1.0 / 3, 10e3, true};
+    return (shk_tolerance_t){SHK_LATENCY_TOLERANCE_AT_ANY_DISTANCE, 10e3, true};
   }
-  return same_distances ? (shk_tolerance_t){1 / 1.75, 0.5, false}
-                        : (shk_tolerance_t){1.0 / 3, 2, false};
+  if (same_distances) {
+    return (shk_tolerance_t){SHK_LATENCY_TOLERANCE_AMONG_LIKE,
+                             margin_us * SHK_SHARE_OF_THE_MARGIN_AMONG_LIKE, false};
+  }
+  return (shk_tolerance_t){SHK_LATENCY_TOLERANCE_AT_ANY_DISTANCE, margin_us, false};
 }
 
 /* Those of the comparison with peers, but that on shared CPUs a time may grow by whole turns of the

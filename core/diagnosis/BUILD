@@ -8,6 +8,11 @@ shk_library(
 )
 
 shk_library(
+    name = "tolerances",
+    srcs = [],
+)
+
+shk_library(
     name = "schedule",
     deps = ["//core/base"],
 )
@@ -42,6 +47,7 @@ shk_library(
     deps = [
         ":schedule",
         ":statistics",
+        ":tolerances",
         "//core/config:switches",
     ],
 )

@@ -6,12 +6,8 @@
 #include "core/diagnosis/integrity.h"
 #include "core/diagnosis/saved_study.h"
 #include "core/diagnosis/statistics.h"
+#include "core/diagnosis/tolerances.h"
 #include "core/diagnosis/trial.h"
-
-/* Among its like, a latency is long at 1.75 times the usual, so that twice is found despite noise.
- * The yardstick's wider tolerance is for pairs that may be at different distances. */
-#define LATENCY_TOLERANCE (1 / 1.75)
-#define SHARE_OF_THE_MARGIN 0.25
 
 /* What the way through further switches may cost a healthy pair's bandwidth. */
 #define BANDWIDTH_STEP 0.8
@@ -32,8 +28,9 @@ static double set_tolerances(shk_study_t *study, double typical) {
   const shk_criteria_t *criteria = study->inquiry->criteria;
   const shk_yardstick_t yardstick = shk_yardstick_make(study->series->symptom, typical, criteria);
   if (study->series->symptom == SHK_SYMPTOM_LATENCY) {
-    const double margin = SHARE_OF_THE_MARGIN * criteria->latency_margin_ns * typical / 1e9;
-    study->tolerance = fmin(LATENCY_TOLERANCE, 1 / (1 + margin));
+    const double margin =
+        SHK_SHARE_OF_THE_MARGIN_AMONG_LIKE * criteria->latency_margin_ns * typical / 1e9;
+    study->tolerance = fmin(SHK_LATENCY_TOLERANCE_AMONG_LIKE, 1 / (1 + margin));
     study->step = yardstick.tolerance;
   } else {
     study->tolerance = yardstick.tolerance;

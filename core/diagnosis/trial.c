@@ -3,9 +3,7 @@
 #include <math.h>
 
 #include "core/diagnosis/statistics.h"
-
-/* The hops of a healthy tree alone can more than double a latency. */
-#define LATENCY_TOLERANCE (1.0 / 3)
+#include "core/diagnosis/tolerances.h"
 
 /* How far from the reference towards the tolerance, on a logarithmic scale, each line is drawn. */
 #define SUSPECT_FROM 0.8
@@ -26,8 +24,8 @@ shk_yardstick_t shk_yardstick_make(shk_symptom_t symptom, double reference,
   shk_yardstick_t yardstick = {symptom, reference, criteria->bandwidth_tolerance,
                                criteria->expected_rate};
   if (symptom == SHK_SYMPTOM_LATENCY) {
-    yardstick.tolerance =
-        fmin(LATENCY_TOLERANCE, 1 / (1 + (criteria->latency_margin_ns * reference / 1e9)));
+    yardstick.tolerance = fmin(SHK_LATENCY_TOLERANCE_AT_ANY_DISTANCE,
+                               1 / (1 + (criteria->latency_margin_ns * reference / 1e9)));
     yardstick.expected = shk_score_figure(symptom, criteria->expected_latency_ns);
   }
   return yardstick;

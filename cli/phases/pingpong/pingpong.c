@@ -11,6 +11,7 @@
 #include "cli/run/retest.h"
 #include "core/base/clock.h"
 #include "core/config/units.h"
+#include "core/diagnosis/tolerances.h"
 #include "core/report/conclusions.h"
 
 enum { MOST_NODES_FOR_ALL_PAIRS_WHEN_QUICK = 32 };
@@ -18,13 +19,6 @@ enum { MOST_NODES_FOR_ALL_PAIRS_WHEN_QUICK = 32 };
 #define USUAL_PASS_NS (20 * SHK_MILLISECOND)
 #define LONE_PAIR_PASS_NS (100 * SHK_MILLISECOND)
 #define LONG_PASS_NS (250 * SHK_MILLISECOND)
-
-/* Within one node, ranks on different sockets differ by this much with nothing wrong; and where
- * hosts share a kernel, latency is mostly the time that it takes to wake a process. */
-#define TOLERANCE_BETWEEN_NODES 0.9
-#define TOLERANCE_WITHIN_A_NODE 0.4
-#define LATENCY_MARGIN_NS 2e3
-#define LATENCY_MARGIN_ON_ONE_MACHINE_NS 200e3
 
 typedef struct {
   shk_run_t *run;
@@ -64,9 +58,9 @@ static shk_criteria_t criteria_for(const survey_t *survey) {
   const shk_expect_t *expect = &survey->run->settings->expect;
   const bool one_node = roster->single_node || survey->run->loopback_only;
   return (shk_criteria_t){
-      .bandwidth_tolerance = one_node ? TOLERANCE_WITHIN_A_NODE : TOLERANCE_BETWEEN_NODES,
+      .bandwidth_tolerance = one_node ? SHK_TOLERANCE_WITHIN_A_NODE : SHK_TOLERANCE_BETWEEN_NODES,
       .latency_margin_ns =
-          roster->shared_machine ? LATENCY_MARGIN_ON_ONE_MACHINE_NS : LATENCY_MARGIN_NS,
+          roster->shared_machine ? SHK_LATENCY_MARGIN_ON_ONE_MACHINE_NS : SHK_LATENCY_MARGIN_NS,
       .expected_rate = expect->bytes_per_second,
       .expected_latency_ns = (double)expect->latency_ns,
       .oversubscription = SHK_MAX(expect->oversubscription, 1U),
