@@ -25,7 +25,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   RequireRoundTrip(plain);
 
   shk_topology_t *topology = nullptr;
-  FUZZ_REQUIRE(shk_topology_read_with(OpenTree, "tree", &topology, nullptr) == SHK_OK);
+  FUZZ_REQUIRE(shk_topology_read(OpenTree, "tree", &topology, nullptr) == SHK_OK);
   const Judged strict = Judge(bytes, {topology, 0, 40e9, 2500});
   FUZZ_REQUIRE(strict.accepted && strict.readings == plain.readings);
   RequireRoundTrip(strict);

@@ -1,4 +1,4 @@
-// Rank lists: bounds, agreement with a plain model, and the round trip.
+// Rank lists: bounds, and agreement with a plain model.
 #include <cstring>
 #include <string>
 #include <vector>
@@ -11,12 +11,11 @@ namespace {
 constexpr uint32_t kRanks = 1000;
 
 // Empty if the parser refuses the text.
-std::vector<uint32_t> Parse(const char *text, shk_text_t *formatted) {
+std::vector<uint32_t> Parse(const char *text) {
   shk_ranklist_t list;
   const shk_status_t status = shk_ranklist_parse(text, kRanks, &list, nullptr);
   FUZZ_REQUIRE((status == SHK_OK) == (list.count > 0) && list.count <= SHK_MAX_RANKLIST);
   const std::vector<uint32_t> ranks(list.ranks, list.ranks + list.count);
-  shk_ranklist_format(&list, formatted);
   shk_ranklist_free(&list);
   return ranks;
 }
@@ -43,12 +42,7 @@ std::vector<uint32_t> Model(const char *text) {
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   const std::string text(data, data + size);
-  shk_text_t formatted = {};
-  const std::vector<uint32_t> ranks = Parse(text.c_str(), &formatted);
-  if (!ranks.empty()) {
-    FUZZ_REQUIRE(ranks == Model(text.c_str()));
-    FUZZ_REQUIRE(ranks == Parse(std::string(shk_text_get(&formatted)).c_str(), &formatted));
-  }
-  shk_text_free(&formatted);
+  const std::vector<uint32_t> ranks = Parse(text.c_str());
+  FUZZ_REQUIRE(ranks.empty() || ranks == Model(text.c_str()));
   return 0;
 }

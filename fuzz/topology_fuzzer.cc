@@ -51,7 +51,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   content.assign(data, data + size);
   shk_topology_t *topology = nullptr;
   shk_error_t error = {""};
-  const shk_status_t status = shk_topology_read_with(Open, "file", &topology, &error);
+  const shk_status_t status = shk_topology_read(Open, "file", &topology, &error);
   FUZZ_REQUIRE((status == SHK_OK) == (topology != nullptr));
   if (status != SHK_OK) {
     FUZZ_REQUIRE(status == SHK_ERR_INVALID && error.text[0] != '\0');

@@ -115,7 +115,7 @@ shk_status_t shk_set_topology(const shk_value_t *value, void *field, shk_error_t
   if (value->text[0] == '\0') {
     return SHK_FAIL(error, SHK_ERR_INVALID, "the value is empty");
   }
-  return shk_topology_read_with(value->read_file, value->text, (shk_topology_t **)field, error);
+  return shk_topology_read(value->read_file, value->text, (shk_topology_t **)field, error);
 }
 
 /* What a visitor of items needs. */

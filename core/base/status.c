@@ -6,21 +6,6 @@
 
 #include "core/base/text.h"
 
-const char *shk_status_text(shk_status_t status) {
-  static const char *const texts[SHK_STATUS_COUNT] = {
-      [SHK_OK] = "ok",
-      [SHK_ERR_INVALID] = "invalid input",
-      [SHK_ERR_NO_MEMORY] = "out of memory",
-      [SHK_ERR_UNAVAILABLE] = "not available",
-      [SHK_ERR_SYSTEM] = "system error",
-      [SHK_ERR_TIMEOUT] = "timed out",
-      [SHK_ERR_PEER] = "peer lost",
-      [SHK_ERR_CORRUPT] = "wrong data",
-      [SHK_ERR_CANCELLED] = "cancelled",
-  };
-  return (size_t)status < SHK_COUNT_OF(texts) ? texts[status] : "unknown status";
-}
-
 /* Goes through a copy, so that the old text may be among the arguments. */
 SHK_PRINTF(3, 0)
 static void compose(shk_error_t *error, const char *cause, const char *format, va_list arguments) {

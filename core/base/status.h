@@ -25,8 +25,6 @@ typedef struct {
   char text[SHK_ERROR_SIZE];
 } shk_error_t;
 
-const char *shk_status_text(shk_status_t status);
-
 void shk_error_set(shk_error_t *error, const char *format, ...) SHK_PRINTF(2, 3);
 
 /* As shk_error_set(), followed by ": " and the text of errno. */

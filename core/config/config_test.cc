@@ -193,9 +193,14 @@ TEST(Suggest, OffersOnlyWhatIsClose) {
 shk_status_t Ranks(const std::string &input, std::string *result, shk_error_t *error) {
   shk_ranklist_t list;
   SHK_TRY(shk_ranklist_parse(input.c_str(), SHK_MAX_RANKS, &list, error));
-  shk_text_t text = {};
-  shk_ranklist_format(&list, &text);
-  *result = std::to_string(list.count) + ":" + Take(&text);
+  *result = std::to_string(list.count) + ":";
+  for (uint32_t first = 0, last = 0; first < list.count; first = ++last) {
+    while (last + 1 < list.count && list.ranks[last + 1] == list.ranks[last] + 1) {
+      last++;
+    }
+    *result += (first == 0 ? "" : ",") + std::to_string(list.ranks[first]);
+    *result += last == first ? "" : "-" + std::to_string(list.ranks[last]);
+  }
   shk_ranklist_free(&list);
   return SHK_OK;
 }

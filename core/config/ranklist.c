@@ -59,17 +59,3 @@ void shk_ranklist_free(shk_ranklist_t *list) {
   free(list->ranks);
   *list = (shk_ranklist_t){0};
 }
-
-void shk_ranklist_format(const shk_ranklist_t *list, shk_text_t *out) {
-  for (uint32_t first = 0; first < list->count;) {
-    uint32_t last = first;
-    while (last + 1 < list->count && list->ranks[last + 1] == list->ranks[last] + 1) {
-      last++;
-    }
-    shk_text_add(out, "%s%u", first == 0 ? "" : ",", list->ranks[first]);
-    if (last > first) {
-      shk_text_add(out, "-%u", list->ranks[last]);
-    }
-    first = last + 1;
-  }
-}

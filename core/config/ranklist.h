@@ -22,9 +22,6 @@ shk_status_t shk_ranklist_parse(const char *text, uint32_t rank_count, shk_rankl
                                 shk_error_t *error);
 void shk_ranklist_free(shk_ranklist_t *list);
 
-/* Appends text that parses to the same list. */
-void shk_ranklist_format(const shk_ranklist_t *list, shk_text_t *out);
-
 SHK_END_DECLS
 
 #endif

@@ -50,8 +50,8 @@ static shk_status_t read_graph(shk_topology_t *graph, const char *path,
   return status;
 }
 
-shk_status_t shk_topology_read_with(shk_topology_open_fn *open_file, const char *path,
-                                    shk_topology_t **out, shk_error_t *error) {
+shk_status_t shk_topology_read(shk_topology_open_fn *open_file, const char *path,
+                               shk_topology_t **out, shk_error_t *error) {
   *out = NULL;
   shk_topology_t *graph = calloc(1, sizeof *graph);
   if (graph == NULL) {
@@ -64,10 +64,6 @@ shk_status_t shk_topology_read_with(shk_topology_open_fn *open_file, const char 
   }
   *out = graph;
   return SHK_OK;
-}
-
-shk_status_t shk_topology_read(const char *path, shk_topology_t **out, shk_error_t *error) {
-  return shk_topology_read_with(shk_textfile_read, path, out, error);
 }
 
 void shk_topology_destroy(shk_topology_t *topology) {

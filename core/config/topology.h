@@ -11,16 +11,14 @@ SHK_BEGIN_DECLS
 
 typedef struct shk_topology shk_topology_t;
 
-/* Tells the format by the content. An error names the file and the line, and leaves *out NULL. */
-shk_status_t shk_topology_read(const char *path, shk_topology_t **out, shk_error_t *error);
-
 /* As shk_textfile_read(). */
 typedef shk_status_t shk_topology_open_fn(const char *path, size_t most_bytes, shk_textfile_t *file,
                                           shk_error_t *error);
 
-/* The same, with the file and those that it includes coming from `open_file`. */
-shk_status_t shk_topology_read_with(shk_topology_open_fn *open_file, const char *path,
-                                    shk_topology_t **out, shk_error_t *error);
+/* Tells the format by the content. The file and those that it includes come from `open_file`. An
+ * error names the file and the line, and leaves *out NULL. */
+shk_status_t shk_topology_read(shk_topology_open_fn *open_file, const char *path,
+                               shk_topology_t **out, shk_error_t *error);
 
 /* Accepts NULL. */
 void shk_topology_destroy(shk_topology_t *topology);

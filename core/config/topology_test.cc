@@ -23,7 +23,7 @@ std::string View(const std::string &text, const char *list, const char *rail = n
   files["etc/top"] = text;
   shk_topology_t *topology = nullptr;
   shk_error_t error;
-  if (shk_topology_read_with(Open, "etc/top", &topology, &error) != SHK_OK) {
+  if (shk_topology_read(Open, "etc/top", &topology, &error) != SHK_OK) {
     return error.text;
   }
   shk_hostlist_t *hosts = nullptr;
