@@ -131,6 +131,17 @@ def test_released_runs_open_whole(run, name):
     assert fates(compared) == [0, len(saved["findings"]), 0]
 
 
+def test_a_merge_has_each_runs_figures_once(run, tmp_path):
+    old = RELEASED / "check"
+    pairs = tmp_path / "pairs.csv"
+    pairs.write_text("src,dst,rail,bandwidth_GBps\na,b,other,9\nb,a,other,9\n")
+    new = run(["report", pairs])
+    alone = run(["report", old, "--baseline", old]).result["node_figures"]
+    for more in ([], [old, "--baseline", old]):
+        rows = run(["report", old, new.out, *more]).result["node_figures"]
+        assert len(rows) == len(alone) + len(new.result["node_figures"])
+
+
 def test_unlike_runs_are_no_clean_comparison(run, tmp_path):
     old = edited(
         RELEASED / "coll", tmp_path / "old.json", lambda r: r["transport"].update(provider="verbs")

@@ -24,12 +24,12 @@ shk_library(
         "//cli/run:baseline",
         "//cli/run:coordinator",
         "//cli/run:output",
+        "//cli/run:saved_files",
         "//cli/settings",
         "//cli/settings:drop_in",
         "//cli/settings:sweep",
         "//cli/suite:parcel",
         "//cli/suite:sources",
-        "//core/archive",
         "//core/baseline:node_figures",
     ],
 )

@@ -1,125 +1,63 @@
 /* A verdict from saved files, with no cluster at hand. */
-#include <fcntl.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "cli/commands/commands.h"
 #include "cli/console.h"
 #include "cli/run/baseline.h"
 #include "cli/run/output.h"
-#include "core/archive/archive.h"
+#include "cli/run/saved_files.h"
 #include "core/baseline/node_figures.h"
 
-#define RESULT "result.json"
-#define PAIRS "pairs.csv"
-
 typedef struct {
-  char path[PATH_MAX];  /* "" for standard input */
-  char pairs[PATH_MAX]; /* the pairs.csv beside a result folder's result.json, or "" */
-  struct stat about;
+  shk_saved_t saved;
+  bool is_repeat;
+  bool lacks_figures; /* it was saved without "node_figures", and has them only in its pairs */
 } input_t;
 
-typedef shk_status_t read_fn(shk_archive_t *archive, shk_lines_t *lines, shk_error_t *error);
-
-static shk_status_t fail_to_read(const char *path, shk_error_t *error) {
-  shk_error_set_errno(error, "%s: cannot be read", path);
-  return SHK_ERR_INVALID;
-}
-
-static bool is_file(const char *path, const struct stat *wanted) {
-  struct stat about;
-  return stat(path, &about) == 0 && about.st_dev == wanted->st_dev &&
-         about.st_ino == wanted->st_ino;
-}
-
-static shk_status_t look_in_folder(const char *folder, input_t *input, shk_error_t *error) {
-  shk_format(input->path, sizeof input->path, "%s/" RESULT, folder);
-  shk_format(input->pairs, sizeof input->pairs, "%s/" PAIRS, folder);
-  const bool has_pairs = stat(input->pairs, &input->about) == 0 && S_ISREG(input->about.st_mode);
-  if (access(input->path, F_OK) != 0) {
-    if (!has_pairs) {
-      return SHK_FAIL(error, SHK_ERR_INVALID, "%s: has no " RESULT " or " PAIRS, folder);
-    }
-    memcpy(input->path, input->pairs, sizeof input->path);
-    input->pairs[0] = '\0';
-  } else if (!has_pairs) {
-    input->pairs[0] = '\0';
+/* A file that is named twice is read once, or each of its readings would pass for repeated. */
+static shk_status_t find_input(const char *operand, const char *out, shk_nameset_t *files,
+                               input_t *input, shk_error_t *error) {
+  shk_saved_t *saved = &input->saved;
+  SHK_TRY(strcmp(operand, "-") == 0 ? shk_saved_find_stdin(saved, error)
+                                    : shk_saved_find(operand, saved, error));
+  char path[PATH_MAX];
+  if (shk_saved_is_in_the_way(&saved->about, out, path)) {
+    return SHK_FAIL(error, SHK_ERR_INVALID, "--out: would replace %s, which is to be read", path);
   }
-  return stat(input->path, &input->about) == 0 ? SHK_OK : fail_to_read(input->path, error);
-}
-
-static shk_status_t find_input(const char *operand, input_t *input, shk_error_t *error) {
-  if (strcmp(operand, "-") == 0) {
-    return fstat(STDIN_FILENO, &input->about) == 0 ? SHK_OK : fail_to_read("standard input", error);
-  }
-  if (stat(operand, &input->about) != 0) {
-    return fail_to_read(operand, error);
-  }
-  (void)shk_copy_text(input->path, sizeof input->path, operand);
-  SHK_TRY(S_ISDIR(input->about.st_mode) ? look_in_folder(operand, input, error) : SHK_OK);
-  if (!S_ISREG(input->about.st_mode) && !S_ISFIFO(input->about.st_mode)) {
-    return SHK_FAIL(error, SHK_ERR_INVALID, "%s: is not a file", input->path);
-  }
-  return SHK_OK;
+  char identity[64];
+  uint32_t index = 0;
+  shk_format(identity, sizeof identity, "%ju %ju", (uintmax_t)saved->about.st_dev,
+             (uintmax_t)saved->about.st_ino);
+  input->is_repeat = shk_nameset_find(files, identity, &index);
+  return shk_nameset_add(files, identity, &index, error);
 }
 
 static shk_status_t find_inputs(const shk_settings_t *settings, input_t *inputs,
                                 shk_error_t *error) {
-  static const char *const written[] = {RESULT, PAIRS};
   if (settings->operand_count == 0) {
     return SHK_FAIL(error, SHK_ERR_INVALID,
                     "report needs a result folder or a file, or '-' for standard input");
   }
-  for (size_t i = 0; i < settings->operand_count; i++) {
-    SHK_TRY(find_input(settings->operands[i], &inputs[i], error));
-    for (size_t k = 0; settings->out != NULL && k < SHK_COUNT_OF(written); k++) {
-      char path[PATH_MAX];
-      shk_format(path, sizeof path, "%s/%s", settings->out, written[k]);
-      if (strcmp(settings->out, "none") != 0 && is_file(path, &inputs[i].about)) {
-        return SHK_FAIL(error, SHK_ERR_INVALID, "--out: would replace %s, which is to be read",
-                        path);
-      }
-    }
+  shk_nameset_t files = {0};
+  shk_status_t status = SHK_OK;
+  for (size_t i = 0; i < settings->operand_count && status == SHK_OK; i++) {
+    status = find_input(settings->operands[i], settings->out, &files, &inputs[i], error);
   }
-  return SHK_OK;
-}
-
-static shk_status_t read_file(shk_archive_t *archive, const char *path, read_fn *read_lines,
-                              shk_error_t *error) {
-  const bool own = path[0] != '\0';
-  /* A plain open of a pipe would wait for its writer with no deadline. */
-  shk_lines_t lines = {
-      .block = {.name = own ? path : "standard input"},
-      .descriptor = own ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : STDIN_FILENO};
-  if (lines.descriptor < 0) {
-    return fail_to_read(path, error);
-  }
-  const shk_status_t status = read_lines(archive, &lines, error);
-  if (own) {
-    (void)close(lines.descriptor);
-  }
-  shk_lines_free(&lines);
+  shk_nameset_free(&files);
   return status;
 }
 
-/* A file that is named twice is read once, or each of its readings would pass for repeated. */
-static shk_status_t read_inputs(shk_archive_t *archive, const input_t *inputs, size_t count,
-                                shk_error_t *error) {
-  for (size_t i = 0; i < count; i++) {
-    bool fresh = true;
-    for (size_t k = 0; k < i && fresh; k++) {
-      fresh = inputs[k].about.st_dev != inputs[i].about.st_dev ||
-              inputs[k].about.st_ino != inputs[i].about.st_ino;
-    }
-    SHK_TRY(fresh ? read_file(archive, inputs[i].path, shk_archive_read, error) : SHK_OK);
-    if (fresh && inputs[i].pairs[0] != '\0' && archive->copy != NULL) {
-      SHK_TRY(read_file(archive, inputs[i].pairs, shk_archive_copy_pairs, error));
-    }
+static shk_status_t read_input(shk_archive_t *archive, input_t *input, shk_error_t *error) {
+  const shk_saved_t *saved = &input->saved;
+  SHK_TRY(shk_saved_read(saved->path, shk_archive_read, archive, error));
+  if (saved->pairs[0] == '\0') {
+    return SHK_OK;
   }
-  return SHK_OK;
+  input->lacks_figures = json_object_get(shk_archive_last_result(archive), "node_figures") == NULL;
+  return archive->copy == NULL
+             ? SHK_OK
+             : shk_saved_read(saved->pairs, shk_archive_copy_pairs, archive, error);
 }
 
 static shk_standards_t standards_of(const shk_settings_t *settings) {
@@ -136,15 +74,17 @@ static shk_standards_t standards_of(const shk_settings_t *settings) {
   return standards;
 }
 
-/* Runs that were saved without "node_figures" have them only in their pairs. */
-static shk_status_t compare(shk_run_t *run, const input_t *inputs, shk_error_t *error) {
-  const bool has_figures = json_object_get(run->result.sections, "node_figures") != NULL;
-  for (size_t i = 0; i < run->settings->operand_count; i++) {
-    const bool needs_pairs =
-        inputs[i].pairs[0] != '\0' && (!has_figures || run->settings->operand_count > 1);
-    SHK_TRY(needs_pairs ? shk_baseline_add_pairs(inputs[i].pairs, &run->result, error) : SHK_OK);
+/* They are wanted for a comparison; and in a saved merge that has those of its other runs, since
+ * its pairs will not be read when it serves as a baseline. */
+static shk_status_t add_missing_figures(shk_run_t *run, const input_t *inputs, shk_error_t *error) {
+  shk_result_t *result = &run->result;
+  const bool wanted =
+      run->comparison != NULL ||
+      (result->folder != NULL && json_object_get(result->sections, "node_figures") != NULL);
+  for (size_t i = 0; wanted && i < run->settings->operand_count; i++) {
+    SHK_TRY(inputs[i].lacks_figures ? shk_baseline_add_pairs(inputs[i].saved.pairs, result, error)
+                                    : SHK_OK);
   }
-  shk_comparison_finish(run->comparison, &run->result);
   return SHK_OK;
 }
 
@@ -156,10 +96,16 @@ static shk_status_t judge(shk_run_t *run, shk_archive_t *archive, input_t *input
                                   : shk_baseline_load(run->settings, run->comparison, error));
   SHK_TRY(shk_output_open(run, false, error));
   archive->copy = run->pairs.stream;
-  SHK_TRY(read_inputs(archive, inputs, run->settings->operand_count, error));
+  for (size_t i = 0; i < run->settings->operand_count; i++) {
+    SHK_TRY(inputs[i].is_repeat ? SHK_OK : read_input(archive, &inputs[i], error));
+  }
   SHK_TRY(shk_archive_judge(archive, &standards, &run->result, error));
   shk_node_figures_add(&run->result, &archive->measurements, NULL);
-  return run->comparison == NULL ? SHK_OK : compare(run, inputs, error);
+  SHK_TRY(add_missing_figures(run, inputs, error));
+  if (run->comparison != NULL) {
+    shk_comparison_finish(run->comparison, &run->result);
+  }
+  return SHK_OK;
 }
 
 shk_exit_t shk_command_report(const shk_settings_t *settings, const char *const *arguments) {

@@ -75,10 +75,16 @@ shk_library(
 )
 
 shk_library(
+    name = "saved_files",
+    deps = ["//core/archive"],
+)
+
+shk_library(
     name = "pictures",
     deps = [
         ":network",
         ":run",
+        ":saved_files",
         "//core/report:pairs_csv",
         "//core/report/html",
         "//core/report/maps:heat_map",
@@ -90,6 +96,7 @@ shk_library(
     deps = [
         ":pictures",
         ":run",
+        ":saved_files",
         "//core/report:formats",
         "//core/report:nccl_log",
         "//core/report:pairs_csv",
@@ -151,8 +158,8 @@ shk_library(
 shk_library(
     name = "baseline",
     deps = [
+        ":saved_files",
         "//cli/settings",
-        "//core/archive",
         "//core/baseline:comparison",
         "//core/baseline:node_figures",
     ],

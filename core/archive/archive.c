@@ -105,6 +105,11 @@ shk_status_t shk_archive_copy_pairs(shk_archive_t *archive, shk_lines_t *lines,
       lines, error);
 }
 
+const json_t *shk_archive_last_result(const shk_archive_t *archive) {
+  const size_t count = json_array_size(archive->results);
+  return count == 0 ? NULL : json_array_get(json_array_get(archive->results, count - 1), 1);
+}
+
 static shk_status_t judge(shk_archive_t *archive, shk_hostlist_t *nodes,
                           const shk_standards_t *standards, shk_result_t *result,
                           shk_error_t *error) {

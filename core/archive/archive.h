@@ -23,6 +23,9 @@ shk_status_t shk_archive_read(shk_archive_t *archive, shk_lines_t *lines, shk_er
 /* Only copies the pairs of a run whose result has been read. */
 shk_status_t shk_archive_copy_pairs(shk_archive_t *archive, shk_lines_t *lines, shk_error_t *error);
 
+/* The result.json that was read last, as it was saved; or NULL. */
+const json_t *shk_archive_last_result(const shk_archive_t *archive);
+
 /* Once, into a result that has no hosts. */
 shk_status_t shk_archive_judge(shk_archive_t *archive, const shk_standards_t *standards,
                                shk_result_t *result, shk_error_t *error);

@@ -96,8 +96,8 @@ static bool sort_section(json_t *entry, const char *section, json_t *rows, json_
 }
 
 shk_status_t shk_overlap_sort_rows(json_t *results, shk_error_t *error) {
-  static const char *const sections[] = {"pingpong",  "collectives", "devices",
-                                         "inventory", "tests",       "nccl_tests"};
+  static const char *const sections[] = {"pingpong", "collectives", "devices",      "inventory",
+                                         "tests",    "nccl_tests",  "node_figures", "switches"};
   json_t *seen = json_object();
   bool whole = seen != NULL;
   for (size_t i = 0; json_array_size(results) > 1 && i < json_array_size(results); i++) {
