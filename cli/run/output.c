@@ -7,18 +7,11 @@
 
 #include "cli/console.h"
 #include "cli/run/pictures.h"
+#include "cli/run/saved_files.h"
 #include "core/report/formats.h"
 #include "core/report/html/html.h"
 #include "core/report/nccl_log.h"
 #include "core/report/pairs_csv.h"
-
-static const struct {
-  const char *name;
-  shk_format_fn *format;
-} files[] = {
-    {"result.json", shk_report_json},
-    {SHK_PAGE_FILE, shk_report_html}, /* its heat maps are added at the end */
-};
 
 static shk_status_t open_folder(shk_run_t *run, const char *out, shk_error_t *error) {
   char dated[PATH_MAX];
@@ -29,7 +22,7 @@ static shk_status_t open_folder(shk_run_t *run, const char *out, shk_error_t *er
     return SHK_FAIL_NO_MEMORY(error);
   }
   // codechecker_false_positive [unix.Malloc] the result keeps the folder's name, and frees it
-  SHK_TRY(shk_outfile_open(run->result.folder, "pairs.csv", &run->pairs, error));
+  SHK_TRY(shk_outfile_open(run->result.folder, SHK_PAIRS_FILE, &run->pairs, error));
   shk_pairs_csv_header(run->pairs.stream);
   run->empty_pairs_bytes = ftell(run->pairs.stream);
   /* Also leaves nothing buffered for a forked rank to write again. */
@@ -57,20 +50,33 @@ void shk_output_fail(shk_run_t *run, const shk_error_t *error) {
   run->save_failed = true;
 }
 
+static shk_status_t write_file(const shk_result_t *result, shk_format_fn *format,
+                               const char *folder, const char *name, shk_error_t *error) {
+  shk_text_t text = {0};
+  format(result, &text);
+  const shk_status_t status = text.failed
+                                  ? SHK_FAIL_NO_MEMORY(error)
+                                  : shk_outfile_write(folder, name, shk_text_get(&text), error);
+  shk_text_free(&text);
+  return status;
+}
+
+shk_status_t shk_output_write(const shk_result_t *result, const char *folder, shk_error_t *error) {
+  const shk_status_t first = write_file(result, shk_report_json, folder, SHK_RESULT_FILE, error);
+  const shk_status_t second =
+      write_file(result, shk_report_html, folder, SHK_PAGE_FILE, first == SHK_OK ? error : NULL);
+  return first == SHK_OK ? second : first;
+}
+
 void shk_output_save(shk_run_t *run) {
-  for (size_t i = 0; i < SHK_COUNT_OF(files) && run->result.folder != NULL; i++) {
-    shk_text_t text = {0};
-    shk_error_t error = {"out of memory"};
-    files[i].format(&run->result, &text);
-    if (text.failed || shk_outfile_write(run->result.folder, files[i].name, shk_text_get(&text),
-                                         &error) != SHK_OK) {
-      shk_output_fail(run, &error);
-    }
-    shk_text_free(&text);
+  shk_error_t error;
+  if (run->result.folder != NULL &&
+      shk_output_write(&run->result, run->result.folder, &error) != SHK_OK) {
+    shk_output_fail(run, &error);
   }
 }
 
-shk_exit_t shk_output_print(const shk_settings_t *settings, const shk_result_t *result) {
+static shk_exit_t print(const shk_settings_t *settings, const shk_result_t *result) {
   static const shk_host_state_t states[] = {[SHK_PRINT_HEALTHY] = SHK_HOST_HEALTHY,
                                             [SHK_PRINT_FAULTY] = SHK_HOST_FAULTY,
                                             [SHK_PRINT_UNTESTED] = SHK_HOST_UNTESTED};
@@ -120,14 +126,17 @@ shk_exit_t shk_output_finish(shk_run_t *run) {
     shk_output_fail(run, &error);
   }
   shk_pictures_record_switches(run);
-  shk_output_save(run);
+  if (run->result.folder != NULL && write_file(&run->result, shk_report_json, run->result.folder,
+                                               SHK_RESULT_FILE, &error) != SHK_OK) {
+    shk_output_fail(run, &error);
+  }
   if (shk_pictures_draw(run, &error) != SHK_OK) {
     shk_output_fail(run, &error);
   }
   if (run->save_failed) {
     shk_result_note(&run->result, "the results could not all be saved");
   }
-  const shk_exit_t status = shk_output_print(run->settings, &run->result);
+  const shk_exit_t status = print(run->settings, &run->result);
   shk_pictures_point_to_page(run);
   return status == SHK_EXIT_PASS && run->save_failed ? SHK_EXIT_INCOMPLETE : status;
 }

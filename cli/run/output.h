@@ -11,6 +11,9 @@ SHK_BEGIN_DECLS
  * says what happens without --out. */
 shk_status_t shk_output_open(shk_run_t *run, bool dated_by_default, shk_error_t *error);
 
+/* Writes result.json, and the page without its heat maps, into a folder that is there. */
+shk_status_t shk_output_write(const shk_result_t *result, const char *folder, shk_error_t *error);
+
 /* Saves the result as it stands. A failure is reported once, and the run goes on. */
 void shk_output_save(shk_run_t *run);
 
@@ -22,9 +25,6 @@ shk_exit_t shk_output_finish(shk_run_t *run);
 
 /* For a run that never began: leaves nothing behind. */
 void shk_output_abandon(shk_run_t *run);
-
-/* Prints a result in the form that the settings ask for, and returns the exit status. */
-shk_exit_t shk_output_print(const shk_settings_t *settings, const shk_result_t *result);
 
 SHK_END_DECLS
 

@@ -8,6 +8,7 @@
 
 #include "cli/console.h"
 #include "cli/run/network.h"
+#include "cli/run/saved_files.h"
 #include "core/base/environment.h"
 #include "core/report/html/html.h"
 #include "core/report/maps/heat_map.h"
@@ -71,7 +72,7 @@ void shk_pictures_record_switches(shk_run_t *run) {
 static int reopen_pairs(shk_run_t *run) {
   if (run->result.folder != NULL) {
     char path[PATH_MAX];
-    shk_format(path, sizeof path, "%s/pairs.csv", run->result.folder);
+    shk_format(path, sizeof path, "%s/" SHK_PAIRS_FILE, run->result.folder);
     /* After a failure, what is there may be an earlier run's. */
     return run->save_failed ? -1 : open(path, O_RDONLY | O_CLOEXEC);
   }
@@ -86,7 +87,7 @@ static int reopen_pairs(shk_run_t *run) {
 }
 
 static void read_maps(shk_run_t *run, shk_pair_maps_t *maps) {
-  shk_lines_t lines = {.block = {.name = "pairs.csv"}, .descriptor = reopen_pairs(run)};
+  shk_lines_t lines = {.block = {.name = SHK_PAIRS_FILE}, .descriptor = reopen_pairs(run)};
   shk_error_t error;
   if (lines.descriptor < 0) {
     return;
@@ -105,7 +106,7 @@ shk_status_t shk_pictures_draw(shk_run_t *run, shk_error_t *error) {
   shk_text_t page = {0};
   shk_status_t status = SHK_OK;
   read_maps(run, &maps);
-  if (result->folder != NULL && maps.map_count > 0) {
+  if (result->folder != NULL) {
     shk_report_html_with_maps(result, &maps, &page);
     status = page.failed
                  ? SHK_FAIL_NO_MEMORY(error)

@@ -6,8 +6,6 @@
 
 SHK_BEGIN_DECLS
 
-#define SHK_PAGE_FILE "report.html"
-
 /* For a run that saves nothing: if it will show a heat map, gives it a nameless file of pairs. */
 void shk_pictures_borrow_file(shk_run_t *run);
 

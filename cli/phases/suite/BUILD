@@ -24,7 +24,5 @@ shk_library(
         "//cli/run:output",
         "//cli/suite:news",
         "//cli/suite:parcel",
-        "//core/report:formats",
-        "//core/report/html",
     ],
 )

@@ -6,16 +6,6 @@
 #include "cli/phases/suite/judge.h"
 #include "cli/phases/suite/logs.h"
 #include "cli/run/output.h"
-#include "core/report/formats.h"
-#include "core/report/html/html.h"
-
-static const struct {
-  const char *name;
-  shk_format_fn *format;
-} files[] = {
-    {"result.json", shk_report_json},
-    {"report.html", shk_report_html},
-};
 
 static void shorten_log_path(json_t *holder, const char *folder) {
   const char *path = json_string_value(json_object_get(holder, "log"));
@@ -66,18 +56,6 @@ static void make_result(const shk_ledger_t *ledger, uint32_t test, shk_result_t 
   shk_result_add_check(result, &check);
 }
 
-static shk_status_t save(const shk_result_t *result, const char *path, shk_error_t *error) {
-  shk_status_t status = shk_folder_make(path, error);
-  for (size_t i = 0; i < SHK_COUNT_OF(files) && status == SHK_OK; i++) {
-    shk_text_t text = {0};
-    files[i].format(result, &text);
-    status = text.failed ? SHK_FAIL_NO_MEMORY(error)
-                         : shk_outfile_write(path, files[i].name, shk_text_get(&text), error);
-    shk_text_free(&text);
-  }
-  return status;
-}
-
 void shk_suite_save_pages(const shk_ledger_t *ledger, uint32_t test) {
   if (ledger->run->result.folder == NULL) {
     return;
@@ -90,7 +68,8 @@ void shk_suite_save_pages(const shk_ledger_t *ledger, uint32_t test) {
   char path[PATH_MAX];
   shk_format(path, sizeof path, "%s/%s", ledger->run->result.folder, folder);
   shk_error_t error;
-  if (save(&result, path, &error) != SHK_OK) {
+  if (shk_folder_make(path, &error) != SHK_OK ||
+      shk_output_write(&result, path, &error) != SHK_OK) {
     shk_output_fail(ledger->run, &error);
   }
   shk_result_free(&result);
