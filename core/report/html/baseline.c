@@ -88,5 +88,7 @@ void shk_html_baseline(const shk_result_t *result, shk_text_t *out) {
   }
   add_findings(json_object_get(baseline, "repaired"), "Retested, and gone", "repaired", out);
   add_findings(json_object_get(baseline, "persisting"), "Still there", "persists", out);
+  add_findings(json_object_get(baseline, "not_retested"), "Could not have shown in this run",
+               "not retested", out);
   shk_html(out, "</section>\n");
 }

@@ -3,30 +3,38 @@
 
 #include "core/report/json_words.h"
 
-enum { MOST_NOTES = 500 };
+/* A merge has the checks of all its runs. Each status has its own limit, so passes hide no failure.
+ */
+enum { MOST_NOTES = 500, MOST_OF_A_STATUS = 1000 };
+
+static void add_check(const shk_check_t *check, shk_text_t *out) {
+  shk_html(out, "<tr><th>%s<td>", check->name);
+  shk_html_badge(out, statuses[check->status]);
+  shk_html(out, "<td>%s<div class=\"aside\">%s</div><td class=\"figure\">", check->summary,
+           check->reason);
+  shk_html_seconds(out, check->seconds);
+}
 
 void shk_html_checks(const shk_result_t *result, shk_text_t *out) {
-  bool any = false;
+  size_t counts[SHK_COUNT_OF(statuses)] = {0};
+  size_t shown = 0;
   for (size_t i = 0; i < result->check_count; i++) {
     const shk_check_t *check = &result->checks[i];
-    if (check->status == SHK_CHECK_SKIPPED) {
+    if (counts[check->status]++ >= MOST_OF_A_STATUS || check->status == SHK_CHECK_SKIPPED) {
       continue;
     }
-    if (!any) {
+    if (shown++ == 0) {
       shk_html_section(out, "checks", "Checks");
       shk_html(out,
                "<table><thead><tr><th>check<th>result<th class=\"wide\">covered"
                "<th class=\"figure\">time</thead>\n");
     }
-    any = true;
-    shk_html(out, "<tr><th>%s<td>", check->name);
-    shk_html_badge(out, statuses[check->status]);
-    shk_html(out, "<td>%s<div class=\"aside\">%s</div><td class=\"figure\">", check->summary,
-             check->reason);
-    shk_html_seconds(out, check->seconds);
+    add_check(check, out);
   }
-  if (any) {
-    shk_html(out, "</table></section>\n");
+  if (shown > 0) {
+    shk_html(out, "</table>");
+    shk_html_more(out, shown, result->check_count - counts[SHK_CHECK_SKIPPED], "checks");
+    shk_html(out, "</section>\n");
   }
 }
 
@@ -39,9 +47,11 @@ static void add_gap(const char *name, const char *status, const char *reason, sh
 void shk_html_skipped(const shk_result_t *result, shk_text_t *out) {
   shk_text_t rows = {0};
   shk_text_t nodes = {0};
+  size_t gaps = 0;
   for (size_t i = 0; i < result->check_count; i++) {
     const shk_check_t *check = &result->checks[i];
-    if (check->status == SHK_CHECK_SKIPPED || check->status == SHK_CHECK_INCOMPLETE) {
+    const bool is_gap = check->status == SHK_CHECK_SKIPPED || check->status == SHK_CHECK_INCOMPLETE;
+    if (is_gap && gaps++ < MOST_OF_A_STATUS) {
       add_gap(check->name, statuses[check->status], check->reason, &rows);
     }
   }
@@ -52,9 +62,10 @@ void shk_html_skipped(const shk_result_t *result, shk_text_t *out) {
   if (rows.length > 0) {
     shk_html_section(out, "skipped", "Not tested");
     shk_text_add(out,
-                 "<p class=\"lead\">The verdict says nothing about these.</p><table>%s</table>"
-                 "</section>\n",
+                 "<p class=\"lead\">The verdict says nothing about these.</p><table>%s</table>",
                  shk_text_get(&rows));
+    shk_html_more(out, MOST_OF_A_STATUS, gaps, "checks");
+    shk_html(out, "</section>\n");
   }
   out->failed = out->failed || rows.failed;
   shk_text_free(&nodes);

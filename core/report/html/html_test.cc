@@ -154,6 +154,30 @@ TEST(Page, KeepsAHostsNameAsText) {
   EXPECT_TRUE(Has(page, R"(["\u003c/script>\u003cimg>"])"));
 }
 
+TEST(Page, ShowsEveryFateOfTheBaselinesFaults) {
+  const Cluster cluster(1, R"({"node_figures": [{"rail": "unseen"}], "baseline": {
+      "repaired": [{"message": "was mended"}], "persisting": [{"message": "is as it was"}],
+      "not_retested": [{"message": "was left alone"}]}})");
+  const std::string page = cluster.Page();
+  for (const char *message : {"was mended", "is as it was", "was left alone"}) {
+    EXPECT_TRUE(Has(page, message)) << message;
+  }
+  EXPECT_FALSE(Has(page, "unseen"));
+}
+
+TEST(Page, StaysSmallWithTheChecksOfManyRuns) {
+  Cluster cluster(1);
+  for (int i = 0; i < 60000; i++) {
+    const shk_check_t check = {"devices", "", "no GPU", i % 2 ? SHK_CHECK_PASS : SHK_CHECK_SKIPPED};
+    shk_result_add_check(&cluster.result, &check);
+  }
+  const shk_check_t last = {"devices", "the last one", "why", SHK_CHECK_FAIL};
+  shk_result_add_check(&cluster.result, &last);
+  const std::string page = cluster.Page();
+  EXPECT_LT(page.size(), 1000000U);
+  EXPECT_TRUE(Has(page, "the last one") && Has(page, "And 29000 more checks"));
+}
+
 TEST(Page, TakesSectionsOfAnyShape) {
   for (const char *value :
        {"7", "[null, [[]], {}]", R"({"changes": [1], "repaired": [{}], "command": [2]})",

@@ -70,9 +70,9 @@ void shk_html_section(shk_text_t *out, const char *id, const char *title) {
 
 void shk_html_badge(shk_text_t *out, const char *status) {
   static const char *const tones[][2] = {
-      {"pass", "good"},    {"better", "good"}, {"repaired", "good"},
-      {"fail", "bad"},     {"timeout", "bad"}, {"worse", "bad"},
-      {"persists", "bad"}, {"flaky", "warn"},  {"incomplete", "warn"},
+      {"pass", "good"},       {"better", "good"},       {"repaired", "good"}, {"fail", "bad"},
+      {"timeout", "bad"},     {"worse", "bad"},         {"persists", "bad"},  {"flaky", "warn"},
+      {"incomplete", "warn"}, {"not retested", "warn"},
   };
   const char *tone = "idle";
   for (size_t i = 0; i < SHK_COUNT_OF(tones); i++) {
