@@ -28,11 +28,10 @@ shk_library(
 )
 
 shk_library(
-    name = "json_reader",
+    name = "saved_result",
     deps = [
         ":overlap",
         ":roll",
-        ":sections",
         "//core/config:quote",
         "//core/report:formats",
         "//core/report:json_words",
@@ -84,8 +83,8 @@ shk_library(
         "reader.h",
     ],
     deps = [
-        ":json_reader",
         ":measurements",
+        ":saved_result",
         "//core/config:lines",
     ],
 )
@@ -93,9 +92,9 @@ shk_library(
 shk_library(
     name = "reader_of_json",
     deps = [
-        ":json_reader",
         ":reader",
         "//core/archive/nccl_tests:json_reader",
+        "//core/config:quote",
     ],
 )
 
@@ -110,10 +109,11 @@ shk_library(
 shk_library(
     name = "archive",
     deps = [
-        ":json_reader",
         ":overlap",
         ":reader_of_json",
         ":reader_of_pairs",
+        ":saved_result",
+        ":sections",
         ":standards",
         "//core/archive/nccl_tests:log_reader",
     ],

@@ -3,11 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/archive/json_reader.h"
 #include "core/archive/nccl_tests/log_reader.h"
 #include "core/archive/overlap.h"
 #include "core/archive/reader_of_json.h"
 #include "core/archive/reader_of_pairs.h"
+#include "core/archive/saved_result.h"
+#include "core/archive/sections.h"
 #include "core/archive/standards.h"
 
 /* So that an endless stream of anything else ends too. */
@@ -110,6 +111,24 @@ const json_t *shk_archive_last_result(const shk_archive_t *archive) {
   return count == 0 ? NULL : json_array_get(json_array_get(archive->results, count - 1), 1);
 }
 
+static shk_status_t merge_results(const shk_archive_t *archive, const shk_standards_t *standards,
+                                  shk_result_t *result, shk_error_t *error) {
+  SHK_TRY(shk_overlap_sort_rows(archive->results, error));
+  shk_overlap_mark_missed(archive->results, &archive->roll, result);
+  shk_sections_merge(archive->results, result);
+  shk_merger_t merger = {.roll = &archive->roll, .result = result};
+  shk_status_t status = SHK_OK;
+  for (size_t i = 0; i < json_array_size(archive->results) && status == SHK_OK; i++) {
+    const json_t *entry = json_array_get(archive->results, i);
+    const json_t *saved = json_array_get(entry, 1);
+    status =
+        shk_saved_result_merge(&merger, json_string_value(json_array_get(entry, 0)), saved, error);
+    shk_standards_apply_to_run(standards, saved, &archive->roll, result);
+  }
+  shk_nameset_free(&merger.checks);
+  return status;
+}
+
 static shk_status_t judge(shk_archive_t *archive, shk_hostlist_t *nodes,
                           const shk_standards_t *standards, shk_result_t *result,
                           shk_error_t *error) {
@@ -122,14 +141,7 @@ static shk_status_t judge(shk_archive_t *archive, shk_hostlist_t *nodes,
                                    error));
   }
   const size_t first_saved = result->finding_count;
-  SHK_TRY(shk_overlap_sort_rows(archive->results, error));
-  shk_overlap_mark_missed(archive->results, &archive->roll, result);
-  for (size_t i = 0; i < json_array_size(archive->results); i++) {
-    const json_t *entry = json_array_get(archive->results, i);
-    SHK_TRY(shk_saved_result_merge(json_string_value(json_array_get(entry, 0)),
-                                   json_array_get(entry, 1), &archive->roll, result, error));
-    shk_standards_apply_to_run(standards, json_array_get(entry, 1), &archive->roll, result);
-  }
+  SHK_TRY(merge_results(archive, standards, result, error));
   SHK_TRY(shk_standards_name_switches(standards, nodes, first_saved, result, error));
   shk_standards_apply_to_all(standards, result);
   shk_standards_apply_to_logs(standards, &archive->roll, result);

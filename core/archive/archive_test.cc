@@ -276,13 +276,14 @@ TEST(Merge, DoublesNothingOfARunThatAMergeHolds) {
   const auto run = [](const string &n) {
     return Saved("pass",
                  "'hosts': ['n1'], 'run': " + n + ", 'devices': [{'value': " + n +
-                     "}, {'value': " + n + "}]",
+                     "}, {'value': " + n + "}], 'node_figures': [{'bytes': " + n + "}]",
                  "", "{'name': 'devices', 'status': 'pass', 'seconds': " + n + "}");
   };
   const string both = Judged({run("1"), run("2")}).Json();
   for (const auto &files : {std::vector{both, run("2")}, {run("1"), both}, {both, both}}) {
     const Judged again(files);
     EXPECT_EQ(again.Rows("devices", {"value", "file"}), "1 file;1 file;2 file;2 file;");
+    EXPECT_EQ(again.Rows("node_figures", {"bytes"}), "1;2;");
     EXPECT_EQ(again.Rows("merged", {"run"}), "2;");
     EXPECT_EQ(again.result.check_count, 2U);
   }

@@ -1,6 +1,6 @@
 #include "core/archive/reader.h"
 
-#include "core/archive/json_reader.h"
+#include "core/archive/saved_result.h"
 
 static shk_status_t keep(json_t **list, json_t *item, shk_error_t *error) {
   *list = *list == NULL ? json_array() : *list;

@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "core/archive/json_reader.h"
 #include "core/archive/nccl_tests/json_reader.h"
+#include "core/config/quote.h"
 
 static shk_status_t read_line(void *state, shk_intake_t *intake, char *line, shk_claim_t *claim,
                               shk_error_t *error) {
@@ -26,10 +26,22 @@ static shk_status_t read_line(void *state, shk_intake_t *intake, char *line, shk
   return text->failed ? SHK_FAIL_NO_MEMORY(error) : SHK_OK;
 }
 
+static shk_status_t parse(const char *name, const shk_text_t *text, json_t **out,
+                          shk_error_t *error) {
+  json_error_t flaw;
+  *out = json_loadb(shk_text_get(text), text->length, JSON_REJECT_DUPLICATES, &flaw);
+  if (*out == NULL) {
+    char reason[sizeof flaw.text];
+    shk_copy_printable(reason, sizeof reason, flaw.text);
+    return SHK_FAIL(error, SHK_ERR_INVALID, "%s:%d: %s", name, flaw.line, reason);
+  }
+  return SHK_OK;
+}
+
 static shk_status_t finish(void *state, shk_intake_t *intake, shk_error_t *error) {
   const char *name = intake->file->name;
   json_t *document = NULL;
-  SHK_TRY(shk_json_parse(name, state, &document, error));
+  SHK_TRY(parse(name, state, &document, error));
   if (!shk_nccl_json_is_one(document)) {
     return shk_intake_add_result(intake, document, error);
   }

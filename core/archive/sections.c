@@ -2,6 +2,14 @@
 
 #include <string.h>
 
+#include "core/config/nameset.h"
+#include "core/report/json_tools.h"
+
+typedef struct {
+  shk_result_t *result;
+  shk_nameset_t merged; /* each member of the rows of "merged", as identify() has it */
+} pool_t;
+
 static bool is_derived(const char *key) {
   static const char *const keys[] = {"schema", "verdict", "drill",   "checks", "findings",
                                      "notes",  "hosts",   "healthy", "faulty", "untested"};
@@ -13,34 +21,60 @@ static bool is_derived(const char *key) {
   return false;
 }
 
-static bool has_member(const shk_result_t *result, const char *key, const json_t *value) {
-  const json_t *merged = json_object_get(result->sections, "merged");
-  bool found = json_equal(json_object_get(result->sections, key), value) != 0;
-  for (size_t i = 0; !found && i < json_array_size(merged); i++) {
-    found = json_equal(json_object_get(json_array_get(merged, i), key), value) != 0;
+static shk_text_t identify(const char *key, const json_t *value) {
+  shk_text_t identity = {0};
+  shk_text_add(&identity, "%zu %s", strlen(key), key);
+  shk_json_dump(value, JSON_ENCODE_ANY | JSON_COMPACT | JSON_SORT_KEYS, &identity);
+  return identity;
+}
+
+static bool has_member(const pool_t *pool, const char *key, const json_t *value) {
+  if (value == NULL) {
+    return false;
   }
+  uint32_t index = 0;
+  shk_text_t identity = identify(key, value);
+  const bool found = json_equal(json_object_get(pool->result->sections, key), value) != 0 ||
+                     shk_nameset_find(&pool->merged, shk_text_get(&identity), &index);
+  pool->result->out_of_memory = pool->result->out_of_memory || identity.failed;
+  shk_text_free(&identity);
   return found;
 }
 
-/* Of a file that is itself a merge. Its rows are {"file": ..., KEY: VALUE}. */
-static void add_earlier_merge(shk_result_t *result, json_t *rows) {
+/* Takes over the row, which is {"file": ..., KEY: VALUE}. */
+static void add_merged(pool_t *pool, json_t *row) {
+  for (void *at = json_object_iter(row); at != NULL; at = json_object_iter_next(row, at)) {
+    uint32_t index = 0;
+    shk_text_t identity = identify(json_object_iter_key(at), json_object_iter_value(at));
+    if (identity.failed || shk_nameset_add(&pool->merged, identity.data, &index, NULL) != SHK_OK) {
+      pool->result->out_of_memory = true;
+    }
+    shk_text_free(&identity);
+  }
+  shk_result_add_row(pool->result, "merged", row);
+}
+
+/* Of a file that is itself a merge. */
+static void add_earlier_merge(pool_t *pool, const json_t *rows) {
   json_t *fresh = json_array();
   for (size_t i = 0; i < json_array_size(rows); i++) {
     json_t *row = json_array_get(rows, i);
     void *at = json_object_iter_next(row, json_object_iter(row));
-    if (at == NULL || !has_member(result, json_object_iter_key(at), json_object_iter_value(at))) {
-      result->out_of_memory = json_array_append(fresh, row) != 0 || result->out_of_memory;
+    if (at == NULL || !has_member(pool, json_object_iter_key(at), json_object_iter_value(at))) {
+      pool->result->out_of_memory =
+          json_array_append(fresh, row) != 0 || pool->result->out_of_memory;
     }
   }
   for (size_t i = 0; i < json_array_size(fresh); i++) {
-    shk_result_add_row(result, "merged", json_incref(json_array_get(fresh, i)));
+    add_merged(pool, json_incref(json_array_get(fresh, i)));
   }
   json_decref(fresh);
 }
 
-void shk_sections_merge(shk_result_t *result, const char *name, json_t *saved) {
-  const bool run_is_known = has_member(result, "run", json_object_get(saved, "run"));
-  add_earlier_merge(result, json_object_get(saved, "merged"));
+static void merge_one(pool_t *pool, json_t *name, json_t *saved) {
+  shk_result_t *result = pool->result;
+  const bool run_is_known = has_member(pool, "run", json_object_get(saved, "run"));
+  add_earlier_merge(pool, json_object_get(saved, "merged"));
   for (void *at = json_object_iter(saved); at != NULL; at = json_object_iter_next(saved, at)) {
     const char *key = json_object_iter_key(at);
     json_t *value = json_object_iter_value(at);
@@ -53,9 +87,17 @@ void shk_sections_merge(shk_result_t *result, const char *name, json_t *saved) {
       shk_result_set_section(result, key, json_copy(value));
     } else if (json_is_array(known) && json_is_array(value)) {
       result->out_of_memory = json_array_extend(known, value) != 0 || result->out_of_memory;
-    } else if (json_equal(known, value) == 0 && !(run_is_known && has_member(result, key, value))) {
-      shk_result_add_row(result, "merged",
-                         json_pack("{s:o, s:O}", "file", shk_json_text(name), key, value));
+    } else if (json_equal(known, value) == 0 && !(run_is_known && has_member(pool, key, value))) {
+      add_merged(pool, json_pack("{s:O, s:O}", "file", name, key, value));
     }
   }
+}
+
+void shk_sections_merge(const json_t *results, shk_result_t *result) {
+  pool_t pool = {.result = result};
+  for (size_t i = 0; i < json_array_size(results); i++) {
+    const json_t *entry = json_array_get(results, i);
+    merge_one(&pool, json_array_get(entry, 0), json_array_get(entry, 1));
+  }
+  shk_nameset_free(&pool.merged);
 }

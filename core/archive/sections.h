@@ -6,8 +6,9 @@
 
 SHK_BEGIN_DECLS
 
-/* Lists are joined. Of anything else the first stays, and the later ones go under "merged". */
-void shk_sections_merge(shk_result_t *result, const char *name, json_t *saved);
+/* Of an array of [name, result]. Lists are joined. Of anything else the first stays, and the later
+ * ones go under "merged". */
+void shk_sections_merge(const json_t *results, shk_result_t *result);
 
 SHK_END_DECLS
 

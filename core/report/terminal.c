@@ -92,6 +92,8 @@ void shk_report_verdict(const shk_result_t *result, shk_text_t *out) {
 }
 
 static void add_checks(const shk_result_t *result, shk_text_t *out) {
+  const char *in_verdict =
+      shk_result_verdict(result) == SHK_VERDICT_INCOMPLETE ? reason_for_incomplete(result) : NULL;
   int width = 30;
   for (size_t i = 0; i < result->check_count; i++) {
     const int own = (int)strlen(result->checks[i].summary);
@@ -101,9 +103,7 @@ static void add_checks(const shk_result_t *result, shk_text_t *out) {
     const shk_check_t *check = &result->checks[i];
     shk_text_add(out, "%-13s %-*s  %-7s %5.1f s\n", check->name, width, check->summary,
                  statuses[check->status], check->seconds);
-    const bool in_verdict = shk_result_verdict(result) == SHK_VERDICT_INCOMPLETE &&
-                            check->reason == reason_for_incomplete(result);
-    if (check->reason[0] != '\0' && !in_verdict) {
+    if (check->reason[0] != '\0' && check->reason != in_verdict) {
       shk_text_add(out, "%-13s %s\n", "", check->reason);
     }
   }

@@ -1,10 +1,9 @@
-#include "core/archive/json_reader.h"
+#include "core/archive/saved_result.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/archive/overlap.h"
-#include "core/archive/sections.h"
 #include "core/config/quote.h"
 #include "core/report/formats.h"
 #include "core/report/json_words.h"
@@ -15,8 +14,9 @@ enum { LONGEST_RETEST = 4096 };
 typedef struct {
   const shk_roll_t *roll;
   shk_result_t *result;
+  shk_nameset_t *checks;
   size_t earlier_findings; /* those of other files */
-  size_t earlier_checks;
+  uint32_t earlier_checks;
 } reader_t;
 
 static shk_status_t read_word(const json_t *object, const char *key, const char *const *words,
@@ -56,18 +56,6 @@ static shk_status_t check_outline(const json_t *saved, shk_roll_t *roll, shk_err
   return SHK_OK;
 }
 
-shk_status_t shk_json_parse(const char *name, const shk_text_t *text, json_t **out,
-                            shk_error_t *error) {
-  json_error_t flaw;
-  *out = json_loadb(shk_text_get(text), text->length, JSON_REJECT_DUPLICATES, &flaw);
-  if (*out == NULL) {
-    char reason[sizeof flaw.text];
-    shk_copy_printable(reason, sizeof reason, flaw.text);
-    return SHK_FAIL(error, SHK_ERR_INVALID, "%s:%d: %s", name, flaw.line, reason);
-  }
-  return SHK_OK;
-}
-
 shk_status_t shk_saved_result_enrol(const char *name, const json_t *saved, shk_roll_t *roll,
                                     shk_error_t *error) {
   const shk_status_t status = check_outline(saved, roll, error);
@@ -78,10 +66,17 @@ shk_status_t shk_saved_result_enrol(const char *name, const json_t *saved, shk_r
 }
 
 /* Two runs of one check never take quite the same time. */
-static bool is_same_run(const shk_check_t *a, const shk_check_t *b) {
-  return a->seconds > 0 && !(a->seconds < b->seconds || a->seconds > b->seconds) &&
-         a->status == b->status && strcmp(a->name, b->name) == 0 &&
-         strcmp(a->summary, b->summary) == 0 && strcmp(a->reason, b->reason) == 0;
+static shk_status_t add_check_once(const reader_t *reader, const shk_check_t *check,
+                                   shk_error_t *error) {
+  char identity[2 * sizeof *check];
+  uint32_t index = UINT32_MAX;
+  shk_format(identity, sizeof identity, "%a %d\n%s\n%s\n%s", check->seconds, (int)check->status,
+             check->name, check->summary, check->reason);
+  SHK_TRY(check->seconds > 0 ? shk_nameset_add(reader->checks, identity, &index, error) : SHK_OK);
+  if (index >= reader->earlier_checks) {
+    shk_result_add_check(reader->result, check);
+  }
+  return SHK_OK;
 }
 
 static shk_status_t read_check(const reader_t *reader, const json_t *saved, shk_error_t *error) {
@@ -92,13 +87,7 @@ static shk_status_t read_check(const reader_t *reader, const json_t *saved, shk_
   shk_copy_printable(check.name, sizeof check.name, shk_member_text(saved, "name"));
   shk_copy_printable(check.summary, sizeof check.summary, shk_member_text(saved, "summary"));
   shk_copy_printable(check.reason, sizeof check.reason, shk_member_text(saved, "reason"));
-  for (size_t i = 0; i < reader->earlier_checks; i++) {
-    if (is_same_run(&check, &reader->result->checks[i])) {
-      return SHK_OK;
-    }
-  }
-  shk_result_add_check(reader->result, &check);
-  return SHK_OK;
+  return add_check_once(reader, &check, error);
 }
 
 /* The subjects are hosts; or else names, with the hosts that they stand for beside them. */
@@ -286,8 +275,7 @@ static void read_drill(shk_result_t *result, const json_t *saved) {
   }
 }
 
-static shk_status_t merge(const reader_t *reader, const char *name, json_t *saved,
-                          shk_error_t *error) {
+static shk_status_t merge(const reader_t *reader, const json_t *saved, shk_error_t *error) {
   shk_result_t *result = reader->result;
   uint32_t verdict = 0;
   SHK_TRY(read_word(saved, "verdict", verdicts, SHK_COUNT_OF(verdicts), &verdict, error));
@@ -297,18 +285,18 @@ static shk_status_t merge(const reader_t *reader, const char *name, json_t *save
   mark_measured(reader, saved);
   mark_left_out(reader, saved, verdict);
   read_notes(result, json_object_get(saved, "notes"));
-  shk_sections_merge(result, name, saved);
   read_drill(result, saved);
   return SHK_OK;
 }
 
-shk_status_t shk_saved_result_merge(const char *name, json_t *saved, const shk_roll_t *roll,
-                                    shk_result_t *result, shk_error_t *error) {
-  const reader_t reader = {.roll = roll,
-                           .result = result,
-                           .earlier_findings = result->finding_count,
-                           .earlier_checks = result->check_count};
-  const shk_status_t status = merge(&reader, name, saved, error);
+shk_status_t shk_saved_result_merge(shk_merger_t *merger, const char *name, const json_t *saved,
+                                    shk_error_t *error) {
+  const reader_t reader = {.roll = merger->roll,
+                           .result = merger->result,
+                           .checks = &merger->checks,
+                           .earlier_findings = merger->result->finding_count,
+                           .earlier_checks = merger->checks.count};
+  const shk_status_t status = merge(&reader, saved, error);
   if (status != SHK_OK) {
     shk_error_prefix(error, "%s", name);
   }
