@@ -3,6 +3,15 @@
 load(":defs.bzl", "shk_fuzzer")
 
 shk_fuzzer(
+    name = "baseline",
+    deps = [
+        "//core/baseline:comparison",
+        "//core/baseline:node_figures",
+        "//fuzz/support:archive",
+    ],
+)
+
+shk_fuzzer(
     name = "control",
     deps = [
         "//cli/rank:steps",

@@ -22,6 +22,10 @@ shk_library(
 
 shk_library(
     name = "tracks",
+    srcs = [
+        "tracks.c",
+        "tracks_reader.c",
+    ],
     deps = [
         ":directory",
         "//core/config:quote",
@@ -60,5 +64,6 @@ shk_test(
     deps = [
         ":comparison",
         ":node_figures",
+        "//core/archive",
     ],
 )

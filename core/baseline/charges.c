@@ -188,12 +188,9 @@ static bool is_borne_out(const shk_hearing_t *hearing, const shk_matches_t *own,
   }
   for (size_t i = 0; i < hearing->now.tracks.count; i++) {
     const shk_matches_t *other = &hearing->tracks[i];
-    for (size_t k = 0; k < other->count && other != own; k++) {
-      const shk_figure_t *figure = other->items[k].now;
-      if (other->items[k].slowed && figure->host == match->now->host &&
-          figure->part == match->now->part) {
-        return true;
-      }
+    const shk_match_t *same = other == own ? NULL : shk_matches_find(other, match->now);
+    if (same != NULL && same->slowed) {
+      return true;
     }
   }
   return false;

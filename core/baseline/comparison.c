@@ -118,7 +118,7 @@ static void drop_explained(shk_result_t *held, const shk_result_t *now, shk_fami
   for (size_t i = held->finding_count; accused != NULL && i > 0; i--) {
     const shk_finding_t *finding = &held->findings[i - 1];
     const uint32_t parts = finding->has_device ? 1U << (finding->device % SHK_PARTS) : UINT32_MAX;
-    bool explained = true;
+    bool explained = finding->host_count > 0;
     for (uint32_t k = 0; k < finding->host_count; k++) {
       explained = explained && (accused[family == SHK_FAMILY_COLLECTIVES ? 0 : finding->hosts[k]] &
                                 parts) == parts;

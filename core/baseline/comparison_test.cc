@@ -2,10 +2,13 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <cmath>
 #include <functional>
 #include <string>
+#include <vector>
 
+#include "core/archive/archive.h"
 #include "core/base/random.h"
 #include "core/baseline/node_figures.h"
 
@@ -222,6 +225,123 @@ TEST(Baseline, UnlikeRunsAreIncomplete) {
     EXPECT_EQ(trial.now.checks[0].status, SHK_CHECK_INCOMPLETE);
     EXPECT_EQ(json_array_size(trial.now.notes), 1U);
   }
+}
+
+using Files = std::vector<std::string>;
+
+// With ' for ".
+void Merge(const Files &files, shk_result_t *result) {
+  shk_archive_t archive = {};
+  const shk_standards_t standards = {};
+  shk_error_t error = {};
+  for (size_t i = 0; i < files.size(); i++) {
+    std::string text = files[i];
+    std::replace(text.begin(), text.end(), '\'', '"');
+    const std::string name = std::to_string(i);
+    shk_lines_t lines = {{name.c_str()}, -1};
+    shk_text_add_bytes(&lines.unread, text.data(), text.size());
+    EXPECT_EQ(shk_archive_read(&archive, &lines, &error), SHK_OK) << error.text;
+    shk_lines_free(&lines);
+  }
+  EXPECT_EQ(shk_archive_judge(&archive, &standards, result, &error), SHK_OK) << error.text;
+  shk_archive_free(&archive);
+}
+
+struct SavedTrial : Trial {
+  SavedTrial(const Files &before, const Files &today) : Trial({Healthy, 0}, {Healthy, 0}) {
+    Merge(before, &comparison.before);
+    Merge(today, &now);
+  }
+};
+
+std::string Passed(const std::string &check, const std::string &rest) {
+  return "{'schema': 1, 'verdict': 'pass', 'findings': [], 'checks': [{'name': '" + check +
+         "', 'status': 'pass'}], " + rest + "}";
+}
+
+std::string Coll(const std::string &hosts, int us, const std::string &settings = "") {
+  return Passed("collectives",
+                "'hosts': [" + hosts + "], 'run': {'settings': {" + settings +
+                    "}}, 'collectives': [{'name': 'all_reduce', 'dtype': 'float', 'ranks': 2, "
+                    "'bytes': 8, 'time_us': " +
+                    std::to_string(us) + "}]");
+}
+
+std::string Log(const std::vector<std::string> &nodes, int us) {
+  std::string log = "# Collective test starting: all_reduce_perf\n";
+  for (size_t i = 0; i < nodes.size(); i++) {
+    const std::string rank = std::to_string(i);
+    log += "# Rank " + rank + " Pid 1 on " + nodes[i] + " device " + rank + " [0] GPU\n";
+  }
+  return log + "# size count type time algbw busbw #wrong time algbw busbw #wrong\n8 2 float " +
+         std::to_string(us) +
+         " 1 1 0 1 1 1 0\n"
+         "# Out of bounds values : 0 OK\n# Avg bus bandwidth : 1\n";
+}
+
+TEST(Baseline, ComparesOnlyLikeCollectives) {
+  const std::string two = "'a', 'b'";
+  const char *const level = "'level': 'quick'";
+  const struct {
+    const char *name;
+    Files before;
+    std::string now;
+    const char *findings;
+    shk_check_status_t status;
+  } cases[] = {
+      {"alike", {Coll(two, 100)}, Coll(two, 900), "cluster ;", SHK_CHECK_FAIL},
+      {"one node, then two", {Coll("'a/0', 'a/1'", 100)}, Coll(two, 900), "", SHK_CHECK_INCOMPLETE},
+      {"the same in logs", {Log({"a", "a"}, 100)}, Log({"a", "b"}, 900), "", SHK_CHECK_INCOMPLETE},
+      {"logs of both",
+       {Log({"a", "a"}, 100), Log({"c", "d"}, 900)},
+       Log({"a", "b"}, 900),
+       "",
+       SHK_CHECK_PASS},
+      {"logs that list no ranks", {Log({}, 100)}, Log({}, 900), "cluster ;", SHK_CHECK_FAIL},
+      {"coll, then check",
+       {Coll(two, 900), Coll(two, 100, level)},
+       Coll(two, 900),
+       "",
+       SHK_CHECK_PASS},
+      {"check, then coll",
+       {Coll(two, 900, level), Coll(two, 100)},
+       Coll(two, 900),
+       "cluster ;",
+       SHK_CHECK_FAIL},
+  };
+  for (const auto &row : cases) {
+    SCOPED_TRACE(row.name);
+    SavedTrial trial(row.before, {row.now});
+    EXPECT_EQ(trial.Findings(), row.findings);
+    EXPECT_EQ(trial.now.checks[trial.now.check_count - 1].status, row.status);
+  }
+}
+
+TEST(Baseline, AMergesFaultIsRepairedOnlyByItsOwnCheck) {
+  const std::string hosts = "'hosts': ['a', 'b']";
+  const std::string failed =
+      "{'schema': 1, 'verdict': 'fail', " + hosts +
+      ", 'checks': [{'name': 'inventory', 'status': 'fail'}], "
+      "'findings': [{'kind': 'node', 'fault': 'hardware', 'subjects': ['a']}]}";
+  for (const std::string check : {"pingpong", "inventory"}) {
+    SavedTrial trial({Passed("inventory", hosts), failed}, {Passed(check, hosts)});
+    EXPECT_EQ(trial.Findings(), "");
+    EXPECT_EQ(trial.Rows(check == "inventory" ? "repaired" : "not_retested"), 1U) << check;
+  }
+}
+
+TEST(Baseline, ASavedDeviceMustSlowInTwoKindsOfWork) {
+  const auto run = [](int first, int second) {
+    std::string rows;
+    for (int i = 0; i < 10; i++) {
+      rows += std::string(i == 0 ? "" : ", ") + "{'host': 'a', 'device': " + std::to_string(i % 5) +
+              ", 'check': '" + (i < 5 ? "gemm" : "nbody") +
+              "', 'value': " + (i == first || i == 5 + second ? "50}" : "100}");
+    }
+    return Passed("devices", "'hosts': ['a'], 'devices': [" + rows + "]");
+  };
+  EXPECT_EQ(SavedTrial({run(-1, 9)}, {run(3, 3)}).Findings(), "device 0 ;");
+  EXPECT_EQ(SavedTrial({run(-1, 9)}, {run(3, 2)}).Findings(), "");
 }
 
 // Saved readings are judged at the noise of a real fabric, and live ones at far more.

@@ -182,3 +182,17 @@ bool shk_matches_make(const shk_side_t *before, const shk_side_t *now, const shk
   }
   return true;
 }
+
+/* The matches are in the order of their track's figures. */
+static int by_figure(const void *figure, const void *match) {
+  const shk_figure_t *wanted = figure;
+  const shk_figure_t *own = ((const shk_match_t *)match)->now;
+  return (wanted > own) - (wanted < own);
+}
+
+const shk_match_t *shk_matches_find(const shk_matches_t *matches, const shk_figure_t *figure) {
+  const shk_figure_t *own = shk_track_find(matches->track, figure->host, figure->part);
+  return own == NULL || matches->count == 0
+             ? NULL
+             : bsearch(own, matches->items, matches->count, sizeof *matches->items, by_figure);
+}

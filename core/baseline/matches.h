@@ -48,6 +48,9 @@ typedef struct {
 bool shk_matches_make(const shk_side_t *before, const shk_side_t *now, const shk_track_t *track,
                       shk_matches_t *matches);
 
+/* The match of the same host and part as that figure, which may be another track's; or NULL. */
+const shk_match_t *shk_matches_find(const shk_matches_t *matches, const shk_figure_t *figure);
+
 /* Whether a fall from one score to the other matters and is outside that noise. */
 bool shk_is_clear_fall(const shk_tolerance_t *tolerance, double from, double to, double noise);
 

@@ -19,23 +19,22 @@ typedef struct {
   uint32_t *host_now; /* for each of the baseline's, or SHK_NO_HOST */
 } review_t;
 
-static const shk_check_t *find_check(const shk_result_t *result, const char *name) {
+/* A merge has a check of that name from each of its runs. */
+static bool has_check(const shk_result_t *result, const char *name, shk_check_status_t status) {
   for (size_t i = 0; i < result->check_count; i++) {
-    if (strcmp(result->checks[i].name, name) == 0) {
-      return &result->checks[i];
+    if (result->checks[i].status == status && strcmp(result->checks[i].name, name) == 0) {
+      return true;
     }
   }
-  return NULL;
+  return false;
 }
 
 static bool has_failed(const shk_result_t *result, const char *name) {
-  const shk_check_t *check = find_check(result, name);
-  return check != NULL && check->status != SHK_CHECK_PASS && check->status != SHK_CHECK_SKIPPED;
+  return has_check(result, name, SHK_CHECK_FAIL) || has_check(result, name, SHK_CHECK_INCOMPLETE);
 }
 
 static bool has_run(const shk_result_t *result, const char *name) {
-  const shk_check_t *check = find_check(result, name);
-  return check != NULL && (check->status == SHK_CHECK_PASS || check->status == SHK_CHECK_FAIL);
+  return has_check(result, name, SHK_CHECK_PASS) || has_check(result, name, SHK_CHECK_FAIL);
 }
 
 static bool names_host(const shk_finding_t *finding, uint32_t host) {

@@ -27,7 +27,7 @@ typedef struct {
   char what[96]; /* "tx bandwidth", "gemm fp32", "all_reduce (float, sum) of 8 ranks" */
   char rail[64];
   char work[96];  /* a device's back end, and the size of its work */
-  char model[96]; /* of a device, if the result says */
+  char model[96]; /* of a device, or how many nodes a collective spans; if the result says */
   char unit[16];
   uint64_t bytes; /* of a message or of a memtest; or SHK_ANY_BYTES */
   shk_direction_t direction;
@@ -53,6 +53,12 @@ typedef struct {
 shk_tracks_t shk_tracks_read(const shk_result_t *result, const shk_directory_t *directory,
                              shk_family_t family);
 void shk_tracks_free(shk_tracks_t *tracks);
+
+/* For the reader: adds a figure to the track that is the same as `wanted`; and after the last,
+ * sorts them and makes one of those that have the same subject. */
+void shk_tracks_add(shk_tracks_t *tracks, const shk_track_t *wanted, shk_figure_t figure);
+void shk_tracks_settle(shk_tracks_t *tracks);
+bool shk_tracks_are_same(const shk_track_t *a, const shk_track_t *b);
 
 /* NULL if it has none. */
 const shk_figure_t *shk_track_find(const shk_track_t *track, uint32_t host, uint64_t part);

@@ -18,34 +18,45 @@ struct Judged {
   std::string json;
 };
 
-// A refusal names the file, and nothing that is printed drives a terminal.
-inline Judged Judge(const std::string &bytes, const shk_standards_t &standards = {}) {
-  shk_archive_t archive = {};
+// A refusal names the file. Free the archive and the result either way.
+inline bool ReadAndJudge(const std::string &bytes, const shk_standards_t &standards,
+                         shk_archive_t *archive, shk_result_t *result) {
   shk_lines_t lines = {{"file"}, -1};
-  shk_result_t result = {};
   shk_error_t error = {""};
   shk_text_add_bytes(&lines.unread, bytes.data(), bytes.size());
-  Judged judged;
-  judged.accepted = shk_archive_read(&archive, &lines, &error) == SHK_OK &&
-                    shk_archive_judge(&archive, &standards, &result, &error) == SHK_OK;
-  FUZZ_REQUIRE(judged.accepted || strncmp(error.text, "file:", 5) == 0);
+  const bool accepted = shk_archive_read(archive, &lines, &error) == SHK_OK &&
+                        shk_archive_judge(archive, &standards, result, &error) == SHK_OK;
+  FUZZ_REQUIRE(accepted || strncmp(error.text, "file:", 5) == 0);
   FUZZ_REQUIRE(strchr(error.text, '\x1B') == nullptr);
-  if (judged.accepted) {
-    shk_text_t text = {};
-    for (int format = 0; format < SHK_FORMAT_COUNT; format++) {
-      shk_report(static_cast<shk_format_t>(format), &result, &text);
-    }
-    shk_report_html(&result, &text);
-    FUZZ_REQUIRE(!text.failed && strchr(shk_text_get(&text), '\x1B') == nullptr);
-    shk_text_clear(&text);
-    shk_report_json(&result, &text);
-    FUZZ_REQUIRE(!text.failed);
-    judged = {true, shk_result_verdict(&result), result.finding_count,
-              archive.measurements.sample_count, shk_text_get(&text)};
-    shk_text_free(&text);
+  shk_lines_free(&lines);
+  return accepted;
+}
+
+// Every writer takes the result, and nothing that it prints drives a terminal.
+inline Judged Written(const shk_result_t &result) {
+  shk_text_t text = {};
+  for (int format = 0; format < SHK_FORMAT_COUNT; format++) {
+    shk_report(static_cast<shk_format_t>(format), &result, &text);
+  }
+  shk_report_html(&result, &text);
+  FUZZ_REQUIRE(!text.failed && strchr(shk_text_get(&text), '\x1B') == nullptr);
+  shk_text_clear(&text);
+  shk_report_json(&result, &text);
+  const Judged judged = {true, shk_result_verdict(&result), result.finding_count, 0,
+                         shk_text_get(&text)};
+  shk_text_free(&text);
+  return judged;
+}
+
+inline Judged Judge(const std::string &bytes, const shk_standards_t &standards = {}) {
+  shk_archive_t archive = {};
+  shk_result_t result = {};
+  Judged judged;
+  if (ReadAndJudge(bytes, standards, &archive, &result)) {
+    judged = Written(result);
+    judged.readings = archive.measurements.sample_count;
   }
   shk_result_free(&result);
-  shk_lines_free(&lines);
   shk_archive_free(&archive);
   return judged;
 }
