@@ -89,7 +89,7 @@ shk_fuzzer(
 shk_fuzzer(
     name = "suite_file",
     deps = [
-        "//cli/suite:parcel",
+        "//cli/suite:plan_variables",
         "//cli/suite:suite_file",
     ],
 )

@@ -1,7 +1,7 @@
 /* A suite file, and the environment that carries it: what is accepted reaches a rank unchanged. */
 #include <string.h>
 
-#include "cli/suite/parcel.h"
+#include "cli/suite/plan_variables.h"
 #include "cli/suite/suite_file.h"
 #include "fuzz/support/fuzz.h"
 
@@ -9,8 +9,9 @@ static void require_round_trip(shk_suite_plan_t *plan) {
   shk_words_t entries = {0};
   shk_suite_plan_t carried = {0};
   uint64_t digest = 0;
-  if (shk_parcel_pack(plan, &entries, NULL) == SHK_OK) {
-    FUZZ_REQUIRE(shk_parcel_unpack((shk_env_t)entries.items, &carried, &digest, NULL) == SHK_OK);
+  if (shk_suite_plan_export(plan, &entries, NULL) == SHK_OK) {
+    FUZZ_REQUIRE(shk_suite_plan_import((shk_env_t)entries.items, &carried, &digest, NULL) ==
+                 SHK_OK);
     FUZZ_REQUIRE(carried.count == plan->count);
     for (uint32_t i = 0; i < plan->count; i++) {
       const shk_suite_test_t *sent = &plan->tests[i];
@@ -24,12 +25,12 @@ static void require_round_trip(shk_suite_plan_t *plan) {
   shk_words_free(&entries);
 }
 
-static void read_as_parcel(const char *text) {
+static void read_as_variable(const char *text) {
   shk_words_t entries = {0};
-  shk_words_add(&entries, SHK_PARCEL_PREFIX "0=%s", text);
+  shk_words_add(&entries, SHK_PLAN_VARIABLE_PREFIX "0=%s", text);
   shk_suite_plan_t plan = {0};
   uint64_t digest = 0;
-  if (shk_parcel_unpack((shk_env_t)entries.items, &plan, &digest, NULL) == SHK_OK) {
+  if (shk_suite_plan_import((shk_env_t)entries.items, &plan, &digest, NULL) == SHK_OK) {
     FUZZ_REQUIRE(plan.tests[plan.count - 1].command.count > 0);
   }
   shk_suite_plan_free(&plan);
@@ -41,7 +42,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   if (shk_textfile_from_bytes("suite.ini", data, size, &file, NULL) != SHK_OK) {
     return 0;
   }
-  read_as_parcel(shk_text_get(&file.text));
+  read_as_variable(shk_text_get(&file.text));
   const shk_settings_t settings = {0};
   shk_suite_plan_t plan = {0};
   shk_error_t error = {""};

@@ -15,7 +15,7 @@ shk_library(
     visibility = ["//cli:__pkg__"],
     deps = [
         "//cli:console",
-        "//cli/launch:process",
+        "//cli/process",
         "//core/base",
         "//core/base:library",
         "//transport/fabric:loader",

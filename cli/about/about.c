@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "cli/about/probes.h"
-#include "cli/launch/process.h"
+#include "cli/process/process.h"
 #include "cli/version.h"
 #include "core/base/clock.h"
 

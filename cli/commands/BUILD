@@ -28,7 +28,7 @@ shk_library(
         "//cli/settings",
         "//cli/settings:drop_in",
         "//cli/settings:sweep",
-        "//cli/suite:parcel",
+        "//cli/suite:plan_variables",
         "//cli/suite:sources",
         "//core/baseline:node_figures",
     ],

@@ -8,7 +8,7 @@
 #include "cli/console.h"
 #include "cli/rank/suite_steps.h"
 #include "cli/run/coordinator.h"
-#include "cli/suite/parcel.h"
+#include "cli/suite/plan_variables.h"
 #include "cli/suite/sources.h"
 #include "core/base/clock.h"
 
@@ -27,7 +27,7 @@ static shk_status_t publish_plan(const shk_settings_t *settings, shk_error_t *er
   free(folder);
   shk_status_t status = shk_suite_plan_make(settings, shk_env_process(), &plan, error);
   if (status == SHK_OK) {
-    status = shk_parcel_pack(&plan, &entries, error);
+    status = shk_suite_plan_export(&plan, &entries, error);
   }
   for (size_t i = 0; i < entries.count && status == SHK_OK; i++) {
     char *value = entries.items[i];
@@ -84,7 +84,8 @@ static json_t *preview(const shk_settings_t *settings, const shk_placement_t *pl
   }
   shk_suite_plan_t plan = {0};
   uint64_t digest = 0;
-  (void)shk_parcel_unpack(shk_env_process(), &plan, &digest, NULL); /* we have just packed it */
+  (void)shk_suite_plan_import(shk_env_process(), &plan, &digest,
+                              NULL); /* we have just exported it */
   json_t *tests = json_array();
   const bool as_list = settings->format == SHK_FORMAT_JSON;
   for (uint32_t i = 0; i < plan.count; i++) {

@@ -22,12 +22,6 @@ shk_library(
 )
 
 shk_library(
-    name = "process",
-    linkopts = ["-pthread"],
-    deps = ["//core/base"],
-)
-
-shk_library(
     name = "ticket",
     srcs = [
         "identity.c",
@@ -39,15 +33,10 @@ shk_library(
     ],
     deps = [
         ":placement",
-        ":process",
+        "//cli/process",
         "//core/base",
         "//core/config:units",
     ],
-)
-
-shk_library(
-    name = "words",
-    deps = ["//core/base"],
 )
 
 shk_library(
@@ -63,63 +52,19 @@ shk_library(
     deps = [
         ":placement",
         ":ticket",
-        ":words",
+        "//cli/process:words",
         "//core/base",
         "//core/config:hostlist",
     ],
 )
 
 shk_library(
-    name = "rendezvous",
-    srcs = [
-        "beacon.c",
-        "beacon.h",
-        "pmi.c",
-        "pmi.h",
-        "pmix.c",
-        "pmix.h",
-        "rendezvous.c",
-    ],
-    deps = [
-        ":placement",
-        ":process",
-        ":ticket",
-        "//core/base",
-        "//core/base:library",
-        "//core/config:quote",
-        "//core/config:units",
-    ],
-)
-
-shk_library(
-    name = "stage",
-    srcs = [
-        "cargo.c",
-        "courier.c",
-        "stage.c",
-    ],
-    hdrs = [
-        "cargo.h",
-        "courier.h",
-        "stage.h",
-    ],
-    deps = [
-        ":command",
-        ":placement",
-        ":process",
-        "//core/base",
-    ],
-)
-
-# Depend on this one for all four public headers: placement, launch, identity and rendezvous.
-shk_library(
     name = "launch",
     deps = [
         ":command",
         ":placement",
-        ":process",
-        ":rendezvous",
         ":ticket",
+        "//cli/process",
         "//core/base",
     ],
 )
@@ -146,5 +91,6 @@ shk_test(
     deps = [
         ":launch",
         ":testing",
+        "//cli/launch/rendezvous",
     ],
 )

@@ -4,7 +4,7 @@
 
 #include "cli/launch/placement.h"
 #include "cli/launch/ticket.h"
-#include "cli/launch/words.h"
+#include "cli/process/words.h"
 #include "core/base/text.h"
 
 SHK_BEGIN_DECLS

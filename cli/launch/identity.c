@@ -4,8 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/launch/process.h"
 #include "cli/launch/ticket.h"
+#include "cli/process/process.h"
 #include "core/base/clock.h"
 #include "core/base/text.h"
 
@@ -63,7 +63,7 @@ static shk_status_t apply_input(int input, bool *restart, shk_error_t *error) {
 }
 
 static shk_status_t start_afresh(shk_error_t *error) {
-  char program[SHK_PATH_SIZE];
+  char program[PATH_MAX];
   SHK_TRY(shk_own_program(program, error));
   char command[] = "rank";
   char *const arguments[] = {program, command, NULL};

@@ -7,9 +7,9 @@
 #include <unistd.h>
 
 #include "cli/launch/command.h"
-#include "cli/launch/process.h"
 #include "cli/launch/slurm_step.h"
 #include "cli/launch/surroundings.h"
+#include "cli/process/process.h"
 #include "core/base/clock.h"
 
 enum {
@@ -32,8 +32,8 @@ typedef struct {
 
 struct shk_launch {
   shk_launch_plan_t plan;
-  char launcher[SHK_PATH_SIZE];
-  char program[SHK_PATH_SIZE];
+  char launcher[PATH_MAX];
+  char program[PATH_MAX];
   const char *staged; /* the hosts' copy of it, or NULL */
   char invitation[SHK_INVITATION_SIZE];
   char host_file_path[64];

@@ -13,7 +13,7 @@
 #include <memory>
 #include <utility>
 
-#include "cli/launch/rendezvous.h"
+#include "cli/launch/rendezvous/rendezvous.h"
 #include "cli/launch/testing.h"
 #include "core/base/clock.h"
 

@@ -2,7 +2,7 @@
 #ifndef CLI_LAUNCH_SLURM_STEP_H
 #define CLI_LAUNCH_SLURM_STEP_H
 
-#include "cli/launch/words.h"
+#include "cli/process/words.h"
 #include "core/base/environment.h"
 #include "core/config/hostlist.h"
 

@@ -44,7 +44,7 @@ shk_library(
         ":device_messages",
         ":steps",
         "//cli:console",
-        "//cli/suite:parcel",
+        "//cli/suite:plan_variables",
         "//cli/suite:runner",
         "//core/config:units",
         "//core/report:outfile",

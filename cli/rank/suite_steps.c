@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "cli/rank/worker.h"
-#include "cli/suite/parcel.h"
+#include "cli/suite/plan_variables.h"
 #include "cli/suite/runner.h"
 #include "core/base/clock.h"
 
@@ -43,7 +43,7 @@ static shk_status_t prepare(shk_worker_t *worker, const shk_body_t *body, shk_su
   bench->affinity = worker->affinity;
   bench->env = shk_env_process();
   bench->has_peers = start.has_peers;
-  return shk_parcel_unpack(bench->env, &bench->plan, &offer->digest, error);
+  return shk_suite_plan_import(bench->env, &bench->plan, &offer->digest, error);
 }
 
 void shk_step_suite_start(shk_worker_t *worker, const shk_body_t *body) {

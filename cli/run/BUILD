@@ -60,7 +60,7 @@ shk_library(
     name = "staging",
     deps = [
         ":run",
-        "//cli/launch:stage",
+        "//cli/launch/stage",
     ],
 )
 
@@ -69,6 +69,7 @@ shk_library(
     deps = [
         ":run",
         ":staging",
+        "//cli/launch/rendezvous",
         "//cli/rank",
         "//core/config:textfile",
     ],

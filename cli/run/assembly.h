@@ -5,7 +5,7 @@
 #include <sys/types.h>
 
 #include "cli/exit_status.h"
-#include "cli/launch/rendezvous.h"
+#include "cli/launch/rendezvous/rendezvous.h"
 #include "cli/run/run.h"
 
 SHK_BEGIN_DECLS

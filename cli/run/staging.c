@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "cli/console.h"
-#include "cli/launch/stage.h"
+#include "cli/launch/stage/stage.h"
 #include "cli/run/interrupt.h"
 #include "core/base/clock.h"
 

@@ -5,14 +5,14 @@ package(default_visibility = ["//:cli_and_above"])
 shk_library(
     name = "plan",
     deps = [
-        "//cli/launch:words",
+        "//cli/process:words",
         "//cli/settings",
         "//core/base",
     ],
 )
 
 shk_library(
-    name = "parcel",
+    name = "plan_variables",
     deps = [
         ":plan",
         "//core/base",
@@ -76,7 +76,7 @@ shk_library(
 shk_library(
     name = "keeper",
     deps = [
-        "//cli/launch:process",
+        "//cli/process",
         "//core/base",
         "//gpu/inventory:affinity",
     ],
@@ -112,7 +112,7 @@ shk_library(
     name = "attempt",
     deps = [
         ":news",
-        ":parcel",
+        ":plan_variables",
         ":verdict",
         "//cli/launch:ticket",
         "//gpu/inventory:affinity",
@@ -129,8 +129,8 @@ shk_test(
     deps = [
         ":accelerators",
         ":junit",
-        ":parcel",
         ":pattern",
+        ":plan_variables",
         ":suite_file",
         "//gpu/inventory:test_tree",
     ],

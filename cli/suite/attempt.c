@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "cli/launch/ticket.h"
-#include "cli/suite/parcel.h"
+#include "cli/suite/plan_variables.h"
 #include "cli/suite/verdict.h"
 #include "core/base/clock.h"
 
@@ -35,8 +35,13 @@ struct shk_attempt {
 
 /* A test is no rank of ours, and may be a launch of its own. */
 static const char *const withheld[] = {
-    SHK_PARCEL_PREFIX "*",    "SHAKEDOWN_COORDINATOR=*", "SHAKEDOWN_RANK=*", "SHAKEDOWN_RANKS=*",
-    "SHAKEDOWN_TOKEN_FILE=*", PYTEST_OPTIONS "=*",       XML_FILE "=*",
+    SHK_PLAN_VARIABLE_PREFIX "*",
+    "SHAKEDOWN_COORDINATOR=*",
+    "SHAKEDOWN_RANK=*",
+    "SHAKEDOWN_RANKS=*",
+    "SHAKEDOWN_TOKEN_FILE=*",
+    PYTEST_OPTIONS "=*",
+    XML_FILE "=*",
 };
 
 static bool is_withheld(const char *entry, const char *variable) {

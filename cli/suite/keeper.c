@@ -10,7 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cli/launch/process.h"
+#include "cli/process/process.h"
 #include "core/base/clock.h"
 
 #define GRACE_NS (2 * SHK_SECOND)

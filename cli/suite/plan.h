@@ -2,7 +2,7 @@
 #ifndef CLI_SUITE_PLAN_H
 #define CLI_SUITE_PLAN_H
 
-#include "cli/launch/words.h"
+#include "cli/process/words.h"
 #include "cli/settings/settings.h"
 
 SHK_BEGIN_DECLS

@@ -5,8 +5,8 @@
 
 #include "cli/suite/accelerators.h"
 #include "cli/suite/junit.h"
-#include "cli/suite/parcel.h"
 #include "cli/suite/pattern.h"
+#include "cli/suite/plan_variables.h"
 #include "cli/suite/suite_file.h"
 #include "core/base/clock.h"
 #include "gpu/inventory/test_tree.h"
@@ -211,20 +211,20 @@ TEST(Parcel, CarriesALargePlanAndNoticesAMissingPiece) {
   const std::string command = "echo \xff\t'" + std::string(40000, 'x') + "'";
   Parsed parsed("[a]\ncommand = " + command);
   shk_words_t entries = {};
-  ASSERT_EQ(shk_parcel_pack(&parsed.plan, &entries, nullptr), SHK_OK);
+  ASSERT_EQ(shk_suite_plan_export(&parsed.plan, &entries, nullptr), SHK_OK);
   ASSERT_EQ(entries.count, 3U);
   shk_suite_plan_t plan = {};
   uint64_t digest = 0;
-  ASSERT_EQ(shk_parcel_unpack(entries.items, &plan, &digest, nullptr), SHK_OK);
+  ASSERT_EQ(shk_suite_plan_import(entries.items, &plan, &digest, nullptr), SHK_OK);
   EXPECT_TRUE(plan.tests[0].command.items[2] == command);
   shk_suite_plan_free(&plan);
   entries.items[2][0] = 'X';
-  EXPECT_EQ(shk_parcel_unpack(entries.items, &plan, &digest, nullptr), SHK_ERR_INVALID);
+  EXPECT_EQ(shk_suite_plan_import(entries.items, &plan, &digest, nullptr), SHK_ERR_INVALID);
   shk_suite_plan_free(&plan);
   shk_words_free(&entries);
 
-  Parsed huge("[a]\ncommand = " + std::string(SHK_MAX_PARCEL_BYTES, 'x'));
-  EXPECT_EQ(shk_parcel_pack(&huge.plan, &entries, nullptr), SHK_ERR_INVALID);
+  Parsed huge("[a]\ncommand = " + std::string(SHK_MAX_PLAN_BYTES, 'x'));
+  EXPECT_EQ(shk_suite_plan_export(&huge.plan, &entries, nullptr), SHK_ERR_INVALID);
 }
 
 TEST(Search, GoesByLinesHoweverTheBytesCome) {

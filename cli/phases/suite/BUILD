@@ -23,6 +23,6 @@ shk_library(
         "//cli/run",
         "//cli/run:output",
         "//cli/suite:news",
-        "//cli/suite:parcel",
+        "//cli/suite:plan_variables",
     ],
 )

@@ -5,7 +5,7 @@
 
 #include "cli/phases/suite/cases.h"
 #include "cli/phases/suite/logs.h"
-#include "cli/suite/parcel.h"
+#include "cli/suite/plan_variables.h"
 #include "core/base/clock.h"
 
 static const char *const statuses[SHK_STANDING_COUNT] = {
@@ -23,7 +23,7 @@ static const shk_standing_t standings[] = {
 
 shk_status_t shk_ledger_open(shk_ledger_t *ledger, shk_run_t *run, shk_error_t *error) {
   *ledger = (shk_ledger_t){.run = run};
-  SHK_TRY(shk_parcel_unpack(shk_env_process(), &ledger->plan, &ledger->digest, error));
+  SHK_TRY(shk_suite_plan_import(shk_env_process(), &ledger->plan, &ledger->digest, error));
   const uint32_t count = run->roster.single_node ? 1 : run->result.host_count;
   ledger->nodes = calloc(count, sizeof *ledger->nodes);
   ledger->entries = calloc((size_t)count * ledger->plan.count, sizeof *ledger->entries);

@@ -6,7 +6,7 @@
 
 SHK_BEGIN_DECLS
 
-/* The plan must be in the environment (cli/suite/parcel.h) before any rank starts. */
+/* The plan must be in the environment (cli/suite/plan_variables.h) before any rank starts. */
 extern const shk_phase_t shk_suite_phase;
 
 SHK_END_DECLS

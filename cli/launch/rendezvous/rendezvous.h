@@ -3,8 +3,8 @@
  * MPI_Init still works afterwards, in the same process or in a child forked later; if not, the
  * launcher expects nothing more of this process. If MPI then never starts, end through exit().
  * A call may set a variable, so a shk_env_process() from before it is stale. */
-#ifndef CLI_LAUNCH_RENDEZVOUS_H
-#define CLI_LAUNCH_RENDEZVOUS_H
+#ifndef CLI_LAUNCH_RENDEZVOUS_RENDEZVOUS_H
+#define CLI_LAUNCH_RENDEZVOUS_RENDEZVOUS_H
 
 #include "cli/launch/identity.h"
 #include "cli/launch/placement.h"

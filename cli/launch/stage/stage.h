@@ -1,8 +1,8 @@
 /* --stage: a copy of the package on each host, at one path, for as long as the run lasts. */
-#ifndef CLI_LAUNCH_STAGE_H
-#define CLI_LAUNCH_STAGE_H
+#ifndef CLI_LAUNCH_STAGE_STAGE_H
+#define CLI_LAUNCH_STAGE_STAGE_H
 
-#include "cli/launch/courier.h"
+#include "cli/launch/stage/courier.h"
 
 SHK_BEGIN_DECLS
 

@@ -1,11 +1,11 @@
-#include "cli/launch/cargo.h"
+#include "cli/launch/stage/cargo.h"
 
 #include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "cli/launch/words.h"
+#include "cli/process/words.h"
 #include "core/base/clock.h"
 
 #define LIBRARIES "lib/shakedown"
@@ -20,13 +20,13 @@ static shk_status_t find_root(char *root, char *program, shk_error_t *error) {
     start--;
     slashes += root[start] == '/' ? 1 : 0;
   }
-  (void)shk_copy_text(program, SHK_PATH_SIZE, root + start + 1);
+  (void)shk_copy_text(program, PATH_MAX, root + start + 1);
   root[start + 1] = '\0';
   return SHK_OK;
 }
 
 static shk_status_t make_command(int file, char *program, shk_words_t *out, shk_error_t *error) {
-  char path[SHK_PATH_SIZE];
+  char path[PATH_MAX];
   if (!shk_find_program(shk_env_process(), "tar", path)) {
     return SHK_FAIL(error, SHK_ERR_UNAVAILABLE, "tar is not on the PATH");
   }

@@ -1,4 +1,4 @@
-#include "cli/launch/pmix.h"
+#include "cli/launch/rendezvous/pmix.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -9,7 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "cli/launch/process.h"
+#include "cli/process/process.h"
 #include "core/base/clock.h"
 #include "core/base/library.h"
 #include "core/config/units.h"
@@ -91,7 +91,7 @@ static bool find_in_maps(const char *maps, char *path) {
     line--;
   }
   const char *start = line + strcspn(line, "/");
-  shk_format(path, SHK_PATH_SIZE, "%.*s", (int)strcspn(start, "\n"), start);
+  shk_format(path, PATH_MAX, "%.*s", (int)strcspn(start, "\n"), start);
   return true;
 }
 
@@ -212,7 +212,7 @@ static void end_lasting_child(void) {
 
 shk_status_t shk_pmix_exchange(const shk_placement_t *placement, int64_t deadline_ns,
                                char *invitation) {
-  char path[SHK_PATH_SIZE];
+  char path[PATH_MAX];
   int ends[2] = {-1, -1};
   if (strcmp(placement->launcher, "openmpi") != 0 || !find_library(path) ||
       pipe2(ends, O_CLOEXEC) != 0) {

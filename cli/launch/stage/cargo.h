@@ -1,15 +1,15 @@
 /* This program and its bundled libraries, as a .tar.gz in memory. */
-#ifndef CLI_LAUNCH_CARGO_H
-#define CLI_LAUNCH_CARGO_H
+#ifndef CLI_LAUNCH_STAGE_CARGO_H
+#define CLI_LAUNCH_STAGE_CARGO_H
 
-#include "cli/launch/process.h"
+#include "cli/process/process.h"
 
 SHK_BEGIN_DECLS
 
 typedef struct {
   char *bytes;
   size_t size;
-  char program[SHK_PATH_SIZE]; /* its path inside, as "bin/shakedown" */
+  char program[PATH_MAX]; /* its path inside, as "bin/shakedown" */
 } shk_cargo_t;
 
 /* Runs tar and gzip. A failure leaves nothing to free, and freeing it is harmless. */

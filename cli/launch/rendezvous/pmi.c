@@ -1,4 +1,4 @@
-#include "cli/launch/pmi.h"
+#include "cli/launch/rendezvous/pmi.h"
 
 #include <netinet/in.h>
 #include <poll.h>
@@ -8,8 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cli/launch/process.h"
 #include "cli/launch/surroundings.h"
+#include "cli/process/process.h"
 #include "core/base/clock.h"
 #include "core/config/quote.h"
 #include "core/config/units.h"

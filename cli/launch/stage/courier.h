@@ -1,10 +1,10 @@
 /* Takes the cargo to one host. A shell there unpacks it, stays until its standard input ends, and
  * then removes it. So the copy goes however we end, even by SIGKILL. */
-#ifndef CLI_LAUNCH_COURIER_H
-#define CLI_LAUNCH_COURIER_H
+#ifndef CLI_LAUNCH_STAGE_COURIER_H
+#define CLI_LAUNCH_STAGE_COURIER_H
 
-#include "cli/launch/cargo.h"
 #include "cli/launch/command.h"
+#include "cli/launch/stage/cargo.h"
 
 SHK_BEGIN_DECLS
 

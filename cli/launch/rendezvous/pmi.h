@@ -1,7 +1,7 @@
 /* An exchange through the key-value store of a launcher that speaks PMI-1: Hydra, Flux, and
  * srun --mpi=pmi2. */
-#ifndef CLI_LAUNCH_PMI_H
-#define CLI_LAUNCH_PMI_H
+#ifndef CLI_LAUNCH_RENDEZVOUS_PMI_H
+#define CLI_LAUNCH_RENDEZVOUS_PMI_H
 
 #include "cli/launch/identity.h"
 #include "cli/launch/placement.h"

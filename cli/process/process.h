@@ -1,7 +1,8 @@
 /* Child processes that cannot outlive us, and the little I/O that goes with them. */
-#ifndef CLI_LAUNCH_PROCESS_H
-#define CLI_LAUNCH_PROCESS_H
+#ifndef CLI_PROCESS_PROCESS_H
+#define CLI_PROCESS_PROCESS_H
 
+#include <limits.h>
 #include <sys/types.h>
 
 #include "core/base/environment.h"
@@ -10,7 +11,7 @@
 
 SHK_BEGIN_DECLS
 
-enum { SHK_PATH_SIZE = 4096, SHK_OUTPUT_LINE_SIZE = 200 };
+enum { SHK_OUTPUT_LINE_SIZE = 200 };
 
 /* Start from {0}, which is a process that does not run. */
 typedef struct {
@@ -56,7 +57,7 @@ void shk_process_reap(pid_t pid, int64_t deadline_ns);
 void shk_process_describe(const shk_process_t *process, const char *name, bool with_first_line,
                           char *buffer, size_t size);
 
-/* `path` has room for SHK_PATH_SIZE. */
+/* `path` has room for PATH_MAX. */
 shk_status_t shk_own_program(char *path, shk_error_t *error);
 bool shk_find_program(shk_env_t env, const char *name, char *path);
 

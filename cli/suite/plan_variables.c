@@ -1,4 +1,4 @@
-#include "cli/suite/parcel.h"
+#include "cli/suite/plan_variables.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -20,7 +20,7 @@ static void exact_text_codec(shk_wire_t *wire, char *text, size_t size) {
 
 static void read_word(shk_wire_t *wire, shk_words_t *words) {
   uint32_t length = 0;
-  shk_wire_bounded(wire, &length, SHK_MAX_PARCEL_BYTES);
+  shk_wire_bounded(wire, &length, SHK_MAX_PLAN_BYTES);
   wire->failed = wire->failed || length > wire->size - wire->used;
   if (!wire->failed) {
     shk_words_add(words, "%.*s", (int)length, (const char *)wire->input + wire->used);
@@ -32,7 +32,7 @@ static void command_codec(shk_wire_t *wire, shk_words_t *words) {
   uint32_t count = (uint32_t)words->count;
   shk_wire_u32(wire, &count);
   for (size_t i = 0; i < words->count; i++) {
-    exact_text_codec(wire, words->items[i], SHK_MAX_PARCEL_BYTES);
+    exact_text_codec(wire, words->items[i], SHK_MAX_PLAN_BYTES);
   }
   for (uint32_t i = 0; wire->output == NULL && i < count && !wire->failed; i++) {
     read_word(wire, words);
@@ -69,18 +69,20 @@ static void add_pieces(const uint8_t *bytes, size_t size, shk_words_t *entries) 
     if (end == size) {
       shk_text_add(&piece, "%c", LAST_MARK);
     }
-    shk_words_add(entries, SHK_PARCEL_PREFIX "%zu=%s", first / PIECE_BYTES, shk_text_get(&piece));
+    shk_words_add(entries, SHK_PLAN_VARIABLE_PREFIX "%zu=%s", first / PIECE_BYTES,
+                  shk_text_get(&piece));
   }
   entries->failed = entries->failed || piece.failed;
   shk_text_free(&piece);
 }
 
-shk_status_t shk_parcel_pack(shk_suite_plan_t *plan, shk_words_t *entries, shk_error_t *error) {
-  uint8_t *bytes = malloc(SHK_MAX_PARCEL_BYTES);
+shk_status_t shk_suite_plan_export(shk_suite_plan_t *plan, shk_words_t *entries,
+                                   shk_error_t *error) {
+  uint8_t *bytes = malloc(SHK_MAX_PLAN_BYTES);
   if (bytes == NULL) {
     return SHK_FAIL_NO_MEMORY(error);
   }
-  shk_wire_t wire = shk_wire_writer(bytes, SHK_MAX_PARCEL_BYTES);
+  shk_wire_t wire = shk_wire_writer(bytes, SHK_MAX_PLAN_BYTES);
   for (uint32_t i = 0; i < plan->count; i++) {
     test_codec(&wire, &plan->tests[i]);
   }
@@ -91,16 +93,16 @@ shk_status_t shk_parcel_pack(shk_suite_plan_t *plan, shk_words_t *entries, shk_e
   if (wire.failed) {
     return SHK_FAIL(error, SHK_ERR_INVALID,
                     "the tests' names and commands take more than %d KiB; split the suite",
-                    SHK_MAX_PARCEL_BYTES >> 10);
+                    SHK_MAX_PLAN_BYTES >> 10);
   }
   return entries->failed ? SHK_FAIL_NO_MEMORY(error) : SHK_OK;
 }
 
 /* False if the last piece is missing. */
 static bool join_pieces(shk_env_t env, shk_text_t *bytes, uint64_t *digest) {
-  for (uint32_t number = 0; number < SHK_MAX_PARCEL_BYTES / PIECE_BYTES; number++) {
+  for (uint32_t number = 0; number < SHK_MAX_PLAN_BYTES / PIECE_BYTES; number++) {
     char name[64];
-    shk_format(name, sizeof name, SHK_PARCEL_PREFIX "%u", number);
+    shk_format(name, sizeof name, SHK_PLAN_VARIABLE_PREFIX "%u", number);
     const char *piece = shk_env_get(env, name);
     if (piece == NULL) {
       return false;
@@ -119,8 +121,8 @@ static bool join_pieces(shk_env_t env, shk_text_t *bytes, uint64_t *digest) {
   return false;
 }
 
-shk_status_t shk_parcel_unpack(shk_env_t env, shk_suite_plan_t *plan, uint64_t *digest,
-                               shk_error_t *error) {
+shk_status_t shk_suite_plan_import(shk_env_t env, shk_suite_plan_t *plan, uint64_t *digest,
+                                   shk_error_t *error) {
   *digest = 0;
   shk_text_t bytes = {0};
   const bool whole = join_pieces(env, &bytes, digest);
@@ -135,6 +137,7 @@ shk_status_t shk_parcel_unpack(shk_env_t env, shk_suite_plan_t *plan, uint64_t *
   SHK_TRY(status);
   return wire.failed || plan->count == 0
              ? SHK_FAIL(error, SHK_ERR_INVALID,
-                        "the launcher did not bring the tests (" SHK_PARCEL_PREFIX "*) whole")
+                        "the launcher did not bring the tests (" SHK_PLAN_VARIABLE_PREFIX
+                        "*) whole")
              : SHK_OK;
 }

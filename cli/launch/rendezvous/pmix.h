@@ -1,6 +1,6 @@
 /* An exchange through the data server of Open MPI's mpirun, for nodes that share no folder. */
-#ifndef CLI_LAUNCH_PMIX_H
-#define CLI_LAUNCH_PMIX_H
+#ifndef CLI_LAUNCH_RENDEZVOUS_PMIX_H
+#define CLI_LAUNCH_RENDEZVOUS_PMIX_H
 
 #include "cli/launch/identity.h"
 #include "cli/launch/placement.h"

@@ -1,4 +1,4 @@
-#include "cli/launch/words.h"
+#include "cli/process/words.h"
 
 #include <stdlib.h>
 #include <string.h>

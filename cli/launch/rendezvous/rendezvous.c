@@ -1,10 +1,10 @@
-#include "cli/launch/rendezvous.h"
+#include "cli/launch/rendezvous/rendezvous.h"
 
 #include <stdlib.h>
 
-#include "cli/launch/beacon.h"
-#include "cli/launch/pmi.h"
-#include "cli/launch/pmix.h"
+#include "cli/launch/rendezvous/beacon.h"
+#include "cli/launch/rendezvous/pmi.h"
+#include "cli/launch/rendezvous/pmix.h"
 #include "cli/launch/ticket.h"
 
 struct shk_rendezvous {

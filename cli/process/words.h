@@ -1,6 +1,6 @@
 /* A list of strings as execve() takes it: a command line, or an environment. */
-#ifndef CLI_LAUNCH_WORDS_H
-#define CLI_LAUNCH_WORDS_H
+#ifndef CLI_PROCESS_WORDS_H
+#define CLI_PROCESS_WORDS_H
 
 #include "core/base/api.h"
 

@@ -1,4 +1,4 @@
-#include "cli/launch/stage.h"
+#include "cli/launch/stage/stage.h"
 
 #include <inttypes.h>
 #include <poll.h>
@@ -16,9 +16,9 @@ static const int64_t tidying_ns = 5 * SHK_SECOND;
 
 struct shk_stage {
   shk_launch_plan_t plan;
-  char launcher[SHK_PATH_SIZE];
-  char folder[SHK_PATH_SIZE];
-  char program[SHK_PATH_SIZE];
+  char launcher[PATH_MAX];
+  char folder[PATH_MAX];
+  char program[PATH_MAX];
   shk_cargo_t cargo;
   int64_t patience_ns;
   bool any_answered;

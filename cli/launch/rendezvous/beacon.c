@@ -1,4 +1,4 @@
-#include "cli/launch/beacon.h"
+#include "cli/launch/rendezvous/beacon.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -72,7 +72,7 @@ static shk_status_t make_folders(const shk_beacon_t *beacon, shk_error_t *error)
   if (strlen(beacon->file) + 1 == sizeof beacon->file) {
     return SHK_FAIL(error, SHK_ERR_INVALID, "SHAKEDOWN_RENDEZVOUS_DIR or HOME is too long");
   }
-  char path[SHK_PATH_SIZE];
+  char path[PATH_MAX];
   (void)shk_copy_text(path, sizeof path, beacon->file);
   for (char *slash = strchr(path + 1, '/'); slash != NULL; slash = strchr(slash + 1, '/')) {
     *slash = '\0';

@@ -3,20 +3,20 @@
  * Launchers reuse the names of jobs, and a run that was killed leaves its file. So the writer
  * keeps counting in the file, and a reader believes it only after seeing the count move. That needs
  * neither synchronised clocks nor locks, on which network file systems cannot be relied. */
-#ifndef CLI_LAUNCH_BEACON_H
-#define CLI_LAUNCH_BEACON_H
+#ifndef CLI_LAUNCH_RENDEZVOUS_BEACON_H
+#define CLI_LAUNCH_RENDEZVOUS_BEACON_H
 
 #include <sys/types.h>
 
 #include "cli/launch/identity.h"
 #include "cli/launch/placement.h"
-#include "cli/launch/process.h"
+#include "cli/process/process.h"
 
 SHK_BEGIN_DECLS
 
 typedef struct {
-  char folder[SHK_PATH_SIZE]; /* "" if there is none to use */
-  char file[SHK_PATH_SIZE];
+  char folder[PATH_MAX]; /* "" if there is none to use */
+  char file[PATH_MAX];
 } shk_beacon_t;
 
 /* Names the file of this launch, and touches nothing. */

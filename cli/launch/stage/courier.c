@@ -1,4 +1,4 @@
-#include "cli/launch/courier.h"
+#include "cli/launch/stage/courier.h"
 
 #include <fcntl.h>
 #include <string.h>

@@ -1,0 +1,24 @@
+load("//ci:rules.bzl", "shk_library")
+
+package(default_visibility = ["//:cli_and_above"])
+
+shk_library(
+    name = "stage",
+    srcs = [
+        "cargo.c",
+        "courier.c",
+        "stage.c",
+    ],
+    hdrs = [
+        "cargo.h",
+        "courier.h",
+        "stage.h",
+    ],
+    deps = [
+        "//cli/launch:command",
+        "//cli/launch:placement",
+        "//cli/process",
+        "//cli/process:words",
+        "//core/base",
+    ],
+)
