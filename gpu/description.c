@@ -31,8 +31,7 @@ void shk_wire_optional_index(shk_wire_t *wire, int32_t *index, uint32_t count) {
   *index = (int32_t)shifted - 1;
 }
 
-void shk_device_info_codec(shk_wire_t *wire, void *message) {
-  shk_device_info_t *info = message;
+static void info_codec(shk_wire_t *wire, shk_device_info_t *info) {
   SHK_WIRE_ENUM(wire, info->kind, SHK_DEVICE_KIND_COUNT);
   shk_wire_bounded(wire, &info->index, SHK_MAX_DEVICES - 1);
   shk_wire_text(wire, info->name, sizeof(info->name));
@@ -53,7 +52,7 @@ void shk_device_list_codec(shk_wire_t *wire, void *message) {
   shk_device_list_t *list = message;
   shk_wire_bounded(wire, &list->count, SHK_MAX_DEVICES);
   for (uint32_t i = 0; i < list->count; i++) {
-    shk_device_info_codec(wire, &list->devices[i]);
+    info_codec(wire, &list->devices[i]);
   }
   shk_wire_text(wire, list->version, sizeof(list->version));
 }

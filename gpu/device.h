@@ -138,8 +138,6 @@ const char *shk_precision_name(shk_precision_t precision);
 size_t shk_precision_operand_size(shk_precision_t precision);
 size_t shk_precision_result_size(shk_precision_t precision);
 
-/* Codecs for shk_device_info_t and shk_device_list_t. */
-void shk_device_info_codec(shk_wire_t *wire, void *message);
 void shk_device_list_codec(shk_wire_t *wire, void *message);
 
 /* A NUMA node or a device's index, or -1 for none. */

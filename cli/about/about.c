@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "cli/about/probes.h"
+#include "cli/process/descriptors.h"
 #include "cli/process/process.h"
 #include "cli/version.h"
 #include "core/base/clock.h"
@@ -91,7 +92,7 @@ static void collect(child_t child, int64_t deadline_ns, shk_text_t *out) {
   }
   shk_text_free(&line);
   if (child.pid > 0) {
-    (void)kill(-child.pid, SIGKILL);
+    shk_signal_group(child.pid, SIGKILL);
     shk_process_reap(child.pid, shk_clock_ns());
   }
   if (child.answer >= 0) {

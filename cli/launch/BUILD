@@ -52,9 +52,20 @@ shk_library(
     deps = [
         ":placement",
         ":ticket",
+        "//cli/process",
+        "//cli/process:shell",
         "//cli/process:words",
         "//core/base",
         "//core/config:hostlist",
+    ],
+)
+
+shk_library(
+    name = "slurm_probe",
+    deps = [
+        ":command",
+        "//cli/process",
+        "//core/base",
     ],
 )
 
@@ -63,6 +74,7 @@ shk_library(
     deps = [
         ":command",
         ":placement",
+        ":slurm_probe",
         ":ticket",
         "//cli/process",
         "//core/base",

@@ -1,9 +1,14 @@
 #include "cli/launch/command.h"
 
+#include <signal.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "cli/launch/slurm_step.h"
 #include "cli/launch/surroundings.h"
+#include "cli/process/descriptors.h"
+#include "cli/process/process.h"
+#include "cli/process/shell.h"
 
 typedef void add_options_t(const shk_launch_plan_t *plan, shk_rank_span_t span,
                            shk_launch_command_t *out);
@@ -156,17 +161,13 @@ static void add_environment(const shk_launch_plan_t *plan, shk_words_t *out) {
   shk_words_free(&defaults);
 }
 
-/* ssh hands its command to a shell. The quoting suits csh too. */
+/* ssh hands its command to a shell. */
 static void add_shell_command(const char *const *words, shk_words_t *out) {
   shk_text_t line = {0};
   shk_text_add(&line, "exec");
   for (; *words != NULL; words++) {
-    const bool plain = strspn(*words, "abcdefghijklmnopqrstuvwxyz") == strlen(*words);
-    shk_text_add(&line, plain ? " " : " '");
-    for (const char *at = *words; *at != '\0'; at++) {
-      shk_text_add(&line, *at == '\'' || *at == '!' ? "'\\%c'" : "%c", *at);
-    }
-    shk_text_add(&line, "%s", plain ? "" : "'");
+    shk_text_add(&line, " ");
+    shk_shell_quote(*words, &line);
   }
   shk_words_add(out, "%s", shk_text_get(&line));
   out->failed = out->failed || line.failed;
@@ -248,6 +249,39 @@ shk_status_t shk_command_for_host(const shk_launch_plan_t *plan, uint32_t host,
     shk_words_add(&out->arguments, "%s", *words);
   }
   return finish(out, error);
+}
+
+bool shk_starter_is_direct(shk_starter_t starter) {
+  return starter == SHK_STARTER_LOCAL || starter == SHK_STARTER_SSH;
+}
+
+/* Whoever turns on a library's log wants to read it. */
+static bool wants_logs(shk_env_t env) {
+  static const char *const switches[] = {"SHAKEDOWN_LAUNCH_LOG", "FI_LOG_LEVEL", "NCCL_DEBUG",
+                                         "I_MPI_DEBUG", "UCX_LOG_LEVEL"};
+  for (size_t i = 0; i < SHK_COUNT_OF(switches); i++) {
+    if (shk_env_get(env, switches[i]) != NULL) {
+      return true;
+    }
+  }
+  return false;
+}
+
+shk_status_t shk_command_start(const shk_launch_plan_t *plan, const shk_launch_command_t *command,
+                               shk_process_t *process, shk_error_t *error) {
+  int input = -1;
+  if (command->input.length > 0) {
+    SHK_TRY(shk_memory_file(&command->input, &input, error));
+  }
+  process->echo = wants_logs(plan->env);
+  /* srun and mpirun need the chance to take their ranks with them. */
+  const shk_status_t status =
+      shk_process_start(process, command->arguments.items, command->environment.items, input,
+                        shk_starter_is_direct(plan->starter) ? SIGKILL : SIGTERM, error);
+  if (input >= 0) {
+    (void)close(input);
+  }
+  return status;
 }
 
 void shk_command_free(shk_launch_command_t *command) {

@@ -4,6 +4,7 @@
 
 #include "cli/launch/placement.h"
 #include "cli/launch/ticket.h"
+#include "cli/process/process.h"
 #include "cli/process/words.h"
 #include "core/base/text.h"
 
@@ -57,6 +58,13 @@ shk_status_t shk_command_for_probe(const shk_launch_plan_t *plan, shk_launch_com
 shk_status_t shk_command_for_host(const shk_launch_plan_t *plan, uint32_t host,
                                   const char *const *words, shk_launch_command_t *out,
                                   shk_error_t *error);
+
+/* Whether each of its processes runs just one rank. */
+bool shk_starter_is_direct(shk_starter_t starter);
+
+/* Starts a launcher that ends when we do. */
+shk_status_t shk_command_start(const shk_launch_plan_t *plan, const shk_launch_command_t *command,
+                               shk_process_t *process, shk_error_t *error);
 
 void shk_command_free(shk_launch_command_t *command);
 

@@ -1,11 +1,13 @@
 #include "cli/launch/identity.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "cli/launch/ticket.h"
-#include "cli/process/process.h"
+#include "cli/process/descriptors.h"
+#include "cli/process/programs.h"
 #include "core/base/clock.h"
 #include "core/base/text.h"
 

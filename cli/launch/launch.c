@@ -1,5 +1,6 @@
 #include "cli/launch/launch.h"
 
+#include <limits.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -7,19 +8,19 @@
 #include <unistd.h>
 
 #include "cli/launch/command.h"
-#include "cli/launch/slurm_step.h"
+#include "cli/launch/slurm_probe.h"
 #include "cli/launch/surroundings.h"
+#include "cli/process/descriptors.h"
 #include "cli/process/process.h"
+#include "cli/process/programs.h"
 #include "core/base/clock.h"
 
 enum {
   BATCH = 64,
   BATCH_PER_HOST = 8, /* sshd's MaxStartups begins to drop connections at 10 */
   MAX_VERSION_BYTES = 1 << 16,
-  MAX_JOB_DETAILS_BYTES = 1 << 24,
 };
 static const int64_t slot_ns = 3 * SHK_SECOND;
-static const int64_t probe_ns = 5 * SHK_SECOND;
 static const int64_t version_ns = 20 * SHK_SECOND;
 static const int64_t terminate_ns = 2 * SHK_SECOND;
 
@@ -38,11 +39,7 @@ struct shk_launch {
   char invitation[SHK_INVITATION_SIZE];
   char host_file_path[64];
   int host_file;
-  /* One unreachable node makes srun abandon a step that is starting. So a trial step goes first,
-   * and if that fails, each node gets a step of its own. */
-  shk_process_t probe;
-  int64_t probe_deadline_ns;
-  bool devices_refused;
+  shk_slurm_probe_t probe;
   job_t *jobs;
   uint32_t ranks_per_job;
   uint32_t started; /* jobs, in order */
@@ -50,39 +47,6 @@ struct shk_launch {
 
 static shk_rank_span_t span_of(const shk_launch_t *launch, uint32_t job) {
   return (shk_rank_span_t){job * launch->ranks_per_job, launch->ranks_per_job};
-}
-
-static bool is_direct(const shk_launch_t *launch) {
-  return launch->plan.starter == SHK_STARTER_LOCAL || launch->plan.starter == SHK_STARTER_SSH;
-}
-
-/* Whoever turns on a library's log wants to read it. */
-static bool wants_logs(shk_env_t env) {
-  static const char *const switches[] = {"SHAKEDOWN_LAUNCH_LOG", "FI_LOG_LEVEL", "NCCL_DEBUG",
-                                         "I_MPI_DEBUG", "UCX_LOG_LEVEL"};
-  for (size_t i = 0; i < SHK_COUNT_OF(switches); i++) {
-    if (shk_env_get(env, switches[i]) != NULL) {
-      return true;
-    }
-  }
-  return false;
-}
-
-static shk_status_t run(const shk_launch_t *launch, const shk_launch_command_t *command,
-                        shk_process_t *process, shk_error_t *error) {
-  int input = -1;
-  if (command->input.length > 0) {
-    SHK_TRY(shk_memory_file(&command->input, &input, error));
-  }
-  process->echo = wants_logs(launch->plan.env);
-  /* srun and mpirun need the chance to take their ranks with them. */
-  const shk_status_t status =
-      shk_process_start(process, command->arguments.items, command->environment.items, input,
-                        is_direct(launch) ? SIGKILL : SIGTERM, error);
-  if (input >= 0) {
-    (void)close(input);
-  }
-  return status;
 }
 
 static shk_status_t start_next(shk_launch_t *launch, shk_error_t *error) {
@@ -93,7 +57,7 @@ static shk_status_t start_next(shk_launch_t *launch, shk_error_t *error) {
   shk_status_t status =
       shk_command_for_ranks(&launch->plan, span_of(launch, index), &command, error);
   if (status == SHK_OK) {
-    status = run(launch, &command, &job->process, error);
+    status = shk_command_start(&launch->plan, &command, &job->process, error);
   }
   shk_command_free(&command);
   job->slot_until_ns = shk_clock_ns() + slot_ns;
@@ -105,7 +69,7 @@ bool shk_launch_is_starting(const shk_launch_t *launch) {
 }
 
 static bool may_start_next(const shk_launch_t *launch) {
-  if (launch->probe.pid != 0 || !shk_launch_is_starting(launch)) {
+  if (launch->probe.process.pid != 0 || !shk_launch_is_starting(launch)) {
     return false;
   }
   const uint32_t per_node = launch->plan.placement->ranks_per_node;
@@ -124,57 +88,12 @@ static bool may_start_next(const shk_launch_t *launch) {
          (launch->plan.starter != SHK_STARTER_SSH || waiting_on_host < BATCH_PER_HOST);
 }
 
-static shk_status_t start_probe(shk_launch_t *launch, shk_error_t *error) {
-  shk_launch_command_t command;
-  shk_status_t status = shk_command_for_probe(&launch->plan, &command, error);
-  if (status == SHK_OK) {
-    status = run(launch, &command, &launch->probe, error);
-  }
-  shk_command_free(&command);
-  launch->probe_deadline_ns = shk_clock_ns() + probe_ns;
-  return status;
-}
-
-/* Slurm 22.05 refuses a step that wants more devices than some other node of its job has. */
-static void probe_without_devices(shk_launch_t *launch) {
-  shk_launch_plan_t *plan = &launch->plan;
-  shk_words_t plain = {0};
-  launch->devices_refused = true;
-  plan->env = shk_env_process();
-  if (shk_slurm_step_options(plan->placement->hosts, "", plan->env, &plain, NULL) != SHK_OK) {
-    shk_words_free(&plain);
-    return;
-  }
-  shk_words_free(&plan->step_options);
-  plan->step_options = plain;
-  launch->probe = (shk_process_t){0};
-  (void)start_probe(launch, NULL);
-}
-
-static void poll_probe(shk_launch_t *launch) {
-  if (launch->probe.pid == 0) {
-    return;
-  }
-  if (!shk_process_poll(&launch->probe)) {
-    if (launch->probe.status == 0) {
-      const bool alike = shk_slurm_common_options(&launch->plan.step_options) != NULL;
-      launch->ranks_per_job = alike ? launch->plan.placement->ranks : launch->ranks_per_job;
-    } else if (!launch->devices_refused && strstr(launch->probe.last_line, "(gres)") != NULL) {
-      probe_without_devices(launch);
-    }
-  } else if (shk_clock_ns() > launch->probe_deadline_ns) {
-    shk_process_signal(&launch->probe, SIGKILL);
-  }
-}
-
 static shk_status_t identify_mpirun(shk_launch_t *launch, shk_error_t *error) {
   char option[] = "--version";
   char *const arguments[] = {launch->launcher, option, NULL};
-  shk_process_t process = {0};
-  SHK_TRY(shk_process_start(&process, arguments, environ, -1, SIGKILL, error));
   shk_text_t version = {0};
-  (void)shk_read_to_end(process.output, MAX_VERSION_BYTES, shk_clock_ns() + version_ns, &version);
-  shk_process_kill(&process);
+  SHK_TRY(
+      shk_process_ask(arguments, MAX_VERSION_BYTES, shk_clock_ns() + version_ns, &version, error));
   const char *text = shk_text_get(&version);
   const shk_status_t status =
       shk_starter_of_mpirun(text, &launch->plan.starter)
@@ -198,44 +117,19 @@ static shk_status_t write_host_file(shk_launch_t *launch, shk_error_t *error) {
   return status;
 }
 
-/* The scontrol beside srun is of the same Slurm. Without an answer, steps ask for no devices. */
-static shk_status_t find_step_options(shk_launch_t *launch, shk_error_t *error) {
-  const char *job = shk_env_get(launch->plan.env, "SLURM_JOB_ID");
-  const char *slash = strrchr(launch->launcher, '/');
-  shk_words_t command = {0};
-  shk_words_add(&command, "%.*sscontrol", slash == NULL ? 0 : (int)(slash + 1 - launch->launcher),
-                launch->launcher);
-  shk_words_split(&command, "--details show job");
-  shk_words_add(&command, "%s", job == NULL ? "" : job);
-  shk_process_t process = {0};
-  shk_text_t details = {0};
-  if (job != NULL && !command.failed &&
-      shk_process_start(&process, command.items, environ, -1, SIGKILL, NULL) == SHK_OK) {
-    (void)shk_read_to_end(process.output, MAX_JOB_DETAILS_BYTES, shk_clock_ns() + version_ns,
-                          &details);
-    shk_process_kill(&process);
-  }
-  const shk_status_t status =
-      shk_slurm_step_options(launch->plan.placement->hosts, shk_text_get(&details),
-                             launch->plan.env, &launch->plan.step_options, error);
-  shk_text_free(&details);
-  shk_words_free(&command);
-  return status;
-}
-
 static shk_status_t prepare_srun(shk_launch_t *launch, shk_error_t *error) {
-  const shk_launch_plan_t *plan = &launch->plan;
+  shk_launch_plan_t *plan = &launch->plan;
   /* Outside a job, each step would wait in the queue. */
   if (!shk_in_slurm_job(plan->env)) {
     return SHK_OK;
   }
-  SHK_TRY(find_step_options(launch, error));
+  SHK_TRY(shk_slurm_ask_for_shares(plan, error));
   /* MPI needs one step. */
   if (plan->for_mpi || plan->placement->ranks == plan->placement->ranks_per_node) {
     return SHK_OK;
   }
   launch->ranks_per_job = plan->placement->ranks_per_node;
-  return start_probe(launch, error);
+  return shk_slurm_probe_start(&launch->probe, plan, error);
 }
 
 static shk_status_t prepare(shk_launch_t *launch, shk_error_t *error) {
@@ -316,7 +210,9 @@ static bool lacks_program(const shk_launch_t *launch, const shk_process_t *proce
 }
 
 void shk_launch_poll(shk_launch_t *launch, shk_launch_ended_t ended, void *context) {
-  poll_probe(launch);
+  if (shk_slurm_probe_poll(&launch->probe, &launch->plan)) {
+    launch->ranks_per_job = launch->plan.placement->ranks;
+  }
   const bool local = launch->plan.starter == SHK_STARTER_LOCAL;
   for (uint32_t i = 0; i < launch->started; i++) {
     shk_process_t *process = &launch->jobs[i].process;
@@ -324,7 +220,7 @@ void shk_launch_poll(shk_launch_t *launch, shk_launch_ended_t ended, void *conte
       /* srun and mpirun give the cause first, and then its consequences. */
       char reason[SHK_ERROR_SIZE];
       shk_process_describe(process, local ? "the rank" : launch->plan.placement->launcher,
-                           !is_direct(launch), reason, sizeof reason);
+                           !shk_starter_is_direct(launch->plan.starter), reason, sizeof reason);
       if (lacks_program(launch, process, reason)) {
         shk_format_append(reason, sizeof reason,
                           " (--stage copies shakedown to nodes that lack it)");
@@ -368,7 +264,7 @@ void shk_launch_stop(shk_launch_t *launch, int64_t grace_ns) {
   if (launch == NULL) {
     return;
   }
-  shk_process_kill(&launch->probe);
+  shk_process_kill(&launch->probe.process);
   end_within(launch, 0, grace_ns);
   end_within(launch, SIGTERM, terminate_ns);
   end_within(launch, SIGKILL, terminate_ns);

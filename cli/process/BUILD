@@ -4,11 +4,26 @@ package(default_visibility = ["//:cli_and_above"])
 
 shk_library(
     name = "process",
+    srcs = [
+        "descriptors.c",
+        "process.c",
+        "programs.c",
+    ],
+    hdrs = [
+        "descriptors.h",
+        "process.h",
+        "programs.h",
+    ],
     linkopts = ["-pthread"],
     deps = ["//core/base"],
 )
 
 shk_library(
     name = "words",
+    deps = ["//core/base"],
+)
+
+shk_library(
+    name = "shell",
     deps = ["//core/base"],
 )

@@ -3,23 +3,17 @@
 #include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
-#include <sys/stat.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "cli/process/descriptors.h"
 #include "core/base/clock.h"
-#include "core/base/limits.h"
 
 enum {
-  CLOSE_RANGE_CALL = 436, /* on every architecture; newer than the C library that we build for */
   CANNOT_RUN = 127,
   READS_PER_POLL = 16, /* a full pipe; a process that never stops writing must not hold us */
 };
@@ -54,32 +48,9 @@ pid_t shk_process_fork(int death_signal) {
   return 0;
 }
 
-void shk_close_from(int first) {
-  if (syscall(CLOSE_RANGE_CALL, first, ~0U, 0) == 0) {
-    return;
-  }
-  const long limit = sysconf(_SC_OPEN_MAX);
-  for (int descriptor = first; descriptor < SHK_MIN(limit, 1L << 18U); descriptor++) {
-    (void)close(descriptor);
-  }
-}
-
-void shk_allow_many_files(void) {
-  struct rlimit limit;
-  if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-    limit.rlim_cur = SHK_MAX(limit.rlim_cur, SHK_MIN(limit.rlim_max, (rlim_t)4 * SHK_MAX_RANKS));
-    (void)setrlimit(RLIMIT_NOFILE, &limit);
-  }
-}
-
 static _Noreturn void become(char *const *arguments, char *const *environment, int input,
                              int output) {
-  /* Copies, in case our own standard descriptors were closed and these took their numbers. */
-  const int from = fcntl(input >= 0 ? input : open("/dev/null", O_RDONLY | O_CLOEXEC), F_DUPFD, 3);
-  const int to = fcntl(output, F_DUPFD, 3);
-  if (from >= 0 && to >= 0 && dup2(from, STDIN_FILENO) >= 0 && dup2(to, STDOUT_FILENO) >= 0 &&
-      dup2(to, STDERR_FILENO) >= 0) {
-    shk_close_from(3);
+  if (shk_redirect_standard(input, output)) {
     (void)execve(arguments[0], arguments, environment);
     shk_error_t error;
     shk_error_set_errno(&error, "cannot run %s", arguments[0]);
@@ -160,10 +131,14 @@ bool shk_process_poll(shk_process_t *process) {
   return false;
 }
 
-void shk_process_signal(const shk_process_t *process, int number) {
-  if (process->pid > 0 && kill(-process->pid, number) != 0) {
-    (void)kill(process->pid, number);
+void shk_signal_group(pid_t leader, int number) {
+  if (leader > 0 && kill(-leader, number) != 0) {
+    (void)kill(leader, number); /* it has no group yet */
   }
+}
+
+void shk_process_signal(const shk_process_t *process, int number) {
+  shk_signal_group(process->pid, number);
 }
 
 void shk_process_reap(pid_t pid, int64_t deadline_ns) {
@@ -184,6 +159,26 @@ void shk_process_kill(shk_process_t *process) {
   }
 }
 
+bool shk_process_wait(shk_process_t *process, int64_t deadline_ns) {
+  while (shk_process_poll(process)) {
+    if (shk_clock_ns() >= deadline_ns) {
+      shk_process_kill(process);
+      return false;
+    }
+    shk_sleep_ns(5 * SHK_MILLISECOND);
+  }
+  return true;
+}
+
+shk_status_t shk_process_ask(char *const *arguments, size_t limit, int64_t deadline_ns,
+                             shk_text_t *answer, shk_error_t *error) {
+  shk_process_t process = {0};
+  SHK_TRY(shk_process_start(&process, arguments, environ, -1, SIGKILL, error));
+  (void)shk_read_to_end(process.output, limit, deadline_ns, answer);
+  shk_process_kill(&process);
+  return SHK_OK;
+}
+
 void shk_process_describe(const shk_process_t *process, const char *name, bool with_first_line,
                           char *buffer, size_t size) {
   if (WIFSIGNALED(process->status)) {
@@ -200,66 +195,4 @@ void shk_process_describe(const shk_process_t *process, const char *name, bool w
     shk_format_append(buffer, size, "%s ... ", process->first_line);
   }
   shk_format_append(buffer, size, "%s", process->last_line);
-}
-
-shk_status_t shk_own_program(char *path, shk_error_t *error) {
-  const ssize_t length = readlink("/proc/self/exe", path, PATH_MAX - 1);
-  if (length < 0) {
-    return SHK_FAIL_ERRNO(error, "cannot find this program through /proc/self/exe");
-  }
-  path[length] = '\0';
-  return SHK_OK;
-}
-
-bool shk_find_program(shk_env_t env, const char *name, char *path) {
-  const char *folders = shk_env_get(env, "PATH");
-  for (const char *at = folders == NULL ? "/usr/bin:/bin" : folders; *at != '\0';) {
-    const size_t length = strcspn(at, ":");
-    shk_format(path, PATH_MAX, "%.*s/%s", (int)length, at, name);
-    struct stat file;
-    if (length > 0 && stat(path, &file) == 0 && S_ISREG(file.st_mode) && access(path, X_OK) == 0) {
-      return true;
-    }
-    at += at[length] == ':' ? length + 1 : length;
-  }
-  return false;
-}
-
-shk_status_t shk_memory_file(const shk_text_t *text, int *out, shk_error_t *error) {
-  *out = -1;
-  if (text->failed) {
-    return SHK_FAIL_NO_MEMORY(error);
-  }
-  const int file = memfd_create("shakedown", MFD_CLOEXEC);
-  if (file < 0) {
-    return SHK_FAIL_ERRNO(error, "cannot make a file in memory");
-  }
-  if (pwrite(file, shk_text_get(text), text->length, 0) != (ssize_t)text->length) {
-    shk_error_set_errno(error, "cannot write a file in memory");
-    (void)close(file);
-    return SHK_ERR_SYSTEM;
-  }
-  *out = file;
-  return SHK_OK;
-}
-
-bool shk_wait_for(int descriptor, short events, int64_t deadline_ns) {
-  struct pollfd watched = {.fd = descriptor, .events = events};
-  int ready = 0;
-  do {
-    ready = poll(&watched, 1, shk_ms_until(deadline_ns));
-  } while (ready < 0 && errno == EINTR);
-  return ready > 0;
-}
-
-bool shk_read_to_end(int input, size_t limit, int64_t deadline_ns, shk_text_t *out) {
-  while (out->length <= limit && !out->failed && shk_wait_for(input, POLLIN, deadline_ns)) {
-    char bytes[4096];
-    const ssize_t count = read(input, bytes, sizeof bytes);
-    if (count <= 0) {
-      return count == 0;
-    }
-    shk_text_add_bytes(out, bytes, (size_t)count);
-  }
-  return false;
 }

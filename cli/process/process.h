@@ -1,11 +1,9 @@
-/* Child processes that cannot outlive us, and the little I/O that goes with them. */
+/* Child processes that cannot outlive us. */
 #ifndef CLI_PROCESS_PROCESS_H
 #define CLI_PROCESS_PROCESS_H
 
-#include <limits.h>
 #include <sys/types.h>
 
-#include "core/base/environment.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
 
@@ -29,12 +27,6 @@ typedef struct {
  * when the calling thread ends. */
 pid_t shk_process_fork(int death_signal);
 
-/* For a child: closes every descriptor from `first` up. */
-void shk_close_from(int first);
-
-/* Each launcher process costs a descriptor or two, and the usual soft limit is 1024. */
-void shk_allow_many_files(void);
-
 /* `arguments[0]` is a path. `input` is a descriptor, or -1 for none. */
 shk_status_t shk_process_start(shk_process_t *process, char *const *arguments,
                                char *const *environment, int input, int death_signal,
@@ -44,11 +36,21 @@ shk_status_t shk_process_start(shk_process_t *process, char *const *arguments,
  * and reaps it. Returns whether it still runs. */
 bool shk_process_poll(shk_process_t *process);
 
+/* To the group that the process leads. Does nothing for 0. */
+void shk_signal_group(pid_t leader, int number);
+
 /* To the whole group, if the process runs. */
 void shk_process_signal(const shk_process_t *process, int number);
 
 /* Kills and reaps, giving up after a moment on one that is stuck in the kernel. */
 void shk_process_kill(shk_process_t *process);
+
+/* Polls it until it ends. False if it was killed at the deadline instead. */
+bool shk_process_wait(shk_process_t *process, int64_t deadline_ns);
+
+/* Runs a helper, and appends what it writes within the limit and the deadline, however it ends. */
+shk_status_t shk_process_ask(char *const *arguments, size_t limit, int64_t deadline_ns,
+                             shk_text_t *answer, shk_error_t *error);
 
 /* Reaps a child of shk_process_fork(), killing it at the deadline. */
 void shk_process_reap(pid_t pid, int64_t deadline_ns);
@@ -56,19 +58,6 @@ void shk_process_reap(pid_t pid, int64_t deadline_ns);
 /* "ssh exited with status 255: its last line", for one that is reaped. */
 void shk_process_describe(const shk_process_t *process, const char *name, bool with_first_line,
                           char *buffer, size_t size);
-
-/* `path` has room for PATH_MAX. */
-shk_status_t shk_own_program(char *path, shk_error_t *error);
-bool shk_find_program(shk_env_t env, const char *name, char *path);
-
-/* A file without a name that holds the text, open at its start. The caller closes *out. */
-shk_status_t shk_memory_file(const shk_text_t *text, int *out, shk_error_t *error);
-
-/* False if the end did not come within the limit and the deadline. */
-bool shk_read_to_end(int input, size_t limit, int64_t deadline_ns, shk_text_t *out);
-
-/* Waits for the events of poll(), through signals. False at the deadline. */
-bool shk_wait_for(int descriptor, short events, int64_t deadline_ns);
 
 SHK_END_DECLS
 

@@ -41,22 +41,6 @@ shk_library(
 )
 
 shk_library(
-    name = "network",
-    srcs = [
-        "busy_gpus.c",
-        "gpu_findings.c",
-        "network.c",
-    ],
-    deps = [
-        ":roster",
-        ":run",
-        "//gpu:description",
-        "//gpu/checks:messages",
-        "//transport:rail_match",
-    ],
-)
-
-shk_library(
     name = "staging",
     deps = [
         ":run",
@@ -83,9 +67,9 @@ shk_library(
 shk_library(
     name = "pictures",
     deps = [
-        ":network",
         ":run",
         ":saved_files",
+        "//cli/run/network",
         "//core/report:pairs_csv",
         "//core/report/html",
         "//core/report/maps:heat_map",
@@ -120,12 +104,12 @@ shk_library(
         ":assembly",
         ":baseline",
         ":dry_run",
-        ":network",
         ":output",
         ":phases",
         ":roster",
         ":run",
         ":staging",
+        "//cli/run/network",
     ],
 )
 
@@ -133,8 +117,8 @@ shk_library(
     name = "relaunch",
     deps = [
         ":absences",
-        ":network",
         ":staging",
+        "//cli/run/network",
     ],
 )
 
@@ -151,6 +135,8 @@ shk_library(
 shk_library(
     name = "retest",
     deps = [
+        ":run",
+        "//cli/process:shell",
         "//cli/settings",
         "//core/config:units",
     ],

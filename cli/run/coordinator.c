@@ -7,7 +7,7 @@
 #include "cli/run/assembly.h"
 #include "cli/run/baseline.h"
 #include "cli/run/dry_run.h"
-#include "cli/run/network.h"
+#include "cli/run/network/network.h"
 #include "cli/run/output.h"
 #include "cli/run/phases.h"
 #include "cli/run/roster.h"

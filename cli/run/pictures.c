@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 #include "cli/console.h"
-#include "cli/run/network.h"
+#include "cli/run/network/network.h"
 #include "cli/run/saved_files.h"
 #include "core/base/environment.h"
 #include "core/report/html/html.h"

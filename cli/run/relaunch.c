@@ -4,7 +4,7 @@
 
 #include "cli/console.h"
 #include "cli/run/absences.h"
-#include "cli/run/network.h"
+#include "cli/run/network/network.h"
 #include "cli/run/staging.h"
 #include "core/base/clock.h"
 

@@ -2,26 +2,13 @@
 
 #include <string.h>
 
+#include "cli/process/shell.h"
 #include "cli/settings/grammar.h"
 #include "core/config/units.h"
 
-static bool is_plain_word(const char *text) {
-  return text[strspn(text,
-                     "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.,=/:%")] ==
-         '\0';
-}
-
 void shk_retest_add_option(const char *name, const char *value, shk_text_t *command) {
   shk_text_add(command, " --%s ", name);
-  if (is_plain_word(value)) {
-    shk_text_add(command, "%s", value);
-    return;
-  }
-  shk_text_add(command, "'");
-  for (; *value != '\0'; value++) {
-    shk_text_add(command, *value == '\'' ? "'\\'%c" : "%c", *value);
-  }
-  shk_text_add(command, "'");
+  shk_shell_quote(value, command);
 }
 
 /* A switch takes no word after it. */
@@ -51,4 +38,19 @@ void shk_retest_carry(const shk_settings_t *settings, const char *const *names,
       }
     }
   }
+}
+
+void shk_retest_add_place(const shk_run_t *run, const uint32_t *nodes, uint32_t count,
+                          shk_text_t *command) {
+  const shk_settings_t *settings = run->settings;
+  if (run->placement->kind == SHK_PLACEMENT_LOCAL) {
+    shk_text_add(command, " --local");
+    return;
+  }
+  if (shk_settings_given(settings, (const void *)&settings->where.launcher)) {
+    shk_text_add(command, " --launcher %s", settings->where.launcher);
+  }
+  shk_text_add(command, " --hosts '");
+  shk_result_list_hosts(&run->result, nodes, count, false, command);
+  shk_text_add(command, "'");
 }

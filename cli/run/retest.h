@@ -2,7 +2,7 @@
 #ifndef CLI_RUN_RETEST_H
 #define CLI_RUN_RETEST_H
 
-#include "cli/settings/settings.h"
+#include "cli/run/run.h"
 
 SHK_BEGIN_DECLS
 
@@ -12,6 +12,10 @@ void shk_retest_add_option(const char *name, const char *value, shk_text_t *comm
 /* Appends those of the options that the user set. `names` ends with NULL. */
 void shk_retest_carry(const shk_settings_t *settings, const char *const *names,
                       shk_text_t *command);
+
+/* Appends the options that put a retest on these nodes. */
+void shk_retest_add_place(const shk_run_t *run, const uint32_t *nodes, uint32_t count,
+                          shk_text_t *command);
 
 SHK_END_DECLS
 

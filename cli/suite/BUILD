@@ -5,6 +5,7 @@ package(default_visibility = ["//:cli_and_above"])
 shk_library(
     name = "plan",
     deps = [
+        "//cli/process:shell",
         "//cli/process:words",
         "//cli/settings",
         "//core/base",
@@ -115,6 +116,7 @@ shk_library(
         ":plan_variables",
         ":verdict",
         "//cli/launch:ticket",
+        "//cli/process:shell",
         "//gpu/inventory:affinity",
     ],
 )

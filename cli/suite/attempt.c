@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "cli/launch/ticket.h"
+#include "cli/process/shell.h"
 #include "cli/suite/plan_variables.h"
 #include "cli/suite/verdict.h"
 #include "core/base/clock.h"
@@ -72,7 +73,7 @@ static void add_pytest_options(const shk_attempt_t *attempt, shk_words_t *out) {
   if (attempt->scratch[0] != '\0' && attempt->own_xml[0] == '\0' &&
       !turns_off_junit(attempt->test, given)) {
     shk_text_add(&ours, "--junitxml=");
-    shk_suite_quote(attempt->offered_xml, &ours);
+    shk_shell_quote(attempt->offered_xml, &ours);
   }
   shk_words_add(out, PYTEST_OPTIONS "=%s %s", shk_text_get(&ours), given);
   shk_text_free(&ours);

@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "cli/process/descriptors.h"
 #include "cli/process/process.h"
 #include "core/base/clock.h"
 
@@ -36,12 +37,6 @@ static _Noreturn void become(const shk_keeper_job_t *job, shk_error_t *refusal) 
   _exit(CANNOT_RUN);
 }
 
-static void signal_group(pid_t leader, int number) {
-  if (kill(-leader, number) != 0) {
-    (void)kill(leader, number); /* it has no group yet */
-  }
-}
-
 /* Reaps the orphans. The command stays a zombie, so that its group's id cannot pass to another. */
 static bool command_has_ended(pid_t command) {
   for (;;) {
@@ -65,7 +60,7 @@ static void await_command(pid_t command, const sigset_t *signals) {
     if (number > 0 && number != SIGCHLD) {
       const int64_t end_ns = shk_clock_ns() + (number == STOP ? GRACE_NS : HURRIED_GRACE_NS);
       deadline_ns = SHK_MIN(deadline_ns, end_ns);
-      signal_group(command, SIGTERM);
+      shk_signal_group(command, SIGTERM);
     }
   }
 }
@@ -90,7 +85,7 @@ static void kill_children(void) {
 }
 
 static void sweep(pid_t command, shk_ending_t *ending) {
-  signal_group(command, SIGKILL);
+  shk_signal_group(command, SIGKILL);
   for (const int64_t deadline_ns = shk_clock_ns() + SWEEP_NS; shk_clock_ns() < deadline_ns;) {
     int status = 0;
     const pid_t reaped = waitpid(-1, &status, WNOHANG);
@@ -107,16 +102,6 @@ static void sweep(pid_t command, shk_ending_t *ending) {
   }
 }
 
-static bool redirect(int output) {
-  /* Copies, in case our own standard descriptors were closed and these took their numbers. */
-  const int to = fcntl(output, F_DUPFD, 3);
-  const int from = fcntl(open("/dev/null", O_RDONLY | O_CLOEXEC), F_DUPFD, 3);
-  const bool done = from >= 0 && to >= 0 && dup2(from, STDIN_FILENO) >= 0 &&
-                    dup2(to, STDOUT_FILENO) >= 0 && dup2(to, STDERR_FILENO) >= 0;
-  shk_close_from(3);
-  return done;
-}
-
 static _Noreturn void keep(const shk_keeper_job_t *job, int output, shk_ending_t *ending) {
   static const int awaited[] = {STOP, HURRY, SIGHUP, SIGCHLD};
   sigset_t signals;
@@ -126,7 +111,7 @@ static _Noreturn void keep(const shk_keeper_job_t *job, int output, shk_ending_t
   }
   (void)pthread_sigmask(SIG_BLOCK, &signals, NULL);
   (void)prctl(PR_SET_CHILD_SUBREAPER, 1);
-  const pid_t command = redirect(output) ? fork() : -1;
+  const pid_t command = shk_redirect_standard(-1, output) ? fork() : -1;
   if (command == 0) {
     become(job, &ending->refusal);
   }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/process/shell.h"
 #include "core/base/array.h"
 
 enum { AUTOMAKE_SKIP = 77 };
@@ -51,24 +52,10 @@ bool shk_suite_test_skips_on(const shk_suite_test_t *test, uint8_t exit_status) 
   return (test->skips[exit_status / 8] & (1U << (exit_status % 8U))) != 0;
 }
 
-void shk_suite_quote(const char *word, shk_text_t *out) {
-  static const char plain[] =
-      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-+=.,:/@%";
-  if (word[0] != '\0' && word[strspn(word, plain)] == '\0') {
-    shk_text_add(out, "%s", word);
-    return;
-  }
-  shk_text_add(out, "'");
-  for (; *word != '\0'; word++) {
-    shk_text_add(out, *word == '\'' ? "'\\%c'" : "%c", *word);
-  }
-  shk_text_add(out, "'");
-}
-
 void shk_suite_test_show(const shk_suite_test_t *test, shk_text_t *out) {
   if (test->folder[0] != '\0') {
     shk_text_add(out, "cd ");
-    shk_suite_quote(test->folder, out);
+    shk_shell_quote(test->folder, out);
     shk_text_add(out, " && ");
   }
   if (test->is_script) {
@@ -77,7 +64,7 @@ void shk_suite_test_show(const shk_suite_test_t *test, shk_text_t *out) {
   }
   for (size_t i = 0; i < test->command.count; i++) {
     shk_text_add(out, "%s", i == 0 ? "" : " ");
-    shk_suite_quote(test->command.items[i], out);
+    shk_shell_quote(test->command.items[i], out);
   }
 }
 

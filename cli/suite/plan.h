@@ -56,9 +56,6 @@ bool shk_suite_test_skips_on(const shk_suite_test_t *test, uint8_t exit_status);
 /* Appends the command as one would type it. */
 void shk_suite_test_show(const shk_suite_test_t *test, shk_text_t *out);
 
-/* Appends a word, in quotes if a shell needs them. */
-void shk_suite_quote(const char *word, shk_text_t *out);
-
 /* Takes over the test's command, even on failure. */
 shk_status_t shk_suite_plan_add(shk_suite_plan_t *plan, shk_suite_test_t *test, shk_error_t *error);
 

@@ -207,7 +207,7 @@ TEST(SuiteFile, NamesTheLineThatIsWrong) {
   }
 }
 
-TEST(Parcel, CarriesALargePlanAndNoticesAMissingPiece) {
+TEST(PlanVariables, CarryALargePlanAndNoticeAMissingPiece) {
   const std::string command = "echo \xff\t'" + std::string(40000, 'x') + "'";
   Parsed parsed("[a]\ncommand = " + command);
   shk_words_t entries = {};

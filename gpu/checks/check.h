@@ -33,13 +33,8 @@ struct shk_station {
 
 typedef shk_status_t shk_check_fn(shk_station_t *station, shk_error_t *error);
 
-shk_check_fn shk_check_bandwidth;
-shk_check_fn shk_check_burn;
-shk_check_fn shk_check_gemm;
-shk_check_fn shk_check_memtest;
-shk_check_fn shk_check_nbody;
-shk_check_fn shk_check_p2p;
-shk_check_fn shk_check_uvm;
+#define SHK_CHECK_DECLARATION(constant, name, function) shk_check_fn function;
+SHK_DEVICE_CHECKS(SHK_CHECK_DECLARATION)
 
 /* The same copy as p2p's, within the device. */
 shk_check_fn shk_probe_p2p;

@@ -2,12 +2,8 @@
 
 #include <string.h>
 
-static const char *const check_names[SHK_DEVICE_CHECK_COUNT] = {
-    [SHK_DEVICE_GEMM] = "gemm",       [SHK_DEVICE_BANDWIDTH] = "bandwidth",
-    [SHK_DEVICE_MEMTEST] = "memtest", [SHK_DEVICE_UVM] = "uvm",
-    [SHK_DEVICE_NBODY] = "nbody",     [SHK_DEVICE_BURN] = "burn",
-    [SHK_DEVICE_P2P] = "p2p",
-};
+#define NAME(constant, name, function) name,
+static const char *const check_names[SHK_DEVICE_CHECK_COUNT] = {SHK_DEVICE_CHECKS(NAME)};
 
 /* Each of xgemm's loops is two products. */
 static const struct {

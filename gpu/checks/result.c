@@ -2,18 +2,6 @@
 
 #include <math.h>
 
-static const char *const outcome_names[SHK_DEVICE_OUTCOME_COUNT] = {
-    [SHK_DEVICE_NOT_RUN] = "not run",     [SHK_DEVICE_MEASURED] = "measured",
-    [SHK_DEVICE_SKIPPED] = "skipped",     [SHK_DEVICE_BUSY] = "busy",
-    [SHK_DEVICE_UNUSABLE] = "unusable",   [SHK_DEVICE_WRONG] = "wrong",
-    [SHK_DEVICE_UNHEALTHY] = "unhealthy", [SHK_DEVICE_HUNG] = "hung",
-    [SHK_DEVICE_LOST] = "lost",           [SHK_DEVICE_CRASHED] = "crashed",
-};
-
-const char *shk_device_outcome_name(shk_device_outcome_t outcome) {
-  return outcome_names[outcome];
-}
-
 bool shk_device_outcome_is_fatal(shk_device_outcome_t outcome) {
   return outcome == SHK_DEVICE_HUNG || outcome == SHK_DEVICE_LOST || outcome == SHK_DEVICE_CRASHED;
 }

@@ -80,8 +80,6 @@ typedef struct {
   shk_device_health_t health;
 } shk_device_result_t;
 
-const char *shk_device_outcome_name(shk_device_outcome_t outcome);
-
 /* Whether the device is in no state for more work, and may block whoever touches it. */
 bool shk_device_outcome_is_fatal(shk_device_outcome_t outcome);
 

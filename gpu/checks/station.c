@@ -7,12 +7,8 @@
 #include "core/base/text.h"
 #include "gpu/checks/check.h"
 
-static shk_check_fn *const checks[SHK_DEVICE_CHECK_COUNT] = {
-    [SHK_DEVICE_GEMM] = shk_check_gemm,       [SHK_DEVICE_BANDWIDTH] = shk_check_bandwidth,
-    [SHK_DEVICE_MEMTEST] = shk_check_memtest, [SHK_DEVICE_UVM] = shk_check_uvm,
-    [SHK_DEVICE_NBODY] = shk_check_nbody,     [SHK_DEVICE_BURN] = shk_check_burn,
-    [SHK_DEVICE_P2P] = shk_check_p2p,
-};
+#define FUNCTION(constant, name, function) function,
+static shk_check_fn *const checks[SHK_DEVICE_CHECK_COUNT] = {SHK_DEVICE_CHECKS(FUNCTION)};
 
 static void start_result(uint32_t device, shk_device_check_t check, shk_device_result_t *result) {
   memset(result, 0, sizeof(*result));

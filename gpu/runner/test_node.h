@@ -34,8 +34,8 @@ class NodeTest : public testing::Test {
     const shk_device_result_t &result = Result(device, check);
     const bool matches = result.outcome == outcome && strstr(result.reason, words) != nullptr;
     return testing::AssertionResult(matches)
-           << shk_device_check_name(result.check) << " on device " << device << ": "
-           << shk_device_outcome_name(result.outcome) << ": " << result.reason;
+           << shk_device_check_name(result.check) << " on device " << device << ": outcome "
+           << result.outcome << ": " << result.reason;
   }
 
   // Such as "fp64 fp32".

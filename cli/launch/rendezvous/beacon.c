@@ -2,11 +2,14 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/process/descriptors.h"
+#include "cli/process/process.h"
 #include "core/base/clock.h"
 #include "core/base/random.h"
 

@@ -6,11 +6,11 @@
 #ifndef CLI_LAUNCH_RENDEZVOUS_BEACON_H
 #define CLI_LAUNCH_RENDEZVOUS_BEACON_H
 
+#include <limits.h>
 #include <sys/types.h>
 
 #include "cli/launch/identity.h"
 #include "cli/launch/placement.h"
-#include "cli/process/process.h"
 
 SHK_BEGIN_DECLS
 

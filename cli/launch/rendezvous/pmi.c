@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #include "cli/launch/surroundings.h"
-#include "cli/process/process.h"
+#include "cli/process/descriptors.h"
 #include "core/base/clock.h"
 #include "core/config/quote.h"
 #include "core/config/units.h"

@@ -1,6 +1,7 @@
 #include "cli/launch/rendezvous/pmix.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,6 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "cli/process/descriptors.h"
 #include "cli/process/process.h"
 #include "core/base/clock.h"
 #include "core/base/library.h"

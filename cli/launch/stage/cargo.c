@@ -1,10 +1,14 @@
 #include "cli/launch/stage/cargo.h"
 
+#include <limits.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "cli/process/descriptors.h"
+#include "cli/process/process.h"
+#include "cli/process/programs.h"
 #include "cli/process/words.h"
 #include "core/base/clock.h"
 
@@ -48,13 +52,8 @@ static shk_status_t make_command(int file, char *program, shk_words_t *out, shk_
 static shk_status_t run_tar(const shk_words_t *command, shk_error_t *error) {
   shk_process_t tar = {0};
   SHK_TRY(shk_process_start(&tar, command->items, environ, -1, SIGKILL, error));
-  const int64_t deadline_ns = shk_clock_ns() + packing_ns;
-  while (shk_process_poll(&tar)) {
-    if (shk_clock_ns() > deadline_ns) {
-      shk_process_kill(&tar);
-      return SHK_FAIL(error, SHK_ERR_TIMEOUT, "tar did not finish reading the package");
-    }
-    shk_sleep_ns(10 * SHK_MILLISECOND);
+  if (!shk_process_wait(&tar, shk_clock_ns() + packing_ns)) {
+    return SHK_FAIL(error, SHK_ERR_TIMEOUT, "tar did not finish reading the package");
   }
   char reason[SHK_ERROR_SIZE];
   shk_process_describe(&tar, "tar", true, reason, sizeof reason);

@@ -2,7 +2,9 @@
 #ifndef CLI_LAUNCH_STAGE_CARGO_H
 #define CLI_LAUNCH_STAGE_CARGO_H
 
-#include "cli/process/process.h"
+#include <limits.h>
+
+#include "core/base/status.h"
 
 SHK_BEGIN_DECLS
 

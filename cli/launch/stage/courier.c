@@ -4,6 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "cli/process/process.h"
 #include "core/base/clock.h"
 
 #define COPYING "shakedown: copying"

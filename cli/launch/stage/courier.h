@@ -5,6 +5,7 @@
 
 #include "cli/launch/command.h"
 #include "cli/launch/stage/cargo.h"
+#include "cli/process/process.h"
 
 SHK_BEGIN_DECLS
 

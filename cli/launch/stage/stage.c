@@ -7,6 +7,9 @@
 #include <sys/random.h>
 
 #include "cli/launch/surroundings.h"
+#include "cli/process/descriptors.h"
+#include "cli/process/process.h"
+#include "cli/process/programs.h"
 #include "core/base/clock.h"
 
 enum { FAN_OUT = 32, POLL_MS = 20, LONGEST_TMPDIR = 1024 };
@@ -157,11 +160,7 @@ void shk_stage_close(shk_stage_t *stage) {
   }
   const int64_t deadline_ns = shk_clock_ns() + tidying_ns;
   for (uint32_t host = 0; host < stage->started; host++) {
-    shk_process_t *process = &stage->couriers[host].process;
-    while (shk_process_poll(process) && shk_clock_ns() < deadline_ns) {
-      shk_sleep_ns(5 * SHK_MILLISECOND);
-    }
-    shk_process_kill(process);
+    (void)shk_process_wait(&stage->couriers[host].process, deadline_ns);
   }
   shk_cargo_free(&stage->cargo);
   free(stage);

@@ -37,7 +37,7 @@ shk_library(
     deps = [
         ":room",
         ":trial",
-        "//cli/run:network",
+        "//cli/run/network",
         "//transport/collectives:communicator",
     ],
 )

@@ -4,7 +4,7 @@
 #define CLI_PHASES_COLL_SESSION_H
 
 #include "cli/phases/coll/trial.h"
-#include "cli/run/network.h"
+#include "cli/run/network/network.h"
 
 SHK_BEGIN_DECLS
 

@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "cli/phases/device/fleet.h"
-#include "cli/phases/inventory/judge.h"
 #include "cli/phases/inventory/stock.h"
 #include "cli/run/retest.h"
 

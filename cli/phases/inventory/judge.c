@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "cli/phases/inventory/evidence.h"
+#include "cli/run/retest.h"
 #include "core/base/array.h"
 #include "gpu/inventory/census/census.h"
 
@@ -13,21 +14,6 @@ typedef struct {
   uint32_t compared_count;
   shk_text_t everywhere; /* the options that put a retest on them all */
 } court_t;
-
-void shk_retest_add_place(const shk_run_t *run, const uint32_t *nodes, uint32_t count,
-                          shk_text_t *command) {
-  const shk_settings_t *settings = run->settings;
-  if (run->placement->kind == SHK_PLACEMENT_LOCAL) {
-    shk_text_add(command, " --local");
-    return;
-  }
-  if (shk_settings_given(settings, (const void *)&settings->where.launcher)) {
-    shk_text_add(command, " --launcher %s", settings->where.launcher);
-  }
-  shk_text_add(command, " --hosts '");
-  shk_result_list_hosts(&run->result, nodes, count, false, command);
-  shk_text_add(command, "'");
-}
 
 /* A mismatch shows only beside the same peers. */
 static void write_retest(const court_t *court, const shk_difference_t *difference,

@@ -7,8 +7,4 @@
 /* Also lists the stock's suspects. */
 shk_status_t shk_stock_judge(shk_run_t *run, shk_stock_t *stock, shk_error_t *error);
 
-/* Appends the options that put a retest on these nodes. */
-void shk_retest_add_place(const shk_run_t *run, const uint32_t *nodes, uint32_t count,
-                          shk_text_t *command);
-
 #endif

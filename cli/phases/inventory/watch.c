@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "cli/phases/inventory/evidence.h"
-#include "cli/phases/inventory/judge.h"
+#include "cli/run/retest.h"
 
 enum { MOST_RISES = 64, MOST_RISES_TOLD = 3 };
 

@@ -18,8 +18,8 @@ shk_library(
     deps = [
         "//cli:console",
         "//cli/run",
-        "//cli/run:network",
         "//cli/run:retest",
+        "//cli/run/network",
         "//core/archive:measurements",
         "//core/baseline:comparison",
         "//core/baseline:node_figures",

@@ -2,7 +2,7 @@
 #ifndef CLI_PHASES_PINGPONG_PROBER_H
 #define CLI_PHASES_PINGPONG_PROBER_H
 
-#include "cli/run/network.h"
+#include "cli/run/network/network.h"
 #include "core/diagnosis/diagnosis.h"
 #include "transport/checks/pingpong/pingpong.h"
 

@@ -20,8 +20,10 @@ shk_library(
     visibility = ["//:cli_and_above"],
     deps = [
         "//cli:console",
+        "//cli/process:shell",
         "//cli/run",
         "//cli/run:output",
+        "//cli/run:retest",
         "//cli/suite:news",
         "//cli/suite:plan_variables",
     ],

@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "cli/phases/suite/cases.h"
+#include "cli/process/shell.h"
+#include "cli/run/retest.h"
 
 enum { MOST_NAMED = 5 };
 
@@ -33,20 +35,13 @@ static bool has_passed(shk_standing_t standing) {
 }
 
 static void add_retest(const shk_settings_t *settings, const char *hosts, shk_text_t *out) {
-  shk_text_add(out, "shakedown suite --hosts ");
-  shk_suite_quote(hosts, out);
-  static const char *const repeated[] = {"reruns", "devices", "timeout", "numa"};
-  for (size_t i = 0; i < settings->resolved_count * SHK_COUNT_OF(repeated); i++) {
-    const shk_setting_t *setting = &settings->resolved[i / SHK_COUNT_OF(repeated)];
-    if (setting->origin != SHK_ORIGIN_DEFAULT &&
-        strcmp(setting->name, repeated[i % SHK_COUNT_OF(repeated)]) == 0) {
-      shk_text_add(out, " --%s ", setting->name);
-      shk_suite_quote(setting->value, out);
-    }
-  }
+  static const char *const carried[] = {"reruns", "devices", "timeout", "numa", NULL};
+  shk_text_add(out, "shakedown suite");
+  shk_retest_add_option("hosts", hosts, out);
+  shk_retest_carry(settings, carried, out);
   for (size_t i = 0; i < settings->operand_count; i++) {
     shk_text_add(out, "%s", i == settings->operand_count - settings->verbatim_count ? " -- " : " ");
-    shk_suite_quote(settings->operands[i], out);
+    shk_shell_quote(settings->operands[i], out);
   }
 }
 

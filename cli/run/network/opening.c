@@ -1,14 +1,14 @@
-#include "cli/run/network.h"
-
+/* Has every rank open the transport, and compares what they opened. */
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/run/network/parts.h"
 #include "cli/run/roster.h"
 #include "core/base/clock.h"
 #include "gpu/device.h"
 
 /* Loading a library from a busy file system, and MPI_Init, take long without showing life. */
-enum { TIMEOUTS_TO_OPEN = 6, TIMEOUTS_TO_ATTACH = 2, MOST_KINDS = 16 };
+enum { TIMEOUTS_TO_OPEN = 6, MOST_KINDS = 16 };
 
 #define MPI_INIT_NS_FOR_A_RANK (50 * SHK_MILLISECOND)
 
@@ -29,30 +29,6 @@ typedef struct {
   bool is_installed; /* on some rank, whether or not it works */
 } opening_t;
 
-static const struct {
-  const char *memory;
-  const char *phrase;
-} paths[SHK_PATH_COUNT] = {
-    [SHK_PATH_HOST] = {"host", "host memory"},
-    [SHK_PATH_DIRECT] = {"device", "device memory"},
-    [SHK_PATH_STAGED] = {"device", "device memory, staged through the host"},
-};
-
-static void describe_library(const shk_transport_info_t *info, char *text, size_t size) {
-  if (strcmp(info->backend, "fabric") != 0) {
-    shk_format(text, size, "%s %s", info->provider, info->version);
-  } else {
-    shk_format(text, size, "libfabric %s, %s", info->version, info->provider);
-  }
-}
-
-static void describe(const shk_transport_info_t *info, char *text, size_t size) {
-  describe_library(info, text, size);
-  if (info->memory != SHK_PATH_HOST) {
-    shk_format_append(text, size, " with %s", paths[info->memory].phrase);
-  }
-}
-
 static const shk_transport_info_t *info_of_kind(const opening_t *opening, uint64_t key) {
   for (uint32_t i = 0; i < opening->kind_count; i++) {
     if (opening->kinds[i].key == key) {
@@ -66,7 +42,7 @@ static void take_info(opening_t *opening, uint32_t rank, const shk_transport_inf
   shk_run_t *run = opening->run;
   const uint64_t key = shk_digest_text(0, info->protocol);
   char text[SHK_ERROR_SIZE];
-  describe(info, text, sizeof text);
+  shk_network_describe(info, text, sizeof text);
   opening->keys[rank] = key;
   opening->details[rank] = strdup(text);
   if (info_of_kind(opening, key) == NULL && opening->kind_count < MOST_KINDS) {
@@ -194,7 +170,7 @@ static shk_status_t compare_libraries(const opening_t *opening, shk_error_t *err
   }
   run->network->info = *info;
   char peers[SHK_ERROR_SIZE];
-  describe(info, peers, sizeof peers);
+  shk_network_describe(info, peers, sizeof peers);
   for (uint32_t rank = 0; rank < run->crew.size; rank++) {
     const uint64_t key = opening->keys[rank];
     const uint32_t host = run->roster.host_of_rank[rank];
@@ -210,81 +186,6 @@ static shk_status_t compare_libraries(const opening_t *opening, shk_error_t *err
     shk_crew_excuse(&run->crew, rank);
   }
   return SHK_OK;
-}
-
-static bool has_rail(const shk_run_t *run, uint32_t rank, uint32_t matched) {
-  return shk_crew_has(&run->crew, rank) &&
-         shk_rail_match_local(run->network->match, rank, matched) != SHK_NO_RAIL;
-}
-
-static bool can_use_rail(const shk_run_t *run, uint32_t rank, uint32_t matched) {
-  return has_rail(run, rank, matched) &&
-         !shk_rail_match_is_busy(run->network->match, rank, matched);
-}
-
-/* A rail that only a few nodes have is tested between them, and nobody is blamed for lacking it. */
-static void consider_rail(shk_run_t *run, uint32_t matched) {
-  shk_network_t *network = run->network;
-  const char *name = shk_rail_match_rail(network->match, matched)->name;
-  uint32_t present = 0;
-  uint32_t having = 0;
-  uint32_t able = 0;
-  for (uint32_t host = 0; host < run->result.host_count; host++) {
-    present += shk_crew_has(&run->crew, run->roster.rank_of_host[host]) ? 1 : 0;
-    having += has_rail(run, run->roster.rank_of_host[host], matched) ? 1 : 0;
-    able += can_use_rail(run, run->roster.rank_of_host[host], matched) ? 1 : 0;
-  }
-  if (able >= 2 || able == present) {
-    network->rails[network->rail_count++] = matched;
-  }
-  if (having > 0 && 2 * having <= present) {
-    shk_result_note(&run->result, "only %u of %u nodes %s %s", having, present,
-                    having == 1 ? "has" : "have", name);
-  }
-  for (uint32_t host = 0; host < run->result.host_count && 2 * having > present; host++) {
-    const uint32_t rank = run->roster.rank_of_host[host];
-    if (shk_crew_has(&run->crew, rank) && !has_rail(run, rank, matched)) {
-      shk_run_blame(run, host, SHK_FAULT_MISMATCH, name,
-                    "lacks this rail, or its link is down; %u of %u nodes have it", having,
-                    present);
-    }
-  }
-}
-
-static void record(shk_run_t *run) {
-  const shk_network_t *network = run->network;
-  const shk_transport_info_t *info = &network->info;
-  char *carrier = run->result.carrier;
-  json_t *rails = json_array();
-  describe_library(info, carrier, sizeof run->result.carrier);
-  for (uint32_t i = 0; i < network->rail_count; i++) {
-    const char *name = shk_network_rail(network, i)->name;
-    if (strcmp(shk_rail_nic(shk_network_rail(network, i)), info->backend) != 0 &&
-        strcmp(name, info->provider) != 0) {
-      shk_format_append(carrier, sizeof run->result.carrier, "%s%s", i == 0 ? " on " : ", ", name);
-    }
-    (void)json_array_append_new(rails, shk_json_text(name));
-  }
-  shk_format_append(carrier, sizeof run->result.carrier, "; %s", paths[info->memory].phrase);
-  shk_result_set_section(
-      &run->result, "transport",
-      json_pack("{s:o, s:o, s:o, s:o, s:o, s:s, s:b}", "backend", shk_json_text(info->backend),
-                "provider", shk_json_text(info->provider), "version", shk_json_text(info->version),
-                "library", shk_json_text(info->library), "rails", rails, "memory",
-                paths[info->memory].memory, "staged", info->memory == SHK_PATH_STAGED));
-}
-
-static shk_status_t choose_rails(shk_run_t *run, shk_error_t *error) {
-  const size_t first_finding = run->result.finding_count;
-  for (uint32_t matched = 0; matched < shk_rail_match_count(run->network->match); matched++) {
-    consider_rail(run, matched);
-  }
-  shk_network_merge_findings(run, first_finding);
-  record(run);
-  return run->network->rail_count > 0
-             ? SHK_OK
-             : SHK_FAIL(error, SHK_ERR_UNAVAILABLE, "no two nodes have a NIC on the same rail%s",
-                        run->network->has_busy_gpus ? ", and a GPU that is not busy" : "");
 }
 
 static shk_status_t try_backend(opening_t *opening, const char *backend, shk_error_t *error) {
@@ -332,10 +233,10 @@ static shk_status_t open_everywhere(opening_t *opening, shk_error_t *error) {
     return SHK_FAIL(error, SHK_ERR_CANCELLED, "%s", shk_crew_stop_reason(&run->crew));
   }
   SHK_TRY(compare_libraries(opening, error));
-  return choose_rails(run, error);
+  return shk_network_choose_rails(run, error);
 }
 
-static void open_network(shk_run_t *run, shk_check_t *check) {
+void shk_network_open(shk_run_t *run, shk_check_t *check) {
   opening_t *opening = calloc(1, sizeof *opening);
   uint64_t *keys = calloc(run->crew.size, sizeof *keys);
   char **details = (char **)calloc(run->crew.size, sizeof *details);
@@ -355,46 +256,4 @@ static void open_network(shk_run_t *run, shk_check_t *check) {
   free(opening);
   free(keys);
   free((void *)details);
-}
-
-const shk_network_t *shk_network_use(shk_run_t *run, shk_check_t *check) {
-  if (run->network == NULL) {
-    run->network = calloc(1, sizeof *run->network);
-    if (run->network == NULL) {
-      shk_check_give_up(check, "out of memory");
-      return NULL;
-    }
-    open_network(run, check);
-  }
-  if (run->network->rail_count == 0) {
-    shk_check_give_up(check, "%s", run->network->failure.text);
-    return NULL;
-  }
-  return run->network;
-}
-
-bool shk_network_is_nccl(const shk_network_t *network) {
-  return strcmp(network->info.backend, "nccl") == 0;
-}
-
-bool shk_network_reaches(const shk_run_t *run, uint32_t rank, uint32_t rail) {
-  return can_use_rail(run, rank, run->network->rails[rail]);
-}
-
-const shk_rail_t *shk_network_rail(const shk_network_t *network, uint32_t rail) {
-  return shk_rail_match_rail(network->match, network->rails[rail]);
-}
-
-void shk_network_attach(shk_run_t *run, uint32_t rank, uint32_t rail) {
-  const shk_network_t *network = run->network;
-  shk_attach_step_t step = {shk_rail_match_local(network->match, rank, network->rails[rail])};
-  shk_crew_order(&run->crew, rank, SHK_STEP_ATTACH, shk_attach_step_codec, &step,
-                 TIMEOUTS_TO_ATTACH * run->crew.timeout_ns);
-}
-
-void shk_network_free(shk_network_t *network) {
-  if (network != NULL) {
-    shk_rail_match_destroy(network->match);
-    free(network);
-  }
 }

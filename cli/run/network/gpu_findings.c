@@ -2,7 +2,7 @@
  * holds for all the GPUs behind a NIC is the NIC's. */
 #include <string.h>
 
-#include "cli/run/network.h"
+#include "cli/run/network/network.h"
 
 /* Nodes may number the GPUs on a rail differently; then no one GPU is named. */
 static void name_gpu(const shk_run_t *run, uint32_t rail, shk_finding_t *finding) {

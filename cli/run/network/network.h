@@ -1,6 +1,6 @@
 /* The transport, opened on every rank and compared between them before any traffic. */
-#ifndef CLI_RUN_NETWORK_H
-#define CLI_RUN_NETWORK_H
+#ifndef CLI_RUN_NETWORK_NETWORK_H
+#define CLI_RUN_NETWORK_NETWORK_H
 
 #include "cli/run/run.h"
 #include "transport/rail_match.h"
@@ -28,10 +28,6 @@ const shk_rail_t *shk_network_rail(const shk_network_t *network, uint32_t rail);
 
 /* Orders a rank that it reaches to open a new endpoint there. The reply is a shk_address_t. */
 void shk_network_attach(shk_run_t *run, uint32_t rank, uint32_t rail);
-
-/* Has each rank find out, before it opens the transport, which of its GPUs are in use. */
-void shk_network_find_busy(shk_run_t *run);
-void shk_network_note_busy(shk_run_t *run, uint32_t rank, const shk_transport_info_t *info);
 
 /* Makes one finding of those from `first` on that have one cause, and names their GPUs. */
 void shk_network_merge_findings(shk_run_t *run, size_t first);

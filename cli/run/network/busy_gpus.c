@@ -1,5 +1,5 @@
 /* With device memory, a GPU that another job is using is left alone. */
-#include "cli/run/network.h"
+#include "cli/run/network/parts.h"
 #include "gpu/checks/request.h"
 
 static void ignore_reply(void *context, uint32_t rank, const shk_reply_t *reply) {

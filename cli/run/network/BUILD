@@ -1,0 +1,23 @@
+load("//ci:rules.bzl", "shk_library")
+
+package(default_visibility = ["//:cli_and_above"])
+
+shk_library(
+    name = "network",
+    srcs = [
+        "busy_gpus.c",
+        "carrier.c",
+        "gpu_findings.c",
+        "network.c",
+        "opening.c",
+        "parts.h",
+        "rails.c",
+    ],
+    deps = [
+        "//cli/run",
+        "//cli/run:roster",
+        "//gpu:description",
+        "//gpu/checks:messages",
+        "//transport:rail_match",
+    ],
+)

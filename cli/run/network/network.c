@@ -1,0 +1,46 @@
+#include "cli/run/network/network.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/run/network/parts.h"
+
+enum { TIMEOUTS_TO_ATTACH = 2 };
+
+const shk_network_t *shk_network_use(shk_run_t *run, shk_check_t *check) {
+  if (run->network == NULL) {
+    run->network = calloc(1, sizeof *run->network);
+    if (run->network == NULL) {
+      shk_check_give_up(check, "out of memory");
+      return NULL;
+    }
+    shk_network_open(run, check);
+  }
+  if (run->network->rail_count == 0) {
+    shk_check_give_up(check, "%s", run->network->failure.text);
+    return NULL;
+  }
+  return run->network;
+}
+
+bool shk_network_is_nccl(const shk_network_t *network) {
+  return strcmp(network->info.backend, "nccl") == 0;
+}
+
+const shk_rail_t *shk_network_rail(const shk_network_t *network, uint32_t rail) {
+  return shk_rail_match_rail(network->match, network->rails[rail]);
+}
+
+void shk_network_attach(shk_run_t *run, uint32_t rank, uint32_t rail) {
+  const shk_network_t *network = run->network;
+  shk_attach_step_t step = {shk_rail_match_local(network->match, rank, network->rails[rail])};
+  shk_crew_order(&run->crew, rank, SHK_STEP_ATTACH, shk_attach_step_codec, &step,
+                 TIMEOUTS_TO_ATTACH * run->crew.timeout_ns);
+}
+
+void shk_network_free(shk_network_t *network) {
+  if (network != NULL) {
+    shk_rail_match_destroy(network->match);
+    free(network);
+  }
+}
