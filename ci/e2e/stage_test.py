@@ -102,6 +102,22 @@ def test_a_failed_copy_leaves_its_node_untested(run, islands, spoiler, reason):
     assert reason in checks["stage"]["reason"]
 
 
+def test_a_launcher_may_talk_over_the_shell(run, islands):
+    chatter = """[ -n "$CHATTY" ] || { CHATTY=1 "$0" "$@" | sed -u 's/$/\\nwarning/'; exit; }"""
+    islands.spoil("node02", chatter)
+    assert run("inventory --stage --hosts node[01-02]", via=islands.via()).code == 0
+
+
+def test_a_suite_is_staged_and_so_is_its_retest(run, islands):
+    test = ["--reruns", "0", "--", "sh", "-c", "test $(hostname) != node02"]
+    place = ["--stage", "--hosts", "node[01-03]"]
+    outcome = run(["suite", "--out", "out", *place, *test], via=islands.via())
+    assert (outcome.code, findings(outcome)) == (1, ["node node02 hardware"])
+    retest = shlex.split(outcome.result["findings"][0]["retest"])[2:]
+    again = run(["suite", "--out", "out", *retest], via=islands.via())
+    assert [row["status"] for row in again.result["tests"]] == ["fail"]
+
+
 def test_nodes_may_share_the_folder_after_all(run, islands):
     islands.spoil("node02", f'mount --bind {islands.disks}/node01 "$tmpdir"')
     args = "inventory --stage --hosts node[01-02] --ranks-per-node 2"
@@ -159,3 +175,10 @@ def test_real_launchers(run, slurm, launcher, lead):
     assert outcome.code == 0
     assert f"copying the package to 3 nodes ({launcher})" in outcome.stderr
     assert list(slurm.disks.glob("*/*")) == []
+
+
+@pytest.mark.parametrize("request_", ["-N3 --gpus=6", "-N2 : -N1"])
+def test_each_node_of_any_job_gets_its_copy(run, slurm, request_):
+    via = [*slurm.head, "salloc", *request_.split(), "env", "TMPDIR=/mnt"]
+    outcome = run("inventory --stage --timeout 20", via=via, timeout=120)
+    assert (outcome.code, len(outcome.result["hosts"])) == (0, 3)

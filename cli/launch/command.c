@@ -244,7 +244,8 @@ shk_status_t shk_command_for_host(const shk_launch_plan_t *plan, uint32_t host,
     add_shell_command(words, &out->arguments);
     return finish(out, error);
   }
-  shk_words_add(&out->arguments, "--input=all");
+  /* A step repeats its job's --gpus=N otherwise, which one node cannot meet. */
+  shk_words_split(&out->arguments, "--input=all --gres=none");
   for (; *words != NULL; words++) {
     shk_words_add(&out->arguments, "%s", *words);
   }

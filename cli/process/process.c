@@ -86,6 +86,9 @@ static void note_character(shk_process_t *process, unsigned char character) {
     if (process->first_line[0] == '\0') {
       memcpy(process->first_line, process->last_line, sizeof process->first_line);
     }
+    if (process->on_line != NULL && process->line_length > 0) {
+      process->on_line(process->context, process->last_line);
+    }
     process->line_length = 0;
   } else if (process->line_length + 1 < sizeof process->last_line &&
              (process->line_length > 0 || isalnum(character) != 0 || character == '/')) {

@@ -17,7 +17,9 @@ typedef struct {
   int output; /* its standard output and error, while it runs */
   int status; /* as from waitpid(), once it is reaped */
   bool echo;  /* copy what it writes to our standard error */
-  /* Of its lines that hold a letter or a digit. */
+  /* The rest is about its lines that hold a letter or a digit. */
+  void (*on_line)(void *context, const char *line); /* may be set once it is started */
+  void *context;
   char first_line[SHK_OUTPUT_LINE_SIZE];
   char last_line[SHK_OUTPUT_LINE_SIZE];
   size_t line_length; /* how much of last_line is the line that is being written */

@@ -33,8 +33,8 @@ static shk_status_t copy(const shk_run_t *run, shk_staging_t *staging, shk_error
   const uint32_t hosts = shk_hostlist_count(staging->placement.hosts);
   shk_console_stage("copying the package to %u node%s (%s)", hosts, shk_plural(hosts),
                     staging->placement.launcher);
-  const int64_t patience_ns =
-      SHK_MAX(TIMEOUTS_OF_PATIENCE * run->settings->timeout_ns, LEAST_PATIENCE_NS);
+  const int64_t least_ns = SHK_MAX(run->settings->join_timeout_ns, LEAST_PATIENCE_NS);
+  const int64_t patience_ns = SHK_MAX(TIMEOUTS_OF_PATIENCE * run->settings->timeout_ns, least_ns);
   SHK_TRY(shk_stage_open(&staging->placement, patience_ns, &staging->stage, error));
   shk_interrupt_catch();
   for (uint32_t left = hosts; left > 0; left = shk_stage_advance(staging->stage)) {

@@ -40,7 +40,7 @@ static const char script[] =
 
     "if ln -sn \"${copy##*/}\" \"$link\" 2>/dev/null; then used=1; else rm -rf \"$copy\"; fi; "
     "[ -h \"$link\" ] || unfit 'cannot make a link'; "
-    "echo '" DELIVERED "'; read -r said; exit 0";
+    "printf '\\n" DELIVERED "\\n'; read -r said; exit 0";
 /* clang-format on */
 
 void shk_courier_hang_up(shk_courier_t *courier) {
@@ -54,6 +54,19 @@ static void end(shk_courier_t *courier, shk_courier_state_t state, const char *r
   courier->state = state;
   shk_error_set(&courier->reason, "%s", reason);
   shk_courier_hang_up(courier);
+}
+
+/* What the launcher and the login scripts say may come between the shell's lines, or after them. */
+static void hear(void *context, const char *line) {
+  shk_courier_t *courier = context;
+  if (strncmp(line, FAILED, strlen(FAILED)) == 0) {
+    end(courier, SHK_COURIER_FAILED, line + strlen(FAILED));
+  } else if (strcmp(line, COPYING) == 0 && courier->state == SHK_COURIER_CALLING) {
+    courier->state = SHK_COURIER_COPYING;
+    courier->moved_ns = shk_clock_ns();
+  } else if (strcmp(line, DELIVERED) == 0 && courier->state == SHK_COURIER_COPYING) {
+    courier->state = SHK_COURIER_DELIVERED;
+  }
 }
 
 static shk_status_t connect_to(shk_courier_t *courier, const shk_launch_command_t *command,
@@ -71,6 +84,8 @@ static shk_status_t connect_to(shk_courier_t *courier, const shk_launch_command_
           : shk_process_start(&courier->process, command->arguments.items,
                               command->environment.items, ends[0], 0, error);
   (void)close(ends[0]);
+  courier->process.on_line = hear;
+  courier->process.context = courier;
   return status;
 }
 
@@ -91,19 +106,10 @@ void shk_courier_start(shk_courier_t *courier, const shk_launch_plan_t *plan, ui
 }
 
 void shk_courier_listen(shk_courier_t *courier, const char *launcher) {
-  const bool runs = shk_process_poll(&courier->process);
-  const char *line = courier->process.line_length == 0 ? courier->process.last_line : "";
-  if (strncmp(line, FAILED, strlen(FAILED)) == 0) {
-    end(courier, SHK_COURIER_FAILED, line + strlen(FAILED));
-  } else if (!runs) {
+  if (!shk_process_poll(&courier->process) && courier->state != SHK_COURIER_FAILED) {
     char reason[SHK_ERROR_SIZE];
     shk_process_describe(&courier->process, launcher, false, reason, sizeof reason);
     end(courier, SHK_COURIER_UNREACHED, reason);
-  } else if (strcmp(line, DELIVERED) == 0) {
-    courier->state = SHK_COURIER_DELIVERED;
-  } else if (strcmp(line, COPYING) == 0 && courier->state == SHK_COURIER_CALLING) {
-    courier->state = SHK_COURIER_COPYING;
-    courier->moved_ns = shk_clock_ns();
   }
 }
 

@@ -32,7 +32,7 @@ typedef struct {
   shk_error_t reason; /* in the last two states */
 } shk_courier_t;
 
-/* The plan's starter is ssh or srun. */
+/* The plan's starter is ssh or srun. The courier must not be moved afterwards. */
 void shk_courier_start(shk_courier_t *courier, const shk_launch_plan_t *plan, uint32_t host,
                        const char *folder, const shk_cargo_t *cargo);
 

@@ -1,11 +1,13 @@
 #include "cli/launch/stage/stage.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <poll.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
 
+#include "cli/launch/slurm_step.h"
 #include "cli/launch/surroundings.h"
 #include "cli/process/descriptors.h"
 #include "cli/process/process.h"
@@ -57,6 +59,10 @@ static shk_status_t prepare(shk_stage_t *stage, shk_error_t *error) {
   }
   if (!shk_find_program(plan->env, launcher, stage->launcher)) {
     return SHK_FAIL(error, SHK_ERR_UNAVAILABLE, "%s is not on the PATH", launcher);
+  }
+  if (plan->starter == SHK_STARTER_SRUN) {
+    SHK_TRY(
+        shk_slurm_step_options(plan->placement->hosts, "", plan->env, &plan->step_options, error));
   }
   SHK_TRY(choose_folder(stage, error));
   SHK_TRY(shk_cargo_pack(&stage->cargo, error));
@@ -162,6 +168,7 @@ void shk_stage_close(shk_stage_t *stage) {
   for (uint32_t host = 0; host < stage->started; host++) {
     (void)shk_process_wait(&stage->couriers[host].process, deadline_ns);
   }
+  shk_words_free(&stage->plan.step_options);
   shk_cargo_free(&stage->cargo);
   free(stage);
 }

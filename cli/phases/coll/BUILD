@@ -49,6 +49,7 @@ shk_library(
         ":session",
         "//cli:console",
         "//cli/phases/pingpong",
+        "//cli/run:retest",
     ],
 )
 

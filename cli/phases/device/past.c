@@ -78,6 +78,7 @@ static json_t *describe(void *context, const shk_track_t *track, const shk_figur
     shk_retest_carry(settings, of_check, retest);
   }
   shk_retest_carry(settings, of_all, retest);
+  shk_retest_add_stage(settings, retest);
   return evidence;
 }
 

@@ -2,6 +2,7 @@
 #include "cli/console.h"
 #include "cli/phases/pingpong/pingpong.h"
 #include "cli/phases/pingpong/prober.h"
+#include "cli/run/retest.h"
 #include "core/base/clock.h"
 #include "core/base/random.h"
 #include "core/config/units.h"
@@ -61,13 +62,17 @@ static shk_status_t load_rail(load_t *load, uint32_t rail) {
     status = shk_diagnose(&schedule, false, &criteria, &prober, &diagnosis);
   }
   if (status == SHK_OK) {
+    shk_text_t retest = {0};
+    shk_text_add(&retest, "shakedown check --level long");
+    shk_retest_add_stage(run->settings, &retest);
     shk_result_add_diagnosis(
         &run->result, &diagnosis,
         &(shk_circumstances_t){.rail = shk_network_rail(run->network, rail)->name,
-                               .retest = "shakedown check --level long",
+                               .retest = shk_text_get(&retest),
                                .names_hosts = !run->roster.single_node,
                                .incident = shk_rail_prober_incident,
                                .context = &rail_prober});
+    shk_text_free(&retest);
   }
   load->bytes += rail_prober.received_bytes;
   shk_diagnosis_free(&diagnosis);

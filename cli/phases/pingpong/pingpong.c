@@ -81,6 +81,7 @@ static void write_retest(const shk_run_t *run, const char *rail, shk_text_t *com
                                  NULL};
   shk_text_add(command, "shakedown pingpong");
   shk_retest_carry(settings, carried, command);
+  shk_retest_add_stage(settings, command);
   if (shk_network_is_nccl(run->network) && strcmp(settings->transport, "auto") == 0) {
     shk_retest_add_option("transport", "nccl", command);
   }
