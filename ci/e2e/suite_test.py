@@ -304,6 +304,29 @@ def test_nodes_are_accused_only_by_their_peers(run, cluster, suite, tmp_path):
         assert log(outcome, test) == f"{test['host']} 0,1,2,3\n"
 
 
+def test_a_flaky_or_unlike_peer_accuses_no_node(run, cluster, suite, tmp_path):
+    for host in cluster.hosts:
+        amd_node(tmp_path / host, 6)
+    for device in (tmp_path / "node03").glob("sys/bus/pci/devices/*/device"):
+        device.write_text("0x740f\n")
+    arguments = suite(
+        """
+        reruns = 1
+        [one model]
+        command = test $(hostname) = node03
+        [luck]
+        command = test $(hostname) != node02 && ! mkdir $(hostname).tried
+        """,
+        *("--hosts", cluster.hostlist, "--print", "faulty"),
+    )
+    outcome = run(arguments, {"SHAKEDOWN_SYSROOT": f"{tmp_path}/%h"}, via=cluster.head)
+    assert (outcome.code, outcome.stdout.strip()) == (1, "")
+    assert [(finding["kind"], finding["subjects"]) for finding in outcome.result["findings"]] == [
+        ("cluster", ["node01", "node02"]),
+        ("cluster", ["node02"]),
+    ]
+
+
 def test_a_node_that_passes_with_no_gpu_is_not_healthy(run, cluster, tmp_path):
     for host, gpus in zip(cluster.hosts, (8, 0, 8), strict=True):
         amd_node(tmp_path / host, gpus)

@@ -13,6 +13,8 @@ shk_library(
         "logs.h",
         "pages.c",
         "pages.h",
+        "peers.c",
+        "peers.h",
         "suite.c",
         "table.c",
         "table.h",

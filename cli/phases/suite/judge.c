@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cli/phases/suite/cases.h"
+#include "cli/phases/suite/peers.h"
 #include "cli/process/shell.h"
 #include "cli/run/retest.h"
 
@@ -35,10 +36,11 @@ static bool has_passed(shk_standing_t standing) {
 }
 
 static void add_retest(const shk_settings_t *settings, const char *hosts, shk_text_t *out) {
-  static const char *const carried[] = {"reruns", "devices", "timeout", "numa", NULL};
+  static const char *const carried[] = {"reruns", "devices", "timeout", "numa", "launcher", NULL};
   shk_text_add(out, "shakedown suite");
   shk_retest_add_option("hosts", hosts, out);
   shk_retest_carry(settings, carried, out);
+  shk_retest_add_stage(settings, out);
   for (size_t i = 0; i < settings->operand_count; i++) {
     shk_text_add(out, "%s", i == settings->operand_count - settings->verbatim_count ? " -- " : " ");
     shk_shell_quote(settings->operands[i], out);
@@ -124,8 +126,16 @@ static void compare_cases(const court_t *court, uint32_t test, uint32_t node, js
   }
 }
 
-/* With no node to pass it, the test or what all the nodes share may be at fault. */
-static void blame_no_node(const court_t *court, uint32_t test) {
+static bool is_accused(const shk_ledger_t *ledger, uint32_t test, uint32_t node, uint32_t passed) {
+  const shk_standing_t standing = shk_ledger_entry(ledger, test, node)->standing;
+  if (standing == SHK_STANDING_UNABLE) {
+    return 2 * passed > ledger->node_count;
+  }
+  return has_failed(standing) && passed > 0 && shk_suite_peers_accuse(ledger, test, node);
+}
+
+/* Where no peer accuses a node, the test or what the nodes share may be at fault. */
+static void blame_no_node(const court_t *court, uint32_t test, uint32_t passed) {
   const shk_ledger_t *ledger = court->ledger;
   uint32_t *hosts = calloc(ledger->node_count, sizeof *hosts);
   if (hosts == NULL) {
@@ -137,11 +147,12 @@ static void blame_no_node(const court_t *court, uint32_t test) {
   /* Nodes may have overwritten each other's XML at a path of the test's own. */
   const bool cases_are_sure = ledger->plan.tests[test].junit[0] == '\0';
   for (uint32_t node = 0; node < ledger->node_count; node++) {
-    if (has_failed(shk_ledger_entry(ledger, test, node)->standing)) {
+    if (has_failed(shk_ledger_entry(ledger, test, node)->standing) &&
+        !is_accused(ledger, test, node, passed)) {
       hosts[finding.host_count++] = node;
     }
   }
-  for (uint32_t i = 0; i < finding.host_count && cases_are_sure; i++) {
+  for (uint32_t i = 0; i < finding.host_count && cases_are_sure && passed == 0; i++) {
     compare_cases(court, test, hosts[i], known);
   }
   json_decref(known);
@@ -149,45 +160,48 @@ static void blame_no_node(const court_t *court, uint32_t test) {
   if (ledger->node_count == 1) {
     (void)shk_copy_text(finding.name, sizeof finding.name, ledger->nodes[0].name);
   }
-  shk_format(
-      finding.message, sizeof finding.message, "test %s fails%s; %s", ledger->plan.tests[test].name,
-      ledger->node_count == 1 ? "" : " on every node that ran it", shk_entry_text(entry, "reason"));
+  const char *where = passed == 0 ? " on every node that ran it"
+                                  : " on some nodes, and no node like them passes it steadily";
+  shk_format(finding.message, sizeof finding.message, "test %s fails%s; %s",
+             ledger->plan.tests[test].name, ledger->node_count == 1 ? "" : where,
+             shk_entry_text(entry, "reason"));
   finding.evidence = evidence_of(entry);
   add_finding(court, &finding);
   free(hosts);
 }
 
-static void judge_entry(const court_t *court, uint32_t test, uint32_t node, uint32_t passed) {
+/* Returns whether it failed, and yet is not accused. */
+static bool judge_entry(const court_t *court, uint32_t test, uint32_t node, uint32_t passed) {
   const shk_ledger_t *ledger = court->ledger;
   const shk_entry_t *entry = shk_ledger_entry(ledger, test, node);
   const char *name = ledger->plan.tests[test].name;
   const char *reason = shk_entry_text(entry, "reason");
-  const bool unable = entry->standing == SHK_STANDING_UNABLE;
+  const bool accused = is_accused(ledger, test, node, passed);
   shk_host_t *host = &court->result->hosts[node];
   host->measured = host->measured || has_passed(entry->standing) || has_failed(entry->standing);
   host->missed = host->missed || entry->standing == SHK_STANDING_CUT_SHORT;
-  if ((has_failed(entry->standing) && passed > 0) || (unable && 2 * passed > ledger->node_count)) {
+  if (accused) {
     charge(court, test, node, name, reason);
-  } else if (unable) {
+  } else if (entry->standing == SHK_STANDING_UNABLE) {
     shk_check_give_up(court->check, "%s, on %s: %s", name, host->label, reason);
   }
   shk_result_add_row(court->result, "tests", json_incref(entry->row));
+  return has_failed(entry->standing) && !accused;
 }
 
 static void judge_test(court_t *court, uint32_t test) {
   uint32_t passed = 0;
-  uint32_t failed = 0;
   for (uint32_t node = 0; node < court->ledger->node_count; node++) {
     const shk_standing_t standing = shk_ledger_entry(court->ledger, test, node)->standing;
     passed += has_passed(standing) ? 1 : 0;
-    failed += has_failed(standing) ? 1 : 0;
     court->totals[standing]++;
   }
+  bool unexplained = false;
   for (uint32_t node = 0; node < court->ledger->node_count; node++) {
-    judge_entry(court, test, node, passed);
+    unexplained = judge_entry(court, test, node, passed) || unexplained;
   }
-  if (failed > 0 && passed == 0) {
-    blame_no_node(court, test);
+  if (unexplained) {
+    blame_no_node(court, test, passed);
   }
 }
 
@@ -237,42 +251,4 @@ void shk_suite_judge(const shk_ledger_t *ledger, uint32_t first, uint32_t end, s
   }
   free(court.charges);
   summarise(&court, first, end - first);
-}
-
-/* Nodes with none at all may be a class of their own, and a sandbox, which shows no model, a share.
- */
-static bool falls_short(const shk_suite_node_t *node, uint64_t usual, bool few_differ) {
-  const uint32_t model = (uint32_t)(usual >> 32U);
-  return node->offered && model != 0 && node->present < (uint32_t)usual &&
-         (node->model == model || (node->present == 0 && few_differ));
-}
-
-void shk_suite_judge_accelerators(const shk_ledger_t *ledger) {
-  shk_run_t *run = ledger->run;
-  uint64_t *kinds = calloc(ledger->node_count, sizeof *kinds);
-  if (kinds == NULL) {
-    run->result.out_of_memory = true;
-    return;
-  }
-  for (uint32_t i = 0; i < ledger->node_count; i++) {
-    kinds[i] = ((uint64_t)ledger->nodes[i].model << 32U) | ledger->nodes[i].present;
-  }
-  const uint64_t usual = shk_majority(kinds, ledger->node_count);
-  uint32_t others = 0;
-  for (uint32_t i = 0; i < ledger->node_count; i++) {
-    others += kinds[i] == usual ? 0 : 1;
-  }
-  free(kinds);
-  const bool few_differ = 4 * others <= SHK_MAX(ledger->node_count, 4U) && ledger->node_count > 2;
-  const uint32_t expected = run->settings->expect.gpus;
-  for (uint32_t i = 0; i < ledger->node_count; i++) {
-    const shk_suite_node_t *node = &ledger->nodes[i];
-    if (node->offered && node->present < expected) {
-      shk_run_blame(run, i, SHK_FAULT_MISMATCH, "", "has %u accelerator%s, and %u were expected",
-                    node->present, shk_plural(node->present), expected);
-    } else if (falls_short(node, usual, few_differ)) {
-      shk_run_blame(run, i, SHK_FAULT_MISMATCH, "", "has %u accelerator%s, and its peers %u",
-                    node->present, shk_plural(node->present), (uint32_t)usual);
-    }
-  }
 }

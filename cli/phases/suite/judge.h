@@ -11,9 +11,6 @@ SHK_BEGIN_DECLS
 void shk_suite_judge(const shk_ledger_t *ledger, uint32_t first, uint32_t end, shk_result_t *result,
                      shk_check_t *check);
 
-/* Names the nodes that have fewer accelerators than most of their kind, or than are expected. */
-void shk_suite_judge_accelerators(const shk_ledger_t *ledger);
-
 SHK_END_DECLS
 
 #endif

@@ -85,12 +85,13 @@ static shk_entry_t *entry_with_row(shk_ledger_t *ledger, uint32_t test, uint32_t
   return entry;
 }
 
-static size_t count_attempts(const shk_entry_t *entry) {
+size_t shk_entry_attempts(const shk_entry_t *entry) {
   return json_array_size(json_object_get(entry->row, "attempts"));
 }
 
 static shk_log_t log_of(const shk_ledger_t *ledger, uint32_t test, uint32_t node) {
-  return (shk_log_t){ledger, test, node, count_attempts(shk_ledger_entry(ledger, test, node)) + 1};
+  return (shk_log_t){ledger, test, node,
+                     shk_entry_attempts(shk_ledger_entry(ledger, test, node)) + 1};
 }
 
 static void begin_attempt(shk_ledger_t *ledger, uint32_t test, uint32_t node, const char *devices) {
@@ -151,7 +152,7 @@ static void conclude(shk_ledger_t *ledger, uint32_t test, shk_entry_t *entry,
   if (standing == SHK_STANDING_PASS && failed_before) {
     standing = SHK_STANDING_FLAKY;
     shk_format(reason, sizeof reason, "passed on attempt %zu; before that: %s",
-               count_attempts(entry), shk_entry_text(entry, "reason"));
+               shk_entry_attempts(entry), shk_entry_text(entry, "reason"));
   } else if (standing == SHK_STANDING_PASS && shk_cases_have_flaky(entry->cases)) {
     standing = SHK_STANDING_FLAKY;
     shk_format(reason, sizeof reason, "some cases passed only when it ran them again");
@@ -196,7 +197,7 @@ bool shk_ledger_take(shk_ledger_t *ledger, uint32_t node, const shk_event_t *eve
   }
   shk_entry_t *entry = entry_with_row(ledger, test, node);
   const bool runs = entry->fresh != NULL;
-  if (entry->standing != SHK_STANDING_OPEN || count_attempts(entry) > SHK_MAX_RERUNS) {
+  if (entry->standing != SHK_STANDING_OPEN || shk_entry_attempts(entry) > SHK_MAX_RERUNS) {
     return false;
   }
   if (event->kind == SHK_EVENT_BEGAN && !runs) {
@@ -217,7 +218,7 @@ bool shk_ledger_take(shk_ledger_t *ledger, uint32_t node, const shk_event_t *eve
 void shk_ledger_cut_short(shk_ledger_t *ledger, uint32_t test, uint32_t node, const char *why) {
   shk_entry_t *entry = entry_with_row(ledger, test, node);
   shk_suite_outcome_t outcome = {.kind = SHK_OUTCOME_SKIPPED};
-  const bool began = entry->fresh != NULL || count_attempts(entry) > 0;
+  const bool began = entry->fresh != NULL || shk_entry_attempts(entry) > 0;
   shk_format(outcome.reason, sizeof outcome.reason, "%s before this %s", why,
              began ? "ended" : "began");
   if (entry->fresh != NULL) {

@@ -60,6 +60,9 @@ shk_entry_t *shk_ledger_entry(const shk_ledger_t *ledger, uint32_t test, uint32_
 /* A text of an entry's row; "" if it has none. */
 const char *shk_entry_text(const shk_entry_t *entry, const char *key);
 
+/* How many have ended. */
+size_t shk_entry_attempts(const shk_entry_t *entry);
+
 /* False if the event is out of its order. */
 bool shk_ledger_take(shk_ledger_t *ledger, uint32_t node, const shk_event_t *event);
 

@@ -3,6 +3,7 @@
 #include "cli/console.h"
 #include "cli/phases/suite/judge.h"
 #include "cli/phases/suite/pages.h"
+#include "cli/phases/suite/peers.h"
 #include "cli/phases/suite/table.h"
 #include "core/base/clock.h"
 
