@@ -34,9 +34,10 @@ def hosts(nodes: int) -> list[str]:
     return ["--hosts", f"node[01-{nodes:02}]"]
 
 
-def our_pairs(lab: Lab, nodes: int) -> Figures:
+def our_pairs(lab: Lab, nodes: int, env: dict[str, str]) -> Figures:
     start = time.monotonic()
-    (rail,) = lab.shakedown(HEAD, "pingpong", *hosts(nodes), timeout=LONG_TIMEOUT)["pingpong"]
+    via = [*HEAD, *with_env(env)]
+    (rail,) = lab.shakedown(via, "pingpong", *hosts(nodes), timeout=LONG_TIMEOUT)["pingpong"]
     seconds = time.monotonic() - start
     if rail["pairs_measured"] != math.comb(nodes, 2):
         raise Failure(f"it measured only {rail['pairs_measured']} pairs")
@@ -67,17 +68,26 @@ def all_pairs(lab: Lab) -> Iterator[Contest]:
     pairs = list(itertools.combinations(range(1, LAUNCHED_NODES + 1), 2))
     count = math.ceil(len(pairs) / max(lab.runs, LEAST_RUNS))
     peer = f"an IMB launch a pair, scaled from {count} a run"
-    field = {f"ours on {nodes}": partial(our_pairs, lab, nodes) for nodes in SPEEDUPS}
+    libraries = {
+        "the peer's libfabric": peers.libfabric_env("intel-mpi", "tcp", "fab0"),
+        "the system's libfabric": {},
+    }
+    field = {
+        f"{nodes} on {library}": partial(our_pairs, lab, nodes, env)
+        for library, env in libraries.items()
+        for nodes in SPEEDUPS
+    }
     field[peer] = partial(launch_each, lab, itertools.cycle(pairs), count)
     lines = [
         Line(
-            f"All pairs of {nodes} nodes, launch to verdict; times sooner",
+            f"All pairs of {nodes} nodes on {library}, launch to verdict; times sooner",
             "s",
-            Source(f"ours on {nodes}", "seconds"),
+            Source(f"{nodes} on {library}", "seconds"),
             [Source(peer, f"{nodes} nodes")],
             at_least(speedup),
             speedup=True,
         )
+        for library in libraries
         for nodes, speedup in SPEEDUPS.items()
     ]
     yield Contest(Cluster(max(SPEEDUPS)), field, lines)

@@ -59,6 +59,15 @@ def test_fault_before_the_run(run, small, fault, expected, healthy):
     assert_names(run(pingpong(small), via=small.head), [expected], healthy)
 
 
+def test_brisk_survey_of_many_nodes_misses_nothing(run, clusters):
+    cluster = clusters(14)
+    for fault in ("slow node03 100mbit tx", "corrupt node09 20"):
+        cluster.fault(fault)
+    outcome = run(pingpong(cluster), via=cluster.head)
+    expected = ["node node03 slow fab0 tx", "node node09 corrupt fab0 tx"]
+    assert_names(outcome, expected, (number for number in range(1, 15) if number not in (3, 9)))
+
+
 @pytest.mark.parametrize("percent", [4, 30])
 def test_packet_loss(run, small, percent):
     small.fault(f"lossy node02 {percent}")

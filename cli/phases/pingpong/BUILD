@@ -24,6 +24,7 @@ shk_library(
         "//core/baseline:comparison",
         "//core/baseline:node_figures",
         "//core/diagnosis",
+        "//core/diagnosis:statistics",
         "//core/report:conclusions",
         "//core/report:pair_table",
         "//core/report:pairs_csv",

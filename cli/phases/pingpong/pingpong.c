@@ -14,7 +14,7 @@
 #include "core/diagnosis/tolerances.h"
 #include "core/report/conclusions.h"
 
-enum { MOST_NODES_FOR_ALL_PAIRS_WHEN_QUICK = 32 };
+enum { MOST_NODES_FOR_ALL_PAIRS_WHEN_QUICK = 32, MOST_LEISURELY_ROUNDS = 12 };
 
 #define USUAL_PASS_NS (20 * SHK_MILLISECOND)
 #define LONE_PAIR_PASS_NS (100 * SHK_MILLISECOND)
@@ -51,6 +51,13 @@ static int64_t pass_for(const shk_run_t *run) {
     return LONE_PAIR_PASS_NS;
   }
   return run->settings->level == SHK_LEVEL_LONG ? LONG_PASS_NS : USUAL_PASS_NS;
+}
+
+/* A node is judged by all its meetings together, so the more it has, the less each need tell. */
+static bool is_brisk(const survey_t *survey) {
+  const shk_settings_t *settings = survey->run->settings;
+  return shk_schedule_rounds(&survey->schedule) > MOST_LEISURELY_ROUNDS && !settings->serial &&
+         settings->level != SHK_LEVEL_LONG;
 }
 
 static shk_criteria_t criteria_for(const survey_t *survey) {
@@ -165,6 +172,7 @@ static void survey_rail(survey_t *survey, uint32_t rail) {
   shk_rail_prober_t rail_prober = {.run = run,
                                    .rail = rail,
                                    .pass_ns = pass_for(run),
+                                   .brisk = is_brisk(survey),
                                    .planned_pairs = shk_schedule_pairs(&survey->schedule),
                                    .on_surveyed = shk_rail_record_pair,
                                    .context = &record};

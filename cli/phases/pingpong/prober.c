@@ -6,8 +6,9 @@
 
 #include "cli/console.h"
 #include "core/base/clock.h"
+#include "core/diagnosis/statistics.h"
 
-enum { MOST_INCIDENTS = 1 << 16 };
+enum { MOST_INCIDENTS = 1 << 16, RATES_FOR_A_MEDIAN = 64 };
 
 typedef struct {
   int64_t passes;
@@ -26,6 +27,9 @@ static const effort_t efforts[] = {
 
 /* Filling and checking a large message shows no life; allow for 100 MB/s. */
 #define STALL_NS_FOR_A_BYTE 20
+
+/* Of the usual rate. A second stream can only raise a reading, and this one raises no suspicion. */
+#define SATISFYING_SHARE 0.95
 
 /* Half a round trip. TCP waits at least 200 ms before it sends again. */
 #define STALL_NS 75e6
@@ -79,6 +83,10 @@ static shk_pingpong_request_t request_for(const shk_rail_prober_t *rail, shk_pro
                                     .pass_ns = rail->pass_ns * effort.passes,
                                     .timeout_ns = (int64_t)((double)settings->timeout_ns * share),
                                     .size_count = effort.times_latency ? settings->sizes.count : 0};
+  if (rail->brisk && purpose == SHK_PROBE_SURVEY) {
+    request.pass_ns /= 2;
+    request.satisfying_bytes_per_second = SATISFYING_SHARE * (double)rail->usual_rate;
+  }
   for (uint32_t i = 0; i < request.size_count; i++) {
     request.sizes[i] = (uint32_t)settings->sizes.bytes[i];
   }
@@ -269,6 +277,17 @@ static void show_progress(const shk_rail_prober_t *rail, shk_probe_t purpose,
   }
 }
 
+static float usual_rate(const shk_reading_t *readings, size_t count) {
+  float rates[RATES_FOR_A_MEDIAN];
+  size_t taken = 0;
+  const size_t step = (count / RATES_FOR_A_MEDIAN) + 1;
+  for (size_t i = 0; i < count; i += step) {
+    rates[taken] = readings[i].rate[taken % 2];
+    taken++;
+  }
+  return shk_median(rates, taken);
+}
+
 static bool measure(void *context, shk_probe_t purpose, shk_reading_t *readings, size_t count) {
   shk_rail_prober_t *rail = context;
   shk_run_t *run = rail->run;
@@ -285,6 +304,9 @@ static bool measure(void *context, shk_probe_t purpose, shk_reading_t *readings,
   shk_crew_gather(&run->crew, on_met, rail);
   for (size_t i = 0; i < count; i++) {
     take_reading(rail, purpose, &readings[i]);
+  }
+  if (rail->brisk && purpose == SHK_PROBE_SURVEY) {
+    rail->usual_rate = usual_rate(readings, count);
   }
   return shk_crew_stop_reason(&run->crew) == NULL;
 }

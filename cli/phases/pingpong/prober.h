@@ -28,6 +28,7 @@ typedef struct {
   shk_run_t *run;
   uint32_t rail; /* of the network */
   int64_t pass_ns;
+  bool brisk; /* the survey has so many rounds that each may be short */
   uint64_t planned_pairs;
   const bool *invited;          /* for each host, whether it takes part; NULL if all do */
   shk_surveyed_fn *on_surveyed; /* may be NULL */
@@ -35,6 +36,7 @@ typedef struct {
 
   shk_seat_t *seats; /* one for each host */
   json_t *incidents; /* texts */
+  float usual_rate;  /* in the latest round of a brisk survey */
   uint64_t surveyed_pairs;
   uint64_t received_bytes;
   uint64_t checked_bytes;

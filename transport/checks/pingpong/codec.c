@@ -2,6 +2,15 @@
 
 #include "transport/checks/pingpong/pingpong.h"
 
+/* Statistics and JSON can both rely on a figure being a number. */
+static void wire_figure(shk_wire_t *wire, double *figure) {
+  shk_wire_f64(wire, figure);
+  if (isnan(*figure) || *figure < 0 || *figure > 1e18) {
+    wire->failed = true;
+    *figure = 0;
+  }
+}
+
 void shk_pingpong_request_codec(shk_wire_t *wire, void *message) {
   shk_pingpong_request_t *request = message;
   shk_wire_u32(wire, &request->number);
@@ -11,18 +20,10 @@ void shk_pingpong_request_codec(shk_wire_t *wire, void *message) {
   SHK_WIRE_ENUM(wire, request->drill, SHK_PINGPONG_DRILL_COUNT);
   shk_wire_duration(wire, &request->pass_ns);
   shk_wire_duration(wire, &request->timeout_ns);
+  wire_figure(wire, &request->satisfying_bytes_per_second);
   shk_wire_bounded(wire, &request->size_count, SHK_MAX_SIZES);
   for (uint32_t i = 0; i < request->size_count; i++) {
     shk_wire_bounded(wire, &request->sizes[i], SHK_MAX_LATENCY_BYTES);
-  }
-}
-
-/* Statistics and JSON can both rely on a figure being a number. */
-static void wire_figure(shk_wire_t *wire, double *figure) {
-  shk_wire_f64(wire, figure);
-  if (isnan(*figure) || *figure < 0 || *figure > 1e18) {
-    wire->failed = true;
-    *figure = 0;
   }
 }
 

@@ -105,8 +105,11 @@ static shk_latency_t summarise(float *samples, uint32_t count) {
 }
 
 /* A quarter of a pass is the usual share; a slow link gets up to two passes. */
-static bool wants_more(uint32_t samples, int64_t elapsed_ns, int64_t pass_ns) {
-  const int64_t allowed_ns = samples < ENOUGH_FOR_A_PERCENTILE ? 2 * pass_ns : pass_ns / 4;
+static bool wants_more(const shk_pingpong_request_t *request, uint32_t samples,
+                       int64_t elapsed_ns) {
+  const bool too_few =
+      samples < ENOUGH_FOR_A_PERCENTILE && request->satisfying_bytes_per_second == 0;
+  const int64_t allowed_ns = too_few ? 2 * request->pass_ns : request->pass_ns / 4;
   return samples == 0 || (samples < MOST_SAMPLES && elapsed_ns < allowed_ns);
 }
 
@@ -118,10 +121,9 @@ static shk_cue_t next_batch(const shk_meeting_t *meeting, shk_cue_t last, uint32
 
 static shk_status_t measure_size(shk_meeting_t *meeting, uint32_t bytes, shk_latency_t *out) {
   static _Thread_local float samples[MOST_SAMPLES];
-  const int64_t pass_ns = meeting->request->pass_ns;
   shk_cue_t cue = {.bytes = bytes};
   /* A library takes a page fault for each of its buffers on their first time round. */
-  const int64_t warm_ns = shk_clock_ns() + (pass_ns / 8);
+  const int64_t warm_ns = shk_clock_ns() + (meeting->request->pass_ns / 8);
   do {
     cue = next_batch(meeting, cue, MOST_SAMPLES);
     SHK_TRY(lead_batch(meeting, cue, samples));
@@ -129,7 +131,7 @@ static shk_status_t measure_size(shk_meeting_t *meeting, uint32_t bytes, shk_lat
 
   const int64_t start_ns = shk_clock_ns();
   uint32_t taken = 0;
-  while (wants_more(taken, shk_clock_ns() - start_ns, pass_ns)) {
+  while (wants_more(meeting->request, taken, shk_clock_ns() - start_ns)) {
     cue = next_batch(meeting, cue, MOST_SAMPLES - taken);
     SHK_TRY(lead_batch(meeting, cue, samples + taken));
     taken += cue.count;

@@ -24,6 +24,9 @@ typedef struct {
   shk_pingpong_drill_t drill;
   int64_t pass_ns;    /* how long one stream should take, whatever the link's speed */
   int64_t timeout_ns; /* for any one wait; the whole meeting gets a few times as long */
+  /* For one of many meetings: a stream of this rate is not repeated, and round trips end on time
+   * however few they were. 0 for a thorough one. */
+  double satisfying_bytes_per_second;
   uint32_t size_count;
   uint32_t sizes[SHK_MAX_SIZES];
 } shk_pingpong_request_t;

@@ -82,11 +82,16 @@ static shk_status_t receive_pass(shk_meeting_t *meeting, shk_cue_t cue, pass_t *
   return shk_meeting_check(meeting, &slots);
 }
 
+static bool is_satisfied(const shk_meeting_t *meeting) {
+  const double satisfying = meeting->request->satisfying_bytes_per_second;
+  return satisfying > 0 && meeting->result->received_bytes_per_second >= satisfying;
+}
+
 shk_status_t shk_stream_receive(shk_meeting_t *meeting) {
   const int64_t pass_ns = meeting->request->pass_ns;
   shk_pingpong_result_t *result = meeting->result;
   shk_cue_t cue = cue_for(0);
-  for (int timed = 0; timed < TIMED_PASSES;) {
+  for (int timed = 0; timed < TIMED_PASSES && !is_satisfied(meeting);) {
     pass_t pass = {0};
     SHK_TRY(receive_pass(meeting, cue, &pass));
     /* Whatever disturbs a pass slows it, so the faster one is the truer. */
