@@ -302,7 +302,7 @@ def test_check_finds_a_lost_gpu_once(run, tmp_path):
 
 @pytest.mark.parametrize("memory", ["host", "device"])
 def test_a_burn_in_loads_devices_and_fabric_together(start, tmp_path, memory):
-    env = gpus(2) | {"SHK_DOUBLE_CONTEXTS": tmp_path / "contexts", "SHK_DOUBLE_MEMORY_MIB": 9}
+    env = gpus(2) | {"SHK_DOUBLE_CONTEXTS": tmp_path / "contexts", "SHK_DOUBLE_MEMORY_MIB": 10}
     running = start(f"check --level long --ranks 2 --duration 0.01 --memory {memory}", env)
     assert wait_until(lambda: "collectives" in running.read("stderr"), 150)
     running.process.send_signal(signal.SIGINT)  # those would take a minute

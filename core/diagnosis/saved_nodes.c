@@ -75,8 +75,11 @@ static bool has_an_excuse(const shk_study_t *study, uint32_t node, const shk_con
          (within_a_step && study->sparse && is_in_a_run(study, node));
 }
 
-static void try_suspects(shk_study_t *study, const shk_dossiers_t *dossiers, double spread) {
+static void try_suspects(shk_study_t *study, const shk_dossiers_t *dossiers, uint32_t suspects,
+                         double spread) {
   shk_peers_t peers = shk_peers_make(study);
+  /* One lucky pair is a simpler cause than several slow nodes. */
+  const bool rests_on_luck = peers.count == 1 && suspects > 1;
   peers.spread = spread;
   const shk_court_t court = {.dossiers = dossiers,
                              .peers = &peers,
@@ -88,7 +91,8 @@ static void try_suspects(shk_study_t *study, const shk_dossiers_t *dossiers, dou
     double share = 0;
     if (study->nodes[node].suspect && shk_court_try(study, &court, node, &charge, &share)) {
       uint32_t accused = node;
-      charge.proof = has_an_excuse(study, node, &charge, share) ? SHK_PROOF_NONE : charge.proof;
+      charge.proof = rests_on_luck || has_an_excuse(study, node, &charge, share) ? SHK_PROOF_NONE
+                                                                                 : charge.proof;
       charge.culprit = SHK_CULPRIT_NODE;
       charge.nodes = &accused;
       charge.node_count = 1;
@@ -113,8 +117,9 @@ void shk_study_nodes(shk_study_t *study) {
       profile_node(study, &dossiers, node, &profile);
     }
     double spread = 0;
-    if (nominate(study, &profile, &spread) > 0) {
-      try_suspects(study, &dossiers, spread);
+    const uint32_t suspects = nominate(study, &profile, &spread);
+    if (suspects > 0) {
+      try_suspects(study, &dossiers, suspects, spread);
     }
   }
   shk_dossiers_free(&dossiers);

@@ -144,6 +144,19 @@ double Node3UnderLoad(uint32_t from, uint32_t to) {
   return from / 8 == to / 8 ? Node3<60>(from, to) : 1;
 }
 
+// Microseconds, as four healthy nodes gave them on a busy machine.
+double OneLuckyPair(uint32_t from, uint32_t to) {
+  static const double latencies[4][4] = {{0, 83, 79, 25}, {0, 0, 44, 67}, {0, 0, 0, 102}};
+  return 1.8 / latencies[from][to];
+}
+
+TEST(Saved, OneLuckyPairAccusesNobody) {
+  EXPECT_EQ(
+      Diagnose({.symptom = kDelay, .nodes = 4, .pairs = kHalf, .fault = OneLuckyPair, .noise = 0},
+               1),
+      "");
+}
+
 TEST(Saved, NamesExactlyWhatWasPlanted) {
   const struct {
     Cluster cluster;
