@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shlex
 import shutil
 from pathlib import Path
@@ -40,6 +41,10 @@ def fates(outcome):
     return [len(section[fate]) for fate in ("repaired", "persisting", "not_retested")]
 
 
+def baseline_checks(outcome):
+    return [check["status"] for check in outcome.result["checks"] if check["name"] == "baseline"]
+
+
 def edited(folder, target, edit):
     """A result.json on its own, changed by `edit`."""
     result = json.loads((folder / "result.json").read_text())
@@ -58,6 +63,10 @@ def test_an_even_slowing_is_one_finding(run, pingpong, four):
     assert (slowed.code, findings(slowed), slowed.result["faulty"]) == (1, [EVERY_NODE], [])
     assert "confirmed alone" in slowed.stdout
     assert "worse: cluster fab0 tx bandwidth" in slowed.stdout
+    assert re.search(r"bandwidth [\d.]+ MB/s, (before|its class had) [\d.]+ MB/s;", slowed.stdout)
+    assert re.search(r"tx bandwidth, .*[\d.]+ MB/s -> [\d.]+ MB/s\n", slowed.stdout)
+    again = run(["report", slowed.out, "--baseline", old])
+    assert (findings(again), baseline_checks(again)) == ([EVERY_NODE], ["fail"])
     assert f"--baseline {old}" in slowed.result["findings"][0]["retest"]
     saved = run(["report", slowed.out / "pairs.csv", "--baseline", healthy.out / "pairs.csv"])
     assert [finding["kind"] for finding in saved.result["findings"]] == ["cluster"]
@@ -76,6 +85,9 @@ def test_a_repair_shows_only_where_it_was_retested(run, pingpong, four, tmp_path
     assert ("node02", "fab0 tx bandwidth", "better", "node") in changes(repaired)
     assert "repaired: node02 fab0 (sends slowly" in repaired.stdout
     assert "repaired: node02" in run(["report", repaired.out]).stdout
+    merged = run(["report", broken.out, repaired.out])
+    for outcome, count in ((merged, 1), (run(["report", merged.out]), 1), (repaired, 0)):
+        assert outcome.stdout.count("a later one found repaired") == count
 
 
 def test_collectives(run, four):
@@ -129,6 +141,26 @@ def test_released_runs_open_whole(run, name):
     assert compared.result["baseline"]["compared"] > 0
     assert changes(compared) == set()
     assert fates(compared) == [0, len(saved["findings"]), 0]
+
+
+def test_a_new_comparison_takes_the_place_of_a_saved_one(run):
+    old = RELEASED / "check"
+    unlike = run(["report", old, "--baseline", RELEASED / "coll"])
+    once = run(["report", old, "--baseline", old])
+    assert unlike.result["notes"] != once.result["notes"]
+    for compared in (once, unlike):
+        again = run(["report", compared.out, "--baseline", old])
+        assert baseline_checks(again) == ["pass"]
+        assert again.result["notes"] == once.result["notes"]
+
+
+def test_whole_numbers_may_have_a_point(run, tmp_path):
+    saved = run(["report", RELEASED / "check", "--baseline", RELEASED / "check"])
+    rewritten = tmp_path / "rewritten.json"
+    text = (saved.out / "result.json").read_text()
+    rewritten.write_text(json.dumps(json.loads(text, parse_int=float)))
+    compared = run(["report", saved.out, "--baseline", rewritten]).result["baseline"]["compared"]
+    assert compared == saved.result["baseline"]["compared"] > 0
 
 
 def test_a_merge_has_each_runs_figures_once(run, tmp_path):

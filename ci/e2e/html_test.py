@@ -129,6 +129,12 @@ def test_a_click_on_a_node_shows_its_detail(run, show):
     assert page.evaluate("getSelection().toString()").startswith("shakedown pingpong")
 
 
+def test_a_long_menu_fits_a_desktop(run, show):
+    page = show(run(["report", SAVED]), width=1200)
+    page.of_all("nav a", "element.textContent += ' of a run with many more sections'")
+    assert page.of_all("nav", "element.scrollWidth <= element.clientWidth") == [True]
+
+
 def test_light_dark_narrow_and_print(run, show):
     def is_dark():
         (colour,) = page.of_all("body", "getComputedStyle(element).backgroundColor")

@@ -7,6 +7,7 @@
 #include "cli/run/baseline.h"
 #include "cli/run/output.h"
 #include "cli/run/saved_files.h"
+#include "core/baseline/earlier.h"
 #include "core/baseline/node_figures.h"
 
 typedef struct {
@@ -105,6 +106,7 @@ static shk_status_t judge(shk_run_t *run, shk_archive_t *archive, input_t *input
   if (run->comparison != NULL) {
     shk_comparison_finish(run->comparison, &run->result);
   }
+  shk_earlier_note_repairs(&run->result);
   return SHK_OK;
 }
 

@@ -56,6 +56,22 @@ static bool spells(const char *word, const shk_option_t *option, const char **va
   return length == strlen(option->name) && strncmp(word + 2, option->name, length) == 0;
 }
 
+static shk_status_t refuse_misplaced(const shk_request_t *request, const char *word,
+                                     const shk_option_t *option, shk_error_t *error) {
+  const shk_command_t command = request->settings->command;
+  if (command == SHK_COMMAND_NONE) {
+    return SHK_FAIL(error, SHK_ERR_INVALID, "a command must come before --%s; see 'shakedown help'",
+                    option->name);
+  }
+  char message[SHK_ERROR_SIZE];
+  shk_format(message, sizeof message, "%s does not take --%s",
+             request->grammar->commands[command].name, option->name);
+  if (word[1] != '-') {
+    shk_format_append(message, sizeof message, ", which -%c stands for", word[1]);
+  }
+  return SHK_FAIL(error, SHK_ERR_INVALID, "%s", message);
+}
+
 static shk_status_t refuse_flag(const shk_request_t *request, const char *word,
                                 shk_error_t *error) {
   const shk_grammar_t *grammar = request->grammar;
@@ -68,11 +84,7 @@ static shk_status_t refuse_flag(const shk_request_t *request, const char *word,
     const shk_option_t *option = &grammar->options[i];
     const char *value = NULL;
     if (spells(word, option, &value)) {
-      return command == SHK_COMMAND_NONE
-                 ? SHK_FAIL(error, SHK_ERR_INVALID,
-                            "a command must come before --%s; see 'shakedown help'", option->name)
-                 : SHK_FAIL(error, SHK_ERR_INVALID, "%s does not take --%s",
-                            grammar->commands[command].name, option->name);
+      return refuse_misplaced(request, word, option, error);
     }
     if (shk_option_applies(option, command)) {
       shk_suggest_consider(&suggestion, option->name);
@@ -122,7 +134,12 @@ static shk_status_t read_flag(shk_request_t *request, const char *word, words_t 
     }
     return note_flag(request, row, value, error);
   }
-  return refuse_flag(request, word, error);
+  const shk_status_t status = refuse_flag(request, word, error);
+  if (error != NULL && request->settings->command == SHK_COMMAND_SUITE &&
+      request->settings->operand_count > 0) {
+    shk_format_append(error->text, sizeof error->text, " (a test's command goes after '--')");
+  }
+  return status;
 }
 
 static shk_status_t read_operand(shk_request_t *request, const char *word, shk_error_t *error) {

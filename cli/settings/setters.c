@@ -93,6 +93,10 @@ shk_status_t shk_set_names(const shk_value_t *value, void *field, shk_error_t *e
 
 shk_status_t shk_set_hosts(const shk_value_t *value, void *field, shk_error_t *error) {
   shk_hostlist_t **hosts = (shk_hostlist_t **)field;
+  if (strchr(value->text, '/') != NULL && strcmp(value->option->name, "hosts") == 0) {
+    return SHK_FAIL(error, SHK_ERR_INVALID, "%s is not a host name; for a file, use --hostfile",
+                    shk_quote(value->text).text);
+  }
   SHK_TRY(shk_hostlist_parse(value->text, hosts, error));
   if (shk_hostlist_count(*hosts) < value->option->least) {
     return SHK_FAIL(error, SHK_ERR_INVALID, "the list names no host");

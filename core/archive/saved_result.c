@@ -131,8 +131,8 @@ static shk_status_t read_particulars(const json_t *saved, shk_finding_t *finding
   *finding = (shk_finding_t){.kind = (shk_kind_t)kind,
                              .fault = (shk_fault_t)fault,
                              .direction = (shk_direction_t)direction,
-                             .has_device = json_is_integer(device),
-                             .device = (uint32_t)json_integer_value(device),
+                             .has_device = json_is_number(device),
+                             .device = (uint32_t)shk_json_count(device),
                              .measured = shk_member_figure(saved, "measured"),
                              .expected = shk_member_figure(saved, "expected")};
   shk_copy_printable(finding->rail, sizeof finding->rail, shk_member_text(saved, "rail"));

@@ -34,6 +34,11 @@ shk_library(
 )
 
 shk_library(
+    name = "earlier",
+    deps = ["//core/report:result"],
+)
+
+shk_library(
     name = "comparison",
     srcs = [
         "changes.c",
@@ -50,11 +55,13 @@ shk_library(
         "retrial.c",
     ],
     deps = [
+        ":earlier",
         ":tracks",
         "//core/config:quote",
         "//core/config:units",
         "//core/diagnosis:statistics",
         "//core/diagnosis:tolerances",
+        "//core/report:figure_phrase",
         "//core/report:formats",
     ],
 )

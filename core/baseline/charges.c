@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/baseline/hearing.h"
+#include "core/report/figure_phrase.h"
 
 /* Parts beyond these are not measured again, which bounds the time. */
 enum { MOST_RETRIALS = 32, MOST_HOSTS_IN_A_RETEST = 4 };
@@ -86,9 +87,10 @@ static void hold(const shk_hearing_t *hearing, const shk_track_t *track, const s
   shk_format(finding.unit, sizeof finding.unit, "%s", track->unit);
   shk_format(finding.rail, sizeof finding.rail, "%s", track->rail);
   shk_format(finding.message, sizeof finding.message,
-             "is slower than in the baseline: %s %.4g %s, %s %.4g; %s",
-             is_network ? track->what : what, finding.measured, track->unit,
-             match->by_class ? "its class had" : "before", finding.expected,
+             "is slower than in the baseline: %s %s, %s %s; %s", is_network ? track->what : what,
+             shk_figure_phrase(finding.measured, track->unit).text,
+             match->by_class ? "its class had" : "before",
+             shk_figure_phrase(finding.expected, track->unit).text,
              hearing->examiner != NULL ? "confirmed alone" : "outside the noise of both runs");
   shk_text_t retest = {0};
   describe(hearing, track, match, &finding, &retest);
@@ -137,9 +139,9 @@ static void note_doubt(const shk_hearing_t *hearing, const shk_track_t *track,
   char what[256];
   shk_track_name(track, match->now, what, sizeof what);
   shk_result_note(&hearing->outcome->held,
-                  "%s looked slower than in the baseline (%s %.4g %s, before %.4g), but %s",
-                  subject, what, shk_track_value(track, match->now->usual), track->unit,
-                  shk_track_value(track, match->before), why);
+                  "%s looked slower than in the baseline (%s %s, before %s), but %s", subject, what,
+                  shk_figure_phrase(shk_track_value(track, match->now->usual), track->unit).text,
+                  shk_figure_phrase(shk_track_value(track, match->before), track->unit).text, why);
 }
 
 /* The devices of one node that slowed together are that node's. */

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/baseline/earlier.h"
 #include "core/baseline/hearing.h"
 #include "core/baseline/repairs.h"
 
@@ -178,9 +179,20 @@ static void add_check(shk_result_t *now, size_t figures, size_t nodes, bool foun
   shk_result_add_check(now, &check);
 }
 
+/* The section lists its own notes, so that a later comparison can take their place. */
+static json_t *notes_from(const shk_result_t *now, size_t first) {
+  json_t *notes = json_array();
+  for (size_t i = first; i < json_array_size(now->notes); i++) {
+    (void)json_array_append(notes, json_array_get(now->notes, i));
+  }
+  return notes;
+}
+
 void shk_comparison_finish(shk_comparison_t *comparison, shk_result_t *now) {
   const shk_result_t *before = &comparison->before;
   const size_t first_finding = now->finding_count;
+  const bool found_earlier = shk_earlier_forget(now);
+  const size_t first_note = json_array_size(now->notes);
   json_t *changes = json_array();
   size_t figures = 0;
   note_standing(before, now);
@@ -195,12 +207,13 @@ void shk_comparison_finish(shk_comparison_t *comparison, shk_result_t *now) {
   const size_t stocked = shk_inventories_compare(before, now);
   const size_t nodes = has_speeds(now) ? 0 : stocked;
   json_t *section =
-      json_pack("{s:o, s:o, s:o, s:I}", "path", shk_json_text(comparison->path), "started",
+      json_pack("{s:o, s:o, s:o, s:I, s:o}", "path", shk_json_text(comparison->path), "started",
                 shk_json_text(shk_member_text(json_object_get(before->sections, "run"), "started")),
-                "changes", changes, "compared", (json_int_t)(figures + nodes));
+                "changes", changes, "compared", (json_int_t)(figures + nodes), "notes",
+                notes_from(now, first_note));
   shk_repairs_sort(before, now, section);
   shk_result_set_section(now, "baseline", section);
-  add_check(now, figures, nodes, now->finding_count > first_finding);
+  add_check(now, figures, nodes, found_earlier || now->finding_count > first_finding);
 }
 
 void shk_comparison_free(shk_comparison_t *comparison) {

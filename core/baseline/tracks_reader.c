@@ -70,7 +70,7 @@ static void read_node_figures(reader_t *reader, const json_t *row) {
                        .usual = score_of(&track, json_number_value(json_array_get(cells, 0))),
                        .best = score_of(&track, json_number_value(json_array_get(cells, 1))),
                        .scatter = scatter > 0 && scatter < HIGHEST_VALUE ? (float)scatter : 0,
-                       .readings = (uint32_t)json_integer_value(json_array_get(cells, 3))});
+                       .readings = (uint32_t)shk_json_count(json_array_get(cells, 3))});
   }
 }
 

@@ -25,6 +25,15 @@ shk_library(
 )
 
 shk_library(
+    name = "figure_phrase",
+    deps = [
+        "//core/base",
+        "//core/config:quote",
+        "//core/config:units",
+    ],
+)
+
+shk_library(
     name = "formats",
     srcs = [
         "formats.c",
@@ -35,6 +44,7 @@ shk_library(
         "terminal_changes.c",
     ],
     deps = [
+        ":figure_phrase",
         ":format_table",
         ":json_words",
         ":junit_document",

@@ -23,9 +23,16 @@ static inline double shk_member_number(const json_t *object, const char *key) {
   return json_number_value(json_object_get(object, key));
 }
 
-/* 0 if there is no such integer. */
+/* 0 if it is no count. A tool that rewrites the file may spell 8 as 8.0. */
+static inline uint64_t shk_json_count(const json_t *value) {
+  const double real = json_real_value(value);
+  return real > 0 && real < (double)INT64_MAX ? (uint64_t)real
+                                              : (uint64_t)json_integer_value(value);
+}
+
+/* 0 if there is no such count. */
 static inline uint64_t shk_member_count(const json_t *object, const char *key) {
-  return (uint64_t)json_integer_value(json_object_get(object, key));
+  return shk_json_count(json_object_get(object, key));
 }
 
 #endif

@@ -2,6 +2,7 @@
  */
 #include <string.h>
 
+#include "core/report/figure_phrase.h"
 #include "core/report/formats.h"
 #include "core/report/members.h"
 
@@ -25,13 +26,14 @@ static void add_member(const json_t *row, const char *key, shk_text_t *out) {
 static void add_change(const json_t *row, shk_text_t *out) {
   const double before = shk_member_number(row, "before");
   const double now = shk_member_number(row, "now");
+  const char *unit = shk_member_text(row, "unit");
   const bool by_class = strcmp(shk_member_text(row, "against"), "class") == 0;
   add_member(row, "change", out);
   shk_text_add(out, ":%s", json_object_get(row, "host") == NULL ? " cluster" : "");
   add_member(row, "host", out);
   add_member(row, "what", out);
-  shk_text_add(out, ", %s%.4g -> %.4g", by_class ? "its class's " : "", before, now);
-  add_member(row, "unit", out);
+  shk_text_add(out, ", %s%s -> %s", by_class ? "its class's " : "",
+               shk_figure_phrase(before, unit).text, shk_figure_phrase(now, unit).text);
 }
 
 static void add_finding(const json_t *row, shk_text_t *out) {
@@ -45,7 +47,7 @@ static void add_finding(const json_t *row, shk_text_t *out) {
     add_printable(json_array_get(subjects, i), "", out);
   }
   add_member(row, "rail", out);
-  if (json_is_integer(json_object_get(row, "device"))) {
+  if (json_is_number(json_object_get(row, "device"))) {
     shk_text_add(out, " device %.0f", shk_member_number(row, "device"));
   }
   shk_text_add(out, " (");

@@ -100,8 +100,7 @@ static bool is_accused(const shk_result_t *result, const json_t *row) {
   for (size_t i = 0; i < result->finding_count; i++) {
     const shk_finding_t *finding = &result->findings[i];
     const char *node = finding->host_count == 0 ? NULL : result->hosts[finding->hosts[0]].node;
-    if (finding->has_device && node != NULL &&
-        finding->device == json_integer_value(json_object_get(row, "device")) &&
+    if (finding->has_device && node != NULL && finding->device == shk_member_count(row, "device") &&
         strcmp(node, shk_member_text(row, "host")) == 0) {
       return true;
     }

@@ -1,0 +1,80 @@
+#include "core/baseline/earlier.h"
+
+#include <string.h>
+
+#include "core/report/members.h"
+
+/* A merge keeps the first run's member in its place, and each later one's in a row of "merged". */
+static size_t count_places(const shk_result_t *result) {
+  return 1 + json_array_size(json_object_get(result->sections, "merged"));
+}
+
+static const json_t *member_at(const shk_result_t *result, size_t place, const char *key) {
+  const json_t *merged = json_object_get(result->sections, "merged");
+  return json_object_get(place == 0 ? result->sections : json_array_get(merged, place - 1), key);
+}
+
+static void drop_note(shk_result_t *result, const json_t *note) {
+  for (size_t i = json_array_size(result->notes); i > 0; i--) {
+    if (json_equal(json_array_get(result->notes, i - 1), note) != 0) {
+      (void)json_array_remove(result->notes, i - 1);
+    }
+  }
+}
+
+bool shk_earlier_forget(shk_result_t *result) {
+  for (size_t place = 0; place < count_places(result); place++) {
+    const json_t *notes = json_object_get(member_at(result, place, "baseline"), "notes");
+    for (size_t i = 0; i < json_array_size(notes); i++) {
+      drop_note(result, json_array_get(notes, i));
+    }
+  }
+  bool found = false;
+  size_t kept = 0;
+  for (size_t i = 0; i < result->check_count; i++) {
+    const shk_check_t check = result->checks[i];
+    if (strcmp(check.name, "baseline") == 0) {
+      found = found || check.status == SHK_CHECK_FAIL;
+    } else {
+      result->checks[kept++] = check;
+    }
+  }
+  result->check_count = kept;
+  return found;
+}
+
+static bool has_finding(const shk_result_t *result, const char *message) {
+  for (size_t i = 0; i < result->finding_count; i++) {
+    if (strcmp(result->findings[i].message, message) == 0) {
+      return true;
+    }
+  }
+  return false;
+}
+
+static bool has_run(const shk_result_t *result, const char *started) {
+  for (size_t place = 0; place < count_places(result); place++) {
+    if (strcmp(shk_member_text(member_at(result, place, "run"), "started"), started) == 0) {
+      return true;
+    }
+  }
+  return false;
+}
+
+void shk_earlier_note_repairs(shk_result_t *result) {
+  static const char words[] =
+      "a merge keeps the faults of every run, even those that a later one found repaired; leave "
+      "the earlier run out to see the cluster as it is now";
+  const json_t *baseline = json_object_get(result->sections, "baseline");
+  const json_t *repaired = json_object_get(baseline, "repaired");
+  bool listed = false;
+  for (size_t i = 0; i < json_array_size(repaired) && !listed; i++) {
+    listed = has_finding(result, shk_member_text(json_array_get(repaired, i), "message"));
+  }
+  if (listed && count_places(result) > 1 && has_run(result, shk_member_text(baseline, "started"))) {
+    json_t *note = json_string(words);
+    drop_note(result, note); /* a saved merge has it already */
+    json_decref(note);
+    shk_result_note(result, "%s", words);
+  }
+}

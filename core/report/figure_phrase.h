@@ -1,0 +1,14 @@
+/* A figure of a result, as a message words it. */
+#ifndef CORE_REPORT_FIGURE_PHRASE_H
+#define CORE_REPORT_FIGURE_PHRASE_H
+
+#include "core/config/quote.h"
+
+SHK_BEGIN_DECLS
+
+/* To four digits, with its unit; but 0.016 GB/s is "16 MB/s". The unit may come from a file. */
+shk_phrase_t shk_figure_phrase(double value, const char *unit);
+
+SHK_END_DECLS
+
+#endif
