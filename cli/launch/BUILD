@@ -53,10 +53,10 @@ shk_library(
         ":placement",
         ":ticket",
         "//cli/process",
-        "//cli/process:shell",
         "//cli/process:words",
         "//core/base",
         "//core/config:hostlist",
+        "//core/config:shell",
     ],
 )
 

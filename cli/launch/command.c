@@ -8,7 +8,7 @@
 #include "cli/launch/surroundings.h"
 #include "cli/process/descriptors.h"
 #include "cli/process/process.h"
-#include "cli/process/shell.h"
+#include "core/config/shell.h"
 
 typedef void add_options_t(const shk_launch_plan_t *plan, shk_rank_span_t span,
                            shk_launch_command_t *out);

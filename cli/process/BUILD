@@ -22,8 +22,3 @@ shk_library(
     name = "words",
     deps = ["//core/base"],
 )
-
-shk_library(
-    name = "shell",
-    deps = ["//core/base"],
-)

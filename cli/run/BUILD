@@ -136,8 +136,8 @@ shk_library(
     name = "retest",
     deps = [
         ":run",
-        "//cli/process:shell",
         "//cli/settings",
+        "//core/config:shell",
         "//core/config:units",
     ],
 )

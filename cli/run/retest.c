@@ -2,8 +2,8 @@
 
 #include <string.h>
 
-#include "cli/process/shell.h"
 #include "cli/settings/grammar.h"
+#include "core/config/shell.h"
 #include "core/config/units.h"
 
 void shk_retest_add_option(const char *name, const char *value, shk_text_t *command) {

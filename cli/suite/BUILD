@@ -5,10 +5,10 @@ package(default_visibility = ["//:cli_and_above"])
 shk_library(
     name = "plan",
     deps = [
-        "//cli/process:shell",
         "//cli/process:words",
         "//cli/settings",
         "//core/base",
+        "//core/config:shell",
     ],
 )
 
@@ -116,7 +116,7 @@ shk_library(
         ":plan_variables",
         ":verdict",
         "//cli/launch:ticket",
-        "//cli/process:shell",
+        "//core/config:shell",
         "//gpu/inventory:affinity",
     ],
 )

@@ -8,10 +8,10 @@
 #include <unistd.h>
 
 #include "cli/launch/ticket.h"
-#include "cli/process/shell.h"
 #include "cli/suite/plan_variables.h"
 #include "cli/suite/verdict.h"
 #include "core/base/clock.h"
+#include "core/config/shell.h"
 
 #define PYTEST_OPTIONS "PYTEST_ADDOPTS"
 #define XML_FILE "XML_OUTPUT_FILE"  /* Bazel's convention, which GoogleTest and absltest follow */

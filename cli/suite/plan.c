@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/process/shell.h"
 #include "core/base/array.h"
+#include "core/config/shell.h"
 
 enum { AUTOMAKE_SKIP = 77 };
 

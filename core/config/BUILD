@@ -3,6 +3,11 @@ load("//ci:rules.bzl", "shk_library", "shk_test")
 package(default_visibility = ["//:core_and_above"])
 
 shk_library(
+    name = "shell",
+    deps = ["//core/base"],
+)
+
+shk_library(
     name = "quote",
     deps = ["//core/base"],
 )

@@ -22,11 +22,11 @@ shk_library(
     visibility = ["//:cli_and_above"],
     deps = [
         "//cli:console",
-        "//cli/process:shell",
         "//cli/run",
         "//cli/run:output",
         "//cli/run:retest",
         "//cli/suite:news",
         "//cli/suite:plan_variables",
+        "//core/config:shell",
     ],
 )

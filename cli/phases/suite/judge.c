@@ -5,8 +5,8 @@
 
 #include "cli/phases/suite/cases.h"
 #include "cli/phases/suite/peers.h"
-#include "cli/process/shell.h"
 #include "cli/run/retest.h"
+#include "core/config/shell.h"
 
 enum { MOST_NAMED = 5 };
 

@@ -52,6 +52,7 @@ shk_library(
     ],
     deps = [
         "//core/base",
+        "//core/config:shell",
         "//core/report:escape",
         "//core/report:result",
         "@libraries//:jansson",

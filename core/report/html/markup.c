@@ -3,9 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+#include "core/config/shell.h"
 #include "core/report/escape.h"
-
-#define PLAIN "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@%"
 
 /* Appends the first character, and returns how many bytes that used up. */
 static size_t add_character(shk_text_t *out, const char *text) {
@@ -90,25 +89,13 @@ void shk_html_command(shk_text_t *out, const char *label, const char *command) {
            label, command);
 }
 
-static void add_shell_word(const char *word, shk_text_t *out) {
-  if (word[0] != '\0' && word[strspn(word, PLAIN)] == '\0') {
-    shk_text_add(out, "%s", word);
-    return;
-  }
-  shk_text_add(out, "'");
-  for (; *word != '\0'; word++) {
-    shk_text_add_bytes(out, *word == '\'' ? "'\\''" : word, *word == '\'' ? 4 : 1);
-  }
-  shk_text_add(out, "'");
-}
-
 void shk_html_command_of(shk_text_t *out, const char *label, const json_t *words) {
   shk_text_t command = {0};
   shk_text_add(&command, "%s", json_is_string(words) ? json_string_value(words) : "");
   for (size_t i = 0; i < json_array_size(words); i++) {
     const char *word = json_string_value(json_array_get(words, i));
     shk_text_add(&command, "%s", i == 0 ? "" : " ");
-    add_shell_word(word == NULL ? "" : word, &command);
+    shk_shell_quote(word == NULL ? "" : word, &command);
   }
   if (command.length > 0) {
     shk_html_command(out, label, shk_text_get(&command));

@@ -1,6 +1,6 @@
 /* Words for a shell. */
-#ifndef CLI_PROCESS_SHELL_H
-#define CLI_PROCESS_SHELL_H
+#ifndef CORE_CONFIG_SHELL_H
+#define CORE_CONFIG_SHELL_H
 
 #include "core/base/text.h"
 

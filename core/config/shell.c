@@ -1,4 +1,4 @@
-#include "cli/process/shell.h"
+#include "core/config/shell.h"
 
 #include <string.h>
 
