@@ -64,9 +64,10 @@ shk_status_t shk_job_finish_receive(const shk_job_t *job, shk_message_t *message
   return finish(job, message, "receiving from");
 }
 
+/* The receive is posted while the message is on its way. */
 shk_status_t shk_job_exchange(const shk_job_t *job, shk_message_t out, shk_message_t in) {
-  SHK_TRY(shk_job_start_receive(job, &in));
   SHK_TRY(shk_job_start_send(job, &out));
+  SHK_TRY(shk_job_start_receive(job, &in));
   SHK_TRY(shk_job_finish_receive(job, &in));
   return shk_job_finish_send(job, &out);
 }
