@@ -27,10 +27,10 @@ bool shk_directory_open(const shk_result_t *result, shk_directory_t *directory) 
 }
 
 void shk_directory_close(shk_directory_t *directory) {
-  shk_nameset_free(&directory->labels);
-  shk_hostlist_destroy(directory->nodes);
   free(directory->host_of_label);
   free(directory->host_of_node);
+  shk_hostlist_destroy(directory->nodes);
+  shk_nameset_free(&directory->labels);
   *directory = (shk_directory_t){0};
 }
 
