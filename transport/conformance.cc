@@ -298,6 +298,15 @@ TEST_F(Conformance, AnAbandonedMessageNeverMatchesALaterStep) {
   }
 }
 
+// The leak checker is the judge of the message; the round trip shows that closing did no harm.
+TEST_F(Conformance, ClosesWithALongMessageThatNobodyClaimed) {
+  RoundTrip(8);
+  Start(true, Transfer(16384, Tag(2 + my_rank)));
+  EXPECT_EQ(Wait(Start(false, Transfer(8, Tag(4 + my_rank))), kBrief), SHK_ERR_TIMEOUT);
+  NextStep();
+  RoundTrip(8);
+}
+
 TEST_F(Conformance, ClosesInTheMiddleOfAMessage) {
   for (bool sender_first : {true, false}) {
     RoundTrip(8);

@@ -163,10 +163,27 @@ static void cut_connections(port_t *port) {
   }
 }
 
+/* Nor does it free a long message that no receive has claimed. */
+static void discard_unclaimed(port_t *port) {
+  struct fi_context2 context;
+  const struct fi_msg_tagged any = {
+      .addr = FI_ADDR_UNSPEC, .ignore = UINT64_MAX, .context = &context};
+  shk_completions_t found = {.count = 1};
+  for (size_t i = 0; i < SHK_MAX_PIECES && found.count > 0; i++) {
+    found.count = 0;
+    if (fi_trecvmsg(port->endpoint, &any, FI_PEEK | FI_DISCARD | FI_COMPLETION) == 0) {
+      (void)shk_fabric_port_poll(port, 0, &found, NULL);
+    }
+  }
+}
+
 bool shk_fabric_port_close(void *state, shk_buffer_t *buffers, bool abandoned) {
   port_t *port = state;
   if (abandoned && port->provider->uses_tcp) {
     cut_connections(port);
+    if (strcmp(port->provider->name, "tcp;ofi_rxm") == 0) {
+      discard_unclaimed(port);
+    }
   }
   /* Regions outlast the transfers that use them, but an endpoint outlasts regions bound to it. */
   if ((port->entry->domain_attr->mr_mode & FI_MR_ENDPOINT) != 0) {
