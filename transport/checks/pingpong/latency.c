@@ -41,16 +41,8 @@ static shk_status_t finish_batch(shk_meeting_t *meeting, const batch_t *batch) {
   return shk_meeting_check(meeting, &batch->incoming);
 }
 
-/* Half the time since the last lap. */
-static float lap(int64_t *start_ns) {
-  const int64_t previous_ns = *start_ns;
-  *start_ns = shk_clock_ns();
-  return (float)(*start_ns - previous_ns) / 2;
-}
-
-/* Only the send stands between one message's arrival and the next one's leaving. The receive is
- * posted, and the clock read, while that message is on its way. So a trip is timed from one send to
- * the next, and the two ends of the batch together make one more. */
+/* The receive is posted after the send, while the message is on its way. The clock could be read
+ * then too, but a delay just before it would make the next trip look shorter than any can be. */
 static shk_status_t lead_batch(shk_meeting_t *meeting, shk_cue_t cue, float *half_trips_ns) {
   SHK_TRY(shk_meeting_give_cue(meeting, cue));
   const batch_t batch = lay_out_batch(meeting, cue);
@@ -62,11 +54,12 @@ static shk_status_t lead_batch(shk_meeting_t *meeting, shk_cue_t cue, float *hal
     shk_request_t *pong = NULL;
     SHK_TRY(shk_meeting_send(meeting, &batch.outgoing, trip, &ping));
     SHK_TRY(shk_meeting_receive(meeting, &batch.incoming, trip, &pong));
-    half_trips_ns[trip] = lap(&start_ns);
     SHK_TRY(shk_meeting_wait(meeting, &ping));
     SHK_TRY(shk_meeting_wait(meeting, &pong));
+    const int64_t end_ns = shk_clock_ns();
+    half_trips_ns[trip] = (float)(end_ns - start_ns) / 2;
+    start_ns = end_ns;
   }
-  half_trips_ns[0] += lap(&start_ns);
   return finish_batch(meeting, &batch);
 }
 
