@@ -207,7 +207,8 @@ def test_ssh_names_the_nodes_that_it_cannot_enter(run, slurm):
 
 
 def test_a_node_that_slurm_cannot_reach_stops_no_other(slurm, tmp_path):
-    script = f"""cd {tmp_path}; touch begun; until [ -e go ]; do sleep 0.1; done
+    # Slurm holds a job's first step back once it has noticed that a node does not respond.
+    script = f"""cd {tmp_path}; srun true; touch begun; until [ -e go ]; do sleep 0.1; done
         shakedown inventory --timeout 20 --out .; echo $? >ending; mv ending status"""
     slurm.submit("--nodes=4", "--no-kill", "--wrap", script)
     patiently((tmp_path / "begun").exists)
