@@ -206,11 +206,11 @@ void shk_comparison_finish(shk_comparison_t *comparison, shk_result_t *now) {
   }
   const size_t stocked = shk_inventories_compare(before, now);
   const size_t nodes = has_speeds(now) ? 0 : stocked;
-  json_t *section =
-      json_pack("{s:o, s:o, s:o, s:I, s:o}", "path", shk_json_text(comparison->path), "started",
-                shk_json_text(shk_member_text(json_object_get(before->sections, "run"), "started")),
-                "changes", changes, "compared", (json_int_t)(figures + nodes), "notes",
-                notes_from(now, first_note));
+  const size_t compared = figures + nodes;
+  json_t *section = json_pack(
+      "{s:o, s:o, s:o, s:I, s:o}", "path", shk_json_text(comparison->path), "started",
+      shk_json_text(shk_member_text(json_object_get(before->sections, "run"), "started")),
+      "changes", changes, "compared", (json_int_t)compared, "notes", notes_from(now, first_note));
   shk_repairs_sort(before, now, section);
   shk_result_set_section(now, "baseline", section);
   add_check(now, figures, nodes, found_earlier || now->finding_count > first_finding);

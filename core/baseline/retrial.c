@@ -83,8 +83,10 @@ shk_retrial_t shk_retry_all(const shk_hearing_t *hearing, const shk_matches_t *m
   size_t count = 0;
   for (size_t turn = 0; turn < 2 * repeats && count < repeats; turn++) {
     match = pick(matches, turn);
-    const double score =
-        match == NULL ? 0 : measure(hearing, matches, match, find_partner(matches, match, 0, true));
+    if (match == NULL) {
+      continue;
+    }
+    const double score = measure(hearing, matches, match, find_partner(matches, match, 0, true));
     if (score > 0 && is_good(matches, match, score)) {
       return SHK_RETRIAL_CLEARED;
     }
