@@ -19,9 +19,9 @@ DATE = 1_577_836_800
 NOTICE = """\
 shakedown is under the Apache License 2.0: see ../LICENSE.
 
-The libraries below are conda-forge's builds (https://conda-forge.org/packages/), whose recipes name
-their sources. They are stripped, and their file names, symbol names and built-in paths are changed;
-their code is not. Each folder here holds the licence of one package.
+The libraries below are conda-forge's builds, whose recipes name their sources. They are stripped,
+and their file names, symbol names and built-in paths are changed; their code is not. Each folder
+here holds the licence of one package.
 """
 
 
