@@ -2,8 +2,17 @@
 
 #include "core/base/random.h"
 
-static uint32_t rounds_for_all_pairs(uint32_t nodes) {
-  return nodes % 2 == 0 ? nodes - 1 : nodes;
+uint32_t shk_round_robin_seats(uint32_t players) {
+  return (players - 1) | 1U;
+}
+
+uint32_t shk_round_robin_partner(uint32_t players, uint32_t round, uint32_t player) {
+  const uint32_t seats = shk_round_robin_seats(players);
+  if (player == seats) {
+    return (round % 2 == 0 ? round : round + seats) / 2;
+  }
+  const uint32_t opposite = (round + seats - player) % seats;
+  return opposite == player && seats < players ? seats : opposite;
 }
 
 uint32_t shk_schedule_rounds(const shk_schedule_t *schedule) {
@@ -16,9 +25,9 @@ uint32_t shk_schedule_rounds(const shk_schedule_t *schedule) {
   }
   if (schedule->kind == SHK_SCHEDULE_SAMPLE) {
     const uint32_t enough = SHK_MAX(schedule->rounds, 1 + (nodes % 2));
-    return SHK_MIN(enough, rounds_for_all_pairs(nodes));
+    return SHK_MIN(enough, shk_round_robin_seats(nodes));
   }
-  return rounds_for_all_pairs(nodes);
+  return shk_round_robin_seats(nodes);
 }
 
 uint64_t shk_schedule_pairs(const shk_schedule_t *schedule) {
@@ -69,20 +78,21 @@ static shk_pair_t seat(const shk_schedule_t *schedule, uint32_t a, uint32_t b) {
   return (shk_pair_t){{SHK_MIN(a, b), SHK_MAX(a, b)}};
 }
 
-/* The circle method of round-robin tournaments. The node whose number is the round's meets the
- * last node, or sits out if the count is odd. */
+/* The node whose number is the round's meets the last node, or sits out if the count is odd. With
+ * the half of the table that follows it, it is in each pair once. */
 static uint32_t tournament_round(const shk_schedule_t *schedule, uint32_t round,
                                  shk_pair_t *pairs) {
-  const uint32_t circle = rounds_for_all_pairs(schedule->nodes);
+  const uint32_t seats = shk_round_robin_seats(schedule->nodes);
   if (schedule->kind == SHK_SCHEDULE_SAMPLE) {
-    round = shuffled(round, circle, ~schedule->seed);
+    round = shuffled(round, seats, ~schedule->seed);
   }
   uint32_t count = 0;
-  if (circle < schedule->nodes) {
-    pairs[count++] = seat(schedule, round, circle);
-  }
-  for (uint32_t step = 1; step <= circle / 2; step++) {
-    pairs[count++] = seat(schedule, (round + step) % circle, (round + circle - step) % circle);
+  for (uint32_t step = 0; step <= seats / 2; step++) {
+    const uint32_t node = (round + step) % seats;
+    const uint32_t partner = shk_round_robin_partner(schedule->nodes, 2 * round % seats, node);
+    if (partner != node) {
+      pairs[count++] = seat(schedule, node, partner);
+    }
   }
   return count;
 }

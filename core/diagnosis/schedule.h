@@ -30,6 +30,14 @@ uint64_t shk_schedule_pairs(const shk_schedule_t *schedule);
 /* `pairs` has room for half the nodes. Returns how many it got. */
 uint32_t shk_schedule_round(const shk_schedule_t *schedule, uint32_t round, shk_pair_t *pairs);
 
+/* A round robin, in which every two of the players meet once: all of them, or all but the last,
+ * sit round a table with an odd number of seats, and there are as many rounds as seats. */
+uint32_t shk_round_robin_seats(uint32_t players);
+
+/* Two meet if their seats add up to the round, modulo the seats. Whoever would so be alone meets
+ * the player without a seat or, if all have one, is its own partner. */
+uint32_t shk_round_robin_partner(uint32_t players, uint32_t round, uint32_t player);
+
 SHK_END_DECLS
 
 #endif

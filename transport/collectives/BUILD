@@ -34,6 +34,7 @@ shk_library(
         ":communicator",
         "//core/base",
         "//core/data:kernels",
+        "//core/diagnosis:schedule",
         "//transport",
     ],
 )

@@ -1,3 +1,4 @@
+#include "core/diagnosis/schedule.h"
 #include "transport/collectives/algorithms.h"
 #include "transport/collectives/pipeline.h"
 
@@ -15,26 +16,13 @@ static shk_message_t piece_for(const shk_job_t *job, uint32_t rank, shk_region_t
   return shk_message(rank, shk_region_at(buffer, piece.offset), piece.size);
 }
 
-/* A round robin: an odd number of ranks sit round a table, and any last one meets whoever would
- * else be alone. */
-static uint32_t seats(const shk_job_t *job) {
-  return (job->ranks - 1) | 1U;
-}
-
-static uint32_t partner_in(const shk_job_t *job, uint64_t round) {
-  const uint32_t table = seats(job);
-  if (job->rank == table) {
-    return (uint32_t)(round * ((table + 1) / 2) % table);
-  }
-  const uint32_t opposite = (uint32_t)((round + table - job->rank) % table);
-  return opposite == job->rank && table < job->ranks ? table : opposite;
-}
-
 /* A piece for each partner in turn, so that no link waits for a pair that is behind. */
 static shk_message_t trade(const shk_job_t *job, shk_region_t buffer, shk_cut_t cut,
                            uint64_t index) {
-  const uint32_t partner = partner_in(job, index % seats(job));
-  const uint64_t piece = index / seats(job);
+  const uint32_t rounds = shk_round_robin_seats(job->ranks);
+  const uint32_t partner =
+      shk_round_robin_partner(job->ranks, (uint32_t)(index % rounds), job->rank);
+  const uint64_t piece = index / rounds;
   return partner == job->rank || piece >= cut.pieces
              ? (shk_message_t){0}
              : piece_for(job, partner, buffer, partner, cut, piece);
@@ -53,7 +41,8 @@ shk_status_t shk_pairwise_all2all(const shk_job_t *job) {
   const size_t own = job->rank * job->block;
   shk_region_copy(shk_region_at(job->output, own), shk_region_at(job->input, own), job->block);
   const shk_cut_t cut = shk_cut_block(job, job->block);
-  return shk_pipeline_run(job, cut, (cut.pieces * seats(job)) + cut.lanes, all2all_hop);
+  const uint64_t trades = cut.pieces * shk_round_robin_seats(job->ranks);
+  return shk_pipeline_run(job, cut, trades + cut.lanes, all2all_hop);
 }
 
 /* The root serves the others a piece at a time, so that none waits long with no sign of life. */
