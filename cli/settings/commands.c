@@ -1,7 +1,9 @@
 /* The table of commands. */
 #include "cli/settings/grammar.h"
+#include "gpu/checks/request.h"
 
 #define EXAMPLES(...) ((const char *const[]){__VA_ARGS__, NULL})
+#define NAME_OR(constant, name, function) name "|"
 
 static const shk_command_row_t commands[] = {
     [SHK_COMMAND_NONE] =
@@ -43,7 +45,7 @@ static const shk_command_row_t commands[] = {
             .name = "device",
             .summary =
                 "Stress GPUs or CPUs with checked answers, and compare them with their peers",
-            .operands = "[gemm|bandwidth|memtest|uvm|nbody|burn|p2p...]",
+            .operands = "[" SHK_SINGLE_DEVICE_CHECKS(NAME_OR) "p2p...]",
             .most_operands = SHK_DEVICE_CHECK_COUNT,
             .examples = EXAMPLES("device", "device burn --duration 10min --hosts 'node[01-64]'",
                                  "device gemm --preset short --precision fp32,fp64",

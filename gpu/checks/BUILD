@@ -30,25 +30,22 @@ shk_library(
     ],
 )
 
+# A new check's file is found by the glob.
 shk_library(
     name = "station",
-    srcs = [
-        "bandwidth.c",
-        "buffer.c",
+    srcs = glob(
+        ["*.c"],
+        exclude = [
+            "contention.c",
+            "request.c",
+            "result.c",
+            "watch.c",
+        ],
+    ) + [
         "buffer.h",
-        "burn.c",
-        "check.c",
         "check.h",
-        "gemm.c",
-        "measure.c",
         "measure.h",
-        "memtest.c",
-        "nbody.c",
-        "p2p.c",
-        "product.c",
         "product.h",
-        "station.c",
-        "uvm.c",
     ],
     deps = [
         ":contention",

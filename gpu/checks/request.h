@@ -7,20 +7,22 @@
 SHK_BEGIN_DECLS
 
 /* Each check's constant, name and function, in the order in which they run. */
-#define SHK_DEVICE_CHECKS(X)                                \
+#define SHK_SINGLE_DEVICE_CHECKS(X)                         \
   X(SHK_DEVICE_GEMM, "gemm", shk_check_gemm)                \
   X(SHK_DEVICE_BANDWIDTH, "bandwidth", shk_check_bandwidth) \
   X(SHK_DEVICE_MEMTEST, "memtest", shk_check_memtest)       \
   X(SHK_DEVICE_UVM, "uvm", shk_check_uvm)                   \
   X(SHK_DEVICE_NBODY, "nbody", shk_check_nbody)             \
-  X(SHK_DEVICE_BURN, "burn", shk_check_burn)                \
-  X(SHK_DEVICE_P2P, "p2p", shk_check_p2p)
+  X(SHK_DEVICE_BURN, "burn", shk_check_burn)
+
+/* p2p needs all the devices, and so comes last. */
+#define SHK_DEVICE_CHECKS(X) SHK_SINGLE_DEVICE_CHECKS(X) X(SHK_DEVICE_P2P, "p2p", shk_check_p2p)
 
 #define SHK_CHECK_CONSTANT(constant, name, function) constant,
 typedef enum { SHK_DEVICE_CHECKS(SHK_CHECK_CONSTANT) } shk_device_check_t;
 
 enum {
-  SHK_DEVICE_CHECK_COUNT = SHK_DEVICE_P2P + 1, /* p2p needs all the devices, and so stays last */
+  SHK_DEVICE_CHECK_COUNT = SHK_DEVICE_P2P + 1,
   SHK_MAX_MATRIX_EDGE = 1 << 20,
   SHK_MAX_BODIES = 1 << 26,
   SHK_MAX_MEMORY_PERCENT = 95,
