@@ -6,6 +6,8 @@
 #define THRESHOLDS "Thresholds"
 #define LOGS "The other tools' output"
 
+#define COMMA_NAME(id, name, ...) ", " name
+
 /* A flag of nccl-tests for what we do not do. */
 #define FIXED(long_name, short_name, value, what)                                             \
   {.name = (long_name), .letter = (short_name), .placeholder = "N", .fallback = (value),      \
@@ -14,8 +16,8 @@
 
     {.name = "test", .placeholder = "NAME", .alias = "HCCL_DEMO_TEST",
      .section = COLLECTIVE, .commands = COLL, .set = shk_set_test, .offset = FIELD(coll.test),
-     .help = "If no NAME follows the command: broadcast (without either), reduce, all_reduce, "
-             "reduce_scatter, all_gather, all2all, gather, scatter, send_recv or scale_validation"},
+     .help = "If no NAME follows the command: broadcast (without either)"
+             SHK_OTHER_COLLECTIVES(COMMA_NAME) " or scale_validation"},
     {.name = "datatype", .letter = 'd', .placeholder = "TYPE", .fallback = "float",
      .alias = "HCCL_DATA_TYPE", .section = COLLECTIVE, .commands = COLL,
      .set = shk_set_types, .offset = FIELD(coll.types),

@@ -3,6 +3,7 @@
 #include "cli/settings/grammar.h"
 #include "cli/settings/setters.h"
 #include "core/config/units.h"
+#include "transport/collectives/collective_table.h"
 
 #define FIELD(member) offsetof(shk_settings_t, member)
 #define CHOICES(...) ((const char *const[]){__VA_ARGS__, NULL})

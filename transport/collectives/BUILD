@@ -4,6 +4,10 @@ package(default_visibility = ["//:transport_and_above"])
 
 shk_library(
     name = "collective",
+    hdrs = [
+        "collective.h",
+        "collective_table.h",
+    ],
     deps = ["//core/data:element"],
 )
 
@@ -16,19 +20,16 @@ shk_library(
     ],
 )
 
+# A new algorithm's file is found by the glob.
 shk_library(
     name = "builtin",
-    srcs = [
+    srcs = glob(
+        ["*.c"],
+        exclude = ["collective.c"],
+    ) + [
         "algorithms.h",
-        "builtin.c",
-        "doubling.c",
-        "pairwise.c",
-        "pipeline.c",
         "pipeline.h",
-        "ring.c",
-        "team.c",
         "team.h",
-        "tree.c",
     ],
     deps = [
         ":communicator",

@@ -8,21 +8,11 @@
 /* A ring takes a step for each rank, so the more ranks, the more bytes it needs to be worth it. */
 enum { ALWAYS_SMALL_BYTES = 32 << 10, SMALL_BYTES_PER_RANK = 2 << 10 };
 
+#define ALGORITHMS(id, name, nccl_name, sender, small, large, ...) {(small), (large)},
 static const struct {
   shk_algorithm_fn *small;
   shk_algorithm_fn *large;
-} algorithms[SHK_COLLECTIVE_COUNT] = {
-    [SHK_BROADCAST] = {shk_tree_broadcast, shk_chain_broadcast},
-    [SHK_REDUCE] = {shk_tree_reduce, shk_chain_reduce},
-    [SHK_ALL_REDUCE] = {shk_doubling_all_reduce, shk_ring_all_reduce},
-    [SHK_REDUCE_SCATTER] = {shk_doubling_reduce_scatter, shk_ring_reduce_scatter},
-    [SHK_ALL_GATHER] = {shk_doubling_all_gather, shk_ring_all_gather},
-    [SHK_ALL2ALL] = {shk_doubling_all2all, shk_pairwise_all2all},
-    [SHK_GATHER] = {shk_tree_gather, shk_direct_gather},
-    [SHK_SCATTER] = {shk_tree_scatter, shk_direct_scatter},
-    [SHK_SEND_RECV] = {shk_routed_send_recv, shk_routed_send_recv},
-    [SHK_BARRIER] = {shk_doubling_barrier, shk_doubling_barrier},
-};
+} algorithms[SHK_COLLECTIVE_COUNT] = {SHK_COLLECTIVES(ALGORITHMS)};
 
 static shk_team_t *team_of(shk_communicator_t *self) {
   return (shk_team_t *)self;

@@ -22,27 +22,16 @@ static double others_share_twice(uint32_t ranks) {
 #define ALL_AT_ROOT {SHK_BLOCKS_PER_RANK, true}
 #define RECEIVED {SHK_BLOCKS_PER_RECEIVE, false}
 
-static const shk_collective_info_t collectives[SHK_COLLECTIVE_COUNT] = {
-    [SHK_BROADCAST] = {"broadcast", "hcclBroadcast", "broadcast", ONE_AT_ROOT, ONE, false, whole},
-    [SHK_REDUCE] = {"reduce", "hcclReduce", "reduce", ONE, ONE_AT_ROOT, true, whole},
-    [SHK_ALL_REDUCE] = {"all_reduce", "hcclAllReduce", "all_reduce", ONE, ONE, true,
-                        others_share_twice},
-    [SHK_REDUCE_SCATTER] = {"reduce_scatter", "hcclReduceScatter", "reduce_scatter", ALL, ONE, true,
-                            others_share},
-    [SHK_ALL_GATHER] = {"all_gather", "hcclAllGather", "all_gather", ONE, ALL, false, others_share},
-    [SHK_ALL2ALL] = {"all2all", "hcclAlltoAll", "alltoall", ALL, ALL, false, others_share},
-    [SHK_GATHER] = {"gather", NULL, "gather", ONE, ALL_AT_ROOT, false, others_share},
-    [SHK_SCATTER] = {"scatter", NULL, "scatter", ALL_AT_ROOT, ONE, false, others_share},
-    [SHK_SEND_RECV] = {"send_recv", "hcclSendRecv", "sendrecv", ONE, RECEIVED, false, whole},
-    [SHK_BARRIER] = {"barrier", NULL, NULL, NONE, NONE, false, whole},
-};
+#define INFO(id, ours, nccls, sender, small, large, ...) \
+  {.name = (ours), .nccl_name = (nccls), __VA_ARGS__},
+static const shk_collective_info_t collectives[SHK_COLLECTIVE_COUNT] = {SHK_COLLECTIVES(INFO)};
 
 const shk_collective_info_t *shk_collective_info(shk_collective_t collective) {
   return &collectives[collective];
 }
 
 static bool spells(const char *text, const char *name) {
-  if (name == NULL || strncmp(text, name, strlen(name)) != 0) {
+  if (strncmp(text, name, strlen(name)) != 0) {
     return false;
   }
   const char *rest = text + strlen(name);
@@ -86,13 +75,20 @@ size_t shk_call_bytes(const shk_call_t *call, uint32_t ranks) {
   return SHK_MAX(inputs, outputs) * shk_call_block_bytes(call);
 }
 
-uint32_t shk_call_sender(const shk_call_t *call, uint32_t output_block) {
-  switch (collectives[call->collective].output.blocks) {
-    case SHK_BLOCKS_PER_RANK:
-      return output_block;
-    case SHK_BLOCKS_PER_RECEIVE:
-      return call->routes.from[output_block];
-    default:
-      return call->root;
+#define SENDER_FUNCTION(id, name, nccl_name, sender, ...)                               \
+  static uint32_t sender_in_##id(const shk_call_t *call, uint32_t rank, uint32_t ranks, \
+                                 uint32_t block) {                                      \
+    (void)call;                                                                         \
+    (void)rank;                                                                         \
+    (void)ranks;                                                                        \
+    (void)block;                                                                        \
+    return (sender);                                                                    \
   }
+SHK_COLLECTIVES(SENDER_FUNCTION)
+
+#define SENDER(id, ...) sender_in_##id,
+static __typeof__(shk_call_sender) *const senders[SHK_COLLECTIVE_COUNT] = {SHK_COLLECTIVES(SENDER)};
+
+uint32_t shk_call_sender(const shk_call_t *call, uint32_t rank, uint32_t ranks, uint32_t block) {
+  return senders[call->collective](call, rank, ranks, block);
 }

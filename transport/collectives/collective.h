@@ -3,21 +3,12 @@
 #define TRANSPORT_COLLECTIVES_COLLECTIVE_H
 
 #include "core/data/element.h"
+#include "transport/collectives/collective_table.h"
 
 SHK_BEGIN_DECLS
 
-typedef enum {
-  SHK_BROADCAST,
-  SHK_REDUCE,
-  SHK_ALL_REDUCE,
-  SHK_REDUCE_SCATTER,
-  SHK_ALL_GATHER,
-  SHK_ALL2ALL,
-  SHK_GATHER,
-  SHK_SCATTER,
-  SHK_SEND_RECV,
-  SHK_BARRIER,
-} shk_collective_t;
+#define SHK_COLLECTIVE_ENUMERATOR(id, ...) SHK_##id,
+typedef enum { SHK_COLLECTIVES(SHK_COLLECTIVE_ENUMERATOR) } shk_collective_t;
 
 enum { SHK_COLLECTIVE_COUNT = SHK_BARRIER + 1, SHK_MAX_ROUTES = 64 };
 
@@ -39,10 +30,12 @@ typedef struct {
 typedef struct {
   const char *name;      /* ours, and hccl_demo's where it has the collective */
   const char *hccl_call; /* as hccl_demo prints it, or NULL */
-  const char *nccl_name; /* nccl-tests' program without "_perf", or NULL */
+  const char *nccl_name; /* nccl-tests' program without "_perf"; our name if it has none */
   shk_coll_shape_t input;
   shk_coll_shape_t output;
   bool reduces;
+  bool in_mpi;  /* transport/mpi has a call for it; if not, our algorithms run over MPI's sends */
+  bool in_nccl; /* transport/nccl has; if not, it is refused there */
   /* Bus bandwidth is this times the larger buffer's bytes a second. */
   double (*bus_factor)(uint32_t ranks);
 } shk_collective_info_t;
@@ -85,8 +78,8 @@ size_t shk_call_block_bytes(const shk_call_t *call);
 /* The larger of the two buffers, which is the size that nccl-tests reports. */
 size_t shk_call_bytes(const shk_call_t *call, uint32_t ranks);
 
-/* Whose input a block of the output is a copy of. Not for collectives that reduce. */
-uint32_t shk_call_sender(const shk_call_t *call, uint32_t output_block);
+/* Whose input a block of a rank's output is a copy of. SHK_NO_RANK if the collective reduces. */
+uint32_t shk_call_sender(const shk_call_t *call, uint32_t rank, uint32_t ranks, uint32_t block);
 
 SHK_END_DECLS
 

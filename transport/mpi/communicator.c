@@ -11,7 +11,7 @@
 
 typedef struct {
   shk_communicator_t base;
-  shk_communicator_t *builtin; /* for memory, and for what is only sends and receives */
+  shk_communicator_t *builtin; /* for memory, and for what MPI has no call for */
   shk_endpoint_t *endpoint;
   shk_mpi_port_view_t port;
   shk_mpi_group_t *group;
@@ -128,7 +128,7 @@ static shk_status_t run_slices(mpi_communicator_t *mpi, const shk_call_t *call, 
 static shk_status_t run(shk_communicator_t *self, const shk_call_t *call, shk_region_t input,
                         shk_region_t output, shk_error_t *error) {
   mpi_communicator_t *mpi = mpi_of(self);
-  if (call->collective == SHK_SEND_RECV) {
+  if (!shk_collective_info(call->collective)->in_mpi) {
     return run_builtin(mpi, call, input, output, error);
   }
   const shk_status_t status = run_slices(mpi, call, input.data, output.data, error);

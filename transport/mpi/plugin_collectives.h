@@ -9,7 +9,7 @@ SHK_BEGIN_DECLS
 
 typedef struct shk_mpi_group shk_mpi_group_t;
 
-/* One call into MPI: any collective but send_recv. */
+/* One call into MPI: a collective whose row has `in_mpi`. */
 typedef struct {
   shk_collective_t collective;
   shk_type_t type;

@@ -103,13 +103,17 @@ static shk_nccl_result_t call_nccl(const job_t *job) {
                                      job->stream);
     case SHK_ALL_GATHER:
       return nccl->ncclAllGather(job->input, job->output, job->count, type, comm, job->stream);
+    case SHK_ALL2ALL:
+    case SHK_GATHER:
+    case SHK_SCATTER:
+      return call_grouped(job, post_blocks);
     case SHK_SEND_RECV:
       return call_grouped(job, post_routes);
     case SHK_BARRIER:
       return nccl->ncclAllReduce(scratch, scratch, 1, SHK_TYPE_UINT8, SHK_OP_MAX, comm,
                                  job->stream);
     default:
-      return call_grouped(job, post_blocks);
+      return SHK_NCCL_INVALID_ARGUMENT;
   }
 }
 
@@ -172,6 +176,11 @@ static char *on_gpu(shk_region_t region) {
 static shk_status_t run(shk_communicator_t *base, const shk_call_t *call, shk_region_t input,
                         shk_region_t output, shk_error_t *error) {
   communicator_t *self = (communicator_t *)base;
+  const shk_collective_info_t *info = shk_collective_info(call->collective);
+  if (!info->in_nccl) {
+    return SHK_FAIL(error, SHK_ERR_UNAVAILABLE,
+                    "NCCL has no call for %s: use --transport fabric or mpi", info->name);
+  }
   if (call->count == 0 && call->collective != SHK_BARRIER) {
     return SHK_OK;
   }

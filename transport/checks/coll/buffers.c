@@ -131,8 +131,10 @@ static shk_status_t verify_block(const shk_coll_buffers_t *buffers, const shk_pa
                                  shk_error_t *error) {
   const shk_call_t *call = &buffers->request->call;
   const bool own_block = shk_collective_info(call->collective)->input.blocks == SHK_BLOCKS_PER_RANK;
-  const uint64_t first = own_block ? buffers->communicator->rank * call->count : 0;
-  const uint32_t sender = pattern->reduced ? SHK_PATTERN_RESULT : shk_call_sender(call, block);
+  const uint32_t rank = buffers->communicator->rank;
+  const uint64_t first = own_block ? rank * call->count : 0;
+  const uint32_t sender =
+      pattern->reduced ? SHK_PATTERN_RESULT : shk_call_sender(call, rank, pattern->ranks, block);
   const size_t element = shk_type_size(call->type);
   const size_t stretch = STRETCH_BYTES / element;
   for (uint64_t done = 0; done < call->count; done += stretch) {

@@ -163,6 +163,26 @@ bool HasOutput(const shk_call_t &call) {
   return !shk_collective_info(call.collective)->output.root_only || call.root == kRank;
 }
 
+bool HasOutputFrom(const shk_call_t &call, uint32_t sender) {
+  const shk_collective_info_t *info = shk_collective_info(call.collective);
+  bool found = info->reduces;
+  for (uint32_t block = 0; block < shk_call_blocks(&call, info->output, kRanks); block++) {
+    found = found || shk_call_sender(&call, kRank, kRanks, block) == sender;
+  }
+  return found && HasOutput(call);
+}
+
+// All that have data, but for any that the back end refuses.
+std::vector<int> Collectives() {
+  std::vector<int> all;
+  for (int collective = 0; collective < SHK_BARRIER; collective++) {
+    if (!kOverNccl || shk_collective_info(shk_collective_t(collective))->in_nccl) {
+      all.push_back(collective);
+    }
+  }
+  return all;
+}
+
 // Over MPI on three ranks, each request goes through both back ends, which must give the same
 // bytes. At the other counts each is held to the same exact answers, ours in the fabric's test.
 const bool kCompares = kOverMpi && kRanks == 3;
@@ -184,7 +204,7 @@ class EveryBackEnd : public testing::Test {
 };
 
 TEST_F(EveryBackEnd, IsRightForEveryCollectiveTypeAndOperation) {
-  for (int collective = 0; collective < SHK_BARRIER; collective++) {
+  for (int collective : Collectives()) {
     const bool reduces = shk_collective_info(shk_collective_t(collective))->reduces;
     for (int type = 0; type < SHK_TYPE_COUNT; type++) {
       for (int op = 0; op < (reduces ? SHK_OP_COUNT : 1); op++) {
@@ -196,7 +216,7 @@ TEST_F(EveryBackEnd, IsRightForEveryCollectiveTypeAndOperation) {
 
 // Nothing, fewer elements than ranks, one piece, several lanes, and several pieces a lane.
 TEST_F(EveryBackEnd, IsRightAtEverySizeInPlaceAndOutOfPlace) {
-  for (int collective = 0; collective < SHK_BARRIER; collective++) {
+  for (int collective : Collectives()) {
     for (uint64_t count : {0, 1, 4099, 9001, 530001}) {
       if (count > 100000 && (kRanks != 3 || kOverMpi)) {
         continue;
@@ -221,7 +241,7 @@ TEST_F(EveryBackEnd, FollowsAListOfRoutes) {
 
 TEST_F(EveryBackEnd, SplitsWhatOneMpiCallCannotHold) {
   shk_mpi_communicator_limit(theirs_.get(), 256);
-  for (int collective = 0; collective < SHK_BARRIER; collective++) {
+  for (int collective : Collectives()) {
     ExpectRight(ours_.Request(collective, 71, SHK_TYPE_FLOAT, SHK_OP_AVG, false));
     ExpectRight(ours_.Request(collective, 131, SHK_TYPE_HALF, SHK_OP_SUM, true));
   }
@@ -229,7 +249,7 @@ TEST_F(EveryBackEnd, SplitsWhatOneMpiCallCannotHold) {
 
 TEST(Groups, RunSideBySide) {
   Group half(kOverMpi, kRank % 2, 2);
-  for (int collective = 0; collective < SHK_BARRIER; collective++) {
+  for (int collective : Collectives()) {
     shk_coll_request_t request = half.Request(collective, 9001);
     request.seed += kRank % 2;
     EXPECT_EQ(half.Measure(request).wrong.count, 0U) << Describe(request.call);
@@ -258,14 +278,13 @@ TEST(Driver, TimesAndChecksAtEveryPace) {
 
 TEST(Driver, CatchesACorruptSenderAndNamesItWhereItCan) {
   Group all;
-  for (int collective = 0; collective < SHK_BARRIER; collective++) {
+  for (int collective : Collectives()) {
     shk_coll_request_t request = all.Request(collective, 50);
     SCOPED_TRACE(Describe(request.call));
     const uint32_t culprit = request.call.root;
     request.drill_corrupt = kRank == culprit;
     const shk_coll_result_t result = all.Measure(request);
-    const bool reached =
-        collective == SHK_SEND_RECV ? kRank == (culprit + 1) % kRanks : HasOutput(request.call);
+    const bool reached = HasOutputFrom(request.call, culprit);
     EXPECT_EQ(result.wrong.count, reached ? 50U : 0U);
     if (reached && !shk_collective_info(request.call.collective)->reduces) {
       EXPECT_EQ(result.wrong_sender, culprit);
@@ -378,6 +397,16 @@ TEST(Collective, GoesByEitherToolsName) {
   EXPECT_FALSE(shk_collective_find("reduce_", &found));
   EXPECT_EQ(shk_collective_info(SHK_ALL_REDUCE)->bus_factor(4), 1.5);
   EXPECT_EQ(shk_collective_info(SHK_ALL_GATHER)->bus_factor(4), 0.75);
+}
+
+TEST(Collective, RunsOnTheLibrariesOwnCalls) {
+  for (shk_collective_t collective :
+       {SHK_BROADCAST, SHK_REDUCE, SHK_ALL_REDUCE, SHK_REDUCE_SCATTER, SHK_ALL_GATHER, SHK_ALL2ALL,
+        SHK_GATHER, SHK_SCATTER, SHK_SEND_RECV, SHK_BARRIER}) {
+    const shk_collective_info_t *info = shk_collective_info(collective);
+    EXPECT_TRUE(info->in_nccl) << info->name;
+    EXPECT_EQ(info->in_mpi, collective != SHK_SEND_RECV) << info->name;
+  }
 }
 
 // Last, since the endpoint is of no use afterwards.
