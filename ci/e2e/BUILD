@@ -106,7 +106,13 @@ shk_e2e_test(
     target_compatible_with = PLAIN_BUILD_ONLY,
 )
 
-shk_e2e_test(name = "suite_test")
+shk_e2e_test(
+    name = "suite_test",
+    data = [
+        "//gpu/cuda/double",
+        "//gpu/nvml/double:libnvidia-ml.so.1",
+    ],
+)
 
 shk_e2e_test(
     name = "baseline_test",

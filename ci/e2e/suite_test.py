@@ -5,10 +5,12 @@ import os
 import secrets
 import signal
 import socket
+from pathlib import Path
 
 import pytest
 from runner import descendants, wait_until
 
+WORKSPACE = Path(os.environ["TEST_SRCDIR"], os.environ["TEST_WORKSPACE"])
 PYTEST_SUITE = """
 import os, pathlib, pytest
 
@@ -40,6 +42,21 @@ def amd_node(root, gpus):
         for name, text in {"vendor": vendor, "class": class_code, "device": "0x74a1"}.items():
             (folder / name).write_text(text + "\n")
     return {"SHAKEDOWN_SYSROOT": root}
+
+
+def nvidia_node(root, gpus, fault):
+    """As the doubles of NVIDIA's libraries play it."""
+    for gpu in range(gpus):
+        folder = root / f"sys/bus/pci/devices/0000:1{gpu}:00.0"
+        folder.mkdir(parents=True)
+        for name, text in {"vendor": "0x10de", "class": "0x030200", "device": "0x2330"}.items():
+            (folder / name).write_text(text + "\n")
+    return {
+        "SHAKEDOWN_SYSROOT": root,
+        "LD_LIBRARY_PATH": f"{WORKSPACE}/gpu/cuda/double:{WORKSPACE}/gpu/nvml/double",
+        "SHK_DOUBLE_GPUS": gpus,
+        "SHK_DOUBLE_FAULT": fault,
+    }
 
 
 @pytest.fixture
@@ -364,3 +381,42 @@ def test_a_lost_node_is_named_and_the_rest_go_on(start, cluster, tmp_path):
         "node02": "unreachable",
         "node03": "mismatch",
     }
+
+
+@pytest.mark.parametrize(
+    ("fault", "mask", "devices", "code", "given"),
+    [
+        ("1:busy", None, "auto", 0, "0,2,3,4"),
+        ("1:busy", None, "all", 3, None),
+        ("1:busy", None, "7", 3, None),
+        ("1:busy", "0,1,2,3", "auto", 3, None),  # and not on two
+        ("1:busy", "1", "auto", 3, None),  # nor on the CPU
+        ("1:busy", "1", "0", 0, None),
+        ("1:busy", "2,3", "all", 0, "2,3"),
+        ("5:busy", "5,0", "1", 0, "0"),
+        ("0:mps", "0", "1", 0, "0"),
+    ],
+)
+def test_a_busy_gpu_is_left_alone(run, suite, tmp_path, fault, mask, devices, code, given):
+    env = nvidia_node(tmp_path / "node", 6, fault)
+    env |= {"CUDA_VISIBLE_DEVICES": mask} if mask else {}
+    outcome = run(suite(f"[test]\ncommand = true\ndevices = {devices}\n"), env)
+    (test,) = outcome.result["tests"]
+    assert (outcome.code, test.get("devices")) == (code, given)
+    assert test["reason"].startswith("busy: ") == (code == 3 and devices != "7")
+    if mask is None:
+        assert "GPU 1: skipped, busy" in outcome.result["notes"][0]
+
+
+def test_devices_0_shares_a_busy_gpu(run, tmp_path):
+    env = nvidia_node(tmp_path / "node", 1, "0:busy")
+    assert run(command("true"), env).code == 3
+    assert run(command("true", flags="--devices 0"), env).code == 0
+
+
+def test_a_busy_node_is_untested_and_not_accused(run, suite, cluster, tmp_path):
+    env = nvidia_node(tmp_path / "node", 2, "node02:1:busy")
+    text = "[pair]\ncommand = true\n[single]\ncommand = true\ndevices = 1\n"
+    outcome = run(suite(text, "--hosts", cluster.hostlist), env, via=cluster.head)
+    assert (outcome.code, outcome.result["untested"]) == (3, ["node02"])
+    assert outcome.result["healthy"] == ["node01", "node03"]

@@ -44,6 +44,7 @@ shk_library(
         ":device_messages",
         ":steps",
         "//cli:console",
+        "//cli/suite:busy",
         "//cli/suite:plan_variables",
         "//cli/suite:runner",
         "//core/config:units",

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "cli/rank/worker.h"
+#include "cli/suite/busy.h"
 #include "cli/suite/plan_variables.h"
 #include "cli/suite/runner.h"
 #include "core/base/clock.h"
@@ -28,6 +29,33 @@ void shk_worker_drop_suite(shk_worker_t *worker) {
   }
 }
 
+static bool keep_going(void *client, bool advanced) {
+  (void)advanced; /* the runner has its own deadline */
+  return shk_client_keep_going(client);
+}
+
+static bool wants_devices(const shk_suite_plan_t *plan) {
+  bool wants = false;
+  for (uint32_t i = 0; i < plan->count && !wants; i++) {
+    wants = plan->tests[i].devices != 0;
+  }
+  return wants;
+}
+
+/* Once, before any test of our own is on them. A driver that cannot tell stops no test, since it
+ * may be what the tests are to find. */
+static shk_status_t find_busy(const shk_worker_t *worker, shk_suite_offer_t *offer,
+                              shk_error_t *error) {
+  char root[SHK_ROOT_SIZE] = "";
+  SHK_TRY(shk_worker_find_root(worker->node, root, error));
+  const shk_runner_t runner = {.keep_going = keep_going, .context = worker->client};
+  shk_error_t trouble = {""};
+  if (shk_accelerators_find_busy(&runner, root, &offer->accelerators, &trouble) != SHK_OK) {
+    offer->busy_trouble = trouble;
+  }
+  return SHK_OK;
+}
+
 static shk_status_t prepare(shk_worker_t *worker, const shk_body_t *body, shk_suite_offer_t *offer,
                             shk_error_t *error) {
   shk_suite_start_t start = {0};
@@ -39,11 +67,13 @@ static shk_status_t prepare(shk_worker_t *worker, const shk_body_t *body, shk_su
     return SHK_FAIL_NO_MEMORY(error);
   }
   shk_bench_t *bench = &worker->suite->bench;
-  bench->accelerators = offer->accelerators;
   bench->affinity = worker->affinity;
   bench->env = shk_env_process();
   bench->has_peers = start.has_peers;
-  return shk_suite_plan_import(bench->env, &bench->plan, &offer->digest, error);
+  SHK_TRY(shk_suite_plan_import(bench->env, &bench->plan, &offer->digest, error));
+  SHK_TRY(wants_devices(&bench->plan) ? find_busy(worker, offer, error) : SHK_OK);
+  bench->accelerators = offer->accelerators;
+  return SHK_OK;
 }
 
 void shk_step_suite_start(shk_worker_t *worker, const shk_body_t *body) {

@@ -154,9 +154,9 @@ static const shk_option_t options[] = {
      .set = shk_set_u32, .offset = FIELD(suite.reruns), .most = SHK_MAX_RERUNS,
      .help = "How often a failed test is run again. A late pass is marked flaky"},
     {.name = "devices", .placeholder = "N", .section = TESTS, .commands = SUITE,
-     .set = shk_set_u32, .offset = FIELD(suite.devices), .least = 1, .most = SHK_MAX_ACCELERATORS,
-     .help = "Accelerators for each test; with 1, tests run side by side. Without it: the largest "
-             "of 8, 4, 2 and 1 that fits"},
+     .set = shk_set_u32, .offset = FIELD(suite.devices), .most = SHK_MAX_ACCELERATORS,
+     .help = "Accelerators for each test; with 1, tests run side by side; with 0, the mask is "
+             "left as it is. Without it: the largest of 8, 4, 2 and 1 that fits"},
 
     {.name = "timeout", .letter = 'T', .placeholder = "SECONDS", .fallback = "1h",
      .section = TIME, .commands = SUITE,

@@ -90,7 +90,7 @@ enum { SHK_MAX_RERUNS = 100, SHK_MAX_ACCELERATORS = 128 };
 /* For the tests of a suite, where its file does not say otherwise. */
 typedef struct {
   uint32_t reruns;
-  uint32_t devices; /* 0: the largest of 8, 4, 2 and 1 that fits */
+  uint32_t devices; /* only if it was given */
   int64_t timeout_ns;
 } shk_suite_settings_t;
 

@@ -122,6 +122,14 @@ shk_library(
 )
 
 shk_library(
+    name = "busy",
+    deps = [
+        ":accelerators",
+        "//gpu/runner",
+    ],
+)
+
+shk_library(
     name = "runner",
     deps = [":attempt"],
 )

@@ -177,9 +177,20 @@ void shk_accelerators_find(const char *root, shk_env_t env, shk_accelerators_t *
   shk_mask_apply(&vendors[vendor].masking, env, out);
 }
 
+void shk_accelerators_set_busy(shk_accelerators_t *accelerators, uint32_t index) {
+  char name[SHK_ACCELERATOR_NAME_SIZE];
+  memcpy(name, accelerators->names[index], sizeof name);
+  accelerators->count--;
+  accelerators->busy++;
+  for (uint32_t i = index; i < accelerators->count; i++) {
+    memcpy(accelerators->names[i], accelerators->names[i + 1], sizeof name);
+  }
+  memcpy(accelerators->names[accelerators->count], name, sizeof name);
+}
+
 uint32_t shk_accelerators_usual(const shk_accelerators_t *accelerators) {
   uint32_t count = MOST_USUAL;
-  while (count > accelerators->count) {
+  while (count > accelerators->count + accelerators->busy) {
     count /= 2;
   }
   return count;
@@ -201,18 +212,25 @@ void shk_accelerators_describe(const shk_accelerators_t *accelerators, shk_text_
   }
   shk_text_add(out, "%u %s accelerator%s", accelerators->present, accelerators->vendor,
                shk_plural(accelerators->present));
+  const uint32_t ours = accelerators->count + accelerators->busy;
   if (accelerators->masks[0] != '\0') {
-    shk_text_add(out, ", %u within %s", accelerators->count, accelerators->masks);
-  } else if (accelerators->count != accelerators->present) {
-    shk_text_add(out, ", %u devices to use", accelerators->count);
+    shk_text_add(out, ", %u within %s", ours, accelerators->masks);
+  } else if (ours != accelerators->present) {
+    shk_text_add(out, ", %u devices to use", ours);
   }
-  if (accelerators->count == 0) {
+  if (ours == 0) {
     shk_text_add(out, ", so no visibility variable is set");
     return;
   }
   char list[SHK_DEVICE_LIST_SIZE];
-  shk_accelerators_list(accelerators, 0, shk_accelerators_usual(accelerators), list);
-  shk_text_add(out, "; by default a test gets %s=%s", accelerators->variable, list);
+  if (accelerators->busy > 0) {
+    shk_accelerators_list(accelerators, accelerators->count, accelerators->busy, list);
+    shk_text_add(out, "; GPU %s: skipped, busy", list);
+  }
+  if (shk_accelerators_usual(accelerators) <= accelerators->count) {
+    shk_accelerators_list(accelerators, 0, shk_accelerators_usual(accelerators), list);
+    shk_text_add(out, "; by default a test gets %s=%s", accelerators->variable, list);
+  }
 }
 
 void shk_accelerators_codec(shk_wire_t *wire, void *message) {
@@ -223,7 +241,8 @@ void shk_accelerators_codec(shk_wire_t *wire, void *message) {
   shk_wire_u32(wire, &accelerators->model);
   shk_wire_u32(wire, &accelerators->present);
   shk_wire_bounded(wire, &accelerators->count, SHK_MAX_ACCELERATORS);
-  for (uint32_t i = 0; i < accelerators->count; i++) {
+  shk_wire_bounded(wire, &accelerators->busy, SHK_MAX_ACCELERATORS - accelerators->count);
+  for (uint32_t i = 0; i < accelerators->count + accelerators->busy; i++) {
     shk_wire_text(wire, accelerators->names[i], sizeof accelerators->names[i]);
   }
 }

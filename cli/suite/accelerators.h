@@ -22,13 +22,18 @@ typedef struct {
   uint32_t model;    /* the PCI vendor and device of the first */
   uint32_t present;  /* in the machine, whoever may use them */
   uint32_t count;    /* of those that are ours. For Neuron they are cores, and not chips. */
+  uint32_t busy;     /* further ones of ours, which another process is using; last in `names` */
   char names[SHK_MAX_ACCELERATORS][SHK_ACCELERATOR_NAME_SIZE]; /* as the variable takes them */
 } shk_accelerators_t;
 
 /* `root` is the folder that holds sys and dev: "" for the real ones. */
 void shk_accelerators_find(const char *root, shk_env_t env, shk_accelerators_t *out);
 
-/* The largest of 8, 4, 2 and 1 that fits; 0 if there is none. */
+/* Takes that one of the `count` out of use. The later ones move up. */
+void shk_accelerators_set_busy(shk_accelerators_t *accelerators, uint32_t index);
+
+/* The largest of 8, 4, 2 and 1 that fits; 0 if there is none. The busy ones count, or a test would
+ * pass on fewer devices than it is meant for, or on none. */
 uint32_t shk_accelerators_usual(const shk_accelerators_t *accelerators);
 
 /* The variable's value for `count` of them, from `first` on. */

@@ -5,7 +5,7 @@
 enum { REPLY_BYTES = 512 << 10, SIZE_BYTES = 4 };
 
 static void outcome_codec(shk_wire_t *wire, shk_suite_outcome_t *outcome) {
-  SHK_WIRE_ENUM(wire, outcome->kind, SHK_OUTCOME_UNABLE + 1);
+  SHK_WIRE_ENUM(wire, outcome->kind, SHK_OUTCOME_BUSY + 1);
   shk_wire_bool(wire, &outcome->is_last);
   shk_wire_bool(wire, &outcome->exited);
   shk_wire_bounded(wire, &outcome->exit_status, UINT8_MAX);
@@ -107,4 +107,5 @@ void shk_suite_offer_codec(shk_wire_t *wire, void *message) {
   shk_suite_offer_t *offer = message;
   shk_wire_u64(wire, &offer->digest);
   shk_accelerators_codec(wire, &offer->accelerators);
+  shk_wire_text(wire, offer->busy_trouble.text, sizeof offer->busy_trouble.text);
 }

@@ -24,6 +24,7 @@ typedef enum {
   SHK_OUTCOME_TIMEOUT,
   SHK_OUTCOME_SKIPPED,
   SHK_OUTCOME_UNABLE, /* the command could not be started */
+  SHK_OUTCOME_BUSY,   /* too few of its devices were idle */
 } shk_suite_outcome_kind_t;
 
 typedef struct {
@@ -59,6 +60,7 @@ typedef struct {
 typedef struct {
   uint64_t digest; /* of its plan */
   shk_accelerators_t accelerators;
+  shk_error_t busy_trouble; /* why it cannot tell which of them are busy, or "" */
 } shk_suite_offer_t;
 
 /* Events that have not been sent. Start from {0}. */

@@ -34,7 +34,24 @@ static uint32_t devices_for(const shk_suite_test_t *test, const shk_accelerators
   if (test->devices == SHK_DEVICES_AUTO) {
     return shk_accelerators_usual(accelerators);
   }
-  return test->devices == SHK_DEVICES_ALL ? SHK_MAX(accelerators->count, 1U) : test->devices;
+  return test->devices == SHK_DEVICES_ALL ? SHK_MAX(accelerators->count + accelerators->busy, 1U)
+                                          : test->devices;
+}
+
+static shk_suite_outcome_t shortage(uint32_t devices, const shk_accelerators_t *accelerators) {
+  const uint32_t ours = accelerators->count + accelerators->busy;
+  shk_suite_outcome_t outcome = {.kind = SHK_OUTCOME_SKIPPED, .is_last = true};
+  if (devices > ours) {
+    shk_format(outcome.reason, sizeof outcome.reason, "it needs %u accelerator%s, and has %u",
+               devices, shk_plural(devices), ours);
+  } else {
+    outcome.kind = SHK_OUTCOME_BUSY;
+    shk_format(outcome.reason, sizeof outcome.reason,
+               "busy: it needs %u GPU%s, and other processes are using %u of %u; with "
+               "--devices 0 it runs regardless",
+               devices, shk_plural(devices), accelerators->busy, ours);
+  }
+  return outcome;
 }
 
 /* False if the next test has to wait. */
@@ -43,9 +60,7 @@ static bool start_next(shk_suite_runner_t *runner) {
   const shk_suite_test_t *test = &runner->bench.plan.tests[runner->next];
   const uint32_t devices = devices_for(test, accelerators);
   if (devices > accelerators->count) {
-    shk_suite_outcome_t outcome = {.kind = SHK_OUTCOME_SKIPPED, .is_last = true};
-    shk_format(outcome.reason, sizeof outcome.reason, "it needs %u accelerator%s, and has %u",
-               devices, shk_plural(devices), accelerators->count);
+    const shk_suite_outcome_t outcome = shortage(devices, accelerators);
     announce(runner, runner->next++, &outcome);
     return true;
   }

@@ -179,7 +179,8 @@ static bool judge_entry(const court_t *court, uint32_t test, uint32_t node, uint
   const bool accused = is_accused(ledger, test, node, passed);
   shk_host_t *host = &court->result->hosts[node];
   host->measured = host->measured || has_passed(entry->standing) || has_failed(entry->standing);
-  host->missed = host->missed || entry->standing == SHK_STANDING_CUT_SHORT;
+  host->missed = host->missed || entry->standing == SHK_STANDING_CUT_SHORT ||
+                 entry->standing == SHK_STANDING_BUSY;
   if (accused) {
     charge(court, test, node, name, reason);
   } else if (entry->standing == SHK_STANDING_UNABLE) {
@@ -191,10 +192,17 @@ static bool judge_entry(const court_t *court, uint32_t test, uint32_t node, uint
 
 static void judge_test(court_t *court, uint32_t test) {
   uint32_t passed = 0;
+  uint32_t busy = 0;
   for (uint32_t node = 0; node < court->ledger->node_count; node++) {
     const shk_standing_t standing = shk_ledger_entry(court->ledger, test, node)->standing;
     passed += has_passed(standing) ? 1 : 0;
+    busy += standing == SHK_STANDING_BUSY ? 1 : 0;
     court->totals[standing]++;
+  }
+  /* Where only some are busy, those are untested and the others keep their verdict. */
+  if (busy == court->ledger->node_count) {
+    shk_check_give_up(court->check, "%s was skipped, %s", court->ledger->plan.tests[test].name,
+                      shk_entry_text(shk_ledger_entry(court->ledger, test, 0), "reason"));
   }
   bool unexplained = false;
   for (uint32_t node = 0; node < court->ledger->node_count; node++) {
@@ -207,7 +215,8 @@ static void judge_test(court_t *court, uint32_t test) {
 
 static void summarise(const court_t *court, uint32_t first, uint32_t tests) {
   static const char *const words[SHK_STANDING_COUNT] = {
-      NULL, "passed", "flaky", "failed", "timed out", "skipped", "could not start", "unfinished"};
+      NULL,      "passed",          "flaky", "failed",    "timed out",
+      "skipped", "could not start", "busy",  "unfinished"};
   shk_check_t *check = court->check;
   const uint32_t nodes = court->ledger->node_count;
   shk_format(check->summary, sizeof check->summary, "%u test%s", tests, shk_plural(tests));

@@ -9,16 +9,16 @@
 #include "core/base/clock.h"
 
 static const char *const statuses[SHK_STANDING_COUNT] = {
-    [SHK_STANDING_PASS] = "pass",         [SHK_STANDING_FLAKY] = "flaky",
-    [SHK_STANDING_FAIL] = "fail",         [SHK_STANDING_TIMEOUT] = "timeout",
-    [SHK_STANDING_SKIPPED] = "skipped",   [SHK_STANDING_UNABLE] = "skipped",
-    [SHK_STANDING_CUT_SHORT] = "skipped",
+    [SHK_STANDING_PASS] = "pass",       [SHK_STANDING_FLAKY] = "flaky",
+    [SHK_STANDING_FAIL] = "fail",       [SHK_STANDING_TIMEOUT] = "timeout",
+    [SHK_STANDING_SKIPPED] = "skipped", [SHK_STANDING_UNABLE] = "skipped",
+    [SHK_STANDING_BUSY] = "skipped",    [SHK_STANDING_CUT_SHORT] = "skipped",
 };
 
 static const shk_standing_t standings[] = {
     [SHK_OUTCOME_PASS] = SHK_STANDING_PASS,       [SHK_OUTCOME_FAIL] = SHK_STANDING_FAIL,
     [SHK_OUTCOME_TIMEOUT] = SHK_STANDING_TIMEOUT, [SHK_OUTCOME_SKIPPED] = SHK_STANDING_SKIPPED,
-    [SHK_OUTCOME_UNABLE] = SHK_STANDING_UNABLE,
+    [SHK_OUTCOME_UNABLE] = SHK_STANDING_UNABLE,   [SHK_OUTCOME_BUSY] = SHK_STANDING_BUSY,
 };
 
 shk_status_t shk_ledger_open(shk_ledger_t *ledger, shk_run_t *run, shk_error_t *error) {

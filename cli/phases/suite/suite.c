@@ -67,6 +67,9 @@ static void take_offer(sitting_t *sitting, uint32_t rank, const shk_body_t *body
   shk_suite_node_t *node = &sitting->ledger.nodes[node_of(run, rank)];
   shk_text_t description = {0};
   shk_accelerators_describe(&offer.accelerators, &description);
+  if (offer.busy_trouble.text[0] != '\0') {
+    shk_text_add(&description, "; cannot tell whether they are busy: %s", offer.busy_trouble.text);
+  }
   node->accelerators = description.data;
   node->offered = true;
   node->model = offer.accelerators.model;

@@ -8,7 +8,7 @@
 enum { WIDEST_NAME = 48, MOST_CASES_SHOWN = 5, MESSAGE_SIZE = 100, INDENT = 11 };
 
 static const char *const labels[SHK_STANDING_COUNT] = {
-    NULL, "pass", "flaky", "FAIL", "TIMEOUT", "skipped", "NOT RUN", "UNFINISHED"};
+    NULL, "pass", "flaky", "FAIL", "TIMEOUT", "skipped", "NOT RUN", "BUSY", "UNFINISHED"};
 
 /* Some of the nodes. */
 typedef struct {
