@@ -125,6 +125,20 @@ def test_dry_run_starts_nothing(run):
     assert not outcome.out.exists()
 
 
+def test_dry_run_warns_of_an_unusable_out(run, tmp_path):
+    (tmp_path / "file").touch()
+    (tmp_path / "link").symlink_to("nowhere")
+    for out in ("file", "file/below", "link", "x" * 300):
+        outcome = run(["check", "--local", "--dry-run", "--out", tmp_path / out])
+        assert outcome.code == 0
+        assert "a real run would not start: --out: " in outcome.stderr
+        assert run(["check", "--local", "--out", tmp_path / out]).code == 2
+    for out in (tmp_path, tmp_path / "new/deep/", "none"):
+        outcome = run(["check", "--local", "--dry-run", "--out", out])
+        assert (outcome.code, outcome.stderr) == (0, "")
+    assert not (tmp_path / "new").exists()
+
+
 def test_healthy_cluster_measures_the_shaped_rate(run, cluster):
     outcome = run(f"check --hosts {cluster.hostlist} --json", via=cluster.head)
     assert outcome.code == 0

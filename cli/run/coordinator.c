@@ -145,6 +145,7 @@ static shk_exit_t lead(const shk_plan_t *plan, const shk_settings_t *settings,
   if (read != SHK_OK) {
     shk_console_error("%s", error.text);
   } else if (settings->dry_run) {
+    shk_output_foresee(settings, plan->saves_by_default);
     status = shk_dry_run(settings, placement, preview(plan, settings, placement, comparison));
   } else {
     status = coordinate(plan, settings, placement, comparison, arguments);

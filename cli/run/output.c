@@ -30,14 +30,32 @@ static shk_status_t open_folder(shk_run_t *run, const char *out, shk_error_t *er
                                         : SHK_FAIL_ERRNO(error, "cannot write %s", run->pairs.path);
 }
 
+static bool saves(const char *out, bool dated_by_default) {
+  return out == NULL ? dated_by_default : strcmp(out, "none") != 0;
+}
+
+static void blame_option(const char *out, shk_error_t *error) {
+  shk_error_prefix(error, "%s", out == NULL ? "give --out a folder, or none" : "--out");
+}
+
+void shk_output_foresee(const shk_settings_t *settings, bool dated_by_default) {
+  const char *out = settings->out;
+  shk_error_t error;
+  if (saves(out, dated_by_default) &&
+      shk_folder_foresee(out == NULL ? "." : out, &error) != SHK_OK) {
+    blame_option(out, &error);
+    shk_console_error("a real run would not start: %s", error.text);
+  }
+}
+
 shk_status_t shk_output_open(shk_run_t *run, bool dated_by_default, shk_error_t *error) {
   const char *out = run->settings->out;
-  if (out == NULL ? !dated_by_default : strcmp(out, "none") == 0) {
+  if (!saves(out, dated_by_default)) {
     shk_pictures_borrow_file(run);
     return SHK_OK;
   }
   if (open_folder(run, out, error) != SHK_OK) {
-    shk_error_prefix(error, "%s", out == NULL ? "give --out a folder, or none" : "--out");
+    blame_option(out, error);
     return SHK_ERR_INVALID;
   }
   return SHK_OK;

@@ -11,6 +11,9 @@ SHK_BEGIN_DECLS
  * says what happens without --out. */
 shk_status_t shk_output_open(shk_run_t *run, bool dated_by_default, shk_error_t *error);
 
+/* For a dry run: warns if that would fail, and makes nothing. */
+void shk_output_foresee(const shk_settings_t *settings, bool dated_by_default);
+
 /* Writes result.json, and the page without its heat maps, into a folder that is there. */
 shk_status_t shk_output_write(const shk_result_t *result, const char *folder, shk_error_t *error);
 

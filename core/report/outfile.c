@@ -1,6 +1,7 @@
 #include "core/report/outfile.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,6 +23,31 @@ shk_status_t shk_folder_make(const char *path, shk_error_t *error) {
     }
   }
   return SHK_OK;
+}
+
+shk_status_t shk_folder_foresee(const char *path, shk_error_t *error) {
+  char nearest[PATH_MAX]; /* the last folder on the way that exists */
+  shk_format(nearest, sizeof nearest, "%s", path[0] == '/' ? "/" : ".");
+  for (size_t end = 0; path[end] != '\0';) {
+    end += strspn(path + end, "/");
+    end += strcspn(path + end, "/");
+    char part[PATH_MAX];
+    shk_format(part, sizeof part, "%.*s", (int)end, path);
+    struct stat about;
+    if (lstat(part, &about) != 0) {
+      if (errno != ENOENT) {
+        return SHK_FAIL_ERRNO(error, "cannot make the folder %s", part);
+      }
+      break;
+    }
+    if (stat(part, &about) != 0 || !S_ISDIR(about.st_mode)) {
+      return SHK_FAIL(error, SHK_ERR_INVALID, "%s is not a folder", part);
+    }
+    (void)shk_copy_text(nearest, sizeof nearest, part);
+  }
+  return faccessat(AT_FDCWD, nearest, (int)((unsigned)W_OK | (unsigned)X_OK), AT_EACCESS) == 0
+             ? SHK_OK
+             : SHK_FAIL_ERRNO(error, "cannot write in %s", nearest);
 }
 
 shk_status_t shk_folder_make_dated(time_t when, char *name, size_t size, shk_error_t *error) {

@@ -19,6 +19,10 @@ typedef struct {
 /* Makes the folder and its parents, if they are missing. */
 shk_status_t shk_folder_make(const char *path, shk_error_t *error);
 
+/* Whether that folder could be made and written in, as far as can be told without making anything.
+ */
+shk_status_t shk_folder_foresee(const char *path, shk_error_t *error);
+
 /* Makes a new folder here, such as "shakedown-20270114-0312", and gives its name. */
 shk_status_t shk_folder_make_dated(time_t when, char *name, size_t size, shk_error_t *error);
 
