@@ -174,6 +174,26 @@ def test_a_merge_has_each_runs_figures_once(run, tmp_path):
         assert len(rows) == len(alone) + len(new.result["node_figures"])
 
 
+def test_a_merge_is_judged_by_the_latest_run(run, tmp_path):
+    def saved(day, rate):
+        """As 0.1.0 saved it, with each node's figures only in the pairs."""
+        folder = tmp_path / f"day{day}"
+        folder.mkdir()
+        hosts = list("abcde")
+        rows = [f"{a},{b},{rate if a == 'c' else 50}\n" for a in hosts for b in hosts if a != b]
+        (folder / "pairs.csv").write_text("src,dst,bandwidth_GBps\n" + "".join(rows))
+        result = {"schema": 1, "verdict": "pass", "hosts": hosts, "findings": []}
+        result["checks"] = [{"name": "pingpong", "status": "pass"}]
+        result["run"] = {"started": f"2027-01-0{day}T03:12:00Z"}
+        (folder / "result.json").write_text(json.dumps(result))
+        return folder
+
+    old, well, slowed, repaired = saved(1, 50), saved(2, 50), saved(3, 30), saved(4, 50)
+    (finding,) = run(["report", slowed, well, "--baseline", old]).result["findings"]
+    assert (finding["subjects"], finding["files"]) == (["c"], [f"{slowed}/result.json"])
+    assert run(["report", repaired, slowed, "--baseline", old]).code == 0
+
+
 def test_unlike_runs_are_no_clean_comparison(run, tmp_path):
     old = edited(
         RELEASED / "coll", tmp_path / "old.json", lambda r: r["transport"].update(provider="verbs")

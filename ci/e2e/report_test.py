@@ -4,6 +4,7 @@ import itertools
 import json
 import random
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -210,6 +211,29 @@ def test_runs_merge_into_one_verdict(run, report, save):
     assert len(merged.result["hosts"]) == 8
     unfinished = {"schema": 1, "verdict": "incomplete", "hosts": [], "checks": [], "findings": []}
     assert run(["report", second, save(json.dumps(unfinished))]).code == 3
+
+
+def test_a_merge_says_where_each_check_and_finding_came_from(run, report, save, tmp_path):
+    monday = shutil.copytree(report(PLAIN).out, tmp_path / "<monday>")
+    tuesday = shutil.copytree(report(csv(rates())).out, tmp_path / "tuesday")
+    pairs = save(PLAIN)
+    names = [str(pairs), f"{monday}/result.json", f"{tuesday}/result.json"]
+    merged = run(["report", pairs, monday, tuesday])
+    for result in (merged.result, run(["report", merged.out, tuesday]).result):
+        assert [check["files"] for check in result["checks"]] == [[name] for name in names]
+        assert [finding["files"] for finding in result["findings"]] == [names[:2]]
+    page = (merged.out / "report.html").read_text()
+    assert f"from <code>{pairs}, {tmp_path}/&#60;monday&#62;<" in page
+    assert f"from <code>{tuesday}<" in page
+    junit = run(["report", merged.out, "--format", "junit"]).stdout
+    assert f'name="pingpong ({tuesday})"' in junit
+    assert f"from: {pairs}, " in junit
+    on_terminal = [sys.executable, "-c", "import pty, sys; pty.spawn(sys.argv[1:])"]
+    shown = run(["report", merged.out], via=on_terminal).stdout
+    assert f" s  {tuesday}\n" in shown
+    assert f"from:   {pairs}, {monday}\n" in shown
+    assert "tuesday" not in merged.stdout  # a pipe gets what 0.1.0 gave it
+    assert '"files"' not in run(["report", monday, monday, "--json"]).stdout
 
 
 def test_out_never_replaces_an_input(run, tmp_path):

@@ -30,6 +30,7 @@ shk_library(
         "//cli/settings:sweep",
         "//cli/suite:plan_variables",
         "//cli/suite:sources",
+        "//core/archive:overlap",
         "//core/baseline:earlier",
         "//core/baseline:node_figures",
     ],

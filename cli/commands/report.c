@@ -7,13 +7,15 @@
 #include "cli/run/baseline.h"
 #include "cli/run/output.h"
 #include "cli/run/saved_files.h"
+#include "core/archive/overlap.h"
 #include "core/baseline/earlier.h"
 #include "core/baseline/node_figures.h"
 
 typedef struct {
   shk_saved_t saved;
   bool is_repeat;
-  bool lacks_figures; /* it was saved without "node_figures", and has them only in its pairs */
+  /* Its result, if that was saved without "node_figures" and has them only in its pairs. */
+  const json_t *lacks_figures;
 } input_t;
 
 /* A file that is named twice is read once, or each of its readings would pass for repeated. */
@@ -55,7 +57,8 @@ static shk_status_t read_input(shk_archive_t *archive, input_t *input, shk_error
   if (saved->pairs[0] == '\0') {
     return SHK_OK;
   }
-  input->lacks_figures = json_object_get(shk_archive_last_result(archive), "node_figures") == NULL;
+  const json_t *result = shk_archive_last_result(archive);
+  input->lacks_figures = json_object_get(result, "node_figures") == NULL ? result : NULL;
   return archive->copy == NULL
              ? SHK_OK
              : shk_saved_read(saved->pairs, shk_archive_copy_pairs, archive, error);
@@ -75,16 +78,30 @@ static shk_standards_t standards_of(const shk_settings_t *settings) {
   return standards;
 }
 
+static shk_status_t add_figures(const input_t *input, bool is_merge, shk_result_t *result,
+                                shk_error_t *error) {
+  const size_t first = json_array_size(json_object_get(result->sections, "node_figures"));
+  SHK_TRY(shk_baseline_add_pairs(input->saved.pairs, result, error));
+  const json_t *rows = json_object_get(result->sections, "node_figures");
+  json_t *file = shk_json_text(input->saved.path);
+  for (size_t i = first; is_merge && i < json_array_size(rows); i++) {
+    shk_overlap_label_row(json_array_get(rows, i), file, input->lacks_figures);
+  }
+  json_decref(file);
+  return SHK_OK;
+}
+
 /* They are wanted for a comparison; and in a saved merge that has those of its other runs, since
  * its pairs will not be read when it serves as a baseline. */
-static shk_status_t add_missing_figures(shk_run_t *run, const input_t *inputs, shk_error_t *error) {
+static shk_status_t add_missing_figures(shk_run_t *run, const input_t *inputs, bool is_merge,
+                                        shk_error_t *error) {
   shk_result_t *result = &run->result;
   const bool wanted =
       run->comparison != NULL ||
       (result->folder != NULL && json_object_get(result->sections, "node_figures") != NULL);
   for (size_t i = 0; wanted && i < run->settings->operand_count; i++) {
-    SHK_TRY(inputs[i].lacks_figures ? shk_baseline_add_pairs(inputs[i].saved.pairs, result, error)
-                                    : SHK_OK);
+    SHK_TRY(inputs[i].lacks_figures != NULL ? add_figures(&inputs[i], is_merge, result, error)
+                                            : SHK_OK);
   }
   return SHK_OK;
 }
@@ -102,7 +119,7 @@ static shk_status_t judge(shk_run_t *run, shk_archive_t *archive, input_t *input
   }
   SHK_TRY(shk_archive_judge(archive, &standards, &run->result, error));
   shk_node_figures_add(&run->result, &archive->measurements, NULL);
-  SHK_TRY(add_missing_figures(run, inputs, error));
+  SHK_TRY(add_missing_figures(run, inputs, archive->file_count > 1, error));
   if (run->comparison != NULL) {
     shk_comparison_finish(run->comparison, &run->result);
   }

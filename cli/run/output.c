@@ -154,6 +154,7 @@ shk_exit_t shk_output_finish(shk_run_t *run) {
   if (run->save_failed) {
     shk_result_note(&run->result, "the results could not all be saved");
   }
+  run->result.shows_files = isatty(STDOUT_FILENO) == 1; /* scripts read what goes to a pipe */
   const shk_exit_t status = print(run->settings, &run->result);
   shk_pictures_point_to_page(run);
   return status == SHK_EXIT_PASS && run->save_failed ? SHK_EXIT_INCOMPLETE : status;

@@ -10,6 +10,7 @@
 #include "core/archive/saved_result.h"
 #include "core/archive/sections.h"
 #include "core/archive/standards.h"
+#include "core/report/sources.h"
 
 /* So that an endless stream of anything else ends too. */
 enum { MOST_LINES_WITHOUT_A_ROW = 2000000 };
@@ -96,6 +97,7 @@ static shk_status_t read_file(reading_t reading, shk_lines_t *lines, shk_error_t
 }
 
 shk_status_t shk_archive_read(shk_archive_t *archive, shk_lines_t *lines, shk_error_t *error) {
+  archive->file_count++;
   return read_file((reading_t){.intake = {.archive = archive}}, lines, error);
 }
 
@@ -111,9 +113,24 @@ const json_t *shk_archive_last_result(const shk_archive_t *archive) {
   return count == 0 ? NULL : json_array_get(json_array_get(archive->results, count - 1), 1);
 }
 
+/* Gives those names to the checks and findings that have none, from these on. */
+static void credit(json_t *names, size_t check, size_t finding, shk_result_t *result) {
+  for (size_t i = check; i < result->check_count; i++) {
+    json_t **files = &result->checks[i].files;
+    shk_sources_add(result, files, *files == NULL ? names : NULL);
+  }
+  for (size_t i = finding; i < result->finding_count; i++) {
+    json_t **files = &result->findings[i].files;
+    shk_sources_add(result, files, *files == NULL ? names : NULL);
+  }
+}
+
 static shk_status_t merge_results(const shk_archive_t *archive, const shk_standards_t *standards,
                                   shk_result_t *result, shk_error_t *error) {
-  SHK_TRY(shk_overlap_sort_rows(archive->results, error));
+  const bool is_merge = archive->file_count > 1;
+  SHK_TRY(is_merge || json_array_size(archive->results) > 1
+              ? shk_overlap_sort_rows(archive->results, error)
+              : SHK_OK);
   shk_overlap_mark_missed(archive->results, &archive->roll, result);
   shk_sections_merge(archive->results, result);
   shk_merger_t merger = {.roll = &archive->roll, .result = result};
@@ -121,9 +138,13 @@ static shk_status_t merge_results(const shk_archive_t *archive, const shk_standa
   for (size_t i = 0; i < json_array_size(archive->results) && status == SHK_OK; i++) {
     const json_t *entry = json_array_get(archive->results, i);
     const json_t *saved = json_array_get(entry, 1);
+    const size_t first_check = result->check_count;
+    const size_t first_finding = result->finding_count;
+    merger.file = is_merge ? json_array_get(entry, 0) : NULL;
     status =
         shk_saved_result_merge(&merger, json_string_value(json_array_get(entry, 0)), saved, error);
     shk_standards_apply_to_run(standards, saved, &archive->roll, result);
+    credit(merger.file, first_check, first_finding, result);
   }
   shk_nameset_free(&merger.checks);
   return status;
@@ -136,9 +157,10 @@ static shk_status_t judge(shk_archive_t *archive, shk_hostlist_t *nodes,
   for (size_t i = 0; i < json_array_size(archive->remarks); i++) {
     shk_result_note(result, "%s", json_string_value(json_array_get(archive->remarks, i)));
   }
-  if (archive->has_pairs) {
+  if (archive->files_of_pairs != NULL) {
     SHK_TRY(shk_measurements_judge(&archive->measurements, &archive->roll, nodes, standards, result,
                                    error));
+    credit(archive->file_count > 1 ? archive->files_of_pairs : NULL, 0, 0, result);
   }
   const size_t first_saved = result->finding_count;
   SHK_TRY(merge_results(archive, standards, result, error));
@@ -163,5 +185,6 @@ void shk_archive_free(shk_archive_t *archive) {
   shk_measurements_free(&archive->measurements);
   json_decref(archive->results);
   json_decref(archive->remarks);
+  json_decref(archive->files_of_pairs);
   *archive = (shk_archive_t){0};
 }

@@ -12,9 +12,10 @@ typedef struct {
   FILE *copy; /* gets every row of pairs, as pairs.csv has them */
   shk_roll_t roll;
   shk_measurements_t measurements;
-  json_t *results; /* an array of [name, result], or NULL */
-  json_t *remarks; /* an array of texts, or NULL */
-  bool has_pairs;
+  json_t *results;        /* an array of [name, result], or NULL */
+  json_t *remarks;        /* an array of texts, or NULL */
+  json_t *files_of_pairs; /* the same, of the names of those whose pairs are to be judged */
+  size_t file_count;
 } shk_archive_t;
 
 /* Tells the format by the content. An error names the file and the line. */

@@ -63,17 +63,40 @@ bool shk_finding_absorb(shk_finding_t *known, const shk_finding_t *other) {
   return true;
 }
 
-/* The row but for its file, as a key of `seen`; NULL if memory runs out. */
+/* Its "run" is then only that of its first file. */
+static bool is_merge(const json_t *saved) {
+  return json_object_get(saved, "merged") != NULL ||
+         json_object_get(json_array_get(json_object_get(saved, "checks"), 0), "files") != NULL;
+}
+
+void shk_overlap_label_row(json_t *row, json_t *file, const json_t *saved) {
+  if (json_object_get(row, "file") != NULL) {
+    return;
+  }
+  (void)json_object_set(row, "file", file);
+  json_t *started = json_object_get(json_object_get(saved, "run"), "started");
+  if (json_is_string(started) && !is_merge(saved)) {
+    (void)json_object_set(row, "started", started);
+  }
+}
+
+/* The row but for its label, as a key of `seen`; NULL if memory runs out. */
 static char *identify(const char *section, json_t *row) {
   json_t *bare = json_copy(row);
   (void)json_object_del(bare, "file");
+  (void)json_object_del(bare, "started");
   json_t *pair = json_pack("[s, o]", section, bare);
   char *key = json_dumps(pair, JSON_COMPACT | JSON_SORT_KEYS | JSON_REAL_PRECISION(7));
   json_decref(pair);
   return key;
 }
 
-/* `seen` has, for each row, the entry of the first result that had it. */
+static bool is_later(const json_t *row, const json_t *other) {
+  return strcmp(shk_member_text(row, "started"), shk_member_text(other, "started")) > 0;
+}
+
+/* `seen` has, for each row, the entry of the first result that had it, and the row itself. That
+ * stands for the latest of the runs that measured just the same. */
 static bool sort_section(json_t *entry, const char *section, json_t *rows, json_t *seen) {
   json_t *kept = json_array();
   bool whole = true;
@@ -81,12 +104,13 @@ static bool sort_section(json_t *entry, const char *section, json_t *rows, json_
     json_t *row = json_array_get(rows, i);
     char *key = identify(section, row);
     const json_t *first = key == NULL ? NULL : json_object_get(seen, key);
-    if (first == NULL || first == entry) {
-      whole = key != NULL && json_object_set(seen, key, entry) == 0 &&
+    json_t *twin = json_array_get(first, 1);
+    shk_overlap_label_row(row, json_array_get(entry, 0), json_array_get(entry, 1));
+    if (first == NULL || json_array_get(first, 0) == entry) {
+      whole = key != NULL && json_object_set_new(seen, key, json_pack("[O, O]", entry, row)) == 0 &&
               json_array_append(kept, row) == 0;
-    }
-    if (json_object_get(row, "file") == NULL) {
-      (void)json_object_set(row, "file", json_array_get(entry, 0));
+    } else if (is_later(row, twin)) {
+      whole = json_object_update(twin, row) == 0;
     }
     free(key);
   }
@@ -100,7 +124,7 @@ shk_status_t shk_overlap_sort_rows(json_t *results, shk_error_t *error) {
                                          "tests",    "nccl_tests",  "node_figures", "switches"};
   json_t *seen = json_object();
   bool whole = seen != NULL;
-  for (size_t i = 0; json_array_size(results) > 1 && i < json_array_size(results); i++) {
+  for (size_t i = 0; i < json_array_size(results); i++) {
     json_t *entry = json_array_get(results, i);
     for (size_t k = 0; whole && k < SHK_COUNT_OF(sections); k++) {
       json_t *rows = json_object_get(json_array_get(entry, 1), sections[k]);

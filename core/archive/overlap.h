@@ -14,8 +14,12 @@ bool shk_finding_absorb(shk_finding_t *known, const shk_finding_t *other);
  * finished run tested its hosts. NULL for none. */
 const json_t *shk_saved_tested_hosts(const json_t *saved);
 
-/* Where there are several results: drops the rows that an earlier one has too, as when a run is
- * given beside a merge that holds it, and names each other row's "file". */
+/* Gives a row that has no "file" that one, and the time at which its run "started" if that is
+ * known. */
+void shk_overlap_label_row(json_t *row, json_t *file, const json_t *saved);
+
+/* For a merge: drops the rows that an earlier result has too, as when a run is given beside a merge
+ * that holds it, and labels each other row. */
 shk_status_t shk_overlap_sort_rows(json_t *results, shk_error_t *error);
 
 /* Before the results are merged, and after any pairs were judged. A suite or a log says little of

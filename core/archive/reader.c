@@ -17,6 +17,10 @@ shk_status_t shk_intake_add_result(shk_intake_t *intake, json_t *result, shk_err
   return keep(&intake->archive->results, json_pack("[o, o]", shk_json_text(name), result), error);
 }
 
+shk_status_t shk_intake_add_pairs(shk_intake_t *intake, shk_error_t *error) {
+  return keep(&intake->archive->files_of_pairs, shk_json_text(intake->file->name), error);
+}
+
 shk_status_t shk_intake_remark(shk_intake_t *intake, const char *words, shk_error_t *error) {
   char text[SHK_ERROR_SIZE];
   shk_format(text, sizeof text, "%s %s", intake->file->name, words);

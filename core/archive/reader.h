@@ -37,6 +37,9 @@ typedef struct {
  * the file. */
 shk_status_t shk_intake_add_result(shk_intake_t *intake, json_t *result, shk_error_t *error);
 
+/* Records that the file has pairs to be judged, even if it has no rows. */
+shk_status_t shk_intake_add_pairs(shk_intake_t *intake, shk_error_t *error);
+
 /* Makes a note of the file's name and these words. */
 shk_status_t shk_intake_remark(shk_intake_t *intake, const char *words, shk_error_t *error);
 

@@ -46,7 +46,7 @@ static shk_status_t finish(void *state, shk_intake_t *intake, shk_error_t *error
   if (intake->copy_only) {
     return SHK_OK;
   }
-  intake->archive->has_pairs = true;
+  SHK_TRY(shk_intake_add_pairs(intake, error));
   if (pairs->rows == 0) {
     return shk_intake_remark(intake, "has no rows", error);
   }

@@ -8,6 +8,7 @@
 #include "core/report/formats.h"
 #include "core/report/json_words.h"
 #include "core/report/members.h"
+#include "core/report/sources.h"
 
 enum { LONGEST_RETEST = 4096 };
 
@@ -15,6 +16,7 @@ typedef struct {
   const shk_roll_t *roll;
   shk_result_t *result;
   shk_nameset_t *checks;
+  json_t *file;
   size_t earlier_findings; /* those of other files */
   uint32_t earlier_checks;
 } reader_t;
@@ -65,8 +67,14 @@ shk_status_t shk_saved_result_enrol(const char *name, const json_t *saved, shk_r
   return status;
 }
 
+/* What was saved by a merge names its files itself. */
+static void add_sources(const reader_t *reader, const json_t *saved, json_t **files) {
+  json_t *own = json_object_get(saved, "files");
+  shk_sources_add(reader->result, files, json_array_size(own) > 0 ? own : reader->file);
+}
+
 /* Two runs of one check never take quite the same time. */
-static shk_status_t add_check_once(const reader_t *reader, const shk_check_t *check,
+static shk_status_t add_check_once(const reader_t *reader, const json_t *saved, shk_check_t *check,
                                    shk_error_t *error) {
   char identity[2 * sizeof *check];
   uint32_t index = UINT32_MAX;
@@ -74,6 +82,7 @@ static shk_status_t add_check_once(const reader_t *reader, const shk_check_t *ch
              check->name, check->summary, check->reason);
   SHK_TRY(check->seconds > 0 ? shk_nameset_add(reader->checks, identity, &index, error) : SHK_OK);
   if (index >= reader->earlier_checks) {
+    add_sources(reader, saved, &check->files);
     shk_result_add_check(reader->result, check);
   }
   return SHK_OK;
@@ -87,7 +96,7 @@ static shk_status_t read_check(const reader_t *reader, const json_t *saved, shk_
   shk_copy_printable(check.name, sizeof check.name, shk_member_text(saved, "name"));
   shk_copy_printable(check.summary, sizeof check.summary, shk_member_text(saved, "summary"));
   shk_copy_printable(check.reason, sizeof check.reason, shk_member_text(saved, "reason"));
-  return add_check_once(reader, &check, error);
+  return add_check_once(reader, saved, &check, error);
 }
 
 /* The subjects are hosts; or else names, with the hosts that they stand for beside them. */
@@ -145,7 +154,7 @@ static shk_status_t read_particulars(const json_t *saved, shk_finding_t *finding
 static json_t *evidence_of(const json_t *saved) {
   static const char *const known[] = {"kind",      "subjects", "hosts",    "fault",    "rail",
                                       "direction", "device",   "measured", "expected", "unit",
-                                      "message",   "retest",   "evidence"};
+                                      "message",   "retest",   "evidence", "files"};
   const json_t *own = json_object_get(saved, "evidence");
   json_t *evidence = json_deep_copy(saved);
   for (size_t i = 0; i < SHK_COUNT_OF(known); i++) {
@@ -166,13 +175,18 @@ static shk_status_t read_finding(const reader_t *reader, const json_t *saved, sh
   const shk_status_t status = read_subjects(reader, saved, &finding, error);
   bool wanted = status == SHK_OK;
   for (size_t i = 0; wanted && i < reader->earlier_findings; i++) {
-    wanted = !shk_finding_absorb(&reader->result->findings[i], &finding);
+    shk_finding_t *known = &reader->result->findings[i];
+    if (shk_finding_absorb(known, &finding)) {
+      add_sources(reader, saved, &known->files);
+      wanted = false;
+    }
   }
   if (wanted) {
     char retest[LONGEST_RETEST];
     shk_copy_printable(retest, sizeof retest, shk_member_text(saved, "retest"));
     finding.retest = retest[0] == '\0' ? NULL : retest;
     finding.evidence = evidence_of(saved);
+    add_sources(reader, saved, &finding.files);
     shk_result_add_finding(reader->result, &finding);
   }
   free(finding.hosts);
@@ -294,6 +308,7 @@ shk_status_t shk_saved_result_merge(shk_merger_t *merger, const char *name, cons
   const reader_t reader = {.roll = merger->roll,
                            .result = merger->result,
                            .checks = &merger->checks,
+                           .file = merger->file,
                            .earlier_findings = merger->result->finding_count,
                            .earlier_checks = merger->checks.count};
   const shk_status_t status = merge(&reader, saved, error);

@@ -15,6 +15,7 @@ typedef struct {
   const shk_roll_t *roll;
   shk_result_t *result;
   shk_nameset_t checks; /* those that were merged so far; the caller frees it */
+  json_t *file;         /* of several, the name of the one in hand; else NULL */
 } shk_merger_t;
 
 /* Adds what was saved, but for its sections, and for the checks, findings and notes that the result

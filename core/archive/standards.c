@@ -9,6 +9,7 @@
 #include "core/report/members.h"
 #include "core/report/nodes.h"
 #include "core/report/placing.h"
+#include "core/report/sources.h"
 
 typedef struct {
   const char *name;
@@ -175,6 +176,7 @@ static void compare_log(const json_t *log, figure_t figure, const shk_roll_t *ro
     wanted = !shk_finding_absorb(&result->findings[i], &finding);
   }
   if (wanted) {
+    shk_sources_add(result, &finding.files, json_object_get(log, "file"));
     shk_result_add_finding(result, &finding);
   }
   free(finding.hosts);

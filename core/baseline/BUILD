@@ -34,6 +34,11 @@ shk_library(
 )
 
 shk_library(
+    name = "docket",
+    deps = ["//core/report:result"],
+)
+
+shk_library(
     name = "earlier",
     deps = ["//core/report:result"],
 )
@@ -43,6 +48,7 @@ shk_library(
     srcs = [
         "changes.c",
         "charges.c",
+        "company.c",
         "comparison.c",
         "hearing.h",
         "inventories.c",
@@ -55,6 +61,7 @@ shk_library(
         "retrial.c",
     ],
     deps = [
+        ":docket",
         ":earlier",
         ":tracks",
         "//core/config:quote",
@@ -70,7 +77,9 @@ shk_test(
     name = "comparison_test",
     deps = [
         ":comparison",
+        ":docket",
         ":node_figures",
         "//core/archive",
+        "//core/report:formats",
     ],
 )

@@ -25,8 +25,7 @@ void shk_track_name(const shk_track_t *track, const shk_figure_t *figure, char *
   }
 }
 
-const shk_match_t *shk_matches_middle(const shk_matches_t *matches,
-                                      bool (*test)(const shk_matches_t *, const shk_match_t *),
+const shk_match_t *shk_matches_middle(const shk_matches_t *matches, shk_match_test_fn *test,
                                       size_t *count) {
   float *shares = calloc(matches->count + 1, sizeof *shares);
   *count = 0;
@@ -91,7 +90,7 @@ static void add_change(const shk_hearing_t *hearing, const shk_track_t *track,
 }
 
 static void list(const shk_hearing_t *hearing, const shk_matches_t *matches,
-                 bool (*moved)(const shk_matches_t *, const shk_match_t *)) {
+                 shk_match_test_fn *moved) {
   size_t count = 0;
   const shk_match_t *middle = shk_matches_middle(matches, moved, &count);
   if (middle == NULL) {

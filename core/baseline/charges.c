@@ -4,6 +4,7 @@
 
 #include "core/baseline/hearing.h"
 #include "core/report/figure_phrase.h"
+#include "core/report/sources.h"
 
 /* Parts beyond these are not measured again, which bounds the time. */
 enum { MOST_RETRIALS = 32, MOST_HOSTS_IN_A_RETEST = 4 };
@@ -14,6 +15,10 @@ enum { MOST_RETRIALS = 32, MOST_HOSTS_IN_A_RETEST = 4 };
 static bool is_suspect(const shk_matches_t *matches, const shk_match_t *match) {
   (void)matches;
   return match->slowed && !match->excused && !match->cleared && !match->charged;
+}
+
+static bool is_suspect_with_its_run(const shk_matches_t *matches, const shk_match_t *match) {
+  return is_suspect(matches, match) && match->fell_with_its_run;
 }
 
 /* A narrower fabric shows only in a collective's largest sizes. */
@@ -74,7 +79,7 @@ static void describe(const shk_hearing_t *hearing, const shk_track_t *track,
   }
 }
 
-/* `finding` has its kind, its hosts and its device. */
+/* `finding` has its kind, its hosts, its device and its files. */
 static void hold(const shk_hearing_t *hearing, const shk_track_t *track, const shk_match_t *match,
                  double score, shk_finding_t finding) {
   const bool is_network = track->family == SHK_FAMILY_NETWORK;
@@ -101,19 +106,8 @@ static void hold(const shk_hearing_t *hearing, const shk_track_t *track, const s
 /* The finding that has the host already, or NULL. */
 static shk_finding_t *find_held(const shk_hearing_t *hearing, const shk_track_t *track,
                                 const shk_figure_t *figure) {
-  const shk_result_t *held = &hearing->outcome->held;
-  for (size_t i = 0; i < held->finding_count; i++) {
-    shk_finding_t *finding = &held->findings[i];
-    const bool has_part = !finding->has_device || finding->device == figure->part;
-    const bool has_rail = finding->kind != SHK_KIND_CLUSTER || finding->rail[0] == '\0' ||
-                          strcmp(finding->rail, track->rail) == 0;
-    for (uint32_t k = 0; k < finding->host_count && has_part && has_rail; k++) {
-      if (finding->hosts[k] == figure->host) {
-        return finding;
-      }
-    }
-  }
-  return NULL;
+  return shk_docket_find(hearing->docket, &hearing->outcome->held, figure->host, figure->part,
+                         track->rail);
 }
 
 /* One cause that shows in several tracks is still one finding. */
@@ -146,7 +140,7 @@ static void note_doubt(const shk_hearing_t *hearing, const shk_track_t *track,
 
 /* The devices of one node that slowed together are that node's. */
 static void hold_all(const shk_hearing_t *hearing, const shk_matches_t *matches,
-                     const shk_match_t *middle, double score) {
+                     shk_match_test_fn *takes_part, const shk_match_t *middle, double score) {
   const uint32_t hosts = hearing->now.result->host_count;
   shk_finding_t finding = {.kind = SHK_KIND_CLUSTER,
                            .hosts = calloc((size_t)hosts + 1, sizeof(uint32_t))};
@@ -156,9 +150,10 @@ static void hold_all(const shk_hearing_t *hearing, const shk_matches_t *matches,
   }
   for (size_t i = 0; i < matches->count && hearing->family != SHK_FAMILY_COLLECTIVES; i++) {
     const uint32_t host = matches->items[i].now->host;
-    if (is_suspect(matches, &matches->items[i]) &&
+    if (takes_part(matches, &matches->items[i]) &&
         (finding.host_count == 0 || finding.hosts[finding.host_count - 1] != host)) {
       finding.hosts[finding.host_count++] = host;
+      shk_sources_add(&hearing->outcome->held, &finding.files, matches->items[i].now->from.file);
     }
   }
   for (uint32_t host = 0; host < hosts && hearing->family == SHK_FAMILY_COLLECTIVES; host++) {
@@ -186,7 +181,7 @@ static shk_finding_t *find_cluster(const shk_hearing_t *hearing) {
 static bool is_borne_out(const shk_hearing_t *hearing, const shk_matches_t *own,
                          const shk_match_t *match) {
   if (hearing->family != SHK_FAMILY_DEVICES) {
-    return match->now->readings > 1 && !own->tolerance.is_crowded;
+    return match->now->readings > 1 && !match->lacks_witness && !own->tolerance.is_crowded;
   }
   for (size_t i = 0; i < hearing->now.tracks.count; i++) {
     const shk_matches_t *other = &hearing->tracks[i];
@@ -210,10 +205,17 @@ static shk_retrial_t try_whole(const shk_hearing_t *hearing, const shk_matches_t
                                                                       : SHK_RETRIAL_CONFIRMED;
 }
 
+/* The whole is all that was measured; failing that, those runs of a merge that slowed as a whole.
+ */
 static void charge_whole(const shk_hearing_t *hearing, const shk_matches_t *matches) {
   size_t suspects = 0;
-  const shk_match_t *middle = shk_matches_middle(matches, is_suspect, &suspects);
-  if (middle == NULL || !slowed_as_a_whole(matches, suspects)) {
+  shk_match_test_fn *takes_part = is_suspect;
+  const shk_match_t *middle = shk_matches_middle(matches, takes_part, &suspects);
+  if (middle != NULL && !slowed_as_a_whole(matches, suspects)) {
+    takes_part = is_suspect_with_its_run;
+    middle = shk_matches_middle(matches, takes_part, &suspects);
+  }
+  if (middle == NULL) {
     return;
   }
   for (size_t i = 0; i < matches->count && hearing->family == SHK_FAMILY_COLLECTIVES; i++) {
@@ -229,11 +231,11 @@ static void charge_whole(const shk_hearing_t *hearing, const shk_matches_t *matc
   } else if (verdict == SHK_RETRIAL_CONFIRMED && known != NULL) {
     widen(known, matches->track);
   } else if (verdict == SHK_RETRIAL_CONFIRMED) {
-    hold_all(hearing, matches, middle, share_left * middle->before);
+    hold_all(hearing, matches, takes_part, middle, share_left * middle->before);
   }
   for (size_t i = 0; i < matches->count; i++) {
     shk_match_t *match = &matches->items[i];
-    if (is_suspect(matches, match)) {
+    if (takes_part(matches, match)) {
       match->charged = verdict != SHK_RETRIAL_CLEARED;
       match->cleared = verdict == SHK_RETRIAL_CLEARED;
     }
@@ -255,6 +257,7 @@ static void hold_one(const shk_hearing_t *hearing, const shk_matches_t *matches,
     finding.kind = SHK_KIND_LINK;
     finding.host_count = 2;
   }
+  shk_sources_add(&hearing->outcome->held, &finding.files, match->now->from.file);
   hold(hearing, matches->track, match, score, finding);
 }
 
@@ -287,6 +290,7 @@ static void charge_part(const shk_hearing_t *hearing, const shk_matches_t *match
 void shk_hearing_charge(const shk_hearing_t *hearing) {
   const size_t count = hearing->now.tracks.count;
   for (size_t i = 0; i < count; i++) {
+    shk_hearing_weigh_company(hearing, &hearing->tracks[i]);
     charge_whole(hearing, &hearing->tracks[i]);
   }
   uint32_t retrials = 0;

@@ -42,6 +42,13 @@ static bool hear(shk_hearing_t *hearing) {
                     "not compared: %zu CPU figure%s, taken while other work had the CPUs",
                     contended, shk_plural(contended));
   }
+  const size_t unordered = hearing->now.tracks.unordered;
+  if (unordered > 0) {
+    shk_result_note(&hearing->outcome->held,
+                    "the merged files disagree on %zu %s figure%s, and do not say which is the "
+                    "later; the better one was compared",
+                    unordered, family_names[hearing->family], shk_plural(unordered));
+  }
   if (count > 0 && hearing->before.tracks.count > 0 &&
       shk_runs_differ(hearing->before.result, hearing->now.result, hearing->family, why,
                       sizeof why)) {
@@ -80,20 +87,26 @@ void shk_comparison_judge(shk_comparison_t *comparison, const shk_result_t *now,
   for (uint32_t host = 0; host < now->host_count; host++) {
     shk_result_add_host(&outcome->held, "", NULL);
   }
-  shk_hearing_t hearing = {
-      .comparison = comparison, .examiner = examiner, .family = family, .outcome = outcome};
+  shk_docket_t docket = {0};
+  shk_hearing_t hearing = {.comparison = comparison,
+                           .examiner = examiner,
+                           .family = family,
+                           .outcome = outcome,
+                           .docket = &docket};
   if (outcome->held.out_of_memory || !shk_side_open(&comparison->before, family, &hearing.before) ||
       !shk_side_open(now, family, &hearing.now) || !hear(&hearing)) {
     outcome->held.out_of_memory = true;
   }
   shk_side_close(&hearing.before);
   shk_side_close(&hearing.now);
+  shk_docket_free(&docket);
 }
 
 /* On one node the hosts are its ranks, and a device is all of theirs. */
 static void add_finding(shk_result_t *now, const shk_finding_t *held) {
   shk_finding_t finding = *held;
   finding.evidence = json_incref(held->evidence);
+  finding.files = json_incref(held->files);
   const shk_host_t *first = held->kind == SHK_KIND_DEVICE ? &now->hosts[held->hosts[0]] : NULL;
   uint32_t *ranks = first != NULL && first->node != NULL && strcmp(first->node, first->label) != 0
                         ? calloc(now->host_count, sizeof *ranks)

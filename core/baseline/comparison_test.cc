@@ -10,7 +10,9 @@
 
 #include "core/archive/archive.h"
 #include "core/base/random.h"
+#include "core/baseline/docket.h"
 #include "core/baseline/node_figures.h"
+#include "core/report/formats.h"
 
 namespace {
 
@@ -342,6 +344,132 @@ TEST(Baseline, ASavedDeviceMustSlowInTwoKindsOfWork) {
   };
   EXPECT_EQ(SavedTrial({run(-1, 9)}, {run(3, 3)}).Findings(), "device 0 ;");
   EXPECT_EQ(SavedTrial({run(-1, 9)}, {run(3, 2)}).Findings(), "");
+}
+
+// What the hosts from `first` on sent on that day of the month, in GB/s. Day 0 is not recorded.
+std::string Sent(int day, int first, const std::vector<int> &rates) {
+  std::string hosts;
+  std::string figures;
+  for (const int rate : rates) {
+    const std::string name = (hosts.empty() ? "'n" : ", 'n") + std::to_string(first++) + "'";
+    hosts += name;
+    figures += name + ": [" + std::to_string(rate) + ", " + std::to_string(rate) + ", 0.01, 4]";
+  }
+  const std::string run = "'run': {'started': '2027-01-0" + std::to_string(day) + "T00:00:00Z'}, ";
+  return Passed("pingpong", (day == 0 ? "" : run) + "'hosts': [" + hosts +
+                                "], 'node_figures': [{'metric': 'tx', 'hosts': {" + figures +
+                                "}}]");
+}
+
+std::string Saved(const Files &files) {
+  shk_result_t result = {};
+  shk_text_t text = {};
+  Merge(files, &result);
+  shk_report_json(&result, &text);
+  const std::string saved = shk_text_get(&text);
+  shk_text_free(&text);
+  shk_result_free(&result);
+  return saved;
+}
+
+TEST(Baseline, AMergeIsJudgedByEachNodesLatestRun) {
+  const std::vector<int> well(8, 50);
+  const std::vector<int> ill = {50, 50, 50, 30, 50, 50, 50, 50};
+  const std::vector<int> five(5, 50);
+  const struct {
+    const char *name;
+    Files now;
+    const char *findings;
+    size_t notes;
+  } cases[] = {
+      {"slowed since", {Sent(2, 0, well), Sent(3, 0, ill)}, "node 3 tx;", 0},
+      {"repaired since", {Sent(2, 0, ill), Sent(3, 0, well)}, "", 0},
+      {"and slowed again", {Sent(2, 0, ill), Sent(3, 0, well), Sent(4, 0, ill)}, "node 3 tx;", 0},
+      {"others were retested", {Sent(2, 0, ill), Sent(3, 5, {50, 50, 50})}, "node 3 tx;", 0},
+      {"a retest of a few", {Sent(2, 0, well), Sent(3, 2, {50, 30, 50})}, "node 3 tx;", 0},
+      {"disjoint", {Sent(3, 0, five), Sent(2, 5, {50, 30, 50})}, "node 6 tx;", 0},
+      {"one rack as a whole", {Sent(3, 0, five), Sent(2, 5, {30, 30, 30})}, "cluster tx;", 0},
+      {"either end of a pair", {Sent(2, 0, well), Sent(3, 2, {30, 50})}, "", 1},
+      {"in the same second", {Sent(2, 0, well), Sent(2, 0, ill)}, "", 1},
+      {"undated", {Sent(0, 0, well), Sent(3, 0, ill)}, "", 1},
+      {"within a merge",
+       {Sent(3, 0, well), Saved({Sent(2, 0, {51, 50, 50}), Sent(4, 0, ill)})},
+       "node 3 tx;",
+       0},
+  };
+  for (auto row : cases) {
+    SCOPED_TRACE(row.name);
+    for (const Files &now : {row.now, Files(row.now.rbegin(), row.now.rend()), {Saved(row.now)}}) {
+      SavedTrial trial({Sent(1, 0, well)}, now);
+      EXPECT_EQ(trial.Findings(), row.findings);
+      EXPECT_EQ(trial.Rows("notes"), row.notes);
+    }
+  }
+}
+
+TEST(Baseline, TheBaselinesOwnRunInAMergeHidesNoRepair) {
+  const auto faulty = [](int day) {
+    std::string run = Sent(day, 0, {50, 25, 50});
+    return run.replace(
+        run.find("[]"), 2,
+        "[{'kind': 'node', 'fault': 'corrupt', 'direction': 'tx', 'subjects': ['n1']}]");
+  };
+  const std::pair<Files, const char *> cases[] = {
+      {{faulty(2), Sent(3, 0, {50, 50, 50})}, "repaired"},
+      {{faulty(2), Sent(1, 0, {50, 50, 50})}, "persisting"},
+      {{faulty(2), Sent(3, 4, {50, 50, 50})}, "persisting"},
+      {{faulty(2), faulty(3)}, "persisting"}};
+  for (const auto &[now, fate] : cases) {
+    SavedTrial trial({faulty(2)}, now);
+    EXPECT_EQ(trial.Findings().find("node 1 tx;"), 0U);
+    EXPECT_EQ(trial.Rows(fate), 1U) << now[1];
+  }
+}
+
+TEST(Baseline, ADevicesLatestRunCountsToo) {
+  const auto run = [](const std::string &day, const std::string &third) {
+    std::string rows;
+    for (int i = 0; i < 10; i++) {
+      rows += std::string(i == 0 ? "" : ", ") + "{'host': 'a', 'device': " + std::to_string(i % 5) +
+              (i < 5 ? ", 'check': 'gemm'" : ", 'check': 'p2p', 'peer': 9") +
+              ", 'value': " + (i % 5 == 3 ? third : "100") + "}";
+    }
+    return Passed("devices", "'run': {'started': '2027-01-0" + day +
+                                 "T00:00:00Z'}, 'hosts': ['a'], 'devices': [" + rows + "]");
+  };
+  const Files before = {run("1", "100")};
+  EXPECT_EQ(SavedTrial(before, {run("2", "100"), run("3", "50")}).Findings(), "device 0 ;");
+  SavedTrial repaired(before, {run("2", "50"), run("3", "100")});
+  EXPECT_EQ(repaired.Findings(), "");
+  EXPECT_EQ(repaired.Rows("changes"), 0U);
+}
+
+TEST(Docket, FindsAHostsFirstFindingAmongItsOwn) {
+  shk_result_t result = {};
+  shk_docket_t docket = {};
+  uint32_t hosts[] = {0, 1, 2};
+  for (int i = 0; i < 3; i++) {
+    shk_result_add_host(&result, "", nullptr);
+  }
+  const auto find = [&](uint32_t host, uint64_t device, const char *rail) {
+    const shk_finding_t *found = shk_docket_find(&docket, &result, host, device, rail);
+    return found == nullptr ? -1 : found - result.findings;
+  };
+  const shk_finding_t findings[] = {
+      {.kind = SHK_KIND_DEVICE, .hosts = hosts, .host_count = 1, .has_device = true, .device = 3},
+      {.kind = SHK_KIND_CLUSTER, .hosts = hosts, .host_count = 2, .rail = "ib0"},
+      {.kind = SHK_KIND_NODE, .hosts = hosts + 1, .host_count = 1, .rail = "ib0"}};
+  for (const shk_finding_t &finding : findings) {
+    EXPECT_EQ(find(2, 3, "ib0"), -1);
+    shk_result_add_finding(&result, &finding);
+  }
+  EXPECT_EQ(find(0, 3, "ib0"), 0);
+  EXPECT_EQ(find(0, 4, "ib0"), 1);
+  EXPECT_EQ(find(0, 4, "ib1"), -1);
+  EXPECT_EQ(find(1, 0, "ib1"), 2);
+  EXPECT_EQ(docket.pages[1].count, 2U);
+  shk_docket_free(&docket);
+  shk_result_free(&result);
 }
 
 // Saved readings are judged at the noise of a real fabric, and live ones at far more.

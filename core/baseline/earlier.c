@@ -35,6 +35,7 @@ bool shk_earlier_forget(shk_result_t *result) {
     const shk_check_t check = result->checks[i];
     if (strcmp(check.name, "baseline") == 0) {
       found = found || check.status == SHK_CHECK_FAIL;
+      json_decref(check.files);
     } else {
       result->checks[kept++] = check;
     }
@@ -52,7 +53,7 @@ static bool has_finding(const shk_result_t *result, const char *message) {
   return false;
 }
 
-static bool has_run(const shk_result_t *result, const char *started) {
+bool shk_earlier_has_run(const shk_result_t *result, const char *started) {
   for (size_t place = 0; place < count_places(result); place++) {
     if (strcmp(shk_member_text(member_at(result, place, "run"), "started"), started) == 0) {
       return true;
@@ -71,7 +72,8 @@ void shk_earlier_note_repairs(shk_result_t *result) {
   for (size_t i = 0; i < json_array_size(repaired) && !listed; i++) {
     listed = has_finding(result, shk_member_text(json_array_get(repaired, i), "message"));
   }
-  if (listed && count_places(result) > 1 && has_run(result, shk_member_text(baseline, "started"))) {
+  if (listed && count_places(result) > 1 &&
+      shk_earlier_has_run(result, shk_member_text(baseline, "started"))) {
     json_t *note = json_string(words);
     drop_note(result, note); /* a saved merge has it already */
     json_decref(note);

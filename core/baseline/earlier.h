@@ -13,6 +13,9 @@ bool shk_earlier_forget(shk_result_t *result);
 /* Where a run is merged with its own baseline, says why faults that were repaired are listed. */
 void shk_earlier_note_repairs(shk_result_t *result);
 
+/* Whether the result is of the run that started then, or merges it. */
+bool shk_earlier_has_run(const shk_result_t *result, const char *started);
+
 SHK_END_DECLS
 
 #endif

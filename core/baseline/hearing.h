@@ -3,6 +3,7 @@
 #define CORE_BASELINE_HEARING_H
 
 #include "core/baseline/comparison.h"
+#include "core/baseline/docket.h"
 #include "core/baseline/matches.h"
 
 SHK_BEGIN_DECLS
@@ -15,6 +16,7 @@ typedef struct {
   shk_side_t now;
   shk_matches_t *tracks; /* one for each of now's */
   shk_family_outcome_t *outcome;
+  shk_docket_t *docket; /* of the outcome's findings */
 } shk_hearing_t;
 
 typedef enum { SHK_RETRIAL_CLEARED, SHK_RETRIAL_UNSURE, SHK_RETRIAL_CONFIRMED } shk_retrial_t;
@@ -24,6 +26,9 @@ shk_retrial_t shk_retry_all(const shk_hearing_t *hearing, const shk_matches_t *m
                             double *share_left);
 shk_retrial_t shk_retry_one(const shk_hearing_t *hearing, const shk_matches_t *matches,
                             const shk_match_t *match, double *score);
+
+/* company.c: for a merge's network figures, marks each match by how the others of its run did. */
+void shk_hearing_weigh_company(const shk_hearing_t *hearing, const shk_matches_t *matches);
 
 /* charges.c: makes findings of the matches that slowed. */
 void shk_hearing_charge(const shk_hearing_t *hearing);
@@ -35,9 +40,10 @@ void shk_hearing_list_changes(const shk_hearing_t *hearing, const shk_matches_t 
  * figure, it names no device. */
 void shk_track_name(const shk_track_t *track, const shk_figure_t *figure, char *name, size_t size);
 
+typedef bool shk_match_test_fn(const shk_matches_t *matches, const shk_match_t *match);
+
 /* Of the matches that pass the test, the one in the middle by its change; NULL if there is none. */
-const shk_match_t *shk_matches_middle(const shk_matches_t *matches,
-                                      bool (*test)(const shk_matches_t *, const shk_match_t *),
+const shk_match_t *shk_matches_middle(const shk_matches_t *matches, shk_match_test_fn *test,
                                       size_t *count);
 
 SHK_END_DECLS

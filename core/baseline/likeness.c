@@ -146,9 +146,31 @@ bool shk_is_cpu_traffic(const shk_result_t *result, shk_family_t family) {
   return family != SHK_FAMILY_DEVICES && shk_hosts_are_ranks(result) && is_sent_by_cpus(result);
 }
 
+/* The result's own "run", and then those of its "merged" rows, any of which may be NULL. */
+static size_t count_runs(const shk_result_t *result) {
+  return 1 + json_array_size(json_object_get(result->sections, "merged"));
+}
+
+static const json_t *run_at(const shk_result_t *result, size_t place) {
+  const json_t *merged = json_object_get(result->sections, "merged");
+  return json_object_get(place == 0 ? result->sections : json_array_get(merged, place - 1), "run");
+}
+
 static bool is_crowded(const shk_result_t *result) {
-  return shk_hosts_are_ranks(result) ||
-         json_is_true(json_object_get(json_object_get(result->sections, "run"), "shared_machine"));
+  bool crowded = shk_hosts_are_ranks(result);
+  for (size_t i = 0; i < count_runs(result) && !crowded; i++) {
+    crowded = json_is_true(json_object_get(run_at(result, i), "shared_machine"));
+  }
+  return crowded;
+}
+
+static bool has_only_mode(const shk_result_t *result, const char *mode) {
+  bool same = strcmp(shk_result_setting(result, "mode"), mode) == 0;
+  for (size_t i = 1; i < count_runs(result) && same; i++) {
+    const json_t *settings = json_object_get(run_at(result, i), "settings");
+    same = settings == NULL || strcmp(shk_member_text(settings, "mode"), mode) == 0;
+  }
+  return same;
 }
 
 static shk_tolerance_t for_network(const shk_result_t *now, const shk_track_t *track, bool crowded,
@@ -181,8 +203,8 @@ shk_tolerance_t shk_tolerance_for(const shk_result_t *before, const shk_result_t
     return crowded && is_sent_by_cpus(now) ? (shk_tolerance_t){0.5, 100e3, true}
                                            : (shk_tolerance_t){0.8, 20, false};
   }
-  const bool same_mode =
-      strcmp(shk_result_setting(before, "mode"), shk_result_setting(now, "mode")) == 0;
+  const char *mode = shk_result_setting(now, "mode");
+  const bool same_mode = has_only_mode(before, mode) && has_only_mode(now, mode);
   return for_network(now, track, crowded, same_hosts && same_mode);
 }
 

@@ -169,7 +169,8 @@ bool shk_matches_make(const shk_side_t *before, const shk_side_t *now, const shk
   pair_up(before, earlier, now, matches, scratch);
   estimate_missing_noise(matches, scratch);
   free(scratch);
-  bool same_hosts = before->result->host_count == now->result->host_count;
+  bool same_hosts = before->result->host_count == now->result->host_count && !earlier->is_mixed &&
+                    !track->is_mixed;
   for (size_t i = 0; i < matches->count; i++) {
     same_hosts = same_hosts && matches->items[i].own > 0;
   }

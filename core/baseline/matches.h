@@ -34,6 +34,8 @@ typedef struct {
   bool slowed;  /* by enough to matter, and even at its best */
   bool cleared; /* by measuring again */
   bool charged;
+  bool fell_with_its_run; /* in a merge, most of the nodes that were measured with it slowed too */
+  bool lacks_witness; /* in a merge, too few were measured with it to show that it is the cause */
 } shk_match_t;
 
 typedef struct {

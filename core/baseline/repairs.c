@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/baseline/earlier.h"
 #include "core/report/formats.h"
 
 typedef enum { NOT_RETESTED, PERSISTING, REPAIRED, FATES } fate_t;
@@ -17,6 +18,7 @@ typedef struct {
   shk_side_t sides[SHK_FAMILY_COUNT]; /* of now */
   bool alike[SHK_FAMILY_COUNT];
   uint32_t *host_now; /* for each of the baseline's, or SHK_NO_HOST */
+  uint64_t merged_at; /* when the baseline started, if it is itself one of now's runs; else 0 */
 } review_t;
 
 /* A merge has a check of that name from each of its runs. */
@@ -107,7 +109,8 @@ static fate_t fate_on_host(const review_t *review, const shk_finding_t *finding,
     const shk_track_t *track = &side->tracks.items[i];
     const bool of_one = family == SHK_FAMILY_DEVICES && finding->has_device;
     const shk_figure_t *figure = shk_track_find(track, host, of_one ? finding->device : 0);
-    if (figure != NULL && !track->is_coarse && bears_on(track, finding)) {
+    if (figure != NULL && !track->is_coarse && bears_on(track, finding) &&
+        (review->merged_at == 0 || figure->from.started > review->merged_at)) {
       const fate_t own = fate_by_figure(review, finding, track, figure);
       fate = fate == NOT_RETESTED || (own == PERSISTING && !track->is_time) ? own : fate;
     }
@@ -126,6 +129,9 @@ static bool could_show_switch(const review_t *review, const shk_finding_t *findi
 /* For a finding that has no figures to go by, the checks that failed then must have run now. */
 static fate_t fate_by_checks(const review_t *review, const shk_finding_t *finding) {
   static const char *const names[] = {"inventory", "devices", "collectives", "load"};
+  if (review->merged_at != 0) {
+    return NOT_RETESTED; /* a check does not say when it ran */
+  }
   if (strcmp(finding->unit, "nodes") == 0) {
     return review->now->host_count >= finding->expected ? REPAIRED : NOT_RETESTED;
   }
@@ -143,12 +149,7 @@ static fate_t fate_by_checks(const review_t *review, const shk_finding_t *findin
   return repeated && could_show ? REPAIRED : NOT_RETESTED;
 }
 
-static fate_t fate_of(const review_t *review, const shk_finding_t *finding) {
-  for (size_t i = 0; i < review->now->finding_count; i++) {
-    if (is_same_fault(review, finding, &review->now->findings[i])) {
-      return PERSISTING;
-    }
-  }
+static fate_t fate_by_retest(const review_t *review, const shk_finding_t *finding) {
   const bool of_devices = shk_member_text(finding->evidence, "check")[0] != '\0';
   const bool of_network =
       finding->rail[0] != '\0' ||
@@ -182,8 +183,33 @@ static fate_t fate_of(const review_t *review, const shk_finding_t *finding) {
   return counts[NOT_RETESTED] == 0 ? REPAIRED : NOT_RETESTED;
 }
 
+/* A merge that holds the baseline's own run has all its findings. Unless another run found one too,
+ * later figures may yet show that it is gone. */
+static fate_t fate_of(const review_t *review, const shk_finding_t *finding) {
+  bool is_merged = false;
+  for (size_t i = 0; i < review->now->finding_count; i++) {
+    const shk_finding_t *today = &review->now->findings[i];
+    if (!is_same_fault(review, finding, today)) {
+      continue;
+    }
+    if (review->merged_at == 0 || json_array_size(today->files) != 1 ||
+        strcmp(today->message, finding->message) != 0) {
+      return PERSISTING;
+    }
+    is_merged = true;
+  }
+  const fate_t fate = fate_by_retest(review, finding);
+  return is_merged && fate != REPAIRED ? PERSISTING : fate;
+}
+
 static bool open_review(review_t *review) {
   const shk_result_t *before = review->before;
+  const char *started = shk_member_text(json_object_get(before->sections, "run"), "started");
+  if (json_object_get(before->sections, "merged") == NULL &&
+      json_object_get(review->now->sections, "merged") != NULL &&
+      shk_earlier_has_run(review->now, started)) {
+    review->merged_at = shk_moment_of(started);
+  }
   review->host_now = calloc((size_t)before->host_count + 1, sizeof *review->host_now);
   bool opened = review->host_now != NULL;
   for (int family = 0; family < SHK_FAMILY_COUNT && opened; family++) {

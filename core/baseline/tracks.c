@@ -7,6 +7,9 @@
 #include "core/config/quote.h"
 #include "core/diagnosis/statistics.h"
 
+/* Two runs' figures are as good as equal down to this share. */
+#define ALIKE_SHARE 0.9F
+
 enum { MOST_TRACKS = 8192, MOST_READINGS_FOLDED = 64 };
 
 double shk_track_value(const shk_track_t *track, double score) {
@@ -68,7 +71,14 @@ static int by_subject(const void *left, const void *right) {
   return (a->part > b->part) - (a->part < b->part);
 }
 
-/* Makes one figure of several that have the same subject. */
+static int by_subject_and_run(const void *left, const void *right) {
+  const uint32_t a = ((const shk_figure_t *)left)->from.run;
+  const uint32_t b = ((const shk_figure_t *)right)->from.run;
+  const int order = by_subject(left, right);
+  return order != 0 ? order : (a > b) - (a < b);
+}
+
+/* Makes one figure of several that one run has of a subject, or all runs of a collective. */
 static shk_figure_t fold(const shk_track_t *track, const shk_figure_t *figures, size_t count) {
   shk_figure_t folded = figures[0];
   for (size_t i = 1; i < count; i++) {
@@ -86,16 +96,54 @@ static shk_figure_t fold(const shk_track_t *track, const shk_figure_t *figures, 
   return folded;
 }
 
-static void settle(shk_track_t *track) {
-  size_t kept = 0;
-  if (track->figures != NULL) {
-    qsort(track->figures, track->count, sizeof *track->figures, by_subject);
-    for (size_t first = 0, end = 0; first < track->count; first = end) {
-      while (end < track->count && by_subject(&track->figures[first], &track->figures[end]) == 0) {
-        end++;
-      }
-      track->figures[kept++] = fold(track, track->figures + first, end - first);
+/* Of a subject's figures, one for each run. Where several may be the latest, the best of them
+ * accuses no part that has been repaired. */
+static shk_figure_t choose_latest(shk_tracks_t *tracks, const shk_figure_t *figures, size_t count) {
+  shk_figure_t chosen = figures[0];
+  for (size_t i = 1; i < count; i++) {
+    chosen = figures[i].from.started > chosen.from.started ? figures[i] : chosen;
+  }
+  const uint64_t latest = chosen.from.started;
+  float worst = chosen.usual;
+  for (size_t i = 0; i < count; i++) {
+    if (figures[i].from.started == latest || figures[i].from.started == 0) {
+      chosen = figures[i].usual > chosen.usual ? figures[i] : chosen;
+      worst = SHK_MIN(worst, figures[i].usual);
     }
+  }
+  tracks->unordered += worst < ALIKE_SHARE * chosen.usual ? 1 : 0;
+  return chosen;
+}
+
+/* Where the figures end that are in the same place of that order as the first. */
+static size_t end_of(const shk_track_t *track, size_t first,
+                     int (*order)(const void *, const void *)) {
+  size_t end = first + 1;
+  while (end < track->count && order(&track->figures[first], &track->figures[end]) == 0) {
+    end++;
+  }
+  return end;
+}
+
+static void settle(shk_tracks_t *tracks, shk_track_t *track) {
+  shk_figure_t *figures = track->figures;
+  if (figures == NULL) {
+    return;
+  }
+  qsort(figures, track->count, sizeof *figures, by_subject_and_run);
+  size_t kept = 0;
+  for (size_t first = 0, end = 0; first < track->count; first = end) {
+    end = end_of(track, first,
+                 track->family == SHK_FAMILY_COLLECTIVES ? by_subject : by_subject_and_run);
+    figures[kept++] = fold(track, figures + first, end - first);
+  }
+  track->count = kept;
+  kept = 0;
+  for (size_t first = 0, end = 0; first < track->count; first = end) {
+    end = end_of(track, first, by_subject);
+    figures[kept] = choose_latest(tracks, figures + first, end - first);
+    track->is_mixed = track->is_mixed || figures[kept].from.run != figures[0].from.run;
+    kept++;
   }
   track->count = kept;
 }
@@ -118,7 +166,7 @@ static int most_telling_first(const void *left, const void *right) {
 void shk_tracks_settle(shk_tracks_t *tracks) {
   if (tracks->items != NULL) {
     for (size_t i = 0; i < tracks->count; i++) {
-      settle(&tracks->items[i]);
+      settle(tracks, &tracks->items[i]);
     }
     qsort(tracks->items, tracks->count, sizeof *tracks->items, most_telling_first);
   }

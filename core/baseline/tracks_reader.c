@@ -1,4 +1,5 @@
 /* From the rows of a result's sections to figures. */
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -15,9 +16,11 @@
 typedef struct {
   const shk_result_t *result;
   const shk_directory_t *directory;
-  json_t *runs;   /* of a merge: its rows of "merged" that hold a "run", by their file */
-  json_t *logs;   /* the rows of "nccl_tests", by their source */
-  uint64_t nodes; /* that took part */
+  json_t *runs;          /* of a merge: its rows of "merged" that hold a "run", by their file */
+  json_t *logs;          /* the rows of "nccl_tests", by their source */
+  uint64_t nodes;        /* that took part */
+  shk_nameset_t labels;  /* of the runs that the rows name */
+  shk_provenance_t from; /* of the row in hand */
   shk_tracks_t tracks;
 } reader_t;
 
@@ -39,10 +42,15 @@ static float score_of(const shk_track_t *track, double value) {
   return value >= LOWEST_VALUE && value <= HIGHEST_VALUE ? (float)shk_track_value(track, value) : 0;
 }
 
-static shk_figure_t lone_figure(const shk_track_t *track, uint32_t host, uint64_t part,
-                                double value) {
+static shk_figure_t lone_figure(const reader_t *reader, const shk_track_t *track, uint32_t host,
+                                uint64_t part, double value) {
   const float score = score_of(track, value);
-  return (shk_figure_t){.host = host, .part = part, .usual = score, .best = score, .readings = 1};
+  return (shk_figure_t){.host = host,
+                        .part = part,
+                        .usual = score,
+                        .best = score,
+                        .readings = 1,
+                        .from = reader->from};
 }
 
 static shk_track_t network_track(const json_t *row, const char *metric) {
@@ -70,7 +78,8 @@ static void read_node_figures(reader_t *reader, const json_t *row) {
                        .usual = score_of(&track, json_number_value(json_array_get(cells, 0))),
                        .best = score_of(&track, json_number_value(json_array_get(cells, 1))),
                        .scatter = scatter > 0 && scatter < HIGHEST_VALUE ? (float)scatter : 0,
-                       .readings = (uint32_t)shk_json_count(json_array_get(cells, 3))});
+                       .readings = (uint32_t)shk_json_count(json_array_get(cells, 3)),
+                       .from = reader->from});
   }
 }
 
@@ -82,8 +91,9 @@ static void read_rail(reader_t *reader, const json_t *row) {
     track.is_coarse = true;
     for (uint32_t host = 0; host < reader->result->host_count; host++) {
       if (reader->result->hosts[host].measured) {
-        shk_tracks_add(&reader->tracks, &track,
-                       lone_figure(&track, host, 0, shk_member_number(row, "bandwidth_GBps")));
+        shk_tracks_add(
+            &reader->tracks, &track,
+            lone_figure(reader, &track, host, 0, shk_member_number(row, "bandwidth_GBps")));
       }
     }
   }
@@ -126,10 +136,10 @@ static void read_device(reader_t *reader, const json_t *row) {
                       (uintmax_t)shk_member_count(row, "processors"));
   }
   describe_work(reader, row, &track);
-  shk_tracks_add(
-      &reader->tracks, &track,
-      lone_figure(&track, shk_directory_find(reader->directory, shk_member_text(row, "host")),
-                  shk_member_count(row, "device"), shk_member_number(row, "value")));
+  shk_tracks_add(&reader->tracks, &track,
+                 lone_figure(reader, &track,
+                             shk_directory_find(reader->directory, shk_member_text(row, "host")),
+                             shk_member_count(row, "device"), shk_member_number(row, "value")));
 }
 
 static shk_track_t collective_track(const json_t *row) {
@@ -181,15 +191,42 @@ static void read_collective(reader_t *reader, const json_t *row) {
   if (nodes > 0) {
     shk_format(track.model, sizeof track.model, "on %ju nodes", (uintmax_t)nodes);
   }
-  shk_tracks_add(
-      &reader->tracks, &track,
-      lone_figure(&track, 0, shk_member_count(row, "bytes"), shk_member_number(row, "time_us")));
+  shk_tracks_add(&reader->tracks, &track,
+                 lone_figure(reader, &track, 0, shk_member_count(row, "bytes"),
+                             shk_member_number(row, "time_us")));
+}
+
+uint64_t shk_moment_of(const char *text) {
+  static const char shape[] = "0000-00-00T00:00:00Z";
+  uint64_t moment = 0;
+  for (size_t i = 0; i < sizeof shape; i++) {
+    if (shape[i] == '0' && text[i] >= '0' && text[i] <= '9') {
+      moment = (10 * moment) + (uint64_t)(text[i] - '0');
+    } else if (text[i] != shape[i]) {
+      return 0;
+    }
+  }
+  return moment;
+}
+
+static void trace_row(reader_t *reader, const json_t *row) {
+  shk_provenance_t from = {.hosts = (uint32_t)json_object_size(json_object_get(row, "hosts")),
+                           .started = shk_moment_of(shk_member_text(row, "started")),
+                           .file = json_object_get(row, "file")};
+  char label[PATH_MAX];
+  shk_format(label, sizeof label, "%ju %s", (uintmax_t)from.started, shk_member_text(row, "file"));
+  if (shk_nameset_add(&reader->labels, label, &from.run, NULL) != SHK_OK) {
+    reader->tracks.out_of_memory = true;
+  }
+  reader->tracks.run_count = reader->labels.count;
+  reader->from = from;
 }
 
 static void read_rows(reader_t *reader, const char *section,
                       void (*read_row)(reader_t *, const json_t *)) {
   const json_t *rows = json_object_get(reader->result->sections, section);
   for (size_t i = 0; i < json_array_size(rows); i++) {
+    trace_row(reader, json_array_get(rows, i));
     read_row(reader, json_array_get(rows, i));
   }
 }
@@ -234,6 +271,7 @@ shk_tracks_t shk_tracks_read(const shk_result_t *result, const shk_directory_t *
   }
   json_decref(reader.runs);
   json_decref(reader.logs);
+  shk_nameset_free(&reader.labels);
   shk_tracks_settle(&reader.tracks);
   return reader.tracks;
 }

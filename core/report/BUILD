@@ -9,17 +9,20 @@ shk_library(
         "names.c",
         "nodes.c",
         "result.c",
+        "sources.c",
     ],
     hdrs = [
         "json_tools.h",
         "members.h",
         "nodes.h",
         "result.h",
+        "sources.h",
     ],
     deps = [
         "//core/base",
         "//core/config:hostlist",
         "//core/config:nameset",
+        "//core/config:quote",
         "@libraries//:jansson",
     ],
 )

@@ -36,7 +36,7 @@ static json_t *names_of(const shk_finding_t *finding) {
 json_t *shk_finding_json(const shk_result_t *result, const shk_finding_t *finding) {
   const bool named = finding->name[0] != '\0';
   /* clang-format off */
-  return json_pack("{s:s, s:o, s:o*, s:s, s:o*, s:s*, s:o*, s:o*, s:o*, s:o*, s:o, s:o*, s:O*}",
+  return json_pack("{s:s, s:o, s:o*, s:s, s:o*, s:s*, s:o*, s:o*, s:o*, s:o*, s:o, s:o*, s:O*, s:O*}",
       "kind", kinds[finding->kind],
       "subjects", named ? names_of(finding) : labels_of(result, finding),
       "hosts", named ? labels_of(result, finding) : NULL,
@@ -49,7 +49,8 @@ json_t *shk_finding_json(const shk_result_t *result, const shk_finding_t *findin
       "unit", text_if_any(finding->unit),
       "message", shk_json_text(finding->message),
       "retest", text_if_any(finding->retest),
-      "evidence", finding->evidence);
+      "evidence", finding->evidence,
+      "files", finding->files);
   /* clang-format on */
 }
 
@@ -66,9 +67,10 @@ static json_t *checks_of(const shk_result_t *result) {
   for (size_t i = 0; i < result->check_count; i++) {
     const shk_check_t *check = &result->checks[i];
     checks = shk_json_push(
-        checks, json_pack("{s:s, s:s, s:o, s:o, s:f}", "name", check->name, "status",
-                          statuses[check->status], "reason", shk_json_text(check->reason),
-                          "summary", shk_json_text(check->summary), "seconds", check->seconds));
+        checks,
+        json_pack("{s:s, s:s, s:o, s:o, s:f, s:O*}", "name", check->name, "status",
+                  statuses[check->status], "reason", shk_json_text(check->reason), "summary",
+                  shk_json_text(check->summary), "seconds", check->seconds, "files", check->files));
   }
   return checks;
 }

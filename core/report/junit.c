@@ -8,6 +8,7 @@
 #include "core/report/junit_document.h"
 #include "core/report/members.h"
 #include "core/report/nodes.h"
+#include "core/report/sources.h"
 
 /* The texts of a case in the making. */
 typedef struct {
@@ -38,6 +39,7 @@ static void add_verdict(shk_junit_t *junit, const shk_result_t *result) {
   const shk_verdict_t verdict = shk_result_verdict(result);
   shk_result_t plain = *result;
   plain.tables = (shk_text_t){0};
+  plain.shows_files = true;
   draft_t draft = {0};
   shk_report_brief(result, &draft.message);
   shk_text_cut(&draft.message, strcspn(shk_text_get(&draft.message), "\n"));
@@ -51,19 +53,32 @@ static void add_verdict(shk_junit_t *junit, const shk_result_t *result) {
   discard(junit, &draft);
 }
 
+/* So that the cases of two runs keep their names whichever is given first. */
+static void add_sources(const json_t *files, shk_text_t *name) {
+  if (files != NULL) {
+    shk_text_add(name, " (");
+    shk_sources_show(files, name);
+    shk_text_add(name, ")");
+  }
+}
+
 static void add_check(shk_junit_t *junit, const shk_check_t *check) {
   static const shk_junit_outcome_t outcomes[] = {[SHK_CHECK_PASS] = SHK_JUNIT_PASS,
                                                  [SHK_CHECK_FAIL] = SHK_JUNIT_FAILURE,
                                                  [SHK_CHECK_SKIPPED] = SHK_JUNIT_SKIPPED,
                                                  [SHK_CHECK_INCOMPLETE] = SHK_JUNIT_ERROR};
   const char *reason = check->reason[0] == '\0' ? check->summary : check->reason;
+  draft_t draft = {0};
+  shk_text_add(&draft.name, "%s", check->name);
+  add_sources(check->files, &draft.name);
   shk_junit_add(junit, &(shk_junit_case_t){.class_name = "shakedown.checks",
-                                           .name = check->name,
+                                           .name = shk_text_get(&draft.name),
                                            .seconds = check->seconds,
                                            .outcome = outcomes[check->status],
                                            .type = statuses[check->status],
                                            .message = reason,
                                            .output = check->summary});
+  discard(junit, &draft);
 }
 
 static void summarise(const shk_result_t *result, const shk_finding_t *finding, shk_text_t *out) {
@@ -77,6 +92,11 @@ static void describe(const shk_result_t *result, const shk_finding_t *finding, s
   if (finding->unit[0] != '\0' && isfinite(finding->measured) && isfinite(finding->expected)) {
     shk_text_add(out, "measured: %.4g %s, expected: %.4g\n", finding->measured, finding->unit,
                  finding->expected);
+  }
+  if (finding->files != NULL) {
+    shk_text_add(out, "from: ");
+    shk_sources_show(finding->files, out);
+    shk_text_add(out, "\n");
   }
   if (finding->retest != NULL) {
     shk_text_add(out, "retest: %s\n", finding->retest);
@@ -207,6 +227,9 @@ static void add_test(shk_junit_t *junit, const json_t *test) {
   const char *host = shk_member_text(test, "host");
   draft_t draft = {0};
   shk_text_add(&draft.name, "shakedown.tests%s%s", host[0] == '\0' ? "" : ".", host);
+  if (shk_member_text(test, "file")[0] != '\0') {
+    shk_text_add(&draft.details, "from: %s\n", shk_member_text(test, "file"));
+  }
   describe_attempts(test, &draft.details);
   shk_junit_case_t entry =
       case_of(test, shk_text_get(&draft.name), shk_member_text(test, "reason"));

@@ -58,6 +58,8 @@ void shk_result_add_check(shk_result_t *result, const shk_check_t *check) {
   if (grown != NULL) {
     result->checks = grown;
     grown[result->check_count++] = *check;
+  } else {
+    json_decref(check->files);
   }
 }
 
@@ -76,6 +78,7 @@ static void free_finding(shk_finding_t *finding) {
   free(finding->hosts);
   free(finding->retest);
   json_decref(finding->evidence);
+  json_decref(finding->files);
 }
 
 void shk_result_add_finding(shk_result_t *result, const shk_finding_t *finding) {
@@ -206,6 +209,9 @@ void shk_result_free(shk_result_t *result) {
   }
   for (size_t i = 0; i < result->finding_count; i++) {
     free_finding(&result->findings[i]);
+  }
+  for (size_t i = 0; i < result->check_count; i++) {
+    json_decref(result->checks[i].files);
   }
   free(result->hosts);
   free(result->checks);

@@ -64,6 +64,7 @@ typedef struct {
   char reason[SHK_ERROR_SIZE]; /* why it was skipped or is incomplete */
   shk_check_status_t status;
   double seconds;
+  json_t *files; /* in a merge, an array of the names of those that it came from; else NULL */
 } shk_check_t;
 
 typedef struct {
@@ -83,6 +84,7 @@ typedef struct {
   char message[SHK_ERROR_SIZE];
   char *retest;     /* a command that shows it again, or NULL */
   json_t *evidence; /* an object of what a supplier will ask for, or NULL */
+  json_t *files;    /* as a check's */
 } shk_finding_t;
 
 /* Start from {0}. A failed allocation sets `out_of_memory`, and the run is then incomplete. */
@@ -100,6 +102,7 @@ typedef struct {
   char carrier[512]; /* what carried the data, or "" */
   shk_text_t tables; /* measurements for the terminal, shown before the verdict */
   char *folder;      /* where it is saved, or NULL */
+  bool shows_files;  /* the text is for a person, so it may say where a merge's lines came from */
 
   const char *domain; /* that all nodes share, within the first one's name; NULL before that */
   size_t host_capacity;
@@ -109,9 +112,11 @@ typedef struct {
 } shk_result_t;
 
 void shk_result_add_host(shk_result_t *result, const char *label, const char *node);
+
+/* Takes over the files. */
 void shk_result_add_check(shk_result_t *result, const shk_check_t *check);
 
-/* Copies the hosts and the retest command, and takes over the evidence. */
+/* Copies the hosts and the retest command, and takes over the evidence and the files. */
 void shk_result_add_finding(shk_result_t *result, const shk_finding_t *finding);
 
 /* Its hosts stay blamed: this is for a finding that has become part of another. */

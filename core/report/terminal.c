@@ -3,6 +3,7 @@
 #include "core/report/formats.h"
 #include "core/report/members.h"
 #include "core/report/nodes.h"
+#include "core/report/sources.h"
 
 enum { MOST_FINDINGS_SHOWN = 50, MOST_NOTES_SHOWN = 20, WIDEST_SUBJECT = 32, BRIEF_BYTES = 240 };
 
@@ -101,8 +102,13 @@ static void add_checks(const shk_result_t *result, shk_text_t *out) {
   }
   for (size_t i = 0; i < result->check_count; i++) {
     const shk_check_t *check = &result->checks[i];
-    shk_text_add(out, "%-13s %-*s  %-7s %5.1f s\n", check->name, width, check->summary,
+    shk_text_add(out, "%-13s %-*s  %-7s %5.1f s", check->name, width, check->summary,
                  statuses[check->status], check->seconds);
+    if (result->shows_files && check->files != NULL) {
+      shk_text_add(out, "  ");
+      shk_sources_show(check->files, out);
+    }
+    shk_text_add(out, "\n");
     if (check->reason[0] != '\0' && check->reason != in_verdict) {
       shk_text_add(out, "%-13s %s\n", "", check->reason);
     }
@@ -124,6 +130,11 @@ static void add_findings(const shk_result_t *result, shk_text_t *out) {
     shk_text_clear(&subject);
     shk_report_subject(result, finding, domain, &subject);
     shk_text_add(out, "  %-*s   %s\n", (int)width, shk_text_get(&subject), finding->message);
+    if (result->shows_files && finding->files != NULL) {
+      shk_text_add(out, "  %*s   from:   ", (int)width, "");
+      shk_sources_show(finding->files, out);
+      shk_text_add(out, "\n");
+    }
     if (finding->retest != NULL) {
       shk_text_add(out, "  %*s   retest: %s\n", (int)width, "", finding->retest);
     }

@@ -48,7 +48,9 @@ static void add_finding(const json_t *row, shk_text_t *out) {
   }
   add_member(row, "rail", out);
   if (json_is_number(json_object_get(row, "device"))) {
-    shk_text_add(out, " device %.0f", shk_member_number(row, "device"));
+    const char *backend = shk_member_text(json_object_get(row, "evidence"), "backend");
+    shk_text_add(out, " %s %.0f", strcmp(backend, "cpu") == 0 ? "CPU" : "GPU",
+                 shk_member_number(row, "device"));
   }
   shk_text_add(out, " (");
   add_printable(json_object_get(row, "message"), ";", out);

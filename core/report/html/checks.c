@@ -10,8 +10,9 @@ enum { MOST_NOTES = 500, MOST_OF_A_STATUS = 1000 };
 static void add_check(const shk_check_t *check, shk_text_t *out) {
   shk_html(out, "<tr><th>%s<td>", check->name);
   shk_html_badge(out, statuses[check->status]);
-  shk_html(out, "<td>%s<div class=\"aside\">%s</div><td class=\"figure\">", check->summary,
-           check->reason);
+  shk_html(out, "<td>%s<div class=\"aside\">%s</div>", check->summary, check->reason);
+  shk_html_sources(out, check->files);
+  shk_html(out, "<td class=\"figure\">");
   shk_html_seconds(out, check->seconds);
 }
 
@@ -53,6 +54,7 @@ void shk_html_skipped(const shk_result_t *result, shk_text_t *out) {
     const bool is_gap = check->status == SHK_CHECK_SKIPPED || check->status == SHK_CHECK_INCOMPLETE;
     if (is_gap && gaps++ < MOST_OF_A_STATUS) {
       add_gap(check->name, statuses[check->status], check->reason, &rows);
+      shk_html_sources(&rows, check->files);
     }
   }
   shk_result_list_nodes(result, SHK_HOST_UNTESTED, true, &nodes);

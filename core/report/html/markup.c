@@ -5,6 +5,7 @@
 
 #include "core/config/shell.h"
 #include "core/report/escape.h"
+#include "core/report/sources.h"
 
 /* Appends the first character, and returns how many bytes that used up. */
 static size_t add_character(shk_text_t *out, const char *text) {
@@ -109,4 +110,15 @@ void shk_html_more(shk_text_t *out, size_t shown, size_t count, const char *what
     shk_html(out, "<p class=\"aside\">And %zu more %s; result.json has them all.</p>\n",
              count - shown, what);
   }
+}
+
+void shk_html_sources(shk_text_t *out, const json_t *files) {
+  if (files == NULL) {
+    return;
+  }
+  shk_text_t names = {0};
+  shk_sources_show(files, &names);
+  shk_html(out, "<div class=\"aside\">from <code>%s</code></div>", shk_text_get(&names));
+  out->failed = out->failed || names.failed;
+  shk_text_free(&names);
 }

@@ -22,6 +22,9 @@ void shk_html_badge(shk_text_t *out, const char *status);
 
 void shk_html_seconds(shk_text_t *out, double seconds);
 
+/* Which files of a merge something came from; nothing for NULL. */
+void shk_html_sources(shk_text_t *out, const json_t *files);
+
 /* A command that can be copied, under its label. */
 void shk_html_command(shk_text_t *out, const char *label, const char *command);
 

@@ -91,6 +91,10 @@ static void add_attempt(const json_t *attempt, size_t number, bool open, shk_tex
 static void add_detail(const json_t *test, size_t limit, shk_text_t *out) {
   const json_t *attempts = json_object_get(test, "attempts");
   const size_t count = json_array_size(attempts);
+  if (shk_member_text(test, "file")[0] != '\0') {
+    shk_html(out, "<p class=\"aside\">From <code>%s</code>; its logs are beside that file.</p>",
+             shk_member_text(test, "file"));
+  }
   shk_html_command_of(out, "Command", json_object_get(test, "command"));
   if (shk_member_text(test, "variable")[0] != '\0') {
     shk_html(out, "<p class=\"aside\">With <code>%s=%s</code></p>",

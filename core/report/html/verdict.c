@@ -109,6 +109,7 @@ static void add_card(const shk_result_t *result, size_t index, const char *subje
            index + 1, subject);
   add_tags(finding, out);
   shk_html(out, "</div>\n<p class=\"message\">%s</p>\n", finding->message);
+  shk_html_sources(out, finding->files);
   if (finding->kind == SHK_KIND_SWITCH && finding->name[0] != '\0' && finding->host_count > 0) {
     shk_text_t nodes = {0};
     shk_result_list_hosts(result, finding->hosts, finding->host_count, true, &nodes);
@@ -141,6 +142,7 @@ static void add_row(const shk_finding_t *finding, size_t index, const char *subj
   }
   shk_html(out, "<tr id=\"finding-%zu\"><th>%s<td><p class=\"message\">%s</p><code>%s</code>\n",
            index + 1, subject, finding->message, finding->retest == NULL ? "" : finding->retest);
+  shk_html_sources(out, finding->files);
 }
 
 void shk_html_findings(const shk_result_t *result, shk_text_t *out) {
