@@ -7,7 +7,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   if (shk_wire_decode(data, size, shk_suite_offer_codec, &offer)) {
     shk_text_t description = {0};
     shk_accelerators_describe(&offer.accelerators, &description);
-    FUZZ_REQUIRE(shk_accelerators_usual(&offer.accelerators) <= offer.accelerators.count);
+    const uint32_t ours = offer.accelerators.count + offer.accelerators.busy;
+    FUZZ_REQUIRE(shk_accelerators_usual(&offer.accelerators) <= ours &&
+                 ours <= SHK_MAX_ACCELERATORS);
     shk_text_free(&description);
   }
   shk_wire_t wire = shk_wire_reader(data, size);
