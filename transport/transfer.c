@@ -1,6 +1,5 @@
 /* Posting and waiting, for every back end. */
 #include <sys/prctl.h>
-#include <time.h>
 
 #include "core/base/clock.h"
 #include "transport/endpoint.h"
@@ -71,13 +70,6 @@ static void poll_port(shk_endpoint_t *endpoint, int sleep_ms) {
     endpoint->completed++;
     free_piece(endpoint, piece);
   }
-}
-
-/* Some milliseconds behind shk_clock_ns(), which takes a tenth of a round trip through memory. */
-static int64_t rough_clock_ns(void) {
-  struct timespec now = {0};
-  (void)clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
-  return (now.tv_sec * SHK_SECOND) + now.tv_nsec;
 }
 
 /* Reads the clock, and asks the caller now and then whether to go on. */
@@ -274,7 +266,7 @@ shk_status_t shk_endpoint_wait(shk_endpoint_t *endpoint, shk_request_t **request
   shk_request_t *awaited = *request;
   *request = NULL;
   waiting_t waiting = {.endpoint = endpoint, .patience = patience};
-  if (!patience->spin || rough_clock_ns() >= endpoint->next_call_ns) {
+  if (!patience->spin || shk_rough_clock_ns() >= endpoint->next_call_ns) {
     look_up(&waiting);
   }
   while (awaited != NULL && awaited->pieces_left > 0) {

@@ -4,10 +4,18 @@
 #include <limits.h>
 #include <time.h>
 
-int64_t shk_clock_ns(void) {
+static int64_t read_clock(clockid_t clock) {
   struct timespec now = {0};
-  (void)clock_gettime(CLOCK_MONOTONIC, &now); /* cannot fail for this clock */
+  (void)clock_gettime(clock, &now); /* cannot fail for our clocks */
   return (now.tv_sec * SHK_SECOND) + now.tv_nsec;
+}
+
+int64_t shk_clock_ns(void) {
+  return read_clock(CLOCK_MONOTONIC);
+}
+
+int64_t shk_rough_clock_ns(void) {
+  return read_clock(CLOCK_MONOTONIC_COARSE);
 }
 
 void shk_sleep_ns(int64_t duration_ns) {

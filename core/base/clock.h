@@ -12,6 +12,9 @@ SHK_BEGIN_DECLS
 
 int64_t shk_clock_ns(void);
 
+/* Some milliseconds behind shk_clock_ns(), which takes a tenth of a round trip through memory. */
+int64_t shk_rough_clock_ns(void);
+
 /* Sleeps for the whole time, through signals. */
 void shk_sleep_ns(int64_t duration_ns);
 
