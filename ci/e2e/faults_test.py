@@ -68,13 +68,16 @@ def test_brisk_survey_of_many_nodes_misses_nothing(run, clusters):
     assert_names(outcome, expected, (number for number in range(1, 15) if number not in (3, 9)))
 
 
-@pytest.mark.parametrize("percent", [4, 30])
+@pytest.mark.parametrize("percent", [1, 4, 30])
 def test_packet_loss(run, small, percent):
     small.fault(f"lossy node02 {percent}")
     outcome = run(pingpong(small), via=small.head)
     (finding,) = outcome.result["findings"]
     assert finding["subjects"] == ["node02"]
     assert finding["fault"] in ("slow", "unreachable")
+    if percent == 1:
+        assert "as when packets are lost" in finding["message"]
+        assert (finding["unit"], finding["measured"] > finding["expected"] > 0) == ("us", True)
 
 
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGSTOP, signal.SIGTERM, "dead", "cut"])

@@ -29,6 +29,8 @@ shk_library(
         "inquiry.h",
         "integrity.c",
         "integrity.h",
+        "loss.c",
+        "loss.h",
         "profile.c",
         "profile.h",
         "reach.c",

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/diagnosis/integrity.h"
+#include "core/diagnosis/loss.h"
 #include "core/diagnosis/reach.h"
 #include "core/diagnosis/slowness.h"
 
@@ -65,6 +66,7 @@ static void follow_up(shk_inquiry_t *inquiry) {
   }
   shk_slow_links_examine(inquiry, &bandwidth);
   shk_slow_links_examine(inquiry, &latency);
+  shk_loss_examine(inquiry, &latency);
   shk_slow_cluster_examine(inquiry, &bandwidth);
   shk_slow_cluster_examine(inquiry, &latency);
   shk_integrity_examine(inquiry);
@@ -116,6 +118,7 @@ shk_status_t shk_diagnose(const shk_schedule_t *schedule, bool serial,
   free(inquiry.batch);
   free(inquiry.survey.items);
   free(inquiry.garbled.items);
+  free(inquiry.stalled.items);
   return inquiry.out_of_memory ? SHK_ERR_NO_MEMORY : SHK_OK;
 }
 

@@ -14,7 +14,7 @@ SHK_BEGIN_DECLS
 typedef enum {
   SHK_READING_MISSED, /* says nothing of the fabric: a rank was lost, or the run was stopped */
   SHK_READING_DONE,
-  SHK_READING_FAILED, /* a transfer failed or timed out */
+  SHK_READING_FAILED, /* a transfer failed or timed out, or too many stalled */
 } shk_reading_outcome_t;
 
 typedef struct {
@@ -24,6 +24,7 @@ typedef struct {
   uint32_t incident; /* the prober's own reference to what went wrong, or 0 */
   uint8_t outcome;   /* shk_reading_outcome_t */
   bool garbled[2];   /* what node[i] sent arrived wrong, whatever the outcome */
+  uint8_t stalls;    /* round trips that waited as for a lost packet; the latency includes them */
 } shk_reading_t;
 
 typedef enum {
@@ -34,7 +35,8 @@ typedef enum {
 } shk_probe_t;
 
 typedef struct {
-  /* Fills in readings whose nodes are set, all at once; no node is in two. False stops the run. */
+  /* Fills in readings whose nodes are set, all at once; no node is in two. False stops the run.
+   * Once a meeting has stalled, those outside the survey look much harder for stalls. */
   bool (*measure)(void *context, shk_probe_t purpose, shk_reading_t *readings, size_t count);
   bool (*is_present)(void *context, uint32_t node);
   void *context;
@@ -84,6 +86,7 @@ typedef struct {
   bool sending; /* what nodes[0] sends suffers */
   bool receiving;
   bool ambiguous;  /* a group that may be on either side of the fault; a link not followed up */
+  bool lossy;      /* it rests on round trips that stalled */
   bool saved;      /* drawn from readings that could not be taken again */
   double measured; /* bytes a second, or nanoseconds */
   double expected;

@@ -80,6 +80,21 @@ const Scenario kScenarios[] = {
     {"HalvesCutApart", 8, 4, [](auto &s) { s.leaves[1].each_pair = 0; }, {"group 4-7 unreachable or the rest"}},
     {"LostRankAccusesNobody", 8, 4, [](auto &s) { s.nodes[3].lost_at_batch = 2; }, {}},
 
+    {"Hiccups", 16, 4, [](auto &s) { s.hiccups = 0.2; }, {}},
+    {"LosesPackets", 5, 5, [](auto &s) { s.nodes[1].loss = 0.04; }, {"node 1 latency"}},
+    {"LosesAFewPackets", 8, 4, [](auto &s) { s.nodes[1].loss = 0.003; }, {"node 1 latency"}},
+    {"LossyOfThree", 3, 3, [](auto &s) { s.nodes[1].loss = 0.01; }, {"node 1 latency"}},
+    {"LossyOfTwoIsALink", 2, 2, [](auto &s) { s.nodes[1].loss = 0.04; }, {"link 0-1 latency"}},
+    {"LossyAmidHiccups", 16, 4, [](auto &s) { s.hiccups = 0.1; s.nodes[6].loss = 0.01; }, {"node 6 latency"}},
+    {"TwoLossy", 8, 4, [](auto &s) { s.nodes[1].loss = s.nodes[6].loss = 0.01; }, {"node 1 latency", "node 6 latency"}},
+    {"LossyAndCut", 8, 4, [](auto &s) { s.nodes[1].loss = 0.04; s.nodes[6] = {0, 0}; }, {"node 1 latency", "node 6 unreachable"}},
+    {"LossyLink", 8, 4, [](auto &s) { s.lossy_links[{1, 6}] = 0.04; }, {"link 1,6 latency"}},
+    {"LossyLinkOfThree", 3, 3, [](auto &s) { s.lossy_links[{0, 1}] = 0.04; }, {"link 0-1 latency"}},
+    {"LossySwitch", 16, 4, [](auto &s) { s.leaves[1].loss = 0.04; }, {"group 4-7 latency"}},
+    {"SlightlyLossySwitch", 16, 4, [](auto &s) { s.leaves[1].loss = 0.003; }, {"group 4-7 latency"}},
+    {"AllLossy", 8, 4, [](auto &s) { s.nodes.assign(8, {.loss = 0.02}); }, {"all 0-7 latency"}},
+    {"AllSlightlyLossy", 8, 4, [](auto &s) { s.nodes.assign(8, {.loss = 0.002}); }, {"all 0-7 latency"}},
+
     {"Corrupts", 8, 4, [](auto &s) { s.nodes[1].corrupts = 1; }, {"node 1 corrupt tx"}},
     {"CorruptsOfTwoIsALink", 2, 2, [](auto &s) { s.nodes[0].corrupts = 1; }, {"link 0-1 corrupt tx"}},
     {"TwoCorruptInARing", 8, 8, [](auto &s) { Ring(s); s.nodes[1].corrupts = s.nodes[3].corrupts = 1; }, {"node 1 corrupt tx", "node 3 corrupt tx"}},
@@ -120,6 +135,29 @@ TEST(Waiting, OneFaultCostsAtMostFourTimeoutsAtAnySize) {
     EXPECT_EQ(apart.Diagnose().size(), 1U);
     EXPECT_LE(apart.timeouts, 4) << nodes;
   }
+}
+
+TEST(Waiting, ALossyNodeCostsAtMostThirtyStallsAtAnySize) {
+  for (uint32_t nodes : {4, 8, 32, 512}) {
+    Simulator cluster(nodes, 4, 1);
+    cluster.nodes[2].loss = 0.04;
+    EXPECT_EQ(cluster.Diagnose(), Lines{"node 2 latency"});
+    EXPECT_LE(cluster.stalls, 30U) << nodes;
+  }
+}
+
+// At these rates a meeting is about as likely to get through as not.
+TEST(Loss, TooSlightToBeSureOfNeverAccusesAnother) {
+  int found = 0;
+  for (uint64_t seed = 1; seed <= 300; seed++) {
+    Simulator cluster(8, 4, seed);
+    cluster.nodes[3].loss = 0.0002 * (1 + seed % 10);
+    for (const std::string &line : cluster.Diagnose()) {
+      EXPECT_EQ(line, "node 3 latency") << "seed " << seed;
+      found++;
+    }
+  }
+  EXPECT_GE(found, 150);
 }
 
 TEST(Stopping, KeepsWrongDataAndAccusesNobodyOfSlowness) {

@@ -74,6 +74,9 @@ bool shk_batch_measure(shk_inquiry_t *inquiry, shk_probe_t purpose) {
     if (reading->garbled[0] || reading->garbled[1]) {
       shk_inquiry_keep(inquiry, &inquiry->garbled, reading);
     }
+    if (reading->stalls > 0) {
+      shk_inquiry_keep(inquiry, &inquiry->stalled, reading);
+    }
     if (reading->outcome == SHK_READING_DONE) {
       inquiry->diagnosis->measured[reading->node[0]] = true;
       inquiry->diagnosis->measured[reading->node[1]] = true;
@@ -187,6 +190,17 @@ void shk_inquiry_drop_idle_notes(shk_inquiry_t *inquiry) {
     }
   }
   diagnosis->count = kept;
+}
+
+/* Where packets are lost, some meetings fail before they have a round trip to show for it. */
+void shk_conclusion_cite(shk_conclusion_t *conclusion, const shk_reading_t *reading) {
+  if (reading->stalls > 0) {
+    conclusion->lossy = true;
+    conclusion->measured = reading->latency_ns;
+  }
+  if (reading->stalls > 0 || !conclusion->lossy) {
+    conclusion->incident = reading->incident;
+  }
 }
 
 void shk_conclusion_add_witness(shk_conclusion_t *conclusion, uint32_t node) {

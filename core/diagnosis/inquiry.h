@@ -40,6 +40,7 @@ typedef struct {
   const shk_prober_t *prober;
   shk_readings_t survey;  /* what the schedule found, done or failed */
   shk_readings_t garbled; /* every reading with wrong data, whatever it was for */
+  shk_readings_t stalled; /* likewise with stalls */
   shk_reading_t *batch;   /* pairs to measure together */
   size_t batch_count;
   uint32_t batch_number;
@@ -87,6 +88,9 @@ void shk_inquiry_retract(shk_inquiry_t *inquiry, const uint32_t *nodes, uint32_t
 /* Drops the unproven conclusions that say nothing: those of nodes that a proven one names, and all
  * of them if the inquiry was stopped before it could retest. */
 void shk_inquiry_drop_idle_notes(shk_inquiry_t *inquiry);
+
+/* Makes a failed reading the conclusion's evidence, unless it has one that says more. */
+void shk_conclusion_cite(shk_conclusion_t *conclusion, const shk_reading_t *reading);
 
 /* Counts a partner that is not yet among the witnesses. */
 void shk_conclusion_add_witness(shk_conclusion_t *conclusion, uint32_t node);

@@ -59,8 +59,9 @@ static void weigh(shk_inquiry_t *inquiry, hearing_t *hearing) {
     return;
   }
   shk_conclusion_add_witness(&hearing->charge, reading->node[1]);
-  hearing->charge.incident = reading->incident;
+  shk_conclusion_cite(&hearing->charge, reading);
   if (hearing->attempts == 2 || is_doubted(inquiry, hearing->node)) {
+    shk_inquiry_retract(inquiry, &hearing->node, 1);
     shk_inquiry_conclude(inquiry, &hearing->charge);
   }
 }
@@ -143,8 +144,8 @@ static void conclude_group(shk_inquiry_t *inquiry, shk_culprit_t culprit, shk_gr
                                  .proof = SHK_PROOF_SIDE_BY_SIDE,
                                  .nodes = group.nodes,
                                  .node_count = group.count,
-                                 .ambiguous = ambiguous,
-                                 .incident = inquiry->batch[0].incident};
+                                 .ambiguous = ambiguous};
+  shk_conclusion_cite(&conclusion, &inquiry->batch[0]);
   for (size_t i = 0; i < inquiry->batch_count && culprit == SHK_CULPRIT_GROUP; i++) {
     shk_conclusion_add_witness(&conclusion, inquiry->batch[i].node[1]);
   }
@@ -184,7 +185,6 @@ bool shk_reach_is_hopeless(shk_inquiry_t *inquiry) {
 
 /* What a blamed node did before its cable was pulled shows nothing, so those are measured anew. */
 static void join_what_works(shk_inquiry_t *inquiry) {
-  shk_groups_reset(inquiry);
   for (size_t i = 0; i < inquiry->survey.count; i++) {
     const shk_reading_t *reading = &inquiry->survey.items[i];
     if (reading->outcome == SHK_READING_DONE && shk_inquiry_both_clear(inquiry, reading)) {
@@ -199,12 +199,16 @@ static void join_what_works(shk_inquiry_t *inquiry) {
   }
 }
 
+static bool is_smooth(const shk_reading_t *reading) {
+  return reading->outcome == SHK_READING_DONE && reading->stalls == 0;
+}
+
 static void join_neighbours(shk_inquiry_t *inquiry, shk_standing_t standing) {
   for (uint32_t turn = 0; turn < 2; turn++) {
     shk_groups_seat_neighbours(inquiry, standing, turn);
     (void)shk_batch_measure(inquiry, SHK_PROBE_RECHECK);
     for (size_t i = 0; i < inquiry->batch_count; i++) {
-      if (inquiry->batch[i].outcome == SHK_READING_DONE) {
+      if (is_smooth(&inquiry->batch[i])) {
         shk_groups_join(inquiry, &inquiry->batch[i]);
       }
     }
@@ -223,7 +227,7 @@ static void join_blamed_to_groups(shk_inquiry_t *inquiry, const shk_groups_t *li
     }
     (void)shk_batch_measure(inquiry, SHK_PROBE_RECHECK);
     for (size_t k = 0; k < inquiry->batch_count; k++) {
-      if (inquiry->batch[k].outcome == SHK_READING_DONE) {
+      if (is_smooth(&inquiry->batch[k])) {
         shk_groups_join(inquiry, &inquiry->batch[k]);
         shk_inquiry_retract(inquiry, inquiry->batch[k].node, 1);
         inquiry->nodes[inquiry->batch[k].node[0]].standing = SHK_STANDING_CLEAR;
@@ -267,10 +271,14 @@ bool shk_reach_suggests_a_break(const shk_inquiry_t *inquiry) {
 }
 
 void shk_reach_examine_groups(shk_inquiry_t *inquiry) {
-  if (!any_failed(&inquiry->survey)) {
+  const bool loses_packets = inquiry->stalled.count >= STRIKES;
+  if (!loses_packets && !any_failed(&inquiry->survey)) {
     return;
   }
-  join_what_works(inquiry);
+  shk_groups_reset(inquiry);
+  if (!loses_packets) { /* or the survey's short meetings may have worked by luck */
+    join_what_works(inquiry);
+  }
   join_neighbours(inquiry, SHK_STANDING_CLEAR);
   join_neighbours(inquiry, SHK_STANDING_BLAMED);
   shk_groups_t list = shk_groups_list(inquiry);
@@ -289,14 +297,14 @@ static void conclude_links(shk_inquiry_t *inquiry, shk_readings_t *retried) {
   for (size_t i = 0; i < retried->count; i++) {
     shk_reading_t *reading = &retried->items[i];
     const bool failed = reading->outcome == SHK_READING_FAILED;
+    shk_conclusion_t link = {.culprit = SHK_CULPRIT_LINK,
+                             .symptom = SHK_SYMPTOM_UNREACHABLE,
+                             .proof = failed ? SHK_PROOF_ALONE : SHK_PROOF_NONE,
+                             .nodes = reading->node,
+                             .node_count = 2};
+    shk_conclusion_cite(&link, reading);
     if (shk_inquiry_both_clear(inquiry, reading)) {
-      shk_inquiry_conclude(inquiry,
-                           &(shk_conclusion_t){.culprit = SHK_CULPRIT_LINK,
-                                               .symptom = SHK_SYMPTOM_UNREACHABLE,
-                                               .proof = failed ? SHK_PROOF_ALONE : SHK_PROOF_NONE,
-                                               .nodes = reading->node,
-                                               .node_count = 2,
-                                               .incident = reading->incident});
+      shk_inquiry_conclude(inquiry, &link);
     }
   }
 }

@@ -77,8 +77,8 @@ static bool take_reading(const shk_inquiry_t *inquiry, const shk_yardstick_t *ya
   }
   if (fair && reading->outcome == SHK_READING_FAILED) {
     accused->failures++;
-  }
-  if (fair && reading->incident != 0) {
+    shk_conclusion_cite(&accused->charge, reading);
+  } else if (fair && reading->incident != 0 && !accused->charge.lossy) {
     accused->charge.incident = reading->incident;
   }
   for (int side = 0; side < 2; side++) {
@@ -165,6 +165,7 @@ void shk_case_close(shk_inquiry_t *inquiry, const shk_yardstick_t *yardstick, sh
   charge->symptom = SHK_SYMPTOM_UNREACHABLE;
   if (accused->failures < FAILURES_THAT_CONVICT) {
     charge->symptom = yardstick->symptom;
+    charge->lossy = charge->symptom == SHK_SYMPTOM_LATENCY && accused->reading.stalls > 0;
     charge->sending = trials[0].state == gravest;
     charge->receiving = trials[1].state == gravest || shk_symptom_sides(charge->symptom) == 1;
     shk_trial_report(&trials[charge->sending ? 0 : 1], yardstick, charge);

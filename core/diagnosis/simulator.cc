@@ -89,6 +89,30 @@ void Simulator::Read(const std::vector<uint32_t> &crossings, shk_reading_t *read
   reading->outcome = broken ? SHK_READING_FAILED : SHK_READING_DONE;
 }
 
+// With as many round trips as a meeting has over TCP, where each may lose either of two packets.
+void Simulator::Stall(shk_probe_t purpose, shk_reading_t *reading) {
+  const auto [low, high] = std::minmax(reading->node[0], reading->node[1]);
+  double loss = Now(low).loss + Now(high).loss;
+  if (low / nodes_per_leaf_ != high / nodes_per_leaf_) {
+    loss += leaves[low / nodes_per_leaf_].loss + leaves[high / nodes_per_leaf_].loss;
+  }
+  const auto link = lossy_links.find({low, high});
+  loss += link == lossy_links.end() ? 0 : link->second;
+  if ((loss == 0 && hiccups == 0) || purpose == SHK_PROBE_LOAD ||
+      reading->outcome != SHK_READING_DONE) {
+    return;
+  }
+  const bool wary = stalls > 0 && purpose != SHK_PROBE_SURVEY;
+  const int planned = (wary ? 1500 : 270) * (purpose == SHK_PROBE_CONFIRM ? 2 : 1);
+  int trips = 0;
+  reading->stalls = Uniform() < hiccups;
+  for (; trips < planned && reading->stalls < 3; trips++) {
+    reading->stalls += Uniform() < 2 * loss;
+  }
+  reading->latency_ns += reading->stalls * 100e6 / trips;
+  reading->outcome = reading->stalls < 3 ? SHK_READING_DONE : SHK_READING_FAILED;
+}
+
 bool Simulator::Measure(shk_probe_t purpose, shk_reading_t *readings, size_t count) {
   std::vector<uint32_t> crossings(leaves.size());
   for (size_t i = 0; i < count; i++) {
@@ -98,6 +122,7 @@ bool Simulator::Measure(shk_probe_t purpose, shk_reading_t *readings, size_t cou
     crossings[b] += a != b;
   }
   bool failed = false;
+  uint8_t most_stalls = 0;
   for (size_t i = 0; i < count; i++) {
     Read(crossings, &readings[i]);
     if (purpose < SHK_PROBE_CONFIRM &&
@@ -105,7 +130,10 @@ bool Simulator::Measure(shk_probe_t purpose, shk_reading_t *readings, size_t cou
       readings[i].outcome = SHK_READING_FAILED;
     }
     failed = failed || readings[i].outcome == SHK_READING_FAILED;
+    Stall(purpose, &readings[i]);
+    most_stalls = std::max(most_stalls, readings[i].stalls);
   }
+  stalls += most_stalls;
   timeouts += failed * (purpose >= SHK_PROBE_CONFIRM ? 1 : 0.3);
   return ++batches < stop_at_batch;
 }

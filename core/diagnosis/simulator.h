@@ -23,11 +23,13 @@ class Simulator {
     double corrupts = 0;      // the chance that what it sends in a meeting arrives wrong
     uint64_t from_batch = 0;  // its faults begin then
     uint64_t lost_at_batch = UINT64_MAX;
+    double loss = 0;  // the share of its packets, each way
   };
   struct Leaf {
     double uplinks = 1e9;  // shared by all that cross
     double each_pair = 1;  // what one crossing gets at most
     bool corrupts = false;
+    double loss = 0;
   };
 
   Simulator(uint32_t node_count, uint32_t nodes_per_leaf, uint64_t seed);
@@ -39,8 +41,10 @@ class Simulator {
 
   std::vector<Node> nodes;
   std::vector<Leaf> leaves;
-  std::map<std::pair<uint32_t, uint32_t>, double> links;  // by sender and receiver
-  double crawl = 0;  // a link slower than this outlasts all but the full timeout
+  std::map<std::pair<uint32_t, uint32_t>, double> links;        // by sender and receiver
+  std::map<std::pair<uint32_t, uint32_t>, double> lossy_links;  // the lower node first
+  double hiccups = 0;  // the chance that a meeting has a stall with nothing lost
+  double crawl = 0;    // a link slower than this outlasts all but the full timeout
   double noise = 0.02;
   double dips = 0.01;  // the chance that a reading falls to between 10% and 90%
   bool knows_topology = false;
@@ -51,6 +55,7 @@ class Simulator {
 
   uint64_t batches = 0;
   double timeouts = 0;  // spent waiting on failed meetings
+  uint64_t stalls = 0;  // waited for: the most in each batch
   double bisection = 0;
   bool finished = false;
 
@@ -59,6 +64,7 @@ class Simulator {
  private:
   bool Measure(shk_probe_t purpose, shk_reading_t *readings, size_t count);
   void Read(const std::vector<uint32_t> &crossings, shk_reading_t *reading);
+  void Stall(shk_probe_t purpose, shk_reading_t *reading);
   double Share(const std::vector<uint32_t> &crossings, uint32_t from, uint32_t to) const;
   const Node &Now(uint32_t node) const;
   double Uniform();

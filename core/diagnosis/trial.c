@@ -96,7 +96,10 @@ static shk_trial_state_t judge(shk_trial_t trial, const shk_yardstick_t *yardsti
   if (repeats != FEWEST_TO_CONFIRM && !last) {
     return SHK_TRIAL_OPEN;
   }
-  const bool matters = usual < line_under(yardstick, peers, 1);
+  /* A healthy pair that is far apart has most of the allowance for latency used up already, and
+   * noise could add the rest to its usual reading. */
+  const double judged = yardstick->symptom == SHK_SYMPTOM_LATENCY ? best : usual;
+  const bool matters = judged < line_under(yardstick, peers, 1);
   const bool outside_noise =
       best < poor_peer && usual < peers * exp(-SCATTERS_OUTSIDE_NOISE * scatter);
   const bool beyond_doubt = last || scatter < QUIET_SCATTER || best < poor_peer / 2;

@@ -55,9 +55,11 @@ static void add_slowness(const shk_result_t *result, const shk_conclusion_t *con
     add_way(result, conclusion, out);
   }
   const bool lone_pair = result->host_count == 2 && conclusion->culprit == SHK_CULPRIT_LINK;
-  shk_text_add(out, ": %s, %s %s", figure_phrase(conclusion, conclusion->measured).text,
-               lone_pair ? "the other way" : peers[conclusion->culprit],
-               figure_phrase(conclusion, conclusion->expected).text);
+  shk_text_add(out, ": %s", figure_phrase(conclusion, conclusion->measured).text);
+  if (!conclusion->lossy || conclusion->expected > 0) {
+    shk_text_add(out, ", %s %s", lone_pair ? "the other way" : peers[conclusion->culprit],
+                 figure_phrase(conclusion, conclusion->expected).text);
+  }
 }
 
 static void add_symptom(const shk_result_t *result, const shk_conclusion_t *conclusion,

@@ -31,10 +31,6 @@ static const effort_t efforts[] = {
 /* Of the usual rate. A second stream can only raise a reading, and this one raises no suspicion. */
 #define SATISFYING_SHARE 0.95
 
-/* Half a round trip. TCP waits at least 200 ms before it sends again. */
-#define STALL_NS 75e6
-#define STALL_FACTOR 20
-
 static uint32_t rank_of(const shk_rail_prober_t *rail, uint32_t host) {
   return rail->run->roster.rank_of_host[host];
 }
@@ -82,6 +78,7 @@ static shk_pingpong_request_t request_for(const shk_rail_prober_t *rail, shk_pro
   shk_pingpong_request_t request = {.seed = rail->run->seed,
                                     .pass_ns = rail->pass_ns * effort.passes,
                                     .timeout_ns = (int64_t)((double)settings->timeout_ns * share),
+                                    .wary = rail->has_stalled && purpose != SHK_PROBE_SURVEY,
                                     .size_count = effort.times_latency ? settings->sizes.count : 0};
   if (rail->brisk && purpose == SHK_PROBE_SURVEY) {
     request.pass_ns /= 2;
@@ -190,33 +187,24 @@ const shk_seat_t *shk_leading_seat(const shk_seat_t *const seats[2]) {
   return seats[seats[0]->answered && seats[0]->result.size_count > 0 ? 0 : 1];
 }
 
-/* The size at which some round trips stalled, as they do when a lost packet is sent again; or NULL.
- * Neither the median nor the better of two streams would show that. */
-static const shk_latency_t *find_stall(const shk_seat_t *leader) {
-  for (uint32_t i = 0; i < leader->result.size_count; i++) {
-    const shk_latency_t *latency = &leader->result.latencies[i];
-    if (latency->p99_ns > STALL_NS && latency->p99_ns > STALL_FACTOR * latency->median_ns) {
-      return latency;
-    }
-  }
-  return NULL;
-}
-
-/* The smallest message says most about latency itself. Stalls count by their share of each trip. */
-static float latency_of(const shk_sizes_t *sizes, const shk_seat_t *leader) {
+/* The smallest message says most about latency itself. Stalls count by their share of each trip,
+ * since neither the median nor the better of two streams would show them. */
+static float latency_of(const shk_sizes_t *sizes, const shk_pingpong_result_t *leader) {
   uint32_t smallest = 0;
   for (uint32_t i = 1; i < sizes->count; i++) {
     smallest = sizes->bytes[i] < sizes->bytes[smallest] ? i : smallest;
   }
-  const shk_latency_t *stall = find_stall(leader);
-  const double stalled_ns = stall == NULL ? 0 : stall->mean_ns - stall->median_ns;
-  return (float)(leader->result.latencies[smallest].median_ns + stalled_ns);
+  const shk_latency_t *latency = &leader->latencies[smallest];
+  const double half_trips = 2.0 * SHK_MAX(leader->stalls.trips, 1U);
+  const double calm_ns =
+      latency->samples > 0 ? latency->median_ns : leader->stalls.calm_ns / half_trips;
+  return (float)(calm_ns + (leader->stalls.stalled_ns / half_trips));
 }
 
-static uint32_t describe_stall(shk_rail_prober_t *rail, const shk_latency_t *stall) {
+static uint32_t describe_stalls(shk_rail_prober_t *rail, const shk_stalls_t *stalls) {
   shk_text_t text = {0};
-  shk_text_add(&text, "round trips stall for %.0f ms, as when packets are lost",
-               2 * stall->p99_ns / 1e6);
+  shk_text_add(&text, "round trips stall for %.0f ms, as when packets are lost: %u of %u",
+               stalls->stalled_ns / stalls->count / 1e6, stalls->count, stalls->trips);
   const uint32_t incident = record_incident(rail, &text);
   shk_text_free(&text);
   return incident;
@@ -238,6 +226,19 @@ static shk_reading_outcome_t outcome_of(const shk_seat_t *const seats[2]) {
                                                                   : SHK_READING_MISSED;
 }
 
+/* A meeting that stalls cut short has failed, though its ranks parted in good order. */
+static void take_stalls(shk_rail_prober_t *rail, const shk_stalls_t *stalls,
+                        shk_reading_t *reading) {
+  if (reading->outcome == SHK_READING_MISSED || stalls->count == 0) {
+    return;
+  }
+  rail->has_stalled = true;
+  reading->stalls = (uint8_t)SHK_MIN(stalls->count, (uint32_t)UINT8_MAX);
+  if (stalls->count >= SHK_STALLS_THAT_END_A_MEETING) {
+    reading->outcome = SHK_READING_FAILED;
+  }
+}
+
 static void take_reading(shk_rail_prober_t *rail, shk_probe_t purpose, shk_reading_t *reading) {
   const shk_seat_t *const seats[2] = {&rail->seats[reading->node[0]],
                                       &rail->seats[reading->node[1]]};
@@ -253,11 +254,14 @@ static void take_reading(shk_rail_prober_t *rail, shk_probe_t purpose, shk_readi
     shk_seat_t *own = &rail->seats[reading->node[side]];
     own->attached = own->attached && outcome == SHK_READING_DONE && !own->result.crowded;
   }
-  reading->latency_ns = latency_of(&rail->run->settings->sizes, shk_leading_seat(seats));
-  if (reading->outcome == SHK_READING_FAILED || reading->garbled[0] || reading->garbled[1]) {
+  const shk_pingpong_result_t *leader = &shk_leading_seat(seats)->result;
+  reading->latency_ns = latency_of(&rail->run->settings->sizes, leader);
+  take_stalls(rail, &leader->stalls, reading);
+  const bool garbled = reading->garbled[0] || reading->garbled[1];
+  if (reading->stalls > 0 && !garbled) {
+    reading->incident = describe_stalls(rail, &leader->stalls);
+  } else if (reading->outcome == SHK_READING_FAILED || garbled) {
     reading->incident = describe_incident(rail, reading, seats);
-  } else if (reading->outcome == SHK_READING_DONE && find_stall(shk_leading_seat(seats)) != NULL) {
-    reading->incident = describe_stall(rail, find_stall(shk_leading_seat(seats)));
   }
   rail->surveyed_pairs += purpose == SHK_PROBE_SURVEY ? 1 : 0;
   if (purpose == SHK_PROBE_SURVEY && rail->on_surveyed != NULL) {

@@ -37,6 +37,7 @@ typedef struct {
   shk_seat_t *seats; /* one for each host */
   json_t *incidents; /* texts */
   float usual_rate;  /* in the latest round of a brisk survey */
+  bool has_stalled;  /* some meeting on this rail */
   uint64_t surveyed_pairs;
   uint64_t received_bytes;
   uint64_t checked_bytes;

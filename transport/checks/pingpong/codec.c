@@ -21,6 +21,7 @@ void shk_pingpong_request_codec(shk_wire_t *wire, void *message) {
   shk_wire_duration(wire, &request->pass_ns);
   shk_wire_duration(wire, &request->timeout_ns);
   wire_figure(wire, &request->satisfying_bytes_per_second);
+  shk_wire_bool(wire, &request->wary);
   shk_wire_bounded(wire, &request->size_count, SHK_MAX_SIZES);
   for (uint32_t i = 0; i < request->size_count; i++) {
     shk_wire_bounded(wire, &request->sizes[i], SHK_MAX_LATENCY_BYTES);
@@ -33,6 +34,13 @@ static void wire_latency(shk_wire_t *wire, shk_latency_t *latency) {
   wire_figure(wire, &latency->median_ns);
   wire_figure(wire, &latency->mean_ns);
   wire_figure(wire, &latency->p99_ns);
+}
+
+static void wire_stalls(shk_wire_t *wire, shk_stalls_t *stalls) {
+  shk_wire_u32(wire, &stalls->count);
+  shk_wire_u32(wire, &stalls->trips);
+  wire_figure(wire, &stalls->stalled_ns);
+  wire_figure(wire, &stalls->calm_ns);
 }
 
 static void wire_damage(shk_wire_t *wire, shk_pingpong_damage_t *damage) {
@@ -51,6 +59,7 @@ void shk_pingpong_result_codec(shk_wire_t *wire, void *message) {
   for (uint32_t i = 0; i < result->size_count; i++) {
     wire_latency(wire, &result->latencies[i]);
   }
+  wire_stalls(wire, &result->stalls);
   wire_figure(wire, &result->received_bytes_per_second);
   shk_wire_u32(wire, &result->stream_message_bytes);
   shk_wire_u64(wire, &result->received_bytes);

@@ -1,5 +1,7 @@
 #include "transport/checks/pingpong/latency.h"
 
+#include <math.h>
+
 #include "core/base/clock.h"
 #include "core/diagnosis/statistics.h"
 
@@ -9,12 +11,22 @@ enum {
   LARGEST_BATCH = 64,
   ENOUGH_FOR_A_PERCENTILE = 100,
   MOST_SAMPLES = 1 << 15,
+  STALL_FACTOR = 20, /* times the quickest trip, so that a long message does not count */
 };
+
+/* A round trip. TCP waits at least 200 ms before it sends again. */
+#define STALL_NS 150e6
 
 typedef struct {
   shk_slots_t outgoing;
   shk_slots_t incoming;
 } batch_t;
+
+/* The round trips of one size, so far. */
+typedef struct {
+  shk_cue_t last;
+  double quickest_ns;
+} series_t;
 
 static size_t stride_for(uint32_t bytes) {
   const size_t lines = ((size_t)bytes + CACHE_LINE - 1) / CACHE_LINE;
@@ -97,56 +109,87 @@ static shk_latency_t summarise(float *samples, uint32_t count) {
                          .p99_ns = (double)shk_quantile(samples, count, 0.99)};
 }
 
-/* A quarter of a pass is the usual share; a slow link gets up to two passes. */
-static bool wants_more(const shk_pingpong_request_t *request, uint32_t samples,
-                       int64_t elapsed_ns) {
-  const bool too_few =
-      samples < ENOUGH_FOR_A_PERCENTILE && request->satisfying_bytes_per_second == 0;
-  const int64_t allowed_ns = too_few ? 2 * request->pass_ns : request->pass_ns / 4;
-  return samples == 0 || (samples < MOST_SAMPLES && elapsed_ns < allowed_ns);
+static bool is_lossy(const shk_meeting_t *meeting) {
+  return meeting->result->stalls.count >= SHK_STALLS_THAT_END_A_MEETING;
 }
 
-/* Batches start small, since one cannot be cut short on a link that turns out slow. */
-static shk_cue_t next_batch(const shk_meeting_t *meeting, shk_cue_t last, uint32_t room) {
-  const uint32_t most = SHK_MIN(trips_that_fit(meeting, last.bytes), room);
-  return (shk_cue_t){last.bytes, SHK_MIN(SHK_MAX(2 * last.count, (uint32_t)FIRST_BATCH), most)};
-}
-
-static shk_status_t measure_size(shk_meeting_t *meeting, uint32_t bytes, shk_latency_t *out) {
-  static _Thread_local float samples[MOST_SAMPLES];
-  shk_cue_t cue = {.bytes = bytes};
-  /* A library takes a page fault for each of its buffers on their first time round. */
-  const int64_t warm_ns = shk_clock_ns() + (meeting->request->pass_ns / 8);
-  do {
-    cue = next_batch(meeting, cue, MOST_SAMPLES);
-    SHK_TRY(lead_batch(meeting, cue, samples));
-  } while (shk_clock_ns() < warm_ns);
-
-  const int64_t start_ns = shk_clock_ns();
-  uint32_t taken = 0;
-  while (wants_more(meeting->request, taken, shk_clock_ns() - start_ns)) {
-    cue = next_batch(meeting, cue, MOST_SAMPLES - taken);
-    SHK_TRY(lead_batch(meeting, cue, samples + taken));
-    taken += cue.count;
+static void count_stalls(series_t *series, const float *half_trips_ns, shk_stalls_t *stalls) {
+  for (uint32_t i = 0; i < series->last.count; i++) {
+    series->quickest_ns = fmin(series->quickest_ns, 2 * (double)half_trips_ns[i]);
   }
-  *out = summarise(samples, taken);
+  for (uint32_t i = 0; i < series->last.count; i++) {
+    const double trip_ns = 2 * (double)half_trips_ns[i];
+    if (trip_ns > STALL_NS && trip_ns > STALL_FACTOR * series->quickest_ns) {
+      stalls->count++;
+      stalls->stalled_ns += trip_ns;
+    } else {
+      stalls->calm_ns += trip_ns;
+    }
+  }
+  stalls->trips += series->last.count;
+}
+
+/* A batch cannot be cut short, so they start small, and stay so where stalls are frequent. */
+static shk_status_t lead_next_batch(shk_meeting_t *meeting, series_t *series, uint32_t room,
+                                    float *half_trips_ns) {
+  shk_stalls_t *stalls = &meeting->result->stalls;
+  const uint32_t wanted =
+      stalls->count == 0 ? 2 * series->last.count : stalls->trips / (2 * stalls->count);
+  const uint32_t most = SHK_MIN(trips_that_fit(meeting, series->last.bytes), room);
+  series->last.count = SHK_MIN(SHK_MAX(wanted, (uint32_t)FIRST_BATCH), most);
+  SHK_TRY(lead_batch(meeting, series->last, half_trips_ns));
+  count_stalls(series, half_trips_ns, stalls);
   return SHK_OK;
 }
 
-shk_status_t shk_latency_lead(shk_meeting_t *meeting) {
-  const shk_pingpong_request_t *request = meeting->request;
-  meeting->result->size_count = request->size_count;
-  for (uint32_t i = 0; i < request->size_count; i++) {
-    SHK_TRY(measure_size(meeting, request->sizes[i], &meeting->result->latencies[i]));
-  }
-  return shk_meeting_signal(meeting);
+/* A quarter of a pass is the usual share; a slow link gets up to two passes. */
+static bool wants_more(const shk_pingpong_request_t *request, uint32_t samples, double spent_ns) {
+  const bool too_few =
+      samples < ENOUGH_FOR_A_PERCENTILE && request->satisfying_bytes_per_second == 0;
+  const double passes = too_few || request->wary ? 2 : 0.25;
+  return samples == 0 || (samples < MOST_SAMPLES && spent_ns < passes * (double)request->pass_ns);
 }
 
-shk_status_t shk_latency_follow(shk_meeting_t *meeting) {
+/* Time is counted in calm trips, so that one stall does not leave too few to show the next. */
+static shk_status_t measure_size(shk_meeting_t *meeting, uint32_t bytes, shk_latency_t *out) {
+  static _Thread_local float samples[MOST_SAMPLES];
+  const shk_stalls_t *stalls = &meeting->result->stalls;
+  series_t series = {.last.bytes = bytes, .quickest_ns = HUGE_VAL};
+  /* A library takes a page fault for each of its buffers on their first time round. */
+  const double warm_ns = stalls->calm_ns + ((double)meeting->request->pass_ns / 8);
+  do {
+    SHK_TRY(lead_next_batch(meeting, &series, MOST_SAMPLES, samples));
+  } while (stalls->calm_ns < warm_ns && !is_lossy(meeting));
+
+  const double start_ns = stalls->calm_ns;
+  uint32_t taken = 0;
+  while (wants_more(meeting->request, taken, stalls->calm_ns - start_ns) && !is_lossy(meeting)) {
+    SHK_TRY(lead_next_batch(meeting, &series, MOST_SAMPLES - taken, samples + taken));
+    taken += series.last.count;
+  }
+  if (taken > 0) {
+    *out = summarise(samples, taken);
+  }
+  return SHK_OK;
+}
+
+/* The last cue has no trips, and any bytes in it say that the meeting is over. */
+shk_status_t shk_latency_lead(shk_meeting_t *meeting, bool *lossy) {
+  const shk_pingpong_request_t *request = meeting->request;
+  meeting->result->size_count = request->size_count;
+  for (uint32_t i = 0; i < request->size_count && !is_lossy(meeting); i++) {
+    SHK_TRY(measure_size(meeting, request->sizes[i], &meeting->result->latencies[i]));
+  }
+  *lossy = is_lossy(meeting);
+  return shk_meeting_give_cue(meeting, (shk_cue_t){.bytes = *lossy ? 1 : 0});
+}
+
+shk_status_t shk_latency_follow(shk_meeting_t *meeting, bool *lossy) {
   for (;;) {
     shk_cue_t cue = {0};
     SHK_TRY(shk_meeting_take_cue(meeting, &cue));
     if (cue.count == 0) {
+      *lossy = cue.bytes > 0;
       return SHK_OK;
     }
     SHK_TRY(follow_batch(meeting, cue));

@@ -60,13 +60,21 @@ static shk_status_t greet(shk_meeting_t *meeting, const shk_patience_t *caller) 
 }
 
 static shk_status_t lead(shk_meeting_t *meeting) {
-  SHK_TRY(shk_latency_lead(meeting));
+  bool lossy = false;
+  SHK_TRY(shk_latency_lead(meeting, &lossy));
+  if (lossy) {
+    return SHK_OK;
+  }
   SHK_TRY(shk_stream_receive(meeting));
   return shk_stream_send(meeting);
 }
 
 static shk_status_t follow(shk_meeting_t *meeting) {
-  SHK_TRY(shk_latency_follow(meeting));
+  bool lossy = false;
+  SHK_TRY(shk_latency_follow(meeting, &lossy));
+  if (lossy) {
+    return SHK_OK;
+  }
   SHK_TRY(shk_stream_send(meeting));
   return shk_stream_receive(meeting);
 }

@@ -27,6 +27,7 @@ typedef struct {
   /* For one of many meetings: a stream of this rate is not repeated, and round trips end on time
    * however few they were. 0 for a thorough one. */
   double satisfying_bytes_per_second;
+  bool wary; /* of lost packets: many more round trips, so that even a rare loss shows */
   uint32_t size_count;
   uint32_t sizes[SHK_MAX_SIZES];
 } shk_pingpong_request_t;
@@ -40,6 +41,18 @@ typedef struct {
   double p99_ns;
 } shk_latency_t;
 
+/* Round trips that took as long as a lost packet takes to be sent again. So many of them end the
+ * meeting early, with no streams: each costs a fifth of a second, and more would say nothing new.
+ */
+enum { SHK_STALLS_THAT_END_A_MEETING = 3 };
+
+typedef struct {
+  uint32_t count;
+  uint32_t trips; /* stalled or not, of all sizes */
+  double stalled_ns;
+  double calm_ns; /* spent in the other trips */
+} shk_stalls_t;
+
 /* The first wrong message that this rank received. */
 typedef struct {
   uint64_t wrong_messages; /* 0: all that was checked was right */
@@ -52,6 +65,7 @@ typedef struct {
 typedef struct {
   uint32_t size_count; /* 0 for the follower */
   shk_latency_t latencies[SHK_MAX_SIZES];
+  shk_stalls_t stalls;
   double received_bytes_per_second; /* 0: not measured */
   uint32_t stream_message_bytes;
   uint64_t received_bytes;

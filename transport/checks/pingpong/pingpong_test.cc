@@ -24,10 +24,7 @@ struct End {
     shk_transport_close(transport, false);
   }
 
-  void Run() {
-    const shk_patience_t patience = {};
-    status = shk_pingpong_run(endpoint, buffer, &request, &patience, &result, &error);
-  }
+  void Run() { status = shk_pingpong_run(endpoint, buffer, &request, &patience, &result, &error); }
 
   shk_transport_t *transport = nullptr;
   shk_endpoint_t *endpoint = nullptr;
@@ -38,6 +35,7 @@ struct End {
                                     .timeout_ns = 20 * SHK_SECOND,
                                     .size_count = 2,
                                     .sizes = {0, 1024}};
+  shk_patience_t patience = {};
   shk_pingpong_result_t result = {};
   shk_status_t status = SHK_OK;
   shk_error_t error = {};
@@ -103,6 +101,25 @@ TEST_F(Pingpong, AMessageOfAnotherRunIsWrongData) {
   EXPECT_EQ(follower_.status, SHK_ERR_CORRUPT);
   EXPECT_EQ(follower_.result.damage.wrong_messages, 1U);
   EXPECT_NE(leader_.status, SHK_OK);
+}
+
+TEST_F(Pingpong, StallsEndAMeetingInGoodOrder) {
+  int calls = 0;
+  follower_.patience.context = &calls;
+  follower_.patience.keep_going = [](void *context, bool) {
+    shk_sleep_ns(++*static_cast<int *>(context) % 2 * 200 * SHK_MILLISECOND);
+    return true;
+  };
+  leader_.request.pass_ns = follower_.request.pass_ns = 8 * SHK_SECOND;
+  Meet();
+  for (const End *end : {&leader_, &follower_}) {
+    EXPECT_EQ(end->status, SHK_OK) << end->error.text;
+    EXPECT_EQ(end->result.received_bytes_per_second, 0);
+  }
+  const shk_stalls_t &stalls = leader_.result.stalls;
+  EXPECT_GE(stalls.count, SHK_STALLS_THAT_END_A_MEETING);
+  EXPECT_GT(stalls.stalled_ns, stalls.count * 150e6);
+  EXPECT_GT(stalls.trips, stalls.count);
 }
 
 TEST_F(Pingpong, APartnerThatNeverComesIsGivenUp) {
