@@ -15,7 +15,10 @@ shk_library(
         "programs.h",
     ],
     linkopts = ["-pthread"],
-    deps = ["//core/base"],
+    deps = [
+        "//core/base",
+        "//core/base:descriptor_table",
+    ],
 )
 
 shk_library(

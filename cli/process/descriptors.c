@@ -5,24 +5,11 @@
 #include <poll.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "core/base/clock.h"
+#include "core/base/descriptor_table.h"
 #include "core/base/limits.h"
-
-/* On every architecture; newer than the C library that we build for. */
-enum { CLOSE_RANGE_CALL = 436 };
-
-void shk_close_from(int first) {
-  if (syscall(CLOSE_RANGE_CALL, first, ~0U, 0) == 0) {
-    return;
-  }
-  const long limit = sysconf(_SC_OPEN_MAX);
-  for (int descriptor = first; descriptor < SHK_MIN(limit, 1L << 18U); descriptor++) {
-    (void)close(descriptor);
-  }
-}
 
 bool shk_redirect_standard(int input, int output) {
   /* Copies, in case our own standard descriptors were closed and these took their numbers. */

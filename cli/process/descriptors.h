@@ -7,9 +7,6 @@
 
 SHK_BEGIN_DECLS
 
-/* For a child: closes every descriptor from `first` up. */
-void shk_close_from(int first);
-
 /* For a child: reads `input`, or /dev/null for -1; writes both its outputs to `output`; and keeps
  * no other descriptor. */
 bool shk_redirect_standard(int input, int output);

@@ -29,6 +29,17 @@ shk_test(
 )
 
 shk_library(
+    name = "descriptor_table",
+    deps = [":base"],
+)
+
+shk_test(
+    name = "descriptor_table_test",
+    linkopts = ["-pthread"],
+    deps = [":descriptor_table"],
+)
+
+shk_library(
     name = "wire",
     deps = [":base"],
 )

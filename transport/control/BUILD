@@ -43,7 +43,10 @@ shk_library(
 shk_library(
     name = "client",
     linkopts = ["-pthread"],
-    deps = [":dial"],
+    deps = [
+        ":dial",
+        "//core/base:descriptor_table",
+    ],
 )
 
 shk_test(

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "core/base/clock.h"
+#include "core/base/descriptor_table.h"
 #include "core/base/text.h"
 
 #define HEARTBEAT_NS (250 * SHK_MILLISECOND)
@@ -145,6 +146,9 @@ static shk_client_state_t converse(shk_client_t *client) {
 
 static void *keep_connection(void *context) {
   shk_client_t *client = context;
+  const int own[] = {client->signals, client->wake_main, client->wake_thread,
+                     client->channel.socket};
+  (void)shk_thread_keep_descriptors(own, SHK_COUNT_OF(own));
   const shk_client_state_t state = converse(client);
   atomic_store(&client->state, (int)state);
   wake(client->wake_main);

@@ -18,6 +18,7 @@ shk_library(
         "//cli/launch:ticket",
         "//cli/process",
         "//core/base",
+        "//core/base:descriptor_table",
         "//core/base:library",
         "//core/config:quote",
         "//core/config:units",

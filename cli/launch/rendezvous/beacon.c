@@ -11,6 +11,7 @@
 #include "cli/process/descriptors.h"
 #include "cli/process/process.h"
 #include "core/base/clock.h"
+#include "core/base/descriptor_table.h"
 #include "core/base/random.h"
 
 /* The file is a count of fixed width, the invitation, and a newline. */

@@ -13,6 +13,7 @@
 #include "cli/process/descriptors.h"
 #include "cli/process/process.h"
 #include "core/base/clock.h"
+#include "core/base/descriptor_table.h"
 #include "core/base/library.h"
 #include "core/config/units.h"
 
