@@ -25,7 +25,8 @@ typedef struct {
 /* The round trips of one size, so far. */
 typedef struct {
   shk_cue_t last;
-  double quickest_ns;
+  bool strict;
+  double quickest_ns; /* of the strict ones */
 } series_t;
 
 static size_t stride_for(uint32_t bytes) {
@@ -53,24 +54,31 @@ static shk_status_t finish_batch(shk_meeting_t *meeting, const batch_t *batch) {
   return shk_meeting_check(meeting, &batch->incoming);
 }
 
-/* The receive is posted after the send, while the message is on its way. The clock could be read
- * then too, but a delay just before it would make the next trip look shorter than any can be. */
-static shk_status_t lead_batch(shk_meeting_t *meeting, shk_cue_t cue, float *half_trips_ns) {
+/* The receive is posted after the send, while the message is on its way. Unless `strict`, the
+ * clock is read then too, where it delays nothing: a trip lasts from the end of one send to that of
+ * the next, and the last is given the first send. But a late reading then shortens the next trip,
+ * so only strict ones may count for the minimum. */
+static shk_status_t lead_batch(shk_meeting_t *meeting, shk_cue_t cue, bool strict,
+                               float *half_trips_ns) {
   SHK_TRY(shk_meeting_give_cue(meeting, cue));
   const batch_t batch = lay_out_batch(meeting, cue);
   SHK_TRY(shk_meeting_fill(meeting, &batch.outgoing));
   SHK_TRY(shk_meeting_await_signal(meeting));
-  int64_t start_ns = shk_clock_ns();
+  int64_t marks_ns[LARGEST_BATCH + 1] = {0};
+  const int64_t start_ns = shk_clock_ns();
   for (uint32_t trip = 0; trip < cue.count; trip++) {
     shk_request_t *ping = NULL;
     shk_request_t *pong = NULL;
+    const int64_t before_ns = strict ? shk_clock_ns() : 0;
     SHK_TRY(shk_meeting_send(meeting, &batch.outgoing, trip, &ping));
+    marks_ns[trip] = strict ? before_ns : shk_clock_ns();
     SHK_TRY(shk_meeting_receive(meeting, &batch.incoming, trip, &pong));
     SHK_TRY(shk_meeting_wait(meeting, &ping));
     SHK_TRY(shk_meeting_wait(meeting, &pong));
-    const int64_t end_ns = shk_clock_ns();
-    half_trips_ns[trip] = (float)(end_ns - start_ns) / 2;
-    start_ns = end_ns;
+  }
+  marks_ns[cue.count] = shk_clock_ns() + (strict ? 0 : marks_ns[0] - start_ns);
+  for (uint32_t trip = 0; trip < cue.count; trip++) {
+    half_trips_ns[trip] = (float)(marks_ns[trip + 1] - marks_ns[trip]) / 2;
   }
   return finish_batch(meeting, &batch);
 }
@@ -97,14 +105,15 @@ static shk_status_t follow_batch(shk_meeting_t *meeting, shk_cue_t cue) {
   return finish_batch(meeting, &batch);
 }
 
-static shk_latency_t summarise(float *samples, uint32_t count) {
+static shk_latency_t summarise(float *samples, uint32_t count, double least_ns) {
   double sum = 0;
   for (uint32_t i = 0; i < count; i++) {
     sum += (double)samples[i];
   }
+  const double median_ns = (double)shk_median(samples, count);
   return (shk_latency_t){.samples = count,
-                         .minimum_ns = (double)shk_quantile(samples, count, 0),
-                         .median_ns = (double)shk_median(samples, count),
+                         .minimum_ns = fmin(least_ns, median_ns),
+                         .median_ns = median_ns,
                          .mean_ns = sum / count,
                          .p99_ns = (double)shk_quantile(samples, count, 0.99)};
 }
@@ -114,7 +123,7 @@ static bool is_lossy(const shk_meeting_t *meeting) {
 }
 
 static void count_stalls(series_t *series, const float *half_trips_ns, shk_stalls_t *stalls) {
-  for (uint32_t i = 0; i < series->last.count; i++) {
+  for (uint32_t i = 0; i < series->last.count && series->strict; i++) {
     series->quickest_ns = fmin(series->quickest_ns, 2 * (double)half_trips_ns[i]);
   }
   for (uint32_t i = 0; i < series->last.count; i++) {
@@ -137,7 +146,7 @@ static shk_status_t lead_next_batch(shk_meeting_t *meeting, series_t *series, ui
       stalls->count == 0 ? 2 * series->last.count : stalls->trips / (2 * stalls->count);
   const uint32_t most = SHK_MIN(trips_that_fit(meeting, series->last.bytes), room);
   series->last.count = SHK_MIN(SHK_MAX(wanted, (uint32_t)FIRST_BATCH), most);
-  SHK_TRY(lead_batch(meeting, series->last, half_trips_ns));
+  SHK_TRY(lead_batch(meeting, series->last, series->strict, half_trips_ns));
   count_stalls(series, half_trips_ns, stalls);
   return SHK_OK;
 }
@@ -154,13 +163,14 @@ static bool wants_more(const shk_pingpong_request_t *request, uint32_t samples, 
 static shk_status_t measure_size(shk_meeting_t *meeting, uint32_t bytes, shk_latency_t *out) {
   static _Thread_local float samples[MOST_SAMPLES];
   const shk_stalls_t *stalls = &meeting->result->stalls;
-  series_t series = {.last.bytes = bytes, .quickest_ns = HUGE_VAL};
+  series_t series = {.last.bytes = bytes, .strict = true, .quickest_ns = HUGE_VAL};
   /* A library takes a page fault for each of its buffers on their first time round. */
   const double warm_ns = stalls->calm_ns + ((double)meeting->request->pass_ns / 8);
   do {
     SHK_TRY(lead_next_batch(meeting, &series, MOST_SAMPLES, samples));
   } while (stalls->calm_ns < warm_ns && !is_lossy(meeting));
 
+  series.strict = !meeting->patience.spin; /* beside a sleep, the clock costs nothing */
   const double start_ns = stalls->calm_ns;
   uint32_t taken = 0;
   while (wants_more(meeting->request, taken, stalls->calm_ns - start_ns) && !is_lossy(meeting)) {
@@ -168,7 +178,7 @@ static shk_status_t measure_size(shk_meeting_t *meeting, uint32_t bytes, shk_lat
     taken += series.last.count;
   }
   if (taken > 0) {
-    *out = summarise(samples, taken);
+    *out = summarise(samples, taken, series.quickest_ns / 2);
   }
   return SHK_OK;
 }
