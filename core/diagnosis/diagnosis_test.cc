@@ -146,6 +146,20 @@ TEST(Waiting, ALossyNodeCostsAtMostThirtyStallsAtAnySize) {
   }
 }
 
+TEST(Waiting, AScatteredSurveySendsFewHealthyLinksToTrial) {
+  uint64_t batches = 0;
+  for (uint64_t seed = 1; seed <= kSeeds; seed++) {
+    Simulator cluster(64, 64, seed);
+    cluster.schedule.kind = SHK_SCHEDULE_ALL;
+    cluster.survey_scatter = 0.06;
+    cluster.dips = 0;
+    cluster.links[{7, 40}] = 0.7;
+    EXPECT_EQ(cluster.Diagnose(), Lines{"link 7,40 bandwidth tx"});
+    batches += cluster.batches - 63;
+  }
+  EXPECT_LE(batches / kSeeds, 40U);  // the slow link's own trial takes about 15
+}
+
 // At these rates a meeting is about as likely to get through as not.
 TEST(Loss, TooSlightToBeSureOfNeverAccusesAnother) {
   int found = 0;

@@ -1,5 +1,7 @@
 #include "core/diagnosis/retest.h"
 
+#include <math.h>
+
 #include "core/base/random.h"
 
 enum { FAILURES_THAT_CONVICT = 2 };
@@ -24,6 +26,21 @@ const shk_reading_t *shk_batch_add_control(shk_inquiry_t *inquiry,
     }
   }
   return NULL;
+}
+
+size_t shk_controls_measure(shk_inquiry_t *inquiry, const shk_yardstick_t *yardstick, int pairs,
+                            float *scores) {
+  size_t count = 0;
+  for (int i = 0; i < pairs; i++) {
+    shk_batch_begin(inquiry);
+    const shk_reading_t *reading = shk_batch_add_control(inquiry, yardstick);
+    if (reading != NULL && shk_batch_measure(inquiry, SHK_PROBE_CONFIRM) &&
+        reading->outcome == SHK_READING_DONE) {
+      scores[count++] = fmaxf(shk_score(yardstick->symptom, reading, 0),
+                              shk_score(yardstick->symptom, reading, 1));
+    }
+  }
+  return count;
 }
 
 static bool is_open(const shk_case_t *accused) {

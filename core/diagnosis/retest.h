@@ -30,6 +30,11 @@ void shk_case_close(shk_inquiry_t *inquiry, const shk_yardstick_t *yardstick, sh
 const shk_reading_t *shk_batch_add_control(shk_inquiry_t *inquiry,
                                            const shk_yardstick_t *yardstick);
 
+/* Measures so many such pairs, each alone. Returns how many gave a score, that of their better way.
+ */
+size_t shk_controls_measure(shk_inquiry_t *inquiry, const shk_yardstick_t *yardstick, int pairs,
+                            float *scores);
+
 SHK_END_DECLS
 
 #endif

@@ -52,9 +52,13 @@ double Simulator::Uniform() {
   return ((shk_random_next(&random_) >> 11) + 0.5) / (1ULL << 53);
 }
 
+double Simulator::Scatter(double width) {
+  return std::exp(width * std::sqrt(-2 * std::log(Uniform())) * std::cos(2 * M_PI * Uniform()));
+}
+
 double Simulator::Disturbance() {
-  const double normal = std::sqrt(-2 * std::log(Uniform())) * std::cos(2 * M_PI * Uniform());
-  return std::exp(noise * normal) * (Uniform() < dips ? 0.1 + 0.8 * Uniform() : 1);
+  const double scatter = Scatter(noise);
+  return scatter * (Uniform() < dips ? 0.1 + 0.8 * Uniform() : 1);
 }
 
 const Simulator::Node &Simulator::Now(uint32_t node) const {
@@ -125,6 +129,9 @@ bool Simulator::Measure(shk_probe_t purpose, shk_reading_t *readings, size_t cou
   uint8_t most_stalls = 0;
   for (size_t i = 0; i < count; i++) {
     Read(crossings, &readings[i]);
+    for (float &rate : readings[i].rate) {
+      rate *= purpose == SHK_PROBE_SURVEY && survey_scatter > 0 ? Scatter(survey_scatter) : 1;
+    }
     if (purpose < SHK_PROBE_CONFIRM &&
         std::fmin(readings[i].rate[0], readings[i].rate[1]) < crawl * kRate) {
       readings[i].outcome = SHK_READING_FAILED;

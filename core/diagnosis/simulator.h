@@ -46,7 +46,8 @@ class Simulator {
   double hiccups = 0;  // the chance that a meeting has a stall with nothing lost
   double crawl = 0;    // a link slower than this outlasts all but the full timeout
   double noise = 0.02;
-  double dips = 0.01;  // the chance that a reading falls to between 10% and 90%
+  double survey_scatter = 0;  // more noise in the survey alone, whose streams are short
+  double dips = 0.01;         // the chance that a reading falls to between 10% and 90%
   bool knows_topology = false;
   shk_schedule_t schedule;
   shk_criteria_t criteria = {
@@ -68,6 +69,7 @@ class Simulator {
   double Share(const std::vector<uint32_t> &crossings, uint32_t from, uint32_t to) const;
   const Node &Now(uint32_t node) const;
   double Uniform();
+  double Scatter(double width);
   double Disturbance();
 
   uint32_t nodes_per_leaf_;

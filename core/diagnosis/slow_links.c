@@ -4,7 +4,7 @@
 #include "core/diagnosis/retest.h"
 #include "core/diagnosis/slowness.h"
 
-enum { RECHECK_BATCHES = 8, MOST_TRIALS = 16 };
+enum { RECHECK_BATCHES = 8, MOST_TRIALS = 16, WORTH_A_SECOND_RECHECK = 4 };
 
 static bool looks_slow(const shk_inquiry_t *inquiry, const shk_yardstick_t *yardstick,
                        const shk_reading_t *reading) {
@@ -46,6 +46,18 @@ static void recheck(shk_inquiry_t *inquiry, const shk_yardstick_t *yardstick,
       shk_inquiry_keep(inquiry, persistent, &inquiry->batch[i]);
     }
   }
+}
+
+/* The first rechecks were as crowded as the survey. What is left has the machines more to itself.
+ */
+static void recheck_again(shk_inquiry_t *inquiry, const shk_yardstick_t *yardstick,
+                          shk_readings_t *persistent) {
+  shk_readings_t still = {0};
+  recheck(inquiry, yardstick, persistent, &still);
+  for (size_t i = 0; i < still.count; i++) {
+    shk_inquiry_keep(inquiry, persistent, &still.items[i]);
+  }
+  free(still.items);
 }
 
 /* A node that slowed down late in the survey looks like a few slow links. */
@@ -149,6 +161,9 @@ void shk_slow_links_examine(shk_inquiry_t *inquiry, const shk_yardstick_t *yards
   }
   inquiry->diagnosis->passed_over += waiting.count;
 
+  if (persistent.count >= WORTH_A_SECOND_RECHECK) {
+    recheck_again(inquiry, yardstick, &persistent);
+  }
   if (persistent.count >= 2) {
     try_stretches(inquiry, yardstick);
   }

@@ -1,11 +1,15 @@
+#include <math.h>
 #include <stdlib.h>
 
 #include "core/diagnosis/profile.h"
 #include "core/diagnosis/retest.h"
 #include "core/diagnosis/slowness.h"
+#include "core/diagnosis/statistics.h"
 
 /* Up to this many suspects are tried alone. More share batches, which bounds the time. */
 enum { BATCHES = 8, CLEAR_NODES_FOR_A_CASE = 3, GROUP_PASSES = 2 };
+
+enum { CONTROLS = 2, DIPS_WORTH_CONTROLS = 4 };
 
 static bool is_in_doubt(const shk_yardstick_t *yardstick, const shk_node_profile_t *node,
                         int side) {
@@ -88,10 +92,36 @@ static void nominate_again(shk_inquiry_t *inquiry, const shk_yardstick_t *yardst
   }
 }
 
+static size_t count_dips(const shk_inquiry_t *inquiry, const shk_yardstick_t *yardstick) {
+  size_t dips = 0;
+  for (size_t i = 0; i < inquiry->survey.count; i++) {
+    const shk_reading_t *reading = &inquiry->survey.items[i];
+    const bool dipped =
+        reading->outcome == SHK_READING_DONE &&
+        shk_score_is_suspect(yardstick, shk_worse_score(yardstick->symptom, reading));
+    dips += dipped ? 1 : 0;
+  }
+  return dips;
+}
+
+/* Short streams scatter both ways, so the survey's better readings may be above what the links can
+ * really carry. Held to those, many a healthy part would need a whole trial to be cleared. The
+ * survey's middle is the limit, in case the controls have slowed since. */
+static shk_yardstick_t make_yardstick(shk_inquiry_t *inquiry, shk_symptom_t symptom,
+                                      const shk_profile_t *profile) {
+  shk_yardstick_t yardstick = shk_yardstick_make(symptom, profile->reference, inquiry->criteria);
+  float scores[CONTROLS];
+  if (symptom == SHK_SYMPTOM_BANDWIDTH && count_dips(inquiry, &yardstick) >= DIPS_WORTH_CONTROLS &&
+      shk_controls_measure(inquiry, &yardstick, CONTROLS, scores) == CONTROLS) {
+    const double alone = fmax(shk_quantile(scores, CONTROLS, 1), profile->typical);
+    yardstick.reference = fmin(yardstick.reference, alone);
+  }
+  return yardstick;
+}
+
 shk_yardstick_t shk_slow_nodes_examine(shk_inquiry_t *inquiry, shk_symptom_t symptom) {
   shk_profile_t profile = shk_profile_make(inquiry, symptom);
-  const shk_yardstick_t yardstick =
-      shk_yardstick_make(symptom, profile.reference, inquiry->criteria);
+  const shk_yardstick_t yardstick = make_yardstick(inquiry, symptom, &profile);
   if (profile.nodes != NULL) {
     nominate(inquiry, &yardstick, profile.nodes);
     for (int pass = 0; pass < GROUP_PASSES && profile.nodes != NULL &&
