@@ -92,6 +92,9 @@ const Scenario kScenarios[] = {
     {"LossyLinkOfThree", 3, 3, [](auto &s) { s.lossy_links[{0, 1}] = 0.04; }, {"link 0-1 latency"}},
     {"LossySwitch", 16, 4, [](auto &s) { s.leaves[1].loss = 0.04; }, {"group 4-7 latency"}},
     {"SlightlyLossySwitch", 16, 4, [](auto &s) { s.leaves[1].loss = 0.003; }, {"group 4-7 latency"}},
+    {"LossySwitchLargerThanItsNeighbours", 11, 4, [](auto &s) { s.nodes[0].lost_at_batch = 0; s.leaves[1].loss = 0.04; }, {"group 4-7 latency"}},
+    {"LossyLinkAmidHiccups", 8, 4, [](auto &s) { s.hiccups = 0.05; s.lossy_links[{1, 6}] = 0.04; }, {"link 1,6 latency"}},
+    {"LossyAndCutOfFour", 4, 4, [](auto &s) { s.nodes[0] = {0, 0}; s.nodes[2].loss = 0.04; }, {"node 0 unreachable", "node 2 latency"}},
     {"AllLossy", 8, 4, [](auto &s) { s.nodes.assign(8, {.loss = 0.02}); }, {"all 0-7 latency"}},
     {"AllSlightlyLossy", 8, 4, [](auto &s) { s.nodes.assign(8, {.loss = 0.002}); }, {"all 0-7 latency"}},
 
@@ -172,6 +175,36 @@ TEST(Loss, TooSlightToBeSureOfNeverAccusesAnother) {
     }
   }
   EXPECT_GE(found, 150);
+}
+
+TEST(Loss, ThatIsSlightHidesNoOtherFault) {
+  for (uint64_t seed = 1; seed <= 100; seed++) {
+    Simulator slow(5, 5, seed);
+    slow.dips = 0;
+    slow.nodes[0].tx = 0.7;
+    slow.nodes[3].loss = 0.001;
+    Lines lines = slow.Diagnose();
+    lines.erase("node 3 latency");
+    EXPECT_EQ(lines, Lines{"node 0 bandwidth tx"}) << "seed " << seed;
+
+    Simulator lossy(8, 8, seed);
+    lossy.nodes[0].loss = 0.04;
+    lossy.nodes[3].loss = 0.0005;
+    lines = lossy.Diagnose();
+    lines.erase("node 3 latency");
+    EXPECT_EQ(lines, Lines{"node 0 latency"}) << "seed " << seed;
+  }
+}
+
+TEST(Stopping, AccusesNoNodeOfALossThatAllMayShare) {
+  for (uint64_t batch = 1; batch <= 40; batch++) {
+    Simulator cluster(8, 4, batch);
+    cluster.nodes.assign(8, {.loss = 0.002});
+    cluster.stop_at_batch = batch;
+    Lines lines = cluster.Diagnose();
+    lines.erase("all 0-7 latency");
+    EXPECT_EQ(lines, Lines{}) << "stopped at batch " << batch;
+  }
 }
 
 TEST(Stopping, KeepsWrongDataAndAccusesNobodyOfSlowness) {

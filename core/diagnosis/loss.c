@@ -4,10 +4,13 @@
 
 #include "core/diagnosis/retest.h"
 
-/* A busy machine stalls a trip now and then, so it takes a few. */
-enum { CONTROLS = 3, STALLS_OF_A_LOSSY_CLUSTER = 3 };
-
-enum { CHANCES_FOR_AN_END = 6 };
+enum {
+  /* A busy machine stalls a trip now and then. */
+  STALLS_OF_A_CONTROL = 2,
+  STALLS_OF_A_WITNESS = 3, /* in all its meetings with the node */
+  DECISIVE_CONTROLS = 2,
+  CHANCES_FOR_AN_END = 6,
+};
 
 static bool is_loss(const shk_conclusion_t *conclusion) {
   return conclusion->lossy && conclusion->proof != SHK_PROOF_NONE;
@@ -22,14 +25,31 @@ static const shk_conclusion_t *find_loss(const shk_inquiry_t *inquiry) {
   return NULL;
 }
 
+static uint32_t partner_in(const shk_reading_t *reading, uint32_t node) {
+  if (reading->node[0] != node && reading->node[1] != node) {
+    return SHK_NO_NODE;
+  }
+  return reading->node[reading->node[0] == node ? 1 : 0];
+}
+
+static uint32_t stalls_between(const shk_inquiry_t *inquiry, uint32_t node, uint32_t partner) {
+  uint32_t stalls = 0;
+  for (size_t i = 0; i < inquiry->stalled.count; i++) {
+    const shk_reading_t *reading = &inquiry->stalled.items[i];
+    stalls += partner_in(reading, node) == partner ? reading->stalls : 0;
+  }
+  return stalls;
+}
+
 /* Of the stalls that no other conclusion explains. */
 static void gather_witnesses(const shk_inquiry_t *inquiry, uint32_t node,
                              shk_conclusion_t *charge) {
   for (size_t i = 0; i < inquiry->stalled.count; i++) {
     const shk_reading_t *reading = &inquiry->stalled.items[i];
-    if ((reading->node[0] == node || reading->node[1] == node) &&
-        shk_inquiry_both_clear(inquiry, reading)) {
-      shk_conclusion_add_witness(charge, reading->node[reading->node[0] == node ? 1 : 0]);
+    const uint32_t partner = partner_in(reading, node);
+    if (partner != SHK_NO_NODE && shk_inquiry_both_clear(inquiry, reading) &&
+        stalls_between(inquiry, node, partner) >= STALLS_OF_A_WITNESS) {
+      shk_conclusion_add_witness(charge, partner);
     }
   }
 }
@@ -97,30 +117,56 @@ static void blame_ends(shk_inquiry_t *inquiry) {
   }
 }
 
-static void set_aside_lossy_links(shk_inquiry_t *inquiry, shk_standing_t from, shk_standing_t to) {
+static uint32_t count_losses(const shk_inquiry_t *inquiry) {
+  uint32_t count = 0;
   for (size_t i = 0; i < inquiry->diagnosis->count; i++) {
-    const shk_conclusion_t *link = &inquiry->diagnosis->conclusions[i];
-    if (link->culprit == SHK_CULPRIT_LINK && is_loss(link) &&
-        inquiry->nodes[link->nodes[1]].standing == from) {
-      inquiry->nodes[link->nodes[1]].standing = to;
-    }
+    count += is_loss(&inquiry->diagnosis->conclusions[i]) ? 1 : 0;
   }
+  return count;
 }
 
-/* Measures pairs that nothing has been held against. Where more than two nodes leave no such pair,
- * nothing shows that any is better than the accused. */
-static bool others_lose_too(shk_inquiry_t *inquiry, const shk_yardstick_t *latency) {
-  uint32_t stalls = 0;
-  bool seated = true;
-  set_aside_lossy_links(inquiry, SHK_STANDING_CLEAR, SHK_STANDING_SUSPECT);
-  for (int i = 0; i < CONTROLS && seated && stalls < STALLS_OF_A_LOSSY_CLUSTER; i++) {
+/* Keeps a node out of the controls. */
+static void suspect(shk_inquiry_t *inquiry, uint32_t node) {
+  shk_standing_t *standing = &inquiry->nodes[node].standing;
+  *standing = *standing == SHK_STANDING_CLEAR ? SHK_STANDING_SUSPECT : *standing;
+}
+
+/* Measures pairs that nothing has been held against. Those that stall share no node, or one more
+ * lossy node would pass for the whole cluster. Where the pairs run out, it takes two of anything.
+ */
+static bool controls_stall(shk_inquiry_t *inquiry, const shk_yardstick_t *latency) {
+  uint32_t stalled = 0;
+  uint32_t smooth = 0;
+  while (stalled < DECISIVE_CONTROLS && smooth < DECISIVE_CONTROLS) {
     shk_batch_begin(inquiry);
     const shk_reading_t *control = shk_batch_add_control(inquiry, latency);
-    seated = control != NULL;
-    stalls += seated && shk_batch_measure(inquiry, SHK_PROBE_RECHECK) ? control->stalls : 0;
+    if (control == NULL || !shk_batch_measure(inquiry, SHK_PROBE_CONFIRM)) {
+      return smooth == 0 && stalled + count_losses(inquiry) >= DECISIVE_CONTROLS;
+    }
+    if (control->stalls >= STALLS_OF_A_CONTROL) {
+      stalled++;
+      suspect(inquiry, control->node[0]);
+      suspect(inquiry, control->node[1]);
+    } else {
+      smooth++;
+    }
   }
-  set_aside_lossy_links(inquiry, SHK_STANDING_SUSPECT, SHK_STANDING_CLEAR);
-  return seated ? stalls >= STALLS_OF_A_LOSSY_CLUSTER : inquiry->node_count > 2;
+  return stalled == DECISIVE_CONTROLS;
+}
+
+static bool others_lose_too(shk_inquiry_t *inquiry, const shk_yardstick_t *latency) {
+  for (size_t i = 0; i < inquiry->diagnosis->count; i++) {
+    const shk_conclusion_t *conclusion = &inquiry->diagnosis->conclusions[i];
+    if (conclusion->culprit == SHK_CULPRIT_LINK && is_loss(conclusion)) {
+      suspect(inquiry, conclusion->nodes[1]);
+    }
+  }
+  const bool lose = controls_stall(inquiry, latency);
+  for (uint32_t node = 0; node < inquiry->node_count; node++) {
+    shk_standing_t *standing = &inquiry->nodes[node].standing;
+    *standing = *standing == SHK_STANDING_SUSPECT ? SHK_STANDING_CLEAR : *standing;
+  }
+  return lose;
 }
 
 static void withdraw(shk_inquiry_t *inquiry, shk_conclusion_t *conclusion) {
@@ -128,6 +174,14 @@ static void withdraw(shk_inquiry_t *inquiry, shk_conclusion_t *conclusion) {
     inquiry->nodes[conclusion->nodes[i]].standing = SHK_STANDING_CLEAR;
   }
   conclusion->proof = SHK_PROOF_NONE;
+}
+
+static void withdraw_all(shk_inquiry_t *inquiry) {
+  for (size_t i = 0; i < inquiry->diagnosis->count; i++) {
+    if (is_loss(&inquiry->diagnosis->conclusions[i])) {
+      withdraw(inquiry, &inquiry->diagnosis->conclusions[i]);
+    }
+  }
 }
 
 static void blame_all(shk_inquiry_t *inquiry, const shk_conclusion_t *example) {
@@ -141,11 +195,7 @@ static void blame_all(shk_inquiry_t *inquiry, const shk_conclusion_t *example) {
   if (all.nodes == NULL) {
     return;
   }
-  for (size_t i = 0; i < inquiry->diagnosis->count; i++) {
-    if (is_loss(&inquiry->diagnosis->conclusions[i])) {
-      withdraw(inquiry, &inquiry->diagnosis->conclusions[i]);
-    }
-  }
+  withdraw_all(inquiry);
   for (uint32_t node = 0; node < inquiry->node_count; node++) {
     if (shk_inquiry_is_clear(inquiry, node)) {
       all.nodes[all.node_count++] = node;
@@ -159,7 +209,10 @@ static void blame_all(shk_inquiry_t *inquiry, const shk_conclusion_t *example) {
 
 void shk_loss_examine(shk_inquiry_t *inquiry, const shk_yardstick_t *latency) {
   blame_ends(inquiry);
-  if (find_loss(inquiry) != NULL && others_lose_too(inquiry, latency)) {
+  const bool all_lose = find_loss(inquiry) != NULL && others_lose_too(inquiry, latency);
+  if (inquiry->stopped) { /* too soon to tell the accused from the rest */
+    withdraw_all(inquiry);
+  } else if (all_lose) {
     blame_all(inquiry, find_loss(inquiry));
   }
   for (size_t i = 0; i < inquiry->diagnosis->count; i++) {

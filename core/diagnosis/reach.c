@@ -215,6 +215,35 @@ static void join_neighbours(shk_inquiry_t *inquiry, shk_standing_t standing) {
   }
 }
 
+/* Each of the other groups meets a node of this one. Returns whether any has joined it. */
+static bool join_to_group(shk_inquiry_t *inquiry, const shk_groups_t *list, uint32_t host) {
+  const shk_group_t group = list->groups[host];
+  bool joined = false;
+  shk_batch_begin(inquiry);
+  for (uint32_t i = host + 1, member = 0; i < list->count && member < group.count; i++) {
+    (void)shk_batch_add(inquiry, group.nodes[member++], list->groups[i].nodes[0]);
+  }
+  (void)shk_batch_measure(inquiry, SHK_PROBE_RECHECK);
+  for (size_t i = 0; i < inquiry->batch_count; i++) {
+    if (is_smooth(&inquiry->batch[i])) {
+      shk_groups_join(inquiry, &inquiry->batch[i]);
+      joined = true;
+    }
+  }
+  return joined;
+}
+
+/* Neighbours alone leave the healthy nodes on the two sides of a bad switch apart, and the bad
+ * one's might then be the largest group. */
+static void join_across(shk_inquiry_t *inquiry) {
+  for (uint32_t host = 0; host < CROSSINGS;) {
+    shk_groups_t list = shk_groups_list(inquiry);
+    const bool worthwhile = list.count > 2 && host + 1 < list.count;
+    host += worthwhile && join_to_group(inquiry, &list, host) ? 0 : 1;
+    shk_groups_free(&list);
+  }
+}
+
 /* A node that was blamed for failing with the far side may well work with this one. */
 static void join_blamed_to_groups(shk_inquiry_t *inquiry, const shk_groups_t *list) {
   for (uint32_t i = 0; i < list->count && i < CROSSINGS; i++) {
@@ -281,6 +310,9 @@ void shk_reach_examine_groups(shk_inquiry_t *inquiry) {
   }
   join_neighbours(inquiry, SHK_STANDING_CLEAR);
   join_neighbours(inquiry, SHK_STANDING_BLAMED);
+  if (loses_packets) {
+    join_across(inquiry);
+  }
   shk_groups_t list = shk_groups_list(inquiry);
   if (list.count >= 2) {
     join_blamed_to_groups(inquiry, &list);

@@ -93,7 +93,11 @@ static bool take_reading(const shk_inquiry_t *inquiry, const shk_yardstick_t *ya
     shk_conclusion_add_witness(&accused->charge, reading->node[1]);
   }
   if (fair && reading->outcome == SHK_READING_FAILED) {
-    accused->failures++;
+    /* Stalls with just one partner may be that partner's. */
+    const bool repeats = accused->ends[1] == SHK_NO_NODE && accused->failures > 0 &&
+                         reading->stalls > 0 && reading->node[1] == accused->failed_with;
+    accused->failures += repeats ? 0 : 1;
+    accused->failed_with = reading->node[1];
     shk_conclusion_cite(&accused->charge, reading);
   } else if (fair && reading->incident != 0 && !accused->charge.lossy) {
     accused->charge.incident = reading->incident;
@@ -105,12 +109,17 @@ static bool take_reading(const shk_inquiry_t *inquiry, const shk_yardstick_t *ya
   return is_open(accused);
 }
 
+/* A control that loses packets would make anything look good. */
+static bool is_spoilt(const shk_reading_t *control) {
+  return control->outcome == SHK_READING_MISSED ||
+         (control->outcome == SHK_READING_FAILED && control->stalls > 0);
+}
+
 /* With no other pair to go by, as with two nodes, each direction is the other's control. */
 static void compare(const shk_yardstick_t *yardstick, shk_case_t *accused,
                     const shk_reading_t *control) {
   const shk_reading_t *reading = &accused->reading;
-  if (reading->outcome == SHK_READING_MISSED ||
-      (control != NULL && control->outcome == SHK_READING_MISSED)) {
+  if (reading->outcome == SHK_READING_MISSED || (control != NULL && is_spoilt(control))) {
     return;
   }
   for (int side = 0; side < 2; side++) {

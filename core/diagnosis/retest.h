@@ -12,6 +12,7 @@ typedef struct {
   shk_trial_t trials[2]; /* of what ends[0] sends, and of what it receives; open those in doubt */
   float surveyed;        /* the score that made it a suspect */
   uint32_t failures;
+  uint32_t failed_with;    /* the partner in the last of them */
   shk_conclusion_t charge; /* gathers the evidence */
   const shk_reading_t *seat;
   shk_reading_t reading;

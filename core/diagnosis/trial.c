@@ -109,7 +109,7 @@ static shk_trial_state_t judge(shk_trial_t trial, const shk_yardstick_t *yardsti
   if (!last) {
     return SHK_TRIAL_OPEN;
   }
-  return matters ? SHK_TRIAL_UNSURE : SHK_TRIAL_CLEARED;
+  return usual < line_under(yardstick, peers, 1) ? SHK_TRIAL_UNSURE : SHK_TRIAL_CLEARED;
 }
 
 void shk_trial_add(shk_trial_t *trial, const shk_yardstick_t *yardstick, float subject,

@@ -144,11 +144,19 @@ static shk_client_state_t converse(shk_client_t *client) {
   return state;
 }
 
-static void *keep_connection(void *context) {
-  shk_client_t *client = context;
+/* A library's signal handler would miss its descriptors here, so this thread takes no signal. */
+static void stand_apart(const shk_client_t *client) {
+  sigset_t all;
+  (void)sigfillset(&all);
+  (void)pthread_sigmask(SIG_BLOCK, &all, NULL);
   const int own[] = {client->signals, client->wake_main, client->wake_thread,
                      client->channel.socket};
   (void)shk_thread_keep_descriptors(own, SHK_COUNT_OF(own));
+}
+
+static void *keep_connection(void *context) {
+  shk_client_t *client = context;
+  stand_apart(client);
   const shk_client_state_t state = converse(client);
   atomic_store(&client->state, (int)state);
   wake(client->wake_main);

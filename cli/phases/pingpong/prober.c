@@ -229,7 +229,9 @@ static shk_reading_outcome_t outcome_of(const shk_seat_t *const seats[2]) {
 /* A meeting that stalls cut short has failed, though its ranks parted in good order. */
 static void take_stalls(shk_rail_prober_t *rail, const shk_stalls_t *stalls,
                         shk_reading_t *reading) {
-  if (reading->outcome == SHK_READING_MISSED || stalls->count == 0) {
+  /* One stall does not explain a meeting that broke down; its own error says more. */
+  const uint32_t fewest = reading->outcome == SHK_READING_FAILED ? 2 : 1;
+  if (reading->outcome == SHK_READING_MISSED || stalls->count < fewest) {
     return;
   }
   rail->has_stalled = true;
