@@ -243,6 +243,17 @@ def test_out_never_replaces_an_input(run, tmp_path):
     assert "would replace" in outcome.stderr
 
 
+@pytest.mark.parametrize(("least", "expected"), [(2.1, []), (5.5, [("node", "n03", "slow")])])
+def test_a_long_latency_with_a_usual_minimum_is_only_load(run, save, least, expected):
+    rows = [
+        (src, dst, *(("6", str(least)) if "n03" in (src, dst) else ("2.2", "2")))
+        for src, dst in itertools.combinations(NODES, 2)
+    ]
+    outcome = run(["report", save(csv(rows, "src,dst,latency_us,latency_min_us"))])
+    assert found(outcome) == expected
+    assert "n03" in outcome.stdout and "has a long latency" in outcome.stdout
+
+
 def test_what_a_run_saves_and_prints_is_read_back(run, report):
     live = run("pingpong --local --ranks 4 --inject corrupt:2")
     again = run(["report", live.out])

@@ -79,6 +79,23 @@ static shk_status_t add_sample(shk_measurements_t *measurements, shk_pile_t want
   return SHK_OK;
 }
 
+static shk_status_t add_minimum(shk_pile_t *pile, uint32_t label, double minimum_ns,
+                                shk_error_t *error) {
+  float *quickest = shk_array_reserve(pile->quickest, &pile->quickest_capacity, (size_t)label + 1,
+                                      sizeof *quickest);
+  if (quickest == NULL) {
+    return SHK_FAIL_NO_MEMORY(error);
+  }
+  pile->quickest = quickest;
+  while (pile->quickest_count <= label) {
+    quickest[pile->quickest_count++] = 0;
+  }
+  if (quickest[label] == 0 || minimum_ns < quickest[label]) {
+    quickest[label] = (float)minimum_ns;
+  }
+  return SHK_OK;
+}
+
 shk_status_t shk_measurements_add(shk_measurements_t *measurements, shk_roll_t *roll,
                                   const shk_pair_row_t *row, bool paced, shk_error_t *error) {
   uint32_t from = 0;
@@ -98,6 +115,11 @@ shk_status_t shk_measurements_add(shk_measurements_t *measurements, shk_roll_t *
     pile.symptom = SHK_SYMPTOM_LATENCY;
     SHK_TRY(add_sample(measurements, pile, sample, 1e9 / row->latency_ns, error));
   }
+  if (row->minimum_ns > 0 && row->minimum_ns <= row->latency_ns) {
+    shk_pile_t *latencies = &measurements->piles[measurements->last_pile];
+    SHK_TRY(add_minimum(latencies, from, row->minimum_ns, error));
+    SHK_TRY(add_minimum(latencies, to, row->minimum_ns, error));
+  }
   if (row->bytes_per_second > 0) {
     pile.symptom = SHK_SYMPTOM_BANDWIDTH;
     SHK_TRY(add_sample(measurements, pile, sample, row->bytes_per_second, error));
@@ -108,6 +130,7 @@ shk_status_t shk_measurements_add(shk_measurements_t *measurements, shk_roll_t *
 void shk_measurements_free(shk_measurements_t *measurements) {
   for (size_t i = 0; i < measurements->pile_count; i++) {
     free(measurements->piles[i].samples);
+    free(measurements->piles[i].quickest);
   }
   free(measurements->piles);
   shk_nameset_free(&measurements->rails);

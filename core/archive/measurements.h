@@ -15,6 +15,10 @@ typedef struct {
   shk_sample_t *samples;
   size_t count;
   size_t capacity;
+  /* For the first so many labels of the roll, the least latency_min_us in ns; 0 where none. */
+  float *quickest;
+  size_t quickest_count;
+  size_t quickest_capacity;
 } shk_pile_t;
 
 /* Start from {0}. */

@@ -1,5 +1,6 @@
 /* From piles of samples to findings, a rail at a time. */
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -12,6 +13,7 @@
 
 typedef struct {
   shk_measurements_t *measurements;
+  const shk_roll_t *roll;
   const shk_hostlist_t *nodes;
   const shk_standards_t *standards;
   shk_result_t *result;
@@ -149,6 +151,33 @@ static void record(judge_t *judge, const char *rail, const shk_switches_t *switc
                                "bandwidth_GBps", figure_or_null(diagnosis->typical_rate / 1e9)));
 }
 
+/* Whether the host's quickest trip is about as quick as any of that size. */
+static bool can_be_quick(const shk_pile_t *pile, const shk_roll_t *roll, uint32_t host) {
+  double own = HUGE_VAL;
+  double least = HUGE_VAL;
+  for (size_t label = 0; label < pile->quickest_count; label++) {
+    const double quickest = pile->quickest[label] > 0 ? pile->quickest[label] : HUGE_VAL;
+    least = fmin(least, quickest);
+    own = roll->hosts[label] == host ? fmin(own, quickest) : own;
+  }
+  return own * sqrt(SHK_LATENCY_TOLERANCE_AMONG_LIKE) < least;
+}
+
+/* A long path slows every trip. Load, as from pairs side by side, slows only most of them. */
+static void excuse_busy_nodes(const judge_t *judge, const shk_pile_t *piles, size_t count,
+                              shk_diagnosis_t *diagnosis) {
+  for (size_t i = 0; i < diagnosis->count; i++) {
+    shk_conclusion_t *conclusion = &diagnosis->conclusions[i];
+    bool excused =
+        conclusion->culprit == SHK_CULPRIT_NODE && conclusion->symptom == SHK_SYMPTOM_LATENCY;
+    for (size_t k = 0; k < count && excused; k++) {
+      excused = piles[k].symptom != SHK_SYMPTOM_LATENCY ||
+                can_be_quick(&piles[k], judge->roll, conclusion->nodes[0]);
+    }
+    conclusion->proof = excused ? SHK_PROOF_NONE : conclusion->proof;
+  }
+}
+
 static shk_status_t judge_rail(judge_t *judge, shk_pile_t *piles, size_t count,
                                shk_error_t *error) {
   const char *name = judge->measurements->rails.names[piles[0].rail];
@@ -161,6 +190,7 @@ static shk_status_t judge_rail(judge_t *judge, shk_pile_t *piles, size_t count,
   shk_diagnosis_t diagnosis;
   const shk_status_t status = shk_diagnose_saved(&rail, &criteria, &diagnosis);
   if (status == SHK_OK) {
+    excuse_busy_nodes(judge, piles, count, &diagnosis);
     record(judge, name, &switches, &diagnosis);
   }
   shk_diagnosis_free(&diagnosis);
@@ -194,6 +224,7 @@ shk_status_t shk_measurements_judge(shk_measurements_t *measurements, const shk_
   const size_t count = measurements->pile_count;
   shk_pile_t *piles = measurements->piles;
   judge_t judge = {.measurements = measurements,
+                   .roll = roll,
                    .nodes = nodes,
                    .standards = standards,
                    .result = result,
