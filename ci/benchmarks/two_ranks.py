@@ -115,6 +115,13 @@ def imb_streams(lab: Lab, medium: str) -> Contestants:
     }
 
 
+def stream_line(what: str, ours: str, field: Contestants) -> Line:
+    rivals = [Source(name, "bandwidth") for name in field if name != ours]
+    return Line(
+        f"Streamed bandwidth, {what}", "MB/s", Source(ours, "bandwidth"), rivals, at_least(1)
+    )
+
+
 def bandwidth(lab: Lab) -> Iterator[Contest]:
     for provider in PROVIDERS:
         field: Contestants = {
@@ -122,15 +129,14 @@ def bandwidth(lab: Lab) -> Iterator[Contest]:
             "fi_pingpong": partial(fi_bandwidth, lab, provider),
             **imb_streams(lab, provider),
         }
-        rivals = {f"libfabric {provider}": field}
+        lines = [stream_line(f"libfabric {provider}", "ours", field)]
         if provider == "shm":
             native = imb_streams(lab, peers.OWN_SHM)
-            rivals["libfabric shm beside Intel MPI's own"] = native
-            field = field | native
-        lines = [
-            against_all(f"Streamed bandwidth, {what}", "MB/s", "bandwidth", some, at_least(1))
-            for what, some in rivals.items()
-        ]
+            lines += [
+                stream_line("libfabric shm beside Intel MPI's own", "ours", native),
+                stream_line("Intel MPI over its own shm", "ours over MPI", native),
+            ]
+            field |= native | {"ours over MPI": partial(our_mpi, lab, peers.OWN_SHM)}
         yield Contest(ONE_NODE, field, lines)
 
 
