@@ -4,7 +4,7 @@
 #include "core/diagnosis/retest.h"
 #include "core/diagnosis/slowness.h"
 
-enum { RECHECK_BATCHES = 8, MOST_TRIALS = 16, WORTH_A_SECOND_RECHECK = 4 };
+enum { RECHECK_BATCHES = 8, MOST_TRIALS = 16, WORTH_RECHECKING_AGAIN = 4, FURTHER_BATCHES = 4 };
 
 static bool looks_slow(const shk_inquiry_t *inquiry, const shk_yardstick_t *yardstick,
                        const shk_reading_t *reading) {
@@ -161,7 +161,8 @@ void shk_slow_links_examine(shk_inquiry_t *inquiry, const shk_yardstick_t *yards
   }
   inquiry->diagnosis->passed_over += waiting.count;
 
-  if (persistent.count >= WORTH_A_SECOND_RECHECK) {
+  for (int batch = 0; batch < FURTHER_BATCHES && persistent.count >= WORTH_RECHECKING_AGAIN;
+       batch++) {
     recheck_again(inquiry, yardstick, &persistent);
   }
   if (persistent.count >= 2) {
