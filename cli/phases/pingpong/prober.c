@@ -54,6 +54,7 @@ static void on_attached(void *context, uint32_t rank, const shk_reply_t *reply) 
   shk_seat_t *seat = seat_of(context, rank);
   seat->attached = reply != NULL && reply->status == SHK_OK &&
                    shk_body_decode(&reply->body, shk_address_codec, &seat->address);
+  seat->seasoned = false;
   if (reply != NULL && !seat->attached) {
     refuse(seat, reply->error.text);
   }
@@ -229,8 +230,12 @@ static shk_reading_outcome_t outcome_of(const shk_seat_t *const seats[2]) {
 /* A meeting that stalls cut short has failed, though its ranks parted in good order. */
 static void take_stalls(shk_rail_prober_t *rail, const shk_stalls_t *stalls,
                         shk_reading_t *reading) {
-  /* One stall does not explain a meeting that broke down; its own error says more. */
-  const uint32_t fewest = reading->outcome == SHK_READING_FAILED ? 2 : 1;
+  /* One stall does not explain a meeting that broke down; its own error says more. And in its first
+   * meeting an endpoint may stall once, while the library makes its buffers. */
+  const bool seasoned =
+      rail->seats[reading->node[0]].seasoned && rail->seats[reading->node[1]].seasoned;
+  const uint32_t fewest = reading->outcome == SHK_READING_DONE && seasoned ? 1 : 2;
+  rail->seats[reading->node[0]].seasoned = rail->seats[reading->node[1]].seasoned = true;
   if (reading->outcome == SHK_READING_MISSED || stalls->count < fewest) {
     return;
   }

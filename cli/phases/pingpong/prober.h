@@ -12,6 +12,7 @@ SHK_BEGIN_DECLS
 typedef struct {
   shk_address_t address;
   bool attached;
+  bool seasoned; /* its endpoint has had a meeting */
   char *refusal; /* why it cannot take part, though its rank is there; or NULL */
   uint32_t partner;
   bool answered;
