@@ -172,6 +172,8 @@ def test_mpi_is_started_again_on_the_survivors(run, small, mpi, fault):
     assert finding.startswith("node node03 unreachable")
     assert outcome.result["healthy"] == ["node01", "node02", "node04", "node05"]
     assert outcome.result["transport"]["backend"] == "mpi"
+    # Or the survivors' latencies are held to the margin of real nodes.
+    assert outcome.result["run"]["shared_machine"]
 
 
 @pytest.mark.parametrize("mpi", ["intel_mpi"], indirect=True)

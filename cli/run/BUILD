@@ -117,6 +117,7 @@ shk_library(
     name = "relaunch",
     deps = [
         ":absences",
+        ":roster",
         ":staging",
         "//cli/run/network",
     ],

@@ -70,10 +70,6 @@ static shk_exit_t conduct(shk_run_t *run, const shk_plan_t *plan, shk_assembly_t
   if (status == SHK_OK) {
     shk_staging_record(run);
   }
-  if (run->roster.shared_machine) {
-    (void)json_object_set_new(json_object_get(run->result.sections, "run"), "shared_machine",
-                              json_true());
-  }
   if (shk_phases_judge_start(run, status, &error, start_ns)) {
     shk_phases_run(run, plan->phases);
   }

@@ -5,6 +5,7 @@
 #include "cli/console.h"
 #include "cli/run/absences.h"
 #include "cli/run/network/network.h"
+#include "cli/run/roster.h"
 #include "cli/run/staging.h"
 #include "core/base/clock.h"
 
@@ -69,7 +70,7 @@ static shk_status_t launch_survivors(shk_run_t *run, const bool *wanted, uint32_
   const int64_t start_ns = shk_clock_ns();
   shk_crew_muster(crew);
   shk_absences_judge(run, start_ns, &(shk_check_t){0});
-  return SHK_OK;
+  return shk_roster_find_shared_machines(run, error);
 }
 
 /* Without MPI, which takes the others down with it: first who answers, then the fabric between

@@ -92,7 +92,7 @@ static void assign_hosts(shk_run_t *run, const shk_hostlist_t *nodes) {
   }
 }
 
-static shk_status_t find_shared_machines(shk_run_t *run, shk_error_t *error) {
+shk_status_t shk_roster_find_shared_machines(shk_run_t *run, shk_error_t *error) {
   const uint32_t count = run->result.host_count;
   uint64_t *machines = calloc((size_t)count + 1, sizeof *machines);
   uint32_t *slots = calloc((2 * (size_t)count) + 1, sizeof *slots);
@@ -109,6 +109,10 @@ static shk_status_t find_shared_machines(shk_run_t *run, shk_error_t *error) {
   }
   free(machines);
   free(slots);
+  if (run->roster.shared_machine) {
+    (void)json_object_set_new(json_object_get(run->result.sections, "run"), "shared_machine",
+                              json_true());
+  }
   return status == SHK_OK ? SHK_OK : SHK_FAIL_NO_MEMORY(error);
 }
 
@@ -125,7 +129,8 @@ shk_status_t shk_roster_make(shk_run_t *run, shk_error_t *error) {
   }
   shk_hostlist_destroy(nodes);
   SHK_TRY(status);
-  return run->result.out_of_memory ? SHK_FAIL_NO_MEMORY(error) : find_shared_machines(run, error);
+  return run->result.out_of_memory ? SHK_FAIL_NO_MEMORY(error)
+                                   : shk_roster_find_shared_machines(run, error);
 }
 
 void shk_roster_free(shk_roster_t *roster) {

@@ -132,8 +132,7 @@ static void suspect(shk_inquiry_t *inquiry, uint32_t node) {
 }
 
 /* Measures pairs that nothing has been held against. Those that stall share no node, or one more
- * lossy node would pass for the whole cluster. Where the pairs run out, it takes two of anything.
- */
+ * lossy node would pass for the whole cluster. If the pairs run out, the accused count too. */
 static bool controls_stall(shk_inquiry_t *inquiry, const shk_yardstick_t *latency) {
   uint32_t stalled = 0;
   uint32_t smooth = 0;
