@@ -93,6 +93,7 @@ static void add_ports(void *context, const char *path, const char *name) {
   walk->device_name = name;
   walk->device_path = path;
   shk_sysfs_each(path, "ports", add_port, walk);
+  walk->device_name = walk->device_path = NULL; /* they were only lent */
 }
 
 static void add_interface(void *context, const char *path, const char *name) {
