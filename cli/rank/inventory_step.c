@@ -31,11 +31,6 @@ shk_status_t shk_worker_find_root(const char *node, char root[SHK_ROOT_SIZE], sh
   return SHK_OK;
 }
 
-static bool keep_going(void *client, bool advanced) {
-  (void)advanced; /* the runner has its own deadline */
-  return shk_client_keep_going(client);
-}
-
 static shk_status_t take(shk_worker_t *worker, const shk_body_t *body, shk_inventory_t *inventory,
                          shk_error_t *error) {
   shk_inventory_step_t step = {0};
@@ -46,7 +41,7 @@ static shk_status_t take(shk_worker_t *worker, const shk_body_t *body, shk_inven
     shk_inventory_probe(root, inventory);
     return SHK_OK;
   }
-  const shk_runner_t runner = {.keep_going = keep_going, .context = worker->client};
+  const shk_runner_t runner = {.keep_going = shk_worker_keep_going, .context = worker->client};
   const shk_status_t status = shk_runner_inspect(&runner, root, step.timeout_ns, inventory, error);
   if (status != SHK_ERR_TIMEOUT && status != SHK_ERR_PEER) {
     return status;

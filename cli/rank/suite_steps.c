@@ -29,11 +29,6 @@ void shk_worker_drop_suite(shk_worker_t *worker) {
   }
 }
 
-static bool keep_going(void *client, bool advanced) {
-  (void)advanced; /* the runner has its own deadline */
-  return shk_client_keep_going(client);
-}
-
 static bool wants_devices(const shk_suite_plan_t *plan) {
   bool wants = false;
   for (uint32_t i = 0; i < plan->count && !wants; i++) {
@@ -48,7 +43,7 @@ static shk_status_t find_busy(const shk_worker_t *worker, shk_suite_offer_t *off
                               shk_error_t *error) {
   char root[SHK_ROOT_SIZE] = "";
   SHK_TRY(shk_worker_find_root(worker->node, root, error));
-  const shk_runner_t runner = {.keep_going = keep_going, .context = worker->client};
+  const shk_runner_t runner = {.keep_going = shk_worker_keep_going, .context = worker->client};
   shk_error_t trouble = {""};
   if (shk_accelerators_find_busy(&runner, root, &offer->accelerators, &trouble) != SHK_OK) {
     offer->busy_trouble = trouble;

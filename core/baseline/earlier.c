@@ -4,12 +4,11 @@
 
 #include "core/report/members.h"
 
-/* A merge keeps the first run's member in its place, and each later one's in a row of "merged". */
-static size_t count_places(const shk_result_t *result) {
+size_t shk_earlier_count_places(const shk_result_t *result) {
   return 1 + json_array_size(json_object_get(result->sections, "merged"));
 }
 
-static const json_t *member_at(const shk_result_t *result, size_t place, const char *key) {
+const json_t *shk_earlier_member_at(const shk_result_t *result, size_t place, const char *key) {
   const json_t *merged = json_object_get(result->sections, "merged");
   return json_object_get(place == 0 ? result->sections : json_array_get(merged, place - 1), key);
 }
@@ -23,8 +22,9 @@ static void drop_note(shk_result_t *result, const json_t *note) {
 }
 
 bool shk_earlier_forget(shk_result_t *result) {
-  for (size_t place = 0; place < count_places(result); place++) {
-    const json_t *notes = json_object_get(member_at(result, place, "baseline"), "notes");
+  for (size_t place = 0; place < shk_earlier_count_places(result); place++) {
+    const json_t *notes =
+        json_object_get(shk_earlier_member_at(result, place, "baseline"), "notes");
     for (size_t i = 0; i < json_array_size(notes); i++) {
       drop_note(result, json_array_get(notes, i));
     }
@@ -54,8 +54,9 @@ static bool has_finding(const shk_result_t *result, const char *message) {
 }
 
 bool shk_earlier_has_run(const shk_result_t *result, const char *started) {
-  for (size_t place = 0; place < count_places(result); place++) {
-    if (strcmp(shk_member_text(member_at(result, place, "run"), "started"), started) == 0) {
+  for (size_t place = 0; place < shk_earlier_count_places(result); place++) {
+    if (strcmp(shk_member_text(shk_earlier_member_at(result, place, "run"), "started"), started) ==
+        0) {
       return true;
     }
   }
@@ -72,7 +73,7 @@ void shk_earlier_note_repairs(shk_result_t *result) {
   for (size_t i = 0; i < json_array_size(repaired) && !listed; i++) {
     listed = has_finding(result, shk_member_text(json_array_get(repaired, i), "message"));
   }
-  if (listed && count_places(result) > 1 &&
+  if (listed && shk_earlier_count_places(result) > 1 &&
       shk_earlier_has_run(result, shk_member_text(baseline, "started"))) {
     json_t *note = json_string(words);
     drop_note(result, note); /* a saved merge has it already */

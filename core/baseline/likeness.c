@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "core/baseline/earlier.h"
 #include "core/config/units.h"
 #include "core/diagnosis/tolerances.h"
 #include "core/report/nodes.h"
@@ -146,28 +147,19 @@ bool shk_is_cpu_traffic(const shk_result_t *result, shk_family_t family) {
   return family != SHK_FAMILY_DEVICES && shk_hosts_are_ranks(result) && is_sent_by_cpus(result);
 }
 
-/* The result's own "run", and then those of its "merged" rows, any of which may be NULL. */
-static size_t count_runs(const shk_result_t *result) {
-  return 1 + json_array_size(json_object_get(result->sections, "merged"));
-}
-
-static const json_t *run_at(const shk_result_t *result, size_t place) {
-  const json_t *merged = json_object_get(result->sections, "merged");
-  return json_object_get(place == 0 ? result->sections : json_array_get(merged, place - 1), "run");
-}
-
 static bool is_crowded(const shk_result_t *result) {
   bool crowded = shk_hosts_are_ranks(result);
-  for (size_t i = 0; i < count_runs(result) && !crowded; i++) {
-    crowded = json_is_true(json_object_get(run_at(result, i), "shared_machine"));
+  for (size_t i = 0; i < shk_earlier_count_places(result) && !crowded; i++) {
+    crowded =
+        json_is_true(json_object_get(shk_earlier_member_at(result, i, "run"), "shared_machine"));
   }
   return crowded;
 }
 
 static bool has_only_mode(const shk_result_t *result, const char *mode) {
   bool same = strcmp(shk_result_setting(result, "mode"), mode) == 0;
-  for (size_t i = 1; i < count_runs(result) && same; i++) {
-    const json_t *settings = json_object_get(run_at(result, i), "settings");
+  for (size_t i = 1; i < shk_earlier_count_places(result) && same; i++) {
+    const json_t *settings = json_object_get(shk_earlier_member_at(result, i, "run"), "settings");
     same = settings == NULL || strcmp(shk_member_text(settings, "mode"), mode) == 0;
   }
   return same;
