@@ -5,8 +5,14 @@ package(default_visibility = ["//:transport_and_above"])
 # The types and their codecs, for code that opens no transport.
 shk_library(
     name = "interface",
-    srcs = ["codecs.c"],
-    hdrs = ["transport.h"],
+    srcs = [
+        "codecs.c",
+        "rail.c",
+    ],
+    hdrs = [
+        "rail.h",
+        "transport.h",
+    ],
     deps = [
         "//core/base",
         "//core/base:wire",

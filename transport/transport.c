@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/base/environment.h"
 #include "core/base/text.h"
 #include "gpu/inventory/probe.h"
 #include "transport/backend.h"
@@ -36,8 +35,7 @@ static shk_status_t open_backend(shk_transport_t *transport, const shk_transport
   SHK_TRY(transport->backend->open(config, info, &transport->state, error));
   if (transport->gpus.count > 0) {
     shk_inventory_t inventory = {0};
-    const char *root = shk_env_get(shk_env_process(), "SHAKEDOWN_SYSROOT");
-    shk_inventory_probe(root == NULL ? "" : root, &inventory);
+    shk_inventory_probe(config->root, &inventory);
     shk_gpu_rails_lay(config, &transport->gpus, &inventory, info, transport->nics);
     shk_inventory_free(&inventory);
   }

@@ -9,14 +9,14 @@
 
 #include "core/base/status.h"
 #include "core/base/wire.h"
+#include "transport/rail.h"
 
 SHK_BEGIN_DECLS
 
 enum {
-  SHK_MAX_RAILS = 32,
-  SHK_RAIL_NAME_SIZE = 64,
   SHK_ADDRESS_SIZE = 256,
   SHK_TAG_BITS = 40,
+  SHK_MAX_PATHS = 16,     /* between two endpoints */
   SHK_MAX_REQUESTS = 256, /* in flight on one endpoint */
 };
 
@@ -24,22 +24,6 @@ typedef struct shk_transport shk_transport_t;
 typedef struct shk_endpoint shk_endpoint_t;
 typedef struct shk_buffer shk_buffer_t;
 typedef struct shk_request shk_request_t;
-
-typedef struct {
-  char name[SHK_RAIL_NAME_SIZE];   /* as the operator knows it: "mlx5_2", "fab0", "shm", "mpi" */
-  char subnet[SHK_RAIL_NAME_SIZE]; /* "10.232.0.0/24", or "" */
-  char pci[16];                    /* "0000:1a:00.0", or "" */
-  uint64_t rated_bits_per_second;  /* 0 if not known */
-  /* With device memory, a rail is one GPU's way out, and its name is as in "mlx5_2/gpu3". */
-  char nic[SHK_RAIL_NAME_SIZE]; /* the name without the GPU; "" with host memory */
-  uint32_t gpu;
-  uint32_t turn; /* among the rails that share the NIC */
-  bool is_busy;  /* another job is using the GPU, so the rail must not be opened */
-} shk_rail_t;
-
-static inline const char *shk_rail_nic(const shk_rail_t *rail) {
-  return rail->nic[0] != '\0' ? rail->nic : rail->name;
-}
 
 typedef enum {
   SHK_PATH_HOST,
@@ -64,10 +48,22 @@ typedef struct {
   shk_rail_t rails[SHK_MAX_RAILS];
 } shk_transport_info_t;
 
+/* How InfiniBand and RoCE traffic is addressed and classed. -1 leaves the choice to the node. */
+typedef struct {
+  int32_t gid_index;
+  int32_t pkey_index;
+  int32_t traffic_class;
+  int32_t service_level;
+  uint32_t queue_pairs; /* that a pair test spreads its streams over */
+} shk_rdma_options_t;
+
 typedef struct {
   char backend[16];
-  char provider[64]; /* "" for the best there is */
-  char rails[512];   /* names, separated by commas; "" for the default choice */
+  char provider[64];       /* "" for the best there is */
+  char rails[512];         /* names, separated by commas; "" for the default choice */
+  uint32_t expected_rails; /* --expect rails=N, or 0 */
+  shk_rdma_options_t rdma;
+  char root[512]; /* the folder that holds the node's sys and dev; the rank fills it in itself */
   /* The local address of the control connection, whose NIC is a rail only if there is no other. */
   char management_address[64];
   bool single_host; /* all ranks are on this host, so nothing need leave it: shm, or loopback */

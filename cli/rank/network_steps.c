@@ -18,6 +18,7 @@ static shk_status_t open_transport(shk_worker_t *worker, const shk_body_t *body,
   memcpy(step.config.management_address, worker->management_address,
          sizeof worker->management_address);
   memcpy(step.config.busy_gpus, worker->busy_gpus, sizeof worker->busy_gpus);
+  SHK_TRY(shk_worker_find_root(worker->node, step.config.root, error));
   return shk_transport_open(&step.config, &worker->transport, error);
 }
 

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/settings/request.h"
+#include "cli/settings/given.h"
 #include "core/config/suggest.h"
 
 typedef struct {
@@ -15,13 +15,13 @@ static bool looks_like_flag(const char *word) {
   return word[0] == '-' && strchr("0123456789.", word[1]) == NULL;
 }
 
-static shk_status_t find_command(shk_request_t *request, const char *word, shk_error_t *error) {
-  const shk_grammar_t *grammar = request->grammar;
+static shk_status_t find_command(shk_given_t *given, const char *word, shk_error_t *error) {
+  const shk_grammar_t *grammar = given->grammar;
   shk_suggestion_t suggestion = {.word = word};
   char listed[SHK_ERROR_SIZE] = "";
   for (size_t i = SHK_COMMAND_NONE + 1; i < grammar->command_count; i++) {
     if (strcmp(word, grammar->commands[i].name) == 0) {
-      request->settings->command = (shk_command_t)i;
+      given->settings->command = (shk_command_t)i;
       return SHK_OK;
     }
     shk_suggest_consider(&suggestion, grammar->commands[i].name);
@@ -34,15 +34,15 @@ static shk_status_t find_command(shk_request_t *request, const char *word, shk_e
   return SHK_ERR_INVALID;
 }
 
-static shk_status_t read_command(shk_request_t *request, words_t *words, shk_error_t *error) {
+static shk_status_t read_command(shk_given_t *given, words_t *words, shk_error_t *error) {
   if (words->next != words->end && strcmp(*words->next, "help") == 0) {
-    request->settings->help = true;
+    given->settings->help = true;
     words->next++;
   }
   if (words->next == words->end || looks_like_flag(*words->next)) {
     return SHK_OK;
   }
-  return find_command(request, *words->next++, error);
+  return find_command(given, *words->next++, error);
 }
 
 /* Whether the word is "--name", "--name=VALUE", "-n" or "-nVALUE". *value is NULL without one. */
@@ -56,26 +56,25 @@ static bool spells(const char *word, const shk_option_t *option, const char **va
   return length == strlen(option->name) && strncmp(word + 2, option->name, length) == 0;
 }
 
-static shk_status_t refuse_misplaced(const shk_request_t *request, const char *word,
+static shk_status_t refuse_misplaced(const shk_given_t *given, const char *word,
                                      const shk_option_t *option, shk_error_t *error) {
-  const shk_command_t command = request->settings->command;
+  const shk_command_t command = given->settings->command;
   if (command == SHK_COMMAND_NONE) {
     return SHK_FAIL(error, SHK_ERR_INVALID, "a command must come before --%s; see 'shakedown help'",
                     option->name);
   }
   char message[SHK_ERROR_SIZE];
   shk_format(message, sizeof message, "%s does not take --%s",
-             request->grammar->commands[command].name, option->name);
+             given->grammar->commands[command].name, option->name);
   if (word[1] != '-') {
     shk_format_append(message, sizeof message, ", which -%c stands for", word[1]);
   }
   return SHK_FAIL(error, SHK_ERR_INVALID, "%s", message);
 }
 
-static shk_status_t refuse_flag(const shk_request_t *request, const char *word,
-                                shk_error_t *error) {
-  const shk_grammar_t *grammar = request->grammar;
-  const shk_command_t command = request->settings->command;
+static shk_status_t refuse_flag(const shk_given_t *given, const char *word, shk_error_t *error) {
+  const shk_grammar_t *grammar = given->grammar;
+  const shk_command_t command = given->settings->command;
   char name[sizeof(shk_phrase_t)];
   shk_format(name, sizeof name, "%s", word + strspn(word, "-"));
   name[strcspn(name, "=")] = '\0';
@@ -84,7 +83,7 @@ static shk_status_t refuse_flag(const shk_request_t *request, const char *word,
     const shk_option_t *option = &grammar->options[i];
     const char *value = NULL;
     if (spells(word, option, &value)) {
-      return refuse_misplaced(request, word, option, error);
+      return refuse_misplaced(given, word, option, error);
     }
     if (shk_option_applies(option, command)) {
       shk_suggest_consider(&suggestion, option->name);
@@ -95,14 +94,14 @@ static shk_status_t refuse_flag(const shk_request_t *request, const char *word,
   return SHK_ERR_INVALID;
 }
 
-static shk_status_t note_flag(shk_request_t *request, size_t row, const char *value,
+static shk_status_t note_flag(shk_given_t *given, size_t row, const char *value,
                               shk_error_t *error) {
-  const shk_option_t *option = &request->grammar->options[row];
-  shk_mention_t *mention = &request->mentions[row];
+  const shk_option_t *option = &given->grammar->options[row];
+  shk_mention_t *mention = &given->mentions[row];
   if (option->informational) {
-    const shk_value_t given = {.text = value, .option = option};
+    const shk_value_t written = {.text = value, .option = option};
     const shk_status_t status =
-        option->set(&given, (char *)request->settings + option->offset, error);
+        option->set(&written, (char *)given->settings + option->offset, error);
     if (status != SHK_OK) {
       shk_error_prefix(error, "--%s", option->name);
     }
@@ -116,12 +115,12 @@ static shk_status_t note_flag(shk_request_t *request, size_t row, const char *va
   return SHK_OK;
 }
 
-static shk_status_t read_flag(shk_request_t *request, const char *word, words_t *words,
+static shk_status_t read_flag(shk_given_t *given, const char *word, words_t *words,
                               shk_error_t *error) {
-  for (size_t row = 0; row < request->grammar->option_count; row++) {
-    const shk_option_t *option = &request->grammar->options[row];
+  for (size_t row = 0; row < given->grammar->option_count; row++) {
+    const shk_option_t *option = &given->grammar->options[row];
     const char *value = NULL;
-    if (!shk_option_applies(option, request->settings->command) || !spells(word, option, &value)) {
+    if (!shk_option_applies(option, given->settings->command) || !spells(word, option, &value)) {
       continue;
     }
     if (value == NULL && shk_option_is_switch(option)) {
@@ -132,22 +131,22 @@ static shk_status_t read_flag(shk_request_t *request, const char *word, words_t 
       }
       value = *words->next++;
     }
-    return note_flag(request, row, value, error);
+    return note_flag(given, row, value, error);
   }
-  const shk_status_t status = refuse_flag(request, word, error);
-  if (error != NULL && request->settings->command == SHK_COMMAND_SUITE &&
-      request->settings->operand_count > 0) {
+  const shk_status_t status = refuse_flag(given, word, error);
+  if (error != NULL && given->settings->command == SHK_COMMAND_SUITE &&
+      given->settings->operand_count > 0) {
     shk_format_append(error->text, sizeof error->text, " (a test's command goes after '--')");
   }
   return status;
 }
 
-static shk_status_t read_operand(shk_request_t *request, const char *word, shk_error_t *error) {
-  shk_settings_t *settings = request->settings;
+static shk_status_t read_operand(shk_given_t *given, const char *word, shk_error_t *error) {
+  shk_settings_t *settings = given->settings;
   if (settings->command == SHK_COMMAND_NONE && settings->help) {
-    return find_command(request, word, error);
+    return find_command(given, word, error);
   }
-  const shk_command_row_t *command = &request->grammar->commands[settings->command];
+  const shk_command_row_t *command = &given->grammar->commands[settings->command];
   if (settings->operand_count == command->most_operands) {
     return SHK_FAIL(error, SHK_ERR_INVALID,
                     "unexpected argument %s; options start with '--', and lists take commas",
@@ -157,26 +156,26 @@ static shk_status_t read_operand(shk_request_t *request, const char *word, shk_e
   return SHK_OK;
 }
 
-shk_status_t shk_request_read_arguments(shk_request_t *request, size_t count,
-                                        const char *const *arguments, shk_error_t *error) {
+shk_status_t shk_given_read_arguments(shk_given_t *given, size_t count,
+                                      const char *const *arguments, shk_error_t *error) {
   if (count == 0) {
     return SHK_OK;
   }
-  request->settings->operands = (const char **)calloc(count, sizeof(const char *));
-  if (request->settings->operands == NULL) {
+  given->settings->operands = (const char **)calloc(count, sizeof(const char *));
+  if (given->settings->operands == NULL) {
     return SHK_FAIL_NO_MEMORY(error);
   }
   words_t words = {.next = arguments, .end = arguments + count};
-  SHK_TRY(read_command(request, &words, error));
+  SHK_TRY(read_command(given, &words, error));
   for (bool only_operands = false; words.next != words.end;) {
     const char *word = *words.next++;
     if (only_operands || !looks_like_flag(word)) {
-      SHK_TRY(read_operand(request, word, error));
-      request->settings->verbatim_count += only_operands ? 1 : 0;
+      SHK_TRY(read_operand(given, word, error));
+      given->settings->verbatim_count += only_operands ? 1 : 0;
     } else if (strcmp(word, "--") == 0) {
       only_operands = true;
     } else {
-      SHK_TRY(read_flag(request, word, &words, error));
+      SHK_TRY(read_flag(given, word, &words, error));
     }
   }
   return SHK_OK;

@@ -31,7 +31,13 @@
 #define TIME "Time limits"
 #define OUTPUT "Output"
 
-enum { HIGHEST_NUMA_NODE = 1023, LONGEST_PROVIDER = 63, LONGEST_RAILS = 511, LONGEST_PATH = 4000 };
+enum {
+  HIGHEST_SERVICE_LEVEL = 15,
+  HIGHEST_NUMA_NODE = 1023,
+  LONGEST_PROVIDER = 63,
+  LONGEST_RAILS = 511,
+  LONGEST_PATH = 4000
+};
 
 #define FORMAT_NAME(id, name, writer) name,
 static const char *const format_names[] = {SHK_FORMATS(FORMAT_NAME) NULL};
@@ -68,6 +74,12 @@ static const shk_option_t options[] = {
     {.name = "stage", .section = WHERE, .commands = LAUNCHING,
      .set = shk_set_bool, .offset = FIELD(where.stage),
      .help = "Copy the package to each host for the run, where they share no file system"},
+    {.name = "control-address", .placeholder = "ADDRESS", .section = WHERE, .commands = LAUNCHING,
+     .set = shk_set_name, .offset = FIELD(where.control_address), .most = SHK_HOST_NAME_SIZE - 1,
+     .help = "The address, host name or interface at which ranks reach the coordinator"},
+    {.name = "control-port", .placeholder = "PORT", .section = WHERE, .commands = LAUNCHING,
+     .set = shk_set_u32, .offset = FIELD(where.control_port), .most = UINT16_MAX,
+     .help = "The TCP port on which the coordinator listens. Without it, or with 0: any free one"},
 
     {.name = "transport", .choices = CHOICES("auto", "fabric", "mpi", "nccl"), .fallback = "auto",
      .section = PATH, .commands = NETWORKED,
@@ -83,6 +95,25 @@ static const shk_option_t options[] = {
     {.name = "rails", .placeholder = "LIST", .section = PATH, .commands = NETWORKED,
      .set = shk_set_names, .offset = FIELD(rails), .most = LONGEST_RAILS,
      .help = "The NICs to test, as in mlx5_0,mlx5_1. Without it: the RDMA NICs, else the TCP ones"},
+    {.name = "gid-index", .placeholder = "N", .alias = "NCCL_IB_GID_INDEX",
+     .section = PATH, .commands = NETWORKED,
+     .set = shk_set_optional_index, .offset = FIELD(rdma.gid_index), .most = UINT8_MAX,
+     .help = "verbs: the GID to send from. Without it: each port's own RoCE v2 GID"},
+    {.name = "traffic-class", .placeholder = "N", .alias = "NCCL_IB_TC",
+     .section = PATH, .commands = NETWORKED,
+     .set = shk_set_optional_index, .offset = FIELD(rdma.traffic_class), .most = UINT8_MAX,
+     .help = "verbs: the traffic class, which on RoCE is the DSCP times 4. Without it: 0"},
+    {.name = "service-level", .placeholder = "N", .alias = "NCCL_IB_SL",
+     .section = PATH, .commands = NETWORKED,
+     .set = shk_set_optional_index, .offset = FIELD(rdma.service_level), .most = HIGHEST_SERVICE_LEVEL,
+     .help = "verbs: the service level. Without it: 0"},
+    {.name = "pkey-index", .placeholder = "N", .alias = "NCCL_IB_PKEY",
+     .section = PATH, .commands = NETWORKED,
+     .set = shk_set_optional_index, .offset = FIELD(rdma.pkey_index), .most = UINT16_MAX,
+     .help = "verbs: the partition's index. Without it: the first of which the port is a full member"},
+    {.name = "queue-pairs", .placeholder = "N", .fallback = "4", .section = PATH, .commands = PAIRWISE,
+     .set = shk_set_u32, .offset = FIELD(rdma.queue_pairs), .least = 1, .most = SHK_MAX_PATHS,
+     .help = "verbs: the queue pairs between two nodes, each of which is measured"},
 
     {.name = "level", .choices = CHOICES("quick", "standard", "long"), .fallback = "quick",
      .section = WHAT, .commands = CHECK,
@@ -113,7 +144,7 @@ static const shk_option_t options[] = {
      .help = "An earlier run's folder, result.json or pairs: fail what has slowed since"},
     {.name = "expect", .placeholder = "KEY=VALUE", .section = WHAT, .commands = REPORTING,
      .set = shk_set_expect, .offset = FIELD(expect), .repeatable = true,
-     .help = "Fail what falls short, as in nodes=512,gpus=8,bandwidth=45GB/s,latency=3us"},
+     .help = "Fail what falls short, as in nodes=512,gpus=8,rails=8,bandwidth=45GB/s,latency=3us"},
     {.name = "inject", .placeholder = "FAULT:RANK", .section = WHAT, .commands = LOADING,
      .set = shk_set_drill, .offset = FIELD(drill),
      .help = "A drill: that rank plays slow, corrupt, hang or exit"},

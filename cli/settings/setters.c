@@ -1,6 +1,7 @@
 #include "cli/settings/setters.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "core/config/hostfile.h"
@@ -25,6 +26,20 @@ shk_status_t shk_set_u32(const shk_value_t *value, void *field, shk_error_t *err
 
 shk_status_t shk_set_u64(const shk_value_t *value, void *field, shk_error_t *error) {
   return shk_parse_count(value->text, value->option->least, value->option->most, field, error);
+}
+
+/* NCCL's variables take hexadecimal too, and -1 for no choice. */
+shk_status_t shk_set_optional_index(const shk_value_t *value, void *field, shk_error_t *error) {
+  const char *text = value->text;
+  char *rest = NULL;
+  const long long index = strtoll(text, &rest, strcasestr(text, "0x") != NULL ? 16 : 10);
+  if (rest == text || rest[strspn(rest, " \t\r\n")] != '\0' || index < -1 ||
+      index > (long long)value->option->most) {
+    return SHK_FAIL(error, SHK_ERR_INVALID, "%s is not a whole number from 0 to %" PRIu64,
+                    shk_quote(text).text, value->option->most);
+  }
+  *(int32_t *)field = (int32_t)index;
+  return SHK_OK;
 }
 
 shk_status_t shk_set_duration(const shk_value_t *value, void *field, shk_error_t *error) {
@@ -170,6 +185,11 @@ static const shk_option_t expectations[] = {
      .offset = offsetof(shk_expect_t, gpus),
      .least = 1,
      .most = MOST_GPUS},
+    {.name = "rails",
+     .set = shk_set_u32,
+     .offset = offsetof(shk_expect_t, rails),
+     .least = 1,
+     .most = SHK_MAX_RAILS},
     {.name = "bandwidth", .set = shk_set_rate, .offset = offsetof(shk_expect_t, bytes_per_second)},
     {.name = "latency",
      .set = shk_set_duration,

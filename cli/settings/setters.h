@@ -7,21 +7,22 @@
 SHK_BEGIN_DECLS
 
 shk_setter_fn shk_set_bool;
-shk_setter_fn shk_set_u32;         /* uint32_t or int32_t, from `least` to `most` */
-shk_setter_fn shk_set_u64;         /* from `least` to `most` */
-shk_setter_fn shk_set_duration;    /* int64_t nanoseconds, `least` or more */
-shk_setter_fn shk_set_rate;        /* double, bytes a second */
-shk_setter_fn shk_set_choice;      /* an enum, in which the first of `choices` is `least` */
-shk_setter_fn shk_set_choice_name; /* const char *: one of `choices` */
-shk_setter_fn shk_set_path;        /* const char *, up to `most` bytes */
-shk_setter_fn shk_set_name;        /* the same, of a NIC or a provider */
-shk_setter_fn shk_set_names;       /* the same, with commas between names */
-shk_setter_fn shk_set_hosts;       /* shk_hostlist_t *, with `least` hosts or more */
-shk_setter_fn shk_set_hostfile;    /* shk_hostlist_t * */
-shk_setter_fn shk_set_topology;    /* shk_topology_t * */
-shk_setter_fn shk_set_sizes;       /* shk_sizes_t, each from `least` to `most` */
-shk_setter_fn shk_set_expect;      /* shk_expect_t */
-shk_setter_fn shk_set_drill;       /* shk_drill_t */
+shk_setter_fn shk_set_u32;            /* uint32_t or int32_t, from `least` to `most` */
+shk_setter_fn shk_set_u64;            /* from `least` to `most` */
+shk_setter_fn shk_set_optional_index; /* an int32_t, which may be -1 */
+shk_setter_fn shk_set_duration;       /* int64_t nanoseconds, `least` or more */
+shk_setter_fn shk_set_rate;           /* double, bytes a second */
+shk_setter_fn shk_set_choice;         /* an enum, in which the first of `choices` is `least` */
+shk_setter_fn shk_set_choice_name;    /* const char *: one of `choices` */
+shk_setter_fn shk_set_path;           /* const char *, up to `most` bytes */
+shk_setter_fn shk_set_name;           /* the same, of a NIC or a provider */
+shk_setter_fn shk_set_names;          /* the same, with commas between names */
+shk_setter_fn shk_set_hosts;          /* shk_hostlist_t *, with `least` hosts or more */
+shk_setter_fn shk_set_hostfile;       /* shk_hostlist_t * */
+shk_setter_fn shk_set_topology;       /* shk_topology_t * */
+shk_setter_fn shk_set_sizes;          /* shk_sizes_t, each from `least` to `most` */
+shk_setter_fn shk_set_expect;         /* shk_expect_t */
+shk_setter_fn shk_set_drill;          /* shk_drill_t */
 
 shk_setter_fn shk_set_shape;        /* shk_shape_t */
 shk_setter_fn shk_set_precisions;   /* uint32_t, a bit for each shk_precision_t */

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "cli/settings/request.h"
+#include "cli/settings/given.h"
 #include "core/config/units.h"
 
 /* The flag or variable, as the user would know it. */
@@ -23,47 +23,47 @@ static shk_phrase_t source_of(const shk_option_t *option, shk_origin_t origin) {
 }
 
 /* Whether a row was written and, if it is a switch, turned on. Junk counts as on. */
-static bool is_chosen(const shk_request_t *request, size_t row) {
-  const shk_mention_t *mention = &request->mentions[row];
+static bool is_chosen(const shk_given_t *given, size_t row) {
+  const shk_mention_t *mention = &given->mentions[row];
   bool on = true;
-  if (shk_option_is_switch(&request->grammar->options[row])) {
+  if (shk_option_is_switch(&given->grammar->options[row])) {
     (void)shk_parse_bool(shk_text_get(&mention->text), &on, NULL);
   }
   return mention->origin != SHK_ORIGIN_DEFAULT && on;
 }
 
-static const char *value_meant(const shk_request_t *request, size_t row) {
-  const char *means = request->grammar->options[row].means;
-  return means != NULL ? means : shk_text_get(&request->mentions[row].text);
+static const char *value_meant(const shk_given_t *given, size_t row) {
+  const char *means = given->grammar->options[row].means;
+  return means != NULL ? means : shk_text_get(&given->mentions[row].text);
 }
 
 /* As --json and --format json do. */
-static bool agree(const shk_request_t *request, size_t first, size_t second) {
-  const shk_option_t *options = request->grammar->options;
+static bool agree(const shk_given_t *given, size_t first, size_t second) {
+  const shk_option_t *options = given->grammar->options;
   return (options[first].means != NULL || options[second].means != NULL) &&
          options[first].offset == options[second].offset &&
-         strcasecmp(value_meant(request, first), value_meant(request, second)) == 0;
+         strcasecmp(value_meant(given, first), value_meant(given, second)) == 0;
 }
 
-static bool are_rivals(const shk_request_t *request, size_t first, size_t second) {
-  const shk_option_t *options = request->grammar->options;
+static bool are_rivals(const shk_given_t *given, size_t first, size_t second) {
+  const shk_option_t *options = given->grammar->options;
   return first != second && options[first].group != NULL && options[second].group != NULL &&
-         strcmp(options[first].group, options[second].group) == 0 && is_chosen(request, first) &&
-         is_chosen(request, second);
+         strcmp(options[first].group, options[second].group) == 0 && is_chosen(given, first) &&
+         is_chosen(given, second);
 }
 
 /* Strongest first, so that a flag also settles a conflict between two variables. */
-static shk_status_t settle_rivals(shk_request_t *request, shk_origin_t origin, shk_error_t *error) {
-  const shk_option_t *options = request->grammar->options;
-  const size_t count = request->grammar->option_count;
+static shk_status_t settle_rivals(shk_given_t *given, shk_origin_t origin, shk_error_t *error) {
+  const shk_option_t *options = given->grammar->options;
+  const size_t count = given->grammar->option_count;
   for (size_t row = 0; row < count; row++) {
-    for (size_t rival = 0; rival < count && request->mentions[row].origin == origin; rival++) {
-      if (!are_rivals(request, row, rival)) {
+    for (size_t rival = 0; rival < count && given->mentions[row].origin == origin; rival++) {
+      if (!are_rivals(given, row, rival)) {
         continue;
       }
-      if (request->mentions[rival].origin < origin) {
-        request->mentions[rival].origin = SHK_ORIGIN_DEFAULT;
-      } else if (!agree(request, row, rival)) {
+      if (given->mentions[rival].origin < origin) {
+        given->mentions[rival].origin = SHK_ORIGIN_DEFAULT;
+      } else if (!agree(given, row, rival)) {
         return SHK_FAIL(error, SHK_ERR_INVALID, "%s and %s exclude each other",
                         source_of(&options[row], origin).text,
                         source_of(&options[rival], origin).text);
@@ -74,28 +74,28 @@ static shk_status_t settle_rivals(shk_request_t *request, shk_origin_t origin, s
 }
 
 /* Passes a switch such as --json on to the option that it stands for. */
-static shk_status_t expand_shorthand(shk_request_t *request, size_t shorthand, shk_error_t *error) {
-  const shk_option_t *options = request->grammar->options;
-  const shk_mention_t *mention = &request->mentions[shorthand];
+static shk_status_t expand_shorthand(shk_given_t *given, size_t shorthand, shk_error_t *error) {
+  const shk_option_t *options = given->grammar->options;
+  const shk_mention_t *mention = &given->mentions[shorthand];
   bool on = false;
   if (shk_parse_bool(shk_text_get(&mention->text), &on, error) != SHK_OK) {
     shk_error_prefix(error, "%s", source_of(&options[shorthand], mention->origin).text);
     return SHK_ERR_INVALID;
   }
-  for (size_t row = 0; on && row < request->grammar->option_count; row++) {
+  for (size_t row = 0; on && row < given->grammar->option_count; row++) {
     if (options[row].means == NULL && options[row].offset == options[shorthand].offset) {
-      request->mentions[row].origin = mention->origin;
-      shk_text_clear(&request->mentions[row].text);
-      shk_text_add(&request->mentions[row].text, "%s", options[shorthand].means);
+      given->mentions[row].origin = mention->origin;
+      shk_text_clear(&given->mentions[row].text);
+      shk_text_add(&given->mentions[row].text, "%s", options[shorthand].means);
     }
   }
   return SHK_OK;
 }
 
-static shk_status_t apply(shk_request_t *request, size_t row, shk_error_t *error) {
-  const shk_option_t *option = &request->grammar->options[row];
-  const shk_mention_t *mention = &request->mentions[row];
-  shk_settings_t *settings = request->settings;
+static shk_status_t apply(shk_given_t *given, size_t row, shk_error_t *error) {
+  const shk_option_t *option = &given->grammar->options[row];
+  const shk_mention_t *mention = &given->mentions[row];
+  shk_settings_t *settings = given->settings;
   shk_setting_t *setting = &settings->resolved[settings->resolved_count++];
   *setting =
       (shk_setting_t){.name = option->name, .origin = mention->origin, .offset = option->offset};
@@ -111,7 +111,7 @@ static shk_status_t apply(shk_request_t *request, size_t row, shk_error_t *error
     return SHK_FAIL_NO_MEMORY(error);
   }
   const shk_value_t value = {
-      .text = setting->value, .option = option, .read_file = request->grammar->read_file};
+      .text = setting->value, .option = option, .read_file = given->grammar->read_file};
   const shk_status_t status = option->set(&value, (char *)settings + option->offset, error);
   if (status != SHK_OK) {
     shk_error_prefix(error, "%s", source_of(option, mention->origin).text);
@@ -119,40 +119,39 @@ static shk_status_t apply(shk_request_t *request, size_t row, shk_error_t *error
   return status;
 }
 
-static shk_status_t resolve(shk_request_t *request, shk_error_t *error) {
-  const shk_grammar_t *grammar = request->grammar;
-  SHK_TRY(settle_rivals(request, SHK_ORIGIN_FLAG, error));
-  SHK_TRY(settle_rivals(request, SHK_ORIGIN_VARIABLE, error));
-  SHK_TRY(settle_rivals(request, SHK_ORIGIN_ALIAS, error));
+static shk_status_t resolve(shk_given_t *given, shk_error_t *error) {
+  const shk_grammar_t *grammar = given->grammar;
+  SHK_TRY(settle_rivals(given, SHK_ORIGIN_FLAG, error));
+  SHK_TRY(settle_rivals(given, SHK_ORIGIN_VARIABLE, error));
+  SHK_TRY(settle_rivals(given, SHK_ORIGIN_ALIAS, error));
   for (size_t row = 0; row < grammar->option_count; row++) {
-    if (grammar->options[row].means != NULL &&
-        request->mentions[row].origin != SHK_ORIGIN_DEFAULT) {
-      SHK_TRY(expand_shorthand(request, row, error));
+    if (grammar->options[row].means != NULL && given->mentions[row].origin != SHK_ORIGIN_DEFAULT) {
+      SHK_TRY(expand_shorthand(given, row, error));
     }
   }
   for (size_t row = 0; row < grammar->option_count; row++) {
     const shk_option_t *option = &grammar->options[row];
     if (option->means == NULL && !option->informational &&
-        shk_option_applies(option, request->settings->command)) {
-      SHK_TRY(apply(request, row, error));
+        shk_option_applies(option, given->settings->command)) {
+      SHK_TRY(apply(given, row, error));
     }
   }
   return SHK_OK;
 }
 
-static shk_status_t parse(shk_request_t *request, size_t count, const char *const *arguments,
+static shk_status_t parse(shk_given_t *given, size_t count, const char *const *arguments,
                           shk_env_t env, shk_error_t *error) {
-  SHK_TRY(shk_request_read_arguments(request, count, arguments, error));
+  SHK_TRY(shk_given_read_arguments(given, count, arguments, error));
   /* Help is most needed when a value or a variable is wrong. */
-  if (request->settings->help || request->settings->version) {
+  if (given->settings->help || given->settings->version) {
     return SHK_OK;
   }
-  if (request->settings->command == SHK_COMMAND_NONE) {
+  if (given->settings->command == SHK_COMMAND_NONE) {
     return SHK_FAIL(error, SHK_ERR_INVALID,
                     "no command given; try 'shakedown check', or 'shakedown help'");
   }
-  SHK_TRY(shk_request_read_variables(request, env, error));
-  return resolve(request, error);
+  SHK_TRY(shk_given_read_variables(given, env, error));
+  return resolve(given, error);
 }
 
 /* A run must not pass an expectation that it never looked at. A variable may be set for all. */
@@ -166,6 +165,8 @@ static shk_status_t check_expectations(const shk_settings_t *settings, shk_error
     unjudged = expect->latency_ns > 0 ? "latency" : "bandwidth";
   } else if (sends && command != SHK_COMMAND_CHECK && expect->gpus > 0) {
     unjudged = "gpus";
+  } else if ((!sends || command == SHK_COMMAND_REPORT) && expect->rails > 0) {
+    unjudged = "rails";
   }
   for (size_t i = 0; i < settings->resolved_count && unjudged != NULL; i++) {
     if (settings->resolved[i].offset == offsetof(shk_settings_t, expect) &&
@@ -180,15 +181,19 @@ static shk_status_t check_expectations(const shk_settings_t *settings, shk_error
 shk_status_t shk_grammar_parse(const shk_grammar_t *grammar, int count,
                                const char *const *arguments, shk_env_t env,
                                shk_settings_t *settings, shk_error_t *error) {
-  *settings = (shk_settings_t){.where = {.numa = -1}, .provider = "", .rails = ""};
+  *settings = (shk_settings_t){
+      .where = {.numa = -1},
+      .provider = "",
+      .rails = "",
+      .rdma = {.gid_index = -1, .pkey_index = -1, .traffic_class = -1, .service_level = -1}};
   settings->resolved = calloc(grammar->option_count, sizeof *settings->resolved);
   shk_mention_t *mentions = calloc(grammar->option_count, sizeof *mentions);
   if (settings->resolved == NULL || mentions == NULL) {
     free(mentions);
     return SHK_FAIL_NO_MEMORY(error);
   }
-  shk_request_t request = {.grammar = grammar, .settings = settings, .mentions = mentions};
-  const shk_status_t status = parse(&request, (size_t)SHK_MAX(count, 0), arguments, env, error);
+  shk_given_t given = {.grammar = grammar, .settings = settings, .mentions = mentions};
+  const shk_status_t status = parse(&given, (size_t)SHK_MAX(count, 0), arguments, env, error);
   for (size_t row = 0; row < grammar->option_count; row++) {
     shk_text_free(&mentions[row].text);
   }

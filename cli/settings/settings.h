@@ -12,6 +12,7 @@
 #include "core/config/topology.h"
 #include "core/report/format_table.h"
 #include "gpu/checks/request.h"
+#include "transport/transport.h"
 
 SHK_BEGIN_DECLS
 
@@ -44,6 +45,8 @@ typedef struct {
   uint32_t ranks_per_node;
   int32_t numa;
   const char *launcher; /* "auto", "ssh", "srun" or "mpirun" */
+  const char *control_address;
+  uint32_t control_port;
   /* For a start by hand in hccl_demo's way: HCCL_COMM_ID or NULL, and HCCL_RANK. */
   const char *comm_id;
   uint32_t comm_rank;
@@ -58,6 +61,7 @@ typedef struct {
 typedef struct {
   uint32_t nodes;
   uint32_t gpus;
+  uint32_t rails;
   double bytes_per_second;
   int64_t latency_ns;
   uint32_t oversubscription;
@@ -124,6 +128,7 @@ typedef struct {
   const char *memory;    /* "host" or "device" */
   const char *provider;  /* "" for the best there is */
   const char *rails;     /* names, separated by commas; "" for the default choice */
+  shk_rdma_options_t rdma;
 
   shk_level_t level;
   shk_mode_t mode;

@@ -1,7 +1,7 @@
 /* The environment: SHAKEDOWN_<FLAG>, and other programs' variables as aliases. */
 #include <string.h>
 
-#include "cli/settings/request.h"
+#include "cli/settings/given.h"
 #include "core/config/suggest.h"
 
 /* SHAKEDOWN_* variables that are no option's, and are read where they are used. */
@@ -64,17 +64,17 @@ static void note_variable(shk_mention_t *mention, const char *value, shk_origin_
   }
 }
 
-shk_status_t shk_request_read_variables(shk_request_t *request, shk_env_t env, shk_error_t *error) {
-  for (size_t row = 0; row < request->grammar->option_count; row++) {
-    const shk_option_t *option = &request->grammar->options[row];
-    if (option->informational || !shk_option_applies(option, request->settings->command)) {
+shk_status_t shk_given_read_variables(shk_given_t *given, shk_env_t env, shk_error_t *error) {
+  for (size_t row = 0; row < given->grammar->option_count; row++) {
+    const shk_option_t *option = &given->grammar->options[row];
+    if (option->informational || !shk_option_applies(option, given->settings->command)) {
       continue;
     }
-    shk_mention_t *mention = &request->mentions[row];
+    shk_mention_t *mention = &given->mentions[row];
     note_variable(mention, shk_env_get(env, shk_option_variable(option).text), SHK_ORIGIN_VARIABLE);
     if (option->alias != NULL) {
       note_variable(mention, shk_env_get(env, option->alias), SHK_ORIGIN_ALIAS);
     }
   }
-  return check_spellings(request->grammar, env, error);
+  return check_spellings(given->grammar, env, error);
 }

@@ -80,6 +80,8 @@ static shk_open_step_t open_step_for(const shk_run_t *run, const char *backend) 
   shk_open_step_t step = {
       .config = {.single_host = run->loopback_only || run->roster.single_node,
                  .ranks = run->crew.line_count,
+                 .expected_rails = settings->expect.rails,
+                 .rdma = settings->rdma,
                  .device_memory =
                      settings->memory != NULL && strcmp(settings->memory, "device") == 0,
                  .timeout_ns = run->crew.timeout_ns},

@@ -1,6 +1,6 @@
 /* What the user wrote for each option, before any of it is interpreted. */
-#ifndef CLI_SETTINGS_REQUEST_H
-#define CLI_SETTINGS_REQUEST_H
+#ifndef CLI_SETTINGS_GIVEN_H
+#define CLI_SETTINGS_GIVEN_H
 
 #include "cli/settings/grammar.h"
 
@@ -15,14 +15,14 @@ typedef struct {
   const shk_grammar_t *grammar;
   shk_settings_t *settings;
   shk_mention_t *mentions; /* one for each row of the grammar's options */
-} shk_request_t;
+} shk_given_t;
 
 /* Fills in the flags' mentions, and the settings' command, operands, `help` and `version`. */
-shk_status_t shk_request_read_arguments(shk_request_t *request, size_t count,
-                                        const char *const *arguments, shk_error_t *error);
+shk_status_t shk_given_read_arguments(shk_given_t *given, size_t count,
+                                      const char *const *arguments, shk_error_t *error);
 
 /* Fills in the mentions that no flag has, and refuses a misspelt SHAKEDOWN_* variable. */
-shk_status_t shk_request_read_variables(shk_request_t *request, shk_env_t env, shk_error_t *error);
+shk_status_t shk_given_read_variables(shk_given_t *given, shk_env_t env, shk_error_t *error);
 
 SHK_END_DECLS
 
