@@ -145,6 +145,15 @@ void shk_device_release_since(shk_device_t *device, size_t count) {
   }
 }
 
+shk_status_t shk_device_export_dmabuf(shk_device_t *device, void *memory, size_t bytes,
+                                      shk_dmabuf_t *out, shk_error_t *error) {
+  *out = (shk_dmabuf_t){.fd = -1};
+  if (device->ops->export_dmabuf == NULL) {
+    return SHK_FAIL(error, SHK_ERR_UNAVAILABLE, "only a GPU's memory can be a dma-buf");
+  }
+  return device->ops->export_dmabuf(device->state, memory, SHK_MAX(bytes, 1), out, error);
+}
+
 shk_status_t shk_device_connect(shk_device_t *device, shk_device_t *peer, shk_error_t *error) {
   if (device->ops->connect == NULL || device->ops != peer->ops) {
     return SHK_FAIL(error, SHK_ERR_UNAVAILABLE, "only GPUs have peers");

@@ -72,6 +72,12 @@ typedef struct {
   void *c;
 } shk_gemm_t;
 
+/* Device memory as a file, which a NIC's driver can register. */
+typedef struct {
+  int fd;          /* the caller closes it */
+  uint64_t offset; /* of the memory within the file */
+} shk_dmabuf_t;
+
 /* "cuda" or "cpu". */
 const char *shk_device_kind_name(shk_device_kind_t kind);
 
@@ -99,6 +105,11 @@ void shk_device_release(shk_device_t *device, void *memory);
 /* Releases all but the oldest `count` of the allocations that it holds. */
 size_t shk_device_allocations(const shk_device_t *device);
 void shk_device_release_since(shk_device_t *device, size_t count);
+
+/* For any part of an allocation of SHK_MEMORY_DEVICE. SHK_ERR_UNAVAILABLE where the driver or the
+ * GPU cannot do it. After a failure, `out->fd` is -1. */
+shk_status_t shk_device_export_dmabuf(shk_device_t *device, void *memory, size_t bytes,
+                                      shk_dmabuf_t *out, shk_error_t *error);
 
 /* Lets `device` copy straight to and from the memory of `peer`, of the same kind.
  * SHK_ERR_UNAVAILABLE if there is no such path. */

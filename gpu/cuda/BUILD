@@ -1,4 +1,4 @@
-load("//ci:rules.bzl", "shk_library")
+load("//ci:rules.bzl", "shk_library", "shk_test")
 
 shk_library(
     name = "driver",
@@ -40,4 +40,19 @@ shk_library(
         ],
         "//conditions:default": [],
     }),
+)
+
+shk_test(
+    name = "dmabuf_test",
+    data = ["//gpu/cuda/double"],
+    env = {
+        "LD_LIBRARY_PATH": "gpu/cuda/double",
+        "SHK_DOUBLE_FAULT": "1:no-dmabuf",
+        "SHK_DOUBLE_GPUS": "2",
+    },
+    deps = [
+        "//core/base",
+        "//gpu:device",
+        "//gpu/doubles:dma",
+    ],
 )

@@ -1,5 +1,6 @@
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "gpu/backend.h"
 #include "gpu/cuda/blas.h"
@@ -132,6 +133,33 @@ static void cuda_release(void *state, shk_device_memory_t kind, void *memory) {
   } else {
     (void)gpu->cuda->cuMemFree(address_of(memory));
   }
+}
+
+static shk_status_t cuda_export_dmabuf(void *state, void *memory, size_t bytes, shk_dmabuf_t *out,
+                                       shk_error_t *error) {
+  const gpu_t *gpu = state;
+  const shk_cuda_t *cuda = gpu->cuda;
+  int is_supported = 0;
+  SHK_TRY(enter(gpu, error));
+  if (cuda->cuMemGetHandleForAddressRange == NULL ||
+      cuda->cuDeviceGetAttribute(&is_supported, CU_DEVICE_ATTRIBUTE_DMA_BUF_SUPPORTED,
+                                 gpu->device) != CUDA_SUCCESS ||
+      is_supported == 0) {
+    return SHK_FAIL(error, SHK_ERR_UNAVAILABLE, "this GPU or its driver has no dma-buf support");
+  }
+  /* The driver exports whole host pages, and small allocations start and end within one. */
+  const size_t page = (size_t)sysconf(_SC_PAGESIZE);
+  const size_t offset = address_of(memory) % page;
+  int fd = -1;
+  const shk_status_t status = SHK_CUDA_CALL(
+      cuda, error, cuMemGetHandleForAddressRange, &fd, address_of(memory) - offset,
+      (offset + bytes + page - 1) / page * page, CU_MEM_RANGE_HANDLE_TYPE_DMA_BUF_FD, 0);
+  if (status != SHK_OK) {
+    /* Drivers refuse with several codes. Unless the GPU has failed, another way may still work. */
+    return status == SHK_ERR_PEER ? status : SHK_ERR_UNAVAILABLE;
+  }
+  *out = (shk_dmabuf_t){fd, offset};
+  return SHK_OK;
 }
 
 static shk_status_t cuda_connect(void *state, void *peer_state, shk_error_t *error) {
@@ -268,4 +296,5 @@ const shk_device_ops_t shk_cuda_ops = {
     .connect = cuda_connect,
     .disconnect = cuda_disconnect,
     .stream = cuda_stream,
+    .export_dmabuf = cuda_export_dmabuf,
 };

@@ -4,7 +4,8 @@
 #include "core/base/sonames.h"
 
 #define ROW(function) SHK_SYMBOL(shk_cuda_t, function),
-static const shk_symbol_t symbols[] = {SHK_CUDA_FUNCTIONS(ROW)};
+static const shk_symbol_t symbols[] = {
+    SHK_OPTIONAL_SYMBOL(shk_cuda_t, cuMemGetHandleForAddressRange), SHK_CUDA_FUNCTIONS(ROW)};
 
 static shk_status_t status_of(CUresult result) {
   switch (result) {

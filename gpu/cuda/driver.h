@@ -52,6 +52,7 @@ SHK_BEGIN_DECLS
 
 typedef struct {
   SHK_CUDA_FUNCTIONS(SHK_CUDA_FIELD)
+  SHK_CUDA_FIELD(cuMemGetHandleForAddressRange) /* NULL before CUDA 11.7 */
 } shk_cuda_t;
 
 /* Loads and initialises the driver, once. SHK_ERR_UNAVAILABLE if it, or a GPU, is missing. */

@@ -24,6 +24,7 @@ static const char *const kind_names[SHK_DOUBLE_FAULT_COUNT] = {
     [SHK_DOUBLE_MPS] = "mps",
     [SHK_DOUBLE_MIG] = "mig",
     [SHK_DOUBLE_NVLINK5] = "nvlink5",
+    [SHK_DOUBLE_NO_DMABUF] = "no-dmabuf",
     [SHK_DOUBLE_FLIP] = "flip",
     [SHK_DOUBLE_RARE_FLIP] = "rare-flip",
     [SHK_DOUBLE_NAN] = "nan",

@@ -33,6 +33,7 @@ typedef enum {
   SHK_DOUBLE_MPS,         /* mps: no fault; the server of MPS has a context on it */
   SHK_DOUBLE_MIG,         /* mig: no fault; CUDA lists one instance of it, and no other GPU */
   SHK_DOUBLE_NVLINK5,     /* nvlink5: no fault; its links have Blackwell's counters */
+  SHK_DOUBLE_NO_DMABUF,   /* no-dmabuf: no fault; its driver cannot export memory */
   SHK_DOUBLE_FLIP,        /* flip: a bit is wrong in what it writes */
   SHK_DOUBLE_RARE_FLIP,   /* rare-flip: the same, once, well into the work */
   SHK_DOUBLE_NAN,         /* nan: its arithmetic gives a NaN */

@@ -145,6 +145,8 @@ CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev) 
       {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, 9},
       {CU_DEVICE_ATTRIBUTE_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO, 2},
       {CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY, 1},
+      {CU_DEVICE_ATTRIBUTE_DMA_BUF_SUPPORTED,
+       !shk_double_has(&machine->gpus[dev], SHK_DOUBLE_NO_DMABUF)},
       {CU_DEVICE_ATTRIBUTE_MPS_ENABLED, shk_double_has(&machine->gpus[dev], SHK_DOUBLE_MPS)},
   };
   for (size_t i = 0; i < SHK_COUNT_OF(rows); i++) {

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "gpu/cuda/double/machine.h"
 #include "gpu/doubles/dma.h"
@@ -25,6 +26,19 @@ static size_t free_bytes(CUcontext context) {
   return shk_double_machine.memory_bytes - context->used_bytes;
 }
 
+/* The real driver packs small allocations together, so they need not start on a page. */
+static size_t page_offset(size_t size) {
+  return size < 1U << 20U ? 2 * ALIGNMENT : 0;
+}
+
+static char *reserve_addresses(size_t size) {
+  char *pages = mmap(NULL, page_offset(size) + size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (pages == MAP_FAILED) {
+    abort();
+  }
+  return pages + page_offset(size);
+}
+
 static CUresult allocate(kind_t kind, size_t size, void *out) {
   CUcontext context = NULL;
   SHK_DOUBLE_TRY(shk_double_context(&context));
@@ -39,11 +53,7 @@ static CUresult allocate(kind_t kind, size_t size, void *out) {
     free(block);
     return CUDA_ERROR_OUT_OF_MEMORY;
   }
-  void *address =
-      kind == DEVICE ? mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) : storage;
-  if (address == MAP_FAILED) {
-    abort();
-  }
+  void *address = kind == DEVICE ? reserve_addresses(size) : storage;
   memset(storage, LEFTOVERS, size);
   *block = (block_t){blocks, context, kind, address, storage, size};
   blocks = block;
@@ -59,7 +69,8 @@ static CUresult release(uintptr_t address, bool is_pinned) {
       shk_double_synchronize(block->owner);
       if (block->kind == DEVICE) {
         block->owner->used_bytes -= block->size;
-        (void)munmap(block->address, block->size);
+        (void)munmap(block->address - page_offset(block->size),
+                     page_offset(block->size) + block->size);
       }
       *link = block->next;
       free(block->storage);
@@ -97,6 +108,33 @@ CUresult cuMemGetInfo(size_t *free, size_t *total) {
   SHK_DOUBLE_TRY(shk_double_context(&context));
   *free = free_bytes(context);
   *total = shk_double_machine.memory_bytes;
+  return CUDA_SUCCESS;
+}
+
+/* The range must be whole pages, each of which holds some of one allocation of device memory. */
+CUresult cuMemGetHandleForAddressRange(void *handle, CUdeviceptr dptr, size_t size,
+                                       CUmemRangeHandleType handleType, unsigned long long flags) {
+  CUcontext context = NULL;
+  SHK_DOUBLE_TRY(shk_double_context(&context));
+  if (shk_double_has(context, SHK_DOUBLE_NO_DMABUF)) {
+    return CUDA_ERROR_NOT_SUPPORTED;
+  }
+  const size_t page = (size_t)sysconf(_SC_PAGESIZE);
+  SHK_DOUBLE_NEED(handleType == CU_MEM_RANGE_HANDLE_TYPE_DMA_BUF_FD && flags == 0);
+  SHK_DOUBLE_NEED(size != 0 && dptr % page == 0 && size % page == 0);
+  const block_t *block = blocks;
+  while (block != NULL && (dptr + page <= (uintptr_t)block->address ||
+                           dptr + size - page >= (uintptr_t)block->address + block->size)) {
+    block = block->next;
+  }
+  SHK_DOUBLE_NEED(block != NULL && block->kind == DEVICE);
+  shk_double_dmabuf_t dmabuf = {.bytes = size};
+  memcpy(&dmabuf.start, &dptr, sizeof(dmabuf.start));
+  const int fd = memfd_create("dma-buf", MFD_CLOEXEC);
+  if (fd < 0 || write(fd, &dmabuf, sizeof(dmabuf)) != sizeof(dmabuf)) {
+    abort();
+  }
+  *(int *)handle = fd;
   return CUDA_SUCCESS;
 }
 
