@@ -20,6 +20,8 @@ exports_files([
     "gpu-check",
     "pytest.sh",
     "vcluster",
+    "vrdma",
+    "vrdma-init",
     "vslurm",
 ])
 

@@ -44,6 +44,12 @@ need_cluster_packages() {
     munge slurmctld slurmd slurm-client openssh-server openssh-client
 }
 
+# What vrdma needs beyond the virtual cluster, and the tools that give a second opinion in it.
+need_rdma_packages() {
+  need_debian_packages qemu-system-x86 busybox-static cpio kmod xz-utils ibverbs-providers \
+    ibverbs-utils perftest
+}
+
 # Debian 12 has promtool only in the server's package, which would start the server if installed.
 need_promtool() {
   local scratch package=prometheus as_root=()
