@@ -68,6 +68,11 @@ shk_library(
 )
 
 shk_library(
+    name = "ip",
+    deps = ["//core/base"],
+)
+
+shk_library(
     name = "rail_match",
     deps = [":interface"],
 )

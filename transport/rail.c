@@ -1,5 +1,9 @@
 #include "transport/rail.h"
 
+#include <string.h>
+
+#include "core/base/text.h"
+
 void shk_rail_codec(shk_wire_t *wire, void *message) {
   shk_rail_t *rail = message;
   shk_wire_text(wire, rail->name, sizeof rail->name);
@@ -10,4 +14,31 @@ void shk_rail_codec(shk_wire_t *wire, void *message) {
   shk_wire_bounded(wire, &rail->gpu, SHK_MAX_RAILS - 1);
   shk_wire_bounded(wire, &rail->turn, SHK_MAX_RAILS - 1);
   shk_wire_bool(wire, &rail->is_busy);
+  shk_wire_bool(wire, &rail->is_down);
+  shk_wire_bool(wire, &rail->is_spare);
+  shk_wire_text(wire, rail->state, sizeof rail->state);
+}
+
+bool shk_rail_list_has(const char *list, const char *name) {
+  while (*list != '\0') {
+    list += strspn(list, ", ");
+    const size_t length = strcspn(list, ", ");
+    if (length == strlen(name) && strncmp(list, name, length) == 0) {
+      return true;
+    }
+    list += length;
+  }
+  return false;
+}
+
+bool shk_rail_list_has_port(const char *list, const char *device, uint32_t port) {
+  char name[2 * SHK_RAIL_NAME_SIZE];
+  shk_format(name, sizeof name, "%s:%u", device, port);
+  return shk_rail_list_has(list, name);
+}
+
+void shk_rail_list_add(char *list, size_t size, const char *name) {
+  if (!shk_rail_list_has(list, name)) {
+    shk_format_append(list, size, "%s%s", list[0] != '\0' ? ", " : "", name);
+  }
 }

@@ -6,7 +6,7 @@
 
 SHK_BEGIN_DECLS
 
-enum { SHK_MAX_RAILS = 32, SHK_RAIL_NAME_SIZE = 64 };
+enum { SHK_MAX_RAILS = 64, SHK_RAIL_NAME_SIZE = 64 };
 
 typedef struct {
   char name[SHK_RAIL_NAME_SIZE];   /* as the operator knows it: "mlx5_2", "fab0", "shm", "mpi" */
@@ -18,6 +18,10 @@ typedef struct {
   uint32_t gpu;
   uint32_t turn; /* among the rails that share the NIC */
   bool is_busy;  /* another job is using the GPU, so the rail must not be opened */
+  /* A port that is down is listed so that it can be reported, and must not be opened. */
+  bool is_down;
+  bool is_spare;  /* it is down, and by all that its own node shows it was never meant to be up */
+  char state[48]; /* of one that is down: "DOWN (Polling)" */
 } shk_rail_t;
 
 static inline const char *shk_rail_nic(const shk_rail_t *rail) {
@@ -25,6 +29,11 @@ static inline const char *shk_rail_nic(const shk_rail_t *rail) {
 }
 
 void shk_rail_codec(shk_wire_t *wire, void *message);
+
+/* Lists of names are separated by commas or spaces, as --rails takes them. */
+bool shk_rail_list_has(const char *list, const char *name);
+bool shk_rail_list_has_port(const char *list, const char *device, uint32_t port); /* "mlx4_0:2" */
+void shk_rail_list_add(char *list, size_t size, const char *name);                /* only once */
 
 SHK_END_DECLS
 

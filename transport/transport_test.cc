@@ -172,7 +172,7 @@ TEST(Selection, RefusesTooManyRails) {
   for (int i = 0; i <= SHK_MAX_RAILS; i++) {
     many.push_back(Nic("cxi", std::to_string(i).c_str()));
   }
-  EXPECT_EQ(Select(many), "more than 32 NICs; choose some with --rails");
+  EXPECT_EQ(Select(many), "more than 64 NICs; choose some with --rails");
 }
 
 TEST(Nics, ReadsSysfs) {
@@ -265,9 +265,9 @@ TEST(RailMatch, NeverGoesByListOrder) {
 TEST(RailMatch, RefusesTooManyRails) {
   shk_rail_match_t *match = nullptr;
   ASSERT_EQ(shk_rail_match_create(2, &match, nullptr), SHK_OK);
-  shk_transport_info_t info = {.rail_count = 20};
+  shk_transport_info_t info = {.rail_count = 40};
   for (uint32_t node = 0; node < 2; node++) {
-    for (uint32_t i = 0; i < 20; i++) {
+    for (uint32_t i = 0; i < 40; i++) {
       shk_format(info.rails[i].name, 64, "n%u-%u", node, i);
     }
     EXPECT_EQ(shk_rail_match_add(match, node, &info, nullptr), node ? SHK_ERR_INVALID : SHK_OK);

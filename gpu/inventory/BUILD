@@ -8,6 +8,14 @@ shk_library(
 )
 
 shk_library(
+    name = "rdma_ports",
+    deps = [
+        ":sysfs",
+        "//core/base",
+    ],
+)
+
+shk_library(
     name = "quota",
     deps = [
         ":sysfs",

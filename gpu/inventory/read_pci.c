@@ -122,18 +122,10 @@ static void add_device(void *context, const char *path, const char *address) {
   read_driver(path, part);
 }
 
-static void count_device(void *count, const char *path, const char *address) {
-  (void)path;
-  (void)address;
-  ++*(size_t *)count;
-}
-
 /* Every real machine has something on its bus; a sandbox shows none of it. */
 void shk_probe_pci(const char *root, shk_inventory_t *inventory) {
   static const char *const devices = "sys/bus/pci/devices";
-  size_t count = 0;
-  shk_sysfs_each(root, devices, count_device, &count);
-  if (count == 0) {
+  if (shk_sysfs_count(root, devices) == 0) {
     shk_inventory_set_confined(inventory);
   }
   shk_sysfs_each(root, devices, add_device, inventory);

@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -84,6 +85,36 @@ void shk_sysfs_each(const char *folder, const char *name, shk_sysfs_visit_fn *vi
     free(entries[i]);
   }
   free((void *)entries);
+}
+
+static void count_entry(void *count, const char *path, const char *entry) {
+  (void)path;
+  (void)entry;
+  ++*(size_t *)count;
+}
+
+size_t shk_sysfs_count(const char *folder, const char *name) {
+  size_t count = 0;
+  shk_sysfs_each(folder, name, count_entry, &count);
+  return count;
+}
+
+bool shk_sysfs_find_pci(const char *folder, const char *name, char *address, size_t size) {
+  char link[SHK_PATH_SIZE];
+  char path[PATH_MAX] = "";
+  shk_format(link, sizeof link, "%s/%s", folder, name);
+  address[0] = '\0';
+  if (realpath(link, path) == NULL) {
+    return false;
+  }
+  for (char *slash = strrchr(path, '/'); slash != NULL; slash = strrchr(path, '/')) {
+    const char *part = slash + 1;
+    if (strlen(part) == strlen("0000:1a:00.0") && part[4] == ':' && part[10] == '.') {
+      return shk_copy_text(address, size, part);
+    }
+    *slash = '\0';
+  }
+  return false;
 }
 
 /* A number with at most one decimal, and then its unit. */

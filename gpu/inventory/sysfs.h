@@ -24,6 +24,11 @@ bool shk_sysfs_exists(const char *folder, const char *name);
 typedef void shk_sysfs_visit_fn(void *context, const char *path, const char *entry);
 void shk_sysfs_each(const char *folder, const char *name, shk_sysfs_visit_fn *visit, void *context);
 
+size_t shk_sysfs_count(const char *folder, const char *name);
+
+/* The address of the PCI device that FOLDER/NAME leads to or lies under. On failure, "". */
+bool shk_sysfs_find_pci(const char *folder, const char *name, char *address, size_t size);
+
 /* 4 for "16.0 GT/s PCIe" or "16 GT/s". False for "Unknown". */
 bool shk_sysfs_parse_generation(const char *text, uint64_t *generation);
 

@@ -1,0 +1,171 @@
+#include "transport/rdma/rails.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/base/text.h"
+#include "transport/rdma/rules.h"
+
+_Static_assert((int)SHK_RDMA_NAME_SIZE <= (int)SHK_RAIL_NAME_SIZE, "a device's name fits");
+
+static const char *const reasons[] = {
+    [SHK_ROLE_RAIL] = "not set up for RDMA",
+    [SHK_ROLE_SPARE] = "spare",
+    [SHK_ROLE_MANAGEMENT] = "management or bonded",
+    [SHK_ROLE_STORAGE] = "storage",
+    [SHK_ROLE_OTHER_KIND] = "another kind of network",
+    [SHK_ROLE_NVSWITCH] = "NVSwitch management",
+    [SHK_ROLE_SAME_PORT] = "further virtual functions",
+    [SHK_ROLE_HIDDEN] = "no file in /dev/infiniband",
+    [SHK_ROLE_NOT_NAMED] = "not named",
+};
+
+/* As in "mlx5_1, mlx5_7 (storage); mlx5_2 (spare)", for the roles from `first` to `last`. */
+static void list_roles(const shk_rdma_survey_t *survey, shk_port_role_t first, shk_port_role_t last,
+                       char *text, size_t size) {
+  for (int role = (int)first; role <= (int)last; role++) {
+    const char *separator = text[0] == '\0' ? "" : "; ";
+    bool any = false;
+    for (size_t i = 0; i < survey->count; i++) {
+      if ((int)survey->ports[i].role == role) {
+        shk_format_append(text, size, "%s%s", any ? ", " : separator, survey->ports[i].name);
+        any = true;
+      }
+    }
+    if (any) {
+      shk_format_append(text, size, " (%s)", reasons[role]);
+    }
+  }
+}
+
+static shk_status_t explain_absence(const shk_transport_config_t *config,
+                                    const shk_rdma_survey_t *survey, shk_error_t *error) {
+  char ports[SHK_ERROR_SIZE] = "";
+  list_roles(survey, SHK_ROLE_SPARE, SHK_ROLE_NOT_NAMED, ports, sizeof ports);
+  const char *has = ports[0] != '\0' ? ports : "no RDMA device";
+  return config->rails[0] != '\0'
+             ? SHK_FAIL(error, SHK_ERR_UNAVAILABLE,
+                        "--rails: there is no RDMA port %s; this node has %s", config->rails, has)
+             : SHK_FAIL(error, SHK_ERR_UNAVAILABLE,
+                        "no InfiniBand or RoCE port can be used; this node has %s", has);
+}
+
+static shk_rdma_rail_t rail_of(const shk_surveyed_port_t *surveyed) {
+  const shk_rdma_port_t *port = &surveyed->port;
+  shk_rdma_rail_t out = {.port = port->number, .gid_index = surveyed->gid_index};
+  shk_rail_t *rail = &out.rail;
+  (void)shk_copy_text(out.device, sizeof out.device, port->device);
+  (void)shk_copy_text(rail->name, sizeof rail->name, surveyed->name);
+  (void)shk_copy_text(rail->subnet, sizeof rail->subnet, surveyed->subnet);
+  /* Each pod has other virtual functions of the same physical ones. */
+  (void)shk_copy_text(rail->pci, sizeof rail->pci, port->physical_pci);
+  /* The rate of a software device is made up. */
+  rail->rated_bits_per_second = port->pci[0] != '\0' ? port->rate_mbps * 1000000 : 0;
+  rail->is_down = !port->is_active || surveyed->lacks_address;
+  rail->is_spare = surveyed->role == SHK_ROLE_SPARE;
+  if (!port->is_active) {
+    shk_format(rail->state, sizeof rail->state, "%s",
+               port->state[0] != '\0' ? port->state : "in an unknown state");
+    if (port->phys_state[0] != '\0') {
+      shk_format_append(rail->state, sizeof rail->state, " (%s)", port->phys_state);
+    }
+  } else if (rail->is_down) {
+    shk_format(rail->state, sizeof rail->state, "without an IP address");
+  }
+  return out;
+}
+
+/* Working ports come first, so that rail 0 can be opened if any can. */
+static int compare_rails(const void *left, const void *right) {
+  const shk_rail_t *a = &((const shk_rdma_rail_t *)left)->rail;
+  const shk_rail_t *b = &((const shk_rdma_rail_t *)right)->rail;
+  return a->is_down != b->is_down ? (int)a->is_down - (int)b->is_down
+                                  : strverscmp(a->name, b->name);
+}
+
+static shk_status_t add_rails(const shk_transport_config_t *config, const shk_rdma_survey_t *survey,
+                              shk_port_role_t role, shk_rdma_rails_t *out, shk_error_t *error) {
+  for (size_t i = 0; i < survey->count; i++) {
+    const shk_surveyed_port_t *port = &survey->ports[i];
+    if (port->role != role) {
+      continue;
+    }
+    if (out->count == SHK_MAX_RAILS) {
+      return SHK_FAIL(error, SHK_ERR_INVALID, "more than %d RDMA ports; choose some with --rails",
+                      SHK_MAX_RAILS);
+    }
+    out->kind = out->count == 0 ? port->port.kind : out->kind;
+    out->rails[out->count] = rail_of(port);
+    if (!out->rails[out->count++].rail.is_down && !port->has_asked_gid) {
+      return SHK_FAIL(error, SHK_ERR_INVALID,
+                      "--gid-index or NCCL_IB_GID_INDEX: %s has no GID %d; its best is %u",
+                      port->name, config->rdma.gid_index, port->gid_index);
+    }
+  }
+  return SHK_OK;
+}
+
+/* What the node would be tested on, if it could open it. */
+static void find_hidden_fabric(const shk_transport_config_t *config, uint32_t kinds,
+                               shk_rdma_survey_t *survey, shk_rdma_rails_t *out) {
+  for (size_t i = 0; i < survey->count; i++) {
+    survey->ports[i].is_hidden = false;
+  }
+  if (!shk_rdma_assign_roles(config, kinds, survey)) {
+    return;
+  }
+  for (size_t i = 0; i < survey->count; i++) {
+    if (survey->ports[i].role == SHK_ROLE_RAIL) {
+      shk_rail_list_add(out->hidden, sizeof out->hidden, survey->ports[i].name);
+    }
+  }
+}
+
+static shk_status_t choose(const shk_transport_config_t *config, uint32_t kinds,
+                           shk_rdma_survey_t *survey, shk_rdma_rails_t *out, shk_error_t *error) {
+  out->is_fabric = shk_rdma_assign_roles(config, kinds, survey);
+  list_roles(survey, SHK_ROLE_SPARE, SHK_ROLE_NVSWITCH, out->left_out, sizeof out->left_out);
+  shk_status_t status = add_rails(config, survey, SHK_ROLE_RAIL, out, error);
+  if (status == SHK_OK && out->count == 0) {
+    status = explain_absence(config, survey, error);
+  }
+  if (status == SHK_OK) {
+    /* Spare ports are listed only as far as there is room. */
+    (void)add_rails(config, survey, SHK_ROLE_SPARE, out, NULL);
+  }
+  qsort(out->rails, out->count, sizeof *out->rails, compare_rails);
+  for (size_t i = 0; i < survey->count; i++) {
+    shk_rail_list_add(out->devices, sizeof out->devices, survey->ports[i].port.device);
+  }
+  if (!out->is_fabric) {
+    find_hidden_fabric(config, kinds, survey, out);
+  }
+  return status;
+}
+
+shk_status_t shk_rdma_choose_among(const shk_transport_config_t *config, uint32_t kinds,
+                                   shk_rdma_rails_t *out, shk_error_t *error) {
+  memset(out, 0, sizeof *out);
+  shk_rdma_survey_t survey;
+  shk_status_t status = shk_rdma_survey(config, &survey, error);
+  if (status == SHK_OK) {
+    status = choose(config, kinds, &survey, out, error);
+  }
+  shk_rdma_survey_free(&survey);
+  return status;
+}
+
+shk_status_t shk_rdma_choose_rails(const shk_transport_config_t *config, shk_rdma_rails_t *out,
+                                   shk_error_t *error) {
+  return shk_rdma_choose_among(config, SHK_RDMA_VERBS_KINDS, out, error);
+}
+
+bool shk_rdma_is_preferred(const shk_transport_config_t *config) {
+  if (config->single_host && config->rails[0] == '\0') {
+    return false;
+  }
+  /* A wrong GID index is for the transport to report, and no reason to test something else. */
+  shk_rdma_rails_t rails;
+  (void)shk_rdma_choose_among(config, SHK_RDMA_ALL_KINDS, &rails, NULL);
+  return rails.is_fabric && (SHK_RDMA_VERBS_KINDS & (1U << (uint32_t)rails.kind)) != 0;
+}
