@@ -39,9 +39,15 @@ FI_PINGPONG = """\
 bytes   #sent   #ack     total       time     MB/sec    usec/xfer   Mxfers/sec
 8       20k     =20k     312k        0.26s      1.22       6.58       0.15
 """
+IB_SEND_LAT = """\
+ #bytes #iterations    t_min[usec]    t_max[usec]  t_typical[usec]    t_avg[usec]
+ 8       1000          247.27         4689.93      334.16   \t       628.12
+"""
 
 
 def test_reads_each_format():
+    assert parse.perftest_median_latency(IB_SEND_LAT, 8) == 334.16
+    assert parse.perftest_bandwidth("2.000000\n") == 2.097152
     assert parse.imb_half_trip(IMB_PINGPONG, 8) == 8 / 43.48
     assert parse.imb_half_trip(IMB_PINGPONG, 16) == 10.25
     assert parse.imb_figure(IMB_COLLECTIVE, 4194304, "t_avg[usec]") == 8054.80
@@ -55,6 +61,8 @@ def test_reads_each_format():
     [
         (parse.imb_row, (IMB_COLLECTIVE, 16777216)),
         (parse.imb_row, (IMB_PINGPONG, 32)),
+        (parse.perftest_median_latency, (IB_SEND_LAT, 1024)),
+        (parse.perftest_bandwidth, (IB_SEND_LAT,)),
         (parse.imb_row, ("8 1000 0.18 43.48", 8)),
         (parse.imb_half_trip, (IMB_COLLECTIVE, 4194304)),
         (parse.half_trip, (8, 0, 0)),

@@ -69,6 +69,7 @@ class Line:
 class Cluster:
     nodes: int
     rate: str = "400mbit"
+    rdma: bool = False  # its nodes are emulated machines with Soft-RoCE
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from ci.benchmarks.contest import Cluster, Failure
 
 ROOT = Path(__file__).resolve().parents[2]
 VCLUSTER = str(ROOT / "ci/vcluster")
+VRDMA = str(ROOT / "ci/vrdma")
 SYSTEM_PATH = "/usr/sbin:/usr/bin:/sbin:/bin"
 USUAL_TIMEOUT = 60
 
@@ -41,6 +42,10 @@ def on(node: str = "node01") -> Command:
 
 
 HEAD = [VCLUSTER, "head"]
+
+
+def in_guest(node: str) -> Command:
+    return [*HEAD, "ssh", node]
 
 
 @dataclass
@@ -87,6 +92,9 @@ class Lab:
         self.run([VCLUSTER, "down"])
         if cluster:
             self.run([VCLUSTER, "up", str(cluster.nodes), "--rate", cluster.rate], timeout=300)
+        if cluster and cluster.rdma:
+            cache = {"SHK_CACHE": str(Path(prefix("python")).parent)}
+            self.run([*with_env(cache), VRDMA, "boot"], timeout=600)
 
     def loopback_bytes(self) -> int:
         shown = self.run(["ip", "-n", f"{self.name}-node01", "-s", "-j", "link", "show", "lo"])

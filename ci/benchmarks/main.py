@@ -54,7 +54,7 @@ def read_options(arguments: list[str]) -> argparse.Namespace:
 
 
 def install_and_build(binary: Path | None) -> str:
-    script = f"source ci/common.sh && need_debian_packages {DEBIAN_PACKAGES}"
+    script = f"source ci/common.sh && need_debian_packages {DEBIAN_PACKAGES} && need_rdma_packages"
     subprocess.run(["bash", "-c", script, "ci/bench"], cwd=ROOT, stdout=sys.stderr, check=True)
     for pins in PINS:
         prefix(pins)
@@ -124,7 +124,7 @@ def measure(options: argparse.Namespace) -> bool:
 def main() -> int:
     options = read_options(sys.argv[1:])
     if options.list:
-        print("\n".join(f"{name:12} {row.about}" for name, row in ROWS.items()))
+        print("\n".join(f"{name:15} {row.about}" for name, row in ROWS.items()))
         return 0
     for number in STOP_SIGNALS:
         signal.signal(number, lambda received, _: sys.exit(128 + received))

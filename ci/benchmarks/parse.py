@@ -48,6 +48,21 @@ def fi_half_trip(output: str, size: int) -> float:
     return half_trip(size, float(row[2]), float(row[1]))
 
 
+def perftest_bandwidth(output: str) -> float:
+    """With `--output bandwidth` it prints one number, in MiB/s."""
+    if not re.fullmatch(NUMBER, output.strip()):
+        raise Failure("perftest printed no bandwidth")
+    return float(output) * 2**20 / 1e6
+
+
+def perftest_median_latency(output: str, size: int) -> float:
+    """A row has the bytes, the iterations, and the least, most and median half round trip."""
+    row = re.search(rf"t_typical.*\n *{size}(?:\s+{NUMBER}){{3}}\s+({NUMBER})\s", output)
+    if not row:
+        raise Failure(f"perftest printed no row for {size} bytes")
+    return float(row[1])
+
+
 def named_figures(output: str) -> dict[str, float]:
     """Our own small programs print a name, a tab and a number on each line."""
     rows = re.findall(rf"^(.+)\t({NUMBER})$", output, re.MULTILINE)

@@ -4,10 +4,21 @@ import itertools
 import sys
 import time
 from pathlib import Path
+from typing import NamedTuple
 
 from ci.benchmarks import parse
 from ci.benchmarks.contest import Failure, Figures
-from ci.benchmarks.lab import SYSTEM_PATH, Command, Lab, built, finish, on, prefix, with_env
+from ci.benchmarks.lab import (
+    SYSTEM_PATH,
+    Command,
+    Lab,
+    built,
+    finish,
+    in_guest,
+    on,
+    prefix,
+    with_env,
+)
 
 OWN_SHM = "its own shm"
 
@@ -54,16 +65,20 @@ def open_mpi(lab: Lab, collective: str, size: int, warm_ups: int, iterations: in
         return parse.named_figures(lab.run([*on(), *with_env(env), *mpirun.split(), *program]))
 
 
-def serve(lab: Lab, server: Command, port: int, client: Command) -> str:
-    """Runs the server on node01 and, once it listens, the client. Returns the server's output."""
-    with lab.started([*on(), *server]) as process:
+class Outputs(NamedTuple):
+    server: str
+    client: str
+
+
+def serve(lab: Lab, node: Command, server: Command, port: int, client: Command) -> Outputs:
+    """Runs the server on that node and, once it listens, the client."""
+    with lab.started([*node, *server]) as process:
         deadline = time.monotonic() + 20
-        while process.poll() is None and not lab.run([*on(), "ss", "-Hlnt", f"sport = {port}"]):
+        while process.poll() is None and not lab.run([*node, "ss", "-Hlnt", f"sport = {port}"]):
             if time.monotonic() > deadline:
                 raise Failure("its server does not listen")
-        if process.returncode is None:
-            lab.run(client)
-        return finish(process)
+        of_client = lab.run(client) if process.returncode is None else ""
+        return Outputs(finish(process), of_client)
 
 
 def fi_pingpong(lab: Lab, provider: str, size: int, iterations: int) -> float:
@@ -76,7 +91,9 @@ def fi_pingpong(lab: Lab, provider: str, size: int, iterations: int) -> float:
     port = next(PORTS)
     client = [*on(), *command, "-P", str(port), "127.0.0.1"]
     with lab.carried_by(provider, size * iterations):
-        return parse.fi_half_trip(serve(lab, [*command, "-B", str(port)], port, client), size)
+        return parse.fi_half_trip(
+            serve(lab, on(), [*command, "-B", str(port)], port, client).server, size
+        )
 
 
 def tcp_stream(lab: Lab) -> Figures:
@@ -85,4 +102,14 @@ def tcp_stream(lab: Lab) -> Figures:
     port = next(PORTS)
     address = ["10.232.0.1", str(port)]
     sender = [*on("node02"), *program, "send", *address]
-    return parse.named_figures(serve(lab, [*program, "receive", *address], port, sender))
+    return parse.named_figures(
+        serve(lab, on(), [*program, "receive", *address], port, sender).server
+    )
+
+
+def perftest(lab: Lab, words: str) -> str:
+    """From node02 to node01, over rxe0. Returns the client's output."""
+    port = next(PORTS)
+    command = [*words.split(), "--ib-dev", "rxe0", "--CPU-freq", "--port", str(port)]
+    client = [*in_guest("node02"), *command, "node01"]
+    return serve(lab, in_guest("node01"), command, port, client).client

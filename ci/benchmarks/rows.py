@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
-from ci.benchmarks import many_nodes, one_machine, two_ranks
+from ci.benchmarks import many_nodes, one_machine, rdma, two_ranks
 from ci.benchmarks.contest import Contest
 from ci.benchmarks.lab import Lab
 
@@ -31,6 +31,8 @@ ROWS = {
     "latency": Row("over libfabric, against fi_pingpong and IMB", two_ranks.fabric_latency),
     "bandwidth": Row("unshaped, against fi_pingpong and IMB", two_ranks.bandwidth),
     "shaped": Row("bandwidth of shaped links, against a TCP stream", many_nodes.shaped_bandwidth),
+    "rdma-bandwidth": Row("over verbs on Soft-RoCE, against ib_write_bw", rdma.bandwidth),
+    "rdma-latency": Row("over verbs on Soft-RoCE, against ib_send_lat", rdma.latency),
     "all_reduce": large("all_reduce", 0.85),
     "all_gather": large("all_gather", 1),
     "all2all": large("all2all", 1),
