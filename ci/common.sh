@@ -46,8 +46,8 @@ need_cluster_packages() {
 
 # What vrdma needs beyond the virtual cluster, and the tools that give a second opinion in it.
 need_rdma_packages() {
-  need_debian_packages qemu-system-x86 busybox-static cpio kmod xz-utils ibverbs-providers \
-    ibverbs-utils perftest
+  need_debian_packages qemu-system-x86 busybox-static cpio kmod xz-utils openssh-server \
+    openssh-client ibverbs-providers ibverbs-utils perftest
 }
 
 # Debian 12 has promtool only in the server's package, which would start the server if installed.

@@ -95,6 +95,8 @@ shk_test(
     ],
 )
 
+exports_files(["conformance_test.sh"])
+
 cc_binary(
     name = "conformance",
     testonly = True,

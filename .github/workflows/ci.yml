@@ -24,6 +24,7 @@ jobs:
         command:
           - .ci/run tests lint
           - .ci/run asan fuzz tsan
+          - .ci/run rdma
           - ci/matrix gcc
           - ci/matrix nocuda
           - ci/matrix libfabric-1.17

@@ -138,3 +138,21 @@ shk_e2e_test(
     # Never cached: it reads the whole checkout.
     tags = ["external"],
 )
+
+# The `rdma` stage of .ci/run. It needs QEMU, and the machine to itself.
+shk_e2e_test(
+    name = "rdma_test",
+    size = "enormous",
+    data = [
+        "vrdma.py",
+        "//:bundled_libraries",
+        "//ci:vrdma",
+        "//ci:vrdma-init",
+        "//transport:conformance",
+        "//transport:conformance_test.sh",
+    ],
+    tags = [
+        "exclusive",
+        "manual",
+    ],
+)

@@ -1,0 +1,175 @@
+"""The kernel's own RDMA stack, on three emulated nodes with two rails. Only the hosts are given.
+
+An emulated node that polls takes a whole core. Of three nodes only two do so at once, which a
+machine with two cores can bear.
+"""
+
+import os
+import re
+import shlex
+
+import pytest
+from cluster import why_unavailable
+from conftest import WORKSPACE
+from findings import findings, pair_rows
+from vrdma import RdmaCluster
+
+RAILS = ["rxe0", "rxe1"]
+LINK_GBPS = 0.005
+SECONDS = 240
+COLLECTIVES = (
+    "broadcast",
+    "reduce",
+    "all_reduce",
+    "reduce_scatter",
+    "all_gather",
+    "all2all",
+    "gather",
+    "scatter",
+    "sendrecv",
+    "send_recv",
+    "scale_validation",
+)
+
+
+@pytest.fixture(scope="session")
+def booted(prefix):
+    if reason := why_unavailable():
+        pytest.skip(reason)
+    cluster = RdmaCluster(WORKSPACE / "ci", f"rdma{os.getpid()}", 3, prefix("python").parent)
+    try:
+        cluster.call("up", 3, "--rails", len(RAILS), "--rate", "40mbit")
+        cluster.vrdma("boot")
+        yield cluster
+    finally:
+        cluster.call("down")
+
+
+@pytest.fixture
+def lab(booted):
+    yield booted
+    booted.heal()
+    assert booted.no_rank_is_left()
+
+
+@pytest.fixture
+def shakedown(run, lab):
+    return lambda words: run(f"{words} --hosts {lab.hostlist}", via=lab.head, timeout=SECONDS)
+
+
+def assert_passes(outcome, lab, backend="verbs"):
+    assert (outcome.code, findings(outcome)) == (0, [])
+    assert outcome.result["healthy"] == lab.hosts
+    assert outcome.result["transport"]["backend"] == backend
+
+
+def assert_every_pair_was_measured(outcome):
+    rows = pair_rows(outcome)
+    assert {row["status"] for row in rows} == {"ok"}
+    streams = {(row["src"], row["dst"], row["rail"]) for row in rows if row["bandwidth_GBps"]}
+    assert sorted(rail for _, _, rail in streams) == sorted(RAILS * 6)
+
+
+def assert_names(outcome, expected, faulty):
+    assert (outcome.code, findings(outcome)) == (1, [expected])
+    assert outcome.result["faulty"] == faulty
+    assert outcome.result["transport"]["backend"] == "verbs"
+
+
+def test_inventory_shows_the_ports(shakedown):
+    outcome = shakedown("inventory")
+    assert outcome.code == 0
+    assert all(rail in outcome.stdout for rail in RAILS)
+
+
+def test_check_passes(shakedown, lab):
+    outcome = shakedown("check")
+    assert_passes(outcome, lab)
+    assert_every_pair_was_measured(outcome)
+    assert outcome.result["collectives"]
+
+
+@pytest.mark.parametrize("repeat", range(3))
+def test_healthy_pingpong(shakedown, lab, repeat):
+    outcome = shakedown("pingpong")
+    assert_passes(outcome, lab)
+    assert_every_pair_was_measured(outcome)
+
+
+def test_libfabric_works_with_nothing_set(shakedown, lab):
+    outcome = shakedown("pingpong --transport fabric")
+    assert_passes(outcome, lab, "fabric")
+    assert outcome.result["transport"]["provider"].startswith("verbs")
+    assert_every_pair_was_measured(outcome)
+
+
+@pytest.mark.parametrize(("way", "rail"), [("tx", 0), ("rx", 0), ("both", 1)])
+def test_slow_node(shakedown, lab, way, rail):
+    lab.fault(f"slow node02 10mbit {way} {rail}")
+    outcome = shakedown("pingpong")
+    assert_names(outcome, f"node node02 slow rxe{rail} {way}", ["node02"])
+    (finding,) = outcome.result["findings"]
+    assert finding["measured"] == pytest.approx(LINK_GBPS / 4, rel=0.2)
+
+
+def test_packet_loss(shakedown, lab):
+    lab.fault("lossy node02 2")
+    outcome = shakedown("pingpong")
+    assert (outcome.code, outcome.result["faulty"]) == (1, ["node02"])
+    # Both of its rails lose packets.
+    for finding in outcome.result["findings"]:
+        assert (finding["kind"], finding["subjects"]) == ("node", ["node02"])
+        assert finding["fault"] == "slow"
+
+
+def test_cut_cable(shakedown, lab):
+    lab.fault("cut node02")
+    assert_names(shakedown("pingpong"), "node node02 unreachable", ["node02"])
+
+
+def test_split_pair(shakedown, lab):
+    lab.fault("split node01 node03")
+    assert_names(shakedown("pingpong"), "link node01,node03 unreachable", ["node01", "node03"])
+
+
+def test_port_down_on_one_node(shakedown, lab):
+    lab.port_down("node02", 1)
+    assert_names(shakedown("pingpong"), "node node02 unreachable rxe1", ["node02"])
+
+
+def test_rail_down_on_all_nodes(shakedown, lab):
+    lab.port_down("all", 1)
+    assert_names(shakedown("pingpong"), "switch node01,node02,node03 unreachable rxe1", [])
+
+
+@pytest.mark.parametrize("name", COLLECTIVES)
+@pytest.mark.parametrize("who", ["root", "user"])
+def test_collective_is_verified(shakedown, lab, who, name):
+    if who == "user":
+        lab.log_in_as_user(64 * 1024)
+    # One size for the algorithms for small messages, and one for those for large ones.
+    outcome = shakedown(f"coll {name} -b 768 -e 768K -f 1024 -n 1")
+    assert_passes(outcome, lab)
+    rows = outcome.result["collectives"]
+    assert len({row["bytes"] for row in rows}) == 2
+    assert {row["wrong"] for row in rows} == {0}
+    assert all(row["bytes_checked"] > 0 for row in rows)
+
+
+@pytest.mark.parametrize("command", ["pingpong", "coll all_reduce -b 8M -e 8M"])
+def test_too_little_locked_memory_blames_nobody(shakedown, lab, command):
+    lab.log_in_as_user(64)
+    outcome = shakedown(command)
+    assert (outcome.code, findings(outcome), outcome.result["faulty"]) == (3, [], [])
+    (reason, *_) = (line for line in outcome.stdout.splitlines() if "ulimit -l" in line)
+    # The amount that is needed, and not only the limit.
+    assert set(re.findall(r"[\d.]+ [KMG]iB", reason)) - {"64 KiB"}
+
+
+def test_conformance(run, lab):
+    suite = "bash transport/conformance_test.sh transport/conformance verbs rxe0"
+    words = ["node01", f"cd {shlex.quote(str(WORKSPACE))} && {suite}"]
+    outcome = run(words, program="ssh", via=lab.head, out=False, timeout=SECONDS)
+    assert outcome.code == 0
+    assert len(re.findall(r"PASSED +\] [1-9]", outcome.stdout)) == 2
+    assert "SKIPPED" not in outcome.stdout
