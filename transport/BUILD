@@ -7,10 +7,14 @@ shk_library(
     name = "interface",
     srcs = [
         "codecs.c",
+        "pinning.c",
         "rail.c",
+        "traits.c",
     ],
     hdrs = [
+        "pinning.h",
         "rail.h",
+        "traits.h",
         "transport.h",
     ],
     deps = [
@@ -54,6 +58,8 @@ shk_library(
         "//transport/fabric:shm_files",
         "//transport/mpi:backend",
         "//transport/nccl:backend",
+        "//transport/rdma:rails",
+        "//transport/verbs:backend",
     ],
 )
 

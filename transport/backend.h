@@ -37,6 +37,7 @@ typedef struct shk_piece {
   void *data;
   size_t length;
   void *registration;
+  uint32_t path;
   bool on_gpu;                /* `data` is not for the host to touch */
   const shk_buffer_t *staged; /* the buffer, if `data` is only a stop on the way */
   shk_request_t *request;
@@ -61,18 +62,19 @@ typedef struct {
   shk_address_t address;
   size_t piece_bytes; /* the longest message; the same on all ranks */
   size_t crowd;       /* the number of peers at which reopening is wise */
+  uint32_t paths;     /* see shk_endpoint_paths(); 0 means 1 */
   bool can_sleep;     /* whether poll() can wait for a completion without using the core */
   bool ordered;       /* see shk_endpoint_is_ordered() */
 } shk_port_t;
 
 typedef struct {
-  const char *name;
   /* Lists NICs as the rails. If asked for device memory and able to, it sets SHK_PATH_DIRECT. */
   shk_status_t (*open)(const shk_transport_config_t *config, shk_transport_info_t *info,
                        void **state, shk_error_t *error);
   void (*close)(void *state, bool together);
 
-  shk_status_t (*open_port)(void *state, uint32_t rail, shk_port_t *out, shk_error_t *error);
+  shk_status_t (*open_port)(void *state, uint32_t rail, uint32_t group_size, shk_port_t *out,
+                            shk_error_t *error);
   /* Ends the registrations of `buffers` too. `abandoned` says that transfers were given up. False
    * if the library may still touch the buffers or pieces. */
   bool (*close_port)(void *port, shk_buffer_t *buffers, bool abandoned);
@@ -83,14 +85,17 @@ typedef struct {
    * GPU's memory means that transfers must be staged after all. */
   void (*use_gpu)(void *port, shk_device_t *gpu);
   shk_status_t (*register_buffer)(void *port, shk_buffer_t *buffer, shk_error_t *error);
-  void (*deregister_buffer)(shk_buffer_t *buffer);
+  void (*deregister_buffer)(void *port, shk_buffer_t *buffer);
 
   shk_status_t (*post)(void *port, shk_piece_t *piece, shk_post_t *out, shk_error_t *error);
   /* Fails if a piece did. `sleep_ms` is 0 unless the port can sleep. `out` starts empty. */
   shk_status_t (*poll)(void *port, int sleep_ms, shk_completions_t *out, shk_error_t *error);
+  /* What the last post that found no room was waiting for, or "". May be NULL. */
+  const char *(*explain_no_room)(const void *port);
 } shk_backend_t;
 
 struct shk_transport {
+  const shk_transport_traits_t *traits;
   const shk_backend_t *backend;
   void *state;
   shk_transport_info_t info;

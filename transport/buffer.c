@@ -129,7 +129,7 @@ void shk_buffer_destroy(shk_endpoint_t *endpoint, shk_buffer_t *buffer) {
   }
   *link = buffer->next;
   if (endpoint->backend->deregister_buffer != NULL) {
-    endpoint->backend->deregister_buffer(buffer);
+    endpoint->backend->deregister_buffer(endpoint->port.state, buffer);
   }
   shk_buffer_release(buffer);
 }

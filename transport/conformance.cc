@@ -33,6 +33,9 @@ class OneTransport : public testing::Environment {
     // Under MPI this is the reverse of the library's order, which must not matter.
     my_rank = Variable("SHK_RANK") + Variable("OMPI_COMM_WORLD_RANK") + Variable("PMI_RANK") == "0";
     shk_transport_config_t config = {.single_host = true, .rank = my_rank, .ranks = 2};
+    config.rdma = {-1, -1, -1, -1, 4};
+    shk_copy_text(config.root, sizeof config.root, Variable("SHAKEDOWN_SYSROOT").c_str());
+    shk_copy_text(config.rails, sizeof config.rails, Variable("SHK_RAILS").c_str());
     shk_copy_text(config.backend, sizeof config.backend, Variable("SHK_BACKEND").c_str());
     shk_copy_text(config.provider, sizeof config.provider, Variable("SHK_PROVIDER").c_str());
     shk_error_t error;
@@ -81,7 +84,7 @@ class Conformance : public testing::Test {
 
   void Reopen() {
     shk_endpoint_close(endpoint_);
-    ASSERT_EQ(shk_endpoint_open(transport, 0, &endpoint_, &error_), SHK_OK) << error_.text;
+    ASSERT_EQ(shk_endpoint_open(transport, 0, 0, &endpoint_, &error_), SHK_OK) << error_.text;
     const shk_address_t *own = shk_endpoint_address(endpoint_);
     const std::string theirs = Meet({reinterpret_cast<const char *>(own->bytes), own->length});
     their_address_.length = theirs.copy(reinterpret_cast<char *>(their_address_.bytes), 256);
@@ -183,8 +186,8 @@ TEST_F(Conformance, BothRanksSpeakOneProtocolOnARailThatStaysOnTheHost) {
 }
 
 TEST_F(Conformance, CarriesEverySizeBothWays) {
-  for (size_t length : {0UL, 1UL, 64UL, 65UL, 129UL, 4096UL, 4097UL, 70001UL, kMiB - 1, kMiB,
-                        2 * kMiB, 5 * kMiB + 3}) {
+  for (size_t length : {0UL, 1UL, 64UL, 65UL, 129UL, 1024UL, 1025UL, 4096UL, 4097UL, 70001UL,
+                        kMiB - 1, kMiB, 2 * kMiB, 5 * kMiB + 3, 8 * kMiB}) {
     RoundTrip(length);
   }
   RoundTrip(512, {.timeout_ns = kLongWait, .spin = true});
@@ -214,6 +217,29 @@ TEST_F(Conformance, KeepsAFullWindowInOrder) {
     ASSERT_EQ(Wait(requests[i]), SHK_OK) << error_.text;
     EXPECT_TRUE(Holds(transfers[i], i)) << i;
   }
+}
+
+TEST_F(Conformance, CarriesLongMessagesOnEveryPathInAnyOrder) {
+  const uint32_t paths = shk_endpoint_paths(endpoint_);
+  std::vector<shk_transfer_t> transfers;
+  std::vector<shk_request_t *> requests;
+  for (uint32_t i = 0; i < 12 * paths; i++) {
+    // The receiver asks in the opposite order, and for more than a queue pair takes at once.
+    const uint32_t number = Leads() ? i : 12 * paths - 1 - i;
+    transfers.push_back(Transfer(20000 + number, Tag(number)));
+    transfers[i].path = number % paths;
+    if (Leads()) {
+      Fill(transfers[i], static_cast<int>(number));
+    }
+    requests.push_back(Start(Leads(), transfers[i]));
+  }
+  for (size_t i = 0; i < transfers.size(); i++) {
+    ASSERT_EQ(Wait(requests[i]), SHK_OK) << error_.text;
+    EXPECT_TRUE(Holds(transfers[i], static_cast<int>(transfers[i].length - 20000))) << i;
+  }
+  transfers[0].path = paths;
+  EXPECT_EQ(shk_endpoint_receive(endpoint_, &transfers[0], &kBrief, &requests[0], &error_),
+            SHK_ERR_INVALID);
 }
 
 TEST_F(Conformance, MatchesByTagEvenBeforeTheReceiveIsPosted) {

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # usage: conformance_test.sh PROGRAM fabric PROVIDER RAIL PREFIX_FILE
 #        conformance_test.sh PROGRAM strict PROVIDER RAIL STRICT_LIBRARY
+#        conformance_test.sh PROGRAM verbs RAIL
 #        conformance_test.sh PROGRAM mpi PREFIX_FILE
 # Runs the conformance tests on two local ranks. A PREFIX_FILE holds the folder of the library to
 # use, unless LD_LIBRARY_PATH names another libfabric or SHK_MPIRUN another MPI's launcher.
@@ -13,9 +14,7 @@ SHK_MEETING_PLACE=$(mktemp -d -p "${TEST_TMPDIR:-/tmp}")
 export SHK_MEETING_PLACE
 unset XML_OUTPUT_FILE GTEST_OUTPUT TEST_PREMATURE_EXIT_FILE # two ranks would fight over them
 
-run_fabric() {
-  export SHK_BACKEND=fabric SHK_PROVIDER=$1 SHK_RAIL=$2
-  export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:-$(<"$3")/lib}
+run_ranks() {
   local status=0 ranks=()
   for rank in 0 1; do
     SHK_RANK=$rank "$program" --gtest_brief=1 &
@@ -26,6 +25,17 @@ run_fabric() {
     if compgen -G "/dev/shm/shakedown-rank-$(stat -L -c %i /proc/self/ns/pid)-$pid-*"; then status=1; fi
   done
   return $status
+}
+
+run_verbs() {
+  export SHK_BACKEND=verbs SHK_RAILS=$1 SHK_RAIL=$1
+  run_ranks
+}
+
+run_fabric() {
+  export SHK_BACKEND=fabric SHK_PROVIDER=$1 SHK_RAIL=$2
+  export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:-$(<"$3")/lib}
+  run_ranks
 }
 
 run_strict() {

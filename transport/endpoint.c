@@ -24,22 +24,23 @@ static shk_status_t open_gpu(shk_transport_t *transport, uint32_t gpu, shk_endpo
   return shk_device_open(info, transport->gpu_timeout_ns, &endpoint->gpu, error);
 }
 
-static shk_status_t open_port(shk_transport_t *transport, uint32_t rail, shk_endpoint_t *endpoint,
-                              shk_error_t *error) {
+static shk_status_t open_port(shk_transport_t *transport, uint32_t rail, uint32_t group_size,
+                              shk_endpoint_t *endpoint, shk_error_t *error) {
   const shk_backend_t *backend = transport->backend;
   if (transport->info.memory == SHK_PATH_HOST) {
-    return backend->open_port(transport->state, rail, &endpoint->port, error);
+    return backend->open_port(transport->state, rail, group_size, &endpoint->port, error);
   }
   SHK_TRY(open_gpu(transport, transport->info.rails[rail].gpu, endpoint, error));
-  SHK_TRY(backend->open_port(transport->state, transport->nics[rail], &endpoint->port, error));
+  SHK_TRY(backend->open_port(transport->state, transport->nics[rail], group_size, &endpoint->port,
+                             error));
   if (backend->use_gpu != NULL) {
     backend->use_gpu(endpoint->port.state, endpoint->gpu);
   }
   return SHK_OK;
 }
 
-shk_status_t shk_endpoint_open(shk_transport_t *transport, uint32_t rail, shk_endpoint_t **out,
-                               shk_error_t *error) {
+shk_status_t shk_endpoint_open(shk_transport_t *transport, uint32_t rail, uint32_t group_size,
+                               shk_endpoint_t **out, shk_error_t *error) {
   *out = NULL;
   if (rail >= transport->info.rail_count) {
     return SHK_FAIL(error, SHK_ERR_INVALID, "there is no rail %u", rail);
@@ -49,7 +50,7 @@ shk_status_t shk_endpoint_open(shk_transport_t *transport, uint32_t rail, shk_en
     return SHK_FAIL_NO_MEMORY(error);
   }
   endpoint->backend = transport->backend;
-  const shk_status_t status = open_port(transport, rail, endpoint, error);
+  const shk_status_t status = open_port(transport, rail, group_size, endpoint, error);
   if (status != SHK_OK) {
     shk_error_prefix(error, "cannot open %s", transport->info.rails[rail].name);
     shk_device_close(endpoint->gpu);
@@ -106,6 +107,10 @@ shk_status_t shk_endpoint_add_peer(shk_endpoint_t *endpoint, const shk_address_t
 
 bool shk_endpoint_is_crowded(const shk_endpoint_t *endpoint) {
   return endpoint->peer_count >= endpoint->port.crowd;
+}
+
+uint32_t shk_endpoint_paths(const shk_endpoint_t *endpoint) {
+  return SHK_MAX(endpoint->port.paths, 1U);
 }
 
 bool shk_endpoint_is_ordered(const shk_endpoint_t *endpoint) {

@@ -128,6 +128,17 @@ static void poll_while_busy(shk_endpoint_t *endpoint) {
   }
 }
 
+static void time_out(const waiting_t *waiting) {
+  shk_endpoint_t *endpoint = waiting->endpoint;
+  const char *reason = waiting->for_room && endpoint->backend->explain_no_room != NULL
+                           ? endpoint->backend->explain_no_room(endpoint->port.state)
+                           : "";
+  endpoint->failure =
+      SHK_FAIL(&endpoint->failure_text, SHK_ERR_TIMEOUT, "%s for %.3g s%s%s",
+               waiting->for_room ? "the peer could not be reached" : "nothing moved",
+               shk_seconds(waiting->patience->timeout_ns), reason[0] != '\0' ? ": " : "", reason);
+}
+
 /* One turn of a wait. It ends with a poll, so that the caller sees a completion without delay. */
 static void wait_a_little(waiting_t *waiting) {
   shk_endpoint_t *endpoint = waiting->endpoint;
@@ -138,10 +149,7 @@ static void wait_a_little(waiting_t *waiting) {
     /* Judged by the time before the last poll, so a rank that was off its core gets a last look. */
     if (quiet_at_poll_ns > waiting->patience->timeout_ns &&
         waiting->completed == endpoint->completed) {
-      endpoint->failure =
-          SHK_FAIL(&endpoint->failure_text, SHK_ERR_TIMEOUT, "%s for %.3g s",
-                   waiting->for_room ? "the peer could not be reached" : "nothing moved",
-                   shk_seconds(waiting->patience->timeout_ns));
+      time_out(waiting);
       return;
     }
     look_up(waiting);
@@ -170,6 +178,7 @@ static void describe(shk_piece_t *piece, const order_t *order, size_t offset, si
   piece->tag = order->transfer->tag;
   piece->data = buffer == NULL ? NULL : (char *)buffer->data + order->transfer->offset + offset;
   piece->length = length;
+  piece->path = order->transfer->path;
   piece->registration = buffer == NULL ? NULL : buffer->registration;
   piece->on_gpu = buffer != NULL && shk_buffer_is_direct(buffer);
   piece->staged = buffer != NULL && buffer->gpu != NULL && !piece->on_gpu ? buffer : NULL;
@@ -221,6 +230,9 @@ static shk_status_t check_transfer(const shk_endpoint_t *endpoint, const shk_tra
   }
   if (transfer->tag >> SHK_TAG_BITS != 0) {
     return SHK_FAIL(error, SHK_ERR_INVALID, "a tag has more than %d bits", SHK_TAG_BITS);
+  }
+  if (transfer->path != 0 && transfer->path >= endpoint->port.paths) {
+    return SHK_FAIL(error, SHK_ERR_INVALID, "there is no path %u", transfer->path);
   }
   if (endpoint->free_requests == NULL) {
     return SHK_FAIL(error, SHK_ERR_INVALID, "more than %d transfers in flight", SHK_MAX_REQUESTS);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/base/environment.h"
 #include "core/base/text.h"
 #include "gpu/inventory/probe.h"
 #include "transport/backend.h"
@@ -11,28 +12,40 @@
 #include "transport/gpu_rails.h"
 #include "transport/mpi/backend.h"
 #include "transport/nccl/backend.h"
+#include "transport/rdma/rails.h"
+#include "transport/verbs/backend.h"
 
 enum { TRIAL_BYTES = 64 << 10 };
 
-static const shk_backend_t *const backends[] = {&shk_fabric_backend, &shk_mpi_backend,
-                                                &shk_nccl_backend};
+static const shk_backend_t *const backends[SHK_TRANSPORT_UNKNOWN + 1] = {
+    [SHK_TRANSPORT_VERBS] = &shk_verbs_backend,
+    [SHK_TRANSPORT_FABRIC] = &shk_fabric_backend,
+    [SHK_TRANSPORT_MPI] = &shk_mpi_backend,
+    [SHK_TRANSPORT_NCCL] = &shk_nccl_backend};
 
-static const shk_backend_t *find_backend(const char *name) {
-  for (size_t i = 0; i < SHK_COUNT_OF(backends); i++) {
-    if (strcmp(backends[i]->name, name) == 0) {
-      return backends[i];
-    }
+/* Whoever names one of libfabric's providers means libfabric. */
+const shk_transport_traits_t *shk_transport_choose(const shk_transport_config_t *config) {
+  const shk_transport_traits_t *named = shk_transport_find(config->backend);
+  if (named->kind != SHK_TRANSPORT_AUTO) {
+    return named;
   }
-  return NULL;
+  const char *filter = shk_env_get(shk_env_process(), "FI_PROVIDER");
+  const bool names_provider = config->provider[0] != '\0' || (filter != NULL && filter[0] != '^');
+  return shk_transport_traits(!names_provider && shk_rdma_is_preferred(config)
+                                  ? SHK_TRANSPORT_VERBS
+                                  : SHK_TRANSPORT_FABRIC);
 }
 
 static shk_status_t open_backend(shk_transport_t *transport, const shk_transport_config_t *config,
                                  shk_error_t *error) {
   shk_transport_info_t *info = &transport->info;
   *info = (shk_transport_info_t){0};
-  (void)shk_copy_text(info->backend, sizeof info->backend, transport->backend->name);
+  (void)shk_copy_text(info->backend, sizeof info->backend, transport->traits->name);
   transport->state = NULL;
   SHK_TRY(transport->backend->open(config, info, &transport->state, error));
+  /* A library that chooses for itself takes the RDMA NICs where there are any. */
+  info->is_rdma =
+      transport->traits->chooses_own_nics ? shk_rdma_is_preferred(config) : info->is_rdma;
   if (transport->gpus.count > 0) {
     shk_inventory_t inventory = {0};
     shk_inventory_probe(config->root, &inventory);
@@ -44,16 +57,17 @@ static shk_status_t open_backend(shk_transport_t *transport, const shk_transport
 
 /* A provider may offer FI_HMEM though it was built without CUDA, or the kernel lacks GPUDirect.
  * Any other failure is left for the rail's own turn, where it gets a name. */
-static bool refuses_gpu_memory(shk_transport_t *transport) {
+static bool refuses_gpu_memory(shk_transport_t *transport, shk_error_t *reason) {
   shk_endpoint_t *endpoint = NULL;
   shk_buffer_t *buffer = NULL;
   uint32_t rail = 0;
-  while (rail < transport->info.rail_count && transport->info.rails[rail].is_busy) {
+  while (rail < transport->info.rail_count &&
+         (transport->info.rails[rail].is_busy || transport->info.rails[rail].is_down)) {
     rail++;
   }
   const bool refused =
-      shk_endpoint_open(transport, rail, &endpoint, NULL) == SHK_OK &&
-      shk_buffer_create_on_gpu(endpoint, TRIAL_BYTES, &buffer, NULL) == SHK_ERR_UNAVAILABLE;
+      shk_endpoint_open(transport, rail, 0, &endpoint, NULL) == SHK_OK &&
+      shk_buffer_create_on_gpu(endpoint, TRIAL_BYTES, &buffer, reason) == SHK_ERR_UNAVAILABLE;
   shk_endpoint_close(endpoint);
   return refused;
 }
@@ -63,28 +77,32 @@ static shk_status_t open_with_gpus(shk_transport_t *transport, const shk_transpo
   const shk_status_t listed = shk_device_list(SHK_DEVICE_CUDA, &transport->gpus, error);
   if (listed != SHK_OK) {
     shk_error_prefix(error, "%s needs a GPU",
-                     transport->backend == &shk_nccl_backend ? "NCCL" : "--memory device");
+                     transport->traits->needs_gpu ? "NCCL" : "--memory device");
     return listed;
   }
-  if (transport->backend == &shk_nccl_backend) {
+  if (transport->traits->needs_gpu) {
     SHK_TRY(shk_nccl_check_share(config->local_ranks, transport->gpus.count, error));
   }
   transport->gpu_timeout_ns = config->timeout_ns / 2;
   SHK_TRY(open_backend(transport, config, error));
+  shk_error_t reason;
   if (transport->info.memory != SHK_PATH_DIRECT || transport->backend->register_buffer == NULL ||
-      !refuses_gpu_memory(transport)) {
+      !refuses_gpu_memory(transport, &reason)) {
     return SHK_OK;
   }
   shk_transport_config_t staged = *config;
   staged.device_memory = false;
   transport->backend->close(transport->state, false);
-  return open_backend(transport, &staged, error);
+  SHK_TRY(open_backend(transport, &staged, error));
+  (void)shk_copy_text(transport->info.why_staged, sizeof transport->info.why_staged, reason.text);
+  return SHK_OK;
 }
 
 shk_status_t shk_transport_open(const shk_transport_config_t *config, shk_transport_t **out,
                                 shk_error_t *error) {
   *out = NULL;
-  const shk_backend_t *backend = find_backend(config->backend);
+  const shk_transport_traits_t *traits = shk_transport_choose(config);
+  const shk_backend_t *backend = backends[traits->kind];
   if (backend == NULL) {
     return SHK_FAIL(error, SHK_ERR_INVALID, "--transport: '%s' cannot carry messages between pairs",
                     config->backend);
@@ -93,9 +111,10 @@ shk_status_t shk_transport_open(const shk_transport_config_t *config, shk_transp
   if (transport == NULL) {
     return SHK_FAIL_NO_MEMORY(error);
   }
+  transport->traits = traits;
   transport->backend = backend;
   shk_transport_sweep();
-  const shk_status_t status = config->device_memory || backend == &shk_nccl_backend
+  const shk_status_t status = config->device_memory || traits->needs_gpu
                                   ? open_with_gpus(transport, config, error)
                                   : open_backend(transport, config, error);
   if (status != SHK_OK) {

@@ -2,14 +2,16 @@
  *
  * A transport is a loaded library and the rails that it found. An endpoint is this rank's place on
  * one rail; it owns its buffers and requests, because a transfer that was given up may still write
- * to them. One thread uses a transport and its endpoints. Once a peer and its buffers are set up,
- * sending, receiving and waiting allocate nothing. */
+ * to them. One thread uses a transport and its endpoints. Once the first transfers with a peer
+ * are done, sending, receiving and waiting allocate nothing. */
 #ifndef TRANSPORT_TRANSPORT_H
 #define TRANSPORT_TRANSPORT_H
 
 #include "core/base/status.h"
 #include "core/base/wire.h"
+#include "transport/pinning.h"
 #include "transport/rail.h"
+#include "transport/traits.h"
 
 SHK_BEGIN_DECLS
 
@@ -34,7 +36,7 @@ typedef enum {
 enum { SHK_PATH_COUNT = SHK_PATH_STAGED + 1 };
 
 typedef struct {
-  char backend[16];  /* "fabric", "mpi" or "nccl" */
+  char backend[16];  /* as shk_transport_find() takes it */
   char provider[64]; /* "tcp", "verbs;ofi_rxm", "Open MPI" */
   char version[64];  /* of the library: "2.6", "5.0.11" */
   char library[256]; /* the file that was loaded */
@@ -44,6 +46,9 @@ typedef struct {
    * the provider. */
   char unused_hardware[256];
   shk_memory_path_t memory;
+  char why_staged[160]; /* where the NIC refused a GPU's memory; else "" */
+  bool is_rdma;         /* the data leaves through RDMA NICs */
+  shk_pinning_t pinning;
   uint32_t rail_count; /* at least 1 */
   shk_rail_t rails[SHK_MAX_RAILS];
 } shk_transport_info_t;
@@ -113,7 +118,11 @@ typedef struct {
   shk_buffer_t *buffer;
   size_t offset;
   size_t length;
+  uint32_t path; /* of a receive: which of shk_endpoint_paths() a long one is to arrive by */
 } shk_transfer_t;
+
+/* The transport that the configuration names or, for "auto", that this node would take. */
+const shk_transport_traits_t *shk_transport_choose(const shk_transport_config_t *config);
 
 /* Loads the library, the site's copy first, and finds the rails. SHK_ERR_UNAVAILABLE if the
  * library, the provider, every named rail or a needed GPU is missing. For MPI, all ranks must call
@@ -130,8 +139,9 @@ void shk_transport_close(shk_transport_t *transport, bool together);
  * do so too; whoever kills local ranks calls this once they are gone. */
 void shk_transport_sweep(void);
 
-shk_status_t shk_endpoint_open(shk_transport_t *transport, uint32_t rail, shk_endpoint_t **out,
-                               shk_error_t *error);
+/* For collectives among `group_size` ranks or, with 0, for one pair test after another. */
+shk_status_t shk_endpoint_open(shk_transport_t *transport, uint32_t rail, uint32_t group_size,
+                               shk_endpoint_t **out, shk_error_t *error);
 const shk_address_t *shk_endpoint_address(const shk_endpoint_t *endpoint);
 
 /* Only for an endpoint of a transport with device memory. */
@@ -144,6 +154,9 @@ shk_status_t shk_endpoint_add_peer(shk_endpoint_t *endpoint, const shk_address_t
 
 /* Whether reopening the endpoint would be wise, since it holds memory for many past peers. */
 bool shk_endpoint_is_crowded(const shk_endpoint_t *endpoint);
+
+/* How many connections it keeps to each peer, which a fabric may route differently. At least 1. */
+uint32_t shk_endpoint_paths(const shk_endpoint_t *endpoint);
 
 /* Whether tags are ignored, as by NCCL. Transfers then match in the order posted, and none starts
  * until those that were posted before the last wait have ended. */
@@ -187,7 +200,8 @@ shk_status_t shk_endpoint_receive(shk_endpoint_t *endpoint, const shk_transfer_t
 
 /* Waits for a request and sets *request to NULL; a NULL request is done already. A finished send
  * means that its bytes may be reused, not that they arrived. Fails with SHK_ERR_TIMEOUT,
- * SHK_ERR_CANCELLED, SHK_ERR_PEER, or SHK_ERR_CORRUPT for a message of the wrong length. */
+ * SHK_ERR_CANCELLED, SHK_ERR_PEER, or SHK_ERR_CORRUPT for a message of the wrong length. Where
+ * short and long messages travel differently, one in place of the other is a timeout. */
 shk_status_t shk_endpoint_wait(shk_endpoint_t *endpoint, shk_request_t **request,
                                const shk_patience_t *patience, shk_error_t *error);
 

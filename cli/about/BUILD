@@ -21,6 +21,7 @@ shk_library(
         "//transport/fabric:loader",
         "//transport/mpi:loader",
         "//transport/mpi:locate",
+        "//transport/verbs:library",
         "@libraries//:hwloc",
     ],
 )

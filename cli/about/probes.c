@@ -10,6 +10,7 @@
 #include "transport/fabric/loader.h"
 #include "transport/mpi/loader.h"
 #include "transport/mpi/locate.h"
+#include "transport/verbs/library.h"
 
 #define SONAMES(...) ((const char *const[]){__VA_ARGS__})
 
@@ -75,16 +76,14 @@ static shk_status_t look_for_libfabric(shk_sighting_t *out, shk_error_t *error) 
   return SHK_OK;
 }
 
-/* The one that libfabric has loaded. Only its file's name, as libibverbs.so.1.14.44.0, tells. */
 static shk_status_t look_for_verbs(shk_sighting_t *out, shk_error_t *error) {
-  shk_libfabric_t fabric = {0};
-  const bool loaded = shk_libfabric_load(&fabric, NULL) == SHK_OK;
-  SHK_TRY(
-      find_file_of(loaded ? dlsym(fabric.file.handle, "ibv_free_device_list") : NULL, out, error));
-  const char *path = out->library.path;
-  const char *suffix = strstr(strrchr(path, '/'), ".so.");
-  out->bundled = is_bundled(path, "libibverbs.so.1");
-  (void)shk_copy_text(out->version, sizeof out->version, suffix != NULL ? suffix + 4 : "?");
+  shk_libibverbs_t verbs = {0};
+  if (shk_libibverbs_load(&verbs, error) != SHK_OK) {
+    return not_loaded("libibverbs.so.1", error);
+  }
+  out->library = verbs.file;
+  out->bundled = is_bundled(verbs.file.path, "libibverbs.so.1");
+  (void)shk_copy_text(out->version, sizeof out->version, verbs.version);
   return SHK_OK;
 }
 

@@ -1,5 +1,4 @@
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "cli/rank/coll_step_data.h"
@@ -9,12 +8,13 @@
 #include "transport/mpi/communicator.h"
 #include "transport/nccl/communicator.h"
 
-static shk_communicator_create_fn *creator_for(const char *backend) {
-  if (strcmp(backend, "mpi") == 0) {
-    return shk_mpi_communicator_create;
-  }
-  return strcmp(backend, "nccl") == 0 ? shk_nccl_communicator_create
-                                      : shk_builtin_communicator_create;
+/* For the transports that have collectives of their own. */
+static shk_communicator_create_fn *const creators[SHK_TRANSPORT_UNKNOWN + 1] = {
+    [SHK_TRANSPORT_MPI] = shk_mpi_communicator_create,
+    [SHK_TRANSPORT_NCCL] = shk_nccl_communicator_create};
+
+static const shk_transport_traits_t *traits_of(const shk_worker_t *worker) {
+  return shk_transport_find(shk_transport_info(worker->transport)->backend);
 }
 
 static shk_status_t create_communicator(shk_worker_t *worker, const shk_group_step_t *step,
@@ -27,7 +27,8 @@ static shk_status_t create_communicator(shk_worker_t *worker, const shk_group_st
                              .rank = step->rank,
                              .first_step = step->first_step};
   const shk_patience_t patience = shk_worker_patience(worker, step->timeout_ns);
-  return creator_for(shk_transport_info(worker->transport)->backend)(
+  shk_communicator_create_fn *create = creators[traits_of(worker)->kind];
+  return (create != NULL ? create : shk_builtin_communicator_create)(
       worker->endpoint, &group, &patience, &worker->communicator, error);
 }
 
@@ -40,7 +41,7 @@ void shk_step_group(shk_worker_t *worker, const shk_body_t *body) {
     reply.status = create_communicator(worker, &step, &reply.error);
   }
   free(step.addresses);
-  if (reply.status == SHK_OK && strcmp(worker->communicator->ops->name, "nccl") == 0) {
+  if (reply.status == SHK_OK && traits_of(worker)->needs_gpu) {
     joined.on_gpu = true;
     reply.status = shk_endpoint_describe_gpu(worker->endpoint, &joined.gpu, &reply.error);
   }

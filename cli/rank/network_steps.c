@@ -9,8 +9,7 @@ static shk_status_t open_transport(shk_worker_t *worker, const shk_body_t *body,
   if (worker->transport != NULL) {
     return SHK_FAIL(error, SHK_ERR_INVALID, "the transport is open already");
   }
-  /* NCCL's own threads move the data, and would inherit a single core. */
-  step.exclusive = step.exclusive && strcmp(step.config.backend, "nccl") != 0;
+  step.exclusive = step.exclusive && !shk_transport_find(step.config.backend)->has_own_threads;
   worker->pin = (shk_pin_t){.numa = step.has_numa ? (int32_t)step.numa : -1,
                             .slot = step.slot,
                             .exclusive = step.exclusive};
@@ -43,7 +42,7 @@ static shk_status_t attach(shk_worker_t *worker, const shk_body_t *body, shk_err
   }
   worker->pin.pci = shk_transport_info(worker->transport)->rails[step.rail].pci;
   SHK_TRY(shk_affinity_pin(worker->affinity, &worker->pin, error));
-  return shk_endpoint_open(worker->transport, step.rail, &worker->endpoint, error);
+  return shk_endpoint_open(worker->transport, step.rail, step.group_size, &worker->endpoint, error);
 }
 
 void shk_step_attach(shk_worker_t *worker, const shk_body_t *body) {

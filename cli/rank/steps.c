@@ -1,5 +1,7 @@
 #include "cli/rank/steps.h"
 
+#include "core/base/limits.h"
+
 void shk_open_step_codec(shk_wire_t *wire, void *message) {
   shk_open_step_t *step = message;
   shk_transport_config_codec(wire, &step->config);
@@ -12,6 +14,7 @@ void shk_open_step_codec(shk_wire_t *wire, void *message) {
 void shk_attach_step_codec(shk_wire_t *wire, void *message) {
   shk_attach_step_t *step = message;
   shk_wire_bounded(wire, &step->rail, SHK_MAX_RAILS - 1);
+  shk_wire_bounded(wire, &step->group_size, SHK_MAX_RANKS);
 }
 
 void shk_inventory_step_codec(shk_wire_t *wire, void *message) {

@@ -37,6 +37,7 @@ typedef struct {
 /* Moves near a rail's NIC and opens an endpoint on it, in place of any other. */
 typedef struct {
   uint32_t rail;
+  uint32_t group_size; /* as shk_endpoint_open() takes it */
 } shk_attach_step_t;
 
 /* Reads what the node has. NVML that hangs or crashes is no failure, but a fact of the node. */

@@ -81,10 +81,10 @@ static const shk_option_t options[] = {
      .set = shk_set_u32, .offset = FIELD(where.control_port), .most = UINT16_MAX,
      .help = "The TCP port on which the coordinator listens. Without it, or with 0: any free one"},
 
-    {.name = "transport", .choices = CHOICES("auto", "fabric", "mpi", "nccl"), .fallback = "auto",
+    {.name = "transport", .choices = CHOICES("auto", "verbs", "fabric", "mpi", "nccl"), .fallback = "auto",
      .section = PATH, .commands = NETWORKED,
      .set = shk_set_choice_name, .offset = FIELD(transport),
-     .help = "libfabric, MPI or NCCL"},
+     .help = "libibverbs, libfabric, MPI or NCCL. auto: verbs on InfiniBand and RoCE, else fabric"},
     {.name = "memory", .choices = CHOICES("host", "device"), .fallback = "host",
      .section = PATH, .commands = PAIRWISE,
      .set = shk_set_choice_name, .offset = FIELD(memory),

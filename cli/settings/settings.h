@@ -124,7 +124,7 @@ typedef struct {
   bool dry_run;
 
   shk_where_t where;
-  const char *transport; /* "auto", "fabric", "mpi" or "nccl" */
+  const char *transport; /* as shk_transport_find() takes it */
   const char *memory;    /* "host" or "device" */
   const char *provider;  /* "" for the best there is */
   const char *rails;     /* names, separated by commas; "" for the default choice */

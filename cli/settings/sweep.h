@@ -26,6 +26,7 @@ typedef struct {
   shk_routing_t routing;
 
   bool sizes_are_inputs; /* as in hccl_demo; otherwise they are of the larger buffer */
+  bool has_default_size;
   uint64_t first_size;
   uint64_t last_size; /* which the steps need not land on */
   uint64_t step_bytes;

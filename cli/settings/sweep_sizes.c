@@ -97,6 +97,7 @@ shk_status_t shk_sweep_resolve_sizes(const shk_settings_t *settings, shk_sweep_t
                                 stronger(settings, &options->input_min, &options->input_max));
   const shk_origin_t of_buffers = shk_settings_origin(settings, buffers);
   const shk_origin_t of_inputs = shk_settings_origin(settings, inputs);
+  sweep->has_default_size = of_buffers == SHK_ORIGIN_DEFAULT && of_inputs == SHK_ORIGIN_DEFAULT;
   if (of_buffers != of_inputs) {
     sweep->sizes_are_inputs = of_inputs > of_buffers;
   } else if (of_buffers != SHK_ORIGIN_DEFAULT) {

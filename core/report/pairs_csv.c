@@ -9,7 +9,7 @@ void shk_pairs_csv_header(FILE *stream) {
 }
 
 /* A spreadsheet would run a cell that starts like a formula, so such a cell gets an apostrophe. */
-static void put_text(FILE *stream, const char *text) {
+void shk_csv_put_text(FILE *stream, const char *text) {
   const bool formula = text[0] != '\0' && strchr("=+-@", text[0]) != NULL;
   if (!formula && text[strcspn(text, ",\"\r\n")] == '\0') {
     (void)fprintf(stream, "%s,", text);
@@ -33,16 +33,16 @@ static void put_figure(FILE *stream, double figure, int decimals, char separator
 }
 
 void shk_pairs_csv_row(FILE *stream, const shk_pair_row_t *row) {
-  put_text(stream, row->source);
-  put_text(stream, row->destination);
-  put_text(stream, row->rail);
+  shk_csv_put_text(stream, row->source);
+  shk_csv_put_text(stream, row->destination);
+  shk_csv_put_text(stream, row->rail);
   if (row->has_bytes) {
     (void)fprintf(stream, "%" PRIu64, row->bytes);
   }
   (void)fputc(',', stream);
   put_figure(stream, row->latency_ns / 1e3, 3, ',');
   put_figure(stream, row->bytes_per_second / 1e9, 6, ',');
-  put_text(stream, row->status);
+  shk_csv_put_text(stream, row->status);
   put_figure(stream, row->minimum_ns / 1e3, 3, ',');
   put_figure(stream, row->p99_ns / 1e3, 3, '\n');
 }

@@ -22,6 +22,9 @@ typedef struct {
   const char *status; /* "ok", "corrupt" or "failed" */
 } shk_pair_row_t;
 
+/* One cell of any CSV file, and the comma after it. */
+void shk_csv_put_text(FILE *stream, const char *text);
+
 void shk_pairs_csv_header(FILE *stream);
 void shk_pairs_csv_row(FILE *stream, const shk_pair_row_t *row);
 

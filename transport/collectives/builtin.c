@@ -62,7 +62,7 @@ static void destroy(shk_communicator_t *self) {
 }
 
 static const shk_communicator_ops_t ops = {
-    .name = "built-in", .allocate = allocate, .release = release, .run = run, .destroy = destroy};
+    .allocate = allocate, .release = release, .run = run, .destroy = destroy};
 
 static shk_status_t equip(shk_team_t *team, const shk_group_t *group, shk_error_t *error) {
   team->peers = calloc(group->ranks, sizeof *team->peers);

@@ -39,7 +39,6 @@ typedef struct {
 typedef struct shk_communicator shk_communicator_t;
 
 typedef struct {
-  const char *name;
   shk_status_t (*allocate)(shk_communicator_t *self, size_t size, shk_region_t *out,
                            shk_error_t *error);
   void (*release)(shk_communicator_t *self, shk_region_t region);

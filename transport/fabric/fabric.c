@@ -178,7 +178,9 @@ static shk_status_t open_fabric(const shk_transport_config_t *config, shk_transp
   return SHK_OK;
 }
 
-static shk_status_t open_port(void *state, uint32_t rail, shk_port_t *out, shk_error_t *error) {
+static shk_status_t open_port(void *state, uint32_t rail, uint32_t group_size, shk_port_t *out,
+                              shk_error_t *error) {
+  (void)group_size;
   const fabric_t *fabric = state;
   const shk_candidate_t *chosen = fabric->selection.rails[rail];
   SHK_TRY(
@@ -192,7 +194,6 @@ static shk_status_t open_port(void *state, uint32_t rail, shk_port_t *out, shk_e
 }
 
 const shk_backend_t shk_fabric_backend = {
-    .name = "fabric",
     .open = open_fabric,
     .close = close_fabric,
     .open_port = open_port,

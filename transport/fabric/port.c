@@ -147,9 +147,9 @@ static bool close_object(void *object) {
   return object == NULL || fi_close(object) == 0;
 }
 
-static void deregister_all(shk_buffer_t *buffers) {
+static void deregister_all(port_t *port, shk_buffer_t *buffers) {
   for (shk_buffer_t *buffer = buffers; buffer != NULL; buffer = buffer->next) {
-    shk_fabric_port_deregister(buffer);
+    shk_fabric_port_deregister(port, buffer);
   }
 }
 
@@ -187,11 +187,11 @@ bool shk_fabric_port_close(void *state, shk_buffer_t *buffers, bool abandoned) {
   }
   /* Regions outlast the transfers that use them, but an endpoint outlasts regions bound to it. */
   if ((port->entry->domain_attr->mr_mode & FI_MR_ENDPOINT) != 0) {
-    deregister_all(buffers);
+    deregister_all(port, buffers);
   }
   const bool closed = close_object(port->endpoint);
   if (closed) {
-    deregister_all(buffers);
+    deregister_all(port, buffers);
     (void)close_object(port->addresses);
     (void)close_object(port->queue);
     (void)close_object(port->domain);
@@ -284,12 +284,13 @@ shk_status_t shk_fabric_port_register(void *state, shk_buffer_t *buffer, shk_err
   const shk_status_t status =
       (mode & FI_MR_ENDPOINT) != 0 ? bind_region(port, region, error) : SHK_OK;
   if (status != SHK_OK) {
-    shk_fabric_port_deregister(buffer);
+    shk_fabric_port_deregister(port, buffer);
   }
   return status;
 }
 
-void shk_fabric_port_deregister(shk_buffer_t *buffer) {
+void shk_fabric_port_deregister(void *state, shk_buffer_t *buffer) {
+  (void)state;
   (void)close_object(buffer->registration);
   buffer->registration = NULL;
 }

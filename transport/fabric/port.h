@@ -13,7 +13,7 @@ bool shk_fabric_port_close(void *state, shk_buffer_t *buffers, bool abandoned);
 shk_status_t shk_fabric_port_add_peer(void *state, const shk_address_t *address, shk_peer_t *out,
                                       shk_error_t *error);
 shk_status_t shk_fabric_port_register(void *state, shk_buffer_t *buffer, shk_error_t *error);
-void shk_fabric_port_deregister(shk_buffer_t *buffer);
+void shk_fabric_port_deregister(void *state, shk_buffer_t *buffer);
 shk_status_t shk_fabric_port_post(void *state, shk_piece_t *piece, shk_post_t *out,
                                   shk_error_t *error);
 shk_status_t shk_fabric_port_poll(void *state, int sleep_ms, shk_completions_t *out,

@@ -118,7 +118,9 @@ static void close_mpi(void *state, bool together) {
   free(mpi);
 }
 
-static shk_status_t open_port(void *state, uint32_t rail, shk_port_t *out, shk_error_t *error) {
+static shk_status_t open_port(void *state, uint32_t rail, uint32_t group_size, shk_port_t *out,
+                              shk_error_t *error) {
+  (void)group_size;
   (void)rail;
   mpi_t *mpi = state;
   port_t *port = malloc(sizeof *port);
@@ -208,7 +210,6 @@ int shk_mpi_address_rank(const shk_address_t *address) {
 }
 
 const shk_backend_t shk_mpi_backend = {
-    .name = "mpi",
     .open = open_mpi,
     .close = close_mpi,
     .open_port = open_port,

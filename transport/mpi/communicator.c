@@ -151,7 +151,7 @@ static void destroy(shk_communicator_t *self) {
 }
 
 static const shk_communicator_ops_t ops = {
-    .name = "MPI", .allocate = allocate, .release = release, .run = run, .destroy = destroy};
+    .allocate = allocate, .release = release, .run = run, .destroy = destroy};
 
 static shk_status_t join(mpi_communicator_t *mpi, const shk_group_t *group, shk_error_t *error) {
   SHK_TRY(shk_builtin_communicator_create(mpi->endpoint, group, &mpi->base.patience, &mpi->builtin,

@@ -104,7 +104,9 @@ static void close_nccl(void *state, bool together) {
   free(state);
 }
 
-static shk_status_t open_port(void *state, uint32_t rail, shk_port_t *out, shk_error_t *error) {
+static shk_status_t open_port(void *state, uint32_t rail, uint32_t group_size, shk_port_t *out,
+                              shk_error_t *error) {
+  (void)group_size;
   (void)rail;
   library_t *library = state;
   const shk_nccl_t *nccl = &library->nccl;
@@ -255,7 +257,6 @@ static shk_status_t poll_port(void *state, int sleep_ms, shk_completions_t *out,
 }
 
 const shk_backend_t shk_nccl_backend = {
-    .name = "nccl",
     .open = open_nccl,
     .close = close_nccl,
     .open_port = open_port,

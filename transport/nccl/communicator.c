@@ -227,12 +227,8 @@ static void destroy(shk_communicator_t *base) {
   free(self);
 }
 
-static const shk_communicator_ops_t ops = {.name = "nccl",
-                                           .allocate = allocate,
-                                           .release = release,
-                                           .run = run,
-                                           .drain = drain,
-                                           .destroy = destroy};
+static const shk_communicator_ops_t ops = {
+    .allocate = allocate, .release = release, .run = run, .drain = drain, .destroy = destroy};
 
 static shk_status_t join(communicator_t *self, const shk_group_t *group, shk_error_t *error) {
   SHK_TRY(shk_buffer_create_on_gpu(self->endpoint, SHK_COMMUNICATOR_BYTES, &self->scratch, error));

@@ -27,6 +27,7 @@ shk_library(
     deps = [
         ":trial",
         "//cli/run",
+        "//cli/run/network",
         "//core/config:units",
         "//transport/checks/coll:driver",
     ],

@@ -9,6 +9,8 @@
 #include "cli/phases/coll/works.h"
 #include "core/config/units.h"
 
+enum { SMALLEST_DEFAULT_SIZE = 1 << 20 };
+
 /* Of one party, over all its rows and both placements. */
 typedef struct {
   shk_coll_row_t row; /* the one in hand */
@@ -20,7 +22,7 @@ typedef struct {
 
 typedef struct {
   shk_session_t *session;
-  const shk_sweep_t *sweep;
+  shk_sweep_t *sweep;
   shk_lineup_t lineup;
   shk_journal_t journal;
   shk_past_t past;
@@ -125,6 +127,29 @@ static bool has_room(benchmark_t *benchmark, const shk_call_t *call) {
   return true;
 }
 
+/* A size that the user did not choose gives way to the limit on locked memory. */
+static bool may_pin(benchmark_t *benchmark, const shk_call_t *call) {
+  shk_run_t *run = benchmark->session->run;
+  shk_sweep_t *sweep = benchmark->sweep;
+  const shk_trial_t wanted = trial_for(benchmark, call, sweep->size_count - 1);
+  shk_trial_t trial = wanted;
+  shk_error_t error;
+  if (shk_trial_fit_pinned(run, &benchmark->lineup, &trial, &error) == SHK_OK) {
+    return true;
+  }
+  for (trial.size /= 2; sweep->has_default_size && trial.size >= SMALLEST_DEFAULT_SIZE;
+       trial.size /= 2) {
+    if (shk_trial_fit_pinned(run, &benchmark->lineup, &trial, NULL) == SHK_OK) {
+      sweep->first_size = sweep->last_size = trial.size;
+      shk_result_note(&run->result, "the size was lowered to %s: %s",
+                      shk_size_phrase(trial.size).text, error.text);
+      return true;
+    }
+  }
+  shk_check_give_up(benchmark->session->check, "%s", error.text);
+  return false;
+}
+
 /* In nccl-tests' order, until `visit` returns false. */
 static bool visit_calls(benchmark_t *benchmark, uint32_t roots,
                         bool (*visit)(benchmark_t *benchmark, const shk_call_t *call)) {
@@ -215,7 +240,7 @@ static void note_lone_ranks(const benchmark_t *benchmark) {
   }
 }
 
-static void run_formed(benchmark_t *benchmark) {
+static void run_lined_up(benchmark_t *benchmark) {
   shk_session_t *session = benchmark->session;
   const shk_sweep_t *sweep = benchmark->sweep;
   if (sweep->routing == SHK_ROUTING_LIST) {
@@ -224,7 +249,8 @@ static void run_formed(benchmark_t *benchmark) {
     shk_lineup_route_boxes(&benchmark->lineup, shk_run_box_ranks(session->run));
   }
   summarise(benchmark);
-  if (!visit_calls(benchmark, 1, has_room)) {
+  if (!visit_calls(benchmark, 1, may_pin) || !shk_session_connect(session, &benchmark->lineup) ||
+      !visit_calls(benchmark, 1, has_room)) {
     return;
   }
   note_lone_ranks(benchmark);
@@ -273,8 +299,8 @@ void shk_work_benchmark(shk_session_t *session, void *context) {
   shk_console_stage("%s on %u rank%s", benchmark.sweep->name, ranks, shk_plural(ranks));
   if (ranks == 0 || benchmark.scores == NULL) {
     shk_check_give_up(session->check, ranks == 0 ? "none of its ranks is left" : "out of memory");
-  } else if (shk_session_form(session, &benchmark.lineup)) {
-    run_formed(&benchmark);
+  } else if (shk_session_line_up(session, &benchmark.lineup)) {
+    run_lined_up(&benchmark);
   }
   shk_lineup_free(&benchmark.lineup);
   shk_past_free(&benchmark.past);

@@ -50,8 +50,8 @@ static void run_screen(shk_run_t *run, shk_check_t *check) {
     return;
   }
   const shk_network_t *network = shk_network_use(run, check);
-  const bool leaves_gpus_out =
-      network != NULL && network->info.memory != SHK_PATH_HOST && !shk_network_is_nccl(network);
+  const bool leaves_gpus_out = network != NULL && network->info.memory != SHK_PATH_HOST &&
+                               !shk_network_traits(network)->needs_gpu;
   if (leaves_gpus_out) {
     shk_result_note(&run->result, "the collectives used host memory: only NCCL runs them on GPUs");
   }

@@ -86,7 +86,8 @@ static shk_retry_t retry_on(void *context, const uint32_t *hosts, uint32_t count
   shk_console_progress("looking closer, with %s on %u hosts", shk_trial_phrase(&trial).text, count);
   if (shk_session_open(&retry, inquest->session->run, &unlisted, inquest->session->rail)) {
     enlist_hosts(inquest, hosts, count, &retry);
-    (void)(shk_session_form(&retry, &lineup) && shk_session_measure(&retry, &lineup, &trial));
+    (void)(shk_session_form(&retry, &trial, &lineup) &&
+           shk_session_measure(&retry, &lineup, &trial));
   }
   const bool wants_wrong_data = inquest->trouble == &inquest->session->wrong;
   shk_retry_t outcome = SHK_RETRY_CLEAN;
@@ -110,8 +111,7 @@ static void write_retest(const shk_run_t *run, const shk_trial_t *trial, const u
   } else {
     shk_text_add(out, " -b %" PRIu64 " -e %" PRIu64, trial->size, trial->size);
   }
-  shk_text_add(out, "%s", run->placement->for_mpi ? " --transport mpi" : "");
-  shk_text_add(out, "%s", shk_network_is_nccl(run->network) ? " --transport nccl" : "");
+  shk_network_add_to_retest(run, out);
   if (run->roster.single_node || run->result.host_count == 1) {
     shk_text_add(out, " --local --ranks %u", run->crew.size);
     return;

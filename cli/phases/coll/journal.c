@@ -20,7 +20,7 @@ static shk_text_t *terminal(const shk_journal_t *journal) {
 void shk_journal_describe_carrier(const shk_session_t *session, char *text, size_t size) {
   const shk_run_t *run = session->run;
   shk_format(text, size, "%s", run->result.carrier);
-  if (run->network->rail_count > 1 && !shk_network_is_nccl(run->network)) {
+  if (run->network->rail_count > 1 && !shk_network_traits(run->network)->chooses_own_nics) {
     shk_format_append(text, size, "; only %s is used", shk_session_rail(session));
   }
   if (run->settings->coll.style == SHK_STYLE_HCCL_DEMO) {

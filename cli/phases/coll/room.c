@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "cli/run/network/network.h"
 #include "core/config/units.h"
 #include "transport/checks/coll/driver.h"
 
@@ -45,6 +46,25 @@ static claim_t find_tightest(claim_t *claims, uint32_t count) {
   return tightest;
 }
 
+shk_status_t shk_trial_fit_pinned(const shk_run_t *run, const shk_lineup_t *lineup,
+                                  shk_trial_t *trial, shk_error_t *error) {
+  for (uint32_t i = 0; i < lineup->count && run->network != NULL; i++) {
+    const shk_player_t *player = &lineup->players[i];
+    const uint32_t ranks = lineup->parties[player->party].size;
+    shk_coll_request_t request = shk_trial_request(trial, lineup, player);
+    while (!shk_network_can_pin(run, player->rank, ranks,
+                                shk_coll_memory(&request, player->seat, ranks), error)) {
+      if (request.buffer_sets == 1) {
+        shk_error_prefix(error, "%s on %s", shk_trial_phrase(trial).text,
+                         run->crew.members[player->rank].node);
+        return SHK_ERR_NO_MEMORY;
+      }
+      trial->request.buffer_sets = --request.buffer_sets;
+    }
+  }
+  return SHK_OK;
+}
+
 shk_status_t shk_trial_fit(const shk_run_t *run, const shk_lineup_t *lineup, shk_trial_t *trial,
                            shk_error_t *error) {
   claim_t *claims = calloc((size_t)lineup->count + 1, sizeof *claims);
@@ -81,5 +101,5 @@ shk_status_t shk_trial_fit(const shk_run_t *run, const shk_lineup_t *lineup, shk
   while (trial->request.buffer_sets > 1 && trial->request.buffer_sets * load_of(&tightest) > 0.5) {
     trial->request.buffer_sets--;
   }
-  return SHK_OK;
+  return shk_trial_fit_pinned(run, lineup, trial, error);
 }

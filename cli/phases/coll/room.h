@@ -13,6 +13,10 @@ SHK_BEGIN_DECLS
 shk_status_t shk_trial_fit(const shk_run_t *run, const shk_lineup_t *lineup, shk_trial_t *trial,
                            shk_error_t *error);
 
+/* The part of that which concerns locked memory. It can be asked before any endpoint is opened. */
+shk_status_t shk_trial_fit_pinned(const shk_run_t *run, const shk_lineup_t *lineup,
+                                  shk_trial_t *trial, shk_error_t *error);
+
 SHK_END_DECLS
 
 #endif

@@ -50,7 +50,7 @@ static bool measure_pair(validation_t *validation, pair_t *pair) {
     session->colors[rank] = rank == pair->ranks[0] || rank == pair->ranks[1] ? 0 : SHK_NO_COLOR;
   }
   shk_lineup_t lineup = {0};
-  bool done = shk_session_form(session, &lineup);
+  bool done = shk_session_form(session, &validation->trial, &lineup);
   if (done) {
     shk_lineup_route_pairs(&lineup, &(shk_ranklist_t){.ranks = pair->ranks, .count = 2});
     done = shk_session_measure(session, &lineup, &validation->trial);

@@ -36,20 +36,23 @@ static bool may_grow(const shk_session_t *session, const shk_lineup_t *lineup, s
          shk_trial_fit(session->run, lineup, &trial, NULL) == SHK_OK;
 }
 
+static shk_trial_t first_trial(shk_collective_t collective, uint32_t ranks) {
+  return (shk_trial_t){.request = {.call = {.collective = collective, .type = SHK_TYPE_FLOAT},
+                                   .warmups = 1,
+                                   .iterations = 2,
+                                   .aggregated = 1,
+                                   .buffer_sets = 2,
+                                   .checks = 1},
+                       .size = SHK_MAX((uint64_t)FIRST_SIZE, (uint64_t)ranks * ELEMENT_BYTES)};
+}
+
 /* Only the last trial gets rows: it is the largest, or the one with wrong data. */
 static bool screen(shk_session_t *session, shk_lineup_t *lineup, shk_collective_t collective) {
   const shk_run_t *run = session->run;
   const int64_t share_ns = levels[run->settings->level].time_ns /
                            (int64_t)(SHK_COUNT_OF(collectives) * run->network->rail_count);
   const int64_t end_ns = shk_clock_ns() + share_ns;
-  shk_trial_t trial = {
-      .request = {.call = {.collective = collective, .type = SHK_TYPE_FLOAT},
-                  .warmups = 1,
-                  .iterations = 2,
-                  .aggregated = 1,
-                  .buffer_sets = 2,
-                  .checks = 1},
-      .size = SHK_MAX((uint64_t)FIRST_SIZE, (uint64_t)lineup->count * ELEMENT_BYTES)};
+  shk_trial_t trial = first_trial(collective, lineup->count);
   for (bool more = true; more;) {
     const int64_t start_ns = shk_clock_ns();
     shk_console_progress("%s on %s", shk_trial_phrase(&trial).text, shk_session_rail(session));
@@ -89,7 +92,8 @@ void shk_work_screen(shk_session_t *session, void *context) {
   shk_console_stage("collectives on %s: %s", shk_session_rail(session), check->summary);
   color_ranks(session);
   shk_lineup_t lineup = {0};
-  bool going = shk_session_form(session, &lineup);
+  const shk_trial_t first = first_trial(collectives[0], session->run->crew.size);
+  bool going = shk_session_form(session, &first, &lineup);
   for (size_t i = 0; i < SHK_COUNT_OF(collectives) && going; i++) {
     going = screen(session, &lineup, collectives[i]);
   }

@@ -201,16 +201,34 @@ static void order_party(shk_run_t *run, const shk_party_t *party) {
   }
 }
 
-bool shk_session_form(shk_session_t *session, shk_lineup_t *lineup) {
-  shk_run_t *run = session->run;
-  if (shk_lineup_make(session->colors, run->crew.size, lineup) != SHK_OK) {
+bool shk_session_line_up(shk_session_t *session, shk_lineup_t *lineup) {
+  if (shk_lineup_make(session->colors, session->run->crew.size, lineup) != SHK_OK) {
     shk_check_give_up(session->check, "out of memory");
     return false;
   }
+  return true;
+}
+
+bool shk_session_form(shk_session_t *session, const shk_trial_t *first, shk_lineup_t *lineup) {
+  shk_trial_t fitted = *first;
+  shk_error_t error;
+  if (!shk_session_line_up(session, lineup)) {
+    return false;
+  }
+  if (shk_trial_fit_pinned(session->run, lineup, &fitted, &error) != SHK_OK) {
+    shk_check_give_up(session->check, "%s", error.text);
+    return false;
+  }
+  return shk_session_connect(session, lineup);
+}
+
+bool shk_session_connect(shk_session_t *session, shk_lineup_t *lineup) {
+  shk_run_t *run = session->run;
   round_t round = {.session = session, .lineup = lineup, .trial = &first_contact};
   for (uint32_t i = 0; i < lineup->count; i++) {
     session->enlisted[lineup->players[i].rank] = true;
-    shk_network_attach(run, lineup->players[i].rank, session->rail);
+    shk_network_attach(run, lineup->players[i].rank, session->rail,
+                       lineup->parties[lineup->players[i].party].size);
   }
   shk_crew_gather(&run->crew, on_attached, &round);
   if (!may_go_on(&round)) {

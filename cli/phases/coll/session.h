@@ -47,10 +47,15 @@ bool shk_session_can_use(const shk_session_t *session, uint32_t rank);
 uint32_t shk_session_usable_hosts(const shk_session_t *session);
 
 /* Each of these two returns false if the work cannot go on: `stall` is then seen, or the check has
- * been given up. The first makes the lineup from `colors`; free it either way. The second leaves
- * each player's result in the lineup, and wrong data does not stop it. */
-bool shk_session_form(shk_session_t *session, shk_lineup_t *lineup);
+ * been given up. The first makes the lineup from `colors`, if its ranks may pin the memory for
+ * `first`; free it either way. The second leaves each player's result in the lineup, and wrong data
+ * does not stop it. */
+bool shk_session_form(shk_session_t *session, const shk_trial_t *first, shk_lineup_t *lineup);
 bool shk_session_measure(shk_session_t *session, shk_lineup_t *lineup, const shk_trial_t *trial);
+
+/* The two halves of shk_session_form(), for a caller that checks the memory itself. */
+bool shk_session_line_up(shk_session_t *session, shk_lineup_t *lineup);
+bool shk_session_connect(shk_session_t *session, shk_lineup_t *lineup);
 
 SHK_END_DECLS
 

@@ -9,6 +9,8 @@ shk_library(
         "pingpong.c",
         "prober.c",
         "prober.h",
+        "queue_pairs.c",
+        "queue_pairs.h",
         "record.c",
         "record.h",
         "tree.c",
@@ -18,6 +20,7 @@ shk_library(
     deps = [
         "//cli:console",
         "//cli/run",
+        "//cli/run:output",
         "//cli/run:retest",
         "//cli/run/network",
         "//core/archive:measurements",

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "cli/console.h"
 #include "cli/phases/pingpong/past.h"
@@ -28,6 +27,7 @@ typedef struct {
   bool *unreachable;       /* for each host, on some rail so far */
   uint64_t fewest_pairs;
   double slowest_rate;
+  shk_outfile_t queue_pairs;
 } survey_t;
 
 static shk_schedule_t schedule_for(const shk_run_t *run) {
@@ -77,21 +77,12 @@ static shk_criteria_t criteria_for(const survey_t *survey) {
 
 static void write_retest(const shk_run_t *run, const char *rail, shk_text_t *command) {
   const shk_settings_t *settings = run->settings;
-  const bool replaces_mpi = run->crew.fragile != run->placement->for_mpi;
-  const char *const carried[] = {"provider",
-                                 "memory",
-                                 "sizes",
-                                 "launcher",
-                                 "numa",
-                                 "topology",
-                                 replaces_mpi ? NULL : "transport",
-                                 NULL};
+  static const char *const carried[] = {"memory", "queue-pairs", "sizes", "launcher",
+                                        "numa",   "topology",    NULL};
   shk_text_add(command, "shakedown pingpong");
+  shk_network_add_to_retest(run, command);
   shk_retest_carry(settings, carried, command);
   shk_retest_add_stage(settings, command);
-  if (shk_network_is_nccl(run->network) && strcmp(settings->transport, "auto") == 0) {
-    shk_retest_add_option("transport", "nccl", command);
-  }
   if (settings->expect.bytes_per_second > 0) {
     shk_text_add(command, " --expect bandwidth=%.6gGB/s", settings->expect.bytes_per_second / 1e9);
   }
@@ -100,7 +91,7 @@ static void write_retest(const shk_run_t *run, const char *rail, shk_text_t *com
   }
   if (run->roster.single_node) {
     shk_text_add(command, " --local --ranks %u", run->crew.size);
-  } else if (strcmp(run->network->info.backend, "fabric") == 0) {
+  } else if (!shk_network_traits(run->network)->chooses_own_nics) {
     shk_retest_add_option("rails", rail, command);
   }
 }
@@ -121,7 +112,8 @@ static void judge_refusals(survey_t *survey, const shk_rail_prober_t *prober, co
   }
   for (uint32_t host = 0; host < run->result.host_count; host++) {
     const char *refusal = prober->seats[host].refusal;
-    if (refusal != NULL && 2 * refusals < run->result.host_count) {
+    if (refusal != NULL && !prober->seats[host].lacks_memory &&
+        2 * refusals < run->result.host_count) {
       shk_run_blame(run, host, SHK_FAULT_MISMATCH, rail,
                     "cannot use this rail, as its peers can: %s", refusal);
     } else if (refusal != NULL) {
@@ -169,6 +161,8 @@ static void survey_rail(survey_t *survey, uint32_t rail) {
   shk_run_t *run = survey->run;
   const shk_settings_t *settings = run->settings;
   shk_rail_record_t record = {.run = run, .rail = shk_network_rail(run->network, rail)};
+  record.queue_pairs =
+      (shk_queue_pairs_t){.run = run, .rail = record.rail->name, .file = &survey->queue_pairs};
   shk_rail_prober_t rail_prober = {.run = run,
                                    .rail = rail,
                                    .pass_ns = pass_for(run),
@@ -243,6 +237,7 @@ static void run_pingpong(shk_run_t *run, shk_check_t *check) {
     shk_check_give_up(check, "%s after %u of %u rails", shk_crew_stop_reason(&run->crew), rails,
                       network->rail_count);
   }
+  shk_queue_pairs_save(run, &survey.queue_pairs);
   shk_network_merge_findings(run, first_finding);
   if (run->comparison != NULL) {
     shk_past_judge_rails(run, USUAL_PASS_NS, write_retest);

@@ -45,7 +45,8 @@ static shk_seat_t *seat_of(const shk_rail_prober_t *rail, uint32_t rank) {
   return &rail->seats[rail->run->roster.host_of_rank[rank]];
 }
 
-static void refuse(shk_seat_t *seat, const char *reason) {
+static void refuse(shk_seat_t *seat, shk_status_t status, const char *reason) {
+  seat->lacks_memory = status == SHK_ERR_NO_MEMORY;
   free(seat->refusal);
   seat->refusal = strdup(reason);
 }
@@ -56,7 +57,7 @@ static void on_attached(void *context, uint32_t rank, const shk_reply_t *reply) 
                    shk_body_decode(&reply->body, shk_address_codec, &seat->address);
   seat->seasoned = false;
   if (reply != NULL && !seat->attached) {
-    refuse(seat, reply->error.text);
+    refuse(seat, reply->status, reply->error.text);
   }
 }
 
@@ -65,7 +66,7 @@ static void attach(shk_rail_prober_t *rail, const shk_reading_t *readings, size_
     const uint32_t host = readings[i / 2].node[i % 2];
     rail->seats[host].answered = false;
     if (!rail->seats[host].attached && is_present(rail, host)) {
-      shk_network_attach(rail->run, rank_of(rail, host), rail->rail);
+      shk_network_attach(rail->run, rank_of(rail, host), rail->rail, 0);
     }
   }
   shk_crew_gather(&rail->run->crew, on_attached, rail);
@@ -74,8 +75,9 @@ static void attach(shk_rail_prober_t *rail, const shk_reading_t *readings, size_
 static shk_pingpong_request_t request_for(const shk_rail_prober_t *rail, shk_probe_t purpose) {
   const shk_settings_t *settings = rail->run->settings;
   const effort_t effort = efforts[purpose];
-  /* Over NCCL every meeting starts by making a communicator, which cannot be hurried. */
-  const double share = shk_network_is_nccl(rail->run->network) ? 1 : effort.share_of_timeout;
+  /* Connecting cannot be hurried. */
+  const double share =
+      shk_network_traits(rail->run->network)->is_slow_to_connect ? 1 : effort.share_of_timeout;
   shk_pingpong_request_t request = {.seed = rail->run->seed,
                                     .pass_ns = rail->pass_ns * effort.passes,
                                     .timeout_ns = (int64_t)((double)settings->timeout_ns * share),
@@ -144,7 +146,7 @@ static void on_met(void *context, uint32_t rank, const shk_reply_t *reply) {
   }
   if (seat->answered &&
       (seat->status == SHK_ERR_NO_MEMORY || seat->status == SHK_ERR_UNAVAILABLE)) {
-    refuse(seat, seat->error.text);
+    refuse(seat, seat->status, seat->error.text);
   }
   if (!seat->answered || seat->status != SHK_OK) {
     shk_crew_cancel(&rail->run->crew, rank_of(rail, seat->partner));
@@ -322,11 +324,27 @@ static bool measure(void *context, shk_probe_t purpose, shk_reading_t *readings,
   return shk_crew_stop_reason(&run->crew) == NULL;
 }
 
+static void check_pinning(shk_rail_prober_t *rail) {
+  const shk_pingpong_request_t request = request_for(rail, SHK_PROBE_SURVEY);
+  const size_t buffer_bytes = shk_pingpong_buffer_size(shk_pingpong_largest_size(&request));
+  for (uint32_t host = 0; host < rail->run->result.host_count; host++) {
+    shk_error_t error;
+    if (is_present(rail, host) &&
+        !shk_network_can_pin(rail->run, rank_of(rail, host), 0, buffer_bytes, &error)) {
+      refuse(&rail->seats[host], SHK_ERR_NO_MEMORY, error.text);
+    }
+  }
+}
+
 shk_status_t shk_rail_prober_open(shk_rail_prober_t *rail, shk_prober_t *out) {
   rail->seats = calloc(rail->run->result.host_count, sizeof *rail->seats);
   rail->incidents = json_array();
   *out = (shk_prober_t){measure, is_present, rail};
-  return rail->seats == NULL || rail->incidents == NULL ? SHK_ERR_NO_MEMORY : SHK_OK;
+  if (rail->seats == NULL || rail->incidents == NULL) {
+    return SHK_ERR_NO_MEMORY;
+  }
+  check_pinning(rail);
+  return SHK_OK;
 }
 
 void shk_rail_prober_close(shk_rail_prober_t *rail) {

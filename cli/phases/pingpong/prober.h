@@ -12,8 +12,9 @@ SHK_BEGIN_DECLS
 typedef struct {
   shk_address_t address;
   bool attached;
-  bool seasoned; /* its endpoint has had a meeting */
-  char *refusal; /* why it cannot take part, though its rank is there; or NULL */
+  bool seasoned;     /* its endpoint has had a meeting */
+  char *refusal;     /* why it cannot take part, though its rank is there; or NULL */
+  bool lacks_memory; /* that is the reason, and no fault of the node's hardware */
   uint32_t partner;
   bool answered;
   shk_status_t status;

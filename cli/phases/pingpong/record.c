@@ -62,6 +62,10 @@ static void keep_rows(shk_rail_record_t *record, const shk_reading_t *reading,
     row.bytes = seats[1 - sender]->result.stream_message_bytes;
     row.bytes_per_second = done ? reading->rate[sender] : 0;
     keep_row(record, &row);
+    if (done) {
+      shk_queue_pairs_add(&record->queue_pairs, reading->node[sender], reading->node[1 - sender],
+                          &seats[1 - sender]->result);
+    }
   }
 }
 
@@ -121,6 +125,7 @@ static void add_table(const shk_rail_record_t *record, const shk_rail_prober_t *
         shk_rate_phrase(record->slowest_rate).text, shk_rate_phrase(record->fastest_rate).text,
         floor(100.0 * (double)prober->checked_bytes / (double)prober->received_bytes));
   }
+  shk_queue_pairs_show(&record->queue_pairs, &result->tables);
   shk_text_add(&result->tables, "\n");
 }
 
@@ -128,7 +133,7 @@ void shk_rail_record_finish(const shk_rail_record_t *record, const shk_rail_prob
                             const shk_diagnosis_t *diagnosis, bool table) {
   shk_result_t *result = &record->run->result;
   /* clang-format off */
-  shk_result_add_row(result, "pingpong", json_pack("{s:o, s:I, s:I, s:o, s:o, s:o, s:o, s:o, s:I, s:I, s:o}",
+  shk_result_add_row(result, "pingpong", json_pack("{s:o, s:I, s:I, s:o, s:o, s:o, s:o, s:o, s:I, s:I, s:o, s:o*}",
       "rail", shk_json_text(record->rail->name),
       "pairs_planned", (json_int_t)prober->planned_pairs,
       "pairs_measured", (json_int_t)diagnosis->pairs_done,
@@ -139,7 +144,8 @@ void shk_rail_record_finish(const shk_rail_record_t *record, const shk_rail_prob
       "bisection_GBps", figure_or_null(diagnosis->bisection_rate / 1e9),
       "bytes_received", (json_int_t)prober->received_bytes,
       "bytes_checked", (json_int_t)prober->checked_bytes,
-      "mean_latencies", mean_latencies(record)));
+      "mean_latencies", mean_latencies(record),
+      "most_uneven_queue_pairs", shk_queue_pairs_json(&record->queue_pairs)));
   /* clang-format on */
   shk_node_figures_add(result, &record->measurements, &record->roll);
   if (table) {

@@ -4,16 +4,18 @@
 #define CLI_PHASES_PINGPONG_RECORD_H
 
 #include "cli/phases/pingpong/prober.h"
+#include "cli/phases/pingpong/queue_pairs.h"
 #include "core/archive/measurements.h"
 #include "core/report/pair_table.h"
 
 SHK_BEGIN_DECLS
 
-/* Start from {.run = ..., .rail = ...}. */
+/* Start from {.run = ..., .rail = ..., .queue_pairs = ...}. */
 typedef struct {
   shk_run_t *run;
   const shk_rail_t *rail;
   shk_pair_table_t table;
+  shk_queue_pairs_t queue_pairs;
   double slowest_rate;
   double fastest_rate;
   uint64_t timed_pairs;

@@ -13,10 +13,11 @@ static const struct {
 };
 
 static void describe_library(const shk_transport_info_t *info, char *text, size_t size) {
-  if (strcmp(info->backend, "fabric") != 0) {
+  const char *library = shk_transport_find(info->backend)->library;
+  if (library == NULL) {
     shk_format(text, size, "%s %s", info->provider, info->version);
   } else {
-    shk_format(text, size, "libfabric %s, %s", info->version, info->provider);
+    shk_format(text, size, "%s %s, %s", library, info->version, info->provider);
   }
 }
 

@@ -43,6 +43,7 @@ static void take_info(opening_t *opening, uint32_t rank, const shk_transport_inf
   const uint64_t key = shk_digest_text(0, info->protocol);
   char text[SHK_ERROR_SIZE];
   shk_network_describe(info, text, sizeof text);
+  run->network->pinning[rank] = info->pinning;
   opening->keys[rank] = key;
   opening->details[rank] = strdup(text);
   if (info_of_kind(opening, key) == NULL && opening->kind_count < MOST_KINDS) {
@@ -75,7 +76,7 @@ static void on_opened(void *context, uint32_t rank, const shk_reply_t *reply) {
   }
 }
 
-static shk_open_step_t open_step_for(const shk_run_t *run, const char *backend) {
+static shk_open_step_t open_step_for(const shk_run_t *run, const shk_transport_traits_t *traits) {
   const shk_settings_t *settings = run->settings;
   shk_open_step_t step = {
       .config = {.single_host = run->loopback_only || run->roster.single_node,
@@ -88,7 +89,7 @@ static shk_open_step_t open_step_for(const shk_run_t *run, const char *backend) 
       .has_numa = settings->where.numa >= 0,
       .numa = (uint32_t)SHK_MAX(settings->where.numa, 0),
   };
-  shk_format(step.config.backend, sizeof step.config.backend, "%s", backend);
+  shk_format(step.config.backend, sizeof step.config.backend, "%s", traits->name);
   shk_format(step.config.provider, sizeof step.config.provider, "%s", settings->provider);
   shk_format(step.config.rails, sizeof step.config.rails, "%s", settings->rails);
   return step;
@@ -97,7 +98,7 @@ static shk_open_step_t open_step_for(const shk_run_t *run, const char *backend) 
 /* MPI_Init also waits for every rank, and hangs on a broken fabric; its time grows with their
  * number. */
 static int64_t time_to_open(const shk_crew_t *crew, const shk_transport_config_t *config) {
-  const bool starts_gpus = config->device_memory || strcmp(config->backend, "nccl") == 0;
+  const bool starts_gpus = config->device_memory || shk_transport_find(config->backend)->needs_gpu;
   const int64_t driver_ns = starts_gpus ? SHK_DRIVER_START_TIMEOUTS * crew->timeout_ns : 0;
   return driver_ns + (crew->fragile ? (TIMEOUTS_TO_OPEN / 2 * crew->timeout_ns) +
                                           (crew->line_count * MPI_INIT_NS_FOR_A_RANK)
@@ -105,8 +106,8 @@ static int64_t time_to_open(const shk_crew_t *crew, const shk_transport_config_t
 }
 
 /* `keys` is scratch here. */
-static shk_status_t order_opening(shk_run_t *run, const char *backend, uint64_t *keys,
-                                  shk_error_t *error) {
+static shk_status_t order_opening(shk_run_t *run, const shk_transport_traits_t *traits,
+                                  uint64_t *keys, shk_error_t *error) {
   shk_crew_t *crew = &run->crew;
   uint32_t *slots = calloc(4 * (size_t)crew->size, sizeof *slots);
   if (slots == NULL) {
@@ -117,9 +118,8 @@ static shk_status_t order_opening(shk_run_t *run, const char *backend, uint64_t 
     keys[rank] = crew->members[rank].cpu_set;
   }
   shk_status_t status = shk_number_sharers(keys, crew->size, slots, sharers, error);
-  shk_open_step_t step = open_step_for(run, backend);
-  if (step.config.device_memory ||
-      (strcmp(backend, "nccl") == 0 && run->settings->level == SHK_LEVEL_LONG)) {
+  shk_open_step_t step = open_step_for(run, traits);
+  if (step.config.device_memory || (traits->needs_gpu && run->settings->level == SHK_LEVEL_LONG)) {
     shk_network_find_busy(run);
   }
   uint32_t *local_rank = sharers + crew->size;
@@ -190,8 +190,8 @@ static shk_status_t compare_libraries(const opening_t *opening, shk_error_t *err
   return SHK_OK;
 }
 
-static shk_status_t try_backend(opening_t *opening, const char *backend, shk_error_t *error) {
-  SHK_TRY(order_opening(opening->run, backend, opening->keys, error));
+static shk_status_t try_backend(opening_t *opening, shk_transport_kind_t kind, shk_error_t *error) {
+  SHK_TRY(order_opening(opening->run, shk_transport_traits(kind), opening->keys, error));
   shk_crew_gather(&opening->run->crew, on_opened, opening);
   return SHK_OK;
 }
@@ -199,7 +199,7 @@ static shk_status_t try_backend(opening_t *opening, const char *backend, shk_err
 /* Whoever runs all_reduce_perf means NCCL, unless no node has both it and a GPU. */
 static shk_status_t prefer_nccl(opening_t *opening, shk_error_t *error) {
   shk_run_t *run = opening->run;
-  SHK_TRY(try_backend(opening, "nccl", error));
+  SHK_TRY(try_backend(opening, SHK_TRANSPORT_NCCL, error));
   if (opening->is_installed || shk_crew_stop_reason(&run->crew) != NULL) {
     return SHK_OK;
   }
@@ -212,23 +212,29 @@ static shk_status_t prefer_nccl(opening_t *opening, shk_error_t *error) {
     free(opening->details[rank]);
     opening->details[rank] = NULL;
   }
-  return try_backend(opening, "fabric", error);
+  return try_backend(opening, SHK_TRANSPORT_AUTO, error);
 }
 
 static shk_status_t open_chosen_backend(opening_t *opening, shk_error_t *error) {
   const shk_settings_t *settings = opening->run->settings;
   if (opening->run->crew.fragile) {
-    return try_backend(opening, "mpi", error);
+    return try_backend(opening, SHK_TRANSPORT_MPI, error);
   }
-  if (strcmp(settings->transport, "auto") == 0 && settings->coll.style == SHK_STYLE_NCCL_TESTS &&
+  const shk_transport_traits_t *asked = shk_transport_find(settings->transport);
+  if (asked->kind == SHK_TRANSPORT_AUTO && settings->coll.style == SHK_STYLE_NCCL_TESTS &&
       settings->provider[0] == '\0' && settings->rails[0] == '\0') {
     return prefer_nccl(opening, error);
   }
-  return try_backend(opening, strcmp(settings->transport, "nccl") == 0 ? "nccl" : "fabric", error);
+  /* The ranks were started again without MPI, to find out why it broke. */
+  return try_backend(opening, asked->needs_mpi_launch ? SHK_TRANSPORT_AUTO : asked->kind, error);
 }
 
 static shk_status_t open_everywhere(opening_t *opening, shk_error_t *error) {
   shk_run_t *run = opening->run;
+  run->network->pinning = calloc(run->crew.size, sizeof *run->network->pinning);
+  if (run->network->pinning == NULL) {
+    return SHK_FAIL_NO_MEMORY(error);
+  }
   SHK_TRY(shk_rail_match_create(run->crew.size, &run->network->match, error));
   SHK_TRY(open_chosen_backend(opening, error));
   if (shk_crew_stop_reason(&run->crew) != NULL) {
@@ -236,6 +242,20 @@ static shk_status_t open_everywhere(opening_t *opening, shk_error_t *error) {
   }
   SHK_TRY(compare_libraries(opening, error));
   return shk_network_choose_rails(run, error);
+}
+
+/* The run goes on, since its figures still compare the nodes. */
+static void require_gpudirect(shk_run_t *run, shk_check_t *check) {
+  const shk_transport_info_t *info = &run->network->info;
+  if (!info->is_rdma || info->memory != SHK_PATH_STAGED) {
+    return;
+  }
+  shk_check_give_up(
+      check, "GPUDirect RDMA was not tested, since device memory had to be staged: %s",
+      info->why_staged[0] != '\0' ? info->why_staged : "this transport is given only host memory");
+  for (uint32_t host = 0; host < run->result.host_count; host++) {
+    run->result.hosts[host].missed = true;
+  }
 }
 
 void shk_network_open(shk_run_t *run, shk_check_t *check) {
@@ -251,6 +271,7 @@ void shk_network_open(shk_run_t *run, shk_check_t *check) {
         opening->unused_hardware.text[0] != '\0') {
       shk_check_give_up(check, "%s", opening->unused_hardware.text);
     }
+    require_gpudirect(run, check);
     for (uint32_t rank = 0; rank < run->crew.size; rank++) {
       free(details[rank]);
     }

@@ -68,7 +68,7 @@ class World : public testing::Environment {
     shk_copy_text(config.backend, sizeof config.backend, Variable("SHK_BACKEND").c_str());
     shk_copy_text(config.provider, sizeof config.provider, Variable("SHK_PROVIDER").c_str());
     ASSERT_EQ(shk_transport_open(&config, &transport, &error), SHK_OK) << error.text;
-    ASSERT_EQ(shk_endpoint_open(transport, 0, &endpoint, &error), SHK_OK) << error.text;
+    ASSERT_EQ(shk_endpoint_open(transport, 0, kRanks, &endpoint, &error), SHK_OK) << error.text;
     Meet("start");
   }
   void TearDown() override {
@@ -86,7 +86,7 @@ class Group {
  public:
   explicit Group(bool mpi = kOverMpi, uint32_t first = 0, uint32_t stride = 1) {
     if (kOverNccl) {
-      EXPECT_EQ(shk_endpoint_open(transport, 0, &endpoint_, &error), SHK_OK) << error.text;
+      EXPECT_EQ(shk_endpoint_open(transport, 0, kRanks, &endpoint_, &error), SHK_OK) << error.text;
       Meet("group" + std::to_string(step++) + "-", endpoint_);
     }
     std::vector<shk_address_t> members;

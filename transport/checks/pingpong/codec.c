@@ -61,6 +61,10 @@ void shk_pingpong_result_codec(shk_wire_t *wire, void *message) {
   }
   wire_stalls(wire, &result->stalls);
   wire_figure(wire, &result->received_bytes_per_second);
+  shk_wire_bounded(wire, &result->path_count, SHK_MAX_PATHS);
+  for (uint32_t i = 0; i < result->path_count; i++) {
+    wire_figure(wire, &result->path_bytes_per_second[i]);
+  }
   shk_wire_u32(wire, &result->stream_message_bytes);
   shk_wire_u64(wire, &result->received_bytes);
   shk_wire_u64(wire, &result->checked_bytes);

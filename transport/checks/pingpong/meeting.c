@@ -38,7 +38,8 @@ static shk_status_t post(shk_meeting_t *meeting, stream_t stream, owner_t sender
                                    .tag = tag_of(meeting, stream, sender),
                                    .buffer = meeting->buffer,
                                    .offset = offset,
-                                   .length = length};
+                                   .length = length,
+                                   .path = meeting->path};
   return (sender == MINE ? shk_endpoint_send : shk_endpoint_receive)(
       meeting->endpoint, &transfer, &meeting->patience, out, meeting->error);
 }

@@ -14,6 +14,7 @@ typedef struct {
   shk_buffer_t *buffer;
   size_t payload_room;
   shk_peer_t peer;
+  uint32_t path; /* by which payloads are to arrive */
   shk_patience_t patience;
   const shk_pingpong_request_t *request;
   shk_pingpong_result_t *result;

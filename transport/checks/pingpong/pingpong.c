@@ -37,9 +37,10 @@ size_t shk_pingpong_buffer_size(uint32_t largest_size) {
   return SHK_CUE_ROOM + SHK_MAX(2 * one_way, (size_t)SHK_STREAM_ROOM);
 }
 
-static int64_t time_allowed_ns(const shk_pingpong_request_t *request, int64_t timeout_ns) {
-  int64_t allowed_ns =
-      (TIMEOUTS_IN_A_MEETING * timeout_ns) + (PASSES_IN_A_MEETING * request->pass_ns);
+static int64_t time_allowed_ns(const shk_pingpong_request_t *request, int64_t timeout_ns,
+                               uint32_t paths) {
+  int64_t allowed_ns = (TIMEOUTS_IN_A_MEETING * timeout_ns) +
+                       (PASSES_IN_A_MEETING * request->pass_ns) + (paths * SHK_STREAM_ALLOWANCE_NS);
   for (uint32_t i = 0; i < request->size_count; i++) {
     /* A warm-up and a first batch are 12 round trips at most. */
     allowed_ns += (2 * request->pass_ns) + ((int64_t)request->sizes[i] * 24 * NS_FOR_A_BYTE);
@@ -85,7 +86,7 @@ shk_status_t shk_pingpong_run(shk_endpoint_t *endpoint, shk_buffer_t *buffer,
   *result = (shk_pingpong_result_t){0};
   const uint32_t largest = shk_pingpong_largest_size(request);
   const int64_t timeout_ns = request->timeout_ns + ((int64_t)largest * 2 * NS_FOR_A_BYTE);
-  const int64_t allowed_ns = time_allowed_ns(request, timeout_ns);
+  const int64_t allowed_ns = time_allowed_ns(request, timeout_ns, shk_endpoint_paths(endpoint));
   watch_t watch = {.caller = patience};
   shk_meeting_t meeting = {
       .endpoint = endpoint,

@@ -15,7 +15,7 @@ struct End {
     const shk_transport_config_t config = {
         .backend = "fabric", .provider = "tcp", .single_host = true, .ranks = 2};
     EXPECT_EQ(shk_transport_open(&config, &transport, &error), SHK_OK) << error.text;
-    EXPECT_EQ(shk_endpoint_open(transport, 0, &endpoint, &error), SHK_OK) << error.text;
+    EXPECT_EQ(shk_endpoint_open(transport, 0, 0, &endpoint, &error), SHK_OK) << error.text;
     EXPECT_EQ(shk_buffer_create(endpoint, shk_pingpong_buffer_size(1024), &buffer, &error), SHK_OK);
   }
 

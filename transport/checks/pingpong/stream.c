@@ -13,7 +13,13 @@ enum {
   GROWTH = 8, /* from one pass to the next, at most */
   TIMED_PASSES = 2,
   DRILL_SLOWDOWN = 8,
+  /* A rate limiter lets a burst through first, which must end within a stream's first quarter. */
+  LEAST_TIMED_BYTES = 512 << 10,
 };
+
+/* A link on which the shortest stream takes this long is slow whatever a burst adds. */
+#define SLOW_PASS_NS (100 * SHK_MILLISECOND)
+#define AGREEING_SHARE 0.95
 
 typedef struct {
   int64_t elapsed_ns;
@@ -82,29 +88,57 @@ static shk_status_t receive_pass(shk_meeting_t *meeting, shk_cue_t cue, pass_t *
   return shk_meeting_check(meeting, &slots);
 }
 
-static bool is_satisfied(const shk_meeting_t *meeting) {
+static bool is_long_enough(shk_cue_t cue, const pass_t *pass, int64_t wanted_ns) {
+  const bool is_past_burst =
+      (uint64_t)cue.bytes * cue.count >= LEAST_TIMED_BYTES || pass->elapsed_ns >= SLOW_PASS_NS;
+  return (is_past_burst && pass->elapsed_ns >= wanted_ns / 2) || cue.count == MOST_MESSAGES;
+}
+
+/* Receives ever longer streams until one counts. Whatever disturbs a stream slows it, so the faster
+ * of a path's two is the truer. */
+static shk_status_t measure_path(shk_meeting_t *meeting, uint32_t path, shk_cue_t *cue) {
+  shk_pingpong_result_t *result = meeting->result;
+  const int64_t wanted_ns =
+      meeting->request->pass_ns * TIMED_PASSES / SHK_MAX(result->path_count, TIMED_PASSES);
+  meeting->path = path;
+  for (bool counts = false; !counts;) {
+    pass_t pass = {0};
+    SHK_TRY(receive_pass(meeting, *cue, &pass));
+    counts = is_long_enough(*cue, &pass, wanted_ns);
+    if (counts && pass.bytes_per_second > result->path_bytes_per_second[path]) {
+      result->received_bytes_per_second +=
+          (pass.bytes_per_second - result->path_bytes_per_second[path]) / result->path_count;
+      result->path_bytes_per_second[path] = pass.bytes_per_second;
+      result->stream_message_bytes = cue->bytes;
+    }
+    const double factor = (double)wanted_ns / (double)SHK_MAX(pass.elapsed_ns, 1);
+    const double bytes = SHK_MAX(1.0, SHK_MIN(factor, (double)GROWTH)) * cue->bytes * cue->count;
+    *cue = cue_for(counts ? bytes : SHK_MAX(bytes, (double)LEAST_TIMED_BYTES));
+  }
+  return SHK_OK;
+}
+
+/* A figure needs no second stream if the request is satisfied with it, or another path agrees. */
+static bool is_confirmed(const shk_meeting_t *meeting, uint32_t path) {
+  const shk_pingpong_result_t *result = meeting->result;
   const double satisfying = meeting->request->satisfying_bytes_per_second;
-  return satisfying > 0 && meeting->result->received_bytes_per_second >= satisfying;
+  double fastest = 0;
+  for (uint32_t i = 0; i < result->path_count; i++) {
+    fastest = SHK_MAX(fastest, result->path_bytes_per_second[i]);
+  }
+  const double rate = result->path_bytes_per_second[path];
+  return (satisfying > 0 && rate >= satisfying) ||
+         (result->path_count > 1 && rate >= AGREEING_SHARE * fastest);
 }
 
 shk_status_t shk_stream_receive(shk_meeting_t *meeting) {
-  const int64_t pass_ns = meeting->request->pass_ns;
-  shk_pingpong_result_t *result = meeting->result;
+  const uint32_t paths = shk_endpoint_paths(meeting->endpoint);
+  meeting->result->path_count = paths;
   shk_cue_t cue = cue_for(0);
-  for (int timed = 0; timed < TIMED_PASSES && !is_satisfied(meeting);) {
-    pass_t pass = {0};
-    SHK_TRY(receive_pass(meeting, cue, &pass));
-    /* Whatever disturbs a pass slows it, so the faster one is the truer. */
-    if (pass.elapsed_ns >= pass_ns / 2 || cue.count == MOST_MESSAGES) {
-      timed++;
-      if (pass.bytes_per_second > result->received_bytes_per_second) {
-        result->received_bytes_per_second = pass.bytes_per_second;
-        result->stream_message_bytes = cue.bytes;
-      }
+  for (uint32_t i = 0; i < TIMED_PASSES * paths; i++) {
+    if (i < paths || !is_confirmed(meeting, i % paths)) {
+      SHK_TRY(measure_path(meeting, i % paths, &cue));
     }
-    const double factor = (double)pass_ns / (double)SHK_MAX(pass.elapsed_ns, 1);
-    const double growth = SHK_MAX(1.0, SHK_MIN(factor, (double)GROWTH));
-    cue = cue_for(growth * cue.bytes * cue.count);
   }
   return shk_meeting_signal(meeting);
 }

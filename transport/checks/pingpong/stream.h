@@ -1,13 +1,19 @@
 /* Bandwidth in one direction, timed by the receiver, since a finished send may have got no further
- * than a buffer. The receiver asks for ever longer streams until they take the request's time. */
+ * than a buffer. The receiver asks for ever longer streams until they take the request's time.
+ * Each of the endpoint's paths is measured by itself. */
 #ifndef TRANSPORT_CHECKS_PINGPONG_STREAM_H
 #define TRANSPORT_CHECKS_PINGPONG_STREAM_H
 
+#include "core/base/clock.h"
 #include "transport/checks/pingpong/meeting.h"
 
 SHK_BEGIN_DECLS
 
 enum { SHK_STREAM_ROOM = 9 << 20 };
+
+/* What the streams of one path may take, both ways, on a link so slow that their least length and
+ * not the request sets their time. */
+#define SHK_STREAM_ALLOWANCE_NS (1500 * SHK_MILLISECOND)
 
 /* Measures, while the peer is in shk_stream_send(). */
 shk_status_t shk_stream_receive(shk_meeting_t *meeting);
