@@ -34,18 +34,17 @@ std::string Read(const std::string &bytes) {
 
 void CheckEncodings(const std::string &text, const std::string &expected) {
   std::string windows = "\xEF\xBB\xBF";
-  std::string little_with_mark = "\xFF\xFE";
-  std::string big;
+  std::string little = "\xFF\xFE";
+  std::string big = "\xFE\xFF";
   for (const char letter : text) {
     if (letter != '\n' && letter != '\t' && (letter < ' ' || letter > '~')) {
       return;
     }
     windows += letter == '\n' ? std::string(" # note\r\n") : std::string(1, letter);
-    little_with_mark += {letter, '\0'};
+    little += {letter, '\0'};
     big += {'\0', letter};
   }
-  FUZZ_REQUIRE(Read(windows) == expected && Read(little_with_mark) == expected &&
-               Read(big) == expected);
+  FUZZ_REQUIRE(Read(windows) == expected && Read(little) == expected && Read(big) == expected);
 }
 
 // Ranges of many thousands only make the search slow. The unit tests cover them.

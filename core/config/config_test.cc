@@ -363,8 +363,8 @@ TEST(Textfile, EveryEncodingGivesTheSameLines) {
                  "a\0\r\0\n\0\n\0b\0"s,
                  lines},
                 {"\xFE\xFF\0a\0\n\0\n\0b"s, lines},
-                {"a\0\n\0\n\0b\0"s, lines},
-                {"\0a\0\n\0\n\0b"s, lines},
+                {"a\0\n\0\n\0b\0"s, "!f:1: has a NUL byte; save it as UTF-8"},
+                {"\0a\0\n\0\n\0b"s, "!f:1: has a NUL byte; save it as UTF-8"},
                 {"\xFF\xFE", ""},
                 {"\xFF\xFE\xE9\0\xAC\x20\x3D\xD8\0\xDE"s, "1<\u00E9\u20AC\U0001F600>"},
                 {"caf\xE9", "1<caf\xE9>"},
@@ -374,6 +374,19 @@ TEST(Textfile, EveryEncodingGivesTheSameLines) {
                  "!damaged UTF-16"},
                 {"\xFF\xFE\x3D\xD8", "!damaged UTF-16"},
                 {"\xFF\xFE\0\xDE"s, "!damaged UTF-16"}});
+}
+
+TEST(Textfile, ConvertsUtf16ThatIsLongerThanOneBuffer) {
+  std::string utf16 = "\xFF\xFE";
+  std::string utf8;
+  for (int i = 0; i < 50000; i++) {
+    utf16 += "\xAC\x20\x3D\xD8\0\xDE"s;
+    utf8 += "\u20AC\U0001F600";
+  }
+  shk_textfile_t file;
+  ASSERT_EQ(shk_textfile_from_bytes("f", utf16.data(), utf16.size(), &file, nullptr), SHK_OK);
+  EXPECT_TRUE(shk_text_get(&file.text) == utf8);
+  shk_textfile_free(&file);
 }
 
 shk_status_t ReadPath(const std::string &path, std::string *result, shk_error_t *error) {

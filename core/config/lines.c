@@ -60,7 +60,7 @@ static shk_status_t take_block(shk_lines_t *lines, shk_error_t *error) {
   const char *bytes = shk_text_get(&lines->unread);
   const size_t line = block->line;
   if (line > 0 && memchr(bytes, '\0', length) != NULL) {
-    return SHK_FAIL(error, SHK_ERR_INVALID, "%s: has a NUL byte after line %zu", block->name, line);
+    return SHK_FAIL(error, SHK_ERR_INVALID, "%s: has a NUL byte after line %zu; " SHK_HOW_TO_SAVE_TEXT, block->name, line);
   }
   block->next = 0;
   if (line > 0 && strcspn(bytes, "\r\xEF\x1A") >= length) { /* nothing to decode */

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <iconv.h>
 #include <poll.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -15,58 +16,37 @@
 
 enum { CHUNK_SIZE = 65536, DOS_END_OF_FILE = 0x1A };
 
-typedef enum { ENCODING_BYTES, ENCODING_UTF16_LITTLE, ENCODING_UTF16_BIG } encoding_t;
-
-/* Without a mark, UTF-16 shows by the zero that is half of each ASCII character. */
-static encoding_t guess_encoding(const uint8_t *bytes, size_t size) {
-  if (size < 2) {
-    return ENCODING_BYTES;
-  }
-  size_t zeros[2] = {0, 0};
-  for (size_t i = 0; i < size; i++) {
-    zeros[i % 2] += bytes[i] == 0 ? 1 : 0;
-  }
-  if (bytes[0] == 0xFE && bytes[1] == 0xFF) {
-    return ENCODING_UTF16_BIG;
-  }
-  if ((bytes[0] == 0xFF && bytes[1] == 0xFE) || zeros[1] > zeros[0] + (size / 4)) {
-    return ENCODING_UTF16_LITTLE;
-  }
-  return zeros[0] > zeros[1] + (size / 4) ? ENCODING_UTF16_BIG : ENCODING_BYTES;
+static bool has_utf16_mark(const shk_text_t *text) {
+  const char *bytes = shk_text_get(text);
+  return strncmp(bytes, "\xFF\xFE", 2) == 0 || strncmp(bytes, "\xFE\xFF", 2) == 0;
 }
 
-static void add_utf8(shk_text_t *text, uint32_t code) {
-  static const uint8_t leads[] = {0x00, 0xC0, 0xE0, 0xF0};
-  const size_t followers = (size_t)(code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-  uint8_t bytes[4] = {0};
-  for (size_t i = followers; i > 0; i--) {
-    bytes[i] = (uint8_t)(0x80U | (code & 0x3FU));
-    code >>= 6U;
+/* iconv takes the byte order from the mark. glibc loads the converter from its gconv folder, which
+ * a minimal container image may lack. */
+static shk_status_t convert_utf16(shk_textfile_t *file, shk_error_t *error) {
+  iconv_t converter = iconv_open("UTF-8", "UTF-16");
+  if ((intptr_t)converter == -1) {
+    return SHK_FAIL(error, SHK_ERR_INVALID,
+                    "%s: is UTF-16, which this system's iconv cannot convert; save it as UTF-8",
+                    file->name);
   }
-  bytes[0] = (uint8_t)(leads[followers] | code);
-  shk_text_add_bytes(text, bytes, followers + 1);
-}
-
-/* False if the last character is cut short or half of a surrogate pair stands alone. */
-static bool add_utf16(shk_text_t *text, const uint8_t *bytes, size_t size, encoding_t encoding) {
-  const size_t high = encoding == ENCODING_UTF16_LITTLE ? 1 : 0;
-  uint32_t first_half = 0;
-  for (size_t i = 0; i + 1 < size; i += 2) {
-    const uint32_t unit = ((uint32_t)bytes[i + high] << 8U) | bytes[i + 1 - high];
-    const bool second_half = (unit & 0xFC00U) == 0xDC00U;
-    if (second_half != (first_half != 0)) {
-      return false;
-    }
-    if (second_half) {
-      add_utf8(text, 0x10000U + ((first_half & 0x3FFU) << 10U) + (unit & 0x3FFU));
-      first_half = 0;
-    } else if ((unit & 0xFC00U) == 0xD800U) {
-      first_half = unit;
-    } else {
-      add_utf8(text, unit);
-    }
+  shk_text_t converted = {0};
+  char *in = file->text.data;
+  size_t in_left = file->text.length;
+  bool valid = true;
+  while (valid && in_left > 0) {
+    char chunk[CHUNK_SIZE];
+    char *out = chunk;
+    size_t out_left = sizeof chunk;
+    valid = iconv(converter, &in, &in_left, &out, &out_left) != (size_t)-1 || errno == E2BIG;
+    shk_text_add_bytes(&converted, chunk, sizeof chunk - out_left);
   }
-  return size % 2 == 0 && first_half == 0;
+  (void)iconv_close(converter);
+  shk_text_free(&file->text);
+  file->text = converted;
+  return valid ? SHK_OK
+               : SHK_FAIL(error, SHK_ERR_INVALID, "%s: is damaged UTF-16, or not a text file",
+                          file->name);
 }
 
 /* Works in place. Joining files leaves a byte order mark at the start of any line. */
@@ -77,7 +57,7 @@ static shk_status_t normalise(shk_textfile_t *file, shk_error_t *error) {
   for (size_t at = 0; at < file->text.length; at++) {
     const char byte = data[at];
     if (byte == '\0') {
-      return SHK_FAIL(error, SHK_ERR_INVALID, "%s:%zu: has a NUL byte, so it is not a text file",
+      return SHK_FAIL(error, SHK_ERR_INVALID, "%s:%zu: has a NUL byte; " SHK_HOW_TO_SAVE_TEXT,
                       file->name, line);
     }
     if ((kept == 0 || data[kept - 1] == '\n') && strncmp(data + at, UTF8_MARK, 3) == 0) {
@@ -99,17 +79,8 @@ static shk_status_t normalise(shk_textfile_t *file, shk_error_t *error) {
 
 /* Turns the file's bytes into its text. */
 static shk_status_t decode(shk_textfile_t *file, shk_error_t *error) {
-  const uint8_t *bytes = (const uint8_t *)file->text.data;
-  const encoding_t encoding = guess_encoding(bytes, file->text.length);
-  if (encoding != ENCODING_BYTES && !file->text.failed) {
-    shk_text_t converted = {0};
-    const bool whole = add_utf16(&converted, bytes, file->text.length, encoding);
-    shk_text_free(&file->text);
-    file->text = converted;
-    if (!whole) {
-      return SHK_FAIL(error, SHK_ERR_INVALID, "%s: is damaged UTF-16, or not a text file",
-                      file->name);
-    }
+  if (!file->text.failed && has_utf16_mark(&file->text)) {
+    SHK_TRY(convert_utf16(file, error));
   }
   return file->text.failed ? SHK_FAIL_NO_MEMORY(error) : normalise(file, error);
 }

@@ -1,6 +1,6 @@
 /* Text files as editors and other systems save them, for every format that we read.
  *
- * UTF-16 of either byte order, with or without a mark, becomes UTF-8; byte order marks are dropped;
+ * UTF-16 that starts with a byte order mark becomes UTF-8; byte order marks are dropped;
  * CRLF and CR become LF. Other bytes pass as they are, but for NUL, which is refused. */
 #ifndef CORE_CONFIG_TEXTFILE_H
 #define CORE_CONFIG_TEXTFILE_H
@@ -9,6 +9,9 @@
 #include "core/base/text.h"
 
 SHK_BEGIN_DECLS
+
+/* Ends the error for a NUL byte, whose usual cause is UTF-16 without a byte order mark. */
+#define SHK_HOW_TO_SAVE_TEXT "save it as UTF-8 text, or as UTF-16 with a byte order mark"
 
 typedef struct {
   const char *name; /* the caller's, for messages */
