@@ -57,6 +57,8 @@ def analyse(database: list[Entry], sources: Sequence[Path], states: int, out: Pa
         *("analyze", str(commands), f"--output={out}", f"--jobs={len(os.sched_getaffinity(0))}"),
         *("--analyzers", *guards.ANALYZERS, "--ctu", "--ctu-ast-mode=load-from-pch"),
         f"--analyzer-config=clangsa:max-nodes={states}",
+        # By default clangsa hides the dereference of a NULL that a called function returned.
+        "--analyzer-config=clangsa:suppress-null-return-paths=false",
         f"--analyzer-config=cppcheck:cc-verbatim-args-file={cppcheck_options}",
         *_checker_options(),
         "--file",

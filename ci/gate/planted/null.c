@@ -1,0 +1,7 @@
+#include "null.h"
+
+#include <stddef.h>
+
+const int *planted_null(void) {
+  return NULL;
+}
