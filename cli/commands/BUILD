@@ -31,7 +31,7 @@ shk_library(
         "//cli/suite:plan_variables",
         "//cli/suite:sources",
         "//core/archive:overlap",
-        "//core/baseline:earlier",
         "//core/baseline:node_figures",
+        "//core/baseline:saved_comparisons",
     ],
 )

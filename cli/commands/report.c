@@ -8,8 +8,8 @@
 #include "cli/run/output.h"
 #include "cli/run/saved_files.h"
 #include "core/archive/overlap.h"
-#include "core/baseline/earlier.h"
 #include "core/baseline/node_figures.h"
+#include "core/baseline/saved_comparisons.h"
 
 typedef struct {
   shk_saved_t saved;
@@ -123,7 +123,7 @@ static shk_status_t judge(shk_run_t *run, shk_archive_t *archive, input_t *input
   if (run->comparison != NULL) {
     shk_comparison_finish(run->comparison, &run->result);
   }
-  shk_earlier_note_repairs(&run->result);
+  shk_merge_note_repairs(&run->result);
   return SHK_OK;
 }
 

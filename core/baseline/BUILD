@@ -3,7 +3,7 @@ load("//ci:rules.bzl", "shk_library", "shk_test")
 package(default_visibility = ["//:core_and_above"])
 
 shk_library(
-    name = "directory",
+    name = "host_index",
     deps = [
         "//core/config:hostlist",
         "//core/config:nameset",
@@ -14,32 +14,32 @@ shk_library(
 shk_library(
     name = "node_figures",
     deps = [
-        ":directory",
+        ":host_index",
         "//core/archive:measurements",
         "//core/diagnosis:statistics",
     ],
 )
 
 shk_library(
-    name = "tracks",
+    name = "series",
     srcs = [
-        "tracks.c",
-        "tracks_reader.c",
+        "series.c",
+        "series_reader.c",
     ],
     deps = [
-        ":directory",
+        ":host_index",
         "//core/config:quote",
         "//core/diagnosis:statistics",
     ],
 )
 
 shk_library(
-    name = "docket",
+    name = "finding_index",
     deps = ["//core/report:result"],
 )
 
 shk_library(
-    name = "earlier",
+    name = "saved_comparisons",
     deps = ["//core/report:result"],
 )
 
@@ -47,23 +47,23 @@ shk_library(
     name = "comparison",
     srcs = [
         "changes.c",
-        "charges.c",
-        "company.c",
+        "comparable.c",
+        "comparable.h",
         "comparison.c",
-        "hearing.h",
+        "confirm.c",
+        "family_comparison.h",
+        "findings.c",
         "inventories.c",
-        "likeness.c",
-        "likeness.h",
         "matches.c",
         "matches.h",
+        "merged_runs.c",
         "repairs.c",
         "repairs.h",
-        "retrial.c",
     ],
     deps = [
-        ":docket",
-        ":earlier",
-        ":tracks",
+        ":finding_index",
+        ":saved_comparisons",
+        ":series",
         "//core/config:quote",
         "//core/config:units",
         "//core/diagnosis:statistics",
@@ -77,7 +77,7 @@ shk_test(
     name = "comparison_test",
     deps = [
         ":comparison",
-        ":docket",
+        ":finding_index",
         ":node_figures",
         "//core/archive",
         "//core/report:formats",

@@ -3,111 +3,112 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/baseline/earlier.h"
-#include "core/baseline/hearing.h"
+#include "core/baseline/family_comparison.h"
 #include "core/baseline/repairs.h"
+#include "core/baseline/saved_comparisons.h"
 
 static const char *const family_names[] = {"network", "device", "collectives'"};
 
 static void clear(shk_family_outcome_t *outcome) {
   json_decref(outcome->changes);
-  shk_result_free(&outcome->held);
+  shk_result_free(&outcome->pending);
   *outcome = (shk_family_outcome_t){0};
 }
 
-static void note_unmatched(const shk_hearing_t *hearing) {
-  const shk_track_t *first = NULL;
+static void note_unmatched(const shk_family_comparison_t *state) {
+  const shk_figure_series_t *first = NULL;
   size_t figures = 0;
-  for (size_t i = 0; i < hearing->now.tracks.count; i++) {
-    const shk_matches_t *matches = &hearing->tracks[i];
-    figures += matches->track->count - matches->count;
-    first = first == NULL && figures > 0 ? matches->track : first;
+  for (size_t i = 0; i < state->now.series_set.count; i++) {
+    const shk_matches_t *matches = &state->series_matches[i];
+    figures += matches->series->count - matches->count;
+    first = first == NULL && figures > 0 ? matches->series : first;
   }
   if (first != NULL) {
     char what[256];
-    shk_track_name(first, NULL, what, sizeof what);
-    shk_result_note(&hearing->outcome->held,
+    shk_series_name(first, NULL, what, sizeof what);
+    shk_result_note(&state->outcome->pending,
                     "not compared: %zu %s figure%s, such as %s; the baseline has none of the same "
                     "kind, size and hardware",
-                    figures, family_names[hearing->family], shk_plural(figures), what);
+                    figures, family_names[state->family], shk_plural(figures), what);
   }
 }
 
-static bool hear(shk_hearing_t *hearing) {
-  const size_t count = hearing->now.tracks.count;
-  const size_t contended = hearing->now.tracks.contended;
+static bool compare_family(shk_family_comparison_t *state) {
+  const size_t count = state->now.series_set.count;
+  const size_t contended = state->now.series_set.contended;
   char why[SHK_ERROR_SIZE];
   if (contended > 0) {
-    shk_result_note(&hearing->outcome->held,
+    shk_result_note(&state->outcome->pending,
                     "not compared: %zu CPU figure%s, taken while other work had the CPUs",
                     contended, shk_plural(contended));
   }
-  const size_t unordered = hearing->now.tracks.unordered;
+  const size_t unordered = state->now.series_set.unordered;
   if (unordered > 0) {
-    shk_result_note(&hearing->outcome->held,
+    shk_result_note(&state->outcome->pending,
                     "the merged files disagree on %zu %s figure%s, and do not say which is the "
                     "later; the better one was compared",
-                    unordered, family_names[hearing->family], shk_plural(unordered));
+                    unordered, family_names[state->family], shk_plural(unordered));
   }
-  if (count > 0 && hearing->before.tracks.count > 0 &&
-      shk_runs_differ(hearing->before.result, hearing->now.result, hearing->family, why,
-                      sizeof why)) {
-    shk_result_note(&hearing->outcome->held, "not compared: the %s figures, since %s",
-                    family_names[hearing->family], why);
+  if (count > 0 && state->before.series_set.count > 0 &&
+      shk_runs_differ(state->before.result, state->now.result, state->family, why, sizeof why)) {
+    shk_result_note(&state->outcome->pending, "not compared: the %s figures, since %s",
+                    family_names[state->family], why);
     return true;
   }
-  shk_matches_t *tracks = calloc(count + 1, sizeof *tracks);
-  bool whole = tracks != NULL;
+  shk_matches_t *series_matches = calloc(count + 1, sizeof *series_matches);
+  bool whole = series_matches != NULL;
   for (size_t i = 0; i < count && whole; i++) {
-    whole = shk_matches_make(&hearing->before, &hearing->now, &hearing->now.tracks.items[i],
-                             &tracks[i]);
-    hearing->outcome->compared += tracks[i].count;
+    whole = shk_matches_make(&state->before, &state->now, &state->now.series_set.items[i],
+                             &series_matches[i]);
+    state->outcome->compared += series_matches[i].count;
   }
   if (whole) {
-    hearing->tracks = tracks;
-    shk_hearing_charge(hearing);
+    state->series_matches = series_matches;
+    shk_baseline_make_findings(state);
     for (size_t i = 0; i < count; i++) {
-      shk_hearing_list_changes(hearing, &tracks[i]);
+      shk_baseline_list_changes(state, &series_matches[i]);
     }
-    note_unmatched(hearing);
+    note_unmatched(state);
   }
-  for (size_t i = 0; i < count && tracks != NULL; i++) {
-    free(tracks[i].items);
+  for (size_t i = 0; i < count && series_matches != NULL; i++) {
+    free(series_matches[i].items);
   }
-  free(tracks);
+  free(series_matches);
   return whole;
 }
 
 void shk_comparison_judge(shk_comparison_t *comparison, const shk_result_t *now,
-                          shk_family_t family, const shk_examiner_t *examiner) {
+                          shk_family_t family, const shk_remeasure_t *remeasure) {
   shk_family_outcome_t *outcome = &comparison->families[family];
   clear(outcome);
   outcome->judged = true;
   outcome->changes = json_array();
   for (uint32_t host = 0; host < now->host_count; host++) {
-    shk_result_add_host(&outcome->held, "", NULL);
+    shk_result_add_host(&outcome->pending, "", NULL);
   }
-  shk_docket_t docket = {0};
-  shk_hearing_t hearing = {.comparison = comparison,
-                           .examiner = examiner,
-                           .family = family,
-                           .outcome = outcome,
-                           .docket = &docket};
-  if (outcome->held.out_of_memory || !shk_side_open(&comparison->before, family, &hearing.before) ||
-      !shk_side_open(now, family, &hearing.now) || !hear(&hearing)) {
-    outcome->held.out_of_memory = true;
+  shk_finding_index_t finding_index = {0};
+  shk_family_comparison_t state = {.comparison = comparison,
+                                   .remeasure = remeasure,
+                                   .family = family,
+                                   .outcome = outcome,
+                                   .finding_index = &finding_index};
+  if (outcome->pending.out_of_memory ||
+      !shk_compared_run_open(&comparison->before, family, &state.before) ||
+      !shk_compared_run_open(now, family, &state.now) || !compare_family(&state)) {
+    outcome->pending.out_of_memory = true;
   }
-  shk_side_close(&hearing.before);
-  shk_side_close(&hearing.now);
-  shk_docket_free(&docket);
+  shk_compared_run_close(&state.before);
+  shk_compared_run_close(&state.now);
+  shk_finding_index_free(&finding_index);
 }
 
-/* On one node the hosts are its ranks, and a device is all of theirs. */
-static void add_finding(shk_result_t *now, const shk_finding_t *held) {
-  shk_finding_t finding = *held;
-  finding.evidence = json_incref(held->evidence);
-  finding.files = json_incref(held->files);
-  const shk_host_t *first = held->kind == SHK_KIND_DEVICE ? &now->hosts[held->hosts[0]] : NULL;
+/* In a single-node run the hosts are ranks, and a device's finding names all of them. */
+static void add_finding(shk_result_t *now, const shk_finding_t *pending) {
+  shk_finding_t finding = *pending;
+  finding.evidence = json_incref(pending->evidence);
+  finding.files = json_incref(pending->files);
+  const shk_host_t *first =
+      pending->kind == SHK_KIND_DEVICE ? &now->hosts[pending->hosts[0]] : NULL;
   uint32_t *ranks = first != NULL && first->node != NULL && strcmp(first->node, first->label) != 0
                         ? calloc(now->host_count, sizeof *ranks)
                         : NULL;
@@ -125,39 +126,39 @@ static void add_finding(shk_result_t *now, const shk_finding_t *held) {
   free(ranks);
 }
 
-/* The run may have found the cause since the family was judged. */
-static void drop_explained(shk_result_t *held, const shk_result_t *now, shk_family_t family) {
-  uint32_t *accused = shk_accused_parts(now, family);
-  held->out_of_memory = held->out_of_memory || accused == NULL;
-  for (size_t i = held->finding_count; accused != NULL && i > 0; i--) {
-    const shk_finding_t *finding = &held->findings[i - 1];
+/* Drops pending findings whose cause a later phase of the run has found. */
+static void drop_explained(shk_result_t *pending, const shk_result_t *now, shk_family_t family) {
+  uint32_t *blamed = shk_blamed_parts(now, family);
+  pending->out_of_memory = pending->out_of_memory || blamed == NULL;
+  for (size_t i = pending->finding_count; blamed != NULL && i > 0; i--) {
+    const shk_finding_t *finding = &pending->findings[i - 1];
     const uint32_t parts = finding->has_device ? 1U << (finding->device % SHK_PARTS) : UINT32_MAX;
     bool explained = finding->host_count > 0;
     for (uint32_t k = 0; k < finding->host_count; k++) {
-      explained = explained && (accused[family == SHK_FAMILY_COLLECTIVES ? 0 : finding->hosts[k]] &
+      explained = explained && (blamed[family == SHK_FAMILY_COLLECTIVES ? 0 : finding->hosts[k]] &
                                 parts) == parts;
     }
     if (explained) {
-      shk_result_drop_finding(held, i - 1);
+      shk_result_drop_finding(pending, i - 1);
     }
   }
-  free(accused);
+  free(blamed);
 }
 
 static void publish(const shk_family_outcome_t *outcome, shk_result_t *now, json_t *changes) {
-  const shk_result_t *held = &outcome->held;
-  for (size_t i = 0; i < held->finding_count; i++) {
-    add_finding(now, &held->findings[i]);
+  const shk_result_t *pending = &outcome->pending;
+  for (size_t i = 0; i < pending->finding_count; i++) {
+    add_finding(now, &pending->findings[i]);
   }
-  for (size_t i = 0; i < json_array_size(held->notes); i++) {
-    shk_result_note(now, "%s", json_string_value(json_array_get(held->notes, i)));
+  for (size_t i = 0; i < json_array_size(pending->notes); i++) {
+    shk_result_note(now, "%s", json_string_value(json_array_get(pending->notes, i)));
   }
-  if (held->out_of_memory || json_array_extend(changes, outcome->changes) != 0) {
+  if (pending->out_of_memory || json_array_extend(changes, outcome->changes) != 0) {
     now->out_of_memory = true;
   }
 }
 
-static void note_standing(const shk_result_t *before, shk_result_t *now) {
+static void note_baseline_faults(const shk_result_t *before, shk_result_t *now) {
   if (before->drill[0] != '\0') {
     shk_result_note(now, "the baseline was a drill, so what it blamed is judged by its class");
   } else if (before->finding_count > 0) {
@@ -168,7 +169,7 @@ static void note_standing(const shk_result_t *before, shk_result_t *now) {
   }
 }
 
-/* An inventory is a comparison only for a run that has no speeds. */
+/* The inventory counts as something compared only if the run measured no speeds. */
 static bool has_speeds(const shk_result_t *result) {
   static const char *const sections[] = {"pingpong", "devices", "collectives"};
   for (size_t i = 0; i < SHK_COUNT_OF(sections); i++) {
@@ -192,7 +193,7 @@ static void add_check(shk_result_t *now, size_t figures, size_t nodes, bool foun
   shk_result_add_check(now, &check);
 }
 
-/* The section lists its own notes, so that a later comparison can take their place. */
+/* The section lists its own notes, so that a later comparison can replace them. */
 static json_t *notes_from(const shk_result_t *now, size_t first) {
   json_t *notes = json_array();
   for (size_t i = first; i < json_array_size(now->notes); i++) {
@@ -204,27 +205,27 @@ static json_t *notes_from(const shk_result_t *now, size_t first) {
 void shk_comparison_finish(shk_comparison_t *comparison, shk_result_t *now) {
   const shk_result_t *before = &comparison->before;
   const size_t first_finding = now->finding_count;
-  const bool found_earlier = shk_earlier_forget(now);
+  const bool found_earlier = shk_saved_comparisons_drop(now);
   const size_t first_note = json_array_size(now->notes);
   json_t *changes = json_array();
   size_t figures = 0;
-  note_standing(before, now);
+  note_baseline_faults(before, now);
   for (int family = 0; family < SHK_FAMILY_COUNT; family++) {
     if (!comparison->families[family].judged) {
       shk_comparison_judge(comparison, now, (shk_family_t)family, NULL);
     }
-    drop_explained(&comparison->families[family].held, now, (shk_family_t)family);
+    drop_explained(&comparison->families[family].pending, now, (shk_family_t)family);
     publish(&comparison->families[family], now, changes);
     figures += comparison->families[family].compared;
   }
-  const size_t stocked = shk_inventories_compare(before, now);
-  const size_t nodes = has_speeds(now) ? 0 : stocked;
+  const size_t inventoried = shk_inventories_compare(before, now);
+  const size_t nodes = has_speeds(now) ? 0 : inventoried;
   const size_t compared = figures + nodes;
   json_t *section = json_pack(
       "{s:o, s:o, s:o, s:I, s:o}", "path", shk_json_text(comparison->path), "started",
       shk_json_text(shk_member_text(json_object_get(before->sections, "run"), "started")),
       "changes", changes, "compared", (json_int_t)compared, "notes", notes_from(now, first_note));
-  shk_repairs_sort(before, now, section);
+  shk_repairs_classify(before, now, section);
   shk_result_set_section(now, "baseline", section);
   add_check(now, figures, nodes, found_earlier || now->finding_count > first_finding);
 }

@@ -1,29 +1,29 @@
-/* A run against its baseline. docs/baselines.md has the rules. */
+/* Compares a run with its baseline. docs/baselines.md has the rules. */
 #ifndef CORE_BASELINE_COMPARISON_H
 #define CORE_BASELINE_COMPARISON_H
 
-#include "core/baseline/tracks.h"
+#include "core/baseline/series.h"
 
 SHK_BEGIN_DECLS
 
-/* A live run's way to have a change confirmed. */
+/* Callbacks through which a live run measures a suspected slowdown again. */
 typedef struct {
-  /* Measures the figure's subject alone, over the network with `partner`. Gives its value in the
-   * track's unit, or 0 if the reading is spoilt. */
-  double (*measure)(void *context, const shk_track_t *track, const shk_figure_t *figure,
+  /* Measures the figure's subject alone; for a network figure, against `partner`. Returns the value
+   * in the series' unit, or 0 if the reading is unusable. */
+  double (*measure)(void *context, const shk_figure_series_t *series, const shk_figure_t *figure,
                     uint32_t partner);
-  /* Writes the command that measures it again, as far as the baseline and the hosts; and gives a
-   * new object of evidence about the figure's subject, or NULL. */
-  json_t *(*describe)(void *context, const shk_track_t *track, const shk_figure_t *figure,
+  /* Writes the retest command, without its hosts. Returns a new object of evidence about the
+   * figure's subject, or NULL. */
+  json_t *(*describe)(void *context, const shk_figure_series_t *series, const shk_figure_t *figure,
                       shk_text_t *retest);
   void *context;
-} shk_examiner_t;
+} shk_remeasure_t;
 
 typedef struct {
   bool judged;
   size_t compared;
   json_t *changes;
-  shk_result_t held; /* its findings and notes, with hosts of no name */
+  shk_result_t pending; /* findings and notes that are not yet in the run's result */
 } shk_family_outcome_t;
 
 /* Start from {0}, and fill in the first two. */
@@ -33,13 +33,14 @@ typedef struct shk_comparison {
   shk_family_outcome_t families[SHK_FAMILY_COUNT];
 } shk_comparison_t;
 
-/* Judges one family while its phase can still measure; again, if the phase is repeated. What it
- * finds is held back, so that later phases test all the hosts. Without an examiner, the figures
- * must prove a change by themselves. */
+/* Compares one family of figures while its phase can still measure. Call again if the phase is
+ * repeated. Findings stay pending, so that later phases still test every host. If `remeasure` is
+ * NULL, the figures alone must prove a change. */
 void shk_comparison_judge(shk_comparison_t *comparison, const shk_result_t *now,
-                          shk_family_t family, const shk_examiner_t *examiner);
+                          shk_family_t family, const shk_remeasure_t *remeasure);
 
-/* Once: judges the other families, and adds the findings, notes, check and "baseline" section. */
+/* Call once, at the end. Compares the remaining families, and adds the findings, notes, check and
+ * "baseline" section to `now`. */
 void shk_comparison_finish(shk_comparison_t *comparison, shk_result_t *now);
 void shk_comparison_free(shk_comparison_t *comparison);
 

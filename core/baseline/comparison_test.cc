@@ -10,7 +10,7 @@
 
 #include "core/archive/archive.h"
 #include "core/base/random.h"
-#include "core/baseline/docket.h"
+#include "core/baseline/finding_index.h"
 #include "core/baseline/node_figures.h"
 #include "core/report/formats.h"
 
@@ -63,17 +63,17 @@ struct Fabric {
   }
 };
 
-double MeasureAlone(void *context, const shk_track_t *track, const shk_figure_t *figure,
+double MeasureAlone(void *context, const shk_figure_series_t *series, const shk_figure_t *figure,
                     uint32_t partner) {
   auto *fabric = static_cast<Fabric *>(context);
   if (partner == SHK_NO_HOST) {
     return 0;
   }
-  return track->direction == SHK_DIRECTION_TX ? fabric->Read(figure->host, partner)
-                                              : fabric->Read(partner, figure->host);
+  return series->direction == SHK_DIRECTION_TX ? fabric->Read(figure->host, partner)
+                                               : fabric->Read(partner, figure->host);
 }
 
-json_t *Describe(void *, const shk_track_t *, const shk_figure_t *, shk_text_t *retest) {
+json_t *Describe(void *, const shk_figure_series_t *, const shk_figure_t *, shk_text_t *retest) {
   shk_text_add(retest, "again");
   return nullptr;
 }
@@ -97,8 +97,8 @@ struct Trial {
     static const char *const kinds[] = {"node", "link", "switch", "device", "cluster"};
     static const char *const ways[] = {"", "tx", "rx", "both"};
     if (alone != nullptr) {
-      const shk_examiner_t examiner = {MeasureAlone, Describe, alone};
-      shk_comparison_judge(&comparison, &now, SHK_FAMILY_NETWORK, &examiner);
+      const shk_remeasure_t remeasure = {MeasureAlone, Describe, alone};
+      shk_comparison_judge(&comparison, &now, SHK_FAMILY_NETWORK, &remeasure);
     }
     shk_comparison_finish(&comparison, &now);
     std::string text;
@@ -176,7 +176,7 @@ TEST(Baseline, WhatIsFastAloneIsCleared) {
   }
 }
 
-TEST(Baseline, ASpellThatSlowsItsPeersTooAccusesNoNode) {
+TEST(Baseline, ATransientSlowdownOfThePeersTooBlamesNoNode) {
   Fabric alone = {All(0.5)};
   EXPECT_EQ(Trial({}, {Sender(3, 0.5)}).Findings(&alone), "");
 }
@@ -188,7 +188,7 @@ TEST(Baseline, AKnownFaultIsNotFoundTwice) {
   EXPECT_EQ(trial.Rows("changes"), 1U);
 }
 
-TEST(Baseline, AFaultyPastExcusesNothing) {
+TEST(Baseline, AFaultyBaselineHidesNoFault) {
   const struct {
     Fabric now;
     bool drill;
@@ -419,10 +419,10 @@ TEST(Baseline, TheBaselinesOwnRunInAMergeHidesNoRepair) {
       {{faulty(2), Sent(1, 0, {50, 50, 50})}, "persisting"},
       {{faulty(2), Sent(3, 4, {50, 50, 50})}, "persisting"},
       {{faulty(2), faulty(3)}, "persisting"}};
-  for (const auto &[now, fate] : cases) {
+  for (const auto &[now, repair_state] : cases) {
     SavedTrial trial({faulty(2)}, now);
     EXPECT_EQ(trial.Findings().find("node 1 tx;"), 0U);
-    EXPECT_EQ(trial.Rows(fate), 1U) << now[1];
+    EXPECT_EQ(trial.Rows(repair_state), 1U) << now[1];
   }
 }
 
@@ -444,15 +444,16 @@ TEST(Baseline, ADevicesLatestRunCountsToo) {
   EXPECT_EQ(repaired.Rows("changes"), 0U);
 }
 
-TEST(Docket, FindsAHostsFirstFindingAmongItsOwn) {
+TEST(FindingIndex, FindsTheFirstFindingOfAHost) {
   shk_result_t result = {};
-  shk_docket_t docket = {};
+  shk_finding_index_t finding_index = {};
   uint32_t hosts[] = {0, 1, 2};
   for (int i = 0; i < 3; i++) {
     shk_result_add_host(&result, "", nullptr);
   }
   const auto find = [&](uint32_t host, uint64_t device, const char *rail) {
-    const shk_finding_t *found = shk_docket_find(&docket, &result, host, device, rail);
+    const shk_finding_t *found =
+        shk_finding_index_find(&finding_index, &result, host, device, rail);
     return found == nullptr ? -1 : found - result.findings;
   };
   const shk_finding_t findings[] = {
@@ -467,8 +468,8 @@ TEST(Docket, FindsAHostsFirstFindingAmongItsOwn) {
   EXPECT_EQ(find(0, 4, "ib0"), 1);
   EXPECT_EQ(find(0, 4, "ib1"), -1);
   EXPECT_EQ(find(1, 0, "ib1"), 2);
-  EXPECT_EQ(docket.pages[1].count, 2U);
-  shk_docket_free(&docket);
+  EXPECT_EQ(finding_index.by_host[1].count, 2U);
+  shk_finding_index_free(&finding_index);
   shk_result_free(&result);
 }
 

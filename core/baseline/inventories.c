@@ -1,11 +1,12 @@
-/* Hardware or drivers that are not what they were: no fault, but the first thing to suspect. */
+/* Notes hardware and drivers that changed since the baseline. A change is not a fault, but is the
+ * first thing to suspect. */
 #include "core/baseline/repairs.h"
 #include "core/config/quote.h"
 
 /* The classes are few, but a file may claim any number. */
 enum { MOST_CLASSES = 64 };
 
-/* NULL if the class has no list that makes sense. */
+/* NULL if the class's list of nodes is not valid. */
 static shk_hostlist_t *nodes_of(const json_t *row) {
   shk_hostlist_t *nodes = NULL;
   (void)shk_hostlist_parse(shk_member_text(row, "nodes"), &nodes, NULL);
@@ -23,7 +24,8 @@ static void describe(const json_t *outline, const char *kind, char *words, size_
   shk_copy_printable(words, size, joined[0] == '\0' ? "none" : joined);
 }
 
-/* With `only_lost`, just the kinds of part that `today` lacks; else all of its own. */
+/* With `only_lost`, notes the kinds of part that `today` lacks; otherwise those of its kinds that
+ * differ. */
 static void note_kinds(shk_result_t *now, const char *nodes, json_t *then, json_t *today,
                        bool only_lost) {
   json_t *listed = only_lost ? then : today;

@@ -1,63 +1,67 @@
-/* The figures of one track, each beside what the baseline had. */
+/* Pairs each figure of a series with its reference from the baseline. */
 #ifndef CORE_BASELINE_MATCHES_H
 #define CORE_BASELINE_MATCHES_H
 
-#include "core/baseline/likeness.h"
+#include "core/baseline/comparable.h"
 
 SHK_BEGIN_DECLS
 
 enum { SHK_PARTS = 32 };
 
-/* For each host, a bit for each part that a finding explains; those of the first stand for the
- * collectives. The caller frees it. NULL for lack of memory. */
-uint32_t *shk_accused_parts(const shk_result_t *result, shk_family_t family);
+/* For each host, a bit for each part that a finding already blames. Collectives use the entry of
+ * host 0. The caller frees it. NULL for lack of memory. */
+uint32_t *shk_blamed_parts(const shk_result_t *result, shk_family_t family);
 
-/* One of the two runs, as far as one family goes. */
+/* One family's figures from one of the two runs. */
 typedef struct {
   const shk_result_t *result;
-  shk_directory_t directory;
-  shk_tracks_t tracks;
-  uint32_t *accused;
-} shk_side_t;
+  shk_host_index_t host_index;
+  shk_series_set_t series_set;
+  uint32_t *blamed;
+} shk_compared_run_t;
 
 /* False for lack of memory. Close it either way. */
-bool shk_side_open(const shk_result_t *result, shk_family_t family, shk_side_t *side);
-void shk_side_close(shk_side_t *side);
+bool shk_compared_run_open(const shk_result_t *result, shk_family_t family,
+                           shk_compared_run_t *compared);
+void shk_compared_run_close(shk_compared_run_t *compared);
 
 typedef struct {
   const shk_figure_t *now;
   float own;    /* its own earlier score, or 0 */
-  float before; /* what it is judged by: that, or its class's if it was new or faulty */
-  float noise;  /* of the logarithm of a change */
+  float before; /* the reference: `own`, or its class's median if it was new or faulty */
+  float noise;  /* standard error of the logarithm of the change */
   bool by_class;
-  bool excused; /* a finding already explains it */
-  bool slowed;  /* by enough to matter, and even at its best */
-  bool cleared; /* by measuring again */
-  bool charged;
-  bool fell_with_its_run; /* in a merge, most of the nodes that were measured with it slowed too */
-  bool lacks_witness; /* in a merge, too few were measured with it to show that it is the cause */
+  bool explained; /* a finding already explains it */
+  bool slowed;    /* significantly, even in its best reading */
+  bool cleared;   /* by measuring again */
+  bool reported;
+  bool
+      slowed_with_its_run; /* in a merge, most of the nodes that were measured with it slowed too */
+  bool lacks_healthy_peer; /* in a merge, too few were measured with it to show that it is the cause
+                            */
 } shk_match_t;
 
 typedef struct {
-  const shk_track_t *track;
+  const shk_figure_series_t *series;
   shk_tolerance_t tolerance;
   shk_match_t *items;
   size_t count;
 } shk_matches_t;
 
-/* With no like track, or nothing in it to go by, there are none. False for lack of memory. The
- * caller frees the items. */
-bool shk_matches_make(const shk_side_t *before, const shk_side_t *now, const shk_track_t *track,
-                      shk_matches_t *matches);
+/* There are no matches if the baseline has no comparable series, or no reference in it. False for
+ * lack of memory. The caller frees the items. */
+bool shk_matches_make(const shk_compared_run_t *before, const shk_compared_run_t *now,
+                      const shk_figure_series_t *series, shk_matches_t *matches);
 
-/* The match of the same host and part as that figure, which may be another track's; or NULL. */
+/* The match with that figure's host and part, or NULL. The figure may be from another series. */
 const shk_match_t *shk_matches_find(const shk_matches_t *matches, const shk_figure_t *figure);
 
-/* Whether a fall from one score to the other matters and is outside that noise. */
-bool shk_is_clear_fall(const shk_tolerance_t *tolerance, double from, double to, double noise);
+/* Whether the drop from one score to the other exceeds both the tolerance and the noise. */
+bool shk_is_significant_drop(const shk_tolerance_t *tolerance, double from, double to,
+                             double noise);
 
-/* The score from which a match is good: halfway to where a fall would matter. */
-double shk_good_line(const shk_tolerance_t *tolerance, double before);
+/* The lowest score that counts as good: halfway, on a log scale, to the tolerance's threshold. */
+double shk_good_threshold(const shk_tolerance_t *tolerance, double before);
 
 SHK_END_DECLS
 

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "core/baseline/directory.h"
+#include "core/baseline/host_index.h"
 #include "core/diagnosis/statistics.h"
 
 #define AMONG_THE_BEST 0.9
@@ -12,7 +12,7 @@ enum { SENDER = 1, RECEIVER = 2 };
 
 static const struct {
   shk_symptom_t symptom;
-  unsigned ends; /* whose figure a sample is */
+  unsigned ends; /* which ends of a pair a sample counts for */
   const char *metric;
   const char *unit;
 } views[] = {
@@ -28,14 +28,16 @@ typedef struct {
   float *scores;
 } tally_t;
 
-/* A host's figures are not to tell of a faulty partner, unless it has no other. */
+/* Samples with a faulty partner are left out, unless every host is faulty. */
 static bool counts(const tally_t *tally, uint32_t own, uint32_t partner, bool any_partner) {
   return own != SHK_NO_HOST && partner != SHK_NO_HOST && own != partner &&
          (any_partner || tally->result->hosts[partner].blame != SHK_HOST_FAULTY);
 }
 
-/* Moves each host's end on by one for each of its scores, which it stores if there is room. */
-static void deal(const tally_t *tally, const shk_pile_t *pile, unsigned ends, float *scores) {
+/* One pass of a counting sort by host: advances each host's end for each of its scores, and stores
+ * the score unless `scores` is NULL. */
+static void bucket_scores(const tally_t *tally, const shk_pile_t *pile, unsigned ends,
+                          float *scores) {
   uint32_t sound = 0;
   for (uint32_t host = 0; host < tally->result->host_count; host++) {
     sound += tally->result->hosts[host].blame == SHK_HOST_FAULTY ? 0 : 1;
@@ -56,11 +58,11 @@ static void deal(const tally_t *tally, const shk_pile_t *pile, unsigned ends, fl
 
 static json_t *summary_of(shk_symptom_t symptom, float *scores, size_t count) {
   const bool is_time = symptom == SHK_SYMPTOM_LATENCY;
-  const double usual = shk_median(scores, count);
+  const double median = shk_median(scores, count);
   const double best = shk_quantile(scores, count, AMONG_THE_BEST);
-  const double scatter = round(shk_log_scatter(scores, count) * 1e3) / 1e3;
-  return json_pack("[f, f, f, I]", is_time ? 1e6 / usual : usual / 1e9,
-                   is_time ? 1e6 / best : best / 1e9, scatter, (json_int_t)count);
+  const double spread = round(shk_log_scatter(scores, count) * 1e3) / 1e3;
+  return json_pack("[f, f, f, I]", is_time ? 1e6 / median : median / 1e9,
+                   is_time ? 1e6 / best : best / 1e9, spread, (json_int_t)count);
 }
 
 static json_t *hosts_of(const tally_t *tally, const shk_pile_t *pile, unsigned ends) {
@@ -68,14 +70,14 @@ static json_t *hosts_of(const tally_t *tally, const shk_pile_t *pile, unsigned e
   for (uint32_t host = 0; host < result->host_count; host++) {
     tally->ends[host] = 0;
   }
-  deal(tally, pile, ends, NULL);
+  bucket_scores(tally, pile, ends, NULL);
   size_t first = 0;
   for (uint32_t host = 0; host < result->host_count; host++) {
     const size_t count = tally->ends[host];
     tally->ends[host] = first;
     first += count;
   }
-  deal(tally, pile, ends, tally->scores);
+  bucket_scores(tally, pile, ends, tally->scores);
   json_t *hosts = json_object();
   first = 0;
   for (uint32_t host = 0; host < result->host_count; host++) {
@@ -111,10 +113,10 @@ void shk_node_figures_add(shk_result_t *result, const shk_measurements_t *measur
   tally_t tally = {.result = result,
                    .host_of = calloc((size_t)numbers + 1, sizeof(uint32_t)),
                    .ends = calloc((size_t)result->host_count + 1, sizeof(size_t))};
-  shk_directory_t directory;
-  if (shk_directory_open(result, &directory) && tally.host_of != NULL && tally.ends != NULL) {
+  shk_host_index_t host_index;
+  if (shk_host_index_open(result, &host_index) && tally.host_of != NULL && tally.ends != NULL) {
     for (uint32_t i = 0; i < numbers; i++) {
-      tally.host_of[i] = roll == NULL ? i : shk_directory_find(&directory, roll->labels.names[i]);
+      tally.host_of[i] = roll == NULL ? i : shk_host_index_find(&host_index, roll->labels.names[i]);
     }
     for (size_t i = 0; i < measurements->pile_count; i++) {
       const shk_pile_t *pile = &measurements->piles[i];
@@ -123,7 +125,7 @@ void shk_node_figures_add(shk_result_t *result, const shk_measurements_t *measur
   } else {
     result->out_of_memory = true;
   }
-  shk_directory_close(&directory);
+  shk_host_index_close(&host_index);
   free(tally.host_of);
   free(tally.ends);
 }

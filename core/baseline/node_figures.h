@@ -1,5 +1,5 @@
-/* The "node_figures" of result.json: what the pairs, which are too many to keep there, say of each
- * host. docs/baselines.md has the shape. */
+/* The "node_figures" of result.json: a summary for each host of its pair measurements, which are
+ * too many to keep there. docs/baselines.md has the format. */
 #ifndef CORE_BASELINE_NODE_FIGURES_H
 #define CORE_BASELINE_NODE_FIGURES_H
 
@@ -7,8 +7,9 @@
 
 SHK_BEGIN_DECLS
 
-/* Adds a row for each rail, figure and size. The samples number their hosts as `roll` does; or,
- * if that is NULL, as the result does, which is so once they have been judged. */
+/* Adds a row for each rail, metric and size. The samples' host numbers are indexes into
+ * `host_table`. Pass NULL once they have been judged, which renumbers them to the result's
+ * hosts. */
 void shk_node_figures_add(shk_result_t *result, const shk_measurements_t *measurements,
                           const shk_roll_t *roll);
 

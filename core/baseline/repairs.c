@@ -5,17 +5,17 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/baseline/earlier.h"
+#include "core/baseline/saved_comparisons.h"
 #include "core/report/formats.h"
 
-typedef enum { NOT_RETESTED, PERSISTING, REPAIRED, FATES } fate_t;
+typedef enum { NOT_RETESTED, PERSISTING, REPAIRED, REPAIR_STATE_COUNT } repair_state_t;
 
 enum { PEERS_FOR_A_MISMATCH = 3 };
 
 typedef struct {
   const shk_result_t *before;
   const shk_result_t *now;
-  shk_side_t sides[SHK_FAMILY_COUNT]; /* of now */
+  shk_compared_run_t sides[SHK_FAMILY_COUNT]; /* of now */
   bool alike[SHK_FAMILY_COUNT];
   uint32_t *host_now; /* for each of the baseline's, or SHK_NO_HOST */
   uint64_t merged_at; /* when the baseline started, if it is itself one of now's runs; else 0 */
@@ -66,56 +66,60 @@ static bool is_same_fault(const review_t *review, const shk_finding_t *then,
   return shares_a_host;
 }
 
-/* With device memory, a track's rail is its NIC's name and then its GPU's. */
-static bool bears_on(const shk_track_t *track, const shk_finding_t *finding) {
+/* With device memory, a series' rail is the NIC's name followed by the GPU's. */
+static bool is_relevant(const shk_figure_series_t *series, const shk_finding_t *finding) {
   const char *check = shk_member_text(finding->evidence, "check");
-  const char *name = track->family == SHK_FAMILY_DEVICES ? track->what : track->rail;
-  const char *wanted = track->family == SHK_FAMILY_DEVICES ? check : finding->rail;
+  const char *name = series->family == SHK_FAMILY_DEVICES ? series->what : series->rail;
+  const char *wanted = series->family == SHK_FAMILY_DEVICES ? check : finding->rail;
   const size_t length = strlen(wanted);
   const bool is_named = length == 0 || (strncmp(name, wanted, length) == 0 &&
                                         isalnum((unsigned char)name[length]) == 0);
   if (finding->fault != SHK_FAULT_SLOW) {
     return is_named;
   }
-  const bool other_way = track->direction != SHK_DIRECTION_NONE && finding->kind == SHK_KIND_NODE &&
-                         finding->direction != SHK_DIRECTION_BOTH &&
-                         finding->direction != track->direction;
-  return is_named && !other_way && strcmp(track->unit, finding->unit) == 0 &&
-         (track->family != SHK_FAMILY_DEVICES || strstr(finding->message, track->what) != NULL);
+  const bool other_way =
+      series->direction != SHK_DIRECTION_NONE && finding->kind == SHK_KIND_NODE &&
+      finding->direction != SHK_DIRECTION_BOTH && finding->direction != series->direction;
+  return is_named && !other_way && strcmp(series->unit, finding->unit) == 0 &&
+         (series->family != SHK_FAMILY_DEVICES || strstr(finding->message, series->what) != NULL);
 }
 
-/* A part that is as slow as it was may lack only the peers, or the --expect, to show it. And a
- * link was retested only if its ends met all the others. */
-static fate_t fate_by_figure(const review_t *review, const shk_finding_t *finding,
-                             const shk_track_t *track, const shk_figure_t *figure) {
+/* The absence of a finding does not prove a repair: this run may lack the peers or the --expect
+ * that showed the fault. So the figure decides. A link counts as retested only if its ends were
+ * paired with every other host. */
+static repair_state_t repair_state_by_figure(const review_t *review, const shk_finding_t *finding,
+                                             const shk_figure_series_t *series,
+                                             const shk_figure_t *figure) {
   if (finding->kind == SHK_KIND_LINK && figure->readings + 1 < review->now->host_count) {
     return NOT_RETESTED;
   }
   if (finding->fault != SHK_FAULT_SLOW || !(finding->measured > 0 && finding->expected > 0)) {
     return REPAIRED;
   }
-  const double halfway = shk_track_value(track, sqrt(finding->measured * finding->expected));
-  return figure->usual >= halfway ? REPAIRED : PERSISTING;
+  const double halfway = shk_series_value(series, sqrt(finding->measured * finding->expected));
+  return figure->median >= halfway ? REPAIRED : PERSISTING;
 }
 
-static fate_t fate_on_host(const review_t *review, const shk_finding_t *finding,
-                           shk_family_t family, uint32_t host) {
-  const shk_side_t *side = &review->sides[family];
-  fate_t fate = NOT_RETESTED;
+static repair_state_t repair_state_on_host(const review_t *review, const shk_finding_t *finding,
+                                           shk_family_t family, uint32_t host) {
+  const shk_compared_run_t *compared = &review->sides[family];
+  repair_state_t repair_state = NOT_RETESTED;
   if (family == SHK_FAMILY_DEVICES) {
-    host = shk_directory_find(&side->directory, review->now->hosts[host].node);
+    host = shk_host_index_find(&compared->host_index, review->now->hosts[host].node);
   }
-  for (size_t i = 0; i < side->tracks.count && review->alike[family]; i++) {
-    const shk_track_t *track = &side->tracks.items[i];
+  for (size_t i = 0; i < compared->series_set.count && review->alike[family]; i++) {
+    const shk_figure_series_t *series = &compared->series_set.items[i];
     const bool of_one = family == SHK_FAMILY_DEVICES && finding->has_device;
-    const shk_figure_t *figure = shk_track_find(track, host, of_one ? finding->device : 0);
-    if (figure != NULL && !track->is_coarse && bears_on(track, finding) &&
+    const shk_figure_t *figure = shk_series_find(series, host, of_one ? finding->device : 0);
+    if (figure != NULL && !series->is_coarse && is_relevant(series, finding) &&
         (review->merged_at == 0 || figure->from.started > review->merged_at)) {
-      const fate_t own = fate_by_figure(review, finding, track, figure);
-      fate = fate == NOT_RETESTED || (own == PERSISTING && !track->is_time) ? own : fate;
+      const repair_state_t own = repair_state_by_figure(review, finding, series, figure);
+      repair_state = repair_state == NOT_RETESTED || (own == PERSISTING && !series->is_time)
+                         ? own
+                         : repair_state;
     }
   }
-  return fate;
+  return repair_state;
 }
 
 /* A switch's fault shows only from hosts outside it, and perhaps only under the load that a
@@ -127,7 +131,7 @@ static bool could_show_switch(const review_t *review, const shk_finding_t *findi
 }
 
 /* For a finding that has no figures to go by, the checks that failed then must have run now. */
-static fate_t fate_by_checks(const review_t *review, const shk_finding_t *finding) {
+static repair_state_t repair_state_by_checks(const review_t *review, const shk_finding_t *finding) {
   static const char *const names[] = {"inventory", "devices", "collectives", "load"};
   if (review->merged_at != 0) {
     return NOT_RETESTED; /* a check does not say when it ran */
@@ -149,7 +153,7 @@ static fate_t fate_by_checks(const review_t *review, const shk_finding_t *findin
   return repeated && could_show ? REPAIRED : NOT_RETESTED;
 }
 
-static fate_t fate_by_retest(const review_t *review, const shk_finding_t *finding) {
+static repair_state_t repair_state_by_retest(const review_t *review, const shk_finding_t *finding) {
   const bool of_devices = shk_member_text(finding->evidence, "check")[0] != '\0';
   const bool of_network =
       finding->rail[0] != '\0' ||
@@ -162,20 +166,20 @@ static fate_t fate_by_retest(const review_t *review, const shk_finding_t *findin
       (needs_load && !has_run(review->now, "load"))) {
     return NOT_RETESTED;
   }
-  uint32_t counts[FATES] = {0};
+  uint32_t counts[REPAIR_STATE_COUNT] = {0};
   for (uint32_t i = 0; i < finding->host_count; i++) {
     const uint32_t host = review->host_now[finding->hosts[i]];
     const shk_family_t family = of_devices ? SHK_FAMILY_DEVICES : SHK_FAMILY_NETWORK;
-    fate_t fate = NOT_RETESTED;
+    repair_state_t repair_state = NOT_RETESTED;
     if (host != SHK_NO_HOST && review->now->hosts[host].measured &&
         !review->now->hosts[host].missed) {
-      fate = of_devices || of_network ? fate_on_host(review, finding, family, host)
-                                      : fate_by_checks(review, finding);
+      repair_state = of_devices || of_network ? repair_state_on_host(review, finding, family, host)
+                                              : repair_state_by_checks(review, finding);
     }
-    counts[fate]++;
+    counts[repair_state]++;
   }
   if (finding->host_count == 0) {
-    return fate_by_checks(review, finding);
+    return repair_state_by_checks(review, finding);
   }
   if (2 * counts[PERSISTING] > finding->host_count) {
     return PERSISTING;
@@ -183,9 +187,9 @@ static fate_t fate_by_retest(const review_t *review, const shk_finding_t *findin
   return counts[NOT_RETESTED] == 0 ? REPAIRED : NOT_RETESTED;
 }
 
-/* A merge that holds the baseline's own run has all its findings. Unless another run found one too,
- * later figures may yet show that it is gone. */
-static fate_t fate_of(const review_t *review, const shk_finding_t *finding) {
+/* A merge that includes the baseline's own run has all of its findings. Later figures may still
+ * show one to be repaired, unless another run found it too. */
+static repair_state_t repair_state_of(const review_t *review, const shk_finding_t *finding) {
   bool is_merged = false;
   for (size_t i = 0; i < review->now->finding_count; i++) {
     const shk_finding_t *today = &review->now->findings[i];
@@ -198,8 +202,8 @@ static fate_t fate_of(const review_t *review, const shk_finding_t *finding) {
     }
     is_merged = true;
   }
-  const fate_t fate = fate_by_retest(review, finding);
-  return is_merged && fate != REPAIRED ? PERSISTING : fate;
+  const repair_state_t repair_state = repair_state_by_retest(review, finding);
+  return is_merged && repair_state != REPAIRED ? PERSISTING : repair_state;
 }
 
 static bool open_review(review_t *review) {
@@ -207,39 +211,39 @@ static bool open_review(review_t *review) {
   const char *started = shk_member_text(json_object_get(before->sections, "run"), "started");
   if (json_object_get(before->sections, "merged") == NULL &&
       json_object_get(review->now->sections, "merged") != NULL &&
-      shk_earlier_has_run(review->now, started)) {
-    review->merged_at = shk_moment_of(started);
+      shk_merge_has_run(review->now, started)) {
+    review->merged_at = shk_sortable_time(started);
   }
   review->host_now = calloc((size_t)before->host_count + 1, sizeof *review->host_now);
   bool opened = review->host_now != NULL;
   for (int family = 0; family < SHK_FAMILY_COUNT && opened; family++) {
     char why[SHK_ERROR_SIZE];
-    opened = shk_side_open(review->now, (shk_family_t)family, &review->sides[family]);
+    opened = shk_compared_run_open(review->now, (shk_family_t)family, &review->sides[family]);
     review->alike[family] =
         !shk_runs_differ(before, review->now, (shk_family_t)family, why, sizeof why);
   }
   for (uint32_t host = 0; host < before->host_count && opened; host++) {
     review->host_now[host] =
-        shk_directory_find(&review->sides[0].directory, before->hosts[host].label);
+        shk_host_index_find(&review->sides[0].host_index, before->hosts[host].label);
   }
   return opened;
 }
 
-void shk_repairs_sort(const shk_result_t *before, shk_result_t *now, json_t *section) {
-  static const char *const lists[FATES] = {"not_retested", "persisting", "repaired"};
+void shk_repairs_classify(const shk_result_t *before, shk_result_t *now, json_t *section) {
+  static const char *const lists[REPAIR_STATE_COUNT] = {"not_retested", "persisting", "repaired"};
   const size_t count = before->drill[0] == '\0' ? before->finding_count : 0;
   review_t review = {.before = before, .now = now};
   bool whole = count == 0 || open_review(&review);
-  for (size_t i = 0; i < FATES; i++) {
+  for (size_t i = 0; i < REPAIR_STATE_COUNT; i++) {
     whole = json_object_set_new(section, lists[i], json_array()) == 0 && whole;
   }
   for (size_t i = 0; i < count && whole; i++) {
-    const fate_t fate = fate_of(&review, &before->findings[i]);
-    whole = json_array_append_new(json_object_get(section, lists[fate]),
+    const repair_state_t repair_state = repair_state_of(&review, &before->findings[i]);
+    whole = json_array_append_new(json_object_get(section, lists[repair_state]),
                                   shk_finding_json(before, &before->findings[i])) == 0;
   }
   for (int family = 0; family < SHK_FAMILY_COUNT; family++) {
-    shk_side_close(&review.sides[family]);
+    shk_compared_run_close(&review.sides[family]);
   }
   free(review.host_now);
   now->out_of_memory = now->out_of_memory || !whole;

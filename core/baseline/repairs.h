@@ -8,10 +8,9 @@ SHK_BEGIN_DECLS
 
 /* Sets the section's "repaired", "persisting" and "not_retested". A drill's findings were no
  * faults, and are in none. */
-void shk_repairs_sort(const shk_result_t *before, shk_result_t *now, json_t *section);
+void shk_repairs_classify(const shk_result_t *before, shk_result_t *now, json_t *section);
 
-/* Notes the nodes whose inventory has another outline than it had, and returns how many nodes both
- * runs took stock of. */
+/* Notes the nodes whose inventory changed, and returns how many nodes are in both inventories. */
 size_t shk_inventories_compare(const shk_result_t *before, shk_result_t *now);
 
 SHK_END_DECLS

@@ -24,13 +24,13 @@ void shk_past_keep(shk_past_t *past, const shk_trial_t *trial, uint32_t party) {
   trials[past->count++].trial.data_folder = NULL;
 }
 
-static double measure(void *context, const shk_track_t *track, const shk_figure_t *figure,
+static double measure(void *context, const shk_figure_series_t *series, const shk_figure_t *figure,
                       uint32_t partner) {
   (void)partner;
   const shk_past_t *past = context;
   for (size_t i = 0; i < past->count && !past->session->stall.seen; i++) {
     const shk_past_trial_t *kept = &past->trials[i];
-    if (shk_track_has_row(track, figure, kept->row)) {
+    if (shk_series_has_row(series, figure, kept->row)) {
       shk_coll_row_t row = shk_trial_row(&kept->trial, past->lineup, kept->party);
       if (!shk_session_measure(past->session, past->lineup, &kept->trial)) {
         return 0;
@@ -43,9 +43,9 @@ static double measure(void *context, const shk_track_t *track, const shk_figure_
 }
 
 /* A collective's time depends on all its ranks and settings, so the retest is the same command. */
-static json_t *describe(void *context, const shk_track_t *track, const shk_figure_t *figure,
-                        shk_text_t *retest) {
-  (void)track;
+static json_t *describe(void *context, const shk_figure_series_t *series,
+                        const shk_figure_t *figure, shk_text_t *retest) {
+  (void)series;
   (void)figure;
   const shk_settings_t *settings = ((const shk_past_t *)context)->session->run->settings;
   shk_text_add(retest, "shakedown coll");
@@ -65,7 +65,7 @@ void shk_past_judge_collectives(shk_past_t *past) {
   shk_run_t *run = past->session->run;
   if (run->comparison != NULL) {
     shk_comparison_judge(run->comparison, &run->result, SHK_FAMILY_COLLECTIVES,
-                         &(shk_examiner_t){measure, describe, past});
+                         &(shk_remeasure_t){measure, describe, past});
   }
 }
 

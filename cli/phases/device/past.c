@@ -7,7 +7,7 @@
 #include "core/baseline/comparison.h"
 
 /* The number of the speed that the figure is of, or `speed_count`. */
-static size_t find_speed(const shk_fleet_t *fleet, const shk_track_t *track,
+static size_t find_speed(const shk_fleet_t *fleet, const shk_figure_series_t *series,
                          const shk_figure_t *figure) {
   const char *node = fleet->run->result.hosts[figure->host].node;
   size_t index = 0;
@@ -17,9 +17,9 @@ static size_t find_speed(const shk_fleet_t *fleet, const shk_track_t *track,
         strcmp(shk_site_name(fleet, label->site), node) != 0) {
       continue;
     }
-    char what[sizeof track->what];
+    char what[sizeof series->what];
     shk_format(what, sizeof what, "%s %s", shk_device_check_name(label->check), label->metric);
-    if (strcmp(what, track->what) == 0) {
+    if (strcmp(what, series->what) == 0) {
       break;
     }
   }
@@ -38,11 +38,11 @@ static void report_new_charges(shk_fleet_t *fleet, const shk_site_t *site, uint3
 }
 
 /* All of the node's devices work again, so that power and heat are as they were. */
-static double measure(void *context, const shk_track_t *track, const shk_figure_t *figure,
+static double measure(void *context, const shk_figure_series_t *series, const shk_figure_t *figure,
                       uint32_t partner) {
   (void)partner;
   shk_fleet_t *fleet = context;
-  const size_t index = find_speed(fleet, track, figure);
+  const size_t index = find_speed(fleet, series, figure);
   if (index == fleet->speed_count || fleet->labels[index].site->units[figure->part].charged) {
     return 0;
   }
@@ -60,13 +60,13 @@ static double measure(void *context, const shk_track_t *track, const shk_figure_
 }
 
 /* A level chooses its own sizes, so only `check` repeats those of `check`. */
-static json_t *describe(void *context, const shk_track_t *track, const shk_figure_t *figure,
-                        shk_text_t *retest) {
+static json_t *describe(void *context, const shk_figure_series_t *series,
+                        const shk_figure_t *figure, shk_text_t *retest) {
   static const char *const of_check[] = {"level", "device", "duration", "numa", NULL};
   static const char *const of_all[] = {"launcher", "baseline", NULL};
   const shk_fleet_t *fleet = context;
   const shk_settings_t *settings = fleet->run->settings;
-  const size_t index = find_speed(fleet, track, figure);
+  const size_t index = find_speed(fleet, series, figure);
   if (index == fleet->speed_count) {
     return NULL;
   }
@@ -86,6 +86,6 @@ void shk_past_judge_devices(shk_fleet_t *fleet) {
   shk_run_t *run = fleet->run;
   if (run->comparison != NULL) {
     shk_comparison_judge(run->comparison, &run->result, SHK_FAMILY_DEVICES,
-                         &(shk_examiner_t){measure, describe, fleet});
+                         &(shk_remeasure_t){measure, describe, fleet});
   }
 }

@@ -12,11 +12,11 @@ typedef struct {
   shk_write_retest_fn *write_retest;
 } bench_t;
 
-/* The tracks are this run's, so the rail is there. */
-static uint32_t rail_of(const shk_network_t *network, const shk_track_t *track) {
+/* The series are this run's, so the rail is there. */
+static uint32_t rail_of(const shk_network_t *network, const shk_figure_series_t *series) {
   uint32_t rail = 0;
   while (rail + 1 < network->rail_count &&
-         strcmp(shk_network_rail(network, rail)->name, track->rail) != 0) {
+         strcmp(shk_network_rail(network, rail)->name, series->rail) != 0) {
     rail++;
   }
   return rail;
@@ -47,11 +47,11 @@ static double latency_us(const bench_t *bench, const shk_reading_t *reading, uin
   return 0;
 }
 
-static double measure(void *context, const shk_track_t *track, const shk_figure_t *figure,
+static double measure(void *context, const shk_figure_series_t *series, const shk_figure_t *figure,
                       uint32_t partner) {
   bench_t *bench = context;
   shk_reading_t reading = {.node = {figure->host, partner}};
-  if (partner == SHK_NO_HOST || !turn_to(bench, rail_of(bench->rail.run->network, track)) ||
+  if (partner == SHK_NO_HOST || !turn_to(bench, rail_of(bench->rail.run->network, series)) ||
       !bench->prober.measure(bench->prober.context, SHK_PROBE_CONFIRM, &reading, 1)) {
     return 0;
   }
@@ -60,7 +60,7 @@ static double measure(void *context, const shk_track_t *track, const shk_figure_
         .kind = SHK_KIND_LINK, .fault = SHK_FAULT_CORRUPT, .hosts = reading.node, .host_count = 2};
     const char *incident = shk_rail_prober_incident(&bench->rail, reading.incident);
     shk_result_t *result = &bench->rail.run->result;
-    shk_format(finding.rail, sizeof finding.rail, "%s", track->rail);
+    shk_format(finding.rail, sizeof finding.rail, "%s", series->rail);
     shk_format(finding.message, sizeof finding.message, "delivers wrong data; %s",
                incident == NULL ? "seen in a retest" : incident);
     if (result->hosts[figure->host].blame != SHK_HOST_FAULTY &&
@@ -71,16 +71,16 @@ static double measure(void *context, const shk_track_t *track, const shk_figure_
   if (reading.outcome != SHK_READING_DONE) {
     return 0;
   }
-  return track->is_time ? latency_us(bench, &reading, track->bytes)
-                        : reading.rate[track->direction == SHK_DIRECTION_TX ? 0 : 1] / 1e9;
+  return series->is_time ? latency_us(bench, &reading, series->bytes)
+                         : reading.rate[series->direction == SHK_DIRECTION_TX ? 0 : 1] / 1e9;
 }
 
-static json_t *describe(void *context, const shk_track_t *track, const shk_figure_t *figure,
-                        shk_text_t *retest) {
+static json_t *describe(void *context, const shk_figure_series_t *series,
+                        const shk_figure_t *figure, shk_text_t *retest) {
   static const char *const carried[] = {"serial", "baseline", NULL};
   const bench_t *bench = context;
   const shk_run_t *run = bench->rail.run;
-  const shk_rail_t *rail = shk_network_rail(run->network, rail_of(run->network, track));
+  const shk_rail_t *rail = shk_network_rail(run->network, rail_of(run->network, series));
   bench->write_retest(run, shk_rail_nic(rail), retest);
   shk_retest_carry(run->settings, carried, retest);
   return json_pack("{s:I}", "rank", (json_int_t)run->roster.rank_of_host[figure->host]);
@@ -89,6 +89,6 @@ static json_t *describe(void *context, const shk_track_t *track, const shk_figur
 void shk_past_judge_rails(shk_run_t *run, int64_t pass_ns, shk_write_retest_fn *write_retest) {
   bench_t bench = {.rail = {.run = run, .pass_ns = pass_ns}, .write_retest = write_retest};
   shk_comparison_judge(run->comparison, &run->result, SHK_FAMILY_NETWORK,
-                       &(shk_examiner_t){measure, describe, &bench});
+                       &(shk_remeasure_t){measure, describe, &bench});
   shk_rail_prober_close(&bench.rail);
 }

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/baseline/tracks.h"
+#include "core/baseline/series.h"
 #include "core/report/nodes.h"
 
 /* Between these, no ratio of scores leaves a float's range. */
@@ -15,13 +15,13 @@
 
 typedef struct {
   const shk_result_t *result;
-  const shk_directory_t *directory;
+  const shk_host_index_t *host_index;
   json_t *runs;          /* of a merge: its rows of "merged" that hold a "run", by their file */
   json_t *logs;          /* the rows of "nccl_tests", by their source */
   uint64_t nodes;        /* that took part */
   shk_nameset_t labels;  /* of the runs that the rows name */
-  shk_provenance_t from; /* of the row in hand */
-  shk_tracks_t tracks;
+  shk_provenance_t from; /* of the current row */
+  shk_series_set_t series_set;
 } reader_t;
 
 static const char *setting_in(const json_t *holder, const char *option) {
@@ -38,77 +38,81 @@ static const char *setting_of(const reader_t *reader, const json_t *row, const c
   return setting_in(merged != NULL ? merged : reader->result->sections, option);
 }
 
-static float score_of(const shk_track_t *track, double value) {
-  return value >= LOWEST_VALUE && value <= HIGHEST_VALUE ? (float)shk_track_value(track, value) : 0;
+static float score_of(const shk_figure_series_t *series, double value) {
+  return value >= LOWEST_VALUE && value <= HIGHEST_VALUE ? (float)shk_series_value(series, value)
+                                                         : 0;
 }
 
-static shk_figure_t lone_figure(const reader_t *reader, const shk_track_t *track, uint32_t host,
-                                uint64_t part, double value) {
-  const float score = score_of(track, value);
+static shk_figure_t lone_figure(const reader_t *reader, const shk_figure_series_t *series,
+                                uint32_t host, uint64_t part, double value) {
+  const float score = score_of(series, value);
   return (shk_figure_t){.host = host,
                         .part = part,
-                        .usual = score,
+                        .median = score,
                         .best = score,
                         .readings = 1,
                         .from = reader->from};
 }
 
-static shk_track_t network_track(const json_t *row, const char *metric) {
-  shk_track_t track = {.family = SHK_FAMILY_NETWORK, .is_time = strcmp(metric, "latency") == 0};
-  track.bytes =
+static shk_figure_series_t network_series(const json_t *row, const char *metric) {
+  shk_figure_series_t series = {.family = SHK_FAMILY_NETWORK,
+                                .is_time = strcmp(metric, "latency") == 0};
+  series.bytes =
       json_object_get(row, "bytes") == NULL ? SHK_ANY_BYTES : shk_member_count(row, "bytes");
-  if (!track.is_time) {
-    track.direction = strcmp(metric, "tx") == 0 ? SHK_DIRECTION_TX : SHK_DIRECTION_RX;
+  if (!series.is_time) {
+    series.direction = strcmp(metric, "tx") == 0 ? SHK_DIRECTION_TX : SHK_DIRECTION_RX;
   }
-  shk_format(track.what, sizeof track.what, "%s%s", metric, track.is_time ? "" : " bandwidth");
-  shk_format(track.rail, sizeof track.rail, "%s", shk_member_text(row, "rail"));
-  shk_format(track.unit, sizeof track.unit, "%s", track.is_time ? "us" : "GB/s");
-  return track;
+  shk_format(series.what, sizeof series.what, "%s%s", metric, series.is_time ? "" : " bandwidth");
+  shk_format(series.rail, sizeof series.rail, "%s", shk_member_text(row, "rail"));
+  shk_format(series.unit, sizeof series.unit, "%s", series.is_time ? "us" : "GB/s");
+  return series;
 }
 
 static void read_node_figures(reader_t *reader, const json_t *row) {
-  const shk_track_t track = network_track(row, shk_member_text(row, "metric"));
+  const shk_figure_series_t series = network_series(row, shk_member_text(row, "metric"));
   json_t *hosts = json_object_get(row, "hosts");
   for (void *at = json_object_iter(hosts); at != NULL; at = json_object_iter_next(hosts, at)) {
     const json_t *cells = json_object_iter_value(at);
-    const double scatter = json_number_value(json_array_get(cells, 2));
-    shk_tracks_add(
-        &reader->tracks, &track,
-        (shk_figure_t){.host = shk_directory_find(reader->directory, json_object_iter_key(at)),
-                       .usual = score_of(&track, json_number_value(json_array_get(cells, 0))),
-                       .best = score_of(&track, json_number_value(json_array_get(cells, 1))),
-                       .scatter = scatter > 0 && scatter < HIGHEST_VALUE ? (float)scatter : 0,
+    const double spread = json_number_value(json_array_get(cells, 2));
+    shk_series_set_add(
+        &reader->series_set, &series,
+        (shk_figure_t){.host = shk_host_index_find(reader->host_index, json_object_iter_key(at)),
+                       .median = score_of(&series, json_number_value(json_array_get(cells, 0))),
+                       .best = score_of(&series, json_number_value(json_array_get(cells, 1))),
+                       .spread = spread > 0 && spread < HIGHEST_VALUE ? (float)spread : 0,
                        .readings = (uint32_t)shk_json_count(json_array_get(cells, 3)),
                        .from = reader->from});
   }
 }
 
-/* A rail's usual latency is that of the smallest size, which is not recorded; so it is left out. */
+/* A rail's latency is left out: it is for the smallest message size, which the row does not
+ * record. */
 static void read_rail(reader_t *reader, const json_t *row) {
   static const char *const metrics[] = {"tx", "rx"};
   for (size_t i = 0; i < SHK_COUNT_OF(metrics); i++) {
-    shk_track_t track = network_track(row, metrics[i]);
-    track.is_coarse = true;
+    shk_figure_series_t series = network_series(row, metrics[i]);
+    series.is_coarse = true;
     for (uint32_t host = 0; host < reader->result->host_count; host++) {
       if (reader->result->hosts[host].measured) {
-        shk_tracks_add(
-            &reader->tracks, &track,
-            lone_figure(reader, &track, host, 0, shk_member_number(row, "bandwidth_GBps")));
+        shk_series_set_add(
+            &reader->series_set, &series,
+            lone_figure(reader, &series, host, 0, shk_member_number(row, "bandwidth_GBps")));
       }
     }
   }
 }
 
-/* Free memory, and so the size of a memtest, is never quite the same; a longer burn runs hotter. */
-static void describe_work(const reader_t *reader, const json_t *row, shk_track_t *track) {
+/* Describes the work, so that only like work is compared. A memtest's size follows the free memory,
+ * so it need only be close. A burn's duration matters, since a longer one runs hotter. */
+static void describe_work(const reader_t *reader, const json_t *row, shk_figure_series_t *series) {
   const char *check = shk_member_text(row, "check");
   const char *size = shk_member_text(row, "size");
   const bool is_memtest = strcmp(check, "memtest") == 0;
-  track->bytes = is_memtest ? strtoull(size, NULL, 10) : SHK_ANY_BYTES;
-  shk_format(track->work, sizeof track->work, "%s %s %s", shk_member_text(row, "backend"),
-             track->unit, is_memtest ? "" : size);
+  series->bytes = is_memtest ? strtoull(size, NULL, 10) : SHK_ANY_BYTES;
+  shk_format(series->work, sizeof series->work, "%s %s %s", shk_member_text(row, "backend"),
+             series->unit, is_memtest ? "" : size);
   if (strcmp(check, "burn") == 0) {
-    shk_format_append(track->work, sizeof track->work, " %s %s", setting_of(reader, row, "level"),
+    shk_format_append(series->work, sizeof series->work, " %s %s", setting_of(reader, row, "level"),
                       setting_of(reader, row, "duration"));
   }
 }
@@ -122,52 +126,54 @@ static void read_device(reader_t *reader, const json_t *row) {
   }
   if (contended != NULL ? json_is_true(contended)
                         : shk_member_number(row, "contention") > CONTENDED_SHARE) {
-    reader->tracks.contended++;
+    reader->series_set.contended++;
     return;
   }
-  shk_track_t track = {.family = SHK_FAMILY_DEVICES,
-                       .is_cpu = strcmp(shk_member_text(row, "backend"), "cpu") == 0,
-                       .keeps_slowest = json_object_get(row, "peer") != NULL};
-  shk_format(track.what, sizeof track.what, "%s %s", check, shk_member_text(row, "metric"));
-  shk_format(track.unit, sizeof track.unit, "%s", shk_member_text(row, "unit"));
-  shk_format(track.model, sizeof track.model, "%s", shk_member_text(row, "model"));
+  shk_figure_series_t series = {.family = SHK_FAMILY_DEVICES,
+                                .is_cpu = strcmp(shk_member_text(row, "backend"), "cpu") == 0,
+                                .keeps_slowest = json_object_get(row, "peer") != NULL};
+  shk_format(series.what, sizeof series.what, "%s %s", check, shk_member_text(row, "metric"));
+  shk_format(series.unit, sizeof series.unit, "%s", shk_member_text(row, "unit"));
+  shk_format(series.model, sizeof series.model, "%s", shk_member_text(row, "model"));
   if (shk_member_count(row, "processors") > 0) {
-    shk_format_append(track.model, sizeof track.model, "\n%ju",
+    shk_format_append(series.model, sizeof series.model, "\n%ju",
                       (uintmax_t)shk_member_count(row, "processors"));
   }
-  describe_work(reader, row, &track);
-  shk_tracks_add(&reader->tracks, &track,
-                 lone_figure(reader, &track,
-                             shk_directory_find(reader->directory, shk_member_text(row, "host")),
-                             shk_member_count(row, "device"), shk_member_number(row, "value")));
+  describe_work(reader, row, &series);
+  shk_series_set_add(
+      &reader->series_set, &series,
+      lone_figure(reader, &series,
+                  shk_host_index_find(reader->host_index, shk_member_text(row, "host")),
+                  shk_member_count(row, "device"), shk_member_number(row, "value")));
 }
 
-static shk_track_t collective_track(const json_t *row) {
-  shk_track_t track = {
+static shk_figure_series_t collective_series(const json_t *row) {
+  shk_figure_series_t series = {
       .family = SHK_FAMILY_COLLECTIVES, .unit = "us", .bytes = SHK_ANY_BYTES, .is_time = true};
   const char *op = shk_member_text(row, "op");
   const bool reduces = op[0] != '\0' && strcmp(op, "none") != 0;
-  shk_format(track.what, sizeof track.what, "%s (%s%s%s) of %ju ranks",
+  shk_format(series.what, sizeof series.what, "%s (%s%s%s) of %ju ranks",
              shk_member_text(row, "name"), shk_member_text(row, "dtype"), reduces ? ", " : "",
              reduces ? op : "", (uintmax_t)shk_member_count(row, "ranks"));
   static const char *const numbered[] = {"root", "group"};
   for (size_t i = 0; i < SHK_COUNT_OF(numbered); i++) {
     if (shk_member_number(row, numbered[i]) > 0) {
-      shk_format_append(track.what, sizeof track.what, ", %s %.0f", numbered[i],
+      shk_format_append(series.what, sizeof series.what, ", %s %.0f", numbered[i],
                         shk_member_number(row, numbered[i]));
     }
   }
-  shk_format(track.rail, sizeof track.rail, "%s", shk_member_text(row, "rail"));
-  return track;
+  shk_format(series.rail, sizeof series.rail, "%s", shk_member_text(row, "rail"));
+  return series;
 }
 
-bool shk_track_has_row(const shk_track_t *track, const shk_figure_t *figure, const json_t *row) {
+bool shk_series_has_row(const shk_figure_series_t *series, const shk_figure_t *figure,
+                        const json_t *row) {
   if (shk_member_count(row, "bytes") != figure->part) {
     return false;
   }
-  shk_track_t own = collective_track(row);
-  memcpy(own.model, track->model, sizeof own.model);
-  return shk_tracks_are_same(track, &own);
+  shk_figure_series_t own = collective_series(row);
+  memcpy(own.model, series->model, sizeof own.model);
+  return shk_series_same_work(series, &own);
 }
 
 /* 0 for a row of a merge, unless its log says. */
@@ -180,45 +186,46 @@ static uint64_t nodes_of_collective(const reader_t *reader, const json_t *row, c
              : SHK_MIN(reader->nodes, shk_member_count(row, "ranks"));
 }
 
-/* `check`, which has a level, only verifies its collectives. */
+/* Skips the rows of `check` (the runs with a level), which verifies collectives but does not
+ * benchmark them. */
 static void read_collective(reader_t *reader, const json_t *row) {
   const json_t *log = json_object_get(reader->logs, shk_member_text(row, "source"));
   if (log == NULL && setting_of(reader, row, "level")[0] != '\0') {
     return;
   }
-  shk_track_t track = collective_track(row);
+  shk_figure_series_t series = collective_series(row);
   const uint64_t nodes = nodes_of_collective(reader, row, log);
   if (nodes > 0) {
-    shk_format(track.model, sizeof track.model, "on %ju nodes", (uintmax_t)nodes);
+    shk_format(series.model, sizeof series.model, "on %ju nodes", (uintmax_t)nodes);
   }
-  shk_tracks_add(&reader->tracks, &track,
-                 lone_figure(reader, &track, 0, shk_member_count(row, "bytes"),
-                             shk_member_number(row, "time_us")));
+  shk_series_set_add(&reader->series_set, &series,
+                     lone_figure(reader, &series, 0, shk_member_count(row, "bytes"),
+                                 shk_member_number(row, "time_us")));
 }
 
-uint64_t shk_moment_of(const char *text) {
+uint64_t shk_sortable_time(const char *text) {
   static const char shape[] = "0000-00-00T00:00:00Z";
-  uint64_t moment = 0;
+  uint64_t digits = 0;
   for (size_t i = 0; i < sizeof shape; i++) {
     if (shape[i] == '0' && text[i] >= '0' && text[i] <= '9') {
-      moment = (10 * moment) + (uint64_t)(text[i] - '0');
+      digits = (10 * digits) + (uint64_t)(text[i] - '0');
     } else if (text[i] != shape[i]) {
       return 0;
     }
   }
-  return moment;
+  return digits;
 }
 
-static void trace_row(reader_t *reader, const json_t *row) {
+static void set_provenance(reader_t *reader, const json_t *row) {
   shk_provenance_t from = {.hosts = (uint32_t)json_object_size(json_object_get(row, "hosts")),
-                           .started = shk_moment_of(shk_member_text(row, "started")),
+                           .started = shk_sortable_time(shk_member_text(row, "started")),
                            .file = json_object_get(row, "file")};
   char label[PATH_MAX];
   shk_format(label, sizeof label, "%ju %s", (uintmax_t)from.started, shk_member_text(row, "file"));
   if (shk_nameset_add(&reader->labels, label, &from.run, NULL) != SHK_OK) {
-    reader->tracks.out_of_memory = true;
+    reader->series_set.out_of_memory = true;
   }
-  reader->tracks.run_count = reader->labels.count;
+  reader->series_set.run_count = reader->labels.count;
   reader->from = from;
 }
 
@@ -226,7 +233,7 @@ static void read_rows(reader_t *reader, const char *section,
                       void (*read_row)(reader_t *, const json_t *)) {
   const json_t *rows = json_object_get(reader->result->sections, section);
   for (size_t i = 0; i < json_array_size(rows); i++) {
-    trace_row(reader, json_array_get(rows, i));
+    set_provenance(reader, json_array_get(rows, i));
     read_row(reader, json_array_get(rows, i));
   }
 }
@@ -240,7 +247,7 @@ static json_t *index_rows(reader_t *reader, const char *section, const char *mem
     json_t *row = json_array_get(rows, i);
     if (json_object_get(row, member) != NULL &&
         json_object_set(index, shk_member_text(row, key), row) != 0) {
-      reader->tracks.out_of_memory = true;
+      reader->series_set.out_of_memory = true;
     }
   }
   return index;
@@ -254,16 +261,16 @@ static uint64_t count_nodes(const shk_result_t *result) {
   return shk_hosts_are_ranks(result) ? 1 : count;
 }
 
-shk_tracks_t shk_tracks_read(const shk_result_t *result, const shk_directory_t *directory,
-                             shk_family_t family) {
-  reader_t reader = {.result = result, .directory = directory, .nodes = count_nodes(result)};
+shk_series_set_t shk_series_set_read(const shk_result_t *result, const shk_host_index_t *host_index,
+                                     shk_family_t family) {
+  reader_t reader = {.result = result, .host_index = host_index, .nodes = count_nodes(result)};
   reader.runs = index_rows(&reader, "merged", "run", "file");
   reader.logs = index_rows(&reader, "nccl_tests", "source", "source");
   if (family == SHK_FAMILY_DEVICES) {
     read_rows(&reader, "devices", read_device);
   } else if (family == SHK_FAMILY_NETWORK) {
     read_rows(&reader, "node_figures", read_node_figures);
-    if (reader.tracks.count == 0) {
+    if (reader.series_set.count == 0) {
       read_rows(&reader, "pingpong", read_rail);
     }
   } else {
@@ -272,6 +279,6 @@ shk_tracks_t shk_tracks_read(const shk_result_t *result, const shk_directory_t *
   json_decref(reader.runs);
   json_decref(reader.logs);
   shk_nameset_free(&reader.labels);
-  shk_tracks_settle(&reader.tracks);
-  return reader.tracks;
+  shk_series_set_finish(&reader.series_set);
+  return reader.series_set;
 }

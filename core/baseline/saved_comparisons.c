@@ -1,16 +1,16 @@
-#include "core/baseline/earlier.h"
+#include "core/baseline/saved_comparisons.h"
 
 #include <string.h>
 
 #include "core/report/members.h"
 
-size_t shk_earlier_count_places(const shk_result_t *result) {
+size_t shk_merge_slot_count(const shk_result_t *result) {
   return 1 + json_array_size(json_object_get(result->sections, "merged"));
 }
 
-const json_t *shk_earlier_member_at(const shk_result_t *result, size_t place, const char *key) {
+const json_t *shk_merge_member_at(const shk_result_t *result, size_t slot, const char *key) {
   const json_t *merged = json_object_get(result->sections, "merged");
-  return json_object_get(place == 0 ? result->sections : json_array_get(merged, place - 1), key);
+  return json_object_get(slot == 0 ? result->sections : json_array_get(merged, slot - 1), key);
 }
 
 static void drop_note(shk_result_t *result, const json_t *note) {
@@ -21,10 +21,9 @@ static void drop_note(shk_result_t *result, const json_t *note) {
   }
 }
 
-bool shk_earlier_forget(shk_result_t *result) {
-  for (size_t place = 0; place < shk_earlier_count_places(result); place++) {
-    const json_t *notes =
-        json_object_get(shk_earlier_member_at(result, place, "baseline"), "notes");
+bool shk_saved_comparisons_drop(shk_result_t *result) {
+  for (size_t slot = 0; slot < shk_merge_slot_count(result); slot++) {
+    const json_t *notes = json_object_get(shk_merge_member_at(result, slot, "baseline"), "notes");
     for (size_t i = 0; i < json_array_size(notes); i++) {
       drop_note(result, json_array_get(notes, i));
     }
@@ -53,9 +52,9 @@ static bool has_finding(const shk_result_t *result, const char *message) {
   return false;
 }
 
-bool shk_earlier_has_run(const shk_result_t *result, const char *started) {
-  for (size_t place = 0; place < shk_earlier_count_places(result); place++) {
-    if (strcmp(shk_member_text(shk_earlier_member_at(result, place, "run"), "started"), started) ==
+bool shk_merge_has_run(const shk_result_t *result, const char *started) {
+  for (size_t slot = 0; slot < shk_merge_slot_count(result); slot++) {
+    if (strcmp(shk_member_text(shk_merge_member_at(result, slot, "run"), "started"), started) ==
         0) {
       return true;
     }
@@ -63,7 +62,7 @@ bool shk_earlier_has_run(const shk_result_t *result, const char *started) {
   return false;
 }
 
-void shk_earlier_note_repairs(shk_result_t *result) {
+void shk_merge_note_repairs(shk_result_t *result) {
   static const char words[] =
       "a merge keeps the faults of every run, even those that a later one found repaired; leave "
       "the earlier run out to see the cluster as it is now";
@@ -73,8 +72,8 @@ void shk_earlier_note_repairs(shk_result_t *result) {
   for (size_t i = 0; i < json_array_size(repaired) && !listed; i++) {
     listed = has_finding(result, shk_member_text(json_array_get(repaired, i), "message"));
   }
-  if (listed && shk_earlier_count_places(result) > 1 &&
-      shk_earlier_has_run(result, shk_member_text(baseline, "started"))) {
+  if (listed && shk_merge_slot_count(result) > 1 &&
+      shk_merge_has_run(result, shk_member_text(baseline, "started"))) {
     json_t *note = json_string(words);
     drop_note(result, note); /* a saved merge has it already */
     json_decref(note);

@@ -1,9 +1,9 @@
-#include "core/baseline/likeness.h"
+#include "core/baseline/comparable.h"
 
 #include <math.h>
 #include <string.h>
 
-#include "core/baseline/earlier.h"
+#include "core/baseline/saved_comparisons.h"
 #include "core/config/units.h"
 #include "core/diagnosis/tolerances.h"
 #include "core/report/nodes.h"
@@ -15,7 +15,7 @@
 static const struct {
   const char *name;
   const char *key;
-  const char *unset; /* what an option means that was not given; NULL for "transport"'s members */
+  const char *unset; /* the value of an option that was not given; NULL for "transport" members */
   unsigned families;
 } conditions[] = {
     {"transport", "backend", NULL, NETWORK | COLLECTIVES},
@@ -81,17 +81,18 @@ bool shk_runs_differ(const shk_result_t *before, const shk_result_t *now, shk_fa
   return false;
 }
 
-static bool has_one_rail(const shk_tracks_t *tracks) {
-  for (size_t i = 1; i < tracks->count; i++) {
-    if (strcmp(tracks->items[i].rail, tracks->items[0].rail) != 0) {
+static bool has_one_rail(const shk_series_set_t *series_set) {
+  for (size_t i = 1; i < series_set->count; i++) {
+    if (strcmp(series_set->items[i].rail, series_set->items[0].rail) != 0) {
       return false;
     }
   }
   return true;
 }
 
-/* A stream whose size was chosen to suit the link is like any that is large enough. */
-static bool are_like_sizes(const shk_track_t *a, const shk_track_t *b) {
+/* A bandwidth whose message size was chosen automatically is comparable with any of a large enough
+ * size. */
+static bool are_like_sizes(const shk_figure_series_t *a, const shk_figure_series_t *b) {
   const uint64_t smaller = SHK_MIN(a->bytes, b->bytes);
   const uint64_t larger = SHK_MAX(a->bytes, b->bytes);
   if (a->family == SHK_FAMILY_DEVICES) {
@@ -101,41 +102,43 @@ static bool are_like_sizes(const shk_track_t *a, const shk_track_t *b) {
          (!a->is_time && larger == SHK_ANY_BYTES && smaller >= SHK_LEAST_BYTES_FOR_A_BANDWIDTH);
 }
 
-const shk_track_t *shk_tracks_find_like(const shk_tracks_t *before, const shk_tracks_t *now,
-                                        const shk_track_t *track) {
-  const bool rails_go_without_saying = has_one_rail(before) && has_one_rail(now);
+const shk_figure_series_t *shk_series_find_comparable(const shk_series_set_t *before,
+                                                      const shk_series_set_t *now,
+                                                      const shk_figure_series_t *series) {
+  const bool single_rail = has_one_rail(before) && has_one_rail(now);
   for (size_t i = 0; i < before->count; i++) {
-    const shk_track_t *earlier = &before->items[i];
-    const bool is_unnamed = earlier->rail[0] == '\0' || track->rail[0] == '\0';
-    if (strcmp(earlier->what, track->what) == 0 && strcmp(earlier->work, track->work) == 0 &&
-        (strcmp(earlier->rail, track->rail) == 0 || (is_unnamed && rails_go_without_saying)) &&
-        (strcmp(earlier->model, track->model) == 0 || earlier->model[0] == '\0' ||
-         track->model[0] == '\0') &&
-        are_like_sizes(earlier, track)) {
+    const shk_figure_series_t *earlier = &before->items[i];
+    const bool is_unnamed = earlier->rail[0] == '\0' || series->rail[0] == '\0';
+    if (strcmp(earlier->what, series->what) == 0 && strcmp(earlier->work, series->work) == 0 &&
+        (strcmp(earlier->rail, series->rail) == 0 || (is_unnamed && single_rail)) &&
+        (strcmp(earlier->model, series->model) == 0 || earlier->model[0] == '\0' ||
+         series->model[0] == '\0') &&
+        are_like_sizes(earlier, series)) {
       return earlier;
     }
   }
   return NULL;
 }
 
-/* Rows that name no model are of this one if the run's only class of node had it. */
-static bool had_only_model(const shk_result_t *before, const shk_track_t *track) {
+/* Rows that name no GPU model are taken to be of this model if the run had one class of node, which
+ * had it. */
+static bool had_only_model(const shk_result_t *before, const shk_figure_series_t *series) {
   const json_t *classes = json_object_get(before->sections, "inventory");
   const json_t *gpus =
       json_object_get(json_object_get(json_array_get(classes, 0), "outline"), "accelerator");
   const char *outline = json_string_value(json_array_get(gpus, 0));
-  char name[sizeof track->model];
-  shk_format(name, sizeof name, "%.*s,", (int)strcspn(track->model, "\n"), track->model);
+  char name[sizeof series->model];
+  shk_format(name, sizeof name, "%.*s,", (int)strcspn(series->model, "\n"), series->model);
   return json_array_size(classes) == 1 && json_array_size(gpus) == 1 && outline != NULL &&
          strstr(outline, name) != NULL;
 }
 
-bool shk_track_is_class_of(const shk_result_t *before, const shk_track_t *earlier,
-                           const shk_track_t *track) {
-  if (track->family != SHK_FAMILY_DEVICES) {
-    return track->family == SHK_FAMILY_NETWORK;
+bool shk_series_is_class_of(const shk_result_t *before, const shk_figure_series_t *earlier,
+                            const shk_figure_series_t *series) {
+  if (series->family != SHK_FAMILY_DEVICES) {
+    return series->family == SHK_FAMILY_NETWORK;
   }
-  return track->model[0] != '\0' && (earlier->model[0] != '\0' || had_only_model(before, track));
+  return series->model[0] != '\0' && (earlier->model[0] != '\0' || had_only_model(before, series));
 }
 
 static bool is_sent_by_cpus(const shk_result_t *result) {
@@ -147,33 +150,33 @@ bool shk_is_cpu_traffic(const shk_result_t *result, shk_family_t family) {
   return family != SHK_FAMILY_DEVICES && shk_hosts_are_ranks(result) && is_sent_by_cpus(result);
 }
 
-static bool is_crowded(const shk_result_t *result) {
-  bool crowded = shk_hosts_are_ranks(result);
-  for (size_t i = 0; i < shk_earlier_count_places(result) && !crowded; i++) {
-    crowded =
-        json_is_true(json_object_get(shk_earlier_member_at(result, i, "run"), "shared_machine"));
+static bool shares_cpus(const shk_result_t *result) {
+  bool cpus_shared = shk_hosts_are_ranks(result);
+  for (size_t i = 0; i < shk_merge_slot_count(result) && !cpus_shared; i++) {
+    cpus_shared =
+        json_is_true(json_object_get(shk_merge_member_at(result, i, "run"), "shared_machine"));
   }
-  return crowded;
+  return cpus_shared;
 }
 
 static bool has_only_mode(const shk_result_t *result, const char *mode) {
   bool same = strcmp(shk_result_setting(result, "mode"), mode) == 0;
-  for (size_t i = 1; i < shk_earlier_count_places(result) && same; i++) {
-    const json_t *settings = json_object_get(shk_earlier_member_at(result, i, "run"), "settings");
+  for (size_t i = 1; i < shk_merge_slot_count(result) && same; i++) {
+    const json_t *settings = json_object_get(shk_merge_member_at(result, i, "run"), "settings");
     same = settings == NULL || strcmp(shk_member_text(settings, "mode"), mode) == 0;
   }
   return same;
 }
 
-static shk_tolerance_t for_network(const shk_result_t *now, const shk_track_t *track, bool crowded,
-                                   bool same_distances) {
+static shk_tolerance_t for_network(const shk_result_t *now, const shk_figure_series_t *series,
+                                   bool cpus_shared, bool same_distances) {
   const double margin_us = SHK_LATENCY_MARGIN_NS / 1e3;
-  if (!track->is_time) {
+  if (!series->is_time) {
     return (shk_tolerance_t){
         shk_hosts_are_ranks(now) ? SHK_TOLERANCE_WITHIN_A_NODE : SHK_TOLERANCE_BETWEEN_NODES, 0,
-        crowded};
+        cpus_shared};
   }
-  if (crowded) {
+  if (cpus_shared) {
     return (shk_tolerance_t){SHK_LATENCY_TOLERANCE_AT_ANY_DISTANCE, 10e3, true};
   }
   if (same_distances) {
@@ -183,23 +186,23 @@ static shk_tolerance_t for_network(const shk_result_t *now, const shk_track_t *t
   return (shk_tolerance_t){SHK_LATENCY_TOLERANCE_AT_ANY_DISTANCE, margin_us, false};
 }
 
-/* Those of the comparison with peers, but that on shared CPUs a time may grow by whole turns of the
- * scheduler between two runs. */
+/* The same tolerances as for the comparison with peers, except that on shared CPUs a time may grow
+ * by whole scheduler time slices between two runs. */
 shk_tolerance_t shk_tolerance_for(const shk_result_t *before, const shk_result_t *now,
-                                  const shk_track_t *track, bool same_hosts) {
-  const bool crowded = is_crowded(before) || is_crowded(now);
-  if (track->family == SHK_FAMILY_DEVICES) {
-    return (shk_tolerance_t){track->is_cpu ? 0.75 : 0.85, 0, false};
+                                  const shk_figure_series_t *series, bool same_hosts) {
+  const bool cpus_shared = shares_cpus(before) || shares_cpus(now);
+  if (series->family == SHK_FAMILY_DEVICES) {
+    return (shk_tolerance_t){series->is_cpu ? 0.75 : 0.85, 0, false};
   }
-  if (track->family == SHK_FAMILY_COLLECTIVES) {
-    return crowded && is_sent_by_cpus(now) ? (shk_tolerance_t){0.5, 100e3, true}
-                                           : (shk_tolerance_t){0.8, 20, false};
+  if (series->family == SHK_FAMILY_COLLECTIVES) {
+    return cpus_shared && is_sent_by_cpus(now) ? (shk_tolerance_t){0.5, 100e3, true}
+                                               : (shk_tolerance_t){0.8, 20, false};
   }
   const char *mode = shk_result_setting(now, "mode");
   const bool same_mode = has_only_mode(before, mode) && has_only_mode(now, mode);
-  return for_network(now, track, crowded, same_hosts && same_mode);
+  return for_network(now, series, cpus_shared, same_hosts && same_mode);
 }
 
-double shk_tolerance_line(const shk_tolerance_t *tolerance, double before) {
+double shk_tolerance_threshold(const shk_tolerance_t *tolerance, double before) {
   return fmin(before * tolerance->share, 1 / ((1 / before) + tolerance->margin_us));
 }

@@ -1,0 +1,31 @@
+/* An index of a result's findings by host, to avoid a linear search. */
+#ifndef CORE_BASELINE_FINDING_INDEX_H
+#define CORE_BASELINE_FINDING_INDEX_H
+
+#include "core/report/result.h"
+
+SHK_BEGIN_DECLS
+
+typedef struct {
+  size_t *findings; /* their indexes, in order */
+  size_t count;
+  size_t capacity;
+} shk_host_findings_t;
+
+/* Start from {0}. It indexes one result. Findings may be added to that result, but none may be
+ * removed, and no host added. */
+typedef struct {
+  shk_host_findings_t *by_host; /* one for each host */
+  uint32_t host_count;
+  size_t indexed; /* how many findings are in the index */
+} shk_finding_index_t;
+
+/* The first finding that names the host, or NULL. Skips findings about another device, and cluster
+ * findings about another rail. Sets the result's `out_of_memory` on failure. */
+shk_finding_t *shk_finding_index_find(shk_finding_index_t *finding_index, shk_result_t *result,
+                                      uint32_t host, uint64_t device, const char *rail);
+void shk_finding_index_free(shk_finding_index_t *finding_index);
+
+SHK_END_DECLS
+
+#endif
