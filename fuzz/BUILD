@@ -7,7 +7,7 @@ shk_fuzzer(
     deps = [
         "//core/baseline:comparison",
         "//core/baseline:node_figures",
-        "//fuzz/support:archive",
+        "//fuzz/support:import",
     ],
 )
 
@@ -55,7 +55,7 @@ shk_fuzzer(
 
 shk_fuzzer(
     name = "nccl_tests",
-    deps = ["//fuzz/support:archive"],
+    deps = ["//fuzz/support:import"],
 )
 
 shk_fuzzer(
@@ -65,7 +65,7 @@ shk_fuzzer(
 
 shk_fuzzer(
     name = "pairs",
-    deps = ["//fuzz/support:archive"],
+    deps = ["//fuzz/support:import"],
 )
 
 shk_fuzzer(
@@ -75,7 +75,7 @@ shk_fuzzer(
 
 shk_fuzzer(
     name = "result",
-    deps = ["//fuzz/support:archive"],
+    deps = ["//fuzz/support:import"],
 )
 
 shk_fuzzer(

@@ -1,17 +1,17 @@
 // --baseline: two saved files, parted by a form feed. One alone is compared with itself.
 #include "core/baseline/comparison.h"
 #include "core/baseline/node_figures.h"
-#include "fuzz/support/archive.h"
+#include "fuzz/support/import.h"
 
 namespace {
 
 bool Load(const std::string &bytes, shk_result_t *result) {
-  shk_archive_t archive = {};
-  const bool loaded = ReadAndJudge(bytes, {}, &archive, result);
+  shk_import_t importer = {};
+  const bool loaded = ReadAndJudge(bytes, {}, &importer, result);
   if (loaded) {
-    shk_node_figures_add(result, &archive.measurements, nullptr);
+    shk_node_figures_add(result, &importer.measurements, nullptr);
   }
-  shk_archive_free(&archive);
+  shk_import_free(&importer);
   return loaded;
 }
 

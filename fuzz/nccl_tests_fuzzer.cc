@@ -1,5 +1,5 @@
 // The logs and JSON of nccl-tests: no pass without totals, and what is saved reads the same.
-#include "fuzz/support/archive.h"
+#include "fuzz/support/import.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   const std::string bytes(data, data + size);

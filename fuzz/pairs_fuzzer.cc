@@ -1,5 +1,5 @@
 // A CSV of pairs or ringpingpong's table, through to the verdict, with and without a topology.
-#include "fuzz/support/archive.h"
+#include "fuzz/support/import.h"
 
 namespace {
 

@@ -1,5 +1,5 @@
 // result.json: reading it never turns it into a pass, and what is written back reads the same.
-#include "fuzz/support/archive.h"
+#include "fuzz/support/import.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   const std::string bytes(data, data + size);

@@ -30,8 +30,8 @@ shk_library(
         "//cli/settings:sweep",
         "//cli/suite:plan_variables",
         "//cli/suite:sources",
-        "//core/archive:overlap",
         "//core/baseline:node_figures",
         "//core/baseline:saved_comparisons",
+        "//core/import:duplicates",
     ],
 )

@@ -7,9 +7,9 @@
 #include "cli/run/baseline.h"
 #include "cli/run/output.h"
 #include "cli/run/saved_files.h"
-#include "core/archive/overlap.h"
 #include "core/baseline/node_figures.h"
 #include "core/baseline/saved_comparisons.h"
+#include "core/import/duplicates.h"
 
 typedef struct {
   shk_saved_t saved;
@@ -51,31 +51,31 @@ static shk_status_t find_inputs(const shk_settings_t *settings, input_t *inputs,
   return status;
 }
 
-static shk_status_t read_input(shk_archive_t *archive, input_t *input, shk_error_t *error) {
+static shk_status_t read_input(shk_import_t *importer, input_t *input, shk_error_t *error) {
   const shk_saved_t *saved = &input->saved;
-  SHK_TRY(shk_saved_read(saved->path, shk_archive_read, archive, error));
+  SHK_TRY(shk_saved_read(saved->path, shk_import_read, importer, error));
   if (saved->pairs[0] == '\0') {
     return SHK_OK;
   }
-  const json_t *result = shk_archive_last_result(archive);
+  const json_t *result = shk_import_last_result(importer);
   input->lacks_figures = json_object_get(result, "node_figures") == NULL ? result : NULL;
-  return archive->copy == NULL
+  return importer->copy == NULL
              ? SHK_OK
-             : shk_saved_read(saved->pairs, shk_archive_copy_pairs, archive, error);
+             : shk_saved_read(saved->pairs, shk_import_copy_pairs, importer, error);
 }
 
-static shk_standards_t standards_of(const shk_settings_t *settings) {
-  shk_standards_t standards = {.topology = settings->topology,
-                               .nodes = settings->expect.nodes,
-                               .bytes_per_second = settings->expect.bytes_per_second,
-                               .latency_ns = (double)settings->expect.latency_ns,
-                               .oversubscription = settings->expect.oversubscription};
+static shk_expectations_t standards_of(const shk_settings_t *settings) {
+  shk_expectations_t expectations = {.topology = settings->topology,
+                                     .nodes = settings->expect.nodes,
+                                     .bytes_per_second = settings->expect.bytes_per_second,
+                                     .latency_ns = (double)settings->expect.latency_ns,
+                                     .oversubscription = settings->expect.oversubscription};
   for (size_t i = 0; i < settings->resolved_count; i++) {
     if (settings->resolved[i].offset == offsetof(shk_settings_t, expect)) {
-      standards.expect_text = settings->resolved[i].value;
+      expectations.expect_text = settings->resolved[i].value;
     }
   }
-  return standards;
+  return expectations;
 }
 
 static shk_status_t add_figures(const input_t *input, bool is_merge, shk_result_t *result,
@@ -85,7 +85,7 @@ static shk_status_t add_figures(const input_t *input, bool is_merge, shk_result_
   const json_t *rows = json_object_get(result->sections, "node_figures");
   json_t *file = shk_json_text(input->saved.path);
   for (size_t i = first; is_merge && i < json_array_size(rows); i++) {
-    shk_overlap_label_row(json_array_get(rows, i), file, input->lacks_figures);
+    shk_merge_label_row(json_array_get(rows, i), file, input->lacks_figures);
   }
   json_decref(file);
   return SHK_OK;
@@ -106,20 +106,20 @@ static shk_status_t add_missing_figures(shk_run_t *run, const input_t *inputs, b
   return SHK_OK;
 }
 
-static shk_status_t judge(shk_run_t *run, shk_archive_t *archive, input_t *inputs,
+static shk_status_t judge(shk_run_t *run, shk_import_t *importer, input_t *inputs,
                           shk_error_t *error) {
-  const shk_standards_t standards = standards_of(run->settings);
+  const shk_expectations_t expectations = standards_of(run->settings);
   SHK_TRY(find_inputs(run->settings, inputs, error));
   SHK_TRY(run->comparison == NULL ? SHK_OK
                                   : shk_baseline_load(run->settings, run->comparison, error));
   SHK_TRY(shk_output_open(run, false, error));
-  archive->copy = run->pairs.stream;
+  importer->copy = run->pairs.stream;
   for (size_t i = 0; i < run->settings->operand_count; i++) {
-    SHK_TRY(inputs[i].is_repeat ? SHK_OK : read_input(archive, &inputs[i], error));
+    SHK_TRY(inputs[i].is_repeat ? SHK_OK : read_input(importer, &inputs[i], error));
   }
-  SHK_TRY(shk_archive_judge(archive, &standards, &run->result, error));
-  shk_node_figures_add(&run->result, &archive->measurements, NULL);
-  SHK_TRY(add_missing_figures(run, inputs, archive->file_count > 1, error));
+  SHK_TRY(shk_import_judge(importer, &expectations, &run->result, error));
+  shk_node_figures_add(&run->result, &importer->measurements, NULL);
+  SHK_TRY(add_missing_figures(run, inputs, importer->file_count > 1, error));
   if (run->comparison != NULL) {
     shk_comparison_finish(run->comparison, &run->result);
   }
@@ -132,13 +132,13 @@ shk_exit_t shk_command_report(const shk_settings_t *settings, const char *const 
   shk_comparison_t comparison = {0};
   shk_run_t run = {.settings = settings,
                    .comparison = settings->baseline == NULL ? NULL : &comparison};
-  shk_archive_t archive = {0};
+  shk_import_t importer = {0};
   shk_error_t error = {"out of memory"};
   input_t *inputs = calloc(settings->operand_count + 1, sizeof *inputs);
   const shk_status_t status =
-      inputs == NULL ? SHK_ERR_NO_MEMORY : judge(&run, &archive, inputs, &error);
+      inputs == NULL ? SHK_ERR_NO_MEMORY : judge(&run, &importer, inputs, &error);
   free(inputs);
-  shk_archive_free(&archive);
+  shk_import_free(&importer);
   shk_comparison_free(&comparison);
   shk_exit_t exit_status = shk_exit_for(status);
   if (status == SHK_OK) {

@@ -61,7 +61,7 @@ shk_library(
 
 shk_library(
     name = "saved_files",
-    deps = ["//core/archive"],
+    deps = ["//core/import"],
 )
 
 shk_library(

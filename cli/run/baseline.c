@@ -14,26 +14,26 @@ static shk_status_t check_out(const char *out, const shk_saved_t *saved, shk_err
 }
 
 shk_status_t shk_baseline_add_pairs(const char *path, shk_result_t *result, shk_error_t *error) {
-  shk_archive_t archive = {0};
-  const shk_status_t status = shk_saved_read(path, shk_archive_read, &archive, error);
+  shk_import_t importer = {0};
+  const shk_status_t status = shk_saved_read(path, shk_import_read, &importer, error);
   if (status == SHK_OK) {
-    shk_node_figures_add(result, &archive.measurements, &archive.roll);
+    shk_node_figures_add(result, &importer.measurements, &importer.host_table);
   }
-  shk_archive_free(&archive);
+  shk_import_free(&importer);
   return status;
 }
 
 /* Bare pairs are judged among themselves, so that their own faults are known. */
-static shk_status_t load(const shk_settings_t *settings, shk_archive_t *archive,
+static shk_status_t load(const shk_settings_t *settings, shk_import_t *importer,
                          shk_result_t *before, shk_error_t *error) {
   shk_saved_t saved = {0};
-  const shk_standards_t standards = {.oversubscription = settings->expect.oversubscription};
+  const shk_expectations_t expectations = {.oversubscription = settings->expect.oversubscription};
   SHK_TRY(shk_saved_find(settings->baseline, &saved, error));
   shk_saved_find_pairs(&saved);
   SHK_TRY(check_out(settings->out, &saved, error));
-  SHK_TRY(shk_saved_read(saved.path, shk_archive_read, archive, error));
-  SHK_TRY(shk_archive_judge(archive, &standards, before, error));
-  shk_node_figures_add(before, &archive->measurements, NULL);
+  SHK_TRY(shk_saved_read(saved.path, shk_import_read, importer, error));
+  SHK_TRY(shk_import_judge(importer, &expectations, before, error));
+  shk_node_figures_add(before, &importer->measurements, NULL);
   if (saved.pairs[0] != '\0' && json_object_get(before->sections, "node_figures") == NULL) {
     SHK_TRY(shk_baseline_add_pairs(saved.pairs, before, error));
   }
@@ -42,10 +42,10 @@ static shk_status_t load(const shk_settings_t *settings, shk_archive_t *archive,
 
 shk_status_t shk_baseline_load(const shk_settings_t *settings, shk_comparison_t *comparison,
                                shk_error_t *error) {
-  shk_archive_t archive = {0};
+  shk_import_t importer = {0};
   comparison->path = settings->baseline;
-  const shk_status_t status = load(settings, &archive, &comparison->before, error);
-  shk_archive_free(&archive);
+  const shk_status_t status = load(settings, &importer, &comparison->before, error);
+  shk_import_free(&importer);
   if (status != SHK_OK) {
     shk_error_prefix(error, "%s",
                      shk_settings_source(settings, (const void *)&settings->baseline).text);

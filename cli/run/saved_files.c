@@ -68,7 +68,7 @@ bool shk_saved_is_in_the_way(const struct stat *file, const char *out, char path
   return false;
 }
 
-shk_status_t shk_saved_read(const char *path, shk_saved_read_fn *read_lines, shk_archive_t *archive,
+shk_status_t shk_saved_read(const char *path, shk_saved_read_fn *read_lines, shk_import_t *importer,
                             shk_error_t *error) {
   const bool own = path[0] != '\0';
   /* A plain open of a pipe would wait for its writer with no deadline. */
@@ -78,7 +78,7 @@ shk_status_t shk_saved_read(const char *path, shk_saved_read_fn *read_lines, shk
   if (lines.descriptor < 0) {
     return fail_to_read(path, error);
   }
-  const shk_status_t status = read_lines(archive, &lines, error);
+  const shk_status_t status = read_lines(importer, &lines, error);
   if (own) {
     (void)close(lines.descriptor);
   }

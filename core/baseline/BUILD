@@ -15,8 +15,8 @@ shk_library(
     name = "node_figures",
     deps = [
         ":host_index",
-        "//core/archive:measurements",
         "//core/diagnosis:statistics",
+        "//core/import:measurements",
     ],
 )
 
@@ -79,7 +79,7 @@ shk_test(
         ":comparison",
         ":finding_index",
         ":node_figures",
-        "//core/archive",
+        "//core/import",
         "//core/report:formats",
     ],
 )

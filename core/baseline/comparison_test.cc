@@ -8,10 +8,10 @@
 #include <string>
 #include <vector>
 
-#include "core/archive/archive.h"
 #include "core/base/random.h"
 #include "core/baseline/finding_index.h"
 #include "core/baseline/node_figures.h"
+#include "core/import/import.h"
 #include "core/report/formats.h"
 
 namespace {
@@ -43,7 +43,7 @@ struct Fabric {
 
   void Survey(shk_result_t *result) {
     shk_measurements_t measurements = {};
-    shk_roll_t roll = {};
+    shk_host_table_t host_table = {};
     for (uint32_t host = 0; host < hosts; host++) {
       const std::string name = "n" + std::to_string(host);
       shk_result_add_host(result, name.c_str(), name.c_str());
@@ -55,11 +55,11 @@ struct Fabric {
                                   .rail = "ib0",
                                   .bytes_per_second = 1e9 * Read(pair / hosts, pair % hosts),
                                   .status = "ok"};
-      EXPECT_EQ(shk_measurements_add(&measurements, &roll, &row, true, nullptr), SHK_OK);
+      EXPECT_EQ(shk_measurements_add(&measurements, &host_table, &row, true, nullptr), SHK_OK);
     }
-    shk_node_figures_add(result, &measurements, &roll);
+    shk_node_figures_add(result, &measurements, &host_table);
     shk_measurements_free(&measurements);
-    shk_roll_free(&roll);
+    shk_host_table_free(&host_table);
   }
 };
 
@@ -233,8 +233,8 @@ using Files = std::vector<std::string>;
 
 // With ' for ".
 void Merge(const Files &files, shk_result_t *result) {
-  shk_archive_t archive = {};
-  const shk_standards_t standards = {};
+  shk_import_t importer = {};
+  const shk_expectations_t expectations = {};
   shk_error_t error = {};
   for (size_t i = 0; i < files.size(); i++) {
     std::string text = files[i];
@@ -242,11 +242,11 @@ void Merge(const Files &files, shk_result_t *result) {
     const std::string name = std::to_string(i);
     shk_lines_t lines = {{name.c_str()}, -1};
     shk_text_add_bytes(&lines.unread, text.data(), text.size());
-    EXPECT_EQ(shk_archive_read(&archive, &lines, &error), SHK_OK) << error.text;
+    EXPECT_EQ(shk_import_read(&importer, &lines, &error), SHK_OK) << error.text;
     shk_lines_free(&lines);
   }
-  EXPECT_EQ(shk_archive_judge(&archive, &standards, result, &error), SHK_OK) << error.text;
-  shk_archive_free(&archive);
+  EXPECT_EQ(shk_import_judge(&importer, &expectations, result, &error), SHK_OK) << error.text;
+  shk_import_free(&importer);
 }
 
 struct SavedTrial : Trial {

@@ -36,14 +36,14 @@ static bool counts(const tally_t *tally, uint32_t own, uint32_t partner, bool an
 
 /* One pass of a counting sort by host: advances each host's end for each of its scores, and stores
  * the score unless `scores` is NULL. */
-static void bucket_scores(const tally_t *tally, const shk_pile_t *pile, unsigned ends,
+static void bucket_scores(const tally_t *tally, const shk_sample_set_t *sample_set, unsigned ends,
                           float *scores) {
   uint32_t sound = 0;
   for (uint32_t host = 0; host < tally->result->host_count; host++) {
     sound += tally->result->hosts[host].blame == SHK_HOST_FAULTY ? 0 : 1;
   }
-  for (size_t i = 0; i < pile->count; i++) {
-    const shk_sample_t *sample = &pile->samples[i];
+  for (size_t i = 0; i < sample_set->count; i++) {
+    const shk_sample_t *sample = &sample_set->samples[i];
     const uint32_t hosts[] = {tally->host_of[sample->from], tally->host_of[sample->to]};
     for (unsigned end = 0; end < 2 && sample->score > 0; end++) {
       if ((ends >> end & 1U) != 0 && counts(tally, hosts[end], hosts[1 - end], sound == 0)) {
@@ -65,26 +65,26 @@ static json_t *summary_of(shk_symptom_t symptom, float *scores, size_t count) {
                    is_time ? 1e6 / best : best / 1e9, spread, (json_int_t)count);
 }
 
-static json_t *hosts_of(const tally_t *tally, const shk_pile_t *pile, unsigned ends) {
+static json_t *hosts_of(const tally_t *tally, const shk_sample_set_t *sample_set, unsigned ends) {
   shk_result_t *result = tally->result;
   for (uint32_t host = 0; host < result->host_count; host++) {
     tally->ends[host] = 0;
   }
-  bucket_scores(tally, pile, ends, NULL);
+  bucket_scores(tally, sample_set, ends, NULL);
   size_t first = 0;
   for (uint32_t host = 0; host < result->host_count; host++) {
     const size_t count = tally->ends[host];
     tally->ends[host] = first;
     first += count;
   }
-  bucket_scores(tally, pile, ends, tally->scores);
+  bucket_scores(tally, sample_set, ends, tally->scores);
   json_t *hosts = json_object();
   first = 0;
   for (uint32_t host = 0; host < result->host_count; host++) {
     const size_t count = tally->ends[host] - first;
     if (count > 0 &&
         json_object_set_new(hosts, result->hosts[host].label,
-                            summary_of(pile->symptom, tally->scores + first, count)) != 0) {
+                            summary_of(sample_set->symptom, tally->scores + first, count)) != 0) {
       result->out_of_memory = true;
     }
     first += count;
@@ -92,35 +92,37 @@ static json_t *hosts_of(const tally_t *tally, const shk_pile_t *pile, unsigned e
   return hosts;
 }
 
-static void add_rows(tally_t *tally, const shk_pile_t *pile, const char *rail) {
-  tally->scores = calloc((2 * pile->count) + 1, sizeof *tally->scores);
+static void add_rows(tally_t *tally, const shk_sample_set_t *sample_set, const char *rail) {
+  tally->scores = calloc((2 * sample_set->count) + 1, sizeof *tally->scores);
   tally->result->out_of_memory = tally->result->out_of_memory || tally->scores == NULL;
   for (size_t i = 0; i < SHK_COUNT_OF(views) && tally->scores != NULL; i++) {
-    if (views[i].symptom == pile->symptom) {
-      json_t *bytes = pile->bytes > INT64_MAX ? NULL : json_integer((json_int_t)pile->bytes);
+    if (views[i].symptom == sample_set->symptom) {
+      json_t *bytes =
+          sample_set->bytes > INT64_MAX ? NULL : json_integer((json_int_t)sample_set->bytes);
       shk_result_add_row(tally->result, "node_figures",
                          json_pack("{s:o, s:s, s:o*, s:s, s:o}", "rail", shk_json_text(rail),
                                    "metric", views[i].metric, "bytes", bytes, "unit", views[i].unit,
-                                   "hosts", hosts_of(tally, pile, views[i].ends)));
+                                   "hosts", hosts_of(tally, sample_set, views[i].ends)));
     }
   }
   free(tally->scores);
 }
 
 void shk_node_figures_add(shk_result_t *result, const shk_measurements_t *measurements,
-                          const shk_roll_t *roll) {
-  const uint32_t numbers = roll == NULL ? result->host_count : roll->labels.count;
+                          const shk_host_table_t *host_table) {
+  const uint32_t numbers = host_table == NULL ? result->host_count : host_table->labels.count;
   tally_t tally = {.result = result,
                    .host_of = calloc((size_t)numbers + 1, sizeof(uint32_t)),
                    .ends = calloc((size_t)result->host_count + 1, sizeof(size_t))};
   shk_host_index_t host_index;
   if (shk_host_index_open(result, &host_index) && tally.host_of != NULL && tally.ends != NULL) {
     for (uint32_t i = 0; i < numbers; i++) {
-      tally.host_of[i] = roll == NULL ? i : shk_host_index_find(&host_index, roll->labels.names[i]);
+      tally.host_of[i] =
+          host_table == NULL ? i : shk_host_index_find(&host_index, host_table->labels.names[i]);
     }
-    for (size_t i = 0; i < measurements->pile_count; i++) {
-      const shk_pile_t *pile = &measurements->piles[i];
-      add_rows(&tally, pile, measurements->rails.names[pile->rail]);
+    for (size_t i = 0; i < measurements->sample_set_count; i++) {
+      const shk_sample_set_t *sample_set = &measurements->sample_sets[i];
+      add_rows(&tally, sample_set, measurements->rails.names[sample_set->rail]);
     }
   } else {
     result->out_of_memory = true;

@@ -3,7 +3,7 @@
 #ifndef CORE_BASELINE_NODE_FIGURES_H
 #define CORE_BASELINE_NODE_FIGURES_H
 
-#include "core/archive/measurements.h"
+#include "core/import/measurements.h"
 
 SHK_BEGIN_DECLS
 
@@ -11,7 +11,7 @@ SHK_BEGIN_DECLS
  * `host_table`. Pass NULL once they have been judged, which renumbers them to the result's
  * hosts. */
 void shk_node_figures_add(shk_result_t *result, const shk_measurements_t *measurements,
-                          const shk_roll_t *roll);
+                          const shk_host_table_t *host_table);
 
 SHK_END_DECLS
 

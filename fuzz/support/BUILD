@@ -31,13 +31,13 @@ shk_library(
 )
 
 cc_library(
-    name = "archive",
+    name = "import",
     testonly = True,
-    hdrs = ["archive.h"],
+    hdrs = ["import.h"],
     visibility = ["//fuzz:__pkg__"],
     deps = [
         ":engine",
-        "//core/archive",
+        "//core/import",
         "//core/report:formats",
         "//core/report/html",
     ],

@@ -37,7 +37,7 @@ static void keep_row(shk_rail_record_t *record, const shk_pair_row_t *row) {
     shk_pairs_csv_row(run->pairs.stream, row);
   }
   const bool paced = row->latency_ns <= 0;
-  if (shk_measurements_add(&record->measurements, &record->roll, row, paced, NULL) ==
+  if (shk_measurements_add(&record->measurements, &record->host_table, row, paced, NULL) ==
       SHK_ERR_NO_MEMORY) {
     run->result.out_of_memory = true;
   }
@@ -147,7 +147,7 @@ void shk_rail_record_finish(const shk_rail_record_t *record, const shk_rail_prob
       "mean_latencies", mean_latencies(record),
       "most_uneven_queue_pairs", shk_queue_pairs_json(&record->queue_pairs)));
   /* clang-format on */
-  shk_node_figures_add(result, &record->measurements, &record->roll);
+  shk_node_figures_add(result, &record->measurements, &record->host_table);
   if (table) {
     add_table(record, prober, diagnosis);
   }
@@ -164,6 +164,6 @@ void shk_rail_record_finish(const shk_rail_record_t *record, const shk_rail_prob
 }
 
 void shk_rail_record_free(shk_rail_record_t *record) {
-  shk_roll_free(&record->roll);
+  shk_host_table_free(&record->host_table);
   shk_measurements_free(&record->measurements);
 }

@@ -5,7 +5,7 @@
 
 #include "cli/phases/pingpong/prober.h"
 #include "cli/phases/pingpong/queue_pairs.h"
-#include "core/archive/measurements.h"
+#include "core/import/measurements.h"
 #include "core/report/pair_table.h"
 
 SHK_BEGIN_DECLS
@@ -20,7 +20,7 @@ typedef struct {
   double fastest_rate;
   uint64_t timed_pairs;
   double summed_means_ns[SHK_MAX_SIZES];
-  shk_roll_t roll;
+  shk_host_table_t host_table;
   shk_measurements_t measurements;
 } shk_rail_record_t;
 

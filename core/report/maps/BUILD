@@ -19,8 +19,8 @@ shk_library(
     ],
     deps = [
         ":seating",
-        "//core/archive:pairs_reader",
         "//core/config:lines",
+        "//core/import:pairs_reader",
     ],
 )
 

@@ -2,8 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/archive/pairs_reader.h"
 #include "core/base/array.h"
+#include "core/import/pairs_reader.h"
 #include "core/report/maps/pair_maps.h"
 
 enum { MOST_RAILS = 32 };

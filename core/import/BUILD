@@ -1,0 +1,129 @@
+load("//ci:rules.bzl", "shk_library", "shk_test")
+
+package(default_visibility = ["//:core_and_above"])
+
+shk_library(
+    name = "host_table",
+    deps = [
+        "//core/config:hostlist",
+        "//core/config:nameset",
+        "//core/report:result",
+    ],
+)
+
+shk_library(
+    name = "pairs_reader",
+    srcs = [
+        "pairs_reader.c",
+        "pairs_reader_table.c",
+    ],
+    deps = [
+        ":host_table",
+        "//core/config:csv",
+        "//core/config:quote",
+        "//core/config:units",
+        "//core/report:pair_table",
+        "//core/report:pairs_csv",
+    ],
+)
+
+shk_library(
+    name = "saved_result",
+    deps = [
+        ":duplicates",
+        ":host_table",
+        "//core/config:quote",
+        "//core/report:formats",
+        "//core/report:json_words",
+    ],
+)
+
+shk_library(
+    name = "expectations",
+    deps = [
+        ":duplicates",
+        ":host_table",
+        "//core/config:quote",
+        "//core/config:topology",
+        "//core/report:conclusions",
+        "//core/report:placing",
+    ],
+)
+
+shk_library(
+    name = "measurements",
+    srcs = [
+        "measurements.c",
+        "measurements_judge.c",
+    ],
+    deps = [
+        ":expectations",
+        "//core/config:quote",
+        "//core/diagnosis:saved",
+        "//core/report:conclusions",
+        "//core/report:pairs_csv",
+        "//core/report:placing",
+    ],
+)
+
+shk_library(
+    name = "duplicates",
+    deps = [":host_table"],
+)
+
+shk_library(
+    name = "sections",
+    deps = ["//core/report:result"],
+)
+
+shk_library(
+    name = "reader",
+    hdrs = [
+        "import.h",
+        "reader.h",
+    ],
+    deps = [
+        ":measurements",
+        ":saved_result",
+        "//core/config:lines",
+    ],
+)
+
+shk_library(
+    name = "json_format",
+    deps = [
+        ":reader",
+        "//core/config:quote",
+        "//core/import/nccl_tests:json_reader",
+    ],
+)
+
+shk_library(
+    name = "pairs_format",
+    deps = [
+        ":pairs_reader",
+        ":reader",
+    ],
+)
+
+shk_library(
+    name = "import",
+    deps = [
+        ":duplicates",
+        ":expectations",
+        ":json_format",
+        ":pairs_format",
+        ":saved_result",
+        ":sections",
+        "//core/import/nccl_tests:log_reader",
+    ],
+)
+
+shk_test(
+    name = "import_test",
+    deps = [
+        ":import",
+        "//core/report:escape",
+        "//core/report:formats",
+    ],
+)

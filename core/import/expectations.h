@@ -1,0 +1,40 @@
+/* Applies the --expect and --topology of `report` to saved results. */
+#ifndef CORE_IMPORT_EXPECTATIONS_H
+#define CORE_IMPORT_EXPECTATIONS_H
+
+#include "core/config/topology.h"
+#include "core/import/host_table.h"
+
+SHK_BEGIN_DECLS
+
+/* What the user expects. Zero or NULL where nothing was given. */
+typedef struct {
+  const shk_topology_t *topology;
+  uint32_t nodes;
+  double bytes_per_second;
+  double latency_ns;
+  uint32_t oversubscription;
+  const char *expect_text; /* as the user wrote it */
+} shk_expectations_t;
+
+/* Compares the median figures of a saved run's rails with the expected ones. Skips a run that had
+ * the same --expect, since it could measure pairs alone and so judged better. */
+void shk_expectations_apply_to_run(const shk_expectations_t *expectations, const json_t *saved,
+                                   const shk_host_table_t *host_table, shk_result_t *result);
+
+/* Names the switches of the findings from `first` on. `nodes` are the result's first hosts. */
+shk_status_t shk_expectations_name_switches(const shk_expectations_t *expectations,
+                                            const shk_hostlist_t *nodes, size_t first,
+                                            shk_result_t *result, shk_error_t *error);
+
+/* Counts the nodes, and leaves the result incomplete if an expected figure was never measured. */
+void shk_expectations_apply_to_all(const shk_expectations_t *expectations, shk_result_t *result);
+
+/* Compares each finished nccl-tests run with --expect, as `coll` does: by its best bus bandwidth
+ * and its shortest time. */
+void shk_expectations_apply_to_logs(const shk_expectations_t *expectations,
+                                    const shk_host_table_t *host_table, shk_result_t *result);
+
+SHK_END_DECLS
+
+#endif

@@ -1,0 +1,49 @@
+load("//ci:rules.bzl", "shk_library")
+
+package(default_visibility = ["//core/import:__pkg__"])
+
+shk_library(
+    name = "test",
+    srcs = [
+        "test.c",
+        "verdict.c",
+    ],
+    deps = [
+        "//core/config:hostlist",
+        "//core/config:nameset",
+        "//core/config:units",
+        "//core/report:formats",
+    ],
+)
+
+shk_library(
+    name = "line",
+    deps = ["//core/config:nameset"],
+)
+
+shk_library(
+    name = "table",
+    deps = [
+        ":line",
+        ":test",
+    ],
+)
+
+shk_library(
+    name = "stream",
+    deps = [":table"],
+)
+
+shk_library(
+    name = "log_reader",
+    deps = [
+        ":stream",
+        "//core/config:quote",
+        "//core/import:reader",
+    ],
+)
+
+shk_library(
+    name = "json_reader",
+    deps = [":table"],
+)

@@ -1,0 +1,133 @@
+#include "core/import/nccl_tests/test.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <string.h>
+
+#include "core/config/hostlist.h"
+
+#define LARGEST_COUNT 1e18
+
+/* Other spellings, and ours. A name that is a substring of another comes after it. */
+static const char *const names[][2] = {
+    {"all_reduce", "all_reduce"},
+    {"allreduce", "all_reduce"},
+    {"all_gather", "all_gather"},
+    {"allgather", "all_gather"},
+    {"reduce_scatter", "reduce_scatter"},
+    {"reducescatter", "reduce_scatter"},
+    {"alltoallv", "all2allv"},
+    {"alltoall", "all2all"},
+    {"all2all", "all2all"},
+    {"sendrecv", "send_recv"},
+    {"broadcast", "broadcast"},
+    {"hypercube", "hypercube"},
+    {"reduce", "reduce"},
+    {"gather", "gather"},
+    {"scatter", "scatter"},
+};
+
+void shk_nccl_find_name(const char *text, char *name, size_t size) {
+  char plain[SHK_ERROR_SIZE];
+  (void)shk_copy_text(plain, sizeof plain, text);
+  for (char *at = plain; *at != '\0'; at++) {
+    *at = (char)(isalnum((unsigned char)*at) ? tolower((unsigned char)*at) : '_');
+  }
+  for (size_t i = 0; i < SHK_COUNT_OF(names); i++) {
+    if (strstr(plain, names[i][0]) != NULL) {
+      (void)shk_copy_text(name, size, names[i][1]);
+      return;
+    }
+  }
+}
+
+shk_status_t shk_nccl_test_add_rank(shk_nccl_test_t *test, uint64_t rank, uint64_t group,
+                                    const char *node, const char *device, shk_error_t *error) {
+  SHK_TRY(shk_host_name_check(node, error));
+  if (test->listed_ranks == SHK_MAX_RANKS) {
+    return SHK_FAIL(error, SHK_ERR_INVALID, "more than %d ranks", SHK_MAX_RANKS);
+  }
+  char place[2 * SHK_HOST_NAME_SIZE];
+  uint32_t index = 0;
+  shk_format(place, sizeof place, "%s %s", node, device);
+  test->ranks_in_doubt = test->ranks_in_doubt || rank != test->listed_ranks ||
+                         shk_nameset_find(&test->devices, place, &index);
+  test->timed_group = test->listed_ranks == 0 ? group : test->timed_group;
+  test->listed_ranks++;
+  if (group == test->timed_group) {
+    test->timed_ranks++;
+    SHK_TRY(shk_nameset_add(&test->timed_nodes, node, &index, error));
+  }
+  SHK_TRY(shk_nameset_add(&test->devices, place, &index, error));
+  return shk_nameset_add(&test->nodes, node, &index, error);
+}
+
+static json_t *figure_of(double figure) {
+  return isfinite(figure) ? json_real(figure) : json_null();
+}
+
+static double wrong_of(const shk_nccl_figures_t *figures) {
+  return figures->largest_error <= 0 ? 0 : figures->wrong;
+}
+
+static json_t *figures_of(const shk_nccl_figures_t *figures, double wrong) {
+  /* clang-format off */
+  return json_pack("{s:o, s:o, s:o, s:o, s:o*}",
+      "time_us", figure_of(figures->time_us),
+      "algbw_GBps", figure_of(figures->algorithm_rate),
+      "busbw_GBps", figure_of(figures->bus_rate),
+      "wrong", wrong >= 0 ? json_integer((json_int_t)SHK_MIN(wrong, LARGEST_COUNT)) : json_null(),
+      "largest_error", isfinite(figures->largest_error) ? json_real(figures->largest_error) : NULL);
+  /* clang-format on */
+}
+
+static void tally(shk_nccl_test_t *test, const shk_nccl_figures_t *figures, uint64_t bytes) {
+  test->checked = test->checked || !isnan(figures->wrong) || !isnan(figures->largest_error);
+  if (figures->wrong > 0) {
+    test->first_wrong_bytes = test->wrong > 0 ? test->first_wrong_bytes : bytes;
+    test->wrong += figures->wrong;
+  }
+  if (isfinite(figures->bus_rate) && figures->bus_rate > test->best_bus_rate) {
+    test->best_bus_rate = figures->bus_rate;
+  }
+  /* A size of 0 sends nothing. */
+  if (bytes > 0 && figures->time_us > 0 &&
+      (test->shortest_us <= 0 || figures->time_us < test->shortest_us)) {
+    test->shortest_us = figures->time_us;
+  }
+}
+
+shk_status_t shk_nccl_test_add_row(shk_nccl_test_t *test, const shk_nccl_row_t *row,
+                                   shk_error_t *error) {
+  const shk_nccl_figures_t *apart = &row->placements[0];
+  const shk_nccl_figures_t *in_place = &row->placements[1];
+  tally(test, apart, row->bytes);
+  tally(test, in_place, row->bytes);
+  const double wrong = in_place->wrong > 0 ? in_place->wrong + (apart->wrong > 0 ? apart->wrong : 0)
+                                           : wrong_of(apart);
+  /* clang-format off */
+  json_t *object = json_pack("{s:s, s:o, s:o, s:o, s:I, s:o*, s:o*, s:o}",
+      "name", test->name[0] == '\0' ? "unknown" : test->name,
+      "dtype", shk_json_text(row->type),
+      "op", shk_json_text(row->op[0] == '\0' ? "none" : row->op),
+      "ranks", test->timed_ranks > 0 ? json_integer(test->timed_ranks) : json_null(),
+      "bytes", (json_int_t)row->bytes,
+      "root", row->root < 0 ? NULL : json_integer(row->root),
+      "in_place", isnan(in_place->time_us) ? NULL : figures_of(in_place, wrong_of(in_place)),
+      "source", shk_json_text(test->source));
+  /* clang-format on */
+  json_t *figures = figures_of(apart, wrong);
+  const bool whole = json_object_update(object, figures) == 0;
+  json_decref(figures);
+  test->rows = test->rows == NULL ? json_array() : test->rows;
+  return json_array_append_new(test->rows, object) == 0 && whole ? SHK_OK
+                                                                 : SHK_FAIL_NO_MEMORY(error);
+}
+
+void shk_nccl_test_free(shk_nccl_test_t *test) {
+  shk_nameset_free(&test->nodes);
+  shk_nameset_free(&test->timed_nodes);
+  shk_nameset_free(&test->devices);
+  json_decref(test->rows);
+  *test = (shk_nccl_test_t){0};
+}
