@@ -95,8 +95,8 @@ shk_fuzzer(
 )
 
 shk_fuzzer(
-    name = "suite_news",
-    deps = ["//cli/suite:news"],
+    name = "suite_events",
+    deps = ["//cli/suite:events"],
 )
 
 shk_fuzzer(

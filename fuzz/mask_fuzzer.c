@@ -18,7 +18,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   for (uint32_t i = 0; i < DEVICES; i++) {
     shk_format(found.names[i], sizeof found.names[i], "%u", i);
   }
-  const shk_masking_t masking = {"HIP", "CUDA", "ROCR", "BOX", size % 2 == 1};
+  const shk_mask_variables_t masking = {"HIP", "CUDA", "ROCR", "BOX", size % 2 == 1};
   shk_mask_apply(&masking, env, &found);
   FUZZ_REQUIRE(found.count <= SHK_MAX_ACCELERATORS);
   FUZZ_REQUIRE(found.masks[0] != '\0' || found.count == DEVICES);

@@ -46,7 +46,7 @@ static shk_step_fn *const steps[SHK_STEP_COUNT] = {
     [SHK_STEP_DEVICE_START] = shk_step_device_start,
     [SHK_STEP_DEVICE_COLLECT] = shk_step_device_collect,
     [SHK_STEP_SUITE_START] = shk_step_suite_start,
-    [SHK_STEP_SUITE_NEWS] = shk_step_suite_news,
+    [SHK_STEP_SUITE_EVENTS] = shk_step_suite_events,
 };
 
 static shk_exit_t exit_for(shk_client_state_t state) {

@@ -75,7 +75,7 @@ shk_library(
 )
 
 shk_library(
-    name = "keeper",
+    name = "subreaper",
     deps = [
         "//cli/process",
         "//core/base",
@@ -84,7 +84,7 @@ shk_library(
 )
 
 shk_library(
-    name = "news",
+    name = "events",
     deps = [
         ":accelerators",
         ":junit",
@@ -93,9 +93,9 @@ shk_library(
 )
 
 shk_library(
-    name = "transcript",
+    name = "test_output",
     deps = [
-        ":news",
+        ":events",
         ":pattern",
     ],
 )
@@ -103,8 +103,8 @@ shk_library(
 shk_library(
     name = "verdict",
     deps = [
-        ":keeper",
-        ":transcript",
+        ":subreaper",
+        ":test_output",
         "//core/config:units",
     ],
 )
@@ -112,7 +112,7 @@ shk_library(
 shk_library(
     name = "attempt",
     deps = [
-        ":news",
+        ":events",
         ":plan_variables",
         ":verdict",
         "//cli/launch:ticket",

@@ -9,13 +9,13 @@
 
 #define INTEGRATED_GRAPHICS "0000:00:02.0" /* on every Intel processor that has them */
 
-enum { ANY = 0, MOST_USUAL = 8 };
+enum { ANY = 0, MAX_DEFAULT_COUNT = 8 };
 enum { NVIDIA, AMD, INTEL, GAUDI, NEURON, VENDOR_COUNT };
 
 static const struct {
   const char *name;
   uint32_t id;
-  shk_masking_t masking;
+  shk_mask_variables_t variables;
 } vendors[VENDOR_COUNT] = {
     [NVIDIA] = {"NVIDIA",
                 0x10de,
@@ -34,9 +34,8 @@ static const struct {
     [NEURON] = {"Neuron", 0x1d0f, {.variable = "NEURON_RT_VISIBLE_CORES"}},
 };
 
-/* A class is its top four hexadecimal digits. A graphics card counts only under a driver that can
- * compute with it, which a server's management chip has not, and only where there is nothing else.
- */
+/* PCI classes are given by their top four hexadecimal digits. A graphics card counts only if its
+ * driver can compute (a BMC's cannot), and only if the node has no other accelerator. */
 static const struct {
   uint32_t vendor;
   uint32_t class_code;
@@ -52,44 +51,44 @@ typedef struct {
   uint32_t usable;
   uint32_t model;
   uint64_t numbers[SHK_MAX_ACCELERATORS]; /* of the usable ones */
-} tally_t;
+} device_count_t;
 
 typedef struct {
   const char *root;
-  tally_t compute[VENDOR_COUNT];
-  tally_t graphics[VENDOR_COUNT];
-  bool out_of_reach; /* the device in hand */
+  device_count_t compute[VENDOR_COUNT];
+  device_count_t graphics[VENDOR_COUNT];
+  bool is_hidden; /* the current device has no device file */
   uint32_t nvidia_files;
-} survey_t;
+} scan_t;
 
 /* A container sees the whole bus, but has device files only for its share. */
 static void look_for_render_node(void *context, const char *path, const char *entry) {
   (void)path;
-  survey_t *survey = context;
+  scan_t *scan = context;
   char name[SHK_PATH_SIZE];
   shk_format(name, sizeof name, "dev/dri/%s", entry);
-  if (fnmatch("renderD*", entry, 0) == 0 && shk_sysfs_exists(survey->root, "dev/dri")) {
-    survey->out_of_reach = !shk_sysfs_exists(survey->root, name);
+  if (fnmatch("renderD*", entry, 0) == 0 && shk_sysfs_exists(scan->root, "dev/dri")) {
+    scan->is_hidden = !shk_sysfs_exists(scan->root, name);
   }
 }
 
 static void count_nvidia_file(void *context, const char *path, const char *entry) {
   (void)path;
-  survey_t *survey = context;
-  survey->nvidia_files += fnmatch("nvidia[0-9]*", entry, 0) == 0 ? 1 : 0;
+  scan_t *scan = context;
+  scan->nvidia_files += fnmatch("nvidia[0-9]*", entry, 0) == 0 ? 1 : 0;
 }
 
-static void count_device(survey_t *survey, uint32_t vendor, const char *path, tally_t *tally) {
+static void count_device(scan_t *scan, uint32_t vendor, const char *path, device_count_t *tally) {
   uint64_t device = 0;
   (void)shk_sysfs_read_number(path, "device", &device);
   if (tally->present++ == 0) {
     tally->model = (vendors[vendor].id << 16U) | (uint16_t)device;
   }
-  survey->out_of_reach = false;
+  scan->is_hidden = false;
   if (vendor == AMD || vendor == INTEL) {
-    shk_sysfs_each(path, "drm", look_for_render_node, survey);
+    shk_sysfs_each(path, "drm", look_for_render_node, scan);
   }
-  if (!survey->out_of_reach && tally->usable < SHK_MAX_ACCELERATORS) {
+  if (!scan->is_hidden && tally->usable < SHK_MAX_ACCELERATORS) {
     uint64_t module = 0;
     const bool has_module = vendor == GAUDI && shk_sysfs_read_number(path, "module_id", &module);
     tally->numbers[tally->usable] = has_module ? module : tally->usable;
@@ -99,7 +98,7 @@ static void count_device(survey_t *survey, uint32_t vendor, const char *path, ta
 
 /* Virtual functions, and devices that are passed through, belong to guests. */
 static void visit_device(void *context, const char *path, const char *address) {
-  survey_t *survey = context;
+  scan_t *scan = context;
   uint64_t id = 0;
   uint64_t class_code = 0;
   char driver[64] = "";
@@ -115,39 +114,38 @@ static void visit_device(void *context, const char *path, const char *address) {
     const char *needed = families[i].graphics_driver;
     if (vendors[vendor].id == id && (needed == NULL || strcmp(needed, driver) == 0) &&
         (families[i].class_code == ANY || families[i].class_code == class_code >> 8U)) {
-      count_device(survey, vendor, path,
-                   &(needed == NULL ? survey->compute : survey->graphics)[vendor]);
+      count_device(scan, vendor, path, &(needed == NULL ? scan->compute : scan->graphics)[vendor]);
     }
   }
 }
 
-static void renumber(tally_t *tally, uint64_t usable) {
+static void renumber(device_count_t *tally, uint64_t usable) {
   tally->usable = (uint32_t)SHK_MIN(usable, (uint64_t)SHK_MAX_ACCELERATORS);
   for (uint32_t i = 0; i < tally->usable; i++) {
     tally->numbers[i] = i;
   }
 }
 
-static void take_survey(survey_t *survey) {
-  shk_sysfs_each(survey->root, "sys/bus/pci/devices", visit_device, survey);
-  shk_sysfs_each(survey->root, "dev", count_nvidia_file, survey);
+static void scan_devices(scan_t *scan) {
+  shk_sysfs_each(scan->root, "sys/bus/pci/devices", visit_device, scan);
+  shk_sysfs_each(scan->root, "dev", count_nvidia_file, scan);
   /* A sandbox may show the files and no bus. */
-  tally_t *nvidia = &survey->compute[NVIDIA];
-  if (survey->nvidia_files > 0 && nvidia->present == 0) {
-    nvidia->present = survey->nvidia_files;
+  device_count_t *nvidia = &scan->compute[NVIDIA];
+  if (scan->nvidia_files > 0 && nvidia->present == 0) {
+    nvidia->present = scan->nvidia_files;
   }
-  if (survey->nvidia_files > 0) {
-    renumber(nvidia, SHK_MIN(survey->nvidia_files, nvidia->present));
+  if (scan->nvidia_files > 0) {
+    renumber(nvidia, SHK_MIN(scan->nvidia_files, nvidia->present));
   }
   uint64_t cores = 0;
-  if (shk_sysfs_read_number(survey->root, "sys/devices/virtual/neuron_device/neuron0/core_count",
+  if (shk_sysfs_read_number(scan->root, "sys/devices/virtual/neuron_device/neuron0/core_count",
                             &cores) &&
       cores <= SHK_MAX_ACCELERATORS) {
-    renumber(&survey->compute[NEURON], survey->compute[NEURON].usable * cores);
+    renumber(&scan->compute[NEURON], scan->compute[NEURON].usable * cores);
   }
 }
 
-static uint32_t commonest(const tally_t *tallies) {
+static uint32_t commonest(const device_count_t *tallies) {
   uint32_t best = 0;
   for (uint32_t vendor = 1; vendor < VENDOR_COUNT; vendor++) {
     best = tallies[vendor].present > tallies[best].present ? vendor : best;
@@ -157,24 +155,24 @@ static uint32_t commonest(const tally_t *tallies) {
 
 void shk_accelerators_find(const char *root, shk_env_t env, shk_accelerators_t *out) {
   *out = (shk_accelerators_t){0};
-  survey_t survey = {.root = root};
-  take_survey(&survey);
-  const bool computes = survey.compute[commonest(survey.compute)].present > 0;
-  const tally_t *tallies = computes ? survey.compute : survey.graphics;
+  scan_t scan = {.root = root};
+  scan_devices(&scan);
+  const bool computes = scan.compute[commonest(scan.compute)].present > 0;
+  const device_count_t *tallies = computes ? scan.compute : scan.graphics;
   const uint32_t vendor = commonest(tallies);
-  const tally_t *tally = &tallies[vendor];
+  const device_count_t *tally = &tallies[vendor];
   if (tally->present == 0) {
     return;
   }
   (void)shk_copy_text(out->vendor, sizeof out->vendor, vendors[vendor].name);
-  (void)shk_copy_text(out->variable, sizeof out->variable, vendors[vendor].masking.variable);
+  (void)shk_copy_text(out->variable, sizeof out->variable, vendors[vendor].variables.variable);
   out->model = tally->model;
   out->present = tally->present;
   out->count = tally->usable;
   for (uint32_t i = 0; i < tally->usable; i++) {
     shk_format(out->names[i], sizeof out->names[i], "%" PRIu64, tally->numbers[i]);
   }
-  shk_mask_apply(&vendors[vendor].masking, env, out);
+  shk_mask_apply(&vendors[vendor].variables, env, out);
 }
 
 void shk_accelerators_set_busy(shk_accelerators_t *accelerators, uint32_t index) {
@@ -188,8 +186,8 @@ void shk_accelerators_set_busy(shk_accelerators_t *accelerators, uint32_t index)
   memcpy(accelerators->names[accelerators->count], name, sizeof name);
 }
 
-uint32_t shk_accelerators_usual(const shk_accelerators_t *accelerators) {
-  uint32_t count = MOST_USUAL;
+uint32_t shk_accelerators_default_count(const shk_accelerators_t *accelerators) {
+  uint32_t count = MAX_DEFAULT_COUNT;
   while (count > accelerators->count + accelerators->busy) {
     count /= 2;
   }
@@ -227,8 +225,8 @@ void shk_accelerators_describe(const shk_accelerators_t *accelerators, shk_text_
     shk_accelerators_list(accelerators, accelerators->count, accelerators->busy, list);
     shk_text_add(out, "; GPU %s: skipped, busy", list);
   }
-  if (shk_accelerators_usual(accelerators) <= accelerators->count) {
-    shk_accelerators_list(accelerators, 0, shk_accelerators_usual(accelerators), list);
+  if (shk_accelerators_default_count(accelerators) <= accelerators->count) {
+    shk_accelerators_list(accelerators, 0, shk_accelerators_default_count(accelerators), list);
     shk_text_add(out, "; by default a test gets %s=%s", accelerators->variable, list);
   }
 }

@@ -14,27 +14,27 @@ enum {
   SHK_DEVICE_LIST_SIZE = SHK_MAX_ACCELERATORS * SHK_ACCELERATOR_NAME_SIZE,
 };
 
-/* Those of the vendor that has the most. With none, the texts are "". */
+/* The accelerators of the vendor that has the most on this node. With none, the strings are "". */
 typedef struct {
   char vendor[16];
-  char variable[32]; /* that chooses among them */
+  char variable[32]; /* the visibility variable that selects them */
   char masks[256];   /* the inherited ones, as "NAME=value"; or "" */
   uint32_t model;    /* the PCI vendor and device of the first */
   uint32_t present;  /* in the machine, whoever may use them */
-  uint32_t count;    /* of those that are ours. For Neuron they are cores, and not chips. */
-  uint32_t busy;     /* further ones of ours, which another process is using; last in `names` */
+  uint32_t count;    /* that we may use. Neuron counts cores, not chips. */
+  uint32_t busy;     /* ours too, but in use by another process; last in `names` */
   char names[SHK_MAX_ACCELERATORS][SHK_ACCELERATOR_NAME_SIZE]; /* as the variable takes them */
 } shk_accelerators_t;
 
 /* `root` is the folder that holds sys and dev: "" for the real ones. */
 void shk_accelerators_find(const char *root, shk_env_t env, shk_accelerators_t *out);
 
-/* Takes that one of the `count` out of use. The later ones move up. */
+/* Marks the accelerator at `index` as busy, and moves the later ones up. */
 void shk_accelerators_set_busy(shk_accelerators_t *accelerators, uint32_t index);
 
-/* The largest of 8, 4, 2 and 1 that fits; 0 if there is none. The busy ones count, or a test would
- * pass on fewer devices than it is meant for, or on none. */
-uint32_t shk_accelerators_usual(const shk_accelerators_t *accelerators);
+/* How many a test gets by default: the largest of 8, 4, 2 and 1 that fits, or 0. Busy ones count
+ * too, or a test could pass on fewer devices than it is meant for. */
+uint32_t shk_accelerators_default_count(const shk_accelerators_t *accelerators);
 
 /* The variable's value for `count` of them, from `first` on. */
 void shk_accelerators_list(const shk_accelerators_t *accelerators, uint32_t first, uint32_t count,

@@ -4,7 +4,7 @@
 
 #include "core/base/clock.h"
 
-/* A suite's --timeout is its tests'. The driver gets SHK_DRIVER_START_TIMEOUTS of these. */
+/* A suite's --timeout is for its tests. The driver gets SHK_DRIVER_START_TIMEOUTS times this. */
 #define TIMEOUT_NS (2500 * SHK_MILLISECOND)
 
 static uint64_t processes_on(const shk_part_t *part) {
@@ -21,8 +21,8 @@ static bool has_processes(const shk_inventory_t *inventory) {
   return found;
 }
 
-/* The server of MPS keeps a context for whoever comes; and under MIG, NVML counts the processes of
- * all the GPU's instances. */
+/* The MPS server always holds a context, so it does not count. Under MIG, NVML counts the processes
+ * of all the GPU's instances, so the count says nothing of ours. */
 static bool is_busy(const shk_inventory_t *inventory, const shk_device_info_t *gpu) {
   const shk_part_t *part = shk_inventory_find(inventory, SHK_PART_ACCELERATOR, gpu->bus_id);
   return !gpu->is_mig_instance && processes_on(part) > (gpu->is_behind_mps ? 1U : 0U);

@@ -7,8 +7,9 @@
 
 SHK_BEGIN_DECLS
 
-/* Sets them aside, as of now. It asks in child processes, each with a deadline. Without NVML all
- * are taken to be idle; so they are if the driver fails or hangs, which is then the status. */
+/* Marks the accelerators that are busy now. Asks the driver in child processes, with a deadline.
+ * Without NVML all count as idle. So they do if the driver fails or hangs, and that error is
+ * returned. */
 shk_status_t shk_accelerators_find_busy(const shk_runner_t *runner, const char *root,
                                         shk_accelerators_t *accelerators, shk_error_t *error);
 

@@ -20,15 +20,15 @@ typedef struct {
   uint32_t depth;
   uint32_t case_depth; /* 0 outside a case */
   uint32_t count;
-  bool wants_text; /* the element in hand gave no message, so its text is one */
-  shk_case_t item;
+  bool wants_text; /* the element has no message attribute, so its text is used */
+  shk_junit_case_t item;
 } reader_t;
 
 /* The children of a case, and the values of its "status" and "result". */
 static const struct {
   const char *word;
   shk_case_status_t status;
-} signs[] = {
+} status_words[] = {
     {"failure", SHK_CASE_FAIL},    {"error", SHK_CASE_FAIL},         {"fail", SHK_CASE_FAIL},
     {"failed", SHK_CASE_FAIL},     {"flakyFailure", SHK_CASE_FLAKY}, {"flakyError", SHK_CASE_FLAKY},
     {"skipped", SHK_CASE_SKIPPED}, {"notrun", SHK_CASE_SKIPPED},     {"disabled", SHK_CASE_SKIPPED},
@@ -48,20 +48,20 @@ static const char *attribute(const XML_Char **attributes, const char *name) {
   return "";
 }
 
-/* Whether the word is a sign, and now the one that counts. */
-static bool heed(shk_case_t *item, const char *word) {
-  for (size_t i = 0; i < SHK_COUNT_OF(signs); i++) {
-    if (strcmp(word, signs[i].word) == 0 &&
-        (item->status == SHK_CASE_PASS || signs[i].status > item->status ||
-         (signs[i].status == item->status && item->message[0] == '\0'))) {
-      item->status = signs[i].status;
+/* Sets the case's status from the word, unless it has a more severe one. Returns whether it did. */
+static bool apply_status_word(shk_junit_case_t *item, const char *word) {
+  for (size_t i = 0; i < SHK_COUNT_OF(status_words); i++) {
+    if (strcmp(word, status_words[i].word) == 0 &&
+        (item->status == SHK_CASE_PASS || status_words[i].status > item->status ||
+         (status_words[i].status == item->status && item->message[0] == '\0'))) {
+      item->status = status_words[i].status;
       return true;
     }
   }
   return false;
 }
 
-/* Java writes "1,234.5" or "0,5", by its locale. What is no time counts as none. */
+/* Java writes "1,234.5" or "0,5", depending on its locale. An invalid time gives 0. */
 static int64_t read_time(const char *text) {
   char plain[64] = "";
   const bool has_point = strchr(text, '.') != NULL;
@@ -75,14 +75,14 @@ static int64_t read_time(const char *text) {
 }
 
 static void begin_case(reader_t *reader, const XML_Char **attributes) {
-  shk_case_t *item = &reader->item;
-  *item = (shk_case_t){.status = SHK_CASE_PASS,
-                       .duration_ns = read_time(attribute(attributes, "time"))};
+  shk_junit_case_t *item = &reader->item;
+  *item = (shk_junit_case_t){.status = SHK_CASE_PASS,
+                             .duration_ns = read_time(attribute(attributes, "time"))};
   (void)shk_copy_text(item->name, sizeof item->name, attribute(attributes, "name"));
   (void)shk_copy_text(item->class_name, sizeof item->class_name,
                       attribute(attributes, "classname"));
-  (void)heed(item, attribute(attributes, "status"));
-  (void)heed(item, attribute(attributes, "result"));
+  (void)apply_status_word(item, attribute(attributes, "status"));
+  (void)apply_status_word(item, attribute(attributes, "result"));
   reader->case_depth = reader->depth;
   if (++reader->count > SHK_MAX_JUNIT_CASES) {
     refuse(reader, "too many cases");
@@ -91,7 +91,7 @@ static void begin_case(reader_t *reader, const XML_Char **attributes) {
 
 static void on_start(void *context, const XML_Char *name, const XML_Char **attributes) {
   reader_t *reader = context;
-  shk_case_t *item = &reader->item;
+  shk_junit_case_t *item = &reader->item;
   if (++reader->depth > DEEPEST) {
     refuse(reader, "nested too deeply");
   } else if (reader->depth == 1 && strcmp(name, "testsuites") != 0 &&
@@ -100,7 +100,7 @@ static void on_start(void *context, const XML_Char *name, const XML_Char **attri
   } else if (reader->case_depth == 0 && strcmp(name, "testcase") == 0) {
     begin_case(reader, attributes);
   } else if (reader->case_depth > 0 && reader->depth == reader->case_depth + 1 &&
-             heed(item, name)) {
+             apply_status_word(item, name)) {
     (void)shk_copy_text(item->message, sizeof item->message, attribute(attributes, "message"));
     reader->wants_text = item->message[0] == '\0';
   }

@@ -8,7 +8,7 @@ SHK_BEGIN_DECLS
 
 enum { SHK_MAX_JUNIT_BYTES = 128 << 20, SHK_MAX_JUNIT_CASES = 200000 };
 
-/* From the least grave to the most. */
+/* In order of increasing severity. */
 typedef enum { SHK_CASE_SKIPPED, SHK_CASE_PASS, SHK_CASE_FLAKY, SHK_CASE_FAIL } shk_case_status_t;
 
 enum { SHK_CASE_STATUS_COUNT = SHK_CASE_FAIL + 1 };
@@ -20,9 +20,9 @@ typedef struct {
   char message[512];
   shk_case_status_t status;
   int64_t duration_ns;
-} shk_case_t;
+} shk_junit_case_t;
 
-typedef void shk_case_fn(void *context, const shk_case_t *item);
+typedef void shk_case_fn(void *context, const shk_junit_case_t *item);
 
 /* Both call back for each case, up to the place of any error. A document that declares entities is
  * refused, and nothing outside it is ever read. */

@@ -68,7 +68,7 @@ static bool add_entry(list_t *list, const char *entry, const shk_accelerators_t 
   return added;
 }
 
-/* As the vendors' runtimes do, it ends at the first entry that names no device. */
+/* Stops at the first entry that names no device, as the vendors' runtimes do. */
 static void read_list(const char *text, const shk_accelerators_t *known, list_t *list) {
   list->count = 0;
   for (bool more = true; more;) {
@@ -99,17 +99,17 @@ static void take(shk_accelerators_t *accelerators, const list_t *list) {
   memcpy(accelerators->names, list->names, sizeof list->names);
 }
 
-/* Only a list is a mask here: "all" is none, and nor is "void" or a path, with which Kubernetes
- * says that the devices came another way. */
-static void apply_container(const shk_masking_t *masking, const char *value,
+/* Only a list of devices is a mask here. "all" is not, and neither is "void" or a path, which
+ * Kubernetes uses when it provides the devices another way. */
+static void apply_container(const shk_mask_variables_t *variables, const char *value,
                             shk_accelerators_t *accelerators) {
   list_t list = {0};
   read_list(value, NULL, &list);
   if (list.count == 0 && strcmp(value, "none") != 0) {
     return;
   }
-  note_mask(accelerators, masking->container, value);
-  if (!masking->keeps_names) {
+  note_mask(accelerators, variables->container, value);
+  if (!variables->keeps_names) {
     const bool sliced = strstr(value, "MIG-") != NULL || strchr(value, ':') != NULL;
     count_from_zero(accelerators, sliced ? list.count : SHK_MIN(list.count, accelerators->count));
     return;
@@ -124,26 +124,29 @@ static void apply_container(const shk_masking_t *masking, const char *value,
   take(accelerators, &chosen);
 }
 
-void shk_mask_apply(const shk_masking_t *masking, shk_env_t env, shk_accelerators_t *accelerators) {
+void shk_mask_apply(const shk_mask_variables_t *variables, shk_env_t env,
+                    shk_accelerators_t *accelerators) {
   list_t list = {0};
-  const char *container = value_of(env, masking->container);
+  const char *container = value_of(env, variables->container);
   if (container != NULL) {
-    apply_container(masking, container, accelerators);
+    apply_container(variables, container, accelerators);
   }
-  const char *runtime = value_of(env, masking->runtime);
+  const char *runtime = value_of(env, variables->runtime);
   if (runtime != NULL) {
-    note_mask(accelerators, masking->runtime, runtime);
+    note_mask(accelerators, variables->runtime, runtime);
     read_list(runtime, accelerators, &list);
     count_from_zero(accelerators, list.count);
   }
-  const char *name = value_of(env, masking->variable) != NULL ? masking->variable : masking->alias;
+  const char *name =
+      value_of(env, variables->variable) != NULL ? variables->variable : variables->alias;
   const char *value = value_of(env, name);
-  /* Slurm gives one list in every vendor's variable. It is one mask, and not one within another. */
-  if (value == NULL || (name == masking->alias && runtime != NULL && strcmp(value, runtime) == 0)) {
+  /* Slurm sets the same list in every vendor's variable, so it must be applied only once. */
+  if (value == NULL ||
+      (name == variables->alias && runtime != NULL && strcmp(value, runtime) == 0)) {
     return;
   }
   note_mask(accelerators, name, value);
-  if (strcmp(value, "all") != 0 || !masking->keeps_names) {
+  if (strcmp(value, "all") != 0 || !variables->keeps_names) {
     read_list(value, accelerators, &list);
     take(accelerators, &list);
   }

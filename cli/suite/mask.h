@@ -10,13 +10,14 @@ SHK_BEGIN_DECLS
 typedef struct {
   const char *variable;  /* the one that we set */
   const char *alias;     /* stands for it when it is not set */
-  const char *runtime;   /* applies first, and the indexes of the others count within it */
-  const char *container; /* the same, but was applied to the machine when the container was made */
+  const char *runtime;   /* applies first; the others index into what it leaves */
+  const char *container; /* likewise, but the container runtime has applied it */
   bool keeps_names;      /* the variable takes fixed numbers, and not indexes */
-} shk_masking_t;
+} shk_mask_variables_t;
 
 /* Narrows `names` and `count` to what the masks allow, in their order, and fills in `masks`. */
-void shk_mask_apply(const shk_masking_t *masking, shk_env_t env, shk_accelerators_t *accelerators);
+void shk_mask_apply(const shk_mask_variables_t *variables, shk_env_t env,
+                    shk_accelerators_t *accelerators);
 
 SHK_END_DECLS
 

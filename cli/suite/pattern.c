@@ -18,8 +18,8 @@ static unsigned long copies_made_by(const char *repetition) {
   return SHK_MIN(SHK_MAX(least, most), (unsigned long)MOST_COPIES) + 1;
 }
 
-/* regcomp() makes a copy of what is repeated, so repetitions of repetitions multiply. */
-static const char *objection_to(const char *pattern) {
+/* regcomp() copies a repeated group, so nested repetitions multiply its memory. */
+static const char *find_problem(const char *pattern) {
   unsigned long nested = 1;
   unsigned long largest = 1;
   uint32_t groups = 0;
@@ -52,17 +52,17 @@ shk_status_t shk_search_open(shk_search_t *search, const char *pattern, shk_erro
   if (pattern[0] == '\0') {
     return SHK_OK;
   }
-  char complaint[128] = "";
-  const char *objection = objection_to(pattern);
-  if (objection == NULL) {
+  char regex_error[128] = "";
+  const char *problem = find_problem(pattern);
+  if (problem == NULL) {
     const int code = regcomp(&search->expression, pattern, REG_EXTENDED | REG_NOSUB);
     search->wanted = code == 0;
-    (void)regerror(code, &search->expression, complaint, sizeof complaint);
-    objection = complaint;
+    (void)regerror(code, &search->expression, regex_error, sizeof regex_error);
+    problem = regex_error;
   }
   return search->wanted ? SHK_OK
                         : SHK_FAIL(error, SHK_ERR_INVALID, "%s is no usable regular expression: %s",
-                                   shk_quote(pattern).text, objection);
+                                   shk_quote(pattern).text, problem);
 }
 
 static void search_line(shk_search_t *search, size_t kept) {

@@ -15,11 +15,11 @@ shk_suite_test_t shk_suite_test_default(const shk_settings_t *settings) {
                            .timeout_ns = settings->suite.timeout_ns,
                            .numa = -1};
   shk_suite_test_set_skip(&test, AUTOMAKE_SKIP);
-  shk_suite_test_obey(&test, settings);
+  shk_suite_test_apply_options(&test, settings);
   return test;
 }
 
-void shk_suite_test_obey(shk_suite_test_t *test, const shk_settings_t *settings) {
+void shk_suite_test_apply_options(shk_suite_test_t *test, const shk_settings_t *settings) {
   const shk_suite_settings_t *suite = &settings->suite;
   if (shk_settings_given(settings, &suite->devices)) {
     test->devices = suite->devices;

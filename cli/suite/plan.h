@@ -22,8 +22,9 @@ enum { SHK_DEVICES_AUTO = SHK_MAX_ACCELERATORS + 1, SHK_DEVICES_ALL };
 typedef struct {
   char name[SHK_TEST_NAME_SIZE];
   shk_words_t command;
-  bool is_script;                  /* the command is "/bin/sh", "-c" and the user's text */
-  char folder[SHK_TEST_PATH_SIZE]; /* to run in. With no command: whose executables are the tests */
+  bool is_script; /* the command is "/bin/sh", "-c" and the user's text */
+  /* the working folder; or, with no command, a folder of test programs */
+  char folder[SHK_TEST_PATH_SIZE];
   uint32_t devices;
   uint32_t reruns;
   int64_t timeout_ns;
@@ -41,11 +42,11 @@ typedef struct {
   size_t capacity;
 } shk_suite_plan_t;
 
-/* A test with no name and no command, as the settings have it. */
+/* A test with no name or command, and with the defaults from the settings. */
 shk_suite_test_t shk_suite_test_default(const shk_settings_t *settings);
 
 /* Applies the options that the user gave. */
-void shk_suite_test_obey(shk_suite_test_t *test, const shk_settings_t *settings);
+void shk_suite_test_apply_options(shk_suite_test_t *test, const shk_settings_t *settings);
 
 /* Cuts a long name, and replaces control characters. */
 void shk_suite_test_set_name(shk_suite_test_t *test, const char *name);

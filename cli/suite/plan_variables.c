@@ -57,7 +57,7 @@ static void test_codec(shk_wire_t *wire, shk_suite_test_t *test) {
   shk_wire_bytes(wire, test->skips, sizeof test->skips);
 }
 
-/* The last piece is marked, since those of an outer suite may follow it. */
+/* The last piece is marked, since variables left by an enclosing suite may have higher numbers. */
 static void add_pieces(const uint8_t *bytes, size_t size, shk_words_t *entries) {
   shk_text_t piece = {0};
   for (size_t first = 0; first < size; first += PIECE_BYTES) {

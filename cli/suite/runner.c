@@ -8,31 +8,31 @@
 
 enum { POLL_MS = 50 };
 
-static void announce(shk_suite_runner_t *runner, uint32_t test,
-                     const shk_suite_outcome_t *outcome) {
+static void send_outcome(shk_suite_runner_t *runner, uint32_t test,
+                         const shk_suite_outcome_t *outcome) {
   shk_event_t event = {.kind = SHK_EVENT_ENDED, .test = test};
   event.as.outcome = *outcome;
-  shk_news_add(&runner->bench.news, &event);
+  shk_event_queue_add(&runner->suite.events, &event);
 }
 
 static void start_attempt(shk_suite_runner_t *runner, uint32_t slot) {
   char devices[SHK_DEVICE_LIST_SIZE];
-  shk_accelerators_list(&runner->bench.accelerators, slot, runner->slots[slot].devices, devices);
+  shk_accelerators_list(&runner->suite.accelerators, slot, runner->slots[slot].devices, devices);
   const uint32_t test = runner->slots[slot].test;
   shk_error_t error;
-  if (shk_attempt_start(&runner->bench, test, devices, &runner->slots[slot].attempt, &error) ==
+  if (shk_attempt_start(&runner->suite, test, devices, &runner->slots[slot].attempt, &error) ==
       SHK_OK) {
     runner->running++;
     return;
   }
-  shk_suite_outcome_t outcome = {.kind = SHK_OUTCOME_UNABLE, .is_last = true};
+  shk_suite_outcome_t outcome = {.kind = SHK_OUTCOME_NOT_STARTED, .is_last = true};
   (void)shk_copy_text(outcome.reason, sizeof outcome.reason, error.text);
-  announce(runner, test, &outcome);
+  send_outcome(runner, test, &outcome);
 }
 
 static uint32_t devices_for(const shk_suite_test_t *test, const shk_accelerators_t *accelerators) {
   if (test->devices == SHK_DEVICES_AUTO) {
-    return shk_accelerators_usual(accelerators);
+    return shk_accelerators_default_count(accelerators);
   }
   return test->devices == SHK_DEVICES_ALL ? SHK_MAX(accelerators->count + accelerators->busy, 1U)
                                           : test->devices;
@@ -56,12 +56,12 @@ static shk_suite_outcome_t shortage(uint32_t devices, const shk_accelerators_t *
 
 /* False if the next test has to wait. */
 static bool start_next(shk_suite_runner_t *runner) {
-  const shk_accelerators_t *accelerators = &runner->bench.accelerators;
-  const shk_suite_test_t *test = &runner->bench.plan.tests[runner->next];
+  const shk_accelerators_t *accelerators = &runner->suite.accelerators;
+  const shk_suite_test_t *test = &runner->suite.plan.tests[runner->next];
   const uint32_t devices = devices_for(test, accelerators);
   if (devices > accelerators->count) {
     const shk_suite_outcome_t outcome = shortage(devices, accelerators);
-    announce(runner, runner->next++, &outcome);
+    send_outcome(runner, runner->next++, &outcome);
     return true;
   }
   const bool exclusive = test->devices != 1;
@@ -81,7 +81,7 @@ static bool start_next(shk_suite_runner_t *runner) {
   return true;
 }
 
-static void vacate(shk_suite_runner_t *runner, uint32_t slot) {
+static void free_slot(shk_suite_runner_t *runner, uint32_t slot) {
   shk_attempt_free(runner->slots[slot].attempt);
   runner->slots[slot].attempt = NULL;
   runner->running--;
@@ -89,18 +89,19 @@ static void vacate(shk_suite_runner_t *runner, uint32_t slot) {
 
 static void conclude(shk_suite_runner_t *runner, uint32_t slot) {
   shk_suite_outcome_t outcome;
-  shk_attempt_conclude(runner->slots[slot].attempt, &outcome);
-  vacate(runner, slot);
+  shk_attempt_finish(runner->slots[slot].attempt, &outcome);
+  free_slot(runner, slot);
   const bool failed = outcome.kind == SHK_OUTCOME_FAIL || outcome.kind == SHK_OUTCOME_TIMEOUT;
   outcome.is_last = !failed || runner->slots[slot].reruns == 0;
-  announce(runner, runner->slots[slot].test, &outcome);
+  send_outcome(runner, runner->slots[slot].test, &outcome);
   if (!outcome.is_last) {
     runner->slots[slot].reruns--;
     start_attempt(runner, slot);
   }
 }
 
-static void tend(shk_suite_runner_t *runner, void (*on_end)(shk_suite_runner_t *, uint32_t)) {
+static void poll_attempts(shk_suite_runner_t *runner,
+                          void (*on_end)(shk_suite_runner_t *, uint32_t)) {
   struct pollfd sources[SHK_MAX_ACCELERATORS];
   nfds_t count = 0;
   for (uint32_t slot = 0; slot < SHK_MAX_ACCELERATORS; slot++) {
@@ -109,28 +110,28 @@ static void tend(shk_suite_runner_t *runner, void (*on_end)(shk_suite_runner_t *
                                          .events = POLLIN};
     }
   }
-  (void)poll(sources, count, POLL_MS); /* each is tended, whatever woke us */
+  (void)poll(sources, count, POLL_MS); /* all are polled, whichever woke us */
   for (uint32_t slot = 0; slot < SHK_MAX_ACCELERATORS; slot++) {
-    if (runner->slots[slot].attempt != NULL && shk_attempt_tend(runner->slots[slot].attempt)) {
+    if (runner->slots[slot].attempt != NULL && shk_attempt_poll(runner->slots[slot].attempt)) {
       on_end(runner, slot);
     }
   }
 }
 
 void shk_suite_runner_advance(shk_suite_runner_t *runner) {
-  for (bool started = true; started && runner->next < runner->bench.plan.count;) {
+  for (bool started = true; started && runner->next < runner->suite.plan.count;) {
     started = start_next(runner);
   }
   if (runner->running > 0) {
-    tend(runner, conclude);
+    poll_attempts(runner, conclude);
   } else if (!runner->finished) {
     runner->finished = true;
-    shk_news_add(&runner->bench.news, &(shk_event_t){.kind = SHK_EVENT_FINISHED});
+    shk_event_queue_add(&runner->suite.events, &(shk_event_t){.kind = SHK_EVENT_FINISHED});
   }
 }
 
 void shk_suite_runner_cancel(shk_suite_runner_t *runner) {
-  runner->next = runner->bench.plan.count;
+  runner->next = runner->suite.plan.count;
   for (uint32_t slot = 0; slot < SHK_MAX_ACCELERATORS; slot++) {
     if (runner->slots[slot].attempt != NULL) {
       shk_attempt_cancel(runner->slots[slot].attempt);
@@ -138,17 +139,17 @@ void shk_suite_runner_cancel(shk_suite_runner_t *runner) {
   }
   const int64_t deadline_ns = shk_clock_ns() + CANCEL_NS;
   while (runner->running > 0 && shk_clock_ns() < deadline_ns) {
-    tend(runner, vacate);
+    poll_attempts(runner, free_slot);
   }
   for (uint32_t slot = 0; slot < SHK_MAX_ACCELERATORS; slot++) {
     if (runner->slots[slot].attempt != NULL) {
-      vacate(runner, slot);
+      free_slot(runner, slot);
     }
   }
 }
 
 void shk_suite_runner_close(shk_suite_runner_t *runner) {
   shk_suite_runner_cancel(runner);
-  shk_suite_plan_free(&runner->bench.plan);
-  shk_text_free(&runner->bench.news.queue);
+  shk_suite_plan_free(&runner->suite.plan);
+  shk_text_free(&runner->suite.events.queue);
 }

@@ -7,9 +7,9 @@
 
 SHK_BEGIN_DECLS
 
-/* Start from {0}, and fill in the bench. */
+/* Start from {0}, and fill in `suite`. */
 typedef struct shk_suite_runner {
-  shk_bench_t bench;
+  shk_suite_context_t suite;
   uint32_t next; /* the first test that has not begun */
   bool finished;
   uint32_t running;
@@ -23,13 +23,14 @@ typedef struct shk_suite_runner {
   } slots[SHK_MAX_ACCELERATORS];
 } shk_suite_runner_t;
 
-/* Starts what can start, and tends what runs for at most a twentieth of a second. */
+/* Starts the tests that can start, and polls the running ones for at most 50 ms. */
 void shk_suite_runner_advance(shk_suite_runner_t *runner);
 
-/* Ends what runs within a second, and starts no more. Only its output becomes news. */
+/* Ends the running tests within a second, and starts no more. Sends their output, but no
+ * outcome. */
 void shk_suite_runner_cancel(shk_suite_runner_t *runner);
 
-/* Cancels, and releases the plan and the news. */
+/* Cancels, and frees the plan and the events. */
 void shk_suite_runner_close(shk_suite_runner_t *runner);
 
 SHK_END_DECLS

@@ -19,7 +19,7 @@ typedef struct {
   shk_textfile_t *file;
   shk_suite_plan_t *plan;
   shk_suite_test_t defaults;
-  size_t heading_line; /* of the test in hand */
+  size_t heading_line; /* of the current test */
   uint32_t seen;       /* a bit for each key that it has */
 } reader_t;
 
@@ -215,7 +215,7 @@ static shk_status_t read_heading(reader_t *reader, char *line, shk_error_t *erro
     return SHK_FAIL(error, SHK_ERR_INVALID, "a name has 1 to %d bytes", SHK_TEST_NAME_SIZE - 1);
   }
   shk_suite_test_t test = reader->defaults;
-  shk_suite_test_obey(&test, reader->settings);
+  shk_suite_test_apply_options(&test, reader->settings);
   shk_suite_test_set_name(&test, name);
   for (uint32_t i = 0; i < reader->plan->count; i++) {
     if (strcmp(reader->plan->tests[i].name, test.name) == 0) {

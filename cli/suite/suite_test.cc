@@ -49,7 +49,7 @@ std::string Chosen(const TestTree &tree, std::vector<const char *> env = {}) {
   shk_accelerators_t found;
   shk_accelerators_find(tree.root(), env.data(), &found);
   char list[SHK_DEVICE_LIST_SIZE];
-  shk_accelerators_list(&found, 0, shk_accelerators_usual(&found), list);
+  shk_accelerators_list(&found, 0, shk_accelerators_default_count(&found), list);
   return list[0] == '\0' ? "" : found.variable + "="s + list;
 }
 
@@ -253,7 +253,7 @@ TEST(Search, GoesByLinesHoweverTheBytesCome) {
 // "class.name status milliseconds message;" for each case, then any error.
 std::string Cases(const std::string &xml) {
   std::string out;
-  const auto add = [](void *context, const shk_case_t *item) {
+  const auto add = [](void *context, const shk_junit_case_t *item) {
     const char *const statuses[] = {"skipped", "pass", "flaky", "fail"};
     *static_cast<std::string *>(context) +=
         item->class_name + "."s + item->name + " " + statuses[item->status] + " " +

@@ -18,28 +18,28 @@ static bool conclude(shk_suite_outcome_t *outcome, shk_suite_outcome_kind_t kind
   return true;
 }
 
-static bool was_cut_short(const shk_testimony_t *testimony, shk_suite_outcome_t *outcome) {
-  const shk_ending_t *ending = testimony->ending;
-  if (ending->refusal.text[0] != '\0') {
+static bool was_cut_short(const shk_attempt_facts_t *facts, shk_suite_outcome_t *outcome) {
+  const shk_command_exit_t *command_exit = facts->command_exit;
+  if (command_exit->start_error.text[0] != '\0') {
     outcome->exited = false;
-    return conclude(outcome, SHK_OUTCOME_UNABLE, "%s", ending->refusal.text);
+    return conclude(outcome, SHK_OUTCOME_NOT_STARTED, "%s", command_exit->start_error.text);
   }
-  if (testimony->timed_out) {
+  if (facts->timed_out) {
     return conclude(outcome, SHK_OUTCOME_TIMEOUT, "timed out after %s%s",
-                    shk_duration_phrase(testimony->test->timeout_ns).text,
-                    ending->reaped ? "" : ", and SIGKILL did not end it");
+                    shk_duration_phrase(facts->test->timeout_ns).text,
+                    command_exit->reaped ? "" : ", and SIGKILL did not end it");
   }
-  if (!ending->reaped) {
+  if (!command_exit->reaped) {
     return conclude(outcome, SHK_OUTCOME_FAIL, "the process that watched it was killed");
   }
   return !outcome->exited &&
          conclude(outcome, SHK_OUTCOME_FAIL, "killed by signal %u", outcome->signal);
 }
 
-/* These beat the exit status, since some tests exit 0 whatever they find. */
-static bool reported_failure(const shk_testimony_t *testimony, shk_suite_outcome_t *outcome) {
-  const shk_case_tally_t *cases = &testimony->cases;
-  const shk_search_t *fail = &testimony->transcript->fail;
+/* A failed case or a match of `fail` overrides the exit status, since some tests always exit 0. */
+static bool reported_failure(const shk_attempt_facts_t *facts, shk_suite_outcome_t *outcome) {
+  const shk_case_counts_t *cases = &facts->cases;
+  const shk_search_t *fail = &facts->output->fail;
   if (cases->read && cases->counts[SHK_CASE_FAIL] > 0) {
     return conclude(outcome, SHK_OUTCOME_FAIL, "%u of %u case%s failed, first %s",
                     cases->counts[SHK_CASE_FAIL], cases->total, shk_plural(cases->total),
@@ -50,14 +50,15 @@ static bool reported_failure(const shk_testimony_t *testimony, shk_suite_outcome
   return fail->found && conclude(outcome, SHK_OUTCOME_FAIL, "printed \"%s\"", line);
 }
 
-/* Exit status 2 is also what most programs give for bad usage, so it takes the word as well. */
-static bool tested_nothing(const shk_testimony_t *testimony, const char *ending,
+/* CUDA samples exit 2 when waived. So do most programs for bad usage, so the output must say
+ * "waived" too. */
+static bool tested_nothing(const shk_attempt_facts_t *facts, const char *command_exit,
                            shk_suite_outcome_t *outcome) {
-  const shk_case_tally_t *cases = &testimony->cases;
+  const shk_case_counts_t *cases = &facts->cases;
   const uint32_t status = outcome->exit_status;
-  if (shk_suite_test_skips_on(testimony->test, (uint8_t)status) ||
-      (status == CUDA_SAMPLE_WAIVED && shk_transcript_ends_with(testimony->transcript, "waiv"))) {
-    return conclude(outcome, SHK_OUTCOME_SKIPPED, "%s", ending);
+  if (shk_suite_test_skips_on(facts->test, (uint8_t)status) ||
+      (status == CUDA_SAMPLE_WAIVED && shk_test_output_ends_with(facts->output, "waiv"))) {
+    return conclude(outcome, SHK_OUTCOME_SKIPPED, "%s", command_exit);
   }
   if (!cases->read || cases->counts[SHK_CASE_SKIPPED] < cases->total ||
       (status != 0 && status != PYTEST_FOUND_NO_TESTS)) {
@@ -67,24 +68,25 @@ static bool tested_nothing(const shk_testimony_t *testimony, const char *ending,
                   cases->total == 0 ? "it found no case to run" : "it skipped every case");
 }
 
-void shk_suite_decide(const shk_testimony_t *testimony, shk_suite_outcome_t *outcome) {
-  const shk_ending_t *ending = testimony->ending;
-  outcome->exited = ending->reaped && WIFEXITED(ending->status);
-  outcome->exit_status = outcome->exited ? (uint32_t)WEXITSTATUS(ending->status) : 0;
-  outcome->signal = ending->reaped && !outcome->exited ? (uint32_t)WTERMSIG(ending->status) : 0;
+void shk_suite_decide(const shk_attempt_facts_t *facts, shk_suite_outcome_t *outcome) {
+  const shk_command_exit_t *command_exit = facts->command_exit;
+  outcome->exited = command_exit->reaped && WIFEXITED(command_exit->status);
+  outcome->exit_status = outcome->exited ? (uint32_t)WEXITSTATUS(command_exit->status) : 0;
+  outcome->signal =
+      command_exit->reaped && !outcome->exited ? (uint32_t)WTERMSIG(command_exit->status) : 0;
   char line[QUOTED_LINE_SIZE];
-  shk_transcript_last_line(testimony->transcript, line, sizeof line);
+  shk_test_output_last_line(facts->output, line, sizeof line);
   char how[SHK_ERROR_SIZE];
   shk_format(how, sizeof how, "exit status %u%s%s", outcome->exit_status,
              line[0] == '\0' ? "" : ": ", line);
-  if (was_cut_short(testimony, outcome) || reported_failure(testimony, outcome) ||
-      tested_nothing(testimony, how, outcome)) {
+  if (was_cut_short(facts, outcome) || reported_failure(facts, outcome) ||
+      tested_nothing(facts, how, outcome)) {
     return;
   }
   if (outcome->exit_status != 0) {
     (void)conclude(outcome, SHK_OUTCOME_FAIL, "%s", how);
-  } else if (testimony->test->pass[0] != '\0' && !testimony->transcript->pass.found) {
-    (void)conclude(outcome, SHK_OUTCOME_FAIL, "never printed \"%s\"", testimony->test->pass);
+  } else if (facts->test->pass[0] != '\0' && !facts->output->pass.found) {
+    (void)conclude(outcome, SHK_OUTCOME_FAIL, "never printed \"%s\"", facts->test->pass);
   } else {
     outcome->kind = SHK_OUTCOME_PASS;
   }

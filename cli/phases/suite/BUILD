@@ -25,7 +25,7 @@ shk_library(
         "//cli/run",
         "//cli/run:output",
         "//cli/run:retest",
-        "//cli/suite:news",
+        "//cli/suite:events",
         "//cli/suite:plan_variables",
         "//core/config:shell",
     ],

@@ -12,8 +12,8 @@ SHK_BEGIN_DECLS
 enum { SHK_MOST_CASES_KEPT = 200000 };
 
 /* Of cases that one attempt reports twice, the graver counts. Returns how many rows it added. */
-size_t shk_cases_add(json_t *cases, const shk_case_t *item);
-bool shk_cases_know(const json_t *cases, const shk_case_t *item);
+size_t shk_cases_add(json_t *cases, const shk_junit_case_t *item);
+bool shk_cases_know(const json_t *cases, const shk_junit_case_t *item);
 
 /* Takes in a later attempt's: a case that has both failed and passed is flaky. Returns how many of
  * them were known. */

@@ -16,9 +16,9 @@ static const char *const statuses[SHK_STANDING_COUNT] = {
 };
 
 static const shk_standing_t standings[] = {
-    [SHK_OUTCOME_PASS] = SHK_STANDING_PASS,       [SHK_OUTCOME_FAIL] = SHK_STANDING_FAIL,
-    [SHK_OUTCOME_TIMEOUT] = SHK_STANDING_TIMEOUT, [SHK_OUTCOME_SKIPPED] = SHK_STANDING_SKIPPED,
-    [SHK_OUTCOME_UNABLE] = SHK_STANDING_UNABLE,   [SHK_OUTCOME_BUSY] = SHK_STANDING_BUSY,
+    [SHK_OUTCOME_PASS] = SHK_STANDING_PASS,          [SHK_OUTCOME_FAIL] = SHK_STANDING_FAIL,
+    [SHK_OUTCOME_TIMEOUT] = SHK_STANDING_TIMEOUT,    [SHK_OUTCOME_SKIPPED] = SHK_STANDING_SKIPPED,
+    [SHK_OUTCOME_NOT_STARTED] = SHK_STANDING_UNABLE, [SHK_OUTCOME_BUSY] = SHK_STANDING_BUSY,
 };
 
 shk_status_t shk_ledger_open(shk_ledger_t *ledger, shk_run_t *run, shk_error_t *error) {
@@ -168,9 +168,8 @@ static void take_outcome(shk_ledger_t *ledger, uint32_t test, uint32_t node,
   if (entry->fresh != NULL) {
     end_attempt(ledger, test, node, outcome);
   }
-  if (outcome->junit_trouble.text[0] != '\0' &&
-      json_object_get(entry->row, "junit_error") == NULL) {
-    set(ledger, entry->row, "junit_error", shk_json_text(outcome->junit_trouble.text));
+  if (outcome->junit_error.text[0] != '\0' && json_object_get(entry->row, "junit_error") == NULL) {
+    set(ledger, entry->row, "junit_error", shk_json_text(outcome->junit_error.text));
   }
   if (outcome->kind == SHK_OUTCOME_FAIL || outcome->kind == SHK_OUTCOME_TIMEOUT) {
     entry->failure = standings[outcome->kind];
@@ -181,7 +180,7 @@ static void take_outcome(shk_ledger_t *ledger, uint32_t test, uint32_t node,
   }
 }
 
-static void take_case(shk_ledger_t *ledger, shk_entry_t *entry, const shk_case_t *item) {
+static void take_case(shk_ledger_t *ledger, shk_entry_t *entry, const shk_junit_case_t *item) {
   const size_t most = item->status > SHK_CASE_PASS ? 2 * SHK_MOST_CASES_KEPT : SHK_MOST_CASES_KEPT;
   if (ledger->cases_kept < most || shk_cases_know(entry->cases, item)) {
     ledger->cases_kept += shk_cases_add(entry->fresh, item);

@@ -3,7 +3,7 @@
 #define CLI_PHASES_SUITE_LEDGER_H
 
 #include "cli/run/run.h"
-#include "cli/suite/news.h"
+#include "cli/suite/events.h"
 
 SHK_BEGIN_DECLS
 

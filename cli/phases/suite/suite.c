@@ -48,14 +48,14 @@ static void give_up_on(sitting_t *sitting, uint32_t rank, const char *why) {
 
 static void ask_for_news(shk_run_t *run, uint32_t rank) {
   if (shk_crew_stop_reason(&run->crew) == NULL) {
-    shk_crew_order(&run->crew, rank, SHK_STEP_SUITE_NEWS, NULL, NULL, STALL_NS);
+    shk_crew_order(&run->crew, rank, SHK_STEP_SUITE_EVENTS, NULL, NULL, STALL_NS);
   }
 }
 
 static void take_offer(sitting_t *sitting, uint32_t rank, const shk_body_t *body) {
   shk_run_t *run = sitting->ledger.run;
-  shk_suite_offer_t offer = {0};
-  if (!shk_body_decode(body, shk_suite_offer_codec, &offer)) {
+  shk_suite_node_info_t offer = {0};
+  if (!shk_body_decode(body, shk_suite_node_info_codec, &offer)) {
     give_up_on(sitting, rank, "its reply was malformed");
     return;
   }
@@ -67,8 +67,8 @@ static void take_offer(sitting_t *sitting, uint32_t rank, const shk_body_t *body
   shk_suite_node_t *node = &sitting->ledger.nodes[node_of(run, rank)];
   shk_text_t description = {0};
   shk_accelerators_describe(&offer.accelerators, &description);
-  if (offer.busy_trouble.text[0] != '\0') {
-    shk_text_add(&description, "; cannot tell whether they are busy: %s", offer.busy_trouble.text);
+  if (offer.busy_error.text[0] != '\0') {
+    shk_text_add(&description, "; cannot tell whether they are busy: %s", offer.busy_error.text);
   }
   node->accelerators = description.data;
   node->offered = true;
@@ -96,7 +96,7 @@ static void take_news(sitting_t *sitting, uint32_t rank, const shk_body_t *body)
   const uint32_t node = node_of(ledger->run, rank);
   shk_wire_t wire = shk_wire_reader(body->bytes, body->size);
   shk_event_t event = {0};
-  while (shk_news_read(&wire, &event)) {
+  while (shk_event_read(&wire, &event)) {
     if (event.kind == SHK_EVENT_FINISHED) {
       cut_short(sitting, node, "the node stopped");
       return;

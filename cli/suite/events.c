@@ -1,4 +1,4 @@
-#include "cli/suite/news.h"
+#include "cli/suite/events.h"
 
 #include <signal.h>
 
@@ -12,10 +12,10 @@ static void outcome_codec(shk_wire_t *wire, shk_suite_outcome_t *outcome) {
   shk_wire_bounded(wire, &outcome->signal, NSIG);
   shk_wire_duration(wire, &outcome->duration_ns);
   shk_wire_text(wire, outcome->reason, sizeof outcome->reason);
-  shk_wire_text(wire, outcome->junit_trouble.text, sizeof outcome->junit_trouble.text);
+  shk_wire_text(wire, outcome->junit_error.text, sizeof outcome->junit_error.text);
 }
 
-static void case_codec(shk_wire_t *wire, shk_case_t *item) {
+static void case_codec(shk_wire_t *wire, shk_junit_case_t *item) {
   shk_wire_text(wire, item->name, sizeof item->name);
   shk_wire_text(wire, item->class_name, sizeof item->class_name);
   shk_wire_text(wire, item->message, sizeof item->message);
@@ -45,24 +45,24 @@ static void event_codec(shk_wire_t *wire, shk_event_t *event) {
   }
 }
 
-/* Each event follows its size, so that the queue can be cut between two. */
-void shk_news_add(shk_news_t *news, shk_event_t *event) {
+/* Each event is prefixed with its size, so that the queue can be split between events. */
+void shk_event_queue_add(shk_event_queue_t *events, shk_event_t *event) {
   uint8_t bytes[SIZE_BYTES + sizeof *event];
   shk_wire_t body = shk_wire_writer(bytes + SIZE_BYTES, sizeof *event);
   event_codec(&body, event);
   uint32_t size = (uint32_t)body.used;
   shk_wire_t head = shk_wire_writer(bytes, SIZE_BYTES);
   shk_wire_u32(&head, &size);
-  shk_text_add_bytes(&news->queue, bytes, SIZE_BYTES + body.used);
+  shk_text_add_bytes(&events->queue, bytes, SIZE_BYTES + body.used);
 }
 
-size_t shk_news_waiting(const shk_news_t *news) {
-  return news->queue.length - news->sent;
+size_t shk_event_queue_waiting(const shk_event_queue_t *events) {
+  return events->queue.length - events->sent;
 }
 
-static size_t reply_size(const shk_news_t *news) {
+static size_t reply_size(const shk_event_queue_t *events) {
   shk_wire_t wire =
-      shk_wire_reader(shk_text_get(&news->queue) + news->sent, shk_news_waiting(news));
+      shk_wire_reader(shk_text_get(&events->queue) + events->sent, shk_event_queue_waiting(events));
   while (wire.used < SHK_MIN(wire.size, (size_t)REPLY_BYTES) && !wire.failed) {
     uint32_t size = 0;
     shk_wire_u32(&wire, &size);
@@ -71,22 +71,22 @@ static size_t reply_size(const shk_news_t *news) {
   return wire.used;
 }
 
-void shk_news_codec(shk_wire_t *wire, void *message) {
-  shk_news_t *news = message;
-  if (shk_news_waiting(news) > 0) {
-    shk_wire_bytes(wire, news->queue.data + news->sent, reply_size(news));
+void shk_event_queue_codec(shk_wire_t *wire, void *message) {
+  shk_event_queue_t *events = message;
+  if (shk_event_queue_waiting(events) > 0) {
+    shk_wire_bytes(wire, events->queue.data + events->sent, reply_size(events));
   }
 }
 
-void shk_news_drop_sent(shk_news_t *news) {
-  news->sent += reply_size(news);
-  if (shk_news_waiting(news) == 0) {
-    shk_text_clear(&news->queue);
-    news->sent = 0;
+void shk_event_queue_drop_sent(shk_event_queue_t *events) {
+  events->sent += reply_size(events);
+  if (shk_event_queue_waiting(events) == 0) {
+    shk_text_clear(&events->queue);
+    events->sent = 0;
   }
 }
 
-bool shk_news_read(shk_wire_t *wire, shk_event_t *event) {
+bool shk_event_read(shk_wire_t *wire, shk_event_t *event) {
   if (wire->failed || wire->used == wire->size) {
     return false;
   }
@@ -103,9 +103,9 @@ void shk_suite_start_codec(shk_wire_t *wire, void *message) {
   shk_wire_bool(wire, &start->has_peers);
 }
 
-void shk_suite_offer_codec(shk_wire_t *wire, void *message) {
-  shk_suite_offer_t *offer = message;
-  shk_wire_u64(wire, &offer->digest);
-  shk_accelerators_codec(wire, &offer->accelerators);
-  shk_wire_text(wire, offer->busy_trouble.text, sizeof offer->busy_trouble.text);
+void shk_suite_node_info_codec(shk_wire_t *wire, void *message) {
+  shk_suite_node_info_t *info = message;
+  shk_wire_u64(wire, &info->digest);
+  shk_accelerators_codec(wire, &info->accelerators);
+  shk_wire_text(wire, info->busy_error.text, sizeof info->busy_error.text);
 }

@@ -1,6 +1,6 @@
-/* What a rank tells its coordinator about a suite: a stream of events, in bounded replies. */
-#ifndef CLI_SUITE_NEWS_H
-#define CLI_SUITE_NEWS_H
+/* The events that a rank sends to the coordinator during a suite, in replies of bounded size. */
+#ifndef CLI_SUITE_EVENTS_H
+#define CLI_SUITE_EVENTS_H
 
 #include "cli/suite/accelerators.h"
 #include "cli/suite/junit.h"
@@ -23,8 +23,8 @@ typedef enum {
   SHK_OUTCOME_FAIL,
   SHK_OUTCOME_TIMEOUT,
   SHK_OUTCOME_SKIPPED,
-  SHK_OUTCOME_UNABLE, /* the command could not be started */
-  SHK_OUTCOME_BUSY,   /* too few of its devices were idle */
+  SHK_OUTCOME_NOT_STARTED, /* the command could not be started */
+  SHK_OUTCOME_BUSY,        /* too few of its devices were idle */
 } shk_suite_outcome_kind_t;
 
 typedef struct {
@@ -35,7 +35,7 @@ typedef struct {
   uint32_t signal; /* that ended it, or 0 */
   int64_t duration_ns;
   char reason[SHK_ERROR_SIZE];
-  shk_error_t junit_trouble; /* why its XML could not be read, or "" */
+  shk_error_t junit_error; /* why its XML could not be read, or "" */
 } shk_suite_outcome_t;
 
 typedef struct {
@@ -47,12 +47,12 @@ typedef struct {
       uint32_t size;
       char bytes[SHK_OUTPUT_PIECE_BYTES];
     } output;
-    shk_case_t item;
+    shk_junit_case_t item;
     shk_suite_outcome_t outcome;
   } as;
 } shk_event_t;
 
-/* The step that readies a rank, and its reply. */
+/* The request that starts a suite on a rank, and the rank's reply. */
 typedef struct {
   bool has_peers; /* other nodes run the tests too, perhaps in the same folder */
 } shk_suite_start_t;
@@ -60,29 +60,29 @@ typedef struct {
 typedef struct {
   uint64_t digest; /* of its plan */
   shk_accelerators_t accelerators;
-  shk_error_t busy_trouble; /* why it cannot tell which of them are busy, or "" */
-} shk_suite_offer_t;
+  shk_error_t busy_error; /* why it cannot tell which of them are busy, or "" */
+} shk_suite_node_info_t;
 
 /* Events that have not been sent. Start from {0}. */
 typedef struct {
   shk_text_t queue;
   size_t sent;
-} shk_news_t;
+} shk_event_queue_t;
 
-void shk_news_add(shk_news_t *news, shk_event_t *event);
-size_t shk_news_waiting(const shk_news_t *news);
+void shk_event_queue_add(shk_event_queue_t *events, shk_event_t *event);
+size_t shk_event_queue_waiting(const shk_event_queue_t *events);
 
-/* Writes the oldest events, as many as suit one reply. It is for a writer only. */
-void shk_news_codec(shk_wire_t *wire, void *message);
+/* Writes the oldest events, as many as fit in one reply. It cannot read. */
+void shk_event_queue_codec(shk_wire_t *wire, void *message);
 
 /* Forgets those that the codec writes. */
-void shk_news_drop_sent(shk_news_t *news);
+void shk_event_queue_drop_sent(shk_event_queue_t *events);
 
 /* False at the end of a reply, or with `failed` set if it is malformed. */
-bool shk_news_read(shk_wire_t *wire, shk_event_t *event);
+bool shk_event_read(shk_wire_t *wire, shk_event_t *event);
 
 void shk_suite_start_codec(shk_wire_t *wire, void *message);
-void shk_suite_offer_codec(shk_wire_t *wire, void *message);
+void shk_suite_node_info_codec(shk_wire_t *wire, void *message);
 
 SHK_END_DECLS
 

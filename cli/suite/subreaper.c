@@ -1,4 +1,4 @@
-#include "cli/suite/keeper.h"
+#include "cli/suite/subreaper.h"
 
 #include <dirent.h>
 #include <fcntl.h>
@@ -15,13 +15,13 @@
 #include "core/base/clock.h"
 
 #define GRACE_NS (2 * SHK_SECOND)
-#define HURRIED_GRACE_NS (300 * SHK_MILLISECOND)
-#define SWEEP_NS (5 * SHK_SECOND)
-#define SWEEP_EVERY_NS (2 * SHK_MILLISECOND)
+#define SHORT_GRACE_NS (300 * SHK_MILLISECOND)
+#define REAP_TIMEOUT_NS (5 * SHK_SECOND)
+#define REAP_INTERVAL_NS (2 * SHK_MILLISECOND)
 
-enum { STOP = SIGTERM, HURRY = SIGINT, CANNOT_RUN = 127 };
+enum { STOP = SIGTERM, STOP_FAST = SIGINT, CANNOT_RUN = 127 };
 
-static _Noreturn void become(const shk_keeper_job_t *job, shk_error_t *refusal) {
+static _Noreturn void exec_command(const shk_subreaper_job_t *job, shk_error_t *start_error) {
   sigset_t none;
   (void)sigemptyset(&none);
   (void)setsid();
@@ -29,10 +29,10 @@ static _Noreturn void become(const shk_keeper_job_t *job, shk_error_t *refusal) 
   (void)pthread_sigmask(SIG_SETMASK, &none, NULL);
   const shk_pin_t pin = {.numa = job->numa};
   if (job->folder[0] != '\0' && chdir(job->folder) != 0) {
-    shk_error_set_errno(refusal, "cannot enter %s", job->folder);
-  } else if (job->numa < 0 || shk_affinity_pin(job->affinity, &pin, refusal) == SHK_OK) {
+    shk_error_set_errno(start_error, "cannot enter %s", job->folder);
+  } else if (job->numa < 0 || shk_affinity_pin(job->affinity, &pin, start_error) == SHK_OK) {
     (void)execvpe(job->arguments[0], job->arguments, job->environment);
-    shk_error_set_errno(refusal, "cannot run %s", job->arguments[0]);
+    shk_error_set_errno(start_error, "cannot run %s", job->arguments[0]);
   }
   _exit(CANNOT_RUN);
 }
@@ -58,7 +58,7 @@ static void await_command(pid_t command, const sigset_t *signals) {
     const struct timespec wait = {.tv_sec = stopping ? 0 : 60, .tv_nsec = 20 * SHK_MILLISECOND};
     const int number = sigtimedwait(signals, NULL, &wait);
     if (number > 0 && number != SIGCHLD) {
-      const int64_t end_ns = shk_clock_ns() + (number == STOP ? GRACE_NS : HURRIED_GRACE_NS);
+      const int64_t end_ns = shk_clock_ns() + (number == STOP ? GRACE_NS : SHORT_GRACE_NS);
       deadline_ns = SHK_MIN(deadline_ns, end_ns);
       shk_signal_group(command, SIGTERM);
     }
@@ -69,7 +69,7 @@ static int is_process(const struct dirent *entry) {
   return entry->d_name[0] >= '1' && entry->d_name[0] <= '9';
 }
 
-/* Those that left the group come to us as their parents die. */
+/* Processes that left the process group become our children when their parents die. */
 static void kill_children(void) {
   struct dirent **entries = NULL;
   const int count = scandir("/proc", &entries, is_process, alphasort);
@@ -84,26 +84,28 @@ static void kill_children(void) {
   free((void *)entries);
 }
 
-static void sweep(pid_t command, shk_ending_t *ending) {
+static void kill_and_reap_all(pid_t command, shk_command_exit_t *command_exit) {
   shk_signal_group(command, SIGKILL);
-  for (const int64_t deadline_ns = shk_clock_ns() + SWEEP_NS; shk_clock_ns() < deadline_ns;) {
+  for (const int64_t deadline_ns = shk_clock_ns() + REAP_TIMEOUT_NS;
+       shk_clock_ns() < deadline_ns;) {
     int status = 0;
     const pid_t reaped = waitpid(-1, &status, WNOHANG);
     if (reaped < 0) {
       return;
     }
     if (reaped == command) {
-      ending->status = status;
-      ending->reaped = true;
+      command_exit->status = status;
+      command_exit->reaped = true;
     } else if (reaped == 0) {
       kill_children();
-      shk_sleep_ns(SWEEP_EVERY_NS);
+      shk_sleep_ns(REAP_INTERVAL_NS);
     }
   }
 }
 
-static _Noreturn void keep(const shk_keeper_job_t *job, int output, shk_ending_t *ending) {
-  static const int awaited[] = {STOP, HURRY, SIGHUP, SIGCHLD};
+static _Noreturn void run_subreaper(const shk_subreaper_job_t *job, int output,
+                                    shk_command_exit_t *command_exit) {
+  static const int awaited[] = {STOP, STOP_FAST, SIGHUP, SIGCHLD};
   sigset_t signals;
   (void)sigemptyset(&signals);
   for (size_t i = 0; i < SHK_COUNT_OF(awaited); i++) {
@@ -113,61 +115,62 @@ static _Noreturn void keep(const shk_keeper_job_t *job, int output, shk_ending_t
   (void)prctl(PR_SET_CHILD_SUBREAPER, 1);
   const pid_t command = shk_redirect_standard(-1, output) ? fork() : -1;
   if (command == 0) {
-    become(job, &ending->refusal);
+    exec_command(job, &command_exit->start_error);
   }
   if (command < 0) {
-    shk_error_set_errno(&ending->refusal, "cannot start %s", job->arguments[0]);
+    shk_error_set_errno(&command_exit->start_error, "cannot start %s", job->arguments[0]);
   } else {
     await_command(command, &signals);
-    sweep(command, ending);
+    kill_and_reap_all(command, command_exit);
   }
   _exit(0);
 }
 
-shk_status_t shk_keeper_start(const shk_keeper_job_t *job, shk_keeper_t *keeper,
-                              shk_error_t *error) {
-  shk_ending_t *ending =
-      mmap(NULL, sizeof *ending, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-  if (ending == MAP_FAILED) {
+shk_status_t shk_subreaper_start(const shk_subreaper_job_t *job, shk_subreaper_t *subreaper,
+                                 shk_error_t *error) {
+  shk_command_exit_t *command_exit =
+      mmap(NULL, sizeof *command_exit, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (command_exit == MAP_FAILED) {
     return SHK_FAIL_NO_MEMORY(error);
   }
   int ends[2] = {-1, -1};
   const bool piped = pipe2(ends, O_CLOEXEC) == 0 && fcntl(ends[0], F_SETFL, O_NONBLOCK) == 0;
-  const pid_t pid = piped ? shk_process_fork(HURRY) : -1;
+  const pid_t pid = piped ? shk_process_fork(STOP_FAST) : -1;
   if (pid == 0) {
-    keep(job, ends[1], ending);
+    run_subreaper(job, ends[1], command_exit);
   }
   const shk_status_t status =
       pid < 0 ? SHK_FAIL_ERRNO(error, "cannot start %s", job->arguments[0]) : SHK_OK;
-  *keeper = (shk_keeper_t){.pid = SHK_MAX(pid, 0), .output = ends[0], .ending = ending};
+  *subreaper =
+      (shk_subreaper_t){.pid = SHK_MAX(pid, 0), .output = ends[0], .command_exit = command_exit};
   if (ends[1] >= 0) {
     (void)close(ends[1]);
   }
   if (status != SHK_OK) {
-    shk_keeper_close(keeper);
+    shk_subreaper_close(subreaper);
   }
   return status;
 }
 
-void shk_keeper_stop(const shk_keeper_t *keeper, bool in_a_hurry) {
-  if (keeper->pid > 0) {
-    (void)kill(keeper->pid, in_a_hurry ? HURRY : STOP);
-    (void)kill(keeper->pid, SIGCONT);
+void shk_subreaper_stop(const shk_subreaper_t *subreaper, bool fast) {
+  if (subreaper->pid > 0) {
+    (void)kill(subreaper->pid, fast ? STOP_FAST : STOP);
+    (void)kill(subreaper->pid, SIGCONT);
   }
 }
 
-bool shk_keeper_has_ended(shk_keeper_t *keeper) {
-  if (keeper->pid > 0 && waitpid(keeper->pid, NULL, WNOHANG) != 0) {
-    keeper->pid = 0;
+bool shk_subreaper_has_ended(shk_subreaper_t *subreaper) {
+  if (subreaper->pid > 0 && waitpid(subreaper->pid, NULL, WNOHANG) != 0) {
+    subreaper->pid = 0;
   }
-  return keeper->pid == 0;
+  return subreaper->pid == 0;
 }
 
-void shk_keeper_close(shk_keeper_t *keeper) {
-  shk_keeper_stop(keeper, true);
-  if (keeper->output >= 0) {
-    (void)close(keeper->output);
+void shk_subreaper_close(shk_subreaper_t *subreaper) {
+  shk_subreaper_stop(subreaper, true);
+  if (subreaper->output >= 0) {
+    (void)close(subreaper->output);
   }
-  (void)munmap(keeper->ending, sizeof *keeper->ending);
-  *keeper = (shk_keeper_t){.output = -1};
+  (void)munmap(subreaper->command_exit, sizeof *subreaper->command_exit);
+  *subreaper = (shk_subreaper_t){.output = -1};
 }
