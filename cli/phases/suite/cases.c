@@ -27,7 +27,7 @@ shk_case_status_t shk_cases_status(const json_t *row) {
   return SHK_CASE_SKIPPED;
 }
 
-bool shk_cases_know(const json_t *cases, const shk_junit_case_t *item) {
+bool shk_cases_contain(const json_t *cases, const shk_junit_case_t *item) {
   return json_object_get(cases, key_of(item).text) != NULL;
 }
 

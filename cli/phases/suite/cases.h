@@ -8,15 +8,17 @@
 
 SHK_BEGIN_DECLS
 
-/* In a whole run. Past that, only as many again that failed or are flaky. */
+/* The limit for a whole run. Beyond it, up to as many again are kept if they failed or are
+ * flaky. */
 enum { SHK_MOST_CASES_KEPT = 200000 };
 
-/* Of cases that one attempt reports twice, the graver counts. Returns how many rows it added. */
+/* If one attempt reports a case twice, the more severe status counts. Returns how many rows it
+ * added. */
 size_t shk_cases_add(json_t *cases, const shk_junit_case_t *item);
-bool shk_cases_know(const json_t *cases, const shk_junit_case_t *item);
+bool shk_cases_contain(const json_t *cases, const shk_junit_case_t *item);
 
-/* Takes in a later attempt's: a case that has both failed and passed is flaky. Returns how many of
- * them were known. */
+/* Merges a later attempt's cases: one that has both failed and passed is flaky. Returns how many
+ * were already there. */
 size_t shk_cases_merge(json_t *cases, json_t *later);
 
 shk_case_status_t shk_cases_status(const json_t *row);

@@ -10,29 +10,29 @@
 
 enum { MOST_NAMED = 5 };
 
-/* What one node got wrong that others got right. One cause gives one finding. */
+/* The tests that one node failed and other nodes passed. They make one finding. */
 typedef struct {
   uint32_t failures;
-  bool lacks_only; /* they all could not be started */
+  bool none_started; /* none of them could be started */
   char names[200];
   char first_reason[280];
   json_t *evidence;
-} charge_t;
+} node_failures_t;
 
 typedef struct {
-  const shk_ledger_t *ledger;
+  const shk_suite_results_t *results;
   shk_result_t *result;
   shk_check_t *check;
-  charge_t *charges;
-  uint32_t totals[SHK_STANDING_COUNT];
-} court_t;
+  node_failures_t *by_node;
+  uint32_t totals[SHK_TEST_STATE_COUNT];
+} judge_t;
 
-static bool has_failed(shk_standing_t standing) {
-  return standing == SHK_STANDING_FAIL || standing == SHK_STANDING_TIMEOUT;
+static bool has_failed(shk_test_state_t state) {
+  return state == SHK_TEST_FAIL || state == SHK_TEST_TIMEOUT;
 }
 
-static bool has_passed(shk_standing_t standing) {
-  return standing == SHK_STANDING_PASS || standing == SHK_STANDING_FLAKY;
+static bool has_passed(shk_test_state_t state) {
+  return state == SHK_TEST_PASS || state == SHK_TEST_FLAKY;
 }
 
 static void add_retest(const shk_settings_t *settings, const char *hosts, shk_text_t *out) {
@@ -47,16 +47,16 @@ static void add_retest(const shk_settings_t *settings, const char *hosts, shk_te
   }
 }
 
-static void add_finding(const court_t *court, shk_finding_t *finding) {
+static void add_finding(const judge_t *judge, shk_finding_t *finding) {
   shk_text_t retest = {0};
-  add_retest(court->ledger->run->settings, court->ledger->nodes[finding->hosts[0]].name, &retest);
+  add_retest(judge->results->run->settings, judge->results->nodes[finding->hosts[0]].name, &retest);
   finding->retest = retest.data;
-  shk_result_add_finding(court->result, finding);
+  shk_result_add_finding(judge->result, finding);
   finding->retest = NULL;
   shk_text_free(&retest);
 }
 
-static json_t *evidence_of(const shk_entry_t *entry) {
+static json_t *evidence_of(const shk_test_entry_t *entry) {
   const json_t *attempts = json_object_get(entry->row, "attempts");
   const json_t *last = json_array_get(attempts, json_array_size(attempts) - 1);
   return json_pack("{s:O, s:I, s:O*, s:O*, s:O*}", "test", json_object_get(entry->row, "name"),
@@ -65,12 +65,12 @@ static json_t *evidence_of(const shk_entry_t *entry) {
                    json_object_get(entry->row, "devices"), "log", json_object_get(last, "log"));
 }
 
-static void charge(const court_t *court, uint32_t test, uint32_t node, const char *name,
-                   const char *reason) {
-  const shk_entry_t *entry = shk_ledger_entry(court->ledger, test, node);
-  charge_t *record = &court->charges[node];
+static void record_failure(const judge_t *judge, uint32_t test, uint32_t node, const char *name,
+                           const char *reason) {
+  const shk_test_entry_t *entry = shk_suite_results_entry(judge->results, test, node);
+  node_failures_t *record = &judge->by_node[node];
   const bool first = record->failures++ == 0;
-  record->lacks_only = (first || record->lacks_only) && entry->standing == SHK_STANDING_UNABLE;
+  record->none_started = (first || record->none_started) && entry->state == SHK_TEST_NOT_STARTED;
   if (first) {
     (void)shk_copy_text(record->first_reason, sizeof record->first_reason, reason);
     record->evidence = evidence_of(entry);
@@ -80,10 +80,10 @@ static void charge(const court_t *court, uint32_t test, uint32_t node, const cha
   }
 }
 
-static void accuse(const court_t *court, uint32_t node) {
-  const charge_t *record = &court->charges[node];
+static void blame_node(const judge_t *judge, uint32_t node) {
+  const node_failures_t *record = &judge->by_node[node];
   shk_finding_t finding = {.kind = SHK_KIND_NODE,
-                           .fault = record->lacks_only ? SHK_FAULT_MISMATCH : SHK_FAULT_HARDWARE,
+                           .fault = record->none_started ? SHK_FAULT_MISMATCH : SHK_FAULT_HARDWARE,
                            .hosts = &node,
                            .host_count = 1,
                            .evidence = record->evidence};
@@ -92,23 +92,23 @@ static void accuse(const court_t *court, uint32_t node) {
     shk_format(more, sizeof more, " and %u more", record->failures - MOST_NAMED);
   }
   shk_format(finding.message, sizeof finding.message, "%s %s%s, unlike other nodes; %s%s",
-             record->lacks_only ? "cannot run" : "fails", record->names, more,
+             record->none_started ? "cannot run" : "fails", record->names, more,
              record->failures > 1 ? "the first: " : "", record->first_reason);
-  add_finding(court, &finding);
+  add_finding(judge, &finding);
 }
 
-static bool passes_on_most(const shk_ledger_t *ledger, uint32_t test, const char *key) {
+static bool passes_on_most(const shk_suite_results_t *results, uint32_t test, const char *key) {
   uint32_t others = 0;
-  for (uint32_t node = 0; node < ledger->node_count && 2 * others <= ledger->node_count; node++) {
-    const json_t *row = json_object_get(shk_ledger_entry(ledger, test, node)->cases, key);
+  for (uint32_t node = 0; node < results->node_count && 2 * others <= results->node_count; node++) {
+    const json_t *row = json_object_get(shk_suite_results_entry(results, test, node)->cases, key);
     others += shk_cases_status(row) == SHK_CASE_PASS ? 0 : 1;
   }
-  return 2 * others < ledger->node_count;
+  return 2 * others < results->node_count;
 }
 
 /* A case that fails everywhere must not hide one that fails on one node. */
-static void compare_cases(const court_t *court, uint32_t test, uint32_t node, json_t *known) {
-  json_t *cases = shk_ledger_entry(court->ledger, test, node)->cases;
+static void compare_cases(const judge_t *judge, uint32_t test, uint32_t node, json_t *known) {
+  json_t *cases = shk_suite_results_entry(judge->results, test, node)->cases;
   for (void *at = json_object_iter(cases); at != NULL; at = json_object_iter_next(cases, at)) {
     const char *key = json_object_iter_key(at);
     const json_t *row = json_object_iter_value(at);
@@ -117,147 +117,151 @@ static void compare_cases(const court_t *court, uint32_t test, uint32_t node, js
     }
     if (json_object_get(known, key) == NULL) {
       (void)json_object_set_new_nocheck(known, key,
-                                        json_boolean(passes_on_most(court->ledger, test, key)));
+                                        json_boolean(passes_on_most(judge->results, test, key)));
     }
     if (json_is_true(json_object_get(known, key))) {
-      charge(court, test, node, json_string_value(json_object_get(row, "name")),
-             json_string_value(json_object_get(row, "message")));
+      record_failure(judge, test, node, json_string_value(json_object_get(row, "name")),
+                     json_string_value(json_object_get(row, "message")));
     }
   }
 }
 
-static bool is_accused(const shk_ledger_t *ledger, uint32_t test, uint32_t node, uint32_t passed) {
-  const shk_standing_t standing = shk_ledger_entry(ledger, test, node)->standing;
-  if (standing == SHK_STANDING_UNABLE) {
-    return 2 * passed > ledger->node_count;
+static bool is_blamed(const shk_suite_results_t *results, uint32_t test, uint32_t node,
+                      uint32_t passed) {
+  const shk_test_state_t state = shk_suite_results_entry(results, test, node)->state;
+  if (state == SHK_TEST_NOT_STARTED) {
+    return 2 * passed > results->node_count;
   }
-  return has_failed(standing) && passed > 0 && shk_suite_peers_accuse(ledger, test, node);
+  return has_failed(state) && passed > 0 && shk_suite_fails_unlike_peers(results, test, node);
 }
 
-/* Where no peer accuses a node, the test or what the nodes share may be at fault. */
-static void blame_no_node(const court_t *court, uint32_t test, uint32_t passed) {
-  const shk_ledger_t *ledger = court->ledger;
-  uint32_t *hosts = calloc(ledger->node_count, sizeof *hosts);
+/* For a failure that comparison does not pin on a node. The cause may be the test itself, or
+ * something that the nodes share. */
+static void blame_no_node(const judge_t *judge, uint32_t test, uint32_t passed) {
+  const shk_suite_results_t *results = judge->results;
+  uint32_t *hosts = calloc(results->node_count, sizeof *hosts);
   if (hosts == NULL) {
-    court->result->out_of_memory = true;
+    judge->result->out_of_memory = true;
     return;
   }
   shk_finding_t finding = {.kind = SHK_KIND_CLUSTER, .fault = SHK_FAULT_MISMATCH, .hosts = hosts};
   json_t *known = json_object();
   /* Nodes may have overwritten each other's XML at a path of the test's own. */
-  const bool cases_are_sure = ledger->plan.tests[test].junit[0] == '\0';
-  for (uint32_t node = 0; node < ledger->node_count; node++) {
-    if (has_failed(shk_ledger_entry(ledger, test, node)->standing) &&
-        !is_accused(ledger, test, node, passed)) {
+  const bool cases_are_sure = results->plan.tests[test].junit[0] == '\0';
+  for (uint32_t node = 0; node < results->node_count; node++) {
+    if (has_failed(shk_suite_results_entry(results, test, node)->state) &&
+        !is_blamed(results, test, node, passed)) {
       hosts[finding.host_count++] = node;
     }
   }
   for (uint32_t i = 0; i < finding.host_count && cases_are_sure && passed == 0; i++) {
-    compare_cases(court, test, hosts[i], known);
+    compare_cases(judge, test, hosts[i], known);
   }
   json_decref(known);
-  const shk_entry_t *entry = shk_ledger_entry(ledger, test, hosts[0]);
-  if (ledger->node_count == 1) {
-    (void)shk_copy_text(finding.name, sizeof finding.name, ledger->nodes[0].name);
+  const shk_test_entry_t *entry = shk_suite_results_entry(results, test, hosts[0]);
+  if (results->node_count == 1) {
+    (void)shk_copy_text(finding.name, sizeof finding.name, results->nodes[0].name);
   }
   const char *where = passed == 0 ? " on every node that ran it"
                                   : " on some nodes, and no node like them passes it steadily";
   shk_format(finding.message, sizeof finding.message, "test %s fails%s; %s",
-             ledger->plan.tests[test].name, ledger->node_count == 1 ? "" : where,
-             shk_entry_text(entry, "reason"));
+             results->plan.tests[test].name, results->node_count == 1 ? "" : where,
+             shk_test_entry_text(entry, "reason"));
   finding.evidence = evidence_of(entry);
-  add_finding(court, &finding);
+  add_finding(judge, &finding);
   free(hosts);
 }
 
-/* Returns whether it failed, and yet is not accused. */
-static bool judge_entry(const court_t *court, uint32_t test, uint32_t node, uint32_t passed) {
-  const shk_ledger_t *ledger = court->ledger;
-  const shk_entry_t *entry = shk_ledger_entry(ledger, test, node);
-  const char *name = ledger->plan.tests[test].name;
-  const char *reason = shk_entry_text(entry, "reason");
-  const bool accused = is_accused(ledger, test, node, passed);
-  shk_host_t *host = &court->result->hosts[node];
-  host->measured = host->measured || has_passed(entry->standing) || has_failed(entry->standing);
-  host->missed = host->missed || entry->standing == SHK_STANDING_CUT_SHORT ||
-                 entry->standing == SHK_STANDING_BUSY;
-  if (accused) {
-    charge(court, test, node, name, reason);
-  } else if (entry->standing == SHK_STANDING_UNABLE) {
-    shk_check_give_up(court->check, "%s, on %s: %s", name, host->label, reason);
+/* Returns whether the test failed on the node without the node being blamed. */
+static bool judge_entry(const judge_t *judge, uint32_t test, uint32_t node, uint32_t passed) {
+  const shk_suite_results_t *results = judge->results;
+  const shk_test_entry_t *entry = shk_suite_results_entry(results, test, node);
+  const char *name = results->plan.tests[test].name;
+  const char *reason = shk_test_entry_text(entry, "reason");
+  const bool blamed = is_blamed(results, test, node, passed);
+  shk_host_t *host = &judge->result->hosts[node];
+  host->measured = host->measured || has_passed(entry->state) || has_failed(entry->state);
+  host->missed =
+      host->missed || entry->state == SHK_TEST_CUT_SHORT || entry->state == SHK_TEST_BUSY;
+  if (blamed) {
+    record_failure(judge, test, node, name, reason);
+  } else if (entry->state == SHK_TEST_NOT_STARTED) {
+    shk_check_give_up(judge->check, "%s, on %s: %s", name, host->label, reason);
   }
-  shk_result_add_row(court->result, "tests", json_incref(entry->row));
-  return has_failed(entry->standing) && !accused;
+  shk_result_add_row(judge->result, "tests", json_incref(entry->row));
+  return has_failed(entry->state) && !blamed;
 }
 
-static void judge_test(court_t *court, uint32_t test) {
+static void judge_test(judge_t *judge, uint32_t test) {
   uint32_t passed = 0;
   uint32_t busy = 0;
-  for (uint32_t node = 0; node < court->ledger->node_count; node++) {
-    const shk_standing_t standing = shk_ledger_entry(court->ledger, test, node)->standing;
-    passed += has_passed(standing) ? 1 : 0;
-    busy += standing == SHK_STANDING_BUSY ? 1 : 0;
-    court->totals[standing]++;
+  for (uint32_t node = 0; node < judge->results->node_count; node++) {
+    const shk_test_state_t state = shk_suite_results_entry(judge->results, test, node)->state;
+    passed += has_passed(state) ? 1 : 0;
+    busy += state == SHK_TEST_BUSY ? 1 : 0;
+    judge->totals[state]++;
   }
   /* Where only some are busy, those are untested and the others keep their verdict. */
-  if (busy == court->ledger->node_count) {
-    shk_check_give_up(court->check, "%s was skipped, %s", court->ledger->plan.tests[test].name,
-                      shk_entry_text(shk_ledger_entry(court->ledger, test, 0), "reason"));
+  if (busy == judge->results->node_count) {
+    shk_check_give_up(
+        judge->check, "%s was skipped, %s", judge->results->plan.tests[test].name,
+        shk_test_entry_text(shk_suite_results_entry(judge->results, test, 0), "reason"));
   }
   bool unexplained = false;
-  for (uint32_t node = 0; node < court->ledger->node_count; node++) {
-    unexplained = judge_entry(court, test, node, passed) || unexplained;
+  for (uint32_t node = 0; node < judge->results->node_count; node++) {
+    unexplained = judge_entry(judge, test, node, passed) || unexplained;
   }
   if (unexplained) {
-    blame_no_node(court, test, passed);
+    blame_no_node(judge, test, passed);
   }
 }
 
-static void summarise(const court_t *court, uint32_t first, uint32_t tests) {
-  static const char *const words[SHK_STANDING_COUNT] = {
+static void summarise(const judge_t *judge, uint32_t first, uint32_t tests) {
+  static const char *const words[SHK_TEST_STATE_COUNT] = {
       NULL,      "passed",          "flaky", "failed",    "timed out",
       "skipped", "could not start", "busy",  "unfinished"};
-  shk_check_t *check = court->check;
-  const uint32_t nodes = court->ledger->node_count;
+  shk_check_t *check = judge->check;
+  const uint32_t nodes = judge->results->node_count;
   shk_format(check->summary, sizeof check->summary, "%u test%s", tests, shk_plural(tests));
   if (nodes > 1) {
     shk_format_append(check->summary, sizeof check->summary, " on %u nodes", nodes);
   }
   const char *gap = ":";
-  for (size_t i = SHK_STANDING_PASS; i < SHK_STANDING_COUNT; i++) {
-    if (court->totals[i] > 0) {
-      shk_format_append(check->summary, sizeof check->summary, "%s %u %s", gap, court->totals[i],
+  for (size_t i = SHK_TEST_PASS; i < SHK_TEST_STATE_COUNT; i++) {
+    if (judge->totals[i] > 0) {
+      shk_format_append(check->summary, sizeof check->summary, "%s %u %s", gap, judge->totals[i],
                         words[i]);
       gap = ",";
     }
   }
-  if (court->totals[SHK_STANDING_SKIPPED] == tests * nodes && check->status == SHK_CHECK_PASS) {
-    shk_check_skip(check, "%s%s", tests * nodes > 1 ? "every test was skipped; the first: " : "",
-                   shk_entry_text(shk_ledger_entry(court->ledger, first, 0), "reason"));
+  if (judge->totals[SHK_TEST_SKIPPED] == tests * nodes && check->status == SHK_CHECK_PASS) {
+    shk_check_skip(
+        check, "%s%s", tests * nodes > 1 ? "every test was skipped; the first: " : "",
+        shk_test_entry_text(shk_suite_results_entry(judge->results, first, 0), "reason"));
   }
 }
 
-void shk_suite_judge(const shk_ledger_t *ledger, uint32_t first, uint32_t end, shk_result_t *result,
-                     shk_check_t *check) {
-  court_t court = {.ledger = ledger, .result = result, .check = check};
-  court.charges = calloc(ledger->node_count, sizeof *court.charges);
-  if (court.charges == NULL) {
+void shk_suite_judge(const shk_suite_results_t *results, uint32_t first, uint32_t end,
+                     shk_result_t *result, shk_check_t *check) {
+  judge_t judge = {.results = results, .result = result, .check = check};
+  judge.by_node = calloc(results->node_count, sizeof *judge.by_node);
+  if (judge.by_node == NULL) {
     shk_check_give_up(check, "out of memory");
     return;
   }
   for (uint32_t test = first; test < end; test++) {
-    judge_test(&court, test);
+    judge_test(&judge, test);
   }
-  for (uint32_t node = 0; node < ledger->node_count; node++) {
-    if (court.charges[node].failures > 0) {
-      accuse(&court, node);
+  for (uint32_t node = 0; node < results->node_count; node++) {
+    if (judge.by_node[node].failures > 0) {
+      blame_node(&judge, node);
     }
   }
-  /* The further ranks of a lone node are what that node is. */
-  for (uint32_t host = ledger->node_count; host < result->host_count; host++) {
+  /* In a single-node run, the other ranks share the verdict of the first. */
+  for (uint32_t host = results->node_count; host < result->host_count; host++) {
     result->hosts[host].measured = result->hosts[0].measured;
     result->hosts[host].blame = SHK_MAX(result->hosts[host].blame, result->hosts[0].blame);
   }
-  free(court.charges);
-  summarise(&court, first, end - first);
+  free(judge.by_node);
+  summarise(&judge, first, end - first);
 }

@@ -27,10 +27,10 @@ void shk_test_folder(const shk_suite_plan_t *plan, uint32_t test,
 /* Appends to the path. Each of several nodes has a folder of its own. */
 static void add_folder(shk_log_t log, char path[PATH_MAX]) {
   char folder[SHK_TEST_FOLDER_SIZE];
-  shk_test_folder(&log.ledger->plan, log.test, folder);
+  shk_test_folder(&log.results->plan, log.test, folder);
   shk_format_append(path, PATH_MAX, "%s/", folder);
-  if (log.ledger->node_count > 1) {
-    shk_format_append(path, PATH_MAX, "%s/", log.ledger->nodes[log.node].name);
+  if (log.results->node_count > 1) {
+    shk_format_append(path, PATH_MAX, "%s/", log.results->nodes[log.node].name);
   }
 }
 
@@ -40,7 +40,7 @@ static void add_file(shk_log_t log, char path[PATH_MAX]) {
 }
 
 static bool locate(shk_log_t log, void (*add)(shk_log_t, char *), char path[PATH_MAX]) {
-  const char *results = log.ledger->run->result.folder;
+  const char *results = log.results->run->result.folder;
   if (results != NULL) {
     shk_format(path, PATH_MAX, "%s/", results);
     add(log, path);
@@ -59,7 +59,7 @@ static void write_log(shk_log_t log, const char *mode, const char *bytes, size_t
   if (file == NULL || fclose(file) != 0 || !written) {
     shk_error_t error;
     shk_error_set_errno(&error, "cannot write %s", path);
-    shk_output_fail(log.ledger->run, &error);
+    shk_output_fail(log.results->run, &error);
   }
 }
 
@@ -68,7 +68,7 @@ void shk_log_create(shk_log_t log) {
   if (locate(log, add_folder, path)) {
     (void)shk_folder_make(path, NULL); /* a failure shows on writing */
   }
-  /* Those of an earlier run into the same folder would pass for ours. */
+  /* Removes the logs of an earlier run in the same folder, which would be mistaken for ours. */
   shk_log_t stale = log;
   while (locate(stale, add_file, path) && unlink(path) == 0) {
     stale.attempt++;
@@ -83,7 +83,7 @@ void shk_log_append(shk_log_t log, const char *bytes, size_t count) {
 json_t *shk_log_path(shk_log_t log) {
   char path[PATH_MAX] = "";
   add_file(log, path);
-  return log.ledger->run->result.folder == NULL ? NULL : shk_json_text(path);
+  return log.results->run->result.folder == NULL ? NULL : shk_json_text(path);
 }
 
 void shk_tail_add(shk_text_t *tail, const char *bytes, size_t count) {

@@ -3,14 +3,14 @@
 #ifndef CLI_PHASES_SUITE_LOGS_H
 #define CLI_PHASES_SUITE_LOGS_H
 
-#include "cli/phases/suite/ledger.h"
+#include "cli/phases/suite/results.h"
 
 SHK_BEGIN_DECLS
 
 enum { SHK_TEST_FOLDER_SIZE = 80 };
 
 typedef struct {
-  const shk_ledger_t *ledger;
+  const shk_suite_results_t *results;
   uint32_t test;
   uint32_t node;
   size_t attempt; /* from 1 */

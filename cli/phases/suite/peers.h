@@ -1,17 +1,17 @@
-/* A node beside the others of a suite. */
+/* Compares a node with the other nodes of a suite. */
 #ifndef CLI_PHASES_SUITE_PEERS_H
 #define CLI_PHASES_SUITE_PEERS_H
 
-#include "cli/phases/suite/ledger.h"
+#include "cli/phases/suite/results.h"
 
 SHK_BEGIN_DECLS
 
-/* For a node that failed the test: whether nodes with its model of accelerator passed, and too
- * steadily for its failures to be chance. */
-bool shk_suite_peers_accuse(const shk_ledger_t *ledger, uint32_t test, uint32_t node);
+/* For a node that failed the test: whether nodes with the same accelerator model passed it so
+ * reliably that chance does not explain the failures. */
+bool shk_suite_fails_unlike_peers(const shk_suite_results_t *results, uint32_t test, uint32_t node);
 
 /* Names the nodes that have fewer accelerators than most of their kind, or than are expected. */
-void shk_suite_judge_accelerators(const shk_ledger_t *ledger);
+void shk_suite_judge_accelerators(const shk_suite_results_t *results);
 
 SHK_END_DECLS
 

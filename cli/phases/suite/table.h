@@ -2,12 +2,12 @@
 #ifndef CLI_PHASES_SUITE_TABLE_H
 #define CLI_PHASES_SUITE_TABLE_H
 
-#include "cli/phases/suite/ledger.h"
+#include "cli/phases/suite/results.h"
 
 SHK_BEGIN_DECLS
 
 /* Adds them to the run's result, once every test is closed. */
-void shk_suite_tabulate(const shk_ledger_t *ledger);
+void shk_suite_tabulate(const shk_suite_results_t *results);
 
 SHK_END_DECLS
 

@@ -1,4 +1,4 @@
-#include "cli/phases/suite/pages.h"
+#include "cli/phases/suite/test_reports.h"
 
 #include <limits.h>
 #include <string.h>
@@ -14,7 +14,8 @@ static void shorten_log_path(json_t *holder, const char *folder) {
   }
 }
 
-/* Paths count from the file that holds them. The rows are the merged result's too, so it copies. */
+/* Makes log paths relative to the test's folder. It copies the rows, which the whole run's result
+ * shares. */
 static void move_into(const char *folder, shk_result_t *result) {
   json_t *rows = json_object_get(result->sections, "tests");
   for (size_t i = 0; i < json_array_size(rows); i++) {
@@ -31,8 +32,8 @@ static void move_into(const char *folder, shk_result_t *result) {
   }
 }
 
-static void make_result(const shk_ledger_t *ledger, uint32_t test, shk_result_t *result) {
-  const shk_result_t *whole = &ledger->run->result;
+static void make_result(const shk_suite_results_t *results, uint32_t test, shk_result_t *result) {
+  const shk_result_t *whole = &results->run->result;
   for (uint32_t host = 0; host < whole->host_count; host++) {
     shk_result_add_host(result, whole->hosts[host].label, whole->hosts[host].node);
   }
@@ -41,13 +42,13 @@ static void make_result(const shk_ledger_t *ledger, uint32_t test, shk_result_t 
   }
   shk_result_set_section(result, "run", json_incref(json_object_get(whole->sections, "run")));
   shk_check_t check = {.name = "suite"};
-  shk_suite_judge(ledger, test, test + 1, result, &check);
-  for (uint32_t node = 0; node < ledger->node_count; node++) {
-    const shk_entry_t *entry = shk_ledger_entry(ledger, test, node);
+  shk_suite_judge(results, test, test + 1, result, &check);
+  for (uint32_t node = 0; node < results->node_count; node++) {
+    const shk_test_entry_t *entry = shk_suite_results_entry(results, test, node);
     const double seconds = json_real_value(json_object_get(entry->row, "seconds"));
     check.seconds = SHK_MAX(check.seconds, seconds);
-    if (entry->standing == SHK_STANDING_CUT_SHORT) {
-      shk_check_give_up(&check, "%s", shk_entry_text(entry, "reason"));
+    if (entry->state == SHK_TEST_CUT_SHORT) {
+      shk_check_give_up(&check, "%s", shk_test_entry_text(entry, "reason"));
     }
   }
   if (check.status == SHK_CHECK_PASS && result->finding_count > 0) {
@@ -56,21 +57,21 @@ static void make_result(const shk_ledger_t *ledger, uint32_t test, shk_result_t 
   shk_result_add_check(result, &check);
 }
 
-void shk_suite_save_pages(const shk_ledger_t *ledger, uint32_t test) {
-  if (ledger->run->result.folder == NULL) {
+void shk_suite_save_test_report(const shk_suite_results_t *results, uint32_t test) {
+  if (results->run->result.folder == NULL) {
     return;
   }
   char folder[SHK_TEST_FOLDER_SIZE];
-  shk_test_folder(&ledger->plan, test, folder);
+  shk_test_folder(&results->plan, test, folder);
   shk_result_t result = {0};
-  make_result(ledger, test, &result);
+  make_result(results, test, &result);
   move_into(folder, &result);
   char path[PATH_MAX];
-  shk_format(path, sizeof path, "%s/%s", ledger->run->result.folder, folder);
+  shk_format(path, sizeof path, "%s/%s", results->run->result.folder, folder);
   shk_error_t error;
   if (shk_folder_make(path, &error) != SHK_OK ||
       shk_output_write(&result, path, &error) != SHK_OK) {
-    shk_output_fail(ledger->run, &error);
+    shk_output_fail(results->run, &error);
   }
   shk_result_free(&result);
 }
