@@ -2,24 +2,26 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "cli/phases/device/fleet.h"
+#include "cli/phases/device/phase.h"
 
 enum { RERUNS = 2 };
 
-/* A hop keeps its best rate, so only what is bad every time stays so. Nothing clears wrong data. */
-void shk_links_take(shk_fleet_t *fleet, shk_site_t *site, const shk_device_result_t *result) {
-  shk_matrix_t *matrix = &site->matrix;
-  const uint32_t size = site->offer.list.count;
+/* Each direction of a link keeps its best rate, so it stays slow only if every run is slow. Wrong
+ * data is never cleared. */
+void shk_links_take(shk_device_run_t *phase, shk_device_node_t *node,
+                    const shk_device_result_t *result) {
+  shk_matrix_t *matrix = &node->matrix;
+  const uint32_t size = node->offer.list.count;
   if (result->check != SHK_DEVICE_P2P) {
     return;
   }
   if (matrix->hops == NULL) {
     *matrix = (shk_matrix_t){.size = size,
-                             .is_partial = site->offer.is_masked && site->offer.gpus_on_bus != size,
+                             .is_partial = node->offer.is_masked && node->offer.gpus_on_bus != size,
                              .hops = calloc((size_t)size * size, sizeof *matrix->hops)};
   }
   if (matrix->hops == NULL) {
-    shk_check_give_up(fleet->check, "out of memory");
+    shk_check_give_up(phase->check, "out of memory");
     return;
   }
   for (uint32_t i = 0; i < result->figure_count; i++) {
@@ -34,33 +36,33 @@ void shk_links_take(shk_fleet_t *fleet, shk_site_t *site, const shk_device_resul
 }
 
 /* Equal for nodes with the same GPUs in the same places; 0 without a matrix. */
-static uint64_t design_of(const shk_site_t *site) {
+static uint64_t design_of(const shk_device_node_t *node) {
   uint64_t design = 0;
-  for (uint32_t i = 0; i < site->matrix.size && site->matrix.hops != NULL; i++) {
-    const shk_device_info_t *info = &site->offer.list.devices[i];
+  for (uint32_t i = 0; i < node->matrix.size && node->matrix.hops != NULL; i++) {
+    const shk_device_info_t *info = &node->offer.list.devices[i];
     design = shk_digest_text(shk_digest_text(design, info->name), info->bus_id);
   }
   return design;
 }
 
-static bool set_expectations(const shk_fleet_t *fleet) {
-  uint64_t *designs = calloc((size_t)fleet->site_count + 1, sizeof *designs);
-  shk_matrix_t *alike = calloc((size_t)fleet->site_count + 1, sizeof *alike);
+static bool set_expectations(const shk_device_run_t *phase) {
+  uint64_t *designs = calloc((size_t)phase->node_count + 1, sizeof *designs);
+  shk_matrix_t *alike = calloc((size_t)phase->node_count + 1, sizeof *alike);
   if (designs == NULL || alike == NULL) {
     free(designs);
     free(alike);
     return false;
   }
-  for (uint32_t i = 0; i < fleet->site_count; i++) {
-    designs[i] = design_of(&fleet->sites[i]);
+  for (uint32_t i = 0; i < phase->node_count; i++) {
+    designs[i] = design_of(&phase->nodes[i]);
   }
   bool done = true;
-  for (uint32_t i = 0; i < fleet->site_count && done; i++) {
+  for (uint32_t i = 0; i < phase->node_count && done; i++) {
     const uint64_t design = designs[i];
     size_t count = 0;
-    for (uint32_t k = i; k < fleet->site_count && design != 0; k++) {
+    for (uint32_t k = i; k < phase->node_count && design != 0; k++) {
       if (designs[k] == design) {
-        alike[count++] = fleet->sites[k].matrix;
+        alike[count++] = phase->nodes[k].matrix;
         designs[k] = 0;
       }
     }
@@ -71,11 +73,12 @@ static bool set_expectations(const shk_fleet_t *fleet) {
   return done;
 }
 
-static void describe(const shk_conclusion_t *conclusion, shk_pair_t pair, shk_charge_t *charge) {
-  char *text = charge->message;
-  const size_t size = sizeof charge->message;
-  const char *fault = charge->fault == SHK_FAULT_CORRUPT ? "wrong data on" : "slow on";
-  shk_format(text, size, "%s ", charge->fault == SHK_FAULT_UNREACHABLE ? "no path on" : fault);
+static void describe(const shk_conclusion_t *conclusion, shk_pair_t pair,
+                     shk_device_fault_t *problem) {
+  char *text = problem->message;
+  const size_t size = sizeof problem->message;
+  const char *fault = problem->fault == SHK_FAULT_CORRUPT ? "wrong data on" : "slow on";
+  shk_format(text, size, "%s ", problem->fault == SHK_FAULT_UNREACHABLE ? "no path on" : fault);
   if (conclusion->culprit == SHK_CULPRIT_LINK) {
     shk_format_append(text, size, "the link");
   } else if (conclusion->culprit == SHK_CULPRIT_NODE) {
@@ -84,75 +87,78 @@ static void describe(const shk_conclusion_t *conclusion, shk_pair_t pair, shk_ch
     shk_format_append(text, size, "the links of %u GPUs, such as", conclusion->node_count);
   }
   shk_format_append(text, size, " from GPU %u to GPU %u", pair.node[0], pair.node[1]);
-  if (charge->unit != NULL) {
-    shk_format_append(text, size, ": %.4g GB/s, its peers %.4g", charge->measured,
-                      charge->expected);
+  if (problem->unit != NULL) {
+    shk_format_append(text, size, ": %.4g GB/s, its peers %.4g", problem->measured,
+                      problem->expected);
   }
-  if (charge->fault != SHK_FAULT_CORRUPT) {
+  if (problem->fault != SHK_FAULT_CORRUPT) {
     shk_format_append(text, size, "; confirmed by reruns");
   }
 }
 
-static void report(shk_fleet_t *fleet, const shk_site_t *site, const shk_conclusion_t *conclusion) {
+static void report(shk_device_run_t *phase, const shk_device_node_t *node,
+                   const shk_conclusion_t *conclusion) {
   static const shk_fault_t faults[] = {[SHK_SYMPTOM_BANDWIDTH] = SHK_FAULT_SLOW,
                                        [SHK_SYMPTOM_LATENCY] = SHK_FAULT_SLOW,
                                        [SHK_SYMPTOM_UNREACHABLE] = SHK_FAULT_UNREACHABLE,
                                        [SHK_SYMPTOM_CORRUPT] = SHK_FAULT_CORRUPT};
-  const shk_pair_t pair = shk_matrix_worst_hop(&site->matrix, conclusion);
-  const shk_matrix_hop_t *hop = shk_matrix_hop(&site->matrix, pair.node[0], pair.node[1]);
-  shk_charge_t charge = {.outcome = SHK_DEVICE_MEASURED,
-                         .fault = faults[conclusion->symptom],
-                         .check = SHK_DEVICE_P2P,
-                         .unit = faults[conclusion->symptom] == SHK_FAULT_SLOW ? "GB/s" : NULL,
-                         .measured = hop->rate,
-                         .expected = hop->expected,
-                         .witness = site->host};
-  describe(conclusion, pair, &charge);
+  const shk_pair_t pair = shk_matrix_worst_hop(&node->matrix, conclusion);
+  const shk_matrix_hop_t *hop = shk_matrix_hop(&node->matrix, pair.node[0], pair.node[1]);
+  shk_device_fault_t problem = {
+      .outcome = SHK_DEVICE_MEASURED,
+      .fault = faults[conclusion->symptom],
+      .check = SHK_DEVICE_P2P,
+      .unit = faults[conclusion->symptom] == SHK_FAULT_SLOW ? "GB/s" : NULL,
+      .measured = hop->rate,
+      .expected = hop->expected,
+      .reference_host = node->host};
+  describe(conclusion, pair, &problem);
   uint32_t devices = 0;
   for (uint32_t i = 0; i < conclusion->node_count; i++) {
     devices |= 1U << conclusion->nodes[i];
   }
   int32_t named = conclusion->culprit == SHK_CULPRIT_LINK ? (int32_t)pair.node[0] : -1;
   named = conclusion->culprit == SHK_CULPRIT_NODE ? (int32_t)conclusion->nodes[0] : named;
-  shk_findings_add(fleet, site, devices, named, &charge);
+  shk_findings_add(phase, node, devices, named, &problem);
 }
 
-/* Makes p2p due again on each node that looks bad, or else reports it. Returns whether any does. */
-static bool diagnose(shk_fleet_t *fleet, bool reports, bool was_rerun) {
+/* Schedules p2p again on each node that looks bad and, with `reports`, adds the findings. Returns
+ * whether any node looks bad. */
+static bool diagnose(shk_device_run_t *phase, bool reports, bool was_rerun) {
   bool any = false;
-  bool failed = !set_expectations(fleet);
-  for (uint32_t i = 0; i < fleet->site_count && !failed; i++) {
-    shk_site_t *site = &fleet->sites[i];
-    const bool is_confirmed = was_rerun && site->due != 0;
+  bool failed = !set_expectations(phase);
+  for (uint32_t i = 0; i < phase->node_count && !failed; i++) {
+    shk_device_node_t *node = &phase->nodes[i];
+    const bool is_confirmed = was_rerun && node->pending_checks != 0;
     shk_diagnosis_t diagnosis = {0};
-    site->due = 0;
-    site->matrix.present = shk_site_fit_devices(site);
-    failed = site->matrix.hops != NULL && shk_matrix_diagnose(&site->matrix, &diagnosis) != SHK_OK;
+    node->pending_checks = 0;
+    node->matrix.present = shk_device_node_usable(node);
+    failed = node->matrix.hops != NULL && shk_matrix_diagnose(&node->matrix, &diagnosis) != SHK_OK;
     for (size_t k = 0; k < diagnosis.count; k++) {
       const shk_conclusion_t *conclusion = &diagnosis.conclusions[k];
       const bool stands = conclusion->symptom == SHK_SYMPTOM_CORRUPT ||
                           (is_confirmed && conclusion->proof != SHK_PROOF_NONE);
       any = true;
-      site->due = 1U << SHK_DEVICE_P2P;
+      node->pending_checks = 1U << SHK_DEVICE_P2P;
       if (reports && stands) {
-        report(fleet, site, conclusion);
+        report(phase, node, conclusion);
       }
     }
     shk_diagnosis_free(&diagnosis);
   }
   if (failed) {
-    shk_check_give_up(fleet->check, "out of memory");
+    shk_check_give_up(phase->check, "out of memory");
   }
   return any && !failed;
 }
 
-void shk_links_judge(shk_fleet_t *fleet) {
-  if (!diagnose(fleet, false, false)) {
+void shk_links_judge(shk_device_run_t *phase) {
+  if (!diagnose(phase, false, false)) {
     return;
   }
   bool was_rerun = true;
   for (int i = 0; i < RERUNS && was_rerun; i++) {
-    was_rerun = shk_fleet_work(fleet, SHK_STEP_DEVICE_RUN);
+    was_rerun = shk_device_run_checks(phase, SHK_STEP_DEVICE_RUN);
   }
-  (void)diagnose(fleet, true, was_rerun);
+  (void)diagnose(phase, true, was_rerun);
 }

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "cli/console.h"
-#include "cli/phases/device/fleet.h"
+#include "cli/phases/device/phase.h"
 #include "gpu/nvml/throttle.h"
 
 static json_t *index_if_any(int32_t index) {
@@ -48,15 +48,15 @@ static json_t *samples_of(const shk_device_result_t *result) {
   return samples;
 }
 
-static json_t *row_of(const shk_fleet_t *fleet, const shk_site_t *site,
+static json_t *row_of(const shk_device_run_t *phase, const shk_device_node_t *node,
                       const shk_device_result_t *result, const shk_device_figure_t *figure) {
   const bool is_burn = result->check == SHK_DEVICE_BURN;
   /* clang-format off */
   return json_pack("{s:o, s:I, s:s, s:s, s:o, s:f, s:o, s:o, s:o*, s:o*, s:I, s:I, s:I, s:o*, s:o*,"
                    " s:o*, s:o*, s:o*}",
-      "host", shk_json_text(shk_site_name(fleet, site)),
+      "host", shk_json_text(shk_device_node_name(phase, node)),
       "device", (json_int_t)result->device,
-      "backend", shk_device_kind_name(site->offer.list.devices[0].kind),
+      "backend", shk_device_kind_name(node->offer.list.devices[0].kind),
       "check", shk_device_check_name(result->check),
       "metric", shk_json_text(figure->metric),
       "value", figure->value,
@@ -67,22 +67,22 @@ static json_t *row_of(const shk_fleet_t *fleet, const shk_site_t *site,
       "rounds", (json_int_t)figure->rounds,
       "checked", (json_int_t)figure->checked,
       "wrong", (json_int_t)figure->wrong,
-      "contention", shk_site_has_gpus(site) ? NULL : json_real(figure->contention),
-      "under_load", fleet->pass == SHK_PASS_LOAD ? json_true() : NULL,
+      "contention", shk_device_node_has_gpus(node) ? NULL : json_real(figure->contention),
+      "under_load", phase->pass == SHK_PASS_LOAD ? json_true() : NULL,
       "early", is_burn ? json_real(figure->early) : NULL,
       "late", is_burn ? json_real(figure->late) : NULL,
       "samples", figure == result->figures ? samples_of(result) : NULL);
   /* clang-format on */
 }
 
-/* What tells a later run whether it may compare its own figure with this one. */
-static json_t *likeness_of(const shk_site_t *site, uint32_t device,
-                           const shk_device_figure_t *figure) {
-  const shk_device_info_t *info = &site->offer.list.devices[device];
+/* The members by which a later run decides whether its own figure is comparable. */
+static json_t *comparability_of(const shk_device_node_t *node, uint32_t device,
+                                const shk_device_figure_t *figure) {
+  const shk_device_info_t *info = &node->offer.list.devices[device];
   return json_pack(
       "{s:o, s:I, s:o*}", "model", shk_json_text(info->name), "processors",
       (json_int_t)info->processors, "contended",
-      shk_site_has_gpus(site) ? NULL : json_boolean(shk_speeds_is_contended(info, figure)));
+      shk_device_node_has_gpus(node) ? NULL : json_boolean(shk_speeds_is_contended(info, figure)));
 }
 
 static void report_failure(shk_run_t *run, const shk_error_t *error) {
@@ -90,19 +90,19 @@ static void report_failure(shk_run_t *run, const shk_error_t *error) {
   run->save_failed = true;
 }
 
-static FILE *bandwidth_stream(shk_fleet_t *fleet) {
-  shk_run_t *run = fleet->run;
+static FILE *bandwidth_stream(shk_device_run_t *phase) {
+  shk_run_t *run = phase->run;
   shk_error_t error;
-  if (fleet->bandwidths.stream == NULL && run->result.folder != NULL && !run->save_failed) {
-    if (shk_outfile_open(run->result.folder, "bandwidth.csv", &fleet->bandwidths, &error) !=
+  if (phase->bandwidths.stream == NULL && run->result.folder != NULL && !run->save_failed) {
+    if (shk_outfile_open(run->result.folder, "bandwidth.csv", &phase->bandwidths, &error) !=
         SHK_OK) {
       report_failure(run, &error);
       return NULL;
     }
     (void)fputs("host,device,backend,check,metric,numa_node,peer,bytes,bandwidth_GBps\n",
-                fleet->bandwidths.stream);
+                phase->bandwidths.stream);
   }
-  return fleet->bandwidths.stream;
+  return phase->bandwidths.stream;
 }
 
 static void write_index(FILE *stream, int32_t index) {
@@ -113,14 +113,14 @@ static void write_index(FILE *stream, int32_t index) {
 }
 
 /* Host names and metrics hold no character that would need quoting. */
-static void write_bandwidth(shk_fleet_t *fleet, const shk_site_t *site,
+static void write_bandwidth(shk_device_run_t *phase, const shk_device_node_t *node,
                             const shk_device_result_t *result, const shk_device_figure_t *figure) {
-  FILE *stream = bandwidth_stream(fleet);
+  FILE *stream = bandwidth_stream(phase);
   if (stream == NULL) {
     return;
   }
-  (void)fprintf(stream, "%s,%u,%s,%s,%s,", shk_site_name(fleet, site), result->device,
-                shk_device_kind_name(site->offer.list.devices[0].kind),
+  (void)fprintf(stream, "%s,%u,%s,%s,%s,", shk_device_node_name(phase, node), result->device,
+                shk_device_kind_name(node->offer.list.devices[0].kind),
                 shk_device_check_name(result->check), figure->metric);
   write_index(stream, figure->numa_node);
   write_index(stream, figure->peer);
@@ -136,30 +136,31 @@ static uint32_t peak_temperature(const shk_device_health_t *health) {
   return peak;
 }
 
-void shk_record_result(shk_fleet_t *fleet, shk_site_t *site, const shk_device_result_t *result) {
+void shk_record_result(shk_device_run_t *phase, shk_device_node_t *node,
+                       const shk_device_result_t *result) {
   for (uint32_t i = 0; i < result->figure_count; i++) {
     const shk_device_figure_t *figure = &result->figures[i];
     if (figure->is_missing) {
       continue;
     }
-    json_t *row = row_of(fleet, site, result, figure);
-    (void)json_object_update_new(row, likeness_of(site, result->device, figure));
-    shk_result_add_row(&fleet->run->result, "devices", row);
+    json_t *row = row_of(phase, node, result, figure);
+    (void)json_object_update_new(row, comparability_of(node, result->device, figure));
+    shk_result_add_row(&phase->run->result, "devices", row);
     if (result->check == SHK_DEVICE_BANDWIDTH || result->check == SHK_DEVICE_P2P) {
-      write_bandwidth(fleet, site, result, figure);
+      write_bandwidth(phase, node, result, figure);
     }
   }
   if (result->check == SHK_DEVICE_BURN &&
-      peak_temperature(&result->health) > peak_temperature(&fleet->hottest)) {
-    fleet->hottest = result->health;
-    fleet->hottest_label = (shk_speed_label_t){.site = site, .device = result->device};
+      peak_temperature(&result->health) > peak_temperature(&phase->hottest)) {
+    phase->hottest = result->health;
+    phase->hottest_label = (shk_speed_label_t){.node = node, .device = result->device};
   }
 }
 
-void shk_record_finish(shk_fleet_t *fleet) {
+void shk_record_finish(shk_device_run_t *phase) {
   shk_error_t error;
-  if (fleet->bandwidths.stream != NULL &&
-      shk_outfile_commit(&fleet->bandwidths, &error) != SHK_OK) {
-    report_failure(fleet->run, &error);
+  if (phase->bandwidths.stream != NULL &&
+      shk_outfile_commit(&phase->bandwidths, &error) != SHK_OK) {
+    report_failure(phase->run, &error);
   }
 }
