@@ -22,7 +22,7 @@ shk_library(
 )
 
 shk_library(
-    name = "watch",
+    name = "monitor",
     deps = [
         ":messages",
         "//core/base",
@@ -32,14 +32,14 @@ shk_library(
 
 # A new check's file is found by the glob.
 shk_library(
-    name = "station",
+    name = "context",
     srcs = glob(
         ["*.c"],
         exclude = [
             "contention.c",
             "request.c",
             "result.c",
-            "watch.c",
+            "monitor.c",
         ],
     ) + [
         "buffer.h",
@@ -50,7 +50,7 @@ shk_library(
     deps = [
         ":contention",
         ":messages",
-        ":watch",
+        ":monitor",
         "//core/base",
         "//gpu:device",
         "//gpu/cpu:kernels",

@@ -15,39 +15,40 @@ typedef struct {
   } routes[2];
 } copies_t;
 
-static void fill_sources(shk_station_t *station, void *context, uint64_t round) {
-  const copies_t *copies = context;
+static void fill_sources(shk_check_context_t *context, void *state, uint64_t round) {
+  const copies_t *copies = state;
   for (uint32_t i = 0; i < copies->count; i++) {
-    shk_words_fill(station, copies->routes[i].from, shk_words_random(station, 2 * round + i));
+    shk_words_fill(context, copies->routes[i].from, shk_words_random(context, 2 * round + i));
   }
 }
 
-static void copy(shk_station_t *station, void *context, uint64_t round) {
+static void copy(shk_check_context_t *context, void *state, uint64_t round) {
   (void)round;
-  const copies_t *copies = context;
+  const copies_t *copies = state;
   for (uint32_t i = 0; i < copies->count; i++) {
-    shk_device_copy(station->device, i == 0 ? SHK_LANE_MAIN : SHK_LANE_SIDE,
+    shk_device_copy(context->device, i == 0 ? SHK_LANE_MAIN : SHK_LANE_SIDE,
                     copies->routes[i].to.memory, copies->routes[i].from.memory,
                     copies->routes[i].from.bytes);
   }
 }
 
-static void check_copies(shk_station_t *station, void *context, uint64_t round) {
-  const copies_t *copies = context;
+static void check_copies(shk_check_context_t *context, void *state, uint64_t round) {
+  const copies_t *copies = state;
   for (uint32_t i = 0; i < copies->count; i++) {
-    shk_words_expect(station, copies->routes[i].to, shk_words_random(station, 2 * round + i));
+    shk_words_expect(context, copies->routes[i].to, shk_words_random(context, 2 * round + i));
   }
 }
 
-static shk_status_t measure_copies(shk_station_t *station, const char *metric, copies_t copies,
-                                   int32_t numa_node, int64_t duration_ns, shk_error_t *error) {
-  const bool is_local = !copies.routes[0].from.is_hosts && !copies.routes[0].to.is_hosts;
+static shk_status_t measure_copies(shk_check_context_t *context, const char *metric,
+                                   copies_t copies, int32_t numa_node, int64_t duration_ns,
+                                   shk_error_t *error) {
+  const bool is_local = !copies.routes[0].from.on_host && !copies.routes[0].to.on_host;
   const uint64_t bytes = copies.routes[0].to.bytes;
   const shk_workload_t workload = {
       .prepare = fill_sources,
       .work = copy,
       .check = check_copies,
-      .context = &copies,
+      .state = &copies,
       .output = copies.routes[0].to.memory,
       .metric = metric,
       .bytes = bytes,
@@ -55,36 +56,37 @@ static shk_status_t measure_copies(shk_station_t *station, const char *metric, c
       .numa_node = numa_node,
       .takes_turns = !is_local,
       /* A CPU set that leaves only the other socket would make a healthy GPU look slow. */
-      .is_erratic = !is_local && shk_affinity_is_far(station->affinity, station->info.bus_id),
+      .is_erratic = !is_local && shk_affinity_is_far(context->affinity, context->info.bus_id),
       .duration_ns = duration_ns,
   };
-  return shk_measure(station, &workload, error);
+  return shk_measure(context, &workload, error);
 }
 
-static shk_status_t allocate_all(shk_station_t *station, shk_device_memory_t kind, uint64_t bytes,
-                                 shk_words_buffer_t *buffers, size_t count, shk_error_t *error) {
+static shk_status_t allocate_all(shk_check_context_t *context, shk_device_memory_t kind,
+                                 uint64_t bytes, shk_words_buffer_t *buffers, size_t count,
+                                 shk_error_t *error) {
   for (size_t i = 0; i < count; i++) {
-    SHK_TRY(shk_words_allocate(station, kind, bytes, &buffers[i], error));
+    SHK_TRY(shk_words_allocate(context, kind, bytes, &buffers[i], error));
   }
   return SHK_OK;
 }
 
-static shk_status_t measure_from_node(shk_station_t *station, int32_t node, int64_t share_ns,
+static shk_status_t measure_from_node(shk_check_context_t *context, int32_t node, int64_t share_ns,
                                       shk_error_t *error) {
-  const size_t held = shk_device_allocations(station->device);
-  const uint64_t bytes = shk_station_transfer_bytes(station);
+  const size_t held = shk_device_allocations(context->device);
+  const uint64_t bytes = shk_context_transfer_bytes(context);
   shk_words_buffer_t host[2];
   shk_words_buffer_t device[2];
-  SHK_TRY(shk_station_move(station, node, error));
-  SHK_TRY(allocate_all(station, SHK_MEMORY_PINNED, bytes, host, 2, error));
-  SHK_TRY(allocate_all(station, SHK_MEMORY_DEVICE, bytes, device, 2, error));
+  SHK_TRY(shk_context_bind_numa(context, node, error));
+  SHK_TRY(allocate_all(context, SHK_MEMORY_PINNED, bytes, host, 2, error));
+  SHK_TRY(allocate_all(context, SHK_MEMORY_DEVICE, bytes, device, 2, error));
   const copies_t in = {1, {{host[0], device[0]}}};
   const copies_t out = {1, {{device[1], host[1]}}};
   const copies_t both = {2, {in.routes[0], out.routes[0]}};
-  SHK_TRY(measure_copies(station, "host_to_device", in, node, share_ns, error));
-  SHK_TRY(measure_copies(station, "device_to_host", out, node, share_ns, error));
-  SHK_TRY(measure_copies(station, "both_ways", both, node, share_ns, error));
-  shk_device_release_since(station->device, held);
+  SHK_TRY(measure_copies(context, "host_to_device", in, node, share_ns, error));
+  SHK_TRY(measure_copies(context, "device_to_host", out, node, share_ns, error));
+  SHK_TRY(measure_copies(context, "both_ways", both, node, share_ns, error));
+  shk_device_release_since(context->device, held);
   return SHK_OK;
 }
 
@@ -96,38 +98,38 @@ static uint64_t scalar_of(uint64_t round) {
   return round % 1000 + 1;
 }
 
-static void triad(shk_station_t *station, void *context, uint64_t round) {
-  const shk_words_buffer_t *arrays = context;
+static void triad(shk_check_context_t *context, void *state, uint64_t round) {
+  const shk_words_buffer_t *arrays = state;
   const shk_triad_t arguments = {arrays[0].memory, arrays[1].memory, arrays[2].memory,
                                  (double)scalar_of(round), arrays[0].bytes / sizeof(double)};
-  shk_device_launch(station->device, SHK_KERNEL_TRIAD,
+  shk_device_launch(context->device, SHK_KERNEL_TRIAD,
                     &(shk_kernel_arguments_t){.triad = arguments});
 }
 
-static void check_triad(shk_station_t *station, void *context, uint64_t round) {
-  const shk_words_buffer_t *arrays = context;
-  shk_words_expect(station, arrays[0], ramp(3 + 5 * scalar_of(round)));
+static void check_triad(shk_check_context_t *context, void *state, uint64_t round) {
+  const shk_words_buffer_t *arrays = state;
+  shk_words_expect(context, arrays[0], ramp(3 + 5 * scalar_of(round)));
 }
 
-static shk_status_t measure_own_memory(shk_station_t *station, int64_t share_ns,
+static shk_status_t measure_own_memory(shk_check_context_t *context, int64_t share_ns,
                                        shk_error_t *error) {
-  uint64_t bytes = shk_station_transfer_bytes(station);
-  if (station->request->transfer_bytes == 0) {
-    const bool is_small_cpu = station->info.kind == SHK_DEVICE_CPU && station->info.processors < 16;
-    const uint64_t room = station->info.memory_bytes / 16 / bytes;
+  uint64_t bytes = shk_context_transfer_bytes(context);
+  if (context->request->transfer_bytes == 0) {
+    const bool is_small_cpu = context->info.kind == SHK_DEVICE_CPU && context->info.processors < 16;
+    const uint64_t room = context->info.memory_bytes / 16 / bytes;
     bytes *= is_small_cpu ? 1 : SHK_MAX(SHK_MIN(room, (uint64_t)LOCAL_SCALE), 1);
   }
   shk_words_buffer_t arrays[3];
-  SHK_TRY(allocate_all(station, SHK_MEMORY_DEVICE, bytes, arrays, 3, error));
+  SHK_TRY(allocate_all(context, SHK_MEMORY_DEVICE, bytes, arrays, 3, error));
   const copies_t local = {1, {{arrays[1], arrays[0]}}};
-  SHK_TRY(measure_copies(station, "copy", local, -1, share_ns, error));
+  SHK_TRY(measure_copies(context, "copy", local, -1, share_ns, error));
 
-  shk_words_fill(station, arrays[1], ramp(3));
-  shk_words_fill(station, arrays[2], ramp(5));
+  shk_words_fill(context, arrays[1], ramp(3));
+  shk_words_fill(context, arrays[2], ramp(5));
   const shk_workload_t workload = {
       .work = triad,
       .check = check_triad,
-      .context = arrays,
+      .state = arrays,
       .output = arrays[0].memory,
       .metric = "triad",
       .bytes = bytes,
@@ -135,16 +137,16 @@ static shk_status_t measure_own_memory(shk_station_t *station, int64_t share_ns,
       .numa_node = -1,
       .duration_ns = share_ns,
   };
-  return shk_measure(station, &workload, error);
+  return shk_measure(context, &workload, error);
 }
 
-shk_status_t shk_check_bandwidth(shk_station_t *station, shk_error_t *error) {
+shk_status_t shk_check_bandwidth(shk_check_context_t *context, shk_error_t *error) {
   int32_t nodes[SHK_MAX_VISITED_NODES];
   const uint32_t node_count =
-      station->info.kind == SHK_DEVICE_CUDA ? shk_station_numa_nodes(station, nodes) : 0;
-  const int64_t share_ns = station->request->duration_ns / (3 * (int64_t)node_count + 2);
+      context->info.kind == SHK_DEVICE_CUDA ? shk_context_numa_nodes(context, nodes) : 0;
+  const int64_t share_ns = context->request->duration_ns / (3 * (int64_t)node_count + 2);
   for (uint32_t i = 0; i < node_count; i++) {
-    SHK_TRY(measure_from_node(station, nodes[i], share_ns, error));
+    SHK_TRY(measure_from_node(context, nodes[i], share_ns, error));
   }
-  return measure_own_memory(station, share_ns, error);
+  return measure_own_memory(context, share_ns, error);
 }

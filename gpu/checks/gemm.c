@@ -12,31 +12,32 @@ typedef struct {
   shk_lane_t lanes[TENSOR_BATCH];
 } batch_t;
 
-static void multiply(shk_station_t *station, void *context, uint64_t round) {
-  const batch_t *batch = context;
+static void multiply(shk_check_context_t *context, void *state, uint64_t round) {
+  const batch_t *batch = state;
   for (uint32_t i = 0; i < batch->count; i++) {
-    shk_product_multiply(station, &batch->products[i], batch->lanes[i],
+    shk_product_multiply(context, &batch->products[i], batch->lanes[i],
                          shk_product_alpha(round + i), batch->results[i]);
   }
 }
 
-static void verify(shk_station_t *station, void *context, uint64_t round) {
-  const batch_t *batch = context;
+static void verify(shk_check_context_t *context, void *state, uint64_t round) {
+  const batch_t *batch = state;
   for (uint32_t i = 0; i < batch->count; i++) {
-    shk_product_verify(station, &batch->products[i], shk_product_alpha(round + i),
+    shk_product_verify(context, &batch->products[i], shk_product_alpha(round + i),
                        batch->results[i]);
   }
 }
 
-static shk_status_t add_products(shk_station_t *station, shk_precision_t precision, uint32_t count,
-                                 shk_lane_t lane, batch_t *batch, shk_error_t *error) {
+static shk_status_t add_products(shk_check_context_t *context, shk_precision_t precision,
+                                 uint32_t count, shk_lane_t lane, batch_t *batch,
+                                 shk_error_t *error) {
   shk_product_t product;
-  SHK_TRY(shk_product_create(station, precision, shk_product_shape(station, precision),
+  SHK_TRY(shk_product_create(context, precision, shk_product_shape(context, precision),
                              SHK_OPERANDS_EXACT, &product, error));
   for (uint32_t i = 0; i < count; i++, batch->count++) {
     batch->products[batch->count] = product;
     batch->lanes[batch->count] = lane;
-    SHK_TRY(shk_station_allocate(station, SHK_MEMORY_DEVICE, product.result_bytes,
+    SHK_TRY(shk_context_allocate(context, SHK_MEMORY_DEVICE, product.result_bytes,
                                  &batch->results[batch->count], error));
   }
   return SHK_OK;
@@ -46,7 +47,7 @@ static shk_workload_t workload_of(batch_t *batch, const char *metric, int64_t du
   shk_workload_t workload = {
       .work = multiply,
       .check = verify,
-      .context = batch,
+      .state = batch,
       .output = batch->results[0],
       .metric = metric,
       .size = batch->products[0].size,
@@ -60,48 +61,49 @@ static shk_workload_t workload_of(batch_t *batch, const char *metric, int64_t du
   return workload;
 }
 
-static shk_status_t run_alone(shk_station_t *station, shk_precision_t precision,
+static shk_status_t run_alone(shk_check_context_t *context, shk_precision_t precision,
                               int64_t duration_ns, shk_error_t *error) {
-  const size_t held = shk_device_allocations(station->device);
+  const size_t held = shk_device_allocations(context->device);
   const uint32_t count = precision == SHK_FP64 || precision == SHK_FP32 ? 1 : TENSOR_BATCH;
   batch_t batch = {0};
-  SHK_TRY(add_products(station, precision, count, SHK_LANE_MAIN, &batch, error));
+  SHK_TRY(add_products(context, precision, count, SHK_LANE_MAIN, &batch, error));
   shk_workload_t workload = workload_of(&batch, shk_precision_name(precision), duration_ns);
-  workload.least_rounds = station->request->products / count;
-  SHK_TRY(shk_measure(station, &workload, error));
-  shk_device_release_since(station->device, held);
+  workload.least_rounds = context->request->products / count;
+  SHK_TRY(shk_measure(context, &workload, error));
+  shk_device_release_since(context->device, held);
   return SHK_OK;
 }
 
-static shk_status_t run_together(shk_station_t *station, int64_t duration_ns, shk_error_t *error) {
+static shk_status_t run_together(shk_check_context_t *context, int64_t duration_ns,
+                                 shk_error_t *error) {
   batch_t batch = {0};
-  SHK_TRY(add_products(station, SHK_FP32, 1, SHK_LANE_MAIN, &batch, error));
-  SHK_TRY(add_products(station, SHK_FP64, 1, SHK_LANE_SIDE, &batch, error));
+  SHK_TRY(add_products(context, SHK_FP32, 1, SHK_LANE_MAIN, &batch, error));
+  SHK_TRY(add_products(context, SHK_FP64, 1, SHK_LANE_SIDE, &batch, error));
   int32_t nodes[SHK_MAX_VISITED_NODES];
-  const uint32_t node_count = shk_station_numa_nodes(station, nodes);
+  const uint32_t node_count = shk_context_numa_nodes(context, nodes);
   for (uint32_t i = 0; i < node_count; i++) {
     shk_workload_t workload = workload_of(&batch, "fp32+fp64", duration_ns / node_count);
     workload.numa_node = nodes[i];
-    SHK_TRY(shk_station_move(station, nodes[i], error));
-    SHK_TRY(shk_measure(station, &workload, error));
+    SHK_TRY(shk_context_bind_numa(context, nodes[i], error));
+    SHK_TRY(shk_measure(context, &workload, error));
   }
   return SHK_OK;
 }
 
-shk_status_t shk_check_gemm(shk_station_t *station, shk_error_t *error) {
-  const uint32_t asked = station->request->precisions;
-  const uint32_t precisions = station->info.precisions & (asked != 0 ? asked : UINT32_MAX);
+shk_status_t shk_check_gemm(shk_check_context_t *context, shk_error_t *error) {
+  const uint32_t asked = context->request->precisions;
+  const uint32_t precisions = context->info.precisions & (asked != 0 ? asked : UINT32_MAX);
   if (asked != 0 && precisions != asked) {
-    return shk_station_skip(station, "the device lacks some of the precisions asked for");
+    return shk_context_skip(context, "the device lacks some of the precisions asked for");
   }
   const uint32_t pair = 1U << SHK_FP32 | 1U << SHK_FP64;
-  const bool together = station->info.kind == SHK_DEVICE_CUDA && (precisions & pair) == pair;
+  const bool together = context->info.kind == SHK_DEVICE_CUDA && (precisions & pair) == pair;
   const int64_t share_ns =
-      station->request->duration_ns / (__builtin_popcount(precisions) + (together ? 1 : 0));
+      context->request->duration_ns / (__builtin_popcount(precisions) + (together ? 1 : 0));
   for (uint32_t precision = 0; precision < SHK_PRECISION_COUNT; precision++) {
     if ((precisions >> precision & 1U) != 0) {
-      SHK_TRY(run_alone(station, (shk_precision_t)precision, share_ns, error));
+      SHK_TRY(run_alone(context, (shk_precision_t)precision, share_ns, error));
     }
   }
-  return together ? run_together(station, share_ns, error) : SHK_OK;
+  return together ? run_together(context, share_ns, error) : SHK_OK;
 }

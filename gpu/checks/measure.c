@@ -12,12 +12,12 @@
 enum { LEAST_ROUNDS = 3, DRILL_SLOWDOWN = 4, MAX_RATES = 2048 };
 
 typedef struct {
-  shk_station_t *station;
-  shk_station_t *checker;
+  shk_check_context_t *context;
+  shk_check_context_t *checker;
   const shk_workload_t *workload;
   shk_device_figure_t *figure;
   shk_tally_t first_wrong;
-  uint64_t unchecked; /* comparisons that were asked for, and that no kernel made */
+  uint64_t unchecked; /* comparisons that were requested, but that no kernel made */
   double latest_rate;
   /* Spread evenly over the rounds, however many there are. */
   double rates[MAX_RATES];
@@ -25,21 +25,21 @@ typedef struct {
   uint64_t rounds_per_rate;
 } measurement_t;
 
-static bool drills(const shk_station_t *station, shk_device_drill_t drill) {
-  return station->request->drill == drill && station->request->drill_device == station->info.index;
+static bool has_drill(const shk_check_context_t *context, shk_device_drill_t drill) {
+  return context->request->drill == drill && context->request->drill_device == context->info.index;
 }
 
-static void clear_tally(shk_station_t *station) {
-  *station->mirror = (shk_tally_t){0};
-  station->host_tally = (shk_tally_t){0};
-  station->due = 0;
-  shk_device_copy(station->device, SHK_LANE_MAIN, station->tally, station->mirror,
+static void clear_tally(shk_check_context_t *context) {
+  *context->pinned_tally = (shk_tally_t){0};
+  context->host_tally = (shk_tally_t){0};
+  context->expected_checks = 0;
+  shk_device_copy(context->device, SHK_LANE_MAIN, context->tally, context->pinned_tally,
                   sizeof(shk_tally_t));
 }
 
 /* In a float or a double, the bit is far above any rounding error. */
-static shk_status_t corrupt(shk_station_t *owner, void *output, shk_error_t *error) {
-  uint64_t *word = &owner->mirror->actual;
+static shk_status_t corrupt(shk_check_context_t *owner, void *output, shk_error_t *error) {
+  uint64_t *word = &owner->pinned_tally->actual;
   shk_device_copy(owner->device, SHK_LANE_MAIN, word, output, sizeof(float));
   SHK_TRY(shk_device_wait(owner->device, error));
   *word ^= UINT64_C(1) << 30U;
@@ -49,62 +49,63 @@ static shk_status_t corrupt(shk_station_t *owner, void *output, shk_error_t *err
 
 static shk_status_t time_work(measurement_t *measurement, uint64_t round, double *seconds,
                               shk_error_t *error) {
-  shk_station_t *station = measurement->station;
+  shk_check_context_t *context = measurement->context;
   const shk_workload_t *workload = measurement->workload;
   const bool is_warm = measurement->figure->rounds != 0;
   /* The first round also loads libraries and kernels. */
-  shk_station_await(station, station, !is_warm);
-  const bool dawdles = drills(station, SHK_DEVICE_DRILL_SLOW) && !workload->is_erratic;
-  shk_device_mark(station->device, SHK_MARK_START);
-  for (int repeat = 0; repeat < (dawdles ? DRILL_SLOWDOWN : 1); repeat++) {
-    workload->work(station, workload->context, round);
+  shk_context_progress(context, context, !is_warm);
+  const bool is_slowed = has_drill(context, SHK_DEVICE_DRILL_SLOW) && !workload->is_erratic;
+  shk_device_mark(context->device, SHK_MARK_START);
+  for (int repeat = 0; repeat < (is_slowed ? DRILL_SLOWDOWN : 1); repeat++) {
+    workload->work(context, workload->state, round);
   }
-  shk_device_mark(station->device, SHK_MARK_STOP);
-  shk_station_await(station, station, false);
+  shk_device_mark(context->device, SHK_MARK_STOP);
+  shk_context_progress(context, context, false);
   if (is_warm) {
-    shk_watch_tick(&station->watch, measurement->latest_rate, &station->result->health);
+    shk_monitor_sample(&context->monitor, measurement->latest_rate, &context->result->health);
   }
-  return shk_device_elapsed(station->device, seconds, error);
+  return shk_device_elapsed(context->device, seconds, error);
 }
 
 static shk_status_t do_work(measurement_t *measurement, uint64_t round, double *seconds,
                             shk_error_t *error) {
-  shk_station_t *station = measurement->station;
+  shk_check_context_t *context = measurement->context;
   const shk_workload_t *workload = measurement->workload;
-  shk_station_await(station, measurement->checker, measurement->figure->rounds == 0);
+  shk_context_progress(context, measurement->checker, measurement->figure->rounds == 0);
   clear_tally(measurement->checker);
   if (workload->prepare != NULL) {
-    workload->prepare(station, workload->context, round);
+    workload->prepare(context, workload->state, round);
   }
   if (!workload->takes_turns) {
     return time_work(measurement, round, seconds, error);
   }
-  station->supervisor->take_turn(station->supervisor->context);
+  context->supervisor->take_turn(context->supervisor->context);
   const shk_status_t status = time_work(measurement, round, seconds, error);
-  station->supervisor->end_turn(station->supervisor->context);
+  context->supervisor->end_turn(context->supervisor->context);
   return status;
 }
 
 static shk_status_t check_work(measurement_t *measurement, uint64_t round, shk_error_t *error) {
-  shk_station_t *checker = measurement->checker;
+  shk_check_context_t *checker = measurement->checker;
   const shk_workload_t *workload = measurement->workload;
   shk_device_figure_t *figure = measurement->figure;
-  shk_station_await(measurement->station, checker, false);
-  if (figure->rounds == 0 && drills(measurement->station, SHK_DEVICE_DRILL_CORRUPT)) {
+  shk_context_progress(measurement->context, checker, false);
+  if (figure->rounds == 0 && has_drill(measurement->context, SHK_DEVICE_DRILL_CORRUPT)) {
     SHK_TRY(corrupt(checker, workload->output, error));
   }
-  workload->check(checker, workload->context, round);
-  shk_device_copy(checker->device, SHK_LANE_MAIN, checker->mirror, checker->tally,
+  workload->check(checker, workload->state, round);
+  shk_device_copy(checker->device, SHK_LANE_MAIN, checker->pinned_tally, checker->tally,
                   sizeof(shk_tally_t));
   SHK_TRY(shk_device_wait(checker->device, error));
 
-  const uint64_t checked = checker->mirror->checked + checker->host_tally.checked;
-  const uint64_t wrong = checker->mirror->wrong + checker->host_tally.wrong;
-  const bool is_complete = checked == checker->due && checked != 0;
+  const uint64_t checked = checker->pinned_tally->checked + checker->host_tally.checked;
+  const uint64_t wrong = checker->pinned_tally->wrong + checker->host_tally.wrong;
+  const bool is_complete = checked == checker->expected_checks && checked != 0;
   if (wrong != 0 && figure->wrong == 0) {
-    measurement->first_wrong = checker->mirror->wrong != 0 ? *checker->mirror : checker->host_tally;
+    measurement->first_wrong =
+        checker->pinned_tally->wrong != 0 ? *checker->pinned_tally : checker->host_tally;
   }
-  measurement->unchecked += checker->due - SHK_MIN(checked, checker->due);
+  measurement->unchecked += checker->expected_checks - SHK_MIN(checked, checker->expected_checks);
   figure->checked += checked;
   figure->wrong += wrong;
   figure->wrong_rounds += wrong != 0 || !is_complete ? 1 : 0;
@@ -133,7 +134,7 @@ static void record_rate(measurement_t *measurement, double seconds) {
 }
 
 static shk_status_t run_round(measurement_t *measurement, shk_error_t *error) {
-  const uint64_t round = measurement->station->rounds++;
+  const uint64_t round = measurement->context->rounds++;
   double seconds = 0;
   SHK_TRY(do_work(measurement, round, &seconds, error));
   SHK_TRY(check_work(measurement, round, error));
@@ -149,13 +150,13 @@ static bool has_time_left(const shk_supervisor_t *supervisor, int64_t end_ns) {
 
 static shk_status_t run_rounds(measurement_t *measurement, shk_error_t *error) {
   const shk_workload_t *workload = measurement->workload;
-  const shk_device_info_t *info = &measurement->station->info;
+  const shk_device_info_t *info = &measurement->context->info;
   SHK_TRY(run_round(measurement, error));
   const shk_cpu_usage_t before = shk_cpu_usage("/proc/stat");
   const int64_t end_ns = shk_clock_ns() + workload->duration_ns;
   const uint64_t least = SHK_MAX(workload->least_rounds, (uint64_t)LEAST_ROUNDS);
   while (measurement->figure->rounds <= least ||
-         has_time_left(measurement->station->supervisor, end_ns)) {
+         has_time_left(measurement->context->supervisor, end_ns)) {
     SHK_TRY(run_round(measurement, error));
   }
   if (info->kind == SHK_DEVICE_CPU) {
@@ -251,13 +252,13 @@ shk_device_figure_t *shk_figure_add(shk_device_result_t *result, const shk_workl
   return figure;
 }
 
-shk_status_t shk_measure(shk_station_t *station, const shk_workload_t *workload,
+shk_status_t shk_measure(shk_check_context_t *context, const shk_workload_t *workload,
                          shk_error_t *error) {
   measurement_t measurement = {
-      .station = station,
-      .checker = workload->receiver != NULL ? workload->receiver : station,
+      .context = context,
+      .checker = workload->receiver != NULL ? workload->receiver : context,
       .workload = workload,
-      .figure = shk_figure_add(station->result, workload),
+      .figure = shk_figure_add(context->result, workload),
       .rounds_per_rate = 1,
   };
   if (measurement.figure == NULL) {
@@ -265,12 +266,12 @@ shk_status_t shk_measure(shk_station_t *station, const shk_workload_t *workload,
   }
   const shk_status_t status = run_rounds(&measurement, error);
   summarise(&measurement);
-  report_wrong(&measurement, station->result);
+  report_wrong(&measurement, context->result);
   if (status != SHK_OK) {
     shk_error_prefix(error, "%s", workload->metric);
-    station->result->figure_count -= measurement.rate_count == 0 ? 1 : 0;
+    context->result->figure_count -= measurement.rate_count == 0 ? 1 : 0;
     return status;
   }
-  shk_station_await(station, station, true); /* what follows may free most of the memory */
+  shk_context_progress(context, context, true); /* what follows may free most of the memory */
   return SHK_OK;
 }

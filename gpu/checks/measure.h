@@ -1,4 +1,5 @@
-/* The one measuring loop: it warms up, times rounds on the device's clock, and checks them all. */
+/* The measuring loop of every check: it warms up, times rounds on the device's clock, and checks
+ * them all. */
 #ifndef GPU_CHECKS_MEASURE_H
 #define GPU_CHECKS_MEASURE_H
 
@@ -6,9 +7,9 @@
 
 SHK_BEGIN_DECLS
 
-/* One step of a round. It queues work, or does it on the host. `round` is never the same twice on
- * one station, and a round's output must depend on it, so that stale output is wrong. */
-typedef void shk_step_fn(shk_station_t *station, void *context, uint64_t round);
+/* One step of a round. It queues work, or does it on the host. `round` never repeats within a
+ * context, and a round's output must depend on it, so that stale output is wrong. */
+typedef void shk_step_fn(shk_check_context_t *context, void *state, uint64_t round);
 
 typedef enum { SHK_UNIT_BYTES, SHK_UNIT_FLOP } shk_work_unit_t;
 
@@ -16,10 +17,10 @@ typedef struct {
   shk_step_fn *prepare; /* not timed; may be NULL */
   shk_step_fn *work;    /* timed; unless it is erratic, doing it twice must be harmless */
   shk_step_fn *check;   /* not timed; runs once the work is done */
-  void *context;
+  void *state;
   /* The start of the output. A drill corrupts it, and a wrong word's address counts from it. */
   void *output;
-  shk_station_t *receiver; /* the peer that holds the output and checks it; NULL for none */
+  shk_check_context_t *receiver; /* the peer that holds the output and checks it; NULL for none */
 
   const char *metric;
   const char *size; /* NULL for "`bytes` bytes" */
@@ -35,7 +36,7 @@ typedef struct {
 } shk_workload_t;
 
 /* Adds one figure to the result. Wrong data makes its outcome SHK_DEVICE_WRONG, and is no error. */
-shk_status_t shk_measure(shk_station_t *station, const shk_workload_t *workload,
+shk_status_t shk_measure(shk_check_context_t *context, const shk_workload_t *workload,
                          shk_error_t *error);
 
 /* Adds a figure that has no value yet. NULL if there is no room. */

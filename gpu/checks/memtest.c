@@ -27,45 +27,45 @@ static uint64_t constant_of(uint64_t round) {
                         : UINT64_C(1) << (round / 2 % 64);
 }
 
-static shk_word_rule_t words_of(const shk_station_t *station, const memtest_t *test,
+static shk_word_rule_t words_of(const shk_check_context_t *context, const memtest_t *test,
                                 uint64_t round) {
   return test->kind == SHK_WORDS_RANDOM
-             ? shk_words_random(station, round)
+             ? shk_words_random(context, round)
              : (shk_word_rule_t){.kind = test->kind, .key = constant_of(round)};
 }
 
-static void invert_twice(shk_station_t *station, void *context, uint64_t round) {
-  const memtest_t *test = context;
-  const shk_word_rule_t words = words_of(station, test, round);
-  shk_words_fill(station, test->buffer, words);
-  shk_words_invert(station, test->buffer, words, false);
-  shk_words_invert(station, test->buffer, shk_words_inverse(words), true);
+static void invert_twice(shk_check_context_t *context, void *state, uint64_t round) {
+  const memtest_t *test = state;
+  const shk_word_rule_t words = words_of(context, test, round);
+  shk_words_fill(context, test->buffer, words);
+  shk_words_invert(context, test->buffer, words, false);
+  shk_words_invert(context, test->buffer, shk_words_inverse(words), true);
 }
 
-static void read_back(shk_station_t *station, void *context, uint64_t round) {
-  const memtest_t *test = context;
-  shk_words_expect(station, test->buffer, words_of(station, test, round));
+static void read_back(shk_check_context_t *context, void *state, uint64_t round) {
+  const memtest_t *test = state;
+  shk_words_expect(context, test->buffer, words_of(context, test, round));
 }
 
-shk_status_t shk_check_memtest(shk_station_t *station, shk_error_t *error) {
+shk_status_t shk_check_memtest(shk_check_context_t *context, shk_error_t *error) {
   uint64_t bytes = 0;
   memtest_t test = {0};
-  SHK_TRY(shk_station_spare_bytes(station, &bytes, error));
-  SHK_TRY(shk_words_allocate(station, SHK_MEMORY_DEVICE, bytes, &test.buffer, error));
+  SHK_TRY(shk_context_spare_bytes(context, &bytes, error));
+  SHK_TRY(shk_words_allocate(context, SHK_MEMORY_DEVICE, bytes, &test.buffer, error));
   for (size_t i = 0; i < SHK_COUNT_OF(patterns); i++) {
     test.kind = patterns[i].kind;
     const shk_workload_t workload = {
         .work = invert_twice,
         .check = read_back,
-        .context = &test,
+        .state = &test,
         .output = test.buffer.memory,
         .metric = patterns[i].metric,
         .bytes = bytes,
         .amount = (double)bytes * TIMED_PASSES,
         .numa_node = -1,
-        .duration_ns = station->request->duration_ns / (int64_t)SHK_COUNT_OF(patterns),
+        .duration_ns = context->request->duration_ns / (int64_t)SHK_COUNT_OF(patterns),
     };
-    SHK_TRY(shk_measure(station, &workload, error));
+    SHK_TRY(shk_measure(context, &workload, error));
   }
   return SHK_OK;
 }

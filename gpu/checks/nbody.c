@@ -1,5 +1,5 @@
-/* The pull of every body on every other. Each round the host works out a fresh sample of the
- * bodies itself, and looks at all of them for a NaN or a result left over from before. */
+/* An n-body gravity kernel. Each round the host recomputes a new sample of the bodies, and checks
+ * all of them for NaNs and stale results. */
 #include <float.h>
 #include <math.h>
 
@@ -26,7 +26,7 @@ typedef struct {
   shk_nbody_t arguments;
   bool is_double;
   uint64_t bytes;
-  double tolerance; /* as a share of the sum of the sizes of the terms */
+  double tolerance; /* relative to the sum of the terms' magnitudes */
   void *host_bodies;
   void *host_accelerations;
 } system_t;
@@ -39,11 +39,11 @@ static uint32_t stamp_of(uint64_t round) {
   return (uint32_t)(round % 1000000 + 1);
 }
 
-static void accelerate(shk_station_t *station, void *context, uint64_t round) {
-  const system_t *system = context;
+static void accelerate(shk_check_context_t *context, void *state, uint64_t round) {
+  const system_t *system = state;
   shk_kernel_arguments_t arguments = {.nbody = system->arguments};
   arguments.nbody.stamp = stamp_of(round);
-  shk_device_launch(station->device, system->kernel, &arguments);
+  shk_device_launch(context->device, system->kernel, &arguments);
 }
 
 static void check_sample(const system_t *system, uint64_t body, shk_tally_t *tally) {
@@ -83,19 +83,19 @@ static void check_all(const system_t *system, double stamp, shk_tally_t *tally) 
   }
 }
 
-static void check(shk_station_t *station, void *context, uint64_t round) {
-  const system_t *system = context;
+static void check(shk_check_context_t *context, void *state, uint64_t round) {
+  const system_t *system = state;
   const uint32_t count = system->arguments.count;
-  station->due += (uint64_t)count * FIELDS;
-  shk_device_copy(station->device, SHK_LANE_MAIN, system->host_accelerations,
+  context->expected_checks += (uint64_t)count * FIELDS;
+  shk_device_copy(context->device, SHK_LANE_MAIN, system->host_accelerations,
                   system->arguments.accelerations, system->bytes);
-  if (shk_device_wait(station->device, NULL) != SHK_OK) {
+  if (shk_device_wait(context->device, NULL) != SHK_OK) {
     return;
   }
-  check_all(system, stamp_of(round), &station->host_tally);
-  uint64_t random = shk_hash_add(station->request->seed, round);
+  check_all(system, stamp_of(round), &context->host_tally);
+  uint64_t random = shk_hash_add(context->request->seed, round);
   for (uint32_t sample = 0; sample < SAMPLES; sample++) {
-    check_sample(system, sample == 0 ? 0 : shk_random_next(&random) % count, &station->host_tally);
+    check_sample(system, sample == 0 ? 0 : shk_random_next(&random) % count, &context->host_tally);
   }
 }
 
@@ -111,16 +111,17 @@ static uint64_t default_count(const shk_device_info_t *info, shk_precision_t pre
 }
 
 /* In a unit cube, with masses of up to one. */
-static shk_status_t place_bodies(shk_station_t *station, system_t *system, shk_error_t *error) {
+static shk_status_t place_bodies(shk_check_context_t *context, system_t *system,
+                                 shk_error_t *error) {
   void *bodies = NULL;
   const uint64_t bytes = system->bytes;
-  SHK_TRY(shk_station_allocate(station, SHK_MEMORY_DEVICE, bytes, &bodies, error));
-  SHK_TRY(shk_station_allocate(station, SHK_MEMORY_DEVICE, bytes, &system->arguments.accelerations,
+  SHK_TRY(shk_context_allocate(context, SHK_MEMORY_DEVICE, bytes, &bodies, error));
+  SHK_TRY(shk_context_allocate(context, SHK_MEMORY_DEVICE, bytes, &system->arguments.accelerations,
                                error));
-  SHK_TRY(shk_station_allocate(station, SHK_MEMORY_PINNED, bytes, &system->host_bodies, error));
+  SHK_TRY(shk_context_allocate(context, SHK_MEMORY_PINNED, bytes, &system->host_bodies, error));
   SHK_TRY(
-      shk_station_allocate(station, SHK_MEMORY_PINNED, bytes, &system->host_accelerations, error));
-  uint64_t random = station->request->seed;
+      shk_context_allocate(context, SHK_MEMORY_PINNED, bytes, &system->host_accelerations, error));
+  uint64_t random = context->request->seed;
   for (uint64_t i = 0; i < (uint64_t)system->arguments.count * FIELDS; i++) {
     const double value = (double)(shk_random_next(&random) >> 11U) * 0x1p-53;
     if (system->is_double) {
@@ -129,18 +130,18 @@ static shk_status_t place_bodies(shk_station_t *station, system_t *system, shk_e
       ((float *)system->host_bodies)[i] = (float)value;
     }
   }
-  shk_device_copy(station->device, SHK_LANE_MAIN, bodies, system->host_bodies, bytes);
+  shk_device_copy(context->device, SHK_LANE_MAIN, bodies, system->host_bodies, bytes);
   system->arguments.bodies = bodies;
   return SHK_OK;
 }
 
-static shk_status_t run_variant(shk_station_t *station, size_t variant, int64_t duration_ns,
+static shk_status_t run_variant(shk_check_context_t *context, size_t variant, int64_t duration_ns,
                                 shk_error_t *error) {
   const shk_precision_t precision = variants[variant].precision;
-  const uint64_t usual = default_count(&station->info, precision);
-  const uint64_t asked = station->request->bodies != 0 ? station->request->bodies : usual;
+  const uint64_t usual = default_count(&context->info, precision);
+  const uint64_t asked = context->request->bodies != 0 ? context->request->bodies : usual;
   const uint32_t count = (uint32_t)((asked + SHK_BODY_TILE - 1) / SHK_BODY_TILE * SHK_BODY_TILE);
-  station->stretch = pow((double)count / (double)usual, 2);
+  context->timeout_scale = pow((double)count / (double)usual, 2);
   system_t system = {
       .kernel = variants[variant].kernel,
       .arguments = {.count = count, .softening_squared = 0x1p-10},
@@ -149,13 +150,13 @@ static shk_status_t run_variant(shk_station_t *station, size_t variant, int64_t 
       /* A few roundings in each term, and a random walk of them in the sum. */
       .tolerance = (32 + 4 * sqrt(count)) * variants[variant].epsilon,
   };
-  SHK_TRY(place_bodies(station, &system, error));
+  SHK_TRY(place_bodies(context, &system, error));
   char size[32];
   shk_format(size, sizeof(size), "%u bodies", count);
   const shk_workload_t workload = {
       .work = accelerate,
       .check = check,
-      .context = &system,
+      .state = &system,
       .output = system.arguments.accelerations,
       .metric = shk_precision_name(precision),
       .size = size,
@@ -164,19 +165,19 @@ static shk_status_t run_variant(shk_station_t *station, size_t variant, int64_t 
       .numa_node = -1,
       .duration_ns = duration_ns,
   };
-  return shk_measure(station, &workload, error);
+  return shk_measure(context, &workload, error);
 }
 
-shk_status_t shk_check_nbody(shk_station_t *station, shk_error_t *error) {
-  const uint32_t asked = station->request->precisions;
+shk_status_t shk_check_nbody(shk_check_context_t *context, shk_error_t *error) {
+  const uint32_t asked = context->request->precisions;
   const uint32_t precisions = (1U << SHK_FP64 | 1U << SHK_FP32) & (asked != 0 ? asked : UINT32_MAX);
   if (precisions == 0) {
-    return shk_station_skip(station, "it runs only in fp64 and fp32");
+    return shk_context_skip(context, "it runs only in fp64 and fp32");
   }
-  const int64_t share_ns = station->request->duration_ns / __builtin_popcount(precisions);
+  const int64_t share_ns = context->request->duration_ns / __builtin_popcount(precisions);
   for (size_t i = 0; i < SHK_COUNT_OF(variants); i++) {
     if ((precisions >> (uint32_t)variants[i].precision & 1U) != 0) {
-      SHK_TRY(run_variant(station, i, share_ns, error));
+      SHK_TRY(run_variant(context, i, share_ns, error));
     }
   }
   return SHK_OK;

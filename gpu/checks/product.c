@@ -10,7 +10,7 @@
 
 enum { ALIGNMENT = 256, ANSWERS = SHK_PERIOD_A * SHK_PERIOD_B };
 
-/* Tensor cores cut their sums short rather than round them, so they are left two spare bits. */
+/* Tensor cores truncate their sums rather than round them, so two bits are kept spare. */
 static const struct {
   uint32_t operand_bits;
   uint32_t sum_bits;
@@ -31,9 +31,9 @@ static uint32_t default_edge(const shk_device_info_t *info, shk_precision_t prec
   return edge;
 }
 
-shk_shape_t shk_product_shape(const shk_station_t *station, shk_precision_t precision) {
-  const uint32_t edge = default_edge(&station->info, precision);
-  const shk_shape_t asked = station->request->shape;
+shk_shape_t shk_product_shape(const shk_check_context_t *context, shk_precision_t precision) {
+  const uint32_t edge = default_edge(&context->info, precision);
+  const shk_shape_t asked = context->request->shape;
   return (shk_shape_t){asked.m != 0 ? asked.m : edge, asked.n != 0 ? asked.n : edge,
                        asked.k != 0 ? asked.k : edge};
 }
@@ -73,38 +73,38 @@ static void work_out_answers(const shk_operand_t *a, const shk_operand_t *b, dou
   }
 }
 
-static shk_status_t make_operand(shk_station_t *station, shk_operand_t *operand,
+static shk_status_t make_operand(shk_check_context_t *context, shk_operand_t *operand,
                                  shk_error_t *error) {
   const uint64_t bytes =
       (uint64_t)operand->rows * operand->depth * shk_precision_operand_size(operand->precision);
-  SHK_TRY(shk_station_allocate(station, SHK_MEMORY_DEVICE, bytes, &operand->values, error));
-  shk_device_launch(station->device, SHK_KERNEL_OPERAND,
+  SHK_TRY(shk_context_allocate(context, SHK_MEMORY_DEVICE, bytes, &operand->values, error));
+  shk_device_launch(context->device, SHK_KERNEL_OPERAND,
                     &(shk_kernel_arguments_t){.operand = *operand});
   return SHK_OK;
 }
 
-static shk_status_t make_answers(shk_station_t *station, const shk_operand_t *a,
+static shk_status_t make_answers(shk_check_context_t *context, const shk_operand_t *a,
                                  const shk_operand_t *b, void **answers, shk_error_t *error) {
   const uint64_t bytes = ANSWERS * sizeof(double);
   void *on_host = NULL;
-  SHK_TRY(shk_station_allocate(station, SHK_MEMORY_PINNED, bytes, &on_host, error));
-  SHK_TRY(shk_station_allocate(station, SHK_MEMORY_DEVICE, bytes, answers, error));
+  SHK_TRY(shk_context_allocate(context, SHK_MEMORY_PINNED, bytes, &on_host, error));
+  SHK_TRY(shk_context_allocate(context, SHK_MEMORY_DEVICE, bytes, answers, error));
   work_out_answers(a, b, on_host);
-  shk_device_copy(station->device, SHK_LANE_MAIN, *answers, on_host, bytes);
+  shk_device_copy(context->device, SHK_LANE_MAIN, *answers, on_host, bytes);
   return SHK_OK;
 }
 
-shk_status_t shk_product_create(shk_station_t *station, shk_precision_t precision,
+shk_status_t shk_product_create(shk_check_context_t *context, shk_precision_t precision,
                                 shk_shape_t shape, shk_operands_t operands, shk_product_t *product,
                                 shk_error_t *error) {
   const uint32_t bits = significant_bits(precision, shape.k, operands);
-  const uint64_t seed = shk_hash_add(station->request->seed, precision);
+  const uint64_t seed = shk_hash_add(context->request->seed, precision);
   shk_operand_t a = {NULL, precision, shape.m, shape.k, SHK_PERIOD_A, bits, seed};
   shk_operand_t b = {NULL, precision, shape.n, shape.k, SHK_PERIOD_B, bits, shk_mix(~seed)};
   void *answers = NULL;
-  SHK_TRY(make_operand(station, &a, error));
-  SHK_TRY(make_operand(station, &b, error));
-  SHK_TRY(make_answers(station, &a, &b, &answers, error));
+  SHK_TRY(make_operand(context, &a, error));
+  SHK_TRY(make_operand(context, &b, error));
+  SHK_TRY(make_answers(context, &a, &b, &answers, error));
   const uint64_t bytes = (uint64_t)shape.m * shape.n * shk_precision_result_size(precision);
   *product = (shk_product_t){
       .gemm = {precision, shape.m, shape.n, shape.k, 1, a.values, b.values, NULL},
@@ -116,12 +116,12 @@ shk_status_t shk_product_create(shk_station_t *station, shk_precision_t precisio
                  .answers = answers,
                  .tolerance =
                      operands == SHK_OPERANDS_FULL ? rounding_allowance(precision, shape.k) : 0,
-                 .tally = station->tally},
+                 .tally = context->tally},
       .result_bytes = (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT,
       .flop = 2.0 * shape.m * shape.n * shape.k,
   };
-  const double usual_flop = 2 * pow(default_edge(&station->info, precision), 3);
-  station->stretch = fmax(station->stretch, product->flop / usual_flop);
+  const double usual_flop = 2 * pow(default_edge(&context->info, precision), 3);
+  context->timeout_scale = fmax(context->timeout_scale, product->flop / usual_flop);
   shk_format(product->size, sizeof(product->size), "%ux%ux%u", shape.m, shape.n, shape.k);
   return SHK_OK;
 }
@@ -130,19 +130,19 @@ double shk_product_alpha(uint64_t number) {
   return (double)(1U << (number % 13));
 }
 
-void shk_product_multiply(shk_station_t *station, const shk_product_t *product, shk_lane_t lane,
-                          double alpha, void *result) {
+void shk_product_multiply(shk_check_context_t *context, const shk_product_t *product,
+                          shk_lane_t lane, double alpha, void *result) {
   shk_gemm_t gemm = product->gemm;
   gemm.alpha = alpha;
   gemm.c = result;
-  shk_device_gemm(station->device, lane, &gemm);
+  shk_device_gemm(context->device, lane, &gemm);
 }
 
-void shk_product_verify(shk_station_t *station, const shk_product_t *product, double alpha,
+void shk_product_verify(shk_check_context_t *context, const shk_product_t *product, double alpha,
                         const void *result) {
   shk_kernel_arguments_t arguments = {.verify = product->verify};
   arguments.verify.alpha = alpha;
   arguments.verify.result = result;
-  shk_device_launch(station->device, SHK_KERNEL_VERIFY, &arguments);
-  station->due += (uint64_t)product->gemm.m * product->gemm.n;
+  shk_device_launch(context->device, SHK_KERNEL_VERIFY, &arguments);
+  context->expected_checks += (uint64_t)product->gemm.m * product->gemm.n;
 }

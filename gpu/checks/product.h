@@ -23,19 +23,20 @@ typedef struct {
 } shk_product_t;
 
 /* The request's shape, with edges that suit the device where it gives none. */
-shk_shape_t shk_product_shape(const shk_station_t *station, shk_precision_t precision);
+shk_shape_t shk_product_shape(const shk_check_context_t *context, shk_precision_t precision);
 
 /* Allocates and fills the operands and the answers, but no result. */
-shk_status_t shk_product_create(shk_station_t *station, shk_precision_t precision,
+shk_status_t shk_product_create(shk_check_context_t *context, shk_precision_t precision,
                                 shk_shape_t shape, shk_operands_t operands, shk_product_t *product,
                                 shk_error_t *error);
 
-/* A power of two, which changes no rounding, and differs from that of the neighbouring numbers. */
+/* A scale for product `number`: a power of two, so that rounding is unchanged, that differs from
+ * those of the products before and after. */
 double shk_product_alpha(uint64_t number);
 
-void shk_product_multiply(shk_station_t *station, const shk_product_t *product, shk_lane_t lane,
-                          double alpha, void *result);
-void shk_product_verify(shk_station_t *station, const shk_product_t *product, double alpha,
+void shk_product_multiply(shk_check_context_t *context, const shk_product_t *product,
+                          shk_lane_t lane, double alpha, void *result);
+void shk_product_verify(shk_check_context_t *context, const shk_product_t *product, double alpha,
                         const void *result);
 
 SHK_END_DECLS

@@ -26,13 +26,13 @@ enum {
   SHK_MAX_MATRIX_EDGE = 1 << 20,
   SHK_MAX_BODIES = 1 << 26,
   SHK_MAX_MEMORY_PERCENT = 95,
-  /* So many timeouts for a step that may load a library, or take or free memory. */
+  /* A step that may load a library, or allocate or free memory, gets this many timeouts. */
   SHK_SETUP_TIMEOUTS = 6,
 };
 
 typedef enum {
   SHK_DEVICE_DRILL_NONE,
-  SHK_DEVICE_DRILL_SLOW,    /* it does each round's work four times over, for one round's credit */
+  SHK_DEVICE_DRILL_SLOW,    /* each round's work is done four times, and counted once */
   SHK_DEVICE_DRILL_CORRUPT, /* one bit of one round's output is flipped before it is checked */
 } shk_device_drill_t;
 

@@ -6,7 +6,7 @@ bool shk_device_outcome_is_fatal(shk_device_outcome_t outcome) {
   return outcome == SHK_DEVICE_HUNG || outcome == SHK_DEVICE_LOST || outcome == SHK_DEVICE_CRASHED;
 }
 
-/* Statistics and JSON have no use for a NaN. */
+/* A finite number that is not negative, since the statistics and JSON cannot take a NaN. */
 static void amount_codec(shk_wire_t *wire, double *amount) {
   shk_wire_f64(wire, amount);
   if (!isfinite(*amount) || *amount < 0) {

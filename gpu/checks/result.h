@@ -1,4 +1,4 @@
-/* What one check found on one device. Whether a speed is good enough is for others to say. */
+/* What one check measured on one device. The coordinator judges the speeds. */
 #ifndef GPU_CHECKS_RESULT_H
 #define GPU_CHECKS_RESULT_H
 
@@ -64,7 +64,7 @@ typedef struct {
   uint32_t throttle_reasons; /* all that were seen */
   uint64_t ecc_corrected;
   uint64_t ecc_uncorrected;
-  uint32_t xid; /* the gravest; 0 for none */
+  uint32_t xid; /* the most severe; 0 for none */
   uint32_t sample_count;
   shk_health_sample_t samples[SHK_MAX_HEALTH_SAMPLES]; /* spread over the whole check */
 } shk_device_health_t;
@@ -80,7 +80,7 @@ typedef struct {
   shk_device_health_t health;
 } shk_device_result_t;
 
-/* Whether the device is in no state for more work, and may block whoever touches it. */
+/* Whether the device can do no more work, and any call into it may block. */
 bool shk_device_outcome_is_fatal(shk_device_outcome_t outcome);
 
 void shk_device_result_codec(shk_wire_t *wire, void *message);

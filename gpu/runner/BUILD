@@ -19,8 +19,8 @@ shk_library(
     ],
     deps = [
         "//core/base",
+        "//gpu/checks:context",
         "//gpu/checks:messages",
-        "//gpu/checks:station",
         "//gpu/inventory",
         "//gpu/inventory:probe",
         "//gpu/inventory:sysfs",

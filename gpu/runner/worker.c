@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "core/base/clock.h"
-#include "gpu/checks/station.h"
+#include "gpu/checks/context.h"
 #include "gpu/inventory/probe.h"
 #include "gpu/runner/protocol.h"
 #include "gpu/runner/runner.h"
@@ -18,7 +18,7 @@
 typedef struct {
   const shk_order_t *order;
   shk_supervisor_t supervisor;
-  shk_station_t *stations[SHK_MAX_DEVICES];
+  shk_check_context_t *stations[SHK_MAX_DEVICES];
   shk_device_check_t check;
   shk_device_progress_t reported;
   int64_t reported_ns;
@@ -80,10 +80,10 @@ static void send_result(worker_t *worker, shk_device_check_t check) {
 
 static void open_station(worker_t *worker, uint32_t device) {
   const shk_device_request_t *request = &worker->order->request;
-  shk_station_t *station = shk_station_open(&worker->order->list.devices[device], request,
-                                            &worker->supervisor, &worker->result);
+  shk_check_context_t *station = shk_check_context_open(
+      &worker->order->list.devices[device], request, &worker->supervisor, &worker->result);
   if (station != NULL && __builtin_popcount(request->devices) > 1) {
-    shk_station_probe(station, &worker->result);
+    shk_check_probe_alone(station, &worker->result);
   }
   if (worker->result.outcome == SHK_DEVICE_MEASURED) {
     worker->stations[device] = station;
@@ -94,14 +94,14 @@ static void open_station(worker_t *worker, uint32_t device) {
       send_result(worker, (shk_device_check_t)check);
     }
   }
-  shk_station_close(station);
+  shk_check_context_close(station);
 }
 
-static void run_checks(worker_t *worker, shk_station_t *station) {
+static void run_checks(worker_t *worker, shk_check_context_t *station) {
   for (uint32_t check = 0; check < SHK_DEVICE_CHECK_COUNT; check++) {
     if (shk_has_bit(worker->order->request.checks, check)) {
       worker->check = (shk_device_check_t)check;
-      shk_station_run(station, worker->check, worker->stations, &worker->result);
+      shk_check_run(station, worker->check, worker->stations, &worker->result);
       send_result(worker, worker->check);
     }
   }
@@ -122,7 +122,7 @@ static void carry_out(const shk_order_t *order) {
     }
   }
   for (uint32_t device = 0; device < order->list.count; device++) {
-    shk_station_close(worker.stations[device]);
+    shk_check_context_close(worker.stations[device]);
   }
 }
 

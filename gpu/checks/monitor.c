@@ -1,4 +1,4 @@
-#include "gpu/checks/watch.h"
+#include "gpu/checks/monitor.h"
 
 #include <inttypes.h>
 
@@ -10,7 +10,7 @@
 enum {
   /* One reading of a slowdown may be only a change of power state. */
   SLOWDOWN_READINGS = 3,
-  MAX_XIDS = 1024, /* in one look, since a dying GPU can send them for ever */
+  MAX_XIDS = 1024, /* read at one time, since a failing GPU can send them without end */
 };
 
 /* The server of MPS keeps a context, whether or not anyone is using it. */
@@ -22,79 +22,80 @@ static uint64_t count_users(const shk_device_info_t *info, const shk_nvml_health
   return SHK_MAX(health->mps_clients, SHK_MAX(processes, 1) - 1);
 }
 
-shk_status_t shk_watch_open(const shk_device_info_t *info, shk_watch_t *watch, uint64_t *processes,
-                            shk_error_t *error) {
-  *watch = (shk_watch_t){.bus_id = info->bus_id};
+shk_status_t shk_monitor_open(const shk_device_info_t *info, shk_monitor_t *monitor,
+                              uint64_t *processes, shk_error_t *error) {
+  *monitor = (shk_monitor_t){.bus_id = info->bus_id};
   *processes = 0;
-  if (info->kind != SHK_DEVICE_CUDA || shk_nvml_open(&watch->nvml, NULL) != SHK_OK) {
+  if (info->kind != SHK_DEVICE_CUDA || shk_nvml_open(&monitor->nvml, NULL) != SHK_OK) {
     return SHK_OK;
   }
-  const shk_status_t status = shk_nvml_sample(watch->nvml, watch->bus_id, &watch->before, error);
+  const shk_status_t status =
+      shk_nvml_sample(monitor->nvml, monitor->bus_id, &monitor->before, error);
   if (status != SHK_OK) {
-    shk_watch_close(watch);
+    shk_monitor_close(monitor);
     return status == SHK_ERR_SYSTEM ? SHK_ERR_PEER : SHK_OK;
   }
-  *processes = count_users(info, &watch->before);
-  (void)shk_nvml_identify(watch->nvml, watch->bus_id, &watch->identity, NULL);
-  (void)shk_nvml_watch(watch->nvml, watch->bus_id, NULL);
+  *processes = count_users(info, &monitor->before);
+  (void)shk_nvml_identify(monitor->nvml, monitor->bus_id, &monitor->identity, NULL);
+  (void)shk_nvml_watch(monitor->nvml, monitor->bus_id, NULL);
   return SHK_OK;
 }
 
-void shk_watch_close(shk_watch_t *watch) {
-  shk_nvml_close(watch->nvml);
-  watch->nvml = NULL;
+void shk_monitor_close(shk_monitor_t *monitor) {
+  shk_nvml_close(monitor->nvml);
+  monitor->nvml = NULL;
 }
 
-void shk_watch_begin(shk_watch_t *watch) {
-  watch->start_ns = shk_clock_ns();
-  watch->next_reading_ns = watch->start_ns;
-  watch->readings_per_sample = 1;
+void shk_monitor_begin(shk_monitor_t *monitor) {
+  monitor->start_ns = shk_clock_ns();
+  monitor->next_reading_ns = monitor->start_ns;
+  monitor->readings_per_sample = 1;
 }
 
 static uint32_t known(uint64_t reading, uint64_t divisor) {
   return reading == SHK_NVML_UNKNOWN ? 0 : (uint32_t)(reading / divisor);
 }
 
-/* When the series is full, every other sample goes, and from then on half as many are kept. */
-static void keep(shk_watch_t *watch, const shk_health_sample_t *sample,
+/* When the array is full, drops every other sample and halves the sampling rate. */
+static void keep(shk_monitor_t *monitor, const shk_health_sample_t *sample,
                  shk_device_health_t *health) {
   if (health->sample_count == SHK_MAX_HEALTH_SAMPLES) {
     health->sample_count /= 2;
     for (size_t i = 0; i < health->sample_count; i++) {
       health->samples[i] = health->samples[2 * i];
     }
-    watch->readings_per_sample *= 2;
+    monitor->readings_per_sample *= 2;
   }
   health->samples[health->sample_count++] = *sample;
 }
 
-void shk_watch_tick(shk_watch_t *watch, double rate, shk_device_health_t *health) {
+void shk_monitor_sample(shk_monitor_t *monitor, double rate, shk_device_health_t *health) {
   const int64_t now_ns = shk_clock_ns();
-  const bool is_due = now_ns >= watch->next_reading_ns;
-  if (watch->nvml == NULL || (health->readings >= SLOWDOWN_READINGS && !is_due)) {
+  const bool is_due = now_ns >= monitor->next_reading_ns;
+  if (monitor->nvml == NULL || (health->readings >= SLOWDOWN_READINGS && !is_due)) {
     return;
   }
-  watch->next_reading_ns = is_due ? now_ns + SHK_SECOND : watch->next_reading_ns;
+  monitor->next_reading_ns = is_due ? now_ns + SHK_SECOND : monitor->next_reading_ns;
   shk_nvml_health_t now;
-  if (shk_nvml_sample_load(watch->nvml, watch->bus_id, &now, NULL) != SHK_OK) {
+  if (shk_nvml_sample_load(monitor->nvml, monitor->bus_id, &now, NULL) != SHK_OK) {
     return;
   }
   const shk_health_sample_t sample = {
-      .seconds = shk_seconds(now_ns - watch->start_ns),
+      .seconds = shk_seconds(now_ns - monitor->start_ns),
       .rate = rate,
       .clock_mhz = known(now.sm_clock_mhz, 1),
       .power_w = known(now.power_mw, 1000),
       .temperature_c = known(now.temperature_c, 1),
       .throttle_reasons = known(now.throttle_reasons, 1),
   };
-  if (health->readings % watch->readings_per_sample == 0) {
-    keep(watch, &sample, health);
+  if (health->readings % monitor->readings_per_sample == 0) {
+    keep(monitor, &sample, health);
   }
   health->readings++;
-  /* The first readings come in a burst, just as the GPU changes its power state. That shows as a
-   * slowdown with no cause, which so counts only once a second. */
-  const uint64_t doubtful = is_due ? 0 : SHK_THROTTLE_SLOWDOWN;
-  health->slowed_readings += shk_throttle_is_hardware(sample.throttle_reasons & ~doubtful) ? 1 : 0;
+  /* The first readings come in a burst, just as the GPU changes its power state, which shows as a
+   * slowdown with no cause. So that reason counts only once a second. */
+  const uint64_t ignored = is_due ? 0 : SHK_THROTTLE_SLOWDOWN;
+  health->slowed_readings += shk_throttle_is_hardware(sample.throttle_reasons & ~ignored) ? 1 : 0;
   health->throttle_reasons |= sample.throttle_reasons;
 }
 
@@ -102,16 +103,16 @@ static uint64_t rise(uint64_t before, uint64_t after) {
   return after != SHK_NVML_UNKNOWN && after > before ? after - before : 0;
 }
 
-static uint32_t gravest_xid(shk_nvml_t *nvml) {
-  uint32_t gravest = 0;
+static uint32_t worst_xid(shk_nvml_t *nvml) {
+  uint32_t worst = 0;
   uint32_t code = 0;
   char bus_id[SHK_NVML_BUS_ID_SIZE];
   for (int i = 0; i < MAX_XIDS && shk_nvml_next_xid(nvml, &code, bus_id); i++) {
-    if (gravest == 0 || shk_xid_class(code) > shk_xid_class(gravest)) {
-      gravest = code;
+    if (worst == 0 || shk_xid_class(code) > shk_xid_class(worst)) {
+      worst = code;
     }
   }
-  return gravest;
+  return worst;
 }
 
 static void describe_fault(const shk_device_health_t *health, char *fault, size_t size) {
@@ -128,17 +129,18 @@ static void describe_fault(const shk_device_health_t *health, char *fault, size_
   }
 }
 
-void shk_watch_end(shk_watch_t *watch, shk_device_health_t *health, char *fault, size_t size) {
+void shk_monitor_end(shk_monitor_t *monitor, shk_device_health_t *health, char *fault,
+                     size_t size) {
   fault[0] = '\0';
-  if (watch->nvml == NULL) {
+  if (monitor->nvml == NULL) {
     return;
   }
-  health->xid = gravest_xid(watch->nvml);
+  health->xid = worst_xid(monitor->nvml);
   shk_nvml_health_t after;
-  if (shk_nvml_sample(watch->nvml, watch->bus_id, &after, NULL) == SHK_OK) {
-    health->ecc_corrected = rise(watch->before.ecc_corrected, after.ecc_corrected);
-    health->ecc_uncorrected = rise(watch->before.ecc_uncorrected, after.ecc_uncorrected);
-    watch->before = after;
+  if (shk_nvml_sample(monitor->nvml, monitor->bus_id, &after, NULL) == SHK_OK) {
+    health->ecc_corrected = rise(monitor->before.ecc_corrected, after.ecc_corrected);
+    health->ecc_uncorrected = rise(monitor->before.ecc_uncorrected, after.ecc_uncorrected);
+    monitor->before = after;
   }
   describe_fault(health, fault, size);
 }
