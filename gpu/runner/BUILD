@@ -7,8 +7,6 @@ shk_library(
     srcs = [
         "child.c",
         "child.h",
-        "gang.c",
-        "gang.h",
         "inspect.c",
         "list.c",
         "protocol.c",
@@ -16,6 +14,8 @@ shk_library(
         "results.c",
         "run.c",
         "worker.c",
+        "workers.c",
+        "workers.h",
     ],
     deps = [
         "//core/base",

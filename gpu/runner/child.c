@@ -25,7 +25,8 @@ static void isolate(posix_spawnattr_t *attributes) {
   (void)posix_spawnattr_setflags(attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
 }
 
-/* Returns an error number. What a driver prints must not get into the caller's results. */
+/* Returns an errno value. The child's stdout goes to stderr, so that a driver's messages stay out
+ * of our output. */
 static int spawn(const char *program, int socket, pid_t *pid) {
   char name[] = "shakedown";
   char argument[] = SHK_DEVICE_WORKER_ARGUMENT;
@@ -47,7 +48,7 @@ static int spawn(const char *program, int socket, pid_t *pid) {
   return failure;
 }
 
-shk_status_t shk_child_start(const shk_runner_t *runner, shk_note_type_t type, void *body,
+shk_status_t shk_child_start(const shk_runner_t *runner, shk_runner_message_type_t type, void *body,
                              shk_child_t *child, shk_error_t *error) {
   *child = (shk_child_t){.socket = -1};
   const char *program = runner->program != NULL ? runner->program : "/proc/self/exe";
@@ -56,7 +57,7 @@ shk_status_t shk_child_start(const shk_runner_t *runner, shk_note_type_t type, v
     return SHK_FAIL_ERRNO(error, "socketpair");
   }
   pid_t pid = 0;
-  const int failure = shk_note_send(ends[0], type, body) ? spawn(program, ends[1], &pid) : EINVAL;
+  const int failure = shk_runner_send(ends[0], type, body) ? spawn(program, ends[1], &pid) : EINVAL;
   (void)close(ends[1]);
   if (failure != 0) {
     (void)close(ends[0]);

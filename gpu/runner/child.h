@@ -17,11 +17,11 @@ typedef struct {
 } shk_child_t;
 
 /* Starts it and sends its first message. After a failure there is no child. */
-shk_status_t shk_child_start(const shk_runner_t *runner, shk_note_type_t type, void *body,
+shk_status_t shk_child_start(const shk_runner_t *runner, shk_runner_message_type_t type, void *body,
                              shk_child_t *child, shk_error_t *error);
 
-/* Kills it, unless it has ended, and says how it did. True if that was by a fault of its own, such
- * as SIGSEGV. A child that a driver will not let die is given up after a few seconds. */
+/* Kills the child unless it has ended, and says how it ended. True if it crashed, as with SIGSEGV.
+ * A child that is stuck in a driver is abandoned after a few seconds. */
 bool shk_child_end(const shk_runner_t *runner, shk_child_t *child, char *how, size_t size);
 
 bool shk_runner_keeps_going(const shk_runner_t *runner, bool advanced);

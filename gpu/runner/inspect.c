@@ -6,7 +6,7 @@
 #include "gpu/inventory/probe.h"
 #include "gpu/runner/child.h"
 
-static shk_status_t await_note(const shk_runner_t *runner, int socket, int64_t deadline_ns) {
+static shk_status_t await_message(const shk_runner_t *runner, int socket, int64_t deadline_ns) {
   struct pollfd readable = {.fd = socket, .events = POLLIN};
   while (poll(&readable, 1, SHK_RUNNER_POLL_MS) <= 0) {
     if (!shk_runner_keeps_going(runner, false)) {
@@ -22,18 +22,18 @@ static shk_status_t await_note(const shk_runner_t *runner, int socket, int64_t d
 /* SHK_ERR_PEER if the child is gone. */
 static shk_status_t receive_parts(const shk_runner_t *runner, int socket, int64_t deadline_ns,
                                   shk_inventory_t *inventory) {
-  shk_note_body_t body;
+  shk_runner_message_t body;
   memset(&body, 0, sizeof body);
   for (uint32_t i = 0; i <= SHK_MAX_PARTS; i++) {
-    SHK_TRY(await_note(runner, socket, deadline_ns));
-    shk_note_type_t type = SHK_NOTE_PART;
+    SHK_TRY(await_message(runner, socket, deadline_ns));
+    shk_runner_message_type_t type = SHK_RUNNER_PART;
     shk_part_init(&body.part, SHK_PART_NODE, "");
-    if (!shk_note_receive(socket, &type, &body)) {
+    if (!shk_runner_receive(socket, &type, &body)) {
       break;
     }
-    if (type != SHK_NOTE_PART) {
+    if (type != SHK_RUNNER_PART) {
       inventory->partial = inventory->partial || i == SHK_MAX_PARTS;
-      return type == SHK_NOTE_INSPECTED ? SHK_OK : SHK_ERR_PEER;
+      return type == SHK_RUNNER_INSPECTED ? SHK_OK : SHK_ERR_PEER;
     }
     shk_part_t *part = shk_inventory_add(inventory, body.part.kind, "");
     if (part != NULL) {
@@ -48,7 +48,7 @@ static shk_status_t ask_child(const shk_runner_t *runner, const char *root, int6
   char order[SHK_PATH_SIZE] = "";
   (void)shk_copy_text(order, sizeof order, root);
   shk_child_t child;
-  SHK_TRY(shk_child_start(runner, SHK_NOTE_INSPECT, order, &child, error));
+  SHK_TRY(shk_child_start(runner, SHK_RUNNER_INSPECT, order, &child, error));
   const int64_t allowed_ns = SHK_DRIVER_START_TIMEOUTS * timeout_ns;
   const shk_status_t status =
       receive_parts(runner, child.socket, shk_clock_ns() + allowed_ns, inventory);

@@ -24,14 +24,14 @@ shk_status_t shk_runner_list(const shk_runner_t *runner, shk_device_kind_t kind,
                              shk_device_list_t *list, shk_error_t *error) {
   memset(list, 0, sizeof(*list));
   shk_child_t child;
-  SHK_TRY(shk_child_start(runner, SHK_NOTE_LIST, &kind, &child, error));
+  SHK_TRY(shk_child_start(runner, SHK_RUNNER_LIST, &kind, &child, error));
   const shk_status_t status =
       await_answer(runner, child.socket, SHK_DRIVER_START_TIMEOUTS * timeout_ns, error);
-  shk_note_type_t type = SHK_NOTE_LIST;
-  shk_note_body_t body;
+  shk_runner_message_type_t type = SHK_RUNNER_LIST;
+  shk_runner_message_t body;
   memset(&body, 0, sizeof(body));
-  const bool answered =
-      status == SHK_OK && shk_note_receive(child.socket, &type, &body) && type == SHK_NOTE_LISTED;
+  const bool answered = status == SHK_OK && shk_runner_receive(child.socket, &type, &body) &&
+                        type == SHK_RUNNER_LISTED;
   char how[64];
   (void)shk_child_end(runner, &child, how, sizeof(how));
   SHK_TRY(status);

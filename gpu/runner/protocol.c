@@ -8,15 +8,15 @@ static void kind_codec(shk_wire_t *wire, void *message) {
   SHK_WIRE_ENUM(wire, *kind, SHK_DEVICE_KIND_COUNT);
 }
 
-static void order_codec(shk_wire_t *wire, void *message) {
-  shk_order_t *order = message;
-  shk_device_request_codec(wire, &order->request);
-  shk_wire_u32(wire, &order->senders);
-  shk_device_list_codec(wire, &order->list);
+static void job_codec(shk_wire_t *wire, void *message) {
+  shk_runner_job_t *job = message;
+  shk_device_request_codec(wire, &job->request);
+  shk_wire_u32(wire, &job->senders);
+  shk_device_list_codec(wire, &job->list);
 }
 
 static void listing_codec(shk_wire_t *wire, void *message) {
-  shk_listing_t *listing = message;
+  shk_device_listing_t *listing = message;
   shk_wire_outcome(wire, &listing->status, &listing->error);
   shk_device_list_codec(wire, &listing->list);
 }
@@ -32,27 +32,27 @@ static void root_codec(shk_wire_t *wire, void *message) {
   shk_wire_text(wire, message, SHK_PATH_SIZE);
 }
 
-static shk_codec_fn *const codecs[SHK_NOTE_RESULT + 1] = {
-    [SHK_NOTE_LIST] = kind_codec,
-    [SHK_NOTE_RUN] = order_codec,
-    [SHK_NOTE_INSPECT] = root_codec,
-    [SHK_NOTE_PART] = shk_part_codec,
-    [SHK_NOTE_LISTED] = listing_codec,
-    [SHK_NOTE_PROGRESS] = progress_codec,
-    [SHK_NOTE_RESULT] = shk_device_result_codec,
+static shk_codec_fn *const codecs[SHK_RUNNER_RESULT + 1] = {
+    [SHK_RUNNER_LIST] = kind_codec,
+    [SHK_RUNNER_RUN] = job_codec,
+    [SHK_RUNNER_INSPECT] = root_codec,
+    [SHK_RUNNER_PART] = shk_part_codec,
+    [SHK_RUNNER_LISTED] = listing_codec,
+    [SHK_RUNNER_PROGRESS] = progress_codec,
+    [SHK_RUNNER_RESULT] = shk_device_result_codec,
 };
 
-static void note_codec(shk_wire_t *wire, shk_note_type_t *type, void *body) {
+static void message_codec(shk_wire_t *wire, shk_runner_message_type_t *type, void *body) {
   SHK_WIRE_ENUM(wire, *type, SHK_COUNT_OF(codecs));
   if (!wire->failed && codecs[*type] != NULL) {
     codecs[*type](wire, body);
   }
 }
 
-bool shk_note_send(int socket, shk_note_type_t type, void *body) {
+bool shk_runner_send(int socket, shk_runner_message_type_t type, void *body) {
   uint8_t packet[SHK_DEVICE_RESULT_WIRE_SIZE];
   shk_wire_t wire = shk_wire_writer(packet, sizeof(packet));
-  note_codec(&wire, &type, body);
+  message_codec(&wire, &type, body);
   if (wire.failed) {
     return false;
   }
@@ -63,7 +63,7 @@ bool shk_note_send(int socket, shk_note_type_t type, void *body) {
   return sent >= 0;
 }
 
-bool shk_note_receive(int socket, shk_note_type_t *type, shk_note_body_t *body) {
+bool shk_runner_receive(int socket, shk_runner_message_type_t *type, shk_runner_message_t *body) {
   uint8_t packet[SHK_DEVICE_RESULT_WIRE_SIZE];
   ssize_t size = 0;
   do {
@@ -73,6 +73,6 @@ bool shk_note_receive(int socket, shk_note_type_t *type, shk_note_body_t *body) 
     return false;
   }
   shk_wire_t wire = shk_wire_reader(packet, (size_t)size);
-  note_codec(&wire, type, body);
+  message_codec(&wire, type, body);
   return !wire.failed && wire.used == wire.size;
 }

@@ -1,4 +1,4 @@
-/* What the runner and a child say to each other, one packet a message. */
+/* The messages between the runner and a child, one in each packet. */
 #ifndef GPU_RUNNER_PROTOCOL_H
 #define GPU_RUNNER_PROTOCOL_H
 
@@ -12,32 +12,32 @@ enum { SHK_WORKER_SOCKET = 3 }; /* the child's end */
 
 typedef enum {
   /* To the child. */
-  SHK_NOTE_LIST,
-  SHK_NOTE_RUN,
-  SHK_NOTE_YOUR_TURN,
-  SHK_NOTE_INSPECT,
+  SHK_RUNNER_LIST,
+  SHK_RUNNER_RUN,
+  SHK_RUNNER_YOUR_TURN,
+  SHK_RUNNER_INSPECT,
   /* From it. */
-  SHK_NOTE_PART,
-  SHK_NOTE_INSPECTED,
-  SHK_NOTE_LISTED,
-  SHK_NOTE_PROGRESS,
-  SHK_NOTE_WANT_TURN,
-  SHK_NOTE_END_TURN,
-  SHK_NOTE_RESULT,
-} shk_note_type_t;
+  SHK_RUNNER_PART,
+  SHK_RUNNER_INSPECTED,
+  SHK_RUNNER_LISTED,
+  SHK_RUNNER_PROGRESS,
+  SHK_RUNNER_WANT_TURN,
+  SHK_RUNNER_END_TURN,
+  SHK_RUNNER_RESULT,
+} shk_runner_message_type_t;
 
 /* The child opens the devices of the request, and runs its checks on those among `senders`. */
 typedef struct {
   shk_device_request_t request;
   uint32_t senders;
   shk_device_list_t list;
-} shk_order_t;
+} shk_runner_job_t;
 
 typedef struct {
   shk_status_t status;
   shk_error_t error;
   shk_device_list_t list;
-} shk_listing_t;
+} shk_device_listing_t;
 
 typedef struct {
   uint32_t device;
@@ -47,20 +47,20 @@ typedef struct {
 
 typedef union {
   shk_device_kind_t kind;
-  shk_order_t order;
+  shk_runner_job_t job;
   char root[SHK_PATH_SIZE];
   shk_part_t part;
-  shk_listing_t listing;
+  shk_device_listing_t listing;
   shk_device_progress_t progress;
   shk_device_result_t result;
-} shk_note_body_t;
+} shk_runner_message_t;
 
-/* `body` is the member of shk_note_body_t that goes with the type; NULL if none does. False if the
- * other end is gone or a field is out of range. */
-bool shk_note_send(int socket, shk_note_type_t type, void *body);
+/* `body` is the member of shk_runner_message_t that goes with the type; NULL if none does. False if
+ * the other end is gone or a field is out of range. */
+bool shk_runner_send(int socket, shk_runner_message_type_t type, void *body);
 
 /* Blocks until a message comes. False if the other end is gone or the message is malformed. */
-bool shk_note_receive(int socket, shk_note_type_t *type, shk_note_body_t *body);
+bool shk_runner_receive(int socket, shk_runner_message_type_t *type, shk_runner_message_t *body);
 
 static inline bool shk_has_bit(uint32_t bits, uint32_t index) {
   return (bits >> index & 1U) != 0;

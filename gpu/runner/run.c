@@ -1,9 +1,10 @@
-/* First each device has a child of its own. Then, for p2p, one child holds all that still work:
- * that takes one context a GPU, and measures each link with the others quiet. */
+/* First each device gets a child of its own. Then, for p2p, one child opens all the devices that
+ * still work: that needs only one CUDA context for each GPU, and measures each link while the
+ * others are idle. */
 #include <stdlib.h>
 
 #include "core/base/text.h"
-#include "gpu/runner/gang.h"
+#include "gpu/runner/workers.h"
 
 static const uint32_t p2p_bit = 1U << SHK_DEVICE_P2P;
 
@@ -26,8 +27,8 @@ static shk_status_t validate(const shk_device_list_t *list, shk_device_request_t
   return SHK_OK;
 }
 
-static shk_status_t lay_out(const shk_device_request_t *request, shk_device_results_t *out,
-                            shk_error_t *error) {
+static shk_status_t allocate_results(const shk_device_request_t *request, shk_device_results_t *out,
+                                     shk_error_t *error) {
   const int count = __builtin_popcount(request->devices) * __builtin_popcount(request->checks);
   out->results = calloc((size_t)count, sizeof(*out->results));
   if (out->results == NULL) {
@@ -44,16 +45,16 @@ static shk_status_t lay_out(const shk_device_request_t *request, shk_device_resu
   return SHK_OK;
 }
 
-static bool run_each(shk_gang_t *gang, shk_order_t order) {
-  const uint32_t devices = order.request.devices;
-  for (uint32_t device = 0; device < SHK_MAX_DEVICES && order.request.checks != 0; device++) {
+static bool run_each(shk_workers_t *workers, shk_runner_job_t job) {
+  const uint32_t devices = job.request.devices;
+  for (uint32_t device = 0; device < SHK_MAX_DEVICES && job.request.checks != 0; device++) {
     if (shk_has_bit(devices, device)) {
-      order.request.devices = 1U << device;
-      order.senders = order.request.devices;
-      shk_gang_add(gang, &order);
+      job.request.devices = 1U << device;
+      job.senders = job.request.devices;
+      shk_workers_add(workers, &job);
     }
   }
-  return shk_gang_finish(gang);
+  return shk_workers_finish(workers);
 }
 
 /* A GPU that gets its own data wrong would make all its links look bad. */
@@ -62,29 +63,29 @@ static bool rules_out_links(const shk_device_result_t *result) {
          (result->outcome == SHK_DEVICE_WRONG && result->check != SHK_DEVICE_P2P);
 }
 
-static void choose_gpus(const shk_device_results_t *results, shk_order_t *order) {
-  order->senders = 0;
+static void choose_gpus(const shk_device_results_t *results, shk_runner_job_t *job) {
+  job->senders = 0;
   for (size_t i = 0; i < results->count; i++) {
     const shk_device_result_t *result = &results->results[i];
     if (rules_out_links(result)) {
-      order->request.devices &= ~(1U << result->device);
+      job->request.devices &= ~(1U << result->device);
     } else if (result->check == SHK_DEVICE_P2P && result->outcome == SHK_DEVICE_NOT_RUN) {
-      order->senders |= 1U << result->device;
+      job->senders |= 1U << result->device;
     }
   }
-  order->senders &= order->request.devices;
+  job->senders &= job->request.devices;
 }
 
-/* A GPU that takes the child down is left out of the next one. */
-static bool run_matrix(shk_gang_t *gang, shk_order_t order) {
-  order.request.checks = p2p_bit;
-  for (uint32_t attempt = 0; attempt < order.list.count; attempt++) {
-    choose_gpus(gang->results, &order);
-    if (order.senders == 0) {
+/* A GPU that crashes or hangs the child is left out of the next attempt. */
+static bool run_matrix(shk_workers_t *workers, shk_runner_job_t job) {
+  job.request.checks = p2p_bit;
+  for (uint32_t attempt = 0; attempt < job.list.count; attempt++) {
+    choose_gpus(workers->results, &job);
+    if (job.senders == 0) {
       break;
     }
-    shk_gang_add(gang, &order);
-    if (!shk_gang_finish(gang)) {
+    shk_workers_add(workers, &job);
+    if (!shk_workers_finish(workers)) {
       return false;
     }
   }
@@ -104,15 +105,15 @@ shk_status_t shk_runner_run(const shk_runner_t *runner, const shk_device_list_t 
                             const shk_device_request_t *request, shk_device_results_t *out,
                             shk_error_t *error) {
   *out = (shk_device_results_t){0};
-  shk_order_t order = {.request = *request, .list = *list};
-  SHK_TRY(validate(list, &order.request, error));
-  SHK_TRY(lay_out(&order.request, out, error));
+  shk_runner_job_t job = {.request = *request, .list = *list};
+  SHK_TRY(validate(list, &job.request, error));
+  SHK_TRY(allocate_results(&job.request, out, error));
   const bool has_matrix = (request->checks & p2p_bit) != 0 &&
                           list->devices[0].kind == SHK_DEVICE_CUDA &&
-                          __builtin_popcount(order.request.devices) > 1;
-  order.request.checks &= has_matrix ? ~p2p_bit : UINT32_MAX;
-  shk_gang_t gang = {.runner = runner, .results = out};
-  const bool finished = run_each(&gang, order) && (!has_matrix || run_matrix(&gang, order));
+                          __builtin_popcount(job.request.devices) > 1;
+  job.request.checks &= has_matrix ? ~p2p_bit : UINT32_MAX;
+  shk_workers_t workers = {.runner = runner, .results = out};
+  const bool finished = run_each(&workers, job) && (!has_matrix || run_matrix(&workers, job));
   explain_gaps(out, finished ? "the device failed an earlier check" : "the run was stopped");
   return finished ? SHK_OK : SHK_FAIL(error, SHK_ERR_CANCELLED, "the device checks were stopped");
 }

@@ -40,9 +40,9 @@ shk_status_t shk_runner_list(const shk_runner_t *runner, shk_device_kind_t kind,
 shk_status_t shk_runner_inspect(const shk_runner_t *runner, const char *root, int64_t timeout_ns,
                                 shk_inventory_t *inventory, shk_error_t *error);
 
-/* What goes wrong with a device is its result, and the others finish. SHK_ERR_INVALID for a
- * request that names no check or no device of the list, or is past a limit. SHK_ERR_CANCELLED
- * keeps the results so far. Free them after any status. */
+/* A failing device gets a result that says so, and the others finish. SHK_ERR_INVALID for a request
+ * that names no check or no device of the list, or exceeds a limit. SHK_ERR_CANCELLED keeps the
+ * results so far. Free them after any status. */
 shk_status_t shk_runner_run(const shk_runner_t *runner, const shk_device_list_t *list,
                             const shk_device_request_t *request, shk_device_results_t *out,
                             shk_error_t *error);

@@ -1,4 +1,4 @@
-/* The child's side: it carries out one order, and exits. */
+/* The child's side: it runs one job, and exits. */
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -16,9 +16,9 @@
 #define PROGRESS_INTERVAL_NS (50 * SHK_MILLISECOND)
 
 typedef struct {
-  const shk_order_t *order;
+  const shk_runner_job_t *job;
   shk_supervisor_t supervisor;
-  shk_check_context_t *stations[SHK_MAX_DEVICES];
+  shk_check_context_t *contexts[SHK_MAX_DEVICES];
   shk_device_check_t check;
   shk_device_progress_t reported;
   int64_t reported_ns;
@@ -26,13 +26,13 @@ typedef struct {
 } worker_t;
 
 /* Exit handlers would wait for a GPU that may never answer. */
-static _Noreturn void leave(void) {
+static _Noreturn void exit_now(void) {
   _exit(EXIT_FAILURE);
 }
 
-static void tell(shk_note_type_t type, void *body) {
-  if (!shk_note_send(SHK_WORKER_SOCKET, type, body)) {
-    leave();
+static void send_to_runner(shk_runner_message_type_t type, void *body) {
+  if (!shk_runner_send(SHK_WORKER_SOCKET, type, body)) {
+    exit_now();
   }
 }
 
@@ -44,24 +44,24 @@ static void report_progress(void *context, uint32_t device, int64_t allowed_ns) 
       now_ns - worker->reported_ns > PROGRESS_INTERVAL_NS) {
     worker->reported = (shk_device_progress_t){device, worker->check, allowed_ns};
     worker->reported_ns = now_ns;
-    tell(SHK_NOTE_PROGRESS, &worker->reported);
+    send_to_runner(SHK_RUNNER_PROGRESS, &worker->reported);
   }
 }
 
-/* The runner ends the turn of any child that overstays, so this wait has that deadline. */
+/* The runner kills a child that holds its turn too long, so this wait is bounded. */
 static void take_turn(void *context) {
   (void)context;
-  shk_note_type_t type = SHK_NOTE_RUN;
-  shk_note_body_t body;
-  tell(SHK_NOTE_WANT_TURN, NULL);
-  if (!shk_note_receive(SHK_WORKER_SOCKET, &type, &body) || type != SHK_NOTE_YOUR_TURN) {
-    leave();
+  shk_runner_message_type_t type = SHK_RUNNER_RUN;
+  shk_runner_message_t body;
+  send_to_runner(SHK_RUNNER_WANT_TURN, NULL);
+  if (!shk_runner_receive(SHK_WORKER_SOCKET, &type, &body) || type != SHK_RUNNER_YOUR_TURN) {
+    exit_now();
   }
 }
 
 static void end_turn(void *context) {
   (void)context;
-  tell(SHK_NOTE_END_TURN, NULL);
+  send_to_runner(SHK_RUNNER_END_TURN, NULL);
 }
 
 /* The runner says so by closing its half of the socket. */
@@ -72,21 +72,21 @@ static bool has_enough(void *context) {
 
 static void send_result(worker_t *worker, shk_device_check_t check) {
   worker->result.check = check;
-  tell(SHK_NOTE_RESULT, &worker->result);
+  send_to_runner(SHK_RUNNER_RESULT, &worker->result);
   if (shk_device_outcome_is_fatal(worker->result.outcome)) {
-    leave();
+    exit_now();
   }
 }
 
-static void open_station(worker_t *worker, uint32_t device) {
-  const shk_device_request_t *request = &worker->order->request;
-  shk_check_context_t *station = shk_check_context_open(
-      &worker->order->list.devices[device], request, &worker->supervisor, &worker->result);
-  if (station != NULL && __builtin_popcount(request->devices) > 1) {
-    shk_check_probe_alone(station, &worker->result);
+static void open_context(worker_t *worker, uint32_t device) {
+  const shk_device_request_t *request = &worker->job->request;
+  shk_check_context_t *context = shk_check_context_open(&worker->job->list.devices[device], request,
+                                                        &worker->supervisor, &worker->result);
+  if (context != NULL && __builtin_popcount(request->devices) > 1) {
+    shk_check_probe_alone(context, &worker->result);
   }
   if (worker->result.outcome == SHK_DEVICE_MEASURED) {
-    worker->stations[device] = station;
+    worker->contexts[device] = context;
     return;
   }
   for (uint32_t check = 0; check < SHK_DEVICE_CHECK_COUNT; check++) {
@@ -94,35 +94,34 @@ static void open_station(worker_t *worker, uint32_t device) {
       send_result(worker, (shk_device_check_t)check);
     }
   }
-  shk_check_context_close(station);
+  shk_check_context_close(context);
 }
 
-static void run_checks(worker_t *worker, shk_check_context_t *station) {
+static void run_checks(worker_t *worker, shk_check_context_t *context) {
   for (uint32_t check = 0; check < SHK_DEVICE_CHECK_COUNT; check++) {
-    if (shk_has_bit(worker->order->request.checks, check)) {
+    if (shk_has_bit(worker->job->request.checks, check)) {
       worker->check = (shk_device_check_t)check;
-      shk_check_run(station, worker->check, worker->stations, &worker->result);
+      shk_check_run(context, worker->check, worker->contexts, &worker->result);
       send_result(worker, worker->check);
     }
   }
 }
 
-static void carry_out(const shk_order_t *order) {
-  worker_t worker = {.order = order,
-                     .check = (shk_device_check_t)__builtin_ctz(order->request.checks)};
+static void run_job(const shk_runner_job_t *job) {
+  worker_t worker = {.job = job, .check = (shk_device_check_t)__builtin_ctz(job->request.checks)};
   worker.supervisor = (shk_supervisor_t){report_progress, take_turn, end_turn, &worker, has_enough};
-  for (uint32_t device = 0; device < order->list.count; device++) {
-    if (shk_has_bit(order->request.devices, device)) {
-      open_station(&worker, device);
+  for (uint32_t device = 0; device < job->list.count; device++) {
+    if (shk_has_bit(job->request.devices, device)) {
+      open_context(&worker, device);
     }
   }
-  for (uint32_t device = 0; device < order->list.count; device++) {
-    if (worker.stations[device] != NULL && shk_has_bit(order->senders, device)) {
-      run_checks(&worker, worker.stations[device]);
+  for (uint32_t device = 0; device < job->list.count; device++) {
+    if (worker.contexts[device] != NULL && shk_has_bit(job->senders, device)) {
+      run_checks(&worker, worker.contexts[device]);
     }
   }
-  for (uint32_t device = 0; device < order->list.count; device++) {
-    shk_check_context_close(worker.stations[device]);
+  for (uint32_t device = 0; device < job->list.count; device++) {
+    shk_check_context_close(worker.contexts[device]);
   }
 }
 
@@ -131,9 +130,9 @@ static void inspect(const char *root) {
   shk_inventory_probe(root, &inventory);
   shk_inventory_probe_nvml(root, &inventory);
   for (uint32_t i = 0; i < inventory.count; i++) {
-    tell(SHK_NOTE_PART, &inventory.parts[i]);
+    send_to_runner(SHK_RUNNER_PART, &inventory.parts[i]);
   }
-  tell(SHK_NOTE_INSPECTED, NULL);
+  send_to_runner(SHK_RUNNER_INSPECTED, NULL);
   shk_inventory_free(&inventory);
 }
 
@@ -144,20 +143,20 @@ int shk_device_worker_main(void) {
   (void)setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
   /* Outside the terminal's foreground group, a driver's warning could otherwise stop us. */
   (void)sigaction(SIGTTOU, &(struct sigaction){.sa_handler = SIG_IGN}, NULL);
-  shk_note_type_t type = SHK_NOTE_RUN;
-  shk_note_body_t body;
+  shk_runner_message_type_t type = SHK_RUNNER_RUN;
+  shk_runner_message_t body;
   memset(&body, 0, sizeof(body));
-  if (!shk_note_receive(SHK_WORKER_SOCKET, &type, &body)) {
+  if (!shk_runner_receive(SHK_WORKER_SOCKET, &type, &body)) {
     return EXIT_FAILURE;
   }
-  if (type == SHK_NOTE_LIST) {
-    shk_listing_t listing = {.status = SHK_OK};
+  if (type == SHK_RUNNER_LIST) {
+    shk_device_listing_t listing = {.status = SHK_OK};
     listing.status = shk_device_list(body.kind, &listing.list, &listing.error);
-    tell(SHK_NOTE_LISTED, &listing);
-  } else if (type == SHK_NOTE_INSPECT) {
+    send_to_runner(SHK_RUNNER_LISTED, &listing);
+  } else if (type == SHK_RUNNER_INSPECT) {
     inspect(body.root);
-  } else if (type == SHK_NOTE_RUN && body.order.request.checks != 0) {
-    carry_out(&body.order);
+  } else if (type == SHK_RUNNER_RUN && body.job.request.checks != 0) {
+    run_job(&body.job);
   }
   return EXIT_SUCCESS;
 }
