@@ -8,50 +8,50 @@ _Static_assert(SHK_THROTTLE_SLOWDOWN == nvmlClocksThrottleReasonHwSlowdown &&
                    SHK_THROTTLE_POWER_BRAKE == nvmlClocksThrottleReasonHwPowerBrakeSlowdown,
                "the reasons that fail a GPU are NVML's");
 
-/* Questions to one GPU, which remember any answer that says it is broken. */
+/* Queries of one GPU. `broken` keeps any error that says that the GPU has failed. */
 typedef struct {
   const shk_nvml_api_t *api;
   nvmlDevice_t device;
   nvmlReturn_t broken;
 } query_t;
 
-static bool answered(query_t *query, nvmlReturn_t result) {
+static bool succeeded(query_t *query, nvmlReturn_t result) {
   if (shk_nvml_is_broken(result)) {
     query->broken = result;
   }
   return result == NVML_SUCCESS;
 }
 
-static uint64_t ask(query_t *query, __typeof__(nvmlDeviceGetPowerUsage) *call) {
+static uint64_t read_value(query_t *query, __typeof__(nvmlDeviceGetPowerUsage) *call) {
   unsigned value = 0;
-  return answered(query, call(query->device, &value)) ? value : SHK_NVML_UNKNOWN;
+  return succeeded(query, call(query->device, &value)) ? value : SHK_NVML_UNKNOWN;
 }
 
-static uint64_t ask_clock(query_t *query, __typeof__(nvmlDeviceGetClockInfo) *call,
-                          nvmlClockType_t clock) {
+static uint64_t read_clock(query_t *query, __typeof__(nvmlDeviceGetClockInfo) *call,
+                           nvmlClockType_t clock) {
   unsigned value = 0;
-  return answered(query, call(query->device, clock, &value)) ? value : SHK_NVML_UNKNOWN;
+  return succeeded(query, call(query->device, clock, &value)) ? value : SHK_NVML_UNKNOWN;
 }
 
-static uint64_t ask_ecc(query_t *query, nvmlMemoryErrorType_t type) {
+static uint64_t read_ecc(query_t *query, nvmlMemoryErrorType_t type) {
   unsigned long long count = 0;
   const nvmlReturn_t result =
       query->api->nvmlDeviceGetTotalEccErrors(query->device, type, NVML_VOLATILE_ECC, &count);
-  return answered(query, result) ? count : SHK_NVML_UNKNOWN;
+  return succeeded(query, result) ? count : SHK_NVML_UNKNOWN;
 }
 
 static void read_load(query_t *query, shk_nvml_health_t *health) {
   const shk_nvml_api_t *api = query->api;
-  health->sm_clock_mhz = ask_clock(query, api->nvmlDeviceGetClockInfo, NVML_CLOCK_SM);
-  health->max_sm_clock_mhz = ask_clock(query, api->nvmlDeviceGetMaxClockInfo, NVML_CLOCK_SM);
-  health->memory_clock_mhz = ask_clock(query, api->nvmlDeviceGetClockInfo, NVML_CLOCK_MEM);
-  health->power_mw = ask(query, api->nvmlDeviceGetPowerUsage);
-  health->power_limit_mw = ask(query, api->nvmlDeviceGetEnforcedPowerLimit);
+  health->sm_clock_mhz = read_clock(query, api->nvmlDeviceGetClockInfo, NVML_CLOCK_SM);
+  health->max_sm_clock_mhz = read_clock(query, api->nvmlDeviceGetMaxClockInfo, NVML_CLOCK_SM);
+  health->memory_clock_mhz = read_clock(query, api->nvmlDeviceGetClockInfo, NVML_CLOCK_MEM);
+  health->power_mw = read_value(query, api->nvmlDeviceGetPowerUsage);
+  health->power_limit_mw = read_value(query, api->nvmlDeviceGetEnforcedPowerLimit);
 
   unsigned degrees = 0;
   if (api->nvmlDeviceGetTemperature != NULL &&
-      answered(query,
-               api->nvmlDeviceGetTemperature(query->device, NVML_TEMPERATURE_GPU, &degrees))) {
+      succeeded(query,
+                api->nvmlDeviceGetTemperature(query->device, NVML_TEMPERATURE_GPU, &degrees))) {
     health->temperature_c = degrees;
   }
   unsigned long long reasons = 0;
@@ -59,7 +59,7 @@ static void read_load(query_t *query, shk_nvml_health_t *health) {
       api->nvmlDeviceGetCurrentClocksEventReasons != NULL
           ? api->nvmlDeviceGetCurrentClocksEventReasons
           : api->nvmlDeviceGetCurrentClocksThrottleReasons;
-  if (get_reasons != NULL && answered(query, get_reasons(query->device, &reasons))) {
+  if (get_reasons != NULL && succeeded(query, get_reasons(query->device, &reasons))) {
     health->throttle_reasons = reasons;
   }
 }
@@ -72,8 +72,8 @@ static uint64_t count_processes(query_t *query,
   }
   unsigned count = 0;
   const nvmlReturn_t result = call(query->device, &count, NULL);
-  return result == NVML_ERROR_INSUFFICIENT_SIZE || answered(query, result) ? count
-                                                                           : SHK_NVML_UNKNOWN;
+  return result == NVML_ERROR_INSUFFICIENT_SIZE || succeeded(query, result) ? count
+                                                                            : SHK_NVML_UNKNOWN;
 }
 
 static void read_processes(query_t *query, shk_nvml_health_t *health) {
@@ -86,26 +86,26 @@ static void read_mig(query_t *query, shk_nvml_health_t *health) {
   unsigned now = 0;
   unsigned after_reset = 0;
   if (query->api->nvmlDeviceGetMigMode != NULL &&
-      answered(query, query->api->nvmlDeviceGetMigMode(query->device, &now, &after_reset))) {
+      succeeded(query, query->api->nvmlDeviceGetMigMode(query->device, &now, &after_reset))) {
     health->mig_enabled = now == NVML_DEVICE_MIG_ENABLE;
   }
 }
 
 static void read_memory(query_t *query, shk_nvml_health_t *health) {
   nvmlMemory_t memory = {0};
-  if (answered(query, query->api->nvmlDeviceGetMemoryInfo(query->device, &memory))) {
+  if (succeeded(query, query->api->nvmlDeviceGetMemoryInfo(query->device, &memory))) {
     health->memory_bytes = memory.total;
   }
   nvmlEnableState_t now = NVML_FEATURE_DISABLED;
   nvmlEnableState_t after_reset = NVML_FEATURE_DISABLED;
-  if (answered(query, query->api->nvmlDeviceGetEccMode(query->device, &now, &after_reset))) {
+  if (succeeded(query, query->api->nvmlDeviceGetEccMode(query->device, &now, &after_reset))) {
     health->ecc_enabled = now == NVML_FEATURE_ENABLED;
   }
-  health->ecc_corrected = ask_ecc(query, NVML_MEMORY_ERROR_TYPE_CORRECTED);
-  health->ecc_uncorrected = ask_ecc(query, NVML_MEMORY_ERROR_TYPE_UNCORRECTED);
+  health->ecc_corrected = read_ecc(query, NVML_MEMORY_ERROR_TYPE_CORRECTED);
+  health->ecc_uncorrected = read_ecc(query, NVML_MEMORY_ERROR_TYPE_UNCORRECTED);
 }
 
-static void read_repairs(query_t *query, shk_nvml_health_t *health) {
+static void read_row_remapping(query_t *query, shk_nvml_health_t *health) {
   const shk_nvml_api_t *api = query->api;
   unsigned corrected = 0;
   unsigned uncorrected = 0;
@@ -113,22 +113,22 @@ static void read_repairs(query_t *query, shk_nvml_health_t *health) {
   unsigned failed = 0;
   nvmlEnableState_t pages = NVML_FEATURE_DISABLED;
   if (api->nvmlDeviceGetRemappedRows != NULL &&
-      answered(query, api->nvmlDeviceGetRemappedRows(query->device, &corrected, &uncorrected,
-                                                     &pending, &failed))) {
+      succeeded(query, api->nvmlDeviceGetRemappedRows(query->device, &corrected, &uncorrected,
+                                                      &pending, &failed))) {
     health->remapped_rows = (uint64_t)corrected + uncorrected;
     health->remap_pending = pending != 0;
     health->remap_failed = failed != 0;
-  } else if (answered(query, api->nvmlDeviceGetRetiredPagesPendingStatus(query->device, &pages))) {
+  } else if (succeeded(query, api->nvmlDeviceGetRetiredPagesPendingStatus(query->device, &pages))) {
     health->remap_pending = pages == NVML_FEATURE_ENABLED;
   }
 }
 
 static void read_pcie(query_t *query, shk_nvml_health_t *health) {
-  health->pcie_width = ask(query, query->api->nvmlDeviceGetCurrPcieLinkWidth);
-  health->pcie_max_width = ask(query, query->api->nvmlDeviceGetMaxPcieLinkWidth);
-  health->pcie_generation = ask(query, query->api->nvmlDeviceGetCurrPcieLinkGeneration);
-  health->pcie_max_generation = ask(query, query->api->nvmlDeviceGetMaxPcieLinkGeneration);
-  health->pcie_replays = ask(query, query->api->nvmlDeviceGetPcieReplayCounter);
+  health->pcie_width = read_value(query, query->api->nvmlDeviceGetCurrPcieLinkWidth);
+  health->pcie_max_width = read_value(query, query->api->nvmlDeviceGetMaxPcieLinkWidth);
+  health->pcie_generation = read_value(query, query->api->nvmlDeviceGetCurrPcieLinkGeneration);
+  health->pcie_max_generation = read_value(query, query->api->nvmlDeviceGetMaxPcieLinkGeneration);
+  health->pcie_replays = read_value(query, query->api->nvmlDeviceGetPcieReplayCounter);
 }
 
 static void add(uint64_t *total, uint64_t more) {
@@ -137,8 +137,8 @@ static void add(uint64_t *total, uint64_t more) {
 
 static void add_link_field(query_t *query, unsigned link, unsigned id, uint64_t *total) {
   nvmlFieldValue_t field = {.fieldId = id, .scopeId = link};
-  if (answered(query, query->api->nvmlDeviceGetFieldValues(query->device, 1, &field)) &&
-      answered(query, field.nvmlReturn)) {
+  if (succeeded(query, query->api->nvmlDeviceGetFieldValues(query->device, 1, &field)) &&
+      succeeded(query, field.nvmlReturn)) {
     add(total,
         field.valueType == NVML_VALUE_TYPE_UNSIGNED_INT ? field.value.uiVal : field.value.ullVal);
   }
@@ -156,8 +156,8 @@ static void add_link_errors(query_t *query, unsigned link, uint64_t *total) {
   };
   for (size_t i = 0; i < SHK_COUNT_OF(kinds); i++) {
     unsigned long long count = 0;
-    if (answered(query, query->api->nvmlDeviceGetNvLinkErrorCounter(query->device, link,
-                                                                    kinds[i].counter, &count))) {
+    if (succeeded(query, query->api->nvmlDeviceGetNvLinkErrorCounter(query->device, link,
+                                                                     kinds[i].counter, &count))) {
       add(total, count);
     } else {
       add_link_field(query, link, kinds[i].field, total);
@@ -170,7 +170,7 @@ static void add_link_errors(query_t *query, unsigned link, uint64_t *total) {
 static void read_nvlinks(query_t *query, shk_nvml_health_t *health) {
   for (unsigned link = 0; link < NVML_NVLINK_MAX_LINKS; link++) {
     nvmlEnableState_t state = NVML_FEATURE_DISABLED;
-    if (answered(query, query->api->nvmlDeviceGetNvLinkState(query->device, link, &state))) {
+    if (succeeded(query, query->api->nvmlDeviceGetNvLinkState(query->device, link, &state))) {
       add(&health->nvlinks, 1);
       add(&health->nvlinks_up, state == NVML_FEATURE_ENABLED);
       add_link_errors(query, link, &health->nvlink_errors);
@@ -183,7 +183,7 @@ static void read_all(query_t *query, shk_nvml_health_t *health) {
   read_processes(query, health);
   read_mig(query, health);
   read_memory(query, health);
-  read_repairs(query, health);
+  read_row_remapping(query, health);
   read_pcie(query, health);
   read_nvlinks(query, health);
 }

@@ -46,7 +46,7 @@ typedef struct {
   uint64_t memory_bytes;
   uint64_t mig_enabled; /* which turns its NVLinks off */
   uint64_t processes;   /* with a compute context, the caller included if it has one */
-  uint64_t mps_clients; /* that work through the server of MPS, which is one of `processes` */
+  uint64_t mps_clients; /* clients of the MPS server, which is one of `processes` */
 
   uint64_t ecc_enabled;
   uint64_t ecc_corrected;

@@ -68,7 +68,7 @@ struct shk_nvml {
   } watched[SHK_NVML_MAX_GPUS];
 };
 
-/* Whether a result says that the GPU is broken, rather than that a question has no answer. */
+/* Whether an error means that the GPU is broken, rather than that a query is not supported. */
 bool shk_nvml_is_broken(nvmlReturn_t result);
 
 /* The status that nvml.h promises for a result about a GPU. */

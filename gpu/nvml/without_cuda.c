@@ -1,4 +1,4 @@
-/* nvml.h for a build that has no CUDA headers: there is never a session to ask. */
+/* Implements nvml.h for a build without CUDA headers: every call fails. */
 #include <string.h>
 
 #include "gpu/nvml/nvml.h"

@@ -1,4 +1,4 @@
-/* Starting, handles and events. */
+/* Initialisation, handles and events. */
 #include "gpu/nvml/double/machine.h"
 
 #include <stdio.h>
@@ -24,20 +24,20 @@ bool shk_nvml_double_has(nvmlDevice_t device, shk_double_fault_t fault) {
   return shk_scenario_has(&scenario, device->index, fault);
 }
 
-static nvmlReturn_t admit(const void *output) {
+static nvmlReturn_t check_call(const void *output) {
   if (users == 0) {
     return NVML_ERROR_UNINITIALIZED;
   }
   return output == NULL ? NVML_ERROR_INVALID_ARGUMENT : NVML_SUCCESS;
 }
 
-nvmlReturn_t shk_nvml_double_admit(nvmlDevice_t device, const void *output) {
+nvmlReturn_t shk_nvml_double_check_call(nvmlDevice_t device, const void *output) {
   bool known = false;
   for (unsigned i = 0; i < listed_count; i++) {
     known = known || listed[i] == device;
   }
-  if (!known || admit(output) != NVML_SUCCESS) {
-    return admit(NULL);
+  if (!known || check_call(output) != NVML_SUCCESS) {
+    return check_call(NULL);
   }
   if (shk_nvml_double_has(device, SHK_DOUBLE_NVML_HANG)) {
     shk_sleep_ns(600 * SHK_SECOND);
@@ -101,13 +101,13 @@ nvmlReturn_t nvmlSystemGetDriverVersion(char *version, unsigned int length) {
   for (uint32_t i = 0; i < scenario.gpus; i++) {
     old = old || shk_scenario_has(&scenario, i, SHK_DOUBLE_OLD_DRIVER);
   }
-  return admit(version) != NVML_SUCCESS
-             ? admit(version)
+  return check_call(version) != NVML_SUCCESS
+             ? check_call(version)
              : shk_nvml_double_give_text(old ? "535.104.05" : "575.57.08", version, length);
 }
 
 nvmlReturn_t nvmlDeviceGetCount_v2(unsigned int *deviceCount) {
-  const nvmlReturn_t result = admit(deviceCount);
+  const nvmlReturn_t result = check_call(deviceCount);
   if (result == NVML_SUCCESS) {
     *deviceCount = listed_count;
   }
@@ -116,7 +116,7 @@ nvmlReturn_t nvmlDeviceGetCount_v2(unsigned int *deviceCount) {
 
 nvmlReturn_t nvmlDeviceGetHandleByIndex_v2(unsigned int index, nvmlDevice_t *device) {
   const nvmlReturn_t result =
-      shk_nvml_double_admit(index < listed_count ? listed[index] : NULL, (const void *)device);
+      shk_nvml_double_check_call(index < listed_count ? listed[index] : NULL, (const void *)device);
   if (result == NVML_SUCCESS) {
     *device = listed[index];
   }
@@ -140,8 +140,8 @@ nvmlReturn_t nvmlDeviceGetHandleByPciBusId_v2(const char *pciBusId, nvmlDevice_t
   unsigned long function = 0;
   const char *rest = read_part(read_part(pciBusId, ':', &domain), ':', &bus);
   rest = read_part(read_part(rest, '.', &slot), '\0', &function);
-  if (admit(rest) != NVML_SUCCESS) {
-    return admit(rest);
+  if (check_call(rest) != NVML_SUCCESS) {
+    return check_call(rest);
   }
   for (unsigned i = 0; i < listed_count; i++) {
     if (domain == 0 && bus == SHK_DOUBLE_FIRST_BUS + listed[i]->index && slot == 0 &&
@@ -153,7 +153,7 @@ nvmlReturn_t nvmlDeviceGetHandleByPciBusId_v2(const char *pciBusId, nvmlDevice_t
 }
 
 nvmlReturn_t nvmlEventSetCreate(nvmlEventSet_t *set) {
-  const nvmlReturn_t result = admit((const void *)set);
+  const nvmlReturn_t result = check_call((const void *)set);
   if (result != NVML_SUCCESS) {
     return result;
   }
@@ -162,7 +162,7 @@ nvmlReturn_t nvmlEventSetCreate(nvmlEventSet_t *set) {
 }
 
 nvmlReturn_t nvmlEventSetFree(nvmlEventSet_t set) {
-  const nvmlReturn_t result = admit(set);
+  const nvmlReturn_t result = check_call(set);
   if (result == NVML_SUCCESS) {
     free(set);
   }
@@ -171,7 +171,7 @@ nvmlReturn_t nvmlEventSetFree(nvmlEventSet_t set) {
 
 nvmlReturn_t nvmlDeviceRegisterEvents(nvmlDevice_t device, unsigned long long eventTypes,
                                       nvmlEventSet_t set) {
-  const nvmlReturn_t result = shk_nvml_double_admit(device, set);
+  const nvmlReturn_t result = shk_nvml_double_check_call(device, set);
   if (result != NVML_SUCCESS) {
     return result;
   }
@@ -185,7 +185,7 @@ nvmlReturn_t nvmlDeviceRegisterEvents(nvmlDevice_t device, unsigned long long ev
 nvmlReturn_t nvmlEventSetWait_v2(nvmlEventSet_t set, nvmlEventData_t *data,
                                  unsigned int timeoutms) {
   if (users == 0 || set == NULL || data == NULL) {
-    return admit(NULL);
+    return check_call(NULL);
   }
   for (uint32_t i = 0; i < SHK_DOUBLE_MAX_GPUS; i++) {
     if (set->pending[i]) {

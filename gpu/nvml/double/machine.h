@@ -1,4 +1,4 @@
-/* The state of the test double of libnvidia-ml.so.1, which plays gpu/doubles/scenario.h. */
+/* The state of the test double of libnvidia-ml.so.1, which follows gpu/doubles/scenario.h. */
 #ifndef GPU_NVML_DOUBLE_MACHINE_H
 #define GPU_NVML_DOUBLE_MACHINE_H
 
@@ -12,8 +12,8 @@ struct nvmlDevice_st {
   uint64_t throttle_reads;
 };
 
-/* What NVML says before it answers a question about a device into `output`. */
-nvmlReturn_t shk_nvml_double_admit(nvmlDevice_t device, const void *output);
+/* The checks that NVML makes of a device and an output pointer before any query. */
+nvmlReturn_t shk_nvml_double_check_call(nvmlDevice_t device, const void *output);
 
 bool shk_nvml_double_has(nvmlDevice_t device, shk_double_fault_t fault);
 

@@ -1,41 +1,41 @@
-/* What each GPU says about itself. */
+/* The queries about one GPU. */
 #include "core/base/clock.h"
 #include "core/base/text.h"
 #include "gpu/nvml/double/machine.h"
 
 enum { NVLINKS = 12, NVLINKS_LOST = 2, READS_TO_WAKE = 4 };
 
-#define ADMIT(device, output)                                             \
-  do {                                                                    \
-    const nvmlReturn_t admitted_ = shk_nvml_double_admit(device, output); \
-    if (admitted_ != NVML_SUCCESS || (output) == NULL) {                  \
-      return admitted_;                                                   \
-    }                                                                     \
+#define CHECK_CALL(device, output)                                            \
+  do {                                                                        \
+    const nvmlReturn_t checked_ = shk_nvml_double_check_call(device, output); \
+    if (checked_ != NVML_SUCCESS || (output) == NULL) {                       \
+      return checked_;                                                        \
+    }                                                                         \
   } while (0)
 
 static nvmlReturn_t give(nvmlDevice_t device, unsigned value, unsigned *output) {
-  ADMIT(device, output);
+  CHECK_CALL(device, output);
   *output = value;
   return NVML_SUCCESS;
 }
 
 static nvmlReturn_t give_if(nvmlDevice_t device, shk_double_fault_t fault, unsigned faulty,
                             unsigned healthy, unsigned *output) {
-  ADMIT(device, output);
+  CHECK_CALL(device, output);
   *output = shk_nvml_double_has(device, fault) ? faulty : healthy;
   return NVML_SUCCESS;
 }
 
 static nvmlReturn_t give_numbered(nvmlDevice_t device, const char *prefix, char *output,
                                   unsigned length) {
-  ADMIT(device, output);
+  CHECK_CALL(device, output);
   char text[NVML_DEVICE_UUID_V2_BUFFER_SIZE];
   shk_format(text, sizeof text, "%s%02x", prefix, device->index);
   return shk_nvml_double_give_text(text, output, length);
 }
 
 nvmlReturn_t nvmlDeviceGetName(nvmlDevice_t device, char *name, unsigned int length) {
-  ADMIT(device, name);
+  CHECK_CALL(device, name);
   return shk_nvml_double_give_text("Test double", name, length);
 }
 
@@ -48,12 +48,12 @@ nvmlReturn_t nvmlDeviceGetUUID(nvmlDevice_t device, char *uuid, unsigned int len
 }
 
 nvmlReturn_t nvmlDeviceGetVbiosVersion(nvmlDevice_t device, char *version, unsigned int length) {
-  ADMIT(device, version);
+  CHECK_CALL(device, version);
   return shk_nvml_double_give_text("96.00.00.00.01", version, length);
 }
 
 nvmlReturn_t nvmlDeviceGetPciInfo_v3(nvmlDevice_t device, nvmlPciInfo_t *pci) {
-  ADMIT(device, pci);
+  CHECK_CALL(device, pci);
   *pci = (nvmlPciInfo_t){.bus = SHK_DOUBLE_FIRST_BUS + device->index};
   shk_format(pci->busId, sizeof pci->busId, NVML_DEVICE_PCI_BUS_ID_FMT,
              NVML_DEVICE_PCI_BUS_ID_FMT_ARGS(pci));
@@ -88,7 +88,7 @@ nvmlReturn_t nvmlDeviceGetTemperature(nvmlDevice_t device, nvmlTemperatureSensor
 /* Only under its older name, so that the tests see an optional call missing. */
 nvmlReturn_t nvmlDeviceGetCurrentClocksThrottleReasons(nvmlDevice_t device,
                                                        unsigned long long *clocksThrottleReasons) {
-  ADMIT(device, clocksThrottleReasons);
+  CHECK_CALL(device, clocksThrottleReasons);
   *clocksThrottleReasons = shk_nvml_double_has(device, SHK_DOUBLE_THROTTLE)
                                ? (unsigned long long)nvmlClocksThrottleReasonHwSlowdown |
                                      nvmlClocksThrottleReasonHwThermalSlowdown
@@ -101,9 +101,9 @@ nvmlReturn_t nvmlDeviceGetCurrentClocksThrottleReasons(nvmlDevice_t device,
 
 static nvmlReturn_t list_processes(nvmlDevice_t device, bool of_mps, unsigned *infoCount,
                                    nvmlProcessInfo_t *infos) {
-  ADMIT(device, infoCount);
+  CHECK_CALL(device, infoCount);
   const unsigned room = *infoCount;
-  ADMIT(device, room > 0 ? (void *)infos : infoCount);
+  CHECK_CALL(device, room > 0 ? (void *)infos : infoCount);
   const bool is_used = shk_nvml_double_has(device, SHK_DOUBLE_BUSY) ||
                        shk_nvml_double_has(device, SHK_DOUBLE_EXCLUSIVE) ||
                        shk_scenario_has_other_context(device->index);
@@ -130,15 +130,15 @@ nvmlReturn_t nvmlDeviceGetMPSComputeRunningProcesses_v3(nvmlDevice_t device,
 }
 
 nvmlReturn_t nvmlDeviceGetMemoryInfo(nvmlDevice_t device, nvmlMemory_t *memory) {
-  ADMIT(device, memory);
+  CHECK_CALL(device, memory);
   *memory = (nvmlMemory_t){.total = 80ULL << 30U, .free = 80ULL << 30U};
   return NVML_SUCCESS;
 }
 
 nvmlReturn_t nvmlDeviceGetEccMode(nvmlDevice_t device, nvmlEnableState_t *current,
                                   nvmlEnableState_t *pending) {
-  ADMIT(device, current);
-  ADMIT(device, pending);
+  CHECK_CALL(device, current);
+  CHECK_CALL(device, pending);
   *current = NVML_FEATURE_ENABLED;
   *pending = NVML_FEATURE_ENABLED;
   return NVML_SUCCESS;
@@ -148,7 +148,7 @@ nvmlReturn_t nvmlDeviceGetEccMode(nvmlDevice_t device, nvmlEnableState_t *curren
 nvmlReturn_t nvmlDeviceGetTotalEccErrors(nvmlDevice_t device, nvmlMemoryErrorType_t errorType,
                                          nvmlEccCounterType_t counterType,
                                          unsigned long long *eccCounts) {
-  ADMIT(device, eccCounts);
+  CHECK_CALL(device, eccCounts);
   if (errorType >= NVML_MEMORY_ERROR_TYPE_COUNT || counterType >= NVML_ECC_COUNTER_TYPE_COUNT) {
     return NVML_ERROR_INVALID_ARGUMENT;
   }
@@ -164,10 +164,10 @@ nvmlReturn_t nvmlDeviceGetTotalEccErrors(nvmlDevice_t device, nvmlMemoryErrorTyp
 nvmlReturn_t nvmlDeviceGetRemappedRows(nvmlDevice_t device, unsigned int *corrRows,
                                        unsigned int *uncRows, unsigned int *isPending,
                                        unsigned int *failureOccurred) {
-  ADMIT(device, corrRows);
-  ADMIT(device, uncRows);
-  ADMIT(device, isPending);
-  ADMIT(device, failureOccurred);
+  CHECK_CALL(device, corrRows);
+  CHECK_CALL(device, uncRows);
+  CHECK_CALL(device, isPending);
+  CHECK_CALL(device, failureOccurred);
   *corrRows = 0;
   *uncRows = shk_nvml_double_has(device, SHK_DOUBLE_REMAP);
   *isPending = *uncRows;
@@ -177,7 +177,7 @@ nvmlReturn_t nvmlDeviceGetRemappedRows(nvmlDevice_t device, unsigned int *corrRo
 
 nvmlReturn_t nvmlDeviceGetRetiredPagesPendingStatus(nvmlDevice_t device,
                                                     nvmlEnableState_t *isPending) {
-  ADMIT(device, isPending);
+  CHECK_CALL(device, isPending);
   return NVML_ERROR_NOT_SUPPORTED;
 }
 
@@ -204,7 +204,7 @@ nvmlReturn_t nvmlDeviceGetPcieReplayCounter(nvmlDevice_t device, unsigned int *v
 
 nvmlReturn_t nvmlDeviceGetNvLinkState(nvmlDevice_t device, unsigned int link,
                                       nvmlEnableState_t *isActive) {
-  ADMIT(device, link < NVLINKS ? isActive : NULL);
+  CHECK_CALL(device, link < NVLINKS ? isActive : NULL);
   const bool down = link < NVLINKS_LOST && shk_nvml_double_has(device, SHK_DOUBLE_NVLINK_DOWN);
   *isActive = down ? NVML_FEATURE_DISABLED : NVML_FEATURE_ENABLED;
   return NVML_SUCCESS;
@@ -213,7 +213,7 @@ nvmlReturn_t nvmlDeviceGetNvLinkState(nvmlDevice_t device, unsigned int link,
 nvmlReturn_t nvmlDeviceGetNvLinkErrorCounter(nvmlDevice_t device, unsigned int link,
                                              nvmlNvLinkErrorCounter_t counter,
                                              unsigned long long *counterValue) {
-  ADMIT(device, link < NVLINKS && counter < NVML_NVLINK_ERROR_COUNT ? counterValue : NULL);
+  CHECK_CALL(device, link < NVLINKS && counter < NVML_NVLINK_ERROR_COUNT ? counterValue : NULL);
   return NVML_ERROR_NOT_SUPPORTED;
 }
 
@@ -226,7 +226,7 @@ static bool has_field(nvmlDevice_t device, unsigned id) {
 
 nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int valuesCount,
                                       nvmlFieldValue_t *values) {
-  ADMIT(device, values);
+  CHECK_CALL(device, values);
   for (int i = 0; i < valuesCount; i++) {
     nvmlFieldValue_t *field = &values[i];
     const bool known = has_field(device, field->fieldId) && field->scopeId < NVLINKS;
