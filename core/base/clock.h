@@ -12,7 +12,8 @@ SHK_BEGIN_DECLS
 
 int64_t shk_clock_ns(void);
 
-/* Some milliseconds behind shk_clock_ns(), which takes a tenth of a round trip through memory. */
+/* Faster than shk_clock_ns(), which costs a tenth of a shared-memory round trip, but up to a few
+ * milliseconds behind it. */
 int64_t shk_rough_clock_ns(void);
 
 /* Sleeps for the whole time, through signals. */

@@ -4,8 +4,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-/* On every architecture; newer than the C library that we build for. */
-enum { CLOSE_RANGE_CALL = 436, UNSHARE_FIRST = 2 };
+/* close_range()'s number on every architecture, and CLOSE_RANGE_UNSHARE. glibc 2.28 has neither. */
+enum { CLOSE_RANGE_CALL = 436, UNSHARE_FLAG = 2 };
 
 void shk_close_from(int first) {
   if (syscall(CLOSE_RANGE_CALL, first, ~0U, 0) == 0) {
@@ -30,7 +30,7 @@ bool shk_thread_keep_descriptors(const int *descriptors, size_t count) {
   for (int kept = STDERR_FILENO; kept != INT_MAX;) {
     const int first = kept + 1;
     kept = lowest_from(first, descriptors, count);
-    if (kept > first && syscall(CLOSE_RANGE_CALL, first, kept - 1, UNSHARE_FIRST) != 0) {
+    if (kept > first && syscall(CLOSE_RANGE_CALL, first, kept - 1, UNSHARE_FLAG) != 0) {
       return false;
     }
   }

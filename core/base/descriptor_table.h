@@ -9,9 +9,9 @@ SHK_BEGIN_DECLS
 /* For a child: closes every descriptor from `first` up. */
 void shk_close_from(int first);
 
-/* Gives the calling thread a table of its own, with just the standard descriptors and these. While
- * threads share one, each system call on a descriptor costs them more: a twentieth of a round trip
- * over TCP. Before Linux 5.9 it does nothing, and returns false. */
+/* Gives the calling thread its own descriptor table, holding only the standard descriptors and
+ * these. A shared table makes each system call on a descriptor slower, by a twentieth of a TCP
+ * round trip. Before Linux 5.9 it does nothing, and returns false. */
 bool shk_thread_keep_descriptors(const int *descriptors, size_t count);
 
 SHK_END_DECLS

@@ -16,7 +16,7 @@ typedef struct {
   char path[SHK_LIBRARY_PATH_SIZE]; /* the file that was loaded */
 } shk_library_t;
 
-/* One pointer in a struct of them. */
+/* A symbol to look up, and the offset of its pointer in a struct. */
 typedef struct {
   const char *name;
   const char *version; /* of the symbol, or NULL for the library's default */

@@ -1,5 +1,6 @@
-/* The names of the libraries that are loaded at run time, in the order of preference. Each is the
- * inside of an array for shk_library_open(). libfabric and MPI have loaders of their own. */
+/* The names of the libraries that are loaded at run time, in order of preference. Each macro is an
+ * array initialiser's contents, for shk_library_open(). libfabric and MPI have loaders of their
+ * own. */
 #ifndef CORE_BASE_SONAMES_H
 #define CORE_BASE_SONAMES_H
 

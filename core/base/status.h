@@ -33,7 +33,8 @@ void shk_error_set_errno(shk_error_t *error, const char *format, ...) SHK_PRINTF
 /* Puts the context, and ": ", before the text that is there. */
 void shk_error_prefix(shk_error_t *error, const char *format, ...) SHK_PRINTF(2, 3);
 
-/* Each sets the error and is the status. Macros, so that analysers see which status that is. */
+/* Each sets the error and evaluates to the status. They are macros so that static analysers see
+ * which status it is. */
 #define SHK_FAIL(error, status, ...) (shk_error_set((error), __VA_ARGS__), (status))
 #define SHK_FAIL_ERRNO(error, ...) (shk_error_set_errno((error), __VA_ARGS__), SHK_ERR_SYSTEM)
 #define SHK_FAIL_NO_MEMORY(error) SHK_FAIL((error), SHK_ERR_NO_MEMORY, "out of memory")

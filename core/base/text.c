@@ -15,8 +15,8 @@ static void drop_partial_character(char *text, size_t length) {
     return;
   }
   const unsigned char lead = (unsigned char)text[start - 1];
-  const size_t followers = 1U + (lead >= 0xE0U) + (lead >= 0xF0U);
-  if (length - start < followers) {
+  const size_t continuation_bytes = 1U + (lead >= 0xE0U) + (lead >= 0xF0U);
+  if (length - start < continuation_bytes) {
     text[start - 1] = '\0';
   }
 }

@@ -8,7 +8,7 @@
 
 SHK_BEGIN_DECLS
 
-/* These cut what does not fit at a whole UTF-8 character, and always end the text. */
+/* These truncate at a whole UTF-8 character, and always write a terminator. */
 void shk_format(char *buffer, size_t size, const char *format, ...) SHK_PRINTF(3, 4);
 void shk_vformat(char *buffer, size_t size, const char *format, va_list arguments) SHK_PRINTF(3, 0);
 void shk_format_append(char *buffer, size_t size, const char *format, ...) SHK_PRINTF(3, 4);

@@ -1,4 +1,4 @@
-/* The byte form of what processes tell each other.
+/* Serialises the messages between our processes.
  *
  * One function describes a message for both directions: each call below writes its field when the
  * wire is a writer and fills it when the wire is a reader, so the two cannot drift apart. A field
