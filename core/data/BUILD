@@ -22,9 +22,9 @@ shk_library(
 shk_library(
     name = "pattern",
     srcs = [
+        "generator.c",
+        "generator.h",
         "pattern.c",
-        "recipe.c",
-        "recipe.h",
     ],
     deps = [
         ":element",

@@ -14,13 +14,13 @@ typedef void shk_combine_fn(void *out, const void *left, const void *right, size
 typedef void shk_divide_fn(void *elements, size_t count, uint32_t divisor);
 
 typedef struct {
-  shk_combine_fn *combine[SHK_OP_COUNT]; /* avg adds; the caller divides once all are in */
+  shk_combine_fn *combine[SHK_OP_COUNT]; /* avg adds; the caller divides at the end */
   shk_divide_fn *divide;
 } shk_arithmetic_t;
 
 typedef struct {
   const char *name;
-  /* Copies, for a destination that will not be read soon. */
+  /* A non-temporal copy, for a destination that will not be read soon. */
   void (*stream)(void *out, const void *in, size_t size);
   /* The offset of the first byte that differs, or `size`. */
   size_t (*compare)(const void *left, const void *right, size_t size);

@@ -1,4 +1,4 @@
-/* Each kernel does the whole vectors and leaves the rest to its portable twin. */
+/* Each kernel handles whole vectors, and leaves the remainder to its portable version. */
 #include <cpuid.h>
 #include <stdatomic.h>
 #include <string.h>
@@ -23,7 +23,7 @@ static inline size_t half_of(size_t size) {
   return (lines % 2 == 0 && lines > 0 ? lines - 1 : lines) * LINE;
 }
 
-/* For both halves of both operands, from a line that is `done` bytes into the first. */
+/* Prefetches both halves of both operands. `a` and `b` are `done` bytes into the first half. */
 static inline void read_ahead(const uint8_t *a, const uint8_t *b, size_t half, size_t done) {
   if (half - done > READ_AHEAD) {
     __builtin_prefetch(a + READ_AHEAD);
@@ -69,7 +69,8 @@ AVX2 static inline __m256i narrow_bf16(f32_t first, f32_t second) {
 #define LARGER(a, b) CHOOSE((a) > (b), a, b)
 #define SMALLER(a, b) CHOOSE((a) < (b), a, b)
 
-/* The instructions give their second operand if either is a NaN, so the first is looked at. */
+/* The instructions return their second operand if either is a NaN, so a NaN in the first is handled
+ * separately. */
 #define EXTREME(name, vector, instruction, suffix)                                                \
   AVX2 static inline vector name(vector a, vector b) {                                            \
     return _mm256_blendv_##suffix(instruction(a, b), a, _mm256_cmp_##suffix(a, a, _CMP_UNORD_Q)); \
@@ -101,7 +102,7 @@ NARROW_EXTREME(smaller_bf16, 0x7F80, <)
   narrow_##type(operation(widen_##type(a).first, widen_##type(b).first), \
                 operation(widen_##type(a).second, widen_##type(b).second))
 
-/* Memory is read fastest in several places at once, so the two halves go side by side. */
+/* Several streams read memory faster than one, so the two halves are processed together. */
 #define COMBINE(name, type, TYPE, OP, apply, operation)                                 \
   AVX2 static void name(void *out, const void *left, const void *right, size_t count) { \
     const size_t element = shk_type_size(TYPE);                                         \
@@ -178,7 +179,7 @@ FLOATING(bf16, SHK_TYPE_BFLOAT16, WIDENED, float)
 FLOATING(f32, SHK_TYPE_FLOAT, DIRECT, float)
 FLOATING(f64, SHK_TYPE_DOUBLE, DIRECT, double)
 
-/* Whole cache lines go past the cache, which saves reading them first. */
+/* Non-temporal stores of whole cache lines, which saves reading them first. */
 AVX2 static void stream(void *out, const void *in, size_t size) {
   uint8_t *to = out;
   const uint8_t *from = in;
@@ -198,7 +199,7 @@ AVX2 static inline __m256i difference_in_line(const uint8_t *a, const uint8_t *b
                          _mm256_xor_si256(load(a + VECTOR), load(b + VECTOR)));
 }
 
-/* Where a difference lies is worked out only once there is one. */
+/* Looks for the position of a difference only once it knows that there is one. */
 AVX2 static size_t compare(const void *left, const void *right, size_t size) {
   const uint8_t *a = left;
   const uint8_t *b = right;
@@ -211,7 +212,7 @@ AVX2 static size_t compare(const void *left, const void *right, size_t size) {
   return same + shk_kernels_portable.compare(a + same, b + same, size - same);
 }
 
-static bool processor_has_them(void) {
+static bool cpu_has_avx2_and_f16c(void) {
   unsigned int eax = 0;
   unsigned int ebx = 0;
   unsigned int ecx = 0;
@@ -227,7 +228,7 @@ const shk_kernels_t *shk_kernels_avx2(void) {
   enum { NOT_ASKED, ABSENT, PRESENT };
   static atomic_int answer = NOT_ASKED;
   if (atomic_load(&answer) == NOT_ASKED) {
-    atomic_store(&answer, processor_has_them() ? PRESENT : ABSENT);
+    atomic_store(&answer, cpu_has_avx2_and_f16c() ? PRESENT : ABSENT);
   }
   return atomic_load(&answer) == PRESENT ? &kernels : NULL;
 }

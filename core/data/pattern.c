@@ -1,11 +1,11 @@
-/* A buffer is a row of laps. Each goes once round the recipe's slots, from a start of its own, so
- * that data which lands in the wrong lap is wrong. Since all laps hold the same values, a piece of
- * the cycle is computed once and then copied to, or compared with, its place in every lap. */
+/* A buffer repeats the generator's cycle of slots. Each repetition starts from a different slot, so
+ * that data in the wrong place is detected. Since all hold the same values, a piece of the cycle is
+ * computed once, and then copied to or compared with its place in each. */
 #include "core/data/pattern.h"
 
 #include "core/base/random.h"
+#include "core/data/generator.h"
 #include "core/data/kernels.h"
-#include "core/data/recipe.h"
 
 /* Holds a whole cycle of any type for all but huge groups, so that a buffer is walked once. */
 enum { PIECE_BYTES = 256 << 10 };
@@ -20,7 +20,7 @@ typedef union {
 } piece_t;
 
 typedef struct {
-  shk_recipe_t recipe;
+  shk_generator_t generator;
   const shk_kernels_t *kernels;
   size_t element_size;
   uint32_t rank;
@@ -33,7 +33,7 @@ typedef struct {
 
 static void verify_run(walk_t *walk, size_t index, const uint8_t *expected, size_t count) {
   const size_t size = walk->element_size;
-  const shk_type_t type = walk->recipe.pattern.type;
+  const shk_type_t type = walk->generator.pattern.type;
   const uint8_t *actual = walk->to_verify + (index * size);
   for (size_t i = walk->kernels->compare(actual, expected, count * size) / size; i < count; i++) {
     const uint64_t expected_bits = shk_element_load(type, expected, i);
@@ -50,7 +50,8 @@ static void verify_run(walk_t *walk, size_t index, const uint8_t *expected, size
   }
 }
 
-/* Deals with the part of these elements, which belong at `offset`, that the caller asked for. */
+/* Fills or verifies the part of these elements, which belong at `offset`, that is in the requested
+ * range. */
 static void visit(walk_t *walk, uint64_t offset, const uint8_t *values, uint64_t count) {
   const uint64_t from = SHK_MAX(offset, walk->first);
   const uint64_t to = SHK_MIN(offset + count, walk->end);
@@ -67,43 +68,44 @@ static void visit(walk_t *walk, uint64_t offset, const uint8_t *values, uint64_t
   }
 }
 
-static uint32_t start_of_lap(const shk_recipe_t *recipe, uint64_t lap) {
-  return (uint32_t)(shk_hash_add(~recipe->key, lap) % recipe->slots);
+static uint32_t start_of_cycle(const shk_generator_t *generator, uint64_t cycle) {
+  return (uint32_t)(shk_hash_add(~generator->key, cycle) % generator->slots);
 }
 
-/* For less than a lap: computes only the slots that are needed. */
+/* For less than one cycle: computes only the slots that are needed. */
 static void walk_by_offset(walk_t *walk, piece_t *piece) {
-  const uint32_t slots = walk->recipe.slots;
+  const uint32_t slots = walk->generator.slots;
   for (uint64_t offset = walk->first; offset < walk->end;) {
-    const uint32_t in_lap = (uint32_t)(offset % slots);
-    const uint32_t slot = (start_of_lap(&walk->recipe, offset / slots) + in_lap) % slots;
+    const uint32_t in_cycle = (uint32_t)(offset % slots);
+    const uint32_t slot = (start_of_cycle(&walk->generator, offset / slots) + in_cycle) % slots;
     const uint64_t most = SHK_MIN(walk->end - offset, PIECE_BYTES / walk->element_size);
-    const uint32_t unbroken = slots - SHK_MAX(slot, in_lap);
+    const uint32_t unbroken = slots - SHK_MAX(slot, in_cycle);
     const uint32_t count = (uint32_t)SHK_MIN(most, unbroken);
-    shk_recipe_write(&walk->recipe, walk->rank, slot, count, piece);
+    shk_generator_write(&walk->generator, walk->rank, slot, count, piece);
     visit(walk, offset, piece->bytes, count);
     offset += count;
   }
 }
 
 static void walk_by_slot(walk_t *walk, piece_t *piece) {
-  const uint32_t slots = walk->recipe.slots;
+  const uint32_t slots = walk->generator.slots;
   const uint32_t most = (uint32_t)(PIECE_BYTES / walk->element_size);
   for (uint32_t slot = 0; slot < slots; slot += most) {
     const uint32_t count = SHK_MIN(most, slots - slot);
-    shk_recipe_write(&walk->recipe, walk->rank, slot, count, piece);
-    for (uint64_t lap = walk->first / slots; lap * slots < walk->end; lap++) {
-      const uint32_t in_lap = (slot + slots - start_of_lap(&walk->recipe, lap)) % slots;
-      const uint32_t fitting = SHK_MIN(count, slots - in_lap);
-      /* In the order of their addresses, which the processor reads ahead in. */
-      visit(walk, lap * slots, piece->bytes + (fitting * walk->element_size), count - fitting);
-      visit(walk, (lap * slots) + in_lap, piece->bytes, fitting);
+    shk_generator_write(&walk->generator, walk->rank, slot, count, piece);
+    for (uint64_t cycle = walk->first / slots; cycle * slots < walk->end; cycle++) {
+      const uint32_t in_cycle = (slot + slots - start_of_cycle(&walk->generator, cycle)) % slots;
+      const uint32_t before_wrap = SHK_MIN(count, slots - in_cycle);
+      /* In address order, for the hardware prefetcher. */
+      visit(walk, cycle * slots, piece->bytes + (before_wrap * walk->element_size),
+            count - before_wrap);
+      visit(walk, (cycle * slots) + in_cycle, piece->bytes, before_wrap);
     }
   }
 }
 
 static walk_t plan_walk(const shk_pattern_t *pattern, uint32_t rank, uint64_t first, size_t count) {
-  return (walk_t){.recipe = shk_recipe_make(pattern),
+  return (walk_t){.generator = shk_generator_make(pattern),
                   .kernels = shk_kernels(),
                   .element_size = shk_type_size(pattern->type),
                   .rank = rank,
@@ -111,9 +113,9 @@ static walk_t plan_walk(const shk_pattern_t *pattern, uint32_t rank, uint64_t fi
                   .end = first + count};
 }
 
-static void take_walk(walk_t *walk) {
+static void run_walk(walk_t *walk) {
   static _Thread_local piece_t piece;
-  if (walk->end - walk->first < walk->recipe.slots) {
+  if (walk->end - walk->first < walk->generator.slots) {
     walk_by_offset(walk, &piece);
   } else {
     walk_by_slot(walk, &piece);
@@ -124,18 +126,18 @@ void shk_pattern_fill(const shk_pattern_t *pattern, uint32_t rank, uint64_t firs
                       void *elements) {
   walk_t walk = plan_walk(pattern, rank, first, count);
   walk.to_fill = elements;
-  take_walk(&walk);
+  run_walk(&walk);
 }
 
 shk_mismatch_t shk_pattern_verify(const shk_pattern_t *pattern, uint32_t rank, uint64_t first,
                                   size_t count, const void *elements) {
   walk_t walk = plan_walk(pattern, rank, first, count);
   walk.to_verify = elements;
-  take_walk(&walk);
+  run_walk(&walk);
   return walk.mismatch;
 }
 
 uint32_t shk_pattern_span(const shk_pattern_t *pattern) {
-  const shk_recipe_t recipe = shk_recipe_make(pattern);
-  return recipe.blind ? 0 : recipe.cohorts;
+  const shk_generator_t generator = shk_generator_make(pattern);
+  return generator.ignores_inputs ? 0 : generator.rank_groups;
 }

@@ -273,7 +273,7 @@ TEST(Pattern, AveragesAreExactWhenScaledFirst) {
   }
 }
 
-// The first element that the rank has a say in, or the span if there is none.
+// The first element that depends on the rank, or the span if there is none.
 uint64_t WhereItShows(const shk_pattern_t &pattern, uint32_t rank) {
   const Reduction span{pattern, shk_pattern_span(&pattern)};
   const bool picks = pattern.op == SHK_OP_MIN || pattern.op == SHK_OP_MAX;
@@ -319,7 +319,7 @@ TEST(Pattern, CatchesADroppedOrDoubledRank) {
   }
 }
 
-TEST(Pattern, GivesEveryRankASayInNarrowSums) {
+TEST(Pattern, EveryRankAffectsNarrowSums) {
   for (uint32_t ranks : {257, 2049, 4096}) {
     for (shk_type_t type : {SHK_TYPE_INT8, SHK_TYPE_BFLOAT16, SHK_TYPE_HALF}) {
       const shk_pattern_t pattern{type, true, SHK_OP_SUM, ranks, 5};
@@ -339,12 +339,13 @@ TEST(Pattern, CatchesAStaleMisplacedOrMisroutedContribution) {
         return;
       }
       const Reduction all{pattern, span * 3 + 8};
-      Reduction stale = all, shifted = all, next_lap = all;
+      Reduction stale = all, shifted = all, next_cycle = all;
       stale.pattern.iteration = 0;
       shifted.first = 1;
-      next_lap.first = 16384;
+      next_cycle.first = 16384;
       std::vector<Bytes> inputs = all.Inputs();
-      for (const Bytes &bad : {stale.Input(1), shifted.Input(1), next_lap.Input(1), all.Input(2)}) {
+      for (const Bytes &bad :
+           {stale.Input(1), shifted.Input(1), next_cycle.Input(1), all.Input(2)}) {
         inputs[1] = bad;
         EXPECT_GT(all.Wrong(all.Ring(inputs, 0)), 0U) << ranks;
         EXPECT_GT(all.Wrong(all.Tree(inputs, 0, ranks)), 0U) << ranks;
