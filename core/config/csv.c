@@ -92,7 +92,7 @@ static uint8_t column_of(const shk_csv_schema_t *schema, const char *heading) {
 }
 
 /* Returns a bit for each column found. *twice is one that two cells claim, or NO_COLUMN. */
-static uint32_t lay_out(shk_csv_t *csv, char *cursor, uint8_t *twice) {
+static uint32_t map_columns(shk_csv_t *csv, char *cursor, uint8_t *twice) {
   uint32_t found = 0;
   *twice = NO_COLUMN;
   memset(csv->headings, 0, sizeof csv->headings);
@@ -117,7 +117,7 @@ shk_status_t shk_csv_read_header(shk_csv_t *csv, const char *line, bool *found,
     uint8_t twice = NO_COLUMN;
     csv->separator = *separator;
     *found = strchr(line, *separator) != NULL && shk_copy_text(copy, sizeof copy, line) &&
-             (lay_out(csv, copy, &twice) & csv->schema->required) == csv->schema->required;
+             (map_columns(csv, copy, &twice) & csv->schema->required) == csv->schema->required;
     if (*found && twice < NO_COLUMN) {
       return SHK_FAIL(error, SHK_ERR_INVALID, "the column %s repeats an earlier one",
                       shk_quote(csv->headings[twice]).text);

@@ -32,11 +32,11 @@ typedef struct {
   bool continued;
 } shk_csv_t;
 
-/* If the line is a header of the schema, lays the table out by it and sets *found. */
+/* If the line is a header of the schema, takes the order of the columns from it and sets *found. */
 shk_status_t shk_csv_read_header(shk_csv_t *csv, const char *line, bool *found, shk_error_t *error);
 
-/* Cuts up a line below the header. *is_row is false for a blank row, a comment, the header over
- * again, and a row that goes on in the next line. */
+/* Splits a line below the header. *is_row is false for a blank row, a comment, a repeated header,
+ * and a row that continues on the next line. */
 shk_status_t shk_csv_read_row(shk_csv_t *csv, char *line, bool *is_row, shk_error_t *error);
 
 /* After the last line: refuses a quote that was never closed. */

@@ -32,7 +32,7 @@ static bool parse_plain(const char *text, double *value) {
   return count > 0 && *text == '\0';
 }
 
-static bool means_nothing(const char *text) {
+static bool is_missing_value(const char *text) {
   static const char *const words[] = {"",     "-",   "--",   "na",   "n/a",
                                       "#n/a", "nan", "-nan", "null", "none"};
   for (size_t i = 0; i < SHK_COUNT_OF(words); i++) {
@@ -52,7 +52,7 @@ static const char *find_decimal_mark(const char *text) {
 }
 
 /* Drops the marks between thousands, and makes the decimal mark a point. */
-static bool respell(const char *text, char *plain) {
+static bool normalise_number(const char *text, char *plain) {
   const char *mark = find_decimal_mark(text);
   for (const char *at = text; *at != '\0'; at++) {
     if (strncmp(at, NO_BREAK_SPACE, 2) == 0 && strspn(at + 2, DIGITS) == 3) {
@@ -81,7 +81,7 @@ shk_status_t shk_csv_parse_number(const char *text, char separator, double *valu
   if (parse_plain(text, value)) {
     return SHK_OK;
   }
-  if (means_nothing(text)) {
+  if (is_missing_value(text)) {
     *value = -1;
     return SHK_OK;
   }
@@ -92,7 +92,7 @@ shk_status_t shk_csv_parse_number(const char *text, char separator, double *valu
   }
   char plain[LONGEST_NUMBER] = "";
   char *end = plain;
-  if (strlen(text) < sizeof plain && respell(text, plain)) {
+  if (strlen(text) < sizeof plain && normalise_number(text, plain)) {
     *value = strtod(plain, &end);
   }
   if (end == plain || *end != '\0' || plain[0] == '-' || *value > LARGEST) {

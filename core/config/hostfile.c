@@ -14,16 +14,16 @@
 typedef struct {
   uint64_t slots; /* 0: none has */
   size_t line;
-} claim_t;
+} slot_count_t;
 
 typedef struct {
   shk_hostlist_t *hosts;
-  claim_t *claims; /* one for each host */
-  size_t claim_capacity;
+  slot_count_t *slot_counts; /* one for each host */
+  size_t slot_count_capacity;
   size_t names_seen;
-  bool counts_add_up; /* LSF's way, in which no two counts conflict */
+  bool counts_add_up; /* as in LSF, where a host may be listed with several counts */
   size_t line;
-  uint64_t slots; /* of the entry in hand; 0 where it does not say */
+  uint64_t slots; /* of the current entry; 0 if it gives none */
   uint64_t max_slots;
 } reader_t;
 
@@ -107,13 +107,13 @@ static shk_status_t add_new_host(reader_t *reader, const char *name, shk_error_t
                     shk_quote(name).text);
   }
   const size_t index = shk_hostlist_count(reader->hosts);
-  claim_t *claims =
-      shk_array_reserve(reader->claims, &reader->claim_capacity, index + 1, sizeof *claims);
-  if (claims == NULL) {
+  slot_count_t *slot_counts = shk_array_reserve(reader->slot_counts, &reader->slot_count_capacity,
+                                                index + 1, sizeof *slot_counts);
+  if (slot_counts == NULL) {
     return SHK_FAIL_NO_MEMORY(error);
   }
-  reader->claims = claims;
-  claims[index] = (claim_t){0};
+  reader->slot_counts = slot_counts;
+  slot_counts[index] = (slot_count_t){0};
   return shk_hostlist_add(reader->hosts, name, error);
 }
 
@@ -128,14 +128,14 @@ static shk_status_t add_host(void *context, const char *name, shk_error_t *error
   if (!shk_hostlist_find(reader->hosts, name, &index)) {
     SHK_TRY(add_new_host(reader, name, error));
   }
-  claim_t *claim = &reader->claims[index];
-  if (claim->slots == 0) {
-    *claim = (claim_t){.slots = reader->slots, .line = reader->line};
-  } else if (reader->slots != 0 && reader->slots != claim->slots && !reader->counts_add_up) {
+  slot_count_t *first_count = &reader->slot_counts[index];
+  if (first_count->slots == 0) {
+    *first_count = (slot_count_t){.slots = reader->slots, .line = reader->line};
+  } else if (reader->slots != 0 && reader->slots != first_count->slots && !reader->counts_add_up) {
     return SHK_FAIL(error, SHK_ERR_INVALID,
                     "%s has %" PRIu64 " slot%s on line %zu, but %" PRIu64 " on line %zu", name,
-                    reader->slots, shk_plural(reader->slots), reader->line, claim->slots,
-                    claim->line);
+                    reader->slots, shk_plural(reader->slots), reader->line, first_count->slots,
+                    first_count->line);
   }
   return SHK_OK;
 }
@@ -218,7 +218,7 @@ static shk_status_t parse(shk_textfile_t *file, bool counts_add_up, shk_hostlist
   reader_t reader = {.hosts = shk_hostlist_create(), .counts_add_up = counts_add_up};
   const shk_status_t status =
       reader.hosts == NULL ? SHK_FAIL_NO_MEMORY(error) : read_lines(&reader, file, error);
-  free(reader.claims);
+  free(reader.slot_counts);
   if (status != SHK_OK) {
     shk_hostlist_destroy(reader.hosts);
     reader.hosts = NULL;

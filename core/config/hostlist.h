@@ -56,7 +56,8 @@ typedef shk_status_t shk_host_visit_fn(void *context, const char *name, shk_erro
 shk_status_t shk_hostlist_expand(const char *text, shk_host_visit_fn *visit, void *context,
                                  shk_error_t *error);
 
-/* Appends text that parses to the same hosts in natural order. No memory sets out->failed. */
+/* Appends text that parses to the same hosts in natural order. Sets out->failed for lack of
+ * memory. */
 void shk_hostlist_compress(const shk_hostlist_t *list, shk_text_t *out);
 
 /* Natural order, in which "n9" comes before "n10". Zero only for equal names. */

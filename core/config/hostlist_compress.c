@@ -74,7 +74,7 @@ static size_t group_size(const char *const *names, size_t count, size_t at) {
   return size;
 }
 
-/* Whether a range from `first` spells `other` after that many steps. */
+/* Whether `other` is `first` plus `steps`, with the same zero padding. */
 static bool is_steps_after(const char *first, size_t steps, const char *other) {
   char expected[MOST_DIGITS + 2];
   shk_format(expected, sizeof expected, "%0*" PRIu64, (int)count_digits(first),

@@ -16,7 +16,7 @@ typedef struct {
   const char *end; /* the ',' or ']' after it */
 } range_t;
 
-/* One wheel of the odometer that counts through an item's names. */
+/* One bracket of a host expression, and the value that it has reached. */
 typedef struct {
   const char *open;
   const char *close;
@@ -60,7 +60,7 @@ static bool read_range(const char *text, range_t *range) {
   return range->width > 0 && (*range->end == ',' || *range->end == ']');
 }
 
-static void turn_to(bracket_t *bracket, const char *range) {
+static void start_range(bracket_t *bracket, const char *range) {
   (void)read_range(range, &bracket->range);
   bracket->value = bracket->range.low;
 }
@@ -90,7 +90,7 @@ static const char *read_bracket(item_t *item, const char *open) {
   }
   bracket_t *bracket = &item->brackets[item->bracket_count];
   *bracket = (bracket_t){.open = open, .close = close};
-  turn_to(bracket, open + 1);
+  start_range(bracket, open + 1);
   item->bracket_count++;
   item->name_count = capped(item->name_count * count);
   item->end = close + 1;
@@ -133,7 +133,7 @@ static void spell_name(const item_t *item, char *name, size_t size) {
   append_span(name, size, literal, item->end);
 }
 
-/* The last bracket turns fastest. */
+/* Steps to the next name. The last bracket varies fastest. */
 static void advance(item_t *item) {
   for (size_t i = item->bracket_count; i > 0; i--) {
     bracket_t *bracket = &item->brackets[i - 1];
@@ -142,10 +142,10 @@ static void advance(item_t *item) {
       return;
     }
     if (bracket->range.end != bracket->close) {
-      turn_to(bracket, bracket->range.end + 1);
+      start_range(bracket, bracket->range.end + 1);
       return;
     }
-    turn_to(bracket, bracket->open + 1);
+    start_range(bracket, bracket->open + 1);
   }
 }
 

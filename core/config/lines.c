@@ -7,14 +7,14 @@
 
 #include "core/base/clock.h"
 
-#define PATIENCE (3600 * SHK_SECOND)
+#define IDLE_TIMEOUT_NS (3600 * SHK_SECOND)
 
 enum { CHUNK_SIZE = 65536, BLOCK_SIZE = 4 * CHUNK_SIZE };
 
 static shk_status_t read_chunk(shk_lines_t *lines, shk_error_t *error) {
   const char *name = lines->block.name;
   struct pollfd input = {.fd = lines->descriptor, .events = POLLIN};
-  const int ready = poll(&input, 1, (int)(PATIENCE / SHK_MILLISECOND));
+  const int ready = poll(&input, 1, (int)(IDLE_TIMEOUT_NS / SHK_MILLISECOND));
   if (ready == 0) {
     return SHK_FAIL(error, SHK_ERR_INVALID, "%s: gave up waiting for its end", name);
   }
@@ -60,7 +60,8 @@ static shk_status_t take_block(shk_lines_t *lines, shk_error_t *error) {
   const char *bytes = shk_text_get(&lines->unread);
   const size_t line = block->line;
   if (line > 0 && memchr(bytes, '\0', length) != NULL) {
-    return SHK_FAIL(error, SHK_ERR_INVALID, "%s: has a NUL byte after line %zu; " SHK_HOW_TO_SAVE_TEXT, block->name, line);
+    return SHK_FAIL(error, SHK_ERR_INVALID,
+                    "%s: has a NUL byte after line %zu; " SHK_HOW_TO_SAVE_TEXT, block->name, line);
   }
   block->next = 0;
   if (line > 0 && strcspn(bytes, "\r\xEF\x1A") >= length) { /* nothing to decode */

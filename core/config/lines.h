@@ -1,4 +1,5 @@
-/* The lines of a text file of any size, a block at a time. They come as textfile.h has them. */
+/* Reads the lines of a text file of any size, a block at a time, decoded as textfile.h
+ * describes. */
 #ifndef CORE_CONFIG_LINES_H
 #define CORE_CONFIG_LINES_H
 

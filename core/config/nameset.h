@@ -1,4 +1,4 @@
-/* Any names, each once, numbered in the order of their first mention. */
+/* A set of strings, numbered in the order in which they were first added. */
 #ifndef CORE_CONFIG_NAMESET_H
 #define CORE_CONFIG_NAMESET_H
 

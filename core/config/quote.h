@@ -1,4 +1,4 @@
-/* A user's text as it may stand in a message. */
+/* Makes a user's text safe to show in a message. */
 #ifndef CORE_CONFIG_QUOTE_H
 #define CORE_CONFIG_QUOTE_H
 

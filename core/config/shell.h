@@ -1,4 +1,4 @@
-/* Words for a shell. */
+/* Shell quoting. */
 #ifndef CORE_CONFIG_SHELL_H
 #define CORE_CONFIG_SHELL_H
 

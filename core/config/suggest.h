@@ -1,4 +1,4 @@
-/* The name that a misspelt word was meant to be. */
+/* Suggests the name that a misspelt word was meant to be. */
 #ifndef CORE_CONFIG_SUGGEST_H
 #define CORE_CONFIG_SUGGEST_H
 
@@ -9,7 +9,7 @@ SHK_BEGIN_DECLS
 /* Start from {.word = WORD} and consider each candidate. Case is ignored, and '-' equals '_'. */
 typedef struct {
   const char *word;
-  const char *best; /* NULL while nothing is like the word; the first of equals */
+  const char *best; /* NULL until a candidate is close; the first wins a tie */
   size_t distance;  /* edits between the two; swapping neighbours is one */
 } shk_suggestion_t;
 

@@ -12,7 +12,7 @@
 #include "core/config/units.h"
 
 #define UTF8_MARK "\xEF\xBB\xBF"
-#define PIPE_PATIENCE (10 * SHK_SECOND)
+#define PIPE_TIMEOUT_NS (10 * SHK_SECOND)
 
 enum { CHUNK_SIZE = 65536, DOS_END_OF_FILE = 0x1A };
 
@@ -169,8 +169,8 @@ shk_status_t shk_textfile_read(const char *path, size_t most_bytes, shk_textfile
   if (descriptor < 0) {
     return fail_to_read(path, error);
   }
-  const shk_status_t status = shk_textfile_read_stream(path, descriptor, most_bytes,
-                                                       shk_clock_ns() + PIPE_PATIENCE, file, error);
+  const shk_status_t status = shk_textfile_read_stream(
+      path, descriptor, most_bytes, shk_clock_ns() + PIPE_TIMEOUT_NS, file, error);
   (void)close(descriptor);
   return status;
 }

@@ -1,5 +1,5 @@
-/* Which switch each host hangs on: from Slurm's topology.conf, the output of ibnetdiscover, or a
- * CSV of host, rail and switch. docs/topology.md has the formats. */
+/* Which switch each host is attached to: from Slurm's topology.conf, the output of ibnetdiscover,
+ * or a CSV of host, rail and switch. docs/topology.md has the formats. */
 #ifndef CORE_CONFIG_TOPOLOGY_H
 #define CORE_CONFIG_TOPOLOGY_H
 
@@ -15,8 +15,8 @@ typedef struct shk_topology shk_topology_t;
 typedef shk_status_t shk_topology_open_fn(const char *path, size_t most_bytes, shk_textfile_t *file,
                                           shk_error_t *error);
 
-/* Tells the format by the content. The file and those that it includes come from `open_file`. An
- * error names the file and the line, and leaves *out NULL. */
+/* Detects the format from the content. The file and those that it includes come from `open_file`.
+ * An error names the file and the line, and leaves *out NULL. */
 shk_status_t shk_topology_read(shk_topology_open_fn *open_file, const char *path,
                                shk_topology_t **out, shk_error_t *error);
 

@@ -9,7 +9,7 @@
 #define ADAPTER_PREFIX "HCA-"
 #define RAIL_OF_MPI "mpi" /* MPI does not say which NIC it uses */
 
-/* A name stands in reports, so it must not drive a terminal. */
+/* Names appear in reports, so they must hold no control characters. */
 static bool is_printable(const char *name) {
   for (; *name != '\0'; name++) {
     if ((unsigned char)*name < ' ' || *name == '\x7F') {

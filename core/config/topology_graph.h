@@ -44,14 +44,14 @@ struct shk_topology {
   size_t port_count;
   size_t port_capacity;
   shk_nameset_t rails;
-  shk_nameset_t keys; /* for each switch, what the file knows it by */
+  shk_nameset_t keys; /* for each switch, its identifier in the file */
   shk_graph_switch_t *switches;
   size_t switch_capacity;
   shk_graph_cable_t *cables;
   size_t cable_count;
   size_t cable_capacity;
   size_t mentions; /* of hosts, repeats included */
-  bool levelled;   /* the file says which way is up; otherwise each cable is there both ways */
+  bool has_levels; /* the file says which switch is above; else cables are listed both ways */
 };
 
 /* Finds the switch, or adds it with its key for a name. */
@@ -60,7 +60,8 @@ shk_status_t shk_graph_add_switch(shk_topology_t *graph, const char *key, uint32
 shk_status_t shk_graph_add_cable(shk_topology_t *graph, uint32_t lower, uint32_t upper,
                                  shk_error_t *error);
 
-/* *port is the host's port on that rail, until the next call. If it had one, its leaf stays. */
+/* Sets *port to the host's port on that rail, valid until the next call. A port that exists already
+ * keeps its leaf. */
 shk_status_t shk_graph_attach(shk_topology_t *graph, const char *host, const char *rail,
                               uint32_t leaf, shk_graph_port_t **port, shk_error_t *error);
 

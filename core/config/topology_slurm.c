@@ -23,7 +23,7 @@ static const char *const keys[KEY_COUNT + 1] = {
 typedef struct {
   shk_topology_t *graph;
   shk_nameset_t files;
-  uint32_t file; /* of the line in hand */
+  uint32_t file; /* of the current line */
   size_t line;
   uint32_t current; /* the switch that it defines */
   uint32_t blocks;  /* how many there are */
@@ -216,7 +216,7 @@ static shk_status_t read_all(reader_t *reader, shk_textfile_t *file,
 shk_status_t shk_slurm_read(shk_topology_t *graph, shk_textfile_t *file,
                             shk_topology_open_fn *open_file, shk_error_t *error) {
   reader_t reader = {.graph = graph};
-  graph->levelled = true;
+  graph->has_levels = true;
   const shk_status_t status = read_all(&reader, file, open_file, error);
   shk_nameset_free(&reader.files);
   return status;

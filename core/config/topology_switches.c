@@ -1,4 +1,4 @@
-/* From the whole fabric to the switches that tell one run's hosts apart. */
+/* Reduces the whole fabric to the switches that separate one run's hosts. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -32,11 +32,11 @@ static bool is_below(const view_t *view, uint32_t leaf, uint32_t index) {
          ((leaves_below(view, index)[leaf / WORD_BITS] >> (leaf % WORD_BITS)) & 1U) != 0;
 }
 
-static void seat_hosts(view_t *view, const shk_hostlist_t *hosts, const char *rail) {
+static void attach_hosts(view_t *view, const shk_hostlist_t *hosts, const char *rail) {
   const shk_topology_t *graph = view->graph;
   for (uint32_t i = 0; i < view->count; i++) {
     view->candidates[i] = (candidate_t){
-        .index = i, .level = graph->levelled ? graph->switches[i].level : SHK_GRAPH_NONE};
+        .index = i, .level = graph->has_levels ? graph->switches[i].level : SHK_GRAPH_NONE};
   }
   for (uint32_t host = 0; host < view->host_count; host++) {
     const uint32_t leaf = shk_graph_find_leaf(graph, hosts, host, rail);
@@ -51,7 +51,7 @@ static void seat_hosts(view_t *view, const shk_hostlist_t *hosts, const char *ra
 
 /* Where the file does not say which way is up, a level is the distance from this run's hosts. So a
  * management node on a spine does not make it a leaf. */
-static void climb(view_t *view, uint32_t level) {
+static void propagate_up(view_t *view, uint32_t level) {
   for (size_t i = 0; i < view->graph->cable_count; i++) {
     const candidate_t *lower = &view->candidates[view->graph->cables[i].lower];
     candidate_t *upper = &view->candidates[view->graph->cables[i].upper];
@@ -71,7 +71,8 @@ static void climb(view_t *view, uint32_t level) {
   }
 }
 
-/* Leaves stay in the file's order. Above them the largest come first, to stand for the rest. */
+/* Leaves stay in the file's order. Above them the largest come first, since they replace those that
+ * they cover. */
 static int compare_candidates(const void *left, const void *right) {
   const candidate_t *a = left;
   const candidate_t *b = right;
@@ -168,9 +169,9 @@ shk_status_t shk_topology_switches(const shk_topology_t *topology, const shk_hos
   if (view.leaves == NULL || view.candidates == NULL || view.below == NULL) {
     status = SHK_FAIL_NO_MEMORY(error);
   } else {
-    seat_hosts(&view, hosts, rail);
+    attach_hosts(&view, hosts, rail);
     for (uint32_t level = 0; level < SHK_TOPOLOGY_TOP_LEVEL; level++) {
-      climb(&view, level);
+      propagate_up(&view, level);
     }
     keep_distinct(&view);
     status = list(&view, out, error);

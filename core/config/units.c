@@ -153,7 +153,7 @@ shk_status_t shk_parse_rate(const char *text, double *bytes_per_second, shk_erro
     return SHK_FAIL(error, SHK_ERR_INVALID, "%s is not a rate such as 45GB/s or 400Gbit/s",
                     shk_quote(text).text);
   }
-  /* Whoever writes "gb/s" has not used case to tell the two apart. */
+  /* All in lower case, "gb/s" may mean either. */
   if (strchr("mgt", rate.unit[0]) != NULL && strncmp(unit, "b/", 2) == 0) {
     return SHK_FAIL(error, SHK_ERR_INVALID, "%s may mean bytes or bits: write GB/s or Gbit/s",
                     shk_quote(text).text);
