@@ -52,7 +52,7 @@ static shk_confirmation_t decide(const shk_matches_t *matches, const shk_match_t
     return SHK_CONFIRMATION_UNSURE;
   }
   *share_left = shk_median(shares, count);
-  const double noise = shk_log_scatter(shares, count) / sqrt((double)count);
+  const double noise = shk_log_spread(shares, count) / sqrt((double)count);
   if (*share_left * match->before >= shk_tolerance_threshold(&matches->tolerance, match->before)) {
     return SHK_CONFIRMATION_CLEARED;
   }

@@ -87,7 +87,7 @@ static class_t class_of(const shk_compared_run_t *compared, const shk_figure_ser
     }
   }
   class_t typical = {.median = shk_median(scratch, count), .spread = shk_median(spreads, count)};
-  typical.between_members = (float)shk_log_scatter(scratch, count);
+  typical.between_members = (float)shk_log_spread(scratch, count);
   return typical;
 }
 
@@ -124,7 +124,7 @@ static void estimate_missing_noise(const shk_matches_t *matches, float *scratch)
   }
   const bool shows = count >= FEWEST_FOR_SPREAD && !matches->series->is_coarse &&
                      matches->series->family != SHK_FAMILY_COLLECTIVES;
-  const float noise = shows ? (float)shk_log_scatter(scratch, count) : UNKNOWN_NOISE;
+  const float noise = shows ? (float)shk_log_spread(scratch, count) : UNKNOWN_NOISE;
   for (size_t i = 0; i < matches->count; i++) {
     shk_match_t *match = &matches->items[i];
     if (match->now->readings < FEWEST_FOR_SPREAD) {

@@ -60,7 +60,7 @@ static json_t *summary_of(shk_symptom_t symptom, float *scores, size_t count) {
   const bool is_time = symptom == SHK_SYMPTOM_LATENCY;
   const double median = shk_median(scores, count);
   const double best = shk_quantile(scores, count, AMONG_THE_BEST);
-  const double spread = round(shk_log_scatter(scores, count) * 1e3) / 1e3;
+  const double spread = round(shk_log_spread(scores, count) * 1e3) / 1e3;
   return json_pack("[f, f, f, I]", is_time ? 1e6 / median : median / 1e9,
                    is_time ? 1e6 / best : best / 1e9, spread, (json_int_t)count);
 }

@@ -95,7 +95,7 @@ static shk_figure_t fold(const shk_figure_series_t *series, const shk_figure_t *
       scores[i] = figures[i].median;
     }
     folded.median = shk_median(scores, folded.readings);
-    folded.spread = (float)shk_log_scatter(scores, folded.readings);
+    folded.spread = (float)shk_log_spread(scores, folded.readings);
   }
   return folded;
 }

@@ -1,28 +1,29 @@
-/* Trials of the way between a set of nodes and the rest, by one pair or by many at once. */
+/* Tests the path between a set of nodes and the rest, with one pair or with many at once. */
 #ifndef CORE_DIAGNOSIS_CROSSINGS_H
 #define CORE_DIAGNOSIS_CROSSINGS_H
 
+#include "core/diagnosis/confirm.h"
 #include "core/diagnosis/groups.h"
-#include "core/diagnosis/trial.h"
 
 SHK_BEGIN_DECLS
 
 typedef struct {
-  shk_group_t group;
+  shk_node_group_t group;
   uint32_t load; /* how many of its nodes cross at once */
   /* What it is compared with: as many crossings of this group, or else pairs that cross nothing. */
-  const shk_group_t *peer;
+  const shk_node_group_t *peer;
   float allowance; /* how many times slower than that it is meant to be */
 } shk_crossing_t;
 
 /* Has `load` of the group's nodes cross at once, and gives their median score outwards and inwards.
  * Each repeat takes other partners. Returns false if nothing was measured. */
-bool shk_crossing_measure(shk_inquiry_t *inquiry, shk_symptom_t symptom, shk_group_t group,
-                          uint32_t load, uint32_t repeat, float medians[2]);
+bool shk_crossing_measure(shk_diagnosis_state_t *state, shk_symptom_t symptom,
+                          shk_node_group_t group, uint32_t load, uint32_t repeat, float medians[2]);
 
-/* Returns whether it is slow, and fills in the charge's directions, figures and witnesses. */
-bool shk_crossing_try(shk_inquiry_t *inquiry, const shk_yardstick_t *yardstick,
-                      const shk_crossing_t *crossing, shk_conclusion_t *charge);
+/* Returns whether it is slow, and fills in the candidate's directions, figures and reference
+ * peers. */
+bool shk_crossing_confirm(shk_diagnosis_state_t *state, const shk_threshold_t *threshold,
+                          const shk_crossing_t *crossing, shk_conclusion_t *candidate);
 
 SHK_END_DECLS
 

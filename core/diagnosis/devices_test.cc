@@ -86,7 +86,7 @@ TEST(Peers, HealthyDevicesCostNoRerun) {
   EXPECT_EQ(fleet.reruns, 0);
 }
 
-TEST(Peers, NoiseAccusesNobodyAndHidesNoHalvedSpeed) {
+TEST(Peers, NoiseBlamesNobodyAndHidesNoHalvedSpeed) {
   for (const double noise : {0.01, 0.05, 0.1, 0.25}) {
     for (const size_t size : {2, 4, 8, 64}) {
       Fleet fleet = {std::vector<Device>(size), noise};
@@ -145,11 +145,11 @@ std::string Diagnose(uint32_t size, const std::vector<Rates> &nodes) {
   for (size_t i = 0; i < diagnosis.count; i++) {
     const shk_conclusion_t &found = diagnosis.conclusions[i];
     const shk_pair_t hop = shk_matrix_worst_hop(matrices.data(), &found);
-    text += std::vector{"gpu", "link", "group", "all"}[found.culprit];
+    text += std::vector{"gpu", "link", "group", "all"}[found.scope];
     text += std::vector{" slow", " late", " missing", " wrong"}[found.symptom];
-    if (found.culprit == SHK_CULPRIT_LINK) {
+    if (found.scope == SHK_BLAME_LINK) {
       text += " " + std::to_string(hop.node[0]) + ">" + std::to_string(hop.node[1]);
-    } else if (found.culprit == SHK_CULPRIT_NODE) {
+    } else if (found.scope == SHK_BLAME_NODE) {
       text += " " + std::to_string(found.nodes[0]);
     }
   }

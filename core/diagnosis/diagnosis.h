@@ -1,7 +1,7 @@
 /* From measurements of pairs on one rail to the fewest parts that explain them.
  *
- * A survey of many pairs side by side only nominates. What it nominates is measured again through
- * the same prober, and only what repeats is concluded. docs/diagnosis.md has the rules. */
+ * A survey of many pairs at once only finds suspects. Those are measured again through the same
+ * prober, and only what repeats is concluded. docs/diagnosis.md has the rules. */
 #ifndef CORE_DIAGNOSIS_DIAGNOSIS_H
 #define CORE_DIAGNOSIS_DIAGNOSIS_H
 
@@ -23,21 +23,22 @@ typedef struct {
   float latency_ns;
   uint32_t incident; /* the prober's own reference to what went wrong, or 0 */
   uint8_t outcome;   /* shk_reading_outcome_t */
-  bool garbled[2];   /* what node[i] sent arrived wrong, whatever the outcome */
+  bool corrupt[2];   /* what node[i] sent arrived wrong, whatever the outcome */
   uint8_t stalls;    /* round trips that waited as for a lost packet; the latency includes them */
 } shk_reading_t;
 
 typedef enum {
-  SHK_PROBE_SURVEY,  /* part of the schedule: quick, and soon given up */
-  SHK_PROBE_RECHECK, /* as quick, but only for the diagnosis */
-  SHK_PROBE_CONFIRM, /* longer, and with the full timeout */
-  SHK_PROBE_LOAD,    /* bandwidth only, and so long that all the pairs stream at the same time */
-} shk_probe_t;
+  SHK_PAIR_TEST_SURVEY,  /* part of the schedule: quick, and soon given up */
+  SHK_PAIR_TEST_RECHECK, /* as quick, but only for the diagnosis */
+  SHK_PAIR_TEST_CONFIRM, /* longer, and with the full timeout */
+  SHK_PAIR_TEST_LOAD, /* bandwidth only, and so long that all the pairs stream at the same time */
+} shk_pair_test_kind_t;
 
 typedef struct {
-  /* Fills in readings whose nodes are set, all at once; no node is in two. False stops the run.
-   * Once a meeting has stalled, those outside the survey look much harder for stalls. */
-  bool (*measure)(void *context, shk_probe_t purpose, shk_reading_t *readings, size_t count);
+  /* Measures the readings' pairs, all at once; no node is in two. False stops the run. Once a pair
+   * test has stalled, those after the survey look much harder for stalls. */
+  bool (*measure)(void *context, shk_pair_test_kind_t purpose, shk_reading_t *readings,
+                  size_t count);
   bool (*is_present)(void *context, uint32_t node);
   void *context;
 } shk_prober_t;
@@ -47,18 +48,18 @@ typedef struct {
   double latency_margin_ns;   /* a longer latency matters only if it is longer by this much */
   double expected_rate;       /* bytes a second; 0 for none */
   double expected_latency_ns; /* 0 for none */
-  double oversubscription;    /* by how much a switch's uplinks are meant to fall short; from 1 */
+  double oversubscription;    /* the designed ratio of a switch's downlinks to uplinks; from 1 */
   /* For each node, whether another rail found it unreachable, which shortens the proof; or NULL. */
   const bool *doubted;
   const shk_switches_t *switches; /* or NULL */
 } shk_criteria_t;
 
 typedef enum {
-  SHK_CULPRIT_NODE,
-  SHK_CULPRIT_LINK,
-  SHK_CULPRIT_GROUP, /* nodes that are well among themselves, and not with the rest */
-  SHK_CULPRIT_ALL,
-} shk_culprit_t;
+  SHK_BLAME_NODE,
+  SHK_BLAME_LINK,
+  SHK_BLAME_GROUP, /* nodes that work among themselves, but not with the rest */
+  SHK_BLAME_ALL,
+} shk_blame_scope_t;
 
 typedef enum {
   SHK_SYMPTOM_BANDWIDTH,
@@ -68,22 +69,22 @@ typedef enum {
 } shk_symptom_t;
 
 typedef enum {
-  SHK_PROOF_NONE, /* it did not repeat clearly, or was not retested: worth a note, and no more */
+  SHK_PROOF_NONE, /* not retested, or did not repeat clearly: only a note */
   SHK_PROOF_ALONE,
   SHK_PROOF_SIDE_BY_SIDE,
   SHK_PROOF_UNDER_LOAD,
   SHK_PROOF_REPEATED, /* within saved readings */
 } shk_proof_t;
 
-enum { SHK_MOST_WITNESSES = 3 };
+enum { SHK_MAX_REFERENCE_PEERS = 3 };
 
 typedef struct {
-  shk_culprit_t culprit;
+  shk_blame_scope_t scope;
   shk_symptom_t symptom;
   shk_proof_t proof;
   uint32_t *nodes;
   uint32_t node_count;
-  bool sending; /* what nodes[0] sends suffers */
+  bool sending; /* what nodes[0] sends is affected */
   bool receiving;
   bool ambiguous;  /* a group that may be on either side of the fault; a link not followed up */
   bool lossy;      /* it rests on round trips that stalled */
@@ -91,8 +92,8 @@ typedef struct {
   double measured; /* bytes a second, or nanoseconds */
   double expected;
   uint32_t partners; /* how many other nodes saw it */
-  uint32_t witnesses[SHK_MOST_WITNESSES];
-  uint32_t witness_count;
+  uint32_t reference_peers[SHK_MAX_REFERENCE_PEERS];
+  uint32_t reference_peer_count;
   uint32_t incident;
 } shk_conclusion_t;
 
@@ -100,9 +101,9 @@ typedef struct {
   shk_conclusion_t *conclusions;
   size_t count;
   bool finished;        /* false if the prober stopped it */
-  bool *measured;       /* for each node, whether it finished a meeting */
+  bool *measured;       /* for each node, whether it finished a pair test */
   uint64_t pairs_done;  /* of the schedule */
-  uint64_t passed_over; /* odd-looking pairs beyond the limit on retests */
+  uint64_t passed_over; /* suspect pairs beyond the limit on retests */
   double typical_rate;
   double typical_latency_ns;
   double bisection_rate; /* from one half of the tree to the other; 0 without a topology */

@@ -78,14 +78,14 @@ const Scenario kScenarios[] = {
     {"SwitchCutOff", 16, 4, [](auto &s) { s.leaves[1].each_pair = 0; }, {"group 4-7 unreachable"}},
     {"SwitchCutOffSampled", 128, 16, [](auto &s) { s.leaves[2].each_pair = 0; }, {"group 32-47 unreachable"}},
     {"HalvesCutApart", 8, 4, [](auto &s) { s.leaves[1].each_pair = 0; }, {"group 4-7 unreachable or the rest"}},
-    {"LostRankAccusesNobody", 8, 4, [](auto &s) { s.nodes[3].lost_at_batch = 2; }, {}},
+    {"LostRankBlamesNobody", 8, 4, [](auto &s) { s.nodes[3].lost_at_batch = 2; }, {}},
 
-    {"Hiccups", 16, 4, [](auto &s) { s.hiccups = 0.2; }, {}},
+    {"Hiccups", 16, 4, [](auto &s) { s.stray_stalls = 0.2; }, {}},
     {"LosesPackets", 5, 5, [](auto &s) { s.nodes[1].loss = 0.04; }, {"node 1 latency"}},
     {"LosesAFewPackets", 8, 4, [](auto &s) { s.nodes[1].loss = 0.003; }, {"node 1 latency"}},
     {"LossyOfThree", 3, 3, [](auto &s) { s.nodes[1].loss = 0.01; }, {"node 1 latency"}},
     {"LossyOfTwoIsALink", 2, 2, [](auto &s) { s.nodes[1].loss = 0.04; }, {"link 0-1 latency"}},
-    {"LossyAmidHiccups", 16, 4, [](auto &s) { s.hiccups = 0.1; s.nodes[6].loss = 0.01; }, {"node 6 latency"}},
+    {"LossyAmidHiccups", 16, 4, [](auto &s) { s.stray_stalls = 0.1; s.nodes[6].loss = 0.01; }, {"node 6 latency"}},
     {"TwoLossy", 8, 4, [](auto &s) { s.nodes[1].loss = s.nodes[6].loss = 0.01; }, {"node 1 latency", "node 6 latency"}},
     {"LossyAndCut", 8, 4, [](auto &s) { s.nodes[1].loss = 0.04; s.nodes[6] = {0, 0}; }, {"node 1 latency", "node 6 unreachable"}},
     {"LossyLink", 8, 4, [](auto &s) { s.lossy_links[{1, 6}] = 0.04; }, {"link 1,6 latency"}},
@@ -93,7 +93,7 @@ const Scenario kScenarios[] = {
     {"LossySwitch", 16, 4, [](auto &s) { s.leaves[1].loss = 0.04; }, {"group 4-7 latency"}},
     {"SlightlyLossySwitch", 16, 4, [](auto &s) { s.leaves[1].loss = 0.003; }, {"group 4-7 latency"}},
     {"LossySwitchLargerThanItsNeighbours", 11, 4, [](auto &s) { s.nodes[0].lost_at_batch = 0; s.leaves[1].loss = 0.04; }, {"group 4-7 latency"}},
-    {"LossyLinkAmidHiccups", 8, 4, [](auto &s) { s.hiccups = 0.05; s.lossy_links[{1, 6}] = 0.04; }, {"link 1,6 latency"}},
+    {"LossyLinkAmidHiccups", 8, 4, [](auto &s) { s.stray_stalls = 0.05; s.lossy_links[{1, 6}] = 0.04; }, {"link 1,6 latency"}},
     {"LossyAndCutOfFour", 4, 4, [](auto &s) { s.nodes[0] = {0, 0}; s.nodes[2].loss = 0.04; }, {"node 0 unreachable", "node 2 latency"}},
     {"AllLossy", 8, 4, [](auto &s) { s.nodes.assign(8, {.loss = 0.02}); }, {"all 0-7 latency"}},
     {"AllSlightlyLossy", 8, 4, [](auto &s) { s.nodes.assign(8, {.loss = 0.002}); }, {"all 0-7 latency"}},
@@ -149,22 +149,22 @@ TEST(Waiting, ALossyNodeCostsAtMostThirtyStallsAtAnySize) {
   }
 }
 
-TEST(Waiting, AScatteredSurveySendsFewHealthyLinksToTrial) {
+TEST(Waiting, ANoisySurveyRetestsFewHealthyLinks) {
   uint64_t batches = 0;
   for (uint64_t seed = 1; seed <= kSeeds; seed++) {
     Simulator cluster(64, 64, seed);
     cluster.schedule.kind = SHK_SCHEDULE_ALL;
-    cluster.survey_scatter = 0.06;
+    cluster.survey_spread = 0.06;
     cluster.dips = 0;
     cluster.links[{7, 40}] = 0.7;
     EXPECT_EQ(cluster.Diagnose(), Lines{"link 7,40 bandwidth tx"});
     batches += cluster.batches - 63;
   }
-  EXPECT_LE(batches / kSeeds, 40U);  // the slow link's own trial takes about 15
+  EXPECT_LE(batches / kSeeds, 40U);  // confirming the slow link takes about 15
 }
 
-// At these rates a meeting is about as likely to get through as not.
-TEST(Loss, TooSlightToBeSureOfNeverAccusesAnother) {
+// At these rates a pair test is about as likely to finish as not.
+TEST(Loss, TooSlightToBeSureOfNeverBlamesAnother) {
   int found = 0;
   for (uint64_t seed = 1; seed <= 300; seed++) {
     Simulator cluster(8, 4, seed);
@@ -196,7 +196,7 @@ TEST(Loss, ThatIsSlightHidesNoOtherFault) {
   }
 }
 
-TEST(Stopping, AccusesNoNodeOfALossThatAllMayShare) {
+TEST(Stopping, BlamesNoNodeOfALossThatAllMayShare) {
   for (uint64_t batch = 1; batch <= 40; batch++) {
     Simulator cluster(8, 4, batch);
     cluster.nodes.assign(8, {.loss = 0.002});
@@ -207,7 +207,7 @@ TEST(Stopping, AccusesNoNodeOfALossThatAllMayShare) {
   }
 }
 
-TEST(Stopping, KeepsWrongDataAndAccusesNobodyOfSlowness) {
+TEST(Stopping, KeepsWrongDataAndBlamesNobodyOfSlowness) {
   Simulator cluster(8, 4, 1);
   cluster.nodes[1].corrupts = 1;
   cluster.nodes[5].tx = 0.25;
@@ -228,7 +228,7 @@ TEST(Corruption, SeenOnceIsNeverCleared) {
       found++;
     }
   }
-  EXPECT_GE(found, 12);  // seven meetings show it about half the time
+  EXPECT_GE(found, 12);  // seven pair tests show it about half the time
 }
 
 TEST(Bisection, IsWhatTheUplinksCarry) {

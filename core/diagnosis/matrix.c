@@ -16,7 +16,7 @@ static bool is_present(void *context, uint32_t gpu) {
   return (matrix->present >> gpu & 1U) != 0;
 }
 
-/* The rate of the sender's link that has so many slower ones. */
+/* The rate of the sender's link at `place` in ascending order. */
 static float nth_slowest(const shk_matrix_t *matrix, uint32_t from, uint32_t place) {
   float rates[MOST_GPUS] = {0};
   uint32_t count = 0;
@@ -36,8 +36,9 @@ static bool is_whole(const shk_matrix_t *matrix) {
   return !matrix->is_partial && tested == matrix->size * (matrix->size - 1);
 }
 
-/* In a healthy node every GPU has the same mix of links. In any other, a rate that no link should
- * be under: one bad GPU spoils only one link of each of the rest, so their second slowest. */
+/* A rate that no link should be under; 0 if every GPU has the same mix of links, as in a healthy
+ * node. It is the GPUs' second slowest link, since one bad GPU slows only one link of each
+ * other. */
 static float floor_of(const shk_matrix_t *matrix) {
   if (matrix->size < FEWEST_GPUS_FOR_A_FLOOR || !is_whole(matrix)) {
     return 0;
@@ -81,9 +82,9 @@ shk_status_t shk_matrix_expect(const shk_matrix_t *matrices, size_t count) {
         rates[tested++] = matrices[node].hops[hop].rate;
       }
     }
-    const float usual = shk_median(rates, tested);
+    const float median = shk_median(rates, tested);
     for (size_t node = 0; node < count && tested >= FEWEST_NODES_TO_COMPARE; node++) {
-      matrices[node].hops[hop].expected = usual;
+      matrices[node].hops[hop].expected = median;
     }
   }
   free(rates);
@@ -94,7 +95,8 @@ static float share_of(const shk_matrix_hop_t *hop) {
   return hop->rate >= hop->expected ? 1 : hop->rate / hop->expected;
 }
 
-static bool replay(void *context, shk_probe_t purpose, shk_reading_t *readings, size_t count) {
+static bool replay(void *context, shk_pair_test_kind_t purpose, shk_reading_t *readings,
+                   size_t count) {
   (void)purpose;
   for (size_t i = 0; i < count; i++) {
     shk_reading_t *reading = &readings[i];
@@ -104,7 +106,7 @@ static bool replay(void *context, shk_probe_t purpose, shk_reading_t *readings, 
           shk_matrix_hop(context, reading->node[side], reading->node[1 - side]);
       tested = tested && hop->tested;
       reading->rate[side] = FULL_RATE * share_of(hop);
-      reading->garbled[side] = hop->garbled;
+      reading->corrupt[side] = hop->corrupt;
     }
     const bool joined = reading->rate[0] > 0 && reading->rate[1] > 0;
     const shk_reading_outcome_t outcome = joined ? SHK_READING_DONE : SHK_READING_FAILED;
@@ -125,11 +127,11 @@ shk_status_t shk_matrix_diagnose(const shk_matrix_t *matrix, shk_diagnosis_t *ou
 }
 
 shk_pair_t shk_matrix_worst_hop(const shk_matrix_t *matrix, const shk_conclusion_t *conclusion) {
-  uint32_t accused = 0;
+  uint32_t suspected = 0;
   for (uint32_t i = 0; i < conclusion->node_count; i++) {
-    accused |= 1U << conclusion->nodes[i];
+    suspected |= 1U << conclusion->nodes[i];
   }
-  const int ends_needed = conclusion->culprit == SHK_CULPRIT_LINK ? 2 : 1;
+  const int ends_needed = conclusion->scope == SHK_BLAME_LINK ? 2 : 1;
   shk_pair_t worst = {{0, 0}};
   float lowest = INFINITY;
   for (uint32_t i = 0; i < matrix->size * matrix->size; i++) {
@@ -137,9 +139,9 @@ shk_pair_t shk_matrix_worst_hop(const shk_matrix_t *matrix, const shk_conclusion
     const uint32_t ends = 1U << pair.node[0] | 1U << pair.node[1];
     const shk_matrix_hop_t *hop = &matrix->hops[i];
     const float score =
-        conclusion->symptom == SHK_SYMPTOM_CORRUPT && hop->garbled ? -1 : share_of(hop);
+        conclusion->symptom == SHK_SYMPTOM_CORRUPT && hop->corrupt ? -1 : share_of(hop);
     if (hop->tested && (ends & ~matrix->present) == 0 &&
-        __builtin_popcount(ends & accused) >= ends_needed && score < lowest) {
+        __builtin_popcount(ends & suspected) >= ends_needed && score < lowest) {
       lowest = score;
       worst = pair;
     }

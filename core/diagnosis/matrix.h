@@ -1,7 +1,7 @@
 /* The links between the GPUs of one node, put through the same diagnosis as a fabric.
  *
- * Unlike a fabric's, these links may differ by design: NVLink between some GPUs, PCIe or nothing
- * between others. So each is first measured against what it, in particular, should give. */
+ * These links may differ by design: NVLink between some GPUs, PCIe or nothing between others. So
+ * each is first divided by its own expected rate. */
 #ifndef CORE_DIAGNOSIS_MATRIX_H
 #define CORE_DIAGNOSIS_MATRIX_H
 
@@ -12,7 +12,7 @@ SHK_BEGIN_DECLS
 /* One direction of a link. */
 typedef struct {
   bool tested;
-  bool garbled;
+  bool corrupt;
   float rate;     /* 0 if there is no path */
   float expected; /* 0 if there need be none */
 } shk_matrix_hop_t;

@@ -1,7 +1,7 @@
-/* Which devices are slower than their like, or slow down as they work.
+/* Finds devices that are slower than their peers, or that slow down as they work (sag).
  *
- * The first readings only nominate. Each suspect is measured again beside a typical peer, and only
- * what repeats is concluded. A reading that others contended for proves nothing. */
+ * The first readings only find suspects. Each is measured again beside a typical peer, and only
+ * what repeats is concluded. A reading taken while other work had the CPUs proves nothing. */
 #ifndef CORE_DIAGNOSIS_PEERS_H
 #define CORE_DIAGNOSIS_PEERS_H
 
@@ -31,13 +31,13 @@ typedef struct {
   float sag_tolerance; /* sagging if it ends below this share of its start; 0 for never */
   shk_speed_reading_t first;
 
-  bool wanted; /* by the rerun in hand */
+  bool wanted; /* in the current rerun */
   shk_speed_reading_t again;
 
   shk_speed_verdict_t verdict;
   double measured; /* these three go with a verdict other than FINE */
   double expected;
-  size_t witness; /* the speed that it was compared with; its own, for a sag */
+  size_t reference_peer; /* the speed that it was compared with; its own, for a sag */
 } shk_speed_t;
 
 /* Fills in `again` for the speeds that are wanted. False stops the judging. */

@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
+#include "core/diagnosis/confirm.h"
 #include "core/diagnosis/statistics.h"
-#include "core/diagnosis/trial.h"
 
 #define BETTER_PARTNERS 0.75
 
@@ -22,28 +22,28 @@ typedef struct {
   size_t summaries;
 } table_t;
 
-static bool counts(const shk_inquiry_t *inquiry, const shk_reading_t *reading) {
-  return reading->outcome != SHK_READING_MISSED && shk_inquiry_both_clear(inquiry, reading);
+static bool counts(const shk_diagnosis_state_t *state, const shk_reading_t *reading) {
+  return reading->outcome != SHK_READING_MISSED && shk_pair_is_clear(state, reading);
 }
 
-static void lay_out(const shk_inquiry_t *inquiry, span_t *spans) {
-  for (size_t i = 0; i < inquiry->survey.count; i++) {
-    spans[inquiry->survey.items[i].node[0]].count++;
-    spans[inquiry->survey.items[i].node[1]].count++;
+static void lay_out(const shk_diagnosis_state_t *state, span_t *spans) {
+  for (size_t i = 0; i < state->survey.count; i++) {
+    spans[state->survey.items[i].node[0]].count++;
+    spans[state->survey.items[i].node[1]].count++;
   }
-  for (uint32_t node = 1; node < inquiry->node_count; node++) {
+  for (uint32_t node = 1; node < state->node_count; node++) {
     spans[node].first = spans[node - 1].first + spans[node - 1].count;
   }
 }
 
-static void gather(const shk_inquiry_t *inquiry, shk_symptom_t symptom, int receiving,
+static void gather(const shk_diagnosis_state_t *state, shk_symptom_t symptom, int receiving,
                    table_t *table, shk_node_profile_t *nodes) {
-  for (uint32_t node = 0; node < inquiry->node_count; node++) {
+  for (uint32_t node = 0; node < state->node_count; node++) {
     table->spans[node].count = 0;
   }
-  for (size_t i = 0; i < inquiry->survey.count; i++) {
-    const shk_reading_t *reading = &inquiry->survey.items[i];
-    if (!counts(inquiry, reading)) {
+  for (size_t i = 0; i < state->survey.count; i++) {
+    const shk_reading_t *reading = &state->survey.items[i];
+    if (!counts(state, reading)) {
       continue;
     }
     const float both_ways = shk_worse_score(symptom, reading);
@@ -64,34 +64,34 @@ static void summarise(uint32_t node_count, int receiving, table_t *table,
     float *scores = table->scores + table->spans[node].first;
     const size_t count = table->spans[node].count;
     if (count > 0) {
-      nodes[node].usual[receiving] = shk_median(scores, count);
-      table->medians[table->summaries] = nodes[node].usual[receiving];
+      nodes[node].median[receiving] = shk_median(scores, count);
+      table->medians[table->summaries] = nodes[node].median[receiving];
       table->better[table->summaries++] = shk_quantile(scores, count, BETTER_PARTNERS);
     }
   }
 }
 
-shk_profile_t shk_profile_make(shk_inquiry_t *inquiry, shk_symptom_t symptom) {
-  const size_t node_count = inquiry->node_count;
+shk_profile_t shk_profile_make(shk_diagnosis_state_t *state, shk_symptom_t symptom) {
+  const size_t node_count = state->node_count;
   table_t table = {
-      .spans = shk_inquiry_allocate(inquiry, node_count, sizeof *table.spans),
-      .scores = shk_inquiry_allocate(inquiry, 2 * inquiry->survey.count, sizeof(float)),
-      .better = shk_inquiry_allocate(inquiry, 2 * node_count, sizeof(float)),
-      .medians = shk_inquiry_allocate(inquiry, 2 * node_count, sizeof(float)),
+      .spans = shk_diagnosis_allocate(state, node_count, sizeof *table.spans),
+      .scores = shk_diagnosis_allocate(state, 2 * state->survey.count, sizeof(float)),
+      .better = shk_diagnosis_allocate(state, 2 * node_count, sizeof(float)),
+      .medians = shk_diagnosis_allocate(state, 2 * node_count, sizeof(float)),
   };
   shk_profile_t profile = {0};
   if (table.spans != NULL && table.scores != NULL && table.better != NULL &&
       table.medians != NULL) {
-    profile.nodes = shk_inquiry_allocate(inquiry, node_count, sizeof *profile.nodes);
+    profile.nodes = shk_diagnosis_allocate(state, node_count, sizeof *profile.nodes);
   }
   if (profile.nodes != NULL) {
     for (size_t node = 0; node < node_count; node++) {
       profile.nodes[node].best_partner = SHK_NO_NODE;
     }
-    lay_out(inquiry, table.spans);
+    lay_out(state, table.spans);
     for (int receiving = 0; receiving < shk_symptom_sides(symptom); receiving++) {
-      gather(inquiry, symptom, receiving, &table, profile.nodes);
-      summarise(inquiry->node_count, receiving, &table, profile.nodes);
+      gather(state, symptom, receiving, &table, profile.nodes);
+      summarise(state->node_count, receiving, &table, profile.nodes);
     }
     profile.reference = shk_median(table.better, table.summaries);
     profile.typical = shk_median(table.medians, table.summaries);

@@ -2,39 +2,41 @@
 #ifndef CORE_DIAGNOSIS_RETEST_H
 #define CORE_DIAGNOSIS_RETEST_H
 
-#include "core/diagnosis/inquiry.h"
-#include "core/diagnosis/trial.h"
+#include "core/diagnosis/confirm.h"
+#include "core/diagnosis/state.h"
 
 SHK_BEGIN_DECLS
 
 typedef struct {
-  uint32_t ends[2];      /* the second is SHK_NO_NODE for a node, whose partners change */
-  shk_trial_t trials[2]; /* of what ends[0] sends, and of what it receives; open those in doubt */
-  float surveyed;        /* the score that made it a suspect */
+  uint32_t ends[2]; /* the second is SHK_NO_NODE for a node, whose partners change */
+  shk_confirm_t
+      confirmations[2]; /* of what ends[0] sends, and of what it receives; open those in doubt */
+  float surveyed;       /* the score that made it a suspect */
   uint32_t failures;
-  uint32_t failed_with;    /* the partner in the last of them */
-  shk_conclusion_t charge; /* gathers the evidence */
-  const shk_reading_t *seat;
+  uint32_t failed_with;       /* the partner in the last of them */
+  shk_conclusion_t candidate; /* collects the evidence */
+  const shk_reading_t *slot;
   shk_reading_t reading;
-} shk_case_t;
+} shk_retest_t;
 
-/* Runs the cases' trials side by side; one case is therefore tried alone. */
-void shk_retest(shk_inquiry_t *inquiry, const shk_yardstick_t *yardstick, shk_case_t *cases,
-                size_t count);
+/* Retests the suspects together; a single suspect is therefore tested alone. */
+void shk_retest(shk_diagnosis_state_t *state, const shk_threshold_t *threshold,
+                shk_retest_t *suspect_list, size_t count);
 
-bool shk_case_is_proven(const shk_case_t *accused);
+bool shk_suspect_is_proven(const shk_retest_t *suspected);
 
-/* Concludes what its trials showed, if anything. */
-void shk_case_close(shk_inquiry_t *inquiry, const shk_yardstick_t *yardstick, shk_case_t *accused);
+/* Concludes what its retests showed, if anything. */
+void shk_suspect_conclude(shk_diagnosis_state_t *state, const shk_threshold_t *threshold,
+                          shk_retest_t *suspected);
 
 /* Adds two clear nodes to the batch, a pair that did well in the survey if there is one. */
-const shk_reading_t *shk_batch_add_control(shk_inquiry_t *inquiry,
-                                           const shk_yardstick_t *yardstick);
+const shk_reading_t *shk_batch_add_control(shk_diagnosis_state_t *state,
+                                           const shk_threshold_t *threshold);
 
-/* Measures so many such pairs, each alone. Returns how many gave a score, that of their better way.
- */
-size_t shk_controls_measure(shk_inquiry_t *inquiry, const shk_yardstick_t *yardstick, int pairs,
-                            float *scores);
+/* Measures that many such pairs, each alone. Stores the score of each one's faster direction, and
+ * returns how many gave one. */
+size_t shk_controls_measure(shk_diagnosis_state_t *state, const shk_threshold_t *threshold,
+                            int pairs, float *scores);
 
 SHK_END_DECLS
 

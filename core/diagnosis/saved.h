@@ -20,15 +20,15 @@ typedef struct {
   bool meets_expectation; /* whether the criteria's expected figure is meant for this size */
   shk_sample_t *samples;
   size_t count;
-} shk_series_t;
+} shk_sample_series_t;
 
 /* All that is known of one rail. */
 typedef struct {
   uint32_t node_count;
-  const shk_series_t *series; /* the most telling first; the failures belong in that one */
+  const shk_sample_series_t *series; /* by priority; the failures belong in the first */
   size_t series_count;
-  const shk_sample_t *garbled; /* transfers that delivered wrong data */
-  size_t garbled_count;
+  const shk_sample_t *corrupt; /* transfers that delivered wrong data */
+  size_t corrupt_count;
 } shk_saved_rail_t;
 
 /* Fails only for lack of memory. Free the diagnosis either way. Its `passed_over` counts the notes

@@ -2,11 +2,11 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "core/diagnosis/confirm.h"
 #include "core/diagnosis/groups.h"
-#include "core/diagnosis/saved_study.h"
-#include "core/diagnosis/trial.h"
+#include "core/diagnosis/saved_analysis.h"
 
-#define SCATTERS_OUTSIDE_NOISE 4.0
+#define SIGMAS_OUTSIDE_NOISE 4.0
 
 enum { FEWEST_AT_A_HUB = 3, LINKS_ALWAYS_BELIEVED = 4 };
 
@@ -20,11 +20,11 @@ typedef struct {
 } pair_t;
 
 typedef struct {
-  shk_study_t *study;
+  shk_analysis_t *analysis;
   pair_t *pairs;
   size_t count;
   uint32_t *degrees; /* for each node, its pairs that were slow repeatedly */
-  shk_peers_t peers;
+  shk_peer_statistics_t peers;
   double line;
 } search_t;
 
@@ -54,23 +54,23 @@ static uint32_t repeats_of(const pair_t *pair) {
 }
 
 static bool is_slow(const search_t *search, size_t index) {
-  return search->study->shares[index] > 0 && search->study->shares[index] < search->line;
+  return search->analysis->shares[index] > 0 && search->analysis->shares[index] < search->line;
 }
 
 static pair_t *find_pair(const search_t *search, size_t index) {
-  const pair_t wanted = {.key = key_of(&search->study->series->samples[index])};
-  return search->study->shares[index] > 0
+  const pair_t wanted = {.key = key_of(&search->analysis->series->samples[index])};
+  return search->analysis->shares[index] > 0
              ? bsearch(&wanted, search->pairs, search->count, sizeof wanted, by_key)
              : NULL;
 }
 
 static bool list_pairs(search_t *search) {
-  const shk_series_t *series = search->study->series;
+  const shk_sample_series_t *series = search->analysis->series;
   size_t count = 0;
   for (size_t i = 0; i < series->count; i++) {
     count += is_slow(search, i) ? 1 : 0;
   }
-  search->pairs = shk_inquiry_allocate(search->study->inquiry, count, sizeof *search->pairs);
+  search->pairs = shk_diagnosis_allocate(search->analysis->state, count, sizeof *search->pairs);
   if (search->pairs == NULL || count == 0) {
     return false;
   }
@@ -90,27 +90,28 @@ static bool list_pairs(search_t *search) {
 }
 
 static void tally(search_t *search) {
-  const shk_study_t *study = search->study;
+  const shk_analysis_t *analysis = search->analysis;
   const double good = sqrt(search->line * search->peers.quartiles[1]);
-  for (size_t i = 0; i < study->series->count; i++) {
-    const shk_sample_t *sample = &study->series->samples[i];
-    const int side = study->series->symptom == SHK_SYMPTOM_BANDWIDTH && sample->from > sample->to;
+  for (size_t i = 0; i < analysis->series->count; i++) {
+    const shk_sample_t *sample = &analysis->series->samples[i];
+    const int side =
+        analysis->series->symptom == SHK_SYMPTOM_BANDWIDTH && sample->from > sample->to;
     pair_t *pair = find_pair(search, i);
     if (pair == NULL) {
       continue;
     }
-    pair->good[side] = pair->good[side] || study->shares[i] > good;
+    pair->good[side] = pair->good[side] || analysis->shares[i] > good;
     pair->slow[side] += is_slow(search, i) ? 1 : 0;
-    if (is_slow(search, i) && study->shares[i] > pair->share) {
-      pair->share = study->shares[i];
+    if (is_slow(search, i) && analysis->shares[i] > pair->share) {
+      pair->share = analysis->shares[i];
       pair->score = sample->score;
     }
   }
 }
 
-/* What repeats is taken out of the peers, whose dips then show what luck alone does. */
+/* Takes the pairs that are repeatedly slow out of the peers, whose dips then show only chance. */
 static void set_repeats_aside(search_t *search) {
-  shk_study_t *study = search->study;
+  shk_analysis_t *analysis = search->analysis;
   size_t repeated = 0;
   for (size_t i = 0; i < search->count; i++) {
     if (repeats_of(&search->pairs[i]) >= 2) {
@@ -119,15 +120,15 @@ static void set_repeats_aside(search_t *search) {
       repeated++;
     }
   }
-  for (size_t i = 0; repeated > 0 && i < study->series->count; i++) {
+  for (size_t i = 0; repeated > 0 && i < analysis->series->count; i++) {
     const pair_t *pair = is_slow(search, i) ? find_pair(search, i) : NULL;
     if (pair != NULL && repeats_of(pair) >= 2) {
-      study->shares[i] = 0;
+      analysis->shares[i] = 0;
     }
   }
   if (repeated > 0) {
     free(search->peers.dips);
-    search->peers = shk_peers_make(study);
+    search->peers = shk_peer_statistics(analysis);
   }
 }
 
@@ -143,32 +144,32 @@ static int hub_of(const search_t *search, const pair_t *pair) {
 }
 
 /* By an earlier series, or as a hub. */
-static bool is_concluded(const shk_inquiry_t *inquiry, size_t earlier, const uint32_t *ends) {
+static bool is_concluded(const shk_diagnosis_state_t *state, size_t earlier, const uint32_t *ends) {
   for (size_t i = 0; i < earlier; i++) {
-    const shk_conclusion_t *known = &inquiry->diagnosis->conclusions[i];
-    if (known->culprit == SHK_CULPRIT_LINK && known->proof != SHK_PROOF_NONE &&
+    const shk_conclusion_t *known = &state->diagnosis->conclusions[i];
+    if (known->scope == SHK_BLAME_LINK && known->proof != SHK_PROOF_NONE &&
         known->nodes[0] == ends[0] && known->nodes[1] == ends[1]) {
       return true;
     }
   }
-  return inquiry->nodes[ends[0]].standing == SHK_STANDING_BLAMED ||
-         inquiry->nodes[ends[1]].standing == SHK_STANDING_BLAMED;
+  return state->nodes[ends[0]].status == SHK_NODE_BLAMED ||
+         state->nodes[ends[1]].status == SHK_NODE_BLAMED;
 }
 
 static void conclude(search_t *search, const pair_t *pair, bool believed) {
-  shk_study_t *study = search->study;
+  shk_analysis_t *analysis = search->analysis;
   const int hub = hub_of(search, pair);
   const int first = hub < 0 ? 0 : hub;
   uint32_t ends[2] = {end_of(pair, first), end_of(pair, 1 - first)};
   const uint32_t partners = hub < 0 ? 1 : search->degrees[ends[0]];
   const bool proven =
       repeats_of(pair) >= 2 && believed &&
-      shk_peers_rule_out_luck(study, &search->peers, pair->share,
-                              (size_t)repeats_of(pair) * partners, study->series->count / 2);
-  const shk_symptom_t symptom = study->series->symptom;
+      shk_peers_rule_out_chance(analysis, &search->peers, pair->share,
+                                (size_t)repeats_of(pair) * partners, analysis->series->count / 2);
+  const shk_symptom_t symptom = analysis->series->symptom;
   const bool of_node = proven && hub >= 0;
-  shk_conclusion_t charge = {
-      .culprit = of_node ? SHK_CULPRIT_NODE : SHK_CULPRIT_LINK,
+  shk_conclusion_t candidate = {
+      .scope = of_node ? SHK_BLAME_NODE : SHK_BLAME_LINK,
       .proof = proven ? SHK_PROOF_REPEATED : SHK_PROOF_NONE,
       .nodes = ends,
       .node_count = of_node ? 1 : 2,
@@ -177,11 +178,11 @@ static void conclude(search_t *search, const pair_t *pair, bool believed) {
       .measured = shk_score_figure(symptom, pair->score),
       .expected = shk_score_figure(symptom, pair->score * search->peers.quartiles[1] / pair->share),
       .partners = partners};
-  shk_study_conclude(study, &charge);
+  shk_analysis_conclude(analysis, &candidate);
 }
 
 static void examine(search_t *search) {
-  shk_inquiry_t *inquiry = search->study->inquiry;
+  shk_diagnosis_state_t *state = search->analysis->state;
   tally(search);
   set_repeats_aside(search);
   size_t links = 0;
@@ -189,45 +190,45 @@ static void examine(search_t *search) {
     links += repeats_of(&search->pairs[i]) >= 2 && hub_of(search, &search->pairs[i]) < 0 ? 1 : 0;
   }
   /* So many bad links are rather a pattern of the fabric, or of its load. */
-  const bool believed = links <= SHK_MAX(inquiry->node_count / 8, (size_t)LINKS_ALWAYS_BELIEVED);
-  const size_t earlier = inquiry->diagnosis->count;
+  const bool believed = links <= SHK_MAX(state->node_count / 8, (size_t)LINKS_ALWAYS_BELIEVED);
+  const size_t earlier = state->diagnosis->count;
   qsort(search->pairs, search->count, sizeof *search->pairs, worst_first);
-  for (size_t i = 0; i < search->count && !inquiry->out_of_memory; i++) {
+  for (size_t i = 0; i < search->count && !state->out_of_memory; i++) {
     const uint32_t ends[2] = {end_of(&search->pairs[i], 0), end_of(&search->pairs[i], 1)};
-    if (!is_concluded(inquiry, earlier, ends)) {
+    if (!is_concluded(state, earlier, ends)) {
       conclude(search, &search->pairs[i], believed);
     }
   }
 }
 
-/* The way out of a group is no link, even where it is too slight to be a finding. */
-static void set_detours_aside(shk_study_t *study) {
-  for (size_t i = 0; study->detour > 0 && i < study->series->count; i++) {
-    const shk_sample_t *sample = &study->series->samples[i];
-    if ((study->nodes[sample->from].has_company || study->nodes[sample->to].has_company) &&
-        !shk_groups_together(study->inquiry, sample->from, sample->to) &&
-        study->shares[i] > study->detour * study->tolerance) {
-      study->shares[i] = 0;
+/* A path out of a group is not a bad link, even where it is too slight to be a finding. */
+static void set_detours_aside(shk_analysis_t *analysis) {
+  for (size_t i = 0; analysis->detour > 0 && i < analysis->series->count; i++) {
+    const shk_sample_t *sample = &analysis->series->samples[i];
+    if ((analysis->nodes[sample->from].in_fast_group ||
+         analysis->nodes[sample->to].in_fast_group) &&
+        !shk_groups_together(analysis->state, sample->from, sample->to) &&
+        analysis->shares[i] > analysis->detour * analysis->tolerance) {
+      analysis->shares[i] = 0;
     }
   }
 }
 
-void shk_study_links(shk_study_t *study) {
-  shk_inquiry_t *inquiry = study->inquiry;
-  for (uint32_t node = 0; node < inquiry->node_count; node++) {
-    study->nodes[node].suspect = false;
+void shk_analysis_links(shk_analysis_t *analysis) {
+  shk_diagnosis_state_t *state = analysis->state;
+  for (uint32_t node = 0; node < state->node_count; node++) {
+    analysis->nodes[node].suspect = false;
   }
-  set_detours_aside(study);
-  search_t search = {.study = study, .peers = shk_peers_make(study)};
+  set_detours_aside(analysis);
+  search_t search = {.analysis = analysis, .peers = shk_peer_statistics(analysis)};
   /* Without a topology, a long latency may be the one measured path between two switches. */
-  const bool may_be_far = study->series->symptom == SHK_SYMPTOM_LATENCY &&
-                          inquiry->criteria->switches == NULL &&
-                          (study->sparse || study->detour > 0);
-  search.line =
-      search.peers.quartiles[1] * fmin(may_be_far ? study->step : study->tolerance,
-                                       exp(-SCATTERS_OUTSIDE_NOISE * search.peers.scatter));
+  const bool may_be_far = analysis->series->symptom == SHK_SYMPTOM_LATENCY &&
+                          state->criteria->switches == NULL &&
+                          (analysis->sparse || analysis->detour > 0);
+  search.line = search.peers.quartiles[1] * fmin(may_be_far ? analysis->step : analysis->tolerance,
+                                                 exp(-SIGMAS_OUTSIDE_NOISE * search.peers.spread));
   search.line = fmax(search.line, 2 * SHK_FAILED_SHARE);
-  search.degrees = shk_inquiry_allocate(inquiry, inquiry->node_count, sizeof *search.degrees);
+  search.degrees = shk_diagnosis_allocate(state, state->node_count, sizeof *search.degrees);
   if (search.degrees != NULL && list_pairs(&search)) {
     examine(&search);
   }

@@ -2,10 +2,10 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "core/diagnosis/saved_study.h"
+#include "core/diagnosis/saved_analysis.h"
 #include "core/diagnosis/statistics.h"
 
-/* Distances are the level at which two nodes meet. Beyond those come these two. */
+/* A distance is the level of two nodes' lowest common switch, or else one of these two. */
 enum { LEVELS = 16 };
 enum { APART = LEVELS, UNPLACED, DISTANCES };
 
@@ -20,14 +20,14 @@ static uint32_t *owners_at(const tree_t *tree, uint32_t level) {
   return tree->owners + ((size_t)level * tree->node_count);
 }
 
-static tree_t make_tree(shk_inquiry_t *inquiry) {
-  const shk_switches_t *switches = inquiry->criteria->switches;
-  tree_t tree = {.node_count = inquiry->node_count};
+static tree_t make_tree(shk_diagnosis_state_t *state) {
+  const shk_switches_t *switches = state->criteria->switches;
+  tree_t tree = {.node_count = state->node_count};
   if (switches == NULL || switches->count == 0) {
     return tree;
   }
   const uint32_t levels = SHK_MIN(switches->items[switches->count - 1].level + 1, (uint32_t)LEVELS);
-  tree.owners = shk_inquiry_allocate(inquiry, (size_t)levels * tree.node_count, sizeof(uint32_t));
+  tree.owners = shk_diagnosis_allocate(state, (size_t)levels * tree.node_count, sizeof(uint32_t));
   for (uint32_t next = 0; tree.owners != NULL && tree.levels < levels; tree.levels++) {
     uint32_t *owners = owners_at(&tree, tree.levels);
     for (uint32_t node = 0; node < tree.node_count; node++) {
@@ -56,14 +56,15 @@ static uint32_t distance_of(const tree_t *tree, const shk_sample_t *sample) {
 }
 
 /* Gathers the scores at one distance. *many says whether they join more than two switches. */
-static size_t gather_at(shk_study_t *study, const tree_t *tree, uint32_t distance, bool *many) {
+static size_t gather_at(shk_analysis_t *analysis, const tree_t *tree, uint32_t distance,
+                        bool *many) {
   const bool crosses = distance > 0 && distance < UNPLACED;
   const uint32_t *owners = crosses ? owners_at(tree, SHK_MIN(distance, tree->levels) - 1) : NULL;
   uint32_t first[2] = {0, 0};
   size_t count = 0;
-  for (size_t i = 0; i < study->series->count; i++) {
-    const shk_sample_t *sample = &study->series->samples[i];
-    if (study->shares[i] <= 0 || distance_of(tree, sample) != distance) {
+  for (size_t i = 0; i < analysis->series->count; i++) {
+    const shk_sample_t *sample = &analysis->series->samples[i];
+    if (analysis->shares[i] <= 0 || distance_of(tree, sample) != distance) {
       continue;
     }
     if (owners != NULL) {
@@ -73,14 +74,14 @@ static size_t gather_at(shk_study_t *study, const tree_t *tree, uint32_t distanc
       first[0] = low;
       first[1] = high;
     }
-    study->scratch[count++] = sample->score;
+    analysis->scratch[count++] = sample->score;
   }
   return count;
 }
 
-/* A distance is held to its own best, unless that falls below the nearer pairs' by more than a
- * healthy step with only two switches to show it: that is one path, and it may be at fault. */
-static bool find_references(shk_study_t *study, const tree_t *tree, double *references) {
+/* Each distance's reference is its own best score. The exception is one that is well below the
+ * nearer pairs' and joins only two switches: that is a single path, which may be at fault. */
+static bool find_references(shk_analysis_t *analysis, const tree_t *tree, double *references) {
   bool narrow = false;
   double nearer = 0;
   for (uint32_t distance = 0; distance < DISTANCES; distance++) {
@@ -88,9 +89,10 @@ static bool find_references(shk_study_t *study, const tree_t *tree, double *refe
     if (distance >= tree->levels && distance < (tree->levels == 0 ? UNPLACED : APART)) {
       continue;
     }
-    const size_t count = gather_at(study, tree, distance, &many);
-    const double own = shk_quantile(study->scratch, shk_study_thin_out(study, count), SHK_AT_BEST);
-    const bool steep = count > 0 && own < nearer * study->step;
+    const size_t count = gather_at(analysis, tree, distance, &many);
+    const double own =
+        shk_quantile(analysis->scratch, shk_analysis_subsample(analysis, count), SHK_AT_BEST);
+    const bool steep = count > 0 && own < nearer * analysis->step;
     const bool borrowed = distance == UNPLACED ? nearer > 0 : steep && (!many || own <= 0);
     narrow = narrow || (steep && !borrowed);
     references[distance] = count == 0 || borrowed ? nearer : own;
@@ -102,113 +104,117 @@ static bool find_references(shk_study_t *study, const tree_t *tree, double *refe
   return narrow;
 }
 
-bool shk_study_level(shk_study_t *study) {
-  tree_t tree = make_tree(study->inquiry);
+bool shk_analysis_normalise(shk_analysis_t *analysis) {
+  tree_t tree = make_tree(analysis->state);
   double references[DISTANCES] = {0};
-  const bool narrow = find_references(study, &tree, references);
-  for (size_t i = 0; i < study->series->count; i++) {
-    const shk_sample_t *sample = &study->series->samples[i];
+  const bool narrow = find_references(analysis, &tree, references);
+  for (size_t i = 0; i < analysis->series->count; i++) {
+    const shk_sample_t *sample = &analysis->series->samples[i];
     const double reference = references[distance_of(&tree, sample)];
-    if (study->shares[i] > 0 && sample->score > 0) {
-      study->shares[i] = reference > 0 ? (float)(sample->score / reference) : 1;
+    if (analysis->shares[i] > 0 && sample->score > 0) {
+      analysis->shares[i] = reference > 0 ? (float)(sample->score / reference) : 1;
     }
-    if (study->shares[i] > 0 && (sample->score <= 0 || study->shares[i] < SHK_FAILED_SHARE)) {
-      study->shares[i] = SHK_FAILED_SHARE;
+    if (analysis->shares[i] > 0 && (sample->score <= 0 || analysis->shares[i] < SHK_FAILED_SHARE)) {
+      analysis->shares[i] = SHK_FAILED_SHARE;
     }
   }
   free(tree.owners);
   return narrow;
 }
 
-void shk_study_keep_near(shk_study_t *study) {
-  tree_t tree = make_tree(study->inquiry);
-  for (size_t i = 0; i < study->series->count; i++) {
-    if (distance_of(&tree, &study->series->samples[i]) != 0) {
-      study->shares[i] = 0;
+void shk_analysis_keep_near(shk_analysis_t *analysis) {
+  tree_t tree = make_tree(analysis->state);
+  for (size_t i = 0; i < analysis->series->count; i++) {
+    if (distance_of(&tree, &analysis->series->samples[i]) != 0) {
+      analysis->shares[i] = 0;
     }
   }
   free(tree.owners);
 }
 
-static void mark(shk_study_t *study, const shk_switch_t *item, bool suspect) {
+static void mark(shk_analysis_t *analysis, const shk_switch_t *item, bool suspect) {
   for (uint32_t i = 0; i < item->host_count; i++) {
-    study->nodes[item->hosts[i]].suspect = suspect;
+    analysis->nodes[item->hosts[i]].suspect = suspect;
   }
 }
 
-static bool looks_slow(shk_study_t *study, const shk_dossiers_t *dossiers, uint32_t part,
-                       uint32_t *crossed) {
+static bool looks_slow(shk_analysis_t *analysis, const shk_samples_by_part_t *samples_by_part,
+                       uint32_t part, uint32_t *crossed) {
   bool slow = false;
-  for (shk_way_t way = SHK_WAY_BOTH; way < shk_study_ways(study); way++) {
-    const shk_gathering_t seen = shk_dossiers_gather(
-        study, dossiers, (shk_query_t){.part = part, .way = way, .at_a_glance = true});
+  for (shk_way_t way = SHK_WAY_BOTH; way < shk_analysis_ways(analysis); way++) {
+    const shk_sample_counts_t seen = shk_samples_by_part_gather(
+        analysis, samples_by_part,
+        (shk_sample_query_t){.part = part, .way = way, .subsample = true});
     *crossed += way == SHK_WAY_BOTH && seen.count > 0 ? 1 : 0;
-    slow = slow || (seen.partners >= 2 && shk_quantile(study->scratch, seen.count, SHK_AT_BEST) <
-                                              pow(study->tolerance, 0.75));
+    slow = slow || (seen.partners >= 2 && shk_quantile(analysis->scratch, seen.count, SHK_AT_BEST) <
+                                              pow(analysis->tolerance, 0.75));
   }
   return slow;
 }
 
 /* Returns whether there are just two sides, of which the larger then has to serve as the peers. */
-static bool nominate(shk_study_t *study, const shk_dossiers_t *dossiers, uint32_t *suspects) {
-  const shk_switches_t *switches = study->inquiry->criteria->switches;
+static bool find_suspects(shk_analysis_t *analysis, const shk_samples_by_part_t *samples_by_part,
+                          uint32_t *suspects) {
+  const shk_switches_t *switches = analysis->state->criteria->switches;
   const shk_switch_t *largest = NULL;
   uint32_t crossed = 0;
   for (uint32_t part = 0; part < switches->count; part++) {
     const shk_switch_t *item = &switches->items[part];
-    if (looks_slow(study, dossiers, part, &crossed)) {
-      mark(study, item, true);
+    if (looks_slow(analysis, samples_by_part, part, &crossed)) {
+      mark(analysis, item, true);
       largest = largest == NULL || item->host_count > largest->host_count ? item : largest;
       (*suspects)++;
     }
   }
   const bool two_sides = crossed == 2 && *suspects == 2;
   if (two_sides && largest != NULL) {
-    mark(study, largest, false);
+    mark(analysis, largest, false);
   }
   return two_sides;
 }
 
-static void examine_level(shk_study_t *study, const shk_dossiers_t *dossiers, uint32_t level) {
-  const shk_switches_t *switches = study->inquiry->criteria->switches;
+static void examine_level(shk_analysis_t *analysis, const shk_samples_by_part_t *samples_by_part,
+                          uint32_t level) {
+  const shk_switches_t *switches = analysis->state->criteria->switches;
   uint32_t suspects = 0;
-  const bool two_sides = nominate(study, dossiers, &suspects);
+  const bool two_sides = find_suspects(analysis, samples_by_part, &suspects);
   if (suspects == 0) {
     return;
   }
-  shk_peers_t peers = shk_peers_make(study);
-  const shk_court_t court = {.dossiers = dossiers,
-                             .peers = &peers,
-                             .tolerance = study->tolerance,
-                             .part_count = switches->count,
-                             .fewest_members = 2};
+  shk_peer_statistics_t peers = shk_peer_statistics(analysis);
+  const shk_outlier_test_t outlier_test = {.samples_by_part = samples_by_part,
+                                           .peers = &peers,
+                                           .tolerance = analysis->tolerance,
+                                           .part_count = switches->count,
+                                           .fewest_members = 2};
   for (uint32_t part = 0; part < switches->count; part++) {
     const shk_switch_t *item = &switches->items[part];
-    shk_conclusion_t charge;
+    shk_conclusion_t candidate;
     double share = 0;
-    if (item->level == level && study->nodes[item->hosts[0]].suspect &&
-        shk_court_try(study, &court, part, &charge, &share)) {
-      charge.ambiguous = two_sides;
-      shk_study_conclude_group(study, part, &charge);
+    if (item->level == level && analysis->nodes[item->hosts[0]].suspect &&
+        shk_outlier_test_run(analysis, &outlier_test, part, &candidate, &share)) {
+      candidate.ambiguous = two_sides;
+      shk_analysis_conclude_group(analysis, part, &candidate);
     }
   }
   free(peers.dips);
-  shk_study_set_aside(study);
+  shk_analysis_set_aside(analysis);
 }
 
 /* From the top, so that a spine is not taken for each of its leaves. */
-void shk_study_switches(shk_study_t *study) {
-  tree_t tree = make_tree(study->inquiry);
+void shk_analysis_switches(shk_analysis_t *analysis) {
+  tree_t tree = make_tree(analysis->state);
   for (uint32_t above = tree.levels; above > 0; above--) {
     for (uint32_t node = 0; node < tree.node_count; node++) {
-      study->nodes[node].part = owners_at(&tree, above - 1)[node];
-      study->nodes[node].suspect = false;
+      analysis->nodes[node].part = owners_at(&tree, above - 1)[node];
+      analysis->nodes[node].suspect = false;
     }
-    shk_dossiers_t dossiers;
-    if (shk_dossiers_make(study, study->inquiry->criteria->switches->count, &dossiers)) {
-      examine_level(study, &dossiers, above - 1);
+    shk_samples_by_part_t samples_by_part;
+    if (shk_samples_by_part_make(analysis, analysis->state->criteria->switches->count,
+                                 &samples_by_part)) {
+      examine_level(analysis, &samples_by_part, above - 1);
     }
-    shk_dossiers_free(&dossiers);
+    shk_samples_by_part_free(&samples_by_part);
   }
   free(tree.owners);
 }

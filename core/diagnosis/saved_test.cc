@@ -82,7 +82,7 @@ std::string Diagnose(const Cluster &cluster, uint64_t seed) {
   const shk_switches_t switches = {items.data(), uint32_t(items.size())};
   shk_criteria_t criteria = {0.9, 2000, 0, 0, 1};
   criteria.switches = cluster.topology ? &switches : nullptr;
-  const shk_series_t series = {cluster.symptom, true, samples.data(), samples.size()};
+  const shk_sample_series_t series = {cluster.symptom, true, samples.data(), samples.size()};
   const shk_saved_rail_t rail = {cluster.nodes, &series, 1};
   shk_diagnosis_t diagnosis;
   EXPECT_EQ(shk_diagnose_saved(&rail, &criteria, &diagnosis), SHK_OK);
@@ -90,7 +90,7 @@ std::string Diagnose(const Cluster &cluster, uint64_t seed) {
   for (size_t i = 0; i < diagnosis.count; i++) {
     static const char *const kinds[] = {"node ", "link ", "switch ", "all "};
     const shk_conclusion_t &found = diagnosis.conclusions[i];
-    std::string text = kinds[found.culprit] + std::to_string(found.nodes[0]);
+    std::string text = kinds[found.scope] + std::to_string(found.nodes[0]);
     text += found.node_count > 1 ? "-" + std::to_string(found.nodes[found.node_count - 1]) : "";
     text += found.sending == found.receiving ? "" : found.sending ? " tx" : " rx";
     text += found.symptom == SHK_SYMPTOM_UNREACHABLE ? " dead; " : "; ";
@@ -150,7 +150,7 @@ double OneLuckyPair(uint32_t from, uint32_t to) {
   return 1.8 / latencies[from][to];
 }
 
-TEST(Saved, OneLuckyPairAccusesNobody) {
+TEST(Saved, OneLuckyPairBlamesNobody) {
   EXPECT_EQ(
       Diagnose({.symptom = kDelay, .nodes = 4, .pairs = kHalf, .fault = OneLuckyPair, .noise = 0},
                1),
@@ -212,7 +212,7 @@ TEST(Saved, NamesExactlyWhatWasPlanted) {
   }
 }
 
-TEST(Saved, AccusesNoHealthyCluster) {
+TEST(Saved, BlamesNoHealthyCluster) {
   for (uint64_t trial = 0; trial < 1500; trial++) {
     uint64_t seed = trial;
     const auto pick = [&](uint32_t count) { return uint32_t(shk_random_next(&seed) % count); };

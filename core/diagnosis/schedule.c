@@ -2,17 +2,17 @@
 
 #include "core/base/random.h"
 
-uint32_t shk_round_robin_seats(uint32_t players) {
-  return (players - 1) | 1U;
+uint32_t shk_round_robin_rounds(uint32_t ranks) {
+  return (ranks - 1) | 1U;
 }
 
-uint32_t shk_round_robin_partner(uint32_t players, uint32_t round, uint32_t player) {
-  const uint32_t seats = shk_round_robin_seats(players);
-  if (player == seats) {
-    return (round % 2 == 0 ? round : round + seats) / 2;
+uint32_t shk_round_robin_partner(uint32_t ranks, uint32_t round, uint32_t rank) {
+  const uint32_t slots = shk_round_robin_rounds(ranks);
+  if (rank == slots) {
+    return (round % 2 == 0 ? round : round + slots) / 2;
   }
-  const uint32_t opposite = (round + seats - player) % seats;
-  return opposite == player && seats < players ? seats : opposite;
+  const uint32_t opposite = (round + slots - rank) % slots;
+  return opposite == rank && slots < ranks ? slots : opposite;
 }
 
 uint32_t shk_schedule_rounds(const shk_schedule_t *schedule) {
@@ -25,9 +25,9 @@ uint32_t shk_schedule_rounds(const shk_schedule_t *schedule) {
   }
   if (schedule->kind == SHK_SCHEDULE_SAMPLE) {
     const uint32_t enough = SHK_MAX(schedule->rounds, 1 + (nodes % 2));
-    return SHK_MIN(enough, shk_round_robin_seats(nodes));
+    return SHK_MIN(enough, shk_round_robin_rounds(nodes));
   }
-  return shk_round_robin_seats(nodes);
+  return shk_round_robin_rounds(nodes);
 }
 
 uint64_t shk_schedule_pairs(const shk_schedule_t *schedule) {
@@ -70,7 +70,7 @@ static uint32_t shuffled(uint32_t index, uint32_t range, uint64_t seed) {
   return index;
 }
 
-static shk_pair_t seat(const shk_schedule_t *schedule, uint32_t a, uint32_t b) {
+static shk_pair_t make_pair(const shk_schedule_t *schedule, uint32_t a, uint32_t b) {
   if (schedule->kind == SHK_SCHEDULE_SAMPLE) {
     a = shuffled(a, schedule->nodes, schedule->seed);
     b = shuffled(b, schedule->nodes, schedule->seed);
@@ -78,20 +78,20 @@ static shk_pair_t seat(const shk_schedule_t *schedule, uint32_t a, uint32_t b) {
   return (shk_pair_t){{SHK_MIN(a, b), SHK_MAX(a, b)}};
 }
 
-/* The node whose number is the round's meets the last node, or sits out if the count is odd. With
- * the half of the table that follows it, it is in each pair once. */
+/* The node whose number is the round's is paired with the last node, or is idle if the count is
+ * odd. It and the half of the slots after it cover each pair once. */
 static uint32_t tournament_round(const shk_schedule_t *schedule, uint32_t round,
                                  shk_pair_t *pairs) {
-  const uint32_t seats = shk_round_robin_seats(schedule->nodes);
+  const uint32_t slots = shk_round_robin_rounds(schedule->nodes);
   if (schedule->kind == SHK_SCHEDULE_SAMPLE) {
-    round = shuffled(round, seats, ~schedule->seed);
+    round = shuffled(round, slots, ~schedule->seed);
   }
   uint32_t count = 0;
-  for (uint32_t step = 0; step <= seats / 2; step++) {
-    const uint32_t node = (round + step) % seats;
-    const uint32_t partner = shk_round_robin_partner(schedule->nodes, 2 * round % seats, node);
+  for (uint32_t step = 0; step <= slots / 2; step++) {
+    const uint32_t node = (round + step) % slots;
+    const uint32_t partner = shk_round_robin_partner(schedule->nodes, 2 * round % slots, node);
     if (partner != node) {
-      pairs[count++] = seat(schedule, node, partner);
+      pairs[count++] = make_pair(schedule, node, partner);
     }
   }
   return count;

@@ -1,4 +1,4 @@
-/* Which nodes meet in which round. No node is in two pairs of a round. */
+/* Which nodes are paired in which round. No node is in two pairs of a round. */
 #ifndef CORE_DIAGNOSIS_SCHEDULE_H
 #define CORE_DIAGNOSIS_SCHEDULE_H
 
@@ -30,13 +30,13 @@ uint64_t shk_schedule_pairs(const shk_schedule_t *schedule);
 /* `pairs` has room for half the nodes. Returns how many it got. */
 uint32_t shk_schedule_round(const shk_schedule_t *schedule, uint32_t round, shk_pair_t *pairs);
 
-/* A round robin, in which every two of the players meet once: all of them, or all but the last,
- * sit round a table with an odd number of seats, and there are as many rounds as seats. */
-uint32_t shk_round_robin_seats(uint32_t players);
+/* A round robin, in which every two ranks are paired once. It has an odd number of rounds, and as
+ * many slots: one for each rank or, of an even number, for each but the last. */
+uint32_t shk_round_robin_rounds(uint32_t ranks);
 
-/* Two meet if their seats add up to the round, modulo the seats. Whoever would so be alone meets
- * the player without a seat or, if all have one, is its own partner. */
-uint32_t shk_round_robin_partner(uint32_t players, uint32_t round, uint32_t player);
+/* Two ranks are paired if their slots add up to the round, modulo the slot count. The rank that
+ * this pairs with itself gets the rank without a slot, if there is one. */
+uint32_t shk_round_robin_partner(uint32_t ranks, uint32_t round, uint32_t rank);
 
 SHK_END_DECLS
 

@@ -25,10 +25,10 @@ namespace {
 std::string Describe(const shk_conclusion_t &conclusion) {
   static const char *const kCulprits[] = {"node ", "link ", "group ", "all "};
   static const char *const kSymptoms[] = {" bandwidth", " latency", " unreachable", " corrupt"};
-  std::string text = kCulprits[conclusion.culprit] +
+  std::string text = kCulprits[conclusion.scope] +
                      Ranges({conclusion.nodes, conclusion.nodes + conclusion.node_count}) +
                      kSymptoms[conclusion.symptom];
-  if (conclusion.sending != conclusion.receiving && conclusion.culprit != SHK_CULPRIT_GROUP) {
+  if (conclusion.sending != conclusion.receiving && conclusion.scope != SHK_BLAME_GROUP) {
     text += conclusion.sending ? " tx" : " rx";
   }
   return text + (conclusion.proof == SHK_PROOF_UNDER_LOAD ? " under load" : "") +
@@ -52,13 +52,13 @@ double Simulator::Uniform() {
   return ((shk_random_next(&random_) >> 11) + 0.5) / (1ULL << 53);
 }
 
-double Simulator::Scatter(double width) {
+double Simulator::Noise(double width) {
   return std::exp(width * std::sqrt(-2 * std::log(Uniform())) * std::cos(2 * M_PI * Uniform()));
 }
 
 double Simulator::Disturbance() {
-  const double scatter = Scatter(noise);
-  return scatter * (Uniform() < dips ? 0.1 + 0.8 * Uniform() : 1);
+  const double spread = Noise(noise);
+  return spread * (Uniform() < dips ? 0.1 + 0.8 * Uniform() : 1);
 }
 
 const Simulator::Node &Simulator::Now(uint32_t node) const {
@@ -84,7 +84,7 @@ void Simulator::Read(const std::vector<uint32_t> &crossings, shk_reading_t *read
   const bool crosses = leaf[0] != leaf[1];
   for (int side = 0; side < 2; side++) {
     reading->rate[side] = kRate * Share(crossings, ends[side], ends[1 - side]) * Disturbance();
-    reading->garbled[side] = Uniform() < Now(ends[side]).corrupts ||
+    reading->corrupt[side] = Uniform() < Now(ends[side]).corrupts ||
                              (crosses && (leaves[leaf[0]].corrupts || leaves[leaf[1]].corrupts));
   }
   const double extra_ns = Now(ends[0]).extra_latency_ns + Now(ends[1]).extra_latency_ns;
@@ -93,8 +93,8 @@ void Simulator::Read(const std::vector<uint32_t> &crossings, shk_reading_t *read
   reading->outcome = broken ? SHK_READING_FAILED : SHK_READING_DONE;
 }
 
-// With as many round trips as a meeting has over TCP, where each may lose either of two packets.
-void Simulator::Stall(shk_probe_t purpose, shk_reading_t *reading) {
+// With as many round trips as a pair test has over TCP, where each may lose either of two packets.
+void Simulator::Stall(shk_pair_test_kind_t purpose, shk_reading_t *reading) {
   const auto [low, high] = std::minmax(reading->node[0], reading->node[1]);
   double loss = Now(low).loss + Now(high).loss;
   if (low / nodes_per_leaf_ != high / nodes_per_leaf_) {
@@ -102,14 +102,14 @@ void Simulator::Stall(shk_probe_t purpose, shk_reading_t *reading) {
   }
   const auto link = lossy_links.find({low, high});
   loss += link == lossy_links.end() ? 0 : link->second;
-  if ((loss == 0 && hiccups == 0) || purpose == SHK_PROBE_LOAD ||
+  if ((loss == 0 && stray_stalls == 0) || purpose == SHK_PAIR_TEST_LOAD ||
       reading->outcome != SHK_READING_DONE) {
     return;
   }
-  const bool wary = stalls > 0 && purpose != SHK_PROBE_SURVEY;
-  const int planned = (wary ? 1500 : 270) * (purpose == SHK_PROBE_CONFIRM ? 2 : 1);
+  const bool wary = stalls > 0 && purpose != SHK_PAIR_TEST_SURVEY;
+  const int planned = (wary ? 1500 : 270) * (purpose == SHK_PAIR_TEST_CONFIRM ? 2 : 1);
   int trips = 0;
-  reading->stalls = Uniform() < hiccups;
+  reading->stalls = Uniform() < stray_stalls;
   for (; trips < planned && reading->stalls < 3; trips++) {
     reading->stalls += Uniform() < 2 * loss;
   }
@@ -117,7 +117,7 @@ void Simulator::Stall(shk_probe_t purpose, shk_reading_t *reading) {
   reading->outcome = reading->stalls < 3 ? SHK_READING_DONE : SHK_READING_FAILED;
 }
 
-bool Simulator::Measure(shk_probe_t purpose, shk_reading_t *readings, size_t count) {
+bool Simulator::Measure(shk_pair_test_kind_t purpose, shk_reading_t *readings, size_t count) {
   std::vector<uint32_t> crossings(leaves.size());
   for (size_t i = 0; i < count; i++) {
     const uint32_t a = readings[i].node[0] / nodes_per_leaf_;
@@ -130,9 +130,9 @@ bool Simulator::Measure(shk_probe_t purpose, shk_reading_t *readings, size_t cou
   for (size_t i = 0; i < count; i++) {
     Read(crossings, &readings[i]);
     for (float &rate : readings[i].rate) {
-      rate *= purpose == SHK_PROBE_SURVEY && survey_scatter > 0 ? Scatter(survey_scatter) : 1;
+      rate *= purpose == SHK_PAIR_TEST_SURVEY && survey_spread > 0 ? Noise(survey_spread) : 1;
     }
-    if (purpose < SHK_PROBE_CONFIRM &&
+    if (purpose < SHK_PAIR_TEST_CONFIRM &&
         std::fmin(readings[i].rate[0], readings[i].rate[1]) < crawl * kRate) {
       readings[i].outcome = SHK_READING_FAILED;
     }
@@ -141,7 +141,7 @@ bool Simulator::Measure(shk_probe_t purpose, shk_reading_t *readings, size_t cou
     most_stalls = std::max(most_stalls, readings[i].stalls);
   }
   stalls += most_stalls;
-  timeouts += failed * (purpose >= SHK_PROBE_CONFIRM ? 1 : 0.3);
+  timeouts += failed * (purpose >= SHK_PAIR_TEST_CONFIRM ? 1 : 0.3);
   return ++batches < stop_at_batch;
 }
 
@@ -157,7 +157,7 @@ std::set<std::string> Simulator::Diagnose() {
   criteria.switches = knows_topology ? &switches : nullptr;
 
   const shk_prober_t prober = {
-      [](void *self, shk_probe_t purpose, shk_reading_t *readings, size_t count) {
+      [](void *self, shk_pair_test_kind_t purpose, shk_reading_t *readings, size_t count) {
         return static_cast<Simulator *>(self)->Measure(purpose, readings, count);
       },
       [](void *self, uint32_t node) {

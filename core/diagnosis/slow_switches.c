@@ -10,9 +10,9 @@
 enum { MOST_LOADED_IN_TURN = 16 };
 
 typedef struct {
-  shk_group_t group; /* its clear nodes */
-  uint32_t load;     /* how many of them a trial uses */
-  float rate;        /* the median of its crossings under load, in the worse direction */
+  shk_node_group_t group; /* its clear nodes */
+  uint32_t load;          /* how many of them a test uses */
+  float rate;             /* the median of its crossings under load, in the worse direction */
 } loaded_t;
 
 typedef struct {
@@ -25,41 +25,41 @@ typedef struct {
 } level_t;
 
 /* Every node sends to one in the other half of the tree. */
-static void measure_bisection(shk_inquiry_t *inquiry) {
-  uint32_t *clear = shk_inquiry_allocate(inquiry, inquiry->node_count, sizeof *clear);
+static void measure_bisection(shk_diagnosis_state_t *state) {
+  uint32_t *clear = shk_diagnosis_allocate(state, state->node_count, sizeof *clear);
   uint32_t count = 0;
-  for (uint32_t i = 0; i < inquiry->node_count && clear != NULL; i++) {
-    clear[count] = inquiry->order[i];
-    count += inquiry->nodes[clear[count]].standing == SHK_STANDING_BLAMED ? 0 : 1;
+  for (uint32_t i = 0; i < state->node_count && clear != NULL; i++) {
+    clear[count] = state->order[i];
+    count += state->nodes[clear[count]].status == SHK_NODE_BLAMED ? 0 : 1;
   }
-  shk_batch_begin(inquiry);
+  shk_batch_begin(state);
   for (uint32_t i = 0; i < count / 2; i++) {
-    (void)shk_batch_add(inquiry, clear[i], clear[count - (count / 2) + i]);
+    (void)shk_batch_add(state, clear[i], clear[count - (count / 2) + i]);
   }
   free(clear);
   double sums[2] = {0};
-  if (shk_batch_measure(inquiry, SHK_PROBE_LOAD)) {
-    for (size_t i = 0; i < 2 * inquiry->batch_count; i++) {
-      sums[i % 2] += shk_score(SHK_SYMPTOM_BANDWIDTH, &inquiry->batch[i / 2], (int)(i % 2));
+  if (shk_batch_measure(state, SHK_PAIR_TEST_LOAD)) {
+    for (size_t i = 0; i < 2 * state->batch_count; i++) {
+      sums[i % 2] += shk_score(SHK_SYMPTOM_BANDWIDTH, &state->batch[i / 2], (int)(i % 2));
     }
-    inquiry->diagnosis->bisection_rate = fmin(sums[0], sums[1]);
-    inquiry->diagnosis->bisection_pairs = (uint32_t)inquiry->batch_count;
+    state->diagnosis->bisection_rate = fmin(sums[0], sums[1]);
+    state->diagnosis->bisection_pairs = (uint32_t)state->batch_count;
   }
 }
 
-static void list_level(const shk_inquiry_t *inquiry, uint32_t height, level_t *level) {
-  const shk_switches_t *switches = inquiry->criteria->switches;
+static void list_level(const shk_diagnosis_state_t *state, uint32_t height, level_t *level) {
+  const shk_switches_t *switches = state->criteria->switches;
   level->count = 0;
   level->nodes = 0;
-  for (uint32_t node = 0; node < inquiry->node_count; node++) {
+  for (uint32_t node = 0; node < state->node_count; node++) {
     level->switch_of[node] = SHK_NO_NODE;
   }
   for (uint32_t i = 0; i < switches->count; i++) {
     const shk_switch_t *entry = &switches->items[i];
-    shk_group_t group = {.nodes = level->storage + level->nodes};
+    shk_node_group_t group = {.nodes = level->storage + level->nodes};
     for (uint32_t k = 0; k < entry->host_count && entry->level == height; k++) {
       const uint32_t node = entry->hosts[k];
-      if (level->switch_of[node] == SHK_NO_NODE && shk_inquiry_is_clear(inquiry, node)) {
+      if (level->switch_of[node] == SHK_NO_NODE && shk_node_is_clear(state, node)) {
         level->switch_of[node] = level->count;
         group.nodes[group.count++] = node;
       }
@@ -71,26 +71,27 @@ static void list_level(const shk_inquiry_t *inquiry, uint32_t height, level_t *l
   }
 }
 
-/* Every second switch deals its nodes round those in between. A bad switch so drags down all its
- * own crossings and few of any other's, and all streams through a switch go one way at a time. */
-static void seat_spread(shk_inquiry_t *inquiry, const level_t *level) {
+/* Every second switch spreads its nodes' partners over the switches in between. A bad switch then
+ * slows all its own crossings and few of any other's, and all streams through a switch go one way
+ * at a time. */
+static void add_spread_pairs(shk_diagnosis_state_t *state, const level_t *level) {
   const uint32_t targets = level->count / 2;
-  shk_batch_begin(inquiry);
+  shk_batch_begin(state);
   for (uint32_t i = 0, step = 0; i < level->count; i += 2) {
-    const shk_group_t group = level->switches[i].group;
+    const shk_node_group_t group = level->switches[i].group;
     for (uint32_t k = 0; k < group.count; k++) {
-      for (uint32_t tries = 0; tries < targets && shk_batch_can_seat(inquiry, group.nodes[k]);
+      for (uint32_t tries = 0; tries < targets && shk_batch_can_add(state, group.nodes[k]);
            tries++) {
-        const shk_group_t other = level->switches[1 + (2 * (step++ % targets))].group;
-        for (uint32_t m = 0; m < other.count && shk_batch_can_seat(inquiry, group.nodes[k]); m++) {
-          (void)shk_batch_add(inquiry, group.nodes[k], other.nodes[m]);
+        const shk_node_group_t other = level->switches[1 + (2 * (step++ % targets))].group;
+        for (uint32_t m = 0; m < other.count && shk_batch_can_add(state, group.nodes[k]); m++) {
+          (void)shk_batch_add(state, group.nodes[k], other.nodes[m]);
         }
       }
     }
   }
 }
 
-static float loaded_rate(const level_t *level, shk_group_t group, float *scratch) {
+static float loaded_rate(const level_t *level, shk_node_group_t group, float *scratch) {
   float medians[2];
   for (int side = 0; side < 2; side++) {
     size_t count = 0;
@@ -103,23 +104,23 @@ static float loaded_rate(const level_t *level, shk_group_t group, float *scratch
   return fminf(medians[0], medians[1]);
 }
 
-static void load_in_turn(shk_inquiry_t *inquiry, level_t *level) {
+static void load_in_turn(shk_diagnosis_state_t *state, level_t *level) {
   for (uint32_t i = 0; i < level->count; i++) {
     loaded_t *own = &level->switches[i];
     float medians[2] = {0};
-    (void)shk_crossing_measure(inquiry, SHK_SYMPTOM_BANDWIDTH, own->group, own->load, 0, medians);
+    (void)shk_crossing_measure(state, SHK_SYMPTOM_BANDWIDTH, own->group, own->load, 0, medians);
     own->rate = fminf(medians[0], medians[1]);
   }
 }
 
-static void load_together(shk_inquiry_t *inquiry, level_t *level, float *scratch) {
-  seat_spread(inquiry, level);
-  (void)shk_batch_measure(inquiry, SHK_PROBE_LOAD);
-  for (size_t i = 0; i < 2 * (size_t)inquiry->node_count; i++) {
+static void load_together(shk_diagnosis_state_t *state, level_t *level, float *scratch) {
+  add_spread_pairs(state, level);
+  (void)shk_batch_measure(state, SHK_PAIR_TEST_LOAD);
+  for (size_t i = 0; i < 2 * (size_t)state->node_count; i++) {
     level->rates[i] = 0;
   }
-  for (size_t i = 0; i < inquiry->batch_count; i++) {
-    const shk_reading_t *reading = &inquiry->batch[i];
+  for (size_t i = 0; i < state->batch_count; i++) {
+    const shk_reading_t *reading = &state->batch[i];
     for (int end = 0; end < 2; end++) {
       float *rates = &level->rates[2 * (size_t)reading->node[end]];
       rates[0] = shk_score(SHK_SYMPTOM_BANDWIDTH, reading, end);
@@ -163,42 +164,43 @@ static void trim_largest(level_t *level) {
   largest->load = second;
 }
 
-static void try_switch(shk_inquiry_t *inquiry, const shk_yardstick_t *yardstick,
+static void try_switch(shk_diagnosis_state_t *state, const shk_threshold_t *threshold,
                        const level_t *level, const loaded_t *own, const loaded_t *peer) {
   shk_crossing_t crossing = {.group = own->group, .load = own->load, .allowance = 1};
   if (peer == NULL) {
-    crossing.allowance = (float)inquiry->criteria->oversubscription;
+    crossing.allowance = (float)state->criteria->oversubscription;
   } else {
     crossing.peer = &peer->group;
   }
-  shk_conclusion_t charge = {.culprit = SHK_CULPRIT_GROUP,
-                             .symptom = SHK_SYMPTOM_BANDWIDTH,
-                             .proof = SHK_PROOF_UNDER_LOAD,
-                             .nodes = own->group.nodes,
-                             .node_count = own->group.count,
-                             .ambiguous = level->count == 2};
-  shk_conclusion_t alone = charge;
-  if (shk_crossing_try(inquiry, yardstick, &crossing, &charge)) {
+  shk_conclusion_t candidate = {.scope = SHK_BLAME_GROUP,
+                                .symptom = SHK_SYMPTOM_BANDWIDTH,
+                                .proof = SHK_PROOF_UNDER_LOAD,
+                                .nodes = own->group.nodes,
+                                .node_count = own->group.count,
+                                .ambiguous = level->count == 2};
+  shk_conclusion_t alone = candidate;
+  if (shk_crossing_confirm(state, threshold, &crossing, &candidate)) {
     alone.proof = SHK_PROOF_ALONE;
     crossing = (shk_crossing_t){.group = own->group, .load = 1, .allowance = 1};
-    shk_inquiry_conclude(
-        inquiry, shk_crossing_try(inquiry, yardstick, &crossing, &alone) ? &alone : &charge);
+    shk_diagnosis_conclude(
+        state, shk_crossing_confirm(state, threshold, &crossing, &alone) ? &alone : &candidate);
   }
 }
 
-/* Two switches are each other's only way out, so they have no peer, and are tried as one. */
-static void examine_level(shk_inquiry_t *inquiry, const shk_yardstick_t *yardstick, level_t *level,
-                          float *scratch) {
+/* With only two switches, all crossings go through both. So they have no peer, and are tested as
+ * one. */
+static void examine_level(shk_diagnosis_state_t *state, const shk_threshold_t *threshold,
+                          level_t *level, float *scratch) {
   if (level->count <= MOST_LOADED_IN_TURN) {
-    load_in_turn(inquiry, level);
+    load_in_turn(state, level);
   } else {
-    load_together(inquiry, level, scratch);
+    load_together(state, level, scratch);
   }
   if (level->count == 2) {
     const bool first_smaller = level->switches[0].group.count < level->switches[1].group.count;
     const loaded_t *own = &level->switches[first_smaller ? 0 : 1];
-    if (own->group.count >= 2 && shk_score_is_suspect(yardstick, own->rate)) {
-      try_switch(inquiry, yardstick, level, own, NULL);
+    if (own->group.count >= 2 && shk_score_is_suspect(threshold, own->rate)) {
+      try_switch(state, threshold, level, own, NULL);
     }
     return;
   }
@@ -206,36 +208,36 @@ static void examine_level(shk_inquiry_t *inquiry, const shk_yardstick_t *yardsti
   for (uint32_t i = 0; i < level->count; i++) {
     const loaded_t *own = &level->switches[i];
     const loaded_t *peer = find_peer(level, own, scratch);
-    if (peer == NULL || own->load < 2 || !shk_score_is_suspect(yardstick, own->rate)) {
+    if (peer == NULL || own->load < 2 || !shk_score_is_suspect(threshold, own->rate)) {
       continue;
     }
-    shk_yardstick_t carried = *yardstick;
+    shk_threshold_t carried = *threshold;
     carried.reference = (double)peer->rate * peer->group.count;
     carried.expected = 0;
     if (shk_score_is_suspect(&carried, (double)own->rate * own->group.count)) {
-      try_switch(inquiry, yardstick, level, own, peer);
+      try_switch(state, threshold, level, own, peer);
     }
   }
 }
 
-void shk_slow_switches_examine(shk_inquiry_t *inquiry, const shk_yardstick_t *yardstick) {
-  const shk_switches_t *switches = inquiry->criteria->switches;
+void shk_slow_switches_examine(shk_diagnosis_state_t *state, const shk_threshold_t *threshold) {
+  const shk_switches_t *switches = state->criteria->switches;
   if (switches == NULL || switches->count < 2) {
     return;
   }
-  const size_t nodes = inquiry->node_count;
-  level_t level = {.switches = shk_inquiry_allocate(inquiry, switches->count, sizeof(loaded_t)),
-                   .storage = shk_inquiry_allocate(inquiry, nodes, sizeof(uint32_t)),
-                   .switch_of = shk_inquiry_allocate(inquiry, nodes, sizeof(uint32_t)),
-                   .rates = shk_inquiry_allocate(inquiry, 2 * nodes, sizeof(float))};
-  float *scratch = shk_inquiry_allocate(inquiry, nodes, sizeof *scratch);
+  const size_t nodes = state->node_count;
+  level_t level = {.switches = shk_diagnosis_allocate(state, switches->count, sizeof(loaded_t)),
+                   .storage = shk_diagnosis_allocate(state, nodes, sizeof(uint32_t)),
+                   .switch_of = shk_diagnosis_allocate(state, nodes, sizeof(uint32_t)),
+                   .rates = shk_diagnosis_allocate(state, 2 * nodes, sizeof(float))};
+  float *scratch = shk_diagnosis_allocate(state, nodes, sizeof *scratch);
   if (level.switches != NULL && level.storage != NULL && level.switch_of != NULL &&
       level.rates != NULL && scratch != NULL) {
-    measure_bisection(inquiry);
+    measure_bisection(state);
     for (uint32_t height = 0; height <= switches->items[switches->count - 1].level; height++) {
-      list_level(inquiry, height, &level);
+      list_level(state, height, &level);
       if (level.count >= 2) {
-        examine_level(inquiry, yardstick, &level, scratch);
+        examine_level(state, threshold, &level, scratch);
       }
     }
   }

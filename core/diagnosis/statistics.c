@@ -51,7 +51,7 @@ float shk_median(float *values, size_t count) {
   return shk_quantile(values, count, 0.5);
 }
 
-double shk_log_scatter(float *values, size_t count) {
+double shk_log_spread(float *values, size_t count) {
   const float centre = logf(fmaxf(shk_median(values, count), FLT_MIN));
   for (size_t i = 0; i < count; i++) {
     values[i] = fabsf(logf(fmaxf(values[i], FLT_MIN)) - centre);

@@ -1,5 +1,5 @@
-/* Statistics that a minority of wild values cannot drag. Each reorders its values and allocates
- * nothing; each is 0 for no values. */
+/* Statistics that are robust to outliers. Each reorders its values and allocates nothing; each is 0
+ * for no values. */
 #ifndef CORE_DIAGNOSIS_STATISTICS_H
 #define CORE_DIAGNOSIS_STATISTICS_H
 
@@ -12,8 +12,8 @@ float shk_quantile(float *values, size_t count, double fraction);
 float shk_median(float *values, size_t count);
 
 /* The standard deviation of the logarithms, from their median absolute deviation; so 0.02 is a
- * scatter of about 2%. Overwrites the values. */
-double shk_log_scatter(float *values, size_t count);
+ * spread of about 2%. Overwrites the values. */
+double shk_log_spread(float *values, size_t count);
 
 SHK_END_DECLS
 

@@ -21,11 +21,11 @@ TEST(Quantile, AgreesWithSorting) {
   EXPECT_EQ(shk_median(nullptr, 0), 0);
 }
 
-TEST(Scatter, IgnoresAMinorityOfWildValues) {
+TEST(Spread, IgnoresAMinorityOfOutliers) {
   std::mt19937 random(1);
   std::lognormal_distribution<float> reading(3, 0.02);
   std::vector<float> values(1000);
   std::generate(values.begin(), values.end(), [&] { return reading(random); });
   std::fill_n(values.begin(), 20, 0);
-  EXPECT_NEAR(shk_log_scatter(values.data(), values.size()), 0.02, 0.003);
+  EXPECT_NEAR(shk_log_spread(values.data(), values.size()), 0.02, 0.003);
 }

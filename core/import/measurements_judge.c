@@ -17,7 +17,7 @@ typedef struct {
   const shk_hostlist_t *nodes;
   const shk_expectations_t *expectations;
   shk_result_t *result;
-  shk_series_t *series; /* room for every sample set */
+  shk_sample_series_t *series; /* room for every sample set */
   size_t readings;
   bool has_rate;
   bool has_latency;
@@ -89,8 +89,8 @@ static shk_status_t arrange(judge_t *judge, shk_sample_set_t *sample_sets, size_
     }
     judge->readings += sample_set->count;
     if (sample_set->symptom == SHK_SYMPTOM_CORRUPT) {
-      rail->garbled = sample_set->samples;
-      rail->garbled_count = sample_set->count;
+      rail->corrupt = sample_set->samples;
+      rail->corrupt_count = sample_set->count;
     } else if (sample_set->symptom == SHK_SYMPTOM_UNREACHABLE && first != NULL) {
       SHK_TRY(add_failures(first, sample_set, error));
       judge->series[0].samples = first->samples;
@@ -99,10 +99,10 @@ static shk_status_t arrange(judge_t *judge, shk_sample_set_t *sample_sets, size_
       const shk_symptom_t symptom =
           sample_set->symptom == SHK_SYMPTOM_LATENCY ? SHK_SYMPTOM_LATENCY : SHK_SYMPTOM_BANDWIDTH;
       const bool leads = first == NULL || judge->series[rail->series_count - 1].symptom != symptom;
-      judge->series[rail->series_count++] = (shk_series_t){.symptom = symptom,
-                                                           .meets_expectation = leads,
-                                                           .samples = sample_set->samples,
-                                                           .count = sample_set->count};
+      judge->series[rail->series_count++] = (shk_sample_series_t){.symptom = symptom,
+                                                                  .meets_expectation = leads,
+                                                                  .samples = sample_set->samples,
+                                                                  .count = sample_set->count};
       first = first == NULL ? sample_set : first;
     }
   }
@@ -135,7 +135,7 @@ static void record(judge_t *judge, const char *rail, const shk_switches_t *switc
   /* Ranks of one node that are fast together share a socket, not a switch. */
   for (size_t i = 0; shk_hostlist_count(judge->nodes) == 0 && i < diagnosis->count; i++) {
     shk_conclusion_t *conclusion = &diagnosis->conclusions[i];
-    if (conclusion->culprit == SHK_CULPRIT_GROUP && conclusion->measured > 0) {
+    if (conclusion->scope == SHK_BLAME_GROUP && conclusion->measured > 0) {
       conclusion->proof = SHK_PROOF_NONE;
     }
   }
@@ -174,7 +174,7 @@ static void clear_busy_nodes(const judge_t *judge, const shk_sample_set_t *sampl
   for (size_t i = 0; i < diagnosis->count; i++) {
     shk_conclusion_t *conclusion = &diagnosis->conclusions[i];
     bool is_only_busy =
-        conclusion->culprit == SHK_CULPRIT_NODE && conclusion->symptom == SHK_SYMPTOM_LATENCY;
+        conclusion->scope == SHK_BLAME_NODE && conclusion->symptom == SHK_SYMPTOM_LATENCY;
     for (size_t k = 0; k < count && is_only_busy; k++) {
       is_only_busy = sample_sets[k].symptom != SHK_SYMPTOM_LATENCY ||
                      has_normal_minimum(&sample_sets[k], judge->host_table, conclusion->nodes[0]);
@@ -234,7 +234,7 @@ shk_status_t shk_measurements_judge(shk_measurements_t *measurements,
                    .nodes = nodes,
                    .expectations = expectations,
                    .result = result,
-                   .series = calloc(count + 1, sizeof(shk_series_t))};
+                   .series = calloc(count + 1, sizeof(shk_sample_series_t))};
   if (judge.series == NULL) {
     return SHK_FAIL_NO_MEMORY(error);
   }

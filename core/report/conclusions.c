@@ -29,7 +29,7 @@ static void add_way(const shk_result_t *result, const shk_conclusion_t *conclusi
   const shk_direction_t direction = direction_of(conclusion);
   if (direction == SHK_DIRECTION_BOTH || direction == SHK_DIRECTION_NONE) {
     shk_text_add(out, "both ways");
-  } else if (conclusion->culprit == SHK_CULPRIT_LINK) {
+  } else if (conclusion->scope == SHK_BLAME_LINK) {
     shk_text_add(out, "from ");
     shk_result_show_host(result, conclusion->nodes[conclusion->sending ? 0 : 1],
                          shk_result_shared_domain(result), out);
@@ -48,16 +48,16 @@ static void add_slowness(const shk_result_t *result, const shk_conclusion_t *con
   static const char *const peers[] = {"its peers", "other pairs", "other pairs", "expected"};
   if (conclusion->symptom == SHK_SYMPTOM_LATENCY) {
     shk_text_add(out, "has a long latency");
-  } else if (conclusion->culprit == SHK_CULPRIT_NODE) {
+  } else if (conclusion->scope == SHK_BLAME_NODE) {
     shk_text_add(out, "%s slowly", verb_of(conclusion));
   } else {
     shk_text_add(out, "is slow ");
     add_way(result, conclusion, out);
   }
-  const bool lone_pair = result->host_count == 2 && conclusion->culprit == SHK_CULPRIT_LINK;
+  const bool lone_pair = result->host_count == 2 && conclusion->scope == SHK_BLAME_LINK;
   shk_text_add(out, ": %s", figure_phrase(conclusion, conclusion->measured).text);
   if (!conclusion->lossy || conclusion->expected > 0) {
-    shk_text_add(out, ", %s %s", lone_pair ? "the other way" : peers[conclusion->culprit],
+    shk_text_add(out, ", %s %s", lone_pair ? "the other way" : peers[conclusion->scope],
                  figure_phrase(conclusion, conclusion->expected).text);
   }
 }
@@ -71,10 +71,10 @@ static void add_symptom(const shk_result_t *result, const shk_conclusion_t *conc
     shk_text_add(out, "%s",
                  conclusion->proof == SHK_PROOF_NONE
                      ? (conclusion->saved ? "failed" : "failed once")
-                     : unreachable[conclusion->culprit]);
+                     : unreachable[conclusion->scope]);
   } else if (conclusion->symptom != SHK_SYMPTOM_CORRUPT) {
     add_slowness(result, conclusion, out);
-  } else if (conclusion->culprit == SHK_CULPRIT_NODE) {
+  } else if (conclusion->scope == SHK_BLAME_NODE) {
     shk_text_add(out, "%s wrong data", verb_of(conclusion));
   } else {
     shk_text_add(out, "delivers wrong data ");
@@ -88,10 +88,10 @@ static void add_proof(const shk_conclusion_t *conclusion, shk_text_t *out) {
                                        "seen repeatedly"};
   const bool corrupt = conclusion->symptom == SHK_SYMPTOM_CORRUPT;
   const bool has_partners =
-      conclusion->culprit == SHK_CULPRIT_NODE && conclusion->proof != SHK_PROOF_NONE;
+      conclusion->scope == SHK_BLAME_NODE && conclusion->proof != SHK_PROOF_NONE;
   if (conclusion->proof == SHK_PROOF_NONE && conclusion->saved) {
     shk_text_add(out, "; saved readings cannot prove it, so measure again");
-  } else if (conclusion->proof == SHK_PROOF_NONE && conclusion->culprit == SHK_CULPRIT_GROUP) {
+  } else if (conclusion->proof == SHK_PROOF_NONE && conclusion->scope == SHK_BLAME_GROUP) {
     shk_text_add(out, "; only under load, like the others: the tree is oversubscribed");
   } else if (!corrupt || has_partners) {
     shk_text_add(out, "; %s", corrupt ? "seen" : proofs[conclusion->proof]);
@@ -107,10 +107,10 @@ static void add_doubts(const shk_result_t *result, const shk_conclusion_t *concl
   if (conclusion->proof == SHK_PROOF_NONE) {
     return;
   }
-  if (conclusion->culprit == SHK_CULPRIT_LINK && result->host_count == 2) {
+  if (conclusion->scope == SHK_BLAME_LINK && result->host_count == 2) {
     shk_text_add(out, "; with no third node, either end may be the cause");
   }
-  if (conclusion->ambiguous && conclusion->culprit == SHK_CULPRIT_LINK) {
+  if (conclusion->ambiguous && conclusion->scope == SHK_BLAME_LINK) {
     shk_text_add(out, "; the run ended before it could tell which end is the cause");
   } else if (conclusion->ambiguous) {
     shk_text_add(out, "; the evidence cannot tell this side of the break from the other");
@@ -140,9 +140,11 @@ static uint32_t choose_retest_hosts(const shk_result_t *result, const shk_conclu
   uint32_t count = SHK_MIN(conclusion->node_count, (uint32_t)MOST_HOSTS_IN_A_RETEST / 2);
   const uint32_t wanted = SHK_MAX(2 * count, 4U);
   memcpy(hosts, conclusion->nodes, count * sizeof *hosts);
-  for (uint32_t i = 0; i < conclusion->witness_count + result->host_count && count < wanted; i++) {
-    const uint32_t host =
-        i < conclusion->witness_count ? conclusion->witnesses[i] : i - conclusion->witness_count;
+  for (uint32_t i = 0; i < conclusion->reference_peer_count + result->host_count && count < wanted;
+       i++) {
+    const uint32_t host = i < conclusion->reference_peer_count
+                              ? conclusion->reference_peers[i]
+                              : i - conclusion->reference_peer_count;
     bool usable = result->hosts[host].measured && result->hosts[host].blame == SHK_HOST_UNTESTED;
     for (uint32_t k = 0; k < count; k++) {
       usable = usable && hosts[k] != host;
@@ -223,7 +225,7 @@ static void add_finding(shk_result_t *result, const shk_conclusion_t *conclusion
   static const shk_fault_t faults[] = {SHK_FAULT_SLOW, SHK_FAULT_SLOW, SHK_FAULT_UNREACHABLE,
                                        SHK_FAULT_CORRUPT};
   const bool latency = conclusion->symptom == SHK_SYMPTOM_LATENCY;
-  shk_finding_t finding = {.kind = kinds[conclusion->culprit],
+  shk_finding_t finding = {.kind = kinds[conclusion->scope],
                            .fault = faults[conclusion->symptom],
                            .hosts = conclusion->nodes,
                            .host_count = conclusion->node_count,
@@ -247,12 +249,11 @@ static void add_finding(shk_result_t *result, const shk_conclusion_t *conclusion
 static void add_note(shk_result_t *result, const shk_conclusion_t *conclusion, const char *rail,
                      const char *message) {
   shk_text_t subject = {0};
-  if (conclusion->culprit == SHK_CULPRIT_GROUP) {
+  if (conclusion->scope == SHK_BLAME_GROUP) {
     shk_text_add(&subject, "the switch of ");
     shk_result_list_hosts(result, conclusion->nodes, conclusion->node_count, true, &subject);
   }
-  for (uint32_t i = 0; i < conclusion->node_count && conclusion->culprit != SHK_CULPRIT_GROUP;
-       i++) {
+  for (uint32_t i = 0; i < conclusion->node_count && conclusion->scope != SHK_BLAME_GROUP; i++) {
     shk_text_add(&subject, "%s", i == 0 ? "" : " - ");
     shk_result_show_host(result, conclusion->nodes[i], shk_result_shared_domain(result), &subject);
   }

@@ -114,7 +114,7 @@ TEST_F(Report, NamesBothSwitchesWhereThereAreOnlyTwoAndBlamesNoNode) {
   shk_switch_t items[] = {{"a", 0, hosts, 3}, {"b", 0, hosts + 3, 3}, {"top", 1, hosts, 6}};
   const shk_switches_t switches = {items, 3};
   shk_conclusion_t group = kSlowSender;
-  group.culprit = SHK_CULPRIT_GROUP;
+  group.scope = SHK_BLAME_GROUP;
   Conclude(group, {5, 3}, "ib0", &switches);
   EXPECT_NE(Show(shk_report_brief).find("switch b or a ib0"), std::string::npos);
   EXPECT_EQ(Nodes(SHK_HOST_FAULTY), "");

@@ -19,7 +19,7 @@ static shk_message_t piece_for(const shk_job_t *job, uint32_t rank, shk_region_t
 /* A piece for each partner in turn, so that no link waits for a pair that is behind. */
 static shk_message_t trade(const shk_job_t *job, shk_region_t buffer, shk_cut_t cut,
                            uint64_t index) {
-  const uint32_t rounds = shk_round_robin_seats(job->ranks);
+  const uint32_t rounds = shk_round_robin_rounds(job->ranks);
   const uint32_t partner =
       shk_round_robin_partner(job->ranks, (uint32_t)(index % rounds), job->rank);
   const uint64_t piece = index / rounds;
@@ -41,7 +41,7 @@ shk_status_t shk_pairwise_all2all(const shk_job_t *job) {
   const size_t own = job->rank * job->block;
   shk_region_copy(shk_region_at(job->output, own), shk_region_at(job->input, own), job->block);
   const shk_cut_t cut = shk_cut_block(job, job->block);
-  const uint64_t trades = cut.pieces * shk_round_robin_seats(job->ranks);
+  const uint64_t trades = cut.pieces * shk_round_robin_rounds(job->ranks);
   return shk_pipeline_run(job, cut, trades + cut.lanes, all2all_hop);
 }
 

@@ -29,7 +29,7 @@ void shk_links_take(shk_device_run_t *phase, shk_device_node_t *node,
     if (figure->peer >= 0 && (uint32_t)figure->peer < size) {
       shk_matrix_hop_t *hop = shk_matrix_hop(matrix, result->device, (uint32_t)figure->peer);
       hop->tested = true;
-      hop->garbled = hop->garbled || figure->wrong_rounds > 0;
+      hop->corrupt = hop->corrupt || figure->wrong_rounds > 0;
       hop->rate = fmaxf(hop->rate, (float)figure->value);
     }
   }
@@ -79,9 +79,9 @@ static void describe(const shk_conclusion_t *conclusion, shk_pair_t pair,
   const size_t size = sizeof problem->message;
   const char *fault = problem->fault == SHK_FAULT_CORRUPT ? "wrong data on" : "slow on";
   shk_format(text, size, "%s ", problem->fault == SHK_FAULT_UNREACHABLE ? "no path on" : fault);
-  if (conclusion->culprit == SHK_CULPRIT_LINK) {
+  if (conclusion->scope == SHK_BLAME_LINK) {
     shk_format_append(text, size, "the link");
-  } else if (conclusion->culprit == SHK_CULPRIT_NODE) {
+  } else if (conclusion->scope == SHK_BLAME_NODE) {
     shk_format_append(text, size, "its links to other GPUs, such as");
   } else {
     shk_format_append(text, size, "the links of %u GPUs, such as", conclusion->node_count);
@@ -117,8 +117,8 @@ static void report(shk_device_run_t *phase, const shk_device_node_t *node,
   for (uint32_t i = 0; i < conclusion->node_count; i++) {
     devices |= 1U << conclusion->nodes[i];
   }
-  int32_t named = conclusion->culprit == SHK_CULPRIT_LINK ? (int32_t)pair.node[0] : -1;
-  named = conclusion->culprit == SHK_CULPRIT_NODE ? (int32_t)conclusion->nodes[0] : named;
+  int32_t named = conclusion->scope == SHK_BLAME_LINK ? (int32_t)pair.node[0] : -1;
+  named = conclusion->scope == SHK_BLAME_NODE ? (int32_t)conclusion->nodes[0] : named;
   shk_findings_add(phase, node, devices, named, &problem);
 }
 

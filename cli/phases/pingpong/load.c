@@ -32,7 +32,8 @@ static bool is_present(void *context, uint32_t host) {
 }
 
 /* The diagnosis is told that all pairs are equally fast, so it can call none slow. */
-static bool measure(void *context, shk_probe_t purpose, shk_reading_t *readings, size_t count) {
+static bool measure(void *context, shk_pair_test_kind_t purpose, shk_reading_t *readings,
+                    size_t count) {
   const load_t *load = context;
   const bool goes_on = load->real.measure(load->real.context, purpose, readings, count);
   for (size_t i = 0; i < count; i++) {

@@ -52,10 +52,10 @@ static double measure(void *context, const shk_figure_series_t *series, const sh
   bench_t *bench = context;
   shk_reading_t reading = {.node = {figure->host, partner}};
   if (partner == SHK_NO_HOST || !turn_to(bench, rail_of(bench->rail.run->network, series)) ||
-      !bench->prober.measure(bench->prober.context, SHK_PROBE_CONFIRM, &reading, 1)) {
+      !bench->prober.measure(bench->prober.context, SHK_PAIR_TEST_CONFIRM, &reading, 1)) {
     return 0;
   }
-  if (reading.garbled[0] || reading.garbled[1]) {
+  if (reading.corrupt[0] || reading.corrupt[1]) {
     shk_finding_t finding = {
         .kind = SHK_KIND_LINK, .fault = SHK_FAULT_CORRUPT, .hosts = reading.node, .host_count = 2};
     const char *incident = shk_rail_prober_incident(&bench->rail, reading.incident);

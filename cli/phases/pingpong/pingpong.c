@@ -135,7 +135,7 @@ static void take_diagnosis(survey_t *survey, shk_rail_prober_t *prober,
   }
   for (size_t i = 0; i < diagnosis->count; i++) {
     const shk_conclusion_t *conclusion = &diagnosis->conclusions[i];
-    if (conclusion->culprit == SHK_CULPRIT_NODE && conclusion->symptom == SHK_SYMPTOM_UNREACHABLE) {
+    if (conclusion->scope == SHK_BLAME_NODE && conclusion->symptom == SHK_SYMPTOM_UNREACHABLE) {
       survey->unreachable[conclusion->nodes[0]] = true;
     }
   }

@@ -19,10 +19,10 @@ typedef struct {
 /* A failure in the survey only nominates, so it need not cost a whole timeout. Under load, round
  * trips would wait behind the other pairs' streams, and the pairs would end up taking turns. */
 static const effort_t efforts[] = {
-    [SHK_PROBE_SURVEY] = {1, 0.3, true},
-    [SHK_PROBE_RECHECK] = {1, 0.3, true},
-    [SHK_PROBE_CONFIRM] = {2, 1, true},
-    [SHK_PROBE_LOAD] = {5, 1, false},
+    [SHK_PAIR_TEST_SURVEY] = {1, 0.3, true},
+    [SHK_PAIR_TEST_RECHECK] = {1, 0.3, true},
+    [SHK_PAIR_TEST_CONFIRM] = {2, 1, true},
+    [SHK_PAIR_TEST_LOAD] = {5, 1, false},
 };
 
 /* Filling and checking a large message shows no life; allow for 100 MB/s. */
@@ -72,7 +72,8 @@ static void attach(shk_rail_prober_t *rail, const shk_reading_t *readings, size_
   shk_crew_gather(&rail->run->crew, on_attached, rail);
 }
 
-static shk_pingpong_request_t request_for(const shk_rail_prober_t *rail, shk_probe_t purpose) {
+static shk_pingpong_request_t request_for(const shk_rail_prober_t *rail,
+                                          shk_pair_test_kind_t purpose) {
   const shk_settings_t *settings = rail->run->settings;
   const effort_t effort = efforts[purpose];
   /* Connecting cannot be hurried. */
@@ -81,9 +82,9 @@ static shk_pingpong_request_t request_for(const shk_rail_prober_t *rail, shk_pro
   shk_pingpong_request_t request = {.seed = rail->run->seed,
                                     .pass_ns = rail->pass_ns * effort.passes,
                                     .timeout_ns = (int64_t)((double)settings->timeout_ns * share),
-                                    .wary = rail->has_stalled && purpose != SHK_PROBE_SURVEY,
+                                    .wary = rail->has_stalled && purpose != SHK_PAIR_TEST_SURVEY,
                                     .size_count = effort.times_latency ? settings->sizes.count : 0};
-  if (rail->brisk && purpose == SHK_PROBE_SURVEY) {
+  if (rail->brisk && purpose == SHK_PAIR_TEST_SURVEY) {
     request.pass_ns /= 2;
     request.satisfying_bytes_per_second = SATISFYING_SHARE * (double)rail->usual_rate;
   }
@@ -166,8 +167,8 @@ static uint32_t describe_incident(shk_rail_prober_t *rail, const shk_reading_t *
                                   const shk_seat_t *const seats[2]) {
   const shk_host_t *hosts = rail->run->result.hosts;
   int side = seats[0]->status == SHK_OK || seats[0]->status == SHK_ERR_CANCELLED ? 1 : 0;
-  if (reading->garbled[0] || reading->garbled[1]) {
-    side = reading->garbled[0] ? 1 : 0;
+  if (reading->corrupt[0] || reading->corrupt[1]) {
+    side = reading->corrupt[0] ? 1 : 0;
   }
   const shk_pingpong_damage_t *damage = &seats[side]->result.damage;
   shk_text_t text = {0};
@@ -248,7 +249,8 @@ static void take_stalls(shk_rail_prober_t *rail, const shk_stalls_t *stalls,
   }
 }
 
-static void take_reading(shk_rail_prober_t *rail, shk_probe_t purpose, shk_reading_t *reading) {
+static void take_reading(shk_rail_prober_t *rail, shk_pair_test_kind_t purpose,
+                         shk_reading_t *reading) {
   const shk_seat_t *const seats[2] = {&rail->seats[reading->node[0]],
                                       &rail->seats[reading->node[1]]};
   /* When the run stops, one end gives up first, and the other may take that for a failure. */
@@ -258,7 +260,7 @@ static void take_reading(shk_rail_prober_t *rail, shk_probe_t purpose, shk_readi
       (uint8_t)(stopping && outcome == SHK_READING_FAILED ? SHK_READING_MISSED : outcome);
   for (int side = 0; side < 2; side++) {
     const shk_seat_t *receiver = seats[1 - side];
-    reading->garbled[side] = receiver->answered && receiver->result.damage.wrong_messages > 0;
+    reading->corrupt[side] = receiver->answered && receiver->result.damage.wrong_messages > 0;
     reading->rate[side] = (float)receiver->result.received_bytes_per_second;
     shk_seat_t *own = &rail->seats[reading->node[side]];
     own->attached = own->attached && outcome == SHK_READING_DONE && !own->result.crowded;
@@ -266,22 +268,22 @@ static void take_reading(shk_rail_prober_t *rail, shk_probe_t purpose, shk_readi
   const shk_pingpong_result_t *leader = &shk_leading_seat(seats)->result;
   reading->latency_ns = latency_of(&rail->run->settings->sizes, leader);
   take_stalls(rail, &leader->stalls, reading);
-  const bool garbled = reading->garbled[0] || reading->garbled[1];
-  if (reading->stalls > 0 && !garbled) {
+  const bool corrupt = reading->corrupt[0] || reading->corrupt[1];
+  if (reading->stalls > 0 && !corrupt) {
     reading->incident = describe_stalls(rail, &leader->stalls);
-  } else if (reading->outcome == SHK_READING_FAILED || garbled) {
+  } else if (reading->outcome == SHK_READING_FAILED || corrupt) {
     reading->incident = describe_incident(rail, reading, seats);
   }
-  rail->surveyed_pairs += purpose == SHK_PROBE_SURVEY ? 1 : 0;
-  if (purpose == SHK_PROBE_SURVEY && rail->on_surveyed != NULL) {
+  rail->surveyed_pairs += purpose == SHK_PAIR_TEST_SURVEY ? 1 : 0;
+  if (purpose == SHK_PAIR_TEST_SURVEY && rail->on_surveyed != NULL) {
     rail->on_surveyed(rail->context, reading, seats);
   }
 }
 
-static void show_progress(const shk_rail_prober_t *rail, shk_probe_t purpose,
+static void show_progress(const shk_rail_prober_t *rail, shk_pair_test_kind_t purpose,
                           const shk_reading_t *first) {
   const char *name = shk_network_rail(rail->run->network, rail->rail)->name;
-  if (purpose == SHK_PROBE_SURVEY) {
+  if (purpose == SHK_PAIR_TEST_SURVEY) {
     shk_console_progress("pingpong on %s: %" PRIu64 " of %" PRIu64 " pairs", name,
                          rail->surveyed_pairs, rail->planned_pairs);
   } else {
@@ -301,7 +303,8 @@ static float usual_rate(const shk_reading_t *readings, size_t count) {
   return shk_median(rates, taken);
 }
 
-static bool measure(void *context, shk_probe_t purpose, shk_reading_t *readings, size_t count) {
+static bool measure(void *context, shk_pair_test_kind_t purpose, shk_reading_t *readings,
+                    size_t count) {
   shk_rail_prober_t *rail = context;
   shk_run_t *run = rail->run;
   if (shk_crew_stop_reason(&run->crew) != NULL) {
@@ -318,14 +321,14 @@ static bool measure(void *context, shk_probe_t purpose, shk_reading_t *readings,
   for (size_t i = 0; i < count; i++) {
     take_reading(rail, purpose, &readings[i]);
   }
-  if (rail->brisk && purpose == SHK_PROBE_SURVEY) {
+  if (rail->brisk && purpose == SHK_PAIR_TEST_SURVEY) {
     rail->usual_rate = usual_rate(readings, count);
   }
   return shk_crew_stop_reason(&run->crew) == NULL;
 }
 
 static void check_pinning(shk_rail_prober_t *rail) {
-  const shk_pingpong_request_t request = request_for(rail, SHK_PROBE_SURVEY);
+  const shk_pingpong_request_t request = request_for(rail, SHK_PAIR_TEST_SURVEY);
   const size_t buffer_bytes = shk_pingpong_buffer_size(shk_pingpong_largest_size(&request));
   for (uint32_t host = 0; host < rail->run->result.host_count; host++) {
     shk_error_t error;

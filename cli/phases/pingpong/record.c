@@ -58,7 +58,7 @@ static void keep_rows(shk_rail_record_t *record, const shk_reading_t *reading,
     keep_row(record, &row);
   }
   for (int sender = 0; sender < 2; sender++) {
-    shk_pair_row_t row = row_for(record, reading, sender, reading->garbled[sender]);
+    shk_pair_row_t row = row_for(record, reading, sender, reading->corrupt[sender]);
     row.bytes = seats[1 - sender]->result.stream_message_bytes;
     row.bytes_per_second = done ? reading->rate[sender] : 0;
     keep_row(record, &row);
@@ -81,7 +81,7 @@ void shk_rail_record_pair(void *record, const shk_reading_t *reading,
   shk_rail_record_t *own = record;
   const shk_run_t *run = own->run;
   shk_table_row_t row = {.hosts = {reading->node[0], reading->node[1]},
-                         .corrupt = reading->garbled[0] || reading->garbled[1]};
+                         .corrupt = reading->corrupt[0] || reading->corrupt[1]};
   if (reading->outcome == SHK_READING_DONE) {
     const uint32_t size = size_for_table(&run->settings->sizes);
     const double slower = fminf(reading->rate[0], reading->rate[1]);
