@@ -8,7 +8,12 @@ from pathlib import Path
 ANALYZERS = ("clangsa", "clang-tidy", "cppcheck")
 
 # What each analyzer must find in ci/gate/planted. The first two show only across files.
-PLANTED = ("core.DivideZero", "core.NullDereference", "cert-err34-c", "cppcheck-arrayIndexOutOfBounds")
+PLANTED = (
+    "core.DivideZero",
+    "core.NullDereference",
+    "cert-err34-c",
+    "cppcheck-arrayIndexOutOfBounds",
+)
 
 _COMMENT = re.compile(r"/\*.*?\*/|//[^\n]*(?:\n[ \t]*//[^\n]*)*", re.DOTALL)
 _SUPPRESSION = re.compile(r"codechecker_\w+")

@@ -42,7 +42,7 @@ void shk_output_foresee(const shk_settings_t *settings, bool dated_by_default) {
   const char *out = settings->out;
   shk_error_t error;
   if (saves(out, dated_by_default) &&
-      shk_folder_foresee(out == NULL ? "." : out, &error) != SHK_OK) {
+      shk_folder_check_writable(out == NULL ? "." : out, &error) != SHK_OK) {
     blame_option(out, &error);
     shk_console_error("a real run would not start: %s", error.text);
   }

@@ -64,7 +64,8 @@ void shk_pictures_record_switches(shk_run_t *run) {
   for (size_t i = 0; run->settings->topology != NULL && i < json_array_size(rails); i++) {
     const char *rail = shk_member_text(json_array_get(rails, i), "rail");
     /* A topology that does not fit was noted when the rail was judged. */
-    (void)shk_seating_record(&run->result, run->settings->topology, rail, nic_of(run, rail), NULL);
+    (void)shk_result_record_switches(&run->result, run->settings->topology, rail, nic_of(run, rail),
+                                     NULL);
   }
 }
 

@@ -46,7 +46,7 @@ shk_library(
         "//core/config:quote",
         "//core/config:topology",
         "//core/report:conclusions",
-        "//core/report:placing",
+        "//core/report:topology",
     ],
 )
 
@@ -62,7 +62,7 @@ shk_library(
         "//core/diagnosis:saved",
         "//core/report:conclusions",
         "//core/report:pairs_csv",
-        "//core/report:placing",
+        "//core/report:topology",
     ],
 )
 

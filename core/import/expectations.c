@@ -8,8 +8,8 @@
 #include "core/report/conclusions.h"
 #include "core/report/members.h"
 #include "core/report/nodes.h"
-#include "core/report/placing.h"
 #include "core/report/sources.h"
+#include "core/report/topology.h"
 
 typedef struct {
   const char *name;
@@ -112,7 +112,7 @@ shk_status_t shk_expectations_name_switches(const shk_expectations_t *expectatio
     shk_finding_t named = *finding;
     shk_finding_name_switch(result, &switches, &named);
     memcpy(finding->name, named.name, sizeof named.name);
-    memcpy(finding->rival, named.rival, sizeof named.rival);
+    memcpy(finding->alternative, named.alternative, sizeof named.alternative);
     shk_switches_free(&switches);
   }
   return SHK_OK;

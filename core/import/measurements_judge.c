@@ -9,7 +9,7 @@
 #include "core/diagnosis/tolerances.h"
 #include "core/import/measurements.h"
 #include "core/report/conclusions.h"
-#include "core/report/placing.h"
+#include "core/report/topology.h"
 
 typedef struct {
   shk_measurements_t *measurements;
@@ -140,7 +140,7 @@ static void record(judge_t *judge, const char *rail, const shk_switches_t *switc
     }
   }
   shk_result_add_diagnosis(result, diagnosis,
-                           &(shk_circumstances_t){.rail = rail, .switches = switches});
+                           &(shk_check_details_t){.rail = rail, .switches = switches});
   if (passed_over > 0) {
     shk_result_note(result, "%" PRIu64 " more pairs or nodes%s%s looked odd, without proof",
                     passed_over, rail[0] == '\0' ? "" : " on ", rail);

@@ -114,7 +114,8 @@ static shk_status_t read_subjects(const reader_t *reader, const json_t *saved,
       (hosts != NULL || (finding->kind == SHK_KIND_SWITCH &&
                          !shk_host_table_find(reader->host_table, first, &host)))) {
     shk_copy_printable(finding->name, sizeof finding->name, first);
-    shk_copy_printable(finding->rival, sizeof finding->rival, second == NULL ? "" : second);
+    shk_copy_printable(finding->alternative, sizeof finding->alternative,
+                       second == NULL ? "" : second);
   } else {
     hosts = subjects;
   }

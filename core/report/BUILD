@@ -5,8 +5,8 @@ package(default_visibility = ["//:core_and_above"])
 shk_library(
     name = "result",
     srcs = [
+        "host_names.c",
         "json_tools.c",
-        "names.c",
         "nodes.c",
         "result.c",
         "sources.c",
@@ -121,7 +121,7 @@ shk_library(
 )
 
 shk_library(
-    name = "placing",
+    name = "topology",
     deps = [
         ":result",
         "//core/config:topology",

@@ -61,7 +61,7 @@ TEST(NcclLog, RowsHaveThirteenFieldsUnderTheirHeads) {
   unchecked.in_place = {};
   unchecked.bytes = 8;
   EXPECT_EQ(Written([&](shk_text_t *out) {
-              shk_nccl_log_head(out);
+              shk_nccl_log_header(out);
               shk_nccl_log_row(&row, out);
               shk_nccl_log_row(&unchecked, out);
             }),

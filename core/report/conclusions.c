@@ -102,8 +102,8 @@ static void add_proof(const shk_conclusion_t *conclusion, shk_text_t *out) {
   }
 }
 
-static void add_doubts(const shk_result_t *result, const shk_conclusion_t *conclusion,
-                       shk_text_t *out) {
+static void add_caveats(const shk_result_t *result, const shk_conclusion_t *conclusion,
+                        shk_text_t *out) {
   if (conclusion->proof == SHK_PROOF_NONE) {
     return;
   }
@@ -121,14 +121,12 @@ static void add_doubts(const shk_result_t *result, const shk_conclusion_t *concl
 }
 
 static void add_message(const shk_result_t *result, const shk_conclusion_t *conclusion,
-                        const shk_circumstances_t *circumstances, shk_text_t *out) {
+                        const shk_check_details_t *details, shk_text_t *out) {
   add_symptom(result, conclusion, out);
   add_proof(conclusion, out);
-  add_doubts(result, conclusion, out);
+  add_caveats(result, conclusion, out);
   const char *incident =
-      circumstances->incident == NULL
-          ? NULL
-          : circumstances->incident(circumstances->context, conclusion->incident);
+      details->incident == NULL ? NULL : details->incident(details->context, conclusion->incident);
   if (incident != NULL) {
     shk_text_add(out, "; %s", incident);
   }
@@ -157,9 +155,9 @@ static uint32_t choose_retest_hosts(const shk_result_t *result, const shk_conclu
 }
 
 static void add_retest(const shk_result_t *result, const shk_conclusion_t *conclusion,
-                       const shk_circumstances_t *circumstances, shk_text_t *out) {
-  shk_text_add(out, "%s", circumstances->retest);
-  if (circumstances->names_hosts) {
+                       const shk_check_details_t *details, shk_text_t *out) {
+  shk_text_add(out, "%s", details->retest);
+  if (details->names_hosts) {
     uint32_t hosts[MOST_HOSTS_IN_A_RETEST] = {0};
     const uint32_t count = choose_retest_hosts(result, conclusion, hosts);
     shk_text_add(out, " --hosts '");
@@ -191,18 +189,19 @@ static const shk_switch_t *switch_over(const shk_switches_t *switches, const uin
   return NULL;
 }
 
-/* The only other switch of its level, which all its crossings go through too; or NULL. */
-static const shk_switch_t *rival_of(const shk_switches_t *switches, const shk_switch_t *own) {
-  const shk_switch_t *rival = NULL;
+/* The only other switch of its level, or NULL. All its crossings go through that one too. */
+static const shk_switch_t *only_sibling_of(const shk_switches_t *switches,
+                                           const shk_switch_t *own) {
+  const shk_switch_t *alternative = NULL;
   uint32_t others = 0;
   for (const shk_switch_t *entry = switches->items; entry < switches->items + switches->count;
        entry++) {
     if (entry != own && entry->level == own->level) {
-      rival = entry;
+      alternative = entry;
       others++;
     }
   }
-  return others == 1 ? rival : NULL;
+  return others == 1 ? alternative : NULL;
 }
 
 void shk_finding_name_switch(const shk_result_t *result, const shk_switches_t *switches,
@@ -211,15 +210,16 @@ void shk_finding_name_switch(const shk_result_t *result, const shk_switches_t *s
   if (own == NULL || own->host_count == result->host_count) {
     return;
   }
-  const shk_switch_t *rival = rival_of(switches, own);
+  const shk_switch_t *alternative = only_sibling_of(switches, own);
   shk_format(finding->name, sizeof finding->name, "%s", own->name);
-  shk_format(finding->rival, sizeof finding->rival, "%s", rival == NULL ? "" : rival->name);
+  shk_format(finding->alternative, sizeof finding->alternative, "%s",
+             alternative == NULL ? "" : alternative->name);
   finding->hosts = own->hosts;
   finding->host_count = own->host_count;
 }
 
 static void add_finding(shk_result_t *result, const shk_conclusion_t *conclusion,
-                        const shk_circumstances_t *circumstances, const char *message) {
+                        const shk_check_details_t *details, const char *message) {
   static const shk_kind_t kinds[] = {SHK_KIND_NODE, SHK_KIND_LINK, SHK_KIND_SWITCH,
                                      SHK_KIND_CLUSTER};
   static const shk_fault_t faults[] = {SHK_FAULT_SLOW, SHK_FAULT_SLOW, SHK_FAULT_UNREACHABLE,
@@ -232,16 +232,16 @@ static void add_finding(shk_result_t *result, const shk_conclusion_t *conclusion
                            .direction = direction_of(conclusion),
                            .measured = conclusion->measured / (latency ? 1e3 : 1e9),
                            .expected = conclusion->expected / (latency ? 1e3 : 1e9)};
-  shk_format(finding.rail, sizeof finding.rail, "%s", circumstances->rail);
+  shk_format(finding.rail, sizeof finding.rail, "%s", details->rail);
   shk_format(finding.message, sizeof finding.message, "%s", message);
   if (finding.fault == SHK_FAULT_SLOW) {
     shk_format(finding.unit, sizeof finding.unit, "%s", latency ? "us" : "GB/s");
   }
-  if (finding.kind == SHK_KIND_NODE && circumstances->evidence != NULL) {
-    finding.evidence = circumstances->evidence(circumstances->context, conclusion->nodes[0]);
+  if (finding.kind == SHK_KIND_NODE && details->evidence != NULL) {
+    finding.evidence = details->evidence(details->context, conclusion->nodes[0]);
   }
   if (finding.kind == SHK_KIND_SWITCH) {
-    shk_finding_name_switch(result, circumstances->switches, &finding);
+    shk_finding_name_switch(result, details->switches, &finding);
   }
   shk_result_add_finding(result, &finding);
 }
@@ -262,42 +262,42 @@ static void add_note(shk_result_t *result, const shk_conclusion_t *conclusion, c
   shk_text_free(&subject);
 }
 
-/* Once all are blamed, so that no retest takes a faulty node for a healthy one. */
+/* Runs after all hosts are blamed, so that no retest uses a faulty node as a healthy peer. */
 static void add_retests(shk_result_t *result, const shk_diagnosis_t *diagnosis,
-                        const shk_circumstances_t *circumstances, size_t finding) {
+                        const shk_check_details_t *details, size_t finding) {
   for (size_t i = 0; i < diagnosis->count && finding < result->finding_count; i++) {
     if (diagnosis->conclusions[i].proof != SHK_PROOF_NONE) {
       shk_text_t command = {0};
-      add_retest(result, &diagnosis->conclusions[i], circumstances, &command);
+      add_retest(result, &diagnosis->conclusions[i], details, &command);
       result->findings[finding++].retest = command.data;
     }
   }
 }
 
 void shk_result_add_diagnosis(shk_result_t *result, const shk_diagnosis_t *diagnosis,
-                              const shk_circumstances_t *circumstances) {
+                              const shk_check_details_t *details) {
   const size_t first_finding = result->finding_count;
   shk_text_t message = {0};
   for (size_t i = 0; i < diagnosis->count; i++) {
     const shk_conclusion_t *conclusion = &diagnosis->conclusions[i];
     shk_text_clear(&message);
-    add_message(result, conclusion, circumstances, &message);
+    add_message(result, conclusion, details, &message);
     if (conclusion->proof == SHK_PROOF_NONE) {
-      add_note(result, conclusion, circumstances->rail, shk_text_get(&message));
+      add_note(result, conclusion, details->rail, shk_text_get(&message));
     } else {
-      add_finding(result, conclusion, circumstances, shk_text_get(&message));
+      add_finding(result, conclusion, details, shk_text_get(&message));
     }
   }
   shk_text_free(&message);
-  if (circumstances->retest != NULL) {
-    add_retests(result, diagnosis, circumstances, first_finding);
+  if (details->retest != NULL) {
+    add_retests(result, diagnosis, details, first_finding);
   }
   if (diagnosis->passed_over > 0) {
     shk_result_note(result,
                     "%" PRIu64
                     " more pairs on %s looked odd side by side, and were not retested; --serial "
                     "measures each alone",
-                    diagnosis->passed_over, circumstances->rail);
+                    diagnosis->passed_over, details->rail);
   }
 }
 

@@ -1,4 +1,4 @@
-/* Puts what a diagnosis concluded into words: findings for what is proven, notes for the rest. */
+/* Turns a diagnosis into text: findings for what is proven, and notes for the rest. */
 #ifndef CORE_REPORT_CONCLUSIONS_H
 #define CORE_REPORT_CONCLUSIONS_H
 
@@ -7,22 +7,22 @@
 
 SHK_BEGIN_DECLS
 
-/* What the diagnosis does not know. Its nodes are the result's hosts. */
+/* What the diagnosis does not know about the run. Its nodes are the result's hosts. */
 typedef struct {
   const char *rail;
   const shk_switches_t *switches; /* to name groups by, or NULL */
   /* The command that measures again, or NULL; the hosts are added to it if `names_hosts`. */
   const char *retest;
   bool names_hosts;
-  /* Each may be NULL, and may return NULL. The first tells what went wrong in a meeting; the
-   * second gives a new object of evidence about a host's NIC. */
+  /* Each may be NULL, and may return NULL. `incident` describes what went wrong in a pair test;
+   * `evidence` returns a new object about a host's NIC. */
   const char *(*incident)(void *context, uint32_t incident);
   json_t *(*evidence)(void *context, uint32_t host);
   void *context;
-} shk_circumstances_t;
+} shk_check_details_t;
 
 void shk_result_add_diagnosis(shk_result_t *result, const shk_diagnosis_t *diagnosis,
-                              const shk_circumstances_t *circumstances);
+                              const shk_check_details_t *details);
 
 /* Names a finding of a group after the switch over it, if there is one, and points it at that
  * switch's hosts. `switches` may be NULL. */

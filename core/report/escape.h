@@ -1,4 +1,4 @@
-/* Any bytes as text of another language. */
+/* Escapes any bytes for XML or for a Prometheus label. */
 #ifndef CORE_REPORT_ESCAPE_H
 #define CORE_REPORT_ESCAPE_H
 

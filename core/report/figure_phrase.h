@@ -1,4 +1,4 @@
-/* A figure of a result, as a message words it. */
+/* Formats a figure for a message. */
 #ifndef CORE_REPORT_FIGURE_PHRASE_H
 #define CORE_REPORT_FIGURE_PHRASE_H
 

@@ -1,4 +1,4 @@
-/* The forms in which a result is shown. Each appends to the text. */
+/* The writers of a result, one for each --format. Each appends to the text. */
 #ifndef CORE_REPORT_FORMATS_H
 #define CORE_REPORT_FORMATS_H
 
@@ -20,7 +20,8 @@ void shk_report(shk_format_t format, const shk_result_t *result, shk_text_t *out
 /* The verdict, such as "FAIL: 2 faults in 64 nodes", with no newline. */
 void shk_report_verdict(const shk_result_t *result, shk_text_t *out);
 
-/* What a finding is of, such as "node06 mlx5_2", less `domain` characters of each node's name. */
+/* A finding's subject, such as "node06 mlx5_2", without the last `domain` characters of each node's
+ * name. */
 void shk_report_subject(const shk_result_t *result, const shk_finding_t *finding, size_t domain,
                         shk_text_t *out);
 

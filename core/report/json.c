@@ -30,7 +30,9 @@ static json_t *labels_of(const shk_result_t *result, const shk_finding_t *findin
 
 static json_t *names_of(const shk_finding_t *finding) {
   json_t *names = shk_json_push(json_array(), shk_json_text(finding->name));
-  return finding->rival[0] == '\0' ? names : shk_json_push(names, shk_json_text(finding->rival));
+  return finding->alternative[0] == '\0'
+             ? names
+             : shk_json_push(names, shk_json_text(finding->alternative));
 }
 
 json_t *shk_finding_json(const shk_result_t *result, const shk_finding_t *finding) {

@@ -1,4 +1,4 @@
-/* Making JSON, and text of it. */
+/* Helpers for building JSON and writing it as text. */
 #ifndef CORE_REPORT_JSON_TOOLS_H
 #define CORE_REPORT_JSON_TOOLS_H
 

@@ -10,7 +10,7 @@
 #include "core/report/nodes.h"
 #include "core/report/sources.h"
 
-/* The texts of a case in the making. */
+/* The strings of a test case that is being built. */
 typedef struct {
   shk_text_t name;
   shk_text_t message;
@@ -22,7 +22,7 @@ typedef struct {
   draft_t draft;
   const char *fault;
   bool wanted; /* the user did not leave it out */
-} charge_t;
+} node_case_t;
 
 static void discard(shk_junit_t *junit, draft_t *draft) {
   junit->closed.text.failed = junit->closed.text.failed || draft->name.failed ||
@@ -53,7 +53,8 @@ static void add_verdict(shk_junit_t *junit, const shk_result_t *result) {
   discard(junit, &draft);
 }
 
-/* So that the cases of two runs keep their names whichever is given first. */
+/* Names a case after its source files, so that the name does not depend on the order of the merged
+ * runs. */
 static void add_sources(const json_t *files, shk_text_t *name) {
   if (files != NULL) {
     shk_text_add(name, " (");
@@ -107,9 +108,9 @@ static void describe(const shk_result_t *result, const shk_finding_t *finding, s
   }
 }
 
-/* Tells each of the finding's nodes of it. Returns whether it is the fault of any. */
-static bool charge_nodes(const shk_result_t *result, const shk_finding_t *finding,
-                         const shk_nodes_t *nodes, charge_t *charges) {
+/* Adds the finding to the case of each of its nodes. Returns whether it blames any node. */
+static bool add_to_nodes(const shk_result_t *result, const shk_finding_t *finding,
+                         const shk_nodes_t *nodes, node_case_t *node_cases) {
   const bool direct = finding->kind != SHK_KIND_SWITCH && finding->kind != SHK_KIND_CLUSTER;
   uint32_t last = SHK_NO_NODE;
   for (uint32_t i = 0; direct && i < finding->host_count; i++) {
@@ -117,12 +118,12 @@ static bool charge_nodes(const shk_result_t *result, const shk_finding_t *findin
     if (node == SHK_NO_NODE || node == last) {
       continue;
     }
-    charge_t *charge = &charges[node];
-    if (charge->fault == NULL) {
-      charge->fault = faults[finding->fault];
-      summarise(result, finding, &charge->draft.message);
+    node_case_t *node_case = &node_cases[node];
+    if (node_case->fault == NULL) {
+      node_case->fault = faults[finding->fault];
+      summarise(result, finding, &node_case->draft.message);
     }
-    describe(result, finding, &charge->draft.details);
+    describe(result, finding, &node_case->draft.details);
     last = node;
   }
   return last != SHK_NO_NODE;
@@ -143,28 +144,29 @@ static void add_finding(shk_junit_t *junit, const shk_result_t *result,
 }
 
 static void add_node(shk_junit_t *junit, const char *name, shk_host_state_t state,
-                     const charge_t *charge) {
+                     const node_case_t *node_case) {
   shk_junit_case_t entry = {.class_name = "shakedown.nodes", .name = name};
   if (state == SHK_HOST_FAULTY) {
     entry.outcome = SHK_JUNIT_FAILURE;
-    entry.type = charge->fault == NULL ? "faulty" : charge->fault;
-    entry.message = charge->fault == NULL ? "is faulty" : shk_text_get(&charge->draft.message);
-    entry.details = shk_text_get(&charge->draft.details);
+    entry.type = node_case->fault == NULL ? "faulty" : node_case->fault;
+    entry.message =
+        node_case->fault == NULL ? "is faulty" : shk_text_get(&node_case->draft.message);
+    entry.details = shk_text_get(&node_case->draft.details);
   } else if (state == SHK_HOST_AFFECTED) {
     entry.outcome = SHK_JUNIT_SKIPPED;
     entry.message = "is not at fault itself, but affected by a fault of a switch or the cluster";
   } else if (state == SHK_HOST_UNTESTED) {
-    entry.outcome = charge->wanted ? SHK_JUNIT_ERROR : SHK_JUNIT_SKIPPED;
+    entry.outcome = node_case->wanted ? SHK_JUNIT_ERROR : SHK_JUNIT_SKIPPED;
     entry.type = "untested";
-    entry.message = charge->wanted ? "was not tested to the end" : "was left out";
+    entry.message = node_case->wanted ? "was not tested to the end" : "was left out";
   }
   shk_junit_add(junit, &entry);
 }
 
 static void add_findings(shk_junit_t *junit, const shk_result_t *result, const shk_nodes_t *nodes,
-                         charge_t *charges) {
+                         node_case_t *node_cases) {
   for (size_t i = 0; i < result->finding_count; i++) {
-    if (!charge_nodes(result, &result->findings[i], nodes, charges)) {
+    if (!add_to_nodes(result, &result->findings[i], nodes, node_cases)) {
       add_finding(junit, result, &result->findings[i]);
     }
   }
@@ -172,12 +174,12 @@ static void add_findings(shk_junit_t *junit, const shk_result_t *result, const s
   for (uint32_t host = 0; host < result->host_count; host++) {
     if (nodes->of_host[host] != SHK_NO_NODE && !result->hosts[host].left_out &&
         shk_result_host_state(result, host) == SHK_HOST_UNTESTED) {
-      charges[nodes->of_host[host]].wanted = true;
+      node_cases[nodes->of_host[host]].wanted = true;
     }
   }
   for (uint32_t node = 0; node < nodes->names.count; node++) {
-    add_node(junit, nodes->names.names[node], nodes->states[node], &charges[node]);
-    discard(junit, &charges[node].draft);
+    add_node(junit, nodes->names.names[node], nodes->states[node], &node_cases[node]);
+    discard(junit, &node_cases[node].draft);
   }
   shk_junit_close_suite(junit, "nodes");
 }
@@ -275,10 +277,10 @@ static void add_tests(shk_junit_t *junit, const json_t *tests) {
 
 void shk_report_junit(const shk_result_t *result, shk_text_t *out) {
   shk_nodes_t nodes = {0};
-  charge_t *charges = calloc((size_t)result->host_count + 1, sizeof *charges);
-  if (charges == NULL || !shk_nodes_gather(result, &nodes)) {
+  node_case_t *node_cases = calloc((size_t)result->host_count + 1, sizeof *node_cases);
+  if (node_cases == NULL || !shk_nodes_gather(result, &nodes)) {
     out->failed = true;
-    free(charges);
+    free(node_cases);
     return;
   }
   shk_junit_t junit = {0};
@@ -288,9 +290,9 @@ void shk_report_junit(const shk_result_t *result, shk_text_t *out) {
   }
   const double seconds = junit.suite.seconds;
   shk_junit_close_suite(&junit, "checks");
-  add_findings(&junit, result, &nodes, charges);
+  add_findings(&junit, result, &nodes, node_cases);
   add_tests(&junit, json_object_get(result->sections, "tests"));
   shk_junit_finish(&junit, seconds, out);
   shk_nodes_free(&nodes);
-  free(charges);
+  free(node_cases);
 }

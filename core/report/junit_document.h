@@ -1,4 +1,4 @@
-/* JUnit XML, a case at a time. It keeps the counts, and keeps the cases' names apart. */
+/* Writes JUnit XML, a case at a time. It keeps the counts, and makes the cases' names unique. */
 #ifndef CORE_REPORT_JUNIT_DOCUMENT_H
 #define CORE_REPORT_JUNIT_DOCUMENT_H
 

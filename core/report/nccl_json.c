@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <time.h>
 
-enum { FILE_VERSION = 3, MOST_NAMESAKES = 100000 };
+enum { FILE_VERSION = 3, MAX_SUFFIX = 100000 };
 
 static json_t *time_now(void) {
   const time_t now = time(NULL);
@@ -109,7 +109,7 @@ void shk_nccl_json_end(json_t *document, const shk_nccl_totals_t *totals, const 
 static FILE *create_new(const char *path) {
   char name[PATH_MAX];
   shk_format(name, sizeof name, "%s", path);
-  for (int number = 0; number < MOST_NAMESAKES; number++) {
+  for (int number = 0; number < MAX_SUFFIX; number++) {
     FILE *file = fopen(name, "wxe");
     if (file != NULL || errno != EEXIST) {
       return file;

@@ -31,7 +31,7 @@ void shk_nccl_log_rank(const shk_nccl_rank_t *rank, shk_text_t *out) {
                rank->group, rank->pid, rank->host, rank->device, rank->pci, rank->model);
 }
 
-void shk_nccl_log_head(shk_text_t *out) {
+void shk_nccl_log_header(shk_text_t *out) {
   shk_text_add(out, "#\n#%73s%31s\n", "out-of-place", "in-place");
   shk_text_add(out, "#%11s  %12s  %8s  %6s  %6s", "size", "count", "type", "redop", "root");
   for (int placement = 0; placement < 2; placement++) {

@@ -42,7 +42,7 @@ bool shk_nccl_falls_short(const shk_nccl_totals_t *totals);
 /* In this order: the setup, each rank, the head of the table, each row, the totals. */
 void shk_nccl_log_setup(const shk_nccl_setup_t *setup, shk_text_t *out);
 void shk_nccl_log_rank(const shk_nccl_rank_t *rank, shk_text_t *out);
-void shk_nccl_log_head(shk_text_t *out);
+void shk_nccl_log_header(shk_text_t *out);
 void shk_nccl_log_row(const shk_coll_row_t *row, shk_text_t *out);
 void shk_nccl_log_totals(const shk_nccl_setup_t *setup, const shk_nccl_totals_t *totals,
                          shk_text_t *out);

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static int gravity(shk_host_state_t state) {
+static int severity(shk_host_state_t state) {
   return state == SHK_HOST_HEALTHY ? -1 : (int)state;
 }
 
@@ -17,7 +17,7 @@ static bool add_host(const shk_result_t *result, uint32_t host, shk_nodes_t *nod
       return false;
     }
     const shk_host_state_t state = shk_result_host_state(result, host);
-    if (node == known || gravity(state) > gravity(nodes->states[node])) {
+    if (node == known || severity(state) > severity(nodes->states[node])) {
       nodes->states[node] = state;
     }
   }

@@ -11,7 +11,7 @@ SHK_BEGIN_DECLS
 
 typedef struct {
   shk_nameset_t names;      /* in the order of their first hosts */
-  shk_host_state_t *states; /* for each node, the gravest of its hosts' */
+  shk_host_state_t *states; /* for each node, the worst state of its hosts */
   uint32_t *of_host;        /* SHK_NO_NODE for a rank that never said where it is */
 } shk_nodes_t;
 

@@ -25,7 +25,7 @@ shk_status_t shk_folder_make(const char *path, shk_error_t *error) {
   return SHK_OK;
 }
 
-shk_status_t shk_folder_foresee(const char *path, shk_error_t *error) {
+shk_status_t shk_folder_check_writable(const char *path, shk_error_t *error) {
   char nearest[PATH_MAX]; /* the last folder on the way that exists */
   shk_format(nearest, sizeof nearest, "%s", path[0] == '/' ? "/" : ".");
   for (size_t end = 0; path[end] != '\0';) {
@@ -69,24 +69,24 @@ shk_status_t shk_folder_make_dated(time_t when, char *name, size_t size, shk_err
 
 static void forget(shk_outfile_t *file) {
   free(file->path);
-  free(file->draft);
+  free(file->temporary);
   *file = (shk_outfile_t){0};
 }
 
 shk_status_t shk_outfile_open(const char *folder, const char *name, shk_outfile_t *file,
                               shk_error_t *error) {
   shk_text_t path = {0};
-  shk_text_t draft = {0};
+  shk_text_t temporary = {0};
   shk_text_add(&path, "%s/%s", folder, name);
-  shk_text_add(&draft, "%s/.%s.%ld", folder, name, (long)getpid());
-  *file = (shk_outfile_t){.path = path.data, .draft = draft.data};
-  if (path.data == NULL || draft.data == NULL) {
+  shk_text_add(&temporary, "%s/.%s.%ld", folder, name, (long)getpid());
+  *file = (shk_outfile_t){.path = path.data, .temporary = temporary.data};
+  if (path.data == NULL || temporary.data == NULL) {
     forget(file);
     return SHK_FAIL_NO_MEMORY(error);
   }
   /* Made afresh, so that a link left under this name is not followed. */
-  (void)unlink(file->draft);
-  file->stream = fopen(file->draft, "wxe");
+  (void)unlink(file->temporary);
+  file->stream = fopen(file->temporary, "wxe");
   if (file->stream == NULL) {
     shk_error_set_errno(error, "cannot write %s", file->path);
     forget(file);
@@ -105,11 +105,11 @@ shk_status_t shk_outfile_commit(shk_outfile_t *file, shk_error_t *error) {
   if (fclose(file->stream) != 0 && status == SHK_OK) {
     status = SHK_FAIL_ERRNO(error, "cannot write %s", file->path);
   }
-  if (status == SHK_OK && rename(file->draft, file->path) != 0) {
+  if (status == SHK_OK && rename(file->temporary, file->path) != 0) {
     status = SHK_FAIL_ERRNO(error, "cannot write %s", file->path);
   }
   if (status != SHK_OK) {
-    (void)unlink(file->draft);
+    (void)unlink(file->temporary);
   }
   forget(file);
   return status;
@@ -118,7 +118,7 @@ shk_status_t shk_outfile_commit(shk_outfile_t *file, shk_error_t *error) {
 void shk_outfile_discard(shk_outfile_t *file) {
   if (file->stream != NULL) {
     (void)fclose(file->stream);
-    (void)unlink(file->draft);
+    (void)unlink(file->temporary);
   }
   forget(file);
 }

@@ -1,4 +1,4 @@
-/* Result files. Each is written beside its place and moved there whole, so a crash or a full disk
+/* Result files. Each is written under a temporary name and then renamed, so a crash or a full disk
  * never replaces a good file with half of one. */
 #ifndef CORE_REPORT_OUTFILE_H
 #define CORE_REPORT_OUTFILE_H
@@ -13,7 +13,7 @@ SHK_BEGIN_DECLS
 typedef struct {
   FILE *stream; /* NULL when not open */
   char *path;
-  char *draft;
+  char *temporary;
 } shk_outfile_t;
 
 /* Makes the folder and its parents, if they are missing. */
@@ -21,7 +21,7 @@ shk_status_t shk_folder_make(const char *path, shk_error_t *error);
 
 /* Whether that folder could be made and written in, as far as can be told without making anything.
  */
-shk_status_t shk_folder_foresee(const char *path, shk_error_t *error);
+shk_status_t shk_folder_check_writable(const char *path, shk_error_t *error);
 
 /* Makes a new folder here, such as "shakedown-20270114-0312", and gives its name. */
 shk_status_t shk_folder_make_dated(time_t when, char *name, size_t size, shk_error_t *error);

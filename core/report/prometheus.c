@@ -9,7 +9,7 @@
 #include "core/report/nodes.h"
 #include "core/report/prometheus_gauge.h"
 
-/* Lists of states go from the mildest to the gravest, which a repeated series keeps. */
+/* States are listed in order of severity. A series that is set twice keeps the more severe. */
 static const char *const verdict_states[] = {"pass", "incomplete", "fail", NULL};
 static const char *const check_states[] = {"skipped", "pass", "incomplete", "fail", NULL};
 static const char *const test_states[] = {"skipped", "pass", "flaky", "timeout", "fail", NULL};
@@ -37,7 +37,7 @@ static const section_t collectives = {"collectives", {
     {"collective", "name"}, {"dtype", "dtype"}, {"op", "op"}, {"ranks", "ranks"},
     {"bytes", "bytes"}, {"rail", "rail"}}};
 
-/* Where rows share their labels, the worst figure stands. */
+/* Where rows have the same labels, the worst figure is kept. */
 static const struct {
   const section_t *section;
   const char *member;

@@ -22,7 +22,8 @@ typedef struct {
 /* The value may hold any bytes. An empty one is no label, as Prometheus has it. */
 void shk_gauge_label(shk_gauge_t *gauge, const char *name, const char *value);
 
-/* Uses the labels up. A value that is not finite was not measured, and is left out. */
+/* Sets the series that has the labels given so far, and clears them. A value that is not finite was
+ * not measured, and is left out. */
 void shk_gauge_set(shk_gauge_t *gauge, double value);
 
 /* Appends "shakedown_NAME" if it has any series, and frees it. */

@@ -53,9 +53,9 @@ class Report : public testing::Test {
     conclusion.nodes = nodes.data();
     conclusion.node_count = nodes.size();
     const shk_diagnosis_t diagnosis = {.conclusions = &conclusion, .count = 1};
-    const shk_circumstances_t circumstances = {
+    const shk_check_details_t details = {
         .rail = rail, .switches = switches, .retest = "again", .names_hosts = true};
-    shk_result_add_diagnosis(&result_, &diagnosis, &circumstances);
+    shk_result_add_diagnosis(&result_, &diagnosis, &details);
   }
 
   shk_result_t result_ = {};
@@ -161,18 +161,18 @@ TEST(PairsCsv, LeavesUnmeasuredCellsEmptyAndTextText) {
   EXPECT_STREQ(buffer, "a,b,\"'=x,\"\"y\",0,1.500,,ok,1.000,2.000\nb,a,r,,,,failed,,\n");
 }
 
-TEST(Outfile, AFailedWriteLeavesTheLastFileAndNoDraft) {
+TEST(Outfile, AFailedWriteLeavesTheLastFileAndNoTemporaryFile) {
   const std::string folder = testing::TempDir() + "/made/on/the/way";
   ASSERT_EQ(shk_folder_make(folder.c_str(), nullptr), SHK_OK);
   ASSERT_EQ(shk_outfile_write(folder.c_str(), "f", "good", nullptr), SHK_OK);
 
-  rlimit usual = {};
-  getrlimit(RLIMIT_FSIZE, &usual);
-  const rlimit tiny = {8, usual.rlim_max};
+  rlimit commonest_outline = {};
+  getrlimit(RLIMIT_FSIZE, &commonest_outline);
+  const rlimit tiny = {8, commonest_outline.rlim_max};
   signal(SIGXFSZ, SIG_IGN);
   setrlimit(RLIMIT_FSIZE, &tiny);
   const shk_status_t status = shk_outfile_write(folder.c_str(), "f", "more than fits", nullptr);
-  setrlimit(RLIMIT_FSIZE, &usual);
+  setrlimit(RLIMIT_FSIZE, &commonest_outline);
 
   EXPECT_EQ(status, SHK_ERR_SYSTEM);
   std::stringstream kept;

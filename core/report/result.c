@@ -113,7 +113,7 @@ static bool differ_only_in_rail(const shk_finding_t *a, const shk_finding_t *b) 
          b->rail[0] != '\0' && strcmp(a->name, b->name) == 0;
 }
 
-static void absorb_twins(shk_result_t *result, size_t index) {
+static void merge_duplicates(shk_result_t *result, size_t index) {
   shk_finding_t *finding = &result->findings[index];
   size_t kept = index + 1;
   for (size_t i = index + 1; i < result->finding_count; i++) {
@@ -137,7 +137,7 @@ void shk_result_merge_rails(shk_result_t *result, size_t first, uint32_t rail_co
       rails += differ_only_in_rail(finding, &result->findings[k]) ? 1 : 0;
     }
     if (rails == rail_count) {
-      absorb_twins(result, i);
+      merge_duplicates(result, i);
       shk_format_append(finding->message, sizeof finding->message, "; on every rail, %s first",
                         finding->rail);
       finding->rail[0] = '\0';
@@ -182,7 +182,7 @@ shk_verdict_t shk_result_verdict(const shk_result_t *result) {
   bool unfinished = result->out_of_memory;
   for (size_t i = 0; i < result->check_count; i++) {
     if (result->checks[i].status == SHK_CHECK_FAIL) {
-      return SHK_VERDICT_FAIL; /* as a suite's test does, which accuses no part */
+      return SHK_VERDICT_FAIL; /* a suite can fail without a finding */
     }
     tested = tested || result->checks[i].status == SHK_CHECK_PASS;
     unfinished = unfinished || result->checks[i].status == SHK_CHECK_INCOMPLETE;

@@ -54,7 +54,7 @@ typedef struct {
   char *node;  /* NULL for a rank that never said where it is */
   bool measured;
   bool missed;   /* some check did not finish with it */
-  bool left_out; /* by the user, so that its being untested leaves nothing unfinished */
+  bool left_out; /* by the user, so it may stay untested in a run that passes */
   shk_host_state_t blame;
 } shk_host_t;
 
@@ -72,8 +72,8 @@ typedef struct {
   shk_fault_t fault;
   uint32_t *hosts; /* indexes into the result's */
   uint32_t host_count;
-  char name[80];  /* of a switch, or of the node whose ranks the hosts are; it stands for them */
-  char rival[80]; /* another switch, which the evidence cannot tell from that one; or "" */
+  char name[80]; /* of a switch, or of the node whose ranks the hosts are; shown in their place */
+  char alternative[80]; /* another switch, which the evidence cannot tell from that one; or "" */
   char rail[64];
   shk_direction_t direction;
   bool has_device;
@@ -83,7 +83,7 @@ typedef struct {
   double expected;
   char message[SHK_ERROR_SIZE];
   char *retest;     /* a command that shows it again, or NULL */
-  json_t *evidence; /* an object of what a supplier will ask for, or NULL */
+  json_t *evidence; /* an object of what a vendor will ask for, or NULL */
   json_t *files;    /* as a check's */
 } shk_finding_t;
 
@@ -104,7 +104,7 @@ typedef struct {
   char *folder;      /* where it is saved, or NULL */
   bool shows_files;  /* the text is for a person, so it may say where a merge's lines came from */
 
-  const char *domain; /* that all nodes share, within the first one's name; NULL before that */
+  const char *domain; /* that all nodes share; points into the first one's name, or is NULL */
   size_t host_capacity;
   size_t check_capacity;
   size_t finding_capacity;
@@ -122,7 +122,7 @@ void shk_result_add_finding(shk_result_t *result, const shk_finding_t *finding);
 /* Its hosts stay blamed: this is for a finding that has become part of another. */
 void shk_result_drop_finding(shk_result_t *result, size_t index);
 
-/* Makes one finding of those from `first` on that differ only in being on each of the rails. */
+/* Of the findings from `first` on, merges into one those that are the same on every rail. */
 void shk_result_merge_rails(shk_result_t *result, size_t first, uint32_t rail_count);
 
 /* Something worth knowing that is no fault. */
@@ -137,7 +137,7 @@ void shk_result_add_row(shk_result_t *result, const char *name, json_t *row);
 shk_verdict_t shk_result_verdict(const shk_result_t *result);
 shk_host_state_t shk_result_host_state(const shk_result_t *result, uint32_t host);
 
-/* Appends the nodes that are in that state, as a hostlist. A node is in the gravest state of its
+/* Appends the nodes that are in that state, as a hostlist. A node is in the worst state of its
  * ranks. For display, a domain that all the result's nodes share is left off. */
 void shk_result_list_nodes(const shk_result_t *result, shk_host_state_t state, bool for_display,
                            shk_text_t *out);

@@ -13,7 +13,7 @@ void shk_report_subject(const shk_result_t *result, const shk_finding_t *finding
                         shk_text_t *out) {
   if (finding->name[0] != '\0') {
     shk_text_add(out, "%s%s", finding->kind == SHK_KIND_SWITCH ? "switch " : "", finding->name);
-    shk_text_add(out, "%s%s", finding->rival[0] == '\0' ? "" : " or ", finding->rival);
+    shk_text_add(out, "%s%s", finding->alternative[0] == '\0' ? "" : " or ", finding->alternative);
   } else if (finding->kind == SHK_KIND_CLUSTER) {
     shk_text_add(out, "cluster");
   } else if (finding->kind == SHK_KIND_SWITCH) {

@@ -76,7 +76,7 @@ void shk_journal_open(shk_journal_t *journal, shk_session_t *session, const shk_
   } else {
     shk_nccl_log_setup(&journal->setup, terminal(journal));
     list_players(journal);
-    shk_nccl_log_head(terminal(journal));
+    shk_nccl_log_header(terminal(journal));
   }
 }
 

@@ -31,7 +31,7 @@ shk_library(
         "//core/report:conclusions",
         "//core/report:pair_table",
         "//core/report:pairs_csv",
-        "//core/report:placing",
+        "//core/report:topology",
         "//transport/checks/pingpong",
     ],
 )

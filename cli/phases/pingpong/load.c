@@ -68,7 +68,7 @@ static shk_status_t load_rail(load_t *load, uint32_t rail) {
     shk_retest_add_stage(run->settings, &retest);
     shk_result_add_diagnosis(
         &run->result, &diagnosis,
-        &(shk_circumstances_t){.rail = shk_network_rail(run->network, rail)->name,
+        &(shk_check_details_t){.rail = shk_network_rail(run->network, rail)->name,
                                .retest = shk_text_get(&retest),
                                .names_hosts = !run->roster.single_node,
                                .incident = shk_rail_prober_incident,

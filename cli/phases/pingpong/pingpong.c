@@ -142,7 +142,7 @@ static void take_diagnosis(survey_t *survey, shk_rail_prober_t *prober,
   shk_text_t retest = {0};
   write_retest(run, shk_rail_nic(shk_network_rail(run->network, prober->rail)), &retest);
   shk_result_add_diagnosis(&run->result, diagnosis,
-                           &(shk_circumstances_t){.rail = rail,
+                           &(shk_check_details_t){.rail = rail,
                                                   .switches = &survey->switches,
                                                   .retest = shk_text_get(&retest),
                                                   .names_hosts = !run->roster.single_node,

@@ -1,6 +1,6 @@
 #include "cli/phases/pingpong/tree.h"
 
-#include "core/report/placing.h"
+#include "core/report/topology.h"
 
 /* In the result's order, so that the switches' indexes are those of its hosts. Ranks that never
  * said where they are come last there. */

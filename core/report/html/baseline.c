@@ -28,7 +28,7 @@ static void add_change(const json_t *change, shk_text_t *out) {
   }
 }
 
-/* The worse come first, so that a cut loses only good news. */
+/* The worse come first, so that truncating the list drops only improvements. */
 static void add_changes(const json_t *changes, shk_text_t *out) {
   size_t shown = 0;
   shk_html(out,

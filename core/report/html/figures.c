@@ -48,7 +48,7 @@ static json_t *states_of(const shk_result_t *result) {
   return states;
 }
 
-/* Their words are already in the page. */
+/* Only hosts and devices: the findings' text is already in the page. */
 static json_t *findings_of(const shk_result_t *result) {
   json_t *findings = json_array();
   for (size_t i = 0; i < result->finding_count; i++) {

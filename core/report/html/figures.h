@@ -1,5 +1,5 @@
-/* What the page's script draws, condensed so that the page stays small at any size of cluster.
- * Each function returns NULL for want of memory. */
+/* The data that the page's script draws, condensed so that the page stays small at any size of
+ * cluster. Each function returns NULL for lack of memory. */
 #ifndef CORE_REPORT_HTML_FIGURES_H
 #define CORE_REPORT_HTML_FIGURES_H
 

@@ -1,4 +1,5 @@
-/* One number for each device and metric, and the course of the burn for some of the devices. */
+/* One number for each device and metric, and the burn's samples over time for some of the
+ * devices. */
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -15,45 +16,45 @@ typedef struct {
   uint32_t shown;        /* of the metrics */
   uint16_t *codes;       /* by metric, then device */
   double *sizes;         /* that each code was measured at */
-} sheet_t;
+} table_t;
 
-static bool locate(sheet_t *sheet, const json_t *row, uint32_t *device, uint32_t *metric) {
+static bool locate(table_t *table, const json_t *row, uint32_t *device, uint32_t *metric) {
   char key[KEY_SIZE];
   shk_format(key, sizeof key, "%s\n%s\n%g", shk_member_text(row, "host"),
              shk_member_text(row, "backend"), shk_member_number(row, "device"));
-  if (shk_nameset_add(&sheet->devices, key, device, NULL) != SHK_OK) {
+  if (shk_nameset_add(&table->devices, key, device, NULL) != SHK_OK) {
     return false;
   }
   shk_format(key, sizeof key, "%s\n%s\n%s\n%s\n%s", shk_member_text(row, "backend"),
              shk_member_text(row, "check"), shk_member_text(row, "metric"),
              shk_member_text(row, "unit"),
              json_is_true(json_object_get(row, "under_load")) ? "under load" : "");
-  return shk_nameset_add(&sheet->metrics, key, metric, NULL) == SHK_OK;
+  return shk_nameset_add(&table->metrics, key, metric, NULL) == SHK_OK;
 }
 
 /* Of a sweep, the largest size counts; of several peers or NUMA nodes, the worst. */
-static void enter(sheet_t *sheet, const json_t *row, size_t at) {
+static void enter(table_t *table, const json_t *row, size_t at) {
   const char *unit = shk_member_text(row, "unit");
   const bool is_time = strcmp(unit, "us") == 0 || strcmp(unit, "ns") == 0;
   const double size = strtod(shk_member_text(row, "size"), NULL);
   const uint16_t code = shk_code_of(shk_member_number(row, "value"));
-  const bool worse = is_time ? code > sheet->codes[at] : code < sheet->codes[at];
-  if (sheet->codes[at] == 0 || size > sheet->sizes[at] || (size >= sheet->sizes[at] && worse)) {
-    sheet->codes[at] = code;
-    sheet->sizes[at] = size;
+  const bool worse = is_time ? code > table->codes[at] : code < table->codes[at];
+  if (table->codes[at] == 0 || size > table->sizes[at] || (size >= table->sizes[at] && worse)) {
+    table->codes[at] = code;
+    table->sizes[at] = size;
   }
 }
 
-/* Before there are codes, this only learns the devices and the metrics. */
-static bool read_rows(sheet_t *sheet, const json_t *rows) {
+/* Until the codes are allocated, this only collects the devices and the metrics. */
+static bool read_rows(table_t *table, const json_t *rows) {
   for (size_t i = 0; i < json_array_size(rows); i++) {
     uint32_t device = 0;
     uint32_t metric = 0;
-    if (!locate(sheet, json_array_get(rows, i), &device, &metric)) {
+    if (!locate(table, json_array_get(rows, i), &device, &metric)) {
       return false;
     }
-    if (sheet->codes != NULL && sheet->sizes != NULL && metric < sheet->shown) {
-      enter(sheet, json_array_get(rows, i), ((size_t)metric * sheet->devices.count) + device);
+    if (table->codes != NULL && table->sizes != NULL && metric < table->shown) {
+      enter(table, json_array_get(rows, i), ((size_t)metric * table->devices.count) + device);
     }
   }
   return true;
@@ -68,35 +69,35 @@ static json_t *names_of(const shk_nameset_t *set, uint32_t count) {
 }
 
 json_t *shk_figures_of_devices(const json_t *rows) {
-  sheet_t sheet = {0};
+  table_t table = {0};
   json_t *figures = NULL;
-  const bool known = read_rows(&sheet, rows);
-  sheet.shown = SHK_MIN(sheet.metrics.count, MOST_NUMBERS / (sheet.devices.count + 1));
-  const size_t count = (size_t)sheet.shown * sheet.devices.count;
-  sheet.codes = calloc(count + 1, sizeof *sheet.codes);
-  sheet.sizes = calloc(count + 1, sizeof *sheet.sizes);
-  if (known && sheet.codes != NULL && sheet.sizes != NULL && read_rows(&sheet, rows)) {
+  const bool known = read_rows(&table, rows);
+  table.shown = SHK_MIN(table.metrics.count, MOST_NUMBERS / (table.devices.count + 1));
+  const size_t count = (size_t)table.shown * table.devices.count;
+  table.codes = calloc(count + 1, sizeof *table.codes);
+  table.sizes = calloc(count + 1, sizeof *table.sizes);
+  if (known && table.codes != NULL && table.sizes != NULL && read_rows(&table, rows)) {
     /* clang-format off */
     figures = json_pack("{s:o, s:o, s:o, s:I}",
-        "devices", names_of(&sheet.devices, sheet.devices.count),
-        "metrics", names_of(&sheet.metrics, sheet.shown),
-        "codes", shk_figures_pack(sheet.codes, count),
-        "left_out", (json_int_t)(sheet.metrics.count - sheet.shown));
+        "devices", names_of(&table.devices, table.devices.count),
+        "metrics", names_of(&table.metrics, table.shown),
+        "codes", shk_figures_pack(table.codes, count),
+        "left_out", (json_int_t)(table.metrics.count - table.shown));
     /* clang-format on */
   }
-  free(sheet.codes);
-  free(sheet.sizes);
-  shk_nameset_free(&sheet.devices);
-  shk_nameset_free(&sheet.metrics);
+  free(table.codes);
+  free(table.sizes);
+  shk_nameset_free(&table.devices);
+  shk_nameset_free(&table.metrics);
   return figures;
 }
 
 typedef struct {
   const json_t *row;
-  double standing; /* the lower, the more it is worth seeing */
+  double priority; /* the lowest are shown first */
 } burn_t;
 
-static bool is_accused(const shk_result_t *result, const json_t *row) {
+static bool is_blamed(const shk_result_t *result, const json_t *row) {
   for (size_t i = 0; i < result->finding_count; i++) {
     const shk_finding_t *finding = &result->findings[i];
     const char *node = finding->host_count == 0 ? NULL : result->hosts[finding->hosts[0]].node;
@@ -109,12 +110,12 @@ static bool is_accused(const shk_result_t *result, const json_t *row) {
 }
 
 static int compare_burns(const void *left, const void *right) {
-  const double a = ((const burn_t *)left)->standing;
-  const double b = ((const burn_t *)right)->standing;
+  const double a = ((const burn_t *)left)->priority;
+  const double b = ((const burn_t *)right)->priority;
   return (a > b) - (a < b);
 }
 
-static json_t *course_of(const json_t *row) {
+static json_t *burn_curve_of(const json_t *row) {
   const json_t *samples = json_object_get(row, "samples");
   const size_t stride = ((json_array_size(samples) - 1) / MOST_SAMPLES) + 1;
   json_t *points = json_array();
@@ -137,7 +138,7 @@ static json_t *course_of(const json_t *row) {
   /* clang-format on */
 }
 
-/* The accused come first, and then those that ended the lowest against their start. */
+/* Blamed devices come first, and then those that slowed most during the burn. */
 json_t *shk_figures_of_burn(const shk_result_t *result, const json_t *rows) {
   burn_t *burns = calloc(json_array_size(rows) + 1, sizeof *burns);
   size_t count = 0;
@@ -149,14 +150,14 @@ json_t *shk_figures_of_burn(const shk_result_t *result, const json_t *rows) {
     if (json_array_size(json_object_get(row, "samples")) > 0) {
       const double kept =
           shk_member_number(row, "late") / fmax(shk_member_number(row, "early"), 1e-9);
-      burns[count++] = (burn_t){.row = row, .standing = is_accused(result, row) ? -1 : kept};
+      burns[count++] = (burn_t){.row = row, .priority = is_blamed(result, row) ? -1 : kept};
     }
   }
   qsort(burns, count, sizeof *burns, compare_burns);
-  json_t *courses = json_array();
+  json_t *curves = json_array();
   for (size_t i = 0; i < count && i < MOST_BURNS; i++) {
-    courses = shk_json_push(courses, course_of(burns[i].row));
+    curves = shk_json_push(curves, burn_curve_of(burns[i].row));
   }
   free(burns);
-  return json_pack("{s:o, s:I}", "courses", courses, "count", (json_int_t)count);
+  return json_pack("{s:o, s:I}", "courses", curves, "count", (json_int_t)count);
 }

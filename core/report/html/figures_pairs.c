@@ -6,7 +6,7 @@
 enum { MOST_CELLS = 600000, MOST_NODE_FIGURES = 600000, BARS = 48, LEAST_CODES_IN_A_BAR = 4 };
 
 /* Two numbers a cell: the code, and where in the cell its pair is. */
-static json_t *cells_of(const shk_pair_map_t *map, shk_grid_t grid) {
+static json_t *cells_of(const shk_pair_map_t *map, shk_map_grid_t grid) {
   const size_t count = (size_t)grid.side * grid.side;
   uint16_t *numbers = calloc(2 * count, sizeof *numbers);
   for (size_t i = 0; numbers != NULL && i < count; i++) {
@@ -20,7 +20,7 @@ static json_t *cells_of(const shk_pair_map_t *map, shk_grid_t grid) {
   return cells;
 }
 
-/* Two numbers a place: the mean of its row, and of its column. */
+/* Two numbers for each position: the mean of its row, and of its column. */
 static json_t *means_of(const shk_pair_map_t *map, uint32_t host_count) {
   const size_t count = 2 * (size_t)host_count;
   uint16_t *numbers = calloc(count, sizeof *numbers);
@@ -54,7 +54,7 @@ static json_t *distribution_of(const shk_pair_map_t *map) {
                    bars);
 }
 
-static json_t *map_of(const shk_pair_map_t *map, shk_grid_t grid, uint32_t hosts_with_means) {
+static json_t *map_of(const shk_pair_map_t *map, shk_map_grid_t grid, uint32_t hosts_with_means) {
   /* clang-format off */
   return json_pack("{s:b, s:o*, s:I, s:o, s:o, s:o*}",
       "latency", (int)(map->metric == SHK_METRIC_LATENCY),
@@ -68,23 +68,23 @@ static json_t *map_of(const shk_pair_map_t *map, shk_grid_t grid, uint32_t hosts
 
 static json_t *groups_of(const shk_rail_maps_t *rail) {
   json_t *groups = json_array();
-  for (uint32_t i = 0; i < rail->seating.switches.count; i++) {
+  for (uint32_t i = 0; i < rail->host_order.switches.count; i++) {
     groups = shk_json_push(
-        groups, json_pack("{s:o, s:I}", "name", shk_json_text(rail->seating.switches.names[i]),
-                          "end", (json_int_t)rail->seating.ends[i]));
+        groups, json_pack("{s:o, s:I}", "name", shk_json_text(rail->host_order.switches.names[i]),
+                          "end", (json_int_t)rail->host_order.ends[i]));
   }
   return groups;
 }
 
 /* Runs of hosts that follow each other, as [first, count]: usually there is just one. */
-static json_t *order_of(const shk_seating_t *seating, uint32_t host_count) {
+static json_t *order_of(const shk_host_order_t *host_order, uint32_t host_count) {
   json_t *runs = json_array();
   for (uint32_t first = 0, next = 1; first < host_count; first = next++) {
-    while (next < host_count && seating->hosts[next] == seating->hosts[next - 1] + 1) {
+    while (next < host_count && host_order->hosts[next] == host_order->hosts[next - 1] + 1) {
       next++;
     }
-    runs = shk_json_push(
-        runs, json_pack("[I, I]", (json_int_t)seating->hosts[first], (json_int_t)(next - first)));
+    runs = shk_json_push(runs, json_pack("[I, I]", (json_int_t)host_order->hosts[first],
+                                         (json_int_t)(next - first)));
   }
   return runs;
 }
@@ -92,10 +92,10 @@ static json_t *order_of(const shk_seating_t *seating, uint32_t host_count) {
 json_t *shk_figures_of_pairs(const shk_pair_maps_t *maps) {
   uint32_t side = SHK_MAP_SIDE;
   while ((size_t)side * side * maps->map_count > MOST_CELLS &&
-         shk_grid_of(maps->host_count, side / 2).span <= UINT8_MAX + 1) {
+         shk_map_grid_of(maps->host_count, side / 2).span <= UINT8_MAX + 1) {
     side /= 2;
   }
-  const shk_grid_t grid = shk_grid_of(maps->host_count, side);
+  const shk_map_grid_t grid = shk_map_grid_of(maps->host_count, side);
   size_t node_figures = 0;
   json_t *rails = json_array();
   for (uint32_t i = 0; i < maps->names.count; i++) {
@@ -110,7 +110,7 @@ json_t *shk_figures_of_pairs(const shk_pair_maps_t *maps) {
     /* clang-format off */
     rails = shk_json_push(rails, json_pack("{s:o, s:o, s:o, s:I, s:I, s:o}",
         "name", shk_json_text(maps->names.names[i]),
-        "order", order_of(&rail->seating, maps->host_count),
+        "order", order_of(&rail->host_order, maps->host_count),
         "groups", groups_of(rail),
         "failed", (json_int_t)rail->failed,
         "corrupt", (json_int_t)rail->corrupt,

@@ -94,7 +94,7 @@ TEST(PairMaps, KeepTheWorstPairAtEveryScale) {
   EXPECT_EQ(cluster.maps.left_out, 1U);
   ASSERT_EQ(cluster.maps.map_count, 2U);
   for (const uint32_t side : {256, 16, 4}) {
-    const shk_grid_t grid = shk_grid_of(1000, side);
+    const shk_map_grid_t grid = shk_map_grid_of(1000, side);
     for (const shk_metric_t metric : {SHK_METRIC_BANDWIDTH, SHK_METRIC_LATENCY}) {
       const shk_pair_map_t *map = &cluster.maps.rails[0].maps[metric];
       const shk_cell_t cell = shk_pair_map_cell(map, grid, 501 / grid.span, 503 / grid.span);
@@ -154,7 +154,7 @@ TEST(Page, KeepsAHostsNameAsText) {
   EXPECT_TRUE(Has(page, R"(["\u003c/script>\u003cimg>"])"));
 }
 
-TEST(Page, ShowsEveryFateOfTheBaselinesFaults) {
+TEST(Page, ShowsWhatBecameOfEachBaselineFault) {
   const Cluster cluster(1, R"({"node_figures": [{"rail": "unseen"}], "baseline": {
       "repaired": [{"message": "was mended"}], "persisting": [{"message": "is as it was"}],
       "not_retested": [{"message": "was left alone"}]}})");

@@ -26,25 +26,26 @@ static void add_lines(const json_t *lines, const json_t *others, shk_text_t *out
   }
 }
 
-static void add_difference(const char *part, const json_t *own, const json_t *usual,
+static void add_difference(const char *part, const json_t *own, const json_t *commonest_outline,
                            shk_text_t *out) {
   const json_t *lines = json_object_get(own, part);
-  const json_t *usual_lines = json_object_get(usual, part);
-  if (json_equal(lines, usual_lines) == 0) {
+  const json_t *commonest_lines = json_object_get(commonest_outline, part);
+  if (json_equal(lines, commonest_lines) == 0) {
     shk_html(out, "<tr><th>%s", part);
-    add_lines(lines, usual_lines, out);
-    add_lines(usual_lines, usual_lines, out);
+    add_lines(lines, commonest_lines, out);
+    add_lines(commonest_lines, commonest_lines, out);
   }
 }
 
-static void add_differences(json_t *own, json_t *usual, shk_text_t *out) {
+static void add_differences(json_t *own, json_t *commonest_outline, shk_text_t *out) {
   shk_html(out, "<table class=\"pair\"><thead><tr><th>part<th>here<th>the commonest kind</thead>");
-  for (void *at = json_object_iter(usual); at != NULL; at = json_object_iter_next(usual, at)) {
-    add_difference(json_object_iter_key(at), own, usual, out);
+  for (void *at = json_object_iter(commonest_outline); at != NULL;
+       at = json_object_iter_next(commonest_outline, at)) {
+    add_difference(json_object_iter_key(at), own, commonest_outline, out);
   }
   for (void *at = json_object_iter(own); at != NULL; at = json_object_iter_next(own, at)) {
-    if (json_object_get(usual, json_object_iter_key(at)) == NULL) {
-      add_difference(json_object_iter_key(at), own, usual, out);
+    if (json_object_get(commonest_outline, json_object_iter_key(at)) == NULL) {
+      add_difference(json_object_iter_key(at), own, commonest_outline, out);
     }
   }
   shk_html(out, "</table>\n");
@@ -77,16 +78,16 @@ void shk_html_inventory(const shk_result_t *result, shk_text_t *out) {
     commonest =
         shk_member_number(kind, "count") > shk_member_number(commonest, "count") ? kind : commonest;
   }
-  json_t *usual = json_object_get(commonest, "outline");
+  json_t *commonest_outline = json_object_get(commonest, "outline");
   shk_html_section(out, "inventory", "Inventory");
   add_heading(commonest, shown > 1 ? ", the commonest kind" : "", out);
-  add_outline(usual, out);
+  add_outline(commonest_outline, out);
   for (size_t i = 0; i < shown; i++) {
     const json_t *kind = json_array_get(kinds, i);
     json_t *own = json_object_get(kind, "outline");
-    if (json_equal(own, usual) == 0) {
+    if (json_equal(own, commonest_outline) == 0) {
       add_heading(kind, ", with these differences", out);
-      add_differences(own, usual, out);
+      add_differences(own, commonest_outline, out);
     } else if (json_equal(json_object_get(kind, "nodes"), json_object_get(commonest, "nodes")) ==
                0) {
       add_heading(kind, ", the same", out);

@@ -1,4 +1,4 @@
-/* A suite's tests, the gravest first, each with its attempts and its JUnit cases. */
+/* A suite's tests, the worst first, each with its attempts and its JUnit cases. */
 #include <string.h>
 
 #include "core/report/html/sections.h"
@@ -106,8 +106,8 @@ static void add_detail(const json_t *test, size_t limit, shk_text_t *out) {
   size_t shown = 0;
   for (; shown < count && out->length < limit; shown++) {
     /* Of a flaky test, the attempt to read is the one before the pass. */
-    const size_t telling = grade_of(test) == FLAKY && count > 1 ? count - 2 : count - 1;
-    add_attempt(json_array_get(attempts, shown), shown + 1, shown == telling, out);
+    const size_t shown_open = grade_of(test) == FLAKY && count > 1 ? count - 2 : count - 1;
+    add_attempt(json_array_get(attempts, shown), shown + 1, shown == shown_open, out);
   }
   shk_html_more(out, shown, count, "attempts");
 }

@@ -3,7 +3,7 @@ load("//ci:rules.bzl", "shk_library")
 package(default_visibility = ["//:core_and_above"])
 
 shk_library(
-    name = "seating",
+    name = "host_order",
     deps = [
         "//core/config:nameset",
         "//core/config:topology",
@@ -18,7 +18,7 @@ shk_library(
         "pair_maps_reader.c",
     ],
     deps = [
-        ":seating",
+        ":host_order",
         "//core/config:lines",
         "//core/import:pairs_reader",
     ],

@@ -4,8 +4,8 @@
 
 enum { MOST_SIDE = 16, CELL_WIDTH = 2, WIDEST_LABEL = 20, GAP = 3, FEWEST_HOSTS = 3, LINE = 160 };
 
-/* The marks tell the grades apart by themselves; the colours go from dark blue to yellow, which
- * needs no telling of red from green. */
+/* The marks tell the grades apart without colour. The colours go from dark blue to yellow, which
+ * suits red-green colour blindness. */
 static const struct {
   double least_share; /* of the median's speed */
   const char *mark;
@@ -22,7 +22,7 @@ typedef struct {
   const shk_result_t *result;
   const shk_pair_maps_t *maps;
   shk_screen_t screen;
-  shk_grid_t grid;
+  shk_map_grid_t grid;
   uint32_t label_width;
   uint32_t panel_width;
 } layout_t;
@@ -86,9 +86,9 @@ static void add_title(const layout_t *layout, uint32_t rail, shk_text_t *out) {
 
 static void add_row(const layout_t *layout, const shk_rail_maps_t *rail, uint32_t row,
                     shk_text_t *out) {
-  const shk_grid_t grid = layout->grid;
+  const shk_map_grid_t grid = layout->grid;
   const uint16_t median = shk_pair_map_quantile(rail->maps, 0.5);
-  add_label(layout, rail->seating.hosts[(size_t)row * grid.span], out);
+  add_label(layout, rail->host_order.hosts[(size_t)row * grid.span], out);
   for (uint32_t column = 0; column < grid.side; column++) {
     const uint16_t code = shk_pair_map_cell(rail->maps, grid, row, column).code;
     if (code == 0) {
@@ -168,12 +168,12 @@ void shk_heat_map_show(const shk_result_t *result, const shk_pair_maps_t *maps, 
   }
   layout.label_width = SHK_MIN(layout.label_width, screen.columns / 2);
   const uint32_t room = (screen.columns - layout.label_width - 1) / CELL_WIDTH;
-  layout.grid = shk_grid_of(maps->host_count, SHK_MIN(room, (uint32_t)MOST_SIDE));
+  layout.grid = shk_map_grid_of(maps->host_count, SHK_MIN(room, (uint32_t)MOST_SIDE));
   const uint32_t needed = layout.label_width + 1 + (layout.grid.side * CELL_WIDTH);
   layout.panel_width = SHK_MAX(needed, SHK_MIN(screen.columns, (uint32_t)ROOM_FOR_A_TITLE));
-  const uint32_t abreast = (screen.columns + GAP) / (layout.panel_width + GAP);
-  for (uint32_t first = 0; first < maps->names.count; first += abreast) {
-    add_panels(&layout, first, SHK_MIN(first + abreast, maps->names.count), out);
+  const uint32_t per_row = (screen.columns + GAP) / (layout.panel_width + GAP);
+  for (uint32_t first = 0; first < maps->names.count; first += per_row) {
+    add_panels(&layout, first, SHK_MIN(first + per_row, maps->names.count), out);
   }
   add_legend(&layout, out);
 }

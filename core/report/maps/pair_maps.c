@@ -16,8 +16,8 @@ double shk_code_figure(uint16_t code) {
   return code == 0 ? 0 : exp2(((double)code - CODE_OF_ONE) / SHK_CODES_IN_A_DOUBLING);
 }
 
-shk_grid_t shk_grid_of(uint32_t host_count, uint32_t most_side) {
-  shk_grid_t grid = {.side = host_count, .span = 1};
+shk_map_grid_t shk_map_grid_of(uint32_t host_count, uint32_t most_side) {
+  shk_map_grid_t grid = {.side = host_count, .span = 1};
   while (grid.side > most_side && grid.side > 1) {
     grid.span *= 2;
     grid.side = (host_count + grid.span - 1) / grid.span;
@@ -36,7 +36,7 @@ void shk_cell_keep_worst(shk_metric_t metric, shk_cell_t other, shk_cell_t *wors
   }
 }
 
-shk_cell_t shk_pair_map_cell(const shk_pair_map_t *map, shk_grid_t grid, uint32_t row,
+shk_cell_t shk_pair_map_cell(const shk_pair_map_t *map, shk_map_grid_t grid, uint32_t row,
                              uint32_t column) {
   const uint32_t ratio = grid.span / map->grid.span;
   const uint32_t side = map->grid.side;

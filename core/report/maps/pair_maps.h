@@ -4,7 +4,7 @@
 #define CORE_REPORT_MAPS_PAIR_MAPS_H
 
 #include "core/config/lines.h"
-#include "core/report/maps/seating.h"
+#include "core/report/maps/host_order.h"
 
 SHK_BEGIN_DECLS
 
@@ -17,21 +17,21 @@ double shk_code_figure(uint16_t code);
 
 typedef enum { SHK_METRIC_BANDWIDTH /* in GB/s */, SHK_METRIC_LATENCY /* in us */ } shk_metric_t;
 
-/* A reading, with the places of its sender and its receiver. */
+/* A reading, with the positions of its sender and its receiver in the host order. */
 typedef struct {
   uint16_t code;
   uint16_t row;
   uint16_t column;
 } shk_cell_t;
 
-/* `side` cells each way, each of `span` places each way. */
+/* `side` cells each way, each covering `span` hosts each way. */
 typedef struct {
   uint32_t side;
   uint32_t span;
-} shk_grid_t;
+} shk_map_grid_t;
 
 /* The finest grid, with a span that is a power of two, of no more than `most_side` cells a side. */
-shk_grid_t shk_grid_of(uint32_t host_count, uint32_t most_side);
+shk_map_grid_t shk_map_grid_of(uint32_t host_count, uint32_t most_side);
 
 typedef struct {
   uint64_t sum; /* of codes */
@@ -44,14 +44,14 @@ typedef struct {
   shk_metric_t metric;
   uint64_t bytes; /* of a message; 0 if unknown, or chosen to suit each link */
   uint64_t readings;
-  shk_grid_t grid;
+  shk_map_grid_t grid;
   shk_cell_t *cells;
-  shk_code_sum_t *tallies; /* for each place: of its row, and then of its column */
+  shk_code_sum_t *tallies; /* for each position: of its row, and then of its column */
   uint32_t *histogram;     /* readings by code */
 } shk_pair_map_t;
 
 typedef struct {
-  shk_seating_t seating;
+  shk_host_order_t host_order;
   shk_pair_map_t *maps; /* bandwidth first, and then by size */
   size_t map_count;
   size_t map_capacity;
@@ -75,7 +75,7 @@ shk_status_t shk_pair_maps_read(const shk_result_t *result, shk_lines_t *lines,
 void shk_pair_maps_free(shk_pair_maps_t *maps);
 
 /* The worst reading in a cell of a grid that is no finer than the map's own. */
-shk_cell_t shk_pair_map_cell(const shk_pair_map_t *map, shk_grid_t grid, uint32_t row,
+shk_cell_t shk_pair_map_cell(const shk_pair_map_t *map, shk_map_grid_t grid, uint32_t row,
                              uint32_t column);
 
 /* The code below which that share of the readings lie; 0 if there are none. */

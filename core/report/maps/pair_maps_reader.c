@@ -11,7 +11,7 @@ enum { MOST_RAILS = 32 };
 typedef struct {
   const shk_result_t *result;
   shk_pair_maps_t *maps;
-  shk_grid_t grid;
+  shk_map_grid_t grid;
   shk_nameset_t labels; /* each host's; and each without its domain, as a merged file may have it */
   uint32_t *hosts;      /* for each label */
 } reader_t;
@@ -56,7 +56,7 @@ static bool find_host(const reader_t *reader, const char *label, uint32_t *host)
   return true;
 }
 
-static shk_cell_t *make_cells(shk_grid_t grid) {
+static shk_cell_t *make_cells(shk_map_grid_t grid) {
   return calloc(((size_t)grid.side * grid.side) + 1, sizeof(shk_cell_t));
 }
 
@@ -78,7 +78,7 @@ static shk_status_t find_rail(const reader_t *reader, const char *name, shk_rail
   SHK_TRY(shk_nameset_add(&maps->names, name, &index, error));
   *rail = &grown[index];
   **rail = (shk_rail_maps_t){.faults = make_cells(reader->grid)};
-  SHK_TRY(shk_seating_make(reader->result, name, &(*rail)->seating, error));
+  SHK_TRY(shk_host_order_make(reader->result, name, &(*rail)->host_order, error));
   return (*rail)->faults == NULL ? SHK_FAIL_NO_MEMORY(error) : SHK_OK;
 }
 
@@ -103,7 +103,7 @@ static shk_status_t add_map(const reader_t *reader, shk_rail_maps_t *rail, shk_m
   return whole ? SHK_OK : SHK_FAIL_NO_MEMORY(error);
 }
 
-static shk_cell_t *cell_at(shk_cell_t *cells, shk_grid_t grid, shk_cell_t reading) {
+static shk_cell_t *cell_at(shk_cell_t *cells, shk_map_grid_t grid, shk_cell_t reading) {
   return &cells[((size_t)(reading.row / grid.span) * grid.side) + (reading.column / grid.span)];
 }
 
@@ -149,7 +149,7 @@ static shk_status_t add_reading(const reader_t *reader, shk_rail_maps_t *rail, s
   return SHK_OK;
 }
 
-static shk_status_t visit(void *context, const shk_pair_row_t *row, bool paced,
+static shk_status_t visit(void *context, const shk_pair_row_t *row, bool auto_sized,
                           shk_error_t *error) {
   const reader_t *reader = context;
   shk_rail_maps_t *rail = NULL;
@@ -163,8 +163,8 @@ static shk_status_t visit(void *context, const shk_pair_row_t *row, bool paced,
     reader->maps->left_out += rail == NULL ? 1 : 0;
     return SHK_OK;
   }
-  shk_cell_t reading = {.row = (uint16_t)rail->seating.places[source],
-                        .column = (uint16_t)rail->seating.places[destination]};
+  shk_cell_t reading = {.row = (uint16_t)rail->host_order.positions[source],
+                        .column = (uint16_t)rail->host_order.positions[destination]};
   if (strcmp(row->status, "ok") != 0) {
     const bool failed = strcmp(row->status, "failed") == 0;
     (*(failed ? &rail->failed : &rail->corrupt))++;
@@ -173,8 +173,8 @@ static shk_status_t visit(void *context, const shk_pair_row_t *row, bool paced,
   }
   reading.code = shk_code_of(row->bytes_per_second / 1e9);
   if (reading.code != 0) {
-    SHK_TRY(
-        add_reading(reader, rail, SHK_METRIC_BANDWIDTH, paced ? 0 : row->bytes, reading, error));
+    SHK_TRY(add_reading(reader, rail, SHK_METRIC_BANDWIDTH, auto_sized ? 0 : row->bytes, reading,
+                        error));
   }
   reading.code = shk_code_of(row->latency_ns / 1e3);
   return reading.code == 0
@@ -225,7 +225,7 @@ shk_status_t shk_pair_maps_read(const shk_result_t *result, shk_lines_t *lines,
                                 shk_pair_maps_t *maps, shk_error_t *error) {
   *maps = (shk_pair_maps_t){.host_count = result->host_count};
   reader_t reader = {
-      .result = result, .maps = maps, .grid = shk_grid_of(result->host_count, SHK_MAP_SIDE)};
+      .result = result, .maps = maps, .grid = shk_map_grid_of(result->host_count, SHK_MAP_SIDE)};
   shk_pairs_reader_t rows = {.visit = visit, .context = &reader};
   const shk_status_t status = read_all(&reader, &rows, lines, error);
   shk_pairs_reader_free(&rows);
@@ -244,7 +244,7 @@ void shk_pair_maps_free(shk_pair_maps_t *maps) {
     }
     free(rail->maps);
     free(rail->faults);
-    shk_seating_free(&rail->seating);
+    shk_host_order_free(&rail->host_order);
   }
   free(maps->rails);
   shk_nameset_free(&maps->names);

@@ -13,8 +13,8 @@ function burnCard(courses, title, column, unitName) {
   const unit = unitFor(unitName, peak);
   const across = linearAxis(0, highest(samples.map((sample) => sample[0])), unitFor("seconds"));
   const up = linearAxis(0, 1.1 * peak, unit);
-  const accused = courses.filter((course) => course.accused);
-  const inLayers = [...courses.filter((course) => !course.accused), ...accused];
+  const blamed = courses.filter((course) => course.blamed);
+  const inLayers = [...courses.filter((course) => !course.blamed), ...blamed];
   const draw = (x, y) =>
     inLayers.map((course) => {
       const points = course.samples.map((sample) => [x(sample[0]), y(sample[column])]);
@@ -27,10 +27,10 @@ function burnCard(courses, title, column, unitName) {
         sample[5] && `Throttling: ${sample[5]}`,
       ];
       return [
-        polyline(course.accused ? "bad" : quiet, points),
+        polyline(course.blamed ? "bad" : quiet, points),
         points.length === 1 &&
           svg("circle", { class: "mark series-0", cx: endX, cy: endY, r: 2.5 }),
-        accused.slice(0, 3).includes(course) && svg("text", name, course.label),
+        blamed.slice(0, 3).includes(course) && svg("text", name, course.label),
         svg(
           "g",
           {},

@@ -3,7 +3,7 @@
 function histogram(map) {
   const { quantiles, step, bars } = map.packed.distribution;
   const edge = (bar) => figureOf(quantiles[0] + bar * step);
-  // Never so close that a healthy scatter looks wide.
+  // Never so close that a healthy spread looks wide.
   const low = Math.min(edge(-1), 0.9 * map.median);
   const high = Math.max(edge(bars.length + 1), 1.1 * map.median);
   const decades = range(20).map((i) => 10 ** (i - 10));

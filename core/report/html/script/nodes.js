@@ -37,7 +37,10 @@ function nodePairs(host) {
   const rows = pairMaps.map((map) => {
     const place = map.rail.hosts.indexOf(host);
     const text = (figure) => (figure > 0 && map.packed.readings > 0 ? map.unit.text(figure) : "–");
-    const own = [text(map.usual(place, true)), map.latency ? "" : text(map.usual(place, false))];
+    const own = [
+      text(map.typical(place, true)),
+      map.latency ? "" : text(map.typical(place, false)),
+    ];
     return [map.title, ...own, text(map.median), ...(span === 1 ? [worstPartner(map, place)] : [])];
   });
   const headings = [
@@ -47,7 +50,7 @@ function nodePairs(host) {
     "cluster's median",
     ...(span === 1 ? ["worst pair"] : []),
   ];
-  return rows.length > 0 && [html("h4", {}, `Pairs: its ${USUAL}`), table(headings, rows)];
+  return rows.length > 0 && [html("h4", {}, `Pairs: its ${TYPICAL}`), table(headings, rows)];
 }
 
 function nodeDevices(node) {
@@ -55,12 +58,12 @@ function nodeDevices(node) {
   own.sort((a, b) => naturally(devices[a].name, devices[b].name));
   const rows = deviceMetrics
     .filter((metric) => own.some((i) => metric.codes[i] > 0))
-    .map(({ title, unit, codes, usual }) => [
+    .map(({ title, unit, codes, typical }) => [
       `${title}, ${unit.name}`,
       ...own.map((i) => (codes[i] > 0 ? unit.number(figureOf(codes[i])) : "–")),
-      unit.number(usual),
+      unit.number(typical),
     ]);
-  const names = own.map((i) => `${devices[i].accused ? "✕ " : ""}${devices[i].name}`);
+  const names = own.map((i) => `${devices[i].blamed ? "✕ " : ""}${devices[i].name}`);
   return (
     rows.length > 0 && [html("h4", {}, "Devices"), table(["", ...names, "cluster's median"], rows)]
   );

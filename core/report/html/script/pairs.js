@@ -33,8 +33,8 @@ class PairMap {
     return range(side).map((other) => (sending ? this.cell(own, other) : this.cell(other, own)));
   }
 
-  // A node's usual figure, or NaN.
-  usual(place, sending) {
+  // A node's median or, where nodes are binned, its geometric mean; or NaN.
+  typical(place, sending) {
     if (span === 1) {
       const codes = this.line(place, sending).map((cell) => cell.code);
       return figureOf(median(codes.filter(isFigure)));
@@ -72,4 +72,4 @@ class Rail {
 
 const rails = figures.pairs.rails.map((packed) => new Rail(packed));
 const pairMaps = rails.flatMap((rail) => rail.maps);
-const USUAL = span === 1 ? "median" : "geometric mean";
+const TYPICAL = span === 1 ? "median" : "geometric mean";

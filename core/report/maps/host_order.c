@@ -1,4 +1,4 @@
-#include "core/report/maps/seating.h"
+#include "core/report/maps/host_order.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -6,7 +6,7 @@
 #include "core/report/members.h"
 
 #define SECTION "switches"
-#define UNSEATED UINT32_MAX
+#define NO_POSITION UINT32_MAX
 
 /* Whole nodes come first among a result's hosts, so the indexes are the same in both. NULL for
  * want of memory. */
@@ -41,8 +41,8 @@ static void replace_rows(shk_result_t *result, const char *rail, const shk_switc
   }
 }
 
-shk_status_t shk_seating_record(shk_result_t *result, const shk_topology_t *topology,
-                                const char *rail, const char *nic, shk_error_t *error) {
+shk_status_t shk_result_record_switches(shk_result_t *result, const shk_topology_t *topology,
+                                        const char *rail, const char *nic, shk_error_t *error) {
   shk_hostlist_t *nodes = list_nodes(result);
   shk_switches_t switches = {0};
   const shk_status_t status = nodes == NULL
@@ -60,31 +60,31 @@ shk_status_t shk_seating_record(shk_result_t *result, const shk_topology_t *topo
 
 typedef struct {
   const shk_hostlist_t *nodes;
-  shk_seating_t *seating;
-  uint32_t seated;
-} usher_t;
+  shk_host_order_t *host_order;
+  uint32_t count;
+} builder_t;
 
-static void seat(usher_t *usher, uint32_t host) {
-  if (usher->seating->places[host] == UNSEATED) {
-    usher->seating->places[host] = usher->seated;
-    usher->seating->hosts[usher->seated++] = host;
+static void append_host(builder_t *builder, uint32_t host) {
+  if (builder->host_order->positions[host] == NO_POSITION) {
+    builder->host_order->positions[host] = builder->count;
+    builder->host_order->hosts[builder->count++] = host;
   }
 }
 
-static shk_status_t seat_named(void *context, const char *name, shk_error_t *error) {
+static shk_status_t append_named(void *context, const char *name, shk_error_t *error) {
   (void)error;
-  usher_t *usher = context;
+  builder_t *builder = context;
   uint32_t host = 0;
-  if (shk_hostlist_find_loosely(usher->nodes, name, &host) == SHK_HOST_FOUND) {
-    seat(usher, host);
+  if (shk_hostlist_find_loosely(builder->nodes, name, &host) == SHK_HOST_FOUND) {
+    append_host(builder, host);
   }
   return SHK_OK;
 }
 
 /* Merged runs may each have a row for one switch, so its rows are gathered first. */
-static shk_status_t seat_switches(usher_t *usher, const json_t *rows, const char *rail,
-                                  shk_error_t *error) {
-  shk_seating_t *seating = usher->seating;
+static shk_status_t append_switches(builder_t *builder, const json_t *rows, const char *rail,
+                                    shk_error_t *error) {
+  shk_host_order_t *host_order = builder->host_order;
   shk_text_t *lists = calloc(json_array_size(rows) + 1, sizeof *lists);
   if (lists == NULL) {
     return SHK_FAIL_NO_MEMORY(error);
@@ -94,48 +94,49 @@ static shk_status_t seat_switches(usher_t *usher, const json_t *rows, const char
     const json_t *row = json_array_get(rows, i);
     uint32_t index = 0;
     if (strcmp(shk_member_text(row, "rail"), rail) == 0) {
-      status = shk_nameset_add(&seating->switches, shk_member_text(row, "name"), &index, error);
+      status = shk_nameset_add(&host_order->switches, shk_member_text(row, "name"), &index, error);
       shk_text_add(&lists[index], "%s ", shk_member_text(row, "nodes"));
     }
   }
   for (size_t i = 0; i < json_array_size(rows); i++) {
     /* A list that was damaged leaves its nodes among those without a switch. */
-    (void)shk_hostlist_expand(shk_text_get(&lists[i]), seat_named, usher, NULL);
-    seating->ends[i] = usher->seated;
+    (void)shk_hostlist_expand(shk_text_get(&lists[i]), append_named, builder, NULL);
+    host_order->ends[i] = builder->count;
     shk_text_free(&lists[i]);
   }
   free(lists);
   return status;
 }
 
-shk_status_t shk_seating_make(const shk_result_t *result, const char *rail, shk_seating_t *seating,
-                              shk_error_t *error) {
+shk_status_t shk_host_order_make(const shk_result_t *result, const char *rail,
+                                 shk_host_order_t *host_order, shk_error_t *error) {
   const json_t *rows = json_object_get(result->sections, SECTION);
   const size_t room = (size_t)result->host_count + 1;
-  *seating = (shk_seating_t){.hosts = calloc(room, sizeof(uint32_t)),
-                             .places = calloc(room, sizeof(uint32_t)),
-                             .ends = calloc(json_array_size(rows) + 1, sizeof(uint32_t))};
+  *host_order = (shk_host_order_t){.hosts = calloc(room, sizeof(uint32_t)),
+                                   .positions = calloc(room, sizeof(uint32_t)),
+                                   .ends = calloc(json_array_size(rows) + 1, sizeof(uint32_t))};
   shk_hostlist_t *nodes = list_nodes(result);
-  if (seating->hosts == NULL || seating->places == NULL || seating->ends == NULL || nodes == NULL) {
+  if (host_order->hosts == NULL || host_order->positions == NULL || host_order->ends == NULL ||
+      nodes == NULL) {
     shk_hostlist_destroy(nodes);
     return SHK_FAIL_NO_MEMORY(error);
   }
   for (uint32_t host = 0; host < result->host_count; host++) {
-    seating->places[host] = UNSEATED;
+    host_order->positions[host] = NO_POSITION;
   }
-  usher_t usher = {.nodes = nodes, .seating = seating};
-  const shk_status_t status = seat_switches(&usher, rows, rail, error);
+  builder_t builder = {.nodes = nodes, .host_order = host_order};
+  const shk_status_t status = append_switches(&builder, rows, rail, error);
   for (uint32_t host = 0; host < result->host_count; host++) {
-    seat(&usher, host);
+    append_host(&builder, host);
   }
   shk_hostlist_destroy(nodes);
   return status;
 }
 
-void shk_seating_free(shk_seating_t *seating) {
-  free(seating->hosts);
-  free(seating->places);
-  free(seating->ends);
-  shk_nameset_free(&seating->switches);
-  *seating = (shk_seating_t){0};
+void shk_host_order_free(shk_host_order_t *host_order) {
+  free(host_order->hosts);
+  free(host_order->positions);
+  free(host_order->ends);
+  shk_nameset_free(&host_order->switches);
+  *host_order = (shk_host_order_t){0};
 }

@@ -1,4 +1,4 @@
-/* The result's hosts, as people and scripts name them. */
+/* Writes the result's hosts as names and hostlists. */
 #include <string.h>
 
 #include "core/config/hostlist.h"

@@ -1,4 +1,4 @@
-#include "core/report/placing.h"
+#include "core/report/topology.h"
 
 shk_status_t shk_result_place_nodes(shk_result_t *result, const shk_topology_t *topology,
                                     const shk_hostlist_t *nodes, const char *rail,

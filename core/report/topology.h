@@ -1,6 +1,6 @@
-/* A topology, as it bears on a result's nodes. */
-#ifndef CORE_REPORT_PLACING_H
-#define CORE_REPORT_PLACING_H
+/* Applies a topology to a result's nodes. */
+#ifndef CORE_REPORT_TOPOLOGY_H
+#define CORE_REPORT_TOPOLOGY_H
 
 #include "core/config/topology.h"
 #include "core/report/result.h"
