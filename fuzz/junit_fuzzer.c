@@ -4,7 +4,7 @@
 #include "cli/suite/junit.h"
 #include "fuzz/support/fuzz.h"
 
-static void check_case(void *count, const shk_junit_case_t *item) {
+static void check_case(void *count, const shk_test_case_t *item) {
   ++*(size_t *)count;
   FUZZ_REQUIRE(strnlen(item->name, sizeof item->name) < sizeof item->name);
   FUZZ_REQUIRE(strnlen(item->message, sizeof item->message) < sizeof item->message);

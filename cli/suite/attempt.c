@@ -185,7 +185,7 @@ void shk_attempt_cancel(shk_attempt_t *attempt) {
   shk_subreaper_stop(&attempt->subreaper, true);
 }
 
-static void send_case(void *context, const shk_junit_case_t *item) {
+static void send_case(void *context, const shk_test_case_t *item) {
   shk_attempt_t *attempt = context;
   shk_case_counts_t *cases = &attempt->cases;
   cases->total++;

@@ -15,7 +15,7 @@ static void outcome_codec(shk_wire_t *wire, shk_suite_outcome_t *outcome) {
   shk_wire_text(wire, outcome->junit_error.text, sizeof outcome->junit_error.text);
 }
 
-static void case_codec(shk_wire_t *wire, shk_junit_case_t *item) {
+static void case_codec(shk_wire_t *wire, shk_test_case_t *item) {
   shk_wire_text(wire, item->name, sizeof item->name);
   shk_wire_text(wire, item->class_name, sizeof item->class_name);
   shk_wire_text(wire, item->message, sizeof item->message);

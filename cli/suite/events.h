@@ -47,7 +47,7 @@ typedef struct {
       uint32_t size;
       char bytes[SHK_OUTPUT_PIECE_BYTES];
     } output;
-    shk_junit_case_t item;
+    shk_test_case_t item;
     shk_suite_outcome_t outcome;
   } as;
 } shk_event_t;

@@ -21,7 +21,7 @@ typedef struct {
   uint32_t case_depth; /* 0 outside a case */
   uint32_t count;
   bool wants_text; /* the element has no message attribute, so its text is used */
-  shk_junit_case_t item;
+  shk_test_case_t item;
 } reader_t;
 
 /* The children of a case, and the values of its "status" and "result". */
@@ -49,7 +49,7 @@ static const char *attribute(const XML_Char **attributes, const char *name) {
 }
 
 /* Sets the case's status from the word, unless it has a more severe one. Returns whether it did. */
-static bool apply_status_word(shk_junit_case_t *item, const char *word) {
+static bool apply_status_word(shk_test_case_t *item, const char *word) {
   for (size_t i = 0; i < SHK_COUNT_OF(status_words); i++) {
     if (strcmp(word, status_words[i].word) == 0 &&
         (item->status == SHK_CASE_PASS || status_words[i].status > item->status ||
@@ -75,9 +75,9 @@ static int64_t read_time(const char *text) {
 }
 
 static void begin_case(reader_t *reader, const XML_Char **attributes) {
-  shk_junit_case_t *item = &reader->item;
-  *item = (shk_junit_case_t){.status = SHK_CASE_PASS,
-                             .duration_ns = read_time(attribute(attributes, "time"))};
+  shk_test_case_t *item = &reader->item;
+  *item = (shk_test_case_t){.status = SHK_CASE_PASS,
+                            .duration_ns = read_time(attribute(attributes, "time"))};
   (void)shk_copy_text(item->name, sizeof item->name, attribute(attributes, "name"));
   (void)shk_copy_text(item->class_name, sizeof item->class_name,
                       attribute(attributes, "classname"));
@@ -91,7 +91,7 @@ static void begin_case(reader_t *reader, const XML_Char **attributes) {
 
 static void on_start(void *context, const XML_Char *name, const XML_Char **attributes) {
   reader_t *reader = context;
-  shk_junit_case_t *item = &reader->item;
+  shk_test_case_t *item = &reader->item;
   if (++reader->depth > DEEPEST) {
     refuse(reader, "nested too deeply");
   } else if (reader->depth == 1 && strcmp(name, "testsuites") != 0 &&

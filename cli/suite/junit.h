@@ -20,9 +20,9 @@ typedef struct {
   char message[512];
   shk_case_status_t status;
   int64_t duration_ns;
-} shk_junit_case_t;
+} shk_test_case_t;
 
-typedef void shk_case_fn(void *context, const shk_junit_case_t *item);
+typedef void shk_case_fn(void *context, const shk_test_case_t *item);
 
 /* Both call back for each case, up to the place of any error. A document that declares entities is
  * refused, and nothing outside it is ever read. */

@@ -253,7 +253,7 @@ TEST(Search, GoesByLinesHoweverTheBytesCome) {
 // "class.name status milliseconds message;" for each case, then any error.
 std::string Cases(const std::string &xml) {
   std::string out;
-  const auto add = [](void *context, const shk_junit_case_t *item) {
+  const auto add = [](void *context, const shk_test_case_t *item) {
     const char *const statuses[] = {"skipped", "pass", "flaky", "fail"};
     *static_cast<std::string *>(context) +=
         item->class_name + "."s + item->name + " " + statuses[item->status] + " " +

@@ -78,16 +78,16 @@ json_t *Describe(void *, const shk_figure_series_t *, const shk_figure_t *, shk_
   return nullptr;
 }
 
-struct Trial {
+struct Comparison {
   shk_comparison_t comparison = {.path = "old"};
   shk_result_t now = {};
 
-  Trial(Fabric before, Fabric today) {
+  Comparison(Fabric before, Fabric today) {
     before.Survey(&comparison.before);
     today.random = shk_hash_add(today.random, 7);
     today.Survey(&now);
   }
-  ~Trial() {
+  ~Comparison() {
     shk_comparison_free(&comparison);
     shk_result_free(&now);
   }
@@ -162,30 +162,30 @@ TEST(Baseline, NamesWhatSlowedAndNothingElse) {
   for (auto row : cases) {
     SCOPED_TRACE(row.name);
     row.before.dips = row.now.dips = 0;
-    EXPECT_EQ(Trial(row.before, row.now).Findings(), row.findings);
-    EXPECT_EQ(Trial(row.before, row.now).Findings(&row.now), row.findings);
+    EXPECT_EQ(Comparison(row.before, row.now).Findings(), row.findings);
+    EXPECT_EQ(Comparison(row.before, row.now).Findings(&row.now), row.findings);
   }
 }
 
 TEST(Baseline, WhatIsFastAloneIsCleared) {
   for (const Rates &rates : {All(0.5), Sender(3, 0.5)}) {
     Fabric alone;
-    Trial trial({}, {rates});
-    EXPECT_EQ(trial.Findings(&alone), "");
-    EXPECT_EQ(trial.Rows("changes"), 0U);
+    Comparison compared({}, {rates});
+    EXPECT_EQ(compared.Findings(&alone), "");
+    EXPECT_EQ(compared.Rows("changes"), 0U);
   }
 }
 
 TEST(Baseline, ATransientSlowdownOfThePeersTooBlamesNoNode) {
   Fabric alone = {All(0.5)};
-  EXPECT_EQ(Trial({}, {Sender(3, 0.5)}).Findings(&alone), "");
+  EXPECT_EQ(Comparison({}, {Sender(3, 0.5)}).Findings(&alone), "");
 }
 
 TEST(Baseline, AKnownFaultIsNotFoundTwice) {
-  Trial trial({}, {Sender(3, 0.5)});
-  BlameSender(&trial.now, 3);
-  EXPECT_EQ(trial.Findings(), "node 3 tx;");
-  EXPECT_EQ(trial.Rows("changes"), 1U);
+  Comparison compared({}, {Sender(3, 0.5)});
+  BlameSender(&compared.now, 3);
+  EXPECT_EQ(compared.Findings(), "node 3 tx;");
+  EXPECT_EQ(compared.Rows("changes"), 1U);
 }
 
 TEST(Baseline, AFaultyBaselineHidesNoFault) {
@@ -201,13 +201,13 @@ TEST(Baseline, AFaultyBaselineHidesNoFault) {
       {{}, true, "", 0, 0, 0},
   };
   for (const auto &row : cases) {
-    Trial trial({Sender(3, 0.5)}, row.now);
-    BlameSender(&trial.comparison.before, 3);
-    trial.comparison.before.drill[0] = row.drill ? 'x' : '\0';
-    EXPECT_EQ(trial.Findings(), row.findings);
-    EXPECT_EQ(trial.Rows("repaired"), row.repaired);
-    EXPECT_EQ(trial.Rows("persisting"), row.persisting);
-    EXPECT_EQ(trial.Rows("not_retested"), row.not_retested);
+    Comparison compared({Sender(3, 0.5)}, row.now);
+    BlameSender(&compared.comparison.before, 3);
+    compared.comparison.before.drill[0] = row.drill ? 'x' : '\0';
+    EXPECT_EQ(compared.Findings(), row.findings);
+    EXPECT_EQ(compared.Rows("repaired"), row.repaired);
+    EXPECT_EQ(compared.Rows("persisting"), row.persisting);
+    EXPECT_EQ(compared.Rows("not_retested"), row.not_retested);
   }
 }
 
@@ -220,12 +220,12 @@ TEST(Baseline, UnlikeRunsAreIncomplete) {
   };
   for (const auto &row : rows) {
     SCOPED_TRACE(row[1]);
-    Trial trial({}, {All(0.5)});
-    shk_result_set_section(&trial.comparison.before, row[0], json_loads(row[1], 0, nullptr));
-    shk_result_set_section(&trial.now, row[0], json_loads(row[2], 0, nullptr));
-    EXPECT_EQ(trial.Findings(), "");
-    EXPECT_EQ(trial.now.checks[0].status, SHK_CHECK_INCOMPLETE);
-    EXPECT_EQ(json_array_size(trial.now.notes), 1U);
+    Comparison compared({}, {All(0.5)});
+    shk_result_set_section(&compared.comparison.before, row[0], json_loads(row[1], 0, nullptr));
+    shk_result_set_section(&compared.now, row[0], json_loads(row[2], 0, nullptr));
+    EXPECT_EQ(compared.Findings(), "");
+    EXPECT_EQ(compared.now.checks[0].status, SHK_CHECK_INCOMPLETE);
+    EXPECT_EQ(json_array_size(compared.now.notes), 1U);
   }
 }
 
@@ -249,8 +249,9 @@ void Merge(const Files &files, shk_result_t *result) {
   shk_import_free(&importer);
 }
 
-struct SavedTrial : Trial {
-  SavedTrial(const Files &before, const Files &today) : Trial({Healthy, 0}, {Healthy, 0}) {
+struct SavedComparison : Comparison {
+  SavedComparison(const Files &before, const Files &today)
+      : Comparison({Healthy, 0}, {Healthy, 0}) {
     Merge(before, &comparison.before);
     Merge(today, &now);
   }
@@ -313,9 +314,9 @@ TEST(Baseline, ComparesOnlyLikeCollectives) {
   };
   for (const auto &row : cases) {
     SCOPED_TRACE(row.name);
-    SavedTrial trial(row.before, {row.now});
-    EXPECT_EQ(trial.Findings(), row.findings);
-    EXPECT_EQ(trial.now.checks[trial.now.check_count - 1].status, row.status);
+    SavedComparison compared(row.before, {row.now});
+    EXPECT_EQ(compared.Findings(), row.findings);
+    EXPECT_EQ(compared.now.checks[compared.now.check_count - 1].status, row.status);
   }
 }
 
@@ -326,9 +327,9 @@ TEST(Baseline, AMergesFaultIsRepairedOnlyByItsOwnCheck) {
       ", 'checks': [{'name': 'inventory', 'status': 'fail'}], "
       "'findings': [{'kind': 'node', 'fault': 'hardware', 'subjects': ['a']}]}";
   for (const std::string check : {"pingpong", "inventory"}) {
-    SavedTrial trial({Passed("inventory", hosts), failed}, {Passed(check, hosts)});
-    EXPECT_EQ(trial.Findings(), "");
-    EXPECT_EQ(trial.Rows(check == "inventory" ? "repaired" : "not_retested"), 1U) << check;
+    SavedComparison compared({Passed("inventory", hosts), failed}, {Passed(check, hosts)});
+    EXPECT_EQ(compared.Findings(), "");
+    EXPECT_EQ(compared.Rows(check == "inventory" ? "repaired" : "not_retested"), 1U) << check;
   }
 }
 
@@ -342,8 +343,8 @@ TEST(Baseline, ASavedDeviceMustSlowInTwoKindsOfWork) {
     }
     return Passed("devices", "'hosts': ['a'], 'devices': [" + rows + "]");
   };
-  EXPECT_EQ(SavedTrial({run(-1, 9)}, {run(3, 3)}).Findings(), "device 0 ;");
-  EXPECT_EQ(SavedTrial({run(-1, 9)}, {run(3, 2)}).Findings(), "");
+  EXPECT_EQ(SavedComparison({run(-1, 9)}, {run(3, 3)}).Findings(), "device 0 ;");
+  EXPECT_EQ(SavedComparison({run(-1, 9)}, {run(3, 2)}).Findings(), "");
 }
 
 // What the hosts from `first` on sent on that day of the month, in GB/s. Day 0 is not recorded.
@@ -400,9 +401,9 @@ TEST(Baseline, AMergeIsJudgedByEachNodesLatestRun) {
   for (auto row : cases) {
     SCOPED_TRACE(row.name);
     for (const Files &now : {row.now, Files(row.now.rbegin(), row.now.rend()), {Saved(row.now)}}) {
-      SavedTrial trial({Sent(1, 0, well)}, now);
-      EXPECT_EQ(trial.Findings(), row.findings);
-      EXPECT_EQ(trial.Rows("notes"), row.notes);
+      SavedComparison compared({Sent(1, 0, well)}, now);
+      EXPECT_EQ(compared.Findings(), row.findings);
+      EXPECT_EQ(compared.Rows("notes"), row.notes);
     }
   }
 }
@@ -420,9 +421,9 @@ TEST(Baseline, TheBaselinesOwnRunInAMergeHidesNoRepair) {
       {{faulty(2), Sent(3, 4, {50, 50, 50})}, "persisting"},
       {{faulty(2), faulty(3)}, "persisting"}};
   for (const auto &[now, repair_state] : cases) {
-    SavedTrial trial({faulty(2)}, now);
-    EXPECT_EQ(trial.Findings().find("node 1 tx;"), 0U);
-    EXPECT_EQ(trial.Rows(repair_state), 1U) << now[1];
+    SavedComparison compared({faulty(2)}, now);
+    EXPECT_EQ(compared.Findings().find("node 1 tx;"), 0U);
+    EXPECT_EQ(compared.Rows(repair_state), 1U) << now[1];
   }
 }
 
@@ -438,8 +439,8 @@ TEST(Baseline, ADevicesLatestRunCountsToo) {
                                  "T00:00:00Z'}, 'hosts': ['a'], 'devices': [" + rows + "]");
   };
   const Files before = {run("1", "100")};
-  EXPECT_EQ(SavedTrial(before, {run("2", "100"), run("3", "50")}).Findings(), "device 0 ;");
-  SavedTrial repaired(before, {run("2", "50"), run("3", "100")});
+  EXPECT_EQ(SavedComparison(before, {run("2", "100"), run("3", "50")}).Findings(), "device 0 ;");
+  SavedComparison repaired(before, {run("2", "50"), run("3", "100")});
   EXPECT_EQ(repaired.Findings(), "");
   EXPECT_EQ(repaired.Rows("changes"), 0U);
 }
@@ -481,11 +482,11 @@ TEST(Baseline, NoiseAloneFindsNothing) {
     Fabric before = {Healthy, hosts, 0.005 * static_cast<double>(1 + (seed % 5)), 0.01, seed};
     Fabric now = before;
     now.hosts += static_cast<uint32_t>(seed % 3);
-    EXPECT_EQ(Trial(before, now).Findings(), "");
+    EXPECT_EQ(Comparison(before, now).Findings(), "");
     before.noise *= 3;
     now.noise *= 6;
     now.dips = 0.1;
-    EXPECT_EQ(Trial(before, now).Findings(&now), "");
+    EXPECT_EQ(Comparison(before, now).Findings(&now), "");
   }
 }
 

@@ -77,7 +77,7 @@ bool shk_series_same_work(const shk_figure_series_t *a, const shk_figure_series_
 const shk_figure_t *shk_series_find(const shk_figure_series_t *series, uint32_t host,
                                     uint64_t part);
 
-/* From a score to the series' unit, and back. */
+/* From a score to the unit of its series, and back. */
 double shk_series_value(const shk_figure_series_t *series, double score);
 
 /* Whether a row of "collectives" is where that figure came from. */

@@ -151,7 +151,7 @@ TEST(NcclLog, SeesThroughPrefixes) {
   }
 }
 
-TEST(NcclLog, AccusesOnlyWhomItCanSingleOut) {
+TEST(NcclLog, BlamesOnlyANodeThatItCanSingleOut) {
   const string table = kHead + kRow;
   const string cuda = "n2: Test CUDA failure common.cu:9 ";
   const string last_rank = kOne.substr(kOne.rfind("#  Rank"));

@@ -8,10 +8,10 @@
 static const char *const statuses[SHK_CASE_STATUS_COUNT] = {"skipped", "pass", "flaky", "fail"};
 
 typedef struct {
-  char text[sizeof(shk_junit_case_t)];
+  char text[sizeof(shk_test_case_t)];
 } case_key_t;
 
-static case_key_t key_of(const shk_junit_case_t *item) {
+static case_key_t key_of(const shk_test_case_t *item) {
   case_key_t key;
   shk_format(key.text, sizeof key.text, "%s\n%s", item->class_name, item->name);
   return key;
@@ -27,11 +27,11 @@ shk_case_status_t shk_cases_status(const json_t *row) {
   return SHK_CASE_SKIPPED;
 }
 
-bool shk_cases_contain(const json_t *cases, const shk_junit_case_t *item) {
+bool shk_cases_contain(const json_t *cases, const shk_test_case_t *item) {
   return json_object_get(cases, key_of(item).text) != NULL;
 }
 
-size_t shk_cases_add(json_t *cases, const shk_junit_case_t *item) {
+size_t shk_cases_add(json_t *cases, const shk_test_case_t *item) {
   const case_key_t key = key_of(item);
   const size_t before = json_object_size(cases);
   const json_t *known = json_object_get(cases, key.text);

@@ -14,8 +14,8 @@ enum { SHK_MOST_CASES_KEPT = 200000 };
 
 /* If one attempt reports a case twice, the more severe status counts. Returns how many rows it
  * added. */
-size_t shk_cases_add(json_t *cases, const shk_junit_case_t *item);
-bool shk_cases_contain(const json_t *cases, const shk_junit_case_t *item);
+size_t shk_cases_add(json_t *cases, const shk_test_case_t *item);
+bool shk_cases_contain(const json_t *cases, const shk_test_case_t *item);
 
 /* Merges a later attempt's cases: one that has both failed and passed is flaky. Returns how many
  * were already there. */

@@ -187,7 +187,7 @@ static void take_outcome(shk_suite_results_t *results, uint32_t test, uint32_t n
 }
 
 static void take_case(shk_suite_results_t *results, shk_test_entry_t *entry,
-                      const shk_junit_case_t *item) {
+                      const shk_test_case_t *item) {
   const size_t most = item->status > SHK_CASE_PASS ? 2 * SHK_MOST_CASES_KEPT : SHK_MOST_CASES_KEPT;
   if (results->cases_kept < most || shk_cases_contain(entry->cases, item)) {
     results->cases_kept += shk_cases_add(entry->attempt_cases, item);
