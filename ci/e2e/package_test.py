@@ -134,6 +134,21 @@ def test_check_on_glibc_2_28_as_nobody(run_bare, bare_root):
     assert (bare_root / "tmp/results/result.json").stat().st_uid == NOBODY
 
 
+def test_utf16_takes_the_systems_gconv(run_bare, bare_root, prefix):
+    pairs = "src,dst,latency_us\nn1,n2,2\nn2,n3,2\nn3,n1,2\n"
+    (bare_root / "tmp/pairs.csv").write_text(pairs, encoding="utf-16")
+    outcome = run_bare("report pairs.csv")
+    assert outcome.code == 2
+    assert "pairs.csv: is UTF-16" in outcome.stderr and "save it as UTF-8" in outcome.stderr
+
+    sysroot = prefix("compilers") / "x86_64-conda-linux-gnu/sysroot"
+    gconv = "usr/lib64/gconv"
+    (bare_root / gconv).mkdir(parents=True)
+    for name in ("gconv-modules", "UTF-16.so"):
+        shutil.copy(sysroot / gconv / name, bare_root / gconv)
+    assert run_bare("report pairs.csv").code == 0
+
+
 @pytest.mark.parametrize(
     ("installed", "libfabric", "verbs"),
     [
