@@ -22,7 +22,7 @@ jobs:
       fail-fast: false
       matrix:
         command:
-          - .ci/run tests lint
+          - .ci/run tests lint headers
           - .ci/run asan fuzz tsan
           - .ci/run rdma
           - ci/matrix gcc

@@ -11,6 +11,7 @@ shk_library(
         "pmi.h",
         "pmix.c",
         "pmix.h",
+        "pmix_abi.h",
         "rendezvous.c",
     ],
     deps = [

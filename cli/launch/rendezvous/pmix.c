@@ -10,54 +10,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "cli/launch/rendezvous/pmix_abi.h"
 #include "cli/process/descriptors.h"
 #include "cli/process/process.h"
 #include "core/base/clock.h"
 #include "core/base/descriptor_table.h"
 #include "core/base/library.h"
 #include "core/config/units.h"
-
-/* The little of the PMIx standard's ABI that is needed. */
-enum {
-  PMIX_SUCCESS = 0,
-  PMIX_ERR_NOT_FOUND = -46,
-  PMIX_STRING = 3,
-  PMIX_PERSIST = 30,
-  PMIX_PERSIST_FIRST_READ = 1,
-};
-
-typedef struct {
-  char job[256];
-  uint32_t rank;
-} pmix_proc_t;
-
-typedef struct {
-  uint16_t type;
-  union {
-    char *string;
-    uint8_t persist;
-    void *widest[3];
-  } data;
-} pmix_value_t;
-
-typedef struct {
-  char key[512];
-  uint32_t flags;
-  pmix_value_t value;
-} pmix_info_t;
-
-typedef struct {
-  pmix_proc_t publisher;
-  char key[512];
-  pmix_value_t value;
-} pmix_pdata_t;
-
-typedef struct {
-  int (*PMIx_Init)(pmix_proc_t *self, pmix_info_t *info, size_t count);
-  int (*PMIx_Publish)(const pmix_info_t *info, size_t count);
-  int (*PMIx_Lookup)(pmix_pdata_t *data, size_t data_count, const pmix_info_t *info, size_t count);
-  int (*PMIx_Finalize)(const pmix_info_t *info, size_t count);
-} pmix_t;
 
 static const shk_symbol_t symbols[] = {
     SHK_SYMBOL(pmix_t, PMIx_Init),
@@ -131,7 +90,7 @@ static bool publish(const pmix_t *pmix, const pmix_proc_t *self, uint32_t ranks,
   for (uint32_t rank = 1; rank < ranks; rank++) {
     pmix_info_t info[] = {
         {.value = {.type = PMIX_STRING, .data.string = invitation}},
-        {.key = "pmix.persist",
+        {.key = SHK_PMIX_PERSISTENCE_KEY,
          .value = {.type = PMIX_PERSIST, .data.persist = PMIX_PERSIST_FIRST_READ}},
     };
     shk_format(info[0].key, sizeof info[0].key, "shakedown-%s-%u", self->job, rank);
