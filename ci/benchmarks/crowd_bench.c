@@ -107,7 +107,8 @@ static shk_status_t join(crowd_t *crowd, const shk_invitation_t *invitation, shk
                        .cpu_set = rank};
   shk_format(hello.node, sizeof hello.node, "sim%u", rank);
   shk_admission_t admission;
-  SHK_TRY(shk_dial(invitation, &hello, shk_clock_ns() + (10 * SHK_SECOND), &admission, error));
+  SHK_TRY(
+      shk_dial(invitation, &hello, shk_clock_ns() + (10 * SHK_SECOND), NULL, &admission, error));
   crowd->channels[++crowd->joined] = admission.channel;
   struct epoll_event event = {.events = EPOLLIN, .data.u32 = rank};
   return epoll_ctl(crowd->epoll, EPOLL_CTL_ADD, admission.channel.socket, &event) == 0

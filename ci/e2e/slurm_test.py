@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import signal
+import sys
 
 import pytest
 from cluster import Cluster
@@ -198,29 +199,89 @@ def troubled_logins(slurm):
 @pytest.mark.usefixtures("troubled_logins")
 def test_ssh_names_the_nodes_that_it_cannot_enter(run, slurm):
     outcome = run("pingpong --launcher ssh --hosts node[01-04] --json", PATIENT, via=slurm.head)
-    assert findings(outcome) == ["node node02 unreachable", "node node04 unreachable"]
-    said = {found["subjects"][0]: found["message"] for found in outcome.result["findings"]}
-    assert "Connection refused" in said["node02"]
-    assert "Host key verification failed" in said["node04"]
+    assert findings(outcome) == ["node node02 unreachable"]
+    assert "Connection refused" in outcome.result["findings"][0]["message"]
+    # A key that the login node lacks says nothing about the node.
+    assert (outcome.result["untested"], outcome.result["healthy"]) == (
+        ["node04"],
+        ["node01", "node03"],
+    )
+    assert "Host key verification failed" in outcome.result["checks"][0]["reason"]
     assert (slurm.home / "greeted").exists()
     assert json.loads(outcome.stdout)["verdict"] == "fail"
 
 
-def test_a_node_that_slurm_cannot_reach_stops_no_other(slurm, tmp_path):
+def inventory_after(slurm, tmp_path, trouble, variables=""):
+    """Runs `inventory` in a job of all nodes once `trouble()` has been called. Gives its status,
+    its result, and each rank's step."""
+    note = f"echo $SLURM_STEP_ID >{tmp_path}/step-$SLURMD_NODENAME"
+    write_program(tmp_path / "note", f'#!/bin/sh\n[ -z "$SHAKEDOWN_TICKET" ] || {note}\n')
     # Slurm holds a job's first step back once it has noticed that a node does not respond.
     script = f"""cd {tmp_path}; srun true; touch begun; until [ -e go ]; do sleep 0.1; done
-        shakedown inventory --timeout 20 --out .; echo $? >ending; mv ending status"""
+        SLURM_TASK_PROLOG={tmp_path}/note SHAKEDOWN_TIMEOUT=20 {variables} \\
+            shakedown inventory --out . >log 2>&1
+        echo $? >ending; mv ending status"""
     slurm.submit("--nodes=4", "--no-kill", "--wrap", script)
     patiently((tmp_path / "begun").exists)
-    slurm.call("stop", "node02", "slurmd")
+    trouble()
+    (tmp_path / "go").touch()
+    patiently((tmp_path / "status").exists)
+    print((tmp_path / "log").read_text())
+    steps = {path.name[5:]: path.read_text() for path in tmp_path.glob("step-*")}
+    result = json.loads((tmp_path / "result.json").read_text())
+    return int((tmp_path / "status").read_text()), result, steps
+
+
+def assert_one_step_without(node, status, result, steps):
+    assert status == 1
+    assert [(row["subjects"], row["fault"]) for row in result["findings"]] == [
+        ([node], "unreachable")
+    ]
+    assert sorted(steps) == result["healthy"] == [host for host in HOSTS if host != node]
+    assert len(set(steps.values())) == 1
+
+
+@pytest.mark.parametrize("state", [None, "NoResp", "DOWN"])
+def test_a_node_that_slurm_cannot_reach_stops_no_other(slurm, tmp_path, state):
+    """Before Slurm has noticed, once it has, and after SlurmdTimeout."""
+
+    def trouble():
+        slurm.call("stop", "node02", "slurmd")
+        if state is not None:
+            slurm.ask("scontrol", "update", "NodeName=node02", f"State={state}", "Reason=no power")
+
     try:
-        (tmp_path / "go").touch()
-        patiently((tmp_path / "status").exists)
+        ran = inventory_after(slurm, tmp_path, trouble)
     finally:
         slurm.call("start", "node02", "slurmd")
-    assert (tmp_path / "status").read_text() == "1\n"
-    found = json.loads((tmp_path / "result.json").read_text())["findings"]
-    assert [(row["subjects"], row["fault"]) for row in found] == [(["node02"], "unreachable")]
+    assert_one_step_without("node02", *ran)
+
+
+def test_a_node_that_hangs_at_a_task_stops_no_other(slurm, tmp_path):
+    hang = '#!/bin/sh\n[ "$SLURMD_NODENAME" != node04 ] || exec sleep 100\n'
+    write_program(tmp_path / "hang", f"{hang}exec {tmp_path}/note\n")
+    lead = f"SLURM_TASK_PROLOG={tmp_path}/hang SHAKEDOWN_TIMEOUT=6"
+    assert_one_step_without("node04", *inventory_after(slurm, tmp_path, lambda: None, lead))
+
+
+def test_slow_slurm_still_gets_one_step(slurm, tmp_path):
+    write_program(tmp_path / "slow", "#!/bin/sh\nsleep 7\n")
+    status, _, steps = inventory_after(
+        slurm, tmp_path, lambda: None, f"SLURM_PROLOG={tmp_path}/slow"
+    )
+    assert (status, sorted(steps), len(set(steps.values()))) == (0, HOSTS, 1)
+
+
+def test_srun_without_ports_blames_no_node(slurm, tmp_path):
+    conf = (slurm.folder / "slurm/slurm.conf").read_text()
+    (tmp_path / "slurm.conf").write_text(conf + "SrunPortRange=60001-60005\n")
+    hold = "import socket, sys, subprocess; "
+    hold += "held = [socket.create_server(('', port)) for port in range(60001, 60006)]; "
+    hold += "sys.exit(subprocess.call(sys.argv[1:]))"
+    lead = f'SLURM_CONF={tmp_path}/slurm.conf {sys.executable} -c "{hold}"'
+    status, result, steps = inventory_after(slurm, tmp_path, lambda: None, lead)
+    assert (status, result["findings"], result["untested"], steps) == (3, [], HOSTS, {})
+    assert "SrunPortRange" in result["checks"][0]["reason"]
 
 
 def test_a_node_lost_in_mid_run_does_not_end_the_job(slurm):

@@ -12,7 +12,7 @@ from cluster import Cluster
 from conftest import WORKSPACE
 from findings import findings
 from runner import wait_until
-from vslurm import DAEMONS, Slurm
+from vslurm import DAEMONS, Slurm, write_program
 
 pytest_plugins = ["package"]
 
@@ -182,3 +182,29 @@ def test_each_node_of_any_job_gets_its_copy(run, slurm, request_):
     via = [*slurm.head, "salloc", *request_.split(), "env", "TMPDIR=/mnt"]
     outcome = run("inventory --stage --timeout 20", via=via, timeout=120)
     assert (outcome.code, len(outcome.result["hosts"])) == (0, 3)
+
+
+def test_srun_copies_in_one_step_though_a_node_has_no_room(run, slurm, tmp_path):
+    log = tmp_path / "steps"
+    write_program(tmp_path / "note", f"#!/bin/sh\necho $SLURM_STEP_ID >>{log}\n")
+    pid = (slurm.folder / "run/node02-slurmd.pid").read_text().strip()
+    inside = ["nsenter", "--target", pid, "--mount"]
+    subprocess.run(
+        [*inside, "mount", "-n", "-t", "tmpfs", "-o", "size=1m", "none", "/mnt"], check=True
+    )
+    via = [
+        *slurm.head,
+        "salloc",
+        "--nodes=3",
+        "env",
+        "TMPDIR=/mnt",
+        f"SLURM_TASK_PROLOG={tmp_path}/note",
+    ]
+    try:
+        outcome = run("inventory --stage --timeout 20 --control-port 7373", via=via, timeout=120)
+    finally:
+        subprocess.run([*inside, "umount", "-n", "--lazy", "/mnt"], check=True)
+    assert (outcome.code, findings(outcome), outcome.result["untested"]) == (3, [], ["node02"])
+    assert "there is no room" in outcome.stdout
+    # The copy and the ranks, each after its trial.
+    assert len(set(log.read_text().split())) == 4

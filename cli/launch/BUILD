@@ -61,9 +61,21 @@ shk_library(
 )
 
 shk_library(
+    name = "launcher_output",
+    deps = [":command"],
+)
+
+shk_library(
+    name = "slurm_query",
+    deps = [":command"],
+)
+
+shk_library(
     name = "slurm_probe",
     deps = [
         ":command",
+        ":launcher_output",
+        ":slurm_query",
         "//cli/process",
         "//core/base",
     ],
@@ -73,8 +85,10 @@ shk_library(
     name = "launch",
     deps = [
         ":command",
+        ":launcher_output",
         ":placement",
         ":slurm_probe",
+        ":slurm_query",
         ":ticket",
         "//cli/process",
         "//core/base",

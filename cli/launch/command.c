@@ -23,27 +23,19 @@ static void add_ssh(const shk_launch_plan_t *plan, shk_rank_span_t span,
   shk_words_add(&out->arguments, "%s", first_host(plan, span));
 }
 
-static void add_srun(const shk_launch_plan_t *plan, shk_rank_span_t span,
-                     shk_launch_command_t *out) {
-  const uint32_t per_node = plan->placement->ranks_per_node;
-  shk_words_add(&out->arguments, "--nodes=%u", span.count / per_node);
-  shk_words_add(&out->arguments, "--ntasks=%u", span.count);
+static void add_step(const shk_launch_plan_t *plan, const shk_hostlist_t *hosts, uint32_t per_node,
+                     const char *share, shk_launch_command_t *out) {
+  shk_words_add(&out->arguments, "--nodes=%u", shk_hostlist_count(hosts));
+  shk_words_add(&out->arguments, "--ntasks=%u", shk_hostlist_count(hosts) * per_node);
   shk_words_add(&out->arguments, "--ntasks-per-node=%u", per_node);
-  shk_text_t hosts = {0};
-  if (span.count == per_node) {
-    shk_text_add(&hosts, "%s", first_host(plan, span));
-  } else {
-    shk_hostlist_compress(plan->placement->hosts, &hosts);
-  }
-  shk_words_add(&out->arguments, "--nodelist=%s", shk_text_get(&hosts));
-  out->arguments.failed = out->arguments.failed || hosts.failed;
-  shk_text_free(&hosts);
+  shk_text_t list = {0};
+  shk_hostlist_compress(hosts, &list);
+  shk_words_add(&out->arguments, "--nodelist=%s", shk_text_get(&list));
+  out->arguments.failed = out->arguments.failed || list.failed;
+  shk_text_free(&list);
   shk_words_split(&out->arguments,
                   "--no-kill --kill-on-bad-exit=0 --wait=0 --overlap --overcommit --cpu-bind=none "
                   "--distribution=block --input=none --export=ALL --quiet --job-name=shakedown");
-  const char *share = span.count == per_node && plan->step_options.count > 0
-                          ? plan->step_options.items[span.first / per_node]
-                          : shk_slurm_common_options(&plan->step_options);
   if (share != NULL) {
     shk_words_split(&out->arguments, share);
   }
@@ -51,6 +43,13 @@ static void add_srun(const shk_launch_plan_t *plan, shk_rank_span_t span,
   if (!plan->for_mpi) {
     shk_words_add(&out->arguments, "--mpi=none");
   }
+}
+
+static void add_srun(const shk_launch_plan_t *plan, shk_rank_span_t span,
+                     shk_launch_command_t *out) {
+  (void)span;
+  add_step(plan, plan->placement->hosts, plan->placement->ranks_per_node,
+           shk_slurm_common_options(&plan->step_options), out);
 }
 
 static void add_openmpi(const shk_launch_plan_t *plan, shk_rank_span_t span,
@@ -201,9 +200,8 @@ static shk_status_t finish(const shk_launch_command_t *command, shk_error_t *err
   return failed ? SHK_FAIL_NO_MEMORY(error) : SHK_OK;
 }
 
-shk_status_t shk_command_for_ranks(const shk_launch_plan_t *plan, shk_rank_span_t span,
-                                   shk_launch_command_t *out, shk_error_t *error) {
-  begin(plan, span, out);
+static shk_status_t add_ranks(const shk_launch_plan_t *plan, shk_rank_span_t span,
+                              shk_launch_command_t *out, shk_error_t *error) {
   shk_text_t ticket = {0};
   shk_ticket_write(plan->placement, span, starters[plan->starter].seating, plan->invitation,
                    &ticket);
@@ -219,33 +217,54 @@ shk_status_t shk_command_for_ranks(const shk_launch_plan_t *plan, shk_rank_span_
   return finish(out, error);
 }
 
-shk_status_t shk_command_for_probe(const shk_launch_plan_t *plan, shk_launch_command_t *out,
-                                   shk_error_t *error) {
-  const uint32_t per_node = plan->placement->ranks_per_node;
-  shk_rank_span_t span = {0, plan->placement->ranks};
-  if (shk_slurm_common_options(&plan->step_options) == NULL) {
-    span = (shk_rank_span_t){shk_slurm_richest_host(&plan->step_options) * per_node, per_node};
-  }
+shk_status_t shk_command_for_ranks(const shk_launch_plan_t *plan, shk_rank_span_t span,
+                                   shk_launch_command_t *out, shk_error_t *error) {
   begin(plan, span, out);
-  shk_words_add(&out->arguments, "%s", plan->program);
-  shk_words_add(&out->arguments, "--help");
-  return finish(out, error);
+  return add_ranks(plan, span, out, error);
 }
 
-shk_status_t shk_command_for_host(const shk_launch_plan_t *plan, uint32_t host,
-                                  const char *const *words, shk_launch_command_t *out,
-                                  shk_error_t *error) {
-  shk_placement_t one_each = *plan->placement;
-  one_each.ranks_per_node = 1;
-  shk_launch_plan_t single = *plan;
-  single.placement = &one_each;
-  begin(&single, (shk_rank_span_t){host, 1}, out);
+static void begin_step(const shk_launch_plan_t *plan, shk_host_set_t hosts, uint32_t per_node,
+                       shk_launch_command_t *out) {
+  *out = (shk_launch_command_t){0};
+  add_environment(plan, &out->environment);
+  shk_words_add(&out->arguments, "%s", plan->launcher);
+  shk_hostlist_t *names = shk_hostlist_create();
+  bool listed = names != NULL;
+  for (uint32_t i = 0; i < hosts.count && listed; i++) {
+    const char *name = shk_hostlist_name(plan->placement->hosts, hosts.indexes[i]);
+    listed = shk_hostlist_add(names, name, NULL) == SHK_OK;
+  }
+  if (listed) {
+    const shk_words_t *options = &plan->step_options;
+    add_step(plan, names, per_node, options->count == 0 ? NULL : options->items[hosts.indexes[0]],
+             out);
+  }
+  out->arguments.failed = out->arguments.failed || !listed;
+  shk_hostlist_destroy(names);
+}
+
+shk_status_t shk_command_for_step(const shk_launch_plan_t *plan, shk_host_set_t hosts,
+                                  shk_launch_command_t *out, shk_error_t *error) {
+  const uint32_t per_node = plan->placement->ranks_per_node;
+  begin_step(plan, hosts, per_node, out);
+  /* A rank finds itself in the ticket by its node's name, so the ticket may list more hosts. */
+  const shk_rank_span_t span = hosts.count == 1
+                                   ? (shk_rank_span_t){hosts.indexes[0] * per_node, per_node}
+                                   : (shk_rank_span_t){0, plan->placement->ranks};
+  return add_ranks(plan, span, out, error);
+}
+
+shk_status_t shk_command_for_hosts(const shk_launch_plan_t *plan, shk_host_set_t hosts,
+                                   const char *const *words, shk_launch_command_t *out,
+                                   shk_error_t *error) {
   if (plan->starter == SHK_STARTER_SSH) {
+    begin(plan, (shk_rank_span_t){hosts.indexes[0] * plan->placement->ranks_per_node, 1}, out);
     add_shell_command(words, &out->arguments);
     return finish(out, error);
   }
-  /* A step repeats its job's --gpus=N otherwise, which one node cannot meet. */
-  shk_words_split(&out->arguments, "--input=all --gres=none");
+  begin_step(plan, hosts, 1, out);
+  /* A step repeats its job's --gpus=N otherwise, which a part of the job cannot meet. */
+  shk_words_split(&out->arguments, plan->for_copies ? "--input=all --gres=none" : "");
   for (; *words != NULL; words++) {
     shk_words_add(&out->arguments, "%s", *words);
   }

@@ -29,7 +29,14 @@ typedef struct {
   shk_words_t step_options; /* in a Slurm job: what shk_slurm_step_options() gave */
   bool for_mpi;
   shk_env_t env;
+  bool for_copies; /* its steps hold no devices, and get the launcher's standard input */
 } shk_launch_plan_t;
+
+/* Some of the placement's hosts, whose step options are equal. */
+typedef struct {
+  const uint32_t *indexes;
+  uint32_t count;
+} shk_host_set_t;
 
 typedef struct {
   shk_words_t arguments;
@@ -44,20 +51,19 @@ bool shk_starter_of_mpirun(const char *version, shk_starter_t *out);
 void shk_command_host_file(shk_starter_t starter, const shk_placement_t *placement,
                            shk_text_t *out);
 
-/* The span is one rank for local and ssh, all for mpirun, and all or one host's for srun. Free
+/* The span is one rank for local and ssh, and all for mpirun and srun. Free
  * the command after a failure too. */
 shk_status_t shk_command_for_ranks(const shk_launch_plan_t *plan, shk_rank_span_t span,
                                    shk_launch_command_t *out, shk_error_t *error);
 
-/* An srun step that does nothing: on every host, or if their options differ, on the richest. */
-shk_status_t shk_command_for_probe(const shk_launch_plan_t *plan, shk_launch_command_t *out,
-                                   shk_error_t *error);
+/* An srun step for the ranks of these hosts. */
+shk_status_t shk_command_for_step(const shk_launch_plan_t *plan, shk_host_set_t hosts,
+                                  shk_launch_command_t *out, shk_error_t *error);
 
-/* Runs `words`, which end with NULL, once on one host, through ssh or srun. They get the launcher's
- * standard input. */
-shk_status_t shk_command_for_host(const shk_launch_plan_t *plan, uint32_t host,
-                                  const char *const *words, shk_launch_command_t *out,
-                                  shk_error_t *error);
+/* Runs `words`, which end with NULL, once on each host: through srun, or for one host, ssh. */
+shk_status_t shk_command_for_hosts(const shk_launch_plan_t *plan, shk_host_set_t hosts,
+                                   const char *const *words, shk_launch_command_t *out,
+                                   shk_error_t *error);
 
 /* Whether each of its processes runs just one rank. */
 bool shk_starter_is_direct(shk_starter_t starter);

@@ -2,18 +2,23 @@
 
 #include <limits.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "cli/launch/command.h"
+#include "cli/launch/launcher_output.h"
 #include "cli/launch/slurm_probe.h"
+#include "cli/launch/slurm_query.h"
 #include "cli/launch/surroundings.h"
 #include "cli/process/descriptors.h"
 #include "cli/process/process.h"
 #include "cli/process/programs.h"
 #include "core/base/clock.h"
+
+#define WAITING "shakedown: waiting for the coordinator: rank "
 
 enum {
   BATCH = 64,
@@ -26,10 +31,18 @@ static const int64_t terminate_ns = 2 * SHK_SECOND;
 
 /* One launcher process, and the ranks that it runs. */
 typedef struct {
+  shk_launch_t *launch;
   shk_process_t process;
+  shk_rank_span_t span;  /* in a step of a Slurm job, only the count holds */
+  shk_host_set_t hosts;  /* of such a step; else empty */
   int64_t slot_until_ns; /* it counts towards the batch until then */
   uint32_t joined;
 } job_t;
+
+typedef struct {
+  job_t *job; /* NULL if it has none, or none yet */
+  bool waiting;
+} rank_t;
 
 struct shk_launch {
   shk_launch_plan_t plan;
@@ -39,49 +52,106 @@ struct shk_launch {
   char invitation[SHK_INVITATION_SIZE];
   char host_file_path[64];
   int host_file;
-  shk_slurm_probe_t probe;
+  shk_slurm_probe_t *probe; /* NULL unless the ranks are in steps of a Slurm job */
+  bool probing;
+  rank_t *ranks;
   job_t *jobs;
-  uint32_t ranks_per_job;
+  uint32_t job_count;
   uint32_t started; /* jobs, in order */
 };
 
-static shk_rank_span_t span_of(const shk_launch_t *launch, uint32_t job) {
-  return (shk_rank_span_t){job * launch->ranks_per_job, launch->ranks_per_job};
+static void assign(shk_launch_t *launch, shk_rank_span_t span, job_t *job) {
+  for (uint32_t rank = span.first; rank < span.first + span.count; rank++) {
+    launch->ranks[rank].job = job;
+  }
+}
+
+static void plan_jobs(shk_launch_t *launch, uint32_t ranks_each) {
+  for (uint32_t first = 0; first < launch->plan.placement->ranks; first += ranks_each) {
+    job_t *job = &launch->jobs[launch->job_count++];
+    job->span = (shk_rank_span_t){first, ranks_each};
+    assign(launch, job->span, job);
+  }
+}
+
+static void plan_steps(shk_launch_t *launch) {
+  const uint32_t per_node = launch->plan.placement->ranks_per_node;
+  for (shk_host_set_t hosts = shk_slurm_probe_next_step(launch->probe); hosts.count > 0;
+       hosts = shk_slurm_probe_next_step(launch->probe)) {
+    job_t *job = &launch->jobs[launch->job_count++];
+    job->hosts = hosts;
+    job->span.count = hosts.count * per_node;
+    for (uint32_t i = 0; i < hosts.count; i++) {
+      assign(launch, (shk_rank_span_t){hosts.indexes[i] * per_node, per_node}, job);
+    }
+  }
+}
+
+static bool has_several_hosts(const shk_launch_t *launch, const job_t *job) {
+  return job->span.count > launch->plan.placement->ranks_per_node;
+}
+
+void shk_launch_report_waiting(uint32_t rank) {
+  (void)dprintf(STDERR_FILENO, WAITING "%u\n", rank);
+}
+
+/* A launcher may put a label before the line. */
+static void hear(void *context, const char *line) {
+  job_t *job = context;
+  shk_launch_t *launch = job->launch;
+  shk_output_keep_cause(&job->process, line);
+  const char *at = strstr(line, WAITING);
+  const unsigned long rank = at == NULL ? ULONG_MAX : strtoul(at + strlen(WAITING), NULL, 10);
+  if (rank < launch->plan.placement->ranks) {
+    launch->ranks[rank].waiting = true;
+  }
+}
+
+bool shk_launch_rank_is_waiting(const shk_launch_t *launch, uint32_t rank) {
+  return launch->ranks[rank].waiting;
+}
+
+bool shk_launch_step_is_silent(const shk_launch_t *launch, uint32_t rank) {
+  const job_t *job = launch->ranks[rank].job;
+  return job != NULL && has_several_hosts(launch, job) && job->joined == 0;
 }
 
 static shk_status_t start_next(shk_launch_t *launch, shk_error_t *error) {
-  const uint32_t index = launch->started++;
-  job_t *job = &launch->jobs[index];
+  job_t *job = &launch->jobs[launch->started++];
   shk_launch_command_t command;
   launch->plan.env = shk_env_process();
-  shk_status_t status =
-      shk_command_for_ranks(&launch->plan, span_of(launch, index), &command, error);
+  shk_status_t status = job->hosts.count > 0
+                            ? shk_command_for_step(&launch->plan, job->hosts, &command, error)
+                            : shk_command_for_ranks(&launch->plan, job->span, &command, error);
   if (status == SHK_OK) {
     status = shk_command_start(&launch->plan, &command, &job->process, error);
   }
   shk_command_free(&command);
+  job->process.on_line = hear;
+  job->process.context = job;
+  job->launch = launch;
   job->slot_until_ns = shk_clock_ns() + slot_ns;
   return status;
 }
 
 bool shk_launch_is_starting(const shk_launch_t *launch) {
-  return launch->started * launch->ranks_per_job < launch->plan.placement->ranks;
+  return launch->probing || launch->started < launch->job_count;
 }
 
 static bool may_start_next(const shk_launch_t *launch) {
-  if (launch->probe.process.pid != 0 || !shk_launch_is_starting(launch)) {
+  if (launch->started == launch->job_count) {
     return false;
   }
   const uint32_t per_node = launch->plan.placement->ranks_per_node;
-  const uint32_t host = span_of(launch, launch->started).first / per_node;
+  const uint32_t host = launch->jobs[launch->started].span.first / per_node;
   const int64_t now = shk_clock_ns();
   uint32_t waiting = 0;
   uint32_t waiting_on_host = 0;
   for (uint32_t i = launch->started; i > 0 && launch->jobs[i - 1].slot_until_ns > now; i--) {
     const job_t *job = &launch->jobs[i - 1];
-    if (job->process.pid != 0 && job->joined < launch->ranks_per_job) {
+    if (job->process.pid != 0 && job->joined < job->span.count) {
       waiting++;
-      waiting_on_host += span_of(launch, i - 1).first / per_node == host ? 1U : 0U;
+      waiting_on_host += job->span.first / per_node == host ? 1U : 0U;
     }
   }
   return waiting < BATCH &&
@@ -117,22 +187,19 @@ static shk_status_t write_host_file(shk_launch_t *launch, shk_error_t *error) {
   return status;
 }
 
-static shk_status_t prepare_srun(shk_launch_t *launch, shk_error_t *error) {
+static shk_status_t prepare_srun(shk_launch_t *launch, int64_t join_wait_ns, shk_error_t *error) {
   shk_launch_plan_t *plan = &launch->plan;
   /* Outside a job, each step would wait in the queue. */
   if (!shk_in_slurm_job(plan->env)) {
     return SHK_OK;
   }
   SHK_TRY(shk_slurm_ask_for_shares(plan, error));
-  /* MPI needs one step. */
-  if (plan->for_mpi || plan->placement->ranks == plan->placement->ranks_per_node) {
-    return SHK_OK;
-  }
-  launch->ranks_per_job = plan->placement->ranks_per_node;
-  return shk_slurm_probe_start(&launch->probe, plan, error);
+  /* MPI cannot go on without a node. */
+  launch->probing = !plan->for_mpi && plan->placement->ranks > plan->placement->ranks_per_node;
+  return launch->probing ? shk_slurm_probe_open(plan, join_wait_ns, &launch->probe, error) : SHK_OK;
 }
 
-static shk_status_t prepare(shk_launch_t *launch, shk_error_t *error) {
+static shk_status_t prepare(shk_launch_t *launch, int64_t join_wait_ns, shk_error_t *error) {
   shk_launch_plan_t *plan = &launch->plan;
   const shk_placement_t *placement = plan->placement;
   SHK_TRY(shk_own_program(launch->program, error));
@@ -150,17 +217,16 @@ static shk_status_t prepare(shk_launch_t *launch, shk_error_t *error) {
     plan->starter = SHK_STARTER_SSH;
     return SHK_OK;
   }
-  launch->ranks_per_job = placement->ranks;
   if (strcmp(placement->launcher, "mpirun") == 0) {
     SHK_TRY(identify_mpirun(launch, error));
     return write_host_file(launch, error);
   }
   plan->starter = SHK_STARTER_SRUN;
-  return prepare_srun(launch, error);
+  return prepare_srun(launch, join_wait_ns, error);
 }
 
 shk_status_t shk_launch_start(const shk_placement_t *placement, const char *invitation,
-                              bool for_mpi, const char *staged, shk_launch_t **out,
+                              int64_t join_wait_ns, const char *staged, shk_launch_t **out,
                               shk_error_t *error) {
   *out = NULL;
   if (placement->kind == SHK_PLACEMENT_JOINED || !shk_invitation_is_valid(invitation)) {
@@ -175,20 +241,28 @@ shk_status_t shk_launch_start(const shk_placement_t *placement, const char *invi
                                      .placement = placement,
                                      .invitation = launch->invitation,
                                      .host_file = launch->host_file_path,
-                                     .for_mpi = for_mpi,
+                                     .for_mpi = placement->for_mpi,
                                      .env = shk_env_process()};
   (void)shk_copy_text(launch->invitation, sizeof launch->invitation, invitation);
   launch->staged = staged;
   launch->host_file = -1;
-  launch->ranks_per_job = 1;
+  launch->ranks = calloc(placement->ranks, sizeof *launch->ranks);
   launch->jobs = calloc(placement->ranks, sizeof *launch->jobs);
   shk_allow_many_files();
-  shk_status_t status = launch->jobs == NULL ? SHK_FAIL_NO_MEMORY(error) : prepare(launch, error);
+  shk_status_t status = launch->jobs == NULL || launch->ranks == NULL
+                            ? SHK_FAIL_NO_MEMORY(error)
+                            : prepare(launch, join_wait_ns, error);
+  if (status == SHK_OK && !launch->probing) {
+    plan_jobs(launch, shk_starter_is_direct(launch->plan.starter) ? 1 : placement->ranks);
+  }
   while (status == SHK_OK && may_start_next(launch)) {
     status = start_next(launch, error);
   }
   if (status != SHK_OK) {
     shk_launch_stop(launch, 0);
+    if (error != NULL) {
+      shk_output_add_advice(error->text, sizeof error->text);
+    }
     return status;
   }
   *out = launch;
@@ -203,42 +277,89 @@ static bool lacks_program(const shk_launch_t *launch, const shk_process_t *proce
   const int status = WIFEXITED(process->status) ? WEXITSTATUS(process->status) : 0;
   const bool named = strstr(reason, launch->program) != NULL;
   return starter != SHK_STARTER_LOCAL && launch->staged == NULL &&
+         strstr(reason, "cannot run ") == NULL &&
          (status == SHELL_NOT_FOUND || (starter == SHK_STARTER_SRUN && status == SRUN_NOT_FOUND) ||
           (starter == SHK_STARTER_OPENMPI && status == OPENMPI_NOT_FOUND) ||
           (named &&
            (strstr(reason, "No such file") != NULL || strstr(reason, "not found") != NULL)));
 }
 
-void shk_launch_poll(shk_launch_t *launch, shk_launch_ended_t ended, void *context) {
-  if (shk_slurm_probe_poll(&launch->probe, &launch->plan)) {
-    launch->ranks_per_job = launch->plan.placement->ranks;
+typedef struct {
+  shk_launch_ended_t ended;
+  void *context;
+} listener_t;
+
+static void report(const listener_t *listener, shk_rank_span_t span, bool node_is_down,
+                   const char *reason) {
+  char advised[SHK_ERROR_SIZE];
+  (void)shk_copy_text(advised, sizeof advised, reason);
+  shk_output_add_advice(advised, sizeof advised);
+  listener->ended(listener->context, span.first, span.count, node_is_down, advised);
+}
+
+static void report_job(const shk_launch_t *launch, const listener_t *listener, const job_t *job,
+                       bool node_is_down, const char *reason) {
+  const uint32_t per_node = launch->plan.placement->ranks_per_node;
+  if (job->hosts.count == 0) {
+    report(listener, job->span, node_is_down, reason);
   }
-  const bool local = launch->plan.starter == SHK_STARTER_LOCAL;
+  for (uint32_t i = 0; i < job->hosts.count; i++) {
+    report(listener, (shk_rank_span_t){job->hosts.indexes[i] * per_node, per_node}, node_is_down,
+           reason);
+  }
+}
+
+static void report_end(const shk_launch_t *launch, const listener_t *listener, const job_t *job) {
+  const shk_launch_plan_t *plan = &launch->plan;
+  /* srun and mpirun give the cause first, and then its consequences. */
+  char reason[SHK_ERROR_SIZE];
+  shk_process_describe(&job->process,
+                       plan->starter == SHK_STARTER_LOCAL ? "the rank" : plan->placement->launcher,
+                       !shk_starter_is_direct(plan->starter), reason, sizeof reason);
+  if (lacks_program(launch, &job->process, reason)) {
+    shk_format_append(reason, sizeof reason, SHK_STAGE_ADVICE);
+  }
+  report_job(launch, listener, job,
+             !has_several_hosts(launch, job) && shk_launcher_found_node_down(plan, &job->process),
+             reason);
+}
+
+static void finish_probing(shk_launch_t *launch, const listener_t *listener) {
+  const shk_placement_t *placement = launch->plan.placement;
+  const uint32_t per_node = placement->ranks_per_node;
+  launch->probing = false;
+  plan_steps(launch);
+  for (uint32_t host = 0; host < shk_hostlist_count(placement->hosts); host++) {
+    bool is_down = false;
+    const char *failure = shk_slurm_probe_failure(launch->probe, host, &is_down);
+    if (failure != NULL) {
+      report(listener, (shk_rank_span_t){host * per_node, per_node}, is_down, failure);
+    }
+  }
+}
+
+void shk_launch_poll(shk_launch_t *launch, shk_launch_ended_t ended, void *context) {
+  const listener_t listener = {ended, context};
+  if (launch->probing && shk_slurm_probe_poll(launch->probe)) {
+    finish_probing(launch, &listener);
+  }
   for (uint32_t i = 0; i < launch->started; i++) {
-    shk_process_t *process = &launch->jobs[i].process;
-    if (process->pid != 0 && !shk_process_poll(process)) {
-      /* srun and mpirun give the cause first, and then its consequences. */
-      char reason[SHK_ERROR_SIZE];
-      shk_process_describe(process, local ? "the rank" : launch->plan.placement->launcher,
-                           !shk_starter_is_direct(launch->plan.starter), reason, sizeof reason);
-      if (lacks_program(launch, process, reason)) {
-        shk_format_append(reason, sizeof reason,
-                          " (--stage copies shakedown to nodes that lack it)");
-      }
-      ended(context, span_of(launch, i).first, launch->ranks_per_job, reason);
+    job_t *job = &launch->jobs[i];
+    if (job->process.pid != 0 && !shk_process_poll(&job->process)) {
+      report_end(launch, &listener, job);
     }
   }
   while (may_start_next(launch)) {
     shk_error_t error;
     if (start_next(launch, &error) != SHK_OK) {
-      ended(context, span_of(launch, launch->started - 1).first, launch->ranks_per_job, error.text);
+      report_job(launch, &listener, &launch->jobs[launch->started - 1], false, error.text);
     }
   }
 }
 
 void shk_launch_joined(shk_launch_t *launch, uint32_t rank) {
-  if (rank / launch->ranks_per_job < launch->started) {
-    launch->jobs[rank / launch->ranks_per_job].joined++;
+  if (launch->ranks[rank].job != NULL) {
+    launch->ranks[rank].job->joined++;
   }
 }
 
@@ -264,7 +385,7 @@ void shk_launch_stop(shk_launch_t *launch, int64_t grace_ns) {
   if (launch == NULL) {
     return;
   }
-  shk_process_kill(&launch->probe.process);
+  shk_slurm_probe_close(launch->probe);
   end_within(launch, 0, grace_ns);
   end_within(launch, SIGTERM, terminate_ns);
   end_within(launch, SIGKILL, terminate_ns);
@@ -278,6 +399,7 @@ void shk_launch_stop(shk_launch_t *launch, int64_t grace_ns) {
     (void)close(launch->host_file);
   }
   shk_words_free(&launch->plan.step_options);
+  free(launch->ranks);
   free(launch->jobs);
   free(launch);
 }

@@ -2,11 +2,13 @@
 #include "cli/launch/launch.h"
 
 #include <signal.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <filesystem>
 #include <fstream>
 #include <map>
@@ -69,15 +71,18 @@ class Launch : public testing::Test {
     std::ofstream(folder_ + "/" + name) << "#!/bin/bash\ncd '" << folder_ << "'\n" << body << "\n";
     fs::permissions(folder_ + "/" + name, fs::perms::owner_all);
   }
-  shk_status_t Start(const std::string &options) {
+  shk_status_t Start(const std::string &options, int64_t join_wait_ns = 30 * SHK_SECOND) {
     placed_ = std::make_unique<Placed>(options);
-    return shk_launch_start(&placed_->placement, kInvitation.c_str(), false, nullptr, &launch_,
-                            &error_);
+    return shk_launch_start(&placed_->placement, kInvitation.c_str(), join_wait_ns, nullptr,
+                            &launch_, &error_);
   }
   void Poll() {
     shk_launch_poll(
         launch_,
-        [](void *context, uint32_t first, uint32_t count, const char *reason) {
+        [](void *context, uint32_t first, uint32_t count, bool is_down, const char *reason) {
+          if (is_down) {
+            static_cast<Launch *>(context)->down_.push_back(first);
+          }
           static_cast<Launch *>(context)->ended_[first] += std::to_string(count) + ": " + reason;
         },
         this);
@@ -118,6 +123,7 @@ class Launch : public testing::Test {
   shk_launch_t *launch_ = nullptr;
   shk_error_t error_ = {};
   std::map<uint32_t, std::string> ended_;
+  std::vector<uint32_t> down_;
 };
 
 TEST_F(Launch, StartsLocalRanks) {
@@ -157,25 +163,137 @@ TEST_F(Launch, SilentHostsDoNotHoldUpTheRest) {
   EXPECT_EQ(Ends(1), Strings{"1: ssh exited with status 7"});
 }
 
-/* Like the real one, it gives up a step that holds a dead node. */
-const char kSrun[] = R"sh(for word; do [[ $word != --nodelist=* ]] || nodes=${word#*=}; done
-  [[ $nodes != *dead* ]] || { echo "launch failed on dead"; echo "step aborted"; exit 1; }
-  for node in ${nodes//,/ }; do SLURMD_NODENAME=$node "${@: -2}"; done)sh";
-
-TEST_F(Launch, SrunUsesOneStepWhenAllNodesAnswer) {
-  Script("srun", kSrun);
-  setenv("SLURM_JOB_ID", "7", 1);
-  ASSERT_EQ(Start("--hosts b,a --launcher srun"), SHK_OK) << error_.text;
-  EXPECT_EQ(Ends(1), Strings{"2: srun exited with status 0: 1/2 a 500 - ... 0/2 b 500 -"});
+TEST_F(Launch, OnlyANodeThatDoesNotAnswerSshIsDown) {
+  const std::pair<std::string, bool> rows[] = {
+      {"echo 'ssh: connect to host a port 22: No route to host'; exit 255", true},
+      {"echo 'ssh: connect to host a port 22: Connection timed out'; exit 255", true},
+      {"echo 'ssh: connect to host a port 22: Cannot assign requested address'; exit 255", false},
+      {"echo 'ssh: connect to host a port 22: Network is unreachable'; exit 255", false},
+      {"echo 'ssh: Could not resolve hostname a: Temporary failure'; exit 255", false},
+      {"echo 'Connection closed by UNKNOWN port 65535'; exit 255", false},
+      {"echo 'cannot join the coordinator: Connection refused'; exit 3", false},
+      {"kill -KILL $$", false},
+  };
+  for (const auto &[script, is_down] : rows) {
+    Script("ssh", script);
+    ASSERT_EQ(Start("--hosts a"), SHK_OK) << error_.text;
+    EXPECT_EQ(Ends(1).size(), 1U);
+    EXPECT_EQ(!down_.empty(), is_down) << script;
+    shk_launch_stop(std::exchange(launch_, nullptr), 0);
+    ended_.clear();
+    down_.clear();
+  }
 }
 
-TEST_F(Launch, SrunGoesAroundADeadNode) {
-  Script("srun", kSrun);
-  setenv("SLURM_JOB_ID", "7", 1);
-  ASSERT_EQ(Start("--hosts dead,a --launcher srun"), SHK_OK) << error_.text;
-  EXPECT_EQ(Ends(2),
-            (Strings{"1: srun exited with status 1: launch failed on dead ... step aborted",
-                     "1: srun exited with status 0: 1/2 a 500 -"}));
+TEST_F(Launch, OurOwnFailureToStartALauncherFindsNoNodeDown) {
+  Script("ssh", "exec sleep 60");
+  ASSERT_EQ(Start("--hosts a --ranks 9"), SHK_OK) << error_.text;
+  shk_launch_joined(launch_, 0);
+  rlimit before;
+  getrlimit(RLIMIT_NOFILE, &before);
+  const rlimit none = {0, before.rlim_max};
+  setrlimit(RLIMIT_NOFILE, &none);
+  Poll();
+  setrlimit(RLIMIT_NOFILE, &before);
+  EXPECT_PRED2(Contains, ended_[8], "Too many open files (raise ulimit -n)");
+  EXPECT_TRUE(down_.empty());
+}
+
+/* It notes its steps in `trials` and `steps`, and plays the hosts that are named n1, n2 and so on.
+ * A test gives the function `trial`, which is called for each host of a trial step. */
+class Srun : public Launch {
+ protected:
+  void Begin(const std::string &hosts, const std::string &trial,
+             int64_t wait_ns = 30 * SHK_SECOND) {
+    Script("srun", R"sh(for word; do [[ $word != --nodelist=* ]] || list=${word#*=}; done
+      [[ ${!#} != rank ]] || { echo "$list" >>steps; exit 0; }
+      echo "$list" >>trials
+      nodes=(); ranges=${list//[^0-9,-]}
+      for range in ${ranges//,/ }; do
+        for ((i = ${range%-*}; i <= ${range#*-}; i++)); do nodes+=("n$i"); done
+      done
+      ready() { echo "shakedown on $node: ready"; }
+      fails() { echo "srun: error: Task launch for StepId=7.0 failed on node $node: $1"; status=1; }
+      dead() { fails "Communication connection failure"; }
+      for node in "${nodes[@]}"; do )sh" +
+                       trial + R"sh(
+      done
+      [[ -z $hangs ]] || exec sleep 60
+      exit "${status:-0}")sh");
+    setenv("SLURM_JOB_ID", "7", 1);
+    ASSERT_EQ(Start("--launcher srun --hosts " + hosts, wait_ns), SHK_OK) << error_.text;
+    Ends(placed_->placement.ranks);
+    ASSERT_EQ(ended_.size(), placed_->placement.ranks);
+  }
+  Strings Lines(const std::string &name) {
+    std::stringstream text;
+    text << std::ifstream(folder_ + "/" + name).rdbuf();
+    return Split(text.str(), '\n');
+  }
+  using Ranks = std::vector<uint32_t>;
+};
+
+TEST_F(Srun, ASlowTrialStillLeadsToOneStep) {
+  Begin("n[1-4096]", "[[ $node != n1 ]] || sleep 6; ready", 5 * SHK_SECOND);
+  EXPECT_EQ(Lines("trials"), Strings{"n[1-4096]"});
+  EXPECT_EQ(Lines("steps"), Strings{"n[1-4096]"});
+}
+
+TEST_F(Srun, DeadNodesOfALargeJobCostFewTrialsAndNoStep) {
+  Begin("n[1-4096]", "case $node in n7 | n30[0-3]?) dead ;; *) ready ;; esac");
+  EXPECT_EQ(Lines("steps"), Strings{"n[1-6,8-2999,3040-4096]"});
+  EXPECT_EQ(down_.size(), 41U);
+  EXPECT_LE(Lines("trials").size(), 4U);
+}
+
+TEST_F(Srun, NodesThatFailOnlyBehindADeadRelayAreNotDown) {
+  Begin(
+      "n[1-100]",
+      "if [[ $node == n20 || (${#nodes[@]} -gt 16 && $node == n2?) ]]; then dead; else ready; fi");
+  EXPECT_EQ(Lines("steps"), Strings{"n[1-19,21-100]"});
+  EXPECT_EQ(down_, Ranks{19});
+}
+
+TEST_F(Srun, NodesWhoseTasksWereKilledWithTheStepAreTriedAgain) {
+  Begin("n[1-4]", "if [[ $node == n2 ]]; then dead; elif [[ ${#nodes[@]} == 1 ]]; then ready; fi");
+  EXPECT_EQ(Lines("steps"), Strings{"n[1,3-4]"});
+  EXPECT_EQ(down_, Ranks{1});
+}
+
+TEST_F(Srun, ANodeThatHangsIsLeftOut) {
+  Begin("n[1-4]", "if [[ $node == n3 ]]; then hangs=1; else ready; fi", 2 * SHK_SECOND);
+  EXPECT_EQ(Lines("steps"), Strings{"n[1-2,4]"});
+  EXPECT_EQ(down_, Ranks{2});
+}
+
+TEST_F(Srun, NodesThatSlurmHasGivenUpAreKeptFromTheOthersTrial) {
+  Script("sinfo",
+         "case ${!#} in down) echo node=n2 ;; no_respond) printf 'node=n%s\\n' 2 3 9 ;; esac");
+  Begin("n[1-5]", "[[ $node != n[23] ]] || { echo 'Required node not available'; exit 1; }; ready");
+  EXPECT_EQ(Lines("trials").size(), 2U);
+  EXPECT_EQ(Lines("steps"), Strings{"n[1,4-5]"});
+  EXPECT_EQ(down_, (Ranks{1, 2}));
+}
+
+TEST_F(Srun, ANodeThatCannotCallSrunBackIsNotDown) {
+  Begin("n[1-3]", "if [[ $node == n3 ]]; then fails 'Slurmd could not connect IO'; else ready; fi");
+  EXPECT_EQ(down_, Ranks{});
+  EXPECT_PRED2(Contains, ended_[2], "firewall");
+}
+
+TEST_F(Srun, AnSrunThatAlwaysFailsIsNotTriedOnEveryNode) {
+  Begin("n[1-4096]", "echo 'srun: error: Unable to contact slurm controller'; exit 1");
+  EXPECT_EQ(down_, Ranks{});
+  EXPECT_EQ(Lines("steps"), Strings{});
+  EXPECT_LE(Lines("trials").size(), 80U);
+  EXPECT_PRED2(Contains, ended_[4095], "Unable to contact slurm controller");
+}
+
+TEST_F(Srun, TrialsMakeDoWithPortsForOne) {
+  Begin("n[1-6]",
+        R"(exec 9>ports; flock -n 9 || { echo 'all ports in range (1, 4) exhausted'; exit 1; }
+    if [[ $node == n2 ]]; then dead; elif [[ ${#nodes[@]} == 1 ]]; then sleep 0.2; ready; fi)");
+  EXPECT_EQ(Lines("steps"), Strings{"n[1,3-6]"});
 }
 
 TEST_F(Launch, GivesEachMpirunItsKindOfHostFile) {

@@ -158,7 +158,11 @@ struct Command {
     const shk_launch_plan_t plan = {starter, "run", "/it's/sd", &placed.placement, "secret",
                                     "FILE",  {},    false,      placed.env.data()};
     shk_launch_command_t command;
-    EXPECT_EQ(shk_command_for_ranks(&plan, span, &command, nullptr), SHK_OK);
+    const uint32_t host = span.first / placed.placement.ranks_per_node;
+    EXPECT_EQ(starter == SHK_STARTER_SRUN && span.count < placed.placement.ranks
+                  ? shk_command_for_step(&plan, {&host, 1}, &command, nullptr)
+                  : shk_command_for_ranks(&plan, span, &command, nullptr),
+              SHK_OK);
     for (size_t i = 0; i < command.arguments.count; i++) {
       line += (i > 0 ? " " : "") + std::string(command.arguments.items[i]);
     }

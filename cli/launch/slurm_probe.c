@@ -1,79 +1,387 @@
 #include "cli/launch/slurm_probe.h"
 
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
 
+#include "cli/launch/launcher_output.h"
+#include "cli/launch/slurm_query.h"
 #include "cli/launch/slurm_step.h"
-#include "cli/process/process.h"
 #include "core/base/clock.h"
 
-enum { MAX_JOB_DETAILS_BYTES = 1 << 24 };
-static const int64_t scontrol_ns = 20 * SHK_SECOND;
-static const int64_t probe_ns = 5 * SHK_SECOND;
+#define READY "ready"
 
-/* The scontrol beside srun is of the same Slurm. */
-shk_status_t shk_slurm_ask_for_shares(shk_launch_plan_t *plan, shk_error_t *error) {
-  const char *job = shk_env_get(plan->env, "SLURM_JOB_ID");
-  const char *slash = strrchr(plan->launcher, '/');
-  shk_words_t command = {0};
-  shk_words_add(&command, "%.*sscontrol", slash == NULL ? 0 : (int)(slash + 1 - plan->launcher),
-                plan->launcher);
-  shk_words_split(&command, "--details show job");
-  shk_words_add(&command, "%s", job == NULL ? "" : job);
-  shk_text_t details = {0};
-  if (job != NULL && !command.failed) {
-    (void)shk_process_ask(command.items, MAX_JOB_DETAILS_BYTES, shk_clock_ns() + scontrol_ns,
-                          &details, NULL);
-  }
-  const shk_status_t status = shk_slurm_step_options(plan->placement->hosts, shk_text_get(&details),
-                                                     plan->env, &plan->step_options, error);
-  shk_text_free(&details);
-  shk_words_free(&command);
-  return status;
+enum {
+  MOST_TRIALS = 16, /* at once; also the most parts that a failed one is split into */
+  /* Slurm's default TreeWidth. In a larger step nodes relay the launch, so that a healthy node may
+   * fail or stay silent because another hangs. */
+  DIRECT_HOSTS = 16,
+  MOST_TRIALS_WITHOUT_ANSWER = 64,
+};
+static const int64_t first_answer_ns = 60 * SHK_SECOND;
+static const int64_t first_answer_per_host_ns = 25 * SHK_MILLISECOND;
+static const int64_t terminate_ns = 2 * SHK_SECOND;
+
+typedef enum { UNKNOWN, ANSWERED, DOWN, NOT_LAUNCHED } state_t;
+
+typedef struct {
+  state_t state;
+  shk_error_t reason;
+  bool not_responding; /* as Slurm lists it */
+} host_t;
+
+/* A part of the probe's `order`. */
+typedef struct {
+  uint32_t first;
+  uint32_t count;
+} range_t;
+
+typedef struct {
+  shk_slurm_probe_t *probe;
+  shk_process_t process;
+  range_t range;
+  int64_t heard_ns;      /* its start, or its last answer */
+  int64_t terminated_ns; /* 0 unless we have given up on it */
+  bool names_some;       /* srun has named a host on which it failed */
+  bool lacks_ports;
+  uint32_t most_running; /* the probe's, when it started */
+} trial_t;
+
+struct shk_slurm_probe {
+  shk_launch_plan_t *plan;
+  int64_t wait_ns;
+  uint32_t count;
+  host_t *hosts;
+  uint32_t *order; /* the hosts, with those of equal step options together */
+  range_t *queue;  /* what is yet to be tried; the last goes first */
+  uint32_t queued;
+  trial_t trials[MOST_TRIALS];
+  uint32_t most_running;
+  uint32_t ended;
+  bool any_answered;
+  bool devices_refused;
+  uint32_t handed_out; /* how much of `order` shk_slurm_probe_next_step() has been through */
+};
+
+/* Slurm takes a node that it has set down out of the job, and then refuses any step that names it,
+ * without saying which node is meant. */
+static void note_set_down(void *context, uint32_t host) {
+  shk_slurm_probe_t *probe = context;
+  probe->hosts[host] = (host_t){.state = DOWN, .reason = {"Slurm has set the node down"}};
 }
 
-shk_status_t shk_slurm_probe_start(shk_slurm_probe_t *probe, const shk_launch_plan_t *plan,
-                                   shk_error_t *error) {
+static void note_not_responding(void *context, uint32_t host) {
+  shk_slurm_probe_t *probe = context;
+  probe->hosts[host].not_responding = true;
+}
+
+static const char *options_at(const shk_slurm_probe_t *probe, uint32_t position) {
+  return probe->plan->step_options.items[probe->order[position]];
+}
+
+static int by_options(const void *left, const void *right, void *context) {
+  const shk_words_t *options = context;
+  const uint32_t a = *(const uint32_t *)left;
+  const uint32_t b = *(const uint32_t *)right;
+  const int order = strcmp(options->items[a], options->items[b]);
+  return order != 0 ? order : (a > b) - (a < b);
+}
+
+static void sort_hosts(shk_slurm_probe_t *probe) {
+  qsort_r(probe->order, probe->count, sizeof *probe->order, by_options, &probe->plan->step_options);
+}
+
+static range_t alike_from(const shk_slurm_probe_t *probe, uint32_t first) {
+  uint32_t end = first + 1;
+  while (end < probe->count && strcmp(options_at(probe, end), options_at(probe, first)) == 0) {
+    end++;
+  }
+  return (range_t){first, end - first};
+}
+
+static bool is_unknown(const host_t *host) {
+  return host->state == UNKNOWN;
+}
+
+static bool has_answered(const host_t *host) {
+  return host->state == ANSWERED;
+}
+
+static bool is_not_responding(const host_t *host) {
+  return host->not_responding;
+}
+
+/* Moves the wanted hosts to the front of the range, and returns that part. */
+static range_t select_hosts(shk_slurm_probe_t *probe, range_t range,
+                            bool (*wanted)(const host_t *)) {
+  uint32_t *order = probe->order + range.first;
+  uint32_t count = 0;
+  for (uint32_t i = 0; i < range.count; i++) {
+    const uint32_t host = order[i];
+    if (wanted(&probe->hosts[host])) {
+      order[i] = order[count];
+      order[count++] = host;
+    }
+  }
+  return (range_t){range.first, count};
+}
+
+static shk_host_set_t hosts_of(const shk_slurm_probe_t *probe, range_t range) {
+  return (shk_host_set_t){probe->order + range.first, range.count};
+}
+
+static void enqueue(shk_slurm_probe_t *probe, range_t range, uint32_t most_each) {
+  for (uint32_t at = 0; at < range.count; at += most_each) {
+    probe->queue[probe->queued++] =
+        (range_t){range.first + at, SHK_MIN(most_each, range.count - at)};
+  }
+}
+
+/* Slurm holds back or refuses a step with a node that it lists as not responding. */
+static void enqueue_apart(shk_slurm_probe_t *probe, range_t range) {
+  const uint32_t listed = select_hosts(probe, range, is_not_responding).count;
+  enqueue(probe, (range_t){range.first, listed}, DIRECT_HOSTS);
+  enqueue(probe, (range_t){range.first + listed, range.count - listed}, probe->count);
+}
+
+static void enqueue_all(shk_slurm_probe_t *probe) {
+  sort_hosts(probe);
+  probe->queued = 0;
+  for (range_t alike = {0}; alike.first + alike.count < probe->count;) {
+    alike = alike_from(probe, alike.first + alike.count);
+    enqueue_apart(probe, select_hosts(probe, alike, is_unknown));
+  }
+}
+
+static void settle(shk_slurm_probe_t *probe, range_t range, state_t state, const char *reason) {
+  for (uint32_t i = 0; i < range.count; i++) {
+    host_t *host = &probe->hosts[probe->order[range.first + i]];
+    host->state = state;
+    shk_error_set(&host->reason, "%s", reason);
+  }
+}
+
+static void hear(void *context, const char *line) {
+  trial_t *trial = context;
+  shk_slurm_probe_t *probe = trial->probe;
+  shk_output_keep_cause(&trial->process, line);
+  uint32_t index = 0;
+  const char *said = shk_output_of_node(probe->plan, hosts_of(probe, trial->range), line, &index);
+  if (said != NULL) {
+    host_t *host = &probe->hosts[index];
+    host->state = strcmp(said, READY) == 0 ? ANSWERED : NOT_LAUNCHED;
+    shk_error_set(&host->reason, "%s%s", said,
+                  strstr(said, "not found") != NULL || strstr(said, "No such file") != NULL
+                      ? SHK_STAGE_ADVICE
+                      : "");
+    probe->any_answered = true;
+    trial->heard_ns = shk_clock_ns();
+  } else if (shk_output_names_failed_host(probe->plan, line, &index)) {
+    trial->names_some = true;
+    if (trial->range.count <= DIRECT_HOSTS && probe->hosts[index].state == UNKNOWN) {
+      probe->hosts[index].state = shk_output_says_node_is_down(line) ? DOWN : NOT_LAUNCHED;
+      shk_error_set(&probe->hosts[index].reason, "%s", line);
+    }
+  } else if (strstr(line, "ports in range") != NULL) {
+    trial->lacks_ports = true;
+  }
+}
+
+static void start_trial(shk_slurm_probe_t *probe, trial_t *trial, range_t range) {
+  static const char script[] = "said=$(\"$0\" --help 2>&1 >/dev/null) && said=" READY
+                               " || said=\"it does not run: $said\"; "
+                               "printf '\\n%s\\n' \"" SHK_NODE_LINE "$said\"";
+  shk_launch_plan_t *plan = probe->plan;
+  plan->env = shk_env_process();
+  const char *const words[] = {"/bin/sh", "-c", script,
+                               plan->program == NULL ? "true" : plan->program, NULL};
+  *trial = (trial_t){.probe = probe,
+                     .range = range,
+                     .heard_ns = shk_clock_ns(),
+                     .most_running = probe->most_running};
   shk_launch_command_t command;
-  shk_status_t status = shk_command_for_probe(plan, &command, error);
-  if (status == SHK_OK) {
-    status = shk_command_start(plan, &command, &probe->process, error);
+  shk_error_t error;
+  if (shk_command_for_hosts(plan, hosts_of(probe, range), words, &command, &error) != SHK_OK ||
+      shk_command_start(plan, &command, &trial->process, &error) != SHK_OK) {
+    settle(probe, range, NOT_LAUNCHED, error.text);
   }
   shk_command_free(&command);
-  probe->deadline_ns = shk_clock_ns() + probe_ns;
-  return status;
+  trial->process.on_line = hear;
+  trial->process.context = trial;
+}
+
+static uint32_t count_running(const shk_slurm_probe_t *probe) {
+  uint32_t running = 0;
+  for (size_t i = 0; i < MOST_TRIALS; i++) {
+    running += probe->trials[i].process.pid != 0 ? 1 : 0;
+  }
+  return running;
+}
+
+/* SIGTERM first, on which srun cancels its step. */
+static void end_trials(shk_slurm_probe_t *probe) {
+  const int64_t deadline_ns = shk_clock_ns() + terminate_ns;
+  for (size_t i = 0; i < MOST_TRIALS; i++) {
+    shk_process_signal(&probe->trials[i].process, SIGTERM);
+  }
+  for (size_t i = 0; i < MOST_TRIALS; i++) {
+    (void)shk_process_wait(&probe->trials[i].process, deadline_ns);
+  }
 }
 
 /* Slurm 22.05 refuses a step that wants more devices than some other node of its job has. */
-static void probe_without_devices(shk_slurm_probe_t *probe, shk_launch_plan_t *plan) {
+static bool start_again_without_devices(shk_slurm_probe_t *probe) {
+  shk_launch_plan_t *plan = probe->plan;
   shk_words_t plain = {0};
-  *probe = (shk_slurm_probe_t){.devices_refused = true};
-  plan->env = shk_env_process();
-  if (shk_slurm_step_options(plan->placement->hosts, "", plan->env, &plain, NULL) != SHK_OK) {
+  probe->devices_refused = true;
+  if (shk_slurm_step_options(plan->placement->hosts, "", shk_env_process(), &plain, NULL) !=
+      SHK_OK) {
     shk_words_free(&plain);
-    return;
+    return false;
   }
+  end_trials(probe);
   shk_words_free(&plan->step_options);
   plan->step_options = plain;
-  (void)shk_slurm_probe_start(probe, plan, NULL);
+  enqueue_all(probe);
+  return true;
 }
 
-bool shk_slurm_probe_poll(shk_slurm_probe_t *probe, shk_launch_plan_t *plan) {
-  shk_process_t *process = &probe->process;
-  if (process->pid == 0) {
-    return false;
+static void split(shk_slurm_probe_t *probe, range_t range) {
+  const uint32_t share = (range.count + MOST_TRIALS - 1) / MOST_TRIALS;
+  enqueue(probe, range, range.count > DIRECT_HOSTS ? SHK_MAX(share, (uint32_t)DIRECT_HOSTS) : 1);
+}
+
+static void conclude_silence(shk_slurm_probe_t *probe, const trial_t *trial, range_t rest) {
+  char reason[SHK_ERROR_SIZE];
+  shk_format(reason, sizeof reason, "srun started no task there in %.0f s",
+             shk_seconds(trial->terminated_ns - trial->heard_ns));
+  if (!probe->any_answered) {
+    shk_format_append(reason, sizeof reason,
+                      ", nor on any other node (if Slurm is only slow, give --join-timeout)");
+    settle(probe, rest, NOT_LAUNCHED, reason);
+  } else if (trial->range.count <= DIRECT_HOSTS) {
+    settle(probe, rest, DOWN, reason);
+  } else {
+    split(probe, rest);
   }
-  if (shk_process_poll(process)) {
-    if (shk_clock_ns() > probe->deadline_ns) {
-      shk_process_signal(process, SIGKILL);
+}
+
+/* Whatever is tried again is tried in a smaller step, or beside fewer others, so this ends. */
+static void conclude(shk_slurm_probe_t *probe, const trial_t *trial) {
+  const shk_process_t *process = &trial->process;
+  const range_t rest = select_hosts(probe, trial->range, is_unknown);
+  probe->ended++;
+  if (rest.count == 0 || (!probe->devices_refused && strstr(process->last_line, "(gres)") != NULL &&
+                          start_again_without_devices(probe))) {
+    return;
+  }
+  char reason[SHK_ERROR_SIZE];
+  shk_process_describe(process, "srun", true, reason, sizeof reason);
+  const bool hopeless = !probe->any_answered && probe->ended >= MOST_TRIALS_WITHOUT_ANSWER;
+  if (trial->terminated_ns != 0 && (!trial->names_some || hopeless)) {
+    conclude_silence(probe, trial, rest);
+  } else if (process->status == 0 && !trial->names_some) {
+    settle(probe, rest, ANSWERED, ""); /* the site may send the tasks' output elsewhere */
+  } else if (trial->lacks_ports && trial->most_running > 1) {
+    probe->most_running = SHK_MIN(probe->most_running, trial->most_running / 2);
+    enqueue(probe, rest, rest.count);
+  } else if (!trial->lacks_ports && !trial->names_some &&
+             probe->hosts[probe->order[rest.first]].not_responding) {
+    settle(probe, rest, DOWN, "Slurm lists the node as not responding, and starts no step on it");
+  } else if (trial->lacks_ports || hopeless || trial->range.count == 1) {
+    settle(probe, rest, NOT_LAUNCHED, reason);
+    while (hopeless && probe->queued > 0) {
+      settle(probe, probe->queue[--probe->queued], NOT_LAUNCHED, reason);
     }
-    return false;
+  } else {
+    split(probe, rest);
   }
-  if (process->status == 0) {
-    return shk_slurm_common_options(&plan->step_options) != NULL;
+}
+
+static void tend(shk_slurm_probe_t *probe, trial_t *trial) {
+  if (!shk_process_poll(&trial->process)) {
+    conclude(probe, trial);
+    return;
   }
-  if (!probe->devices_refused && strstr(process->last_line, "(gres)") != NULL) {
-    probe_without_devices(probe, plan);
+  const int64_t now_ns = shk_clock_ns();
+  const int64_t first_ns = first_answer_ns + (first_answer_per_host_ns * trial->range.count);
+  const int64_t wait_ns = SHK_MAX(probe->wait_ns, probe->any_answered ? 0 : first_ns);
+  if (trial->terminated_ns == 0 && now_ns - trial->heard_ns > wait_ns) {
+    trial->terminated_ns = now_ns;
+    shk_process_signal(&trial->process, SIGTERM);
+  } else if (trial->terminated_ns != 0 && now_ns - trial->terminated_ns > terminate_ns) {
+    shk_process_kill(&trial->process);
+    conclude(probe, trial);
   }
-  return false;
+}
+
+shk_status_t shk_slurm_probe_open(shk_launch_plan_t *plan, int64_t wait_ns, shk_slurm_probe_t **out,
+                                  shk_error_t *error) {
+  *out = NULL;
+  shk_slurm_probe_t *probe = malloc(sizeof *probe);
+  if (probe == NULL) {
+    return SHK_FAIL_NO_MEMORY(error);
+  }
+  const uint32_t count = shk_hostlist_count(plan->placement->hosts);
+  *probe = (shk_slurm_probe_t){.plan = plan,
+                               .wait_ns = wait_ns,
+                               .count = count,
+                               .hosts = calloc(count, sizeof(host_t)),
+                               .order = calloc(count, sizeof(uint32_t)),
+                               .queue = calloc(count, sizeof(range_t)),
+                               .most_running = MOST_TRIALS};
+  if (probe->hosts == NULL || probe->order == NULL || probe->queue == NULL) {
+    shk_slurm_probe_close(probe);
+    return SHK_FAIL_NO_MEMORY(error);
+  }
+  for (uint32_t host = 0; host < count; host++) {
+    probe->order[host] = host;
+  }
+  shk_slurm_ask_for_hosts(plan, "down", note_set_down, probe);
+  shk_slurm_ask_for_hosts(plan, "no_respond", note_not_responding, probe);
+  enqueue_all(probe);
+  *out = probe;
+  return SHK_OK;
+}
+
+bool shk_slurm_probe_poll(shk_slurm_probe_t *probe) {
+  for (size_t i = 0; i < MOST_TRIALS; i++) {
+    trial_t *trial = &probe->trials[i];
+    if (trial->process.pid != 0) {
+      tend(probe, trial);
+    }
+    if (trial->process.pid == 0 && probe->queued > 0 &&
+        count_running(probe) < probe->most_running) {
+      start_trial(probe, trial, probe->queue[--probe->queued]);
+    }
+  }
+  return probe->queued == 0 && count_running(probe) == 0;
+}
+
+const char *shk_slurm_probe_failure(const shk_slurm_probe_t *probe, uint32_t host, bool *is_down) {
+  *is_down = probe->hosts[host].state == DOWN;
+  return probe->hosts[host].state == ANSWERED ? NULL : probe->hosts[host].reason.text;
+}
+
+shk_host_set_t shk_slurm_probe_next_step(shk_slurm_probe_t *probe) {
+  if (probe->handed_out == 0) {
+    sort_hosts(probe);
+  }
+  range_t answered = {0};
+  while (answered.count == 0 && probe->handed_out < probe->count) {
+    const range_t alike = alike_from(probe, probe->handed_out);
+    probe->handed_out += alike.count;
+    answered = select_hosts(probe, alike, has_answered);
+  }
+  return hosts_of(probe, answered);
+}
+
+void shk_slurm_probe_close(shk_slurm_probe_t *probe) {
+  if (probe != NULL) {
+    end_trials(probe);
+    free(probe->hosts);
+    free(probe->order);
+    free(probe->queue);
+    free(probe);
+  }
 }

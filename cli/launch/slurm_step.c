@@ -116,14 +116,6 @@ const char *shk_slurm_common_options(const shk_words_t *options) {
   return options->count == 0 ? "" : options->items[0];
 }
 
-uint32_t shk_slurm_richest_host(const shk_words_t *options) {
-  uint32_t richest = 0;
-  for (uint32_t i = 1; i < options->count; i++) {
-    richest = shk_host_name_compare(options->items[i], options->items[richest]) > 0 ? i : richest;
-  }
-  return richest;
-}
-
 bool shk_slurm_variable_shapes_tasks(const char *entry) {
   /* Beginnings of entries. A heterogeneous job adds _HET_GROUP_N to a name. */
   static const char *const shaping[] = {

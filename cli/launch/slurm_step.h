@@ -20,9 +20,6 @@ shk_status_t shk_slurm_step_options(const shk_hostlist_t *hosts, const char *det
 /* The options that suit every host, or NULL if they differ. */
 const char *shk_slurm_common_options(const shk_words_t *options);
 
-/* The host whose options name the highest count. */
-uint32_t shk_slurm_richest_host(const shk_words_t *options);
-
 /* Whether the "NAME=value" entry describes the job's own tasks, so that srun would cut our step
  * down to match, or refuse it. */
 bool shk_slurm_variable_shapes_tasks(const char *entry);

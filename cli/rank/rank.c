@@ -96,7 +96,8 @@ static shk_status_t join(shk_worker_t *worker, const shk_rank_config_t *config,
   hello.cpu_set = digest_cpu_set(hello.machine);
   shk_format(hello.node, sizeof hello.node, "%s", config->node);
   shk_admission_t admission;
-  SHK_TRY(shk_dial(&config->invitation, &hello, config->join_deadline_ns, &admission, error));
+  SHK_TRY(shk_dial(&config->invitation, &hello, config->join_deadline_ns, config->on_delay,
+                   &admission, error));
   shk_socket_local_address(admission.channel.socket, worker->management_address,
                            sizeof worker->management_address);
   /* Never closed, so that the coordinator sees the end of the process and not only of its work. */

@@ -14,6 +14,7 @@ typedef struct {
   const char *node;
   uint64_t settings; /* a digest of its own options; 0 if it has none */
   int64_t join_deadline_ns;
+  void (*on_delay)(const shk_hello_t *hello); /* as for shk_dial() */
 } shk_rank_config_t;
 
 /* A rank that is dismissed gives SHK_EXIT_PASS, whatever the verdict: that is the coordinator's to

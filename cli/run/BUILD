@@ -37,7 +37,10 @@ shk_library(
 
 shk_library(
     name = "absences",
-    deps = [":run"],
+    deps = [
+        ":control_port",
+        ":run",
+    ],
 )
 
 shk_library(
@@ -49,13 +52,22 @@ shk_library(
 )
 
 shk_library(
+    name = "control_port",
+    deps = [
+        "//cli/launch:placement",
+        "//core/config:textfile",
+        "//transport/control:addresses",
+    ],
+)
+
+shk_library(
     name = "assembly",
     deps = [
+        ":control_port",
         ":run",
         ":staging",
         "//cli/launch/rendezvous",
         "//cli/rank",
-        "//core/config:textfile",
     ],
 )
 
@@ -92,6 +104,7 @@ shk_library(
 shk_library(
     name = "dry_run",
     deps = [
+        ":control_port",
         "//cli:console",
         "//cli/launch",
         "//core/report:formats",

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/run/control_port.h"
 #include "cli/run/interrupt.h"
 #include "core/base/clock.h"
 
@@ -61,7 +62,14 @@ static bool is_own_fault_under_mpi(const shk_member_t *member, const tally_t *ta
   }
 }
 
+bool shk_absence_is_ours(shk_absence_t absence) {
+  return absence == SHK_ABSENCE_NOT_LAUNCHED || absence == SHK_ABSENCE_NOT_CONNECTED;
+}
+
 static bool is_own_fault(const shk_crew_t *crew, const shk_member_t *member, const tally_t *tally) {
+  if (shk_absence_is_ours(member->absence)) {
+    return false;
+  }
   if (member->absence == SHK_ABSENCE_OTHER_VERSION) {
     return tally->gone[SHK_ABSENCE_OTHER_VERSION] < tally->joined;
   }
@@ -98,6 +106,8 @@ static void describe(const shk_member_t *member, char *text, size_t size) {
   } rows[] = {
       [SHK_ABSENCE_EXCUSED] = {"was let go", true},
       [SHK_ABSENCE_NOT_STARTED] = {"could not be started", false},
+      [SHK_ABSENCE_NOT_LAUNCHED] = {"could not be started", false},
+      [SHK_ABSENCE_NOT_CONNECTED] = {"runs, but cannot reach the coordinator", false},
       [SHK_ABSENCE_NEVER_JOINED] = {"never joined the run", false},
       [SHK_ABSENCE_OTHER_VERSION] = {"differs", false},
       [SHK_ABSENCE_VANISHED] = {"died", true},
@@ -167,18 +177,38 @@ static bool weigh_doubt(shk_run_t *run, uint32_t rank) {
   return true;
 }
 
-void shk_absences_judge(shk_run_t *run, int64_t since_ns, shk_check_t *check) {
+/* In another's launch, a rank that cannot connect looks like one that never started. */
+static void add_control_advice(const shk_run_t *run, const shk_member_t *member, char *text,
+                               size_t size) {
+  const bool unheard = member->absence == SHK_ABSENCE_NEVER_JOINED && run->crew.launch == NULL;
+  if (run->loopback_only || (member->absence != SHK_ABSENCE_NOT_CONNECTED && !unheard)) {
+    return;
+  }
+  char hosts[SHK_ERROR_SIZE];
+  shk_invitation_describe_hosts(&run->invitation, hosts, sizeof hosts);
+  shk_format_append(text, size,
+                    "; the coordinator listens on port %u at %.100s: let that through the "
+                    "firewall, or choose with %s",
+                    run->invitation.port, hosts,
+                    shk_control_is_by_hand(run->placement)
+                        ? "SHAKEDOWN_COORDINATOR"
+                        : "--control-port and --control-address");
+}
+
+bool shk_absences_judge(shk_run_t *run, int64_t since_ns, shk_check_t *check) {
   const shk_crew_t *crew = &run->crew;
   const tally_t tally = count_absences(run, since_ns);
   uint32_t nameless = 0;
   uint32_t blameless = 0;
   uint32_t first = 0;
+  uint32_t ours = 0;
   for (uint32_t rank = 0; rank < crew->size; rank++) {
     const shk_member_t *member = &crew->members[rank];
     if (!is_news(member, since_ns)) {
       continue;
     }
     run->result.hosts[run->roster.host_of_rank[rank]].missed = true;
+    ours += shk_absence_is_ours(member->absence) ? 1 : 0;
     const bool own_fault = is_own_fault(crew, member, &tally);
     if (own_fault && run->result.hosts[run->roster.host_of_rank[rank]].node == NULL) {
       nameless++;
@@ -196,26 +226,30 @@ void shk_absences_judge(shk_run_t *run, int64_t since_ns, shk_check_t *check) {
   if (blameless > 0 && !shk_interrupted()) {
     char text[SHK_ERROR_SIZE];
     describe(&crew->members[first], text, sizeof text);
+    add_control_advice(run, &crew->members[first], text, sizeof text);
     check->status = SHK_CHECK_PASS; /* this reason explains any other */
     shk_check_give_up(check, "%u of %u ranks are missing; the first, rank %u (%s), %s", blameless,
                       crew->size, first, run->result.hosts[run->roster.host_of_rank[first]].label,
                       text);
   }
+  return blameless == ours && tally.in_touch > 0 && !crew->broken;
 }
 
-void shk_absences_compare_settings(shk_run_t *run, shk_check_t *check) {
+bool shk_absences_compare_settings(shk_run_t *run, shk_check_t *check) {
   shk_crew_t *crew = &run->crew;
   uint64_t *digests = calloc(crew->size, sizeof *digests);
   if (digests == NULL) {
     shk_check_give_up(check, "out of memory");
-    return;
+    return false;
   }
   for (uint32_t rank = 0; rank < crew->size; rank++) {
     digests[rank] = crew->members[rank].settings;
   }
   const uint64_t usual = shk_majority(digests, crew->size);
+  bool agreed = true;
   for (uint32_t rank = 0; rank < crew->size; rank++) {
     if (digests[rank] != 0 && usual == 0) {
+      agreed = false;
       shk_check_give_up(check, "the ranks were started with different options");
     } else if (digests[rank] != 0 && digests[rank] != usual) {
       shk_run_blame(run, run->roster.host_of_rank[rank], SHK_FAULT_MISMATCH, "",
@@ -224,4 +258,5 @@ void shk_absences_compare_settings(shk_run_t *run, shk_check_t *check) {
     }
   }
   free(digests);
+  return agreed;
 }

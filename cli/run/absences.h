@@ -8,11 +8,15 @@ SHK_BEGIN_DECLS
 
 /* Blames the nodes of the ranks that have gone since `since_ns`, unless the same befell all: then
  * the cause is the launcher, the job or the coordinator's own network, and the check is given up.
- */
-void shk_absences_judge(shk_run_t *run, int64_t since_ns, shk_check_t *check);
+ * It is given up too if we could not launch or admit some rank. Returns whether the others are
+ * worth testing even so. */
+bool shk_absences_judge(shk_run_t *run, int64_t since_ns, shk_check_t *check);
 
-/* Sends away the ranks whose options differ from those of most. */
-void shk_absences_compare_settings(shk_run_t *run, shk_check_t *check);
+/* Whether it says nothing against the node, whatever became of the other ranks. */
+bool shk_absence_is_ours(shk_absence_t absence);
+
+/* Sends away the ranks whose options differ from those of most. False if there is no majority. */
+bool shk_absences_compare_settings(shk_run_t *run, shk_check_t *check);
 
 SHK_END_DECLS
 

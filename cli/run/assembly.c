@@ -7,28 +7,18 @@
 
 #include "cli/console.h"
 #include "cli/rank/rank.h"
+#include "cli/run/control_port.h"
 #include "cli/run/interrupt.h"
 #include "cli/run/staging.h"
 #include "core/base/clock.h"
 #include "core/base/random.h"
-#include "core/config/textfile.h"
-
-#define COORDINATOR "SHAKEDOWN_COORDINATOR"
-#define TOKEN_FILE "SHAKEDOWN_TOKEN_FILE"
-
-/* hccl_demo has no secret, so without a token file the port alone admits a rank. */
-#define HCCL_DEMO_TOKEN "hccl_demo-has-no-token"
 
 #define SHORTEST_JOIN_NS (60 * SHK_SECOND)
 #define OWN_RANK_LEAVES_NS (25 * SHK_SECOND)
 #define OTHERS_LEAVE_NS (250 * SHK_MILLISECOND)
 #define OWN_RANK_POLL_NS (5 * SHK_MILLISECOND)
 
-enum { LARGEST_TOKEN_FILE = 4096, TIMEOUTS_TO_JOIN = 3 };
-
-static bool is_by_hand(const shk_placement_t *placement) {
-  return strcmp(placement->launcher, "manual") == 0;
-}
+enum { TIMEOUTS_TO_JOIN = 3 };
 
 static int64_t join_deadline(const shk_settings_t *settings) {
   const int64_t least_ns = SHK_MAX(settings->join_timeout_ns, SHORTEST_JOIN_NS);
@@ -39,7 +29,8 @@ static int64_t join_deadline(const shk_settings_t *settings) {
 static uint64_t digest_settings(const shk_settings_t *settings) {
   static const char *const own[] = {"out",          "format", "print",          "numa",
                                     "rails",        "ranks",  "ranks-per-node", "timeout",
-                                    "join-timeout", "budget", "baseline"};
+                                    "join-timeout", "budget", "baseline",       "control-address",
+                                    "control-port"};
   uint64_t digest = shk_digest_text(0, shk_command_name(settings->command));
   for (size_t i = 0; i < settings->resolved_count; i++) {
     const shk_setting_t *setting = &settings->resolved[i];
@@ -51,36 +42,6 @@ static uint64_t digest_settings(const shk_settings_t *settings) {
         shared ? shk_digest_text(shk_digest_text(digest, setting->name), setting->value) : digest;
   }
   return digest;
-}
-
-static shk_status_t read_token(const char *path, shk_invitation_t *invitation, shk_error_t *error) {
-  if (path == NULL) {
-    return SHK_FAIL(error, SHK_ERR_INVALID, "it must be set along with " COORDINATOR);
-  }
-  shk_textfile_t file;
-  SHK_TRY(shk_textfile_read(path, LARGEST_TOKEN_FILE, &file, error));
-  const shk_status_t status = shk_invitation_set_token(invitation, shk_text_get(&file.text), error);
-  shk_textfile_free(&file);
-  return status;
-}
-
-static shk_status_t read_invitation_by_hand(const shk_where_t *where, shk_invitation_t *invitation,
-                                            shk_error_t *error) {
-  const bool as_hccl_demo = where->comm_id != NULL;
-  const char *place = as_hccl_demo ? where->comm_id : shk_env_get(shk_env_process(), COORDINATOR);
-  const char *token_file = shk_env_get(shk_env_process(), TOKEN_FILE);
-  const char *variable = as_hccl_demo ? "HCCL_COMM_ID" : COORDINATOR;
-  shk_status_t status = shk_invitation_set_place(invitation, place == NULL ? "" : place, error);
-  if (status == SHK_OK) {
-    variable = TOKEN_FILE;
-    status = as_hccl_demo && token_file == NULL
-                 ? shk_invitation_set_token(invitation, HCCL_DEMO_TOKEN, error)
-                 : read_token(token_file, invitation, error);
-  }
-  if (status != SHK_OK) {
-    shk_error_prefix(error, "%s", variable);
-  }
-  return status;
 }
 
 static shk_rank_config_t joined_rank(const shk_settings_t *settings,
@@ -104,9 +65,9 @@ static shk_exit_t run_rank_or_explain(const shk_rank_config_t *config, shk_statu
 shk_exit_t shk_assembly_join(const shk_settings_t *settings, const shk_placement_t *placement) {
   shk_rank_config_t config = joined_rank(settings, placement);
   shk_error_t error;
-  if (is_by_hand(placement)) {
+  if (shk_control_is_by_hand(placement)) {
     return run_rank_or_explain(
-        &config, read_invitation_by_hand(&settings->where, &config.invitation, &error), &error);
+        &config, shk_control_read_by_hand(&settings->where, &config.invitation, &error), &error);
   }
   char text[SHK_INVITATION_SIZE];
   shk_status_t status = shk_rendezvous_fetch(placement, shk_env_process(), config.join_deadline_ns,
@@ -118,6 +79,10 @@ shk_exit_t shk_assembly_join(const shk_settings_t *settings, const shk_placement
   return run_rank_or_explain(&config, status, &error);
 }
 
+static void report_delay(const shk_hello_t *hello) {
+  shk_launch_report_waiting(hello->rank);
+}
+
 shk_exit_t shk_assembly_report_for_duty(void) {
   shk_identity_t identity = {0};
   shk_error_t error;
@@ -126,7 +91,8 @@ shk_exit_t shk_assembly_report_for_duty(void) {
   shk_rank_config_t config = {.rank = identity.rank,
                               .ranks = identity.ranks,
                               .node = identity.node_name,
-                              .join_deadline_ns = shk_clock_ns() + (10 * SHK_SECOND)};
+                              .join_deadline_ns = shk_clock_ns() + (10 * SHK_SECOND),
+                              .on_delay = report_delay};
   if (status == SHK_OK) {
     status = shk_invitation_parse(identity.invitation, &config.invitation, &error);
   }
@@ -138,24 +104,28 @@ static bool is_loopback(const char *host) {
 }
 
 static shk_status_t open_crew(shk_run_t *run, shk_invitation_t *invitation, shk_error_t *error) {
-  if (is_by_hand(run->placement)) {
-    SHK_TRY(read_invitation_by_hand(&run->settings->where, invitation, error));
+  const shk_where_t *where = &run->settings->where;
+  if (shk_control_is_by_hand(run->placement)) {
+    SHK_TRY(shk_control_read_by_hand(where, invitation, error));
     run->loopback_only = is_loopback(invitation->hosts);
   } else {
     SHK_TRY(shk_invitation_create_token(invitation, error));
+    SHK_TRY(shk_control_locate(run->settings, run->placement, invitation, error));
     run->loopback_only = run->placement->single_host;
-    shk_format(invitation->hosts, sizeof invitation->hosts, "127.0.0.1");
-    if (!run->loopback_only) {
-      SHK_TRY(shk_invitation_list_addresses(invitation, error));
-    }
   }
-  const shk_server_config_t server = {.token = invitation->token,
-                                      .port = invitation->port,
-                                      .loopback_only = run->loopback_only,
-                                      .ranks = run->placement->ranks};
-  SHK_TRY(shk_crew_open(&run->crew, &server, run->settings->timeout_ns, error));
-  invitation->port = shk_server_port(run->crew.server);
-  return SHK_OK;
+  const shk_server_config_t server = {
+      .token = invitation->token,
+      .port = invitation->port,
+      .loopback_only = run->loopback_only,
+      .ranks = run->placement->ranks,
+      .other_files = shk_control_launcher_files(run->settings, run->placement)};
+  const shk_status_t status = shk_crew_open(&run->crew, &server, run->settings->timeout_ns, error);
+  if (status == SHK_OK) {
+    invitation->port = shk_server_port(run->crew.server);
+  } else if (where->control_port != 0) {
+    shk_error_prefix(error, "%s", shk_settings_source(run->settings, &where->control_port).text);
+  }
+  return status;
 }
 
 /* A process of its own, so that the coordinator outlives a hang or a crash of rank 0. */
@@ -182,10 +152,10 @@ static shk_status_t invite(shk_run_t *run, const shk_invitation_t *invitation,
   char text[SHK_INVITATION_SIZE];
   shk_invitation_format(invitation, text, sizeof text);
   if (placement->kind != SHK_PLACEMENT_JOINED) {
-    return shk_launch_start(placement, text, placement->for_mpi, shk_staging_program(run),
-                            &run->crew.launch, error);
+    return shk_launch_start(placement, text, shk_crew_join_wait(&run->crew),
+                            shk_staging_program(run), &run->crew.launch, error);
   }
-  if (!is_by_hand(placement)) {
+  if (!shk_control_is_by_hand(placement)) {
     SHK_TRY(shk_rendezvous_publish(placement, shk_env_process(), text, join_deadline(run->settings),
                                    rendezvous, error));
   }

@@ -28,6 +28,7 @@ static shk_status_t await_launch(shk_crew_t *crew, const shk_server_config_t *se
   crew->broken = false;
   crew->networked = false;
   crew->troubled = false;
+  crew->any_joined = false;
   for (uint32_t rank = 0; rank < crew->size; rank++) {
     shk_member_t *member = &crew->members[rank];
     free(member->reason);
@@ -167,6 +168,7 @@ static bool on_hello(void *context, const shk_hello_t *hello, bool understood,
   member->machine = hello->machine;
   member->cpu_set = hello->cpu_set;
   member->cores = hello->cores;
+  crew->any_joined = true;
   crew->awaited--;
   crew->changed_ns = shk_clock_ns();
   if (crew->launch != NULL) {
@@ -207,13 +209,35 @@ static void on_message(void *context, uint32_t line, const shk_message_t *messag
   }
 }
 
+/* Gives up an awaited rank. `absence` holds unless something shows that its node is not the cause.
+ */
+static void lose_awaited(shk_crew_t *crew, uint32_t rank, shk_absence_t absence,
+                         const char *reason) {
+  const shk_launch_t *launch = crew->launch;
+  const uint32_t line = crew->members[rank].line;
+  const char *shortage = shk_server_shortage(crew->server);
+  if (absence != SHK_ABSENCE_NOT_STARTED && shortage != NULL) {
+    lose(crew, rank, SHK_ABSENCE_NOT_LAUNCHED, shortage);
+  } else if (launch != NULL && shk_launch_rank_is_waiting(launch, line)) {
+    lose(crew, rank, SHK_ABSENCE_NOT_CONNECTED, NULL);
+  } else if (absence == SHK_ABSENCE_NEVER_JOINED && launch != NULL &&
+             shk_launch_step_is_silent(launch, line)) {
+    lose(crew, rank, SHK_ABSENCE_NOT_LAUNCHED,
+         "its launcher started no rank in time (if it is only slow, give --join-timeout)");
+  } else {
+    lose(crew, rank, absence, reason);
+  }
+}
+
 /* For ranks that have joined, the control connection tells more than their launcher can. */
-static void on_launcher_end(void *context, uint32_t first, uint32_t count, const char *reason) {
+static void on_launcher_end(void *context, uint32_t first, uint32_t count, bool node_is_down,
+                            const char *reason) {
   shk_crew_t *crew = context;
   for (uint32_t line = first; line < first + count; line++) {
     const uint32_t rank = crew->member_on_line[line];
     if (crew->members[rank].state == SHK_MEMBER_AWAITED) {
-      lose(crew, rank, SHK_ABSENCE_NOT_STARTED, reason);
+      lose_awaited(crew, rank, node_is_down ? SHK_ABSENCE_NOT_STARTED : SHK_ABSENCE_NOT_LAUNCHED,
+                   reason);
     }
   }
 }
@@ -243,27 +267,32 @@ static void poll_crew(shk_crew_t *crew) {
   }
 }
 
-static bool is_worth_waiting(shk_crew_t *crew, bool any_joined) {
+int64_t shk_crew_join_wait(const shk_crew_t *crew) {
+  const int64_t least_ns = SHK_MAX(SHORTEST_JOIN_NS, crew->join_timeout_ns);
+  return SHK_MAX(TIMEOUTS_TO_JOIN * crew->timeout_ns, least_ns);
+}
+
+static bool is_worth_waiting(shk_crew_t *crew) {
   if (crew->launch != NULL && shk_launch_is_starting(crew->launch)) {
     crew->changed_ns = shk_clock_ns();
   }
-  const int64_t least_ns =
-      SHK_MAX(any_joined ? SHORTEST_JOIN_NS : FIRST_JOIN_NS, crew->join_timeout_ns);
-  return shk_clock_ns() - crew->changed_ns < SHK_MAX(TIMEOUTS_TO_JOIN * crew->timeout_ns, least_ns);
+  const int64_t wait_ns = shk_crew_join_wait(crew);
+  return shk_clock_ns() - crew->changed_ns < SHK_MAX(wait_ns, crew->any_joined ? 0 : FIRST_JOIN_NS);
 }
 
 void shk_crew_muster(shk_crew_t *crew) {
   crew->changed_ns = shk_clock_ns();
   crew->tended_ns = crew->changed_ns;
-  while (crew->awaited > 0 && shk_crew_reason_to_end(crew) == NULL &&
-         is_worth_waiting(crew, crew->awaited < crew->line_count)) {
+  while (crew->awaited > 0 && shk_crew_reason_to_end(crew) == NULL && is_worth_waiting(crew)) {
     poll_crew(crew);
     shk_console_progress("waiting for %u of %u ranks", crew->awaited, crew->line_count);
   }
   const bool stopped = shk_crew_reason_to_end(crew) != NULL;
   for (uint32_t rank = 0; rank < crew->size; rank++) {
-    if (crew->members[rank].state == SHK_MEMBER_AWAITED) {
-      lose(crew, rank, stopped ? SHK_ABSENCE_EXCUSED : SHK_ABSENCE_NEVER_JOINED, NULL);
+    if (crew->members[rank].state == SHK_MEMBER_AWAITED && stopped) {
+      shk_crew_excuse(crew, rank);
+    } else if (crew->members[rank].state == SHK_MEMBER_AWAITED) {
+      lose_awaited(crew, rank, SHK_ABSENCE_NEVER_JOINED, NULL);
     }
   }
 }

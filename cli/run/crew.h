@@ -18,7 +18,9 @@ typedef enum {
 
 typedef enum {
   SHK_ABSENCE_EXCUSED,       /* the coordinator let it go */
-  SHK_ABSENCE_NOT_STARTED,   /* its launcher failed */
+  SHK_ABSENCE_NOT_STARTED,   /* its node did not answer the launcher */
+  SHK_ABSENCE_NOT_LAUNCHED,  /* for any other reason, which may lie with the coordinator */
+  SHK_ABSENCE_NOT_CONNECTED, /* it runs, and cannot reach the control port */
   SHK_ABSENCE_NEVER_JOINED,  /* nothing was heard */
   SHK_ABSENCE_OTHER_VERSION, /* or another idea of how many ranks there are */
   SHK_ABSENCE_VANISHED,
@@ -65,6 +67,7 @@ typedef struct {
   bool broken;              /* and that has happened */
   bool networked;           /* the transport is open, or opening */
   bool troubled;            /* and some step has failed since */
+  bool any_joined;          /* in the present launch */
   uint32_t awaited;
   uint32_t busy;
   int64_t timeout_ns;
@@ -87,6 +90,9 @@ shk_status_t shk_crew_open(shk_crew_t *crew, const shk_server_config_t *server, 
  * them, and they keep their order. The rest are gone for good. */
 shk_status_t shk_crew_reopen(shk_crew_t *crew, const shk_server_config_t *server,
                              const bool *wanted, shk_error_t *error);
+
+/* How long a rank may join after the last that did. */
+int64_t shk_crew_join_wait(const shk_crew_t *crew);
 
 /* Waits until each rank has joined or been given up. */
 void shk_crew_muster(shk_crew_t *crew);
@@ -114,7 +120,7 @@ void shk_crew_cancel(shk_crew_t *crew, uint32_t rank);
 /* Sends a rank away, with no blame. */
 void shk_crew_excuse(shk_crew_t *crew, uint32_t rank);
 
-/* Gives up an awaited rank, as when its launcher fails. */
+/* Gives up an awaited rank, whose node did not answer a launcher. */
 void shk_crew_not_started(shk_crew_t *crew, uint32_t rank, const char *reason);
 
 /* Dismisses the ranks and ends the processes that we started. */

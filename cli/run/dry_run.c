@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cli/console.h"
+#include "cli/run/control_port.h"
 #include "core/report/formats.h"
 
 json_t *shk_settings_json(const shk_settings_t *settings) {
@@ -74,10 +75,34 @@ static void add_text(const shk_settings_t *settings, const shk_placement_t *plac
   }
 }
 
+static shk_status_t add_control(const shk_settings_t *settings, const shk_placement_t *placement,
+                                json_t *facts, shk_error_t *error) {
+  shk_invitation_t invitation = {0};
+  SHK_TRY(shk_control_locate(settings, placement, &invitation, error));
+  char text[SHK_ERROR_SIZE];
+  shk_invitation_describe_hosts(&invitation, text, sizeof text);
+  if (invitation.port == 0) {
+    shk_format_append(text, sizeof text, ", any port");
+  } else {
+    shk_format_append(text, sizeof text, ", port %u", invitation.port);
+  }
+  return json_object_set_new(facts, "coordinator", json_string(text)) == 0
+             ? SHK_OK
+             : SHK_FAIL_NO_MEMORY(error);
+}
+
 shk_exit_t shk_dry_run(const shk_settings_t *settings, const shk_placement_t *placement,
                        json_t *facts) {
   if (placement->note[0] != '\0') {
     shk_console_error("%s", placement->note);
+  }
+  facts = facts == NULL ? json_object() : facts;
+  shk_error_t error;
+  const shk_status_t status = add_control(settings, placement, facts, &error);
+  if (status != SHK_OK) {
+    json_decref(facts);
+    shk_console_error("%s", error.text);
+    return shk_exit_for(status);
   }
   shk_text_t text = {0};
   (settings->format == SHK_FORMAT_JSON ? add_json : add_text)(settings, placement, facts, &text);

@@ -12,9 +12,10 @@ bool shk_phases_judge_start(shk_run_t *run, shk_status_t status, const shk_error
                             int64_t start_ns) {
   shk_check_t check = {.name = "launch"};
   uint32_t present = 0;
+  bool may_go_on = false;
   if (status == SHK_OK) {
-    shk_absences_judge(run, start_ns, &check);
-    shk_absences_compare_settings(run, &check);
+    may_go_on = shk_absences_judge(run, start_ns, &check);
+    may_go_on = shk_absences_compare_settings(run, &check) && may_go_on;
     if (shk_relaunch(run)) {
       check = (shk_check_t){.name = "launch"};
     }
@@ -33,7 +34,7 @@ bool shk_phases_judge_start(shk_run_t *run, shk_status_t status, const shk_error
                run->placement->ranks);
     shk_result_add_check(&run->result, &check);
   }
-  return !failed;
+  return !failed || may_go_on;
 }
 
 static void miss_all_hosts(shk_result_t *result) {

@@ -43,14 +43,16 @@ static shk_status_t place_survivors(const shk_run_t *run, const bool *wanted, ui
   return status;
 }
 
-/* A new port and token, so that no straggler of the last launch can take a place. */
+/* A new token, so that no straggler of the last launch can take a place. */
 static shk_status_t launch_survivors(shk_run_t *run, const bool *wanted, uint32_t count,
                                      bool for_mpi, shk_error_t *error) {
   shk_crew_t *crew = &run->crew;
   shk_invitation_t *invitation = &run->invitation;
   SHK_TRY(shk_invitation_create_token(invitation, error));
-  const shk_server_config_t server = {
-      .token = invitation->token, .loopback_only = run->loopback_only, .ranks = count};
+  const shk_server_config_t server = {.token = invitation->token,
+                                      .port = (uint16_t)run->settings->where.control_port,
+                                      .loopback_only = run->loopback_only,
+                                      .ranks = count};
   shk_network_free(run->network);
   run->network = NULL;
   SHK_TRY(shk_crew_reopen(crew, &server, wanted, error));
@@ -64,8 +66,8 @@ static shk_status_t launch_survivors(shk_run_t *run, const bool *wanted, uint32_
                     count, run->relaunched.launcher);
   char text[SHK_INVITATION_SIZE];
   shk_invitation_format(invitation, text, sizeof text);
-  SHK_TRY(shk_launch_start(&run->relaunched, text, for_mpi, shk_staging_program(run), &crew->launch,
-                           error));
+  SHK_TRY(shk_launch_start(&run->relaunched, text, shk_crew_join_wait(crew),
+                           shk_staging_program(run), &crew->launch, error));
 
   const int64_t start_ns = shk_clock_ns();
   shk_crew_muster(crew);
@@ -82,6 +84,15 @@ static shk_status_t find_the_cause(shk_run_t *run, const bool *wanted, uint32_t 
   const shk_error_t suspicion = run->suspicion;
   run->suspicion.text[0] = '\0';
   SHK_TRY(launch_survivors(run, wanted, count, false, error));
+  /* The cause may lie with a node that was not launched, so the suspect cannot be blamed. */
+  for (uint32_t rank = 0; rank < run->crew.size; rank++) {
+    const shk_member_t *member = &run->crew.members[rank];
+    if (shk_absence_is_ours(member->absence)) {
+      return SHK_FAIL(
+          error, SHK_ERR_SYSTEM, "%s",
+          member->reason == NULL ? "a rank cannot reach the coordinator" : member->reason);
+    }
+  }
   if (run->result.finding_count == findings && networked && run->examiner != NULL) {
     const int64_t start_ns = shk_clock_ns();
     shk_check_t unlisted = {0};

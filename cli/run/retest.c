@@ -40,8 +40,10 @@ void shk_retest_carry(const shk_settings_t *settings, const char *const *names,
   }
 }
 
-void shk_retest_add_stage(const shk_settings_t *settings, shk_text_t *command) {
+void shk_retest_add_launch(const shk_settings_t *settings, shk_text_t *command) {
   shk_text_add(command, "%s", settings->where.stage ? " --stage" : "");
+  static const char *const control[] = {"control-address", "control-port", NULL};
+  shk_retest_carry(settings, control, command);
 }
 
 void shk_retest_add_place(const shk_run_t *run, const uint32_t *nodes, uint32_t count,
@@ -54,7 +56,7 @@ void shk_retest_add_place(const shk_run_t *run, const uint32_t *nodes, uint32_t 
   if (shk_settings_given(settings, (const void *)&settings->where.launcher)) {
     shk_text_add(command, " --launcher %s", settings->where.launcher);
   }
-  shk_retest_add_stage(settings, command);
+  shk_retest_add_launch(settings, command);
   shk_text_add(command, " --hosts '");
   shk_result_list_hosts(&run->result, nodes, count, false, command);
   shk_text_add(command, "'");

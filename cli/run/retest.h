@@ -13,8 +13,9 @@ void shk_retest_add_option(const char *name, const char *value, shk_text_t *comm
 void shk_retest_carry(const shk_settings_t *settings, const char *const *names,
                       shk_text_t *command);
 
-/* Nodes that needed --stage for the run need it for a retest. */
-void shk_retest_add_stage(const shk_settings_t *settings, shk_text_t *command);
+/* Appends --stage and the control address and port: what the run needed to start, a retest needs.
+ */
+void shk_retest_add_launch(const shk_settings_t *settings, shk_text_t *command);
 
 /* Appends the options that put a retest on these nodes. */
 void shk_retest_add_place(const shk_run_t *run, const uint32_t *nodes, uint32_t count,

@@ -49,18 +49,18 @@ static shk_status_t copy(const shk_run_t *run, shk_staging_t *staging, shk_error
 static void sum_up_failures(shk_staging_t *staging) {
   const shk_hostlist_t *hosts = staging->placement.hosts;
   for (uint32_t host = 0; host < shk_hostlist_count(hosts); host++) {
-    const shk_courier_t *courier = shk_stage_courier(staging->stage, host);
-    if (courier->state == SHK_COURIER_FAILED && staging->failed++ == 0) {
+    const shk_copy_t *outcome = shk_stage_copy(staging->stage, host);
+    if (outcome->state == SHK_COURIER_FAILED && staging->failed++ == 0) {
       shk_error_set(&staging->failure, "%s: %s", shk_hostlist_name(hosts, host),
-                    courier->reason.text);
+                    outcome->reason.text);
     }
   }
   shk_error_prefix(&staging->failure, "the copy failed on %u node%s", staging->failed,
                    staging->failed == 1 ? "" : "s, the first");
 }
 
-static const shk_courier_t *courier_of(const shk_run_t *run, uint32_t rank) {
-  return shk_stage_courier(run->staging->stage, rank / run->placement->ranks_per_node);
+static const shk_copy_t *copy_of(const shk_run_t *run, uint32_t rank) {
+  return shk_stage_copy(run->staging->stage, rank / run->placement->ranks_per_node);
 }
 
 /* Under MPI a dead host breaks the launch, and is then looked for as in any other run. */
@@ -71,11 +71,11 @@ static shk_status_t leave_out_the_rest(shk_run_t *run, shk_error_t *error) {
     return SHK_FAIL(error, SHK_ERR_SYSTEM, "%s", staging->failure.text);
   }
   for (uint32_t rank = 0; rank < run->crew.size && !run->crew.fragile; rank++) {
-    const shk_courier_t *courier = courier_of(run, rank);
-    if (courier->state == SHK_COURIER_FAILED) {
+    const shk_copy_t *outcome = copy_of(run, rank);
+    if (outcome->state == SHK_COURIER_FAILED) {
       shk_crew_excuse(&run->crew, rank);
-    } else if (courier->state == SHK_COURIER_UNREACHED) {
-      shk_crew_not_started(&run->crew, rank, courier->reason.text);
+    } else if (outcome->state == SHK_COURIER_UNREACHED) {
+      shk_crew_not_started(&run->crew, rank, outcome->reason.text);
     }
   }
   return SHK_OK;
@@ -115,7 +115,7 @@ void shk_staging_record(shk_run_t *run) {
     return;
   }
   for (uint32_t rank = 0; rank < run->crew.size; rank++) {
-    if (courier_of(run, rank)->state == SHK_COURIER_FAILED) {
+    if (copy_of(run, rank)->state == SHK_COURIER_FAILED) {
       run->result.hosts[run->roster.host_of_rank[rank]].missed = true;
     }
   }

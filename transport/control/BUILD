@@ -23,6 +23,14 @@ shk_library(
 )
 
 shk_library(
+    name = "addresses",
+    deps = [
+        ":invitation",
+        ":sockets",
+    ],
+)
+
+shk_library(
     name = "server",
     deps = [
         ":channel",
@@ -34,6 +42,7 @@ shk_library(
 shk_library(
     name = "dial",
     deps = [
+        ":addresses",
         ":channel",
         ":invitation",
         ":sockets",
@@ -56,4 +65,9 @@ shk_test(
         ":client",
         ":server",
     ],
+)
+
+shk_test(
+    name = "addresses_test",
+    deps = [":addresses"],
 )

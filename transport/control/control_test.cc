@@ -1,5 +1,6 @@
 #include <arpa/inet.h>
 #include <gtest/gtest.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -17,6 +18,7 @@ namespace {
 
 constexpr int64_t kPatience = 20 * SHK_SECOND;
 std::atomic<int> stuck_state;
+std::atomic<int> delays;
 
 void BytesCodec(shk_wire_t *wire, void *message) {
   auto *bytes = static_cast<std::vector<uint8_t> *>(message);
@@ -75,7 +77,9 @@ class Control : public testing::Test {
     const shk_hello_t hello = {.rank = rank, .node = "node01"};
     std::atomic<int> status = -1;
     std::thread dialler([&] {
-      status = shk_dial(&invitation_, &hello, shk_clock_ns() + kPatience, admission, &error_);
+      status = shk_dial(
+          &invitation_, &hello, shk_clock_ns() + kPatience, [](const shk_hello_t *) { delays++; },
+          admission, &error_);
     });
     PollUntil([&] { return status >= 0; });
     dialler.join();
@@ -96,6 +100,22 @@ class Control : public testing::Test {
         connect(strangers_.back(), reinterpret_cast<const sockaddr *>(&address), sizeof address),
         0);
     return strangers_.back();
+  }
+
+  /* Listens at the server's port on another loopback address. With a full queue it drops every SYN,
+   * as a firewall does. */
+  int Listener(const std::string &host, bool full) {
+    const sockaddr_in address = {AF_INET, htons(invitation_.port), {inet_addr(host.c_str())}};
+    const auto *any = reinterpret_cast<const sockaddr *>(&address);
+    const int listener = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0);
+    strangers_.push_back(listener);
+    EXPECT_EQ(bind(listener, any, sizeof address), 0);
+    EXPECT_EQ(listen(listener, 0), 0);
+    if (full) {
+      strangers_.push_back(socket(AF_INET, SOCK_STREAM, 0));
+      EXPECT_EQ(connect(strangers_.back(), any, sizeof address), 0);
+    }
+    return listener;
   }
 
   shk_invitation_t invitation_ = {};
@@ -131,6 +151,44 @@ TEST_F(Control, CarriesALargeStepItsCancellationAndItsReply) {
   shk_client_reply(client_, &reply);
   ASSERT_TRUE(PollUntil([&] { return !reply_.empty(); }));
   EXPECT_TRUE(reply_ == sent);
+}
+
+/* One after another, these would take 90 s, and the dial has 20. */
+TEST_F(Control, AddressesThatDropPacketsAreTriedTogether) {
+  Open();
+  std::string hosts;
+  for (int i = 2; i < 32; i++) {
+    Listener("127.0.0." + std::to_string(i), true);
+    hosts += "127." + std::to_string(i) + ",";
+  }
+  strcpy(invitation_.hosts, (hosts + "+127.0.0.1").c_str());
+  delays = 0;
+  EXPECT_EQ(Dial(0, &admission_), SHK_OK) << error_.text;
+  EXPECT_EQ(joined_.size(), 1U);
+  EXPECT_EQ(delays, 1);
+}
+
+TEST_F(Control, AWorseTierIsLeftAloneWhileABetterOneAnswers) {
+  Open();
+  Listener("127.0.0.2", true);
+  const int rail = Listener("127.0.0.3", false);
+  strcpy(invitation_.hosts, "127.0.0.2,127.0.0.1+++127.0.0.3");
+  ASSERT_EQ(Dial(0, &admission_), SHK_OK) << error_.text;
+  EXPECT_EQ(accept(rail, nullptr, nullptr), -1);
+}
+
+TEST_F(Control, SaysWhenItHasNoDescriptorForACaller) {
+  Open();
+  Stranger();
+  EXPECT_EQ(shk_server_shortage(server_), nullptr);
+  rlimit before;
+  getrlimit(RLIMIT_NOFILE, &before);
+  const rlimit none = {0, before.rlim_max};
+  setrlimit(RLIMIT_NOFILE, &none);
+  shk_server_poll(server_, 1000, nullptr);
+  setrlimit(RLIMIT_NOFILE, &before);
+  ASSERT_NE(shk_server_shortage(server_), nullptr);
+  EXPECT_NE(strstr(shk_server_shortage(server_), "Too many open files"), nullptr);
 }
 
 TEST_F(Control, AWrongTokenIsNeverHeardOf) {

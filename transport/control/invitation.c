@@ -1,18 +1,12 @@
 #include "transport/control/invitation.h"
 
-#include <ifaddrs.h>
-#include <net/if.h>
-#include <netdb.h>
-#include <netinet/in.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
-#include <unistd.h>
 
 #include "core/base/text.h"
 
 #define WHITE_SPACE " \t\r\n"
-#define HOST_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.:-_"
 
 shk_status_t shk_invitation_create_token(shk_invitation_t *invitation, shk_error_t *error) {
   uint8_t secret[16];
@@ -60,7 +54,7 @@ shk_status_t shk_invitation_set_place(shk_invitation_t *invitation, const char *
   const bool bracketed = length > 2 && text[0] == '[' && text[length - 1] == ']';
   const char *host = bracketed ? text + 1 : text;
   length -= bracketed ? 2 : 0;
-  if (length == 0 || length >= SHK_HOST_NAME_SIZE || strspn(host, HOST_CHARACTERS) < length ||
+  if (length == 0 || length >= SHK_HOST_NAME_SIZE || strspn(host, SHK_HOST_CHARACTERS) < length ||
       (!bracketed && memchr(host, ':', length) != NULL) ||
       !parse_port(colon + 1, strlen(colon + 1), &invitation->port)) {
     return SHK_FAIL(error, SHK_ERR_INVALID,
@@ -71,62 +65,15 @@ shk_status_t shk_invitation_set_place(shk_invitation_t *invitation, const char *
   return SHK_OK;
 }
 
-static bool numeric_host(const struct sockaddr *address, char *text, size_t size) {
-  const socklen_t length =
-      address->sa_family == AF_INET ? sizeof(struct sockaddr_in) : sizeof(struct sockaddr_in6);
-  return getnameinfo(address, length, text, (socklen_t)size, NULL, 0, NI_NUMERICHOST) == 0;
-}
-
-static void address_of_own_name(char *text, size_t size) {
-  char name[SHK_HOST_NAME_SIZE] = "";
-  struct addrinfo *found = NULL;
-  if (gethostname(name, sizeof name - 1) == 0 && getaddrinfo(name, NULL, NULL, &found) == 0) {
-    (void)numeric_host(found->ai_addr, text, size); /* left empty, it matches nothing */
-    freeaddrinfo(found);
+void shk_invitation_describe_hosts(const shk_invitation_t *invitation, char *text, size_t size) {
+  static const char separators[] = "," SHK_TIER_SEPARATOR;
+  text[0] = '\0';
+  const char *at = invitation->hosts;
+  for (at += strspn(at, separators); *at != '\0'; at += strspn(at, separators)) {
+    const size_t length = strcspn(at, separators);
+    shk_format_append(text, size, "%s%.*s", text[0] == '\0' ? "" : ",", (int)length, at);
+    at += length;
   }
-}
-
-enum { NAMED, ORDINARY, IPV6, INFINIBAND, UNUSABLE };
-
-static int preference(const struct ifaddrs *nic, const char *named, char *text, size_t size) {
-  const int family = nic->ifa_addr == NULL ? AF_UNSPEC : nic->ifa_addr->sa_family;
-  if ((family != AF_INET && family != AF_INET6) || (nic->ifa_flags & IFF_RUNNING) == 0 ||
-      (nic->ifa_flags & IFF_LOOPBACK) != 0 || !numeric_host(nic->ifa_addr, text, size) ||
-      strchr(text, '%') != NULL) {
-    return UNUSABLE;
-  }
-  if (strncmp(nic->ifa_name, "ib", 2) == 0) {
-    return INFINIBAND;
-  }
-  if (strcmp(text, named) == 0) {
-    return NAMED;
-  }
-  return family == AF_INET ? ORDINARY : IPV6;
-}
-
-shk_status_t shk_invitation_list_addresses(shk_invitation_t *invitation, shk_error_t *error) {
-  char named[INET6_ADDRSTRLEN] = "";
-  address_of_own_name(named, sizeof named);
-  struct ifaddrs *nics = NULL;
-  if (getifaddrs(&nics) != 0) {
-    return SHK_FAIL_ERRNO(error, "cannot list this machine's addresses");
-  }
-  char *hosts = invitation->hosts;
-  hosts[0] = '\0';
-  for (int wanted = NAMED; wanted < UNUSABLE; wanted++) {
-    for (const struct ifaddrs *nic = nics; nic != NULL; nic = nic->ifa_next) {
-      char text[NI_MAXHOST];
-      if (preference(nic, named, text, sizeof text) == wanted &&
-          strlen(hosts) + strlen(text) + 1 < sizeof invitation->hosts) {
-        shk_format_append(hosts, sizeof invitation->hosts, "%s%s", *hosts ? "," : "", text);
-      }
-    }
-  }
-  freeifaddrs(nics);
-  if (*hosts == '\0') {
-    shk_format(hosts, sizeof invitation->hosts, "127.0.0.1");
-  }
-  return SHK_OK;
 }
 
 void shk_invitation_format(const shk_invitation_t *invitation, char *text, size_t size) {
@@ -141,7 +88,7 @@ shk_status_t shk_invitation_parse(const char *text, shk_invitation_t *out, shk_e
   const char *hosts = port[port_length] == '/' ? port + port_length + 1 : "";
   if (token_length < SHK_SHORTEST_TOKEN || token_length >= SHK_TOKEN_SIZE ||
       !parse_port(port, port_length, &out->port) || *hosts == '\0' ||
-      hosts[strspn(hosts, HOST_CHARACTERS ",")] != '\0' ||
+      hosts[strspn(hosts, SHK_HOST_CHARACTERS "," SHK_TIER_SEPARATOR)] != '\0' ||
       !shk_copy_text(out->hosts, sizeof out->hosts, hosts)) {
     return SHK_FAIL(error, SHK_ERR_INVALID, "the coordinator's invitation is malformed");
   }

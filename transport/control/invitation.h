@@ -6,12 +6,17 @@
 
 SHK_BEGIN_DECLS
 
+#define SHK_HOST_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.:-_"
+#define SHK_TIER_SEPARATOR "+"
+
 enum { SHK_SHORTEST_TOKEN = 16 };
 
 typedef struct {
   char token[SHK_TOKEN_SIZE];
   uint16_t port;
-  char hosts[320]; /* names or addresses, separated by commas, the likeliest first */
+  /* Names or addresses, the best first. Commas separate those of one tier, and a rank tries the
+   * next tier only when they fail or stay silent: "10.0.0.1+172.17.0.1,192.168.1.1++10.9.0.1". */
+  char hosts[320];
 } shk_invitation_t;
 
 /* Fills in a random token. */
@@ -25,9 +30,8 @@ shk_status_t shk_invitation_set_token(shk_invitation_t *invitation, const char *
 shk_status_t shk_invitation_set_place(shk_invitation_t *invitation, const char *text,
                                       shk_error_t *error);
 
-/* Lists this machine's addresses: first the one that its name has, which by custom is on the
- * management network, and last those of InfiniBand ports. */
-shk_status_t shk_invitation_list_addresses(shk_invitation_t *invitation, shk_error_t *error);
+/* The hosts with only commas between them, for people. */
+void shk_invitation_describe_hosts(const shk_invitation_t *invitation, char *text, size_t size);
 
 /* To and from one line of text, for a token made by shk_invitation_create_token(). */
 void shk_invitation_format(const shk_invitation_t *invitation, char *text, size_t size);

@@ -1,5 +1,6 @@
 #include "transport/control/server.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/epoll.h>
@@ -37,6 +38,7 @@ struct shk_server {
   place_t *places; /* one for each rank, then the lobby */
   uint32_t next_in_lobby;
   int64_t rounds_made_ns;
+  shk_error_t shortage;
 };
 
 static bool watch(const shk_server_t *server, int operation, int socket, uint32_t place,
@@ -45,9 +47,11 @@ static bool watch(const shk_server_t *server, int operation, int socket, uint32_
   return epoll_ctl(server->epoll, operation, socket, &event) == 0;
 }
 
-static shk_status_t start_listening(shk_server_t *server, bool loopback_only, shk_error_t *error) {
-  SHK_TRY(shk_socket_reserve((size_t)server->ranks + LOBBY_PLACES, error));
-  SHK_TRY(shk_socket_listen(loopback_only, &server->port, &server->listener, error));
+static shk_status_t start_listening(shk_server_t *server, const shk_server_config_t *config,
+                                    shk_error_t *error) {
+  const size_t spare = SHK_MAX((size_t)LOBBY_PLACES, (size_t)config->other_files);
+  SHK_TRY(shk_socket_reserve(server->ranks + spare, error));
+  SHK_TRY(shk_socket_listen(config->loopback_only, &server->port, &server->listener, error));
   server->epoll = epoll_create1(EPOLL_CLOEXEC);
   if (server->epoll < 0 || !watch(server, EPOLL_CTL_ADD, server->listener, LISTENER, false)) {
     return SHK_FAIL_ERRNO(error, "cannot watch the control port");
@@ -76,7 +80,7 @@ shk_status_t shk_server_open(const shk_server_config_t *config, shk_server_t **o
   for (uint32_t i = 0; i < config->ranks + LOBBY_PLACES; i++) {
     places[i].channel.socket = -1;
   }
-  const shk_status_t status = start_listening(server, config->loopback_only, error);
+  const shk_status_t status = start_listening(server, config, error);
   if (status != SHK_OK) {
     shk_server_close(server);
     return status;
@@ -87,6 +91,10 @@ shk_status_t shk_server_open(const shk_server_config_t *config, shk_server_t **o
 
 uint16_t shk_server_port(const shk_server_t *server) {
   return server->port;
+}
+
+const char *shk_server_shortage(const shk_server_t *server) {
+  return server->shortage.text[0] == '\0' ? NULL : server->shortage.text;
 }
 
 void shk_server_drop(shk_server_t *server, uint32_t rank) {
@@ -178,6 +186,9 @@ static void accept_callers(shk_server_t *server, const shk_server_events_t *even
   for (int i = 0; i < LOBBY_PLACES / 8; i++) {
     const int socket = shk_socket_accept(server->listener);
     if (socket < 0) {
+      if (errno == EMFILE || errno == ENFILE || errno == ENOBUFS || errno == ENOMEM) {
+        shk_error_set_errno(&server->shortage, "the coordinator cannot accept a connection");
+      }
       return;
     }
     const uint32_t place = server->ranks + server->next_in_lobby;
@@ -185,6 +196,8 @@ static void accept_callers(shk_server_t *server, const shk_server_events_t *even
     server->places[place].channel.socket = socket;
     if (watch(server, EPOLL_CTL_ADD, socket, place, false)) {
       hear_caller(server, place, events);
+    } else {
+      shk_error_set_errno(&server->shortage, "the coordinator cannot watch a connection");
     }
     if (server->places[place].channel.socket >= 0) {
       server->next_in_lobby = (server->next_in_lobby + 1) % LOBBY_PLACES;

@@ -14,7 +14,8 @@ typedef struct {
   uint16_t port; /* 0 for any that is free */
   bool loopback_only;
   uint32_t ranks;
-  int64_t silence_ns; /* a rank that says nothing for this long is lost */
+  int64_t silence_ns;   /* a rank that says nothing for this long is lost */
+  uint32_t other_files; /* that the process will hold, as for its launchers */
 } shk_server_config_t;
 
 /* These may send to and drop any rank. Only holders of the token are ever heard of. */
@@ -32,6 +33,9 @@ typedef struct {
 shk_status_t shk_server_open(const shk_server_config_t *config, shk_server_t **out,
                              shk_error_t *error);
 uint16_t shk_server_port(const shk_server_t *server);
+
+/* Why a caller could not be taken for want of descriptors or memory, if one could not; or NULL. */
+const char *shk_server_shortage(const shk_server_t *server);
 
 /* Waits at most `wait_ms` for something to happen, and reports all that did. Call it at least once
  * a second, since it also sends the heartbeats. */

@@ -3,11 +3,8 @@
 #include <errno.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
-#include <poll.h>
 #include <sys/resource.h>
 #include <unistd.h>
-
-#include "core/base/clock.h"
 
 enum { SOCKET_FLAGS = SOCK_NONBLOCK | SOCK_CLOEXEC, OTHER_FILES = 64, BACKLOG = 65535 };
 
@@ -59,7 +56,8 @@ shk_status_t shk_socket_listen(bool loopback_only, uint16_t *port, int *out, shk
   };
   *out = listen_at(&address, sizeof address.v4);
   if (*out < 0) {
-    return SHK_FAIL_ERRNO(error, "cannot listen on port %u", *port);
+    return *port == 0 ? SHK_FAIL_ERRNO(error, "cannot listen on any port")
+                      : SHK_FAIL_ERRNO(error, "cannot listen on port %u", *port);
   }
   *port = ntohs(address.v4.sin_port);
   return SHK_OK;
@@ -75,36 +73,28 @@ int shk_socket_accept(int listener) {
   return accepted;
 }
 
-/* Returns 0 or an errno value. */
-static int finish_connecting(int socket, int64_t deadline_ns) {
-  struct pollfd writable = {.fd = socket, .events = POLLOUT};
-  int cause = ETIMEDOUT;
-  socklen_t length = sizeof cause;
-  if (poll(&writable, 1, shk_ms_until(deadline_ns)) == 1 &&
-      getsockopt(socket, SOL_SOCKET, SO_ERROR, &cause, &length) != 0) {
-    return errno;
-  }
-  return cause;
-}
-
-shk_status_t shk_socket_connect(const struct addrinfo *address, int64_t deadline_ns, int *out,
-                                shk_error_t *error) {
-  const int dialled = socket(address->ai_family, SOCK_STREAM | SOCKET_FLAGS, 0);
+shk_status_t shk_socket_start_connect(const struct sockaddr *address, socklen_t length, int *out,
+                                      shk_error_t *error) {
+  const int dialled = socket(address->sa_family, SOCK_STREAM | SOCKET_FLAGS, 0);
   if (dialled < 0) {
     return SHK_FAIL_ERRNO(error, "cannot make a socket");
   }
-  int cause = connect(dialled, address->ai_addr, address->ai_addrlen) == 0 ? 0 : errno;
-  if (cause == EINPROGRESS) {
-    cause = finish_connecting(dialled, deadline_ns);
-  }
-  if (cause != 0) {
-    (void)close(dialled);
-    errno = cause;
+  if (connect(dialled, address, length) != 0 && errno != EINPROGRESS) {
+    close_keeping_errno(dialled);
     return SHK_FAIL_ERRNO(error, "cannot connect");
   }
   set_option(dialled, IPPROTO_TCP, TCP_NODELAY, 1);
   *out = dialled;
   return SHK_OK;
+}
+
+shk_status_t shk_socket_finish_connect(int socket, shk_error_t *error) {
+  int cause = 0;
+  socklen_t length = sizeof cause;
+  if (getsockopt(socket, SOL_SOCKET, SO_ERROR, &cause, &length) == 0) {
+    errno = cause;
+  }
+  return errno == 0 ? SHK_OK : SHK_FAIL_ERRNO(error, "cannot connect");
 }
 
 void shk_socket_local_address(int socket, char *text, size_t size) {
@@ -124,7 +114,8 @@ shk_status_t shk_socket_reserve(size_t count, shk_error_t *error) {
   const rlim_t needed = count + OTHER_FILES;
   if (limit.rlim_max < needed) {
     return SHK_FAIL(error, SHK_ERR_SYSTEM,
-                    "this run needs %ju open files, and the hard limit (ulimit -Hn) is %ju",
+                    "this run needs %ju open files, and the hard limit (ulimit -Hn) is %ju; raise "
+                    "it, or test fewer nodes at a time",
                     (uintmax_t)needed, (uintmax_t)limit.rlim_max);
   }
   /* Launchers take files too, so leave them room where the hard limit allows. */

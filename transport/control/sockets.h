@@ -12,11 +12,13 @@ SHK_BEGIN_DECLS
  * any, and is set to the one taken. */
 shk_status_t shk_socket_listen(bool loopback_only, uint16_t *port, int *out, shk_error_t *error);
 
-/* -1 when nobody is waiting. */
+/* -1 when nobody is waiting, or on failure; errno tells which. */
 int shk_socket_accept(int listener);
 
-shk_status_t shk_socket_connect(const struct addrinfo *address, int64_t deadline_ns, int *out,
-                                shk_error_t *error);
+/* Once the socket can be written to, the second tells how its connecting ended. */
+shk_status_t shk_socket_start_connect(const struct sockaddr *address, socklen_t length, int *out,
+                                      shk_error_t *error);
+shk_status_t shk_socket_finish_connect(int socket, shk_error_t *error);
 
 /* The address of this end, as text; "" if it has none. */
 void shk_socket_local_address(int socket, char *text, size_t size);

@@ -16,7 +16,9 @@ shk_library(
     ],
     deps = [
         "//cli/launch:command",
+        "//cli/launch:launcher_output",
         "//cli/launch:placement",
+        "//cli/launch:slurm_probe",
         "//cli/process",
         "//cli/process:words",
         "//core/base",

@@ -4,12 +4,13 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "cli/launch/launcher_output.h"
 #include "cli/process/process.h"
 #include "core/base/clock.h"
 
-#define COPYING "shakedown: copying"
-#define DELIVERED "shakedown: delivered"
-#define FAILED "shakedown: failed: "
+#define COPYING "copying"
+#define DELIVERED "delivered"
+#define FAILED "failed: "
 
 /* One line, for csh's sake. Takes the folder, the cargo's size and the program's path in it.
  *
@@ -21,7 +22,8 @@ static const char script[] =
     "folder=$1 size=$2 program=$3 copy= used=; link=$folder/" SHK_COURIER_PACKAGE "; umask 077; "
     "tidy() { [ -z \"$used\" ] || rm -f \"$link\"; [ -z \"$copy\" ] || rm -rf \"$copy\"; "
              "rmdir \"$folder\"; } 2>/dev/null; "
-    "fail() { tidy; printf '\\n" FAILED "%s\\n' \"$1\" | head -n 2; cat >/dev/null; exit 0; }; "
+    "say() { printf '\\n%s\\n' \"" SHK_NODE_LINE "$1\"; }; "
+    "fail() { tidy; say \"" FAILED "$1\" | head -n 2; cat >/dev/null; exit 0; }; "
     "unfit() { fail \"$1; set TMPDIR to another folder than ${folder%/*}\"; }; "
     "trap tidy EXIT; trap exit HUP INT PIPE TERM; "
 
@@ -29,7 +31,7 @@ static const char script[] =
       "unfit \"cannot make a folder: ${said##*: }\"; "
     "if [ -h \"$folder\" ] || [ ! -O \"$folder\" ]; then unfit \"the folder is another user's\"; fi; "
     "said=$(mktemp -d \"$folder/copy.XXXXXX\" 2>&1) || unfit \"cannot make a folder: ${said##*: }\"; "
-    "copy=$said; printf '\\n" COPYING "\\n'; "
+    "copy=$said; say " COPYING "; "
 
     "said=$(head -c \"$size\" | (cd \"$copy\" && LC_ALL=C tar -xzomf -) 2>&1) || case $said in "
       "*'No space'* | *'quota'* | *'Wrote only'*) unfit 'there is no room' ;; "
@@ -40,7 +42,7 @@ static const char script[] =
 
     "if ln -sn \"${copy##*/}\" \"$link\" 2>/dev/null; then used=1; else rm -rf \"$copy\"; fi; "
     "[ -h \"$link\" ] || unfit 'cannot make a link'; "
-    "printf '\\n" DELIVERED "\\n'; read -r said; exit 0";
+    "say " DELIVERED "; read -r said; exit 0";
 /* clang-format on */
 
 void shk_courier_hang_up(shk_courier_t *courier) {
@@ -50,22 +52,44 @@ void shk_courier_hang_up(shk_courier_t *courier) {
   }
 }
 
-static void end(shk_courier_t *courier, shk_courier_state_t state, const char *reason) {
-  courier->state = state;
-  shk_error_set(&courier->reason, "%s", reason);
-  shk_courier_hang_up(courier);
+uint32_t shk_courier_count(const shk_courier_t *courier, shk_courier_state_t state) {
+  uint32_t count = 0;
+  for (uint32_t i = 0; i < courier->hosts.count; i++) {
+    count += courier->copies[courier->hosts.indexes[i]].state == state ? 1 : 0;
+  }
+  return count;
+}
+
+/* Moves all of its hosts that are in one state to another. */
+static void move(shk_courier_t *courier, shk_courier_state_t from, shk_courier_state_t to,
+                 const char *reason) {
+  for (uint32_t i = 0; i < courier->hosts.count; i++) {
+    shk_copy_t *copy = &courier->copies[courier->hosts.indexes[i]];
+    if (copy->state == from) {
+      copy->state = to;
+      shk_error_set(&copy->reason, "%s", reason);
+      shk_output_add_advice(copy->reason.text, sizeof copy->reason.text);
+    }
+  }
 }
 
 /* What the launcher and the login scripts say may come between the shell's lines, or after them. */
 static void hear(void *context, const char *line) {
   shk_courier_t *courier = context;
-  if (strncmp(line, FAILED, strlen(FAILED)) == 0) {
-    end(courier, SHK_COURIER_FAILED, line + strlen(FAILED));
-  } else if (strcmp(line, COPYING) == 0 && courier->state == SHK_COURIER_CALLING) {
-    courier->state = SHK_COURIER_COPYING;
-    courier->moved_ns = shk_clock_ns();
-  } else if (strcmp(line, DELIVERED) == 0 && courier->state == SHK_COURIER_COPYING) {
-    courier->state = SHK_COURIER_DELIVERED;
+  uint32_t host = 0;
+  const char *said = shk_output_of_node(courier->plan, courier->hosts, line, &host);
+  if (said == NULL) {
+    return;
+  }
+  shk_copy_t *copy = &courier->copies[host];
+  courier->moved_ns = shk_clock_ns();
+  if (strncmp(said, FAILED, strlen(FAILED)) == 0) {
+    copy->state = SHK_COURIER_FAILED;
+    shk_error_set(&copy->reason, "%s", said + strlen(FAILED));
+  } else if (strcmp(said, COPYING) == 0 && copy->state == SHK_COURIER_CALLING) {
+    copy->state = SHK_COURIER_COPYING;
+  } else if (strcmp(said, DELIVERED) == 0 && copy->state == SHK_COURIER_COPYING) {
+    copy->state = SHK_COURIER_DELIVERED;
   }
 }
 
@@ -89,27 +113,39 @@ static shk_status_t connect_to(shk_courier_t *courier, const shk_launch_command_
   return status;
 }
 
-void shk_courier_start(shk_courier_t *courier, const shk_launch_plan_t *plan, uint32_t host,
-                       const char *folder, const shk_cargo_t *cargo) {
+void shk_courier_start(shk_courier_t *courier, const char *folder, const shk_cargo_t *cargo) {
   char size[24];
   shk_format(size, sizeof size, "%zu", cargo->size);
   const char *const words[] = {"/bin/sh", "-c", script, "sh", folder, size, cargo->program, NULL};
-  courier->state = SHK_COURIER_CALLING;
+  move(courier, SHK_COURIER_WAITING, SHK_COURIER_CALLING, "");
   courier->moved_ns = shk_clock_ns();
   shk_launch_command_t command;
   shk_error_t error;
-  if (shk_command_for_host(plan, host, words, &command, &error) != SHK_OK ||
+  if (shk_command_for_hosts(courier->plan, courier->hosts, words, &command, &error) != SHK_OK ||
       connect_to(courier, &command, &error) != SHK_OK) {
-    end(courier, SHK_COURIER_FAILED, error.text);
+    move(courier, SHK_COURIER_CALLING, SHK_COURIER_FAILED, error.text);
+    shk_courier_hang_up(courier);
   }
   shk_command_free(&command);
 }
 
-void shk_courier_listen(shk_courier_t *courier, const char *launcher) {
-  if (!shk_process_poll(&courier->process) && courier->state != SHK_COURIER_FAILED) {
+void shk_courier_listen(shk_courier_t *courier) {
+  if (!shk_process_poll(&courier->process)) {
+    const shk_launch_plan_t *plan = courier->plan;
     char reason[SHK_ERROR_SIZE];
-    shk_process_describe(&courier->process, launcher, false, reason, sizeof reason);
-    end(courier, SHK_COURIER_UNREACHED, reason);
+    shk_process_describe(&courier->process, plan->placement->launcher, false, reason,
+                         sizeof reason);
+    const shk_courier_state_t state =
+        courier->hosts.count == 1 && shk_launcher_found_node_down(plan, &courier->process)
+            ? SHK_COURIER_UNREACHED
+            : SHK_COURIER_FAILED;
+    move(courier, SHK_COURIER_CALLING, state, reason);
+    move(courier, SHK_COURIER_COPYING, state, reason);
+    move(courier, SHK_COURIER_DELIVERED, state, reason);
+  }
+  if (courier->process.pid == 0 ||
+      shk_courier_count(courier, SHK_COURIER_FAILED) == courier->hosts.count) {
+    shk_courier_hang_up(courier);
   }
 }
 
@@ -125,12 +161,18 @@ void shk_courier_send(shk_courier_t *courier, const shk_cargo_t *cargo) {
 void shk_courier_give_up(shk_courier_t *courier) {
   char reason[SHK_ERROR_SIZE];
   const double seconds = shk_seconds(shk_clock_ns() - courier->moved_ns);
-  if (courier->state == SHK_COURIER_CALLING) {
-    shk_format(reason, sizeof reason, "it did not answer in %.0f s", seconds);
-    end(courier, SHK_COURIER_UNREACHED, reason);
+  const bool unanswered = shk_courier_count(courier, SHK_COURIER_CALLING) == courier->hosts.count;
+  shk_format(reason, sizeof reason, "it did not answer in %.0f s", seconds);
+  /* Under srun the host has answered a trial step, so Slurm may be what is slow. */
+  move(courier, SHK_COURIER_CALLING,
+       courier->plan->starter == SHK_STARTER_SSH ? SHK_COURIER_UNREACHED : SHK_COURIER_FAILED,
+       reason);
+  shk_format(reason, sizeof reason, "the copy stood still for %.0f s", seconds);
+  move(courier, SHK_COURIER_COPYING, SHK_COURIER_FAILED, reason);
+  if (shk_courier_count(courier, SHK_COURIER_DELIVERED) == 0) {
+    shk_courier_hang_up(courier);
+  }
+  if (unanswered) {
     shk_process_kill(&courier->process);
-  } else {
-    shk_format(reason, sizeof reason, "the copy stood still for %.0f s", seconds);
-    end(courier, SHK_COURIER_FAILED, reason);
   }
 }

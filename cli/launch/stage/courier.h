@@ -1,5 +1,6 @@
-/* Takes the cargo to one host. A shell there unpacks it, stays until its standard input ends, and
- * then removes it. So the copy goes however we end, even by SIGKILL. */
+/* Takes the cargo to one host through ssh, or to many through one srun step, which gives its input
+ * to all. A shell on each unpacks it, stays until its standard input ends, and then removes it. So
+ * the copy goes however we end, even by SIGKILL. */
 #ifndef CLI_LAUNCH_STAGE_COURIER_H
 #define CLI_LAUNCH_STAGE_COURIER_H
 
@@ -17,27 +18,36 @@ typedef enum {
   SHK_COURIER_CALLING,
   SHK_COURIER_COPYING,
   SHK_COURIER_DELIVERED,
-  SHK_COURIER_UNREACHED, /* nothing could be run there, or the connection broke */
-  SHK_COURIER_FAILED,    /* the host answered, and the copy failed */
+  SHK_COURIER_UNREACHED, /* the node is down */
+  SHK_COURIER_FAILED,    /* for any other reason, which is not held against the node */
 } shk_courier_state_t;
 
-/* Start from {0}. */
+/* What became of one host's copy. Start from {0}. */
 typedef struct {
   shk_courier_state_t state;
+  shk_error_t reason; /* in the last two states */
+} shk_copy_t;
+
+/* Set the first three, and start the rest from 0. The plan's starter is ssh or srun. */
+typedef struct {
+  const shk_launch_plan_t *plan;
+  shk_host_set_t hosts;
+  shk_copy_t *copies; /* for all the hosts of the placement */
   shk_process_t process;
   bool connected;
-  int input; /* the shell's, while connected */
+  int input; /* the shells', while connected */
   size_t sent;
-  int64_t moved_ns;   /* when it last made progress */
-  shk_error_t reason; /* in the last two states */
+  int64_t moved_ns; /* when it last made progress */
 } shk_courier_t;
 
-/* The plan's starter is ssh or srun. The courier must not be moved afterwards. */
-void shk_courier_start(shk_courier_t *courier, const shk_launch_plan_t *plan, uint32_t host,
-                       const char *folder, const shk_cargo_t *cargo);
+/* The courier must not be moved afterwards. */
+void shk_courier_start(shk_courier_t *courier, const char *folder, const shk_cargo_t *cargo);
 
-/* Neither blocks. The first moves the state on by what the host has said. */
-void shk_courier_listen(shk_courier_t *courier, const char *launcher);
+/* How many of its hosts are in the state. */
+uint32_t shk_courier_count(const shk_courier_t *courier, shk_courier_state_t state);
+
+/* Neither blocks. The first moves the states on by what the hosts have said. */
+void shk_courier_listen(shk_courier_t *courier);
 void shk_courier_send(shk_courier_t *courier, const shk_cargo_t *cargo);
 
 /* For one that is calling or copying, and has been silent for too long. */

@@ -7,6 +7,8 @@
 #include <string.h>
 #include <sys/random.h>
 
+#include "cli/launch/launcher_output.h"
+#include "cli/launch/slurm_probe.h"
 #include "cli/launch/slurm_step.h"
 #include "cli/launch/surroundings.h"
 #include "cli/process/descriptors.h"
@@ -17,6 +19,8 @@
 enum { FAN_OUT = 32, POLL_MS = 20, LONGEST_TMPDIR = 1024 };
 static const int64_t slot_ns = 3 * SHK_SECOND; /* after it, a silent host holds up no other */
 static const int64_t first_answer_ns = 60 * SHK_SECOND; /* a launcher may be slow to start any */
+/* What srun has taken from us it has yet to send to each host of its step. */
+static const int64_t backlog_per_host_ns = 20 * SHK_MILLISECOND;
 static const int64_t tidying_ns = 5 * SHK_SECOND;
 
 struct shk_stage {
@@ -27,7 +31,12 @@ struct shk_stage {
   shk_cargo_t cargo;
   int64_t patience_ns;
   bool any_answered;
-  uint32_t count;
+  shk_slurm_probe_t *probe; /* NULL under ssh */
+  bool probing;
+  uint32_t count;    /* of hosts */
+  uint32_t *indexes; /* 0, 1, 2 and so on, for sets of one host */
+  shk_copy_t *copies;
+  uint32_t courier_count;
   uint32_t started; /* couriers, in order */
   shk_courier_t couriers[];
 };
@@ -47,6 +56,11 @@ static shk_status_t choose_folder(shk_stage_t *stage, shk_error_t *error) {
   }
   shk_format(stage->folder, sizeof stage->folder, "%s/shakedown-%016" PRIx64, parent, name);
   return SHK_OK;
+}
+
+static void add_courier(shk_stage_t *stage, shk_host_set_t hosts) {
+  stage->couriers[stage->courier_count++] =
+      (shk_courier_t){.plan = &stage->plan, .hosts = hosts, .copies = stage->copies};
 }
 
 static shk_status_t prepare(shk_stage_t *stage, shk_error_t *error) {
@@ -69,6 +83,14 @@ static shk_status_t prepare(shk_stage_t *stage, shk_error_t *error) {
   shk_format(stage->program, sizeof stage->program, "%s/" SHK_COURIER_PACKAGE "/%s", stage->folder,
              stage->cargo.program);
   shk_allow_many_files();
+  if (plan->starter == SHK_STARTER_SRUN) {
+    stage->probing = true;
+    return shk_slurm_probe_open(plan, stage->patience_ns, &stage->probe, error);
+  }
+  for (uint32_t host = 0; host < stage->count; host++) {
+    stage->indexes[host] = host;
+    add_courier(stage, (shk_host_set_t){&stage->indexes[host], 1});
+  }
   return SHK_OK;
 }
 
@@ -80,11 +102,17 @@ shk_status_t shk_stage_open(const shk_placement_t *placement, int64_t patience_n
   if (stage == NULL) {
     return SHK_FAIL_NO_MEMORY(error);
   }
-  stage->plan = (shk_launch_plan_t){
-      .launcher = stage->launcher, .placement = placement, .env = shk_env_process()};
+  stage->plan = (shk_launch_plan_t){.launcher = stage->launcher,
+                                    .placement = placement,
+                                    .env = shk_env_process(),
+                                    .for_copies = true};
   stage->patience_ns = patience_ns;
   stage->count = count;
-  const shk_status_t status = prepare(stage, error);
+  stage->indexes = calloc(count, sizeof *stage->indexes);
+  stage->copies = calloc(count, sizeof *stage->copies);
+  const shk_status_t status = stage->indexes == NULL || stage->copies == NULL
+                                  ? SHK_FAIL_NO_MEMORY(error)
+                                  : prepare(stage, error);
   if (status != SHK_OK) {
     shk_stage_close(stage);
     return status;
@@ -93,15 +121,38 @@ shk_status_t shk_stage_open(const shk_placement_t *placement, int64_t patience_n
   return SHK_OK;
 }
 
+static void finish_probing(shk_stage_t *stage) {
+  stage->probing = false;
+  for (shk_host_set_t hosts = shk_slurm_probe_next_step(stage->probe); hosts.count > 0;
+       hosts = shk_slurm_probe_next_step(stage->probe)) {
+    add_courier(stage, hosts);
+  }
+  for (uint32_t host = 0; host < stage->count; host++) {
+    bool is_down = false;
+    const char *failure = shk_slurm_probe_failure(stage->probe, host, &is_down);
+    if (failure != NULL) {
+      shk_copy_t *copy = &stage->copies[host];
+      copy->state = is_down ? SHK_COURIER_UNREACHED : SHK_COURIER_FAILED;
+      shk_error_set(&copy->reason, "%s", failure);
+      shk_output_add_advice(copy->reason.text, sizeof copy->reason.text);
+    }
+  }
+}
+
+static bool is_copying(const shk_courier_t *courier) {
+  return shk_courier_count(courier, SHK_COURIER_COPYING) > 0;
+}
+
 static bool is_under_way(const shk_courier_t *courier) {
-  return courier->state == SHK_COURIER_CALLING || courier->state == SHK_COURIER_COPYING;
+  return is_copying(courier) || shk_courier_count(courier, SHK_COURIER_CALLING) > 0;
 }
 
 static void tend(shk_stage_t *stage, shk_courier_t *courier) {
-  shk_courier_listen(courier, stage->plan.placement->launcher);
-  stage->any_answered = stage->any_answered || courier->state == SHK_COURIER_COPYING;
+  shk_courier_listen(courier);
+  stage->any_answered = stage->any_answered || is_copying(courier);
   const int64_t patience_ns =
-      SHK_MAX(stage->patience_ns, stage->any_answered ? 0 : first_answer_ns);
+      SHK_MAX(stage->patience_ns, stage->any_answered ? 0 : first_answer_ns) +
+      (backlog_per_host_ns * courier->hosts.count);
   if (is_under_way(courier) && shk_clock_ns() - courier->moved_ns > patience_ns) {
     shk_courier_give_up(courier);
   }
@@ -111,9 +162,9 @@ static void tend(shk_stage_t *stage, shk_courier_t *courier) {
 static void send_some(shk_stage_t *stage) {
   struct pollfd inputs[FAN_OUT];
   nfds_t count = 0;
-  for (uint32_t host = 0; host < stage->started; host++) {
-    shk_courier_t *courier = &stage->couriers[host];
-    if (courier->state != SHK_COURIER_COPYING || courier->sent == stage->cargo.size) {
+  for (uint32_t i = 0; i < stage->started; i++) {
+    shk_courier_t *courier = &stage->couriers[i];
+    if (!is_copying(courier) || courier->sent == stage->cargo.size) {
       continue;
     }
     if (count < FAN_OUT) {
@@ -127,30 +178,33 @@ static void send_some(shk_stage_t *stage) {
 }
 
 uint32_t shk_stage_advance(shk_stage_t *stage) {
-  uint32_t unsettled = stage->count - stage->started;
+  if (stage->probing && shk_slurm_probe_poll(stage->probe)) {
+    finish_probing(stage);
+  }
   uint32_t busy = 0;
-  for (uint32_t host = 0; host < stage->started; host++) {
-    shk_courier_t *courier = &stage->couriers[host];
+  for (uint32_t i = 0; i < stage->started; i++) {
+    shk_courier_t *courier = &stage->couriers[i];
     if (is_under_way(courier)) {
       tend(stage, courier);
     }
     if (is_under_way(courier)) {
-      const bool silent =
-          courier->state == SHK_COURIER_CALLING && shk_clock_ns() - courier->moved_ns > slot_ns;
-      unsettled++;
+      const bool silent = !is_copying(courier) && shk_clock_ns() - courier->moved_ns > slot_ns;
       busy += silent ? 0 : 1;
     }
   }
-  for (; busy < FAN_OUT && stage->started < stage->count; busy++) {
-    const uint32_t host = stage->started++;
-    shk_courier_start(&stage->couriers[host], &stage->plan, host, stage->folder, &stage->cargo);
+  for (; busy < FAN_OUT && stage->started < stage->courier_count; busy++) {
+    shk_courier_start(&stage->couriers[stage->started++], stage->folder, &stage->cargo);
   }
   send_some(stage);
+  uint32_t unsettled = 0;
+  for (uint32_t host = 0; host < stage->count; host++) {
+    unsettled += stage->copies[host].state < SHK_COURIER_DELIVERED ? 1 : 0;
+  }
   return unsettled;
 }
 
-const shk_courier_t *shk_stage_courier(const shk_stage_t *stage, uint32_t host) {
-  return &stage->couriers[host];
+const shk_copy_t *shk_stage_copy(const shk_stage_t *stage, uint32_t host) {
+  return &stage->copies[host];
 }
 
 const char *shk_stage_program(const shk_stage_t *stage) {
@@ -161,13 +215,16 @@ void shk_stage_close(shk_stage_t *stage) {
   if (stage == NULL) {
     return;
   }
-  for (uint32_t host = 0; host < stage->started; host++) {
-    shk_courier_hang_up(&stage->couriers[host]);
+  for (uint32_t i = 0; i < stage->started; i++) {
+    shk_courier_hang_up(&stage->couriers[i]);
   }
   const int64_t deadline_ns = shk_clock_ns() + tidying_ns;
-  for (uint32_t host = 0; host < stage->started; host++) {
-    (void)shk_process_wait(&stage->couriers[host].process, deadline_ns);
+  for (uint32_t i = 0; i < stage->started; i++) {
+    (void)shk_process_wait(&stage->couriers[i].process, deadline_ns);
   }
+  shk_slurm_probe_close(stage->probe);
+  free(stage->indexes);
+  free(stage->copies);
   shk_words_free(&stage->plan.step_options);
   shk_cargo_free(&stage->cargo);
   free(stage);

@@ -18,7 +18,7 @@ shk_status_t shk_stage_open(const shk_placement_t *placement, int64_t patience_n
 uint32_t shk_stage_advance(shk_stage_t *stage);
 
 /* What became of a host of the placement. */
-const shk_courier_t *shk_stage_courier(const shk_stage_t *stage, uint32_t host);
+const shk_copy_t *shk_stage_copy(const shk_stage_t *stage, uint32_t host);
 
 /* The program's path on the hosts. */
 const char *shk_stage_program(const shk_stage_t *stage);

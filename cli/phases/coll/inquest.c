@@ -119,7 +119,7 @@ static void write_retest(const shk_run_t *run, const shk_trial_t *trial, const u
   if (run->placement->ranks_per_node > 1) {
     shk_text_add(out, " --ranks-per-node %u", run->placement->ranks_per_node);
   }
-  shk_retest_add_stage(run->settings, out);
+  shk_retest_add_launch(run->settings, out);
   shk_text_add(out, " --hosts '");
   shk_result_list_hosts(&run->result, hosts, count, false, out);
   shk_text_add(out, "'");

@@ -79,7 +79,7 @@ static json_t *describe(void *context, const shk_figure_series_t *series,
     shk_retest_carry(settings, of_check, retest);
   }
   shk_retest_carry(settings, of_all, retest);
-  shk_retest_add_stage(settings, retest);
+  shk_retest_add_launch(settings, retest);
   return evidence;
 }
 

@@ -82,7 +82,7 @@ static void write_retest(const shk_run_t *run, const char *rail, shk_text_t *com
   shk_text_add(command, "shakedown pingpong");
   shk_network_add_to_retest(run, command);
   shk_retest_carry(settings, carried, command);
-  shk_retest_add_stage(settings, command);
+  shk_retest_add_launch(settings, command);
   if (settings->expect.bytes_per_second > 0) {
     shk_text_add(command, " --expect bandwidth=%.6gGB/s", settings->expect.bytes_per_second / 1e9);
   }

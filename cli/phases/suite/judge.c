@@ -40,7 +40,7 @@ static void add_retest(const shk_settings_t *settings, const char *hosts, shk_te
   shk_text_add(out, "shakedown suite");
   shk_retest_add_option("hosts", hosts, out);
   shk_retest_carry(settings, carried, out);
-  shk_retest_add_stage(settings, out);
+  shk_retest_add_launch(settings, out);
   for (size_t i = 0; i < settings->operand_count; i++) {
     shk_text_add(out, "%s", i == settings->operand_count - settings->verbatim_count ? " -- " : " ");
     shk_shell_quote(settings->operands[i], out);

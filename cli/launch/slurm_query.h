@@ -1,0 +1,18 @@
+/* Questions to Slurm's controller. One that goes unanswered is no failure. */
+#ifndef CLI_LAUNCH_SLURM_QUERY_H
+#define CLI_LAUNCH_SLURM_QUERY_H
+
+#include "cli/launch/command.h"
+
+SHK_BEGIN_DECLS
+
+/* Sets the plan's step options. If scontrol gives no answer, steps ask for no devices. */
+shk_status_t shk_slurm_ask_for_shares(shk_launch_plan_t *plan, shk_error_t *error);
+
+/* Calls back for each of the plan's hosts that is in the state, by sinfo's name for it. */
+void shk_slurm_ask_for_hosts(const shk_launch_plan_t *plan, const char *state,
+                             void (*found)(void *context, uint32_t host), void *context);
+
+SHK_END_DECLS
+
+#endif
