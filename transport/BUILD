@@ -51,6 +51,7 @@ shk_library(
         ":backend",
         ":gpu_rails",
         ":interface",
+        ":nic_summary",
         "//core/base",
         "//gpu:device",
         "//gpu/inventory:probe",
@@ -76,6 +77,14 @@ shk_library(
 shk_library(
     name = "ip",
     deps = ["//core/base"],
+)
+
+shk_library(
+    name = "nic_summary",
+    deps = [
+        ":interface",
+        "//transport/rdma:rails",
+    ],
 )
 
 shk_library(

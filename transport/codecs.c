@@ -46,6 +46,9 @@ void shk_transport_info_codec(shk_wire_t *wire, void *message) {
   for (uint32_t i = 0; i < info->rail_count; i++) {
     shk_rail_codec(wire, &info->rails[i]);
   }
+  shk_wire_text(wire, info->left_out, sizeof info->left_out);
+  shk_wire_text(wire, info->absent_rails, sizeof info->absent_rails);
+  shk_wire_u32(wire, &info->working_nics);
 }
 
 void shk_address_codec(shk_wire_t *wire, void *message) {

@@ -10,8 +10,8 @@ SHK_BEGIN_DECLS
 
 /* Replaces the rails of `info`, which are NICs, and gives each new rail's index among those. A GPU
  * takes its nearest NIC or, if that is unknown or not among them, the one that fewest have taken.
- * Unless the memory path is direct already, it becomes staged. On a single host, ranks pass over
- * busy GPUs if there are others. */
+ * NICs that are down stay in the list. Unless the memory path is direct already, it becomes staged.
+ * On a single host, ranks pass over busy GPUs if there are others. */
 void shk_gpu_rails_lay(const shk_transport_config_t *config, const shk_device_list_t *gpus,
                        const shk_inventory_t *inventory, shk_transport_info_t *info,
                        uint32_t nics[SHK_MAX_RAILS]);

@@ -19,14 +19,20 @@ void shk_rail_codec(shk_wire_t *wire, void *message) {
   shk_wire_text(wire, rail->state, sizeof rail->state);
 }
 
+bool shk_rail_list_next(const char **rest, char name[SHK_RAIL_NAME_SIZE]) {
+  const char *start = *rest + strspn(*rest, ", ");
+  const size_t length = strcspn(start, ", ");
+  shk_format(name, SHK_RAIL_NAME_SIZE, "%.*s", (int)length, start);
+  *rest = start + length;
+  return length > 0;
+}
+
 bool shk_rail_list_has(const char *list, const char *name) {
-  while (*list != '\0') {
-    list += strspn(list, ", ");
-    const size_t length = strcspn(list, ", ");
-    if (length == strlen(name) && strncmp(list, name, length) == 0) {
+  char listed[SHK_RAIL_NAME_SIZE];
+  while (shk_rail_list_next(&list, listed)) {
+    if (strcmp(listed, name) == 0) {
       return true;
     }
-    list += length;
   }
   return false;
 }

@@ -31,6 +31,7 @@ static inline const char *shk_rail_nic(const shk_rail_t *rail) {
 void shk_rail_codec(shk_wire_t *wire, void *message);
 
 /* Lists of names are separated by commas or spaces, as --rails takes them. */
+bool shk_rail_list_next(const char **rest, char name[SHK_RAIL_NAME_SIZE]); /* false at its end */
 bool shk_rail_list_has(const char *list, const char *name);
 bool shk_rail_list_has_port(const char *list, const char *device, uint32_t port); /* "mlx4_0:2" */
 void shk_rail_list_add(char *list, size_t size, const char *name);                /* only once */

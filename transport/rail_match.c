@@ -14,7 +14,12 @@ typedef struct {
   uint8_t nic[SHK_MAX_RAILS];
   uint8_t gpu[SHK_MAX_RAILS];
   uint8_t is_busy[SHK_MAX_RAILS];
+  uint32_t working_nics;
+  uint64_t is_down;  /* a bit for each of the node's NICs */
+  shk_rail_t *downs; /* those that are, in its order */
 } pairing_t;
+
+_Static_assert(SHK_MAX_RAILS <= 64, "each NIC has a bit");
 
 struct shk_rail_match {
   uint32_t count;
@@ -38,7 +43,7 @@ static const char *any_key(const shk_rail_t *rail) {
 }
 
 static bool are_alike(key_fn *key, const shk_rail_t *a, const shk_rail_t *b) {
-  return a->turn == b->turn && strcmp(key(a), key(b)) == 0;
+  return !a->is_spare && !b->is_spare && a->turn == b->turn && strcmp(key(a), key(b)) == 0;
 }
 
 shk_status_t shk_rail_match_create(uint32_t nodes, shk_rail_match_t **out, shk_error_t *error) {
@@ -47,11 +52,16 @@ shk_status_t shk_rail_match_create(uint32_t nodes, shk_rail_match_t **out, shk_e
     return SHK_FAIL_NO_MEMORY(error);
   }
   (*out)->node_count = nodes;
-  memset((*out)->nodes, SHK_NO_RAIL, nodes * sizeof(pairing_t));
+  for (uint32_t node = 0; node < nodes; node++) {
+    memset((*out)->nodes[node].nic, SHK_NO_RAIL, SHK_MAX_RAILS);
+  }
   return SHK_OK;
 }
 
 void shk_rail_match_destroy(shk_rail_match_t *match) {
+  for (uint32_t node = 0; match != NULL && node < match->node_count; node++) {
+    free(match->nodes[node].downs);
+  }
   free(match);
 }
 
@@ -100,7 +110,9 @@ static void pair(const shk_rail_match_t *match, const shk_transport_info_t *info
 
 static void join(cluster_rail_t *rail, const shk_rail_t *nic) {
   rail->nodes++;
-  if (rail->lead == 0) {
+  /* A port that is down shows neither its subnet nor its rate. */
+  if (rail->lead == 0 ||
+      (rail->rail.is_down && strcmp(shk_rail_nic(&rail->rail), shk_rail_nic(nic)) == 0)) {
     rail->rail = *nic;
   }
   rail->lead = strcmp(rail->rail.name, nic->name) == 0 ? rail->lead + 1 : rail->lead - 1;
@@ -118,6 +130,26 @@ static void sort_by_name(shk_rail_match_t *match) {
   }
 }
 
+static shk_status_t keep_down_ports(const shk_transport_info_t *info, pairing_t *pairing,
+                                    shk_error_t *error) {
+  const uint32_t count = info->rail_count - shk_transport_working_rails(info);
+  pairing->working_nics = info->working_nics;
+  if (count == 0) {
+    return SHK_OK;
+  }
+  pairing->downs = calloc(count, sizeof *pairing->downs);
+  if (pairing->downs == NULL) {
+    return SHK_FAIL_NO_MEMORY(error);
+  }
+  for (uint32_t nic = 0, kept = 0; nic < info->rail_count; nic++) {
+    if (info->rails[nic].is_down) {
+      pairing->is_down |= UINT64_C(1) << nic;
+      pairing->downs[kept++] = info->rails[nic];
+    }
+  }
+  return SHK_OK;
+}
+
 shk_status_t shk_rail_match_add(shk_rail_match_t *match, uint32_t node,
                                 const shk_transport_info_t *info, shk_error_t *error) {
   if (node >= match->node_count || info->rail_count > SHK_MAX_RAILS) {
@@ -125,9 +157,10 @@ shk_status_t shk_rail_match_add(shk_rail_match_t *match, uint32_t node,
   }
   shk_status_t status = SHK_OK;
   pairing_t *pairing = &match->nodes[node];
+  SHK_TRY(keep_down_ports(info, pairing, error));
   pair(match, info, pairing);
   for (uint32_t nic = 0; nic < info->rail_count; nic++) {
-    if (is_paired(pairing, nic)) {
+    if (is_paired(pairing, nic) || info->rails[nic].is_spare) {
       continue;
     }
     if (match->count < SHK_MAX_RAILS) {
@@ -171,4 +204,30 @@ uint32_t shk_rail_match_gpu(const shk_rail_match_t *match, uint32_t node, uint32
 
 bool shk_rail_match_is_busy(const shk_rail_match_t *match, uint32_t node, uint32_t rail) {
   return match->nodes[node].is_busy[match->by_name[rail]] == 1;
+}
+
+/* The ports of one device share its PCI address. */
+static bool is_same_nic(const shk_rail_t *a, const shk_rail_t *b) {
+  return strcmp(shk_rail_nic(a), shk_rail_nic(b)) == 0 ||
+         (a->pci[0] != '\0' && strcmp(a->pci, b->pci) == 0 && strchr(a->name, ':') == NULL);
+}
+
+const shk_rail_t *shk_rail_match_down(const shk_rail_match_t *match, uint32_t node, uint32_t rail) {
+  const pairing_t *pairing = &match->nodes[node];
+  const uint32_t own = shk_rail_match_local(match, node, rail);
+  const shk_rail_t *port = pairing->downs;
+  for (uint32_t nic = 0; nic < SHK_MAX_RAILS && pairing->is_down >> nic != 0; nic++) {
+    if ((pairing->is_down >> nic & 1U) == 0) {
+      continue;
+    }
+    if (own == SHK_NO_RAIL ? is_same_nic(port, shk_rail_match_rail(match, rail)) : own == nic) {
+      return port;
+    }
+    port++;
+  }
+  return NULL;
+}
+
+uint32_t shk_rail_match_working_nics(const shk_rail_match_t *match, uint32_t node) {
+  return match->nodes[node].working_nics;
 }

@@ -2,7 +2,7 @@
  *
  * A node's NICs are matched by subnet where that tells them apart, the rest by PCI position or by
  * name, and never by their order. Nodes that have one NIC each always match. GPUs that share
- * a NIC are matched by their turn at it. */
+ * a NIC are matched by their turn at it. Spare ports make no rail. */
 #ifndef TRANSPORT_RAIL_MATCH_H
 #define TRANSPORT_RAIL_MATCH_H
 
@@ -40,6 +40,12 @@ uint32_t shk_rail_match_gpu(const shk_rail_match_t *match, uint32_t node, uint32
 
 /* Whether another job is using that GPU. */
 bool shk_rail_match_is_busy(const shk_rail_match_t *match, uint32_t node, uint32_t rail);
+
+/* The node's port on that rail if it is down, or NULL. It may be one that the node calls spare. */
+const shk_rail_t *shk_rail_match_down(const shk_rail_match_t *match, uint32_t node, uint32_t rail);
+
+/* As the node's transport counted them. */
+uint32_t shk_rail_match_working_nics(const shk_rail_match_t *match, uint32_t node);
 
 SHK_END_DECLS
 

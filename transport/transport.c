@@ -12,6 +12,7 @@
 #include "transport/gpu_rails.h"
 #include "transport/mpi/backend.h"
 #include "transport/nccl/backend.h"
+#include "transport/nic_summary.h"
 #include "transport/rdma/rails.h"
 #include "transport/verbs/backend.h"
 
@@ -46,6 +47,7 @@ static shk_status_t open_backend(shk_transport_t *transport, const shk_transport
   /* A library that chooses for itself takes the RDMA NICs where there are any. */
   info->is_rdma =
       transport->traits->chooses_own_nics ? shk_rdma_is_preferred(config) : info->is_rdma;
+  shk_summarise_nics(config, transport->traits, info);
   if (transport->gpus.count > 0) {
     shk_inventory_t inventory = {0};
     shk_inventory_probe(config->root, &inventory);

@@ -51,7 +51,20 @@ typedef struct {
   shk_pinning_t pinning;
   uint32_t rail_count; /* at least 1 */
   shk_rail_t rails[SHK_MAX_RAILS];
+  char left_out[256];     /* RDMA ports that are no rails, each with the reason; or "" */
+  char absent_rails[768]; /* the names in --rails that this node has no rail for */
+  uint32_t working_nics;  /* for --expect rails; or SHK_UNKNOWN_NIC_COUNT */
 } shk_transport_info_t;
+
+#define SHK_UNKNOWN_NIC_COUNT UINT32_MAX
+
+static inline uint32_t shk_transport_working_rails(const shk_transport_info_t *info) {
+  uint32_t count = 0;
+  for (uint32_t i = 0; i < info->rail_count; i++) {
+    count += info->rails[i].is_down ? 0 : 1;
+  }
+  return count;
+}
 
 /* How InfiniBand and RoCE traffic is addressed and classed. -1 leaves the choice to the node. */
 typedef struct {

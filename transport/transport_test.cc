@@ -53,13 +53,20 @@ shk_candidate_t Nic(const char *provider, const char *name, shk_scope_t scope = 
   return candidate;
 }
 
+struct Device {
+  const char *name;
+  bool active = true;
+  bool is_rail = true;
+};
+
 struct Choice {
   const char *provider = "";
   const char *rails = "";
   bool single_host = false;
   const char *filter = nullptr;
-  vector<shk_rdma_device_t> devices;
+  vector<Device> devices;  // the active ones first
   bool pins_too_little = false;
+  bool is_fabric = true;
 };
 
 // "provider: rail rail [unused hardware]", or the error. Any node has the first few candidates.
@@ -71,16 +78,22 @@ string Select(const vector<shk_candidate_t> &more, const Choice &choice = {}) {
   shk_transport_config_t config = {.single_host = choice.single_host};
   SET_TEXT(config.provider, choice.provider);
   SET_TEXT(config.rails, choice.rails);
-  const shk_offer_t offer = {all.data(),
-                             all.size(),
-                             choice.devices.data(),
-                             choice.devices.size(),
-                             choice.filter,
-                             choice.pins_too_little};
+  shk_rdma_rails_t rdma = {.is_fabric = choice.is_fabric};
+  for (const Device &device : choice.devices) {
+    shk_rail_list_add(rdma.devices, sizeof rdma.devices, device.name);
+    if (device.is_rail) {
+      SET_TEXT(rdma.rails[rdma.count].device, device.name);
+      rdma.rails[rdma.count++].rail.is_down = !device.active;
+    }
+  }
+  const shk_offer_t offer = {all.data(), all.size(), &rdma, choice.filter, choice.pins_too_little};
   shk_selection_t selection;
   shk_error_t error;
   if (shk_select_rails(&config, &offer, &selection, &error) != SHK_OK) {
     return error.text;
+  }
+  if (selection.count == 0) {
+    return "all down";
   }
   string text = string(selection.rails[0]->provider) + ":";
   for (uint32_t i = 0; i < selection.count; i++) {
@@ -99,7 +112,7 @@ TEST(Selection, ChoosesTheRails) {
   const vector infiniband = {Nic("psm3", "mlx5_0"), Nic("tcp", "ib0"),
                              Nic("verbs;ofi_rxd", "mlx5_0-dgram"), Nic("verbs;ofi_rxm", "mlx5_1"),
                              Nic("verbs;ofi_rxm", "mlx5_0")};
-  const vector<shk_rdma_device_t> hcas = {{"mlx5_0", true}, {"mlx5_1", true}, {"mlx5_2", false}};
+  const vector<Device> hcas = {{"mlx5_0", true}, {"mlx5_1", true}, {"mlx5_2", false}};
   const std::pair<string, const char *> cases[] = {
       {Select({}), "tcp: eth0"},
       {Select(clutter), "tcp: eth0"},
@@ -114,7 +127,13 @@ TEST(Selection, ChoosesTheRails) {
       {Select(infiniband, {.rails = "ib0", .devices = hcas}), "tcp: ib0"},
       {Select({Nic("psm3", "mlx5_0")}, {.devices = hcas}),
        "psm3: mlx5_0 [mlx5_1: libfabric has no provi]"},
-      {Select({}, {.devices = {{"mlx5_0", false}}}), "tcp: eth0 [mlx5_0: no port is active]"},
+      {Select({}, {.devices = {{"mlx5_0", false}}}), "all down"},
+      {Select(infiniband, {.devices = {{"mlx5_0", false}, {"mlx5_1", true, false}}}), "all down"},
+      {Select(infiniband, {.devices = {{"mlx5_0"}, {"mlx5_1", true, false}}}),
+       "verbs;ofi_rxm: mlx5_0"},
+      {Select(infiniband, {.devices = hcas, .is_fabric = false}), "tcp: ib0"},
+      {Select(infiniband, {.provider = "verbs", .devices = hcas, .is_fabric = false}),
+       "verbs;ofi_rxm: mlx5_0 mlx5_1"},
       {Select({}, {.filter = "tcp", .devices = hcas}), "tcp: eth0"},
       {Select(infiniband, {.single_host = true, .devices = hcas}), "shm: shm"},
       {Select(ethernet, {.provider = "tcp", .single_host = true}), "tcp: lo"},
@@ -140,14 +159,16 @@ TEST(Selection, TakesNoRdmaNicThatWouldOnlyFail) {
   };
   const shk_candidate_t by_gid = Nic("verbs;ofi_rxm", "mlx5_0", SHK_SCOPE_NO_IP);
   const vector bare = {by_gid, roce(SHK_SCOPE_NO_IP), roce(SHK_SCOPE_LINK_LOCAL)};
-  const vector<shk_rdma_device_t> hcas = {{"mlx5_0", true}, {"mlx5_1", true}};
+  const vector<Device> hcas = {{"mlx5_0", true}, {"mlx5_1", true}};
   const char *one_unused = "verbs;ofi_rxm: mlx5_0 [mlx5_1: libfabric has no provi]";
   const std::pair<string, const char *> cases[] = {
       {Select(bare, {.devices = hcas}), one_unused},
       {Select(bare, {.rails = "mlx5_1", .devices = hcas}), "verbs;ofi_rxm: mlx5_1"},
       {Select({by_gid, roce(SHK_SCOPE_IPV4)}, {.devices = hcas}), "verbs;ofi_rxm: mlx5_0 mlx5_1"},
       {Select({by_gid, Nic("psm3", "mlx5_1")}, {.devices = hcas}), one_unused},
-      {Select({by_gid, roce(SHK_SCOPE_IPV4), Nic("cxi", "cxi0")}, {.devices = hcas}), "cxi: cxi0"},
+      {Select({by_gid, roce(SHK_SCOPE_IPV4), Nic("cxi", "cxi0")},
+              {.devices = {{"cxi0"}, {"mlx5_0", true, false}, {"mlx5_1", true, false}}}),
+       "cxi: cxi0"},
       {Select(bare, {.devices = hcas, .pins_too_little = true}),
        "ulimit -l is under 64 MiB, too little for verbs;ofi_rxm; make it unlimited"},
       {Select(bare, {.provider = "tcp", .devices = hcas, .pins_too_little = true}), "tcp: eth0"},
@@ -177,14 +198,6 @@ TEST(Selection, RefusesTooManyRails) {
 
 TEST(Nics, ReadsSysfs) {
   const fs::path sys = NewFolder("sys");
-  Write(sys / "class/infiniband/mlx5_10/ports/1/state", "1: DOWN\n");
-  Write(sys / "class/infiniband/mlx5_2/ports/2/state", "4: ACTIVE\n");
-  shk_rdma_device_t devices[3];
-  ASSERT_EQ(shk_nics_list_rdma(sys.c_str(), devices, 3), 2U);
-  EXPECT_STREQ(devices[0].name, "mlx5_2");
-  EXPECT_TRUE(devices[0].active);
-  EXPECT_FALSE(devices[1].active);
-
   const fs::path device = sys / "devices/pci0000:17/0000:17:01.0/0000:1a:00.1/virtio3";
   fs::create_directories(device);
   Write(sys / "class/net/fab0/speed", "25000\n");
@@ -260,6 +273,30 @@ TEST(RailMatch, NeverGoesByListOrder) {
   for (const auto &[matched, expected] : cases) {
     EXPECT_EQ(matched, expected);
   }
+}
+
+TEST(RailMatch, KeepsPortsThatAreDown) {
+  const shk_rail_t a = {"a", "s0", "p0"}, b = {"b", "s1", "p1"};
+  const shk_rail_t down = {.name = "b", .pci = "p1", .is_down = true, .state = "INIT"};
+  const shk_rail_t spare = {.name = "c", .pci = "p1", .is_down = true, .is_spare = true};
+  const shk_transport_info_t nodes[] = {{.rail_count = 2, .rails = {a, down}},
+                                        {.rail_count = 2, .rails = {a, spare}},
+                                        {.rail_count = 2, .rails = {a, b}},
+                                        {.rail_count = 1, .rails = {a}}};
+  shk_rail_match_t *match = nullptr;
+  ASSERT_EQ(shk_rail_match_create(4, &match, nullptr), SHK_OK);
+  for (uint32_t node = 0; node < 4; node++) {
+    EXPECT_EQ(shk_rail_match_add(match, node, &nodes[node], nullptr), SHK_OK);
+    EXPECT_EQ(shk_rail_match_down(match, node, 0), nullptr);
+  }
+  ASSERT_EQ(shk_rail_match_count(match), 2U);
+  EXPECT_STREQ(shk_rail_match_rail(match, 1)->subnet, "s1");
+  EXPECT_STREQ(shk_rail_match_down(match, 0, 1)->state, "INIT");
+  EXPECT_STREQ(shk_rail_match_down(match, 1, 1)->name, "c");
+  EXPECT_EQ(shk_rail_match_down(match, 2, 1), nullptr);
+  EXPECT_EQ(shk_rail_match_down(match, 3, 1), nullptr);
+  shk_rail_match_destroy(match);
+  EXPECT_EQ(Match({{a, spare}, {{"x", "s9", "p9"}}}), "a=00");
 }
 
 TEST(RailMatch, RefusesTooManyRails) {
@@ -454,7 +491,10 @@ TEST(Transport, CodecsKeepEveryField) {
                                       true,
                                       {6, 7, 8, 9},
                                       2,
-                                      {{"g"}, {"h", "i", "j", 3, "k", 4, 5}}};
+                                      {{"g"}, {"h", "i", "j", 3, "k", 4, 5, true, true, true, "l"}},
+                                      "m",
+                                      "n",
+                                      6};
   static shk_address_t address = {3, {1, 0, 2}};
   ExpectRoundTrip(shk_transport_config_codec, config);
   ExpectRoundTrip(shk_transport_info_codec, info);

@@ -45,6 +45,15 @@ shk_e2e_test(
 shk_e2e_test(name = "main_job_test")
 
 shk_e2e_test(
+    name = "rails_test",
+    data = [
+        "//gpu/cuda/double",
+        "//transport/fabric/strict:libfabric.so.1",
+    ],
+    tags = ["lengthy"],
+)
+
+shk_e2e_test(
     name = "slurm_test",
     data = [
         "vslurm.py",

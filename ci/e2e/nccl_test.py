@@ -66,7 +66,8 @@ def test_ranks_that_share_a_gpu_are_refused_and_not_blamed(run, env, reason):
 def test_device_memory_is_direct_where_it_can_be(run, strict, plays, rail, gpudirect):
     env = strict(plays) | ({} if gpudirect else {"SHK_STRICT_NO_GPUDIRECT": "all"})
     outcome = run(f"pingpong --local --ranks 2 --memory device --rails {rail} --sizes 0,8,4k", env)
-    assert outcome.code == 0
+    assert outcome.code == (0 if gpudirect else 3)
+    assert ("GPUDirect RDMA was not tested" in outcome.stdout) != gpudirect
     assert outcome.result["transport"]["memory"] == "device"
     assert outcome.result["transport"]["staged"] != gpudirect
     assert ("staged through the host" in outcome.stdout) != gpudirect

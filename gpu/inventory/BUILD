@@ -103,6 +103,7 @@ shk_library(
     ],
     deps = [
         ":inventory",
+        ":rdma_ports",
         ":sysfs",
         "//core/base",
         "//gpu/nvml",

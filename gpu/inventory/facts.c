@@ -13,6 +13,7 @@ static const shk_fact_info_t facts[SHK_FACT_COUNT] = {
     [SHK_FACT_DRIVER_VERSION] = {.name = "driver_version"},
     [SHK_FACT_NEAREST_NIC] = {.name = "nearest_nic"},
     [SHK_FACT_STATE] = {.name = "state"},
+    [SHK_FACT_PHYS_STATE] = {.name = "phys_state"},
     [SHK_FACT_LINK_LAYER] = {.name = "link_layer"},
     [SHK_FACT_PROBLEM] = {.name = "problem"},
     [SHK_FACT_SOCKETS] = {.name = "sockets"},

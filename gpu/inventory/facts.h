@@ -20,6 +20,7 @@ typedef enum {
   SHK_FACT_DRIVER_VERSION,
   SHK_FACT_NEAREST_NIC,
   SHK_FACT_STATE,
+  SHK_FACT_PHYS_STATE, /* of an RDMA port that is not active */
   SHK_FACT_LINK_LAYER,
   SHK_FACT_PROBLEM, /* why an accelerator is broken, or why a node's NVML said nothing */
 
@@ -32,7 +33,7 @@ typedef enum {
   SHK_FACT_NVML_WORKS,
   SHK_FACT_CONFINED, /* 1 if what the node shows may be only a sandbox's share of it */
   SHK_FACT_NUMA_NODE,
-  SHK_FACT_SECONDARY, /* 1 if it is virtual, or another view of an RDMA port; never compared */
+  SHK_FACT_SECONDARY, /* 1 for a virtual function or interface, or an RDMA NIC's; not compared */
   SHK_FACT_HAS_DRIVER,
   SHK_FACT_PCIE_WIDTH, /* its own, or that of a degraded link above it */
   SHK_FACT_PCIE_MAX_WIDTH,

@@ -25,6 +25,7 @@ static const struct {
     {SHK_FACT_KERNEL, "kernel ", "", 0},
     {SHK_FACT_LINK_LAYER, "", "", 0},
     {SHK_FACT_STATE, "", "", 0},
+    {SHK_FACT_PHYS_STATE, "", "", 0},
     {SHK_FACT_RATE_MBPS, "", " Mb/s", 1},
     {SHK_FACT_MTU, "MTU ", "", 1},
     {SHK_FACT_PCIE_WIDTH, "PCIe x", "", 1},
@@ -55,37 +56,60 @@ static void describe(const shk_part_t *part, char line[LINE_SIZE]) {
   }
 }
 
-/* How many parts of that kind have each description. */
-static bool tally(const shk_inventory_t *inventory, shk_part_kind_t kind, json_t *counts) {
-  bool whole = counts != NULL;
+/* For each description, the names of the parts of that kind that have it. Virtual functions are
+ * only counted, since each node of a kind has others. */
+static bool tally(const shk_inventory_t *inventory, shk_part_kind_t kind, json_t *names) {
+  bool whole = names != NULL;
   for (uint32_t i = 0; i < inventory->count && whole; i++) {
     const shk_part_t *part = &inventory->parts[i];
-    if (part->kind == kind && shk_part_number(part, SHK_FACT_SECONDARY) != 1) {
-      char line[LINE_SIZE] = "";
-      describe(part, line);
-      const json_int_t count = json_integer_value(json_object_get(counts, line));
-      whole = json_object_set_new(counts, line, json_integer(count + 1)) == 0;
+    const bool secondary = shk_part_number(part, SHK_FACT_SECONDARY) == 1;
+    if (part->kind != kind || (secondary && kind != SHK_PART_PORT)) {
+      continue;
     }
+    char line[LINE_SIZE] = "";
+    describe(part, line);
+    shk_format_append(line, LINE_SIZE, "%s", secondary ? ", virtual function" : "");
+    if (json_object_get(names, line) == NULL) {
+      (void)json_object_set_new(names, line, json_array());
+    }
+    const char *name = kind == SHK_PART_PORT && !secondary ? part->name : "";
+    whole = json_array_append_new(json_object_get(names, line), json_string(name)) == 0;
   }
   return whole;
 }
 
+/* "2 x Ethernet, ACTIVE (rxe0:1, rxe1:1)" */
+static json_t *counted_line(const char *description, const json_t *names) {
+  shk_text_t line = {0};
+  const size_t count = json_array_size(names);
+  shk_text_add(&line, "%zu x %s", count, description);
+  for (size_t i = 0; i < count; i++) {
+    const char *name = json_string_value(json_array_get(names, i));
+    if (name[0] != '\0') {
+      shk_text_add(&line, "%s%s%s", i == 0 ? " (" : ", ", name, i + 1 == count ? ")" : "");
+    }
+  }
+  json_t *text = line.failed ? NULL : json_string(shk_text_get(&line));
+  shk_text_free(&line);
+  return text;
+}
+
 static bool add_kind(const shk_inventory_t *inventory, shk_part_kind_t kind, json_t *outline) {
-  json_t *counts = json_object();
+  json_t *names = json_object();
   json_t *lines = json_array();
-  bool whole = tally(inventory, kind, counts);
-  for (void *at = json_object_iter(counts); at != NULL && whole;
-       at = json_object_iter_next(counts, at)) {
+  bool whole = tally(inventory, kind, names);
+  for (void *at = json_object_iter(names); at != NULL && whole;
+       at = json_object_iter_next(names, at)) {
     const char *line = json_object_iter_key(at);
-    const int count = (int)json_integer_value(json_object_iter_value(at));
-    json_t *text = kind == SHK_PART_NODE ? json_string(line) : json_sprintf("%d x %s", count, line);
+    json_t *text =
+        kind == SHK_PART_NODE ? json_string(line) : counted_line(line, json_object_iter_value(at));
     whole = json_array_append_new(lines, text) == 0;
   }
   if (whole && json_array_size(lines) > 0) {
     whole = json_object_set(outline, shk_part_kind_text(kind), lines) == 0;
   }
   json_decref(lines);
-  json_decref(counts);
+  json_decref(names);
   return whole;
 }
 

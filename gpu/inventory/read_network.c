@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "core/base/text.h"
+#include "gpu/inventory/rdma_ports.h"
 #include "gpu/inventory/readers.h"
 #include "gpu/inventory/sysfs.h"
 
@@ -10,16 +11,10 @@ enum { MAX_SECONDARY_PARTS = 48 };
 typedef struct {
   shk_inventory_t *inventory;
   uint32_t secondary_count;
-  const char *device_name; /* while a device's ports are visited */
-  const char *device_path;
 } walk_t;
 
-/* `primary_on` is the kind of NIC on which this part is hardware in its own right. */
 static shk_part_t *add_part(walk_t *walk, shk_part_kind_t kind, const char *name,
-                            const char *device_path, shk_part_kind_t primary_on) {
-  char address[SHK_PART_NAME_SIZE] = "";
-  (void)shk_sysfs_read_link(device_path, "device", address, sizeof address);
-  const bool secondary = shk_inventory_find(walk->inventory, primary_on, address) == NULL;
+                            const char *address, bool secondary) {
   walk->secondary_count += secondary;
   if (secondary && walk->secondary_count > MAX_SECONDARY_PARTS) {
     return NULL;
@@ -43,57 +38,36 @@ static void read_counters(const char *path, shk_part_t *part) {
   }
 }
 
-/* The state reads "4: ACTIVE". A port that is down still shows a rate, which means nothing. */
-static void read_port_state(const char *path, shk_part_t *port) {
-  char text[SHK_FACT_TEXT_SIZE] = "";
-  if (!shk_sysfs_read(path, "state", text, sizeof text) || text[0] == '\0') {
-    return;
-  }
-  const char *state = text + strspn(text, "0123456789: ");
-  shk_part_set_text(port, SHK_FACT_STATE, state);
-  uint64_t rate = 0;
-  if (strncmp(state, "ACTIVE", strlen("ACTIVE")) == 0) {
-    rate = SHK_UNKNOWN;
-    (void)shk_sysfs_read(path, "rate", text, sizeof text);
-    (void)shk_sysfs_parse_rate(text, &rate);
-  }
-  shk_part_set_number(port, SHK_FACT_RATE_MBPS, rate);
-}
-
 /* On InfiniBand the port's GUID is the lower half of its first GID. */
-static void read_guid(const walk_t *walk, const char *path, shk_part_t *port) {
+static void read_guid(const shk_rdma_port_t *port, shk_part_t *part) {
   char gid[SHK_FACT_TEXT_SIZE] = "";
   const size_t half = strlen("fe80:0000:0000:0000:");
-  if (strcmp(shk_part_text(port, SHK_FACT_LINK_LAYER), "InfiniBand") == 0 &&
-      shk_sysfs_read(path, "gids/0", gid, sizeof gid) && strlen(gid) > half) {
-    shk_part_set_text(port, SHK_FACT_UNIQUE_ID, gid + half);
+  if (strcmp(shk_part_text(part, SHK_FACT_LINK_LAYER), "InfiniBand") == 0 &&
+      shk_sysfs_read(port->path, "gids/0", gid, sizeof gid) && strlen(gid) > half) {
+    shk_part_set_text(part, SHK_FACT_UNIQUE_ID, gid + half);
   } else {
-    shk_part_read(port, SHK_FACT_UNIQUE_ID, walk->device_path, "node_guid");
+    shk_part_read(part, SHK_FACT_UNIQUE_ID, port->device_path, "node_guid");
   }
 }
 
-static void add_port(void *context, const char *path, const char *number) {
-  walk_t *walk = context;
+static void add_port(void *walk, const shk_rdma_port_t *port) {
   char name[SHK_PART_NAME_SIZE];
-  shk_format(name, sizeof name, "%s:%s", walk->device_name, number);
-  shk_part_t *port = add_part(walk, SHK_PART_PORT, name, walk->device_path, SHK_PART_RDMA_NIC);
-  if (port == NULL) {
+  shk_format(name, sizeof name, "%s:%u", port->device, port->number);
+  shk_part_t *part = add_part(walk, SHK_PART_PORT, name, port->pci,
+                              shk_sysfs_exists(port->device_path, "device/physfn"));
+  if (part == NULL) {
     return;
   }
-  shk_part_read(port, SHK_FACT_MODEL, walk->device_path, "board_id");
-  shk_part_read(port, SHK_FACT_FIRMWARE, walk->device_path, "fw_ver");
-  shk_part_read(port, SHK_FACT_LINK_LAYER, path, "link_layer");
-  read_port_state(path, port);
-  read_guid(walk, path, port);
-  read_counters(path, port);
-}
-
-static void add_ports(void *context, const char *path, const char *name) {
-  walk_t *walk = context;
-  walk->device_name = name;
-  walk->device_path = path;
-  shk_sysfs_each(path, "ports", add_port, walk);
-  walk->device_name = walk->device_path = NULL; /* they were only lent */
+  shk_part_read(part, SHK_FACT_MODEL, port->device_path, "board_id");
+  shk_part_read(part, SHK_FACT_FIRMWARE, port->device_path, "fw_ver");
+  shk_part_read(part, SHK_FACT_LINK_LAYER, port->path, "link_layer");
+  shk_part_set_text(part, SHK_FACT_STATE, port->state);
+  shk_part_set_text(part, SHK_FACT_PHYS_STATE, port->is_active ? "" : port->phys_state);
+  if (port->state[0] != '\0' && (!port->is_active || port->rate_mbps > 0)) {
+    shk_part_set_number(part, SHK_FACT_RATE_MBPS, port->rate_mbps);
+  }
+  read_guid(port, part);
+  read_counters(port->path, part);
 }
 
 static void add_interface(void *context, const char *path, const char *name) {
@@ -103,7 +77,11 @@ static void add_interface(void *context, const char *path, const char *name) {
   if (!up && !shk_sysfs_exists(path, "device")) {
     return;
   }
-  shk_part_t *interface = add_part(context, SHK_PART_INTERFACE, name, path, SHK_PART_OTHER_NIC);
+  walk_t *walk = context;
+  char address[SHK_PART_NAME_SIZE] = "";
+  (void)shk_sysfs_read_link(path, "device", address, sizeof address);
+  const bool secondary = shk_inventory_find(walk->inventory, SHK_PART_OTHER_NIC, address) == NULL;
+  shk_part_t *interface = add_part(walk, SHK_PART_INTERFACE, name, address, secondary);
   if (interface == NULL) {
     return;
   }
@@ -120,6 +98,6 @@ static void add_interface(void *context, const char *path, const char *name) {
 
 void shk_probe_network(const char *root, shk_inventory_t *inventory) {
   walk_t walk = {.inventory = inventory};
-  shk_sysfs_each(root, "sys/class/infiniband", add_ports, &walk);
+  shk_rdma_ports_each(root, add_port, &walk);
   shk_sysfs_each(root, "sys/class/net", add_interface, &walk);
 }

@@ -25,19 +25,24 @@ static const struct {
     {ANY, 0x0200, SHK_PART_OTHER_NIC}, /* unless its driver offers RDMA */
 };
 
+static bool offers_rdma(const char *path) {
+  return shk_sysfs_exists(path, "infiniband") || shk_sysfs_exists(path, "cxi");
+}
+
 static bool classify(const char *path, uint64_t vendor, shk_part_kind_t *kind) {
   uint64_t class_code = 0;
   (void)shk_sysfs_read_number(path, "class", &class_code);
   for (size_t i = 0; i < SHK_COUNT_OF(families); i++) {
     if ((families[i].vendor == ANY || families[i].vendor == vendor) &&
         (families[i].class_code == ANY || families[i].class_code == class_code >> 8U)) {
-      const bool rdma =
-          families[i].kind == SHK_PART_OTHER_NIC && shk_sysfs_exists(path, "infiniband");
+      const bool rdma = families[i].kind == SHK_PART_OTHER_NIC && offers_rdma(path);
       *kind = rdma ? SHK_PART_RDMA_NIC : families[i].kind;
       return true;
     }
   }
-  return false;
+  /* A ConnectX-3, for one, has the class of "other network controllers". */
+  *kind = SHK_PART_RDMA_NIC;
+  return offers_rdma(path);
 }
 
 /* Virtual devices and ones that have left the bus read 0, 63 or 255. */

@@ -4,7 +4,10 @@ package(default_visibility = ["//transport:__subpackages__"])
 
 shk_library(
     name = "providers",
-    deps = ["//core/base"],
+    deps = [
+        "//core/base",
+        "//gpu/inventory:rdma_ports",
+    ],
 )
 
 shk_library(
@@ -13,6 +16,8 @@ shk_library(
         ":providers",
         "//core/base",
         "//transport:interface",
+        "//transport:ip",
+        "//transport/rdma:rails",
     ],
 )
 
@@ -21,6 +26,7 @@ shk_library(
     deps = [
         ":selection",
         "//core/base",
+        "//gpu/inventory:sysfs",
     ],
 )
 

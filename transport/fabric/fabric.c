@@ -11,11 +11,10 @@
 #include "transport/fabric/port.h"
 #include "transport/fabric/providers.h"
 
-enum { MOST_RDMA_DEVICES = 2 * SHK_MAX_RAILS };
-
 typedef struct {
   shk_libfabric_t library;
   shk_candidates_t candidates;
+  shk_rdma_rails_t rdma;
   shk_selection_t selection;
   struct fi_info *hmem_entries;
   struct fi_info *entries[SHK_MAX_RAILS]; /* that the rails are opened with */
@@ -86,19 +85,42 @@ static void describe_protocol(const struct fi_info *entry, uint32_t version,
   }
 }
 
+/* Ports that are down follow the rails that libfabric offers. */
+static void describe_rails(const fabric_t *fabric, shk_transport_info_t *info) {
+  const shk_selection_t *selection = &fabric->selection;
+  const shk_rdma_rails_t *rdma = &fabric->rdma;
+  for (uint32_t i = 0; i < selection->count; i++) {
+    shk_rail_t *rail = &info->rails[info->rail_count++];
+    *rail = selection->rails[i]->rail;
+    const shk_rail_t *port = selection->is_rdma ? shk_select_find_port(rdma, rail->name) : NULL;
+    if (port != NULL && port->pci[0] != '\0') {
+      memcpy(rail->pci, port->pci, sizeof rail->pci);
+    }
+  }
+  uint32_t first_down = 0;
+  while (first_down < rdma->count && !rdma->rails[first_down].rail.is_down) {
+    first_down++;
+  }
+  if (selection->is_rdma) {
+    shk_rdma_describe(rdma, first_down, info);
+  }
+}
+
 static void describe(const fabric_t *fabric, shk_transport_info_t *info) {
   const shk_selection_t *selection = &fabric->selection;
   const uint32_t version = fabric->library.fi_version();
   shk_format(info->version, sizeof info->version, "%u.%u", FI_MAJOR(version), FI_MINOR(version));
   (void)shk_copy_text(info->library, sizeof info->library, fabric->library.file.path);
-  (void)shk_copy_text(info->provider, sizeof info->provider, selection->rails[0]->provider);
   (void)shk_copy_text(info->unused_hardware, sizeof info->unused_hardware,
                       selection->unused_hardware);
-  describe_protocol(fabric->entries[0], version, info);
   info->memory = fabric->takes_gpu_memory ? SHK_PATH_DIRECT : SHK_PATH_HOST;
-  info->rail_count = selection->count;
-  for (uint32_t i = 0; i < selection->count; i++) {
-    info->rails[i] = selection->rails[i]->rail;
+  info->is_rdma = selection->is_rdma;
+  describe_rails(fabric, info);
+  if (selection->count == 0) {
+    shk_format(info->provider, sizeof info->provider, "%s", shk_rdma_kind_text(fabric->rdma.kind));
+  } else {
+    (void)shk_copy_text(info->provider, sizeof info->provider, selection->rails[0]->provider);
+    describe_protocol(fabric->entries[0], version, info);
   }
 }
 
@@ -113,7 +135,7 @@ static bool is_same_way(const struct fi_info *a, const struct fi_info *b) {
 /* The rails are chosen as for host memory, and take device memory only if all of them can. */
 static void choose_entries(fabric_t *fabric) {
   const shk_selection_t *selection = &fabric->selection;
-  fabric->takes_gpu_memory = true;
+  fabric->takes_gpu_memory = selection->count > 0;
   for (uint32_t i = 0; i < selection->count; i++) {
     struct fi_info *entry = fabric->hmem_entries;
     while (entry != NULL && !is_same_way(entry, selection->rails[i]->entry)) {
@@ -129,20 +151,25 @@ static void choose_entries(fabric_t *fabric) {
 
 static shk_status_t discover(const shk_transport_config_t *config, fabric_t *fabric,
                              shk_error_t *error) {
-  shk_rdma_device_t devices[MOST_RDMA_DEVICES] = {0};
-  const size_t device_count = shk_nics_list_rdma("/sys", devices, SHK_COUNT_OF(devices));
-  prepare_environment(config, device_count > 0);
+  /* libfabric chooses its own GIDs, and has providers for nodes with no RDMA port. */
+  shk_transport_config_t any_gid = *config;
+  any_gid.rdma.gid_index = -1;
+  const uint32_t kinds = shk_select_kinds(config, shk_env_get(shk_env_process(), "FI_PROVIDER"));
+  const shk_status_t chosen = shk_rdma_choose_among(&any_gid, kinds, &fabric->rdma, error);
+  if (chosen != SHK_OK && chosen != SHK_ERR_UNAVAILABLE) {
+    return chosen;
+  }
+  const bool has_rdma = fabric->rdma.devices[0] != '\0';
+  prepare_environment(config, has_rdma);
   SHK_TRY(shk_libfabric_load(&fabric->library, error));
   SHK_TRY(shk_candidates_find(&fabric->library, config->management_address, &fabric->candidates,
                               error));
   const shk_offer_t offer = {
       .candidates = fabric->candidates.items,
       .candidate_count = fabric->candidates.count,
-      .devices = devices,
-      .device_count = device_count,
+      .rdma = &fabric->rdma,
       .filter = shk_env_get(shk_env_process(), "FI_PROVIDER"),
-      .pins_too_little =
-          device_count > 0 && !shk_nics_allow_pinning((size_t)SHK_LEAST_PINNED_MIB << 20U)};
+      .pins_too_little = has_rdma && !shk_nics_allow_pinning((size_t)SHK_LEAST_PINNED_MIB << 20U)};
   SHK_TRY(shk_select_rails(config, &offer, &fabric->selection, error));
   if (config->device_memory) {
     SHK_TRY(shk_libfabric_query_hmem(&fabric->library, &fabric->hmem_entries, error));
@@ -182,6 +209,9 @@ static shk_status_t open_port(void *state, uint32_t rail, uint32_t group_size, s
                               shk_error_t *error) {
   (void)group_size;
   const fabric_t *fabric = state;
+  if (rail >= fabric->selection.count) {
+    return SHK_FAIL(error, SHK_ERR_UNAVAILABLE, "the port is down");
+  }
   const shk_candidate_t *chosen = fabric->selection.rails[rail];
   SHK_TRY(
       shk_fabric_port_open(&fabric->library, fabric->entries[rail], !fabric->spins, out, error));

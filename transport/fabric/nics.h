@@ -2,16 +2,12 @@
 #ifndef TRANSPORT_FABRIC_NICS_H
 #define TRANSPORT_FABRIC_NICS_H
 
-#include <ifaddrs.h>
-
 #include "transport/fabric/selection.h"
 
 SHK_BEGIN_DECLS
 
-/* Lists the RDMA NICs under `sysfs`, which is "/sys" outside tests, and returns how many. */
-size_t shk_nics_list_rdma(const char *sysfs, shk_rdma_device_t *devices, size_t capacity);
-
-/* Fills in the PCI position and the rated speed of the named rail, where they are missing. */
+/* Fills in the PCI position and the rated speed of the named rail, where they are missing.
+ * `sysfs` is "/sys" outside tests. */
 void shk_nics_describe_hardware(const char *sysfs, shk_rail_t *rail);
 
 /* Sets the scope, the subnet and `management` from the NIC's address, which may be NULL. */

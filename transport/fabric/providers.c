@@ -4,18 +4,22 @@
 #include <strings.h>
 
 #include "core/base/text.h"
+#include "gpu/inventory/rdma_ports.h"
+
+#define KIND(name) (1U << SHK_RDMA_##name)
+#define VERBS_KINDS (KIND(INFINIBAND) | KIND(ROCE) | KIND(IWARP))
 
 /* ofi_rxm may hold megabytes for each peer, and shm takes at most 256 of them. */
 static const shk_provider_t providers[] = {
-    {"cxi", 4096, SHK_MEDIUM_RDMA, .by_default = true},
+    {"cxi", 4096, SHK_MEDIUM_RDMA, .by_default = true, .rdma_kinds = KIND(CXI)},
     {"efa", 4096, SHK_MEDIUM_RDMA, .by_default = true, .pins_pools = true,
-     .needs_event_queue = true, .may_bypass_gpudirect = true},
+     .needs_event_queue = true, .may_bypass_gpudirect = true, .rdma_kinds = KIND(EFA)},
     {"opx", 4096, SHK_MEDIUM_RDMA, .by_default = true, .maps_addresses = true,
-     .unit_variable = "FI_OPX_HFI_SELECT"},
-    {"psm2", 4096, SHK_MEDIUM_RDMA, .by_default = true},
+     .unit_variable = "FI_OPX_HFI_SELECT", .rdma_kinds = KIND(OMNI_PATH)},
+    {"psm2", 4096, SHK_MEDIUM_RDMA, .by_default = true, .rdma_kinds = KIND(OMNI_PATH)},
     {"verbs;ofi_rxm", 64, SHK_MEDIUM_RDMA, .by_default = true, .can_sleep = true,
-     .pins_pools = true},
-    {"psm3", 1024, SHK_MEDIUM_EITHER, .by_default = true},
+     .pins_pools = true, .rdma_kinds = VERBS_KINDS | KIND(OMNI_PATH)},
+    {"psm3", 1024, SHK_MEDIUM_EITHER, .by_default = true, .rdma_kinds = VERBS_KINDS},
     {"shm", 128, SHK_MEDIUM_MEMORY, .by_default = true},
     {"tcp", 512, SHK_MEDIUM_IP, .by_default = true, .can_sleep = true, .uses_tcp = true},
     {"tcp;ofi_rxm", 64, SHK_MEDIUM_IP, .by_default = true, .can_sleep = true, .uses_tcp = true},
@@ -48,4 +52,12 @@ void shk_provider_name_nic(const char *provider, const char *domain, char *name,
 bool shk_provider_answers_to(const char *name, const char *wanted) {
   const size_t length = strlen(wanted);
   return strncasecmp(name, wanted, length) == 0 && (name[length] == '\0' || name[length] == ';');
+}
+
+uint32_t shk_provider_rdma_kinds(const char *wanted) {
+  uint32_t kinds = 0;
+  for (size_t row = 0; row < SHK_COUNT_OF(providers); row++) {
+    kinds |= shk_provider_answers_to(providers[row].name, wanted) ? providers[row].rdma_kinds : 0;
+  }
+  return kinds;
 }

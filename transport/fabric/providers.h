@@ -25,6 +25,7 @@ typedef struct {
   bool needs_event_queue;    /* or it aborts on an error that belongs to no transfer */
   bool may_bypass_gpudirect; /* it copies through the host, unless told not to */
   const char *unit_variable; /* this chooses the NIC, whatever the domain */
+  uint32_t rdma_kinds;       /* of the ports that it uses: a bit for each shk_rdma_kind_t */
 } shk_provider_t;
 
 /* The provider's row, or a cautious one. Rows come in order of preference: lower is better. */
@@ -35,6 +36,9 @@ void shk_provider_name_nic(const char *provider, const char *domain, char *name,
 
 /* Whether a user who says `wanted` may mean `name`, as "verbs" means "verbs;ofi_rxm". */
 bool shk_provider_answers_to(const char *name, const char *wanted);
+
+/* The `rdma_kinds` of the providers that a user who says `wanted` may mean. */
+uint32_t shk_provider_rdma_kinds(const char *wanted);
 
 SHK_END_DECLS
 

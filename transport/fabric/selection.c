@@ -32,31 +32,30 @@ static bool is_internal(const shk_candidate_t *candidate) {
   return candidate->scope == SHK_SCOPE_LINK_LOCAL;
 }
 
-static bool list_has(const char *list, const char *name) {
-  while (*list != '\0') {
-    list += strspn(list, ", ");
-    const size_t length = strcspn(list, ", ");
-    if (length == strlen(name) && strncmp(list, name, length) == 0) {
-      return true;
-    }
-    list += length;
-  }
-  return false;
-}
-
-static void list_add(char *list, size_t size, const char *name) {
-  if (!list_has(list, name)) {
-    shk_format_append(list, size, "%s%s", list[0] != '\0' ? ", " : "", name);
-  }
-}
-
 static bool is_rdma_device(const shk_offer_t *offer, const shk_candidate_t *candidate) {
-  for (size_t i = 0; i < offer->device_count; i++) {
-    if (strcmp(offer->devices[i].name, candidate->rail.name) == 0) {
-      return true;
+  return shk_rail_list_has(offer->rdma->devices, candidate->rail.name);
+}
+
+const shk_rail_t *shk_select_find_port(const shk_rdma_rails_t *rdma, const char *device) {
+  for (uint32_t i = 0; i < rdma->count; i++) {
+    if (strcmp(rdma->rails[i].device, device) == 0 && !rdma->rails[i].rail.is_down) {
+      return &rdma->rails[i].rail;
     }
   }
-  return false;
+  return NULL;
+}
+
+uint32_t shk_select_kinds(const shk_transport_config_t *config, const char *filter) {
+  const char *names = config->provider[0] != '\0' ? config->provider : filter;
+  if (names == NULL || names[0] == '^') {
+    return SHK_RDMA_ALL_KINDS;
+  }
+  uint32_t kinds = 0;
+  char name[SHK_RAIL_NAME_SIZE];
+  while (shk_rail_list_next(&names, name)) {
+    kinds |= shk_provider_rdma_kinds(name);
+  }
+  return kinds;
 }
 
 static shk_medium_t medium_of(const shk_offer_t *offer, const shk_candidate_t *candidate) {
@@ -113,11 +112,25 @@ static tier_t default_tier(const shk_transport_config_t *config, const shk_offer
   return is_internal(candidate) ? TIER_INTERNAL : TIER_IP;
 }
 
+/* Which of the kernel's RDMA devices are rails is decided as for every transport. */
+static bool is_ruled_out(const shk_transport_config_t *config, const shk_offer_t *offer,
+                         const shk_candidate_t *candidate) {
+  return medium_of(offer, candidate) == SHK_MEDIUM_RDMA && is_rdma_device(offer, candidate) &&
+         (shk_select_find_port(offer->rdma, candidate->rail.name) == NULL ||
+          !(offer->rdma->is_fabric || is_provider_named(config, offer)));
+}
+
 static tier_t tier_of(const shk_transport_config_t *config, const shk_offer_t *offer,
                       const shk_candidate_t *candidate) {
   const tier_t tier = default_tier(config, offer, candidate);
+  if (is_ruled_out(config, offer, candidate)) {
+    return TIER_NEVER;
+  }
   if (tier != TIER_NEVER && config->rails[0] != '\0') {
-    return list_has(config->rails, candidate->rail.name) ? TIER_NAMED : TIER_NEVER;
+    const char *name = candidate->rail.name;
+    const bool is_named =
+        shk_rail_list_has(config->rails, name) || shk_rail_list_has_port(config->rails, name, 1);
+    return is_named ? TIER_NAMED : TIER_NEVER;
   }
   /* Without shm, a run on one host still stays off the NICs unless it was asked to use them. */
   return tier == TIER_RDMA && config->single_host && !is_provider_named(config, offer) ? TIER_NEVER
@@ -148,10 +161,10 @@ static shk_status_t explain_absence(const shk_transport_config_t *config, const 
   bool provider_found = false;
   for (size_t i = 0; i < offer->candidate_count; i++) {
     const shk_candidate_t *candidate = &offer->candidates[i];
-    list_add(providers, sizeof providers, candidate->provider);
+    shk_rail_list_add(providers, sizeof providers, candidate->provider);
     provider_found = provider_found || is_provider_wanted(config, offer, candidate);
     if (default_tier(config, offer, candidate) != TIER_NEVER) {
-      list_add(rails, sizeof rails, candidate->rail.name);
+      shk_rail_list_add(rails, sizeof rails, candidate->rail.name);
     }
   }
   if (rails[0] != '\0' && config->rails[0] != '\0') {
@@ -196,46 +209,49 @@ static bool insert(shk_selection_t *selection, const shk_candidate_t *candidate)
   return true;
 }
 
-/* As a rail, or as a NIC of another fabric. psm3 offers any NIC, so that says nothing. */
-static bool is_offered(const shk_transport_config_t *config, const shk_offer_t *offer,
-                       const char *chosen, const char *name) {
-  for (size_t i = 0; i < offer->candidate_count; i++) {
-    const shk_candidate_t *candidate = &offer->candidates[i];
-    if (strcmp(candidate->rail.name, name) == 0 &&
-        default_tier(config, offer, candidate) == TIER_RDMA &&
-        (strcmp(candidate->provider, chosen) == 0 ||
-         shk_provider_find(candidate->provider)->medium == SHK_MEDIUM_RDMA)) {
+static bool is_selected(const shk_selection_t *selection, const char *device) {
+  for (uint32_t i = 0; i < selection->count && selection->is_rdma; i++) {
+    if (strcmp(selection->rails[i]->rail.name, device) == 0) {
       return true;
     }
   }
   return false;
 }
 
-/* Beside working RDMA rails, a NIC with no link is taken for one that was never cabled. */
-static void explain_unused(const shk_transport_config_t *config, const shk_offer_t *offer,
-                           shk_selection_t *selection) {
-  const bool on_rdma = medium_of(offer, selection->rails[0]) == SHK_MEDIUM_RDMA;
+static void explain_unused(const shk_rdma_rails_t *rdma, shk_selection_t *selection) {
   char names[120] = "";
-  bool any_active = false;
-  for (size_t i = 0; i < offer->device_count; i++) {
-    const shk_rdma_device_t *device = &offer->devices[i];
-    if (!on_rdma || (device->active &&
-                     !is_offered(config, offer, selection->rails[0]->provider, device->name))) {
-      list_add(names, sizeof names, device->name);
-      any_active = any_active || device->active;
+  for (uint32_t i = 0; i < rdma->count && rdma->is_fabric; i++) {
+    if (!rdma->rails[i].rail.is_down && !is_selected(selection, rdma->rails[i].device)) {
+      shk_rail_list_add(names, sizeof names, rdma->rails[i].device);
     }
   }
   if (names[0] != '\0') {
-    shk_format(selection->unused_hardware, sizeof selection->unused_hardware, "%s: %s", names,
-               any_active ? "libfabric has no provider for it (verbs needs an IP address on the "
-                            "NIC, and access to /dev/infiniband)"
-                          : "no port is active");
+    shk_format(selection->unused_hardware, sizeof selection->unused_hardware,
+               "%s: libfabric has no provider for it (verbs needs an IP address on the NIC, and "
+               "access to /dev/infiniband)",
+               names);
+  } else if (rdma->hidden[0] != '\0') {
+    shk_format(selection->unused_hardware, sizeof selection->unused_hardware,
+               "%s: no file in /dev/infiniband; give the container its RDMA devices, or use "
+               "--provider tcp",
+               rdma->hidden);
   }
+}
+
+/* Then nothing else may be tested in the fabric's place. Working ports are listed first. */
+static bool is_fabric_down(const shk_transport_config_t *config, const shk_offer_t *offer) {
+  const shk_rdma_rails_t *rdma = offer->rdma;
+  return rdma->is_fabric && rdma->count > 0 && rdma->rails[0].rail.is_down &&
+         (!config->single_host || config->rails[0] != '\0' || is_provider_named(config, offer));
 }
 
 shk_status_t shk_select_rails(const shk_transport_config_t *config, const shk_offer_t *offer,
                               shk_selection_t *out, shk_error_t *error) {
   *out = (shk_selection_t){0};
+  if (is_fabric_down(config, offer)) {
+    out->is_rdma = true;
+    return SHK_OK;
+  }
   const shk_candidate_t *best = find_best(config, offer);
   if (best == NULL) {
     return explain_absence(config, offer, error);
@@ -248,6 +264,7 @@ shk_status_t shk_select_rails(const shk_transport_config_t *config, const shk_of
                     SHK_LEAST_PINNED_MIB, best->provider);
   }
   const tier_t tier = tier_of(config, offer, best);
+  out->is_rdma = medium_of(offer, best) == SHK_MEDIUM_RDMA;
   (void)insert(out, best);
   for (size_t i = 0; i < offer->candidate_count; i++) {
     const shk_candidate_t *candidate = &offer->candidates[i];
@@ -257,8 +274,11 @@ shk_status_t shk_select_rails(const shk_transport_config_t *config, const shk_of
                       SHK_MAX_RAILS);
     }
   }
-  if (!config->single_host && tier != TIER_NAMED && !is_provider_named(config, offer)) {
-    explain_unused(config, offer, out);
+  /* A root that only describes hardware, for the inventory, has no device that could be used. */
+  const bool has_devices = config->root[0] == '\0' || offer->rdma->has_verbs;
+  if (has_devices && !config->single_host && tier != TIER_NAMED &&
+      !is_provider_named(config, offer)) {
+    explain_unused(offer->rdma, out);
   }
   return SHK_OK;
 }

@@ -3,21 +3,12 @@
 #ifndef TRANSPORT_FABRIC_SELECTION_H
 #define TRANSPORT_FABRIC_SELECTION_H
 
-#include "transport/transport.h"
+#include "transport/ip.h"
+#include "transport/rdma/rails.h"
 
 SHK_BEGIN_DECLS
 
 enum { SHK_LEAST_PINNED_MIB = 64 };
-
-/* Better ones first. */
-typedef enum {
-  SHK_SCOPE_IPV4,
-  SHK_SCOPE_IPV6,
-  SHK_SCOPE_NO_IP,
-  SHK_SCOPE_LINK_LOCAL,
-  SHK_SCOPE_LOOPBACK_IPV4,
-  SHK_SCOPE_LOOPBACK_IPV6,
-} shk_scope_t;
 
 /* One way to use one NIC. A NIC has several: one for each provider and address. */
 typedef struct {
@@ -30,24 +21,25 @@ typedef struct {
 } shk_candidate_t;
 
 typedef struct {
-  char name[SHK_RAIL_NAME_SIZE];
-  bool active; /* a port of it is up */
-} shk_rdma_device_t;
-
-typedef struct {
   const shk_candidate_t *candidates;
   size_t candidate_count;
-  const shk_rdma_device_t *devices; /* as the kernel lists them */
-  size_t device_count;
-  const char *filter;   /* FI_PROVIDER, which libfabric has applied already, or NULL */
-  bool pins_too_little; /* this process may not lock SHK_LEAST_PINNED_MIB */
+  const shk_rdma_rails_t *rdma; /* the choice among the ports that the kernel lists */
+  const char *filter;           /* FI_PROVIDER, which libfabric has applied already, or NULL */
+  bool pins_too_little;         /* this process may not lock SHK_LEAST_PINNED_MIB */
 } shk_offer_t;
 
 typedef struct {
-  uint32_t count;
+  uint32_t count; /* 0 if every port of the fabric is down */
+  bool is_rdma;
   const shk_candidate_t *rails[SHK_MAX_RAILS]; /* of one provider, sorted by name */
   char unused_hardware[256];
 } shk_selection_t;
+
+/* The kinds of RDMA port that the provider which the user named, if any, can use. */
+uint32_t shk_select_kinds(const shk_transport_config_t *config, const char *filter);
+
+/* The working rail that the kernel has under this name, or NULL. */
+const shk_rail_t *shk_select_find_port(const shk_rdma_rails_t *rdma, const char *device);
 
 /* SHK_ERR_UNAVAILABLE, saying what there is instead, if the provider or every named rail is
  * missing, or if the provider could not pin its buffers. */

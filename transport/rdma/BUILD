@@ -1,4 +1,4 @@
-load("//ci:rules.bzl", "shk_library")
+load("//ci:rules.bzl", "shk_library", "shk_test")
 
 package(default_visibility = ["//:transport_and_above"])
 
@@ -17,5 +17,14 @@ shk_library(
         "//gpu/inventory:rdma_ports",
         "//transport:interface",
         "//transport:ip",
+    ],
+)
+
+shk_test(
+    name = "rails_test",
+    deps = [
+        ":rails",
+        "//gpu/inventory:test_tree",
+        "//transport:rail_match",
     ],
 )

@@ -9,7 +9,6 @@
 _Static_assert((int)SHK_RDMA_NAME_SIZE <= (int)SHK_RAIL_NAME_SIZE, "a device's name fits");
 
 static const char *const reasons[] = {
-    [SHK_ROLE_RAIL] = "not set up for RDMA",
     [SHK_ROLE_SPARE] = "spare",
     [SHK_ROLE_MANAGEMENT] = "management or bonded",
     [SHK_ROLE_STORAGE] = "storage",
@@ -79,8 +78,8 @@ static shk_rdma_rail_t rail_of(const shk_surveyed_port_t *surveyed) {
 static int compare_rails(const void *left, const void *right) {
   const shk_rail_t *a = &((const shk_rdma_rail_t *)left)->rail;
   const shk_rail_t *b = &((const shk_rdma_rail_t *)right)->rail;
-  return a->is_down != b->is_down ? (int)a->is_down - (int)b->is_down
-                                  : strverscmp(a->name, b->name);
+  const int later = (a->is_down + a->is_spare) - (b->is_down + b->is_spare);
+  return later != 0 ? later : strverscmp(a->name, b->name);
 }
 
 static shk_status_t add_rails(const shk_transport_config_t *config, const shk_rdma_survey_t *survey,
@@ -146,6 +145,7 @@ static shk_status_t choose(const shk_transport_config_t *config, uint32_t kinds,
 shk_status_t shk_rdma_choose_among(const shk_transport_config_t *config, uint32_t kinds,
                                    shk_rdma_rails_t *out, shk_error_t *error) {
   memset(out, 0, sizeof *out);
+  out->has_verbs = shk_sysfs_exists(config->root, "sys/class/infiniband_verbs");
   shk_rdma_survey_t survey;
   shk_status_t status = shk_rdma_survey(config, &survey, error);
   if (status == SHK_OK) {
@@ -167,5 +167,13 @@ bool shk_rdma_is_preferred(const shk_transport_config_t *config) {
   /* A wrong GID index is for the transport to report, and no reason to test something else. */
   shk_rdma_rails_t rails;
   (void)shk_rdma_choose_among(config, SHK_RDMA_ALL_KINDS, &rails, NULL);
-  return rails.is_fabric && (SHK_RDMA_VERBS_KINDS & (1U << (uint32_t)rails.kind)) != 0;
+  return rails.is_fabric && rails.has_verbs &&
+         (SHK_RDMA_VERBS_KINDS & (1U << (uint32_t)rails.kind)) != 0;
+}
+
+void shk_rdma_describe(const shk_rdma_rails_t *rails, uint32_t first, shk_transport_info_t *info) {
+  for (uint32_t i = first; i < rails->count && info->rail_count < SHK_MAX_RAILS; i++) {
+    info->rails[info->rail_count++] = rails->rails[i].rail;
+  }
+  (void)shk_copy_text(info->left_out, sizeof info->left_out, rails->left_out);
 }

@@ -17,9 +17,10 @@ typedef struct {
 
 typedef struct {
   uint32_t count;
-  shk_rdma_rail_t rails[SHK_MAX_RAILS]; /* those that work and then those that are down, by name */
+  shk_rdma_rail_t rails[SHK_MAX_RAILS]; /* working, then down, then spare; each by name */
   shk_rdma_kind_t kind;                 /* of the rails; named ones may be of several */
   bool is_fabric;     /* false if they are only the best there is, such as the management NIC */
+  bool has_verbs;     /* the kernel offers its RDMA devices to programs */
   char left_out[256]; /* the other ports, each with the reason */
   /* Lists of names, which are filled in even if there is no rail. */
   char hidden[128];   /* the ports of a fabric of which none has its file in /dev/infiniband */
@@ -39,7 +40,10 @@ bool shk_rdma_is_preferred(const shk_transport_config_t *config);
 shk_status_t shk_rdma_choose_rails(const shk_transport_config_t *config, shk_rdma_rails_t *out,
                                    shk_error_t *error);
 
-/* The same, among the ports of these kinds. */
+/* Appends the rails to those of `info`, from `first` on, and says which ports were left out. */
+void shk_rdma_describe(const shk_rdma_rails_t *rails, uint32_t first, shk_transport_info_t *info);
+
+/* As shk_rdma_choose_rails(), among the ports of these kinds. */
 shk_status_t shk_rdma_choose_among(const shk_transport_config_t *config, uint32_t kinds,
                                    shk_rdma_rails_t *out, shk_error_t *error);
 

@@ -73,10 +73,7 @@ static shk_status_t open_verbs(const shk_transport_config_t *config, shk_transpo
   info->memory = config->device_memory ? SHK_PATH_DIRECT : SHK_PATH_HOST;
   info->is_rdma = true;
   info->pinning = estimate_pinning(verbs->options.queue_pairs);
-  info->rail_count = verbs->rails.count;
-  for (uint32_t i = 0; i < verbs->rails.count; i++) {
-    info->rails[i] = verbs->rails.rails[i].rail;
-  }
+  shk_rdma_describe(&verbs->rails, 0, info);
   *state = verbs;
   return SHK_OK;
 }

@@ -23,6 +23,7 @@ shk_library(
         "//cli:console",
         "//cli/run",
         "//cli/run:retest",
+        "//cli/run/network:dead_switches",
         "//gpu/inventory",
         "//gpu/inventory:counters",
         "//gpu/inventory:json",

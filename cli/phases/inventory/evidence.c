@@ -37,7 +37,8 @@ static bool is_about(const shk_finding_t *finding, const shk_part_t *part) {
   }
   char rail[sizeof finding->rail];
   shk_evidence_rail(part->kind, part->name, rail, sizeof rail);
-  return rail[0] != '\0' && strcmp(rail, finding->rail) == 0;
+  return rail[0] != '\0' &&
+         (strcmp(rail, finding->rail) == 0 || strcmp(part->name, finding->rail) == 0);
 }
 
 /* Of a NIC's two ports, one may be a spare that is down. */

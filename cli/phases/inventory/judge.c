@@ -1,8 +1,10 @@
 #include "cli/phases/inventory/judge.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "cli/phases/inventory/evidence.h"
+#include "cli/run/network/dead_switches.h"
 #include "cli/run/retest.h"
 #include "core/base/array.h"
 #include "gpu/inventory/census/census.h"
@@ -30,15 +32,19 @@ static void write_retest(const court_t *court, const shk_difference_t *differenc
   }
 }
 
-static void add_suspect(shk_stock_t *stock, size_t finding, const shk_difference_t *difference) {
+static void add_suspect(shk_stock_t *stock, size_t finding, uint32_t node,
+                        const shk_difference_t *difference) {
   shk_suspect_t *suspects = shk_array_reserve(stock->suspects, &stock->suspect_capacity,
                                               stock->suspect_count + 1, sizeof *suspects);
   if (suspects != NULL) {
     stock->suspects = suspects;
     shk_suspect_t *suspect = &suspects[stock->suspect_count++];
-    *suspect =
-        (shk_suspect_t){.finding = finding, .node = difference->nodes[0], .kind = difference->kind};
-    shk_format(suspect->name, sizeof suspect->name, "%s", difference->part);
+    *suspect = (shk_suspect_t){.finding = finding,
+                               .node = node,
+                               .kind = difference->kind,
+                               .down_ports = difference->down_ports};
+    shk_format(suspect->name, sizeof suspect->name, "%s",
+               difference->down_ports > 0 ? difference->down_port : difference->part);
   }
 }
 
@@ -77,8 +83,9 @@ static void add_finding(const court_t *court, const shk_difference_t *difference
   const bool lacks_nics = difference->kind == SHK_PART_RDMA_NIC && difference->due > 0;
   shk_stock_blame(run, node, &finding);
   shk_text_free(&retest);
-  if ((difference->part[0] != '\0' || lacks_nics) && run->result.finding_count > index) {
-    add_suspect(court->stock, index, difference);
+  const bool has_part = difference->part[0] != '\0' || difference->down_ports > 0;
+  if ((has_part || lacks_nics) && run->result.finding_count > index) {
+    add_suspect(court->stock, index, node, difference);
   }
 }
 
@@ -87,6 +94,62 @@ static void add_note(shk_result_t *result, const shk_difference_t *difference) {
   shk_result_list_hosts(result, difference->nodes, (uint32_t)difference->node_count, true, &nodes);
   shk_result_note(result, "%s: %s", shk_text_get(&nodes), difference->message);
   shk_text_free(&nodes);
+}
+
+static bool have_same_ports_down(const shk_difference_t *a, const shk_difference_t *b) {
+  return a->down_ports == b->down_ports && strcmp(a->down_port, b->down_port) == 0;
+}
+
+/* Looks for switches behind the difference at `first` and those like it, and marks the ones that a
+ * switch explains. */
+static void find_dead_switches(const court_t *court, const shk_differences_t *differences,
+                               size_t first, shk_port_state_t *outcomes, shk_port_state_t *states) {
+  shk_run_t *run = court->run;
+  const shk_difference_t *model = &differences->items[first];
+  char rail[SHK_PART_NAME_SIZE];
+  shk_evidence_rail(SHK_PART_PORT, model->down_port, rail, sizeof rail);
+  for (uint32_t i = 0; i < court->compared_count; i++) {
+    states[court->compared[i]] = SHK_PORT_UP;
+  }
+  for (size_t i = first; i < differences->count; i++) {
+    if (have_same_ports_down(model, &differences->items[i])) {
+      states[differences->items[i].nodes[0]] = SHK_PORT_DOWN;
+    }
+  }
+  const size_t first_finding = run->result.finding_count;
+  const char *example = model->down_ports == 1 ? "down" : "down, and others with it,";
+  shk_blame_dead_switches(run,
+                          &(shk_rail_ports_t){.rail = rail, .states = states, .example = example});
+  for (size_t i = first_finding; i < run->result.finding_count; i++) {
+    add_suspect(court->stock, i, run->result.findings[i].hosts[0], model);
+  }
+  for (size_t i = first; i < differences->count; i++) {
+    if (have_same_ports_down(model, &differences->items[i])) {
+      outcomes[i] = states[differences->items[i].nodes[0]];
+    }
+  }
+}
+
+static shk_status_t report(const court_t *court, const shk_differences_t *differences,
+                           shk_error_t *error) {
+  shk_port_state_t *outcomes =
+      calloc(differences->count + court->run->result.host_count, sizeof *outcomes);
+  if (outcomes == NULL) {
+    return SHK_FAIL_NO_MEMORY(error);
+  }
+  for (size_t i = 0; i < differences->count; i++) {
+    const shk_difference_t *difference = &differences->items[i];
+    if (difference->down_ports > 0 && outcomes[i] == SHK_PORT_ABSENT) {
+      find_dead_switches(court, differences, i, outcomes, outcomes + differences->count);
+    }
+    if (difference->severity == SHK_DIFFERENCE_NOTE) {
+      add_note(&court->run->result, difference);
+    } else if (outcomes[i] != SHK_PORT_BEHIND_SWITCH) {
+      add_finding(court, difference);
+    }
+  }
+  free(outcomes);
+  return SHK_OK;
 }
 
 static shk_status_t enrol(court_t *court, shk_census_t *census, shk_error_t *error) {
@@ -107,14 +170,7 @@ static shk_status_t hear(court_t *court, shk_census_t *census, shk_differences_t
   SHK_TRY(enrol(court, census, error));
   SHK_TRY(shk_census_compare(census, differences, error));
   shk_retest_add_place(court->run, court->compared, court->compared_count, &court->everywhere);
-  for (size_t i = 0; i < differences->count; i++) {
-    if (differences->items[i].severity == SHK_DIFFERENCE_NOTE) {
-      add_note(&court->run->result, &differences->items[i]);
-    } else {
-      add_finding(court, &differences->items[i]);
-    }
-  }
-  return SHK_OK;
+  return report(court, differences, error);
 }
 
 shk_status_t shk_stock_judge(shk_run_t *run, shk_stock_t *stock, shk_error_t *error) {

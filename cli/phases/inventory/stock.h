@@ -18,6 +18,8 @@ typedef struct {
   uint32_t node;
   shk_part_kind_t kind;
   char name[SHK_PART_NAME_SIZE];
+  uint32_t
+      down_ports; /* if it is about ports that are down: how many, of which that is the first */
 } shk_suspect_t;
 
 struct shk_stock {

@@ -16,14 +16,21 @@ typedef struct {
   size_t count;
 } meter_t;
 
-static bool accuses(const shk_run_t *run, const shk_finding_t *finding, uint32_t node) {
-  const bool direct = finding->kind != SHK_KIND_SWITCH && finding->kind != SHK_KIND_CLUSTER;
-  for (uint32_t i = 0; direct && i < finding->host_count; i++) {
+static bool is_direct(const shk_finding_t *finding) {
+  return finding->kind != SHK_KIND_SWITCH && finding->kind != SHK_KIND_CLUSTER;
+}
+
+static bool includes(const shk_run_t *run, const shk_finding_t *finding, uint32_t node) {
+  for (uint32_t i = 0; i < finding->host_count; i++) {
     if (shk_stock_node_of(run, finding->hosts[i]) == node) {
       return true;
     }
   }
   return false;
+}
+
+static bool accuses(const shk_run_t *run, const shk_finding_t *finding, uint32_t node) {
+  return is_direct(finding) && includes(run, finding, node);
 }
 
 /* Of both ends of a link; the ranks of one node have the same. */
@@ -50,6 +57,12 @@ static bool has_same_gpu(const shk_suspect_t *suspect, const shk_finding_t *own,
   return later->has_device && later->device == own->device;
 }
 
+static bool is_on_port(const shk_finding_t *finding, const char *port) {
+  char rail[sizeof finding->rail];
+  shk_evidence_rail(SHK_PART_PORT, port, rail, sizeof rail);
+  return strcmp(finding->rail, rail) == 0 || strcmp(finding->rail, port) == 0;
+}
+
 /* A NIC that is gone, or a node's only port being down, shows later as a rail or a transport that
  * the node lacks. */
 static bool has_same_nic(const shk_suspect_t *suspect, const shk_finding_t *own,
@@ -58,17 +71,52 @@ static bool has_same_nic(const shk_suspect_t *suspect, const shk_finding_t *own,
   const bool lacks_one = later->fault == SHK_FAULT_MISMATCH && !later->has_device &&
                          later->unit[0] == '\0' && nic[0] == '\0';
   if (suspect->kind == SHK_PART_PORT) {
-    return strcmp(own->rail, later->rail) == 0 || (lacks_one && later->rail[0] == '\0');
+    const bool is_cut_off = later->fault == SHK_FAULT_UNREACHABLE && suspect->down_ports > 0;
+    return is_on_port(later, suspect->name) ||
+           ((lacks_one || is_cut_off) && later->rail[0] == '\0');
   }
   return suspect->kind == SHK_PART_RDMA_NIC &&
          (own->expected > 0 ? lacks_one : strcmp(nic, suspect->name) == 0);
+}
+
+/* Whether later findings of switches account for all the ports that the inventory saw down. */
+static bool is_behind_dead_switch(const shk_run_t *run, const shk_suspect_t *suspect,
+                                  size_t first_later) {
+  uint32_t rails = 0;
+  bool has_first = false;
+  for (size_t i = first_later; i < run->result.finding_count && suspect->down_ports > 0; i++) {
+    const shk_finding_t *later = &run->result.findings[i];
+    if (!is_direct(later) && later->fault == SHK_FAULT_UNREACHABLE &&
+        includes(run, later, suspect->node)) {
+      const bool on_every_rail = later->rail[0] == '\0';
+      rails += on_every_rail ? suspect->down_ports : 1;
+      has_first = has_first || on_every_rail || is_on_port(later, suspect->name);
+    }
+  }
+  return has_first && rails >= suspect->down_ports;
+}
+
+/* Its node is then only affected, unless another finding accuses it. */
+static void withdraw(shk_run_t *run, const shk_suspect_t *suspect) {
+  shk_result_t *result = &run->result;
+  shk_result_drop_finding(result, suspect->finding);
+  for (size_t i = 0; i < result->finding_count; i++) {
+    if (accuses(run, &result->findings[i], suspect->node)) {
+      return;
+    }
+  }
+  result->hosts[suspect->node].blame = SHK_HOST_AFFECTED;
 }
 
 /* The later finding stays, since it has the figures. */
 static void merge(shk_run_t *run, const shk_suspect_t *suspect, size_t first_later) {
   shk_result_t *result = &run->result;
   const shk_finding_t *own = &result->findings[suspect->finding];
-  for (size_t i = first_later; i < result->finding_count; i++) {
+  if (is_behind_dead_switch(run, suspect, first_later)) {
+    withdraw(run, suspect);
+    return;
+  }
+  for (size_t i = first_later; is_direct(own) && i < result->finding_count; i++) {
     shk_finding_t *later = &result->findings[i];
     const bool same = suspect->kind == SHK_PART_ACCELERATOR ? has_same_gpu(suspect, own, later)
                                                             : has_same_nic(suspect, own, later);

@@ -13,8 +13,6 @@ shk_library(
         "queue_pairs.h",
         "record.c",
         "record.h",
-        "tree.c",
-        "tree.h",
     ],
     visibility = ["//:cli_and_above"],
     deps = [
@@ -23,6 +21,7 @@ shk_library(
         "//cli/run:output",
         "//cli/run:retest",
         "//cli/run/network",
+        "//cli/run/network:tree",
         "//core/baseline:comparison",
         "//core/baseline:node_figures",
         "//core/diagnosis",
@@ -31,7 +30,6 @@ shk_library(
         "//core/report:conclusions",
         "//core/report:pair_table",
         "//core/report:pairs_csv",
-        "//core/report:topology",
         "//transport/checks/pingpong",
     ],
 )

@@ -6,7 +6,7 @@
 #include "cli/console.h"
 #include "cli/phases/pingpong/past.h"
 #include "cli/phases/pingpong/record.h"
-#include "cli/phases/pingpong/tree.h"
+#include "cli/run/network/tree.h"
 #include "cli/run/retest.h"
 #include "core/base/clock.h"
 #include "core/config/units.h"

@@ -7,6 +7,7 @@ shk_library(
     srcs = [
         "busy_gpus.c",
         "carrier.c",
+        "down_ports.c",
         "gpu_findings.c",
         "network.c",
         "opening.c",
@@ -15,6 +16,7 @@ shk_library(
         "rails.c",
     ],
     deps = [
+        ":dead_switches",
         "//cli/run",
         "//cli/run:retest",
         "//cli/run:roster",
@@ -22,5 +24,22 @@ shk_library(
         "//gpu:description",
         "//gpu/checks:messages",
         "//transport:rail_match",
+    ],
+)
+
+shk_library(
+    name = "dead_switches",
+    deps = [
+        ":tree",
+        "//cli/run",
+        "//cli/run:retest",
+    ],
+)
+
+shk_library(
+    name = "tree",
+    deps = [
+        "//cli/run",
+        "//core/report:topology",
     ],
 )

@@ -15,6 +15,8 @@ struct shk_network {
   uint32_t rails[SHK_MAX_RAILS]; /* of the match: those that join two hosts or more */
   shk_error_t failure;           /* why there are none */
   bool has_busy_gpus;
+  bool has_rail_lists;    /* from at least one rank */
+  char absent_rails[768]; /* the names in --rails that none of them has */
 };
 
 /* Opens it on first use, and blames the nodes that lack what their peers have. Returns NULL, with

@@ -13,7 +13,8 @@ enum { TIMEOUTS_TO_OPEN = 6, MOST_KINDS = 16 };
 #define MPI_INIT_NS_FOR_A_RANK (50 * SHK_MILLISECOND)
 
 #define NO_ANSWER 0
-#define FAILED 2 /* even, so no digest is equal to it */
+#define FAILED 2   /* even, so no digest is equal to it */
+#define ALL_DOWN 4 /* it has no working port, so its library does not matter */
 
 /* Ranks are of a kind if they can talk to each other, or if they all failed to open. */
 typedef struct {
@@ -40,11 +41,12 @@ static const shk_transport_info_t *info_of_kind(const opening_t *opening, uint64
 
 static void take_info(opening_t *opening, uint32_t rank, const shk_transport_info_t *info) {
   shk_run_t *run = opening->run;
-  const uint64_t key = shk_digest_text(0, info->protocol);
+  const uint64_t key =
+      shk_transport_working_rails(info) == 0 ? ALL_DOWN : shk_digest_text(0, info->protocol);
   char text[SHK_ERROR_SIZE];
   shk_network_describe(info, text, sizeof text);
   run->network->pinning[rank] = info->pinning;
-  opening->keys[rank] = key;
+  opening->keys[rank] = key == ALL_DOWN ? NO_ANSWER : key;
   opening->details[rank] = strdup(text);
   if (info_of_kind(opening, key) == NULL && opening->kind_count < MOST_KINDS) {
     opening->kinds[opening->kind_count].key = key;
@@ -55,10 +57,7 @@ static void take_info(opening_t *opening, uint32_t rank, const shk_transport_inf
                   run->result.hosts[run->roster.host_of_rank[rank]].label, info->unused_hardware);
   }
   shk_network_note_busy(run, rank, info);
-  shk_error_t error;
-  if (shk_rail_match_add(run->network->match, rank, info, &error) != SHK_OK) {
-    shk_result_note(&run->result, "%s", error.text);
-  }
+  shk_network_note_rails(run, rank, info);
 }
 
 static void on_opened(void *context, uint32_t rank, const shk_reply_t *reply) {
@@ -167,6 +166,9 @@ static shk_status_t compare_libraries(const opening_t *opening, shk_error_t *err
   shk_run_t *run = opening->run;
   const uint64_t usual = shk_majority(opening->keys, run->crew.size);
   const shk_transport_info_t *info = info_of_kind(opening, usual);
+  if (usual == NO_ANSWER && opening->kind_count == 1) {
+    info = info_of_kind(opening, ALL_DOWN);
+  }
   if (info == NULL) {
     return explain_disagreement(opening, usual, error);
   }
@@ -229,7 +231,7 @@ static shk_status_t open_chosen_backend(opening_t *opening, shk_error_t *error) 
   return try_backend(opening, asked->needs_mpi_launch ? SHK_TRANSPORT_AUTO : asked->kind, error);
 }
 
-static shk_status_t open_everywhere(opening_t *opening, shk_error_t *error) {
+static shk_status_t open_everywhere(opening_t *opening, shk_check_t *check, shk_error_t *error) {
   shk_run_t *run = opening->run;
   run->network->pinning = calloc(run->crew.size, sizeof *run->network->pinning);
   if (run->network->pinning == NULL) {
@@ -241,7 +243,7 @@ static shk_status_t open_everywhere(opening_t *opening, shk_error_t *error) {
     return SHK_FAIL(error, SHK_ERR_CANCELLED, "%s", shk_crew_stop_reason(&run->crew));
   }
   SHK_TRY(compare_libraries(opening, error));
-  return shk_network_choose_rails(run, error);
+  return shk_network_choose_rails(run, check, error);
 }
 
 /* The run goes on, since its figures still compare the nodes. */
@@ -267,7 +269,7 @@ void shk_network_open(shk_run_t *run, shk_check_t *check) {
     opening->run = run;
     opening->keys = keys;
     opening->details = details;
-    if (open_everywhere(opening, &run->network->failure) == SHK_OK &&
+    if (open_everywhere(opening, check, &run->network->failure) == SHK_OK &&
         opening->unused_hardware.text[0] != '\0') {
       shk_check_give_up(check, "%s", opening->unused_hardware.text);
     }

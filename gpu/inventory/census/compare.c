@@ -32,10 +32,10 @@ static void add_offender(offenders_t *offenders, uint32_t position,
   }
 }
 
-static void name_only_part(const char *label, shk_difference_t *out) {
+static void copy_name(const char *label, char name[SHK_PART_NAME_SIZE]) {
   const char *details = strstr(label, " (");
   const size_t length = details == NULL ? strlen(label) : (size_t)(details - label);
-  shk_format(out->part, sizeof out->part, "%.*s", (int)length, label);
+  shk_format(name, SHK_PART_NAME_SIZE, "%.*s", (int)length, label);
 }
 
 /* Notes leave out serial numbers, so that those of many nodes read the same. */
@@ -52,7 +52,7 @@ static void name_parts(const trial_t *trial, const offenders_t *offenders, shk_d
     shk_format_append(out->message, sizeof out->message, " and %u more", offenders->count - 1);
   } else {
     out->device = kind == SHK_PART_ACCELERATOR ? (int32_t)offenders->first : -1;
-    name_only_part(label, out);
+    copy_name(label, out->part);
   }
   shk_format_append(out->message, sizeof out->message, ": ");
 }
@@ -94,7 +94,7 @@ static void name_missing(const trial_t *trial, const shk_standing_t *standing,
   shk_format_append(out->message, sizeof out->message, " (missing:%s)", names);
   if (missing.count == 1) {
     out->device = kind == SHK_PART_ACCELERATOR ? (int32_t)missing.first : -1;
-    name_only_part(shk_record_label(trial->census, standing->exemplar, kind, missing.first), out);
+    copy_name(shk_record_label(trial->census, standing->exemplar, kind, missing.first), out->part);
   }
 }
 
@@ -161,6 +161,7 @@ static bool judge_against_peers(const trial_t *trial, shk_difference_t *out) {
   offenders_t different = {0};
   offenders_t faulty = {0};
   double surplus = 0;
+  uint32_t zeros = 0;
   for (uint32_t i = 0; i < trial->record->count[rule->kind]; i++) {
     shk_standing_t standing = {0};
     if (shk_polls_standing(trial->polls, trial->record, rule, i, &standing) && standing.differs) {
@@ -168,6 +169,7 @@ static bool judge_against_peers(const trial_t *trial, shk_difference_t *out) {
       add_offender(&different, i, &standing);
       if (standing.odd && (!ordered || standing.value < standing.usual)) {
         add_offender(&faulty, i, &standing);
+        zeros += standing.value == 0 ? 1 : 0;
       }
     }
   }
@@ -184,6 +186,11 @@ static bool judge_against_peers(const trial_t *trial, shk_difference_t *out) {
   out->severity = is_fault ? rule->severity : SHK_DIFFERENCE_NOTE;
   name_parts(trial, offenders, out);
   state_contrast(trial, &offenders->standing, own, usual, out);
+  if (is_fault && rule->kind == SHK_PART_PORT && zeros == faulty.count) {
+    copy_name(shk_record_label(trial->census, trial->record, rule->kind, faulty.first),
+              out->down_port);
+    out->down_ports = zeros;
+  }
   return true;
 }
 

@@ -20,8 +20,10 @@ typedef struct {
   const char *cause; /* a fixed word, such as "count" or "pcie_width" */
   int32_t device;    /* if it is about one accelerator, which, in PCI order; else -1 */
   shk_part_kind_t kind;
-  char part[SHK_PART_NAME_SIZE]; /* its name, if it is about one part; else "" */
-  uint64_t count;                /* these two only if parts are lacking */
+  char part[SHK_PART_NAME_SIZE];      /* its name, if it is about one part; else "" */
+  char down_port[SHK_PART_NAME_SIZE]; /* if it is about RDMA ports that are all down, the first */
+  uint32_t down_ports;
+  uint64_t count; /* these two only if parts are lacking */
   uint64_t due;
   char message[SHK_DIFFERENCE_TEXT_SIZE];
   uint32_t *nodes; /* one for a fault; for a note, all that it is true of */

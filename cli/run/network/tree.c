@@ -1,4 +1,4 @@
-#include "cli/phases/pingpong/tree.h"
+#include "cli/run/network/tree.h"
 
 #include "core/report/topology.h"
 

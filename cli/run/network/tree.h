@@ -1,6 +1,6 @@
 /* The user's topology, as it bears on this run's hosts on one rail. */
-#ifndef CLI_PHASES_PINGPONG_TREE_H
-#define CLI_PHASES_PINGPONG_TREE_H
+#ifndef CLI_RUN_NETWORK_TREE_H
+#define CLI_RUN_NETWORK_TREE_H
 
 #include "cli/run/run.h"
 
