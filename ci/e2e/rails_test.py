@@ -232,3 +232,16 @@ def test_a_named_rail_that_nobody_has(nodes):
     assert (outcome.code, findings(outcome)) == (3, [])
     assert "--rails: no node has a rail mlx5_7" in outcome.stdout
     assert outcome.result["healthy"] == []
+
+
+def test_a_management_nic_with_rdma_leaves_a_tcp_cluster_healthy(run, clusters, tmp_path):
+    two = clusters(2)
+    device = tmp_path / "tree/sys/class/infiniband/mlx5_0"
+    write(device / "ports/1/state", "4: ACTIVE")
+    write(device / "ports/1/link_layer", "Ethernet")
+    write(device / "ports/1/gid_attrs/ndevs/0", "eth0")
+    write(device.parents[1] / "infiniband_verbs/abi_version", 6)
+    env = {"SHAKEDOWN_SYSROOT": tmp_path / "tree"}
+    outcome = run(f"{PINGPONG} --hosts {two.hostlist}", env, via=two.head)
+    assert (outcome.code, outcome.result["transport"]["rails"]) == (0, ["fab0"])
+    assert "mlx5_0 (for management" in outcome.stdout

@@ -68,7 +68,7 @@ static bool tally(const shk_inventory_t *inventory, shk_part_kind_t kind, json_t
     }
     char line[LINE_SIZE] = "";
     describe(part, line);
-    shk_format_append(line, LINE_SIZE, "%s", secondary ? ", virtual function" : "");
+    shk_format_append(line, LINE_SIZE, "%s", secondary ? ", virtual or detached" : "");
     if (json_object_get(names, line) == NULL) {
       (void)json_object_set_new(names, line, json_array());
     }

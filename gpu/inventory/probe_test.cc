@@ -149,6 +149,19 @@ TEST_F(Probe, ReadsPortsAndTheNicNearEachGpu) {
   EXPECT_EQ(Gpu("0000:11:00.0", SHK_FACT_NEAREST_NIC), "0000:1b:00.0");
 }
 
+TEST_F(Probe, TakesWhateverHasRdmaPortsForAnRdmaDevice) {
+  AddPort("mlx4_0", AddDevice("0000:05:00.0", "0000:50:00.0", "0x15b3", "0x028000"));
+  AddDevice("0000:06:00.0", "0000:60:00.0", "0x8086", "0x028000");
+  tree.Write("sys/class/infiniband/rxe0/ports/1/state", "1: DOWN");
+  tree.Write("sys/class/infiniband/rxe0/ports/1/phys_state", "3: Disabled");
+  Take();
+  EXPECT_EQ(Fact(SHK_PART_RDMA_NIC, "0000:50:00.0", SHK_FACT_PCIE_WIDTH), "16");
+  EXPECT_EQ(Fact(SHK_PART_RDMA_NIC, "0000:60:00.0", SHK_FACT_PCIE_WIDTH), "absent");
+  EXPECT_EQ(Fact(SHK_PART_PORT, "mlx4_0:1", SHK_FACT_SECONDARY), "0");
+  EXPECT_EQ(Fact(SHK_PART_PORT, "rxe0:1", SHK_FACT_SECONDARY), "0");
+  EXPECT_EQ(Fact(SHK_PART_PORT, "rxe0:1", SHK_FACT_PHYS_STATE), "Disabled");
+}
+
 TEST_F(Probe, SeesADegradedLinkAboveTheDevice) {
   for (const string bridge : {"0000:01:00.0", "0000:02:00.0"}) {
     tree.Write("sys/devices/pci0000:00/" + bridge + "/current_link_width", "4");

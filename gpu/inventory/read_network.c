@@ -50,11 +50,18 @@ static void read_guid(const shk_rdma_port_t *port, shk_part_t *part) {
   }
 }
 
+/* A virtual function, or a port whose NIC is no longer on the bus. */
+static bool is_secondary(const shk_rdma_port_t *port) {
+  char address[SHK_PART_NAME_SIZE];
+  return shk_sysfs_exists(port->device_path, "device/physfn") ||
+         (shk_sysfs_read_link(port->device_path, "device", address, sizeof address) &&
+          !shk_sysfs_exists(port->device_path, "device"));
+}
+
 static void add_port(void *walk, const shk_rdma_port_t *port) {
   char name[SHK_PART_NAME_SIZE];
   shk_format(name, sizeof name, "%s:%u", port->device, port->number);
-  shk_part_t *part = add_part(walk, SHK_PART_PORT, name, port->pci,
-                              shk_sysfs_exists(port->device_path, "device/physfn"));
+  shk_part_t *part = add_part(walk, SHK_PART_PORT, name, port->pci, is_secondary(port));
   if (part == NULL) {
     return;
   }

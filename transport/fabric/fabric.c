@@ -103,6 +103,8 @@ static void describe_rails(const fabric_t *fabric, shk_transport_info_t *info) {
   }
   if (selection->is_rdma) {
     shk_rdma_describe(rdma, first_down, info);
+  } else {
+    (void)shk_copy_text(info->left_out, sizeof info->left_out, selection->left_out);
   }
 }
 

@@ -235,6 +235,9 @@ static void explain_unused(const shk_rdma_rails_t *rdma, shk_selection_t *select
                "%s: no file in /dev/infiniband; give the container its RDMA devices, or use "
                "--provider tcp",
                rdma->hidden);
+  } else if (!rdma->is_fabric && rdma->count > 0) {
+    shk_format(selection->left_out, sizeof selection->left_out,
+               "%.200s (for management, or not set up for RDMA)", rdma->devices);
   }
 }
 

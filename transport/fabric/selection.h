@@ -33,6 +33,7 @@ typedef struct {
   bool is_rdma;
   const shk_candidate_t *rails[SHK_MAX_RAILS]; /* of one provider, sorted by name */
   char unused_hardware[256];
+  char left_out[256]; /* the RDMA devices of a node that has no fabric */
 } shk_selection_t;
 
 /* The kinds of RDMA port that the provider which the user named, if any, can use. */

@@ -56,7 +56,7 @@ static void blame_group(search_t *search, shk_kind_t kind, const char *name) {
              ports->example, search->group_size, all);
   if (search->group_size == all) {
     shk_format_append(finding.message, sizeof finding.message,
-                      "; if it is not meant to work, leave it out with --rails or --expect rails");
+                      "; if it is not meant to work, name the others with --rails");
   }
   shk_text_t retest = {0};
   if (ports->retest != NULL) {

@@ -163,6 +163,9 @@ static void blame_shortfall(shk_run_t *run, shk_kind_t kind, uint32_t *hosts, ui
                            .unit = "rails",
                            .measured = working,
                            .expected = expected};
+  if (run->roster.single_node && run->result.hosts[hosts[0]].node != NULL) {
+    shk_format(finding.name, sizeof finding.name, "%s", run->result.hosts[hosts[0]].node);
+  }
   shk_format(finding.message, sizeof finding.message, "%s %u working rail%s, and %u %s expected",
              kind == SHK_KIND_NODE ? "has" : "the nodes have", working, shk_plural(working),
              expected, expected == 1 ? "was" : "were");
@@ -177,8 +180,9 @@ static void judge_shortfalls(shk_run_t *run, const hosts_t *hosts) {
       hosts->scratch[count++] = host;
     }
   }
-  if (count >= 2 && 2 * count > run->result.host_count && !run->roster.single_node) {
-    blame_shortfall(run, SHK_KIND_CLUSTER, hosts->scratch, count);
+  if (count >= 2 && 2 * count > run->result.host_count) {
+    blame_shortfall(run, run->roster.single_node ? SHK_KIND_NODE : SHK_KIND_CLUSTER, hosts->scratch,
+                    count);
     return;
   }
   for (uint32_t i = 0; i < count; i++) {
