@@ -113,13 +113,12 @@ def test_slow_node(shakedown, lab, way, rail):
 
 
 def test_packet_loss(shakedown, lab):
-    lab.fault("lossy node02 2")
+    lab.fault("lossy node02 2 0")
     outcome = shakedown("pingpong")
+    # Loss may show in the latency, which has no direction, or in the bandwidth.
+    (finding,) = findings(outcome)
+    assert finding.startswith("node node02 slow rxe0")
     assert (outcome.code, outcome.result["faulty"]) == (1, ["node02"])
-    # Both of its rails lose packets.
-    for finding in outcome.result["findings"]:
-        assert (finding["kind"], finding["subjects"]) == ("node", ["node02"])
-        assert finding["fault"] == "slow"
 
 
 def test_cut_cable(shakedown, lab):
@@ -156,14 +155,14 @@ def test_collective_is_verified(shakedown, lab, who, name):
     assert all(row["bytes_checked"] > 0 for row in rows)
 
 
-@pytest.mark.parametrize("command", ["pingpong", "coll all_reduce -b 8M -e 8M"])
-def test_too_little_locked_memory_blames_nobody(shakedown, lab, command):
+@pytest.mark.parametrize("command", ["pingpong", "coll all_reduce -b 1M -e 1M -n 1"])
+def test_low_memlock_limit_blames_nobody_and_names_enough(shakedown, lab, command):
     lab.log_in_as_user(64)
     outcome = shakedown(command)
     assert (outcome.code, findings(outcome), outcome.result["faulty"]) == (3, [], [])
-    (reason, *_) = (line for line in outcome.stdout.splitlines() if "ulimit -l" in line)
-    # The amount that is needed, and not only the limit.
-    assert set(re.findall(r"[\d.]+ [KMG]iB", reason)) - {"64 KiB"}
+    (needed_kib,) = re.findall(r"locked memory \(ulimit -l (\d+)\)", outcome.stdout)
+    lab.log_in_as_user(needed_kib)
+    assert_passes(shakedown(command), lab)
 
 
 def test_conformance(run, lab):
