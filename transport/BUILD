@@ -102,6 +102,7 @@ shk_test(
         ":transport",
         "//core/base",
         "//transport/fabric:nics",
+        "//transport/fabric:providers",
         "//transport/fabric:selection",
         "//transport/fabric:shm_files",
         "//transport/fabric:sockets",

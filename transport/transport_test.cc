@@ -16,6 +16,7 @@
 
 #include "core/base/text.h"
 #include "transport/fabric/nics.h"
+#include "transport/fabric/providers.h"
 #include "transport/fabric/selection.h"
 #include "transport/fabric/shm_files.h"
 #include "transport/fabric/sockets.h"
@@ -65,7 +66,6 @@ struct Choice {
   bool single_host = false;
   const char *filter = nullptr;
   vector<Device> devices;  // the active ones first
-  bool pins_too_little = false;
   bool is_fabric = true;
 };
 
@@ -86,7 +86,7 @@ string Select(const vector<shk_candidate_t> &more, const Choice &choice = {}) {
       rdma.rails[rdma.count++].rail.is_down = !device.active;
     }
   }
-  const shk_offer_t offer = {all.data(), all.size(), &rdma, choice.filter, choice.pins_too_little};
+  const shk_offer_t offer = {all.data(), all.size(), &rdma, choice.filter};
   shk_selection_t selection;
   shk_error_t error;
   if (shk_select_rails(&config, &offer, &selection, &error) != SHK_OK) {
@@ -169,21 +169,30 @@ TEST(Selection, TakesNoRdmaNicThatWouldOnlyFail) {
       {Select({by_gid, roce(SHK_SCOPE_IPV4), Nic("cxi", "cxi0")},
               {.devices = {{"cxi0"}, {"mlx5_0", true, false}, {"mlx5_1", true, false}}}),
        "cxi: cxi0"},
-      {Select(bare, {.devices = hcas, .pins_too_little = true}),
-       "ulimit -l is under 64 MiB, too little for verbs;ofi_rxm; make it unlimited"},
-      {Select(bare, {.provider = "tcp", .devices = hcas, .pins_too_little = true}), "tcp: eth0"},
+      {Select(bare, {.provider = "tcp", .devices = hcas}), "tcp: eth0"},
   };
   for (const auto &[chosen, expected] : cases) {
     EXPECT_EQ(chosen, expected);
   }
 }
 
-TEST(Nics, RaiseTheLimitOnLockedMemory) {
+TEST(Pinning, OfLibfabricGrowsWithAGroupAndNotWithPairTests) {
+  constexpr uint64_t kMiB = 1 << 20;
+  const shk_pinning_t rxm = shk_provider_pinning("verbs;ofi_rxm", 16);
+  EXPECT_LT(shk_pinning_needed(&rxm, 0, 9 * kMiB), 64 * kMiB);
+  EXPECT_LT(shk_pinning_needed(&rxm, 3, 9 * kMiB), 64 * kMiB);
+  EXPECT_GT(shk_pinning_needed(&rxm, 17, 9 * kMiB), 64 * kMiB);
+  EXPECT_EQ(shk_pinning_needed(&rxm, 2, UINT64_MAX), UINT64_MAX);
+  const shk_pinning_t tcp = shk_provider_pinning("tcp", 16);
+  EXPECT_EQ(shk_pinning_needed(&tcp, 17, 9 * kMiB), 0U);
+}
+
+TEST(Pinning, RaisesTheLimitOnLockedMemory) {
   rlimit limit;
   ASSERT_EQ(getrlimit(RLIMIT_MEMLOCK, &limit), 0);
   limit.rlim_cur = 0;
   ASSERT_EQ(setrlimit(RLIMIT_MEMLOCK, &limit), 0);
-  EXPECT_TRUE(shk_nics_allow_pinning(4096));
+  EXPECT_GE(shk_pinning_raise_limit(), limit.rlim_max);
   ASSERT_EQ(getrlimit(RLIMIT_MEMLOCK, &limit), 0);
   EXPECT_EQ(limit.rlim_cur, limit.rlim_max);
 }

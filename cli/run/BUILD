@@ -108,6 +108,7 @@ shk_library(
         "//cli:console",
         "//cli/launch",
         "//core/report:formats",
+        "//transport",
     ],
 )
 

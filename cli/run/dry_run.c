@@ -22,6 +22,15 @@ static uint32_t count_hosts(const shk_placement_t *placement) {
   return placement->hosts == NULL ? 0 : shk_hostlist_count(placement->hosts);
 }
 
+/* For "auto", what a node like this machine would take. */
+static const shk_transport_traits_t *choose_transport(const shk_settings_t *settings) {
+  shk_transport_config_t config = {.rdma = settings->rdma};
+  shk_format(config.backend, sizeof config.backend, "%s", settings->transport);
+  shk_format(config.provider, sizeof config.provider, "%s", settings->provider);
+  shk_format(config.rails, sizeof config.rails, "%s", settings->rails);
+  return shk_transport_choose(&config);
+}
+
 static void add_json(const shk_settings_t *settings, const shk_placement_t *placement,
                      json_t *facts, shk_text_t *out) {
   json_t *hosts = json_array();
@@ -32,14 +41,11 @@ static void add_json(const shk_settings_t *settings, const shk_placement_t *plac
   for (uint32_t i = 0; i < settings->sizes.count; i++) {
     (void)json_array_append_new(sizes, json_integer((json_int_t)settings->sizes.bytes[i]));
   }
-  json_t *root =
-      json_pack("{s:s, s:o, s:I, s:s, s:s, s:o, s:o}", "command",
-                shk_command_name(settings->command), "hosts", hosts, "ranks",
-                (json_int_t)placement->ranks, "launcher", placement->launcher, "transport",
-                placement->for_mpi                         ? "mpi"
-                : strcmp(settings->transport, "nccl") == 0 ? "nccl"
-                                                           : "fabric",
-                "sizes", sizes, "settings", shk_settings_json(settings));
+  json_t *root = json_pack("{s:s, s:o, s:I, s:s, s:s, s:o, s:o}", "command",
+                           shk_command_name(settings->command), "hosts", hosts, "ranks",
+                           (json_int_t)placement->ranks, "launcher", placement->launcher,
+                           "transport", choose_transport(settings)->name, "sizes", sizes,
+                           "settings", shk_settings_json(settings));
   out->failed = facts != NULL && json_object_update(root, facts) != 0;
   shk_json_append(root, out);
   json_decref(root);

@@ -7,6 +7,7 @@ shk_library(
     deps = [
         "//core/base",
         "//gpu/inventory:rdma_ports",
+        "//transport:interface",
     ],
 )
 

@@ -42,6 +42,12 @@ static const char *const single_host_settings[][2] = {
     {"PSM3_DEVICES", "self,nic"},
 };
 
+/* ofi_rxm sizes its completion queue for 1,024 peers unless told otherwise, which is more than
+ * some NICs allow. Reopened endpoints count as new peers, hence the least value. */
+static uint32_t universe_size(const shk_transport_config_t *config) {
+  return SHK_MIN(SHK_MAX(config->ranks, 16U), 1024U);
+}
+
 /* libfabric reads its variables once, before it can say which providers work. */
 static void prepare_environment(const shk_transport_config_t *config, bool has_rdma) {
   const char *named = shk_env_get(shk_env_process(), "FI_PROVIDER");
@@ -49,6 +55,12 @@ static void prepare_environment(const shk_transport_config_t *config, bool has_r
     named = config->provider;
     // codechecker_intentional [concurrency-mt-unsafe] the control thread reads no variable
     (void)unsetenv("FI_PROVIDER");
+  }
+  if (has_rdma) {
+    char peers[16];
+    shk_format(peers, sizeof peers, "%u", universe_size(config));
+    // codechecker_intentional [concurrency-mt-unsafe] the control thread reads no variable
+    (void)setenv("FI_UNIVERSE_SIZE", peers, 0);
   }
   const bool is_tcp =
       named != NULL && shk_provider_answers_to(named, "tcp") && strchr(named, ',') == NULL;
@@ -166,12 +178,10 @@ static shk_status_t discover(const shk_transport_config_t *config, fabric_t *fab
   SHK_TRY(shk_libfabric_load(&fabric->library, error));
   SHK_TRY(shk_candidates_find(&fabric->library, config->management_address, &fabric->candidates,
                               error));
-  const shk_offer_t offer = {
-      .candidates = fabric->candidates.items,
-      .candidate_count = fabric->candidates.count,
-      .rdma = &fabric->rdma,
-      .filter = shk_env_get(shk_env_process(), "FI_PROVIDER"),
-      .pins_too_little = has_rdma && !shk_nics_allow_pinning((size_t)SHK_LEAST_PINNED_MIB << 20U)};
+  const shk_offer_t offer = {.candidates = fabric->candidates.items,
+                             .candidate_count = fabric->candidates.count,
+                             .rdma = &fabric->rdma,
+                             .filter = shk_env_get(shk_env_process(), "FI_PROVIDER")};
   SHK_TRY(shk_select_rails(config, &offer, &fabric->selection, error));
   if (config->device_memory) {
     SHK_TRY(shk_libfabric_query_hmem(&fabric->library, &fabric->hmem_entries, error));
@@ -203,6 +213,9 @@ static shk_status_t open_fabric(const shk_transport_config_t *config, shk_transp
   }
   fabric->spins = config->spins;
   describe(fabric, info);
+  if (info->is_rdma) {
+    info->pinning = shk_provider_pinning(info->provider, universe_size(config));
+  }
   *state = fabric;
   return SHK_OK;
 }

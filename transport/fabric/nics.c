@@ -1,26 +1,9 @@
 #include "transport/fabric/nics.h"
 
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/resource.h>
 
 #include "core/base/text.h"
 #include "gpu/inventory/sysfs.h"
-
-bool shk_nics_allow_pinning(size_t bytes) {
-  struct rlimit limit = {0};
-  if (getrlimit(RLIMIT_MEMLOCK, &limit) == 0) {
-    limit.rlim_cur = limit.rlim_max;
-    (void)setrlimit(RLIMIT_MEMLOCK, &limit);
-  }
-  if (limit.rlim_cur >= bytes) {
-    return true;
-  }
-  /* CAP_IPC_LOCK lifts the limit. This mapping counts against it, but takes no memory. */
-  void *trial = mmap(NULL, bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_LOCKED, -1, 0);
-  // codechecker_false_positive [cppcheck-nullPointerOutOfMemory] mmap fails with MAP_FAILED
-  return trial != MAP_FAILED && munmap(trial, bytes) == 0;
-}
 
 void shk_nics_describe_hardware(const char *sysfs, shk_rail_t *rail) {
   static const char *const classes[] = {"infiniband", "net"};

@@ -14,10 +14,6 @@ void shk_nics_describe_hardware(const char *sysfs, shk_rail_t *rail);
 void shk_nics_describe_address(const struct ifaddrs *interfaces, const struct sockaddr *address,
                                const char *management_address, shk_candidate_t *candidate);
 
-/* Raises this process's limit on locked memory as far as it may. Whether `bytes` are then allowed.
- */
-bool shk_nics_allow_pinning(size_t bytes);
-
 SHK_END_DECLS
 
 #endif

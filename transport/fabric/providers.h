@@ -2,7 +2,7 @@
 #ifndef TRANSPORT_FABRIC_PROVIDERS_H
 #define TRANSPORT_FABRIC_PROVIDERS_H
 
-#include "core/base/api.h"
+#include "transport/pinning.h"
 
 SHK_BEGIN_DECLS
 
@@ -20,16 +20,21 @@ typedef struct {
   bool by_default; /* else it is used only when named */
   bool can_sleep;  /* its completion queue waits without spinning */
   bool uses_tcp;
-  bool pins_pools;           /* tens of megabytes, some only on meeting a peer */
   bool maps_addresses;       /* as usually built, it has no FI_AV_TABLE */
   bool needs_event_queue;    /* or it aborts on an error that belongs to no transfer */
   bool may_bypass_gpudirect; /* it copies through the host, unless told not to */
-  const char *unit_variable; /* this chooses the NIC, whatever the domain */
-  uint32_t rdma_kinds;       /* of the ports that it uses: a bit for each shk_rdma_kind_t */
+  uint32_t pinned_kib;       /* by an endpoint, beside our buffers */
+  uint32_t pinned_kib_for_a_peer;
+  uint32_t pinned_kib_for_a_possible_peer; /* of FI_UNIVERSE_SIZE */
+  const char *unit_variable;               /* this chooses the NIC, whatever the domain */
+  uint32_t rdma_kinds; /* of the ports that it uses: a bit for each shk_rdma_kind_t */
 } shk_provider_t;
 
 /* The provider's row, or a cautious one. Rows come in order of preference: lower is better. */
 const shk_provider_t *shk_provider_find(const char *name);
+
+/* Also raises this process's limit, which any RDMA provider may need. */
+shk_pinning_t shk_provider_pinning(const char *name, uint32_t universe_size);
 
 /* The kernel's name for the NIC behind a domain. */
 void shk_provider_name_nic(const char *provider, const char *domain, char *name, size_t size);

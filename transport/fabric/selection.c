@@ -259,13 +259,6 @@ shk_status_t shk_select_rails(const shk_transport_config_t *config, const shk_of
   if (best == NULL) {
     return explain_absence(config, offer, error);
   }
-  /* It would fail only on meeting a peer, and look like a broken link. */
-  if (offer->pins_too_little && shk_provider_find(best->provider)->pins_pools &&
-      is_rdma_device(offer, best)) {
-    return SHK_FAIL(error, SHK_ERR_UNAVAILABLE,
-                    "ulimit -l is under %d MiB, too little for %s; make it unlimited",
-                    SHK_LEAST_PINNED_MIB, best->provider);
-  }
   const tier_t tier = tier_of(config, offer, best);
   out->is_rdma = medium_of(offer, best) == SHK_MEDIUM_RDMA;
   (void)insert(out, best);

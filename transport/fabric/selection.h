@@ -8,8 +8,6 @@
 
 SHK_BEGIN_DECLS
 
-enum { SHK_LEAST_PINNED_MIB = 64 };
-
 /* One way to use one NIC. A NIC has several: one for each provider and address. */
 typedef struct {
   char provider[64];
@@ -25,7 +23,6 @@ typedef struct {
   size_t candidate_count;
   const shk_rdma_rails_t *rdma; /* the choice among the ports that the kernel lists */
   const char *filter;           /* FI_PROVIDER, which libfabric has applied already, or NULL */
-  bool pins_too_little;         /* this process may not lock SHK_LEAST_PINNED_MIB */
 } shk_offer_t;
 
 typedef struct {
@@ -43,7 +40,7 @@ uint32_t shk_select_kinds(const shk_transport_config_t *config, const char *filt
 const shk_rail_t *shk_select_find_port(const shk_rdma_rails_t *rdma, const char *device);
 
 /* SHK_ERR_UNAVAILABLE, saying what there is instead, if the provider or every named rail is
- * missing, or if the provider could not pin its buffers. */
+ * missing. */
 shk_status_t shk_select_rails(const shk_transport_config_t *config, const shk_offer_t *offer,
                               shk_selection_t *out, shk_error_t *error);
 
