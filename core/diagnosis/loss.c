@@ -207,11 +207,12 @@ static void blame_all(shk_diagnosis_state_t *state, const shk_conclusion_t *exam
 
 void shk_loss_examine(shk_diagnosis_state_t *state, const shk_threshold_t *latency) {
   blame_ends(state);
-  const bool all_lose = find_loss(state) != NULL && others_lose_too(state, latency);
+  const shk_conclusion_t *example = find_loss(state);
+  const bool all_lose = example != NULL && others_lose_too(state, latency);
   if (state->stopped) { /* too soon to tell the suspects from the rest */
     withdraw_all(state);
   } else if (all_lose) {
-    blame_all(state, find_loss(state));
+    blame_all(state, example);
   }
   for (size_t i = 0; i < state->diagnosis->count; i++) {
     shk_conclusion_t *conclusion = &state->diagnosis->conclusions[i];
