@@ -106,7 +106,6 @@ static void visit_upper(void *context, const char *path, const char *entry) {
 }
 
 /* The port's addresses may be on a bond, bridge or VLAN above its own interface. */
-// NOLINTNEXTLINE(misc-no-recursion): the depth is bounded
 static void read_interface(climb_t *climb, const char *name) {
   const reader_t *reader = climb->reader;
   shk_surveyed_port_t *port = reader->port;
