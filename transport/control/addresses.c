@@ -38,7 +38,8 @@ static bool has_line_starting(const char *path, const char *start) {
 static bool any_file_has(const char *pattern, const char *start) {
   glob_t paths = {0};
   bool found = false;
-  if (glob(pattern, GLOB_NOSORT, NULL, &paths) == 0) {  // NOLINT(concurrency-mt-unsafe): no tilde
+  // codechecker_intentional [concurrency-mt-unsafe] only the expansion of a tilde is unsafe
+  if (glob(pattern, GLOB_NOSORT, NULL, &paths) == 0) {
     for (size_t i = 0; i < paths.gl_pathc && !found; i++) {
       found = start == NULL || has_line_starting(paths.gl_pathv[i], start);
     }
