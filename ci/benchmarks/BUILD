@@ -16,9 +16,9 @@ shk_binary(
     srcs = ["cpu_peer.c"],
     linkopts = ["-pthread"],
     deps = [
+        "//core/analysis:statistics",
         "//core/base",
         "//core/base:library",
-        "//core/diagnosis:statistics",
         "//gpu/cpu:blas",
     ],
 )

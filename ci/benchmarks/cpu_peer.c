@@ -5,9 +5,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "core/analysis/statistics.h"
 #include "core/base/clock.h"
 #include "core/base/library.h"
-#include "core/diagnosis/statistics.h"
 #include "gpu/cpu/blas.h"
 
 enum { EDGE = 1024, TRIAD_COUNT = 1 << 24, ROUNDS = 21, ARRAYS = 3 };

@@ -5,6 +5,7 @@
 
 #include "core/base/clock.h"
 #include "core/base/environment.h"
+#include "core/base/map.h"
 #include "core/base/status.h"
 #include "core/base/text.h"
 
@@ -52,4 +53,19 @@ TEST(Environment, MatchesWholeNamesAndTakesEmptyAsUnset) {
   EXPECT_STREQ(shk_env_get(env, "RANK"), "1");
   EXPECT_EQ(shk_env_get(env, "RAN"), nullptr);
   EXPECT_EQ(shk_env_get(env, "EMPTY"), nullptr);
+}
+
+TEST(Map, CountsKeysAndKeepsTheirIndexesAsItGrows) {
+  shk_map_t map = {};
+  EXPECT_EQ(shk_map_get(&map, 0).count, 0U);
+  for (uint32_t i = 0; i < 1000; i++) {
+    shk_map_put(&map, uint64_t{i} << 32U)->index = i;
+    shk_map_put(&map, uint64_t{i / 2} << 32U);
+  }
+  for (uint32_t i = 0; i < 1000; i++) {
+    EXPECT_EQ(shk_map_get(&map, uint64_t{i} << 32U).count, i < 500 ? 3U : 1U);
+    EXPECT_EQ(shk_map_get(&map, uint64_t{i} << 32U).index, i);
+  }
+  EXPECT_EQ(shk_map_get(&map, 1).count, 0U);
+  shk_map_free(&map);
 }

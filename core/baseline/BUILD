@@ -15,7 +15,8 @@ shk_library(
     name = "node_figures",
     deps = [
         ":host_index",
-        "//core/diagnosis:statistics",
+        "//core/analysis:statistics",
+        "//core/analysis:thresholds",
         "//core/import:measurements",
     ],
 )
@@ -28,8 +29,8 @@ shk_library(
     ],
     deps = [
         ":host_index",
+        "//core/analysis:statistics",
         "//core/config:quote",
-        "//core/diagnosis:statistics",
     ],
 )
 
@@ -64,10 +65,11 @@ shk_library(
         ":finding_index",
         ":saved_comparisons",
         ":series",
+        "//core/analysis:confirm",
+        "//core/analysis:statistics",
+        "//core/analysis:thresholds",
         "//core/config:quote",
         "//core/config:units",
-        "//core/diagnosis:statistics",
-        "//core/diagnosis:tolerances",
         "//core/report:figure_phrase",
         "//core/report:formats",
     ],

@@ -1,9 +1,9 @@
 /* The rows of "changes": one for the whole cluster where most of it moved together. */
 #include <stdlib.h>
 
+#include "core/analysis/statistics.h"
 #include "core/baseline/family_comparison.h"
 #include "core/config/units.h"
-#include "core/diagnosis/statistics.h"
 
 enum { MOST_CHANGES = 4096 };
 
@@ -57,14 +57,14 @@ static double baseline_score(const shk_match_t *match) {
 }
 
 static bool is_worse(const shk_matches_t *matches, const shk_match_t *match) {
+  const shk_limit_t limit = shk_match_limit(matches, match, baseline_score(match));
   return !match->cleared && (match->slowed || match->explained) &&
-         shk_is_significant_drop(&matches->tolerance, baseline_score(match), match->now->median,
-                                 match->noise);
+         shk_score_is_slow(&limit, match->now->median);
 }
 
 static bool is_better(const shk_matches_t *matches, const shk_match_t *match) {
-  return shk_is_significant_drop(&matches->tolerance, match->now->median, baseline_score(match),
-                                 match->noise);
+  const shk_limit_t limit = shk_match_limit(matches, match, match->now->median);
+  return shk_score_is_slow(&limit, baseline_score(match));
 }
 
 static void add_change(const shk_family_comparison_t *state, const shk_figure_series_t *series,

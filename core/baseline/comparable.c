@@ -1,11 +1,10 @@
 #include "core/baseline/comparable.h"
 
-#include <math.h>
 #include <string.h>
 
+#include "core/analysis/thresholds.h"
 #include "core/baseline/saved_comparisons.h"
 #include "core/config/units.h"
-#include "core/diagnosis/tolerances.h"
 #include "core/report/nodes.h"
 
 #define NETWORK (1U << (unsigned)SHK_FAMILY_NETWORK)
@@ -170,20 +169,20 @@ static bool has_only_mode(const shk_result_t *result, const char *mode) {
 
 static shk_tolerance_t for_network(const shk_result_t *now, const shk_figure_series_t *series,
                                    bool cpus_shared, bool same_distances) {
-  const double margin_us = SHK_LATENCY_MARGIN_NS / 1e3;
   if (!series->is_time) {
     return (shk_tolerance_t){
         shk_hosts_are_ranks(now) ? SHK_TOLERANCE_WITHIN_A_NODE : SHK_TOLERANCE_BETWEEN_NODES, 0,
         cpus_shared};
   }
   if (cpus_shared) {
-    return (shk_tolerance_t){SHK_LATENCY_TOLERANCE_AT_ANY_DISTANCE, 10e3, true};
+    return (shk_tolerance_t){SHK_LATENCY_TOLERANCE_AT_ANY_DISTANCE,
+                             SHK_BASELINE_MARGIN_ON_ONE_MACHINE_NS, true};
   }
   if (same_distances) {
     return (shk_tolerance_t){SHK_LATENCY_TOLERANCE_AMONG_LIKE,
-                             margin_us * SHK_SHARE_OF_THE_MARGIN_AMONG_LIKE, false};
+                             SHK_LATENCY_MARGIN_NS * SHK_SHARE_OF_THE_MARGIN_AMONG_LIKE, false};
   }
-  return (shk_tolerance_t){SHK_LATENCY_TOLERANCE_AT_ANY_DISTANCE, margin_us, false};
+  return (shk_tolerance_t){SHK_LATENCY_TOLERANCE_AT_ANY_DISTANCE, SHK_LATENCY_MARGIN_NS, false};
 }
 
 /* The same tolerances as for the comparison with peers, except that on shared CPUs a time may grow
@@ -192,17 +191,15 @@ shk_tolerance_t shk_tolerance_for(const shk_result_t *before, const shk_result_t
                                   const shk_figure_series_t *series, bool same_hosts) {
   const bool cpus_shared = shares_cpus(before) || shares_cpus(now);
   if (series->family == SHK_FAMILY_DEVICES) {
-    return (shk_tolerance_t){series->is_cpu ? 0.75 : 0.85, 0, false};
+    return (shk_tolerance_t){series->is_cpu ? SHK_TOLERANCE_CPU : SHK_TOLERANCE_GPU, 0, false};
   }
   if (series->family == SHK_FAMILY_COLLECTIVES) {
-    return cpus_shared && is_sent_by_cpus(now) ? (shk_tolerance_t){0.5, 100e3, true}
-                                               : (shk_tolerance_t){0.8, 20, false};
+    return cpus_shared && is_sent_by_cpus(now)
+               ? (shk_tolerance_t){SHK_TOLERANCE_SHARED_CPUS,
+                                   SHK_COLLECTIVE_MARGIN_ON_ONE_MACHINE_NS, true}
+               : (shk_tolerance_t){SHK_TOLERANCE_COLLECTIVE, SHK_COLLECTIVE_MARGIN_NS, false};
   }
   const char *mode = shk_result_setting(now, "mode");
   const bool same_mode = has_only_mode(before, mode) && has_only_mode(now, mode);
   return for_network(now, series, cpus_shared, same_hosts && same_mode);
-}
-
-double shk_tolerance_threshold(const shk_tolerance_t *tolerance, double before) {
-  return fmin(before * tolerance->share, 1 / ((1 / before) + tolerance->margin_us));
 }

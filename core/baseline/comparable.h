@@ -22,7 +22,7 @@ bool shk_series_is_class_of(const shk_result_t *before, const shk_figure_series_
 
 typedef struct {
   double share;     /* of the earlier score, below which a change matters */
-  double margin_us; /* a time must also have grown by this much */
+  double margin_ns; /* a time must also have grown by this much */
   bool shares_cpus; /* the hosts share CPUs, so scheduling adds noise */
 } shk_tolerance_t;
 
@@ -33,9 +33,6 @@ shk_tolerance_t shk_tolerance_for(const shk_result_t *before, const shk_result_t
 /* Whether the figures are of copies between the ranks of one node, which any other work on its CPUs
  * slows as much as a fault could. */
 bool shk_is_cpu_traffic(const shk_result_t *result, shk_family_t family);
-
-/* The score below which a fall from `before` matters. */
-double shk_tolerance_threshold(const shk_tolerance_t *tolerance, double before);
 
 SHK_END_DECLS
 

@@ -19,18 +19,11 @@ typedef struct {
   shk_finding_index_t *finding_index; /* of the outcome's findings */
 } shk_family_comparison_t;
 
-typedef enum {
-  SHK_CONFIRMATION_CLEARED,
-  SHK_CONFIRMATION_UNSURE,
-  SHK_CONFIRMATION_CONFIRMED
-} shk_confirmation_t;
-
-/* confirm.c: measures suspected slowdowns again, alone, and gives the new figure if they repeat. */
-shk_confirmation_t shk_confirm_cluster_slowdown(const shk_family_comparison_t *state,
-                                                const shk_matches_t *matches, double *share_left);
-shk_confirmation_t shk_confirm_slowdown(const shk_family_comparison_t *state,
-                                        const shk_matches_t *matches, const shk_match_t *match,
-                                        double *score);
+/* confirm.c: measures a suspected slowdown again, alone; of the whole cluster if `suspect` is NULL.
+ * `share_left` becomes the median of the new readings, as a share of the baseline. */
+shk_confirm_state_t shk_confirm_slowdown(const shk_family_comparison_t *state,
+                                         const shk_matches_t *matches, const shk_match_t *suspect,
+                                         double *share_left);
 
 /* merged_runs.c: marks each network match of a merge by how the other nodes of its run did. */
 void shk_baseline_mark_merged_runs(const shk_family_comparison_t *state,

@@ -3,15 +3,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/analysis/thresholds.h"
 #include "core/baseline/family_comparison.h"
 #include "core/report/figure_phrase.h"
 #include "core/report/sources.h"
 
 /* Parts beyond these are not measured again, which bounds the time. */
 enum { MAX_CONFIRMATIONS = 32, MOST_HOSTS_IN_A_RETEST = 4 };
-
-/* When hosts share CPUs, saved figures prove a slowdown only if they drop below this share. */
-#define SHARED_CPU_SHARE 0.5
 
 static bool is_suspect(const shk_matches_t *matches, const shk_match_t *match) {
   (void)matches;
@@ -199,17 +197,17 @@ static bool is_corroborated(const shk_family_comparison_t *state, const shk_matc
   return false;
 }
 
-static shk_confirmation_t confirm_cluster(const shk_family_comparison_t *state,
-                                          const shk_matches_t *matches, double *share_left) {
+static shk_confirm_state_t confirm_cluster(const shk_family_comparison_t *state,
+                                           const shk_matches_t *matches, double *share_left) {
   if (shk_is_cpu_traffic(state->now.result, state->family)) {
-    return SHK_CONFIRMATION_UNSURE;
+    return SHK_CONFIRM_UNSURE;
   }
   if (state->remeasure != NULL) {
-    return shk_confirm_cluster_slowdown(state, matches, share_left);
+    return shk_confirm_slowdown(state, matches, NULL, share_left);
   }
-  return matches->tolerance.shares_cpus && *share_left > SHARED_CPU_SHARE
-             ? SHK_CONFIRMATION_UNSURE
-             : SHK_CONFIRMATION_CONFIRMED;
+  return matches->tolerance.shares_cpus && *share_left > SHK_TOLERANCE_SHARED_CPUS
+             ? SHK_CONFIRM_UNSURE
+             : SHK_CONFIRM_CONFIRMED;
 }
 
 /* Looks for a slowdown of most of the cluster; failing that, of most nodes in one of the merged
@@ -230,21 +228,21 @@ static void judge_cluster(const shk_family_comparison_t *state, const shk_matche
   }
   shk_finding_t *known = find_pending(state, matches->series, middle->now);
   double share_left = middle->now->median / middle->before;
-  const shk_confirmation_t verdict =
-      known != NULL ? SHK_CONFIRMATION_CONFIRMED : confirm_cluster(state, matches, &share_left);
+  const shk_confirm_state_t verdict =
+      known != NULL ? SHK_CONFIRM_CONFIRMED : confirm_cluster(state, matches, &share_left);
   known = known != NULL ? known : find_cluster(state);
-  if (verdict == SHK_CONFIRMATION_UNSURE) {
+  if (verdict == SHK_CONFIRM_UNSURE) {
     note_unconfirmed(state, matches->series, middle, "the cluster");
-  } else if (verdict == SHK_CONFIRMATION_CONFIRMED && known != NULL) {
+  } else if (verdict == SHK_CONFIRM_CONFIRMED && known != NULL) {
     extend_finding(known, matches->series);
-  } else if (verdict == SHK_CONFIRMATION_CONFIRMED) {
+  } else if (verdict == SHK_CONFIRM_CONFIRMED) {
     add_cluster_finding(state, matches, is_included, middle, share_left * middle->before);
   }
   for (size_t i = 0; i < matches->count; i++) {
     shk_match_t *match = &matches->items[i];
     if (is_included(matches, match)) {
-      match->reported = verdict != SHK_CONFIRMATION_CLEARED;
-      match->cleared = verdict == SHK_CONFIRMATION_CLEARED;
+      match->reported = verdict != SHK_CONFIRM_CLEARED;
+      match->cleared = verdict == SHK_CONFIRM_CLEARED;
     }
   }
 }
@@ -272,19 +270,21 @@ static void judge_part(const shk_family_comparison_t *state, const shk_matches_t
                        shk_match_t *match, uint32_t *confirmations) {
   shk_finding_t *known = find_pending(state, matches->series, match->now);
   double score = match->now->median;
-  shk_confirmation_t verdict = SHK_CONFIRMATION_UNSURE;
+  shk_confirm_state_t verdict = SHK_CONFIRM_UNSURE;
   if (known != NULL && (known->kind == SHK_KIND_CLUSTER || matches->series->is_time ||
                         state->family == SHK_FAMILY_DEVICES)) {
     return;
   }
   if (state->remeasure == NULL) {
-    verdict = is_corroborated(state, matches, match) ? SHK_CONFIRMATION_CONFIRMED : verdict;
+    verdict = is_corroborated(state, matches, match) ? SHK_CONFIRM_CONFIRMED : verdict;
   } else if (!shk_is_cpu_traffic(state->now.result, state->family) &&
              (*confirmations)++ < MAX_CONFIRMATIONS) {
-    verdict = shk_confirm_slowdown(state, matches, match, &score);
+    double share_left = 0;
+    verdict = shk_confirm_slowdown(state, matches, match, &share_left);
+    score = share_left * match->before;
   }
-  match->cleared = verdict == SHK_CONFIRMATION_CLEARED;
-  match->reported = verdict == SHK_CONFIRMATION_CONFIRMED;
+  match->cleared = verdict == SHK_CONFIRM_CLEARED;
+  match->reported = verdict == SHK_CONFIRM_CONFIRMED;
   if (match->reported && known != NULL) {
     extend_finding(known, matches->series);
   } else if (match->reported) {

@@ -4,12 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/diagnosis/statistics.h"
-
-#define SIGMAS_FOR_A_CHANGE 3.0
-
-/* The noise that is assumed of a figure with too few readings to estimate it. */
-#define UNKNOWN_NOISE 0.07F
+#include "core/analysis/statistics.h"
+#include "core/analysis/thresholds.h"
 
 /* Further readings do not reduce a figure's error, since the errors within a run are correlated. */
 enum { FEWEST_FOR_SPREAD = 3, MAX_INDEPENDENT_READINGS = 4 };
@@ -59,14 +55,17 @@ static bool is_blamed(const shk_compared_run_t *compared, const shk_figure_t *fi
   return (compared->blamed[figure->host] >> (figure->part % SHK_PARTS) & 1U) != 0;
 }
 
-bool shk_is_significant_drop(const shk_tolerance_t *tolerance, double from, double to,
-                             double noise) {
-  return to < shk_tolerance_threshold(tolerance, from) &&
-         to < from * exp(-SIGMAS_FOR_A_CHANGE * noise);
-}
-
-double shk_good_threshold(const shk_tolerance_t *tolerance, double before) {
-  return sqrt(before * shk_tolerance_threshold(tolerance, before));
+shk_limit_t shk_match_limit(const shk_matches_t *matches, const shk_match_t *match,
+                            double reference) {
+  const shk_tolerance_t *tolerance = &matches->tolerance;
+  const shk_confirm_rule_t rule =
+      tolerance->shares_cpus ? SHK_RULE_BASELINE_SHARED_CPUS : SHK_RULE_BASELINE;
+  return (shk_limit_t){
+      .rule = matches->series->family == SHK_FAMILY_DEVICES ? SHK_RULE_BASELINE_DEVICE : rule,
+      .reference = reference,
+      .tolerance =
+          shk_tolerance_with_margin(tolerance->share, tolerance->margin_ns, 1e3 / reference),
+      .noise = match->noise};
 }
 
 /* Statistics of the figures of a series that no finding blames; all 0 if there are none. */
@@ -124,7 +123,7 @@ static void estimate_missing_noise(const shk_matches_t *matches, float *scratch)
   }
   const bool shows = count >= FEWEST_FOR_SPREAD && !matches->series->is_coarse &&
                      matches->series->family != SHK_FAMILY_COLLECTIVES;
-  const float noise = shows ? (float)shk_log_spread(scratch, count) : UNKNOWN_NOISE;
+  const float noise = shows ? (float)shk_log_spread(scratch, count) : SHK_UNKNOWN_NOISE;
   for (size_t i = 0; i < matches->count; i++) {
     shk_match_t *match = &matches->items[i];
     if (match->now->readings < FEWEST_FOR_SPREAD) {
@@ -149,7 +148,7 @@ static void pair_up(const shk_compared_run_t *before, const shk_figure_series_t 
     if (match.by_class) {
       match.before = then.median;
       match.noise =
-          earlier->is_coarse ? UNKNOWN_NOISE : fmaxf(then.between_members, then.spread / 2);
+          earlier->is_coarse ? SHK_UNKNOWN_NOISE : fmaxf(then.between_members, then.spread / 2);
     } else if (own != NULL) {
       match.before = own->median;
       match.noise = error_of(own, then.spread);
@@ -186,9 +185,9 @@ bool shk_matches_make(const shk_compared_run_t *before, const shk_compared_run_t
   matches->tolerance = shk_tolerance_for(before->result, now->result, series, same_hosts);
   for (size_t i = 0; i < matches->count; i++) {
     shk_match_t *match = &matches->items[i];
-    match->slowed = shk_is_significant_drop(&matches->tolerance, match->before, match->now->median,
-                                            match->noise) &&
-                    match->now->best < shk_good_threshold(&matches->tolerance, match->before);
+    const shk_limit_t limit = shk_match_limit(matches, match, match->before);
+    match->slowed = shk_score_is_slow(&limit, match->now->median) &&
+                    !shk_score_is_good(&limit, match->now->best);
   }
   return true;
 }

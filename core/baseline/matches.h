@@ -2,6 +2,7 @@
 #ifndef CORE_BASELINE_MATCHES_H
 #define CORE_BASELINE_MATCHES_H
 
+#include "core/analysis/confirm.h"
 #include "core/baseline/comparable.h"
 
 SHK_BEGIN_DECLS
@@ -56,12 +57,9 @@ bool shk_matches_make(const shk_compared_run_t *before, const shk_compared_run_t
 /* The match with that figure's host and part, or NULL. The figure may be from another series. */
 const shk_match_t *shk_matches_find(const shk_matches_t *matches, const shk_figure_t *figure);
 
-/* Whether the drop from one score to the other exceeds both the tolerance and the noise. */
-bool shk_is_significant_drop(const shk_tolerance_t *tolerance, double from, double to,
-                             double noise);
-
-/* The lowest score that counts as good: halfway, on a log scale, to the tolerance's threshold. */
-double shk_good_threshold(const shk_tolerance_t *tolerance, double before);
+/* What a match is held to, with that score as its reference. */
+shk_limit_t shk_match_limit(const shk_matches_t *matches, const shk_match_t *match,
+                            double reference);
 
 SHK_END_DECLS
 

@@ -3,10 +3,9 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "core/analysis/statistics.h"
+#include "core/analysis/thresholds.h"
 #include "core/baseline/host_index.h"
-#include "core/diagnosis/statistics.h"
-
-#define AMONG_THE_BEST 0.9
 
 enum { SENDER = 1, RECEIVER = 2 };
 
@@ -59,7 +58,7 @@ static void bucket_scores(const tally_t *tally, const shk_sample_set_t *sample_s
 static json_t *summary_of(shk_symptom_t symptom, float *scores, size_t count) {
   const bool is_time = symptom == SHK_SYMPTOM_LATENCY;
   const double median = shk_median(scores, count);
-  const double best = shk_quantile(scores, count, AMONG_THE_BEST);
+  const double best = shk_quantile(scores, count, SHK_QUANTILE_AT_BEST);
   const double spread = round(shk_log_spread(scores, count) * 1e3) / 1e3;
   return json_pack("[f, f, f, I]", is_time ? 1e6 / median : median / 1e9,
                    is_time ? 1e6 / best : best / 1e9, spread, (json_int_t)count);

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/analysis/statistics.h"
 #include "core/base/array.h"
 #include "core/config/quote.h"
-#include "core/diagnosis/statistics.h"
 
 /* Two runs agree on a figure if the lower is at least this share of the higher. */
 #define ALIKE_SHARE 0.9F

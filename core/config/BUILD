@@ -20,6 +20,7 @@ shk_library(
         "hostlist_expand.c",
     ],
     deps = [
+        ":nameset",
         ":quote",
         "//core/base",
     ],

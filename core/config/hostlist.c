@@ -4,28 +4,14 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/base/array.h"
-#include "core/base/random.h"
+#include "core/config/nameset.h"
 #include "core/config/quote.h"
 
 #define LETTERS_AND_DIGITS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789"
 
-enum { FIRST_SLOT_COUNT = 32 };
-
-/* A key is the start of a host's name: all of it, or the part before its domain. */
-typedef struct {
-  uint32_t host;
-  uint16_t key_length; /* 0: the slot is free */
-  bool exact;          /* the key is the whole name of `host` */
-  bool shared;         /* several hosts have this key */
-} slot_t;
-
 struct shk_hostlist {
-  char **names;
-  size_t capacity;
-  uint32_t count;
-  slot_t *slots;     /* open addressing, at most half full */
-  size_t slot_count; /* a power of two */
+  shk_nameset_t hosts;
+  shk_map_t short_names; /* of the hosts that have a domain, by the hash of the part before it */
 };
 
 static bool is_ipv6(const char *name) {
@@ -61,83 +47,22 @@ static size_t length_without_domain(const char *name) {
   return shk_host_is_address(name) ? strlen(name) : strcspn(name, ".");
 }
 
-/* The slot that has the key, or else the free one where it belongs. */
-static slot_t *slot_for(const shk_hostlist_t *list, const char *key, size_t length) {
-  uint64_t hash = 0;
-  for (size_t i = 0; i < length; i++) {
-    hash = shk_mix(hash + (unsigned char)key[i]);
-  }
-  for (;; hash++) {
-    slot_t *slot = &list->slots[hash & (list->slot_count - 1)];
-    if (slot->key_length == 0 ||
-        (slot->key_length == length && memcmp(list->names[slot->host], key, length) == 0)) {
-      return slot;
-    }
-  }
-}
-
-static void index_host(shk_hostlist_t *list, uint32_t host) {
-  const char *name = list->names[host];
-  const size_t length = strlen(name);
-  *slot_for(list, name, length) =
-      (slot_t){.host = host, .key_length = (uint16_t)length, .exact = true};
-  const size_t short_length = length_without_domain(name);
-  if (short_length == length) {
-    return;
-  }
-  slot_t *slot = slot_for(list, name, short_length);
-  if (slot->key_length == 0) {
-    *slot = (slot_t){.host = host, .key_length = (uint16_t)short_length};
-  } else {
-    slot->shared = true;
-  }
-}
-
-static bool reindex(shk_hostlist_t *list, size_t slot_count) {
-  slot_t *slots = calloc(slot_count, sizeof *slots);
-  if (slots == NULL) {
-    return false;
-  }
-  free(list->slots);
-  list->slots = slots;
-  list->slot_count = slot_count;
-  for (uint32_t host = 0; host < list->count; host++) {
-    index_host(list, host);
-  }
-  return true;
+/* A name that is too long for a host becomes "", which is no host's either. */
+static void drop_domain(const char *name, char out[SHK_HOST_NAME_SIZE]) {
+  const size_t length = length_without_domain(name);
+  shk_format(out, SHK_HOST_NAME_SIZE, "%.*s", length < SHK_HOST_NAME_SIZE ? (int)length : 0, name);
 }
 
 shk_hostlist_t *shk_hostlist_create(void) {
-  shk_hostlist_t *list = calloc(1, sizeof *list);
-  if (list != NULL && !reindex(list, FIRST_SLOT_COUNT)) {
-    free(list);
-    return NULL;
-  }
-  return list;
+  return calloc(1, sizeof(shk_hostlist_t));
 }
 
 void shk_hostlist_destroy(shk_hostlist_t *list) {
-  if (list == NULL) {
-    return;
+  if (list != NULL) {
+    shk_nameset_free(&list->hosts);
+    shk_map_free(&list->short_names);
+    free(list);
   }
-  for (uint32_t host = 0; host < list->count; host++) {
-    free(list->names[host]);
-  }
-  free((void *)list->names);
-  free(list->slots);
-  free(list);
-}
-
-static bool make_room(shk_hostlist_t *list) {
-  const size_t needed = (size_t)list->count + 1;
-  char **names =
-      (char **)shk_array_reserve((void *)list->names, &list->capacity, needed, sizeof *names);
-  if (names == NULL) {
-    return false;
-  }
-  list->names = names;
-  /* A host has up to two keys. */
-  return needed * 4 <= list->slot_count || reindex(list, list->slot_count * 2);
 }
 
 shk_status_t shk_hostlist_add(shk_hostlist_t *list, const char *name, shk_error_t *error) {
@@ -145,51 +70,51 @@ shk_status_t shk_hostlist_add(shk_hostlist_t *list, const char *name, shk_error_
     return SHK_OK;
   }
   SHK_TRY(shk_host_name_check(name, error));
-  if (list->count == SHK_MAX_HOSTS) {
+  if (list->hosts.count == SHK_MAX_HOSTS) {
     return SHK_FAIL(error, SHK_ERR_INVALID, "more than %d hosts", SHK_MAX_HOSTS);
   }
-  char *copy = make_room(list) ? strdup(name) : NULL;
-  if (copy == NULL) {
+  uint32_t host = 0;
+  SHK_TRY(shk_nameset_add(&list->hosts, name, &host, error));
+  if (*shk_host_domain(name) == '\0') {
+    return SHK_OK;
+  }
+  char short_name[SHK_HOST_NAME_SIZE];
+  drop_domain(name, short_name);
+  shk_map_entry_t *entry = shk_map_put(&list->short_names, shk_hash_text(0, short_name));
+  if (entry == NULL) {
     return SHK_FAIL_NO_MEMORY(error);
   }
-  list->names[list->count] = copy;
-  index_host(list, list->count);
-  list->count++;
+  entry->index = host;
   return SHK_OK;
 }
 
 uint32_t shk_hostlist_count(const shk_hostlist_t *list) {
-  return list->count;
+  return list->hosts.count;
 }
 
 const char *shk_hostlist_name(const shk_hostlist_t *list, uint32_t index) {
-  return list->names[index];
+  return list->hosts.names[index];
 }
 
 bool shk_hostlist_find(const shk_hostlist_t *list, const char *name, uint32_t *index) {
-  const slot_t *slot = slot_for(list, name, strlen(name));
-  if (slot->exact && index != NULL) {
-    *index = slot->host;
-  }
-  return slot->exact;
+  return shk_nameset_find(&list->hosts, name, index);
 }
 
 shk_host_match_t shk_hostlist_find_loosely(const shk_hostlist_t *list, const char *name,
                                            uint32_t *index) {
-  const slot_t *slot = slot_for(list, name, strlen(name));
-  if (slot->key_length == 0) {
-    slot = slot_for(list, name, length_without_domain(name));
-    if (!slot->exact) {
-      return SHK_HOST_ABSENT;
-    }
+  if (shk_hostlist_find(list, name, index)) {
+    return SHK_HOST_FOUND;
   }
-  if (slot->shared && !slot->exact) {
-    return SHK_HOST_AMBIGUOUS;
+  const shk_map_entry_t entry = shk_map_get(&list->short_names, shk_hash_text(0, name));
+  if (entry.count == 0) {
+    char short_name[SHK_HOST_NAME_SIZE];
+    drop_domain(name, short_name);
+    return shk_hostlist_find(list, short_name, index) ? SHK_HOST_FOUND : SHK_HOST_ABSENT;
   }
-  if (index != NULL) {
-    *index = slot->host;
+  if (entry.count == 1 && index != NULL) {
+    *index = entry.index;
   }
-  return SHK_HOST_FOUND;
+  return entry.count == 1 ? SHK_HOST_FOUND : SHK_HOST_AMBIGUOUS;
 }
 
 const char *shk_host_domain(const char *name) {

@@ -4,55 +4,25 @@
 #include <string.h>
 
 #include "core/base/array.h"
-#include "core/base/random.h"
 
-enum { FIRST_SLOT_COUNT = 16 };
-
-/* The slot that has the name, or else the free one where it belongs. */
-static uint32_t *slot_for(const shk_nameset_t *set, const char *name) {
-  uint64_t hash = 0;
-  for (const char *at = name; *at != '\0'; at++) {
-    hash = (hash * 131) + (unsigned char)*at;
-  }
-  for (hash = shk_mix(hash);; hash++) {
-    uint32_t *slot = &set->slots[hash & (set->slot_count - 1)];
-    if (*slot == 0 || strcmp(set->names[*slot - 1], name) == 0) {
-      return slot;
+/* The key under which the name is, or else the free one where it belongs. Names with the same hash
+ * take successive keys. */
+static shk_map_entry_t entry_for(const shk_nameset_t *set, const char *name) {
+  for (uint64_t key = shk_hash_text(0, name);; key++) {
+    shk_map_entry_t entry = shk_map_get(&set->index, key);
+    if (entry.count == 0 || strcmp(set->names[entry.index], name) == 0) {
+      entry.key = key;
+      return entry;
     }
   }
 }
 
-static bool make_room(shk_nameset_t *set) {
-  const size_t needed = (size_t)set->count + 1;
-  char **names =
-      (char **)shk_array_reserve((void *)set->names, &set->capacity, needed, sizeof *names);
-  if (names == NULL) {
-    return false;
-  }
-  set->names = names;
-  if (needed * 2 <= set->slot_count) {
-    return true;
-  }
-  const size_t slot_count = SHK_MAX(set->slot_count * 2, (size_t)FIRST_SLOT_COUNT);
-  uint32_t *slots = calloc(slot_count, sizeof *slots);
-  if (slots == NULL) {
-    return false;
-  }
-  free(set->slots);
-  set->slots = slots;
-  set->slot_count = slot_count;
-  for (uint32_t i = 0; i < set->count; i++) {
-    *slot_for(set, names[i]) = i + 1;
-  }
-  return true;
-}
-
 bool shk_nameset_find(const shk_nameset_t *set, const char *name, uint32_t *index) {
-  const uint32_t slot = set->count == 0 ? 0 : *slot_for(set, name);
-  if (slot != 0) {
-    *index = slot - 1;
+  const shk_map_entry_t entry = entry_for(set, name);
+  if (entry.count != 0 && index != NULL) {
+    *index = entry.index;
   }
-  return slot != 0;
+  return entry.count != 0;
 }
 
 shk_status_t shk_nameset_add(shk_nameset_t *set, const char *name, uint32_t *index,
@@ -60,13 +30,17 @@ shk_status_t shk_nameset_add(shk_nameset_t *set, const char *name, uint32_t *ind
   if (shk_nameset_find(set, name, index)) {
     return SHK_OK;
   }
-  char *copy = make_room(set) ? strdup(name) : NULL;
-  if (copy == NULL) {
+  char **names = (char **)shk_array_reserve((void *)set->names, &set->capacity,
+                                            (size_t)set->count + 1, sizeof *names);
+  set->names = names == NULL ? set->names : names;
+  char *copy = names == NULL ? NULL : strdup(name);
+  shk_map_entry_t *entry = copy == NULL ? NULL : shk_map_put(&set->index, entry_for(set, name).key);
+  if (entry == NULL) {
+    free(copy);
     return SHK_FAIL_NO_MEMORY(error);
   }
-  *index = set->count++;
-  set->names[*index] = copy;
-  *slot_for(set, name) = set->count;
+  *index = entry->index = set->count++;
+  names[*index] = copy;
   return SHK_OK;
 }
 
@@ -75,6 +49,6 @@ void shk_nameset_free(shk_nameset_t *set) {
     free(set->names[i]);
   }
   free((void *)set->names);
-  free(set->slots);
+  shk_map_free(&set->index);
   *set = (shk_nameset_t){0};
 }

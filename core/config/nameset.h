@@ -2,6 +2,7 @@
 #ifndef CORE_CONFIG_NAMESET_H
 #define CORE_CONFIG_NAMESET_H
 
+#include "core/base/map.h"
 #include "core/base/status.h"
 
 SHK_BEGIN_DECLS
@@ -11,13 +12,14 @@ typedef struct {
   char **names;
   uint32_t count;
   size_t capacity;
-  uint32_t *slots; /* each is an index plus one, or 0 if free */
-  size_t slot_count;
+  shk_map_t index;
 } shk_nameset_t;
 
 /* Copies the name if it is new. Either way *index is its number. Takes constant time. */
 shk_status_t shk_nameset_add(shk_nameset_t *set, const char *name, uint32_t *index,
                              shk_error_t *error);
+
+/* `index` may be NULL. */
 bool shk_nameset_find(const shk_nameset_t *set, const char *name, uint32_t *index);
 void shk_nameset_free(shk_nameset_t *set);
 

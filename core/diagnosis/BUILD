@@ -3,16 +3,6 @@ load("//ci:rules.bzl", "shk_library", "shk_test", "shk_test_library")
 package(default_visibility = ["//:core_and_above"])
 
 shk_library(
-    name = "statistics",
-    deps = ["//core/base"],
-)
-
-shk_library(
-    name = "tolerances",
-    srcs = [],
-)
-
-shk_library(
     name = "schedule",
     deps = ["//core/base"],
 )
@@ -20,8 +10,6 @@ shk_library(
 shk_library(
     name = "diagnosis",
     srcs = [
-        "confirm.c",
-        "confirm.h",
         "corruption.c",
         "corruption.h",
         "crossings.c",
@@ -37,6 +25,8 @@ shk_library(
         "reachability.h",
         "retest.c",
         "retest.h",
+        "scores.c",
+        "scores.h",
         "slow_cluster.c",
         "slow_groups.c",
         "slow_links.c",
@@ -48,8 +38,9 @@ shk_library(
     ],
     deps = [
         ":schedule",
-        ":statistics",
-        ":tolerances",
+        "//core/analysis:confirm",
+        "//core/analysis:statistics",
+        "//core/analysis:thresholds",
         "//core/config:switches",
     ],
 )
@@ -68,7 +59,7 @@ shk_library(
     ],
     deps = [
         ":diagnosis",
-        ":statistics",
+        "//core/analysis:statistics",
     ],
 )
 
@@ -100,21 +91,11 @@ shk_test(
     deps = [":schedule"],
 )
 
-shk_test(
-    name = "statistics_test",
-    deps = [":statistics"],
-)
-
-shk_library(
-    name = "peers",
-    deps = [":statistics"],
-)
-
 shk_library(
     name = "matrix",
     deps = [
         ":diagnosis",
-        ":statistics",
+        "//core/analysis:statistics",
     ],
 )
 
@@ -122,6 +103,6 @@ shk_test(
     name = "devices_test",
     deps = [
         ":matrix",
-        ":peers",
+        "//core/analysis:peers",
     ],
 )

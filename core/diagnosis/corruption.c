@@ -3,10 +3,9 @@
 #include <math.h>
 #include <stdlib.h>
 
-enum { FOLLOW_UPS = 3, PLAIN_AFTER = 4 };
+#include "core/analysis/thresholds.h"
 
-/* Below this probability, clean pair tests among the blamed nodes are not put down to chance. */
-#define NO_COINCIDENCE 0.01
+enum { FOLLOW_UPS = 3, PLAIN_AFTER = 4 };
 
 static int by_nodes(const void *left, const void *right) {
   const uint32_t *a = ((const shk_reading_t *)left)->node;
@@ -118,7 +117,7 @@ static bool are_clean_together(const shk_diagnosis_state_t *state, const bool *s
       corrupt_across += corrupt ? 1 : 0;
     }
   }
-  return across > 0 && pow(1 - (corrupt_across / across), inside) < NO_COINCIDENCE;
+  return across > 0 && pow(1 - (corrupt_across / across), inside) < SHK_CHANCE_OF_CORRUPT;
 }
 
 static void regroup(shk_diagnosis_state_t *state, uint32_t *blamed, uint32_t count) {

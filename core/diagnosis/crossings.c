@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
+#include "core/analysis/statistics.h"
 #include "core/diagnosis/retest.h"
-#include "core/diagnosis/statistics.h"
 
 /* Measures the batch, and gives its median score on each side. */
 static bool measure_medians(shk_diagnosis_state_t *state, shk_symptom_t symptom, float medians[2]) {
@@ -93,7 +93,8 @@ static bool repeat_once(shk_diagnosis_state_t *state, const shk_threshold_t *thr
   const size_t load = state->batch_count;
   shk_conclusion_add_peer(candidate, state->batch[0].node[1]);
   for (int side = 0; side < 2; side++) {
-    shk_confirm_clear_if_good(&confirmations[side], threshold, subject[side] * crossing->allowance);
+    shk_confirm_clear_if_good(&confirmations[side], &threshold->limit,
+                              subject[side] * crossing->allowance);
   }
   if (crossing->peer == NULL) {
     add_controls(state, threshold, crossing->group, load);
@@ -104,7 +105,7 @@ static bool repeat_once(shk_diagnosis_state_t *state, const shk_threshold_t *thr
     return false;
   }
   for (int side = 0; side < 2; side++) {
-    shk_confirm_add(&confirmations[side], threshold, subject[side],
+    shk_confirm_add(&confirmations[side], &threshold->limit, subject[side],
                     control[side] / crossing->allowance);
   }
   return is_open(confirmations);
@@ -114,7 +115,7 @@ bool shk_crossing_confirm(shk_diagnosis_state_t *state, const shk_threshold_t *t
                           const shk_crossing_t *crossing, shk_conclusion_t *candidate) {
   /* The user's floor is for a pair alone. */
   shk_threshold_t own = *threshold;
-  own.expected = crossing->load == 1 ? own.expected : 0;
+  own.limit.expected = crossing->load == 1 ? own.limit.expected : 0;
   shk_confirm_t confirmations[2] = {{.state = SHK_CONFIRM_OPEN}, {.state = SHK_CONFIRM_OPEN}};
   uint32_t repeat = 0;
   while (repeat_once(state, &own, crossing, repeat, confirmations, candidate)) {

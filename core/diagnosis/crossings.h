@@ -2,8 +2,8 @@
 #ifndef CORE_DIAGNOSIS_CROSSINGS_H
 #define CORE_DIAGNOSIS_CROSSINGS_H
 
-#include "core/diagnosis/confirm.h"
 #include "core/diagnosis/groups.h"
+#include "core/diagnosis/scores.h"
 
 SHK_BEGIN_DECLS
 

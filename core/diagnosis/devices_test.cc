@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "core/analysis/peers.h"
 #include "core/diagnosis/matrix.h"
-#include "core/diagnosis/peers.h"
 
 namespace {
 

@@ -61,7 +61,7 @@ static void follow_up(shk_diagnosis_state_t *state) {
   shk_slow_switches_examine(state, &bandwidth);
   const shk_threshold_t latency = shk_slow_nodes_examine(state, SHK_SYMPTOM_LATENCY);
   shk_reach_examine_links(state);
-  if (bandwidth.reference == 0) { /* only the retries have worked */
+  if (bandwidth.limit.reference == 0) { /* only the retries have worked */
     bandwidth = shk_slow_nodes_examine(state, SHK_SYMPTOM_BANDWIDTH);
   }
   shk_slow_links_examine(state, &bandwidth);

@@ -4,7 +4,7 @@
 #ifndef CORE_DIAGNOSIS_LOSS_H
 #define CORE_DIAGNOSIS_LOSS_H
 
-#include "core/diagnosis/confirm.h"
+#include "core/diagnosis/scores.h"
 #include "core/diagnosis/state.h"
 
 SHK_BEGIN_DECLS

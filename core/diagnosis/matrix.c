@@ -3,11 +3,11 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "core/diagnosis/statistics.h"
+#include "core/analysis/statistics.h"
+#include "core/analysis/thresholds.h"
 
 enum { MOST_GPUS = 32, FEWEST_NODES_TO_COMPARE = 3, FEWEST_GPUS_FOR_A_FLOOR = 4 };
 
-#define TOLERANCE 0.7
 #define FULL_RATE 1e9F
 #define ANY_LATENCY_NS 1e3F
 
@@ -51,7 +51,7 @@ static float floor_of(const shk_matrix_t *matrix) {
       rates[from] = nth_slowest(matrix, from, place);
     }
     is_regular = is_regular && shk_quantile(rates, matrix->size, 0) >=
-                                   TOLERANCE * shk_quantile(rates, matrix->size, 1);
+                                   SHK_TOLERANCE_GPU_LINK * shk_quantile(rates, matrix->size, 1);
     lowest = place == 1 ? shk_median(rates, matrix->size) : lowest;
   }
   return is_regular ? 0 : lowest;
@@ -119,8 +119,8 @@ static bool replay(void *context, shk_pair_test_kind_t purpose, shk_reading_t *r
 shk_status_t shk_matrix_diagnose(const shk_matrix_t *matrix, shk_diagnosis_t *out) {
   shk_matrix_t replayed = *matrix;
   const shk_schedule_t schedule = {.kind = SHK_SCHEDULE_ALL, .nodes = matrix->size};
-  const shk_criteria_t criteria = {.bandwidth_tolerance = TOLERANCE,
-                                   .expected_rate = TOLERANCE * FULL_RATE,
+  const shk_criteria_t criteria = {.bandwidth_tolerance = SHK_TOLERANCE_GPU_LINK,
+                                   .expected_rate = SHK_TOLERANCE_GPU_LINK * FULL_RATE,
                                    .oversubscription = 1};
   const shk_prober_t prober = {.measure = replay, .is_present = is_present, .context = &replayed};
   return shk_diagnose(&schedule, false, &criteria, &prober, out);

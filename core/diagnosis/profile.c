@@ -2,10 +2,9 @@
 
 #include <stdlib.h>
 
-#include "core/diagnosis/confirm.h"
-#include "core/diagnosis/statistics.h"
-
-#define BETTER_PARTNERS 0.75
+#include "core/analysis/statistics.h"
+#include "core/analysis/thresholds.h"
+#include "core/diagnosis/scores.h"
 
 /* Every node's scores, one node after another. */
 typedef struct {
@@ -66,7 +65,7 @@ static void summarise(uint32_t node_count, int receiving, table_t *table,
     if (count > 0) {
       nodes[node].median[receiving] = shk_median(scores, count);
       table->medians[table->summaries] = nodes[node].median[receiving];
-      table->better[table->summaries++] = shk_quantile(scores, count, BETTER_PARTNERS);
+      table->better[table->summaries++] = shk_quantile(scores, count, SHK_QUANTILE_OF_BETTER_PEERS);
     }
   }
 }

@@ -105,7 +105,7 @@ static bool take_reading(const shk_diagnosis_state_t *state, const shk_threshold
     suspected->candidate.incident = reading->incident;
   }
   for (int side = 0; side < 2; side++) {
-    shk_confirm_clear_if_good(&suspected->confirmations[side], threshold,
+    shk_confirm_clear_if_good(&suspected->confirmations[side], &threshold->limit,
                               shk_score(threshold->symptom, reading, side));
   }
   return is_open(suspected);
@@ -127,7 +127,7 @@ static void compare(const shk_threshold_t *threshold, shk_retest_t *suspected,
   for (int side = 0; side < 2; side++) {
     const float peer = control == NULL ? shk_score(threshold->symptom, reading, 1 - side)
                                        : shk_score(threshold->symptom, control, side);
-    shk_confirm_add(&suspected->confirmations[side], threshold,
+    shk_confirm_add(&suspected->confirmations[side], &threshold->limit,
                     shk_score(threshold->symptom, reading, side), peer);
   }
 }

@@ -2,7 +2,7 @@
 #ifndef CORE_DIAGNOSIS_RETEST_H
 #define CORE_DIAGNOSIS_RETEST_H
 
-#include "core/diagnosis/confirm.h"
+#include "core/diagnosis/scores.h"
 #include "core/diagnosis/state.h"
 
 SHK_BEGIN_DECLS

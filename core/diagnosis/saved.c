@@ -3,14 +3,11 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "core/diagnosis/confirm.h"
+#include "core/analysis/statistics.h"
+#include "core/analysis/thresholds.h"
 #include "core/diagnosis/corruption.h"
 #include "core/diagnosis/saved_analysis.h"
-#include "core/diagnosis/statistics.h"
-#include "core/diagnosis/tolerances.h"
-
-/* What the way through further switches may cost a healthy pair's bandwidth. */
-#define BANDWIDTH_STEP 0.8
+#include "core/diagnosis/scores.h"
 
 /* Of the samples that are not set aside. */
 static size_t gather_scores(shk_analysis_t *analysis) {
@@ -29,15 +26,16 @@ static double set_tolerances(shk_analysis_t *analysis, double typical) {
   const shk_threshold_t threshold =
       shk_threshold_make(analysis->series->symptom, typical, criteria);
   if (analysis->series->symptom == SHK_SYMPTOM_LATENCY) {
-    const double margin =
-        SHK_SHARE_OF_THE_MARGIN_AMONG_LIKE * criteria->latency_margin_ns * typical / 1e9;
-    analysis->tolerance = fmin(SHK_LATENCY_TOLERANCE_AMONG_LIKE, 1 / (1 + margin));
-    analysis->step = threshold.tolerance;
+    const double margin_ns = SHK_SHARE_OF_THE_MARGIN_AMONG_LIKE * criteria->latency_margin_ns;
+    analysis->tolerance =
+        shk_tolerance_with_margin(SHK_LATENCY_TOLERANCE_AMONG_LIKE, margin_ns, 1e9 / typical);
+    analysis->step = threshold.limit.tolerance;
   } else {
-    analysis->tolerance = threshold.tolerance;
-    analysis->step = fmin(BANDWIDTH_STEP, threshold.tolerance) / criteria->oversubscription;
+    analysis->tolerance = threshold.limit.tolerance;
+    analysis->step =
+        fmin(SHK_TOLERANCE_ACROSS_SWITCHES, threshold.limit.tolerance) / criteria->oversubscription;
   }
-  const double floor = analysis->series->meets_expectation ? threshold.expected : 0;
+  const double floor = analysis->series->meets_expectation ? threshold.limit.expected : 0;
   if (floor < typical) {
     analysis->tolerance = fmax(analysis->tolerance, floor / typical);
   }

@@ -4,8 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/analysis/statistics.h"
+#include "core/analysis/thresholds.h"
 #include "core/base/random.h"
-#include "core/diagnosis/statistics.h"
 
 enum {
   MOST_NOTES = 10,
@@ -14,12 +15,6 @@ enum {
   ENOUGH_VALUES = 50000,
   SUBSAMPLE_SIZE = 512
 };
-
-/* How many false findings chance may be expected to give, in data that has isolated dips. */
-#define MAX_CHANCE_FINDINGS 0.005
-
-/* A few samples that agree by chance do not show that there is no noise. */
-#define LEAST_SPREAD 0.01
 
 /* Counts the sample for each part that it leaves or enters or, with `samples`, stores its index
  * there. */
@@ -131,8 +126,8 @@ shk_peer_statistics_t shk_peer_statistics(shk_analysis_t *analysis) {
   for (int quarter = 0; quarter < 3; quarter++) {
     peers.quartiles[quarter] = shk_quantile(analysis->scratch, kept, (quarter + 1) / 4.0);
   }
-  peers.best = shk_quantile(analysis->scratch, kept, SHK_AT_BEST);
-  peers.spread = fmax(shk_log_spread(analysis->scratch, kept), LEAST_SPREAD) *
+  peers.best = shk_quantile(analysis->scratch, kept, SHK_QUANTILE_AT_BEST);
+  peers.spread = fmax(shk_log_spread(analysis->scratch, kept), SHK_LEAST_SPREAD) *
                  (1 + (8.0 / (double)SHK_MAX(peers.count, 1U)));
   const size_t dip_count = gather_peers(analysis, peers.quartiles[1] * sqrt(analysis->tolerance));
   peers.dips = shk_diagnosis_allocate(analysis->state, dip_count, sizeof *peers.dips);
@@ -168,7 +163,7 @@ bool shk_peers_rule_out_chance(const shk_analysis_t *analysis, const shk_peer_st
     low = 0; /* one or two stray dips do not give a rate */
   }
   const double chance = (double)low / (double)SHK_MAX(peers->count, 1U);
-  return (double)candidates * pow(chance, (double)samples) < MAX_CHANCE_FINDINGS;
+  return (double)candidates * pow(chance, (double)samples) < SHK_CHANCE_OF_SLOW;
 }
 
 void shk_analysis_conclude(shk_analysis_t *analysis, shk_conclusion_t *candidate) {

@@ -6,13 +6,13 @@
 #ifndef CORE_DIAGNOSIS_SAVED_ANALYSIS_H
 #define CORE_DIAGNOSIS_SAVED_ANALYSIS_H
 
+#include "core/analysis/thresholds.h"
 #include "core/diagnosis/saved.h"
 #include "core/diagnosis/state.h"
 
 SHK_BEGIN_DECLS
 
 #define SHK_FAILED_SHARE 1e-9F
-#define SHK_AT_BEST 0.9 /* a quantile that one lucky sample in ten does not decide */
 
 typedef struct {
   uint32_t part;       /* in this stage, or SHK_NO_NODE */

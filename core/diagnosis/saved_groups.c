@@ -2,12 +2,10 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "core/analysis/statistics.h"
+#include "core/analysis/thresholds.h"
 #include "core/diagnosis/groups.h"
 #include "core/diagnosis/saved_analysis.h"
-#include "core/diagnosis/statistics.h"
-
-/* Still a healthy pair's score when half of all pairs cross a bad switch. */
-#define BETTER_PARTNERS 0.75
 
 typedef struct {
   float median; /* its median in its worse direction; 0 if it has no samples */
@@ -33,7 +31,8 @@ static void profile(search_t *search, const shk_samples_by_part_t *samples_by_pa
           (shk_sample_query_t){.part = node, .way = way, .subsample = true});
       if (way == SHK_WAY_BOTH && seen.count > 0) {
         *median = shk_median(analysis->scratch, seen.count);
-        better[measured++] = shk_quantile(analysis->scratch, seen.count, BETTER_PARTNERS);
+        better[measured++] =
+            shk_quantile(analysis->scratch, seen.count, SHK_QUANTILE_OF_BETTER_PEERS);
       } else if (seen.partners >= 2) {
         *median = fminf(*median, shk_median(analysis->scratch, seen.count));
       }

@@ -2,11 +2,10 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "core/diagnosis/confirm.h"
+#include "core/analysis/thresholds.h"
 #include "core/diagnosis/groups.h"
 #include "core/diagnosis/saved_analysis.h"
-
-#define SIGMAS_OUTSIDE_NOISE 4.0
+#include "core/diagnosis/scores.h"
 
 enum { FEWEST_AT_A_HUB = 3, LINKS_ALWAYS_BELIEVED = 4 };
 
@@ -226,7 +225,7 @@ void shk_analysis_links(shk_analysis_t *analysis) {
                           state->criteria->switches == NULL &&
                           (analysis->sparse || analysis->detour > 0);
   search.line = search.peers.quartiles[1] * fmin(may_be_far ? analysis->step : analysis->tolerance,
-                                                 exp(-SIGMAS_OUTSIDE_NOISE * search.peers.spread));
+                                                 exp(-SHK_SIGMAS_SAVED_LINK * search.peers.spread));
   search.line = fmax(search.line, 2 * SHK_FAILED_SHARE);
   search.degrees = shk_diagnosis_allocate(state, state->node_count, sizeof *search.degrees);
   if (search.degrees != NULL && list_pairs(&search)) {

@@ -2,8 +2,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "core/analysis/statistics.h"
 #include "core/diagnosis/saved_analysis.h"
-#include "core/diagnosis/statistics.h"
 
 enum { FEWEST_FOR_A_SPREAD = 8, FEWEST_IN_A_RACK = 4 };
 
@@ -22,7 +22,7 @@ static void profile_node(shk_analysis_t *analysis, const shk_samples_by_part_t *
     if (seen.partners < 2) {
       continue;
     }
-    const float best = shk_quantile(analysis->scratch, seen.count, SHK_AT_BEST);
+    const float best = shk_quantile(analysis->scratch, seen.count, SHK_QUANTILE_AT_BEST);
     profile->bests[node] = way == SHK_WAY_BOTH ? best : fminf(best, profile->bests[node]);
     if (way == SHK_WAY_BOTH) {
       profile->medians[profile->count++] = shk_median(analysis->scratch, seen.count);

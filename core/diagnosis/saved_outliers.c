@@ -2,19 +2,16 @@
  * chance. */
 #include <math.h>
 
-#include "core/diagnosis/confirm.h"
+#include "core/analysis/statistics.h"
+#include "core/analysis/thresholds.h"
 #include "core/diagnosis/saved_analysis.h"
-#include "core/diagnosis/statistics.h"
+#include "core/diagnosis/scores.h"
 
-#define SIGMAS_OUTSIDE_NOISE 5.0
 #define SPREAD_OF_A_MEDIAN 1.25 /* times that of a mean */
 #define SIGMAS_BETWEEN_QUARTILES 1.35
 
 /* With fewer healthy samples, the spread of the suspect's own counts as noise too. */
 enum { FEWEST_TO_SHOW_THE_NOISE = 6 };
-
-/* A latency that this share of healthy pairs also have is put down to extra hops. */
-#define COMMON_STEP 0.05
 
 typedef struct {
   shk_sample_counts_t seen;
@@ -34,7 +31,7 @@ static evidence_t evaluate(shk_analysis_t *analysis, const shk_outlier_test_t *o
     evidence.quartiles[i] = shk_quantile(analysis->scratch, evidence.seen.count, (i + 1) / 4.0);
     ratios[i] = evidence.quartiles[i] / outlier_test->peers->quartiles[i];
   }
-  evidence.best = shk_quantile(analysis->scratch, evidence.seen.count, SHK_AT_BEST);
+  evidence.best = shk_quantile(analysis->scratch, evidence.seen.count, SHK_QUANTILE_AT_BEST);
   evidence.shortfall = shk_median(ratios, 3);
   return evidence;
 }
@@ -57,8 +54,8 @@ static bool is_certain(const shk_analysis_t *analysis, const shk_outlier_test_t 
   const bool may_be_far = analysis->series->symptom == SHK_SYMPTOM_LATENCY &&
                           evidence->shortfall > analysis->step &&
                           (double)shk_peers_as_low(analysis, peers, evidence->quartiles[0]) >
-                              COMMON_STEP * (double)peers->count;
-  return -log(evidence->shortfall) > SIGMAS_OUTSIDE_NOISE * noise && !may_be_far &&
+                              SHK_SHARE_WITH_EXTRA_HOPS * (double)peers->count;
+  return -log(evidence->shortfall) > SHK_SIGMAS_SAVED_PART * noise && !may_be_far &&
          shk_peers_rule_out_chance(analysis, peers, evidence->quartiles[1], evidence->seen.partners,
                                    outlier_test->part_count);
 }

@@ -2,8 +2,8 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "core/analysis/statistics.h"
 #include "core/diagnosis/saved_analysis.h"
-#include "core/diagnosis/statistics.h"
 
 /* A distance is the level of two nodes' lowest common switch, or else one of these two. */
 enum { LEVELS = 16 };
@@ -90,8 +90,8 @@ static bool find_references(shk_analysis_t *analysis, const tree_t *tree, double
       continue;
     }
     const size_t count = gather_at(analysis, tree, distance, &many);
-    const double own =
-        shk_quantile(analysis->scratch, shk_analysis_subsample(analysis, count), SHK_AT_BEST);
+    const double own = shk_quantile(analysis->scratch, shk_analysis_subsample(analysis, count),
+                                    SHK_QUANTILE_AT_BEST);
     const bool steep = count > 0 && own < nearer * analysis->step;
     const bool borrowed = distance == UNPLACED ? nearer > 0 : steep && (!many || own <= 0);
     narrow = narrow || (steep && !borrowed);
@@ -146,8 +146,9 @@ static bool looks_slow(shk_analysis_t *analysis, const shk_samples_by_part_t *sa
         analysis, samples_by_part,
         (shk_sample_query_t){.part = part, .way = way, .subsample = true});
     *crossed += way == SHK_WAY_BOTH && seen.count > 0 ? 1 : 0;
-    slow = slow || (seen.partners >= 2 && shk_quantile(analysis->scratch, seen.count, SHK_AT_BEST) <
-                                              pow(analysis->tolerance, 0.75));
+    slow = slow || (seen.partners >= 2 &&
+                    shk_quantile(analysis->scratch, seen.count, SHK_QUANTILE_AT_BEST) <
+                        pow(analysis->tolerance, 0.75));
   }
   return slow;
 }

@@ -26,7 +26,7 @@ static bool join_in_survey(shk_diagnosis_state_t *state, const shk_threshold_t *
 /* For retests: they are few, so a lower bar lets in no slow node by chance. */
 static bool is_fast_enough(const shk_threshold_t *threshold, const shk_reading_t *reading) {
   return reading->outcome == SHK_READING_DONE &&
-         !shk_score_is_suspect(threshold, shk_worse_score(threshold->symptom, reading));
+         !shk_score_is_suspect(&threshold->limit, shk_worse_score(threshold->symptom, reading));
 }
 
 static bool join_neighbours(shk_diagnosis_state_t *state, const shk_threshold_t *threshold,

@@ -14,7 +14,7 @@ enum {
 static bool looks_slow(const shk_diagnosis_state_t *state, const shk_threshold_t *threshold,
                        const shk_reading_t *reading) {
   const float worse = shk_worse_score(threshold->symptom, reading);
-  return reading->outcome == SHK_READING_DONE && shk_score_is_suspect(threshold, worse) &&
+  return reading->outcome == SHK_READING_DONE && shk_score_is_suspect(&threshold->limit, worse) &&
          shk_pair_is_clear(state, reading);
 }
 
@@ -96,7 +96,7 @@ static void try_link(shk_diagnosis_state_t *state, const shk_threshold_t *thresh
   shk_retest_t link = {.ends = {reading.node[0], reading.node[1]}};
   for (int side = 0; side < shk_symptom_sides(threshold->symptom); side++) {
     const float score = shk_score(threshold->symptom, &reading, side);
-    if (shk_score_is_suspect(threshold, score)) {
+    if (shk_score_is_suspect(&threshold->limit, score)) {
       link.confirmations[side].state = SHK_CONFIRM_OPEN;
       link.surveyed = score;
     }

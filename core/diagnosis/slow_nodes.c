@@ -1,10 +1,10 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "core/analysis/statistics.h"
 #include "core/diagnosis/profile.h"
 #include "core/diagnosis/retest.h"
 #include "core/diagnosis/slowness.h"
-#include "core/diagnosis/statistics.h"
 
 /* Up to this many suspects are retested alone. More share batches, which bounds the time. */
 enum { BATCHES = 8, CLEAR_NODES_PER_SUSPECT = 3, GROUP_PASSES = 2 };
@@ -14,7 +14,7 @@ enum { CONTROLS = 2, DIPS_WORTH_CONTROLS = 4 };
 static bool is_in_doubt(const shk_threshold_t *threshold, const shk_node_profile_t *node,
                         int side) {
   return side < shk_symptom_sides(threshold->symptom) && node->best_partner != SHK_NO_NODE &&
-         shk_score_is_suspect(threshold, node->median[side]);
+         shk_score_is_suspect(&threshold->limit, node->median[side]);
 }
 
 static uint32_t count_node_status(const shk_diagnosis_state_t *state, shk_node_status_t status) {
@@ -98,7 +98,7 @@ static size_t count_dips(const shk_diagnosis_state_t *state, const shk_threshold
     const shk_reading_t *reading = &state->survey.items[i];
     const bool dipped =
         reading->outcome == SHK_READING_DONE &&
-        shk_score_is_suspect(threshold, shk_worse_score(threshold->symptom, reading));
+        shk_score_is_suspect(&threshold->limit, shk_worse_score(threshold->symptom, reading));
     dips += dipped ? 1 : 0;
   }
   return dips;
@@ -115,7 +115,7 @@ static shk_threshold_t make_threshold(shk_diagnosis_state_t *state, shk_symptom_
   if (symptom == SHK_SYMPTOM_BANDWIDTH && count_dips(state, &threshold) >= DIPS_WORTH_CONTROLS &&
       shk_controls_measure(state, &threshold, CONTROLS, scores) == CONTROLS) {
     const double alone = fmax(shk_quantile(scores, CONTROLS, 1), profile->typical);
-    threshold.reference = fmin(threshold.reference, alone);
+    threshold.limit.reference = fmin(threshold.limit.reference, alone);
   }
   return threshold;
 }

@@ -3,9 +3,9 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "core/analysis/statistics.h"
 #include "core/diagnosis/crossings.h"
 #include "core/diagnosis/slowness.h"
-#include "core/diagnosis/statistics.h"
 
 enum { MOST_LOADED_IN_TURN = 16 };
 
@@ -199,7 +199,7 @@ static void examine_level(shk_diagnosis_state_t *state, const shk_threshold_t *t
   if (level->count == 2) {
     const bool first_smaller = level->switches[0].group.count < level->switches[1].group.count;
     const loaded_t *own = &level->switches[first_smaller ? 0 : 1];
-    if (own->group.count >= 2 && shk_score_is_suspect(threshold, own->rate)) {
+    if (own->group.count >= 2 && shk_score_is_suspect(&threshold->limit, own->rate)) {
       try_switch(state, threshold, level, own, NULL);
     }
     return;
@@ -208,13 +208,13 @@ static void examine_level(shk_diagnosis_state_t *state, const shk_threshold_t *t
   for (uint32_t i = 0; i < level->count; i++) {
     const loaded_t *own = &level->switches[i];
     const loaded_t *peer = find_peer(level, own, scratch);
-    if (peer == NULL || own->load < 2 || !shk_score_is_suspect(threshold, own->rate)) {
+    if (peer == NULL || own->load < 2 || !shk_score_is_suspect(&threshold->limit, own->rate)) {
       continue;
     }
     shk_threshold_t carried = *threshold;
-    carried.reference = (double)peer->rate * peer->group.count;
-    carried.expected = 0;
-    if (shk_score_is_suspect(&carried, (double)own->rate * own->group.count)) {
+    carried.limit.reference = (double)peer->rate * peer->group.count;
+    carried.limit.expected = 0;
+    if (shk_score_is_suspect(&carried.limit, (double)own->rate * own->group.count)) {
       try_switch(state, threshold, level, own, peer);
     }
   }

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/analysis/thresholds.h"
 #include "core/base/array.h"
 #include "core/base/clock.h"
-#include "core/diagnosis/tolerances.h"
 #include "core/import/measurements.h"
 #include "core/report/conclusions.h"
 #include "core/report/topology.h"

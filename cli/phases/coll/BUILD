@@ -84,9 +84,9 @@ shk_library(
         "//cli:console",
         "//cli/run",
         "//cli/run:retest",
+        "//core/analysis:statistics",
         "//core/baseline:comparison",
         "//core/config:units",
-        "//core/diagnosis:statistics",
         "//core/report:hccl_log",
     ],
 )

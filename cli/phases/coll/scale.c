@@ -4,9 +4,9 @@
 #include "cli/console.h"
 #include "cli/phases/coll/journal.h"
 #include "cli/phases/coll/works.h"
+#include "core/analysis/statistics.h"
 #include "core/base/array.h"
 #include "core/config/units.h"
-#include "core/diagnosis/statistics.h"
 #include "core/report/hccl_log.h"
 
 #define SHARE_OF_EXPECTED 0.95

@@ -4,8 +4,8 @@
 
 #include "cli/rank/device_messages.h"
 #include "cli/run/run.h"
+#include "core/analysis/peers.h"
 #include "core/diagnosis/matrix.h"
-#include "core/diagnosis/peers.h"
 #include "gpu/runner/runner.h"
 
 SHK_BEGIN_DECLS

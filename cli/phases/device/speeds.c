@@ -3,25 +3,17 @@
 
 #include "cli/console.h"
 #include "cli/phases/device/phase.h"
+#include "core/analysis/thresholds.h"
 #include "core/base/array.h"
 #include "core/base/random.h"
 
-/* Healthy GPUs under one power limit differ by up to a tenth, and lose as much as they warm up. A
- * CPU's turbo runs out by design. */
 static const struct {
   float slow;
   float sag;
 } tolerances[SHK_DEVICE_KIND_COUNT] = {
-    [SHK_DEVICE_CUDA] = {0.85F, 0.8F},
-    [SHK_DEVICE_CPU] = {0.75F, 0.5F},
+    [SHK_DEVICE_CUDA] = {SHK_TOLERANCE_GPU, SHK_TOLERANCE_GPU_SAG},
+    [SHK_DEVICE_CPU] = {SHK_TOLERANCE_CPU, SHK_TOLERANCE_CPU_SAG},
 };
-
-/* Nodes that share their CPUs can differ only by noise, or by a drill. */
-#define TOLERANCE_ON_A_SHARED_CPU 0.5F
-
-/* One delayed thread delays all the others, however many cores there are. */
-#define CONTENDED_SHARE 0.25
-#define CONTENDED_CORES 0.5
 
 /* A hash that is equal for comparable speeds. It leaves out a memtest's size, which follows the
  * free memory. */
@@ -48,7 +40,7 @@ static void set_tolerances(const shk_device_run_t *phase, const shk_speed_label_
   const bool is_shared = kind == SHK_DEVICE_CPU && label->node->turns > 1;
   const bool is_drill = phase->run->settings->drill.fault == SHK_DRILL_SLOW;
   if (!figure->is_erratic && figure->peer < 0 && (!is_shared || is_drill)) {
-    speed->tolerance = is_shared ? TOLERANCE_ON_A_SHARED_CPU : tolerances[kind].slow;
+    speed->tolerance = is_shared ? (float)SHK_TOLERANCE_SHARED_CPUS : tolerances[kind].slow;
     speed->sag_tolerance = label->check == SHK_DEVICE_BURN && !is_shared ? tolerances[kind].sag : 0;
   }
 }
@@ -82,8 +74,8 @@ static shk_speed_t *add(shk_device_run_t *phase, shk_device_node_t *node,
 }
 
 bool shk_speeds_is_contended(const shk_device_info_t *info, const shk_device_figure_t *figure) {
-  return figure->contention > CONTENDED_SHARE ||
-         figure->contention * info->processors > CONTENDED_CORES;
+  return figure->contention > SHK_CONTENDED_SHARE ||
+         figure->contention * info->processors > SHK_CONTENDED_CORES;
 }
 
 /* A GPU is compared from its best NUMA node, and shown with its slowest link. */

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "cli/phases/device/phase.h"
-#include "core/diagnosis/statistics.h"
+#include "core/analysis/statistics.h"
 #include "gpu/nvml/throttle.h"
 
 enum { MOST_SAMPLES_SHOWN = 8 };

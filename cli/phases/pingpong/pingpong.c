@@ -8,9 +8,9 @@
 #include "cli/phases/pingpong/record.h"
 #include "cli/run/network/tree.h"
 #include "cli/run/retest.h"
+#include "core/analysis/thresholds.h"
 #include "core/base/clock.h"
 #include "core/config/units.h"
-#include "core/diagnosis/tolerances.h"
 #include "core/report/conclusions.h"
 
 enum { MOST_NODES_FOR_ALL_PAIRS_WHEN_QUICK = 32, MOST_LEISURELY_ROUNDS = 12 };

@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "cli/console.h"
+#include "core/analysis/statistics.h"
 #include "core/base/clock.h"
-#include "core/diagnosis/statistics.h"
 
 enum { MOST_INCIDENTS = 1 << 16, RATES_FOR_A_MEDIAN = 64 };
 

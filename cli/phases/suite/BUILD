@@ -27,6 +27,8 @@ shk_library(
         "//cli/run:retest",
         "//cli/suite:events",
         "//cli/suite:plan_variables",
+        "//core/analysis:gpu_counts",
+        "//core/analysis:thresholds",
         "//core/config:shell",
     ],
 )

@@ -1,9 +1,7 @@
 #include "cli/phases/suite/peers.h"
 
-#include <stdlib.h>
-
-/* The most healthy nodes that may be expected to fail every attempt of a flaky test by chance. */
-#define MOST_UNLUCKY_NODES 0.05
+#include "core/analysis/gpu_counts.h"
+#include "core/analysis/thresholds.h"
 
 bool shk_suite_fails_unlike_peers(const shk_suite_results_t *results, uint32_t test,
                                   uint32_t node) {
@@ -28,43 +26,31 @@ bool shk_suite_fails_unlike_peers(const shk_suite_results_t *results, uint32_t t
        left > 0; left--) {
     unlucky *= (double)failures / (double)(failures + passes);
   }
-  return unlucky <= MOST_UNLUCKY_NODES;
+  return unlucky <= SHK_CHANCE_OF_FLAKY;
 }
 
-/* Nodes with no accelerator may be a class of their own. A sandbox, which shows no model, may have
- * only a share of the node's. */
-static bool falls_short(const shk_suite_node_t *node, uint64_t majority, bool few_differ) {
-  const uint32_t model = (uint32_t)(majority >> 32U);
-  return node->has_info && model != 0 && node->present < (uint32_t)majority &&
-         (node->model == model || (node->present == 0 && few_differ));
+static shk_gpu_count_t count_of(const shk_suite_node_t *node) {
+  return (shk_gpu_count_t){.model = node->model, .usable = node->present};
 }
 
 void shk_suite_judge_accelerators(const shk_suite_results_t *results) {
   shk_run_t *run = results->run;
-  uint64_t *kinds = calloc(results->node_count, sizeof *kinds);
-  if (kinds == NULL) {
-    run->result.out_of_memory = true;
-    return;
-  }
+  shk_votes_t votes = {0};
   for (uint32_t i = 0; i < results->node_count; i++) {
-    kinds[i] = ((uint64_t)results->nodes[i].model << 32U) | results->nodes[i].present;
+    const shk_gpu_count_t count = count_of(&results->nodes[i]);
+    shk_gpu_count_add(&votes, &count);
   }
-  const uint64_t majority = shk_majority(kinds, results->node_count);
-  uint32_t others = 0;
-  for (uint32_t i = 0; i < results->node_count; i++) {
-    others += kinds[i] == majority ? 0 : 1;
-  }
-  free(kinds);
-  const bool few_differ = 4 * others <= SHK_MAX(results->node_count, 4U) && results->node_count > 2;
-  const uint32_t expected = run->settings->expect.gpus;
-  for (uint32_t i = 0; i < results->node_count; i++) {
-    const shk_suite_node_t *node = &results->nodes[i];
-    if (node->has_info && node->present < expected) {
-      shk_run_blame(run, i, SHK_FAULT_MISMATCH, "", "has %u accelerator%s, and %u were expected",
-                    node->present, shk_plural(node->present), expected);
-    } else if (falls_short(node, majority, few_differ)) {
-      shk_run_blame(run, i, SHK_FAULT_MISMATCH, "", "has %u accelerator%s, and its peers %u",
-                    node->present, shk_plural(node->present), (uint32_t)majority);
+  for (uint32_t i = 0; i < results->node_count && !votes.out_of_memory; i++) {
+    const shk_gpu_count_t count = count_of(&results->nodes[i]);
+    const shk_gpu_judgement_t judged = shk_gpu_count_judge_by_model(
+        &votes, &count, run->settings->expect.gpus, results->node_count);
+    const bool by_peers = judged.verdict == SHK_GPUS_FEWER_THAN_PEERS;
+    if (results->nodes[i].has_info && judged.verdict != SHK_GPUS_FINE) {
+      shk_run_blame(run, i, SHK_FAULT_MISMATCH, "", "has %u accelerator%s, and %s%u%s",
+                    count.usable, shk_plural(count.usable), by_peers ? "its peers " : "",
+                    judged.due, by_peers ? "" : " were expected");
     }
   }
+  run->result.out_of_memory = run->result.out_of_memory || votes.out_of_memory;
+  shk_votes_free(&votes);
 }

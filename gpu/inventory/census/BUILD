@@ -7,7 +7,6 @@ shk_library(
     srcs = [
         "compare.c",
         "differences.c",
-        "map.c",
         "polls.c",
         "polls.h",
         "roster.c",
@@ -18,9 +17,9 @@ shk_library(
     hdrs = [
         "census.h",
         "differences.h",
-        "map.h",
     ],
     deps = [
+        "//core/analysis:compare",
         "//core/base",
         "//gpu/inventory",
     ],

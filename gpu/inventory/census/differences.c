@@ -25,8 +25,8 @@ static bool add(shk_differences_t *differences, uint32_t node, const shk_differe
   differences->items = items;
   const bool is_note = difference->severity == SHK_DIFFERENCE_NOTE;
   shk_map_entry_t *entry =
-      shk_map_put(&differences->index, is_note ? shk_map_hash_text(0, difference->message)
-                                               : shk_map_hash_text(node, difference->cause));
+      shk_map_put(&differences->index, is_note ? shk_hash_text(0, difference->message)
+                                               : shk_hash_text(node, difference->cause));
   if (entry == NULL) {
     return false;
   }

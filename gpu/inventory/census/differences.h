@@ -2,7 +2,7 @@
 #ifndef GPU_INVENTORY_CENSUS_DIFFERENCES_H
 #define GPU_INVENTORY_CENSUS_DIFFERENCES_H
 
-#include "gpu/inventory/census/map.h"
+#include "core/base/map.h"
 #include "gpu/inventory/inventory.h"
 
 SHK_BEGIN_DECLS

@@ -5,14 +5,13 @@
 #ifndef GPU_INVENTORY_CENSUS_POLLS_H
 #define GPU_INVENTORY_CENSUS_POLLS_H
 
+#include "core/analysis/compare.h"
 #include "gpu/inventory/census/roster.h"
 #include "gpu/inventory/census/rules.h"
 
 typedef struct {
   const shk_census_t *census;
-  shk_map_t questions; /* voters, the commonest answer, and a record that gave it */
-  shk_map_t answers;
-  bool failed;
+  shk_votes_t votes;
 } shk_polls_t;
 
 /* Where one node's answer stands. */

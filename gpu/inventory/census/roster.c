@@ -92,13 +92,13 @@ static bool add_member(shk_census_t *census, const shk_part_t *part) {
 static void note_model(shk_record_t *record, const shk_part_t *part) {
   if (part->kind == SHK_PART_NODE) {
     record->confined = shk_part_number(part, SHK_FACT_CONFINED) == 1;
-    record->platform = shk_map_hash_text(shk_map_hash_text(0, shk_part_text(part, SHK_FACT_MODEL)),
-                                         shk_part_text(part, SHK_FACT_CPU_MODEL));
+    record->platform = shk_hash_text(shk_hash_text(0, shk_part_text(part, SHK_FACT_MODEL)),
+                                     shk_part_text(part, SHK_FACT_CPU_MODEL));
   }
   const shk_fact_t model = shk_part_knows(part, SHK_FACT_PCI_ID) ? SHK_FACT_PCI_ID : SHK_FACT_MODEL;
   if (part->kind == SHK_PART_ACCELERATOR && record->accelerator_model == 0 &&
       shk_part_knows(part, model)) {
-    record->accelerator_model = shk_map_hash_text(0, shk_part_text(part, model));
+    record->accelerator_model = shk_hash_text(0, shk_part_text(part, model));
   }
 }
 

@@ -81,7 +81,7 @@ const shk_rule_t *shk_rules(size_t *count) {
 
 uint64_t shk_rule_value(const shk_rule_t *rule, const shk_part_t *part) {
   if (shk_fact_is_text(rule->fact)) {
-    return shk_map_hash_text(0, shk_part_text(part, rule->fact));
+    return shk_hash_text(0, shk_part_text(part, rule->fact));
   }
   const uint64_t number = shk_part_number(part, rule->fact);
   return rule->fact == SHK_FACT_MEMORY_BYTES ? number >> (unsigned)GIB_SHIFT : number;

@@ -14,9 +14,9 @@ shk_library(
     ],
     visibility = ["//:transport_and_above"],
     deps = [
+        "//core/analysis:statistics",
         "//core/base",
         "//core/data:payload",
-        "//core/diagnosis:statistics",
         "//transport",
     ],
 )

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
+#include "core/analysis/statistics.h"
 #include "core/base/clock.h"
-#include "core/diagnosis/statistics.h"
 
 enum {
   CACHE_LINE = 64,

@@ -1,6 +1,6 @@
-/* A hash table whose keys are already hashes. */
-#ifndef GPU_INVENTORY_CENSUS_MAP_H
-#define GPU_INVENTORY_CENSUS_MAP_H
+/* A hash table that counts 64-bit keys. For exact strings, see core/config/nameset.h. */
+#ifndef CORE_BASE_MAP_H
+#define CORE_BASE_MAP_H
 
 #include "core/base/api.h"
 
@@ -8,9 +8,8 @@ SHK_BEGIN_DECLS
 
 typedef struct {
   uint64_t key;
-  uint64_t value;
   uint32_t count; /* how often it was put; 0 in a free slot */
-  uint32_t index;
+  uint32_t index; /* for the caller */
 } shk_map_entry_t;
 
 /* Start from {0}. */
@@ -28,7 +27,8 @@ shk_map_entry_t shk_map_get(const shk_map_t *map, uint64_t key);
 
 void shk_map_free(shk_map_t *map);
 
-uint64_t shk_map_hash_text(uint64_t hash, const char *text);
+/* Folds a string into a hash. The result is odd, so even numbers are free for other meanings. */
+uint64_t shk_hash_text(uint64_t hash, const char *text);
 
 SHK_END_DECLS
 

@@ -1,7 +1,7 @@
 /* Statistics that are robust to outliers. Each reorders its values and allocates nothing; each is 0
  * for no values. */
-#ifndef CORE_DIAGNOSIS_STATISTICS_H
-#define CORE_DIAGNOSIS_STATISTICS_H
+#ifndef CORE_ANALYSIS_STATISTICS_H
+#define CORE_ANALYSIS_STATISTICS_H
 
 #include "core/base/api.h"
 

@@ -1,4 +1,4 @@
-#include "gpu/inventory/census/map.h"
+#include "core/base/map.h"
 
 #include <stdlib.h>
 
@@ -7,7 +7,7 @@
 enum { SMALLEST_CAPACITY = 64 };
 
 static shk_map_entry_t *slot_for(const shk_map_t *map, uint64_t key) {
-  size_t slot = key & (map->capacity - 1);
+  size_t slot = shk_mix(key) & (map->capacity - 1);
   while (map->entries[slot].count != 0 && map->entries[slot].key != key) {
     slot = (slot + 1) & (map->capacity - 1);
   }
@@ -50,7 +50,7 @@ void shk_map_free(shk_map_t *map) {
   *map = (shk_map_t){0};
 }
 
-uint64_t shk_map_hash_text(uint64_t hash, const char *text) {
+uint64_t shk_hash_text(uint64_t hash, const char *text) {
   uint64_t word = 0;
   for (size_t i = 0; text[i] != '\0'; i++) {
     word = (word << 8U) | (unsigned char)text[i];
@@ -59,5 +59,5 @@ uint64_t shk_map_hash_text(uint64_t hash, const char *text) {
       word = 0;
     }
   }
-  return shk_hash_add(hash, word);
+  return shk_hash_add(hash, word) | 1U;
 }

@@ -1,0 +1,54 @@
+load("//ci:rules.bzl", "shk_library", "shk_test")
+
+package(default_visibility = ["//:core_and_above"])
+
+shk_library(
+    name = "statistics",
+    deps = ["//core/base"],
+)
+
+shk_test(
+    name = "statistics_test",
+    deps = [":statistics"],
+)
+
+shk_library(
+    name = "thresholds",
+    srcs = [],
+)
+
+shk_library(
+    name = "confirm",
+    deps = [
+        ":statistics",
+        ":thresholds",
+    ],
+)
+
+shk_test(
+    name = "confirm_test",
+    deps = [":confirm"],
+)
+
+shk_library(
+    name = "peers",
+    deps = [":confirm"],
+)
+
+shk_library(
+    name = "compare",
+    deps = [
+        ":thresholds",
+        "//core/base",
+    ],
+)
+
+shk_library(
+    name = "gpu_counts",
+    deps = [":compare"],
+)
+
+shk_test(
+    name = "compare_test",
+    deps = [":gpu_counts"],
+)

@@ -1,0 +1,82 @@
+/* Every number that decides whether something is slow or differs from its peers, whether in a live
+ * run, in saved data or against a baseline. confirm.c says how often each kind of subject is
+ * measured again. */
+#ifndef CORE_ANALYSIS_THRESHOLDS_H
+#define CORE_ANALYSIS_THRESHOLDS_H
+
+/* Tolerances: a speed below this share of its reference is slow. */
+#define SHK_TOLERANCE_BETWEEN_NODES 0.9
+#define SHK_TOLERANCE_WITHIN_A_NODE 0.4   /* ranks on different sockets differ by this much */
+#define SHK_TOLERANCE_ACROSS_SWITCHES 0.8 /* in saved pairs, whose hop counts are not known */
+#define SHK_TOLERANCE_GPU_LINK 0.7
+#define SHK_TOLERANCE_GPU 0.85    /* healthy GPUs under one power limit differ by a tenth */
+#define SHK_TOLERANCE_GPU_SAG 0.8 /* and lose as much as they warm up */
+#define SHK_TOLERANCE_CPU 0.75
+#define SHK_TOLERANCE_CPU_SAG 0.5     /* turbo runs out by design */
+#define SHK_TOLERANCE_SHARED_CPUS 0.5 /* hosts on one machine compete for them */
+#define SHK_TOLERANCE_COLLECTIVE 0.8
+#define SHK_TOLERANCE_RATED_SPEED 0.8 /* headers and gaps take up to a tenth of a link's rating */
+#define SHK_TOLERANCE_SCALE_OUT 0.85  /* scale_validation's pairs, which are measured briefly */
+#define SHK_TOLERANCE_HCCL_EXPECTED 0.95 /* of a rate that scale_validation was given */
+
+/* At the same distance, a latency is long at 1.75 times the median, so that twice is found despite
+ * noise. Where the distance may differ, the hops of a healthy tree alone can more than double
+ * it. */
+#define SHK_LATENCY_TOLERANCE_AMONG_LIKE (1 / 1.75)
+#define SHK_LATENCY_TOLERANCE_AT_ANY_DISTANCE (1.0 / 3)
+
+/* Margins: a time must also be longer by this much; at the same distance, by a share of it. Where
+ * hosts share a kernel, latency is mostly the time that it takes to wake a process, and between two
+ * runs it may grow by whole time slices. */
+#define SHK_LATENCY_MARGIN_NS 2e3
+#define SHK_SHARE_OF_THE_MARGIN_AMONG_LIKE 0.25
+#define SHK_LATENCY_MARGIN_ON_ONE_MACHINE_NS 200e3
+#define SHK_BASELINE_MARGIN_ON_ONE_MACHINE_NS 10e6
+#define SHK_COLLECTIVE_MARGIN_NS 20e3
+#define SHK_COLLECTIVE_MARGIN_ON_ONE_MACHINE_NS 100e6
+
+/* References: which quantile of its readings shows what a part can do. */
+#define SHK_QUANTILE_OF_BETTER_PEERS 0.75 /* one slow node of three is in most pairs */
+#define SHK_QUANTILE_AT_BEST 0.9          /* one lucky reading in ten does not decide it */
+#define SHK_QUANTILE_OF_POOR 0.15         /* all but two of twelve are above it */
+
+/* A first reading is suspect this far from the reference towards the tolerance, on a log scale. */
+#define SHK_SUSPECT_FROM 0.8
+
+/* Noise: how many standard deviations a drop must exceed. Saved data needs more, since it cannot be
+ * measured again. */
+#define SHK_SIGMAS 3.0
+#define SHK_SIGMAS_SAVED_LINK 4.0
+#define SHK_SIGMAS_SAVED_PART 5.0
+#define SHK_LEAST_SPREAD 0.01   /* readings are never taken to be quieter */
+#define SHK_UNKNOWN_NOISE 0.07F /* assumed of a figure with too few readings to estimate it */
+
+/* A confirmation may end early if the controls are quiet, or the subject is far below them. */
+#define SHK_QUIET_SPREAD 0.04
+#define SHK_QUIET_RANGE 0.03
+#define SHK_RANGES_FOR_AN_EARLY_ANSWER 3.0
+#define SHK_VERY_SLOW_TIMES 50.0
+
+/* Chance: how many healthy parts of a run may be expected to look faulty by luck. */
+#define SHK_CHANCE_OF_SLOW 0.005
+#define SHK_CHANCE_OF_CORRUPT 0.01
+#define SHK_CHANCE_OF_FLAKY 0.05
+
+/* A latency that this share of healthy pairs also have is put down to extra hops. */
+#define SHK_SHARE_WITH_EXTRA_HOPS 0.05
+
+/* A reading proves nothing if other work took this share of its CPUs, or this many cores: one
+ * delayed thread delays all the others. */
+#define SHK_CONTENDED_SHARE 0.25
+#define SHK_CONTENDED_CORES 0.5
+
+enum {
+  /* Below this size a bandwidth is only the reciprocal of a latency, and varies with the hops. */
+  SHK_LEAST_BYTES_FOR_A_BANDWIDTH = 65536,
+  /* Nodes that differ in the same way are a class of their own, and no fault, if they are more than
+   * one in so many. Fewer suffice if they have at most half as much, as a smaller model would. */
+  SHK_CLASS_ONE_IN = 4,
+  SHK_SMALLER_MODEL_ONE_IN = 50,
+};
+
+#endif
