@@ -47,7 +47,6 @@ static void add_device(void *context, const char *path, const char *name) {
 }
 
 struct ibv_device **ibv_get_device_list(int *num_devices) {
-  LOCK();
   char root[SHK_PATH_SIZE];
   find_root(root);
   list_t *list = shk_ibv_allocate(sizeof(*list));
@@ -166,12 +165,13 @@ static void read_device(nic_t *nic) {
 }
 
 struct ibv_context *ibv_open_device(struct ibv_device *device) {
-  LOCK();
   REQUIRE(device->node_type == IBV_NODE_CA, "a device must be opened before its list is freed");
+  nic_t model = {.device = *device};
+  read_device(&model);
+  LOCK();
   shk_ibv_start_network();
   nic_t *nic = shk_ibv_create(NIC, sizeof(*nic), NULL, NULL, NULL);
-  nic->device = *device;
-  read_device(nic);
+  *nic = model;
   nic->verbs.sz = sizeof(nic->verbs);
   nic->verbs.query_port = shk_ibv_is_old ? NULL : query_port;
   nic->verbs.context = (struct ibv_context){

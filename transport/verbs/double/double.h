@@ -135,8 +135,9 @@ void *shk_ibv_check(kind_t kind, void *object);
 
 /* The object of that kind after `previous`, or the first after NULL; NULL at the end. */
 void *shk_ibv_next(kind_t kind, const void *previous);
-#define EACH(type, name, kind) \
-  for (type *name = shk_ibv_next(kind, NULL); (name) != NULL; (name) = shk_ibv_next(kind, name))
+#define EACH(type, name, kind)                                              \
+  for (__typeof__(type) *(name) = shk_ibv_next(kind, NULL); (name) != NULL; \
+       (name) = shk_ibv_next(kind, name))
 
 /* device.c */
 

@@ -61,8 +61,9 @@ int ibv_dealloc_pd(struct ibv_pd *pd) {
 /* NULL if it is not a GPU's memory. The CUDA double allows this only in the program's thread. */
 static char *find_on_gpu(const void *address, size_t bytes, int *gpu) {
   static __typeof__(shk_double_dma) *dma;
-  if (dma == NULL) {
-    void *driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
+  static void *driver;
+  if (driver == NULL) {
+    driver = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
     dma = driver == NULL ? NULL : (__typeof__(dma))dlsym(driver, "shk_double_dma");
   }
   return dma == NULL ? NULL : dma(address, bytes, gpu);

@@ -79,6 +79,7 @@ void shk_ibv_wake_at(int64_t time_ns) {
 
 static void take_packet(qp_t *qp) {
   static packet_t packet;
+  // codechecker_false_positive [unix.BlockInCriticalSection] the socket does not block
   if (qp == NULL || recv(qp->socket, &packet, sizeof(packet), MSG_DONTWAIT) <= 0) {
     return;
   }

@@ -58,8 +58,9 @@ void shk_ibv_log(const char *format, ...) {
   va_start(arguments, format);
   shk_vformat(text, sizeof(text), format, arguments);
   va_end(arguments);
+  const int folder = shk_ibv_fabric_folder();
   const int file =
-      openat(shk_ibv_fabric_folder(), "log", O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+      folder < 0 ? -1 : openat(folder, "log", O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
   if (file >= 0) {
     (void)dprintf(file, "%s %s\n", shk_ibv_node_name(), text);
     (void)close(file);
