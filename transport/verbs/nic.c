@@ -8,6 +8,7 @@
 
 enum {
   HOP_LIMIT = 255,
+  ROUTABLE_GID_INDEX = 1,
   /* 268 ms, so that a lost packet stalls a round trip for as long as over TCP, and a dead peer is
    * given up after 2 s. perftest's 67 ms is less than a long message takes on a congested link. */
   ACK_TIMEOUT = 16,
@@ -72,6 +73,16 @@ static shk_status_t choose_partition(shk_verbs_nic_t *nic, int table_length, int
                   "partitions.conf, or give --pkey-index");
 }
 
+/* Behind an InfiniBand router a port has a second GID. Its prefix holds the floating LID by which
+ * other subnets reach the port, and then the number of its own subnet. */
+static uint16_t floating_lid(const union ibv_gid *gid) {
+  return (uint16_t)(be64toh(gid->global.subnet_prefix) >> 16U);
+}
+
+static uint64_t subnet_of(const union ibv_gid *gid) {
+  return be64toh(gid->global.subnet_prefix) & ~UINT64_C(0xffff0000);
+}
+
 static shk_status_t read_location(shk_verbs_nic_t *nic, int asked_pkey, shk_error_t *error) {
   const shk_libibverbs_t *library = nic->library;
   struct ibv_port_attr port = {0};
@@ -88,6 +99,12 @@ static shk_status_t read_location(shk_verbs_nic_t *nic, int asked_pkey, shk_erro
                                          .mtu = port.active_mtu,
                                          .is_roce = port.link_layer == IBV_LINK_LAYER_ETHERNET,
                                          .requires_grh = (port.flags & IBV_QPF_GRH_REQUIRED) != 0};
+  union ibv_gid routable = {0};
+  if (!nic->location.is_roce && port.gid_tbl_len > ROUTABLE_GID_INDEX &&
+      library->ibv_query_gid(nic->context, nic->port, ROUTABLE_GID_INDEX, &routable) == 0 &&
+      floating_lid(&routable) != 0) {
+    nic->gid_index = ROUTABLE_GID_INDEX;
+  }
   if (library->ibv_query_gid(nic->context, nic->port, nic->gid_index, &nic->location.gid) != 0) {
     return SHK_FAIL_ERRNO(error, "cannot read GID %u", nic->gid_index);
   }
@@ -149,8 +166,11 @@ struct ibv_ah_attr shk_verbs_route(const shk_verbs_nic_t *nic, const shk_verbs_l
   const shk_verbs_location_t *from = &nic->location;
   struct ibv_ah_attr route = {
       .dlid = (uint16_t)to->lid, .sl = nic->service_level, .port_num = nic->port};
-  if (from->is_roce || from->requires_grh || to->requires_grh ||
-      from->gid.global.subnet_prefix != to->gid.global.subnet_prefix) {
+  const bool crosses_router = !from->is_roce && subnet_of(&from->gid) != subnet_of(&to->gid);
+  if (crosses_router && floating_lid(&to->gid) != 0) {
+    route.dlid = floating_lid(&to->gid);
+  }
+  if (from->is_roce || from->requires_grh || to->requires_grh || crosses_router) {
     route.is_global = 1;
     route.grh = (struct ibv_global_route){.dgid = to->gid,
                                           .sgid_index = nic->gid_index,
