@@ -7,6 +7,8 @@ package(
     default_visibility = ["//:transport_and_above"],
 )
 
+exports_files(["write_device"])
+
 shk_library(
     name = "common",
     srcs = [

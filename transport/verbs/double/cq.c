@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "transport/verbs/double/double.h"
+#include "transport/verbs/double/network.h"
 
 enum { CQE_BYTES = 64, UNDEFINED = 0x5A5A };
 
@@ -142,7 +143,9 @@ void shk_ibv_complete(qp_t *qp, queue_t *queue, struct ibv_wc completion, bool i
 int shk_ibv_poll_cq(struct ibv_cq *cq, int count, struct ibv_wc *completions) {
   cq_t *queue = (cq_t *)cq;
   if (queue->count == 0) {
-    return 0; /* without the lock, which a spinning caller would keep from the NIC's thread */
+    /* A caller that spins keeps its core from the NIC's thread, so it does that thread's work. */
+    (void)shk_ibv_serve(0);
+    return 0;
   }
   LOCK();
   (void)shk_ibv_check(CQ, cq);

@@ -70,7 +70,8 @@ bool shk_ibv_qp_exists(uint32_t number) {
 
 void shk_ibv_wake_at(int64_t time_ns) {
   if (time_ns < timer_ns) {
-    const int64_t wait_ns = SHK_MAX(time_ns - shk_clock_ns(), 1);
+    const int64_t left_ns = time_ns - shk_clock_ns();
+    const int64_t wait_ns = SHK_MAX(left_ns, 1);
     const struct itimerspec when = {.it_value = {wait_ns / SHK_SECOND, wait_ns % SHK_SECOND}};
     timer_ns = time_ns;
     (void)timerfd_settime(timer, 0, &when, NULL);
@@ -103,13 +104,17 @@ static void handle_event(uint32_t number) {
   }
 }
 
-static void *run_nic(void *unused) {
+bool shk_ibv_serve(int wait_ms) {
   struct epoll_event event;
-  for (int count = 0; count >= 0 || errno == EINTR;) {
-    count = epoll_wait(events, &event, 1, -1);
-    if (count == 1) {
-      handle_event(event.data.u32);
-    }
+  const int count = epoll_wait(events, &event, 1, wait_ms);
+  if (count == 1) {
+    handle_event(event.data.u32);
+  }
+  return count >= 0 || errno == EINTR;
+}
+
+static void *run_nic(void *unused) {
+  while (shk_ibv_serve(-1)) {
   }
   return unused;
 }

@@ -31,6 +31,9 @@ typedef struct {
 
 void shk_ibv_start_network(void);
 
+/* Handles one packet or timer, if there is one in that time. Call it without the lock. */
+bool shk_ibv_serve(int wait_ms);
+
 /* Gives the queue pair its number and its socket. */
 void shk_ibv_attach(qp_t *qp);
 void shk_ibv_detach(const qp_t *qp);
