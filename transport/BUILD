@@ -148,6 +148,22 @@ cc_binary(
             ["@libfabric//:prefix.txt"],
         ),
         (
+            "infiniband",
+            ["double infiniband"],
+            [
+                "//transport/verbs/double:libibverbs.so.1",
+                "//transport/verbs/double:write_device",
+            ],
+        ),
+        (
+            "roce",
+            ["double roce double/mtu=1024 double/max_inline=0 double/lost_datagrams=1"],
+            [
+                "//transport/verbs/double:libibverbs.so.1",
+                "//transport/verbs/double:write_device",
+            ],
+        ),
+        (
             "openmpi",
             ["mpi"],
             ["@openmpi//:prefix.txt"],

@@ -2,6 +2,7 @@
 # usage: conformance_test.sh PROGRAM fabric PROVIDER RAIL PREFIX_FILE
 #        conformance_test.sh PROGRAM strict PROVIDER RAIL STRICT_LIBRARY
 #        conformance_test.sh PROGRAM verbs RAIL
+#        conformance_test.sh PROGRAM double infiniband|roce [FILE=TEXT...] LIBIBVERBS WRITE_DEVICE
 #        conformance_test.sh PROGRAM mpi PREFIX_FILE
 # Runs the conformance tests on two local ranks. A PREFIX_FILE holds the folder of the library to
 # use, unless LD_LIBRARY_PATH names another libfabric or SHK_MPIRUN another MPI's launcher.
@@ -17,6 +18,7 @@ unset XML_OUTPUT_FILE GTEST_OUTPUT TEST_PREMATURE_EXIT_FILE # two ranks would fi
 run_ranks() {
   local status=0 ranks=()
   for rank in 0 1; do
+    [[ -z ${roots-} ]] || export SHAKEDOWN_SYSROOT=$roots$rank
     SHK_RANK=$rank "$program" --gtest_brief=1 &
     ranks+=($!)
   done
@@ -30,6 +32,15 @@ run_ranks() {
 run_verbs() {
   export SHK_BACKEND=verbs SHK_RAILS=$1 SHK_RAIL=$1
   run_ranks
+}
+
+run_double() {
+  local library=${*: -2:1} write_device=${*: -1}
+  export SHK_DOUBLE_FABRIC=$SHK_MEETING_PLACE LD_LIBRARY_PATH=$PWD/${library%/*}
+  for rank in 0 1; do
+    "$write_device" "$SHK_MEETING_PLACE/node$rank" mlx5_0 "$1" $((rank + 1)) "${@:2:$#-3}"
+  done
+  roots=$SHK_MEETING_PLACE/node run_verbs mlx5_0
 }
 
 run_fabric() {

@@ -42,6 +42,14 @@ shk_e2e_test(
     ],
 )
 
+shk_e2e_test(
+    name = "verbs_test",
+    data = [
+        "//gpu/cuda/double",
+        "//transport/verbs/double",
+    ],
+)
+
 shk_e2e_test(name = "main_job_test")
 
 shk_e2e_test(
