@@ -255,15 +255,15 @@ def test_too_little_locked_memory_is_refused_with_an_amount_that_suffices(fabric
 
 
 def test_a_slow_queue_pair_shows(fabric):
-    fabric.add("infiniband", "double/megabytes=40", "double/slow_path=3")
-    fabric.add("infiniband", "double/megabytes=40")
+    fabric.add("infiniband", "double/megabytes=16", "double/slow_path=3")
+    fabric.add("infiniband", "double/megabytes=16")
     outcome = fabric.run("pingpong --sizes 8")
     with open(outcome.out / "queue_pairs.csv", newline="") as file:
         rows = list(csv.DictReader(file))
     rates = {(row["src"], int(row["queue_pair"])): float(row["bandwidth_GBps"]) for row in rows}
     assert set(rates) == {(node, index) for node in ("node01", "node02") for index in range(4)}
     # The first queue pair carries no streams, so the third is number 1.
-    assert rates.pop(("node01", 1)) < min(min(rates.values()) / 2, 0.04 / 30)
+    assert rates.pop(("node01", 1)) < min(min(rates.values()) / 2, 0.016 / 7)
     assert "differ most from node01 to node02" in outcome.stdout
 
 

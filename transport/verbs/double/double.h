@@ -12,7 +12,7 @@
  *   no_dmabuf        1: the kernel cannot register a dma-buf
  *   enforce_memlock  1: pinning more than RLIMIT_MEMLOCK fails, even for root
  *   megabytes        a second that it sends (default: as many as the machine can)
- *   slow_path        N: its Nth queue pair to each other port sends at 1/32 of that
+ *   slow_path        N: its Nth queue pair to each other port sends at an eighth of that
  *   lost_datagrams   N: each UD queue pair loses the first N that arrive
  *   cut              1: its ports are active, but receive nothing
  *

@@ -4,7 +4,7 @@
 #include "core/base/clock.h"
 #include "transport/verbs/double/network.h"
 
-enum { SLOW_PATH_FACTOR = 32, RETRY_FOREVER = 7 };
+enum { SLOW_PATH_FACTOR = 8, RETRY_FOREVER = 7 };
 
 #define PEER_CHECK_NS (50 * SHK_MILLISECOND)
 
