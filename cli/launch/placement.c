@@ -280,7 +280,8 @@ static shk_status_t place(const shk_where_t *where, shk_env_t env, shk_placement
 
 shk_status_t shk_placement_resolve(const shk_where_t *where, const char *transport, shk_env_t env,
                                    shk_placement_t *placement, shk_error_t *error) {
-  *placement = (shk_placement_t){.for_mpi = shk_transport_find(transport)->needs_mpi_launch};
+  const bool for_mpi = transport != NULL && shk_transport_find(transport)->needs_mpi_launch;
+  *placement = (shk_placement_t){.for_mpi = for_mpi};
   const shk_status_t status = place(where, env, placement, error);
   if (status != SHK_OK) {
     shk_placement_free(placement);
