@@ -21,7 +21,7 @@ shk_library(
         ":console",
         "//cli/about",
         "//cli/commands",
-        "//cli/run:assembly",
+        "//cli/coordinator:wireup",
         "//cli/settings:drop_in",
         "//gpu/runner",
     ],

@@ -6,7 +6,7 @@
 #include "cli/about/about.h"
 #include "cli/commands/commands.h"
 #include "cli/console.h"
-#include "cli/run/assembly.h"
+#include "cli/coordinator/wireup.h"
 #include "cli/settings/drop_in.h"
 #include "gpu/runner/runner.h"
 

@@ -42,14 +42,14 @@ shk_fuzzer(
 
 shk_fuzzer(
     name = "junit",
-    deps = ["//cli/suite:junit"],
+    deps = ["//cli/checks/suite/runner:junit"],
 )
 
 shk_fuzzer(
     name = "launch",
     deps = [
+        "//cli/launch:launch_env",
         "//cli/launch:placement",
-        "//cli/launch:ticket",
     ],
 )
 
@@ -60,7 +60,7 @@ shk_fuzzer(
 
 shk_fuzzer(
     name = "mask",
-    deps = ["//cli/suite:accelerators"],
+    deps = ["//cli/checks/suite/runner:accelerators"],
 )
 
 shk_fuzzer(
@@ -89,14 +89,14 @@ shk_fuzzer(
 shk_fuzzer(
     name = "suite_file",
     deps = [
-        "//cli/suite:plan_variables",
-        "//cli/suite:suite_file",
+        "//cli/checks/suite/runner:plan_variables",
+        "//cli/checks/suite/runner:suite_file",
     ],
 )
 
 shk_fuzzer(
     name = "suite_events",
-    deps = ["//cli/suite:events"],
+    deps = ["//cli/checks/suite/runner:events"],
 )
 
 shk_fuzzer(

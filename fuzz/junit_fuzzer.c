@@ -1,7 +1,7 @@
 /* JUnit XML: every case that comes out is whole, and came from a <testcase>. */
 #include <string.h>
 
-#include "cli/suite/junit.h"
+#include "cli/checks/suite/runner/junit.h"
 #include "fuzz/support/fuzz.h"
 
 static void check_case(void *count, const shk_test_case_t *item) {

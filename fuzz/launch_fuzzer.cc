@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "cli/launch/launch_env.h"
 #include "cli/launch/placement.h"
-#include "cli/launch/ticket.h"
 #include "fuzz/support/fuzz.h"
 
 namespace {

@@ -1,5 +1,5 @@
 /* What a rank says of a suite: events that are accepted take the same room when written again. */
-#include "cli/suite/events.h"
+#include "cli/checks/suite/runner/events.h"
 #include "fuzz/support/fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

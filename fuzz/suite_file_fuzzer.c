@@ -1,8 +1,8 @@
 /* A suite file, and the environment that carries it: what is accepted reaches a rank unchanged. */
 #include <string.h>
 
-#include "cli/suite/plan_variables.h"
-#include "cli/suite/suite_file.h"
+#include "cli/checks/suite/runner/plan_variables.h"
+#include "cli/checks/suite/runner/suite_file.h"
 #include "fuzz/support/fuzz.h"
 
 static void require_round_trip(shk_suite_plan_t *plan) {

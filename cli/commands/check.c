@@ -1,9 +1,9 @@
+#include "cli/checks/coll/coll.h"
+#include "cli/checks/device/device.h"
+#include "cli/checks/inventory/inventory.h"
+#include "cli/checks/pingpong/pingpong.h"
 #include "cli/commands/commands.h"
-#include "cli/phases/coll/coll.h"
-#include "cli/phases/device/device.h"
-#include "cli/phases/inventory/inventory.h"
-#include "cli/phases/pingpong/pingpong.h"
-#include "cli/run/coordinator.h"
+#include "cli/coordinator/coordinator.h"
 
 static const shk_phase_t *const phases[] = {
     &shk_inventory_watch_phase, &shk_device_phase,

@@ -1,4 +1,4 @@
-#include "cli/phases/coll/coll.h"
+#include "cli/checks/coll/coll.h"
 
 #include <errno.h>
 #include <libgen.h>
@@ -6,11 +6,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/checks/pingpong/pingpong.h"
 #include "cli/commands/commands.h"
 #include "cli/console.h"
-#include "cli/launch/surroundings.h"
-#include "cli/phases/pingpong/pingpong.h"
-#include "cli/run/coordinator.h"
+#include "cli/coordinator/coordinator.h"
+#include "cli/launch/detect.h"
 #include "cli/settings/drop_in.h"
 #include "cli/settings/sweep.h"
 

@@ -1,8 +1,8 @@
-#include "cli/phases/device/device.h"
+#include "cli/checks/device/device.h"
 
 #include "cli/commands/commands.h"
 #include "cli/console.h"
-#include "cli/run/coordinator.h"
+#include "cli/coordinator/coordinator.h"
 #include "cli/settings/setters.h"
 
 static const shk_phase_t *const phases[] = {&shk_device_phase, NULL};

@@ -1,7 +1,7 @@
-#include "cli/phases/inventory/inventory.h"
+#include "cli/checks/inventory/inventory.h"
 
 #include "cli/commands/commands.h"
-#include "cli/run/coordinator.h"
+#include "cli/coordinator/coordinator.h"
 
 static const shk_phase_t *const phases[] = {&shk_inventory_phase, NULL};
 

@@ -1,7 +1,7 @@
-#include "cli/phases/pingpong/pingpong.h"
+#include "cli/checks/pingpong/pingpong.h"
 
 #include "cli/commands/commands.h"
-#include "cli/run/coordinator.h"
+#include "cli/coordinator/coordinator.h"
 
 static const shk_phase_t *const phases[] = {&shk_pingpong_phase, NULL};
 

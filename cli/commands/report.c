@@ -4,9 +4,9 @@
 
 #include "cli/commands/commands.h"
 #include "cli/console.h"
-#include "cli/run/baseline.h"
-#include "cli/run/output.h"
-#include "cli/run/saved_files.h"
+#include "cli/coordinator/baseline.h"
+#include "cli/coordinator/output.h"
+#include "cli/coordinator/saved_files.h"
 #include "core/baseline/node_figures.h"
 #include "core/baseline/saved_comparisons.h"
 #include "core/import/duplicates.h"

@@ -1,15 +1,15 @@
-#include "cli/phases/suite/suite.h"
+#include "cli/checks/suite/suite.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "cli/checks/suite/runner/plan_variables.h"
+#include "cli/checks/suite/runner/sources.h"
+#include "cli/checks/suite/step.h"
 #include "cli/commands/commands.h"
 #include "cli/console.h"
-#include "cli/rank/suite_steps.h"
-#include "cli/run/coordinator.h"
-#include "cli/suite/plan_variables.h"
-#include "cli/suite/sources.h"
+#include "cli/coordinator/coordinator.h"
 #include "core/base/clock.h"
 
 /* Here --timeout is the tests' own. A node under their load may be silent for this long. */

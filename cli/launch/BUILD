@@ -5,12 +5,12 @@ package(default_visibility = ["//:cli_and_above"])
 shk_library(
     name = "placement",
     srcs = [
+        "detect.c",
         "placement.c",
-        "surroundings.c",
     ],
     hdrs = [
+        "detect.h",
         "placement.h",
-        "surroundings.h",
     ],
     deps = [
         "//cli/settings",
@@ -22,14 +22,14 @@ shk_library(
 )
 
 shk_library(
-    name = "ticket",
+    name = "launch_env",
     srcs = [
         "identity.c",
-        "ticket.c",
+        "launch_env.c",
     ],
     hdrs = [
         "identity.h",
-        "ticket.h",
+        "launch_env.h",
     ],
     deps = [
         ":placement",
@@ -50,8 +50,8 @@ shk_library(
         "slurm_step.h",
     ],
     deps = [
+        ":launch_env",
         ":placement",
-        ":ticket",
         "//cli/process",
         "//cli/process:words",
         "//core/base",
@@ -85,11 +85,11 @@ shk_library(
     name = "launch",
     deps = [
         ":command",
+        ":launch_env",
         ":launcher_output",
         ":placement",
         ":slurm_probe",
         ":slurm_query",
-        ":ticket",
         "//cli/process",
         "//core/base",
     ],
@@ -106,9 +106,9 @@ shk_test(
     name = "placement_test",
     deps = [
         ":command",
+        ":launch_env",
         ":placement",
         ":testing",
-        ":ticket",
     ],
 )
 

@@ -4,8 +4,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "cli/launch/detect.h"
 #include "cli/launch/slurm_step.h"
-#include "cli/launch/surroundings.h"
 #include "cli/process/descriptors.h"
 #include "cli/process/process.h"
 #include "core/config/shell.h"

@@ -2,8 +2,8 @@
 #ifndef CLI_LAUNCH_COMMAND_H
 #define CLI_LAUNCH_COMMAND_H
 
+#include "cli/launch/launch_env.h"
 #include "cli/launch/placement.h"
-#include "cli/launch/ticket.h"
 #include "cli/process/process.h"
 #include "cli/process/words.h"
 #include "core/base/text.h"

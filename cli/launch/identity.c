@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "cli/launch/ticket.h"
+#include "cli/launch/launch_env.h"
 #include "cli/process/descriptors.h"
 #include "cli/process/programs.h"
 #include "core/base/clock.h"

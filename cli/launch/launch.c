@@ -9,10 +9,10 @@
 #include <unistd.h>
 
 #include "cli/launch/command.h"
+#include "cli/launch/detect.h"
 #include "cli/launch/launcher_output.h"
 #include "cli/launch/slurm_probe.h"
 #include "cli/launch/slurm_query.h"
-#include "cli/launch/surroundings.h"
 #include "cli/process/descriptors.h"
 #include "cli/process/process.h"
 #include "cli/process/programs.h"

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "cli/launch/surroundings.h"
+#include "cli/launch/detect.h"
 #include "core/base/text.h"
 
 /* The fewest that make a pair. */

@@ -8,59 +8,32 @@ shk_library(
 )
 
 shk_library(
-    name = "coll_steps",
+    name = "worker",
     deps = [
-        "//transport:interface",
-        "//transport/checks/coll:request",
+        ":steps",
+        "//core/config:quote",
+        "//gpu/inventory:affinity",
+        "//gpu/inventory:sysfs",
+        "//transport/collectives:communicator",
+        "//transport/control:client",
     ],
-)
-
-shk_library(
-    name = "device_messages",
-    deps = ["//gpu/checks:messages"],
 )
 
 shk_library(
     name = "rank",
     srcs = [
-        "coll_step.c",
-        "coll_step_data.c",
-        "coll_step_data.h",
-        "device_steps.c",
-        "inventory_step.c",
         "network_steps.c",
-        "pingpong_step.c",
         "rank.c",
-        "suite_steps.c",
-        "worker.c",
-        "worker.h",
-    ],
-    hdrs = [
-        "rank.h",
-        "suite_steps.h",
     ],
     deps = [
-        ":coll_steps",
-        ":device_messages",
-        ":steps",
+        ":worker",
         "//cli:console",
-        "//cli/suite:busy",
-        "//cli/suite:plan_variables",
-        "//cli/suite:runner",
-        "//core/config:units",
-        "//core/report:outfile",
-        "//gpu/inventory:affinity",
-        "//gpu/inventory:probe",
-        "//gpu/inventory:sysfs",
-        "//gpu/runner",
+        "//cli/checks/coll:step",
+        "//cli/checks/device:step",
+        "//cli/checks/inventory:step",
+        "//cli/checks/pingpong:step",
+        "//cli/checks/suite:step",
         "//transport",
-        "//transport/checks/coll:driver",
-        "//transport/checks/pingpong",
-        "//transport/collectives:builtin",
-        "//transport/collectives:communicator",
-        "//transport/control:client",
         "//transport/control:sockets",
-        "//transport/mpi:communicator",
-        "//transport/nccl:communicator",
     ],
 )

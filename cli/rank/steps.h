@@ -19,7 +19,8 @@ typedef enum {
   SHK_STEP_DEVICE_START,   /* the same in the background, for a burn; replies at once */
   SHK_STEP_DEVICE_COLLECT, /* ends that burn; replies with shk_device_results_t */
   SHK_STEP_SUITE_START,    /* shk_suite_start_t; replies with shk_suite_node_info_t */
-  SHK_STEP_SUITE_EVENTS,   /* lets the tests go on; replies with events (cli/suite/events.h) */
+  SHK_STEP_SUITE_EVENTS,   /* lets the tests go on; replies with events
+                              (cli/checks/suite/runner/events.h) */
   SHK_STEP_HANG,           /* a drill: never replies */
   SHK_STEP_EXIT,           /* a drill: ends the process */
   SHK_STEP_COUNT,

@@ -1,5 +1,34 @@
 #include "cli/rank/worker.h"
 
+#include <string.h>
+#include <sys/stat.h>
+
+#include "core/base/environment.h"
+#include "core/base/text.h"
+#include "core/config/quote.h"
+
+#define SYSROOT "SHAKEDOWN_SYSROOT"
+
+shk_status_t shk_worker_find_root(const char *node, char root[SHK_ROOT_SIZE], shk_error_t *error) {
+  const char *rest = shk_env_get(shk_env_process(), SYSROOT);
+  if (rest == NULL) {
+    return SHK_OK;
+  }
+  for (const char *mark = strstr(rest, "%h"); mark != NULL; mark = strstr(rest, "%h")) {
+    shk_format_append(root, SHK_ROOT_SIZE, "%.*s%s", (int)(mark - rest), rest, node);
+    rest = mark + strlen("%h");
+  }
+  shk_format_append(root, SHK_ROOT_SIZE, "%s", rest);
+  if (strlen(root) == SHK_ROOT_SIZE - 1) {
+    return SHK_FAIL(error, SHK_ERR_INVALID, SYSROOT ": longer than %d bytes", SHK_ROOT_SIZE - 2);
+  }
+  struct stat about;
+  if (stat(root, &about) != 0 || !S_ISDIR(about.st_mode)) {
+    return SHK_FAIL(error, SHK_ERR_INVALID, SYSROOT ": %s is not a folder", shk_quote(root).text);
+  }
+  return SHK_OK;
+}
+
 shk_status_t shk_worker_read(const shk_body_t *body, shk_codec_fn *codec, void *message,
                              shk_error_t *error) {
   return shk_body_decode(body, codec, message)

@@ -5,18 +5,18 @@ package(default_visibility = ["//:cli_and_above"])
 shk_library(
     name = "rendezvous",
     srcs = [
-        "beacon.c",
-        "beacon.h",
         "pmi.c",
         "pmi.h",
         "pmix.c",
         "pmix.h",
         "pmix_abi.h",
         "rendezvous.c",
+        "shared_file.c",
+        "shared_file.h",
     ],
     deps = [
+        "//cli/launch:launch_env",
         "//cli/launch:placement",
-        "//cli/launch:ticket",
         "//cli/process",
         "//core/base",
         "//core/base:descriptor_table",

@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cli/launch/surroundings.h"
+#include "cli/launch/detect.h"
 #include "cli/process/descriptors.h"
 #include "core/base/clock.h"
 #include "core/config/quote.h"

@@ -2,10 +2,10 @@
 
 #include <stdlib.h>
 
-#include "cli/launch/rendezvous/beacon.h"
+#include "cli/launch/launch_env.h"
 #include "cli/launch/rendezvous/pmi.h"
 #include "cli/launch/rendezvous/pmix.h"
-#include "cli/launch/ticket.h"
+#include "cli/launch/rendezvous/shared_file.h"
 
 struct shk_rendezvous {
   pid_t keeper; /* of the file; 0 if there is none */

@@ -5,14 +5,14 @@ package(default_visibility = ["//:cli_and_above"])
 shk_library(
     name = "stage",
     srcs = [
-        "cargo.c",
-        "courier.c",
         "stage.c",
+        "tarball.c",
+        "upload.c",
     ],
     hdrs = [
-        "cargo.h",
-        "courier.h",
         "stage.h",
+        "tarball.h",
+        "upload.h",
     ],
     deps = [
         "//cli/launch:command",

@@ -7,10 +7,10 @@
 #include <string.h>
 #include <sys/random.h>
 
+#include "cli/launch/detect.h"
 #include "cli/launch/launcher_output.h"
 #include "cli/launch/slurm_probe.h"
 #include "cli/launch/slurm_step.h"
-#include "cli/launch/surroundings.h"
 #include "cli/process/descriptors.h"
 #include "cli/process/process.h"
 #include "cli/process/programs.h"

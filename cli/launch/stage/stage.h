@@ -2,7 +2,7 @@
 #ifndef CLI_LAUNCH_STAGE_STAGE_H
 #define CLI_LAUNCH_STAGE_STAGE_H
 
-#include "cli/launch/stage/courier.h"
+#include "cli/launch/stage/upload.h"
 
 SHK_BEGIN_DECLS
 

@@ -1,0 +1,45 @@
+/* What a benchmark leaves for the users of nccl-tests and hccl_demo: the terminal's table in the
+ * chosen style, the file of -J, and the result CSV. */
+#ifndef CLI_CHECKS_COLL_COMPAT_OUTPUT_H
+#define CLI_CHECKS_COLL_COMPAT_OUTPUT_H
+
+#include "cli/checks/coll/session.h"
+#include "core/report/nccl_log.h"
+
+SHK_BEGIN_DECLS
+
+typedef struct {
+  shk_session_t *session;
+  const shk_sweep_t *sweep;
+  const shk_lineup_t *lineup;
+  char program[48];
+  char carrier[SHK_ERROR_SIZE];
+  shk_nccl_setup_t setup;
+  json_t *document;   /* for -J, or NULL */
+  shk_text_t summary; /* hccl_demo's figures, which come last */
+  uint64_t output_bytes;
+  uint64_t checked_bytes;
+} shk_journal_t;
+
+/* What carries the data, for the head of a table. */
+void shk_journal_describe_carrier(const shk_session_t *session, char *text, size_t size);
+
+/* For a lineup that has been formed. The journal must stay where it is. */
+void shk_journal_open(shk_journal_t *journal, shk_session_t *session, const shk_sweep_t *sweep,
+                      const shk_lineup_t *lineup);
+
+/* After a trial out of place, while the players still have its results. The row is the first
+ * party's. False, with the check given up, if a file cannot be written. */
+bool shk_journal_add_players(shk_journal_t *journal, const shk_trial_t *trial,
+                             const shk_coll_row_t *row);
+
+/* For the first party's rows only. */
+void shk_journal_add_row(shk_journal_t *journal, const shk_coll_row_t *row);
+void shk_journal_add_skip(shk_journal_t *journal, const shk_trial_t *trial);
+
+/* A run that was cut short gets no trailer, which parsers would take for a pass. */
+void shk_journal_close(shk_journal_t *journal, const shk_nccl_totals_t *totals, bool finished);
+
+SHK_END_DECLS
+
+#endif

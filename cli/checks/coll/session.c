@@ -1,0 +1,301 @@
+#include "cli/checks/coll/session.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "cli/checks/coll/memory_check.h"
+#include "core/base/clock.h"
+#include "core/base/random.h"
+#include "transport/collectives/communicator.h"
+
+/* Beyond the timeout, a wait allows so long for each byte that a peer may be busy with. */
+enum {
+  FILLING_NS_A_BYTE = 4,
+  MPI_CALL_NS_A_BYTE = 100, /* MPI shows no progress within a call */
+  WRITING_NS_A_BYTE = 200,
+  LARGEST_MPI_CALL = 1 << 30,
+};
+
+/* A rank that plays slow stands for a link of 50 MB/s. */
+enum { DRILL_NS_A_BYTE = 20, DRILLS_IN_A_TIMEOUT = 16 };
+#define SHORTEST_DRILL_NS (10 * SHK_MILLISECOND)
+#define LONGEST_ALLOWANCE_NS (3600 * SHK_SECOND)
+
+/* One step, given to all the players. */
+typedef struct {
+  shk_session_t *session;
+  shk_lineup_t *lineup;
+  const shk_trial_t *trial;
+  bool failed;
+} round_t;
+
+/* What a failure to form the groups is followed up with. */
+static const shk_trial_t first_contact = {
+    .request = {.call = {.collective = SHK_ALL_REDUCE, .type = SHK_TYPE_FLOAT},
+                .iterations = 1,
+                .aggregated = 1,
+                .buffer_sets = 1,
+                .checks = 1},
+    .size = 4};
+
+bool shk_session_open(shk_session_t *session, shk_run_t *run, shk_check_t *check, uint32_t rail) {
+  *session = (shk_session_t){.run = run,
+                             .check = check,
+                             .rail = rail,
+                             .colors = calloc(run->crew.size, sizeof(uint64_t)),
+                             .enlisted = calloc(run->crew.size, sizeof(bool)),
+                             .started = (uint64_t)time(NULL)};
+  if (session->colors == NULL || session->enlisted == NULL) {
+    shk_check_give_up(check, "out of memory");
+    return false;
+  }
+  return true;
+}
+
+void shk_session_close(shk_session_t *session) {
+  free(session->colors);
+  free(session->enlisted);
+  *session = (shk_session_t){0};
+}
+
+const char *shk_session_rail(const shk_session_t *session) {
+  return shk_rail_nic(shk_network_rail(session->run->network, session->rail));
+}
+
+static shk_host_t *host_of(const shk_run_t *run, uint32_t rank) {
+  return &run->result.hosts[run->roster.host_of_rank[rank]];
+}
+
+bool shk_session_can_use(const shk_session_t *session, uint32_t rank) {
+  return shk_network_reaches(session->run, rank, session->rail) &&
+         host_of(session->run, rank)->blame == SHK_HOST_UNTESTED;
+}
+
+uint32_t shk_session_usable_hosts(const shk_session_t *session) {
+  uint32_t count = 0;
+  for (uint32_t host = 0; host < session->run->result.host_count; host++) {
+    count += shk_session_can_use(session, session->run->roster.rank_of_host[host]) ? 1 : 0;
+  }
+  return count;
+}
+
+/* Only the first failure says anything: the rest are its echoes. */
+static void fail(round_t *round, uint32_t rank, shk_status_t status, const char *why) {
+  shk_session_t *session = round->session;
+  shk_run_t *run = session->run;
+  if (round->failed) {
+    return;
+  }
+  round->failed = true;
+  for (uint32_t i = 0; i < round->lineup->count; i++) {
+    shk_crew_cancel(&run->crew, round->lineup->players[i].rank);
+  }
+  if (status == SHK_ERR_NO_MEMORY || status == SHK_ERR_INVALID || status == SHK_ERR_UNAVAILABLE) {
+    shk_check_give_up(session->check, "rank %u (%s): %s", rank, host_of(run, rank)->label, why);
+  } else if (shk_crew_stop_reason(&run->crew) == NULL) {
+    session->stall = (shk_trouble_t){.seen = true, .trial = *round->trial};
+    shk_format(
+        session->stall.what, sizeof session->stall.what, "%s stalled; rank %u (%s): %s",
+        round->trial == &first_contact ? "forming the group" : shk_trial_phrase(round->trial).text,
+        rank, host_of(run, rank)->label, why);
+  }
+}
+
+/* Returns whether there was a body, which a failure may have too. */
+static bool take_reply(round_t *round, uint32_t rank, const shk_reply_t *reply, shk_codec_fn *codec,
+                       void *message) {
+  const bool decoded = reply != NULL && shk_body_decode(&reply->body, codec, message);
+  if (reply != NULL && reply->status != SHK_OK) {
+    fail(round, rank, reply->status, reply->error.text);
+  } else if (!decoded) {
+    fail(round, rank, SHK_ERR_PEER, reply == NULL ? "it was lost" : "its reply was malformed");
+  }
+  return decoded;
+}
+
+static shk_player_t *player_of(const round_t *round, uint32_t rank) {
+  return &round->lineup->players[round->lineup->player_of_rank[rank]];
+}
+
+static void on_attached(void *context, uint32_t rank, const shk_reply_t *reply) {
+  round_t *round = context;
+  (void)take_reply(round, rank, reply, shk_address_codec,
+                   &round->lineup->addresses[round->lineup->player_of_rank[rank]]);
+}
+
+static void on_grouped(void *context, uint32_t rank, const shk_reply_t *reply) {
+  (void)take_reply(context, rank, reply, shk_group_reply_codec, &player_of(context, rank)->joined);
+}
+
+static void record_wrong(const round_t *round, const shk_player_t *player) {
+  const shk_run_t *run = round->session->run;
+  const shk_party_t *party = &round->lineup->parties[player->party];
+  const shk_coll_result_t *result = &player->result;
+  const shk_type_t type = round->trial->request.call.type;
+  shk_trouble_t *wrong = &round->session->wrong;
+  char actual[32];
+  char expected[32];
+  shk_element_format(type, result->wrong.actual_bits, actual, sizeof actual);
+  shk_element_format(type, result->wrong.expected_bits, expected, sizeof expected);
+  *wrong = (shk_trouble_t){.seen = true, .trial = *round->trial};
+  shk_format(wrong->what, sizeof wrong->what,
+             "%s gave rank %u (%s) %" PRIu64 " wrong element%s: number %" PRIu64
+             " of iteration %u was %s (0x%" PRIx64 ") for %s (0x%" PRIx64 ")",
+             shk_trial_phrase(round->trial).text, player->rank, host_of(run, player->rank)->label,
+             result->wrong.count, shk_plural(result->wrong.count), result->wrong.offset,
+             result->wrong_iteration, actual, result->wrong.actual_bits, expected,
+             result->wrong.expected_bits);
+  if (result->wrong_sender < party->size) {
+    shk_format_append(wrong->what, sizeof wrong->what, ", of rank %u's data",
+                      party->players[result->wrong_sender].rank);
+  }
+}
+
+static void on_measured(void *context, uint32_t rank, const shk_reply_t *reply) {
+  round_t *round = context;
+  shk_session_t *session = round->session;
+  shk_player_t *player = player_of(round, rank);
+  shk_coll_reply_t measured = {0};
+  if (!take_reply(round, rank, reply, shk_coll_reply_codec, &measured)) {
+    return;
+  }
+  player->result = measured.result;
+  if (measured.result.wrong.count > 0 && !session->wrong.seen) {
+    record_wrong(round, player);
+  }
+  if (measured.saved != SHK_OK) {
+    fail(round, rank, SHK_ERR_UNAVAILABLE, measured.why_not.text);
+  }
+  /* A rank that is alone in its group has not used its node's network. */
+  const bool has_partner = round->lineup->parties[player->party].size > 1;
+  if (!round->failed && (has_partner || session->run->roster.nodes == 1)) {
+    host_of(session->run, rank)->measured = true;
+  }
+}
+
+/* A rank that went between two steps would be waited for in vain. */
+static bool may_go_on(round_t *round) {
+  shk_session_t *session = round->session;
+  const char *reason = shk_crew_stop_reason(&session->run->crew);
+  if (reason != NULL) {
+    shk_check_give_up(session->check, "%s during the collectives", reason);
+    return false;
+  }
+  for (uint32_t i = 0; i < round->lineup->count; i++) {
+    if (!shk_crew_has(&session->run->crew, round->lineup->players[i].rank)) {
+      fail(round, round->lineup->players[i].rank, SHK_ERR_PEER, "it was lost");
+    }
+  }
+  return !round->failed;
+}
+
+static void order_party(shk_run_t *run, const shk_party_t *party) {
+  shk_group_step_t step = {.ranks = party->size,
+                           .first_step = run->step_numbers + 1,
+                           .timeout_ns = run->crew.timeout_ns,
+                           .addresses = party->addresses};
+  run->step_numbers += shk_group_steps(party->size);
+  for (step.rank = 0; step.rank < party->size; step.rank++) {
+    shk_crew_order(&run->crew, party->players[step.rank].rank, SHK_STEP_GROUP, shk_group_step_codec,
+                   &step, 2 * step.timeout_ns);
+  }
+}
+
+bool shk_session_line_up(shk_session_t *session, shk_lineup_t *lineup) {
+  if (shk_lineup_make(session->colors, session->run->crew.size, lineup) != SHK_OK) {
+    shk_check_give_up(session->check, "out of memory");
+    return false;
+  }
+  return true;
+}
+
+bool shk_session_form(shk_session_t *session, const shk_trial_t *first, shk_lineup_t *lineup) {
+  shk_trial_t fitted = *first;
+  shk_error_t error;
+  if (!shk_session_line_up(session, lineup)) {
+    return false;
+  }
+  if (shk_trial_fit_pinned(session->run, lineup, &fitted, &error) != SHK_OK) {
+    shk_check_give_up(session->check, "%s", error.text);
+    return false;
+  }
+  return shk_session_connect(session, lineup);
+}
+
+bool shk_session_connect(shk_session_t *session, shk_lineup_t *lineup) {
+  shk_run_t *run = session->run;
+  round_t round = {.session = session, .lineup = lineup, .trial = &first_contact};
+  for (uint32_t i = 0; i < lineup->count; i++) {
+    session->enlisted[lineup->players[i].rank] = true;
+    shk_network_attach(run, lineup->players[i].rank, session->rail,
+                       lineup->parties[lineup->players[i].party].size);
+  }
+  shk_crew_gather(&run->crew, on_attached, &round);
+  if (!may_go_on(&round)) {
+    return false;
+  }
+  for (uint32_t party = 0; party < lineup->party_count; party++) {
+    order_party(run, &lineup->parties[party]);
+  }
+  shk_crew_gather(&run->crew, on_grouped, &round);
+  return may_go_on(&round);
+}
+
+static int64_t allowance_ns(uint64_t bytes, uint32_t ns_a_byte) {
+  return (int64_t)SHK_MIN((double)bytes * ns_a_byte, (double)LONGEST_ALLOWANCE_NS);
+}
+
+static shk_step_kind_t cast_drill(const shk_run_t *run, uint32_t rank, uint64_t bytes,
+                                  shk_coll_request_t *request) {
+  const shk_drill_t *drill = &run->settings->drill;
+  const shk_drill_fault_t role = drill->rank == rank ? drill->fault : SHK_DRILL_NONE;
+  request->drill_corrupt = role == SHK_DRILL_CORRUPT;
+  if (role == SHK_DRILL_SLOW) {
+    const int64_t delay_ns = SHORTEST_DRILL_NS + allowance_ns(bytes, DRILL_NS_A_BYTE);
+    request->drill_delay_ns = SHK_MIN(delay_ns, run->crew.timeout_ns / DRILLS_IN_A_TIMEOUT);
+  }
+  if (role == SHK_DRILL_HANG || role == SHK_DRILL_EXIT) {
+    return role == SHK_DRILL_HANG ? SHK_STEP_HANG : SHK_STEP_EXIT;
+  }
+  return SHK_STEP_COLL;
+}
+
+static void order_trial(const round_t *round, shk_player_t *player, uint64_t seed) {
+  shk_run_t *run = round->session->run;
+  const char *folder = round->trial->data_folder;
+  shk_coll_step_t step = {.request = shk_trial_request(round->trial, round->lineup, player),
+                          .files = {.rank = player->rank, .started = round->session->started}};
+  player->result = (shk_coll_result_t){0};
+  if (step.request.call.count == 0) {
+    return;
+  }
+  const uint64_t bytes =
+      shk_call_bytes(&step.request.call, round->lineup->parties[player->party].size);
+  const int64_t stall_ns =
+      run->crew.timeout_ns + allowance_ns(bytes, FILLING_NS_A_BYTE * step.request.buffer_sets);
+  step.timeout_ns = stall_ns + allowance_ns(folder == NULL ? 0 : bytes, WRITING_NS_A_BYTE);
+  if (run->placement->for_mpi) {
+    step.timeout_ns += allowance_ns(SHK_MIN(bytes, (uint64_t)LARGEST_MPI_CALL), MPI_CALL_NS_A_BYTE);
+  }
+  step.request.seed = shk_hash_add(seed, player->party);
+  shk_format(step.files.folder, sizeof step.files.folder, "%s", folder == NULL ? "" : folder);
+  const shk_step_kind_t kind = cast_drill(run, player->rank, bytes, &step.request);
+  shk_crew_order(&run->crew, player->rank, kind, shk_coll_step_codec, &step, stall_ns);
+}
+
+bool shk_session_measure(shk_session_t *session, shk_lineup_t *lineup, const shk_trial_t *trial) {
+  shk_run_t *run = session->run;
+  shk_trial_t fitted = *trial;
+  shk_error_t error;
+  if (shk_trial_fit(run, lineup, &fitted, &error) != SHK_OK) {
+    shk_check_give_up(session->check, "%s", error.text);
+    return false;
+  }
+  round_t round = {.session = session, .lineup = lineup, .trial = &fitted};
+  const uint64_t seed = shk_hash_add(run->seed, ++run->step_numbers);
+  for (uint32_t i = 0; i < lineup->count; i++) {
+    order_trial(&round, &lineup->players[i], seed);
+  }
+  shk_crew_gather(&run->crew, on_measured, &round);
+  return may_go_on(&round);
+}

@@ -1,0 +1,38 @@
+/* One collective at one size, for every party of a lineup: what it asks of a rank, and what the
+ * ranks' answers come to. */
+#ifndef CLI_CHECKS_COLL_TRIAL_H
+#define CLI_CHECKS_COLL_TRIAL_H
+
+#include "cli/checks/coll/split.h"
+#include "core/config/quote.h"
+#include "core/report/coll_row.h"
+
+SHK_BEGIN_DECLS
+
+typedef struct {
+  shk_coll_request_t request; /* without the count and the routes */
+  uint64_t size;
+  bool size_is_input;
+  const char *data_folder; /* for hccl_demo's data files, or NULL */
+} shk_trial_t;
+
+/* With a count of 0, the player's party has nothing to move. */
+shk_coll_request_t shk_trial_request(const shk_trial_t *trial, const shk_lineup_t *lineup,
+                                     const shk_player_t *player);
+
+/* "all_reduce of 1 MiB (float, sum)". */
+shk_phrase_t shk_trial_phrase(const shk_trial_t *trial);
+
+/* The seconds of one operation, on the player's own clock. Above 0. */
+double shk_player_seconds(const shk_player_t *player);
+
+/* A party's row, without its rail and its figures. */
+shk_coll_row_t shk_trial_row(const shk_trial_t *trial, const shk_lineup_t *lineup, uint32_t party);
+
+/* Adds the figures of the trial that has just ended, as out of place or in place. */
+void shk_trial_add_figures(const shk_trial_t *trial, const shk_party_t *party,
+                           shk_average_t average, shk_coll_row_t *row);
+
+SHK_END_DECLS
+
+#endif

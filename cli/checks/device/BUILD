@@ -1,0 +1,57 @@
+load("//ci:rules.bzl", "shk_library")
+
+shk_library(
+    name = "device",
+    srcs = [
+        "baseline.c",
+        "device.c",
+        "findings.c",
+        "gpu_counts.c",
+        "links.c",
+        "phase.c",
+        "phase.h",
+        "plan.c",
+        "record.c",
+        "results.c",
+        "speeds.c",
+        "table.c",
+    ],
+    visibility = ["//:cli_and_above"],
+    deps = [
+        ":messages",
+        "//cli:console",
+        "//cli/checks/inventory",
+        "//cli/checks/pingpong",
+        "//cli/coordinator:rank_map",
+        "//cli/coordinator:retest",
+        "//cli/coordinator:run",
+        "//core/analysis:gpu_counts",
+        "//core/analysis:peers",
+        "//core/analysis:statistics",
+        "//core/analysis:thresholds",
+        "//core/baseline:comparison",
+        "//core/diagnosis:matrix",
+        "//gpu/nvml",
+        "//gpu/runner",
+    ],
+)
+
+shk_library(
+    name = "messages",
+    visibility = ["//:cli_and_above"],
+    deps = [
+        "//gpu/checks:messages",
+    ],
+)
+
+shk_library(
+    name = "step",
+    hdrs = [],
+    visibility = ["//:cli_and_above"],
+    deps = [
+        ":messages",
+        "//cli/rank:worker",
+        "//gpu/inventory:probe",
+        "//gpu/runner",
+    ],
+)

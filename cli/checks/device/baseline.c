@@ -1,0 +1,92 @@
+/* Compares the devices with the baseline, while they can still be measured again. */
+#include <string.h>
+
+#include "cli/checks/device/phase.h"
+#include "cli/console.h"
+#include "cli/coordinator/retest.h"
+#include "core/baseline/comparison.h"
+
+/* The index of the speed that matches the figure, or `speed_count`. */
+static size_t find_speed(const shk_device_run_t *phase, const shk_figure_series_t *series,
+                         const shk_figure_t *figure) {
+  const char *node_name = phase->run->result.hosts[figure->host].node;
+  size_t index = 0;
+  for (; index < phase->speed_count; index++) {
+    const shk_speed_label_t *label = &phase->labels[index];
+    if (label->device != figure->part || label->node->is_drill_peer || node_name == NULL ||
+        strcmp(shk_device_node_name(phase, label->node), node_name) != 0) {
+      continue;
+    }
+    char what[sizeof series->what];
+    shk_format(what, sizeof what, "%s %s", shk_device_check_name(label->check), label->metric);
+    if (strcmp(what, series->what) == 0) {
+      break;
+    }
+  }
+  return index;
+}
+
+/* The phase has already made its findings, so a fault in a rerun is reported here. */
+static void report_new_faults(shk_device_run_t *phase, const shk_device_node_t *node,
+                              uint32_t were_usable) {
+  for (uint32_t device = 0; device < node->offer.list.count; device++) {
+    const shk_device_status_t *status = &node->devices[device];
+    if ((were_usable >> device & 1U) != 0 && status->has_fault &&
+        (shk_device_node_has_gpus(node) || status->problem.outcome == SHK_DEVICE_WRONG)) {
+      shk_findings_add(phase, node, 1U << device, (int32_t)device, &status->problem);
+    }
+  }
+}
+
+/* Reruns all of the node's devices, so that power and heat are as in the first run. */
+static double measure(void *context, const shk_figure_series_t *series, const shk_figure_t *figure,
+                      uint32_t partner) {
+  (void)partner;
+  shk_device_run_t *phase = context;
+  const size_t index = find_speed(phase, series, figure);
+  if (index == phase->speed_count || phase->labels[index].node->devices[figure->part].has_fault) {
+    return 0;
+  }
+  for (uint32_t i = 0; i < phase->node_count; i++) {
+    phase->nodes[i].pending_checks = 0;
+  }
+  phase->labels[index].node->pending_checks = 1U << (uint32_t)phase->labels[index].check;
+  phase->speeds[index].again = (shk_speed_reading_t){0};
+  shk_console_progress("devices: measuring again what was faster in the baseline");
+  const uint32_t were_usable = shk_device_node_usable(phase->labels[index].node);
+  const bool finished = shk_device_run_checks(phase, SHK_STEP_DEVICE_RUN);
+  report_new_faults(phase, phase->labels[index].node, were_usable);
+  const shk_speed_reading_t *again = &phase->speeds[index].again;
+  return finished && !again->contended ? again->value : 0;
+}
+
+/* A level chooses its own sizes, so only `check` repeats those of `check`. */
+static json_t *describe(void *context, const shk_figure_series_t *series,
+                        const shk_figure_t *figure, shk_text_t *retest) {
+  static const char *const of_check[] = {"level", "device", "duration", "numa", NULL};
+  static const char *const of_all[] = {"launcher", "baseline", NULL};
+  const shk_device_run_t *phase = context;
+  const shk_settings_t *settings = phase->run->settings;
+  const size_t index = find_speed(phase, series, figure);
+  if (index == phase->speed_count) {
+    return NULL;
+  }
+  const shk_speed_label_t *label = &phase->labels[index];
+  json_t *evidence = shk_findings_describe(phase, label->node, label->device, label->check, retest);
+  if (settings->command == SHK_COMMAND_CHECK) {
+    shk_text_clear(retest);
+    shk_text_add(retest, "shakedown check");
+    shk_retest_carry(settings, of_check, retest);
+  }
+  shk_retest_carry(settings, of_all, retest);
+  shk_retest_add_launch(settings, retest);
+  return evidence;
+}
+
+void shk_baseline_judge_devices(shk_device_run_t *phase) {
+  shk_run_t *run = phase->run;
+  if (run->comparison != NULL) {
+    shk_comparison_judge(run->comparison, &run->result, SHK_FAMILY_DEVICES,
+                         &(shk_remeasure_t){measure, describe, phase});
+  }
+}

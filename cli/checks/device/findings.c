@@ -1,0 +1,161 @@
+/* Turns device faults into findings, one for each cause. */
+#include <string.h>
+
+#include "cli/checks/device/phase.h"
+#include "cli/checks/inventory/inventories.h"
+#include "cli/coordinator/retest.h"
+
+static const char *const carried[] = {"numa",     "duration", "precision", "shape",
+                                      "products", "preset",   "size",      "memory-share",
+                                      "bodies",   "timeout",  NULL};
+
+static void write_retest(const shk_device_run_t *phase, const shk_device_node_t *node,
+                         bool names_one, const shk_device_fault_t *problem, shk_text_t *command) {
+  const bool fell_back = problem->outcome == SHK_DEVICE_NOT_RUN && node->offer.list.count > 0 &&
+                         !shk_device_node_has_gpus(node);
+  shk_text_add(command, "shakedown device %s --device %s", shk_device_check_name(problem->check),
+               fell_back ? "auto" : shk_device_kind_name(node->offer.list.devices[0].kind));
+  shk_retest_carry(phase->run->settings, carried, command);
+  if (problem->fault == SHK_FAULT_CORRUPT) {
+    shk_text_add(command, " --seed %ju", (uintmax_t)phase->run->seed);
+  } else if (problem->outcome == SHK_DEVICE_NOT_RUN) {
+    shk_text_add(command, " --expect gpus=%.0f", problem->expected);
+  }
+  const uint32_t hosts[] = {node->host, problem->reference_host};
+  const bool has_peers =
+      node->host == problem->reference_host || (names_one && node->offer.list.count > 1);
+  shk_retest_add_place(phase->run, hosts, has_peers ? 1 : 2, command);
+}
+
+static json_t *text_if_any(const char *text) {
+  return text[0] == '\0' ? NULL : shk_json_text(text);
+}
+
+static json_t *identity_of(const shk_device_node_t *node, uint32_t device) {
+  const shk_device_info_t *info = &node->offer.list.devices[device];
+  /* clang-format off */
+  return json_pack("{s:I, s:o, s:o*, s:o*, s:o*, s:o*, s:O*}",
+      "device", (json_int_t)device,
+      "model", shk_json_text(info->name),
+      "pci_address", text_if_any(info->bus_id),
+      "serial", text_if_any(node->devices[device].serial),
+      "uuid", text_if_any(info->uuid),
+      "numa_node", info->numa_node >= 0 ? json_integer(info->numa_node) : NULL,
+      "health", node->devices[device].health);
+  /* clang-format on */
+}
+
+static json_t *evidence_of(const shk_device_node_t *node, uint32_t devices, int32_t named,
+                           const shk_device_fault_t *problem) {
+  json_t *evidence = json_pack("{s:s, s:s, s:o*}", "backend",
+                               shk_device_kind_name(node->offer.list.devices[0].kind), "check",
+                               shk_device_check_name(problem->check), "driver",
+                               text_if_any(node->offer.list.version));
+  json_t *others = json_array();
+  for (uint32_t device = 0; device < node->offer.list.count; device++) {
+    if ((int32_t)device == named) {
+      (void)json_object_update_new(evidence, identity_of(node, device));
+    } else if ((devices >> device & 1U) != 0) {
+      (void)json_array_append_new(others, identity_of(node, device));
+    }
+  }
+  if (json_array_size(others) > 0) {
+    (void)json_object_set(evidence, "devices", others);
+  }
+  json_decref(others);
+  return evidence;
+}
+
+json_t *shk_findings_describe(const shk_device_run_t *phase, const shk_device_node_t *node,
+                              uint32_t device, shk_device_check_t check, shk_text_t *retest) {
+  shk_text_add(retest, "shakedown device %s --device %s", shk_device_check_name(check),
+               shk_device_kind_name(node->offer.list.devices[0].kind));
+  shk_retest_carry(phase->run->settings, carried, retest);
+  return evidence_of(node, 1U << device, (int32_t)device, &(shk_device_fault_t){.check = check});
+}
+
+void shk_findings_add(shk_device_run_t *phase, const shk_device_node_t *node, uint32_t devices,
+                      int32_t device, const shk_device_fault_t *problem) {
+  shk_text_t retest = {0};
+  write_retest(phase, node, device >= 0, problem, &retest);
+  shk_finding_t finding = {.kind = devices != 0 ? SHK_KIND_DEVICE : SHK_KIND_NODE,
+                           .fault = problem->fault,
+                           .has_device = device >= 0,
+                           .device = (uint32_t)SHK_MAX(device, 0),
+                           .measured = problem->measured,
+                           .expected = problem->expected,
+                           .retest = retest.data,
+                           .evidence = evidence_of(node, devices, device, problem)};
+  shk_format(finding.unit, sizeof finding.unit, "%s", problem->unit != NULL ? problem->unit : "");
+  shk_format(finding.message, sizeof finding.message, "%s", problem->message);
+  if (phase->pass == SHK_PASS_LOAD) {
+    shk_format_append(finding.message, sizeof finding.message, "; with the fabric under load");
+  }
+  shk_stock_blame(phase->run, shk_stock_node_of(phase->run, node->host), &finding);
+  shk_text_free(&retest);
+}
+
+static bool most_gpus_work(const shk_device_run_t *phase) {
+  int64_t lead = 0;
+  for (uint32_t i = 0; i < phase->node_count; i++) {
+    const shk_device_node_t *node = &phase->nodes[i];
+    for (uint32_t device = 0; device < node->offer.list.count && shk_device_node_has_gpus(node);
+         device++) {
+      const shk_device_status_t *status = &node->devices[device];
+      const bool failed = status->has_fault && (status->problem.outcome == SHK_DEVICE_UNUSABLE ||
+                                                status->problem.outcome == SHK_DEVICE_CRASHED);
+      lead += failed ? -1 : (int64_t)status->measured;
+    }
+  }
+  return lead >= 0;
+}
+
+/* A missing library or a crash counts against a GPU only if most GPUs work. A CPU that does not
+ * finish is more likely short of memory or time than broken. */
+static bool is_own_fault(const shk_device_node_t *node, const shk_device_fault_t *problem,
+                         bool peers_work) {
+  if (!shk_device_node_has_gpus(node)) {
+    return problem->outcome == SHK_DEVICE_WRONG || problem->outcome == SHK_DEVICE_MEASURED;
+  }
+  return peers_work ||
+         (problem->outcome != SHK_DEVICE_UNUSABLE && problem->outcome != SHK_DEVICE_CRASHED);
+}
+
+static bool has_one_cause(const shk_device_node_t *node) {
+  for (uint32_t device = 0; device < node->offer.list.count; device++) {
+    const shk_device_status_t *status = &node->devices[device];
+    if (!status->has_fault || status->problem.outcome != node->devices[0].problem.outcome) {
+      return false;
+    }
+  }
+  return node->offer.list.count > 1;
+}
+
+static void report_node(shk_device_run_t *phase, const shk_device_node_t *node, bool peers_work) {
+  const uint32_t count = node->offer.list.count;
+  if (has_one_cause(node) && is_own_fault(node, &node->devices[0].problem, peers_work)) {
+    shk_device_fault_t problem = node->devices[0].problem;
+    shk_format(problem.message, sizeof problem.message, "all %u %ss, such as the first: %s", count,
+               shk_device_node_noun(node), node->devices[0].problem.message);
+    shk_findings_add(phase, node, UINT32_MAX, -1, &problem);
+    return;
+  }
+  for (uint32_t device = 0; device < count; device++) {
+    const shk_device_status_t *status = &node->devices[device];
+    if (status->has_fault && is_own_fault(node, &status->problem, peers_work)) {
+      shk_findings_add(phase, node, 1U << device, (int32_t)device, &status->problem);
+    } else if (status->has_fault) {
+      shk_check_give_up(phase->check, "%s %s %u %s", shk_device_node_name(phase, node),
+                        shk_device_node_noun(node), device, status->problem.message);
+    }
+  }
+}
+
+void shk_findings_from_device_faults(shk_device_run_t *phase) {
+  const bool peers_work = most_gpus_work(phase);
+  for (uint32_t i = 0; i < phase->node_count; i++) {
+    if (!phase->nodes[i].is_drill_peer) {
+      report_node(phase, &phase->nodes[i], peers_work);
+    }
+  }
+}

@@ -1,0 +1,111 @@
+/* Reports the nodes with fewer usable GPUs than they should have. */
+#include <string.h>
+
+#include "cli/checks/device/phase.h"
+#include "core/analysis/gpu_counts.h"
+
+/* Whether the inventory phase has already blamed the node; its finding says more. */
+static bool is_known(const shk_device_run_t *phase, const shk_device_node_t *node) {
+  const shk_result_t *result = &phase->run->result;
+  return phase->run->stock != NULL && result->hosts[node->host].blame == SHK_HOST_FAULTY;
+}
+
+static shk_gpu_count_t count_of(const shk_device_node_t *node) {
+  const shk_device_offer_t *offer = &node->offer;
+  const bool has_gpus = shk_device_node_has_gpus(node);
+  return (shk_gpu_count_t){.model = (uint32_t)shk_hash_text(0, offer->list.devices[0].name),
+                           .usable = has_gpus ? offer->list.count : 0,
+                           .on_bus = offer->gpus_on_bus,
+                           .other_accelerators = offer->other_accelerators,
+                           .uses_cpus = offer->list.count > 0 && !has_gpus,
+                           .is_masked = offer->is_masked,
+                           .has_mig = offer->list.devices[0].is_mig_instance};
+}
+
+static void blame(shk_device_run_t *phase, const shk_device_node_t *node, uint32_t usable,
+                  uint32_t expected) {
+  shk_device_fault_t problem = {.fault = SHK_FAULT_MISMATCH,
+                                .check = SHK_DEVICE_MEMTEST,
+                                .unit = "GPUs",
+                                .measured = usable,
+                                .expected = expected,
+                                .reference_host = node->host};
+  shk_format(problem.message, sizeof problem.message, "has %u usable GPU%s, and should have %u%s%s",
+             usable, shk_plural(usable), expected, node->offer.trouble.text[0] != '\0' ? ": " : "",
+             node->offer.trouble.text);
+  shk_findings_add(phase, node, 0, -1, &problem);
+}
+
+static void judge(shk_device_run_t *phase, const shk_device_node_t *node,
+                  const shk_votes_t *votes) {
+  const shk_settings_t *settings = phase->run->settings;
+  const shk_gpu_count_t count = count_of(node);
+  const shk_gpu_count_options_t options = {
+      .expected = settings->expect.gpus,
+      .has_inventory = phase->run->stock != NULL,
+      .cpus_only = strcmp(settings->devices.backend, "cpu") == 0};
+  const shk_gpu_judgement_t judged = shk_gpu_count_judge(votes, &count, options);
+  const char *name = shk_device_node_name(phase, node);
+  const uint32_t usable = count.usable;
+  switch (judged.verdict) {
+    case SHK_GPUS_FINE:
+      break;
+    case SHK_GPUS_FEWER_THAN_MOST:
+      shk_result_note(&phase->run->result, "%s: shows %u GPU%s, and most nodes %u", name, usable,
+                      shk_plural(usable), judged.due);
+      break;
+    case SHK_GPUS_FEWER_THAN_PEERS:
+    case SHK_GPUS_FEWER_THAN_EXPECTED:
+      blame(phase, node, usable, judged.due);
+      break;
+    case SHK_GPUS_HIDDEN_BY_MIG:
+      shk_check_give_up(phase->check,
+                        "%s: with MIG on, CUDA lists only %u instance%s; choose others with "
+                        "CUDA_VISIBLE_DEVICES",
+                        name, usable, shk_plural(usable));
+      break;
+    case SHK_GPUS_HIDDEN_BY_MASK:
+      shk_check_give_up(phase->check,
+                        "%s: %u GPUs were expected, and it shows %u through a visibility mask",
+                        name, judged.due, usable);
+      break;
+    case SHK_GPUS_NOT_LISTED:
+      shk_check_give_up(
+          phase->check,
+          "%s: %u of the %u GPUs on its PCI bus cannot be used (--device cpu tests "
+          "without them): %s",
+          name, count.on_bus - usable, count.on_bus,
+          usable == 0 ? node->offer.trouble.text : "the CUDA driver does not list them");
+      break;
+    case SHK_GPUS_NO_DEVICE:
+      shk_check_give_up(phase->check, "%s: %s", name, node->offer.trouble.text);
+      break;
+  }
+}
+
+void shk_gpu_counts_judge(shk_device_run_t *phase) {
+  shk_votes_t votes = {0};
+  for (uint32_t i = 0; i < phase->node_count; i++) {
+    const shk_gpu_count_t count = count_of(&phase->nodes[i]);
+    if (phase->nodes[i].answered) {
+      shk_gpu_count_add(&votes, &count);
+    }
+  }
+  uint64_t unsupported = 0;
+  for (uint32_t i = 0; i < phase->node_count && !votes.out_of_memory; i++) {
+    const shk_device_node_t *node = &phase->nodes[i];
+    unsupported += node->is_drill_peer ? 0 : node->offer.other_accelerators;
+    if (node->answered && !node->is_drill_peer && !is_known(phase, node)) {
+      judge(phase, node, &votes);
+    }
+  }
+  if (votes.out_of_memory) {
+    shk_check_give_up(phase->check, "out of memory");
+  }
+  shk_votes_free(&votes);
+  if (unsupported > 0) {
+    shk_result_note(
+        &phase->run->result,
+        "accelerators that are not GPUs were not stressed: there is no back end for them");
+  }
+}

@@ -1,0 +1,25 @@
+#include "cli/checks/device/messages.h"
+
+void shk_device_list_step_codec(shk_wire_t *wire, void *message) {
+  shk_device_list_step_t *step = message;
+  shk_wire_bool(wire, &step->takes_gpus);
+  shk_wire_bool(wire, &step->takes_cpus);
+  shk_wire_optional_index(wire, &step->numa, SHK_NUMA_NODE_LIMIT);
+  shk_wire_duration(wire, &step->timeout_ns);
+}
+
+void shk_device_offer_codec(shk_wire_t *wire, void *message) {
+  shk_device_offer_t *offer = message;
+  shk_device_list_codec(wire, &offer->list);
+  shk_wire_text(wire, offer->trouble.text, sizeof offer->trouble.text);
+  shk_wire_u32(wire, &offer->gpus_on_bus);
+  shk_wire_u32(wire, &offer->other_accelerators);
+  shk_wire_bool(wire, &offer->is_masked);
+}
+
+void shk_device_run_step_codec(shk_wire_t *wire, void *message) {
+  shk_device_run_step_t *step = message;
+  shk_device_request_codec(wire, &step->request);
+  shk_device_list_codec(wire, &step->list);
+  shk_wire_optional_index(wire, &step->numa, SHK_NUMA_NODE_LIMIT);
+}

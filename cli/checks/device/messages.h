@@ -1,0 +1,36 @@
+/* What goes with the steps that work on a node's devices. */
+#ifndef CLI_CHECKS_DEVICE_MESSAGES_H
+#define CLI_CHECKS_DEVICE_MESSAGES_H
+
+#include "gpu/checks/request.h"
+
+SHK_BEGIN_DECLS
+
+typedef struct {
+  bool takes_gpus;
+  bool takes_cpus; /* if there is no GPU to take */
+  int32_t numa;    /* the NUMA node to keep to, or -1 */
+  int64_t timeout_ns;
+} shk_device_list_step_t;
+
+typedef struct {
+  shk_device_list_t list;      /* may be empty */
+  shk_error_t trouble;         /* why it is */
+  uint32_t gpus_on_bus;        /* of any maker */
+  uint32_t other_accelerators; /* which no back end drives */
+  bool is_masked;              /* a variable says which GPUs we may use */
+} shk_device_offer_t;
+
+typedef struct {
+  shk_device_request_t request;
+  shk_device_list_t list;
+  int32_t numa;
+} shk_device_run_step_t;
+
+void shk_device_list_step_codec(shk_wire_t *wire, void *message);
+void shk_device_offer_codec(shk_wire_t *wire, void *message);
+void shk_device_run_step_codec(shk_wire_t *wire, void *message);
+
+SHK_END_DECLS
+
+#endif

@@ -1,0 +1,203 @@
+#include "cli/checks/device/phase.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/coordinator/rank_map.h"
+
+const char *shk_device_node_name(const shk_device_run_t *phase, const shk_device_node_t *node) {
+  const shk_host_t *host = &phase->run->result.hosts[node->host];
+  return host->node != NULL ? host->node : host->label;
+}
+
+bool shk_device_node_has_gpus(const shk_device_node_t *node) {
+  return node->offer.list.count > 0 && node->offer.list.devices[0].kind == SHK_DEVICE_CUDA;
+}
+
+const char *shk_device_node_noun(const shk_device_node_t *node) {
+  return node->offer.list.count == 0 || shk_device_node_has_gpus(node) ? "GPU" : "CPU";
+}
+
+uint32_t shk_device_node_usable(const shk_device_node_t *node) {
+  uint32_t usable = 0;
+  for (uint32_t i = 0; i < node->offer.list.count; i++) {
+    usable |= node->devices[i].left_out || node->devices[i].has_fault ? 0 : 1U << i;
+  }
+  return usable;
+}
+
+/* One rank drives each node. In a single-node run it is the rank of the drill, if there is one. */
+static void choose_nodes(shk_device_run_t *phase) {
+  const shk_run_t *run = phase->run;
+  for (uint32_t host = 0; host < run->result.host_count; host++) {
+    const uint32_t rank = run->roster.rank_of_host[host];
+    if (!shk_crew_has(&run->crew, rank)) {
+      continue;
+    }
+    if (!run->roster.single_node || phase->node_count == 0) {
+      phase->node_count++;
+    } else if (rank != run->settings->drill.rank) {
+      continue;
+    }
+    phase->nodes[phase->node_count - 1].host = host;
+    phase->nodes[phase->node_count - 1].rank = rank;
+  }
+}
+
+static void on_listed(void *context, uint32_t rank, const shk_reply_t *reply) {
+  shk_device_run_t *phase = context;
+  shk_device_node_t *node = phase->node_of_rank[rank];
+  if (reply == NULL) {
+    return;
+  }
+  if (reply->status == SHK_OK &&
+      shk_body_decode(&reply->body, shk_device_offer_codec, &node->offer)) {
+    node->devices = calloc((size_t)node->offer.list.count + 1, sizeof *node->devices);
+  }
+  node->answered = node->devices != NULL;
+  if (!node->answered) {
+    node->offer.list.count = 0;
+    shk_check_give_up(phase->check, "%s: cannot list the devices: %s",
+                      shk_device_node_name(phase, node), reply->error.text);
+  }
+}
+
+static void list_devices(shk_device_run_t *phase) {
+  const shk_settings_t *settings = phase->run->settings;
+  shk_device_list_step_t step = {.takes_gpus = strcmp(settings->devices.backend, "cpu") != 0,
+                                 .takes_cpus = strcmp(settings->devices.backend, "cuda") != 0,
+                                 .numa = settings->where.numa,
+                                 .timeout_ns = settings->timeout_ns};
+  for (uint32_t i = 0; i < phase->node_count; i++) {
+    phase->node_of_rank[phase->nodes[i].rank] = &phase->nodes[i];
+    shk_crew_order(&phase->run->crew, phase->nodes[i].rank, SHK_STEP_DEVICE_LIST,
+                   shk_device_list_step_codec, &step, settings->timeout_ns);
+  }
+  shk_crew_gather(&phase->run->crew, on_listed, phase);
+}
+
+static void add_drill_peer(shk_device_run_t *phase) {
+  const shk_device_node_t *node = &phase->nodes[0];
+  if (phase->node_count == 1 && node->offer.list.count == 1 &&
+      shk_plan_drill(phase, node) == SHK_DRILL_SLOW) {
+    shk_device_node_t *drill_peer = &phase->nodes[1];
+    *drill_peer = *node;
+    drill_peer->is_drill_peer = true;
+    drill_peer->devices = calloc(1, sizeof *drill_peer->devices);
+    phase->node_count += drill_peer->devices != NULL ? 1 : 0;
+  }
+}
+
+/* In `check`, CPUs that several nodes share are tested once. At the quick level, each machine is
+ * tested once whatever its CPU sets. */
+static void find_shared_cpus(shk_device_run_t *phase, const uint64_t *keys) {
+  const shk_run_t *run = phase->run;
+  for (uint32_t i = 0; i < phase->node_count; i++) {
+    shk_device_node_t *node = &phase->nodes[i];
+    if (node->turn == 0 || node->is_drill_peer || shk_device_node_has_gpus(node)) {
+      continue;
+    }
+    for (uint32_t k = 0; k < i && node->tested_by == NULL; k++) {
+      const shk_device_node_t *earlier = &phase->nodes[k];
+      const bool same_cpus =
+          run->crew.members[earlier->rank].cpu_set == run->crew.members[node->rank].cpu_set;
+      if (keys[k] == keys[i] && (same_cpus || run->settings->level == SHK_LEVEL_QUICK)) {
+        node->tested_by = earlier;
+      }
+    }
+  }
+}
+
+static bool number_turns(shk_device_run_t *phase, const uint64_t *keys, uint32_t *numbers) {
+  const uint32_t count = phase->node_count;
+  if (shk_number_sharers(keys, count, numbers, numbers + count, NULL) != SHK_OK) {
+    return false;
+  }
+  for (uint32_t i = 0; i < count; i++) {
+    phase->nodes[i].turn = numbers[i];
+    phase->nodes[i].turns = numbers[count + i];
+  }
+  return true;
+}
+
+static bool assign_turns(shk_device_run_t *phase) {
+  uint64_t *keys = calloc((size_t)phase->node_count + 1, sizeof *keys);
+  uint32_t *numbers = calloc((2 * (size_t)phase->node_count) + 1, sizeof *numbers);
+  bool assigned = keys != NULL && numbers != NULL;
+  for (uint32_t i = 0; i < phase->node_count && assigned; i++) {
+    const shk_device_node_t *node = &phase->nodes[i];
+    const uint64_t machine = phase->run->crew.members[node->rank].machine;
+    keys[i] =
+        node->offer.list.count > 0 ? shk_digest_text(machine, node->offer.list.devices->uuid) : i;
+  }
+  assigned = assigned && number_turns(phase, keys, numbers);
+  if (assigned && phase->run->settings->command == SHK_COMMAND_CHECK) {
+    find_shared_cpus(phase, keys);
+    for (uint32_t i = 0; i < phase->node_count; i++) {
+      keys[i] = phase->nodes[i].tested_by == NULL ? keys[i] : i;
+    }
+    assigned = number_turns(phase, keys, numbers);
+  }
+  free(keys);
+  free(numbers);
+  return assigned;
+}
+
+bool shk_device_run_open(shk_device_run_t *phase) {
+  phase->nodes = calloc((size_t)phase->run->result.host_count + 1, sizeof *phase->nodes);
+  phase->node_of_rank =
+      (shk_device_node_t **)calloc(phase->run->crew.size, sizeof(shk_device_node_t *));
+  if (phase->nodes != NULL && phase->node_of_rank != NULL) {
+    choose_nodes(phase);
+    list_devices(phase);
+    add_drill_peer(phase);
+    if (assign_turns(phase)) {
+      return true;
+    }
+  }
+  shk_check_give_up(phase->check, "out of memory");
+  return false;
+}
+
+void shk_device_run_close(shk_device_run_t *phase) {
+  for (uint32_t i = 0; i < phase->node_count; i++) {
+    shk_device_node_t *node = &phase->nodes[i];
+    for (uint32_t device = 0; device < node->offer.list.count; device++) {
+      json_decref(node->devices[device].health);
+    }
+    free(node->devices);
+    free(node->matrix.hops);
+  }
+  free(phase->nodes);
+  free((void *)phase->node_of_rank);
+  free(phase->speeds);
+  free(phase->labels);
+}
+
+static void order(shk_device_run_t *phase, shk_device_node_t *node, shk_step_kind_t kind) {
+  shk_device_run_step_t step = {.request = shk_plan_request(phase, node),
+                                .list = node->offer.list,
+                                .numa = phase->run->settings->where.numa};
+  const shk_drill_fault_t drill = shk_plan_drill(phase, node);
+  if (drill == SHK_DRILL_HANG || drill == SHK_DRILL_EXIT) {
+    kind = drill == SHK_DRILL_HANG ? SHK_STEP_HANG : SHK_STEP_EXIT;
+  }
+  phase->node_of_rank[node->rank] = node;
+  shk_crew_order(&phase->run->crew, node->rank, kind, shk_device_run_step_codec, &step,
+                 phase->run->settings->timeout_ns);
+}
+
+bool shk_device_run_checks(shk_device_run_t *phase, shk_step_kind_t step) {
+  shk_crew_t *crew = &phase->run->crew;
+  for (uint32_t turn = 0, turns = 1; turn < turns && shk_crew_stop_reason(crew) == NULL; turn++) {
+    for (uint32_t i = 0; i < phase->node_count; i++) {
+      shk_device_node_t *node = &phase->nodes[i];
+      turns = SHK_MAX(turns, node->turns);
+      if (node->turn == turn && node->pending_checks != 0 && shk_device_node_usable(node) != 0) {
+        order(phase, node, step);
+      }
+    }
+    shk_crew_gather(crew, shk_device_results_on_reply, phase);
+  }
+  return shk_crew_stop_reason(crew) == NULL;
+}

@@ -1,0 +1,148 @@
+/* The state of the device phase, node by node, and the functions that its files share. */
+#ifndef CLI_CHECKS_DEVICE_PHASE_H
+#define CLI_CHECKS_DEVICE_PHASE_H
+
+#include "cli/checks/device/messages.h"
+#include "cli/coordinator/run.h"
+#include "core/analysis/peers.h"
+#include "core/diagnosis/matrix.h"
+#include "gpu/runner/runner.h"
+
+SHK_BEGIN_DECLS
+
+/* What is wrong with a device or a link. */
+typedef struct {
+  shk_device_outcome_t outcome; /* SHK_DEVICE_MEASURED if it is only slow */
+  shk_fault_t fault;
+  shk_device_check_t check;
+  char message[SHK_ERROR_SIZE];
+  const char *unit; /* NULL if there are no figures */
+  double measured;
+  double expected;
+  uint32_t reference_host; /* the host whose device it was compared with, or its own */
+} shk_device_fault_t;
+
+typedef struct {
+  char serial[40];
+  bool left_out; /* busy, or found faulty by an earlier phase */
+  bool measured;
+  bool has_fault; /* each device keeps only its most severe fault */
+  shk_device_fault_t problem;
+  json_t *health; /* from the check that found the fault, or else the latest; may be NULL */
+} shk_device_status_t;
+
+/* A node, and the rank that drives its devices. */
+typedef struct shk_device_node shk_device_node_t;
+struct shk_device_node {
+  uint32_t host;
+  uint32_t rank;
+  shk_device_offer_t offer;
+  bool answered;
+  shk_device_status_t *devices; /* one for each device of the list */
+  uint32_t turn;                /* nodes that share devices take turns */
+  uint32_t turns;
+  const shk_device_node_t *tested_by; /* the node that tests the CPUs that both share, or NULL */
+  /* a copy of a lone device, run without the slow drill as its peer; never reported */
+  bool is_drill_peer;
+  uint32_t pending_checks; /* a bit for each check to run in the next step */
+  size_t first_speed;
+  size_t speed_count;
+  shk_matrix_t matrix; /* without hops until p2p has run */
+};
+
+/* Which device, check and metric a speed belongs to. */
+typedef struct {
+  shk_device_node_t *node;
+  uint32_t device;
+  shk_device_check_t check;
+  char metric[24];
+  const char *unit;
+} shk_speed_label_t;
+
+typedef enum { SHK_PASS_FIRST, SHK_PASS_RERUN, SHK_PASS_LOAD } shk_device_pass_t;
+
+typedef struct {
+  shk_run_t *run;
+  shk_check_t *check;
+  shk_device_pass_t pass;
+  shk_device_node_t *nodes;
+  uint32_t node_count;
+  shk_device_node_t **node_of_rank; /* for the current step */
+
+  shk_speed_t *speeds;
+  shk_speed_label_t *labels;
+  size_t speed_count;
+  size_t speed_capacity;
+  size_t label_capacity;
+
+  uint32_t ran;                              /* a bit for each check that ran on some device */
+  shk_error_t skips[SHK_DEVICE_CHECK_COUNT]; /* why a check was skipped on some device */
+  shk_outfile_t bandwidths;
+  shk_device_health_t hottest; /* of the burns */
+  shk_speed_label_t hottest_label;
+} shk_device_run_t;
+
+/* phase.c: lists the nodes' devices, and runs steps on them. A failure marks the check
+ * incomplete. */
+bool shk_device_run_open(shk_device_run_t *phase);
+void shk_device_run_close(shk_device_run_t *phase);
+
+/* Runs each node's pending checks, and collects the results. Nodes that share devices take turns.
+ * False if the run must stop. */
+bool shk_device_run_checks(shk_device_run_t *phase, shk_step_kind_t step);
+
+const char *shk_device_node_name(const shk_device_run_t *phase, const shk_device_node_t *node);
+bool shk_device_node_has_gpus(const shk_device_node_t *node);
+
+/* A bit for each device that is neither left out nor faulty. */
+uint32_t shk_device_node_usable(const shk_device_node_t *node);
+
+/* "GPU" or "CPU". */
+const char *shk_device_node_noun(const shk_device_node_t *node);
+
+/* plan.c: what to ask for. */
+uint32_t shk_plan_checks(const shk_device_run_t *phase, const shk_device_node_t *node);
+shk_device_request_t shk_plan_request(const shk_device_run_t *phase, const shk_device_node_t *node);
+shk_drill_fault_t shk_plan_drill(const shk_device_run_t *phase, const shk_device_node_t *node);
+int64_t shk_plan_load_ns(const shk_device_run_t *phase);
+
+/* gpu_counts.c: judges the nodes whose GPUs could not all be listed. */
+void shk_gpu_counts_judge(shk_device_run_t *phase);
+
+/* results.c: a shk_reply_fn, whose context is a shk_device_run_t. */
+void shk_device_results_on_reply(void *context, uint32_t rank, const shk_reply_t *reply);
+
+/* speeds.c and links.c: each takes the figures of one result, and then judges them all. */
+void shk_speeds_take(shk_device_run_t *phase, shk_device_node_t *node,
+                     const shk_device_result_t *result);
+void shk_speeds_judge(shk_device_run_t *phase);
+bool shk_speeds_is_contended(const shk_device_info_t *info, const shk_device_figure_t *figure);
+void shk_links_take(shk_device_run_t *phase, shk_device_node_t *node,
+                    const shk_device_result_t *result);
+void shk_links_judge(shk_device_run_t *phase);
+
+/* findings.c. `devices` has a bit for each device at fault; `device` is the one to name, or -1. */
+void shk_findings_add(shk_device_run_t *phase, const shk_device_node_t *node, uint32_t devices,
+                      int32_t device, const shk_device_fault_t *problem);
+void shk_findings_from_device_faults(shk_device_run_t *phase);
+
+/* Appends the retest command for that check, without its hosts. Returns the device's identity and
+ * health, as a vendor will ask for them. */
+json_t *shk_findings_describe(const shk_device_run_t *phase, const shk_device_node_t *node,
+                              uint32_t device, shk_device_check_t check, shk_text_t *retest);
+
+/* baseline.c: compares the figures with the baseline, if there is one. */
+void shk_baseline_judge_devices(shk_device_run_t *phase);
+
+/* record.c: result.json's rows, and bandwidth.csv. */
+void shk_record_result(shk_device_run_t *phase, shk_device_node_t *node,
+                       const shk_device_result_t *result);
+json_t *shk_record_health(const shk_device_health_t *health);
+void shk_record_finish(shk_device_run_t *phase);
+
+/* table.c: the figures, for the terminal. */
+void shk_table_write(const shk_device_run_t *phase, shk_text_t *out);
+
+SHK_END_DECLS
+
+#endif

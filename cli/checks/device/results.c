@@ -1,0 +1,106 @@
+/* Turns a node's results into figures, and into the faults that need no comparison with peers. */
+#include "cli/checks/device/phase.h"
+
+/* The outcomes that are faults of a device. A more severe one replaces a milder one. */
+static const struct {
+  int severity;
+  shk_fault_t fault;
+  const char *words;
+} faults_by_outcome[SHK_DEVICE_OUTCOME_COUNT] = {
+    [SHK_DEVICE_UNUSABLE] = {1, SHK_FAULT_MISMATCH, "could not run"},
+    [SHK_DEVICE_UNHEALTHY] = {2, SHK_FAULT_HARDWARE, "unhealthy in"},
+    [SHK_DEVICE_CRASHED] = {3, SHK_FAULT_HARDWARE, "crashed in"},
+    [SHK_DEVICE_HUNG] = {4, SHK_FAULT_HARDWARE, "hung in"},
+    [SHK_DEVICE_LOST] = {5, SHK_FAULT_HARDWARE, "was lost in"},
+    [SHK_DEVICE_WRONG] = {6, SHK_FAULT_CORRUPT, "wrong results in"},
+};
+
+/* Wrong data in a peer copy may be a GPU's fault or a link's; only the whole matrix tells. */
+static bool is_for_the_matrix(const shk_device_result_t *result) {
+  return result->outcome == SHK_DEVICE_WRONG && result->figure_count > 0 &&
+         result->figures[0].peer >= 0;
+}
+
+static void keep_health(shk_device_status_t *status, const shk_device_result_t *result) {
+  json_decref(status->health);
+  status->health = shk_record_health(&result->health);
+}
+
+static void record_fault(shk_device_node_t *node, const shk_device_result_t *result) {
+  shk_device_status_t *status = &node->devices[result->device];
+  const int so_far = status->has_fault ? faults_by_outcome[status->problem.outcome].severity : 0;
+  if (faults_by_outcome[result->outcome].severity <= so_far || is_for_the_matrix(result)) {
+    return;
+  }
+  status->has_fault = true;
+  status->problem = (shk_device_fault_t){.outcome = result->outcome,
+                                         .fault = faults_by_outcome[result->outcome].fault,
+                                         .check = result->check,
+                                         .reference_host = node->host};
+  shk_format(status->problem.message, sizeof status->problem.message, "%s %s: %s",
+             faults_by_outcome[result->outcome].words, shk_device_check_name(result->check),
+             result->reason);
+  keep_health(status, result);
+}
+
+static void leave_busy(shk_device_run_t *phase, shk_device_node_t *node,
+                       const shk_device_result_t *result) {
+  shk_device_status_t *status = &node->devices[result->device];
+  if (!status->left_out) {
+    shk_result_note(&phase->run->result, "%s GPU %u: skipped%s, busy: %s",
+                    shk_device_node_name(phase, node), result->device,
+                    status->measured ? " in part" : "", result->reason);
+  }
+  status->left_out = true;
+}
+
+static void take(shk_device_run_t *phase, shk_device_node_t *node,
+                 const shk_device_result_t *result) {
+  shk_device_status_t *status = &node->devices[result->device];
+  if (result->serial[0] != '\0') {
+    shk_format(status->serial, sizeof status->serial, "%s", result->serial);
+  }
+  if (result->outcome == SHK_DEVICE_BUSY || result->outcome == SHK_DEVICE_SKIPPED) {
+    shk_error_set(&phase->skips[result->check], "%s", result->reason);
+  } else if (result->outcome != SHK_DEVICE_NOT_RUN) {
+    phase->ran |= 1U << (uint32_t)result->check;
+  }
+  if (result->outcome == SHK_DEVICE_BUSY) {
+    leave_busy(phase, node, result);
+  }
+  record_fault(node, result);
+  if (result->outcome == SHK_DEVICE_MEASURED || is_for_the_matrix(result)) {
+    status->measured = true;
+    shk_speeds_take(phase, node, result);
+    shk_links_take(phase, node, result);
+  }
+  if (!status->has_fault && result->health.readings > 0) {
+    keep_health(status, result);
+  }
+  if (phase->pass != SHK_PASS_RERUN && !node->is_drill_peer) {
+    shk_record_result(phase, node, result);
+  }
+}
+
+void shk_device_results_on_reply(void *context, uint32_t rank, const shk_reply_t *reply) {
+  shk_device_run_t *phase = context;
+  shk_device_node_t *node = phase->node_of_rank[rank];
+  if (reply == NULL) {
+    return;
+  }
+  shk_device_results_t results = {0};
+  if (reply->body.size > 0 && !shk_body_decode(&reply->body, shk_device_results_codec, &results)) {
+    shk_check_give_up(phase->check, "%s: its results cannot be read",
+                      shk_device_node_name(phase, node));
+    results.count = 0;
+  }
+  if (reply->status != SHK_OK && reply->status != SHK_ERR_CANCELLED) {
+    shk_check_give_up(phase->check, "%s: %s", shk_device_node_name(phase, node), reply->error.text);
+  }
+  for (size_t i = 0; i < results.count; i++) {
+    if (results.results[i].device < node->offer.list.count) {
+      take(phase, node, &results.results[i]);
+    }
+  }
+  shk_device_results_free(&results);
+}

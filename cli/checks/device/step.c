@@ -1,0 +1,212 @@
+/* Device work runs on a thread of its own. That thread, and so the children that it starts, can
+ * have all the rank's cores while the main one stays pinned near a NIC, or goes on to other steps.
+ */
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "cli/checks/device/messages.h"
+#include "cli/rank/worker.h"
+#include "core/base/clock.h"
+#include "gpu/inventory/probe.h"
+#include "gpu/runner/runner.h"
+
+enum { BACKGROUND_NICENESS = 5 };
+
+#define LONGEST_NAP_NS (20 * SHK_MILLISECOND)
+
+typedef shk_status_t work_fn(shk_device_job_t *job, const shk_runner_t *runner);
+
+struct shk_device_job {
+  work_fn *work;
+  const char *node;
+  const shk_affinity_t *affinity;
+  int32_t numa;
+  bool in_background;
+  shk_device_list_step_t listing;
+  shk_device_run_step_t running;
+
+  pthread_t thread;
+  atomic_bool cancelled;
+  atomic_bool has_enough;
+  atomic_bool done;
+
+  shk_reply_t reply;
+  shk_device_offer_t offer;
+  shk_device_results_t results;
+};
+
+static void count_accelerators(const char *root, shk_device_offer_t *offer) {
+  shk_inventory_t inventory = {0};
+  shk_inventory_probe(root, &inventory);
+  for (uint32_t i = 0; i < inventory.count; i++) {
+    const char *id = shk_part_text(&inventory.parts[i], SHK_FACT_PCI_ID);
+    const bool is_gpu = strstr(id, "10de:") == id || strstr(id, "1002:") == id; /* NVIDIA, AMD */
+    if (inventory.parts[i].kind == SHK_PART_ACCELERATOR) {
+      *(is_gpu ? &offer->gpus_on_bus : &offer->other_accelerators) += 1;
+    }
+  }
+  shk_inventory_free(&inventory);
+}
+
+static shk_status_t list_devices(shk_device_job_t *job, const shk_runner_t *runner) {
+  shk_device_offer_t *offer = &job->offer;
+  const shk_device_list_step_t *step = &job->listing;
+  job->reply.body = (shk_body_t){.codec = shk_device_offer_codec, .message = offer};
+  const char *mask = getenv("CUDA_VISIBLE_DEVICES");      /* an empty one counts */
+  const char *granted = getenv("NVIDIA_VISIBLE_DEVICES"); /* "all" in every CUDA image */
+  offer->is_masked = mask != NULL || (granted != NULL && strcmp(granted, "all") != 0);
+  if (step->takes_gpus) {
+    char root[SHK_ROOT_SIZE] = "";
+    SHK_TRY(shk_worker_find_root(job->node, root, &job->reply.error));
+    count_accelerators(root, offer);
+    const shk_status_t status =
+        shk_runner_list(runner, SHK_DEVICE_CUDA, step->timeout_ns, &offer->list, &offer->trouble);
+    const bool hides_all =
+        mask != NULL && (mask[0] == '\0' || mask[0] == '-' || strcmp(mask, "NoDevFiles") == 0);
+    const bool has_none = hides_all || (status == SHK_ERR_UNAVAILABLE && offer->gpus_on_bus == 0);
+    if (status == SHK_OK || !has_none || !step->takes_cpus) {
+      return SHK_OK;
+    }
+  }
+  return shk_device_list(SHK_DEVICE_CPU, &offer->list, &job->reply.error);
+}
+
+static shk_status_t run_checks(shk_device_job_t *job, const shk_runner_t *runner) {
+  job->reply.body = (shk_body_t){.codec = shk_device_results_codec, .message = &job->results};
+  return shk_runner_run(runner, &job->running.list, &job->running.request, &job->results,
+                        &job->reply.error);
+}
+
+static bool is_wanted(void *context, bool advanced) {
+  (void)advanced; /* the runner has its own deadlines */
+  shk_device_job_t *job = context;
+  return !atomic_load(&job->cancelled);
+}
+
+static bool has_enough(void *context) {
+  shk_device_job_t *job = context;
+  return atomic_load(&job->has_enough);
+}
+
+static void *carry_out(void *context) {
+  shk_device_job_t *job = context;
+  const shk_runner_t runner = {.keep_going = is_wanted, .context = job, .has_enough = has_enough};
+  if (job->in_background) {
+    /* On Linux this is the thread's alone, and its children's. */
+    const id_t self = (id_t)syscall(SYS_gettid);
+    (void)setpriority(PRIO_PROCESS, self, getpriority(PRIO_PROCESS, self) + BACKGROUND_NICENESS);
+  }
+  job->reply.status =
+      shk_affinity_pin(job->affinity, &(shk_pin_t){.numa = job->numa}, &job->reply.error);
+  if (job->reply.status == SHK_OK) {
+    job->reply.status = job->work(job, &runner);
+  }
+  atomic_store(&job->done, true);
+  return NULL;
+}
+
+/* Ranks that send from GPUs have contexts there, so what NVML said before those must do. */
+static uint32_t find_known_idle(const shk_worker_t *worker, const shk_device_list_t *list) {
+  if (worker->transport == NULL || shk_transport_info(worker->transport)->memory == SHK_PATH_HOST) {
+    return 0;
+  }
+  uint32_t idle = 0;
+  for (uint32_t i = 0; i < list->count; i++) {
+    const shk_device_info_t *gpu = &list->devices[i];
+    idle |= strstr(worker->busy_gpus, gpu->bus_id) == NULL ? 1U << gpu->index : 0;
+  }
+  return idle;
+}
+
+static shk_status_t start(shk_worker_t *worker, shk_step_kind_t kind, const shk_body_t *body,
+                          shk_error_t *error) {
+  shk_worker_drop_job(worker);
+  shk_device_job_t *job = calloc(1, sizeof *job);
+  if (job == NULL) {
+    return SHK_FAIL_NO_MEMORY(error);
+  }
+  const bool lists = kind == SHK_STEP_DEVICE_LIST;
+  shk_status_t status =
+      lists ? shk_worker_read(body, shk_device_list_step_codec, &job->listing, error)
+            : shk_worker_read(body, shk_device_run_step_codec, &job->running, error);
+  job->work = lists ? list_devices : run_checks;
+  job->numa = lists ? job->listing.numa : job->running.numa;
+  if (status == SHK_OK && !lists) {
+    job->running.request.known_idle = find_known_idle(worker, &job->running.list);
+  }
+  job->node = worker->node;
+  job->affinity = worker->affinity;
+  job->in_background = kind == SHK_STEP_DEVICE_START;
+  if (status == SHK_OK && pthread_create(&job->thread, NULL, carry_out, job) != 0) {
+    status = SHK_FAIL(error, SHK_ERR_SYSTEM, "cannot start a thread");
+  }
+  if (status != SHK_OK) {
+    free(job);
+    return status;
+  }
+  worker->job = job;
+  return SHK_OK;
+}
+
+/* Each of the job's waits has a deadline, so this one ends too. */
+static void await_and_reply(shk_worker_t *worker) {
+  shk_device_job_t *job = worker->job;
+  for (int64_t nap_ns = SHK_MILLISECOND; !atomic_load(&job->done);
+       nap_ns = SHK_MIN(2 * nap_ns, LONGEST_NAP_NS)) {
+    if (!shk_client_keep_going(worker->client)) {
+      atomic_store(&job->cancelled, true);
+    }
+    shk_sleep_ns(nap_ns);
+  }
+  shk_client_reply(worker->client, &job->reply);
+  shk_worker_drop_job(worker);
+}
+
+static void take_step(shk_worker_t *worker, shk_step_kind_t kind, const shk_body_t *body) {
+  shk_reply_t reply = {0};
+  reply.status = start(worker, kind, body, &reply.error);
+  if (reply.status == SHK_OK && kind != SHK_STEP_DEVICE_START) {
+    await_and_reply(worker);
+  } else {
+    shk_client_reply(worker->client, &reply);
+  }
+}
+
+void shk_step_device_list(shk_worker_t *worker, const shk_body_t *body) {
+  take_step(worker, SHK_STEP_DEVICE_LIST, body);
+}
+
+void shk_step_device_run(shk_worker_t *worker, const shk_body_t *body) {
+  take_step(worker, SHK_STEP_DEVICE_RUN, body);
+}
+
+void shk_step_device_start(shk_worker_t *worker, const shk_body_t *body) {
+  take_step(worker, SHK_STEP_DEVICE_START, body);
+}
+
+void shk_step_device_collect(shk_worker_t *worker, const shk_body_t *body) {
+  (void)body;
+  if (worker->job == NULL) {
+    shk_client_reply(worker->client,
+                     &(shk_reply_t){.status = SHK_ERR_INVALID, .error = {"no burn was started"}});
+    return;
+  }
+  atomic_store(&worker->job->has_enough, true);
+  await_and_reply(worker);
+}
+
+void shk_worker_drop_job(shk_worker_t *worker) {
+  shk_device_job_t *job = worker->job;
+  if (job != NULL) {
+    atomic_store(&job->cancelled, true);
+    (void)pthread_join(job->thread, NULL);
+    shk_device_results_free(&job->results);
+    free(job);
+    worker->job = NULL;
+  }
+}

@@ -1,0 +1,44 @@
+load("//ci:rules.bzl", "shk_library")
+
+shk_library(
+    name = "inventory",
+    srcs = [
+        "after_run.c",
+        "after_run.h",
+        "classes.c",
+        "classes.h",
+        "evidence.c",
+        "evidence.h",
+        "inventories.c",
+        "inventory.c",
+        "judge.c",
+        "judge.h",
+    ],
+    hdrs = [
+        "inventories.h",
+        "inventory.h",
+    ],
+    visibility = ["//:cli_and_above"],
+    deps = [
+        "//cli:console",
+        "//cli/coordinator:retest",
+        "//cli/coordinator:run",
+        "//cli/coordinator/network:dead_switches",
+        "//gpu/inventory",
+        "//gpu/inventory:counters",
+        "//gpu/inventory:json",
+        "//gpu/inventory:outline",
+        "//gpu/inventory/census",
+    ],
+)
+
+shk_library(
+    name = "step",
+    hdrs = [],
+    visibility = ["//:cli_and_above"],
+    deps = [
+        "//cli/rank:worker",
+        "//gpu/inventory:probe",
+        "//gpu/runner",
+    ],
+)

@@ -1,0 +1,249 @@
+#include "cli/checks/inventory/after_run.h"
+
+#include <string.h>
+
+#include "cli/checks/inventory/evidence.h"
+#include "cli/coordinator/retest.h"
+
+enum { MOST_RISES = 64, MOST_RISES_TOLD = 3 };
+
+/* The counters of one node. */
+typedef struct {
+  uint32_t node;
+  const char *name;
+  shk_inventory_t inventory; /* the later one */
+  shk_rise_t rises[MOST_RISES];
+  size_t count;
+} meter_t;
+
+static bool is_direct(const shk_finding_t *finding) {
+  return finding->kind != SHK_KIND_SWITCH && finding->kind != SHK_KIND_CLUSTER;
+}
+
+static bool includes(const shk_run_t *run, const shk_finding_t *finding, uint32_t node) {
+  for (uint32_t i = 0; i < finding->host_count; i++) {
+    if (shk_stock_node_of(run, finding->hosts[i]) == node) {
+      return true;
+    }
+  }
+  return false;
+}
+
+static bool accuses(const shk_run_t *run, const shk_finding_t *finding, uint32_t node) {
+  return is_direct(finding) && includes(run, finding, node);
+}
+
+/* Of both ends of a link; the ranks of one node have the same. */
+static void identify(const shk_run_t *run, const shk_stock_t *stock, shk_finding_t *finding) {
+  uint32_t done = UINT32_MAX;
+  for (uint32_t i = 0; i < finding->host_count; i++) {
+    const uint32_t node = shk_stock_node_of(run, finding->hosts[i]);
+    shk_inventory_t inventory = {0};
+    if (node != done && accuses(run, finding, node) && shk_stock_get(stock, node, &inventory)) {
+      shk_evidence_add_identity(finding, shk_stock_node_name(run, node), &inventory,
+                                shk_evidence_find_part(finding, &inventory));
+    }
+    shk_inventory_free(&inventory);
+    done = node;
+  }
+}
+
+/* A GPU that is lost where no PCI tree shows it has no address left, only its number. */
+static bool has_same_gpu(const shk_suspect_t *suspect, const shk_finding_t *own,
+                         const shk_finding_t *later) {
+  if (strchr(suspect->name, ':') != NULL) {
+    return shk_evidence_mentions(later, suspect->name);
+  }
+  return later->has_device && later->device == own->device;
+}
+
+static bool is_on_port(const shk_finding_t *finding, const char *port) {
+  char rail[sizeof finding->rail];
+  shk_evidence_rail(SHK_PART_PORT, port, rail, sizeof rail);
+  return strcmp(finding->rail, rail) == 0 || strcmp(finding->rail, port) == 0;
+}
+
+/* A NIC that is gone, or a node's only port being down, shows later as a rail or a transport that
+ * the node lacks. */
+static bool has_same_nic(const shk_suspect_t *suspect, const shk_finding_t *own,
+                         const shk_finding_t *later) {
+  const char *nic = shk_evidence_nic(later);
+  const bool lacks_one = later->fault == SHK_FAULT_MISMATCH && !later->has_device &&
+                         later->unit[0] == '\0' && nic[0] == '\0';
+  if (suspect->kind == SHK_PART_PORT) {
+    const bool is_cut_off = later->fault == SHK_FAULT_UNREACHABLE && suspect->down_ports > 0;
+    return is_on_port(later, suspect->name) ||
+           ((lacks_one || is_cut_off) && later->rail[0] == '\0');
+  }
+  return suspect->kind == SHK_PART_RDMA_NIC &&
+         (own->expected > 0 ? lacks_one : strcmp(nic, suspect->name) == 0);
+}
+
+/* Whether later findings of switches account for all the ports that the inventory saw down. */
+static bool is_behind_dead_switch(const shk_run_t *run, const shk_suspect_t *suspect,
+                                  size_t first_later) {
+  uint32_t rails = 0;
+  bool has_first = false;
+  for (size_t i = first_later; i < run->result.finding_count && suspect->down_ports > 0; i++) {
+    const shk_finding_t *later = &run->result.findings[i];
+    if (!is_direct(later) && later->fault == SHK_FAULT_UNREACHABLE &&
+        includes(run, later, suspect->node)) {
+      const bool on_every_rail = later->rail[0] == '\0';
+      rails += on_every_rail ? suspect->down_ports : 1;
+      has_first = has_first || on_every_rail || is_on_port(later, suspect->name);
+    }
+  }
+  return has_first && rails >= suspect->down_ports;
+}
+
+/* Its node is then only affected, unless another finding accuses it. */
+static void withdraw(shk_run_t *run, const shk_suspect_t *suspect) {
+  shk_result_t *result = &run->result;
+  shk_result_drop_finding(result, suspect->finding);
+  for (size_t i = 0; i < result->finding_count; i++) {
+    if (accuses(run, &result->findings[i], suspect->node)) {
+      return;
+    }
+  }
+  result->hosts[suspect->node].blame = SHK_HOST_AFFECTED;
+}
+
+/* The later finding stays, since it has the figures. */
+static void merge(shk_run_t *run, const shk_suspect_t *suspect, size_t first_later) {
+  shk_result_t *result = &run->result;
+  const shk_finding_t *own = &result->findings[suspect->finding];
+  if (is_behind_dead_switch(run, suspect, first_later)) {
+    withdraw(run, suspect);
+    return;
+  }
+  for (size_t i = first_later; is_direct(own) && i < result->finding_count; i++) {
+    shk_finding_t *later = &result->findings[i];
+    const bool same = suspect->kind == SHK_PART_ACCELERATOR ? has_same_gpu(suspect, own, later)
+                                                            : has_same_nic(suspect, own, later);
+    if (same && later->kind != SHK_KIND_LINK && accuses(run, later, suspect->node)) {
+      char cause[sizeof own->message];
+      shk_format(cause, sizeof cause, "%s", own->message);
+      shk_format_append(later->message, sizeof later->message, "; by the inventory, %s", cause);
+      shk_result_drop_finding(result, suspect->finding);
+      return;
+    }
+  }
+}
+
+void shk_watch_identify(shk_run_t *run, const shk_stock_t *stock) {
+  shk_result_t *result = &run->result;
+  const size_t later = result->finding_count - stock->first_later_finding;
+  for (size_t i = stock->first_later_finding; i < result->finding_count; i++) {
+    identify(run, stock, &result->findings[i]);
+  }
+  for (size_t i = stock->suspect_count; i > 0; i--) {
+    merge(run, &stock->suspects[i - 1], result->finding_count - later);
+  }
+}
+
+static void tell_rises(const meter_t *meter, char *text, size_t size) {
+  for (size_t i = 0; i < meter->count && i < MOST_RISES_TOLD; i++) {
+    char rise[128];
+    shk_rise_describe(&meter->rises[i], rise, sizeof rise);
+    shk_format_append(text, size, "%s%s %s", i == 0 ? "" : ", ", meter->rises[i].part->name, rise);
+  }
+  if (meter->count > MOST_RISES_TOLD) {
+    shk_format_append(text, size, ", and %zu more", meter->count - MOST_RISES_TOLD);
+  }
+}
+
+static bool is_accused(const shk_run_t *run, uint32_t node, const shk_part_t *part) {
+  for (size_t i = 0; i < run->result.finding_count; i++) {
+    const shk_finding_t *finding = &run->result.findings[i];
+    if (accuses(run, finding, node) && shk_evidence_mentions(finding, part->name)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+static void blame_part(shk_run_t *run, const meter_t *meter, const shk_part_t *part) {
+  shk_finding_t finding = {
+      .kind = SHK_KIND_DEVICE, .fault = SHK_FAULT_HARDWARE, .has_device = true};
+  for (const shk_part_t *other = meter->inventory.parts; other < part; other++) {
+    finding.device += other->kind == part->kind ? 1 : 0;
+  }
+  char label[SHK_PART_LABEL_SIZE];
+  shk_part_label(part, label, sizeof label);
+  shk_format(finding.message, sizeof finding.message,
+             "%s %s: had uncorrected memory errors during the run", shk_part_kind_text(part->kind),
+             label);
+  shk_evidence_add_identity(&finding, meter->name, &meter->inventory, part);
+  shk_text_t retest = {0};
+  shk_text_add(&retest, "shakedown check");
+  shk_retest_add_place(run, &meter->node, 1, &retest);
+  finding.retest = retest.data;
+  shk_stock_blame(run, meter->node, &finding);
+  shk_text_free(&retest);
+}
+
+static void attach_rises(shk_run_t *run, const meter_t *meter) {
+  char text[SHK_ERROR_SIZE] = "";
+  tell_rises(meter, text, sizeof text);
+  bool attached = false;
+  for (size_t i = 0; i < run->result.finding_count; i++) {
+    shk_finding_t *finding = &run->result.findings[i];
+    if (!accuses(run, finding, meter->node)) {
+      continue;
+    }
+    shk_format_append(finding->message, sizeof finding->message, "; on %s, %s", meter->name, text);
+    for (size_t k = 0; k < meter->count; k++) {
+      shk_evidence_add_rise(finding, meter->name, &meter->rises[k]);
+    }
+    attached = true;
+  }
+  if (!attached) {
+    shk_result_note(&run->result, "%s: %s", meter->name, text);
+  }
+}
+
+static void compare_counters(shk_run_t *run, const shk_inventory_t *before, meter_t *meter) {
+  meter->count = shk_counters_compare(before, &meter->inventory, meter->rises, MOST_RISES);
+  for (size_t i = 0; i < meter->count && meter->rises[i].is_fault; i++) {
+    if (!is_accused(run, meter->node, meter->rises[i].part)) {
+      blame_part(run, meter, meter->rises[i].part);
+    }
+  }
+  if (meter->count > 0) {
+    attach_rises(run, meter);
+  }
+}
+
+static void compare_stocks(shk_run_t *run, const shk_stock_t *before, const shk_stock_t *after) {
+  for (uint32_t node = 0; node < before->count; node++) {
+    meter_t meter = {.node = node, .name = shk_stock_node_name(run, node)};
+    shk_inventory_t earlier = {0};
+    if (shk_stock_get(before, node, &earlier) && shk_stock_get(after, node, &meter.inventory)) {
+      compare_counters(run, &earlier, &meter);
+    }
+    if (after->nodes[node].nvml_failed && !before->nodes[node].nvml_failed) {
+      shk_result_note(&run->result,
+                      "%s: NVML failed after the load, so its GPUs' counters are unknown",
+                      meter.name);
+    }
+    shk_inventory_free(&earlier);
+    shk_inventory_free(&meter.inventory);
+  }
+}
+
+void shk_watch_counters(shk_run_t *run, const shk_stock_t *before, shk_check_t *check) {
+  shk_stock_t *after = shk_stock_take(run, before);
+  if (after == NULL) {
+    shk_check_give_up(check, "out of memory");
+    return;
+  }
+  const size_t findings = run->result.finding_count;
+  compare_stocks(run, before, after);
+  if (after->failure.text[0] != '\0') {
+    shk_result_note(&run->result, "counters were not read again: %s", after->failure.text);
+  }
+  if (run->result.finding_count > findings && check->status != SHK_CHECK_INCOMPLETE) {
+    check->status = SHK_CHECK_FAIL;
+  }
+  shk_stock_free(after);
+}

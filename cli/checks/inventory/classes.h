@@ -1,0 +1,11 @@
+/* The nodes in classes of like ones, so that a description does not grow with the cluster. */
+#ifndef CLI_CHECKS_INVENTORY_CLASSES_H
+#define CLI_CHECKS_INVENTORY_CLASSES_H
+
+#include "cli/checks/inventory/inventories.h"
+
+/* Sets the result's "inventory" section and the check's summary; with `table`, also shows them. */
+shk_status_t shk_stock_describe(shk_run_t *run, const shk_stock_t *stock, bool table,
+                                shk_check_t *check, shk_error_t *error);
+
+#endif

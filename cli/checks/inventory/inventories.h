@@ -1,0 +1,51 @@
+/* The inventories of a run's nodes. A node goes by the number of its first host. */
+#ifndef CLI_CHECKS_INVENTORY_INVENTORIES_H
+#define CLI_CHECKS_INVENTORY_INVENTORIES_H
+
+#include "cli/coordinator/run.h"
+#include "gpu/inventory/inventory.h"
+
+/* As it came over the wire, which is a tenth of its size in memory. */
+typedef struct {
+  uint8_t *bytes; /* NULL if the node gave none */
+  size_t size;
+  bool nvml_failed;
+} shk_packed_inventory_t;
+
+/* A finding of the inventory that is about one part, or about NICs that are gone. */
+typedef struct {
+  size_t finding;
+  uint32_t node;
+  shk_part_kind_t kind;
+  char name[SHK_PART_NAME_SIZE];
+  uint32_t
+      down_ports; /* if it is about ports that are down: how many, of which that is the first */
+} shk_suspect_t;
+
+struct shk_stock {
+  uint32_t count;
+  shk_packed_inventory_t *nodes;
+  shk_error_t failure;     /* of the first rank that was there and gave none, or "" */
+  shk_suspect_t *suspects; /* in the order of their findings */
+  size_t suspect_count;
+  size_t suspect_capacity;
+  size_t first_later_finding;
+};
+
+/* Asks one rank of each node. With an earlier stock, which may be NULL, only the nodes that are in
+ * it, and never NVML where that has failed. NULL when memory runs out. */
+shk_stock_t *shk_stock_take(shk_run_t *run, const shk_stock_t *earlier);
+
+/* Accepts NULL. */
+void shk_stock_free(shk_stock_t *stock);
+
+/* Fills an empty inventory, which the caller frees. False, leaving it empty, if there is none. */
+bool shk_stock_get(const shk_stock_t *stock, uint32_t node, shk_inventory_t *inventory);
+
+uint32_t shk_stock_node_of(const shk_run_t *run, uint32_t host);
+const char *shk_stock_node_name(const shk_run_t *run, uint32_t node);
+
+/* Adds the finding as one of the whole node, under its plain name and against all its ranks. */
+void shk_stock_blame(shk_run_t *run, uint32_t node, const shk_finding_t *finding);
+
+#endif

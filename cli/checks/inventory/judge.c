@@ -1,0 +1,190 @@
+#include "cli/checks/inventory/judge.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/checks/inventory/evidence.h"
+#include "cli/coordinator/network/dead_switches.h"
+#include "cli/coordinator/retest.h"
+#include "core/base/array.h"
+#include "gpu/inventory/census/census.h"
+
+typedef struct {
+  shk_run_t *run;
+  shk_stock_t *stock;
+  uint32_t *compared; /* the nodes that gave an inventory */
+  uint32_t compared_count;
+  shk_text_t everywhere; /* the options that put a retest on them all */
+} court_t;
+
+/* A mismatch shows only beside the same peers. */
+static void write_retest(const court_t *court, const shk_difference_t *difference,
+                         shk_text_t *command) {
+  const uint32_t gpus = court->run->settings->expect.gpus;
+  shk_text_add(command, "shakedown inventory");
+  if (gpus > 0) {
+    shk_text_add(command, " --expect gpus=%u", gpus);
+  }
+  if (difference->severity == SHK_DIFFERENCE_HARDWARE) {
+    shk_retest_add_place(court->run, difference->nodes, 1, command);
+  } else {
+    shk_text_add(command, "%s", shk_text_get(&court->everywhere));
+  }
+}
+
+static void add_suspect(shk_stock_t *stock, size_t finding, uint32_t node,
+                        const shk_difference_t *difference) {
+  shk_suspect_t *suspects = shk_array_reserve(stock->suspects, &stock->suspect_capacity,
+                                              stock->suspect_count + 1, sizeof *suspects);
+  if (suspects != NULL) {
+    stock->suspects = suspects;
+    shk_suspect_t *suspect = &suspects[stock->suspect_count++];
+    *suspect = (shk_suspect_t){.finding = finding,
+                               .node = node,
+                               .kind = difference->kind,
+                               .down_ports = difference->down_ports};
+    shk_format(suspect->name, sizeof suspect->name, "%s",
+               difference->down_ports > 0 ? difference->down_port : difference->part);
+  }
+}
+
+static shk_finding_t finding_for(const shk_difference_t *difference) {
+  const bool broken = difference->severity == SHK_DIFFERENCE_HARDWARE;
+  const bool has_device = difference->device >= 0;
+  shk_finding_t finding = {
+      .kind = has_device && difference->due == 0 ? SHK_KIND_DEVICE : SHK_KIND_NODE,
+      .fault = broken ? SHK_FAULT_HARDWARE : SHK_FAULT_MISMATCH,
+      .has_device = has_device,
+      .device = has_device ? (uint32_t)difference->device : 0,
+      .measured = (double)difference->count,
+      .expected = (double)difference->due};
+  if (difference->due > 0) {
+    shk_format(finding.unit, sizeof finding.unit, "%s",
+               difference->kind == SHK_PART_ACCELERATOR ? "GPUs" : "devices");
+  }
+  shk_evidence_rail(difference->kind, difference->part, finding.rail, sizeof finding.rail);
+  shk_format(finding.message, sizeof finding.message, "%s", difference->message);
+  return finding;
+}
+
+static void add_finding(const court_t *court, const shk_difference_t *difference) {
+  shk_run_t *run = court->run;
+  const uint32_t node = difference->nodes[0];
+  shk_finding_t finding = finding_for(difference);
+  shk_inventory_t inventory = {0};
+  (void)shk_stock_get(court->stock, node, &inventory);
+  shk_evidence_add_identity(&finding, shk_stock_node_name(run, node), &inventory,
+                            shk_inventory_find(&inventory, difference->kind, difference->part));
+  shk_inventory_free(&inventory);
+  shk_text_t retest = {0};
+  write_retest(court, difference, &retest);
+  finding.retest = retest.data;
+  const size_t index = run->result.finding_count;
+  const bool lacks_nics = difference->kind == SHK_PART_RDMA_NIC && difference->due > 0;
+  shk_stock_blame(run, node, &finding);
+  shk_text_free(&retest);
+  const bool has_part = difference->part[0] != '\0' || difference->down_ports > 0;
+  if ((has_part || lacks_nics) && run->result.finding_count > index) {
+    add_suspect(court->stock, index, node, difference);
+  }
+}
+
+static void add_note(shk_result_t *result, const shk_difference_t *difference) {
+  shk_text_t nodes = {0};
+  shk_result_list_hosts(result, difference->nodes, (uint32_t)difference->node_count, true, &nodes);
+  shk_result_note(result, "%s: %s", shk_text_get(&nodes), difference->message);
+  shk_text_free(&nodes);
+}
+
+static bool have_same_ports_down(const shk_difference_t *a, const shk_difference_t *b) {
+  return a->down_ports == b->down_ports && strcmp(a->down_port, b->down_port) == 0;
+}
+
+/* Looks for switches behind the difference at `first` and those like it, and marks the ones that a
+ * switch explains. */
+static void find_dead_switches(const court_t *court, const shk_differences_t *differences,
+                               size_t first, shk_port_state_t *outcomes, shk_port_state_t *states) {
+  shk_run_t *run = court->run;
+  const shk_difference_t *model = &differences->items[first];
+  char rail[SHK_PART_NAME_SIZE];
+  shk_evidence_rail(SHK_PART_PORT, model->down_port, rail, sizeof rail);
+  for (uint32_t i = 0; i < court->compared_count; i++) {
+    states[court->compared[i]] = SHK_PORT_UP;
+  }
+  for (size_t i = first; i < differences->count; i++) {
+    if (have_same_ports_down(model, &differences->items[i])) {
+      states[differences->items[i].nodes[0]] = SHK_PORT_DOWN;
+    }
+  }
+  const size_t first_finding = run->result.finding_count;
+  const char *example = model->down_ports == 1 ? "down" : "down, and others with it,";
+  shk_blame_dead_switches(run,
+                          &(shk_rail_ports_t){.rail = rail, .states = states, .example = example});
+  for (size_t i = first_finding; i < run->result.finding_count; i++) {
+    add_suspect(court->stock, i, run->result.findings[i].hosts[0], model);
+  }
+  for (size_t i = first; i < differences->count; i++) {
+    if (have_same_ports_down(model, &differences->items[i])) {
+      outcomes[i] = states[differences->items[i].nodes[0]];
+    }
+  }
+}
+
+static shk_status_t report(const court_t *court, const shk_differences_t *differences,
+                           shk_error_t *error) {
+  shk_port_state_t *outcomes =
+      calloc(differences->count + court->run->result.host_count, sizeof *outcomes);
+  if (outcomes == NULL) {
+    return SHK_FAIL_NO_MEMORY(error);
+  }
+  for (size_t i = 0; i < differences->count; i++) {
+    const shk_difference_t *difference = &differences->items[i];
+    if (difference->down_ports > 0 && outcomes[i] == SHK_PORT_ABSENT) {
+      find_dead_switches(court, differences, i, outcomes, outcomes + differences->count);
+    }
+    if (difference->severity == SHK_DIFFERENCE_NOTE) {
+      add_note(&court->run->result, difference);
+    } else if (outcomes[i] != SHK_PORT_BEHIND_SWITCH) {
+      add_finding(court, difference);
+    }
+  }
+  free(outcomes);
+  return SHK_OK;
+}
+
+static shk_status_t enrol(court_t *court, shk_census_t *census, shk_error_t *error) {
+  shk_status_t status = SHK_OK;
+  for (uint32_t node = 0; node < court->stock->count && status == SHK_OK; node++) {
+    shk_inventory_t inventory = {0};
+    if (shk_stock_get(court->stock, node, &inventory)) {
+      court->compared[court->compared_count++] = node;
+      status = shk_census_add(census, node, &inventory, error);
+    }
+    shk_inventory_free(&inventory);
+  }
+  return status;
+}
+
+static shk_status_t hear(court_t *court, shk_census_t *census, shk_differences_t *differences,
+                         shk_error_t *error) {
+  SHK_TRY(enrol(court, census, error));
+  SHK_TRY(shk_census_compare(census, differences, error));
+  shk_retest_add_place(court->run, court->compared, court->compared_count, &court->everywhere);
+  return report(court, differences, error);
+}
+
+shk_status_t shk_stock_judge(shk_run_t *run, shk_stock_t *stock, shk_error_t *error) {
+  uint32_t *compared = calloc((size_t)stock->count + 1, sizeof *compared);
+  court_t court = {.run = run, .stock = stock, .compared = compared};
+  shk_census_t *census = shk_census_create(run->settings->expect.gpus);
+  shk_differences_t differences = {0};
+  const shk_status_t status = census != NULL && compared != NULL
+                                  ? hear(&court, census, &differences, error)
+                                  : SHK_FAIL_NO_MEMORY(error);
+  stock->first_later_finding = run->result.finding_count;
+  shk_differences_free(&differences);
+  shk_census_destroy(census);
+  shk_text_free(&court.everywhere);
+  free(compared);
+  return status;
+}

@@ -1,0 +1,10 @@
+/* From the nodes' differences to findings and notes. */
+#ifndef CLI_CHECKS_INVENTORY_JUDGE_H
+#define CLI_CHECKS_INVENTORY_JUDGE_H
+
+#include "cli/checks/inventory/inventories.h"
+
+/* Also lists the stock's suspects. */
+shk_status_t shk_stock_judge(shk_run_t *run, shk_stock_t *stock, shk_error_t *error);
+
+#endif

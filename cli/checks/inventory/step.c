@@ -1,0 +1,47 @@
+#include "cli/rank/worker.h"
+#include "core/base/text.h"
+#include "gpu/inventory/probe.h"
+#include "gpu/inventory/sysfs.h"
+#include "gpu/runner/runner.h"
+
+static shk_status_t take(shk_worker_t *worker, const shk_body_t *body, shk_inventory_t *inventory,
+                         shk_error_t *error) {
+  shk_inventory_step_t step = {0};
+  char root[SHK_ROOT_SIZE] = "";
+  SHK_TRY(shk_worker_read(body, shk_inventory_step_codec, &step, error));
+  SHK_TRY(shk_worker_find_root(worker->node, root, error));
+  if (!step.asks_nvml) {
+    shk_inventory_probe(root, inventory);
+    return SHK_OK;
+  }
+  const shk_runner_t runner = {.keep_going = shk_worker_keep_going, .context = worker->client};
+  const shk_status_t status = shk_runner_inspect(&runner, root, step.timeout_ns, inventory, error);
+  if (status != SHK_ERR_TIMEOUT && status != SHK_ERR_PEER) {
+    return status;
+  }
+  shk_inventory_set_nvml_failure(inventory, error->text);
+  return SHK_OK;
+}
+
+void shk_step_inventory(shk_worker_t *worker, const shk_body_t *body) {
+  shk_inventory_t inventory = {0};
+  shk_reply_t reply = {.body = {.codec = shk_inventory_codec, .message = &inventory}};
+  reply.status = take(worker, body, &inventory, &reply.error);
+  shk_client_reply(worker->client, &reply);
+  shk_inventory_free(&inventory);
+}
+
+void shk_step_find_busy(shk_worker_t *worker, const shk_body_t *body) {
+  shk_inventory_t inventory = {0};
+  shk_reply_t reply = {0};
+  reply.status = take(worker, body, &inventory, &reply.error);
+  worker->busy_gpus[0] = '\0';
+  for (uint32_t i = 0; i < inventory.count; i++) {
+    const shk_part_t *part = &inventory.parts[i];
+    if (shk_part_knows(part, SHK_FACT_PROCESSES) && shk_part_number(part, SHK_FACT_PROCESSES) > 0) {
+      shk_format_append(worker->busy_gpus, sizeof worker->busy_gpus, "%s ", part->name);
+    }
+  }
+  shk_client_reply(worker->client, &reply);
+  shk_inventory_free(&inventory);
+}

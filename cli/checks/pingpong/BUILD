@@ -1,0 +1,46 @@
+load("//ci:rules.bzl", "shk_library")
+
+shk_library(
+    name = "pingpong",
+    srcs = [
+        "baseline.c",
+        "baseline.h",
+        "load.c",
+        "pingpong.c",
+        "prober.c",
+        "prober.h",
+        "queue_pairs.c",
+        "queue_pairs.h",
+        "record.c",
+        "record.h",
+    ],
+    visibility = ["//:cli_and_above"],
+    deps = [
+        "//cli:console",
+        "//cli/coordinator:output",
+        "//cli/coordinator:retest",
+        "//cli/coordinator:run",
+        "//cli/coordinator/network",
+        "//cli/coordinator/network:tree",
+        "//core/analysis:statistics",
+        "//core/baseline:comparison",
+        "//core/baseline:node_figures",
+        "//core/diagnosis",
+        "//core/import:measurements",
+        "//core/report:conclusions",
+        "//core/report:pair_table",
+        "//core/report:pairs_csv",
+        "//transport/checks/pingpong",
+    ],
+)
+
+shk_library(
+    name = "step",
+    hdrs = [],
+    visibility = ["//:cli_and_above"],
+    deps = [
+        "//cli/rank:worker",
+        "//core/config:units",
+        "//transport/checks/pingpong",
+    ],
+)

@@ -1,0 +1,94 @@
+#include "cli/checks/pingpong/baseline.h"
+
+#include <string.h>
+
+#include "cli/checks/pingpong/prober.h"
+#include "cli/coordinator/retest.h"
+#include "core/baseline/comparison.h"
+
+typedef struct {
+  shk_rail_prober_t rail; /* open if it has seats */
+  shk_prober_t prober;
+  shk_write_retest_fn *write_retest;
+} bench_t;
+
+/* The series are this run's, so the rail is there. */
+static uint32_t rail_of(const shk_network_t *network, const shk_figure_series_t *series) {
+  uint32_t rail = 0;
+  while (rail + 1 < network->rail_count &&
+         strcmp(shk_network_rail(network, rail)->name, series->rail) != 0) {
+    rail++;
+  }
+  return rail;
+}
+
+static bool turn_to(bench_t *bench, uint32_t rail) {
+  if (bench->rail.seats != NULL && bench->rail.rail == rail) {
+    return true;
+  }
+  shk_rail_prober_close(&bench->rail);
+  bench->rail.rail = rail;
+  if (shk_rail_prober_open(&bench->rail, &bench->prober) != SHK_OK) {
+    shk_rail_prober_close(&bench->rail);
+    return false;
+  }
+  return true;
+}
+
+static double latency_us(const bench_t *bench, const shk_reading_t *reading, uint64_t bytes) {
+  const shk_sizes_t *sizes = &bench->rail.run->settings->sizes;
+  const shk_seat_t *const seats[2] = {&bench->rail.seats[reading->node[0]],
+                                      &bench->rail.seats[reading->node[1]]};
+  for (uint32_t i = 0; i < sizes->count; i++) {
+    if (sizes->bytes[i] == bytes) {
+      return shk_leading_seat(seats)->result.latencies[i].median_ns / 1e3;
+    }
+  }
+  return 0;
+}
+
+static double measure(void *context, const shk_figure_series_t *series, const shk_figure_t *figure,
+                      uint32_t partner) {
+  bench_t *bench = context;
+  shk_reading_t reading = {.node = {figure->host, partner}};
+  if (partner == SHK_NO_HOST || !turn_to(bench, rail_of(bench->rail.run->network, series)) ||
+      !bench->prober.measure(bench->prober.context, SHK_PAIR_TEST_CONFIRM, &reading, 1)) {
+    return 0;
+  }
+  if (reading.corrupt[0] || reading.corrupt[1]) {
+    shk_finding_t finding = {
+        .kind = SHK_KIND_LINK, .fault = SHK_FAULT_CORRUPT, .hosts = reading.node, .host_count = 2};
+    const char *incident = shk_rail_prober_incident(&bench->rail, reading.incident);
+    shk_result_t *result = &bench->rail.run->result;
+    shk_format(finding.rail, sizeof finding.rail, "%s", series->rail);
+    shk_format(finding.message, sizeof finding.message, "delivers wrong data; %s",
+               incident == NULL ? "seen in a retest" : incident);
+    if (result->hosts[figure->host].blame != SHK_HOST_FAULTY &&
+        result->hosts[partner].blame != SHK_HOST_FAULTY) {
+      shk_result_add_finding(result, &finding);
+    }
+  }
+  if (reading.outcome != SHK_READING_DONE) {
+    return 0;
+  }
+  return series->is_time ? latency_us(bench, &reading, series->bytes)
+                         : reading.rate[series->direction == SHK_DIRECTION_TX ? 0 : 1] / 1e9;
+}
+
+static json_t *describe(void *context, const shk_figure_series_t *series,
+                        const shk_figure_t *figure, shk_text_t *retest) {
+  static const char *const carried[] = {"serial", "baseline", NULL};
+  const bench_t *bench = context;
+  const shk_run_t *run = bench->rail.run;
+  const shk_rail_t *rail = shk_network_rail(run->network, rail_of(run->network, series));
+  bench->write_retest(run, shk_rail_nic(rail), retest);
+  shk_retest_carry(run->settings, carried, retest);
+  return json_pack("{s:I}", "rank", (json_int_t)run->roster.rank_of_host[figure->host]);
+}
+
+void shk_past_judge_rails(shk_run_t *run, int64_t pass_ns, shk_write_retest_fn *write_retest) {
+  bench_t bench = {.rail = {.run = run, .pass_ns = pass_ns}, .write_retest = write_retest};
+  shk_comparison_judge(run->comparison, &run->result, SHK_FAMILY_NETWORK,
+                       &(shk_remeasure_t){measure, describe, &bench});
+  shk_rail_prober_close(&bench.rail);
+}

@@ -1,0 +1,117 @@
+/* Traffic between hosts that are busy with other work. */
+#include "cli/checks/pingpong/pingpong.h"
+#include "cli/checks/pingpong/prober.h"
+#include "cli/console.h"
+#include "cli/coordinator/retest.h"
+#include "core/base/clock.h"
+#include "core/base/random.h"
+#include "core/config/units.h"
+#include "core/report/conclusions.h"
+
+#define PASS_NS (100 * SHK_MILLISECOND)
+#define ANY_RATE 1e9F
+#define ANY_LATENCY_NS 1e3F
+
+typedef struct {
+  shk_run_t *run;
+  shk_prober_t real;
+  uint64_t meetings;
+  uint64_t bytes;
+} load_t;
+
+static void count_meeting(void *context, const shk_reading_t *reading,
+                          const shk_seat_t *const seats[2]) {
+  (void)seats;
+  ((load_t *)context)->meetings += reading->outcome == SHK_READING_DONE ? 1 : 0;
+}
+
+static bool is_present(void *context, uint32_t host) {
+  const load_t *load = context;
+  return load->run->result.hosts[host].blame == SHK_HOST_UNTESTED &&
+         load->real.is_present(load->real.context, host);
+}
+
+/* The diagnosis is told that all pairs are equally fast, so it can call none slow. */
+static bool measure(void *context, shk_pair_test_kind_t purpose, shk_reading_t *readings,
+                    size_t count) {
+  const load_t *load = context;
+  const bool goes_on = load->real.measure(load->real.context, purpose, readings, count);
+  for (size_t i = 0; i < count; i++) {
+    readings[i].rate[0] = readings[i].rate[1] = ANY_RATE;
+    readings[i].latency_ns = ANY_LATENCY_NS;
+  }
+  return goes_on;
+}
+
+static shk_status_t load_rail(load_t *load, uint32_t rail) {
+  shk_run_t *run = load->run;
+  const shk_schedule_t schedule = {.kind = SHK_SCHEDULE_SAMPLE,
+                                   .nodes = run->result.host_count,
+                                   .rounds = run->settings->rounds,
+                                   .seed = shk_hash_add(run->seed, load->meetings)};
+  const shk_criteria_t criteria = {.bandwidth_tolerance = 0.5, .oversubscription = 1};
+  const shk_prober_t prober = {.measure = measure, .is_present = is_present, .context = load};
+  shk_rail_prober_t rail_prober = {.run = run,
+                                   .rail = rail,
+                                   .pass_ns = PASS_NS,
+                                   .planned_pairs = shk_schedule_pairs(&schedule),
+                                   .on_surveyed = count_meeting,
+                                   .context = load};
+  shk_diagnosis_t diagnosis = {0};
+  shk_status_t status = shk_rail_prober_open(&rail_prober, &load->real);
+  if (status == SHK_OK) {
+    status = shk_diagnose(&schedule, false, &criteria, &prober, &diagnosis);
+  }
+  if (status == SHK_OK) {
+    shk_text_t retest = {0};
+    shk_text_add(&retest, "shakedown check --level long");
+    shk_retest_add_launch(run->settings, &retest);
+    shk_result_add_diagnosis(
+        &run->result, &diagnosis,
+        &(shk_check_details_t){.rail = shk_network_rail(run->network, rail)->name,
+                               .retest = shk_text_get(&retest),
+                               .names_hosts = !run->roster.single_node,
+                               .incident = shk_rail_prober_incident,
+                               .context = &rail_prober});
+    shk_text_free(&retest);
+  }
+  load->bytes += rail_prober.received_bytes;
+  shk_diagnosis_free(&diagnosis);
+  shk_rail_prober_close(&rail_prober);
+  return status;
+}
+
+/* Returns whether any pair met. */
+static bool load_rails(load_t *load, shk_check_t *check) {
+  const uint64_t before = load->meetings;
+  for (uint32_t rail = 0; rail < load->run->network->rail_count; rail++) {
+    if (load_rail(load, rail) != SHK_OK) {
+      shk_check_give_up(check, "out of memory");
+      return false;
+    }
+  }
+  return load->meetings > before && shk_crew_stop_reason(&load->run->crew) == NULL;
+}
+
+void shk_pingpong_under_load(shk_run_t *run, shk_check_t *check, int64_t end_ns) {
+  if (shk_network_use(run, check) == NULL) {
+    return;
+  }
+  shk_console_stage("loading the devices and the fabric together");
+  load_t load = {.run = run};
+  const size_t first_finding = run->result.finding_count;
+  bool goes_on = true;
+  while (goes_on) {
+    goes_on = load_rails(&load, check) && shk_clock_ns() < end_ns;
+  }
+  for (size_t i = first_finding; i < run->result.finding_count; i++) {
+    shk_finding_t *finding = &run->result.findings[i];
+    shk_format_append(finding->message, sizeof finding->message, "; with the devices under load");
+  }
+  if (load.meetings > 0) {
+    shk_format(check->summary, sizeof check->summary, "%s of traffic",
+               shk_size_phrase(load.bytes).text);
+  } else if (check->status == SHK_CHECK_PASS) {
+    shk_check_skip(check, "no healthy pair was left");
+  }
+}

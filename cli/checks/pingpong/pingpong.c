@@ -1,0 +1,300 @@
+#include "cli/checks/pingpong/pingpong.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "cli/checks/pingpong/baseline.h"
+#include "cli/checks/pingpong/record.h"
+#include "cli/console.h"
+#include "cli/coordinator/network/tree.h"
+#include "cli/coordinator/retest.h"
+#include "core/analysis/thresholds.h"
+#include "core/base/clock.h"
+#include "core/config/units.h"
+#include "core/report/conclusions.h"
+
+enum { MOST_NODES_FOR_ALL_PAIRS_WHEN_QUICK = 32, MOST_LEISURELY_ROUNDS = 12 };
+
+#define USUAL_PASS_NS (20 * SHK_MILLISECOND)
+#define LONE_PAIR_PASS_NS (100 * SHK_MILLISECOND)
+#define LONG_PASS_NS (250 * SHK_MILLISECOND)
+
+typedef struct {
+  shk_run_t *run;
+  shk_check_t *check;
+  shk_schedule_t schedule;
+  shk_switches_t switches; /* of the rail in hand */
+  bool *unreachable;       /* for each host, on some rail so far */
+  uint64_t fewest_pairs;
+  double slowest_rate;
+  shk_outfile_t queue_pairs;
+} survey_t;
+
+static shk_schedule_t schedule_for(const shk_run_t *run) {
+  static const shk_schedule_kind_t kinds[] = {[SHK_MODE_RING] = SHK_SCHEDULE_RING,
+                                              [SHK_MODE_HALF] = SHK_SCHEDULE_ALL,
+                                              [SHK_MODE_SAMPLE] = SHK_SCHEDULE_SAMPLE};
+  const shk_settings_t *settings = run->settings;
+  const uint32_t hosts = run->result.host_count;
+  const bool sampled =
+      settings->command != SHK_COMMAND_PINGPONG && settings->level == SHK_LEVEL_QUICK &&
+      hosts > MOST_NODES_FOR_ALL_PAIRS_WHEN_QUICK && !shk_settings_given(settings, &settings->mode);
+  return (shk_schedule_t){.kind = sampled ? SHK_SCHEDULE_SAMPLE : kinds[settings->mode],
+                          .nodes = hosts,
+                          .rounds = settings->rounds,
+                          .seed = run->seed};
+}
+
+/* Whoever tests one pair wants its figures, and there is time to make them steady. */
+static int64_t pass_for(const shk_run_t *run) {
+  if (run->settings->command == SHK_COMMAND_PINGPONG && run->result.host_count == 2) {
+    return LONE_PAIR_PASS_NS;
+  }
+  return run->settings->level == SHK_LEVEL_LONG ? LONG_PASS_NS : USUAL_PASS_NS;
+}
+
+/* A node is judged by all its meetings together, so the more it has, the less each need tell. */
+static bool is_brisk(const survey_t *survey) {
+  const shk_settings_t *settings = survey->run->settings;
+  return shk_schedule_rounds(&survey->schedule) > MOST_LEISURELY_ROUNDS && !settings->serial &&
+         settings->level != SHK_LEVEL_LONG;
+}
+
+static shk_criteria_t criteria_for(const survey_t *survey) {
+  const shk_roster_t *roster = &survey->run->roster;
+  const shk_expect_t *expect = &survey->run->settings->expect;
+  const bool one_node = roster->single_node || survey->run->loopback_only;
+  return (shk_criteria_t){
+      .bandwidth_tolerance = one_node ? SHK_TOLERANCE_WITHIN_A_NODE : SHK_TOLERANCE_BETWEEN_NODES,
+      .latency_margin_ns =
+          roster->shared_machine ? SHK_LATENCY_MARGIN_ON_ONE_MACHINE_NS : SHK_LATENCY_MARGIN_NS,
+      .expected_rate = expect->bytes_per_second,
+      .expected_latency_ns = (double)expect->latency_ns,
+      .oversubscription = SHK_MAX(expect->oversubscription, 1U),
+      .doubted = survey->unreachable,
+      .switches = survey->switches.count == 0 ? NULL : &survey->switches};
+}
+
+static void write_retest(const shk_run_t *run, const char *rail, shk_text_t *command) {
+  const shk_settings_t *settings = run->settings;
+  static const char *const carried[] = {"memory", "queue-pairs", "sizes", "launcher",
+                                        "numa",   "topology",    NULL};
+  shk_text_add(command, "shakedown pingpong");
+  shk_network_add_to_retest(run, command);
+  shk_retest_carry(settings, carried, command);
+  shk_retest_add_launch(settings, command);
+  if (settings->expect.bytes_per_second > 0) {
+    shk_text_add(command, " --expect bandwidth=%.6gGB/s", settings->expect.bytes_per_second / 1e9);
+  }
+  if (settings->expect.latency_ns > 0) {
+    shk_text_add(command, " --expect latency=%" PRId64 "ns", settings->expect.latency_ns);
+  }
+  if (run->roster.single_node) {
+    shk_text_add(command, " --local --ranks %u", run->crew.size);
+  } else if (!shk_network_traits(run->network)->chooses_own_nics) {
+    shk_retest_add_option("rails", rail, command);
+  }
+}
+
+static json_t *nic_evidence(void *context, uint32_t host) {
+  const shk_rail_prober_t *prober = context;
+  const shk_rail_t *rail = shk_network_rail(prober->run->network, prober->rail);
+  return json_pack("{s:I, s:o*}", "rank", (json_int_t)prober->run->roster.rank_of_host[host],
+                   "subnet", rail->subnet[0] == '\0' ? NULL : shk_json_text(rail->subnet));
+}
+
+/* An endpoint that opens on most nodes should open on all. */
+static void judge_refusals(survey_t *survey, const shk_rail_prober_t *prober, const char *rail) {
+  shk_run_t *run = survey->run;
+  uint32_t refusals = 0;
+  for (uint32_t host = 0; host < run->result.host_count; host++) {
+    refusals += prober->seats[host].refusal == NULL ? 0 : 1;
+  }
+  for (uint32_t host = 0; host < run->result.host_count; host++) {
+    const char *refusal = prober->seats[host].refusal;
+    if (refusal != NULL && !prober->seats[host].lacks_memory &&
+        2 * refusals < run->result.host_count) {
+      shk_run_blame(run, host, SHK_FAULT_MISMATCH, rail,
+                    "cannot use this rail, as its peers can: %s", refusal);
+    } else if (refusal != NULL) {
+      shk_check_give_up(survey->check, "%s: %s", run->result.hosts[host].label, refusal);
+    }
+  }
+}
+
+static void take_diagnosis(survey_t *survey, shk_rail_prober_t *prober,
+                           const shk_diagnosis_t *diagnosis) {
+  shk_run_t *run = survey->run;
+  const char *rail = shk_network_rail(run->network, prober->rail)->name;
+  for (uint32_t host = 0; host < run->result.host_count; host++) {
+    shk_host_t *entry = &run->result.hosts[host];
+    const bool due = prober->invited == NULL &&
+                     shk_network_reaches(run, run->roster.rank_of_host[host], prober->rail);
+    entry->measured = entry->measured || diagnosis->measured[host];
+    entry->missed = entry->missed || (due && !diagnosis->measured[host]);
+  }
+  for (size_t i = 0; i < diagnosis->count; i++) {
+    const shk_conclusion_t *conclusion = &diagnosis->conclusions[i];
+    if (conclusion->scope == SHK_BLAME_NODE && conclusion->symptom == SHK_SYMPTOM_UNREACHABLE) {
+      survey->unreachable[conclusion->nodes[0]] = true;
+    }
+  }
+  shk_text_t retest = {0};
+  write_retest(run, shk_rail_nic(shk_network_rail(run->network, prober->rail)), &retest);
+  shk_result_add_diagnosis(&run->result, diagnosis,
+                           &(shk_check_details_t){.rail = rail,
+                                                  .switches = &survey->switches,
+                                                  .retest = shk_text_get(&retest),
+                                                  .names_hosts = !run->roster.single_node,
+                                                  .incident = shk_rail_prober_incident,
+                                                  .evidence = nic_evidence,
+                                                  .context = prober});
+  shk_text_free(&retest);
+  judge_refusals(survey, prober, rail);
+  survey->fewest_pairs = SHK_MIN(survey->fewest_pairs, diagnosis->pairs_done);
+  if (survey->slowest_rate == 0 || diagnosis->typical_rate < survey->slowest_rate) {
+    survey->slowest_rate = diagnosis->typical_rate;
+  }
+}
+
+static void survey_rail(survey_t *survey, uint32_t rail) {
+  shk_run_t *run = survey->run;
+  const shk_settings_t *settings = run->settings;
+  shk_rail_record_t record = {.run = run, .rail = shk_network_rail(run->network, rail)};
+  record.queue_pairs =
+      (shk_queue_pairs_t){.run = run, .rail = record.rail->name, .file = &survey->queue_pairs};
+  shk_rail_prober_t rail_prober = {.run = run,
+                                   .rail = rail,
+                                   .pass_ns = pass_for(run),
+                                   .brisk = is_brisk(survey),
+                                   .planned_pairs = shk_schedule_pairs(&survey->schedule),
+                                   .on_surveyed = shk_rail_record_pair,
+                                   .context = &record};
+  shk_console_stage("pingpong on %s: %" PRIu64 " pair%s", record.rail->name,
+                    rail_prober.planned_pairs, shk_plural(rail_prober.planned_pairs));
+
+  survey->switches = shk_tree_of_rail(run, shk_rail_nic(record.rail));
+  const shk_criteria_t criteria = criteria_for(survey);
+  shk_prober_t prober;
+  shk_diagnosis_t diagnosis = {0};
+  if (shk_rail_prober_open(&rail_prober, &prober) == SHK_OK &&
+      shk_diagnose(&survey->schedule, settings->serial, &criteria, &prober, &diagnosis) == SHK_OK) {
+    take_diagnosis(survey, &rail_prober, &diagnosis);
+    shk_rail_record_finish(&record, &rail_prober, &diagnosis,
+                           settings->command == SHK_COMMAND_PINGPONG);
+  } else {
+    shk_check_give_up(survey->check, "out of memory");
+  }
+  if (!diagnosis.finished) {
+    const char *reason = shk_crew_stop_reason(&run->crew);
+    shk_check_give_up(survey->check, "%s after %" PRIu64 " of %" PRIu64 " pairs on rail %u of %u",
+                      reason == NULL ? "stopped" : reason, diagnosis.pairs_done,
+                      rail_prober.planned_pairs, rail + 1, run->network->rail_count);
+  }
+  shk_rail_record_free(&record);
+  shk_switches_free(&survey->switches);
+  shk_diagnosis_free(&diagnosis);
+  shk_rail_prober_close(&rail_prober);
+}
+
+static void summarise(const survey_t *survey, uint32_t rails) {
+  char *summary = survey->check->summary;
+  const size_t size = sizeof survey->check->summary;
+  shk_format(summary, size, "%" PRIu64 " pair%s", survey->fewest_pairs,
+             shk_plural(survey->fewest_pairs));
+  if (rails > 1) {
+    shk_format_append(summary, size, " on each of %u rails", rails);
+  }
+  if (survey->slowest_rate > 0) {
+    shk_format_append(summary, size, ", %s", shk_rate_phrase(survey->slowest_rate).text);
+  }
+}
+
+static void run_pingpong(shk_run_t *run, shk_check_t *check) {
+  if (run->result.host_count < 2) {
+    shk_check_skip(check, "there is only one rank, and it takes two");
+    return;
+  }
+  const shk_network_t *network = shk_network_use(run, check);
+  if (network == NULL) {
+    return;
+  }
+  survey_t survey = {.run = run,
+                     .check = check,
+                     .schedule = schedule_for(run),
+                     .unreachable = calloc(run->result.host_count, sizeof(bool)),
+                     .fewest_pairs = UINT64_MAX};
+  if (survey.unreachable == NULL) {
+    shk_check_give_up(check, "out of memory");
+    return;
+  }
+  const size_t first_finding = run->result.finding_count;
+  uint32_t rails = 0;
+  do {
+    survey_rail(&survey, rails++);
+  } while (rails < network->rail_count && shk_crew_stop_reason(&run->crew) == NULL);
+  if (rails < network->rail_count) {
+    shk_check_give_up(check, "%s after %u of %u rails", shk_crew_stop_reason(&run->crew), rails,
+                      network->rail_count);
+  }
+  shk_queue_pairs_save(run, &survey.queue_pairs);
+  shk_network_merge_findings(run, first_finding);
+  if (run->comparison != NULL) {
+    shk_past_judge_rails(run, USUAL_PASS_NS, write_retest);
+  }
+  summarise(&survey, rails);
+  if (survey.fewest_pairs == 0 && run->result.finding_count == first_finding) {
+    shk_check_give_up(check, "no pair could be measured");
+  }
+  free(survey.unreachable);
+}
+
+static void forget_slowness(shk_diagnosis_t *diagnosis) {
+  size_t kept = 0;
+  for (size_t i = 0; i < diagnosis->count; i++) {
+    const shk_conclusion_t conclusion = diagnosis->conclusions[i];
+    if (conclusion.symptom == SHK_SYMPTOM_CORRUPT ||
+        conclusion.symptom == SHK_SYMPTOM_UNREACHABLE) {
+      diagnosis->conclusions[kept++] = conclusion;
+    } else {
+      free(conclusion.nodes);
+    }
+  }
+  diagnosis->count = kept;
+  diagnosis->passed_over = 0;
+}
+
+void shk_pingpong_follow_up(shk_run_t *run, shk_check_t *check, uint32_t rail, const bool *invited,
+                            bool judges_speed) {
+  survey_t survey = {.run = run,
+                     .check = check,
+                     .schedule = schedule_for(run),
+                     .unreachable = calloc(run->result.host_count, sizeof(bool))};
+  shk_rail_prober_t rail_prober = {.run = run,
+                                   .rail = rail,
+                                   .pass_ns = USUAL_PASS_NS,
+                                   .planned_pairs = shk_schedule_pairs(&survey.schedule),
+                                   .invited = invited};
+  shk_console_stage("following up by pairs on %s", shk_network_rail(run->network, rail)->name);
+  survey.switches = shk_tree_of_rail(run, shk_rail_nic(shk_network_rail(run->network, rail)));
+  const shk_criteria_t criteria = criteria_for(&survey);
+  shk_prober_t prober;
+  shk_diagnosis_t diagnosis = {0};
+  if (survey.unreachable != NULL && shk_rail_prober_open(&rail_prober, &prober) == SHK_OK &&
+      shk_diagnose(&survey.schedule, false, &criteria, &prober, &diagnosis) == SHK_OK) {
+    if (!judges_speed) {
+      forget_slowness(&diagnosis);
+    }
+    const size_t first_finding = run->result.finding_count;
+    take_diagnosis(&survey, &rail_prober, &diagnosis);
+    shk_network_merge_findings(run, first_finding);
+  } else {
+    shk_check_give_up(check, "out of memory");
+  }
+  shk_diagnosis_free(&diagnosis);
+  shk_rail_prober_close(&rail_prober);
+  shk_switches_free(&survey.switches);
+  free(survey.unreachable);
+}
+
+const shk_phase_t shk_pingpong_phase = {.name = "pingpong", .run = run_pingpong};

@@ -1,0 +1,366 @@
+#include "cli/checks/pingpong/prober.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/console.h"
+#include "core/analysis/statistics.h"
+#include "core/base/clock.h"
+
+enum { MOST_INCIDENTS = 1 << 16, RATES_FOR_A_MEDIAN = 64 };
+
+typedef struct {
+  int64_t passes;
+  double share_of_timeout;
+  bool times_latency;
+} effort_t;
+
+/* A failure in the survey only nominates, so it need not cost a whole timeout. Under load, round
+ * trips would wait behind the other pairs' streams, and the pairs would end up taking turns. */
+static const effort_t efforts[] = {
+    [SHK_PAIR_TEST_SURVEY] = {1, 0.3, true},
+    [SHK_PAIR_TEST_RECHECK] = {1, 0.3, true},
+    [SHK_PAIR_TEST_CONFIRM] = {2, 1, true},
+    [SHK_PAIR_TEST_LOAD] = {5, 1, false},
+};
+
+/* Filling and checking a large message shows no life; allow for 100 MB/s. */
+#define STALL_NS_FOR_A_BYTE 20
+
+/* Of the usual rate. A second stream can only raise a reading, and this one raises no suspicion. */
+#define SATISFYING_SHARE 0.95
+
+static uint32_t rank_of(const shk_rail_prober_t *rail, uint32_t host) {
+  return rail->run->roster.rank_of_host[host];
+}
+
+static bool is_present(void *context, uint32_t host) {
+  const shk_rail_prober_t *rail = context;
+  return (rail->invited == NULL || rail->invited[host]) && rail->seats[host].refusal == NULL &&
+         shk_network_reaches(rail->run, rank_of(rail, host), rail->rail);
+}
+
+static shk_seat_t *seat_of(const shk_rail_prober_t *rail, uint32_t rank) {
+  return &rail->seats[rail->run->roster.host_of_rank[rank]];
+}
+
+static void refuse(shk_seat_t *seat, shk_status_t status, const char *reason) {
+  seat->lacks_memory = status == SHK_ERR_NO_MEMORY;
+  free(seat->refusal);
+  seat->refusal = strdup(reason);
+}
+
+static void on_attached(void *context, uint32_t rank, const shk_reply_t *reply) {
+  shk_seat_t *seat = seat_of(context, rank);
+  seat->attached = reply != NULL && reply->status == SHK_OK &&
+                   shk_body_decode(&reply->body, shk_address_codec, &seat->address);
+  seat->seasoned = false;
+  if (reply != NULL && !seat->attached) {
+    refuse(seat, reply->status, reply->error.text);
+  }
+}
+
+static void attach(shk_rail_prober_t *rail, const shk_reading_t *readings, size_t count) {
+  for (size_t i = 0; i < 2 * count; i++) {
+    const uint32_t host = readings[i / 2].node[i % 2];
+    rail->seats[host].answered = false;
+    if (!rail->seats[host].attached && is_present(rail, host)) {
+      shk_network_attach(rail->run, rank_of(rail, host), rail->rail, 0);
+    }
+  }
+  shk_crew_gather(&rail->run->crew, on_attached, rail);
+}
+
+static shk_pingpong_request_t request_for(const shk_rail_prober_t *rail,
+                                          shk_pair_test_kind_t purpose) {
+  const shk_settings_t *settings = rail->run->settings;
+  const effort_t effort = efforts[purpose];
+  /* Connecting cannot be hurried. */
+  const double share =
+      shk_network_traits(rail->run->network)->is_slow_to_connect ? 1 : effort.share_of_timeout;
+  shk_pingpong_request_t request = {.seed = rail->run->seed,
+                                    .pass_ns = rail->pass_ns * effort.passes,
+                                    .timeout_ns = (int64_t)((double)settings->timeout_ns * share),
+                                    .wary = rail->has_stalled && purpose != SHK_PAIR_TEST_SURVEY,
+                                    .size_count = effort.times_latency ? settings->sizes.count : 0};
+  if (rail->brisk && purpose == SHK_PAIR_TEST_SURVEY) {
+    request.pass_ns /= 2;
+    request.satisfying_bytes_per_second = SATISFYING_SHARE * (double)rail->usual_rate;
+  }
+  for (uint32_t i = 0; i < request.size_count; i++) {
+    request.sizes[i] = (uint32_t)settings->sizes.bytes[i];
+  }
+  return request;
+}
+
+static shk_drill_fault_t drill_of(const shk_rail_prober_t *rail, uint32_t host) {
+  const shk_drill_t *drill = &rail->run->settings->drill;
+  return drill->rank == rank_of(rail, host) ? drill->fault : SHK_DRILL_NONE;
+}
+
+static void order_side(shk_rail_prober_t *rail, uint32_t host, shk_pingpong_request_t *request) {
+  static const struct {
+    shk_step_kind_t step;
+    shk_pingpong_drill_t drill;
+  } roles[] = {
+      [SHK_DRILL_NONE] = {SHK_STEP_MEET, SHK_PINGPONG_FAITHFUL},
+      [SHK_DRILL_SLOW] = {SHK_STEP_MEET, SHK_PINGPONG_PLAY_SLOW},
+      [SHK_DRILL_CORRUPT] = {SHK_STEP_MEET, SHK_PINGPONG_PLAY_CORRUPT},
+      [SHK_DRILL_HANG] = {SHK_STEP_HANG, SHK_PINGPONG_FAITHFUL},
+      [SHK_DRILL_EXIT] = {SHK_STEP_EXIT, SHK_PINGPONG_FAITHFUL},
+  };
+  shk_crew_t *crew = &rail->run->crew;
+  const shk_drill_fault_t role = drill_of(rail, host);
+  request->peer = rail->seats[rail->seats[host].partner].address;
+  request->drill = roles[role].drill;
+  shk_crew_order(
+      crew, rank_of(rail, host), roles[role].step, shk_pingpong_request_codec, request,
+      crew->timeout_ns + ((int64_t)shk_pingpong_largest_size(request) * STALL_NS_FOR_A_BYTE));
+}
+
+static void order_meeting(shk_rail_prober_t *rail, const uint32_t hosts[2],
+                          shk_pingpong_request_t *request) {
+  if (!rail->seats[hosts[0]].attached || !rail->seats[hosts[1]].attached ||
+      !is_present(rail, hosts[0]) || !is_present(rail, hosts[1])) {
+    return;
+  }
+  const int leader = drill_of(rail, hosts[1]) == SHK_DRILL_SLOW ? 1 : 0;
+  for (int side = 0; side < 2; side++) {
+    rail->seats[hosts[side]].partner = hosts[1 - side];
+    request->leads = side == leader;
+    order_side(rail, hosts[side], request);
+    rail->run->crew.members[rank_of(rail, hosts[side])].partner = rank_of(rail, hosts[1 - side]);
+  }
+}
+
+static void on_met(void *context, uint32_t rank, const shk_reply_t *reply) {
+  shk_rail_prober_t *rail = context;
+  shk_seat_t *seat = seat_of(rail, rank);
+  seat->answered =
+      reply != NULL && shk_body_decode(&reply->body, shk_pingpong_result_codec, &seat->result);
+  if (seat->answered) {
+    seat->status = reply->status;
+    seat->error = reply->error;
+    rail->received_bytes += seat->result.received_bytes;
+    rail->checked_bytes += seat->result.checked_bytes;
+  }
+  if (seat->answered &&
+      (seat->status == SHK_ERR_NO_MEMORY || seat->status == SHK_ERR_UNAVAILABLE)) {
+    refuse(seat, seat->status, seat->error.text);
+  }
+  if (!seat->answered || seat->status != SHK_OK) {
+    shk_crew_cancel(&rail->run->crew, rank_of(rail, seat->partner));
+  }
+}
+
+static uint32_t record_incident(shk_rail_prober_t *rail, const shk_text_t *text) {
+  const size_t count = json_array_size(rail->incidents);
+  return count < MOST_INCIDENTS &&
+                 json_array_append_new(rail->incidents, shk_json_text(shk_text_get(text))) == 0
+             ? (uint32_t)count + 1
+             : 0;
+}
+
+/* Wrong data says more than a failure, and a failure more than the cancellation that it caused. */
+static uint32_t describe_incident(shk_rail_prober_t *rail, const shk_reading_t *reading,
+                                  const shk_seat_t *const seats[2]) {
+  const shk_host_t *hosts = rail->run->result.hosts;
+  int side = seats[0]->status == SHK_OK || seats[0]->status == SHK_ERR_CANCELLED ? 1 : 0;
+  if (reading->corrupt[0] || reading->corrupt[1]) {
+    side = reading->corrupt[0] ? 1 : 0;
+  }
+  const shk_pingpong_damage_t *damage = &seats[side]->result.damage;
+  shk_text_t text = {0};
+  if (damage->payload.wrong_bytes > 0) {
+    shk_text_add(
+        &text, "from %s to %s, byte %" PRIu64 " of %u in message %" PRIu64 " was 0x%02x for 0x%02x",
+        hosts[reading->node[1 - side]].label, hosts[reading->node[side]].label,
+        damage->payload.offset, damage->message_bytes, damage->message_index,
+        damage->payload.actual, damage->payload.expected);
+  } else {
+    shk_text_add(&text, "%s, meeting %s: %s", hosts[reading->node[side]].label,
+                 hosts[reading->node[1 - side]].label, seats[side]->error.text);
+  }
+  const uint32_t incident = record_incident(rail, &text);
+  shk_text_free(&text);
+  return incident;
+}
+
+const shk_seat_t *shk_leading_seat(const shk_seat_t *const seats[2]) {
+  return seats[seats[0]->answered && seats[0]->result.size_count > 0 ? 0 : 1];
+}
+
+/* The smallest message says most about latency itself. Stalls count by their share of each trip,
+ * since neither the median nor the better of two streams would show them. */
+static float latency_of(const shk_sizes_t *sizes, const shk_pingpong_result_t *leader) {
+  uint32_t smallest = 0;
+  for (uint32_t i = 1; i < sizes->count; i++) {
+    smallest = sizes->bytes[i] < sizes->bytes[smallest] ? i : smallest;
+  }
+  const shk_latency_t *latency = &leader->latencies[smallest];
+  const double half_trips = 2.0 * SHK_MAX(leader->stalls.trips, 1U);
+  const double calm_ns =
+      latency->samples > 0 ? latency->median_ns : leader->stalls.calm_ns / half_trips;
+  return (float)(calm_ns + (leader->stalls.stalled_ns / half_trips));
+}
+
+static uint32_t describe_stalls(shk_rail_prober_t *rail, const shk_stalls_t *stalls) {
+  shk_text_t text = {0};
+  shk_text_add(&text, "round trips stall for %.0f ms, as when packets are lost: %u of %u",
+               stalls->stalled_ns / stalls->count / 1e6, stalls->count, stalls->trips);
+  const uint32_t incident = record_incident(rail, &text);
+  shk_text_free(&text);
+  return incident;
+}
+
+static shk_reading_outcome_t outcome_of(const shk_seat_t *const seats[2]) {
+  bool failed = false;
+  for (int side = 0; side < 2; side++) {
+    const shk_status_t status = seats[side]->status;
+    if (!seats[side]->answered || seats[side]->refusal != NULL || status == SHK_ERR_CORRUPT) {
+      return SHK_READING_MISSED;
+    }
+    failed = failed || (status != SHK_OK && status != SHK_ERR_CANCELLED);
+  }
+  if (failed) {
+    return SHK_READING_FAILED;
+  }
+  return seats[0]->status == SHK_OK && seats[1]->status == SHK_OK ? SHK_READING_DONE
+                                                                  : SHK_READING_MISSED;
+}
+
+/* A meeting that stalls cut short has failed, though its ranks parted in good order. */
+static void take_stalls(shk_rail_prober_t *rail, const shk_stalls_t *stalls,
+                        shk_reading_t *reading) {
+  /* One stall does not explain a meeting that broke down; its own error says more. And in its first
+   * meeting an endpoint may stall once, while the library makes its buffers. */
+  const bool seasoned =
+      rail->seats[reading->node[0]].seasoned && rail->seats[reading->node[1]].seasoned;
+  const uint32_t fewest = reading->outcome == SHK_READING_DONE && seasoned ? 1 : 2;
+  rail->seats[reading->node[0]].seasoned = rail->seats[reading->node[1]].seasoned = true;
+  if (reading->outcome == SHK_READING_MISSED || stalls->count < fewest) {
+    return;
+  }
+  rail->has_stalled = true;
+  reading->stalls = (uint8_t)SHK_MIN(stalls->count, (uint32_t)UINT8_MAX);
+  if (stalls->count >= SHK_STALLS_THAT_END_A_MEETING) {
+    reading->outcome = SHK_READING_FAILED;
+  }
+}
+
+static void take_reading(shk_rail_prober_t *rail, shk_pair_test_kind_t purpose,
+                         shk_reading_t *reading) {
+  const shk_seat_t *const seats[2] = {&rail->seats[reading->node[0]],
+                                      &rail->seats[reading->node[1]]};
+  /* When the run stops, one end gives up first, and the other may take that for a failure. */
+  const bool stopping = shk_crew_stop_reason(&rail->run->crew) != NULL;
+  const shk_reading_outcome_t outcome = outcome_of(seats);
+  reading->outcome =
+      (uint8_t)(stopping && outcome == SHK_READING_FAILED ? SHK_READING_MISSED : outcome);
+  for (int side = 0; side < 2; side++) {
+    const shk_seat_t *receiver = seats[1 - side];
+    reading->corrupt[side] = receiver->answered && receiver->result.damage.wrong_messages > 0;
+    reading->rate[side] = (float)receiver->result.received_bytes_per_second;
+    shk_seat_t *own = &rail->seats[reading->node[side]];
+    own->attached = own->attached && outcome == SHK_READING_DONE && !own->result.crowded;
+  }
+  const shk_pingpong_result_t *leader = &shk_leading_seat(seats)->result;
+  reading->latency_ns = latency_of(&rail->run->settings->sizes, leader);
+  take_stalls(rail, &leader->stalls, reading);
+  const bool corrupt = reading->corrupt[0] || reading->corrupt[1];
+  if (reading->stalls > 0 && !corrupt) {
+    reading->incident = describe_stalls(rail, &leader->stalls);
+  } else if (reading->outcome == SHK_READING_FAILED || corrupt) {
+    reading->incident = describe_incident(rail, reading, seats);
+  }
+  rail->surveyed_pairs += purpose == SHK_PAIR_TEST_SURVEY ? 1 : 0;
+  if (purpose == SHK_PAIR_TEST_SURVEY && rail->on_surveyed != NULL) {
+    rail->on_surveyed(rail->context, reading, seats);
+  }
+}
+
+static void show_progress(const shk_rail_prober_t *rail, shk_pair_test_kind_t purpose,
+                          const shk_reading_t *first) {
+  const char *name = shk_network_rail(rail->run->network, rail->rail)->name;
+  if (purpose == SHK_PAIR_TEST_SURVEY) {
+    shk_console_progress("pingpong on %s: %" PRIu64 " of %" PRIu64 " pairs", name,
+                         rail->surveyed_pairs, rail->planned_pairs);
+  } else {
+    shk_console_progress("pingpong on %s: looking closer, with %s", name,
+                         rail->run->result.hosts[first->node[0]].label);
+  }
+}
+
+static float usual_rate(const shk_reading_t *readings, size_t count) {
+  float rates[RATES_FOR_A_MEDIAN];
+  size_t taken = 0;
+  const size_t step = (count / RATES_FOR_A_MEDIAN) + 1;
+  for (size_t i = 0; i < count; i += step) {
+    rates[taken] = readings[i].rate[taken % 2];
+    taken++;
+  }
+  return shk_median(rates, taken);
+}
+
+static bool measure(void *context, shk_pair_test_kind_t purpose, shk_reading_t *readings,
+                    size_t count) {
+  shk_rail_prober_t *rail = context;
+  shk_run_t *run = rail->run;
+  if (shk_crew_stop_reason(&run->crew) != NULL) {
+    return false;
+  }
+  show_progress(rail, purpose, readings);
+  attach(rail, readings, count);
+  shk_pingpong_request_t request = request_for(rail, purpose);
+  for (size_t i = 0; i < count; i++) {
+    request.number = ++run->step_numbers;
+    order_meeting(rail, readings[i].node, &request);
+  }
+  shk_crew_gather(&run->crew, on_met, rail);
+  for (size_t i = 0; i < count; i++) {
+    take_reading(rail, purpose, &readings[i]);
+  }
+  if (rail->brisk && purpose == SHK_PAIR_TEST_SURVEY) {
+    rail->usual_rate = usual_rate(readings, count);
+  }
+  return shk_crew_stop_reason(&run->crew) == NULL;
+}
+
+static void check_pinning(shk_rail_prober_t *rail) {
+  const shk_pingpong_request_t request = request_for(rail, SHK_PAIR_TEST_SURVEY);
+  const size_t buffer_bytes = shk_pingpong_buffer_size(shk_pingpong_largest_size(&request));
+  for (uint32_t host = 0; host < rail->run->result.host_count; host++) {
+    shk_error_t error;
+    if (is_present(rail, host) &&
+        !shk_network_can_pin(rail->run, rank_of(rail, host), 0, buffer_bytes, &error)) {
+      refuse(&rail->seats[host], SHK_ERR_NO_MEMORY, error.text);
+    }
+  }
+}
+
+shk_status_t shk_rail_prober_open(shk_rail_prober_t *rail, shk_prober_t *out) {
+  rail->seats = calloc(rail->run->result.host_count, sizeof *rail->seats);
+  rail->incidents = json_array();
+  *out = (shk_prober_t){measure, is_present, rail};
+  if (rail->seats == NULL || rail->incidents == NULL) {
+    return SHK_ERR_NO_MEMORY;
+  }
+  check_pinning(rail);
+  return SHK_OK;
+}
+
+void shk_rail_prober_close(shk_rail_prober_t *rail) {
+  for (uint32_t host = 0; rail->seats != NULL && host < rail->run->result.host_count; host++) {
+    free(rail->seats[host].refusal);
+  }
+  free(rail->seats);
+  json_decref(rail->incidents);
+  rail->seats = NULL;
+  rail->incidents = NULL;
+}
+
+const char *shk_rail_prober_incident(void *context, uint32_t incident) {
+  const shk_rail_prober_t *rail = context;
+  return incident == 0 ? NULL : json_string_value(json_array_get(rail->incidents, incident - 1));
+}

@@ -1,0 +1,60 @@
+/* The diagnosis's way to the cluster: it has hosts meet on one rail, and tells it what they saw. */
+#ifndef CLI_CHECKS_PINGPONG_PROBER_H
+#define CLI_CHECKS_PINGPONG_PROBER_H
+
+#include "cli/coordinator/network/network.h"
+#include "core/diagnosis/diagnosis.h"
+#include "transport/checks/pingpong/pingpong.h"
+
+SHK_BEGIN_DECLS
+
+/* One host, and its part in the latest meeting. */
+typedef struct {
+  shk_address_t address;
+  bool attached;
+  bool seasoned;     /* its endpoint has had a meeting */
+  char *refusal;     /* why it cannot take part, though its rank is there; or NULL */
+  bool lacks_memory; /* that is the reason, and no fault of the node's hardware */
+  uint32_t partner;
+  bool answered;
+  shk_status_t status;
+  shk_error_t error;
+  shk_pingpong_result_t result;
+} shk_seat_t;
+
+/* Called for each meeting of the survey, with the seats of its two nodes. */
+typedef void shk_surveyed_fn(void *context, const shk_reading_t *reading,
+                             const shk_seat_t *const seats[2]);
+
+typedef struct {
+  shk_run_t *run;
+  uint32_t rail; /* of the network */
+  int64_t pass_ns;
+  bool brisk; /* the survey has so many rounds that each may be short */
+  uint64_t planned_pairs;
+  const bool *invited;          /* for each host, whether it takes part; NULL if all do */
+  shk_surveyed_fn *on_surveyed; /* may be NULL */
+  void *context;
+
+  shk_seat_t *seats; /* one for each host */
+  json_t *incidents; /* texts */
+  float usual_rate;  /* in the latest round of a brisk survey */
+  bool has_stalled;  /* some meeting on this rail */
+  uint64_t surveyed_pairs;
+  uint64_t received_bytes;
+  uint64_t checked_bytes;
+} shk_rail_prober_t;
+
+/* The caller has filled in the first group of fields. Close it after a failure too. */
+shk_status_t shk_rail_prober_open(shk_rail_prober_t *rail, shk_prober_t *out);
+void shk_rail_prober_close(shk_rail_prober_t *rail);
+
+/* What went wrong, for a reading's incident; or NULL. `context` is the rail's prober. */
+const char *shk_rail_prober_incident(void *context, uint32_t incident);
+
+/* The seat that timed the round trips. */
+const shk_seat_t *shk_leading_seat(const shk_seat_t *const seats[2]);
+
+SHK_END_DECLS
+
+#endif

@@ -1,0 +1,85 @@
+#include "cli/checks/pingpong/queue_pairs.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "cli/coordinator/output.h"
+#include "core/config/units.h"
+#include "core/report/pairs_csv.h"
+
+static double evenness(const shk_queue_pair_rates_t *rates) {
+  double slowest = HUGE_VAL;
+  double fastest = 1;
+  for (uint32_t i = 0; i < rates->count; i++) {
+    slowest = fmin(slowest, rates->bytes_per_second[i]);
+    fastest = fmax(fastest, rates->bytes_per_second[i]);
+  }
+  return slowest / fastest;
+}
+
+static FILE *stream_of(const shk_queue_pairs_t *record) {
+  shk_run_t *run = record->run;
+  shk_error_t error;
+  if (record->file->stream == NULL && run->result.folder != NULL && !run->save_failed) {
+    if (shk_outfile_open(run->result.folder, "queue_pairs.csv", record->file, &error) != SHK_OK) {
+      shk_output_fail(run, &error);
+      return NULL;
+    }
+    (void)fputs("src,dst,rail,queue_pair,bandwidth_GBps\n", record->file->stream);
+  }
+  return record->file->stream;
+}
+
+void shk_queue_pairs_add(shk_queue_pairs_t *record, uint32_t sender, uint32_t receiver,
+                         const shk_pingpong_result_t *received) {
+  shk_queue_pair_rates_t rates = {sender, receiver, received->path_count, {0}};
+  if (rates.count < 2) {
+    return;
+  }
+  memcpy(rates.bytes_per_second, received->path_bytes_per_second, sizeof rates.bytes_per_second);
+  if (evenness(&rates) < evenness(&record->most_uneven)) {
+    record->most_uneven = rates;
+  }
+  FILE *stream = stream_of(record);
+  for (uint32_t i = 0; i < rates.count && stream != NULL; i++) {
+    shk_csv_put_text(stream, record->run->result.hosts[sender].label);
+    shk_csv_put_text(stream, record->run->result.hosts[receiver].label);
+    shk_csv_put_text(stream, record->rail);
+    (void)fprintf(stream, "%u,%.6f\n", i, rates.bytes_per_second[i] / 1e9);
+  }
+}
+
+json_t *shk_queue_pairs_json(const shk_queue_pairs_t *record) {
+  const shk_queue_pair_rates_t *rates = &record->most_uneven;
+  const shk_host_t *hosts = record->run->result.hosts;
+  if (rates->count == 0) {
+    return NULL;
+  }
+  json_t *figures = json_array();
+  for (uint32_t i = 0; i < rates->count; i++) {
+    (void)json_array_append_new(figures, json_real(rates->bytes_per_second[i] / 1e9));
+  }
+  return json_pack("{s:o, s:o, s:o}", "src", shk_json_text(hosts[rates->sender].label), "dst",
+                   shk_json_text(hosts[rates->receiver].label), "bandwidth_GBps", figures);
+}
+
+void shk_queue_pairs_show(const shk_queue_pairs_t *record, shk_text_t *out) {
+  const shk_queue_pair_rates_t *rates = &record->most_uneven;
+  const shk_host_t *hosts = record->run->result.hosts;
+  if (rates->count == 0) {
+    return;
+  }
+  shk_text_add(out, "its %u queue pairs differ most from %s to %s:", rates->count,
+               hosts[rates->sender].label, hosts[rates->receiver].label);
+  for (uint32_t i = 0; i < rates->count; i++) {
+    shk_text_add(out, " %s%s", shk_rate_phrase(rates->bytes_per_second[i]).text,
+                 i + 1 < rates->count ? "," : "\n");
+  }
+}
+
+void shk_queue_pairs_save(shk_run_t *run, shk_outfile_t *file) {
+  shk_error_t error;
+  if (file->stream != NULL && shk_outfile_commit(file, &error) != SHK_OK) {
+    shk_output_fail(run, &error);
+  }
+}

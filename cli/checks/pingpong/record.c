@@ -1,0 +1,169 @@
+#include "cli/checks/pingpong/record.h"
+
+#include <math.h>
+
+#include "core/baseline/node_figures.h"
+#include "core/config/units.h"
+#include "core/report/pairs_csv.h"
+
+enum { RINGPINGPONG_BYTES = 1024 };
+
+/* Headers and gaps take up to a tenth of a link's rated speed. */
+#define USUAL_SHARE_OF_RATED 0.8
+
+/* The size that ringpingpong's table has, if it was measured; else the last. */
+static uint32_t size_for_table(const shk_sizes_t *sizes) {
+  uint32_t index = 0;
+  while (index + 1 < sizes->count && sizes->bytes[index] != RINGPINGPONG_BYTES) {
+    index++;
+  }
+  return index;
+}
+
+static shk_pair_row_t row_for(const shk_rail_record_t *record, const shk_reading_t *reading,
+                              int sender, bool corrupt) {
+  const shk_host_t *hosts = record->run->result.hosts;
+  const char *outcome = reading->outcome == SHK_READING_DONE ? "ok" : "failed";
+  return (shk_pair_row_t){.source = hosts[reading->node[sender]].label,
+                          .destination = hosts[reading->node[1 - sender]].label,
+                          .rail = record->rail->name,
+                          .has_bytes = reading->outcome == SHK_READING_DONE,
+                          .status = corrupt ? "corrupt" : outcome};
+}
+
+static void keep_row(shk_rail_record_t *record, const shk_pair_row_t *row) {
+  shk_run_t *run = record->run;
+  if (run->pairs.stream != NULL) {
+    shk_pairs_csv_row(run->pairs.stream, row);
+  }
+  const bool paced = row->latency_ns <= 0;
+  if (shk_measurements_add(&record->measurements, &record->host_table, row, paced, NULL) ==
+      SHK_ERR_NO_MEMORY) {
+    run->result.out_of_memory = true;
+  }
+}
+
+/* A round trip has no direction, so wrong data shows on the two rows that have one. */
+static void keep_rows(shk_rail_record_t *record, const shk_reading_t *reading,
+                      const shk_seat_t *const seats[2]) {
+  const shk_sizes_t *sizes = &record->run->settings->sizes;
+  const bool done = reading->outcome == SHK_READING_DONE;
+  for (uint32_t i = 0; i < sizes->count && done; i++) {
+    const shk_latency_t *latency = &shk_leading_seat(seats)->result.latencies[i];
+    shk_pair_row_t row = row_for(record, reading, 0, false);
+    row.bytes = sizes->bytes[i];
+    row.latency_ns = latency->median_ns;
+    row.minimum_ns = latency->minimum_ns;
+    row.p99_ns = latency->p99_ns;
+    keep_row(record, &row);
+  }
+  for (int sender = 0; sender < 2; sender++) {
+    shk_pair_row_t row = row_for(record, reading, sender, reading->corrupt[sender]);
+    row.bytes = seats[1 - sender]->result.stream_message_bytes;
+    row.bytes_per_second = done ? reading->rate[sender] : 0;
+    keep_row(record, &row);
+    if (done) {
+      shk_queue_pairs_add(&record->queue_pairs, reading->node[sender], reading->node[1 - sender],
+                          &seats[1 - sender]->result);
+    }
+  }
+}
+
+static void add_means(shk_rail_record_t *record, const shk_pingpong_result_t *leader) {
+  record->timed_pairs++;
+  for (uint32_t i = 0; i < leader->size_count; i++) {
+    record->summed_means_ns[i] += leader->latencies[i].mean_ns;
+  }
+}
+
+void shk_rail_record_pair(void *record, const shk_reading_t *reading,
+                          const shk_seat_t *const seats[2]) {
+  shk_rail_record_t *own = record;
+  const shk_run_t *run = own->run;
+  shk_table_row_t row = {.hosts = {reading->node[0], reading->node[1]},
+                         .corrupt = reading->corrupt[0] || reading->corrupt[1]};
+  if (reading->outcome == SHK_READING_DONE) {
+    const uint32_t size = size_for_table(&run->settings->sizes);
+    const double slower = fminf(reading->rate[0], reading->rate[1]);
+    row.latency_ns = shk_leading_seat(seats)->result.latencies[size].median_ns;
+    add_means(own, &shk_leading_seat(seats)->result);
+    own->slowest_rate = own->fastest_rate > 0 ? fmin(own->slowest_rate, slower) : slower;
+    own->fastest_rate = fmax(own->fastest_rate, fmaxf(reading->rate[0], reading->rate[1]));
+  } else if (!row.corrupt && shk_crew_stop_reason(&run->crew) != NULL) {
+    return; /* cut short, which is no failure */
+  }
+  shk_pair_table_add(&own->table, row);
+  keep_rows(own, reading, seats);
+}
+
+static json_t *figure_or_null(double figure) {
+  return figure > 0 ? json_real(figure) : json_null();
+}
+
+/* IMB and fi_pingpong report means, where the rest of our figures are medians. */
+static json_t *mean_latencies(const shk_rail_record_t *record) {
+  const shk_sizes_t *sizes = &record->run->settings->sizes;
+  json_t *rows = json_array();
+  for (uint32_t i = 0; i < sizes->count && record->timed_pairs > 0; i++) {
+    const double mean_ns = record->summed_means_ns[i] / (double)record->timed_pairs;
+    (void)json_array_append_new(rows, json_pack("{s:I, s:o}", "bytes", (json_int_t)sizes->bytes[i],
+                                                "latency_us", figure_or_null(mean_ns / 1e3)));
+  }
+  return rows;
+}
+
+static void add_table(const shk_rail_record_t *record, const shk_rail_prober_t *prober,
+                      const shk_diagnosis_t *diagnosis) {
+  shk_result_t *result = &record->run->result;
+  const shk_sizes_t *sizes = &record->run->settings->sizes;
+  shk_pair_table_show(&record->table, result, sizes->bytes[size_for_table(sizes)], &result->tables);
+  if (diagnosis->typical_rate > 0) {
+    shk_text_add(
+        &result->tables,
+        "\nbandwidth on %s: %s as a rule, from %s to %s; %.0f%% of the bytes were checked\n",
+        record->rail->name, shk_rate_phrase(diagnosis->typical_rate).text,
+        shk_rate_phrase(record->slowest_rate).text, shk_rate_phrase(record->fastest_rate).text,
+        floor(100.0 * (double)prober->checked_bytes / (double)prober->received_bytes));
+  }
+  shk_queue_pairs_show(&record->queue_pairs, &result->tables);
+  shk_text_add(&result->tables, "\n");
+}
+
+void shk_rail_record_finish(const shk_rail_record_t *record, const shk_rail_prober_t *prober,
+                            const shk_diagnosis_t *diagnosis, bool table) {
+  shk_result_t *result = &record->run->result;
+  /* clang-format off */
+  shk_result_add_row(result, "pingpong", json_pack("{s:o, s:I, s:I, s:o, s:o, s:o, s:o, s:o, s:I, s:I, s:o, s:o*}",
+      "rail", shk_json_text(record->rail->name),
+      "pairs_planned", (json_int_t)prober->planned_pairs,
+      "pairs_measured", (json_int_t)diagnosis->pairs_done,
+      "latency_us", figure_or_null(diagnosis->typical_latency_ns / 1e3),
+      "bandwidth_GBps", figure_or_null(diagnosis->typical_rate / 1e9),
+      "lowest_bandwidth_GBps", figure_or_null(record->slowest_rate / 1e9),
+      "highest_bandwidth_GBps", figure_or_null(record->fastest_rate / 1e9),
+      "bisection_GBps", figure_or_null(diagnosis->bisection_rate / 1e9),
+      "bytes_received", (json_int_t)prober->received_bytes,
+      "bytes_checked", (json_int_t)prober->checked_bytes,
+      "mean_latencies", mean_latencies(record),
+      "most_uneven_queue_pairs", shk_queue_pairs_json(&record->queue_pairs)));
+  /* clang-format on */
+  shk_node_figures_add(result, &record->measurements, &record->host_table);
+  if (table) {
+    add_table(record, prober, diagnosis);
+  }
+  if (diagnosis->bisection_rate > 0) {
+    shk_result_note(result, "the bisection bandwidth of %s is %s, with %u pairs at once",
+                    record->rail->name, shk_rate_phrase(diagnosis->bisection_rate).text,
+                    diagnosis->bisection_pairs);
+  }
+  const double rated = (double)record->rail->rated_bits_per_second / 8;
+  if (diagnosis->typical_rate > 0 && diagnosis->typical_rate < USUAL_SHARE_OF_RATED * rated) {
+    shk_result_note(result, "%s carries %s as a rule, and is rated at %s", record->rail->name,
+                    shk_rate_phrase(diagnosis->typical_rate).text, shk_rate_phrase(rated).text);
+  }
+}
+
+void shk_rail_record_free(shk_rail_record_t *record) {
+  shk_host_table_free(&record->host_table);
+  shk_measurements_free(&record->measurements);
+}

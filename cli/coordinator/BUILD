@@ -1,0 +1,168 @@
+load("//ci:rules.bzl", "shk_library")
+
+package(default_visibility = ["//:cli_and_above"])
+
+shk_library(
+    name = "ranks",
+    srcs = [
+        "interrupt.c",
+        "ranks.c",
+    ],
+    hdrs = [
+        "interrupt.h",
+        "ranks.h",
+    ],
+    deps = [
+        "//cli:console",
+        "//cli/launch",
+        "//cli/rank:steps",
+        "//transport/control:server",
+    ],
+)
+
+shk_library(
+    name = "run",
+    deps = [
+        ":ranks",
+        "//cli/settings",
+        "//core/report:outfile",
+        "//core/report:result",
+    ],
+)
+
+shk_library(
+    name = "rank_map",
+    deps = [":run"],
+)
+
+shk_library(
+    name = "lost_ranks",
+    deps = [
+        ":control_port",
+        ":run",
+    ],
+)
+
+shk_library(
+    name = "staging",
+    deps = [
+        ":run",
+        "//cli/launch/stage",
+    ],
+)
+
+shk_library(
+    name = "control_port",
+    deps = [
+        "//cli/launch:placement",
+        "//core/config:textfile",
+        "//transport/control:addresses",
+    ],
+)
+
+shk_library(
+    name = "wireup",
+    deps = [
+        ":control_port",
+        ":run",
+        ":staging",
+        "//cli/launch/rendezvous",
+        "//cli/rank",
+    ],
+)
+
+shk_library(
+    name = "saved_files",
+    deps = ["//core/import"],
+)
+
+shk_library(
+    name = "heat_maps",
+    deps = [
+        ":run",
+        ":saved_files",
+        "//cli/coordinator/network",
+        "//core/report:pairs_csv",
+        "//core/report/html",
+        "//core/report/maps:heat_map",
+    ],
+)
+
+shk_library(
+    name = "output",
+    deps = [
+        ":heat_maps",
+        ":run",
+        ":saved_files",
+        "//core/report:formats",
+        "//core/report:nccl_log",
+        "//core/report:pairs_csv",
+        "//core/report/html",
+    ],
+)
+
+shk_library(
+    name = "dry_run",
+    deps = [
+        ":control_port",
+        "//cli:console",
+        "//cli/launch",
+        "//core/report:formats",
+        "//transport",
+    ],
+)
+
+shk_library(
+    name = "coordinator",
+    deps = [
+        ":baseline",
+        ":dry_run",
+        ":output",
+        ":phases",
+        ":rank_map",
+        ":run",
+        ":staging",
+        ":wireup",
+        "//cli/coordinator/network",
+    ],
+)
+
+shk_library(
+    name = "relaunch",
+    deps = [
+        ":lost_ranks",
+        ":rank_map",
+        ":staging",
+        "//cli/coordinator/network",
+    ],
+)
+
+shk_library(
+    name = "phases",
+    deps = [
+        ":lost_ranks",
+        ":output",
+        ":relaunch",
+        "//core/report:conclusions",
+    ],
+)
+
+shk_library(
+    name = "retest",
+    deps = [
+        ":run",
+        "//cli/settings",
+        "//core/config:shell",
+        "//core/config:units",
+    ],
+)
+
+shk_library(
+    name = "baseline",
+    deps = [
+        ":saved_files",
+        "//cli/settings",
+        "//core/baseline:comparison",
+        "//core/baseline:node_figures",
+    ],
+)

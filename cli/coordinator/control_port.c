@@ -1,0 +1,117 @@
+#include "cli/coordinator/control_port.h"
+
+#include <string.h>
+
+#include "core/config/textfile.h"
+#include "transport/control/addresses.h"
+
+#define COORDINATOR "SHAKEDOWN_COORDINATOR"
+#define TOKEN_FILE "SHAKEDOWN_TOKEN_FILE"
+
+/* hccl_demo has no secret, so without a token file the port alone admits a rank. */
+#define HCCL_DEMO_TOKEN "hccl_demo-has-no-token"
+
+enum { LARGEST_TOKEN_FILE = 4096 };
+
+bool shk_control_is_by_hand(const shk_placement_t *placement) {
+  return strcmp(placement->launcher, "manual") == 0;
+}
+
+static const char *chosen_address(const shk_where_t *where) {
+  return where->control_address == NULL || where->control_address[0] == '\0'
+             ? NULL
+             : where->control_address;
+}
+
+static shk_status_t read_token(const char *path, shk_invitation_t *invitation, shk_error_t *error) {
+  if (path == NULL) {
+    return SHK_FAIL(error, SHK_ERR_INVALID, "it must be set along with " COORDINATOR);
+  }
+  shk_textfile_t file;
+  SHK_TRY(shk_textfile_read(path, LARGEST_TOKEN_FILE, &file, error));
+  const shk_status_t status = shk_invitation_set_token(invitation, shk_text_get(&file.text), error);
+  shk_textfile_free(&file);
+  return status;
+}
+
+static shk_status_t read_place(const shk_where_t *where, shk_invitation_t *invitation,
+                               shk_error_t *error) {
+  const bool as_hccl_demo = where->comm_id != NULL;
+  const char *place = as_hccl_demo ? where->comm_id : shk_env_get(shk_env_process(), COORDINATOR);
+  shk_status_t status = shk_invitation_set_place(invitation, place == NULL ? "" : place, error);
+  const char *address = chosen_address(where);
+  const bool other_address = address != NULL && strcmp(address, invitation->hosts) != 0;
+  const bool other_port = where->control_port != 0 && where->control_port != invitation->port;
+  if (status == SHK_OK && (other_address || other_port)) {
+    status = SHK_FAIL(error, SHK_ERR_INVALID,
+                      "it says %s, and --control-%s differs; leave the option out", place,
+                      other_address ? "address" : "port");
+  }
+  if (status != SHK_OK) {
+    shk_error_prefix(error, "%s", as_hccl_demo ? "HCCL_COMM_ID" : COORDINATOR);
+  }
+  return status;
+}
+
+shk_status_t shk_control_read_by_hand(const shk_where_t *where, shk_invitation_t *invitation,
+                                      shk_error_t *error) {
+  SHK_TRY(read_place(where, invitation, error));
+  const char *token_file = shk_env_get(shk_env_process(), TOKEN_FILE);
+  const shk_status_t status = where->comm_id != NULL && token_file == NULL
+                                  ? shk_invitation_set_token(invitation, HCCL_DEMO_TOKEN, error)
+                                  : read_token(token_file, invitation, error);
+  if (status != SHK_OK) {
+    shk_error_prefix(error, TOKEN_FILE);
+  }
+  return status;
+}
+
+static shk_status_t choose_address(const shk_where_t *where, bool single_host,
+                                   shk_invitation_t *invitation, shk_error_t *error) {
+  shk_address_owner_t owner = SHK_ADDRESS_OWN;
+  SHK_TRY(shk_addresses_choose(where->control_address, invitation, &owner, error));
+  if (!single_host && owner == SHK_ADDRESS_LOOPBACK) {
+    return SHK_FAIL(error, SHK_ERR_INVALID, "other nodes cannot reach this machine at %s",
+                    where->control_address);
+  }
+  if (!single_host && owner == SHK_ADDRESS_FOREIGN && where->control_port == 0) {
+    return SHK_FAIL(
+        error, SHK_ERR_INVALID,
+        "%s is not this machine; if it forwards a port to this one, give --control-port",
+        where->control_address);
+  }
+  return SHK_OK;
+}
+
+shk_status_t shk_control_locate(const shk_settings_t *settings, const shk_placement_t *placement,
+                                shk_invitation_t *invitation, shk_error_t *error) {
+  const shk_where_t *where = &settings->where;
+  if (shk_control_is_by_hand(placement)) {
+    return read_place(where, invitation, error);
+  }
+  invitation->port = (uint16_t)where->control_port;
+  if (chosen_address(where) != NULL) {
+    const shk_status_t status = choose_address(where, placement->single_host, invitation, error);
+    if (status != SHK_OK) {
+      shk_error_prefix(error, "%s",
+                       shk_settings_source(settings, (const void *)&where->control_address).text);
+      return status;
+    }
+  } else if (!placement->single_host) {
+    return shk_addresses_list(settings->rails == NULL ? "" : settings->rails, invitation, error);
+  }
+  if (placement->single_host) {
+    shk_format(invitation->hosts, sizeof invitation->hosts, "127.0.0.1");
+  }
+  return SHK_OK;
+}
+
+uint32_t shk_control_launcher_files(const shk_settings_t *settings,
+                                    const shk_placement_t *placement) {
+  if (placement->kind == SHK_PLACEMENT_JOINED || strcmp(placement->launcher, "srun") == 0) {
+    return 0;
+  }
+  /* A pipe from each ssh or local rank, and two to each ssh that holds a copy. */
+  const uint32_t copies = settings->where.stage ? shk_hostlist_count(placement->hosts) : 0;
+  return (strcmp(placement->launcher, "mpirun") == 0 ? 0 : placement->ranks) + (2 * copies);
+}

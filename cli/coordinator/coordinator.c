@@ -1,0 +1,169 @@
+#include "cli/coordinator/coordinator.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "cli/console.h"
+#include "cli/coordinator/baseline.h"
+#include "cli/coordinator/dry_run.h"
+#include "cli/coordinator/network/network.h"
+#include "cli/coordinator/output.h"
+#include "cli/coordinator/phases.h"
+#include "cli/coordinator/rank_map.h"
+#include "cli/coordinator/staging.h"
+#include "cli/coordinator/wireup.h"
+#include "cli/version.h"
+#include "core/base/clock.h"
+#include "core/base/random.h"
+
+static uint64_t choose_seed(const shk_settings_t *settings) {
+  /* Short enough to type, and for any JSON reader to hold exactly. */
+  const uint64_t fresh = 1 + (shk_hash_add((uint64_t)shk_clock_ns(), (uint64_t)getpid()) >> 34U);
+  return settings->seed != 0 ? settings->seed : fresh;
+}
+
+static void record_run(shk_run_t *run, const char *const *arguments) {
+  json_t *words = json_array();
+  for (; *arguments != NULL; arguments++) {
+    (void)json_array_append_new(words, shk_json_text(*arguments));
+  }
+  char seed[32];
+  shk_format(seed, sizeof seed, "%" PRIu64, run->seed);
+  char started[32] = "";
+  struct tm utc;
+  const time_t now = time(NULL);
+  if (gmtime_r(&now, &utc) != NULL) {
+    (void)strftime(started, sizeof started, "%Y-%m-%dT%H:%M:%SZ", &utc);
+  }
+  shk_result_set_section(
+      &run->result, "run",
+      json_pack("{s:s, s:s, s:o, s:o, s:s, s:s, s:I}", "version", SHK_VERSION, "started", started,
+                "command", words, "settings", shk_settings_json(run->settings), "seed", seed,
+                "launcher", run->placement->launcher, "ranks", (json_int_t)run->placement->ranks));
+}
+
+static void record_drill(shk_run_t *run) {
+  static const char *const roles[] = {NULL, "slow", "corrupt", "hung", "dead"};
+  const shk_drill_t *drill = &run->settings->drill;
+  if (drill->fault != SHK_DRILL_NONE) {
+    shk_format(run->result.drill, sizeof run->result.drill,
+               "rank %u plays %s on purpose (--inject); this is no verdict on the hardware",
+               drill->rank, roles[drill->fault]);
+  }
+}
+
+static shk_exit_t conduct(shk_run_t *run, const shk_plan_t *plan, shk_assembly_t *assembly) {
+  const int64_t start_ns = shk_clock_ns();
+  shk_error_t error;
+  shk_status_t status = shk_output_open(run, plan->saves_by_default, &error);
+  if (status == SHK_OK) {
+    status = shk_assemble(run, assembly, &error);
+  }
+  if (status == SHK_ERR_INVALID) {
+    shk_output_abandon(run);
+    shk_console_error("%s", error.text);
+    return SHK_EXIT_USAGE;
+  }
+  if (status == SHK_OK) {
+    status = shk_roster_make(run, &error);
+  }
+  if (status == SHK_OK) {
+    shk_staging_record(run);
+  }
+  if (shk_phases_judge_start(run, status, &error, start_ns)) {
+    shk_phases_run(run, plan->phases);
+  }
+  if (run->comparison != NULL) {
+    shk_comparison_finish(run->comparison, &run->result);
+  }
+  /* Before the ranks leave, since a launcher may end this process when they do. */
+  return shk_output_finish(run);
+}
+
+static shk_exit_t coordinate(const shk_plan_t *plan, const shk_settings_t *settings,
+                             const shk_placement_t *placement, shk_comparison_t *comparison,
+                             const char *const *arguments) {
+  shk_run_t run = {.settings = settings, .placement = placement, .seed = choose_seed(settings)};
+  shk_assembly_t assembly = {0};
+  run.examiner = plan->examiner;
+  run.comparison = comparison;
+  record_run(&run, arguments);
+  record_drill(&run);
+  if (placement->note[0] != '\0') {
+    shk_result_note(&run.result, "%s", placement->note);
+  }
+  const shk_exit_t status = conduct(&run, plan, &assembly);
+  shk_crew_close(&run.crew);
+  shk_assembly_close(&assembly);
+  shk_staging_end(&run);
+  shk_placement_free(&run.relaunched);
+  shk_network_free(run.network);
+  shk_roster_free(&run.roster);
+  shk_result_free(&run.result);
+  return status;
+}
+
+static shk_status_t place(const shk_plan_t *plan, const shk_settings_t *settings,
+                          shk_placement_t *placement, shk_error_t *error) {
+  SHK_TRY(shk_placement_resolve(&settings->where, settings->transport, shk_env_process(), placement,
+                                error));
+  if (plan->needs_no_pair && placement->kind != SHK_PLACEMENT_JOINED &&
+      settings->where.ranks == 0 && settings->where.ranks_per_node == 0) {
+    placement->ranks = shk_hostlist_count(placement->hosts);
+    placement->ranks_per_node = 1;
+  }
+  if (settings->drill.fault != SHK_DRILL_NONE && settings->drill.rank >= placement->ranks) {
+    return SHK_FAIL(error, SHK_ERR_INVALID, "--inject: there is no rank %u; the ranks are 0 to %u",
+                    settings->drill.rank, placement->ranks - 1);
+  }
+  return plan->vet == NULL ? SHK_OK : plan->vet(settings, placement, error);
+}
+
+static json_t *preview(const shk_plan_t *plan, const shk_settings_t *settings,
+                       const shk_placement_t *placement, const shk_comparison_t *comparison) {
+  json_t *facts = plan->preview == NULL ? NULL : plan->preview(settings, placement);
+  if (comparison != NULL) {
+    facts = facts == NULL ? json_object() : facts;
+    (void)json_object_set_new(facts, "baseline_run", shk_baseline_outline(comparison));
+  }
+  return facts;
+}
+
+/* Only the coordinator reads the baseline, so no other node need see it. */
+static shk_exit_t lead(const shk_plan_t *plan, const shk_settings_t *settings,
+                       const shk_placement_t *placement, const char *const *arguments) {
+  shk_comparison_t loaded = {0};
+  shk_comparison_t *comparison = settings->baseline == NULL ? NULL : &loaded;
+  shk_error_t error = {""};
+  const shk_status_t read =
+      comparison == NULL ? SHK_OK : shk_baseline_load(settings, comparison, &error);
+  shk_exit_t status = shk_exit_for(read);
+  if (read != SHK_OK) {
+    shk_console_error("%s", error.text);
+  } else if (settings->dry_run) {
+    shk_output_foresee(settings, plan->saves_by_default);
+    status = shk_dry_run(settings, placement, preview(plan, settings, placement, comparison));
+  } else {
+    status = coordinate(plan, settings, placement, comparison, arguments);
+  }
+  shk_comparison_free(&loaded);
+  return status;
+}
+
+shk_exit_t shk_coordinate(const shk_plan_t *plan, const shk_settings_t *settings,
+                          const char *const *arguments) {
+  shk_placement_t placement = {0};
+  shk_error_t error;
+  const shk_status_t placed = place(plan, settings, &placement, &error);
+  shk_exit_t status = SHK_EXIT_PASS;
+  if (placed != SHK_OK) {
+    shk_console_error("%s", error.text);
+    status = shk_exit_for(placed);
+  } else if (placement.kind == SHK_PLACEMENT_JOINED && placement.rank != 0) {
+    status = settings->dry_run ? SHK_EXIT_PASS : shk_assembly_join(settings, &placement);
+  } else {
+    status = lead(plan, settings, &placement, arguments);
+  }
+  shk_placement_free(&placement);
+  return status;
+}

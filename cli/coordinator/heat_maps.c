@@ -1,0 +1,131 @@
+#include "cli/coordinator/heat_maps.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "cli/console.h"
+#include "cli/coordinator/network/network.h"
+#include "cli/coordinator/saved_files.h"
+#include "core/base/environment.h"
+#include "core/report/html/html.h"
+#include "core/report/maps/heat_map.h"
+#include "core/report/members.h"
+#include "core/report/pairs_csv.h"
+
+enum { USUAL_COLUMNS = 80 };
+
+/* Whatever a script may be reading gets nothing more. */
+static bool is_for_a_person(const shk_settings_t *settings) {
+  return settings->format == SHK_FORMAT_TEXT && settings->print == SHK_PRINT_NONE &&
+         isatty(STDOUT_FILENO) == 1;
+}
+
+static shk_screen_t measure_screen(void) {
+  const char *kind = shk_env_get(shk_env_process(), "TERM");
+  struct winsize window = {0};
+  const bool known = ioctl(STDOUT_FILENO, TIOCGWINSZ, &window) == 0 && window.ws_col > 0;
+  return (shk_screen_t){.columns = known ? window.ws_col : USUAL_COLUMNS,
+                        .colour = shk_env_get(shk_env_process(), "NO_COLOR") == NULL &&
+                                  kind != NULL && strcmp(kind, "dumb") != 0};
+}
+
+/* Without room for it the run goes on, and shows no map. */
+void shk_pictures_borrow_file(shk_run_t *run) {
+  FILE *stream = is_for_a_person(run->settings) ? tmpfile() : NULL;
+  if (stream != NULL) {
+    (void)fcntl(fileno(stream), F_SETFD, FD_CLOEXEC);
+    shk_pairs_csv_header(stream);
+    (void)fflush(stream); /* or a forked rank would write it again */
+    run->pairs.stream = stream;
+  }
+}
+
+void shk_pictures_return_file(shk_run_t *run) {
+  if (run->result.folder == NULL && run->pairs.stream != NULL) {
+    (void)fclose(run->pairs.stream);
+    run->pairs.stream = NULL;
+  }
+}
+
+static const char *nic_of(const shk_run_t *run, const char *rail) {
+  for (uint32_t i = 0; run->network != NULL && i < run->network->rail_count; i++) {
+    if (strcmp(shk_network_rail(run->network, i)->name, rail) == 0) {
+      return shk_rail_nic(shk_network_rail(run->network, i));
+    }
+  }
+  return rail;
+}
+
+void shk_pictures_record_switches(shk_run_t *run) {
+  const json_t *rails = json_object_get(run->result.sections, "pingpong");
+  for (size_t i = 0; run->settings->topology != NULL && i < json_array_size(rails); i++) {
+    const char *rail = shk_member_text(json_array_get(rails, i), "rail");
+    /* A topology that does not fit was noted when the rail was judged. */
+    (void)shk_result_record_switches(&run->result, run->settings->topology, rail, nic_of(run, rail),
+                                     NULL);
+  }
+}
+
+/* A descriptor at the start of the pairs, or -1. */
+static int reopen_pairs(shk_run_t *run) {
+  if (run->result.folder != NULL) {
+    char path[PATH_MAX];
+    shk_format(path, sizeof path, "%s/" SHK_PAIRS_FILE, run->result.folder);
+    /* After a failure, what is there may be an earlier run's. */
+    return run->save_failed ? -1 : open(path, O_RDONLY | O_CLOEXEC);
+  }
+  FILE *stream = run->pairs.stream;
+  if (stream == NULL) {
+    return -1;
+  }
+  const bool whole = fflush(stream) == 0 && ferror(stream) == 0 && fseek(stream, 0, SEEK_SET) == 0;
+  const int descriptor = whole ? fcntl(fileno(stream), F_DUPFD_CLOEXEC, 0) : -1;
+  shk_pictures_return_file(run);
+  return descriptor;
+}
+
+static void read_maps(shk_run_t *run, shk_pair_maps_t *maps) {
+  shk_lines_t lines = {.block = {.name = SHK_PAIRS_FILE}, .descriptor = reopen_pairs(run)};
+  shk_error_t error;
+  if (lines.descriptor < 0) {
+    return;
+  }
+  if (shk_pair_maps_read(&run->result, &lines, maps, &error) != SHK_OK) {
+    shk_console_error("no heat maps: %s", error.text);
+    shk_pair_maps_free(maps);
+  }
+  (void)close(lines.descriptor);
+  shk_lines_free(&lines);
+}
+
+shk_status_t shk_pictures_draw(shk_run_t *run, shk_error_t *error) {
+  shk_result_t *result = &run->result;
+  shk_pair_maps_t maps = {0};
+  shk_text_t page = {0};
+  shk_status_t status = SHK_OK;
+  read_maps(run, &maps);
+  if (result->folder != NULL) {
+    shk_report_html_with_maps(result, &maps, &page);
+    status = page.failed
+                 ? SHK_FAIL_NO_MEMORY(error)
+                 : shk_outfile_write(result->folder, SHK_PAGE_FILE, shk_text_get(&page), error);
+  }
+  if (is_for_a_person(run->settings)) {
+    shk_heat_map_show(result, &maps, measure_screen(), &result->tables);
+  }
+  shk_text_free(&page);
+  shk_pair_maps_free(&maps);
+  return status;
+}
+
+void shk_pictures_point_to_page(const shk_run_t *run) {
+  if (run->result.folder != NULL && !run->save_failed && is_for_a_person(run->settings)) {
+    shk_text_t line = {0};
+    shk_text_add(&line, "%sreport:  %s/" SHK_PAGE_FILE "\n",
+                 run->settings->coll.style == SHK_STYLE_NCCL_TESTS ? "# " : "", run->result.folder);
+    (void)shk_console_print(&line);
+  }
+}

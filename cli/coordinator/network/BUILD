@@ -1,0 +1,45 @@
+load("//ci:rules.bzl", "shk_library")
+
+package(default_visibility = ["//:cli_and_above"])
+
+shk_library(
+    name = "network",
+    srcs = [
+        "busy_gpus.c",
+        "carrier.c",
+        "down_ports.c",
+        "gpu_findings.c",
+        "network.c",
+        "opening.c",
+        "parts.h",
+        "pinning.c",
+        "rails.c",
+    ],
+    deps = [
+        ":dead_switches",
+        "//cli/coordinator:rank_map",
+        "//cli/coordinator:retest",
+        "//cli/coordinator:run",
+        "//core/config:units",
+        "//gpu:description",
+        "//gpu/checks:messages",
+        "//transport:rail_match",
+    ],
+)
+
+shk_library(
+    name = "dead_switches",
+    deps = [
+        ":tree",
+        "//cli/coordinator:retest",
+        "//cli/coordinator:run",
+    ],
+)
+
+shk_library(
+    name = "tree",
+    deps = [
+        "//cli/coordinator:run",
+        "//core/report:topology",
+    ],
+)

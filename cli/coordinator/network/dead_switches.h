@@ -1,0 +1,28 @@
+/* Tells the ports that a dead switch took down from those that are down by themselves. */
+#ifndef CLI_COORDINATOR_NETWORK_DEAD_SWITCHES_H
+#define CLI_COORDINATOR_NETWORK_DEAD_SWITCHES_H
+
+#include "cli/coordinator/run.h"
+
+SHK_BEGIN_DECLS
+
+typedef enum {
+  SHK_PORT_ABSENT, /* or not to be judged */
+  SHK_PORT_UP,
+  SHK_PORT_DOWN,
+  SHK_PORT_BEHIND_SWITCH, /* down, and part of a finding that blames no node */
+} shk_port_state_t;
+
+typedef struct {
+  const char *rail;
+  shk_port_state_t *states; /* of each host's port */
+  const char *example;      /* how such a port is: "DOWN (Polling)" */
+  const char *retest;       /* a command, without the hosts; or NULL */
+} shk_rail_ports_t;
+
+/* Adds a finding for each group of ports that went down together, and changes their states. */
+void shk_blame_dead_switches(shk_run_t *run, const shk_rail_ports_t *ports);
+
+SHK_END_DECLS
+
+#endif

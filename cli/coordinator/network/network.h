@@ -1,0 +1,52 @@
+/* The transport, opened on every rank and compared between them before any traffic. */
+#ifndef CLI_COORDINATOR_NETWORK_NETWORK_H
+#define CLI_COORDINATOR_NETWORK_NETWORK_H
+
+#include "cli/coordinator/run.h"
+#include "transport/rail_match.h"
+
+SHK_BEGIN_DECLS
+
+struct shk_network {
+  shk_transport_info_t info; /* as most ranks have it */
+  shk_pinning_t *pinning;    /* each rank's */
+  shk_rail_match_t *match;   /* its nodes are ranks */
+  uint32_t rail_count;
+  uint32_t rails[SHK_MAX_RAILS]; /* of the match: those that join two hosts or more */
+  shk_error_t failure;           /* why there are none */
+  bool has_busy_gpus;
+  bool has_rail_lists;    /* from at least one rank */
+  char absent_rails[768]; /* the names in --rails that none of them has */
+};
+
+/* Opens it on first use, and blames the nodes that lack what their peers have. Returns NULL, with
+ * the check given up, if it cannot carry anything. */
+const shk_network_t *shk_network_use(shk_run_t *run, shk_check_t *check);
+
+const shk_transport_traits_t *shk_network_traits(const shk_network_t *network);
+
+/* Appends the options with which a retest gets the same transport, set up in the same way. */
+void shk_network_add_to_retest(const shk_run_t *run, shk_text_t *command);
+
+/* Whether the rank may pin what an endpoint with that many bytes of buffers needs. If not, the
+ * error says how much that is, and begins with a verb. */
+bool shk_network_can_pin(const shk_run_t *run, uint32_t rank, uint32_t group_size,
+                         uint64_t buffer_bytes, shk_error_t *error);
+
+/* Whether the rank is there and can use that rail, which is an index into `rails`. */
+bool shk_network_reaches(const shk_run_t *run, uint32_t rank, uint32_t rail);
+const shk_rail_t *shk_network_rail(const shk_network_t *network, uint32_t rail);
+
+/* Orders a rank that it reaches to open a new endpoint there, as shk_endpoint_open() does. The
+ * reply is a shk_address_t. */
+void shk_network_attach(shk_run_t *run, uint32_t rank, uint32_t rail, uint32_t group_size);
+
+/* Makes one finding of those from `first` on that have one cause, and names their GPUs. */
+void shk_network_merge_findings(shk_run_t *run, size_t first);
+
+/* Accepts NULL. */
+void shk_network_free(shk_network_t *network);
+
+SHK_END_DECLS
+
+#endif

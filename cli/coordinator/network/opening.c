@@ -1,0 +1,284 @@
+/* Has every rank open the transport, and compares what they opened. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/coordinator/network/parts.h"
+#include "cli/coordinator/rank_map.h"
+#include "core/base/clock.h"
+#include "gpu/device.h"
+
+/* Loading a library from a busy file system, and MPI_Init, take long without showing life. */
+enum { TIMEOUTS_TO_OPEN = 6, MOST_KINDS = 16 };
+
+#define MPI_INIT_NS_FOR_A_RANK (50 * SHK_MILLISECOND)
+
+#define NO_ANSWER 0
+#define FAILED 2   /* even, so no digest is equal to it */
+#define ALL_DOWN 4 /* it has no working port, so its library does not matter */
+
+/* Ranks are of a kind if they can talk to each other, or if they all failed to open. */
+typedef struct {
+  shk_run_t *run;
+  uint64_t *keys; /* each rank's kind */
+  char **details; /* each rank's library, or its failure */
+  struct {
+    uint64_t key;
+    shk_transport_info_t info;
+  } kinds[MOST_KINDS];
+  uint32_t kind_count;
+  shk_error_t unused_hardware;
+  bool is_installed; /* on some rank, whether or not it works */
+} opening_t;
+
+static const shk_transport_info_t *info_of_kind(const opening_t *opening, uint64_t key) {
+  for (uint32_t i = 0; i < opening->kind_count; i++) {
+    if (opening->kinds[i].key == key) {
+      return &opening->kinds[i].info;
+    }
+  }
+  return NULL;
+}
+
+static void take_info(opening_t *opening, uint32_t rank, const shk_transport_info_t *info) {
+  shk_run_t *run = opening->run;
+  const uint64_t key =
+      shk_transport_working_rails(info) == 0 ? ALL_DOWN : shk_digest_text(0, info->protocol);
+  char text[SHK_ERROR_SIZE];
+  shk_network_describe(info, text, sizeof text);
+  run->network->pinning[rank] = info->pinning;
+  opening->keys[rank] = key == ALL_DOWN ? NO_ANSWER : key;
+  opening->details[rank] = strdup(text);
+  if (info_of_kind(opening, key) == NULL && opening->kind_count < MOST_KINDS) {
+    opening->kinds[opening->kind_count].key = key;
+    opening->kinds[opening->kind_count++].info = *info;
+  }
+  if (info->unused_hardware[0] != '\0') {
+    shk_error_set(&opening->unused_hardware, "%s: %s",
+                  run->result.hosts[run->roster.host_of_rank[rank]].label, info->unused_hardware);
+  }
+  shk_network_note_busy(run, rank, info);
+  shk_network_note_rails(run, rank, info);
+}
+
+static void on_opened(void *context, uint32_t rank, const shk_reply_t *reply) {
+  opening_t *opening = context;
+  shk_transport_info_t info = {0};
+  if (reply == NULL) {
+    return;
+  }
+  opening->is_installed = opening->is_installed || reply->status != SHK_ERR_UNAVAILABLE;
+  if (reply->status == SHK_OK && shk_body_decode(&reply->body, shk_transport_info_codec, &info)) {
+    take_info(opening, rank, &info);
+  } else {
+    opening->keys[rank] = FAILED;
+    opening->details[rank] = strdup(reply->status == SHK_OK ? "bad reply" : reply->error.text);
+  }
+}
+
+static shk_open_step_t open_step_for(const shk_run_t *run, const shk_transport_traits_t *traits) {
+  const shk_settings_t *settings = run->settings;
+  shk_open_step_t step = {
+      .config = {.single_host = run->loopback_only || run->roster.single_node,
+                 .ranks = run->crew.line_count,
+                 .expected_rails = settings->expect.rails,
+                 .rdma = settings->rdma,
+                 .device_memory =
+                     settings->memory != NULL && strcmp(settings->memory, "device") == 0,
+                 .timeout_ns = run->crew.timeout_ns},
+      .has_numa = settings->where.numa >= 0,
+      .numa = (uint32_t)SHK_MAX(settings->where.numa, 0),
+  };
+  shk_format(step.config.backend, sizeof step.config.backend, "%s", traits->name);
+  shk_format(step.config.provider, sizeof step.config.provider, "%s", settings->provider);
+  shk_format(step.config.rails, sizeof step.config.rails, "%s", settings->rails);
+  return step;
+}
+
+/* MPI_Init also waits for every rank, and hangs on a broken fabric; its time grows with their
+ * number. */
+static int64_t time_to_open(const shk_crew_t *crew, const shk_transport_config_t *config) {
+  const bool starts_gpus = config->device_memory || shk_transport_find(config->backend)->needs_gpu;
+  const int64_t driver_ns = starts_gpus ? SHK_DRIVER_START_TIMEOUTS * crew->timeout_ns : 0;
+  return driver_ns + (crew->fragile ? (TIMEOUTS_TO_OPEN / 2 * crew->timeout_ns) +
+                                          (crew->line_count * MPI_INIT_NS_FOR_A_RANK)
+                                    : TIMEOUTS_TO_OPEN * crew->timeout_ns);
+}
+
+/* `keys` is scratch here. */
+static shk_status_t order_opening(shk_run_t *run, const shk_transport_traits_t *traits,
+                                  uint64_t *keys, shk_error_t *error) {
+  shk_crew_t *crew = &run->crew;
+  uint32_t *slots = calloc(4 * (size_t)crew->size, sizeof *slots);
+  if (slots == NULL) {
+    return SHK_FAIL_NO_MEMORY(error);
+  }
+  uint32_t *sharers = slots + crew->size;
+  for (uint32_t rank = 0; rank < crew->size; rank++) {
+    keys[rank] = crew->members[rank].cpu_set;
+  }
+  shk_status_t status = shk_number_sharers(keys, crew->size, slots, sharers, error);
+  shk_open_step_t step = open_step_for(run, traits);
+  if (step.config.device_memory || (traits->needs_gpu && run->settings->level == SHK_LEVEL_LONG)) {
+    shk_network_find_busy(run);
+  }
+  uint32_t *local_rank = sharers + crew->size;
+  uint32_t *local_ranks = local_rank + crew->size;
+  for (uint32_t rank = 0; rank < crew->size; rank++) {
+    keys[rank] = step.config.single_host ? 1 : 1 + (uint64_t)run->roster.host_of_rank[rank];
+  }
+  if (status == SHK_OK) {
+    status = shk_number_sharers(keys, crew->size, local_rank, local_ranks, error);
+  }
+  for (uint32_t rank = 0; rank < crew->size && status == SHK_OK; rank++) {
+    keys[rank] = NO_ANSWER;
+    step.config.rank = crew->members[rank].line;
+    step.config.local_rank = local_rank[rank];
+    step.config.local_ranks = local_ranks[rank];
+    step.slot = slots[rank];
+    step.exclusive = sharers[rank] <= crew->members[rank].cores;
+    shk_crew_order(crew, rank, SHK_STEP_OPEN, shk_open_step_codec, &step,
+                   time_to_open(crew, &step.config));
+  }
+  free(slots);
+  return status;
+}
+
+static shk_status_t explain_disagreement(const opening_t *opening, uint64_t usual,
+                                         shk_error_t *error) {
+  const shk_run_t *run = opening->run;
+  shk_error_set(error, "%s",
+                usual == FAILED ? "the transport cannot be opened" : "the nodes differ");
+  uint64_t shown = NO_ANSWER;
+  for (uint32_t rank = 0, count = 0; rank < run->crew.size && count < 2; rank++) {
+    const uint64_t key = opening->keys[rank];
+    if (key != NO_ANSWER && key != shown && (usual != FAILED || key == FAILED)) {
+      shk_format_append(error->text, sizeof error->text, "%s %s: %s", count++ == 0 ? ";" : ", but",
+                        run->result.hosts[run->roster.host_of_rank[rank]].label,
+                        opening->details[rank] == NULL ? "?" : opening->details[rank]);
+      shown = key;
+    }
+  }
+  return shown == NO_ANSWER ? SHK_FAIL(error, SHK_ERR_PEER, "no rank opened the transport")
+                            : SHK_ERR_UNAVAILABLE;
+}
+
+static shk_status_t compare_libraries(const opening_t *opening, shk_error_t *error) {
+  shk_run_t *run = opening->run;
+  const uint64_t usual = shk_majority(opening->keys, run->crew.size);
+  const shk_transport_info_t *info = info_of_kind(opening, usual);
+  if (usual == NO_ANSWER && opening->kind_count == 1) {
+    info = info_of_kind(opening, ALL_DOWN);
+  }
+  if (info == NULL) {
+    return explain_disagreement(opening, usual, error);
+  }
+  run->network->info = *info;
+  char peers[SHK_ERROR_SIZE];
+  shk_network_describe(info, peers, sizeof peers);
+  for (uint32_t rank = 0; rank < run->crew.size; rank++) {
+    const uint64_t key = opening->keys[rank];
+    const uint32_t host = run->roster.host_of_rank[rank];
+    if (key == usual || key == NO_ANSWER) {
+      continue;
+    }
+    if (run->roster.rank_of_host[host] == rank) {
+      shk_run_blame(run, host, SHK_FAULT_MISMATCH, "", "%s %s; its peers have %s",
+                    key == FAILED ? "cannot open the transport:" : "has",
+                    opening->details[rank] == NULL ? "?" : opening->details[rank], peers);
+    }
+    run->result.hosts[host].missed = true;
+    shk_crew_excuse(&run->crew, rank);
+  }
+  return SHK_OK;
+}
+
+static shk_status_t try_backend(opening_t *opening, shk_transport_kind_t kind, shk_error_t *error) {
+  SHK_TRY(order_opening(opening->run, shk_transport_traits(kind), opening->keys, error));
+  shk_crew_gather(&opening->run->crew, on_opened, opening);
+  return SHK_OK;
+}
+
+/* Whoever runs all_reduce_perf means NCCL, unless no node has both it and a GPU. */
+static shk_status_t prefer_nccl(opening_t *opening, shk_error_t *error) {
+  shk_run_t *run = opening->run;
+  SHK_TRY(try_backend(opening, SHK_TRANSPORT_NCCL, error));
+  if (opening->is_installed || shk_crew_stop_reason(&run->crew) != NULL) {
+    return SHK_OK;
+  }
+  const char *reason = NULL;
+  for (uint32_t rank = 0; rank < run->crew.size && reason == NULL; rank++) {
+    reason = opening->details[rank];
+  }
+  shk_result_note(&run->result, "NCCL was not used: %s", reason == NULL ? "?" : reason);
+  for (uint32_t rank = 0; rank < run->crew.size; rank++) {
+    free(opening->details[rank]);
+    opening->details[rank] = NULL;
+  }
+  return try_backend(opening, SHK_TRANSPORT_AUTO, error);
+}
+
+static shk_status_t open_chosen_backend(opening_t *opening, shk_error_t *error) {
+  const shk_settings_t *settings = opening->run->settings;
+  if (opening->run->crew.fragile) {
+    return try_backend(opening, SHK_TRANSPORT_MPI, error);
+  }
+  const shk_transport_traits_t *asked = shk_transport_find(settings->transport);
+  if (asked->kind == SHK_TRANSPORT_AUTO && settings->coll.style == SHK_STYLE_NCCL_TESTS &&
+      settings->provider[0] == '\0' && settings->rails[0] == '\0') {
+    return prefer_nccl(opening, error);
+  }
+  /* The ranks were started again without MPI, to find out why it broke. */
+  return try_backend(opening, asked->needs_mpi_launch ? SHK_TRANSPORT_AUTO : asked->kind, error);
+}
+
+static shk_status_t open_everywhere(opening_t *opening, shk_check_t *check, shk_error_t *error) {
+  shk_run_t *run = opening->run;
+  run->network->pinning = calloc(run->crew.size, sizeof *run->network->pinning);
+  if (run->network->pinning == NULL) {
+    return SHK_FAIL_NO_MEMORY(error);
+  }
+  SHK_TRY(shk_rail_match_create(run->crew.size, &run->network->match, error));
+  SHK_TRY(open_chosen_backend(opening, error));
+  if (shk_crew_stop_reason(&run->crew) != NULL) {
+    return SHK_FAIL(error, SHK_ERR_CANCELLED, "%s", shk_crew_stop_reason(&run->crew));
+  }
+  SHK_TRY(compare_libraries(opening, error));
+  return shk_network_choose_rails(run, check, error);
+}
+
+/* The run goes on, since its figures still compare the nodes. */
+static void require_gpudirect(shk_run_t *run, shk_check_t *check) {
+  const shk_transport_info_t *info = &run->network->info;
+  if (!info->is_rdma || info->memory != SHK_PATH_STAGED) {
+    return;
+  }
+  shk_check_give_up(
+      check, "GPUDirect RDMA was not tested, since device memory had to be staged: %s",
+      info->why_staged[0] != '\0' ? info->why_staged : "this transport is given only host memory");
+  for (uint32_t host = 0; host < run->result.host_count; host++) {
+    run->result.hosts[host].missed = true;
+  }
+}
+
+void shk_network_open(shk_run_t *run, shk_check_t *check) {
+  opening_t *opening = calloc(1, sizeof *opening);
+  uint64_t *keys = calloc(run->crew.size, sizeof *keys);
+  char **details = (char **)calloc(run->crew.size, sizeof *details);
+  shk_error_set(&run->network->failure, "out of memory");
+  if (opening != NULL && keys != NULL && details != NULL) {
+    opening->run = run;
+    opening->keys = keys;
+    opening->details = details;
+    if (open_everywhere(opening, check, &run->network->failure) == SHK_OK &&
+        opening->unused_hardware.text[0] != '\0') {
+      shk_check_give_up(check, "%s", opening->unused_hardware.text);
+    }
+    require_gpudirect(run, check);
+    for (uint32_t rank = 0; rank < run->crew.size; rank++) {
+      free(details[rank]);
+    }
+  }
+  free(opening);
+  free(keys);
+  free((void *)details);
+}

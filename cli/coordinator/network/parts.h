@@ -1,0 +1,37 @@
+/* What the network's files share. */
+#ifndef CLI_COORDINATOR_NETWORK_PARTS_H
+#define CLI_COORDINATOR_NETWORK_PARTS_H
+
+#include "cli/coordinator/network/network.h"
+
+SHK_BEGIN_DECLS
+
+/* Fills in the run's empty network: its rails, or else its failure. */
+void shk_network_open(shk_run_t *run, shk_check_t *check);
+
+/* Once the ranks have opened it. SHK_ERR_UNAVAILABLE if no rail joins two hosts. */
+shk_status_t shk_network_choose_rails(shk_run_t *run, shk_check_t *check, shk_error_t *error);
+
+/* Takes in the rails of a rank that has opened the transport. */
+void shk_network_note_rails(shk_run_t *run, uint32_t rank, const shk_transport_info_t *info);
+
+/* Whether the rank is there, and has a working NIC on that rail of the match. */
+bool shk_network_has_rail(const shk_run_t *run, uint32_t rank, uint32_t matched);
+
+/* Reports ports that are down, and judges --expect rails. `lacked` has, for each host, the number
+ * of NICs that it has been blamed for lacking. */
+void shk_network_judge_ports(shk_run_t *run, shk_check_t *check, const uint32_t *lacked);
+
+/* As in "libfabric 2.1, verbs with device memory". */
+void shk_network_describe(const shk_transport_info_t *info, char *text, size_t size);
+
+/* Sets the result's carrier and its "transport" section. */
+void shk_network_record(shk_run_t *run);
+
+/* Has each rank find out, before it opens the transport, which of its GPUs are in use. */
+void shk_network_find_busy(shk_run_t *run);
+void shk_network_note_busy(shk_run_t *run, uint32_t rank, const shk_transport_info_t *info);
+
+SHK_END_DECLS
+
+#endif

@@ -1,0 +1,123 @@
+/* Which rails are tested, and which nodes lack one. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/coordinator/network/parts.h"
+
+bool shk_network_has_rail(const shk_run_t *run, uint32_t rank, uint32_t matched) {
+  const shk_rail_match_t *match = run->network->match;
+  return shk_crew_has(&run->crew, rank) &&
+         shk_rail_match_local(match, rank, matched) != SHK_NO_RAIL &&
+         shk_rail_match_down(match, rank, matched) == NULL;
+}
+
+static bool can_use_rail(const shk_run_t *run, uint32_t rank, uint32_t matched) {
+  return shk_network_has_rail(run, rank, matched) &&
+         !shk_rail_match_is_busy(run->network->match, rank, matched);
+}
+
+bool shk_network_reaches(const shk_run_t *run, uint32_t rank, uint32_t rail) {
+  return can_use_rail(run, rank, run->network->rails[rail]);
+}
+
+void shk_network_note_rails(shk_run_t *run, uint32_t rank, const shk_transport_info_t *info) {
+  shk_network_t *network = run->network;
+  char still_absent[sizeof network->absent_rails] = "";
+  char name[SHK_RAIL_NAME_SIZE];
+  for (const char *rest = info->absent_rails; shk_rail_list_next(&rest, name);) {
+    if (!network->has_rail_lists || shk_rail_list_has(network->absent_rails, name)) {
+      shk_rail_list_add(still_absent, sizeof still_absent, name);
+    }
+  }
+  memcpy(network->absent_rails, still_absent, sizeof still_absent);
+  network->has_rail_lists = true;
+  shk_error_t error;
+  if (shk_rail_match_add(network->match, rank, info, &error) != SHK_OK) {
+    shk_result_note(&run->result, "%s", error.text);
+    run->result.hosts[run->roster.host_of_rank[rank]].missed = true;
+  }
+}
+
+/* Numbers of hosts. */
+typedef struct {
+  uint32_t present;
+  uint32_t working;
+  uint32_t able; /* with a working port, and an idle GPU if it takes one */
+  uint32_t down; /* apart from spare ports */
+} tally_t;
+
+static tally_t tally_rail(const shk_run_t *run, uint32_t matched) {
+  tally_t tally = {0};
+  for (uint32_t host = 0; host < run->result.host_count; host++) {
+    const uint32_t rank = run->roster.rank_of_host[host];
+    if (shk_crew_has(&run->crew, rank)) {
+      const shk_rail_t *down = shk_rail_match_down(run->network->match, rank, matched);
+      tally.present++;
+      tally.working += shk_network_has_rail(run, rank, matched) ? 1 : 0;
+      tally.able += can_use_rail(run, rank, matched) ? 1 : 0;
+      tally.down += down != NULL && !down->is_spare ? 1 : 0;
+    }
+  }
+  return tally;
+}
+
+/* A rail that only a few nodes have is tested between them, and nobody is blamed for lacking it.
+ * `lacked` counts each host's missing NICs. */
+static void consider_rail(shk_run_t *run, uint32_t matched, uint32_t *lacked) {
+  shk_network_t *network = run->network;
+  const shk_rail_t *rail = shk_rail_match_rail(network->match, matched);
+  const tally_t tally = tally_rail(run, matched);
+  const uint32_t having = tally.working + tally.down;
+  const bool is_usual = 2 * having > tally.present;
+  const bool is_tested = tally.able >= 2 || tally.able == tally.present;
+  if (is_tested) {
+    network->rails[network->rail_count++] = matched;
+  }
+  if (having > 0 && !is_usual) {
+    shk_result_note(&run->result, "only %u of %u nodes %s %s", having, tally.present,
+                    having == 1 ? "has" : "have", rail->name);
+  }
+  for (uint32_t host = 0; host < run->result.host_count && is_usual; host++) {
+    const uint32_t rank = run->roster.rank_of_host[host];
+    if (shk_network_has_rail(run, rank, matched)) {
+      /* Its port works, but no other does. */
+      run->result.hosts[host].missed |= !is_tested && tally.working == 1;
+    } else if (shk_crew_has(&run->crew, rank) &&
+               shk_rail_match_down(network->match, rank, matched) == NULL) {
+      lacked[host] += rail->turn == 0 ? 1 : 0;
+      shk_run_blame(run, host, SHK_FAULT_MISMATCH, rail->name,
+                    "lacks this rail, or its link is down; %u of %u nodes have it", having,
+                    tally.present);
+    }
+  }
+}
+
+shk_status_t shk_network_choose_rails(shk_run_t *run, shk_check_t *check, shk_error_t *error) {
+  const shk_network_t *network = run->network;
+  uint32_t *lacked = calloc(run->result.host_count, sizeof *lacked);
+  if (lacked == NULL) {
+    return SHK_FAIL_NO_MEMORY(error);
+  }
+  const size_t first_finding = run->result.finding_count;
+  for (uint32_t matched = 0; matched < shk_rail_match_count(network->match); matched++) {
+    consider_rail(run, matched, lacked);
+  }
+  shk_network_merge_findings(run, first_finding);
+  shk_network_judge_ports(run, check, lacked);
+  free(lacked);
+  if (network->absent_rails[0] != '\0') {
+    shk_check_give_up(check, "--rails: no node has a rail %s", network->absent_rails);
+    for (uint32_t host = 0; host < run->result.host_count; host++) {
+      run->result.hosts[host].missed = true;
+    }
+  }
+  if (network->info.left_out[0] != '\0') {
+    shk_result_note(&run->result, "RDMA ports that are no rails: %s", network->info.left_out);
+  }
+  shk_network_record(run);
+  return network->rail_count > 0
+             ? SHK_OK
+             : SHK_FAIL(error, SHK_ERR_UNAVAILABLE,
+                        "no two nodes have a working NIC on the same rail%s",
+                        network->has_busy_gpus ? ", and a GPU that is not busy" : "");
+}

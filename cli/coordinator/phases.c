@@ -1,0 +1,137 @@
+#include "cli/coordinator/phases.h"
+
+#include <string.h>
+
+#include "cli/coordinator/lost_ranks.h"
+#include "cli/coordinator/output.h"
+#include "cli/coordinator/relaunch.h"
+#include "core/base/clock.h"
+#include "core/report/conclusions.h"
+
+bool shk_phases_judge_start(shk_run_t *run, shk_status_t status, const shk_error_t *error,
+                            int64_t start_ns) {
+  shk_check_t check = {.name = "launch"};
+  uint32_t present = 0;
+  bool may_go_on = false;
+  if (status == SHK_OK) {
+    may_go_on = shk_absences_judge(run, start_ns, &check);
+    may_go_on = shk_absences_compare_settings(run, &check) && may_go_on;
+    if (shk_relaunch(run)) {
+      check = (shk_check_t){.name = "launch"};
+    }
+    shk_result_expect_nodes(&run->result, run->roster.nodes, run->settings->expect.nodes);
+    for (uint32_t rank = 0; rank < run->crew.size; rank++) {
+      present += shk_crew_has(&run->crew, rank) ? 1 : 0;
+    }
+  } else {
+    shk_check_give_up(&check, "%s", error->text);
+  }
+  const bool failed = check.status == SHK_CHECK_INCOMPLETE;
+  if (failed || run->result.finding_count > 0) {
+    check.status = failed ? SHK_CHECK_INCOMPLETE : SHK_CHECK_FAIL;
+    check.seconds = shk_seconds(shk_clock_ns() - start_ns);
+    shk_format(check.summary, sizeof check.summary, "%u of %u ranks", present,
+               run->placement->ranks);
+    shk_result_add_check(&run->result, &check);
+  }
+  return !failed || may_go_on;
+}
+
+static void miss_all_hosts(shk_result_t *result) {
+  for (uint32_t host = 0; host < result->host_count; host++) {
+    result->hosts[host].missed = true;
+  }
+}
+
+static shk_check_t attempt(shk_run_t *run, const shk_phase_t *phase) {
+  const int64_t start_ns = shk_clock_ns();
+  shk_check_t check = {0};
+  shk_format(check.name, sizeof check.name, "%s", phase->name);
+  run->crew.activity = phase->name;
+  if (shk_crew_stop_reason(&run->crew) == NULL) {
+    phase->run(run, &check);
+    shk_absences_judge(run, start_ns, &check);
+  } else {
+    shk_check_give_up(&check, "%s before this began", shk_crew_stop_reason(&run->crew));
+  }
+  return check;
+}
+
+/* Of an attempt that MPI cut short, only the findings and the pairs are kept. */
+static shk_check_t attempt_until_done(shk_run_t *run, const shk_phase_t *phase) {
+  shk_result_t *result = &run->result;
+  json_t *sections = run->crew.fragile ? json_deep_copy(result->sections) : NULL;
+  const size_t tables = result->tables.length;
+  const bool was_broken = run->crew.broken;
+  shk_check_t check = attempt(run, phase);
+  while (!was_broken && sections != NULL && shk_relaunch(run)) {
+    json_decref(result->sections);
+    result->sections = json_deep_copy(sections);
+    shk_text_cut(&result->tables, tables);
+    check = attempt(run, phase);
+  }
+  json_decref(sections);
+  return check;
+}
+
+static void run_phase(shk_run_t *run, const shk_phase_t *phase) {
+  const int64_t start_ns = shk_clock_ns();
+  const size_t findings_before = run->result.finding_count;
+  shk_check_t check = attempt_until_done(run, phase);
+  if (check.status == SHK_CHECK_INCOMPLETE) {
+    miss_all_hosts(&run->result);
+  } else if (run->result.finding_count > findings_before) {
+    check.status = SHK_CHECK_FAIL;
+  }
+  check.seconds = shk_seconds(shk_clock_ns() - start_ns);
+  shk_result_add_check(&run->result, &check);
+}
+
+static void finish_phase(shk_run_t *run, const shk_phase_t *phase, shk_check_t *check) {
+  const int64_t start_ns = shk_clock_ns();
+  run->crew.activity = phase->name;
+  phase->finish(run, check);
+  const size_t findings_before = run->result.finding_count;
+  shk_absences_judge(run, start_ns, check);
+  if (check->status != SHK_CHECK_INCOMPLETE && run->result.finding_count > findings_before) {
+    check->status = SHK_CHECK_FAIL;
+  }
+  check->seconds += shk_seconds(shk_clock_ns() - start_ns);
+}
+
+/* A file saved between phases must not read as a pass if the rest never comes. */
+static void save_so_far(shk_run_t *run, const shk_phase_t *next) {
+  shk_check_t pending = {0};
+  shk_format(pending.name, sizeof pending.name, "%s", next->name);
+  shk_check_give_up(&pending, "the run ended during this check");
+  const size_t checks = run->result.check_count;
+  shk_result_add_check(&run->result, &pending);
+  shk_output_save(run);
+  run->result.check_count = checks;
+}
+
+/* NULL for want of memory. */
+static shk_check_t *check_of(const shk_result_t *result, const shk_phase_t *phase) {
+  for (size_t i = 0; i < result->check_count; i++) {
+    if (strcmp(result->checks[i].name, phase->name) == 0) {
+      return &result->checks[i];
+    }
+  }
+  return NULL;
+}
+
+void shk_phases_run(shk_run_t *run, const shk_phase_t *const *phases) {
+  for (size_t i = 0; phases[i] != NULL; i++) {
+    if (phases[i]->applies == NULL || phases[i]->applies(run->settings)) {
+      save_so_far(run, phases[i]);
+      run_phase(run, phases[i]);
+    }
+  }
+  for (size_t i = 0; phases[i] != NULL; i++) {
+    shk_check_t unlisted = {0};
+    shk_check_t *listed = check_of(&run->result, phases[i]);
+    if (phases[i]->finish != NULL) {
+      finish_phase(run, phases[i], listed != NULL ? listed : &unlisted);
+    }
+  }
+}

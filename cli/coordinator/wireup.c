@@ -1,0 +1,205 @@
+#include "cli/coordinator/wireup.h"
+
+#include <signal.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "cli/console.h"
+#include "cli/coordinator/control_port.h"
+#include "cli/coordinator/interrupt.h"
+#include "cli/coordinator/staging.h"
+#include "cli/rank/rank.h"
+#include "core/base/clock.h"
+#include "core/base/random.h"
+
+#define SHORTEST_JOIN_NS (60 * SHK_SECOND)
+#define OWN_RANK_LEAVES_NS (25 * SHK_SECOND)
+#define OTHERS_LEAVE_NS (250 * SHK_MILLISECOND)
+#define OWN_RANK_POLL_NS (5 * SHK_MILLISECOND)
+
+enum { TIMEOUTS_TO_JOIN = 3 };
+
+static int64_t join_deadline(const shk_settings_t *settings) {
+  const int64_t least_ns = SHK_MAX(settings->join_timeout_ns, SHORTEST_JOIN_NS);
+  return shk_clock_ns() + SHK_MAX(TIMEOUTS_TO_JOIN * settings->timeout_ns, least_ns);
+}
+
+/* Of the options that say what is measured. Those about output or the node itself may differ. */
+static uint64_t digest_settings(const shk_settings_t *settings) {
+  static const char *const own[] = {"out",          "format", "print",          "numa",
+                                    "rails",        "ranks",  "ranks-per-node", "timeout",
+                                    "join-timeout", "budget", "baseline",       "control-address",
+                                    "control-port"};
+  uint64_t digest = shk_digest_text(0, shk_command_name(settings->command));
+  for (size_t i = 0; i < settings->resolved_count; i++) {
+    const shk_setting_t *setting = &settings->resolved[i];
+    bool shared = setting->value != NULL;
+    for (size_t k = 0; k < SHK_COUNT_OF(own); k++) {
+      shared = shared && strcmp(setting->name, own[k]) != 0;
+    }
+    digest =
+        shared ? shk_digest_text(shk_digest_text(digest, setting->name), setting->value) : digest;
+  }
+  return digest;
+}
+
+static shk_rank_config_t joined_rank(const shk_settings_t *settings,
+                                     const shk_placement_t *placement) {
+  return (shk_rank_config_t){.rank = placement->rank,
+                             .ranks = placement->ranks,
+                             .node = placement->node_name,
+                             .settings = digest_settings(settings),
+                             .join_deadline_ns = join_deadline(settings)};
+}
+
+static shk_exit_t run_rank_or_explain(const shk_rank_config_t *config, shk_status_t status,
+                                      const shk_error_t *error) {
+  if (status == SHK_OK) {
+    return shk_rank_run(config);
+  }
+  shk_console_error("%s", error->text);
+  return shk_exit_for(status);
+}
+
+shk_exit_t shk_assembly_join(const shk_settings_t *settings, const shk_placement_t *placement) {
+  shk_rank_config_t config = joined_rank(settings, placement);
+  shk_error_t error;
+  if (shk_control_is_by_hand(placement)) {
+    return run_rank_or_explain(
+        &config, shk_control_read_by_hand(&settings->where, &config.invitation, &error), &error);
+  }
+  char text[SHK_INVITATION_SIZE];
+  shk_status_t status = shk_rendezvous_fetch(placement, shk_env_process(), config.join_deadline_ns,
+                                             text, sizeof text, &error);
+  if (status == SHK_OK) {
+    status = shk_invitation_parse(text, &config.invitation, &error);
+  }
+  config.join_deadline_ns = join_deadline(settings);
+  return run_rank_or_explain(&config, status, &error);
+}
+
+static void report_delay(const shk_hello_t *hello) {
+  shk_launch_report_waiting(hello->rank);
+}
+
+shk_exit_t shk_assembly_report_for_duty(void) {
+  shk_identity_t identity = {0};
+  shk_error_t error;
+  shk_status_t status = shk_launch_identity(shk_env_process(), STDIN_FILENO, &identity, &error);
+  /* The coordinator listens already, so there is no need to wait long for it. */
+  shk_rank_config_t config = {.rank = identity.rank,
+                              .ranks = identity.ranks,
+                              .node = identity.node_name,
+                              .join_deadline_ns = shk_clock_ns() + (10 * SHK_SECOND),
+                              .on_delay = report_delay};
+  if (status == SHK_OK) {
+    status = shk_invitation_parse(identity.invitation, &config.invitation, &error);
+  }
+  return run_rank_or_explain(&config, status, &error);
+}
+
+static bool is_loopback(const char *host) {
+  return strcmp(host, "localhost") == 0 || strcmp(host, "127.0.0.1") == 0;
+}
+
+static shk_status_t open_crew(shk_run_t *run, shk_invitation_t *invitation, shk_error_t *error) {
+  const shk_where_t *where = &run->settings->where;
+  if (shk_control_is_by_hand(run->placement)) {
+    SHK_TRY(shk_control_read_by_hand(where, invitation, error));
+    run->loopback_only = is_loopback(invitation->hosts);
+  } else {
+    SHK_TRY(shk_invitation_create_token(invitation, error));
+    SHK_TRY(shk_control_locate(run->settings, run->placement, invitation, error));
+    run->loopback_only = run->placement->single_host;
+  }
+  const shk_server_config_t server = {
+      .token = invitation->token,
+      .port = invitation->port,
+      .loopback_only = run->loopback_only,
+      .ranks = run->placement->ranks,
+      .other_files = shk_control_launcher_files(run->settings, run->placement)};
+  const shk_status_t status = shk_crew_open(&run->crew, &server, run->settings->timeout_ns, error);
+  if (status == SHK_OK) {
+    invitation->port = shk_server_port(run->crew.server);
+  } else if (where->control_port != 0) {
+    shk_error_prefix(error, "%s", shk_settings_source(run->settings, &where->control_port).text);
+  }
+  return status;
+}
+
+/* A process of its own, so that the coordinator outlives a hang or a crash of rank 0. */
+static shk_status_t fork_own_rank(shk_run_t *run, const shk_invitation_t *invitation,
+                                  shk_assembly_t *assembly, shk_error_t *error) {
+  const pid_t child = fork();
+  if (child < 0) {
+    return SHK_FAIL_ERRNO(error, "cannot start rank 0");
+  }
+  if (child == 0) {
+    shk_server_close(run->crew.server);
+    shk_rank_config_t config = joined_rank(run->settings, run->placement);
+    config.invitation = *invitation;
+    _exit((int)shk_rank_run(&config));
+  }
+  assembly->own_rank = child;
+  return SHK_OK;
+}
+
+static shk_status_t invite(shk_run_t *run, const shk_invitation_t *invitation,
+                           shk_assembly_t *assembly, shk_rendezvous_t **rendezvous,
+                           shk_error_t *error) {
+  const shk_placement_t *placement = run->placement;
+  char text[SHK_INVITATION_SIZE];
+  shk_invitation_format(invitation, text, sizeof text);
+  if (placement->kind != SHK_PLACEMENT_JOINED) {
+    return shk_launch_start(placement, text, shk_crew_join_wait(&run->crew),
+                            shk_staging_program(run), &run->crew.launch, error);
+  }
+  if (!shk_control_is_by_hand(placement)) {
+    SHK_TRY(shk_rendezvous_publish(placement, shk_env_process(), text, join_deadline(run->settings),
+                                   rendezvous, error));
+  }
+  return fork_own_rank(run, invitation, assembly, error);
+}
+
+shk_status_t shk_assemble(shk_run_t *run, shk_assembly_t *assembly, shk_error_t *error) {
+  const shk_placement_t *placement = run->placement;
+  const int64_t budget_ns = run->settings->budget_ns;
+  SHK_TRY(open_crew(run, &run->invitation, error));
+  run->crew.join_timeout_ns = run->settings->join_timeout_ns;
+  run->crew.fragile = placement->for_mpi;
+  run->crew.budget_ends_ns = budget_ns == 0 ? 0 : shk_clock_ns() + budget_ns;
+  SHK_TRY(shk_staging_begin(run, error));
+  shk_console_stage("%s %u rank%s (%s)",
+                    placement->kind == SHK_PLACEMENT_JOINED ? "gathering" : "starting",
+                    placement->ranks, shk_plural(placement->ranks), placement->launcher);
+
+  shk_rendezvous_t *rendezvous = NULL;
+  const shk_status_t status = invite(run, &run->invitation, assembly, &rendezvous, error);
+  if (status == SHK_OK) {
+    shk_interrupt_catch();
+    shk_crew_muster(&run->crew);
+  }
+  shk_rendezvous_withdraw(rendezvous);
+  return status;
+}
+
+void shk_assembly_close(shk_assembly_t *assembly) {
+  const int64_t deadline_ns = shk_clock_ns() + OWN_RANK_LEAVES_NS;
+  int how = 0;
+  while (assembly->own_rank > 0) {
+    const pid_t changed = waitpid(assembly->own_rank, &how, WNOHANG | WUNTRACED);
+    if (changed < 0 || (changed > 0 && !WIFSTOPPED(how))) {
+      break;
+    }
+    if (changed > 0 || shk_clock_ns() > deadline_ns) {
+      (void)kill(assembly->own_rank, SIGKILL);
+      break;
+    }
+    shk_sleep_ns(OWN_RANK_POLL_NS);
+  }
+  /* Intel's mpiexec gives 255 in place of our status if any other rank is still on its way out. */
+  shk_sleep_ns(assembly->own_rank > 0 ? OTHERS_LEAVE_NS : 0);
+  assembly->own_rank = 0;
+  shk_transport_sweep();
+}

@@ -1,0 +1,199 @@
+#include "cli/launch/rendezvous/shared_file.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli/process/descriptors.h"
+#include "cli/process/process.h"
+#include "core/base/clock.h"
+#include "core/base/descriptor_table.h"
+#include "core/base/random.h"
+
+/* The file is a count of fixed width, the invitation, and a newline. */
+enum { COUNT_WIDTH = 16, RECORD_SIZE = COUNT_WIDTH + SHK_INVITATION_SIZE + 1 };
+static const int64_t beat_ns = 50 * SHK_MILLISECOND;
+
+static const char advice[] =
+    "set SHAKEDOWN_RENDEZVOUS_DIR to a folder that all nodes share, or else SHAKEDOWN_COORDINATOR "
+    "and SHAKEDOWN_TOKEN_FILE";
+
+/* What is the same for all ranks of one launch, and differs between launches that run at once. */
+static const struct {
+  const char *launcher;
+  const char *variable;
+} job_names[] = {
+    {"openmpi", "PMIX_NAMESPACE"},  {"openmpi", "OMPI_MCA_orte_precondition_transports"},
+    {"hydra", "I_MPI_HYDRA_UUID"},  {"hydra", "SLURM_JOB_ID"},
+    {"hydra", "PBS_JOBID"},         {"pals", "PALS_APID"},
+    {"jsrun", "LSB_JOBID"},         {"jsrun", "PMIX_NAMESPACE"},
+    {"flux", "FLUX_JOB_ID"},        {"torchrun", "TORCHELASTIC_RUN_ID"},
+    {"torchrun", "MASTER_PORT"},    {"torchrun", "MASTER_ADDR"},
+    {"srun", "SLURM_CLUSTER_NAME"}, {"srun", "SLURM_JOB_ID"},
+    {"srun", "SLURM_STEP_ID"},
+};
+
+static uint64_t hash_text(uint64_t hash, const char *text) {
+  for (; text != NULL && *text != '\0'; text++) {
+    hash = shk_hash_add(hash, (unsigned char)*text);
+  }
+  return shk_hash_add(hash, 0);
+}
+
+static uint64_t job_key(const shk_placement_t *placement, shk_env_t env) {
+  uint64_t key = shk_hash_add(placement->ranks, geteuid());
+  for (size_t i = 0; i < SHK_COUNT_OF(job_names); i++) {
+    if (strcmp(job_names[i].launcher, placement->launcher) == 0) {
+      key = hash_text(key, shk_env_get(env, job_names[i].variable));
+    }
+  }
+  /* Every node of a cluster has a "localhost" with torchrun's default port. */
+  return placement->single_host ? hash_text(key, placement->node_name) : key;
+}
+
+void shk_beacon_locate(const shk_placement_t *placement, shk_env_t env, shk_beacon_t *beacon) {
+  *beacon = (shk_beacon_t){0};
+  const char *folder = shk_env_get(env, "SHAKEDOWN_RENDEZVOUS_DIR");
+  const char *home = shk_env_get(env, "HOME");
+  if (folder != NULL) {
+    shk_format(beacon->folder, sizeof beacon->folder, "%s", folder);
+  } else if (home != NULL) {
+    shk_format(beacon->folder, sizeof beacon->folder, "%s/.cache/shakedown", home);
+  }
+  shk_format(beacon->file, sizeof beacon->file, "%s/%s-%016" PRIx64, beacon->folder,
+             placement->launcher, job_key(placement, env));
+}
+
+/* A folder that cannot be made shows when it is used. */
+static shk_status_t make_folders(const shk_beacon_t *beacon, shk_error_t *error) {
+  if (beacon->folder[0] == '\0') {
+    return SHK_FAIL(error, SHK_ERR_UNAVAILABLE, "HOME is not set; %s", advice);
+  }
+  if (strlen(beacon->file) + 1 == sizeof beacon->file) {
+    return SHK_FAIL(error, SHK_ERR_INVALID, "SHAKEDOWN_RENDEZVOUS_DIR or HOME is too long");
+  }
+  char path[PATH_MAX];
+  (void)shk_copy_text(path, sizeof path, beacon->file);
+  for (char *slash = strchr(path + 1, '/'); slash != NULL; slash = strchr(slash + 1, '/')) {
+    *slash = '\0';
+    (void)mkdir(path, S_IRWXU);
+    *slash = '/';
+  }
+  return SHK_OK;
+}
+
+/* Opened and closed each time, since that is when NFS sends and fetches what has changed. */
+static bool write_record(const char *path, int flags, uint64_t count, const char *invitation) {
+  char record[RECORD_SIZE];
+  shk_format(record, sizeof record, "%016" PRIx64 "%s\n", count, invitation);
+  const int file = open(path, O_WRONLY | O_NOFOLLOW | O_CLOEXEC | flags, S_IRUSR | S_IWUSR);
+  if (file < 0) {
+    return false;
+  }
+  struct stat about;
+  const bool written = fstat(file, &about) == 0 && about.st_uid == geteuid() &&
+                       write(file, record, strlen(record)) == (ssize_t)strlen(record);
+  return close(file) == 0 && written;
+}
+
+static _Noreturn void keep(const char *path, const char *invitation, int ready) {
+  sigset_t ending;
+  (void)sigemptyset(&ending);
+  (void)sigaddset(&ending, SIGTERM);
+  (void)pthread_sigmask(SIG_BLOCK, &ending, NULL);
+  (void)close(ready);
+  shk_close_from(0);
+  const struct timespec beat = {.tv_nsec = beat_ns};
+  for (uint64_t count = 1; sigtimedwait(&ending, NULL, &beat) != SIGTERM; count++) {
+    (void)write_record(path, 0, count, invitation);
+  }
+  (void)unlink(path);
+  _exit(0);
+}
+
+/* Returns once SIGTERM would make the keeper remove the file. */
+static pid_t start_keeper(const char *path, const char *invitation) {
+  int ends[2] = {-1, -1};
+  if (pipe2(ends, O_CLOEXEC) != 0) {
+    return -1;
+  }
+  const pid_t pid = shk_process_fork(SIGTERM);
+  if (pid == 0) {
+    keep(path, invitation, ends[1]);
+  }
+  (void)close(ends[1]);
+  shk_text_t nothing = {0};
+  (void)shk_read_to_end(ends[0], 0, shk_clock_ns() + (5 * SHK_SECOND), &nothing);
+  shk_text_free(&nothing);
+  (void)close(ends[0]);
+  return pid;
+}
+
+shk_status_t shk_beacon_start(const shk_beacon_t *beacon, const char *invitation, pid_t *keeper,
+                              shk_error_t *error) {
+  SHK_TRY(make_folders(beacon, error));
+  (void)unlink(beacon->file);
+  if (!write_record(beacon->file, O_CREAT | O_EXCL, 0, invitation)) {
+    shk_error_set_errno(error, "%s, since this one cannot be written: %s", advice, beacon->folder);
+    return SHK_ERR_SYSTEM;
+  }
+  const pid_t pid = start_keeper(beacon->file, invitation);
+  if (pid < 0) {
+    (void)unlink(beacon->file);
+    return SHK_FAIL(error, SHK_ERR_SYSTEM, "cannot start a process to keep %s", beacon->file);
+  }
+  *keeper = pid;
+  return SHK_OK;
+}
+
+void shk_beacon_stop(pid_t keeper) {
+  (void)kill(keeper, SIGTERM);
+  shk_process_reap(keeper, shk_clock_ns() + (2 * SHK_SECOND));
+}
+
+/* Only a whole record, in a file of this user's that nobody else can have read or written. */
+static bool read_record(const shk_beacon_t *beacon, char *record) {
+  /* Opening the folder makes NFS forget that the file was not there. */
+  const int folder = open(beacon->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (folder >= 0) {
+    (void)close(folder);
+  }
+  const int file = open(beacon->file, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+  if (file < 0) {
+    return false;
+  }
+  struct stat about;
+  const bool ours = fstat(file, &about) == 0 && about.st_uid == geteuid() &&
+                    (about.st_mode & (mode_t)(S_IRWXG | S_IRWXO)) == 0;
+  const ssize_t length = ours ? read(file, record, RECORD_SIZE - 1) : 0;
+  (void)close(file);
+  if (length <= COUNT_WIDTH || record[length - 1] != '\n') {
+    return false;
+  }
+  record[length - 1] = '\0';
+  return true;
+}
+
+shk_status_t shk_beacon_await(const shk_beacon_t *beacon, int64_t deadline_ns, char *invitation,
+                              shk_error_t *error) {
+  /* So that no node caches the folder's absence. */
+  SHK_TRY(make_folders(beacon, error));
+  char before[RECORD_SIZE] = "";
+  do {
+    char now[RECORD_SIZE] = "";
+    if (read_record(beacon, now)) {
+      if (before[0] != '\0' && strcmp(before, now) != 0) {
+        (void)shk_copy_text(invitation, SHK_INVITATION_SIZE, now + COUNT_WIDTH);
+        return SHK_OK;
+      }
+      memcpy(before, now, sizeof before);
+    }
+    shk_sleep_ns(beat_ns);
+  } while (shk_clock_ns() < deadline_ns);
+  return SHK_FAIL(error, SHK_ERR_TIMEOUT, "no word from rank 0 in %s; if it is running, %s",
+                  beacon->folder, advice);
+}
