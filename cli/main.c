@@ -75,7 +75,7 @@ int main(int argc, char **argv) {
   (void)signal(SIGPIPE, SIG_IGN);
   (void)signal(SIGCHLD, SIG_DFL);
   if (argc == 2 && strcmp(argv[1], "rank") == 0) {
-    return (int)shk_assembly_report_for_duty();
+    return (int)shk_wireup_run_launched_rank();
   }
   if (argc == 2 && strcmp(argv[1], SHK_DEVICE_WORKER_ARGUMENT) == 0) {
     return shk_device_worker_main();

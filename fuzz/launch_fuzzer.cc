@@ -21,11 +21,11 @@ void CheckOwnLaunch(const shk_placement_t &placement) {
   const uint32_t hosts = shk_hostlist_count(placement.hosts);
   FUZZ_REQUIRE(placement.ranks == hosts * placement.ranks_per_node);
   shk_text_t ticket = {};
-  shk_ticket_write(&placement, {0, placement.ranks}, SHK_SEAT_HYDRA, "secret", &ticket);
+  shk_launch_env_write(&placement, {0, placement.ranks}, SHK_RANK_SOURCE_HYDRA, "secret", &ticket);
   const std::string last = "PMI_RANK=" + std::to_string(placement.ranks - 1);
   const char *const env[] = {shk_text_get(&ticket), last.c_str(), nullptr};
   shk_identity_t identity;
-  FUZZ_REQUIRE(shk_ticket_read(env, &identity, nullptr) == SHK_OK);
+  FUZZ_REQUIRE(shk_launch_env_read(env, &identity, nullptr) == SHK_OK);
   FUZZ_REQUIRE(strcmp(identity.node_name, shk_hostlist_name(placement.hosts, hosts - 1)) == 0);
   shk_text_free(&ticket);
 }
@@ -55,12 +55,12 @@ void CheckPlacement(uint8_t options, shk_env_t env) {
 void CheckTicket(shk_env_t env) {
   shk_identity_t identity;
   shk_error_t error = {};
-  const shk_status_t status = shk_ticket_read(env, &identity, &error);
+  const shk_status_t status = shk_launch_env_read(env, &identity, &error);
   if (status != SHK_OK) {
     CheckRefusal(status, error);
     return;
   }
-  FUZZ_REQUIRE(identity.rank < identity.ranks && shk_invitation_is_valid(identity.invitation));
+  FUZZ_REQUIRE(identity.rank < identity.ranks && shk_contact_is_valid(identity.invitation));
   FUZZ_REQUIRE(shk_host_name_check(identity.node_name, nullptr) == SHK_OK);
 }
 

@@ -17,7 +17,7 @@
 
 #define ROW "  %-14s"
 
-enum { PATIENCE_SECONDS = 5, LONGEST_ANSWER = 2 * SHK_LIBRARY_PATH_SIZE };
+enum { TIMEOUT_SECONDS = 5, LONGEST_ANSWER = 2 * SHK_LIBRARY_PATH_SIZE };
 
 typedef struct {
   pid_t pid;
@@ -45,7 +45,7 @@ static void add_plugins(shk_text_t *out) {
 }
 
 /* Nothing that a library prints, and no core file, is wanted. */
-static _Noreturn void answer(const shk_probe_t *probe, int output) {
+static _Noreturn void answer(const shk_library_probe_t *probe, int output) {
   const int kept = fcntl(output, F_DUPFD_CLOEXEC, 3);
   const int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
   if (kept < 0 || nowhere < 0 || dup2(nowhere, STDOUT_FILENO) < 0 ||
@@ -53,18 +53,18 @@ static _Noreturn void answer(const shk_probe_t *probe, int output) {
     _exit(1);
   }
   (void)setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
-  shk_sighting_t sighting = {.version = "?"};
+  shk_found_library_t found = {.version = "?"};
   shk_error_t error = {""};
-  if (probe->look(&sighting, &error) == SHK_OK) {
-    (void)dprintf(kept, "%-16s %-8s %s\n", sighting.version,
-                  sighting.bundled ? "bundled" : "site's", sighting.library.path);
+  if (probe->look(&found, &error) == SHK_OK) {
+    (void)dprintf(kept, "%-16s %-8s %s\n", found.version, found.bundled ? "bundled" : "site's",
+                  found.library.path);
   } else {
     (void)dprintf(kept, "%s\n", error.text);
   }
   _exit(0);
 }
 
-static child_t start(const shk_probe_t *probe) {
+static child_t start(const shk_library_probe_t *probe) {
   int ends[2] = {-1, -1};
   if (pipe2(ends, O_CLOEXEC) != 0) {
     return (child_t){.pid = -1, .answer = -1};
@@ -88,7 +88,7 @@ static void collect(child_t child, int64_t deadline_ns, shk_text_t *out) {
   } else if (ended) {
     shk_text_add(out, "unusable: it crashed\n");
   } else {
-    shk_text_add(out, "unknown: it did not answer in %d s\n", PATIENCE_SECONDS);
+    shk_text_add(out, "unknown: it did not answer in %d s\n", TIMEOUT_SECONDS);
   }
   shk_text_free(&line);
   if (child.pid > 0) {
@@ -101,19 +101,19 @@ static void collect(child_t child, int64_t deadline_ns, shk_text_t *out) {
 }
 
 void shk_about(shk_text_t *out) {
-  child_t children[SHK_PROBE_COUNT];
-  for (size_t i = 0; i < SHK_PROBE_COUNT; i++) {
-    children[i] = start(&shk_probes[i]);
+  child_t children[SHK_LIBRARY_PROBE_COUNT];
+  for (size_t i = 0; i < SHK_LIBRARY_PROBE_COUNT; i++) {
+    children[i] = start(&shk_library_probes[i]);
   }
-  const int64_t deadline_ns = shk_clock_ns() + (PATIENCE_SECONDS * SHK_SECOND);
+  const int64_t deadline_ns = shk_clock_ns() + (TIMEOUT_SECONDS * SHK_SECOND);
 
   shk_text_add(out, "shakedown " SHK_VERSION "\n\nBuilt in:\n");
   shk_text_add(out, ROW "%s\n", "CUDA kernels", SHK_CUDA_ARCHITECTURES);
   add_plugins(out);
 
   shk_text_add(out, "\nFound here:\n" ROW "%s\n", "glibc", gnu_get_libc_version());
-  for (size_t i = 0; i < SHK_PROBE_COUNT; i++) {
-    shk_text_add(out, ROW, shk_probes[i].name);
+  for (size_t i = 0; i < SHK_LIBRARY_PROBE_COUNT; i++) {
+    shk_text_add(out, ROW, shk_library_probes[i].name);
     collect(children[i], deadline_ns, out);
   }
 }

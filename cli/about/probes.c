@@ -17,9 +17,9 @@
 enum { LONGEST_MPI_DESCRIPTION = 8192 }; /* MPICH's MPI_MAX_LIBRARY_VERSION_STRING, the largest */
 
 /* `function` is the address of a pointer to one. */
-static bool has(const shk_sighting_t *sighting, const char *name, void *function) {
+static bool has(const shk_found_library_t *found, const char *name, void *function) {
   const shk_symbol_t symbol = {.name = name};
-  return shk_library_bind(&sighting->library, &symbol, 1, function, NULL) == SHK_OK;
+  return shk_library_bind(&found->library, &symbol, 1, function, NULL) == SHK_OK;
 }
 
 /* Being absent is usual, and needs no more words. Being there and not loading does. */
@@ -46,7 +46,8 @@ static bool is_bundled(const char *path, const char *soname) {
   return realpath(bundle, real) != NULL && strcmp(path, real) == 0;
 }
 
-static shk_status_t open_any(const char *const *sonames, shk_sighting_t *out, shk_error_t *error) {
+static shk_status_t open_any(const char *const *sonames, shk_found_library_t *out,
+                             shk_error_t *error) {
   if (shk_library_open(sonames, &out->library, error) != SHK_OK) {
     return not_loaded(sonames[0], error);
   }
@@ -56,7 +57,8 @@ static shk_status_t open_any(const char *const *sonames, shk_sighting_t *out, sh
   return SHK_OK;
 }
 
-static shk_status_t find_file_of(const void *address, shk_sighting_t *out, shk_error_t *error) {
+static shk_status_t find_file_of(const void *address, shk_found_library_t *out,
+                                 shk_error_t *error) {
   Dl_info place;
   return address != NULL && dladdr(address, &place) != 0 &&
                  realpath(place.dli_fname, out->library.path) != NULL
@@ -64,7 +66,7 @@ static shk_status_t find_file_of(const void *address, shk_sighting_t *out, shk_e
              : SHK_FAIL(error, SHK_ERR_UNAVAILABLE, "not in use");
 }
 
-static shk_status_t look_for_libfabric(shk_sighting_t *out, shk_error_t *error) {
+static shk_status_t look_for_libfabric(shk_found_library_t *out, shk_error_t *error) {
   shk_libfabric_t fabric = {0};
   if (shk_libfabric_load(&fabric, error) != SHK_OK) {
     return not_loaded("libfabric.so.1", error);
@@ -76,7 +78,7 @@ static shk_status_t look_for_libfabric(shk_sighting_t *out, shk_error_t *error) 
   return SHK_OK;
 }
 
-static shk_status_t look_for_verbs(shk_sighting_t *out, shk_error_t *error) {
+static shk_status_t look_for_verbs(shk_found_library_t *out, shk_error_t *error) {
   shk_libibverbs_t verbs = {0};
   if (shk_libibverbs_load(&verbs, error) != SHK_OK) {
     return not_loaded("libibverbs.so.1", error);
@@ -87,7 +89,7 @@ static shk_status_t look_for_verbs(shk_sighting_t *out, shk_error_t *error) {
   return SHK_OK;
 }
 
-static shk_status_t look_for_mpi(shk_sighting_t *out, shk_error_t *error) {
+static shk_status_t look_for_mpi(shk_found_library_t *out, shk_error_t *error) {
   shk_libmpi_t mpi = {0};
   if (shk_libmpi_load(&mpi, error) != SHK_OK) {
     return not_loaded("libmpi.so.40", error);
@@ -106,7 +108,7 @@ static shk_status_t look_for_mpi(shk_sighting_t *out, shk_error_t *error) {
   return SHK_OK;
 }
 
-static shk_status_t look_for_cuda(shk_sighting_t *out, shk_error_t *error) {
+static shk_status_t look_for_cuda(shk_found_library_t *out, shk_error_t *error) {
   SHK_TRY(open_any(SONAMES(SHK_SONAMES_CUDA), out, error));
   int (*get)(int *version) = NULL;
   int version = 0;
@@ -116,7 +118,7 @@ static shk_status_t look_for_cuda(shk_sighting_t *out, shk_error_t *error) {
   return SHK_OK;
 }
 
-static shk_status_t look_for_cublas(shk_sighting_t *out, shk_error_t *error) {
+static shk_status_t look_for_cublas(shk_found_library_t *out, shk_error_t *error) {
   enum { MAJOR_VERSION, MINOR_VERSION, PATCH_LEVEL }; /* libraryPropertyType */
   SHK_TRY(open_any(SONAMES(SHK_SONAMES_CUBLAS), out, error));
   int (*get)(int property, int *value) = NULL;
@@ -128,7 +130,7 @@ static shk_status_t look_for_cublas(shk_sighting_t *out, shk_error_t *error) {
   return SHK_OK;
 }
 
-static shk_status_t look_for_nvml(shk_sighting_t *out, shk_error_t *error) {
+static shk_status_t look_for_nvml(shk_found_library_t *out, shk_error_t *error) {
   SHK_TRY(open_any(SONAMES(SHK_SONAMES_NVML), out, error));
   int (*get)(char *version, unsigned size) = NULL;
   char version[80] = ""; /* NVML_SYSTEM_NVML_VERSION_BUFFER_SIZE */
@@ -138,7 +140,7 @@ static shk_status_t look_for_nvml(shk_sighting_t *out, shk_error_t *error) {
   return SHK_OK;
 }
 
-static shk_status_t look_for_nccl(shk_sighting_t *out, shk_error_t *error) {
+static shk_status_t look_for_nccl(shk_found_library_t *out, shk_error_t *error) {
   SHK_TRY(open_any(SONAMES(SHK_SONAMES_NCCL), out, error));
   int (*get)(int *version) = NULL;
   int code = 0;
@@ -150,7 +152,7 @@ static shk_status_t look_for_nccl(shk_sighting_t *out, shk_error_t *error) {
   return SHK_OK;
 }
 
-static shk_status_t look_for_openblas(shk_sighting_t *out, shk_error_t *error) {
+static shk_status_t look_for_openblas(shk_found_library_t *out, shk_error_t *error) {
   // codechecker_intentional [concurrency-mt-unsafe] it would start a thread for each core
   (void)setenv("OPENBLAS_NUM_THREADS", "1", 1);
   SHK_TRY(open_any(SONAMES(SHK_SONAMES_OPENBLAS), out, error));
@@ -165,13 +167,13 @@ static shk_status_t look_for_openblas(shk_sighting_t *out, shk_error_t *error) {
 }
 
 /* It is linked, and so always ours. */
-static shk_status_t look_for_hwloc(shk_sighting_t *out, shk_error_t *error) {
+static shk_status_t look_for_hwloc(shk_found_library_t *out, shk_error_t *error) {
   out->bundled = true;
   (void)shk_copy_text(out->version, sizeof out->version, HWLOC_VERSION);
   return find_file_of(hwloc_obj_type_string(HWLOC_OBJ_MACHINE), out, error);
 }
 
-const shk_probe_t shk_probes[] = {
+const shk_library_probe_t shk_library_probes[] = {
     {"libfabric", look_for_libfabric}, {"libibverbs", look_for_verbs},  {"MPI", look_for_mpi},
     {"CUDA driver", look_for_cuda},    {"cuBLAS", look_for_cublas},     {"NVML", look_for_nvml},
     {"NCCL", look_for_nccl},           {"OpenBLAS", look_for_openblas}, {"hwloc", look_for_hwloc},

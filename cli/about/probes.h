@@ -10,17 +10,17 @@ typedef struct {
   shk_library_t library;
   char version[32]; /* left as it was if the library does not tell */
   bool bundled;
-} shk_sighting_t;
+} shk_found_library_t;
 
 typedef struct {
   const char *name;
   /* The error is what to print instead. It may hang or crash, as the library may. */
-  shk_status_t (*look)(shk_sighting_t *out, shk_error_t *error);
-} shk_probe_t;
+  shk_status_t (*look)(shk_found_library_t *out, shk_error_t *error);
+} shk_library_probe_t;
 
-enum { SHK_PROBE_COUNT = 9 };
+enum { SHK_LIBRARY_PROBE_COUNT = 9 };
 
-extern const shk_probe_t shk_probes[SHK_PROBE_COUNT];
+extern const shk_library_probe_t shk_library_probes[SHK_LIBRARY_PROBE_COUNT];
 
 SHK_END_DECLS
 

@@ -8,11 +8,11 @@
 static const shk_phase_t *const phases[] = {
     &shk_inventory_watch_phase, &shk_device_phase,
     &shk_pingpong_phase,        &shk_load_phase,
-    &shk_coll_screen_phase,     NULL,
+    &shk_coll_smoke_test_phase, NULL,
 };
 
 shk_exit_t shk_command_check(const shk_settings_t *settings, const char *const *arguments) {
-  const shk_plan_t plan = {
-      .phases = phases, .examiner = &shk_pingpong_phase, .saves_by_default = true};
+  const shk_command_plan_t plan = {
+      .phases = phases, .fallback_phase = &shk_pingpong_phase, .saves_by_default = true};
   return shk_coordinate(&plan, settings, arguments);
 }

@@ -30,8 +30,8 @@ static bool can_write(const char *path) {
   return !S_ISDIR(about.st_mode) && access(path, W_OK) == 0;
 }
 
-static shk_status_t vet_file(const shk_settings_t *settings, const char *const *field,
-                             shk_error_t *error) {
+static shk_status_t validate_file(const shk_settings_t *settings, const char *const *field,
+                                  shk_error_t *error) {
   const shk_phrase_t source = shk_settings_source(settings, (const void *)field);
   if (*field == NULL || can_write(*field)) {
     return SHK_OK;
@@ -40,16 +40,16 @@ static shk_status_t vet_file(const shk_settings_t *settings, const char *const *
   return SHK_ERR_INVALID;
 }
 
-static shk_status_t vet(const shk_settings_t *settings, const shk_placement_t *placement,
-                        shk_error_t *error) {
+static shk_status_t validate(const shk_settings_t *settings, const shk_placement_t *placement,
+                             shk_error_t *error) {
   shk_sweep_t sweep;
   const shk_status_t status = shk_sweep_resolve(settings, placement->ranks, &sweep, error);
   shk_sweep_free(&sweep);
   if (status != SHK_OK || placement->rank != 0) {
     return status;
   }
-  SHK_TRY(vet_file(settings, &settings->coll.json_file, error));
-  return vet_file(settings, &settings->coll.result_csv, error);
+  SHK_TRY(validate_file(settings, &settings->coll.json_file, error));
+  return validate_file(settings, &settings->coll.result_csv, error);
 }
 
 static json_t *preview(const shk_settings_t *settings, const shk_placement_t *placement) {
@@ -73,10 +73,10 @@ shk_exit_t shk_command_coll(const shk_settings_t *settings, const char *const *a
   own.sizes = (shk_sizes_t){.count = 1, .bytes = {FOLLOW_UP_LATENCY_BYTES}};
   own.mode = SHK_MODE_HALF;
   own.rounds = FOLLOW_UP_ROUNDS;
-  shk_membership_t launch = {0};
+  shk_outer_launch_t launch = {0};
   shk_error_t error;
   shk_status_t status =
-      own.where.local ? SHK_OK : shk_membership_detect(shk_env_process(), &launch, &error);
+      own.where.local ? SHK_OK : shk_outer_launch_detect(shk_env_process(), &launch, &error);
   if (status == SHK_OK) {
     /* A launcher that does not say how many it started may have started several. */
     const uint32_t launched = launch.launcher != NULL && launch.ranks == 0 ? 2 : launch.ranks;
@@ -86,7 +86,9 @@ shk_exit_t shk_command_coll(const shk_settings_t *settings, const char *const *a
     shk_console_error("%s", error.text);
     return shk_exit_for(status);
   }
-  const shk_plan_t plan = {
-      .phases = phases, .examiner = &shk_pingpong_phase, .vet = vet, .preview = preview};
+  const shk_command_plan_t plan = {.phases = phases,
+                                   .fallback_phase = &shk_pingpong_phase,
+                                   .validate = validate,
+                                   .preview = preview};
   return shk_coordinate(&plan, &own, arguments);
 }

@@ -14,6 +14,6 @@ shk_exit_t shk_command_device(const shk_settings_t *settings, const char *const 
     shk_console_error("device: %s", error.text);
     return SHK_EXIT_USAGE;
   }
-  const shk_plan_t plan = {.phases = phases, .needs_no_pair = true};
+  const shk_command_plan_t plan = {.phases = phases, .needs_no_pair = true};
   return shk_coordinate(&plan, settings, arguments);
 }

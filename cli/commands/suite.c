@@ -111,7 +111,7 @@ shk_exit_t shk_command_suite(const shk_settings_t *settings, const char *const *
   }
   shk_settings_t own = *settings;
   own.timeout_ns = SILENCE_NS;
-  const shk_plan_t plan = {
+  const shk_command_plan_t plan = {
       .phases = phases, .saves_by_default = true, .needs_no_pair = true, .preview = preview};
   return shk_coordinate(&plan, &own, arguments);
 }

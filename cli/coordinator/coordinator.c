@@ -52,12 +52,12 @@ static void record_drill(shk_run_t *run) {
   }
 }
 
-static shk_exit_t conduct(shk_run_t *run, const shk_plan_t *plan, shk_assembly_t *assembly) {
+static shk_exit_t conduct(shk_run_t *run, const shk_command_plan_t *plan, shk_wireup_t *wireup) {
   const int64_t start_ns = shk_clock_ns();
   shk_error_t error;
   shk_status_t status = shk_output_open(run, plan->saves_by_default, &error);
   if (status == SHK_OK) {
-    status = shk_assemble(run, assembly, &error);
+    status = shk_wireup_start(run, wireup, &error);
   }
   if (status == SHK_ERR_INVALID) {
     shk_output_abandon(run);
@@ -65,7 +65,7 @@ static shk_exit_t conduct(shk_run_t *run, const shk_plan_t *plan, shk_assembly_t
     return SHK_EXIT_USAGE;
   }
   if (status == SHK_OK) {
-    status = shk_roster_make(run, &error);
+    status = shk_rank_map_make(run, &error);
   }
   if (status == SHK_OK) {
     shk_staging_record(run);
@@ -80,30 +80,30 @@ static shk_exit_t conduct(shk_run_t *run, const shk_plan_t *plan, shk_assembly_t
   return shk_output_finish(run);
 }
 
-static shk_exit_t coordinate(const shk_plan_t *plan, const shk_settings_t *settings,
+static shk_exit_t coordinate(const shk_command_plan_t *plan, const shk_settings_t *settings,
                              const shk_placement_t *placement, shk_comparison_t *comparison,
                              const char *const *arguments) {
   shk_run_t run = {.settings = settings, .placement = placement, .seed = choose_seed(settings)};
-  shk_assembly_t assembly = {0};
-  run.examiner = plan->examiner;
+  shk_wireup_t wireup = {0};
+  run.fallback_phase = plan->fallback_phase;
   run.comparison = comparison;
   record_run(&run, arguments);
   record_drill(&run);
   if (placement->note[0] != '\0') {
     shk_result_note(&run.result, "%s", placement->note);
   }
-  const shk_exit_t status = conduct(&run, plan, &assembly);
-  shk_crew_close(&run.crew);
-  shk_assembly_close(&assembly);
+  const shk_exit_t status = conduct(&run, plan, &wireup);
+  shk_ranks_close(&run.ranks);
+  shk_wireup_close(&wireup);
   shk_staging_end(&run);
   shk_placement_free(&run.relaunched);
   shk_network_free(run.network);
-  shk_roster_free(&run.roster);
+  shk_rank_map_free(&run.rank_map);
   shk_result_free(&run.result);
   return status;
 }
 
-static shk_status_t place(const shk_plan_t *plan, const shk_settings_t *settings,
+static shk_status_t place(const shk_command_plan_t *plan, const shk_settings_t *settings,
                           shk_placement_t *placement, shk_error_t *error) {
   SHK_TRY(shk_placement_resolve(&settings->where, settings->transport, shk_env_process(), placement,
                                 error));
@@ -116,10 +116,10 @@ static shk_status_t place(const shk_plan_t *plan, const shk_settings_t *settings
     return SHK_FAIL(error, SHK_ERR_INVALID, "--inject: there is no rank %u; the ranks are 0 to %u",
                     settings->drill.rank, placement->ranks - 1);
   }
-  return plan->vet == NULL ? SHK_OK : plan->vet(settings, placement, error);
+  return plan->validate == NULL ? SHK_OK : plan->validate(settings, placement, error);
 }
 
-static json_t *preview(const shk_plan_t *plan, const shk_settings_t *settings,
+static json_t *preview(const shk_command_plan_t *plan, const shk_settings_t *settings,
                        const shk_placement_t *placement, const shk_comparison_t *comparison) {
   json_t *facts = plan->preview == NULL ? NULL : plan->preview(settings, placement);
   if (comparison != NULL) {
@@ -130,7 +130,7 @@ static json_t *preview(const shk_plan_t *plan, const shk_settings_t *settings,
 }
 
 /* Only the coordinator reads the baseline, so no other node need see it. */
-static shk_exit_t lead(const shk_plan_t *plan, const shk_settings_t *settings,
+static shk_exit_t lead(const shk_command_plan_t *plan, const shk_settings_t *settings,
                        const shk_placement_t *placement, const char *const *arguments) {
   shk_comparison_t loaded = {0};
   shk_comparison_t *comparison = settings->baseline == NULL ? NULL : &loaded;
@@ -150,7 +150,7 @@ static shk_exit_t lead(const shk_plan_t *plan, const shk_settings_t *settings,
   return status;
 }
 
-shk_exit_t shk_coordinate(const shk_plan_t *plan, const shk_settings_t *settings,
+shk_exit_t shk_coordinate(const shk_command_plan_t *plan, const shk_settings_t *settings,
                           const char *const *arguments) {
   shk_placement_t placement = {0};
   shk_error_t error;
@@ -160,7 +160,7 @@ shk_exit_t shk_coordinate(const shk_plan_t *plan, const shk_settings_t *settings
     shk_console_error("%s", error.text);
     status = shk_exit_for(placed);
   } else if (placement.kind == SHK_PLACEMENT_JOINED && placement.rank != 0) {
-    status = settings->dry_run ? SHK_EXIT_PASS : shk_assembly_join(settings, &placement);
+    status = settings->dry_run ? SHK_EXIT_PASS : shk_wireup_run_outer_rank(settings, &placement);
   } else {
     status = lead(plan, settings, &placement, arguments);
   }

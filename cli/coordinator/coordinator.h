@@ -8,20 +8,20 @@
 SHK_BEGIN_DECLS
 
 typedef struct {
-  const shk_phase_t *const *phases; /* ending with NULL */
-  const shk_phase_t *examiner;      /* looks for the cause when MPI breaks; may be NULL */
+  const shk_phase_t *const *phases;  /* ending with NULL */
+  const shk_phase_t *fallback_phase; /* looks for the cause when MPI breaks; may be NULL */
   bool saves_by_default;
   bool needs_no_pair; /* a lone node then gets one rank, unless the user says otherwise */
   /* Each may be NULL. The first refuses settings that do not suit the placement, before anything
    * starts. The second gives a new object of what --dry-run shows beside the settings. */
-  shk_status_t (*vet)(const shk_settings_t *settings, const shk_placement_t *placement,
-                      shk_error_t *error);
+  shk_status_t (*validate)(const shk_settings_t *settings, const shk_placement_t *placement,
+                           shk_error_t *error);
   json_t *(*preview)(const shk_settings_t *settings, const shk_placement_t *placement);
-} shk_plan_t;
+} shk_command_plan_t;
 
 /* `arguments` is the command line, for the record; it ends with NULL. In somebody else's launch,
  * every rank but 0 only joins. */
-shk_exit_t shk_coordinate(const shk_plan_t *plan, const shk_settings_t *settings,
+shk_exit_t shk_coordinate(const shk_command_plan_t *plan, const shk_settings_t *settings,
                           const char *const *arguments);
 
 SHK_END_DECLS

@@ -83,14 +83,14 @@ static void add_text(const shk_settings_t *settings, const shk_placement_t *plac
 
 static shk_status_t add_control(const shk_settings_t *settings, const shk_placement_t *placement,
                                 json_t *facts, shk_error_t *error) {
-  shk_invitation_t invitation = {0};
-  SHK_TRY(shk_control_locate(settings, placement, &invitation, error));
+  shk_invitation_t contact = {0};
+  SHK_TRY(shk_control_locate(settings, placement, &contact, error));
   char text[SHK_ERROR_SIZE];
-  shk_invitation_describe_hosts(&invitation, text, sizeof text);
-  if (invitation.port == 0) {
+  shk_invitation_describe_hosts(&contact, text, sizeof text);
+  if (contact.port == 0) {
     shk_format_append(text, sizeof text, ", any port");
   } else {
-    shk_format_append(text, sizeof text, ", port %u", invitation.port);
+    shk_format_append(text, sizeof text, ", port %u", contact.port);
   }
   return json_object_set_new(facts, "coordinator", json_string(text)) == 0
              ? SHK_OK

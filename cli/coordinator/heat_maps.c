@@ -33,7 +33,7 @@ static shk_screen_t measure_screen(void) {
 }
 
 /* Without room for it the run goes on, and shows no map. */
-void shk_pictures_borrow_file(shk_run_t *run) {
+void shk_heat_maps_open_temp_file(shk_run_t *run) {
   FILE *stream = is_for_a_person(run->settings) ? tmpfile() : NULL;
   if (stream != NULL) {
     (void)fcntl(fileno(stream), F_SETFD, FD_CLOEXEC);
@@ -43,7 +43,7 @@ void shk_pictures_borrow_file(shk_run_t *run) {
   }
 }
 
-void shk_pictures_return_file(shk_run_t *run) {
+void shk_heat_maps_close_temp_file(shk_run_t *run) {
   if (run->result.folder == NULL && run->pairs.stream != NULL) {
     (void)fclose(run->pairs.stream);
     run->pairs.stream = NULL;
@@ -59,7 +59,7 @@ static const char *nic_of(const shk_run_t *run, const char *rail) {
   return rail;
 }
 
-void shk_pictures_record_switches(shk_run_t *run) {
+void shk_heat_maps_record_switches(shk_run_t *run) {
   const json_t *rails = json_object_get(run->result.sections, "pingpong");
   for (size_t i = 0; run->settings->topology != NULL && i < json_array_size(rails); i++) {
     const char *rail = shk_member_text(json_array_get(rails, i), "rail");
@@ -83,7 +83,7 @@ static int reopen_pairs(shk_run_t *run) {
   }
   const bool whole = fflush(stream) == 0 && ferror(stream) == 0 && fseek(stream, 0, SEEK_SET) == 0;
   const int descriptor = whole ? fcntl(fileno(stream), F_DUPFD_CLOEXEC, 0) : -1;
-  shk_pictures_return_file(run);
+  shk_heat_maps_close_temp_file(run);
   return descriptor;
 }
 
@@ -101,7 +101,7 @@ static void read_maps(shk_run_t *run, shk_pair_maps_t *maps) {
   shk_lines_free(&lines);
 }
 
-shk_status_t shk_pictures_draw(shk_run_t *run, shk_error_t *error) {
+shk_status_t shk_heat_maps_draw(shk_run_t *run, shk_error_t *error) {
   shk_result_t *result = &run->result;
   shk_pair_maps_t maps = {0};
   shk_text_t page = {0};
@@ -121,7 +121,7 @@ shk_status_t shk_pictures_draw(shk_run_t *run, shk_error_t *error) {
   return status;
 }
 
-void shk_pictures_point_to_page(const shk_run_t *run) {
+void shk_heat_maps_point_to_page(const shk_run_t *run) {
   if (run->result.folder != NULL && !run->save_failed && is_for_a_person(run->settings)) {
     shk_text_t line = {0};
     shk_text_add(&line, "%sreport:  %s/" SHK_PAGE_FILE "\n",

@@ -7,20 +7,20 @@
 SHK_BEGIN_DECLS
 
 /* For a run that saves nothing: if it will show a heat map, gives it a nameless file of pairs. */
-void shk_pictures_borrow_file(shk_run_t *run);
+void shk_heat_maps_open_temp_file(shk_run_t *run);
 
 /* Closes that file, if there is one. */
-void shk_pictures_return_file(shk_run_t *run);
+void shk_heat_maps_close_temp_file(shk_run_t *run);
 
 /* Adds to the result which switch each node hangs on, if there is a topology. */
-void shk_pictures_record_switches(shk_run_t *run);
+void shk_heat_maps_record_switches(shk_run_t *run);
 
 /* Reads the pairs back, writes the page if there is a folder, and on a terminal adds the heat map
  * to the result's tables. Closes the nameless file. Fails only if the page cannot be saved. */
-shk_status_t shk_pictures_draw(shk_run_t *run, shk_error_t *error);
+shk_status_t shk_heat_maps_draw(shk_run_t *run, shk_error_t *error);
 
 /* On a terminal, says where the page is. */
-void shk_pictures_point_to_page(const shk_run_t *run);
+void shk_heat_maps_point_to_page(const shk_run_t *run);
 
 SHK_END_DECLS
 

@@ -10,13 +10,13 @@ SHK_BEGIN_DECLS
  * the cause is the launcher, the job or the coordinator's own network, and the check is given up.
  * It is given up too if we could not launch or admit some rank. Returns whether the others are
  * worth testing even so. */
-bool shk_absences_judge(shk_run_t *run, int64_t since_ns, shk_check_t *check);
+bool shk_lost_ranks_judge(shk_run_t *run, int64_t since_ns, shk_check_t *check);
 
 /* Whether it says nothing against the node, whatever became of the other ranks. */
-bool shk_absence_is_ours(shk_absence_t absence);
+bool shk_loss_is_ours(shk_loss_t loss);
 
 /* Sends away the ranks whose options differ from those of most. False if there is no majority. */
-bool shk_absences_compare_settings(shk_run_t *run, shk_check_t *check);
+bool shk_lost_ranks_compare_settings(shk_run_t *run, shk_check_t *check);
 
 SHK_END_DECLS
 

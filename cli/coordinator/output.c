@@ -51,7 +51,7 @@ void shk_output_foresee(const shk_settings_t *settings, bool dated_by_default) {
 shk_status_t shk_output_open(shk_run_t *run, bool dated_by_default, shk_error_t *error) {
   const char *out = run->settings->out;
   if (!saves(out, dated_by_default)) {
-    shk_pictures_borrow_file(run);
+    shk_heat_maps_open_temp_file(run);
     return SHK_OK;
   }
   if (open_folder(run, out, error) != SHK_OK) {
@@ -143,12 +143,12 @@ shk_exit_t shk_output_finish(shk_run_t *run) {
       shk_outfile_commit(&run->pairs, &error) != SHK_OK) {
     shk_output_fail(run, &error);
   }
-  shk_pictures_record_switches(run);
+  shk_heat_maps_record_switches(run);
   if (run->result.folder != NULL && write_file(&run->result, shk_report_json, run->result.folder,
                                                SHK_RESULT_FILE, &error) != SHK_OK) {
     shk_output_fail(run, &error);
   }
-  if (shk_pictures_draw(run, &error) != SHK_OK) {
+  if (shk_heat_maps_draw(run, &error) != SHK_OK) {
     shk_output_fail(run, &error);
   }
   if (run->save_failed) {
@@ -156,12 +156,12 @@ shk_exit_t shk_output_finish(shk_run_t *run) {
   }
   run->result.shows_files = isatty(STDOUT_FILENO) == 1; /* scripts read what goes to a pipe */
   const shk_exit_t status = print(run->settings, &run->result);
-  shk_pictures_point_to_page(run);
+  shk_heat_maps_point_to_page(run);
   return status == SHK_EXIT_PASS && run->save_failed ? SHK_EXIT_INCOMPLETE : status;
 }
 
 void shk_output_abandon(shk_run_t *run) {
-  shk_pictures_return_file(run);
+  shk_heat_maps_close_temp_file(run);
   shk_outfile_discard(&run->pairs);
   if (run->result.folder != NULL && run->settings->out == NULL) {
     (void)rmdir(run->result.folder);

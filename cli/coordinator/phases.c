@@ -14,14 +14,14 @@ bool shk_phases_judge_start(shk_run_t *run, shk_status_t status, const shk_error
   uint32_t present = 0;
   bool may_go_on = false;
   if (status == SHK_OK) {
-    may_go_on = shk_absences_judge(run, start_ns, &check);
-    may_go_on = shk_absences_compare_settings(run, &check) && may_go_on;
+    may_go_on = shk_lost_ranks_judge(run, start_ns, &check);
+    may_go_on = shk_lost_ranks_compare_settings(run, &check) && may_go_on;
     if (shk_relaunch(run)) {
       check = (shk_check_t){.name = "launch"};
     }
-    shk_result_expect_nodes(&run->result, run->roster.nodes, run->settings->expect.nodes);
-    for (uint32_t rank = 0; rank < run->crew.size; rank++) {
-      present += shk_crew_has(&run->crew, rank) ? 1 : 0;
+    shk_result_expect_nodes(&run->result, run->rank_map.nodes, run->settings->expect.nodes);
+    for (uint32_t rank = 0; rank < run->ranks.size; rank++) {
+      present += shk_ranks_alive(&run->ranks, rank) ? 1 : 0;
     }
   } else {
     shk_check_give_up(&check, "%s", error->text);
@@ -47,12 +47,12 @@ static shk_check_t attempt(shk_run_t *run, const shk_phase_t *phase) {
   const int64_t start_ns = shk_clock_ns();
   shk_check_t check = {0};
   shk_format(check.name, sizeof check.name, "%s", phase->name);
-  run->crew.activity = phase->name;
-  if (shk_crew_stop_reason(&run->crew) == NULL) {
+  run->ranks.activity = phase->name;
+  if (shk_ranks_stop_reason(&run->ranks) == NULL) {
     phase->run(run, &check);
-    shk_absences_judge(run, start_ns, &check);
+    shk_lost_ranks_judge(run, start_ns, &check);
   } else {
-    shk_check_give_up(&check, "%s before this began", shk_crew_stop_reason(&run->crew));
+    shk_check_give_up(&check, "%s before this began", shk_ranks_stop_reason(&run->ranks));
   }
   return check;
 }
@@ -60,9 +60,9 @@ static shk_check_t attempt(shk_run_t *run, const shk_phase_t *phase) {
 /* Of an attempt that MPI cut short, only the findings and the pairs are kept. */
 static shk_check_t attempt_until_done(shk_run_t *run, const shk_phase_t *phase) {
   shk_result_t *result = &run->result;
-  json_t *sections = run->crew.fragile ? json_deep_copy(result->sections) : NULL;
+  json_t *sections = run->ranks.fragile ? json_deep_copy(result->sections) : NULL;
   const size_t tables = result->tables.length;
-  const bool was_broken = run->crew.broken;
+  const bool was_broken = run->ranks.broken;
   shk_check_t check = attempt(run, phase);
   while (!was_broken && sections != NULL && shk_relaunch(run)) {
     json_decref(result->sections);
@@ -89,10 +89,10 @@ static void run_phase(shk_run_t *run, const shk_phase_t *phase) {
 
 static void finish_phase(shk_run_t *run, const shk_phase_t *phase, shk_check_t *check) {
   const int64_t start_ns = shk_clock_ns();
-  run->crew.activity = phase->name;
+  run->ranks.activity = phase->name;
   phase->finish(run, check);
   const size_t findings_before = run->result.finding_count;
-  shk_absences_judge(run, start_ns, check);
+  shk_lost_ranks_judge(run, start_ns, check);
   if (check->status != SHK_CHECK_INCOMPLETE && run->result.finding_count > findings_before) {
     check->status = SHK_CHECK_FAIL;
   }

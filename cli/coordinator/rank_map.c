@@ -38,13 +38,13 @@ shk_status_t shk_number_sharers(const uint64_t *keys, uint32_t count, uint32_t *
 static const char *node_of(const shk_run_t *run, uint32_t rank) {
   const shk_placement_t *placement = run->placement;
   if (placement->kind == SHK_PLACEMENT_JOINED) {
-    return run->crew.members[rank].node;
+    return run->ranks.entries[rank].node;
   }
   return shk_hostlist_name(placement->hosts, rank / placement->ranks_per_node);
 }
 
 static shk_status_t list_nodes(const shk_run_t *run, shk_hostlist_t *nodes, shk_error_t *error) {
-  for (uint32_t rank = 0; rank < run->crew.size; rank++) {
+  for (uint32_t rank = 0; rank < run->ranks.size; rank++) {
     if (node_of(run, rank) != NULL) {
       SHK_TRY(shk_hostlist_add(nodes, node_of(run, rank), error));
     }
@@ -64,64 +64,64 @@ static uint32_t add_rank_as_host(shk_run_t *run, uint32_t rank) {
 static bool acts_better(const shk_run_t *run, uint32_t rank, uint32_t current) {
   const shk_drill_t *drill = &run->settings->drill;
   return current == UINT32_MAX || (drill->fault != SHK_DRILL_NONE && drill->rank == rank) ||
-         (!shk_crew_has(&run->crew, current) && shk_crew_has(&run->crew, rank));
+         (!shk_ranks_alive(&run->ranks, current) && shk_ranks_alive(&run->ranks, rank));
 }
 
 static void assign_hosts(shk_run_t *run, const shk_hostlist_t *nodes) {
-  shk_roster_t *roster = &run->roster;
+  shk_rank_map_t *rank_map = &run->rank_map;
   uint32_t named = 0;
-  for (uint32_t rank = 0; rank < run->crew.size; rank++) {
+  for (uint32_t rank = 0; rank < run->ranks.size; rank++) {
     named += node_of(run, rank) == NULL ? 0 : 1;
-    roster->rank_of_host[rank] = UINT32_MAX;
+    rank_map->rank_of_host[rank] = UINT32_MAX;
   }
-  roster->nodes = shk_hostlist_count(nodes);
-  roster->single_node = roster->nodes == 1 && named > 1;
-  for (uint32_t i = 0; i < roster->nodes && !roster->single_node; i++) {
+  rank_map->nodes = shk_hostlist_count(nodes);
+  rank_map->single_node = rank_map->nodes == 1 && named > 1;
+  for (uint32_t i = 0; i < rank_map->nodes && !rank_map->single_node; i++) {
     shk_result_add_host(&run->result, shk_hostlist_name(nodes, i), shk_hostlist_name(nodes, i));
   }
-  for (uint32_t rank = 0; rank < run->crew.size && !run->result.out_of_memory; rank++) {
+  for (uint32_t rank = 0; rank < run->ranks.size && !run->result.out_of_memory; rank++) {
     const char *node = node_of(run, rank);
     uint32_t host = 0;
-    if (roster->single_node || node == NULL || !shk_hostlist_find(nodes, node, &host)) {
+    if (rank_map->single_node || node == NULL || !shk_hostlist_find(nodes, node, &host)) {
       host = add_rank_as_host(run, rank);
     }
-    roster->host_of_rank[rank] = host;
-    if (!run->result.out_of_memory && acts_better(run, rank, roster->rank_of_host[host])) {
-      roster->rank_of_host[host] = rank;
+    rank_map->host_of_rank[rank] = host;
+    if (!run->result.out_of_memory && acts_better(run, rank, rank_map->rank_of_host[host])) {
+      rank_map->rank_of_host[host] = rank;
     }
   }
 }
 
-shk_status_t shk_roster_find_shared_machines(shk_run_t *run, shk_error_t *error) {
+shk_status_t shk_rank_map_find_shared_machines(shk_run_t *run, shk_error_t *error) {
   const uint32_t count = run->result.host_count;
   uint64_t *machines = calloc((size_t)count + 1, sizeof *machines);
   uint32_t *slots = calloc((2 * (size_t)count) + 1, sizeof *slots);
   shk_status_t status = SHK_ERR_NO_MEMORY;
   if (machines != NULL && slots != NULL) {
     for (uint32_t host = 0; host < count; host++) {
-      machines[host] = run->crew.members[run->roster.rank_of_host[host]].machine;
+      machines[host] = run->ranks.entries[run->rank_map.rank_of_host[host]].machine;
     }
     status = shk_number_sharers(machines, count, slots, slots + count, error);
     for (uint32_t host = 0; host < count; host++) {
-      run->roster.shared_machine =
-          run->roster.shared_machine || (machines[host] != 0 && slots[host] > 0);
+      run->rank_map.shared_machine =
+          run->rank_map.shared_machine || (machines[host] != 0 && slots[host] > 0);
     }
   }
   free(machines);
   free(slots);
-  if (run->roster.shared_machine) {
+  if (run->rank_map.shared_machine) {
     (void)json_object_set_new(json_object_get(run->result.sections, "run"), "shared_machine",
                               json_true());
   }
   return status == SHK_OK ? SHK_OK : SHK_FAIL_NO_MEMORY(error);
 }
 
-shk_status_t shk_roster_make(shk_run_t *run, shk_error_t *error) {
-  shk_roster_t *roster = &run->roster;
-  roster->host_of_rank = calloc(run->crew.size, sizeof *roster->host_of_rank);
-  roster->rank_of_host = calloc(run->crew.size, sizeof *roster->rank_of_host);
+shk_status_t shk_rank_map_make(shk_run_t *run, shk_error_t *error) {
+  shk_rank_map_t *rank_map = &run->rank_map;
+  rank_map->host_of_rank = calloc(run->ranks.size, sizeof *rank_map->host_of_rank);
+  rank_map->rank_of_host = calloc(run->ranks.size, sizeof *rank_map->rank_of_host);
   shk_hostlist_t *nodes = shk_hostlist_create();
-  const bool allocated = roster->host_of_rank != NULL && roster->rank_of_host != NULL;
+  const bool allocated = rank_map->host_of_rank != NULL && rank_map->rank_of_host != NULL;
   const shk_status_t status =
       allocated && nodes != NULL ? list_nodes(run, nodes, error) : SHK_FAIL_NO_MEMORY(error);
   if (status == SHK_OK) {
@@ -130,11 +130,11 @@ shk_status_t shk_roster_make(shk_run_t *run, shk_error_t *error) {
   shk_hostlist_destroy(nodes);
   SHK_TRY(status);
   return run->result.out_of_memory ? SHK_FAIL_NO_MEMORY(error)
-                                   : shk_roster_find_shared_machines(run, error);
+                                   : shk_rank_map_find_shared_machines(run, error);
 }
 
-void shk_roster_free(shk_roster_t *roster) {
-  free(roster->host_of_rank);
-  free(roster->rank_of_host);
-  *roster = (shk_roster_t){0};
+void shk_rank_map_free(shk_rank_map_t *rank_map) {
+  free(rank_map->host_of_rank);
+  free(rank_map->rank_of_host);
+  *rank_map = (shk_rank_map_t){0};
 }

@@ -7,12 +7,12 @@
 SHK_BEGIN_DECLS
 
 /* Once the crew has mustered. Fills in the run's roster and the result's hosts. */
-shk_status_t shk_roster_make(shk_run_t *run, shk_error_t *error);
+shk_status_t shk_rank_map_make(shk_run_t *run, shk_error_t *error);
 
 /* Once more after a relaunch: a rank tells its machine when it joins, which it may not have done.
  */
-shk_status_t shk_roster_find_shared_machines(shk_run_t *run, shk_error_t *error);
-void shk_roster_free(shk_roster_t *roster);
+shk_status_t shk_rank_map_find_shared_machines(shk_run_t *run, shk_error_t *error);
+void shk_rank_map_free(shk_rank_map_t *rank_map);
 
 /* Numbers the ranks that have the same key, from 0 and in order, and tells each how many they are.
  */

@@ -10,7 +10,7 @@
 
 enum { POLL_MS = 20, TIMEOUTS_TO_JOIN = 3 };
 
-#define TEND_EVERY_NS (40 * SHK_MILLISECOND)
+#define CHECK_EVERY_NS (40 * SHK_MILLISECOND)
 #define SHORTEST_SILENCE_NS (2 * SHK_SECOND) /* several heartbeats */
 /* A rank may be stuck only because its partner has frozen, so the frozen one must be found first.
  */
@@ -22,123 +22,123 @@ enum { POLL_MS = 20, TIMEOUTS_TO_JOIN = 3 };
 #define LEAVING_NS (3 * SHK_SECOND)
 
 /* `wanted` is NULL for all. */
-static shk_status_t await_launch(shk_crew_t *crew, const shk_server_config_t *server,
+static shk_status_t await_launch(shk_ranks_t *ranks, const shk_server_config_t *server,
                                  const bool *wanted, shk_error_t *error) {
-  crew->line_count = 0;
-  crew->broken = false;
-  crew->networked = false;
-  crew->troubled = false;
-  crew->any_joined = false;
-  for (uint32_t rank = 0; rank < crew->size; rank++) {
-    shk_member_t *member = &crew->members[rank];
-    free(member->reason);
+  ranks->launch_size = 0;
+  ranks->broken = false;
+  ranks->transport_open = false;
+  ranks->step_failed = false;
+  ranks->any_joined = false;
+  for (uint32_t rank = 0; rank < ranks->size; rank++) {
+    shk_rank_t *entry = &ranks->entries[rank];
+    free(entry->reason);
     if (wanted == NULL || wanted[rank]) {
-      *member = (shk_member_t){.line = crew->line_count, .node = member->node};
-      crew->member_on_line[crew->line_count++] = rank;
+      *entry = (shk_rank_t){.launch_rank = ranks->launch_size, .node = entry->node};
+      ranks->rank_of_launch_rank[ranks->launch_size++] = rank;
     } else {
-      *member = (shk_member_t){.state = SHK_MEMBER_GONE, .node = member->node};
+      *entry = (shk_rank_t){.state = SHK_RANK_GONE, .node = entry->node};
     }
   }
-  crew->awaited = crew->line_count;
+  ranks->awaited = ranks->launch_size;
   shk_server_config_t config = *server;
-  config.silence_ns = SHK_MAX(crew->timeout_ns, SHORTEST_SILENCE_NS);
-  return shk_server_open(&config, &crew->server, error);
+  config.silence_ns = SHK_MAX(ranks->timeout_ns, SHORTEST_SILENCE_NS);
+  return shk_server_open(&config, &ranks->server, error);
 }
 
-shk_status_t shk_crew_open(shk_crew_t *crew, const shk_server_config_t *server, int64_t timeout_ns,
-                           shk_error_t *error) {
-  *crew = (shk_crew_t){.timeout_ns = timeout_ns, .activity = "the start"};
-  crew->members = calloc(server->ranks, sizeof *crew->members);
-  crew->member_on_line = calloc(server->ranks, sizeof *crew->member_on_line);
-  if (crew->members == NULL || crew->member_on_line == NULL) {
+shk_status_t shk_ranks_open(shk_ranks_t *ranks, const shk_server_config_t *server,
+                            int64_t timeout_ns, shk_error_t *error) {
+  *ranks = (shk_ranks_t){.timeout_ns = timeout_ns, .activity = "the start"};
+  ranks->entries = calloc(server->ranks, sizeof *ranks->entries);
+  ranks->rank_of_launch_rank = calloc(server->ranks, sizeof *ranks->rank_of_launch_rank);
+  if (ranks->entries == NULL || ranks->rank_of_launch_rank == NULL) {
     return SHK_FAIL_NO_MEMORY(error);
   }
-  crew->size = server->ranks;
-  return await_launch(crew, server, NULL, error);
+  ranks->size = server->ranks;
+  return await_launch(ranks, server, NULL, error);
 }
 
-const char *shk_crew_reason_to_end(const shk_crew_t *crew) {
+const char *shk_ranks_reason_to_end(const shk_ranks_t *ranks) {
   if (shk_interrupted()) {
     return "the run was interrupted";
   }
-  const bool spent = crew->budget_ends_ns != 0 && shk_clock_ns() >= crew->budget_ends_ns;
+  const bool spent = ranks->budget_ends_ns != 0 && shk_clock_ns() >= ranks->budget_ends_ns;
   return spent ? "the run used up its --budget" : NULL;
 }
 
-const char *shk_crew_stop_reason(const shk_crew_t *crew) {
-  const char *reason = shk_crew_reason_to_end(crew);
-  return reason == NULL && crew->broken ? "MPI lost a rank" : reason;
+const char *shk_ranks_stop_reason(const shk_ranks_t *ranks) {
+  const char *reason = shk_ranks_reason_to_end(ranks);
+  return reason == NULL && ranks->broken ? "MPI lost a rank" : reason;
 }
 
-bool shk_crew_has(const shk_crew_t *crew, uint32_t rank) {
-  const shk_member_state_t state = crew->members[rank].state;
-  return state == SHK_MEMBER_IDLE || state == SHK_MEMBER_BUSY;
+bool shk_ranks_alive(const shk_ranks_t *ranks, uint32_t rank) {
+  const shk_rank_state_t state = ranks->entries[rank].state;
+  return state == SHK_RANK_IDLE || state == SHK_RANK_BUSY;
 }
 
-static void send_to(shk_crew_t *crew, uint32_t rank, shk_message_type_t type, shk_codec_fn *codec,
+static void send_to(shk_ranks_t *ranks, uint32_t rank, shk_message_type_t type, shk_codec_fn *codec,
                     void *message) {
-  if (shk_crew_has(crew, rank)) {
-    shk_server_send(crew->server, crew->members[rank].line, type, codec, message);
+  if (shk_ranks_alive(ranks, rank)) {
+    shk_server_send(ranks->server, ranks->entries[rank].launch_rank, type, codec, message);
   }
 }
 
-static void dismiss(shk_crew_t *crew, uint32_t rank, bool together) {
-  send_to(crew, rank, SHK_MESSAGE_DISMISSAL, shk_flag_codec, &together);
+static void dismiss(shk_ranks_t *ranks, uint32_t rank, bool together) {
+  send_to(ranks, rank, SHK_MESSAGE_DISMISSAL, shk_flag_codec, &together);
 }
 
 /* MPI libraries abort, or block, in a healthy rank whose peer cannot be reached. Only a rank that
  * dies while all is going well has surely died of itself. */
-static bool is_doubtful(const shk_crew_t *crew, const shk_member_t *member, shk_absence_t absence) {
+static bool is_doubtful(const shk_ranks_t *ranks, const shk_rank_t *entry, shk_loss_t loss) {
   const bool waiting =
-      member->state == SHK_MEMBER_BUSY &&
-      (member->step == SHK_STEP_OPEN || shk_clock_ns() - member->ordered_ns > SOONEST_ABORT_NS);
-  return crew->fragile && crew->networked &&
-         (absence == SHK_ABSENCE_STUCK ||
-          (absence == SHK_ABSENCE_VANISHED && (waiting || crew->troubled)));
+      entry->state == SHK_RANK_BUSY &&
+      (entry->step == SHK_STEP_OPEN || shk_clock_ns() - entry->sent_ns > SOONEST_ABORT_NS);
+  return ranks->fragile && ranks->transport_open &&
+         (loss == SHK_LOSS_STUCK ||
+          (loss == SHK_LOSS_DISCONNECTED && (waiting || ranks->step_failed)));
 }
 
-static void lose(shk_crew_t *crew, uint32_t rank, shk_absence_t absence, const char *reason) {
-  shk_member_t *member = &crew->members[rank];
-  const shk_member_state_t was = member->state;
-  if (was == SHK_MEMBER_GONE) {
+static void lose(shk_ranks_t *ranks, uint32_t rank, shk_loss_t loss, const char *reason) {
+  shk_rank_t *entry = &ranks->entries[rank];
+  const shk_rank_state_t was = entry->state;
+  if (was == SHK_RANK_GONE) {
     return;
   }
-  dismiss(crew, rank, false);
-  shk_server_drop(crew->server, member->line);
+  dismiss(ranks, rank, false);
+  shk_server_drop(ranks->server, entry->launch_rank);
   /* Once the launch is broken, its launcher ends the other ranks. */
-  const bool ended = absence == SHK_ABSENCE_VANISHED || absence == SHK_ABSENCE_TERMINATED;
-  member->doubtful = is_doubtful(crew, member, absence);
-  member->state = SHK_MEMBER_GONE;
-  member->absence = crew->broken && ended ? SHK_ABSENCE_EXCUSED : absence;
-  crew->broken = crew->fragile;
-  member->gone_ns = shk_clock_ns();
-  member->reason = reason == NULL ? NULL : strdup(reason);
-  member->activity = crew->activity;
-  crew->awaited -= was == SHK_MEMBER_AWAITED ? 1 : 0;
-  if (was == SHK_MEMBER_BUSY) {
-    crew->busy--;
-    crew->on_reply(crew->reply_context, rank, NULL);
+  const bool ended = loss == SHK_LOSS_DISCONNECTED || loss == SHK_LOSS_TERMINATED;
+  entry->doubtful = is_doubtful(ranks, entry, loss);
+  entry->state = SHK_RANK_GONE;
+  entry->loss = ranks->broken && ended ? SHK_LOSS_RELEASED : loss;
+  ranks->broken = ranks->fragile;
+  entry->gone_ns = shk_clock_ns();
+  entry->reason = reason == NULL ? NULL : strdup(reason);
+  entry->activity = ranks->activity;
+  ranks->awaited -= was == SHK_RANK_AWAITED ? 1 : 0;
+  if (was == SHK_RANK_BUSY) {
+    ranks->busy--;
+    ranks->on_reply(ranks->reply_context, rank, NULL);
   }
 }
 
-void shk_crew_excuse(shk_crew_t *crew, uint32_t rank) {
-  lose(crew, rank, SHK_ABSENCE_EXCUSED, NULL);
+void shk_ranks_release(shk_ranks_t *ranks, uint32_t rank) {
+  lose(ranks, rank, SHK_LOSS_RELEASED, NULL);
 }
 
-void shk_crew_not_started(shk_crew_t *crew, uint32_t rank, const char *reason) {
-  lose(crew, rank, SHK_ABSENCE_NOT_STARTED, reason);
+void shk_ranks_not_started(shk_ranks_t *ranks, uint32_t rank, const char *reason) {
+  lose(ranks, rank, SHK_LOSS_NOT_STARTED, reason);
 }
 
-static bool differs(const shk_crew_t *crew, const shk_hello_t *hello, bool understood,
+static bool differs(const shk_ranks_t *ranks, const shk_hello_t *hello, bool understood,
                     shk_error_t *difference) {
   if (!understood || strcmp(hello->version, SHK_VERSION) != 0) {
     shk_error_set(difference, "runs shakedown %s, and the coordinator " SHK_VERSION,
                   hello->version);
     return true;
   }
-  if (hello->ranks != crew->line_count) {
+  if (hello->ranks != ranks->launch_size) {
     shk_error_set(difference, "counts %u ranks, and the coordinator %u", hello->ranks,
-                  crew->line_count);
+                  ranks->launch_size);
     return true;
   }
   return false;
@@ -146,249 +146,249 @@ static bool differs(const shk_crew_t *crew, const shk_hello_t *hello, bool under
 
 static bool on_hello(void *context, const shk_hello_t *hello, bool understood,
                      shk_error_t *refusal) {
-  shk_crew_t *crew = context;
-  const uint32_t rank = crew->member_on_line[hello->rank];
-  shk_member_t *member = &crew->members[rank];
-  if (member->state != SHK_MEMBER_AWAITED) {
+  shk_ranks_t *ranks = context;
+  const uint32_t rank = ranks->rank_of_launch_rank[hello->rank];
+  shk_rank_t *entry = &ranks->entries[rank];
+  if (entry->state != SHK_RANK_AWAITED) {
     shk_error_set(refusal, "the run has gone on without rank %u", hello->rank);
     return false;
   }
   if (shk_host_name_check(hello->node, refusal) != SHK_OK) {
     return false;
   }
-  free(member->node);
-  member->node = strdup(hello->node);
-  if (differs(crew, hello, understood, refusal)) {
-    lose(crew, rank, SHK_ABSENCE_OTHER_VERSION, refusal->text);
+  free(entry->node);
+  entry->node = strdup(hello->node);
+  if (differs(ranks, hello, understood, refusal)) {
+    lose(ranks, rank, SHK_LOSS_OTHER_VERSION, refusal->text);
     return false;
   }
-  member->state = SHK_MEMBER_IDLE;
-  member->joined = true;
-  member->settings = hello->settings;
-  member->machine = hello->machine;
-  member->cpu_set = hello->cpu_set;
-  member->cores = hello->cores;
-  crew->any_joined = true;
-  crew->awaited--;
-  crew->changed_ns = shk_clock_ns();
-  if (crew->launch != NULL) {
-    shk_launch_joined(crew->launch, hello->rank);
+  entry->state = SHK_RANK_IDLE;
+  entry->joined = true;
+  entry->settings = hello->settings;
+  entry->machine = hello->machine;
+  entry->cpu_set = hello->cpu_set;
+  entry->cores = hello->cores;
+  ranks->any_joined = true;
+  ranks->awaited--;
+  ranks->changed_ns = shk_clock_ns();
+  if (ranks->launch != NULL) {
+    shk_launch_joined(ranks->launch, hello->rank);
   }
   return true;
 }
 
-static void on_loss(void *context, uint32_t line, shk_status_t cause) {
-  shk_crew_t *crew = context;
-  lose(crew, crew->member_on_line[line],
-       cause == SHK_ERR_TIMEOUT ? SHK_ABSENCE_SILENT : SHK_ABSENCE_VANISHED,
+static void on_loss(void *context, uint32_t launch_rank, shk_status_t cause) {
+  shk_ranks_t *ranks = context;
+  lose(ranks, ranks->rank_of_launch_rank[launch_rank],
+       cause == SHK_ERR_TIMEOUT ? SHK_LOSS_SILENT : SHK_LOSS_DISCONNECTED,
        cause == SHK_ERR_INVALID ? "it sent a malformed message" : NULL);
 }
 
-static void on_message(void *context, uint32_t line, const shk_message_t *message) {
-  shk_crew_t *crew = context;
-  const uint32_t rank = crew->member_on_line[line];
-  shk_member_t *member = &crew->members[rank];
-  uint64_t pulse = 0;
+static void on_message(void *context, uint32_t launch_rank, const shk_message_t *message) {
+  shk_ranks_t *ranks = context;
+  const uint32_t rank = ranks->rank_of_launch_rank[launch_rank];
+  shk_rank_t *entry = &ranks->entries[rank];
+  uint64_t heartbeat = 0;
   shk_reply_t reply = {0};
   if (message->type == SHK_MESSAGE_HEARTBEAT &&
-      shk_message_decode(message, shk_number_codec, &pulse)) {
-    if (pulse != member->pulse) {
-      member->pulse = pulse;
-      member->deadline_ns = shk_clock_ns() + member->stall_ns;
+      shk_message_decode(message, shk_number_codec, &heartbeat)) {
+    if (heartbeat != entry->heartbeat) {
+      entry->heartbeat = heartbeat;
+      entry->deadline_ns = shk_clock_ns() + entry->stall_ns;
     }
-  } else if (message->type == SHK_MESSAGE_REPLY && member->state == SHK_MEMBER_BUSY &&
+  } else if (message->type == SHK_MESSAGE_REPLY && entry->state == SHK_RANK_BUSY &&
              shk_message_decode(message, shk_reply_codec, &reply)) {
-    member->state = SHK_MEMBER_IDLE;
-    crew->troubled = crew->troubled || (crew->networked && reply.status != SHK_OK);
-    crew->busy--;
-    crew->on_reply(crew->reply_context, rank, &reply);
+    entry->state = SHK_RANK_IDLE;
+    ranks->step_failed = ranks->step_failed || (ranks->transport_open && reply.status != SHK_OK);
+    ranks->busy--;
+    ranks->on_reply(ranks->reply_context, rank, &reply);
   } else if (message->type == SHK_MESSAGE_TERMINATED) {
-    lose(crew, rank, SHK_ABSENCE_TERMINATED, NULL);
+    lose(ranks, rank, SHK_LOSS_TERMINATED, NULL);
   } else {
-    on_loss(crew, line, SHK_ERR_INVALID);
+    on_loss(ranks, launch_rank, SHK_ERR_INVALID);
   }
 }
 
 /* Gives up an awaited rank. `absence` holds unless something shows that its node is not the cause.
  */
-static void lose_awaited(shk_crew_t *crew, uint32_t rank, shk_absence_t absence,
-                         const char *reason) {
-  const shk_launch_t *launch = crew->launch;
-  const uint32_t line = crew->members[rank].line;
-  const char *shortage = shk_server_shortage(crew->server);
-  if (absence != SHK_ABSENCE_NOT_STARTED && shortage != NULL) {
-    lose(crew, rank, SHK_ABSENCE_NOT_LAUNCHED, shortage);
-  } else if (launch != NULL && shk_launch_rank_is_waiting(launch, line)) {
-    lose(crew, rank, SHK_ABSENCE_NOT_CONNECTED, NULL);
-  } else if (absence == SHK_ABSENCE_NEVER_JOINED && launch != NULL &&
-             shk_launch_step_is_silent(launch, line)) {
-    lose(crew, rank, SHK_ABSENCE_NOT_LAUNCHED,
+static void lose_awaited(shk_ranks_t *ranks, uint32_t rank, shk_loss_t loss, const char *reason) {
+  const shk_launch_t *launch = ranks->launch;
+  const uint32_t launch_rank = ranks->entries[rank].launch_rank;
+  const char *shortage = shk_server_shortage(ranks->server);
+  if (loss != SHK_LOSS_NOT_STARTED && shortage != NULL) {
+    lose(ranks, rank, SHK_LOSS_NOT_LAUNCHED, shortage);
+  } else if (launch != NULL && shk_launch_rank_is_waiting(launch, launch_rank)) {
+    lose(ranks, rank, SHK_LOSS_NOT_CONNECTED, NULL);
+  } else if (loss == SHK_LOSS_NEVER_JOINED && launch != NULL &&
+             shk_launch_step_is_silent(launch, launch_rank)) {
+    lose(ranks, rank, SHK_LOSS_NOT_LAUNCHED,
          "its launcher started no rank in time (if it is only slow, give --join-timeout)");
   } else {
-    lose(crew, rank, absence, reason);
+    lose(ranks, rank, loss, reason);
   }
 }
 
 /* For ranks that have joined, the control connection tells more than their launcher can. */
 static void on_launcher_end(void *context, uint32_t first, uint32_t count, bool node_is_down,
                             const char *reason) {
-  shk_crew_t *crew = context;
-  for (uint32_t line = first; line < first + count; line++) {
-    const uint32_t rank = crew->member_on_line[line];
-    if (crew->members[rank].state == SHK_MEMBER_AWAITED) {
-      lose_awaited(crew, rank, node_is_down ? SHK_ABSENCE_NOT_STARTED : SHK_ABSENCE_NOT_LAUNCHED,
+  shk_ranks_t *ranks = context;
+  for (uint32_t launch_rank = first; launch_rank < first + count; launch_rank++) {
+    const uint32_t rank = ranks->rank_of_launch_rank[launch_rank];
+    if (ranks->entries[rank].state == SHK_RANK_AWAITED) {
+      lose_awaited(ranks, rank, node_is_down ? SHK_LOSS_NOT_STARTED : SHK_LOSS_NOT_LAUNCHED,
                    reason);
     }
   }
 }
 
 /* If the coordinator itself was held up, the ranks get that time back. */
-static void find_the_stuck(shk_crew_t *crew, int64_t now_ns) {
-  const int64_t away_ns = now_ns - crew->tended_ns;
-  for (uint32_t rank = 0; rank < crew->size && crew->busy > 0; rank++) {
-    shk_member_t *member = &crew->members[rank];
-    member->deadline_ns += away_ns > SHK_SECOND ? away_ns : 0;
-    if (member->state == SHK_MEMBER_BUSY && now_ns > member->deadline_ns) {
-      lose(crew, rank, SHK_ABSENCE_STUCK, NULL);
+static void find_the_stuck(shk_ranks_t *ranks, int64_t now_ns) {
+  const int64_t away_ns = now_ns - ranks->checked_ns;
+  for (uint32_t rank = 0; rank < ranks->size && ranks->busy > 0; rank++) {
+    shk_rank_t *entry = &ranks->entries[rank];
+    entry->deadline_ns += away_ns > SHK_SECOND ? away_ns : 0;
+    if (entry->state == SHK_RANK_BUSY && now_ns > entry->deadline_ns) {
+      lose(ranks, rank, SHK_LOSS_STUCK, NULL);
     }
   }
 }
 
-static void poll_crew(shk_crew_t *crew) {
-  const shk_server_events_t events = {on_hello, on_message, on_loss, crew};
-  shk_server_poll(crew->server, POLL_MS, &events);
+static void poll_ranks(shk_ranks_t *ranks) {
+  const shk_server_events_t events = {on_hello, on_message, on_loss, ranks};
+  shk_server_poll(ranks->server, POLL_MS, &events);
   const int64_t now_ns = shk_clock_ns();
-  if (now_ns - crew->tended_ns >= TEND_EVERY_NS) {
-    if (crew->launch != NULL) {
-      shk_launch_poll(crew->launch, on_launcher_end, crew);
+  if (now_ns - ranks->checked_ns >= CHECK_EVERY_NS) {
+    if (ranks->launch != NULL) {
+      shk_launch_poll(ranks->launch, on_launcher_end, ranks);
     }
-    find_the_stuck(crew, now_ns);
-    crew->tended_ns = now_ns;
+    find_the_stuck(ranks, now_ns);
+    ranks->checked_ns = now_ns;
   }
 }
 
-int64_t shk_crew_join_wait(const shk_crew_t *crew) {
-  const int64_t least_ns = SHK_MAX(SHORTEST_JOIN_NS, crew->join_timeout_ns);
-  return SHK_MAX(TIMEOUTS_TO_JOIN * crew->timeout_ns, least_ns);
+int64_t shk_ranks_join_wait(const shk_ranks_t *ranks) {
+  const int64_t least_ns = SHK_MAX(SHORTEST_JOIN_NS, ranks->join_timeout_ns);
+  return SHK_MAX(TIMEOUTS_TO_JOIN * ranks->timeout_ns, least_ns);
 }
 
-static bool is_worth_waiting(shk_crew_t *crew) {
-  if (crew->launch != NULL && shk_launch_is_starting(crew->launch)) {
-    crew->changed_ns = shk_clock_ns();
+static bool is_worth_waiting(shk_ranks_t *ranks) {
+  if (ranks->launch != NULL && shk_launch_is_starting(ranks->launch)) {
+    ranks->changed_ns = shk_clock_ns();
   }
-  const int64_t wait_ns = shk_crew_join_wait(crew);
-  return shk_clock_ns() - crew->changed_ns < SHK_MAX(wait_ns, crew->any_joined ? 0 : FIRST_JOIN_NS);
+  const int64_t wait_ns = shk_ranks_join_wait(ranks);
+  return shk_clock_ns() - ranks->changed_ns <
+         SHK_MAX(wait_ns, ranks->any_joined ? 0 : FIRST_JOIN_NS);
 }
 
-void shk_crew_muster(shk_crew_t *crew) {
-  crew->changed_ns = shk_clock_ns();
-  crew->tended_ns = crew->changed_ns;
-  while (crew->awaited > 0 && shk_crew_reason_to_end(crew) == NULL && is_worth_waiting(crew)) {
-    poll_crew(crew);
-    shk_console_progress("waiting for %u of %u ranks", crew->awaited, crew->line_count);
+void shk_ranks_wait_for_joins(shk_ranks_t *ranks) {
+  ranks->changed_ns = shk_clock_ns();
+  ranks->checked_ns = ranks->changed_ns;
+  while (ranks->awaited > 0 && shk_ranks_reason_to_end(ranks) == NULL && is_worth_waiting(ranks)) {
+    poll_ranks(ranks);
+    shk_console_progress("waiting for %u of %u ranks", ranks->awaited, ranks->launch_size);
   }
-  const bool stopped = shk_crew_reason_to_end(crew) != NULL;
-  for (uint32_t rank = 0; rank < crew->size; rank++) {
-    if (crew->members[rank].state == SHK_MEMBER_AWAITED && stopped) {
-      shk_crew_excuse(crew, rank);
-    } else if (crew->members[rank].state == SHK_MEMBER_AWAITED) {
-      lose_awaited(crew, rank, SHK_ABSENCE_NEVER_JOINED, NULL);
+  const bool stopped = shk_ranks_reason_to_end(ranks) != NULL;
+  for (uint32_t rank = 0; rank < ranks->size; rank++) {
+    if (ranks->entries[rank].state == SHK_RANK_AWAITED && stopped) {
+      shk_ranks_release(ranks, rank);
+    } else if (ranks->entries[rank].state == SHK_RANK_AWAITED) {
+      lose_awaited(ranks, rank, SHK_LOSS_NEVER_JOINED, NULL);
     }
   }
 }
 
-void shk_crew_order(shk_crew_t *crew, uint32_t rank, shk_step_kind_t kind, shk_codec_fn *codec,
+void shk_ranks_send(shk_ranks_t *ranks, uint32_t rank, shk_step_kind_t kind, shk_codec_fn *codec,
                     void *message, int64_t stall_ns) {
-  shk_member_t *member = &crew->members[rank];
-  if (member->state != SHK_MEMBER_IDLE) {
+  shk_rank_t *entry = &ranks->entries[rank];
+  if (entry->state != SHK_RANK_IDLE) {
     return;
   }
-  member->state = SHK_MEMBER_BUSY;
-  member->stall_ns = SHK_MAX(stall_ns, SHORTEST_SILENCE_NS) + SILENCE_FIRST_NS;
-  member->deadline_ns = shk_clock_ns() + member->stall_ns;
-  member->step = kind;
-  member->ordered_ns = shk_clock_ns();
-  member->partner = rank;
-  crew->networked = crew->networked || kind == SHK_STEP_OPEN;
-  crew->busy++;
+  entry->state = SHK_RANK_BUSY;
+  entry->stall_ns = SHK_MAX(stall_ns, SHORTEST_SILENCE_NS) + SILENCE_FIRST_NS;
+  entry->deadline_ns = shk_clock_ns() + entry->stall_ns;
+  entry->step = kind;
+  entry->sent_ns = shk_clock_ns();
+  entry->partner = rank;
+  ranks->transport_open = ranks->transport_open || kind == SHK_STEP_OPEN;
+  ranks->busy++;
   shk_step_t step = {.kind = kind, .body = {.codec = codec, .message = message}};
-  send_to(crew, rank, SHK_MESSAGE_STEP, shk_step_codec, &step);
+  send_to(ranks, rank, SHK_MESSAGE_STEP, shk_step_codec, &step);
 }
 
-void shk_crew_cancel(shk_crew_t *crew, uint32_t rank) {
-  if (crew->members[rank].state == SHK_MEMBER_BUSY) {
-    send_to(crew, rank, SHK_MESSAGE_CANCEL, NULL, NULL);
+void shk_ranks_cancel(shk_ranks_t *ranks, uint32_t rank) {
+  if (ranks->entries[rank].state == SHK_RANK_BUSY) {
+    send_to(ranks, rank, SHK_MESSAGE_CANCEL, NULL, NULL);
   }
 }
 
-static void stop_steps(shk_crew_t *crew) {
-  for (uint32_t rank = 0; rank < crew->size; rank++) {
-    shk_crew_cancel(crew, rank);
+static void stop_steps(shk_ranks_t *ranks) {
+  for (uint32_t rank = 0; rank < ranks->size; rank++) {
+    shk_ranks_cancel(ranks, rank);
   }
   for (const int64_t end_ns = shk_clock_ns() + STOPPING_NS;
-       crew->busy > 0 && shk_clock_ns() < end_ns;) {
-    poll_crew(crew);
+       ranks->busy > 0 && shk_clock_ns() < end_ns;) {
+    poll_ranks(ranks);
   }
-  for (uint32_t rank = 0; rank < crew->size; rank++) {
-    if (crew->members[rank].state == SHK_MEMBER_BUSY) {
-      shk_crew_excuse(crew, rank);
+  for (uint32_t rank = 0; rank < ranks->size; rank++) {
+    if (ranks->entries[rank].state == SHK_RANK_BUSY) {
+      shk_ranks_release(ranks, rank);
     }
   }
 }
 
-void shk_crew_gather(shk_crew_t *crew, shk_reply_fn *on_reply, void *context) {
-  crew->on_reply = on_reply;
-  crew->reply_context = context;
-  while (crew->busy > 0 && shk_crew_stop_reason(crew) == NULL) {
-    poll_crew(crew);
+void shk_ranks_gather(shk_ranks_t *ranks, shk_reply_fn *on_reply, void *context) {
+  ranks->on_reply = on_reply;
+  ranks->reply_context = context;
+  while (ranks->busy > 0 && shk_ranks_stop_reason(ranks) == NULL) {
+    poll_ranks(ranks);
   }
-  if (crew->busy > 0) {
-    stop_steps(crew);
+  if (ranks->busy > 0) {
+    stop_steps(ranks);
   }
-  crew->on_reply = NULL;
-  crew->reply_context = NULL;
+  ranks->on_reply = NULL;
+  ranks->reply_context = NULL;
 }
 
 /* Hanging up first could reset a connection before its dismissal has been read. */
-static void see_off(shk_crew_t *crew) {
+static void see_off(shk_ranks_t *ranks) {
   bool together = true;
-  for (uint32_t line = 0; line < crew->line_count; line++) {
-    together = together && shk_crew_has(crew, crew->member_on_line[line]);
+  for (uint32_t launch_rank = 0; launch_rank < ranks->launch_size; launch_rank++) {
+    together = together && shk_ranks_alive(ranks, ranks->rank_of_launch_rank[launch_rank]);
   }
-  for (uint32_t rank = 0; rank < crew->size; rank++) {
-    dismiss(crew, rank, together);
+  for (uint32_t rank = 0; rank < ranks->size; rank++) {
+    dismiss(ranks, rank, together);
   }
   const int64_t end_ns = shk_clock_ns() + LEAVING_NS;
-  for (uint32_t rank = 0; rank < crew->size; rank++) {
-    while (shk_crew_has(crew, rank) && shk_clock_ns() < end_ns) {
-      poll_crew(crew);
+  for (uint32_t rank = 0; rank < ranks->size; rank++) {
+    while (shk_ranks_alive(ranks, rank) && shk_clock_ns() < end_ns) {
+      poll_ranks(ranks);
     }
   }
 }
 
-static void end_launch(shk_crew_t *crew) {
-  if (crew->server != NULL) {
-    see_off(crew);
+static void end_launch(shk_ranks_t *ranks) {
+  if (ranks->server != NULL) {
+    see_off(ranks);
   }
-  shk_server_close(crew->server);
-  shk_launch_stop(crew->launch, SHK_SECOND);
-  crew->server = NULL;
-  crew->launch = NULL;
+  shk_server_close(ranks->server);
+  shk_launch_stop(ranks->launch, SHK_SECOND);
+  ranks->server = NULL;
+  ranks->launch = NULL;
 }
 
-shk_status_t shk_crew_reopen(shk_crew_t *crew, const shk_server_config_t *server,
-                             const bool *wanted, shk_error_t *error) {
-  end_launch(crew);
-  return await_launch(crew, server, wanted, error);
+shk_status_t shk_ranks_reopen(shk_ranks_t *ranks, const shk_server_config_t *server,
+                              const bool *wanted, shk_error_t *error) {
+  end_launch(ranks);
+  return await_launch(ranks, server, wanted, error);
 }
 
-void shk_crew_close(shk_crew_t *crew) {
-  end_launch(crew);
-  for (uint32_t rank = 0; rank < crew->size; rank++) {
-    free(crew->members[rank].node);
-    free(crew->members[rank].reason);
+void shk_ranks_close(shk_ranks_t *ranks) {
+  end_launch(ranks);
+  for (uint32_t rank = 0; rank < ranks->size; rank++) {
+    free(ranks->entries[rank].node);
+    free(ranks->entries[rank].reason);
   }
-  free(crew->members);
-  free(crew->member_on_line);
-  *crew = (shk_crew_t){0};
+  free(ranks->entries);
+  free(ranks->rank_of_launch_rank);
+  *ranks = (shk_ranks_t){0};
 }

@@ -12,8 +12,8 @@
 /* Marks the ranks of the present launch whose hosts are not at fault, and returns their number. */
 static uint32_t choose_survivors(const shk_run_t *run, bool *wanted) {
   uint32_t count = 0;
-  for (uint32_t rank = 0; rank < run->crew.size; rank++) {
-    wanted[rank] = run->result.hosts[run->roster.host_of_rank[rank]].blame != SHK_HOST_FAULTY;
+  for (uint32_t rank = 0; rank < run->ranks.size; rank++) {
+    wanted[rank] = run->result.hosts[run->rank_map.host_of_rank[rank]].blame != SHK_HOST_FAULTY;
     count += wanted[rank] ? 1 : 0;
   }
   return count;
@@ -31,7 +31,7 @@ static shk_status_t place_survivors(const shk_run_t *run, const bool *wanted, ui
     where.hosts = shk_hostlist_create();
     status = where.hosts == NULL ? SHK_FAIL_NO_MEMORY(error) : SHK_OK;
   }
-  for (uint32_t rank = 0; rank < run->crew.size && status == SHK_OK && !where.local; rank++) {
+  for (uint32_t rank = 0; rank < run->ranks.size && status == SHK_OK && !where.local; rank++) {
     const char *node = shk_hostlist_name(first->hosts, rank / first->ranks_per_node);
     status = wanted[rank] ? shk_hostlist_add(where.hosts, node, error) : SHK_OK;
   }
@@ -46,33 +46,33 @@ static shk_status_t place_survivors(const shk_run_t *run, const bool *wanted, ui
 /* A new token, so that no straggler of the last launch can take a place. */
 static shk_status_t launch_survivors(shk_run_t *run, const bool *wanted, uint32_t count,
                                      bool for_mpi, shk_error_t *error) {
-  shk_crew_t *crew = &run->crew;
-  shk_invitation_t *invitation = &run->invitation;
-  SHK_TRY(shk_invitation_create_token(invitation, error));
-  const shk_server_config_t server = {.token = invitation->token,
+  shk_ranks_t *ranks = &run->ranks;
+  shk_invitation_t *contact = &run->contact;
+  SHK_TRY(shk_invitation_create_token(contact, error));
+  const shk_server_config_t server = {.token = contact->token,
                                       .port = (uint16_t)run->settings->where.control_port,
                                       .loopback_only = run->loopback_only,
                                       .ranks = count};
   shk_network_free(run->network);
   run->network = NULL;
-  SHK_TRY(shk_crew_reopen(crew, &server, wanted, error));
-  crew->fragile = for_mpi;
-  invitation->port = shk_server_port(crew->server);
+  SHK_TRY(shk_ranks_reopen(ranks, &server, wanted, error));
+  ranks->fragile = for_mpi;
+  contact->port = shk_server_port(ranks->server);
 
   shk_placement_free(&run->relaunched);
   SHK_TRY(place_survivors(run, wanted, count, for_mpi, &run->relaunched, error));
   shk_console_stage("%s %u ranks (%s)",
                     for_mpi ? "starting again with" : "looking for the cause without MPI, on",
                     count, run->relaunched.launcher);
-  char text[SHK_INVITATION_SIZE];
-  shk_invitation_format(invitation, text, sizeof text);
-  SHK_TRY(shk_launch_start(&run->relaunched, text, shk_crew_join_wait(crew),
-                           shk_staging_program(run), &crew->launch, error));
+  char text[SHK_CONTACT_SIZE];
+  shk_invitation_format(contact, text, sizeof text);
+  SHK_TRY(shk_launch_start(&run->relaunched, text, shk_ranks_join_wait(ranks),
+                           shk_staging_program(run), &ranks->launch, error));
 
   const int64_t start_ns = shk_clock_ns();
-  shk_crew_muster(crew);
-  shk_absences_judge(run, start_ns, &(shk_check_t){0});
-  return shk_roster_find_shared_machines(run, error);
+  shk_ranks_wait_for_joins(ranks);
+  shk_lost_ranks_judge(run, start_ns, &(shk_check_t){0});
+  return shk_rank_map_find_shared_machines(run, error);
 }
 
 /* Without MPI, which takes the others down with it: first who answers, then the fabric between
@@ -80,24 +80,24 @@ static shk_status_t launch_survivors(shk_run_t *run, const bool *wanted, uint32_
 static shk_status_t find_the_cause(shk_run_t *run, const bool *wanted, uint32_t count,
                                    shk_error_t *error) {
   const size_t findings = run->result.finding_count;
-  const bool networked = run->crew.networked;
+  const bool transport_open = run->ranks.transport_open;
   const shk_error_t suspicion = run->suspicion;
   run->suspicion.text[0] = '\0';
   SHK_TRY(launch_survivors(run, wanted, count, false, error));
   /* The cause may lie with a node that was not launched, so the suspect cannot be blamed. */
-  for (uint32_t rank = 0; rank < run->crew.size; rank++) {
-    const shk_member_t *member = &run->crew.members[rank];
-    if (shk_absence_is_ours(member->absence)) {
+  for (uint32_t rank = 0; rank < run->ranks.size; rank++) {
+    const shk_rank_t *entry = &run->ranks.entries[rank];
+    if (shk_loss_is_ours(entry->loss)) {
       return SHK_FAIL(
           error, SHK_ERR_SYSTEM, "%s",
-          member->reason == NULL ? "a rank cannot reach the coordinator" : member->reason);
+          entry->reason == NULL ? "a rank cannot reach the coordinator" : entry->reason);
     }
   }
-  if (run->result.finding_count == findings && networked && run->examiner != NULL) {
+  if (run->result.finding_count == findings && transport_open && run->fallback_phase != NULL) {
     const int64_t start_ns = shk_clock_ns();
     shk_check_t unlisted = {0};
-    run->examiner->run(run, &unlisted);
-    shk_absences_judge(run, start_ns, &unlisted);
+    run->fallback_phase->run(run, &unlisted);
+    shk_lost_ranks_judge(run, start_ns, &unlisted);
   }
   if (run->result.finding_count == findings && suspicion.text[0] != '\0') {
     shk_run_blame(run, run->suspect, SHK_FAULT_UNREACHABLE, "", "%s", suspicion.text);
@@ -107,9 +107,9 @@ static shk_status_t find_the_cause(shk_run_t *run, const bool *wanted, uint32_t 
 
 /* Each lap leaves out at least one more rank, or is the last. */
 static shk_status_t relaunch(shk_run_t *run, bool *wanted, shk_error_t *error) {
-  shk_crew_t *crew = &run->crew;
-  while (crew->broken && shk_crew_reason_to_end(crew) == NULL) {
-    const uint32_t before = crew->line_count;
+  shk_ranks_t *ranks = &run->ranks;
+  while (ranks->broken && shk_ranks_reason_to_end(ranks) == NULL) {
+    const uint32_t before = ranks->launch_size;
     uint32_t count = choose_survivors(run, wanted);
     if (count == before) {
       SHK_TRY(find_the_cause(run, wanted, count, error));
@@ -120,7 +120,7 @@ static shk_status_t relaunch(shk_run_t *run, bool *wanted, shk_error_t *error) {
     }
     SHK_TRY(launch_survivors(run, wanted, count, true, error));
   }
-  return shk_crew_stop_reason(crew) == NULL ? SHK_OK : SHK_ERR_CANCELLED;
+  return shk_ranks_stop_reason(ranks) == NULL ? SHK_OK : SHK_ERR_CANCELLED;
 }
 
 /* The survivors missed only what is about to be done again, unless an earlier check fell short. */
@@ -132,24 +132,24 @@ static void forgive_survivors(shk_run_t *run) {
     }
   }
   for (uint32_t host = 0; host < result->host_count; host++) {
-    result->hosts[host].missed = !shk_crew_has(&run->crew, run->roster.rank_of_host[host]);
+    result->hosts[host].missed = !shk_ranks_alive(&run->ranks, run->rank_map.rank_of_host[host]);
   }
 }
 
 bool shk_relaunch(shk_run_t *run) {
-  if (!run->crew.broken || run->placement->kind == SHK_PLACEMENT_JOINED) {
+  if (!run->ranks.broken || run->placement->kind == SHK_PLACEMENT_JOINED) {
     return false;
   }
   shk_error_t error = {""};
-  bool *wanted = calloc(run->crew.size, sizeof *wanted);
+  bool *wanted = calloc(run->ranks.size, sizeof *wanted);
   const shk_status_t status =
       wanted == NULL ? SHK_FAIL_NO_MEMORY(&error) : relaunch(run, wanted, &error);
   free(wanted);
   if (status == SHK_OK) {
     forgive_survivors(run);
   } else {
-    run->crew.fragile = true;
-    run->crew.broken = true;
+    run->ranks.fragile = true;
+    run->ranks.broken = true;
   }
   if (error.text[0] != '\0') {
     shk_result_note(&run->result, "could not start again: %s", error.text);

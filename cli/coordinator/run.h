@@ -11,7 +11,7 @@ SHK_BEGIN_DECLS
 
 typedef struct shk_network shk_network_t;
 typedef struct shk_staging shk_staging_t;
-typedef struct shk_stock shk_stock_t;
+typedef struct shk_inventories shk_inventories_t;
 
 /* Which of the result's hosts each rank is. On several nodes the hosts are the nodes; on one node
  * they are its ranks. */
@@ -21,24 +21,24 @@ typedef struct {
   uint32_t nodes;
   bool single_node;
   bool shared_machine; /* some hosts run on one kernel, as virtual nodes do */
-} shk_roster_t;
+} shk_rank_map_t;
 
 typedef struct {
   const shk_settings_t *settings;
   const shk_placement_t *placement;
   bool loopback_only; /* nothing of this run need leave the machine */
   uint64_t seed;
-  shk_invitation_t invitation;
-  shk_placement_t relaunched;       /* where the present launch is, if it is not the first */
-  const struct shk_phase *examiner; /* looks for the cause without MPI, when MPI has broken */
-  uint32_t suspect;                 /* the host to blame if it finds none */
-  shk_error_t suspicion;            /* and for what; "" if there is no suspect */
-  shk_staging_t *staging;           /* NULL without --stage */
-  shk_crew_t crew;
-  shk_roster_t roster;
-  shk_network_t *network; /* NULL until a phase needs it */
-  shk_stock_t *stock;     /* the inventory's, from its phase to its finish */
-  uint32_t step_numbers;  /* how many have been handed out, for tags that are never used twice */
+  shk_invitation_t contact;
+  shk_placement_t relaunched;             /* where the present launch is, if it is not the first */
+  const struct shk_phase *fallback_phase; /* looks for the cause without MPI, when MPI has broken */
+  uint32_t suspect;                       /* the host to blame if it finds none */
+  shk_error_t suspicion;                  /* and for what; "" if there is no suspect */
+  shk_staging_t *staging;                 /* NULL without --stage */
+  shk_ranks_t ranks;
+  shk_rank_map_t rank_map;
+  shk_network_t *network;         /* NULL until a phase needs it */
+  shk_inventories_t *inventories; /* the inventory's, from its phase to its finish */
+  uint32_t step_numbers; /* how many have been handed out, for tags that are never used twice */
   struct shk_comparison *comparison; /* NULL without --baseline */
   shk_result_t result;
   shk_outfile_t pairs;    /* not open if nothing is saved */

@@ -8,9 +8,9 @@
 #include "cli/launch/stage/stage.h"
 #include "core/base/clock.h"
 
-#define LEAST_PATIENCE_NS (15 * SHK_SECOND) /* more than ssh takes to give up */
+#define MIN_TIMEOUT_NS (15 * SHK_SECOND) /* more than ssh takes to give up */
 
-enum { TIMEOUTS_OF_PATIENCE = 3 };
+enum { TIMEOUT_FACTOR = 3 };
 
 struct shk_staging {
   shk_placement_t placement; /* the run's hosts, and the launcher that carries the copies */
@@ -33,13 +33,13 @@ static shk_status_t copy(const shk_run_t *run, shk_staging_t *staging, shk_error
   const uint32_t hosts = shk_hostlist_count(staging->placement.hosts);
   shk_console_stage("copying the package to %u node%s (%s)", hosts, shk_plural(hosts),
                     staging->placement.launcher);
-  const int64_t least_ns = SHK_MAX(run->settings->join_timeout_ns, LEAST_PATIENCE_NS);
-  const int64_t patience_ns = SHK_MAX(TIMEOUTS_OF_PATIENCE * run->settings->timeout_ns, least_ns);
-  SHK_TRY(shk_stage_open(&staging->placement, patience_ns, &staging->stage, error));
+  const int64_t least_ns = SHK_MAX(run->settings->join_timeout_ns, MIN_TIMEOUT_NS);
+  const int64_t timeout_ns = SHK_MAX(TIMEOUT_FACTOR * run->settings->timeout_ns, least_ns);
+  SHK_TRY(shk_stage_open(&staging->placement, timeout_ns, &staging->stage, error));
   shk_interrupt_catch();
   for (uint32_t left = hosts; left > 0; left = shk_stage_advance(staging->stage)) {
-    if (shk_crew_reason_to_end(&run->crew) != NULL) {
-      return SHK_FAIL(error, SHK_ERR_CANCELLED, "%s", shk_crew_reason_to_end(&run->crew));
+    if (shk_ranks_reason_to_end(&run->ranks) != NULL) {
+      return SHK_FAIL(error, SHK_ERR_CANCELLED, "%s", shk_ranks_reason_to_end(&run->ranks));
     }
     shk_console_progress("copying the package: %u of %u nodes to go", left, hosts);
   }
@@ -49,8 +49,8 @@ static shk_status_t copy(const shk_run_t *run, shk_staging_t *staging, shk_error
 static void sum_up_failures(shk_staging_t *staging) {
   const shk_hostlist_t *hosts = staging->placement.hosts;
   for (uint32_t host = 0; host < shk_hostlist_count(hosts); host++) {
-    const shk_copy_t *outcome = shk_stage_copy(staging->stage, host);
-    if (outcome->state == SHK_COURIER_FAILED && staging->failed++ == 0) {
+    const shk_staged_copy_t *outcome = shk_stage_copy(staging->stage, host);
+    if (outcome->state == SHK_UPLOAD_FAILED && staging->failed++ == 0) {
       shk_error_set(&staging->failure, "%s: %s", shk_hostlist_name(hosts, host),
                     outcome->reason.text);
     }
@@ -59,7 +59,7 @@ static void sum_up_failures(shk_staging_t *staging) {
                    staging->failed == 1 ? "" : "s, the first");
 }
 
-static const shk_copy_t *copy_of(const shk_run_t *run, uint32_t rank) {
+static const shk_staged_copy_t *copy_of(const shk_run_t *run, uint32_t rank) {
   return shk_stage_copy(run->staging->stage, rank / run->placement->ranks_per_node);
 }
 
@@ -67,15 +67,15 @@ static const shk_copy_t *copy_of(const shk_run_t *run, uint32_t rank) {
 static shk_status_t leave_out_the_rest(shk_run_t *run, shk_error_t *error) {
   const shk_staging_t *staging = run->staging;
   if (staging->failed == shk_hostlist_count(staging->placement.hosts) ||
-      (staging->failed > 0 && run->crew.fragile)) {
+      (staging->failed > 0 && run->ranks.fragile)) {
     return SHK_FAIL(error, SHK_ERR_SYSTEM, "%s", staging->failure.text);
   }
-  for (uint32_t rank = 0; rank < run->crew.size && !run->crew.fragile; rank++) {
-    const shk_copy_t *outcome = copy_of(run, rank);
-    if (outcome->state == SHK_COURIER_FAILED) {
-      shk_crew_excuse(&run->crew, rank);
-    } else if (outcome->state == SHK_COURIER_UNREACHED) {
-      shk_crew_not_started(&run->crew, rank, outcome->reason.text);
+  for (uint32_t rank = 0; rank < run->ranks.size && !run->ranks.fragile; rank++) {
+    const shk_staged_copy_t *outcome = copy_of(run, rank);
+    if (outcome->state == SHK_UPLOAD_FAILED) {
+      shk_ranks_release(&run->ranks, rank);
+    } else if (outcome->state == SHK_UPLOAD_UNREACHED) {
+      shk_ranks_not_started(&run->ranks, rank, outcome->reason.text);
     }
   }
   return SHK_OK;
@@ -114,9 +114,9 @@ void shk_staging_record(shk_run_t *run) {
   if (staging == NULL || staging->failed == 0) {
     return;
   }
-  for (uint32_t rank = 0; rank < run->crew.size; rank++) {
-    if (copy_of(run, rank)->state == SHK_COURIER_FAILED) {
-      run->result.hosts[run->roster.host_of_rank[rank]].missed = true;
+  for (uint32_t rank = 0; rank < run->ranks.size; rank++) {
+    if (copy_of(run, rank)->state == SHK_UPLOAD_FAILED) {
+      run->result.hosts[run->rank_map.host_of_rank[rank]].missed = true;
     }
   }
   shk_check_t check = {.name = "stage", .seconds = shk_seconds(staging->duration_ns)};

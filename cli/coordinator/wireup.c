@@ -62,18 +62,19 @@ static shk_exit_t run_rank_or_explain(const shk_rank_config_t *config, shk_statu
   return shk_exit_for(status);
 }
 
-shk_exit_t shk_assembly_join(const shk_settings_t *settings, const shk_placement_t *placement) {
+shk_exit_t shk_wireup_run_outer_rank(const shk_settings_t *settings,
+                                     const shk_placement_t *placement) {
   shk_rank_config_t config = joined_rank(settings, placement);
   shk_error_t error;
   if (shk_control_is_by_hand(placement)) {
     return run_rank_or_explain(
-        &config, shk_control_read_by_hand(&settings->where, &config.invitation, &error), &error);
+        &config, shk_control_read_by_hand(&settings->where, &config.contact, &error), &error);
   }
-  char text[SHK_INVITATION_SIZE];
+  char text[SHK_CONTACT_SIZE];
   shk_status_t status = shk_rendezvous_fetch(placement, shk_env_process(), config.join_deadline_ns,
                                              text, sizeof text, &error);
   if (status == SHK_OK) {
-    status = shk_invitation_parse(text, &config.invitation, &error);
+    status = shk_invitation_parse(text, &config.contact, &error);
   }
   config.join_deadline_ns = join_deadline(settings);
   return run_rank_or_explain(&config, status, &error);
@@ -83,7 +84,7 @@ static void report_delay(const shk_hello_t *hello) {
   shk_launch_report_waiting(hello->rank);
 }
 
-shk_exit_t shk_assembly_report_for_duty(void) {
+shk_exit_t shk_wireup_run_launched_rank(void) {
   shk_identity_t identity = {0};
   shk_error_t error;
   shk_status_t status = shk_launch_identity(shk_env_process(), STDIN_FILENO, &identity, &error);
@@ -94,7 +95,7 @@ shk_exit_t shk_assembly_report_for_duty(void) {
                               .join_deadline_ns = shk_clock_ns() + (10 * SHK_SECOND),
                               .on_delay = report_delay};
   if (status == SHK_OK) {
-    status = shk_invitation_parse(identity.invitation, &config.invitation, &error);
+    status = shk_invitation_parse(identity.contact, &config.contact, &error);
   }
   return run_rank_or_explain(&config, status, &error);
 }
@@ -103,25 +104,26 @@ static bool is_loopback(const char *host) {
   return strcmp(host, "localhost") == 0 || strcmp(host, "127.0.0.1") == 0;
 }
 
-static shk_status_t open_crew(shk_run_t *run, shk_invitation_t *invitation, shk_error_t *error) {
+static shk_status_t open_ranks(shk_run_t *run, shk_invitation_t *contact, shk_error_t *error) {
   const shk_where_t *where = &run->settings->where;
   if (shk_control_is_by_hand(run->placement)) {
-    SHK_TRY(shk_control_read_by_hand(where, invitation, error));
-    run->loopback_only = is_loopback(invitation->hosts);
+    SHK_TRY(shk_control_read_by_hand(where, contact, error));
+    run->loopback_only = is_loopback(contact->hosts);
   } else {
-    SHK_TRY(shk_invitation_create_token(invitation, error));
-    SHK_TRY(shk_control_locate(run->settings, run->placement, invitation, error));
+    SHK_TRY(shk_invitation_create_token(contact, error));
+    SHK_TRY(shk_control_locate(run->settings, run->placement, contact, error));
     run->loopback_only = run->placement->single_host;
   }
   const shk_server_config_t server = {
-      .token = invitation->token,
-      .port = invitation->port,
+      .token = contact->token,
+      .port = contact->port,
       .loopback_only = run->loopback_only,
       .ranks = run->placement->ranks,
       .other_files = shk_control_launcher_files(run->settings, run->placement)};
-  const shk_status_t status = shk_crew_open(&run->crew, &server, run->settings->timeout_ns, error);
+  const shk_status_t status =
+      shk_ranks_open(&run->ranks, &server, run->settings->timeout_ns, error);
   if (status == SHK_OK) {
-    invitation->port = shk_server_port(run->crew.server);
+    contact->port = shk_server_port(run->ranks.server);
   } else if (where->control_port != 0) {
     shk_error_prefix(error, "%s", shk_settings_source(run->settings, &where->control_port).text);
   }
@@ -129,77 +131,77 @@ static shk_status_t open_crew(shk_run_t *run, shk_invitation_t *invitation, shk_
 }
 
 /* A process of its own, so that the coordinator outlives a hang or a crash of rank 0. */
-static shk_status_t fork_own_rank(shk_run_t *run, const shk_invitation_t *invitation,
-                                  shk_assembly_t *assembly, shk_error_t *error) {
+static shk_status_t fork_own_rank(shk_run_t *run, const shk_invitation_t *contact,
+                                  shk_wireup_t *wireup, shk_error_t *error) {
   const pid_t child = fork();
   if (child < 0) {
     return SHK_FAIL_ERRNO(error, "cannot start rank 0");
   }
   if (child == 0) {
-    shk_server_close(run->crew.server);
+    shk_server_close(run->ranks.server);
     shk_rank_config_t config = joined_rank(run->settings, run->placement);
-    config.invitation = *invitation;
+    config.contact = *contact;
     _exit((int)shk_rank_run(&config));
   }
-  assembly->own_rank = child;
+  wireup->own_rank = child;
   return SHK_OK;
 }
 
-static shk_status_t invite(shk_run_t *run, const shk_invitation_t *invitation,
-                           shk_assembly_t *assembly, shk_rendezvous_t **rendezvous,
-                           shk_error_t *error) {
+static shk_status_t publish_contact(shk_run_t *run, const shk_invitation_t *contact,
+                                    shk_wireup_t *wireup, shk_rendezvous_t **rendezvous,
+                                    shk_error_t *error) {
   const shk_placement_t *placement = run->placement;
-  char text[SHK_INVITATION_SIZE];
-  shk_invitation_format(invitation, text, sizeof text);
+  char text[SHK_CONTACT_SIZE];
+  shk_invitation_format(contact, text, sizeof text);
   if (placement->kind != SHK_PLACEMENT_JOINED) {
-    return shk_launch_start(placement, text, shk_crew_join_wait(&run->crew),
-                            shk_staging_program(run), &run->crew.launch, error);
+    return shk_launch_start(placement, text, shk_ranks_join_wait(&run->ranks),
+                            shk_staging_program(run), &run->ranks.launch, error);
   }
   if (!shk_control_is_by_hand(placement)) {
     SHK_TRY(shk_rendezvous_publish(placement, shk_env_process(), text, join_deadline(run->settings),
                                    rendezvous, error));
   }
-  return fork_own_rank(run, invitation, assembly, error);
+  return fork_own_rank(run, contact, wireup, error);
 }
 
-shk_status_t shk_assemble(shk_run_t *run, shk_assembly_t *assembly, shk_error_t *error) {
+shk_status_t shk_wireup_start(shk_run_t *run, shk_wireup_t *wireup, shk_error_t *error) {
   const shk_placement_t *placement = run->placement;
   const int64_t budget_ns = run->settings->budget_ns;
-  SHK_TRY(open_crew(run, &run->invitation, error));
-  run->crew.join_timeout_ns = run->settings->join_timeout_ns;
-  run->crew.fragile = placement->for_mpi;
-  run->crew.budget_ends_ns = budget_ns == 0 ? 0 : shk_clock_ns() + budget_ns;
+  SHK_TRY(open_ranks(run, &run->contact, error));
+  run->ranks.join_timeout_ns = run->settings->join_timeout_ns;
+  run->ranks.fragile = placement->for_mpi;
+  run->ranks.budget_ends_ns = budget_ns == 0 ? 0 : shk_clock_ns() + budget_ns;
   SHK_TRY(shk_staging_begin(run, error));
   shk_console_stage("%s %u rank%s (%s)",
                     placement->kind == SHK_PLACEMENT_JOINED ? "gathering" : "starting",
                     placement->ranks, shk_plural(placement->ranks), placement->launcher);
 
   shk_rendezvous_t *rendezvous = NULL;
-  const shk_status_t status = invite(run, &run->invitation, assembly, &rendezvous, error);
+  const shk_status_t status = publish_contact(run, &run->contact, wireup, &rendezvous, error);
   if (status == SHK_OK) {
     shk_interrupt_catch();
-    shk_crew_muster(&run->crew);
+    shk_ranks_wait_for_joins(&run->ranks);
   }
   shk_rendezvous_withdraw(rendezvous);
   return status;
 }
 
-void shk_assembly_close(shk_assembly_t *assembly) {
+void shk_wireup_close(shk_wireup_t *wireup) {
   const int64_t deadline_ns = shk_clock_ns() + OWN_RANK_LEAVES_NS;
   int how = 0;
-  while (assembly->own_rank > 0) {
-    const pid_t changed = waitpid(assembly->own_rank, &how, WNOHANG | WUNTRACED);
+  while (wireup->own_rank > 0) {
+    const pid_t changed = waitpid(wireup->own_rank, &how, WNOHANG | WUNTRACED);
     if (changed < 0 || (changed > 0 && !WIFSTOPPED(how))) {
       break;
     }
     if (changed > 0 || shk_clock_ns() > deadline_ns) {
-      (void)kill(assembly->own_rank, SIGKILL);
+      (void)kill(wireup->own_rank, SIGKILL);
       break;
     }
     shk_sleep_ns(OWN_RANK_POLL_NS);
   }
   /* Intel's mpiexec gives 255 in place of our status if any other rank is still on its way out. */
-  shk_sleep_ns(assembly->own_rank > 0 ? OTHERS_LEAVE_NS : 0);
-  assembly->own_rank = 0;
+  shk_sleep_ns(wireup->own_rank > 0 ? OTHERS_LEAVE_NS : 0);
+  wireup->own_rank = 0;
   shk_transport_sweep();
 }

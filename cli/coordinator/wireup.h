@@ -13,18 +13,19 @@ SHK_BEGIN_DECLS
 /* Start from {0}. */
 typedef struct {
   pid_t own_rank; /* in somebody else's launch, the child that is rank 0 */
-} shk_assembly_t;
+} shk_wireup_t;
 
 /* Opens the crew, starts or invites the ranks, and waits for them. Close the crew, and then the
  * assembly, after a failure too. */
-shk_status_t shk_assemble(shk_run_t *run, shk_assembly_t *assembly, shk_error_t *error);
-void shk_assembly_close(shk_assembly_t *assembly);
+shk_status_t shk_wireup_start(shk_run_t *run, shk_wireup_t *wireup, shk_error_t *error);
+void shk_wireup_close(shk_wireup_t *wireup);
 
 /* The whole life of a rank other than 0 in somebody else's launch. */
-shk_exit_t shk_assembly_join(const shk_settings_t *settings, const shk_placement_t *placement);
+shk_exit_t shk_wireup_run_outer_rank(const shk_settings_t *settings,
+                                     const shk_placement_t *placement);
 
 /* The whole life of a rank that we started: `shakedown rank`. */
-shk_exit_t shk_assembly_report_for_duty(void);
+shk_exit_t shk_wireup_run_launched_rank(void);
 
 SHK_END_DECLS
 

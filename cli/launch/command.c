@@ -65,7 +65,7 @@ static void add_openmpi(const shk_launch_plan_t *plan, shk_rank_span_t span,
   }
   shk_words_add(&out->arguments, "-n");
   shk_words_add(&out->arguments, "%u", span.count);
-  shk_words_split(&out->arguments, "-x " SHK_TICKET_VARIABLE);
+  shk_words_split(&out->arguments, "-x " SHK_LAUNCH_ENV_VARIABLE);
   for (shk_env_t entry = plan->env; *entry != NULL; entry++) {
     if (shk_variable_is_forwarded(*entry)) {
       shk_words_add(&out->arguments, "-x");
@@ -94,15 +94,15 @@ static const struct {
 
 static const struct {
   add_options_t *add_options;
-  shk_seating_t seating;
+  shk_rank_source_t source;
   const char *defaults; /* variables, for where the user has not set them */
 } starters[] = {
-    [SHK_STARTER_LOCAL] = {NULL, SHK_SEAT_ONLY, ""},
-    [SHK_STARTER_SSH] = {add_ssh, SHK_SEAT_ONLY, ""},
-    [SHK_STARTER_SRUN] = {add_srun, SHK_SEAT_SLURM, "SLURM_OOM_KILL_STEP=0"},
-    [SHK_STARTER_OPENMPI] = {add_openmpi, SHK_SEAT_OPENMPI, ""},
-    [SHK_STARTER_MPICH] = {add_hydra, SHK_SEAT_HYDRA, "HYDRA_BINDING=none"},
-    [SHK_STARTER_INTEL] = {add_hydra, SHK_SEAT_HYDRA,
+    [SHK_STARTER_LOCAL] = {NULL, SHK_RANK_SOURCE_FIXED, ""},
+    [SHK_STARTER_SSH] = {add_ssh, SHK_RANK_SOURCE_FIXED, ""},
+    [SHK_STARTER_SRUN] = {add_srun, SHK_RANK_SOURCE_SLURM, "SLURM_OOM_KILL_STEP=0"},
+    [SHK_STARTER_OPENMPI] = {add_openmpi, SHK_RANK_SOURCE_OPENMPI, ""},
+    [SHK_STARTER_MPICH] = {add_hydra, SHK_RANK_SOURCE_HYDRA, "HYDRA_BINDING=none"},
+    [SHK_STARTER_INTEL] = {add_hydra, SHK_RANK_SOURCE_HYDRA,
                            "I_MPI_PIN=0 I_MPI_JOB_RESPECT_PROCESS_PLACEMENT=0"},
 };
 
@@ -174,7 +174,7 @@ static void add_shell_command(const char *const *words, shk_words_t *out) {
 }
 
 /* ssh drops the environment. */
-static void add_remote_command(const shk_launch_plan_t *plan, const char *ticket,
+static void add_remote_command(const shk_launch_plan_t *plan, const char *launch_env,
                                shk_launch_command_t *out) {
   add_shell_command((const char *const[]){plan->program, "rank", NULL}, &out->arguments);
   for (shk_env_t entry = plan->env; *entry != NULL; entry++) {
@@ -182,7 +182,7 @@ static void add_remote_command(const shk_launch_plan_t *plan, const char *ticket
       shk_text_add_bytes(&out->input, *entry, strlen(*entry) + 1);
     }
   }
-  shk_text_add_bytes(&out->input, ticket, strlen(ticket) + 1);
+  shk_text_add_bytes(&out->input, launch_env, strlen(launch_env) + 1);
 }
 
 static void begin(const shk_launch_plan_t *plan, shk_rank_span_t span, shk_launch_command_t *out) {
@@ -202,18 +202,18 @@ static shk_status_t finish(const shk_launch_command_t *command, shk_error_t *err
 
 static shk_status_t add_ranks(const shk_launch_plan_t *plan, shk_rank_span_t span,
                               shk_launch_command_t *out, shk_error_t *error) {
-  shk_text_t ticket = {0};
-  shk_ticket_write(plan->placement, span, starters[plan->starter].seating, plan->invitation,
-                   &ticket);
+  shk_text_t launch_env = {0};
+  shk_launch_env_write(plan->placement, span, starters[plan->starter].source, plan->contact,
+                       &launch_env);
   if (plan->starter == SHK_STARTER_SSH) {
-    add_remote_command(plan, shk_text_get(&ticket), out);
+    add_remote_command(plan, shk_text_get(&launch_env), out);
   } else {
     shk_words_add(&out->arguments, "%s", plan->program);
     shk_words_add(&out->arguments, "rank");
-    shk_words_add(&out->environment, "%s", shk_text_get(&ticket));
+    shk_words_add(&out->environment, "%s", shk_text_get(&launch_env));
   }
-  out->environment.failed = out->environment.failed || ticket.failed;
-  shk_text_free(&ticket);
+  out->environment.failed = out->environment.failed || launch_env.failed;
+  shk_text_free(&launch_env);
   return finish(out, error);
 }
 

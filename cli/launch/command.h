@@ -24,7 +24,7 @@ typedef struct {
   const char *launcher; /* its path; unused for local ranks */
   const char *program;  /* ours */
   const shk_placement_t *placement;
-  const char *invitation;
+  const char *contact;
   const char *host_file;    /* where the launcher can read what shk_command_host_file() gave */
   shk_words_t step_options; /* in a Slurm job: what shk_slurm_step_options() gave */
   bool for_mpi;

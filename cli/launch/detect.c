@@ -80,8 +80,8 @@ static const launcher_t *find_launcher(shk_env_t env) {
   return NULL;
 }
 
-shk_status_t shk_membership_detect(shk_env_t env, shk_membership_t *out, shk_error_t *error) {
-  *out = (shk_membership_t){0};
+shk_status_t shk_outer_launch_detect(shk_env_t env, shk_outer_launch_t *out, shk_error_t *error) {
+  *out = (shk_outer_launch_t){0};
   const launcher_t *row = find_launcher(env);
   if (row == NULL) {
     return SHK_OK;
@@ -93,7 +93,7 @@ shk_status_t shk_membership_detect(shk_env_t env, shk_membership_t *out, shk_err
   /* Of the tasks of `srun --pty bash`, only the first has a shell that anybody types into. */
   if (strcmp(row->name, "srun") == 0 && shk_env_get(env, "SLURM_PTY_PORT") != NULL) {
     const uint32_t rank = out->rank;
-    *out = (shk_membership_t){0};
+    *out = (shk_outer_launch_t){0};
     return rank == 0
                ? SHK_OK
                : SHK_FAIL(error, SHK_ERR_INVALID,

@@ -16,10 +16,10 @@ typedef struct {
   uint32_t rank;
   uint32_t ranks;       /* 0 if the launcher does not say */
   uint32_t local_ranks; /* likewise */
-} shk_membership_t;
+} shk_outer_launch_t;
 
 /* Finds the innermost launcher, since launchers nest and their variables are inherited. */
-shk_status_t shk_membership_detect(shk_env_t env, shk_membership_t *out, shk_error_t *error);
+shk_status_t shk_outer_launch_detect(shk_env_t env, shk_outer_launch_t *out, shk_error_t *error);
 
 /* The hosts of the Slurm, PBS or LSF job around this process; *out is NULL outside one. */
 shk_status_t shk_allocation_hosts(shk_env_t env, shk_hostlist_t **out, shk_error_t *error);

@@ -21,7 +21,7 @@ static shk_status_t not_launched(shk_error_t *error) {
 
 /* Sets the variable, and tells whether the loader would have had to know it from the start. */
 static shk_status_t apply_entry(char *entry, bool *restart, shk_error_t *error) {
-  static const char ticket[] = SHK_TICKET_VARIABLE "=";
+  static const char launch_env[] = SHK_LAUNCH_ENV_VARIABLE "=";
   static const char folder[] = "PWD=";
   if (strncmp(entry, folder, sizeof folder - 1) == 0) {
     /* Relative paths in variables mean the user's folder, where this node has it. */
@@ -29,7 +29,7 @@ static shk_status_t apply_entry(char *entry, bool *restart, shk_error_t *error) 
     // codechecker_intentional [concurrency-mt-unsafe] no other thread exists yet
     return chdir(path) != 0 || setenv("PWD", path, 1) == 0 ? SHK_OK : SHK_FAIL_NO_MEMORY(error);
   }
-  if (strncmp(entry, ticket, sizeof ticket - 1) != 0 && !shk_variable_is_forwarded(entry)) {
+  if (strncmp(entry, launch_env, sizeof launch_env - 1) != 0 && !shk_variable_is_forwarded(entry)) {
     return not_launched(error);
   }
   char *value = entry;
@@ -58,7 +58,7 @@ static shk_status_t apply_input(int input, bool *restart, shk_error_t *error) {
     status = apply_entry(entry, restart, error);
   }
   shk_text_free(&text);
-  if (status == SHK_OK && shk_env_get(shk_env_process(), SHK_TICKET_VARIABLE) == NULL) {
+  if (status == SHK_OK && shk_env_get(shk_env_process(), SHK_LAUNCH_ENV_VARIABLE) == NULL) {
     return not_launched(error);
   }
   return status;
@@ -76,7 +76,7 @@ static shk_status_t start_afresh(shk_error_t *error) {
 shk_status_t shk_launch_identity(shk_env_t env, int input, shk_identity_t *identity,
                                  shk_error_t *error) {
   *identity = (shk_identity_t){0};
-  if (shk_env_get(env, SHK_TICKET_VARIABLE) == NULL) {
+  if (shk_env_get(env, SHK_LAUNCH_ENV_VARIABLE) == NULL) {
     bool restart = false;
     SHK_TRY(apply_input(input, &restart, error));
     if (restart) {
@@ -84,9 +84,9 @@ shk_status_t shk_launch_identity(shk_env_t env, int input, shk_identity_t *ident
     }
     env = shk_env_process();
   }
-  SHK_TRY(shk_ticket_read(env, identity, error));
+  SHK_TRY(shk_launch_env_read(env, identity, error));
   /* What the rank starts in its turn has no business with the secret. */
   // codechecker_intentional [concurrency-mt-unsafe] no other thread exists yet
-  (void)unsetenv(SHK_TICKET_VARIABLE);
+  (void)unsetenv(SHK_LAUNCH_ENV_VARIABLE);
   return SHK_OK;
 }

@@ -10,13 +10,13 @@ SHK_BEGIN_DECLS
 
 /* An invitation is a secret line that lets a rank find and join its coordinator: up to 500
  * printable ASCII characters, without spaces, '=', ';' or quotes. */
-enum { SHK_INVITATION_SIZE = 501 };
+enum { SHK_CONTACT_SIZE = 501 };
 
 typedef struct {
   uint32_t rank; /* ours, which need not be the rank in MPI_COMM_WORLD */
   uint32_t ranks;
   char node_name[SHK_HOST_NAME_SIZE]; /* as the user listed it */
-  char invitation[SHK_INVITATION_SIZE];
+  char contact[SHK_CONTACT_SIZE];
 } shk_identity_t;
 
 /* Call it first, with shk_env_process() and standard input, before any thread exists. It sets the

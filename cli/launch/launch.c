@@ -49,7 +49,7 @@ struct shk_launch {
   char launcher[PATH_MAX];
   char program[PATH_MAX];
   const char *staged; /* the hosts' copy of it, or NULL */
-  char invitation[SHK_INVITATION_SIZE];
+  char contact[SHK_CONTACT_SIZE];
   char host_file_path[64];
   int host_file;
   shk_slurm_probe_t *probe; /* NULL unless the ranks are in steps of a Slurm job */
@@ -225,11 +225,11 @@ static shk_status_t prepare(shk_launch_t *launch, int64_t join_wait_ns, shk_erro
   return prepare_srun(launch, join_wait_ns, error);
 }
 
-shk_status_t shk_launch_start(const shk_placement_t *placement, const char *invitation,
+shk_status_t shk_launch_start(const shk_placement_t *placement, const char *contact,
                               int64_t join_wait_ns, const char *staged, shk_launch_t **out,
                               shk_error_t *error) {
   *out = NULL;
-  if (placement->kind == SHK_PLACEMENT_JOINED || !shk_invitation_is_valid(invitation)) {
+  if (placement->kind == SHK_PLACEMENT_JOINED || !shk_contact_is_valid(contact)) {
     return SHK_FAIL(error, SHK_ERR_INVALID, "a launch needs hosts of its own and an invitation");
   }
   shk_launch_t *launch = calloc(1, sizeof *launch);
@@ -239,11 +239,11 @@ shk_status_t shk_launch_start(const shk_placement_t *placement, const char *invi
   launch->plan = (shk_launch_plan_t){.launcher = launch->launcher,
                                      .program = launch->program,
                                      .placement = placement,
-                                     .invitation = launch->invitation,
+                                     .contact = launch->contact,
                                      .host_file = launch->host_file_path,
                                      .for_mpi = placement->for_mpi,
                                      .env = shk_env_process()};
-  (void)shk_copy_text(launch->invitation, sizeof launch->invitation, invitation);
+  (void)shk_copy_text(launch->contact, sizeof launch->contact, contact);
   launch->staged = staged;
   launch->host_file = -1;
   launch->ranks = calloc(placement->ranks, sizeof *launch->ranks);

@@ -22,7 +22,7 @@ typedef void (*shk_launch_ended_t)(void *context, uint32_t first_rank, uint32_t 
  * launcher is not on the PATH. Any failure sets *out to NULL. `staged` is NULL, or the program's
  * path on the hosts, and outlives the launch. In a Slurm job, a node may answer `join_wait_ns`
  * after the last that did. */
-shk_status_t shk_launch_start(const shk_placement_t *placement, const char *invitation,
+shk_status_t shk_launch_start(const shk_placement_t *placement, const char *contact,
                               int64_t join_wait_ns, const char *staged, shk_launch_t **out,
                               shk_error_t *error);
 

@@ -8,7 +8,7 @@
 #include "core/config/units.h"
 
 /* The fields of a ticket, which ';' separates. */
-enum { SEATING, FIRST_RANK, PER_NODE, RANKS, INVITATION, HOSTS, FIELD_COUNT };
+enum { RANK_SOURCE, FIRST_RANK, PER_NODE, RANKS, CONTACT, HOSTS, FIELD_COUNT };
 
 static const char *const forwarded[] = {
     "PATH",
@@ -57,9 +57,9 @@ static const char *const forwarded[] = {
 };
 
 static const char *const of_outer_launch[] = {
-    SHK_TICKET_VARIABLE,  "PMI_*",         "PMIX_RANK",
-    "PMIX_NAMESPACE",     "PMIX_SERVER_*", "OMPI_COMM_WORLD_*",
-    "OMPI_UNIVERSE_SIZE", "OMPI_MCA_ess*", "OMPI_MCA_orte_*_uri",
+    SHK_LAUNCH_ENV_VARIABLE, "PMI_*",         "PMIX_RANK",
+    "PMIX_NAMESPACE",        "PMIX_SERVER_*", "OMPI_COMM_WORLD_*",
+    "OMPI_UNIVERSE_SIZE",    "OMPI_MCA_ess*", "OMPI_MCA_orte_*_uri",
     "SLURM_PTY_*",
 };
 
@@ -88,15 +88,15 @@ bool shk_variable_is_forwarded(const char *entry) {
          !shk_variable_is_of_outer_launch(entry);
 }
 
-bool shk_invitation_is_valid(const char *invitation) {
+bool shk_contact_is_valid(const char *contact) {
   size_t length = 0;
-  for (; invitation[length] != '\0'; length++) {
-    const unsigned char character = (unsigned char)invitation[length];
+  for (; contact[length] != '\0'; length++) {
+    const unsigned char character = (unsigned char)contact[length];
     if (character <= ' ' || character > '~' || strchr("=;'\"", character) != NULL) {
       return false;
     }
   }
-  return length > 0 && length < SHK_INVITATION_SIZE;
+  return length > 0 && length < SHK_CONTACT_SIZE;
 }
 
 static bool in_natural_order(const shk_hostlist_t *hosts) {
@@ -108,11 +108,11 @@ static bool in_natural_order(const shk_hostlist_t *hosts) {
   return true;
 }
 
-void shk_ticket_write(const shk_placement_t *placement, shk_rank_span_t span, shk_seating_t seating,
-                      const char *invitation, shk_text_t *out) {
+void shk_launch_env_write(const shk_placement_t *placement, shk_rank_span_t span,
+                          shk_rank_source_t source, const char *contact, shk_text_t *out) {
   const uint32_t per_node = placement->ranks_per_node;
-  shk_text_add(out, "%s=%d;%u;%u;%u;%s;", SHK_TICKET_VARIABLE, (int)seating, span.first, per_node,
-               placement->ranks, invitation);
+  shk_text_add(out, "%s=%d;%u;%u;%u;%s;", SHK_LAUNCH_ENV_VARIABLE, (int)source, span.first,
+               per_node, placement->ranks, contact);
   /* A variable holds 128 KiB. Compressing sorts, so it serves only for a sorted list. */
   if (span.count == placement->ranks && in_natural_order(placement->hosts)) {
     shk_hostlist_compress(placement->hosts, out);
@@ -124,16 +124,16 @@ void shk_ticket_write(const shk_placement_t *placement, shk_rank_span_t span, sh
   }
 }
 
-static shk_status_t seat_by_rank(shk_env_t env, const char *variable, uint32_t *seat,
-                                 shk_error_t *error) {
+static shk_status_t rank_by_launcher(shk_env_t env, const char *variable, uint32_t *rank_source,
+                                     shk_error_t *error) {
   if (shk_env_get(env, variable) == NULL) {
     return SHK_FAIL(error, SHK_ERR_INVALID, "the launcher did not set %s", variable);
   }
-  return shk_env_count(env, variable, 0, SHK_MAX_RANKS - 1, seat, error);
+  return shk_env_count(env, variable, 0, SHK_MAX_RANKS - 1, rank_source, error);
 }
 
-static shk_status_t seat_by_name(shk_env_t env, const shk_hostlist_t *hosts, uint32_t per_node,
-                                 uint32_t *seat, shk_error_t *error) {
+static shk_status_t rank_by_node_name(shk_env_t env, const shk_hostlist_t *hosts, uint32_t per_node,
+                                      uint32_t *rank_source, shk_error_t *error) {
   uint32_t host = 0;
   if (shk_hostlist_count(hosts) > 1) {
     static const char *const no_variables[] = {NULL};
@@ -148,23 +148,23 @@ static shk_status_t seat_by_name(shk_env_t env, const shk_hostlist_t *hosts, uin
   }
   uint32_t local = 0;
   SHK_TRY(shk_env_count(env, "SLURM_LOCALID", 0, per_node - 1, &local, error));
-  *seat = (uint32_t)SHK_MIN(((uint64_t)host * per_node) + local, SHK_MAX_RANKS);
+  *rank_source = (uint32_t)SHK_MIN(((uint64_t)host * per_node) + local, SHK_MAX_RANKS);
   return SHK_OK;
 }
 
-static shk_status_t take_seat(shk_env_t env, const uint32_t *numbers, const shk_hostlist_t *hosts,
+static shk_status_t find_rank(shk_env_t env, const uint32_t *numbers, const shk_hostlist_t *hosts,
                               shk_identity_t *identity, shk_error_t *error) {
-  uint32_t seat = 0;
-  if (numbers[SEATING] == SHK_SEAT_OPENMPI) {
-    SHK_TRY(seat_by_rank(env, "OMPI_COMM_WORLD_RANK", &seat, error));
-  } else if (numbers[SEATING] == SHK_SEAT_HYDRA) {
-    SHK_TRY(seat_by_rank(env, shk_env_get(env, "PMI_PORT") == NULL ? "PMI_RANK" : "PMI_ID", &seat,
-                         error));
-  } else if (numbers[SEATING] == SHK_SEAT_SLURM) {
-    SHK_TRY(seat_by_name(env, hosts, numbers[PER_NODE], &seat, error));
+  uint32_t rank_source = 0;
+  if (numbers[RANK_SOURCE] == SHK_RANK_SOURCE_OPENMPI) {
+    SHK_TRY(rank_by_launcher(env, "OMPI_COMM_WORLD_RANK", &rank_source, error));
+  } else if (numbers[RANK_SOURCE] == SHK_RANK_SOURCE_HYDRA) {
+    SHK_TRY(rank_by_launcher(env, shk_env_get(env, "PMI_PORT") == NULL ? "PMI_RANK" : "PMI_ID",
+                             &rank_source, error));
+  } else if (numbers[RANK_SOURCE] == SHK_RANK_SOURCE_SLURM) {
+    SHK_TRY(rank_by_node_name(env, hosts, numbers[PER_NODE], &rank_source, error));
   }
-  const uint32_t host = seat / numbers[PER_NODE];
-  identity->rank = numbers[FIRST_RANK] + seat;
+  const uint32_t host = rank_source / numbers[PER_NODE];
+  identity->rank = numbers[FIRST_RANK] + rank_source;
   identity->ranks = numbers[RANKS];
   if (host >= shk_hostlist_count(hosts) || identity->rank >= identity->ranks) {
     return SHK_FAIL(error, SHK_ERR_INVALID, "the launcher started more ranks than were asked for");
@@ -179,18 +179,18 @@ static bool split_fields(char *text, char **fields, uint32_t *numbers) {
     fields[i] = strsep(&text, ";");
     uint64_t value = 0;
     if (fields[i] == NULL ||
-        (i < INVITATION && shk_parse_count(fields[i], 0, SHK_MAX_RANKS, &value, NULL) != SHK_OK)) {
+        (i < CONTACT && shk_parse_count(fields[i], 0, SHK_MAX_RANKS, &value, NULL) != SHK_OK)) {
       return false;
     }
     numbers[i] = (uint32_t)value;
   }
-  return text == NULL && numbers[SEATING] < SHK_SEAT_COUNT && numbers[PER_NODE] > 0 &&
-         shk_invitation_is_valid(fields[INVITATION]);
+  return text == NULL && numbers[RANK_SOURCE] < SHK_RANK_SOURCE_COUNT && numbers[PER_NODE] > 0 &&
+         shk_contact_is_valid(fields[CONTACT]);
 }
 
-shk_status_t shk_ticket_read(shk_env_t env, shk_identity_t *identity, shk_error_t *error) {
-  const char *ticket = shk_env_get(env, SHK_TICKET_VARIABLE);
-  char *copy = strdup(ticket == NULL ? "" : ticket);
+shk_status_t shk_launch_env_read(shk_env_t env, shk_identity_t *identity, shk_error_t *error) {
+  const char *launch_env = shk_env_get(env, SHK_LAUNCH_ENV_VARIABLE);
+  char *copy = strdup(launch_env == NULL ? "" : launch_env);
   if (copy == NULL) {
     return SHK_FAIL_NO_MEMORY(error);
   }
@@ -200,12 +200,12 @@ shk_status_t shk_ticket_read(shk_env_t env, shk_identity_t *identity, shk_error_
   shk_status_t status = SHK_OK;
   if (split_fields(copy, fields, numbers) &&
       shk_hostlist_parse(fields[HOSTS], &hosts, NULL) == SHK_OK) {
-    (void)shk_copy_text(identity->invitation, sizeof identity->invitation, fields[INVITATION]);
-    status = take_seat(env, numbers, hosts, identity, error);
+    (void)shk_copy_text(identity->contact, sizeof identity->contact, fields[CONTACT]);
+    status = find_rank(env, numbers, hosts, identity, error);
   } else {
-    status =
-        SHK_FAIL(error, SHK_ERR_INVALID,
-                 "%s is damaged, or comes from another version of shakedown", SHK_TICKET_VARIABLE);
+    status = SHK_FAIL(error, SHK_ERR_INVALID,
+                      "%s is damaged, or comes from another version of shakedown",
+                      SHK_LAUNCH_ENV_VARIABLE);
   }
   shk_hostlist_destroy(hosts);
   free(copy);

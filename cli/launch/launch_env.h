@@ -11,16 +11,16 @@
 
 SHK_BEGIN_DECLS
 
-#define SHK_TICKET_VARIABLE "SHAKEDOWN_TICKET"
+#define SHK_LAUNCH_ENV_VARIABLE "SHAKEDOWN_TICKET"
 
 /* How a process tells which of the ticket's ranks it is. */
 typedef enum {
-  SHK_SEAT_ONLY,    /* the ticket is for one */
-  SHK_SEAT_OPENMPI, /* by the launcher's rank, as we dictated the order of the hosts */
-  SHK_SEAT_HYDRA,   /* likewise */
-  SHK_SEAT_SLURM,   /* by the node's name, as srun keeps to an order of its own */
-  SHK_SEAT_COUNT,
-} shk_seating_t;
+  SHK_RANK_SOURCE_FIXED,   /* the ticket is for one */
+  SHK_RANK_SOURCE_OPENMPI, /* by the launcher's rank, as we dictated the order of the hosts */
+  SHK_RANK_SOURCE_HYDRA,   /* likewise */
+  SHK_RANK_SOURCE_SLURM,   /* by the node's name, as srun keeps to an order of its own */
+  SHK_RANK_SOURCE_COUNT,
+} shk_rank_source_t;
 
 /* Consecutive ranks: one, or all those of some hosts. */
 typedef struct {
@@ -29,13 +29,13 @@ typedef struct {
 } shk_rank_span_t;
 
 /* Appends "SHAKEDOWN_TICKET=...". */
-void shk_ticket_write(const shk_placement_t *placement, shk_rank_span_t span, shk_seating_t seating,
-                      const char *invitation, shk_text_t *out);
+void shk_launch_env_write(const shk_placement_t *placement, shk_rank_span_t span,
+                          shk_rank_source_t source, const char *contact, shk_text_t *out);
 
 /* Reads the ticket in `env`. A failure never quotes it, since it holds the secret. */
-shk_status_t shk_ticket_read(shk_env_t env, shk_identity_t *identity, shk_error_t *error);
+shk_status_t shk_launch_env_read(shk_env_t env, shk_identity_t *identity, shk_error_t *error);
 
-bool shk_invitation_is_valid(const char *invitation);
+bool shk_contact_is_valid(const char *contact);
 
 /* Whether a "NAME=value" entry goes along to other nodes. */
 bool shk_variable_is_forwarded(const char *entry);

@@ -23,14 +23,14 @@ namespace {
 
 namespace fs = std::filesystem;
 
-const std::string kInvitation = "10.0.0.1,$x`*:" + std::string(486, 'k');
+const std::string kContact = "10.0.0.1,$x`*:" + std::string(486, 'k');
 
 int64_t Deadline() {
   return shk_clock_ns() + 30 * SHK_SECOND;
 }
 
 /* Says who it is on standard output, which becomes the reason for its end. */
-__attribute__((constructor)) void PlayRank(int count, char **arguments) {
+__attribute__((constructor)) void ActAsRank(int count, char **arguments) {
   if (count == 2 && strcmp(arguments[1], "--help") == 0) {
     _exit(0);
   }
@@ -47,7 +47,7 @@ __attribute__((constructor)) void PlayRank(int count, char **arguments) {
   }
   const char *mark = getenv("FI_MARK");
   dprintf(STDOUT_FILENO, "%u/%u %s %zu %s%s%s\n", self.rank, self.ranks, self.node_name,
-          strlen(self.invitation), mark == nullptr ? "-" : mark, loaded ? " loaded" : "",
+          strlen(self.contact), mark == nullptr ? "-" : mark, loaded ? " loaded" : "",
           getenv("SHAKEDOWN_TICKET") == nullptr ? "" : " ticket");
   _exit(0);
 }
@@ -73,8 +73,8 @@ class Launch : public testing::Test {
   }
   shk_status_t Start(const std::string &options, int64_t join_wait_ns = 30 * SHK_SECOND) {
     placed_ = std::make_unique<Placed>(options);
-    return shk_launch_start(&placed_->placement, kInvitation.c_str(), join_wait_ns, nullptr,
-                            &launch_, &error_);
+    return shk_launch_start(&placed_->placement, kContact.c_str(), join_wait_ns, nullptr, &launch_,
+                            &error_);
   }
   void Poll() {
     shk_launch_poll(
@@ -365,21 +365,21 @@ class Rendezvous : public Launch {
     return {"RANK=" + std::to_string(rank), "WORLD_SIZE=2", "MASTER_PORT=" + port,
             "HOME=" + folder_};
   }
-  shk_rendezvous_t *Publish(const std::string &invitation) {
+  shk_rendezvous_t *Publish(const std::string &contact) {
     const Placed zero("", Torchrun(0));
     shk_rendezvous_t *handle = nullptr;
-    EXPECT_EQ(shk_rendezvous_publish(&zero.placement, zero.env.data(), invitation.c_str(),
-                                     Deadline(), &handle, &error_),
+    EXPECT_EQ(shk_rendezvous_publish(&zero.placement, zero.env.data(), contact.c_str(), Deadline(),
+                                     &handle, &error_),
               SHK_OK)
         << error_.text;
     return handle;
   }
   /* The invitation, or else the error. */
   std::string Fetch(const Placed &placed, int64_t deadline) {
-    char invitation[SHK_INVITATION_SIZE];
-    return shk_rendezvous_fetch(&placed.placement, placed.env.data(), deadline, invitation,
-                                sizeof invitation, &error_) == SHK_OK
-               ? invitation
+    char contact[SHK_CONTACT_SIZE];
+    return shk_rendezvous_fetch(&placed.placement, placed.env.data(), deadline, contact,
+                                sizeof contact, &error_) == SHK_OK
+               ? contact
                : error_.text;
   }
   bool Misses(const Strings &variables) {
@@ -390,10 +390,10 @@ class Rendezvous : public Launch {
 };
 
 TEST_F(Rendezvous, APrivateFileServesItsOwnJobAndIsRemoved) {
-  shk_rendezvous_t *handle = Publish(kInvitation);
+  shk_rendezvous_t *handle = Publish(kContact);
   const fs::path file = File();
   EXPECT_EQ(fs::status(file).permissions(), fs::perms::owner_read | fs::perms::owner_write);
-  EXPECT_EQ(Fetch(Placed("", Torchrun(1)), Deadline()), kInvitation);
+  EXPECT_EQ(Fetch(Placed("", Torchrun(1)), Deadline()), kContact);
   EXPECT_TRUE(Misses(Torchrun(1, "2")));
   fs::permissions(file, fs::perms::others_write, fs::perm_options::add);
   EXPECT_TRUE(Misses(Torchrun(1)));

@@ -176,77 +176,77 @@ static shk_status_t place_by_default(const shk_where_t *where, shk_env_t env,
 
 /* What SHAKEDOWN_RANK and SHAKEDOWN_RANKS leave open may still come from a launcher. */
 static shk_status_t apply_manual_start(shk_env_t env, const shk_where_t *where,
-                                       shk_membership_t *member, shk_error_t *error) {
+                                       shk_outer_launch_t *outer, shk_error_t *error) {
   const bool numbered = shk_env_get(env, "SHAKEDOWN_RANK") != NULL;
   if (shk_env_get(env, "SHAKEDOWN_COORDINATOR") == NULL) {
     return numbered ? SHK_FAIL(error, SHK_ERR_INVALID,
                                "SHAKEDOWN_RANK is set, but SHAKEDOWN_COORDINATOR is not")
                     : SHK_OK;
   }
-  if (numbered || member->launcher == NULL) {
+  if (numbered || outer->launcher == NULL) {
     const char *variable = numbered ? "SHAKEDOWN_RANK" : "JOB_COMPLETION_INDEX";
     if (shk_env_get(env, variable) == NULL) {
       return SHK_FAIL(error, SHK_ERR_INVALID,
                       "SHAKEDOWN_COORDINATOR is set, but SHAKEDOWN_RANK is not");
     }
-    *member = (shk_membership_t){.rank_variable = variable, .ranks = where->ranks};
-    SHK_TRY(shk_env_count(env, variable, 0, SHK_MAX_RANKS - 1, &member->rank, error));
+    *outer = (shk_outer_launch_t){.rank_variable = variable, .ranks = where->ranks};
+    SHK_TRY(shk_env_count(env, variable, 0, SHK_MAX_RANKS - 1, &outer->rank, error));
   }
-  member->launcher = "manual";
+  outer->launcher = "manual";
   return SHK_OK;
 }
 
-static shk_status_t check_joining(const shk_membership_t *member, const shk_where_t *where,
+static shk_status_t check_joining(const shk_outer_launch_t *outer, const shk_where_t *where,
                                   shk_error_t *error) {
   if (where->hosts != NULL || excludes_some(where)) {
     return SHK_FAIL(error, SHK_ERR_INVALID,
                     "%s cannot be used by one of several ranks that are already started (%s is "
                     "set): give the hosts to the launcher, or run shakedown without it",
                     where->hosts != NULL ? "--hosts or --hostfile" : "--exclude",
-                    member->rank_variable);
+                    outer->rank_variable);
   }
-  if (member->ranks == 0) {
+  if (outer->ranks == 0) {
     return SHK_FAIL(error, SHK_ERR_INVALID,
                     "%s is set, but nothing says how many ranks there are: give --ranks or "
                     "SHAKEDOWN_RANKS",
-                    member->rank_variable);
+                    outer->rank_variable);
   }
-  if (where->ranks > 0 && where->ranks != member->ranks) {
+  if (where->ranks > 0 && where->ranks != outer->ranks) {
     return SHK_FAIL(error, SHK_ERR_INVALID, "--ranks is %u, but the launcher started %u",
-                    where->ranks, member->ranks);
+                    where->ranks, outer->ranks);
   }
-  if (member->rank >= member->ranks) {
+  if (outer->rank >= outer->ranks) {
     return SHK_FAIL(error, SHK_ERR_INVALID, "%s is %u, but the ranks are 0 to %u",
-                    member->rank_variable, member->rank, member->ranks - 1);
+                    outer->rank_variable, outer->rank, outer->ranks - 1);
   }
-  if (where->ranks_per_node > 0 && member->local_ranks > 0 &&
-      where->ranks_per_node != member->local_ranks) {
+  if (where->ranks_per_node > 0 && outer->local_ranks > 0 &&
+      where->ranks_per_node != outer->local_ranks) {
     return SHK_FAIL(error, SHK_ERR_INVALID,
                     "--ranks-per-node is %u, but the launcher started %u on this node",
-                    where->ranks_per_node, member->local_ranks);
+                    where->ranks_per_node, outer->local_ranks);
   }
   return SHK_OK;
 }
 
-static shk_status_t join(shk_membership_t member, const shk_where_t *where, shk_env_t env,
+static shk_status_t join(shk_outer_launch_t outer, const shk_where_t *where, shk_env_t env,
                          shk_placement_t *placement, shk_error_t *error) {
-  if (member.ranks == 0) {
-    member.ranks = where->ranks;
+  if (outer.ranks == 0) {
+    outer.ranks = where->ranks;
   }
-  if (member.ranks == 0) {
-    SHK_TRY(shk_env_count(env, "SHAKEDOWN_RANKS", 1, SHK_MAX_RANKS, &member.ranks, error));
+  if (outer.ranks == 0) {
+    SHK_TRY(shk_env_count(env, "SHAKEDOWN_RANKS", 1, SHK_MAX_RANKS, &outer.ranks, error));
   }
-  SHK_TRY(check_joining(&member, where, error));
-  if (member.hosts_variable != NULL) {
-    SHK_TRY(shk_env_hostlist(env, member.hosts_variable, &placement->hosts, error));
+  SHK_TRY(check_joining(&outer, where, error));
+  if (outer.hosts_variable != NULL) {
+    SHK_TRY(shk_env_hostlist(env, outer.hosts_variable, &placement->hosts, error));
   }
   placement->kind = SHK_PLACEMENT_JOINED;
-  placement->launcher = member.launcher;
-  placement->rank = member.rank;
-  placement->ranks = member.ranks;
-  placement->single_host = member.ranks == 1 || member.local_ranks == member.ranks ||
+  placement->launcher = outer.launcher;
+  placement->rank = outer.rank;
+  placement->ranks = outer.ranks;
+  placement->single_host = outer.ranks == 1 || outer.local_ranks == outer.ranks ||
                            (placement->hosts != NULL && shk_hostlist_count(placement->hosts) == 1);
-  placement->ranks_per_node = placement->single_host ? member.ranks : member.local_ranks;
+  placement->ranks_per_node = placement->single_host ? outer.ranks : outer.local_ranks;
   return SHK_OK;
 }
 
@@ -259,18 +259,18 @@ static shk_status_t place(const shk_where_t *where, shk_env_t env, shk_placement
   if (where->local || shk_in_prolog_or_epilog(env)) {
     return place_locally(where, placement, error);
   }
-  shk_membership_t member;
-  SHK_TRY(shk_membership_detect(env, &member, error));
-  SHK_TRY(apply_manual_start(env, where, &member, error));
+  shk_outer_launch_t outer;
+  SHK_TRY(shk_outer_launch_detect(env, &outer, error));
+  SHK_TRY(apply_manual_start(env, where, &outer, error));
   if (where->comm_id != NULL) {
-    member = (shk_membership_t){
+    outer = (shk_outer_launch_t){
         .launcher = "manual", .rank_variable = "HCCL_RANK", .rank = where->comm_rank};
   }
   /* A launch of one is a way to get a shell or a script onto a node, if more is asked for. */
   const bool wants_more =
       where->hosts != NULL || where->ranks > 1 || where->ranks_per_node > 1 || excludes_some(where);
-  if (member.launcher != NULL && !(member.ranks == 1 && wants_more)) {
-    return join(member, where, env, placement, error);
+  if (outer.launcher != NULL && !(outer.ranks == 1 && wants_more)) {
+    return join(outer, where, env, placement, error);
   }
   if (where->hosts != NULL) {
     return place_on_hosts(where->hosts, where, env, placement, error);

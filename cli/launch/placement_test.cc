@@ -224,7 +224,7 @@ TEST(Command, DropsAnOuterLaunchAndKeepsTheUsersChoices) {
                   "I_MPI_JOB_RESPECT_PROCESS_PLACEMENT=0 SHAKEDOWN_TICKET=2;0;2;4;secret;n2,n1"));
 }
 
-TEST(Ticket, SeatsEachRankOnTheHostThatTheUserListed) {
+TEST(LaunchEnv, PlacesEachRankOnTheHostThatTheUserListed) {
   const struct {
     shk_starter_t starter;
     shk_rank_span_t span;
@@ -247,9 +247,9 @@ TEST(Ticket, SeatsEachRankOnTheHostThatTheUserListed) {
     variables.push_back(Command(row.starter, kTwoByTwo, row.span).environment.back());
     shk_identity_t identity = {};
     shk_error_t error = {};
-    if (shk_ticket_read(Pointers(variables).data(), &identity, &error) == SHK_OK) {
+    if (shk_launch_env_read(Pointers(variables).data(), &identity, &error) == SHK_OK) {
       EXPECT_EQ(std::to_string(identity.rank) + " " + identity.node_name, row.expected);
-      EXPECT_STREQ(identity.invitation, "secret");
+      EXPECT_STREQ(identity.contact, "secret");
     } else {
       EXPECT_PRED2(Contains, error.text, row.expected);
       EXPECT_FALSE(Contains(error.text, "secret"));

@@ -298,7 +298,7 @@ static void conclude(shk_slurm_probe_t *probe, const trial_t *trial) {
   }
 }
 
-static void tend(shk_slurm_probe_t *probe, trial_t *trial) {
+static void advance(shk_slurm_probe_t *probe, trial_t *trial) {
   if (!shk_process_poll(&trial->process)) {
     conclude(probe, trial);
     return;
@@ -348,7 +348,7 @@ bool shk_slurm_probe_poll(shk_slurm_probe_t *probe) {
   for (size_t i = 0; i < MOST_TRIALS; i++) {
     trial_t *trial = &probe->trials[i];
     if (trial->process.pid != 0) {
-      tend(probe, trial);
+      advance(probe, trial);
     }
     if (trial->process.pid == 0 && probe->queued > 0 &&
         count_running(probe) < probe->most_running) {

@@ -17,7 +17,7 @@
 #define SHORTEST_IDLE_NS SHK_MILLISECOND
 #define LONGEST_IDLE_NS (256 * SHK_MILLISECOND)
 
-static void play_hung(shk_worker_t *worker, const shk_body_t *body) {
+static void drill_hang(shk_worker_t *worker, const shk_body_t *body) {
   (void)worker;
   (void)body;
   for (;;) {
@@ -25,7 +25,7 @@ static void play_hung(shk_worker_t *worker, const shk_body_t *body) {
   }
 }
 
-static void play_dead(shk_worker_t *worker, const shk_body_t *body) {
+static void drill_exit(shk_worker_t *worker, const shk_body_t *body) {
   (void)worker;
   (void)body;
   _exit(SHK_EXIT_FAULT);
@@ -34,9 +34,9 @@ static void play_dead(shk_worker_t *worker, const shk_body_t *body) {
 static shk_step_fn *const steps[SHK_STEP_COUNT] = {
     [SHK_STEP_OPEN] = shk_step_open,
     [SHK_STEP_ATTACH] = shk_step_attach,
-    [SHK_STEP_MEET] = shk_step_meet,
-    [SHK_STEP_HANG] = play_hung,
-    [SHK_STEP_EXIT] = play_dead,
+    [SHK_STEP_PINGPONG] = shk_step_pingpong,
+    [SHK_STEP_HANG] = drill_hang,
+    [SHK_STEP_EXIT] = drill_exit,
     [SHK_STEP_INVENTORY] = shk_step_inventory,
     [SHK_STEP_FIND_BUSY] = shk_step_find_busy,
     [SHK_STEP_GROUP] = shk_step_group,
@@ -96,8 +96,8 @@ static shk_status_t join(shk_worker_t *worker, const shk_rank_config_t *config,
   hello.cpu_set = digest_cpu_set(hello.machine);
   shk_format(hello.node, sizeof hello.node, "%s", config->node);
   shk_admission_t admission;
-  SHK_TRY(shk_dial(&config->invitation, &hello, config->join_deadline_ns, config->on_delay,
-                   &admission, error));
+  SHK_TRY(shk_dial(&config->contact, &hello, config->join_deadline_ns, config->on_delay, &admission,
+                   error));
   shk_socket_local_address(admission.channel.socket, worker->management_address,
                            sizeof worker->management_address);
   /* Never closed, so that the coordinator sees the end of the process and not only of its work. */

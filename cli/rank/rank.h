@@ -8,7 +8,7 @@
 SHK_BEGIN_DECLS
 
 typedef struct {
-  shk_invitation_t invitation;
+  shk_invitation_t contact;
   uint32_t rank;
   uint32_t ranks;
   const char *node;

@@ -9,12 +9,12 @@ SHK_BEGIN_DECLS
 typedef enum {
   SHK_STEP_OPEN,           /* shk_open_step_t; replies with shk_transport_info_t */
   SHK_STEP_ATTACH,         /* shk_attach_step_t; replies with shk_address_t */
-  SHK_STEP_MEET,           /* shk_pingpong_request_t; replies with shk_pingpong_result_t */
+  SHK_STEP_PINGPONG,       /* shk_pingpong_request_t; replies with shk_pingpong_result_t */
   SHK_STEP_GROUP,          /* shk_group_step_t; replies with shk_group_reply_t */
   SHK_STEP_COLL,           /* shk_coll_step_t; replies with shk_coll_reply_t */
   SHK_STEP_INVENTORY,      /* shk_inventory_step_t; replies with shk_inventory_t */
   SHK_STEP_FIND_BUSY,      /* shk_inventory_step_t; keeps, for the opening, which GPUs are in use */
-  SHK_STEP_DEVICE_LIST,    /* shk_device_list_step_t; replies with shk_device_offer_t */
+  SHK_STEP_DEVICE_LIST,    /* shk_device_list_step_t; replies with shk_device_list_reply_t */
   SHK_STEP_DEVICE_RUN,     /* shk_device_run_step_t; replies with shk_device_results_t */
   SHK_STEP_DEVICE_START,   /* the same in the background, for a burn; replies at once */
   SHK_STEP_DEVICE_COLLECT, /* ends that burn; replies with shk_device_results_t */

@@ -46,7 +46,7 @@ void shk_step_inventory(shk_worker_t *worker, const shk_body_t *body);
 void shk_step_find_busy(shk_worker_t *worker, const shk_body_t *body);
 void shk_step_suite_start(shk_worker_t *worker, const shk_body_t *body);
 void shk_step_suite_events(shk_worker_t *worker, const shk_body_t *body);
-void shk_step_meet(shk_worker_t *worker, const shk_body_t *body);
+void shk_step_pingpong(shk_worker_t *worker, const shk_body_t *body);
 
 shk_status_t shk_worker_read(const shk_body_t *body, shk_codec_fn *codec, void *message,
                              shk_error_t *error);

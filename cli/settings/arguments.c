@@ -97,7 +97,7 @@ static shk_status_t refuse_flag(const shk_given_t *given, const char *word, shk_
 static shk_status_t note_flag(shk_given_t *given, size_t row, const char *value,
                               shk_error_t *error) {
   const shk_option_t *option = &given->grammar->options[row];
-  shk_mention_t *mention = &given->mentions[row];
+  shk_given_value_t *given_value = &given->values[row];
   if (option->informational) {
     const shk_value_t written = {.text = value, .option = option};
     const shk_status_t status =
@@ -108,10 +108,10 @@ static shk_status_t note_flag(shk_given_t *given, size_t row, const char *value,
     return status;
   }
   if (!option->repeatable) {
-    shk_text_clear(&mention->text);
+    shk_text_clear(&given_value->text);
   }
-  shk_text_add(&mention->text, "%s%s", mention->text.length > 0 ? "," : "", value);
-  mention->origin = SHK_ORIGIN_FLAG;
+  shk_text_add(&given_value->text, "%s%s", given_value->text.length > 0 ? "," : "", value);
+  given_value->origin = SHK_ORIGIN_FLAG;
   return SHK_OK;
 }
 

@@ -9,12 +9,12 @@ SHK_BEGIN_DECLS
 typedef struct {
   shk_origin_t origin; /* SHK_ORIGIN_DEFAULT: nothing was written */
   shk_text_t text;
-} shk_mention_t;
+} shk_given_value_t;
 
 typedef struct {
   const shk_grammar_t *grammar;
   shk_settings_t *settings;
-  shk_mention_t *mentions; /* one for each row of the grammar's options */
+  shk_given_value_t *values; /* one for each row of the grammar's options */
 } shk_given_t;
 
 /* Fills in the flags' mentions, and the settings' command, operands, `help` and `version`. */

@@ -24,17 +24,17 @@ static shk_phrase_t source_of(const shk_option_t *option, shk_origin_t origin) {
 
 /* Whether a row was written and, if it is a switch, turned on. Junk counts as on. */
 static bool is_chosen(const shk_given_t *given, size_t row) {
-  const shk_mention_t *mention = &given->mentions[row];
+  const shk_given_value_t *given_value = &given->values[row];
   bool on = true;
   if (shk_option_is_switch(&given->grammar->options[row])) {
-    (void)shk_parse_bool(shk_text_get(&mention->text), &on, NULL);
+    (void)shk_parse_bool(shk_text_get(&given_value->text), &on, NULL);
   }
-  return mention->origin != SHK_ORIGIN_DEFAULT && on;
+  return given_value->origin != SHK_ORIGIN_DEFAULT && on;
 }
 
 static const char *value_meant(const shk_given_t *given, size_t row) {
   const char *means = given->grammar->options[row].means;
-  return means != NULL ? means : shk_text_get(&given->mentions[row].text);
+  return means != NULL ? means : shk_text_get(&given->values[row].text);
 }
 
 /* As --json and --format json do. */
@@ -57,12 +57,12 @@ static shk_status_t settle_rivals(shk_given_t *given, shk_origin_t origin, shk_e
   const shk_option_t *options = given->grammar->options;
   const size_t count = given->grammar->option_count;
   for (size_t row = 0; row < count; row++) {
-    for (size_t rival = 0; rival < count && given->mentions[row].origin == origin; rival++) {
+    for (size_t rival = 0; rival < count && given->values[row].origin == origin; rival++) {
       if (!are_rivals(given, row, rival)) {
         continue;
       }
-      if (given->mentions[rival].origin < origin) {
-        given->mentions[rival].origin = SHK_ORIGIN_DEFAULT;
+      if (given->values[rival].origin < origin) {
+        given->values[rival].origin = SHK_ORIGIN_DEFAULT;
       } else if (!agree(given, row, rival)) {
         return SHK_FAIL(error, SHK_ERR_INVALID, "%s and %s exclude each other",
                         source_of(&options[row], origin).text,
@@ -76,17 +76,17 @@ static shk_status_t settle_rivals(shk_given_t *given, shk_origin_t origin, shk_e
 /* Passes a switch such as --json on to the option that it stands for. */
 static shk_status_t expand_shorthand(shk_given_t *given, size_t shorthand, shk_error_t *error) {
   const shk_option_t *options = given->grammar->options;
-  const shk_mention_t *mention = &given->mentions[shorthand];
+  const shk_given_value_t *given_value = &given->values[shorthand];
   bool on = false;
-  if (shk_parse_bool(shk_text_get(&mention->text), &on, error) != SHK_OK) {
-    shk_error_prefix(error, "%s", source_of(&options[shorthand], mention->origin).text);
+  if (shk_parse_bool(shk_text_get(&given_value->text), &on, error) != SHK_OK) {
+    shk_error_prefix(error, "%s", source_of(&options[shorthand], given_value->origin).text);
     return SHK_ERR_INVALID;
   }
   for (size_t row = 0; on && row < given->grammar->option_count; row++) {
     if (options[row].means == NULL && options[row].offset == options[shorthand].offset) {
-      given->mentions[row].origin = mention->origin;
-      shk_text_clear(&given->mentions[row].text);
-      shk_text_add(&given->mentions[row].text, "%s", options[shorthand].means);
+      given->values[row].origin = given_value->origin;
+      shk_text_clear(&given->values[row].text);
+      shk_text_add(&given->values[row].text, "%s", options[shorthand].means);
     }
   }
   return SHK_OK;
@@ -94,19 +94,19 @@ static shk_status_t expand_shorthand(shk_given_t *given, size_t shorthand, shk_e
 
 static shk_status_t apply(shk_given_t *given, size_t row, shk_error_t *error) {
   const shk_option_t *option = &given->grammar->options[row];
-  const shk_mention_t *mention = &given->mentions[row];
+  const shk_given_value_t *given_value = &given->values[row];
   shk_settings_t *settings = given->settings;
   shk_setting_t *setting = &settings->resolved[settings->resolved_count++];
-  *setting =
-      (shk_setting_t){.name = option->name, .origin = mention->origin, .offset = option->offset};
-  const char *text = shk_text_get(&mention->text);
-  if (mention->origin == SHK_ORIGIN_DEFAULT) {
+  *setting = (shk_setting_t){
+      .name = option->name, .origin = given_value->origin, .offset = option->offset};
+  const char *text = shk_text_get(&given_value->text);
+  if (given_value->origin == SHK_ORIGIN_DEFAULT) {
     text = option->fallback == NULL && shk_option_is_switch(option) ? "false" : option->fallback;
   }
   if (text == NULL) {
     return SHK_OK;
   }
-  setting->value = mention->text.failed ? NULL : strdup(text);
+  setting->value = given_value->text.failed ? NULL : strdup(text);
   if (setting->value == NULL) {
     return SHK_FAIL_NO_MEMORY(error);
   }
@@ -114,7 +114,7 @@ static shk_status_t apply(shk_given_t *given, size_t row, shk_error_t *error) {
       .text = setting->value, .option = option, .read_file = given->grammar->read_file};
   const shk_status_t status = option->set(&value, (char *)settings + option->offset, error);
   if (status != SHK_OK) {
-    shk_error_prefix(error, "%s", source_of(option, mention->origin).text);
+    shk_error_prefix(error, "%s", source_of(option, given_value->origin).text);
   }
   return status;
 }
@@ -125,7 +125,7 @@ static shk_status_t resolve(shk_given_t *given, shk_error_t *error) {
   SHK_TRY(settle_rivals(given, SHK_ORIGIN_VARIABLE, error));
   SHK_TRY(settle_rivals(given, SHK_ORIGIN_ALIAS, error));
   for (size_t row = 0; row < grammar->option_count; row++) {
-    if (grammar->options[row].means != NULL && given->mentions[row].origin != SHK_ORIGIN_DEFAULT) {
+    if (grammar->options[row].means != NULL && given->values[row].origin != SHK_ORIGIN_DEFAULT) {
       SHK_TRY(expand_shorthand(given, row, error));
     }
   }
@@ -187,17 +187,17 @@ shk_status_t shk_grammar_parse(const shk_grammar_t *grammar, int count,
       .rails = "",
       .rdma = {.gid_index = -1, .pkey_index = -1, .traffic_class = -1, .service_level = -1}};
   settings->resolved = calloc(grammar->option_count, sizeof *settings->resolved);
-  shk_mention_t *mentions = calloc(grammar->option_count, sizeof *mentions);
-  if (settings->resolved == NULL || mentions == NULL) {
-    free(mentions);
+  shk_given_value_t *values = calloc(grammar->option_count, sizeof *values);
+  if (settings->resolved == NULL || values == NULL) {
+    free(values);
     return SHK_FAIL_NO_MEMORY(error);
   }
-  shk_given_t given = {.grammar = grammar, .settings = settings, .mentions = mentions};
+  shk_given_t given = {.grammar = grammar, .settings = settings, .values = values};
   const shk_status_t status = parse(&given, (size_t)SHK_MAX(count, 0), arguments, env, error);
   for (size_t row = 0; row < grammar->option_count; row++) {
-    shk_text_free(&mentions[row].text);
+    shk_text_free(&values[row].text);
   }
-  free(mentions);
+  free(values);
   return status == SHK_OK ? check_expectations(settings, error) : status;
 }
 

@@ -57,10 +57,10 @@ static shk_status_t check_spellings(const shk_grammar_t *grammar, shk_env_t env,
   return SHK_OK;
 }
 
-static void note_variable(shk_mention_t *mention, const char *value, shk_origin_t origin) {
-  if (value != NULL && mention->origin < origin) {
-    mention->origin = origin;
-    shk_text_add(&mention->text, "%s", value);
+static void note_variable(shk_given_value_t *given_value, const char *value, shk_origin_t origin) {
+  if (value != NULL && given_value->origin < origin) {
+    given_value->origin = origin;
+    shk_text_add(&given_value->text, "%s", value);
   }
 }
 
@@ -70,10 +70,11 @@ shk_status_t shk_given_read_variables(shk_given_t *given, shk_env_t env, shk_err
     if (option->informational || !shk_option_applies(option, given->settings->command)) {
       continue;
     }
-    shk_mention_t *mention = &given->mentions[row];
-    note_variable(mention, shk_env_get(env, shk_option_variable(option).text), SHK_ORIGIN_VARIABLE);
+    shk_given_value_t *given_value = &given->values[row];
+    note_variable(given_value, shk_env_get(env, shk_option_variable(option).text),
+                  SHK_ORIGIN_VARIABLE);
     if (option->alias != NULL) {
-      note_variable(mention, shk_env_get(env, option->alias), SHK_ORIGIN_ALIAS);
+      note_variable(given_value, shk_env_get(env, option->alias), SHK_ORIGIN_ALIAS);
     }
   }
   return check_spellings(given->grammar, env, error);

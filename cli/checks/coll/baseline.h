@@ -8,24 +8,25 @@ SHK_BEGIN_DECLS
 
 typedef struct {
   shk_trial_t trial;
-  uint32_t party;
+  uint32_t group;
   const json_t *row; /* the result's */
-} shk_past_trial_t;
+} shk_coll_baseline_trial_t;
 
 /* Start from {.session = ..., .lineup = ..., .average = ...}. */
 typedef struct {
   shk_session_t *session;
-  shk_lineup_t *lineup;
+  shk_comm_split_t *split;
   shk_average_t average;
-  shk_past_trial_t *trials;
+  shk_coll_baseline_trial_t *trials;
   size_t count;
   size_t capacity;
-} shk_past_t;
+} shk_coll_baseline_t;
 
 /* These do nothing without a baseline. The first remembers what gave the result's latest row. */
-void shk_past_keep(shk_past_t *past, const shk_trial_t *trial, uint32_t party);
-void shk_past_judge_collectives(shk_past_t *past);
-void shk_past_free(shk_past_t *past);
+void shk_coll_baseline_keep(shk_coll_baseline_t *baseline, const shk_trial_t *trial,
+                            uint32_t group);
+void shk_coll_baseline_judge(shk_coll_baseline_t *baseline);
+void shk_coll_baseline_free(shk_coll_baseline_t *baseline);
 
 SHK_END_DECLS
 

@@ -23,26 +23,26 @@ typedef struct {
 typedef struct {
   shk_session_t *session;
   shk_sweep_t *sweep;
-  shk_lineup_t lineup;
-  shk_journal_t journal;
-  shk_past_t past;
+  shk_comm_split_t split;
+  shk_compat_output_t compat;
+  shk_coll_baseline_t baseline;
   score_t *scores; /* one for each party */
   uint64_t failed_checks;
   uint64_t rows;
 } benchmark_t;
 
 static void take_figures(benchmark_t *benchmark, const shk_trial_t *trial) {
-  const shk_lineup_t *lineup = &benchmark->lineup;
-  for (uint32_t i = 0; i < lineup->count; i++) {
-    benchmark->failed_checks += lineup->players[i].result.failed_checks;
+  const shk_comm_split_t *split = &benchmark->split;
+  for (uint32_t i = 0; i < split->count; i++) {
+    benchmark->failed_checks += split->members[i].result.failed_checks;
   }
-  for (uint32_t party = 0; party < lineup->party_count; party++) {
-    score_t *score = &benchmark->scores[party];
+  for (uint32_t group = 0; group < split->group_count; group++) {
+    score_t *score = &benchmark->scores[group];
     shk_coll_row_t *row = &score->row;
     if (row->count == 0) {
       continue;
     }
-    shk_trial_add_figures(trial, &lineup->parties[party], benchmark->sweep->average, row);
+    shk_trial_add_figures(trial, &split->groups[group], benchmark->sweep->average, row);
     const shk_coll_timing_t *timing =
         trial->request.call.in_place ? &row->in_place : &row->out_of_place;
     const double rate = shk_coll_bus_rate(row, timing);
@@ -55,39 +55,39 @@ static void take_figures(benchmark_t *benchmark, const shk_trial_t *trial) {
 }
 
 static void keep_rows(benchmark_t *benchmark, const shk_trial_t *trial) {
-  for (uint32_t party = 0; party < benchmark->lineup.party_count; party++) {
-    const shk_coll_row_t *row = &benchmark->scores[party].row;
+  for (uint32_t group = 0; group < benchmark->split.group_count; group++) {
+    const shk_coll_row_t *row = &benchmark->scores[group].row;
     if (row->count > 0) {
       shk_result_add_row(&benchmark->session->run->result, "collectives", shk_coll_row_json(row));
-      shk_past_keep(&benchmark->past, trial, party);
+      shk_coll_baseline_keep(&benchmark->baseline, trial, group);
       benchmark->rows++;
     }
   }
   if (benchmark->scores[0].row.count > 0) {
-    shk_journal_add_row(&benchmark->journal, &benchmark->scores[0].row);
+    shk_compat_output_add_row(&benchmark->compat, &benchmark->scores[0].row);
   } else {
-    shk_journal_add_skip(&benchmark->journal, trial);
+    shk_compat_output_add_skip(&benchmark->compat, trial);
   }
 }
 
 static bool measure_row(benchmark_t *benchmark, const shk_trial_t *trial) {
   shk_session_t *session = benchmark->session;
   shk_console_progress("%s", shk_trial_phrase(trial).text);
-  for (uint32_t party = 0; party < benchmark->lineup.party_count; party++) {
-    benchmark->scores[party].row = shk_trial_row(trial, &benchmark->lineup, party);
-    benchmark->scores[party].row.rail = shk_session_rail(session);
+  for (uint32_t group = 0; group < benchmark->split.group_count; group++) {
+    benchmark->scores[group].row = shk_trial_row(trial, &benchmark->split, group);
+    benchmark->scores[group].row.rail = shk_session_rail(session);
   }
-  if (!shk_session_measure(session, &benchmark->lineup, trial)) {
+  if (!shk_session_measure(session, &benchmark->split, trial)) {
     return false;
   }
   take_figures(benchmark, trial);
   const shk_coll_row_t *first = &benchmark->scores[0].row;
-  bool going = first->count == 0 || shk_journal_add_players(&benchmark->journal, trial, first);
+  bool going = first->count == 0 || shk_compat_output_add_members(&benchmark->compat, trial, first);
   if (going && benchmark->sweep->in_place) {
     shk_trial_t in_place = *trial;
     in_place.request.call.in_place = true;
     in_place.data_folder = NULL;
-    going = shk_session_measure(session, &benchmark->lineup, &in_place);
+    going = shk_session_measure(session, &benchmark->split, &in_place);
     if (going) {
       take_figures(benchmark, &in_place);
     }
@@ -117,10 +117,10 @@ static bool sweep_sizes(benchmark_t *benchmark, const shk_call_t *call) {
   return going;
 }
 
-static bool has_room(benchmark_t *benchmark, const shk_call_t *call) {
+static bool has_memory(benchmark_t *benchmark, const shk_call_t *call) {
   shk_trial_t largest = trial_for(benchmark, call, benchmark->sweep->size_count - 1);
   shk_error_t error;
-  if (shk_trial_fit(benchmark->session->run, &benchmark->lineup, &largest, &error) != SHK_OK) {
+  if (shk_trial_fit(benchmark->session->run, &benchmark->split, &largest, &error) != SHK_OK) {
     shk_check_give_up(benchmark->session->check, "%s", error.text);
     return false;
   }
@@ -134,12 +134,12 @@ static bool may_pin(benchmark_t *benchmark, const shk_call_t *call) {
   const shk_trial_t wanted = trial_for(benchmark, call, sweep->size_count - 1);
   shk_trial_t trial = wanted;
   shk_error_t error;
-  if (shk_trial_fit_pinned(run, &benchmark->lineup, &trial, &error) == SHK_OK) {
+  if (shk_trial_fit_pinned(run, &benchmark->split, &trial, &error) == SHK_OK) {
     return true;
   }
   for (trial.size /= 2; sweep->has_default_size && trial.size >= SMALLEST_DEFAULT_SIZE;
        trial.size /= 2) {
-    if (shk_trial_fit_pinned(run, &benchmark->lineup, &trial, NULL) == SHK_OK) {
+    if (shk_trial_fit_pinned(run, &benchmark->split, &trial, NULL) == SHK_OK) {
       sweep->first_size = sweep->last_size = trial.size;
       shk_result_note(&run->result, "the size was lowered to %s: %s",
                       shk_size_phrase(trial.size).text, error.text);
@@ -170,14 +170,14 @@ static bool visit_calls(benchmark_t *benchmark, uint32_t roots,
   return going;
 }
 
-static shk_nccl_totals_t totals_of(const benchmark_t *benchmark, uint32_t party) {
+static shk_nccl_totals_t totals_of(const benchmark_t *benchmark, uint32_t group) {
   return (shk_nccl_totals_t){
       .failed_checks = benchmark->failed_checks,
-      .mean_bus_rate = benchmark->scores[party].mean_bus_rate,
+      .mean_bus_rate = benchmark->scores[group].mean_bus_rate,
       .least_bus_rate = benchmark->session->run->settings->coll.least_bus_rate};
 }
 
-static void fall_short(const benchmark_t *benchmark, uint32_t party, const char *what,
+static void fall_short(const benchmark_t *benchmark, uint32_t group, const char *what,
                        double measured, double expected, const char *unit) {
   shk_shortfall_t *shortfall = &benchmark->session->shortfall;
   *shortfall = (shk_shortfall_t){.seen = true,
@@ -190,37 +190,37 @@ static void fall_short(const benchmark_t *benchmark, uint32_t party, const char 
   shk_format(finding->unit, sizeof finding->unit, "%s", unit);
   shk_format(finding->message, sizeof finding->message, "%s's %s is %.4g %s, and %.4g was expected",
              benchmark->sweep->name, what, measured, unit, expected);
-  if (benchmark->lineup.party_count > 1) {
-    shk_format_append(finding->message, sizeof finding->message, ", in group %u", party);
+  if (benchmark->split.group_count > 1) {
+    shk_format_append(finding->message, sizeof finding->message, ", in group %u", group);
   }
 }
 
-static void apply_thresholds(const benchmark_t *benchmark, uint32_t party) {
+static void apply_thresholds(const benchmark_t *benchmark, uint32_t group) {
   const shk_expect_t *expect = &benchmark->session->run->settings->expect;
-  const score_t *score = &benchmark->scores[party];
-  const shk_nccl_totals_t totals = totals_of(benchmark, party);
+  const score_t *score = &benchmark->scores[group];
+  const shk_nccl_totals_t totals = totals_of(benchmark, group);
   if (score->timings == 0 || benchmark->session->shortfall.seen) {
     return;
   }
   if (shk_nccl_falls_short(&totals)) {
-    fall_short(benchmark, party, "mean bus bandwidth", totals.mean_bus_rate / 1e9,
+    fall_short(benchmark, group, "mean bus bandwidth", totals.mean_bus_rate / 1e9,
                totals.least_bus_rate / 1e9, "GB/s");
   } else if (score->best_bus_rate < expect->bytes_per_second) {
-    fall_short(benchmark, party, "best bus bandwidth", score->best_bus_rate / 1e9,
+    fall_short(benchmark, group, "best bus bandwidth", score->best_bus_rate / 1e9,
                expect->bytes_per_second / 1e9, "GB/s");
   } else if (expect->latency_ns > 0 && score->least_seconds > shk_seconds(expect->latency_ns)) {
-    fall_short(benchmark, party, "shortest time", score->least_seconds * 1e6,
+    fall_short(benchmark, group, "shortest time", score->least_seconds * 1e6,
                (double)expect->latency_ns / 1e3, "us");
   }
 }
 
 static void summarise(const benchmark_t *benchmark) {
   shk_check_t *check = benchmark->session->check;
-  const shk_lineup_t *lineup = &benchmark->lineup;
+  const shk_comm_split_t *split = &benchmark->split;
   shk_format(check->summary, sizeof check->summary, "%s, %u rank%s", benchmark->sweep->name,
-             lineup->count, shk_plural(lineup->count));
-  if (lineup->party_count > 1) {
-    shk_format_append(check->summary, sizeof check->summary, " in %u groups", lineup->party_count);
+             split->count, shk_plural(split->count));
+  if (split->group_count > 1) {
+    shk_format_append(check->summary, sizeof check->summary, " in %u groups", split->group_count);
   }
   if (benchmark->scores[0].best_bus_rate > 0) {
     shk_format_append(check->summary, sizeof check->summary, ", bus bandwidth up to %s",
@@ -231,10 +231,10 @@ static void summarise(const benchmark_t *benchmark) {
 static void note_lone_ranks(const benchmark_t *benchmark) {
   shk_run_t *run = benchmark->session->run;
   uint32_t count = 0;
-  for (uint32_t party = 0; party < benchmark->lineup.party_count; party++) {
-    count += benchmark->lineup.parties[party].size == 1 ? 1 : 0;
+  for (uint32_t group = 0; group < benchmark->split.group_count; group++) {
+    count += benchmark->split.groups[group].size == 1 ? 1 : 0;
   }
-  if (count > 0 && run->crew.size > 1) {
+  if (count > 0 && run->ranks.size > 1) {
     shk_result_note(&run->result, "%u rank%s had no partner, and sent nothing", count,
                     shk_plural(count));
   }
@@ -244,30 +244,30 @@ static void run_lined_up(benchmark_t *benchmark) {
   shk_session_t *session = benchmark->session;
   const shk_sweep_t *sweep = benchmark->sweep;
   if (sweep->routing == SHK_ROUTING_LIST) {
-    shk_lineup_route_pairs(&benchmark->lineup, &sweep->pairs);
+    shk_comm_split_route_pairs(&benchmark->split, &sweep->pairs);
   } else if (sweep->routing == SHK_ROUTING_BOXES) {
-    shk_lineup_route_boxes(&benchmark->lineup, shk_run_box_ranks(session->run));
+    shk_comm_split_route_boxes(&benchmark->split, shk_run_box_ranks(session->run));
   }
   summarise(benchmark);
-  if (!visit_calls(benchmark, 1, may_pin) || !shk_session_connect(session, &benchmark->lineup) ||
-      !visit_calls(benchmark, 1, has_room)) {
+  if (!visit_calls(benchmark, 1, may_pin) || !shk_session_connect(session, &benchmark->split) ||
+      !visit_calls(benchmark, 1, has_memory)) {
     return;
   }
   note_lone_ranks(benchmark);
-  shk_journal_open(&benchmark->journal, session, sweep, &benchmark->lineup);
-  const uint32_t roots = SHK_MIN(sweep->root_count, benchmark->lineup.count);
+  shk_compat_output_open(&benchmark->compat, session, sweep, &benchmark->split);
+  const uint32_t roots = SHK_MIN(sweep->root_count, benchmark->split.count);
   const bool finished = visit_calls(benchmark, roots, sweep_sizes);
   if (finished && benchmark->rows == 0) {
     shk_check_give_up(session->check,
                       "no size has an element for each rank, so nothing was tested");
   }
   const shk_nccl_totals_t totals = totals_of(benchmark, 0);
-  shk_journal_close(&benchmark->journal, &totals, finished && benchmark->rows > 0);
-  for (uint32_t party = 0; party < benchmark->lineup.party_count && finished; party++) {
-    apply_thresholds(benchmark, party);
+  shk_compat_output_close(&benchmark->compat, &totals, finished && benchmark->rows > 0);
+  for (uint32_t group = 0; group < benchmark->split.group_count && finished; group++) {
+    apply_thresholds(benchmark, group);
   }
   if (finished) {
-    shk_past_judge_collectives(&benchmark->past);
+    shk_coll_baseline_judge(&benchmark->baseline);
   }
   summarise(benchmark);
 }
@@ -279,10 +279,10 @@ static uint32_t color_ranks(shk_session_t *session, const shk_sweep_t *sweep) {
   for (uint32_t host = 0; host < run->result.host_count; host++) {
     run->result.hosts[host].left_out = true;
   }
-  for (uint32_t rank = 0; rank < run->crew.size; rank++) {
+  for (uint32_t rank = 0; rank < run->ranks.size; rank++) {
     const uint64_t color = shk_sweep_color(sweep, rank);
     if (color != SHK_NO_COLOR) {
-      run->result.hosts[run->roster.host_of_rank[rank]].left_out = false;
+      run->result.hosts[run->rank_map.host_of_rank[rank]].left_out = false;
     }
     session->colors[rank] = shk_session_can_use(session, rank) ? color : SHK_NO_COLOR;
     count += session->colors[rank] == SHK_NO_COLOR ? 0 : 1;
@@ -290,19 +290,19 @@ static uint32_t color_ranks(shk_session_t *session, const shk_sweep_t *sweep) {
   return count;
 }
 
-void shk_work_benchmark(shk_session_t *session, void *context) {
+void shk_coll_mode_benchmark(shk_session_t *session, void *context) {
   const uint32_t ranks = color_ranks(session, context);
   benchmark_t benchmark = {
       .session = session, .sweep = context, .scores = calloc((size_t)ranks + 1, sizeof(score_t))};
-  benchmark.past = (shk_past_t){
-      .session = session, .lineup = &benchmark.lineup, .average = benchmark.sweep->average};
+  benchmark.baseline = (shk_coll_baseline_t){
+      .session = session, .split = &benchmark.split, .average = benchmark.sweep->average};
   shk_console_stage("%s on %u rank%s", benchmark.sweep->name, ranks, shk_plural(ranks));
   if (ranks == 0 || benchmark.scores == NULL) {
     shk_check_give_up(session->check, ranks == 0 ? "none of its ranks is left" : "out of memory");
-  } else if (shk_session_line_up(session, &benchmark.lineup)) {
+  } else if (shk_session_split(session, &benchmark.split)) {
     run_lined_up(&benchmark);
   }
-  shk_lineup_free(&benchmark.lineup);
-  shk_past_free(&benchmark.past);
+  shk_comm_split_free(&benchmark.split);
+  shk_coll_baseline_free(&benchmark.baseline);
   free(benchmark.scores);
 }

@@ -8,7 +8,7 @@ static uint32_t widest_rail(const shk_run_t *run) {
   uint32_t most = 0;
   for (uint32_t rail = 0; rail < run->network->rail_count; rail++) {
     uint32_t ranks = 0;
-    for (uint32_t rank = 0; rank < run->crew.size; rank++) {
+    for (uint32_t rank = 0; rank < run->ranks.size; rank++) {
       ranks += shk_network_reaches(run, rank, rail) ? 1 : 0;
     }
     widest = ranks > most ? rail : widest;
@@ -20,12 +20,12 @@ static uint32_t widest_rail(const shk_run_t *run) {
 static void run_coll(shk_run_t *run, shk_check_t *check) {
   shk_sweep_t sweep;
   shk_error_t error;
-  if (shk_sweep_resolve(run->settings, run->crew.size, &sweep, &error) != SHK_OK) {
+  if (shk_sweep_resolve(run->settings, run->ranks.size, &sweep, &error) != SHK_OK) {
     shk_check_give_up(check, "%s", error.text);
   } else if (shk_network_use(run, check) != NULL) {
-    shk_work_and_follow_up(run, check, widest_rail(run),
-                           sweep.validates_scale ? shk_work_validate_scale : shk_work_benchmark,
-                           &sweep);
+    shk_coll_run_and_isolate(
+        run, check, widest_rail(run),
+        sweep.validates_scale ? shk_coll_mode_validate_scale : shk_coll_mode_benchmark, &sweep);
   }
   if (run->settings->coll.checks == 0) {
     shk_result_note(&run->result, "no data was checked, as asked");
@@ -36,13 +36,13 @@ static void run_coll(shk_run_t *run, shk_check_t *check) {
 static uint32_t count_clean_hosts(const shk_run_t *run) {
   uint32_t count = 0;
   for (uint32_t host = 0; host < run->result.host_count; host++) {
-    const bool present = shk_crew_has(&run->crew, run->roster.rank_of_host[host]);
+    const bool present = shk_ranks_alive(&run->ranks, run->rank_map.rank_of_host[host]);
     count += present && run->result.hosts[host].blame == SHK_HOST_UNTESTED ? 1 : 0;
   }
   return count;
 }
 
-static void run_screen(shk_run_t *run, shk_check_t *check) {
+static void run_smoke_test(shk_run_t *run, shk_check_t *check) {
   if (count_clean_hosts(run) < 2) {
     shk_check_skip(check, run->result.host_count < 2
                               ? "there is only one rank, and it takes two"
@@ -57,7 +57,7 @@ static void run_screen(shk_run_t *run, shk_check_t *check) {
   }
   for (uint32_t rail = 0; network != NULL && rail < network->rail_count; rail++) {
     if (!leaves_gpus_out || shk_network_rail(network, rail)->turn == 0) {
-      shk_work_and_follow_up(run, check, rail, shk_work_screen, NULL);
+      shk_coll_run_and_isolate(run, check, rail, shk_coll_mode_smoke_test, NULL);
     }
   }
   if (check->summary[0] == '\0' && check->status == SHK_CHECK_PASS) {
@@ -66,4 +66,4 @@ static void run_screen(shk_run_t *run, shk_check_t *check) {
 }
 
 const shk_phase_t shk_coll_phase = {.name = "collectives", .run = run_coll};
-const shk_phase_t shk_coll_screen_phase = {.name = "collectives", .run = run_screen};
+const shk_phase_t shk_coll_smoke_test_phase = {.name = "collectives", .run = run_smoke_test};

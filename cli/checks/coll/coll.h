@@ -10,7 +10,7 @@ SHK_BEGIN_DECLS
 extern const shk_phase_t shk_coll_phase;
 
 /* For `check`: all_reduce and all2all on each rail, among the hosts that no finding has touched. */
-extern const shk_phase_t shk_coll_screen_phase;
+extern const shk_phase_t shk_coll_smoke_test_phase;
 
 SHK_END_DECLS
 

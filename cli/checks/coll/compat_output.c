@@ -5,19 +5,19 @@
 #include "core/report/hccl_log.h"
 #include "core/report/nccl_json.h"
 
-static const shk_coll_options_t *options_of(const shk_journal_t *journal) {
-  return &journal->session->run->settings->coll;
+static const shk_coll_options_t *options_of(const shk_compat_output_t *compat) {
+  return &compat->session->run->settings->coll;
 }
 
-static bool is_hccl_demo(const shk_journal_t *journal) {
-  return options_of(journal)->style == SHK_STYLE_HCCL_DEMO;
+static bool is_hccl_demo(const shk_compat_output_t *compat) {
+  return options_of(compat)->style == SHK_STYLE_HCCL_DEMO;
 }
 
-static shk_text_t *terminal(const shk_journal_t *journal) {
-  return &journal->session->run->result.tables;
+static shk_text_t *terminal(const shk_compat_output_t *compat) {
+  return &compat->session->run->result.tables;
 }
 
-void shk_journal_describe_carrier(const shk_session_t *session, char *text, size_t size) {
+void shk_compat_output_describe_transport(const shk_session_t *session, char *text, size_t size) {
   const shk_run_t *run = session->run;
   shk_format(text, size, "%s", run->result.carrier);
   if (run->network->rail_count > 1 && !shk_network_traits(run->network)->chooses_own_nics) {
@@ -28,110 +28,111 @@ void shk_journal_describe_carrier(const shk_session_t *session, char *text, size
   }
 }
 
-static void list_players(const shk_journal_t *journal) {
-  for (uint32_t i = 0; i < journal->lineup->count; i++) {
-    const shk_player_t *player = &journal->lineup->players[i];
-    const shk_group_reply_t *joined = &player->joined;
+static void list_members(const shk_compat_output_t *compat) {
+  for (uint32_t i = 0; i < compat->split->count; i++) {
+    const shk_comm_member_t *member = &compat->split->members[i];
+    const shk_group_reply_t *joined = &member->joined;
     char pci[sizeof "0000:00:00"];
     (void)shk_copy_text(pci, sizeof pci, joined->on_gpu ? joined->gpu.bus_id : "0000:00:00");
-    const shk_nccl_rank_t rank = {.rank = player->rank,
-                                  .group = player->party,
+    const shk_nccl_rank_t rank = {.rank = member->rank,
+                                  .group = member->group,
                                   .pid = joined->pid,
-                                  .host = journal->session->run->crew.members[player->rank].node,
+                                  .host = compat->session->run->ranks.entries[member->rank].node,
                                   .device = joined->gpu.index,
                                   .pci = pci,
                                   .model = joined->on_gpu ? joined->gpu.name : "host memory"};
-    shk_nccl_json_add_rank(journal->document, &rank);
-    if (!is_hccl_demo(journal)) {
-      shk_nccl_log_rank(&rank, terminal(journal));
+    shk_nccl_json_add_rank(compat->document, &rank);
+    if (!is_hccl_demo(compat)) {
+      shk_nccl_log_rank(&rank, terminal(compat));
     }
   }
 }
 
-void shk_journal_open(shk_journal_t *journal, shk_session_t *session, const shk_sweep_t *sweep,
-                      const shk_lineup_t *lineup) {
+void shk_compat_output_open(shk_compat_output_t *compat, shk_session_t *session,
+                            const shk_sweep_t *sweep, const shk_comm_split_t *split) {
   const shk_coll_options_t *options = &session->run->settings->coll;
-  *journal = (shk_journal_t){.session = session, .sweep = sweep, .lineup = lineup};
-  shk_format(journal->program, sizeof journal->program, "%s_perf",
+  *compat = (shk_compat_output_t){.session = session, .sweep = sweep, .split = split};
+  shk_format(compat->program, sizeof compat->program, "%s_perf",
              shk_collective_info(sweep->collective)->nccl_name);
-  shk_journal_describe_carrier(session, journal->carrier, sizeof journal->carrier);
-  journal->setup = (shk_nccl_setup_t){.program = journal->program,
-                                      .carrier = journal->carrier,
-                                      .min_bytes = sweep->first_size,
-                                      .max_bytes = sweep->last_size,
-                                      .step_bytes = sweep->step_bytes,
-                                      .step_factor = sweep->step_factor,
-                                      .warmups = options->warmups,
-                                      .iterations = sweep->iterations,
-                                      .aggregated = options->aggregated,
-                                      .checks = options->checks,
-                                      .blocking = options->blocking != 0};
+  shk_compat_output_describe_transport(session, compat->carrier, sizeof compat->carrier);
+  compat->setup = (shk_nccl_setup_t){.program = compat->program,
+                                     .carrier = compat->carrier,
+                                     .min_bytes = sweep->first_size,
+                                     .max_bytes = sweep->last_size,
+                                     .step_bytes = sweep->step_bytes,
+                                     .step_factor = sweep->step_factor,
+                                     .warmups = options->warmups,
+                                     .iterations = sweep->iterations,
+                                     .aggregated = options->aggregated,
+                                     .checks = options->checks,
+                                     .blocking = options->blocking != 0};
   if (options->json_file != NULL) {
     const json_t *record = json_object_get(session->run->result.sections, "run");
-    journal->document = shk_nccl_json_begin(&journal->setup, json_object_get(record, "command"));
+    compat->document = shk_nccl_json_begin(&compat->setup, json_object_get(record, "command"));
   }
-  if (is_hccl_demo(journal)) {
-    shk_text_add(terminal(journal), "shakedown, over %s\n", journal->carrier);
-    list_players(journal);
+  if (is_hccl_demo(compat)) {
+    shk_text_add(terminal(compat), "shakedown, over %s\n", compat->carrier);
+    list_members(compat);
   } else {
-    shk_nccl_log_setup(&journal->setup, terminal(journal));
-    list_players(journal);
-    shk_nccl_log_header(terminal(journal));
+    shk_nccl_log_setup(&compat->setup, terminal(compat));
+    list_members(compat);
+    shk_nccl_log_header(terminal(compat));
   }
 }
 
-static void log_correctness(const shk_journal_t *journal, shk_type_t type,
+static void log_correctness(const shk_compat_output_t *compat, shk_type_t type,
                             const shk_coll_result_t *result, const shk_hccl_entry_t *entry) {
   shk_hccl_samples_t samples = {0};
   for (int i = 0; i < SHK_HCCL_SAMPLES; i++) {
     shk_element_format(type, result->input_sample[i], samples.input[i], sizeof samples.input[i]);
     shk_element_format(type, result->output_sample[i], samples.output[i], sizeof samples.output[i]);
   }
-  shk_hccl_log_correctness(entry, &samples, result->wrong.count == 0, terminal(journal));
+  shk_hccl_log_correctness(entry, &samples, result->wrong.count == 0, terminal(compat));
 }
 
-static void log_figures(shk_journal_t *journal, const shk_hccl_entry_t *entry) {
-  if (journal->sweep->last_size == journal->sweep->first_size) {
-    shk_hccl_log_benchmark(entry, &journal->summary);
+static void log_figures(shk_compat_output_t *compat, const shk_hccl_entry_t *entry) {
+  if (compat->sweep->last_size == compat->sweep->first_size) {
+    shk_hccl_log_benchmark(entry, &compat->summary);
     return;
   }
-  if (journal->summary.length == 0) {
-    shk_hccl_log_summary_head(entry, &journal->summary);
+  if (compat->summary.length == 0) {
+    shk_hccl_log_summary_head(entry, &compat->summary);
   }
-  shk_hccl_log_summary_row(entry, &journal->summary);
+  shk_hccl_log_summary_row(entry, &compat->summary);
 }
 
 /* In hccl_demo the root reports, or each receiver of a send_recv, by its own clock. */
-static void add_player(shk_journal_t *journal, const shk_trial_t *trial, const shk_coll_row_t *row,
-                       const shk_player_t *player, shk_text_t *csv) {
-  const shk_call_t call = shk_trial_request(trial, journal->lineup, player).call;
+static void add_member(shk_compat_output_t *compat, const shk_trial_t *trial,
+                       const shk_coll_row_t *row, const shk_comm_member_t *member,
+                       shk_text_t *csv) {
+  const shk_call_t call = shk_trial_request(trial, compat->split, member).call;
   const char *known_as = shk_collective_info(call.collective)->hccl_call;
   char name[48];
   shk_format(name, sizeof name, "%s", known_as == NULL ? row->name : known_as);
-  if (journal->sweep->routing == SHK_ROUTING_LIST) {
-    shk_format_append(name, sizeof name, "_rank_%u", player->rank);
+  if (compat->sweep->routing == SHK_ROUTING_LIST) {
+    shk_format_append(name, sizeof name, "_rank_%u", member->rank);
   }
   const bool each_reports = call.collective == SHK_SEND_RECV;
-  const uint32_t receives = player->routes.receive_count;
+  const uint32_t receives = member->routes.receive_count;
   const shk_hccl_entry_t entry = {
       .test = row->name,
       .call = name,
       .type = row->type,
       .op = shk_op_name(call.op),
-      .rank = player->rank,
+      .rank = member->rank,
       .input_bytes = row->input_bytes,
       .input_count = row->input_bytes / shk_type_size(call.type),
       .iterations = row->iterations,
-      .seconds = each_reports ? shk_player_seconds(player) : row->out_of_place.seconds,
+      .seconds = each_reports ? shk_comm_member_seconds(member) : row->out_of_place.seconds,
       .network_factor = receives * row->bus_factor * (double)row->bytes / (double)row->input_bytes,
-      .shows_latency = options_of(journal)->measure == SHK_MEASURE_LATENCY};
-  if (is_hccl_demo(journal) && player->result.checked_bytes > 0) {
-    log_correctness(journal, call.type, &player->result, &entry);
+      .shows_latency = options_of(compat)->measure == SHK_MEASURE_LATENCY};
+  if (is_hccl_demo(compat) && member->result.checked_bytes > 0) {
+    log_correctness(compat, call.type, &member->result, &entry);
   }
-  if (each_reports ? receives > 0 : player->seat == call.root) {
+  if (each_reports ? receives > 0 : member->group_rank == call.root) {
     shk_hccl_csv_row(&entry, csv);
-    if (is_hccl_demo(journal)) {
-      log_figures(journal, &entry);
+    if (is_hccl_demo(compat)) {
+      log_figures(compat, &entry);
     }
   }
 }
@@ -145,68 +146,69 @@ static shk_status_t append_to_file(const char *path, const shk_text_t *text, shk
   return fclose(file) == 0 && written ? SHK_OK : SHK_FAIL_ERRNO(error, "cannot write %s", path);
 }
 
-bool shk_journal_add_players(shk_journal_t *journal, const shk_trial_t *trial,
-                             const shk_coll_row_t *row) {
-  const shk_party_t *party = &journal->lineup->parties[0];
-  const char *path = options_of(journal)->result_csv;
-  if (is_hccl_demo(journal) && journal->sweep->last_size > journal->sweep->first_size) {
-    shk_text_add(terminal(journal), "Processing data_size %zu\n", (size_t)row->input_bytes);
+bool shk_compat_output_add_members(shk_compat_output_t *compat, const shk_trial_t *trial,
+                                   const shk_coll_row_t *row) {
+  const shk_comm_group_t *group = &compat->split->groups[0];
+  const char *path = options_of(compat)->result_csv;
+  if (is_hccl_demo(compat) && compat->sweep->last_size > compat->sweep->first_size) {
+    shk_text_add(terminal(compat), "Processing data_size %zu\n", (size_t)row->input_bytes);
   }
   shk_text_t csv = {0};
-  for (uint32_t seat = 0; seat < party->size; seat++) {
-    add_player(journal, trial, row, &party->players[seat], &csv);
+  for (uint32_t group_rank = 0; group_rank < group->size; group_rank++) {
+    add_member(compat, trial, row, &group->members[group_rank], &csv);
   }
   shk_error_t error;
   const bool saved = path == NULL || append_to_file(path, &csv, &error) == SHK_OK;
   if (!saved) {
-    shk_check_give_up(journal->session->check, "%s", error.text);
+    shk_check_give_up(compat->session->check, "%s", error.text);
   }
   shk_text_free(&csv);
   return saved;
 }
 
-void shk_journal_add_row(shk_journal_t *journal, const shk_coll_row_t *row) {
-  journal->output_bytes += row->output_bytes;
-  journal->checked_bytes += row->checked_bytes;
-  shk_nccl_json_add_row(journal->document, row);
-  if (!is_hccl_demo(journal)) {
-    shk_nccl_log_row(row, terminal(journal));
+void shk_compat_output_add_row(shk_compat_output_t *compat, const shk_coll_row_t *row) {
+  compat->output_bytes += row->output_bytes;
+  compat->checked_bytes += row->checked_bytes;
+  shk_nccl_json_add_row(compat->document, row);
+  if (!is_hccl_demo(compat)) {
+    shk_nccl_log_row(row, terminal(compat));
   }
 }
 
-void shk_journal_add_skip(shk_journal_t *journal, const shk_trial_t *trial) {
-  shk_text_add(terminal(journal), "# skipped: %s has less than an element for each rank\n",
+void shk_compat_output_add_skip(shk_compat_output_t *compat, const shk_trial_t *trial) {
+  shk_text_add(terminal(compat), "# skipped: %s has less than an element for each rank\n",
                shk_trial_phrase(trial).text);
 }
 
-static void log_ending(const shk_journal_t *journal, const shk_nccl_totals_t *totals,
+static void log_ending(const shk_compat_output_t *compat, const shk_nccl_totals_t *totals,
                        bool finished) {
-  shk_text_t *out = terminal(journal);
-  if (is_hccl_demo(journal)) {
-    shk_text_add(out, "%s", shk_text_get(&journal->summary));
-    if (journal->session->wrong.seen) {
-      shk_text_add(out, "HCCL demo error: %s\n", journal->session->wrong.what);
+  shk_text_t *out = terminal(compat);
+  if (is_hccl_demo(compat)) {
+    shk_text_add(out, "%s", shk_text_get(&compat->summary));
+    if (compat->session->wrong.seen) {
+      shk_text_add(out, "HCCL demo error: %s\n", compat->session->wrong.what);
     }
   } else if (finished) {
-    shk_nccl_log_totals(&journal->setup, totals, out);
+    shk_nccl_log_totals(&compat->setup, totals, out);
   }
-  if (journal->output_bytes > 0) {
+  if (compat->output_bytes > 0) {
     shk_text_add(out, "# %.3g%% of the bytes received were checked\n",
-                 100.0 * (double)journal->checked_bytes / (double)journal->output_bytes);
+                 100.0 * (double)compat->checked_bytes / (double)compat->output_bytes);
   }
-  shk_text_add(out, "%s", options_of(journal)->style == SHK_STYLE_NCCL_TESTS ? "#\n" : "\n");
+  shk_text_add(out, "%s", options_of(compat)->style == SHK_STYLE_NCCL_TESTS ? "#\n" : "\n");
 }
 
-void shk_journal_close(shk_journal_t *journal, const shk_nccl_totals_t *totals, bool finished) {
-  shk_session_t *session = journal->session;
-  const char *path = options_of(journal)->json_file;
+void shk_compat_output_close(shk_compat_output_t *compat, const shk_nccl_totals_t *totals,
+                             bool finished) {
+  shk_session_t *session = compat->session;
+  const char *path = options_of(compat)->json_file;
   const char *failure = session->stall.seen ? session->stall.what : session->check->reason;
   shk_error_t error;
-  log_ending(journal, totals, finished);
-  shk_nccl_json_end(journal->document, totals, finished ? NULL : failure);
-  if (path != NULL && shk_nccl_json_save(journal->document, path, &error) != SHK_OK) {
+  log_ending(compat, totals, finished);
+  shk_nccl_json_end(compat->document, totals, finished ? NULL : failure);
+  if (path != NULL && shk_nccl_json_save(compat->document, path, &error) != SHK_OK) {
     shk_check_give_up(session->check, "%s", error.text);
   }
-  json_decref(journal->document);
-  shk_text_free(&journal->summary);
+  json_decref(compat->document);
+  shk_text_free(&compat->summary);
 }

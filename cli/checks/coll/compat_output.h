@@ -11,7 +11,7 @@ SHK_BEGIN_DECLS
 typedef struct {
   shk_session_t *session;
   const shk_sweep_t *sweep;
-  const shk_lineup_t *lineup;
+  const shk_comm_split_t *split;
   char program[48];
   char carrier[SHK_ERROR_SIZE];
   shk_nccl_setup_t setup;
@@ -19,26 +19,27 @@ typedef struct {
   shk_text_t summary; /* hccl_demo's figures, which come last */
   uint64_t output_bytes;
   uint64_t checked_bytes;
-} shk_journal_t;
+} shk_compat_output_t;
 
 /* What carries the data, for the head of a table. */
-void shk_journal_describe_carrier(const shk_session_t *session, char *text, size_t size);
+void shk_compat_output_describe_transport(const shk_session_t *session, char *text, size_t size);
 
 /* For a lineup that has been formed. The journal must stay where it is. */
-void shk_journal_open(shk_journal_t *journal, shk_session_t *session, const shk_sweep_t *sweep,
-                      const shk_lineup_t *lineup);
+void shk_compat_output_open(shk_compat_output_t *compat, shk_session_t *session,
+                            const shk_sweep_t *sweep, const shk_comm_split_t *split);
 
 /* After a trial out of place, while the players still have its results. The row is the first
  * party's. False, with the check given up, if a file cannot be written. */
-bool shk_journal_add_players(shk_journal_t *journal, const shk_trial_t *trial,
-                             const shk_coll_row_t *row);
+bool shk_compat_output_add_members(shk_compat_output_t *compat, const shk_trial_t *trial,
+                                   const shk_coll_row_t *row);
 
 /* For the first party's rows only. */
-void shk_journal_add_row(shk_journal_t *journal, const shk_coll_row_t *row);
-void shk_journal_add_skip(shk_journal_t *journal, const shk_trial_t *trial);
+void shk_compat_output_add_row(shk_compat_output_t *compat, const shk_coll_row_t *row);
+void shk_compat_output_add_skip(shk_compat_output_t *compat, const shk_trial_t *trial);
 
 /* A run that was cut short gets no trailer, which parsers would take for a pass. */
-void shk_journal_close(shk_journal_t *journal, const shk_nccl_totals_t *totals, bool finished);
+void shk_compat_output_close(shk_compat_output_t *compat, const shk_nccl_totals_t *totals,
+                             bool finished);
 
 SHK_END_DECLS
 

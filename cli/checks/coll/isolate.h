@@ -6,13 +6,13 @@
 
 SHK_BEGIN_DECLS
 
-typedef void shk_work_fn(shk_session_t *session, void *context);
+typedef void shk_coll_mode_fn(shk_session_t *session, void *context);
 
 /* Does the work on a rail, and follows up whatever goes wrong. Wrong data always ends as a finding.
  * After a stall with a culprit, the work is done again without it; one with none gives up the
  * check. */
-void shk_work_and_follow_up(shk_run_t *run, shk_check_t *check, uint32_t rail, shk_work_fn *work,
-                            void *context);
+void shk_coll_run_and_isolate(shk_run_t *run, shk_check_t *check, uint32_t rail,
+                              shk_coll_mode_fn *mode, void *context);
 
 SHK_END_DECLS
 

@@ -46,17 +46,17 @@ static claim_t find_tightest(claim_t *claims, uint32_t count) {
   return tightest;
 }
 
-shk_status_t shk_trial_fit_pinned(const shk_run_t *run, const shk_lineup_t *lineup,
+shk_status_t shk_trial_fit_pinned(const shk_run_t *run, const shk_comm_split_t *split,
                                   shk_trial_t *trial, shk_error_t *error) {
-  for (uint32_t i = 0; i < lineup->count && run->network != NULL; i++) {
-    const shk_player_t *player = &lineup->players[i];
-    const uint32_t ranks = lineup->parties[player->party].size;
-    shk_coll_request_t request = shk_trial_request(trial, lineup, player);
-    while (!shk_network_can_pin(run, player->rank, ranks,
-                                shk_coll_memory(&request, player->seat, ranks), error)) {
+  for (uint32_t i = 0; i < split->count && run->network != NULL; i++) {
+    const shk_comm_member_t *member = &split->members[i];
+    const uint32_t ranks = split->groups[member->group].size;
+    shk_coll_request_t request = shk_trial_request(trial, split, member);
+    while (!shk_network_can_pin(run, member->rank, ranks,
+                                shk_coll_memory(&request, member->group_rank, ranks), error)) {
       if (request.buffer_sets == 1) {
         shk_error_prefix(error, "%s on %s", shk_trial_phrase(trial).text,
-                         run->crew.members[player->rank].node);
+                         run->ranks.entries[member->rank].node);
         return SHK_ERR_NO_MEMORY;
       }
       trial->request.buffer_sets = --request.buffer_sets;
@@ -65,29 +65,29 @@ shk_status_t shk_trial_fit_pinned(const shk_run_t *run, const shk_lineup_t *line
   return SHK_OK;
 }
 
-shk_status_t shk_trial_fit(const shk_run_t *run, const shk_lineup_t *lineup, shk_trial_t *trial,
+shk_status_t shk_trial_fit(const shk_run_t *run, const shk_comm_split_t *split, shk_trial_t *trial,
                            shk_error_t *error) {
-  claim_t *claims = calloc((size_t)lineup->count + 1, sizeof *claims);
+  claim_t *claims = calloc((size_t)split->count + 1, sizeof *claims);
   if (claims == NULL) {
     return SHK_FAIL_NO_MEMORY(error);
   }
   claim_t fullest_gpu = {0};
-  for (uint32_t i = 0; i < lineup->count; i++) {
-    const shk_player_t *player = &lineup->players[i];
-    shk_coll_request_t request = shk_trial_request(trial, lineup, player);
+  for (uint32_t i = 0; i < split->count; i++) {
+    const shk_comm_member_t *member = &split->members[i];
+    shk_coll_request_t request = shk_trial_request(trial, split, member);
     request.buffer_sets = 1;
     claims[i] = (claim_t){
-        .machine = run->crew.members[player->rank].machine,
-        .needed = shk_coll_memory(&request, player->seat, lineup->parties[player->party].size),
-        .available = player->joined.free_bytes,
-        .first_rank = player->rank,
+        .machine = run->ranks.entries[member->rank].machine,
+        .needed = shk_coll_memory(&request, member->group_rank, split->groups[member->group].size),
+        .available = member->joined.free_bytes,
+        .first_rank = member->rank,
         .ranks = 1};
     claim_t gpu = claims[i];
-    gpu.available = player->joined.gpu.free_bytes;
+    gpu.available = member->joined.gpu.free_bytes;
     fullest_gpu =
-        player->joined.on_gpu && load_of(&gpu) > load_of(&fullest_gpu) ? gpu : fullest_gpu;
+        member->joined.on_gpu && load_of(&gpu) > load_of(&fullest_gpu) ? gpu : fullest_gpu;
   }
-  const claim_t fullest_host = find_tightest(claims, lineup->count);
+  const claim_t fullest_host = find_tightest(claims, split->count);
   const bool on_gpu = load_of(&fullest_gpu) > load_of(&fullest_host);
   const claim_t tightest = on_gpu ? fullest_gpu : fullest_host;
   free(claims);
@@ -95,11 +95,11 @@ shk_status_t shk_trial_fit(const shk_run_t *run, const shk_lineup_t *lineup, shk
     return SHK_FAIL(
         error, SHK_ERR_NO_MEMORY, "%s needs %s of %smemory for %u rank%s on %s, and %s is free",
         shk_trial_phrase(trial).text, shk_size_phrase(tightest.needed).text, on_gpu ? "GPU " : "",
-        tightest.ranks, shk_plural(tightest.ranks), run->crew.members[tightest.first_rank].node,
+        tightest.ranks, shk_plural(tightest.ranks), run->ranks.entries[tightest.first_rank].node,
         shk_size_phrase(tightest.available).text);
   }
   while (trial->request.buffer_sets > 1 && trial->request.buffer_sets * load_of(&tightest) > 0.5) {
     trial->request.buffer_sets--;
   }
-  return shk_trial_fit_pinned(run, lineup, trial, error);
+  return shk_trial_fit_pinned(run, split, trial, error);
 }

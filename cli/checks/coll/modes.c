@@ -26,9 +26,9 @@ uint32_t shk_run_node_ranks(const shk_run_t *run) {
     return run->settings->coll.node_ranks;
   }
   uint32_t count = 1;
-  for (uint32_t rank = 1; rank < run->crew.size; rank++) {
-    const bool shares = run->roster.host_of_rank[rank] == run->roster.host_of_rank[0];
-    count += shares || run->roster.single_node ? 1 : 0;
+  for (uint32_t rank = 1; rank < run->ranks.size; rank++) {
+    const bool shares = run->rank_map.host_of_rank[rank] == run->rank_map.host_of_rank[0];
+    count += shares || run->rank_map.single_node ? 1 : 0;
   }
   return count;
 }

@@ -7,11 +7,11 @@
 SHK_BEGIN_DECLS
 
 /* The context of these two is the shk_sweep_t. */
-shk_work_fn shk_work_benchmark;
-shk_work_fn shk_work_validate_scale;
+shk_coll_mode_fn shk_coll_mode_benchmark;
+shk_coll_mode_fn shk_coll_mode_validate_scale;
 
 /* `check`'s all_reduce and all2all. The context is not used. */
-shk_work_fn shk_work_screen;
+shk_coll_mode_fn shk_coll_mode_smoke_test;
 
 /* The trial that the options ask for, at a size; its type, operation and root are still to set. */
 shk_trial_t shk_sweep_trial(const shk_settings_t *settings, const shk_sweep_t *sweep,

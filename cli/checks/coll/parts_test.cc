@@ -74,29 +74,29 @@ TEST(Bisect, NeverAccusesTheInnocentWhenAFaultComesAndGoes) {
   EXPECT_GT(caught, 300);
 }
 
-struct Lineup : shk_lineup_t {
-  explicit Lineup(const std::vector<uint64_t> &colors) {
-    EXPECT_EQ(shk_lineup_make(colors.data(), uint32_t(colors.size()), this), SHK_OK);
+struct Split : shk_comm_split_t {
+  explicit Split(const std::vector<uint64_t> &colors) {
+    EXPECT_EQ(shk_comm_split_make(colors.data(), uint32_t(colors.size()), this), SHK_OK);
   }
-  ~Lineup() { shk_lineup_free(this); }
+  ~Split() { shk_comm_split_free(this); }
 
   // "0>1 " for each route, in the ranks of the whole run.
   std::string Routes() const {
     std::string text;
-    for (const shk_player_t *player = players; player != players + count; player++) {
-      for (uint32_t i = 0; i < player->routes.send_count; i++) {
-        const shk_player_t &to = parties[player->party].players[player->routes.to[i]];
-        EXPECT_TRUE(
-            Has(Hosts(to.routes.from, to.routes.from + to.routes.receive_count), player->seat));
-        text += std::to_string(player->rank) + ">" + std::to_string(to.rank) + " ";
+    for (const shk_comm_member_t *member = members; member != members + count; member++) {
+      for (uint32_t i = 0; i < member->routes.send_count; i++) {
+        const shk_comm_member_t &to = groups[member->group].members[member->routes.to[i]];
+        EXPECT_TRUE(Has(Hosts(to.routes.from, to.routes.from + to.routes.receive_count),
+                        member->group_rank));
+        text += std::to_string(member->rank) + ">" + std::to_string(to.rank) + " ";
       }
     }
     return text;
   }
 };
 
-TEST(Lineup, RoutesAsEachToolDoes) {
-  EXPECT_EQ(Lineup({7, 9, 7, SHK_NO_COLOR, 7}).Routes(), "0>2 2>4 4>0 1>1 ");
+TEST(Split, RoutesAsEachToolDoes) {
+  EXPECT_EQ(Split({7, 9, 7, SHK_NO_COLOR, 7}).Routes(), "0>2 2>4 4>0 1>1 ");
   const struct {
     uint32_t ranks, box;
     const char *routes;
@@ -104,15 +104,15 @@ TEST(Lineup, RoutesAsEachToolDoes) {
               {6, 2, "0>2 1>3 2>4 3>5 4>0 5>1 "},
               {5, 3, "0>3 1>4 2>0 3>1 4>2 "}};
   for (const auto &row : rows) {
-    Lineup lineup(std::vector<uint64_t>(row.ranks, 0));
-    shk_lineup_route_boxes(&lineup, row.box);
-    EXPECT_EQ(lineup.Routes(), row.routes);
+    Split split(std::vector<uint64_t>(row.ranks, 0));
+    shk_comm_split_route_boxes(&split, row.box);
+    EXPECT_EQ(split.Routes(), row.routes);
   }
-  Lineup lineup({0, SHK_NO_COLOR, 0, 0});
+  Split split({0, SHK_NO_COLOR, 0, 0});
   uint32_t ranks[] = {0, 3, 1, 3, 2, 3, 2, 2};
   const shk_ranklist_t pairs = {ranks, 8};
-  shk_lineup_route_pairs(&lineup, &pairs);
-  EXPECT_EQ(lineup.Routes(), "0>3 2>3 2>2 ");
+  shk_comm_split_route_pairs(&split, &pairs);
+  EXPECT_EQ(split.Routes(), "0>3 2>3 2>2 ");
 }
 
 shk_trial_t Trial(shk_collective_t collective, uint64_t size, uint32_t sets = 1) {
@@ -122,28 +122,28 @@ shk_trial_t Trial(shk_collective_t collective, uint64_t size, uint32_t sets = 1)
 }
 
 TEST(Trial, MakesOneTimeOfTheRanks) {
-  Lineup lineup({0, 0, 0, 0});
+  Split split({0, 0, 0, 0});
   const int64_t seconds[] = {4, 2, 6, 16};
   for (int i = 0; i < 4; i++) {
-    lineup.players[i].result = {.operations = 2, .elapsed_ns = seconds[i] * 1000000000};
+    split.members[i].result = {.operations = 2, .elapsed_ns = seconds[i] * 1000000000};
   }
   const shk_trial_t trial = Trial(SHK_GATHER, 1024);
   const double expected[] = {2, 3.5, 1, 8, 3};
   for (int average = 0; average <= SHK_AVERAGE_ROOT; average++) {
-    shk_coll_row_t row = shk_trial_row(&trial, &lineup, 0);
-    shk_trial_add_figures(&trial, lineup.parties, shk_average_t(average), &row);
+    shk_coll_row_t row = shk_trial_row(&trial, &split, 0);
+    shk_trial_add_figures(&trial, split.groups, shk_average_t(average), &row);
     EXPECT_DOUBLE_EQ(row.out_of_place.seconds, expected[average]);
     EXPECT_TRUE(row.bytes == 1024 && row.input_bytes == 256 && row.count == 64 && row.root == 2);
   }
 }
 
-TEST(Room, AddsUpTheRanksOfAMachine) {
+TEST(MemoryCheck, AddsUpTheRanksOfAMachine) {
   constexpr uint64_t kGiB = 1 << 30;
   char a[] = "a", b[] = "b";
-  shk_member_t members[3] = {
+  shk_rank_t entries[3] = {
       {.node = a, .machine = 1}, {.node = b, .machine = 2}, {.node = b, .machine = 2}};
   shk_run_t run = {};
-  run.crew.members = members;
+  run.ranks.entries = entries;
   const struct {
     uint64_t size, free[3];
     uint32_t sets;
@@ -155,13 +155,13 @@ TEST(Room, AddsUpTheRanksOfAMachine) {
       {5, {11, 19, 19}, 10, "needs 20.02 GiB of memory for 2 ranks on b, and 19 GiB is free"},
       {5, {11, 99, 9}, 10, "needs 10.01 GiB of memory for 1 rank on b, and 9 GiB is free"}};
   for (const auto &row : rows) {
-    Lineup lineup({0, 0, 0});
+    Split split({0, 0, 0});
     for (int i = 0; i < 3; i++) {
-      lineup.players[i].joined.free_bytes = row.free[i] * kGiB;
+      split.members[i].joined.free_bytes = row.free[i] * kGiB;
     }
     shk_trial_t trial = Trial(SHK_ALL_REDUCE, row.size * kGiB, 10);
     shk_error_t error = {};
-    EXPECT_EQ(shk_trial_fit(&run, &lineup, &trial, &error),
+    EXPECT_EQ(shk_trial_fit(&run, &split, &trial, &error),
               *row.refusal ? SHK_ERR_NO_MEMORY : SHK_OK);
     EXPECT_NE(std::string(error.text).find(row.refusal), std::string::npos) << error.text;
     EXPECT_EQ(trial.request.buffer_sets, row.sets);

@@ -46,25 +46,25 @@ static double rate_of(const pair_t *pair) {
 static bool measure_pair(validation_t *validation, pair_t *pair) {
   shk_session_t *session = validation->session;
   shk_console_progress("scale_validation: from rank %u to %u", pair->ranks[0], pair->ranks[1]);
-  for (uint32_t rank = 0; rank < session->run->crew.size; rank++) {
+  for (uint32_t rank = 0; rank < session->run->ranks.size; rank++) {
     session->colors[rank] = rank == pair->ranks[0] || rank == pair->ranks[1] ? 0 : SHK_NO_COLOR;
   }
-  shk_lineup_t lineup = {0};
-  bool done = shk_session_form(session, &validation->trial, &lineup);
+  shk_comm_split_t split = {0};
+  bool done = shk_session_form(session, &validation->trial, &split);
   if (done) {
-    shk_lineup_route_pairs(&lineup, &(shk_ranklist_t){.ranks = pair->ranks, .count = 2});
-    done = shk_session_measure(session, &lineup, &validation->trial);
+    shk_comm_split_route_pairs(&split, &(shk_ranklist_t){.ranks = pair->ranks, .count = 2});
+    done = shk_session_measure(session, &split, &validation->trial);
   }
   if (done) {
-    pair_t fresh = {.row = shk_trial_row(&validation->trial, &lineup, 0)};
-    shk_trial_add_figures(&validation->trial, lineup.parties, SHK_AVERAGE_MOST, &fresh.row);
+    pair_t fresh = {.row = shk_trial_row(&validation->trial, &split, 0)};
+    shk_trial_add_figures(&validation->trial, split.groups, SHK_AVERAGE_MOST, &fresh.row);
     const uint64_t wrong = pair->row.out_of_place.wrong + fresh.row.out_of_place.wrong;
     pair->row = rate_of(&fresh) >= rate_of(pair) ? fresh.row : pair->row;
     pair->row.out_of_place.wrong = wrong;
     pair->row.name = validation->sweep->name;
     pair->row.rail = shk_session_rail(session);
   }
-  shk_lineup_free(&lineup);
+  shk_comm_split_free(&split);
   return done;
 }
 
@@ -84,7 +84,7 @@ static bool add_pair(validation_t *validation, uint32_t sender, uint32_t receive
 
 static bool survey(validation_t *validation, const scope_t *scope) {
   const shk_session_t *session = validation->session;
-  const uint32_t ranks = session->run->crew.size;
+  const uint32_t ranks = session->run->ranks.size;
   const uint32_t box = shk_run_box_ranks(session->run);
   bool going = true;
   for (uint32_t sender = 0; sender < ranks && going; sender++) {
@@ -118,7 +118,7 @@ static double rate_of_peers(const validation_t *validation) {
  * slow, nothing singles any out. */
 static uint32_t find_common_hosts(const validation_t *validation, const pair_t *worst, size_t slow,
                                   uint32_t hosts[2]) {
-  const uint32_t *host_of = validation->session->run->roster.host_of_rank;
+  const uint32_t *host_of = validation->session->run->rank_map.host_of_rank;
   uint32_t count = 0;
   for (int end = 0; end < 2 && slow < validation->count; end++) {
     const uint32_t host = host_of[worst->ranks[end]];
@@ -209,13 +209,13 @@ static bool validate_size(validation_t *validation, shk_type_t type, uint64_t si
   const double out = settings->coll.scale_out_rate;
   const scope_t within = {"ScaleUp", true, settings->coll.scale_up_rate, 0.4};
   const scope_t between = {"ScaleOut", false, out > 0 ? out : settings->expect.bytes_per_second,
-                           run->roster.single_node ? within.share_of_peers : 0.85};
+                           run->rank_map.single_node ? within.share_of_peers : 0.85};
   validation->trial = shk_sweep_trial(settings, validation->sweep, size);
   validation->trial.request.call.type = type;
   validation->trial.request.buffer_sets = 1;
   return size < shk_type_size(type) ||
          (validate_scope(validation, &within) &&
-          (run->crew.size <= shk_run_node_ranks(run) || validate_scope(validation, &between)));
+          (run->ranks.size <= shk_run_node_ranks(run) || validate_scope(validation, &between)));
 }
 
 /* A threshold that no pair was held to has not been met. hccl_demo ignores its variable within one
@@ -237,11 +237,11 @@ static void account_for_thresholds(const validation_t *validation) {
   }
 }
 
-void shk_work_validate_scale(shk_session_t *session, void *context) {
+void shk_coll_mode_validate_scale(shk_session_t *session, void *context) {
   validation_t validation = {.session = session, .sweep = context};
   shk_run_t *run = session->run;
   char carrier[SHK_ERROR_SIZE];
-  shk_journal_describe_carrier(session, carrier, sizeof carrier);
+  shk_compat_output_describe_transport(session, carrier, sizeof carrier);
   shk_text_add(&run->result.tables, "# shakedown, over %s\n", carrier);
   bool going = true;
   for (uint32_t type = 0; type < SHK_TYPE_COUNT; type++) {

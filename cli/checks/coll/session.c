@@ -24,7 +24,7 @@ enum { DRILL_NS_A_BYTE = 20, DRILLS_IN_A_TIMEOUT = 16 };
 /* One step, given to all the players. */
 typedef struct {
   shk_session_t *session;
-  shk_lineup_t *lineup;
+  shk_comm_split_t *split;
   const shk_trial_t *trial;
   bool failed;
 } round_t;
@@ -42,10 +42,10 @@ bool shk_session_open(shk_session_t *session, shk_run_t *run, shk_check_t *check
   *session = (shk_session_t){.run = run,
                              .check = check,
                              .rail = rail,
-                             .colors = calloc(run->crew.size, sizeof(uint64_t)),
-                             .enlisted = calloc(run->crew.size, sizeof(bool)),
+                             .colors = calloc(run->ranks.size, sizeof(uint64_t)),
+                             .took_part = calloc(run->ranks.size, sizeof(bool)),
                              .started = (uint64_t)time(NULL)};
-  if (session->colors == NULL || session->enlisted == NULL) {
+  if (session->colors == NULL || session->took_part == NULL) {
     shk_check_give_up(check, "out of memory");
     return false;
   }
@@ -54,7 +54,7 @@ bool shk_session_open(shk_session_t *session, shk_run_t *run, shk_check_t *check
 
 void shk_session_close(shk_session_t *session) {
   free(session->colors);
-  free(session->enlisted);
+  free(session->took_part);
   *session = (shk_session_t){0};
 }
 
@@ -63,7 +63,7 @@ const char *shk_session_rail(const shk_session_t *session) {
 }
 
 static shk_host_t *host_of(const shk_run_t *run, uint32_t rank) {
-  return &run->result.hosts[run->roster.host_of_rank[rank]];
+  return &run->result.hosts[run->rank_map.host_of_rank[rank]];
 }
 
 bool shk_session_can_use(const shk_session_t *session, uint32_t rank) {
@@ -74,7 +74,7 @@ bool shk_session_can_use(const shk_session_t *session, uint32_t rank) {
 uint32_t shk_session_usable_hosts(const shk_session_t *session) {
   uint32_t count = 0;
   for (uint32_t host = 0; host < session->run->result.host_count; host++) {
-    count += shk_session_can_use(session, session->run->roster.rank_of_host[host]) ? 1 : 0;
+    count += shk_session_can_use(session, session->run->rank_map.rank_of_host[host]) ? 1 : 0;
   }
   return count;
 }
@@ -87,13 +87,13 @@ static void fail(round_t *round, uint32_t rank, shk_status_t status, const char 
     return;
   }
   round->failed = true;
-  for (uint32_t i = 0; i < round->lineup->count; i++) {
-    shk_crew_cancel(&run->crew, round->lineup->players[i].rank);
+  for (uint32_t i = 0; i < round->split->count; i++) {
+    shk_ranks_cancel(&run->ranks, round->split->members[i].rank);
   }
   if (status == SHK_ERR_NO_MEMORY || status == SHK_ERR_INVALID || status == SHK_ERR_UNAVAILABLE) {
     shk_check_give_up(session->check, "rank %u (%s): %s", rank, host_of(run, rank)->label, why);
-  } else if (shk_crew_stop_reason(&run->crew) == NULL) {
-    session->stall = (shk_trouble_t){.seen = true, .trial = *round->trial};
+  } else if (shk_ranks_stop_reason(&run->ranks) == NULL) {
+    session->stall = (shk_coll_failure_t){.seen = true, .trial = *round->trial};
     shk_format(
         session->stall.what, sizeof session->stall.what, "%s stalled; rank %u (%s): %s",
         round->trial == &first_contact ? "forming the group" : shk_trial_phrase(round->trial).text,
@@ -113,62 +113,62 @@ static bool take_reply(round_t *round, uint32_t rank, const shk_reply_t *reply, 
   return decoded;
 }
 
-static shk_player_t *player_of(const round_t *round, uint32_t rank) {
-  return &round->lineup->players[round->lineup->player_of_rank[rank]];
+static shk_comm_member_t *member_of(const round_t *round, uint32_t rank) {
+  return &round->split->members[round->split->member_of_rank[rank]];
 }
 
 static void on_attached(void *context, uint32_t rank, const shk_reply_t *reply) {
   round_t *round = context;
   (void)take_reply(round, rank, reply, shk_address_codec,
-                   &round->lineup->addresses[round->lineup->player_of_rank[rank]]);
+                   &round->split->addresses[round->split->member_of_rank[rank]]);
 }
 
 static void on_grouped(void *context, uint32_t rank, const shk_reply_t *reply) {
-  (void)take_reply(context, rank, reply, shk_group_reply_codec, &player_of(context, rank)->joined);
+  (void)take_reply(context, rank, reply, shk_group_reply_codec, &member_of(context, rank)->joined);
 }
 
-static void record_wrong(const round_t *round, const shk_player_t *player) {
+static void record_wrong(const round_t *round, const shk_comm_member_t *member) {
   const shk_run_t *run = round->session->run;
-  const shk_party_t *party = &round->lineup->parties[player->party];
-  const shk_coll_result_t *result = &player->result;
+  const shk_comm_group_t *group = &round->split->groups[member->group];
+  const shk_coll_result_t *result = &member->result;
   const shk_type_t type = round->trial->request.call.type;
-  shk_trouble_t *wrong = &round->session->wrong;
+  shk_coll_failure_t *wrong = &round->session->wrong;
   char actual[32];
   char expected[32];
   shk_element_format(type, result->wrong.actual_bits, actual, sizeof actual);
   shk_element_format(type, result->wrong.expected_bits, expected, sizeof expected);
-  *wrong = (shk_trouble_t){.seen = true, .trial = *round->trial};
+  *wrong = (shk_coll_failure_t){.seen = true, .trial = *round->trial};
   shk_format(wrong->what, sizeof wrong->what,
              "%s gave rank %u (%s) %" PRIu64 " wrong element%s: number %" PRIu64
              " of iteration %u was %s (0x%" PRIx64 ") for %s (0x%" PRIx64 ")",
-             shk_trial_phrase(round->trial).text, player->rank, host_of(run, player->rank)->label,
+             shk_trial_phrase(round->trial).text, member->rank, host_of(run, member->rank)->label,
              result->wrong.count, shk_plural(result->wrong.count), result->wrong.offset,
              result->wrong_iteration, actual, result->wrong.actual_bits, expected,
              result->wrong.expected_bits);
-  if (result->wrong_sender < party->size) {
+  if (result->wrong_sender < group->size) {
     shk_format_append(wrong->what, sizeof wrong->what, ", of rank %u's data",
-                      party->players[result->wrong_sender].rank);
+                      group->members[result->wrong_sender].rank);
   }
 }
 
 static void on_measured(void *context, uint32_t rank, const shk_reply_t *reply) {
   round_t *round = context;
   shk_session_t *session = round->session;
-  shk_player_t *player = player_of(round, rank);
+  shk_comm_member_t *member = member_of(round, rank);
   shk_coll_reply_t measured = {0};
   if (!take_reply(round, rank, reply, shk_coll_reply_codec, &measured)) {
     return;
   }
-  player->result = measured.result;
+  member->result = measured.result;
   if (measured.result.wrong.count > 0 && !session->wrong.seen) {
-    record_wrong(round, player);
+    record_wrong(round, member);
   }
   if (measured.saved != SHK_OK) {
     fail(round, rank, SHK_ERR_UNAVAILABLE, measured.why_not.text);
   }
   /* A rank that is alone in its group has not used its node's network. */
-  const bool has_partner = round->lineup->parties[player->party].size > 1;
-  if (!round->failed && (has_partner || session->run->roster.nodes == 1)) {
+  const bool has_partner = round->split->groups[member->group].size > 1;
+  if (!round->failed && (has_partner || session->run->rank_map.nodes == 1)) {
     host_of(session->run, rank)->measured = true;
   }
 }
@@ -176,68 +176,68 @@ static void on_measured(void *context, uint32_t rank, const shk_reply_t *reply) 
 /* A rank that went between two steps would be waited for in vain. */
 static bool may_go_on(round_t *round) {
   shk_session_t *session = round->session;
-  const char *reason = shk_crew_stop_reason(&session->run->crew);
+  const char *reason = shk_ranks_stop_reason(&session->run->ranks);
   if (reason != NULL) {
     shk_check_give_up(session->check, "%s during the collectives", reason);
     return false;
   }
-  for (uint32_t i = 0; i < round->lineup->count; i++) {
-    if (!shk_crew_has(&session->run->crew, round->lineup->players[i].rank)) {
-      fail(round, round->lineup->players[i].rank, SHK_ERR_PEER, "it was lost");
+  for (uint32_t i = 0; i < round->split->count; i++) {
+    if (!shk_ranks_alive(&session->run->ranks, round->split->members[i].rank)) {
+      fail(round, round->split->members[i].rank, SHK_ERR_PEER, "it was lost");
     }
   }
   return !round->failed;
 }
 
-static void order_party(shk_run_t *run, const shk_party_t *party) {
-  shk_group_step_t step = {.ranks = party->size,
+static void send_group(shk_run_t *run, const shk_comm_group_t *group) {
+  shk_group_step_t step = {.ranks = group->size,
                            .first_step = run->step_numbers + 1,
-                           .timeout_ns = run->crew.timeout_ns,
-                           .addresses = party->addresses};
-  run->step_numbers += shk_group_steps(party->size);
-  for (step.rank = 0; step.rank < party->size; step.rank++) {
-    shk_crew_order(&run->crew, party->players[step.rank].rank, SHK_STEP_GROUP, shk_group_step_codec,
-                   &step, 2 * step.timeout_ns);
+                           .timeout_ns = run->ranks.timeout_ns,
+                           .addresses = group->addresses};
+  run->step_numbers += shk_group_steps(group->size);
+  for (step.rank = 0; step.rank < group->size; step.rank++) {
+    shk_ranks_send(&run->ranks, group->members[step.rank].rank, SHK_STEP_GROUP,
+                   shk_group_step_codec, &step, 2 * step.timeout_ns);
   }
 }
 
-bool shk_session_line_up(shk_session_t *session, shk_lineup_t *lineup) {
-  if (shk_lineup_make(session->colors, session->run->crew.size, lineup) != SHK_OK) {
+bool shk_session_split(shk_session_t *session, shk_comm_split_t *split) {
+  if (shk_comm_split_make(session->colors, session->run->ranks.size, split) != SHK_OK) {
     shk_check_give_up(session->check, "out of memory");
     return false;
   }
   return true;
 }
 
-bool shk_session_form(shk_session_t *session, const shk_trial_t *first, shk_lineup_t *lineup) {
+bool shk_session_form(shk_session_t *session, const shk_trial_t *first, shk_comm_split_t *split) {
   shk_trial_t fitted = *first;
   shk_error_t error;
-  if (!shk_session_line_up(session, lineup)) {
+  if (!shk_session_split(session, split)) {
     return false;
   }
-  if (shk_trial_fit_pinned(session->run, lineup, &fitted, &error) != SHK_OK) {
+  if (shk_trial_fit_pinned(session->run, split, &fitted, &error) != SHK_OK) {
     shk_check_give_up(session->check, "%s", error.text);
     return false;
   }
-  return shk_session_connect(session, lineup);
+  return shk_session_connect(session, split);
 }
 
-bool shk_session_connect(shk_session_t *session, shk_lineup_t *lineup) {
+bool shk_session_connect(shk_session_t *session, shk_comm_split_t *split) {
   shk_run_t *run = session->run;
-  round_t round = {.session = session, .lineup = lineup, .trial = &first_contact};
-  for (uint32_t i = 0; i < lineup->count; i++) {
-    session->enlisted[lineup->players[i].rank] = true;
-    shk_network_attach(run, lineup->players[i].rank, session->rail,
-                       lineup->parties[lineup->players[i].party].size);
+  round_t round = {.session = session, .split = split, .trial = &first_contact};
+  for (uint32_t i = 0; i < split->count; i++) {
+    session->took_part[split->members[i].rank] = true;
+    shk_network_attach(run, split->members[i].rank, session->rail,
+                       split->groups[split->members[i].group].size);
   }
-  shk_crew_gather(&run->crew, on_attached, &round);
+  shk_ranks_gather(&run->ranks, on_attached, &round);
   if (!may_go_on(&round)) {
     return false;
   }
-  for (uint32_t party = 0; party < lineup->party_count; party++) {
-    order_party(run, &lineup->parties[party]);
+  for (uint32_t group = 0; group < split->group_count; group++) {
+    send_group(run, &split->groups[group]);
   }
-  shk_crew_gather(&run->crew, on_grouped, &round);
+  shk_ranks_gather(&run->ranks, on_grouped, &round);
   return may_go_on(&round);
 }
 
@@ -252,7 +252,7 @@ static shk_step_kind_t cast_drill(const shk_run_t *run, uint32_t rank, uint64_t 
   request->drill_corrupt = role == SHK_DRILL_CORRUPT;
   if (role == SHK_DRILL_SLOW) {
     const int64_t delay_ns = SHORTEST_DRILL_NS + allowance_ns(bytes, DRILL_NS_A_BYTE);
-    request->drill_delay_ns = SHK_MIN(delay_ns, run->crew.timeout_ns / DRILLS_IN_A_TIMEOUT);
+    request->drill_delay_ns = SHK_MIN(delay_ns, run->ranks.timeout_ns / DRILLS_IN_A_TIMEOUT);
   }
   if (role == SHK_DRILL_HANG || role == SHK_DRILL_EXIT) {
     return role == SHK_DRILL_HANG ? SHK_STEP_HANG : SHK_STEP_EXIT;
@@ -260,42 +260,43 @@ static shk_step_kind_t cast_drill(const shk_run_t *run, uint32_t rank, uint64_t 
   return SHK_STEP_COLL;
 }
 
-static void order_trial(const round_t *round, shk_player_t *player, uint64_t seed) {
+static void send_trial(const round_t *round, shk_comm_member_t *member, uint64_t seed) {
   shk_run_t *run = round->session->run;
   const char *folder = round->trial->data_folder;
-  shk_coll_step_t step = {.request = shk_trial_request(round->trial, round->lineup, player),
-                          .files = {.rank = player->rank, .started = round->session->started}};
-  player->result = (shk_coll_result_t){0};
+  shk_coll_step_t step = {.request = shk_trial_request(round->trial, round->split, member),
+                          .files = {.rank = member->rank, .started = round->session->started}};
+  member->result = (shk_coll_result_t){0};
   if (step.request.call.count == 0) {
     return;
   }
   const uint64_t bytes =
-      shk_call_bytes(&step.request.call, round->lineup->parties[player->party].size);
+      shk_call_bytes(&step.request.call, round->split->groups[member->group].size);
   const int64_t stall_ns =
-      run->crew.timeout_ns + allowance_ns(bytes, FILLING_NS_A_BYTE * step.request.buffer_sets);
+      run->ranks.timeout_ns + allowance_ns(bytes, FILLING_NS_A_BYTE * step.request.buffer_sets);
   step.timeout_ns = stall_ns + allowance_ns(folder == NULL ? 0 : bytes, WRITING_NS_A_BYTE);
   if (run->placement->for_mpi) {
     step.timeout_ns += allowance_ns(SHK_MIN(bytes, (uint64_t)LARGEST_MPI_CALL), MPI_CALL_NS_A_BYTE);
   }
-  step.request.seed = shk_hash_add(seed, player->party);
+  step.request.seed = shk_hash_add(seed, member->group);
   shk_format(step.files.folder, sizeof step.files.folder, "%s", folder == NULL ? "" : folder);
-  const shk_step_kind_t kind = cast_drill(run, player->rank, bytes, &step.request);
-  shk_crew_order(&run->crew, player->rank, kind, shk_coll_step_codec, &step, stall_ns);
+  const shk_step_kind_t kind = cast_drill(run, member->rank, bytes, &step.request);
+  shk_ranks_send(&run->ranks, member->rank, kind, shk_coll_step_codec, &step, stall_ns);
 }
 
-bool shk_session_measure(shk_session_t *session, shk_lineup_t *lineup, const shk_trial_t *trial) {
+bool shk_session_measure(shk_session_t *session, shk_comm_split_t *split,
+                         const shk_trial_t *trial) {
   shk_run_t *run = session->run;
   shk_trial_t fitted = *trial;
   shk_error_t error;
-  if (shk_trial_fit(run, lineup, &fitted, &error) != SHK_OK) {
+  if (shk_trial_fit(run, split, &fitted, &error) != SHK_OK) {
     shk_check_give_up(session->check, "%s", error.text);
     return false;
   }
-  round_t round = {.session = session, .lineup = lineup, .trial = &fitted};
+  round_t round = {.session = session, .split = split, .trial = &fitted};
   const uint64_t seed = shk_hash_add(run->seed, ++run->step_numbers);
-  for (uint32_t i = 0; i < lineup->count; i++) {
-    order_trial(&round, &lineup->players[i], seed);
+  for (uint32_t i = 0; i < split->count; i++) {
+    send_trial(&round, &split->members[i], seed);
   }
-  shk_crew_gather(&run->crew, on_measured, &round);
+  shk_ranks_gather(&run->ranks, on_measured, &round);
   return may_go_on(&round);
 }

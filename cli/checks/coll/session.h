@@ -13,7 +13,7 @@ typedef struct {
   bool seen;
   shk_trial_t trial;
   char what[SHK_ERROR_SIZE];
-} shk_trouble_t;
+} shk_coll_failure_t;
 
 /* A bandwidth or a time that fell short. */
 typedef struct {
@@ -28,11 +28,11 @@ typedef struct {
   shk_check_t *check;
   uint32_t rail;    /* of the network */
   uint64_t *colors; /* one for each rank, for the next lineup */
-  bool *enlisted;   /* for each rank, whether it has been in a lineup */
+  bool *took_part;  /* for each rank, whether it has been in a lineup */
   uint64_t started; /* seconds since 1970 */
 
-  shk_trouble_t wrong;
-  shk_trouble_t stall; /* a rank was lost, or a transfer failed or timed out */
+  shk_coll_failure_t wrong;
+  shk_coll_failure_t stall; /* a rank was lost, or a transfer failed or timed out */
   shk_shortfall_t shortfall;
 } shk_session_t;
 
@@ -50,12 +50,12 @@ uint32_t shk_session_usable_hosts(const shk_session_t *session);
  * been given up. The first makes the lineup from `colors`, if its ranks may pin the memory for
  * `first`; free it either way. The second leaves each player's result in the lineup, and wrong data
  * does not stop it. */
-bool shk_session_form(shk_session_t *session, const shk_trial_t *first, shk_lineup_t *lineup);
-bool shk_session_measure(shk_session_t *session, shk_lineup_t *lineup, const shk_trial_t *trial);
+bool shk_session_form(shk_session_t *session, const shk_trial_t *first, shk_comm_split_t *split);
+bool shk_session_measure(shk_session_t *session, shk_comm_split_t *split, const shk_trial_t *trial);
 
 /* The two halves of shk_session_form(), for a caller that checks the memory itself. */
-bool shk_session_line_up(shk_session_t *session, shk_lineup_t *lineup);
-bool shk_session_connect(shk_session_t *session, shk_lineup_t *lineup);
+bool shk_session_split(shk_session_t *session, shk_comm_split_t *split);
+bool shk_session_connect(shk_session_t *session, shk_comm_split_t *split);
 
 SHK_END_DECLS
 

@@ -20,20 +20,21 @@ static const struct {
     [SHK_LEVEL_LONG] = {60 * SHK_SECOND, 64 << 20, SHK_MAX_HOSTS, true},
 };
 
-static void keep_rows(const shk_session_t *session, const shk_lineup_t *lineup,
+static void keep_rows(const shk_session_t *session, const shk_comm_split_t *split,
                       const shk_trial_t *trial) {
-  for (uint32_t party = 0; party < lineup->party_count; party++) {
-    shk_coll_row_t row = shk_trial_row(trial, lineup, party);
+  for (uint32_t group = 0; group < split->group_count; group++) {
+    shk_coll_row_t row = shk_trial_row(trial, split, group);
     row.rail = shk_session_rail(session);
-    shk_trial_add_figures(trial, &lineup->parties[party], SHK_AVERAGE_MEAN, &row);
+    shk_trial_add_figures(trial, &split->groups[group], SHK_AVERAGE_MEAN, &row);
     shk_result_add_row(&session->run->result, "collectives", shk_coll_row_json(&row));
   }
 }
 
-static bool may_grow(const shk_session_t *session, const shk_lineup_t *lineup, shk_trial_t trial) {
+static bool may_grow(const shk_session_t *session, const shk_comm_split_t *split,
+                     shk_trial_t trial) {
   trial.size *= GROWTH;
   return trial.size <= levels[session->run->settings->level].largest_size &&
-         shk_trial_fit(session->run, lineup, &trial, NULL) == SHK_OK;
+         shk_trial_fit(session->run, split, &trial, NULL) == SHK_OK;
 }
 
 static shk_trial_t first_trial(shk_collective_t collective, uint32_t ranks) {
@@ -47,26 +48,27 @@ static shk_trial_t first_trial(shk_collective_t collective, uint32_t ranks) {
 }
 
 /* Only the last trial gets rows: it is the largest, or the one with wrong data. */
-static bool screen(shk_session_t *session, shk_lineup_t *lineup, shk_collective_t collective) {
+static bool smoke_test(shk_session_t *session, shk_comm_split_t *split,
+                       shk_collective_t collective) {
   const shk_run_t *run = session->run;
   const int64_t share_ns = levels[run->settings->level].time_ns /
                            (int64_t)(SHK_COUNT_OF(collectives) * run->network->rail_count);
   const int64_t end_ns = shk_clock_ns() + share_ns;
-  shk_trial_t trial = first_trial(collective, lineup->count);
+  shk_trial_t trial = first_trial(collective, split->count);
   for (bool more = true; more;) {
     const int64_t start_ns = shk_clock_ns();
     shk_console_progress("%s on %s", shk_trial_phrase(&trial).text, shk_session_rail(session));
-    if (!shk_session_measure(session, lineup, &trial)) {
+    if (!shk_session_measure(session, split, &trial)) {
       return false;
     }
     const int64_t now_ns = shk_clock_ns();
     const bool grows =
-        now_ns + (GROWTH * (now_ns - start_ns)) <= end_ns && may_grow(session, lineup, trial);
+        now_ns + (GROWTH * (now_ns - start_ns)) <= end_ns && may_grow(session, split, trial);
     more = !session->wrong.seen &&
            (grows || (levels[run->settings->level].fills_time && now_ns < end_ns));
     trial.size *= more && grows ? GROWTH : 1;
   }
-  keep_rows(session, lineup, &trial);
+  keep_rows(session, split, &trial);
   return !session->wrong.seen;
 }
 
@@ -74,13 +76,14 @@ static void color_ranks(shk_session_t *session) {
   const shk_run_t *run = session->run;
   const uint32_t most = levels[run->settings->level].most_hosts;
   const uint32_t groups = (run->result.host_count + most - 1) / most;
-  for (uint32_t rank = 0; rank < run->crew.size; rank++) {
-    session->colors[rank] =
-        shk_session_can_use(session, rank) ? run->roster.host_of_rank[rank] % groups : SHK_NO_COLOR;
+  for (uint32_t rank = 0; rank < run->ranks.size; rank++) {
+    session->colors[rank] = shk_session_can_use(session, rank)
+                                ? run->rank_map.host_of_rank[rank] % groups
+                                : SHK_NO_COLOR;
   }
 }
 
-void shk_work_screen(shk_session_t *session, void *context) {
+void shk_coll_mode_smoke_test(shk_session_t *session, void *context) {
   (void)context;
   shk_check_t *check = session->check;
   const uint32_t hosts = shk_session_usable_hosts(session);
@@ -88,14 +91,14 @@ void shk_work_screen(shk_session_t *session, void *context) {
     return;
   }
   shk_format(check->summary, sizeof check->summary, "all_reduce, all2all, %u %s", hosts,
-             session->run->roster.single_node ? "ranks" : "nodes");
+             session->run->rank_map.single_node ? "ranks" : "nodes");
   shk_console_stage("collectives on %s: %s", shk_session_rail(session), check->summary);
   color_ranks(session);
-  shk_lineup_t lineup = {0};
-  const shk_trial_t first = first_trial(collectives[0], session->run->crew.size);
-  bool going = shk_session_form(session, &first, &lineup);
+  shk_comm_split_t split = {0};
+  const shk_trial_t first = first_trial(collectives[0], session->run->ranks.size);
+  bool going = shk_session_form(session, &first, &split);
   for (size_t i = 0; i < SHK_COUNT_OF(collectives) && going; i++) {
-    going = screen(session, &lineup, collectives[i]);
+    going = smoke_test(session, &split, collectives[i]);
   }
-  shk_lineup_free(&lineup);
+  shk_comm_split_free(&split);
 }

@@ -7,45 +7,45 @@
 
 SHK_BEGIN_DECLS
 
-#define SHK_NOT_PLAYING UINT32_MAX
+#define SHK_NOT_A_MEMBER UINT32_MAX
 
 typedef struct {
   uint64_t color;
-  uint32_t rank;  /* in the whole run */
-  uint32_t party; /* which of the lineup's */
-  uint32_t seat;  /* its rank within that */
+  uint32_t rank;       /* in the whole run */
+  uint32_t group;      /* which of the lineup's */
+  uint32_t group_rank; /* its rank within that */
   shk_routes_t routes;
   shk_group_reply_t joined;
   shk_coll_result_t result; /* of the latest trial */
-} shk_player_t;
+} shk_comm_member_t;
 
 /* One group. Its players are adjacent, in the order of their ranks. */
 typedef struct {
-  shk_player_t *players;
+  shk_comm_member_t *members;
   shk_address_t *addresses;
   uint32_t size;
-} shk_party_t;
+} shk_comm_group_t;
 
 typedef struct {
-  shk_player_t *players;
+  shk_comm_member_t *members;
   shk_address_t *addresses; /* one for each player */
   uint32_t count;
-  shk_party_t *parties; /* in the order of their colors */
-  uint32_t party_count;
-  uint32_t *player_of_rank; /* or SHK_NOT_PLAYING */
-} shk_lineup_t;
+  shk_comm_group_t *groups; /* in the order of their colors */
+  uint32_t group_count;
+  uint32_t *member_of_rank; /* or SHK_NOT_A_MEMBER */
+} shk_comm_split_t;
 
 /* Ranks of one color become a party; those with SHK_NO_COLOR are left out. Each sends to the next
  * of its party, until it is told otherwise. Free the lineup after a failure too. */
-shk_status_t shk_lineup_make(const uint64_t *colors, uint32_t ranks, shk_lineup_t *lineup);
-void shk_lineup_free(shk_lineup_t *lineup);
+shk_status_t shk_comm_split_make(const uint64_t *colors, uint32_t ranks, shk_comm_split_t *split);
+void shk_comm_split_free(shk_comm_split_t *split);
 
 /* As SHK_ROUTING_BOXES says, for boxes of so many ranks. */
-void shk_lineup_route_boxes(shk_lineup_t *lineup, uint32_t box);
+void shk_comm_split_route_boxes(shk_comm_split_t *split, uint32_t box);
 
 /* For a lineup of one party, and a list that gives no rank too many routes. A pair with a rank that
  * is not playing is left out. */
-void shk_lineup_route_pairs(shk_lineup_t *lineup, const shk_ranklist_t *pairs);
+void shk_comm_split_route_pairs(shk_comm_split_t *split, const shk_ranklist_t *pairs);
 
 SHK_END_DECLS
 

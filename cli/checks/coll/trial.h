@@ -17,20 +17,21 @@ typedef struct {
 } shk_trial_t;
 
 /* With a count of 0, the player's party has nothing to move. */
-shk_coll_request_t shk_trial_request(const shk_trial_t *trial, const shk_lineup_t *lineup,
-                                     const shk_player_t *player);
+shk_coll_request_t shk_trial_request(const shk_trial_t *trial, const shk_comm_split_t *split,
+                                     const shk_comm_member_t *member);
 
 /* "all_reduce of 1 MiB (float, sum)". */
 shk_phrase_t shk_trial_phrase(const shk_trial_t *trial);
 
 /* The seconds of one operation, on the player's own clock. Above 0. */
-double shk_player_seconds(const shk_player_t *player);
+double shk_comm_member_seconds(const shk_comm_member_t *member);
 
 /* A party's row, without its rail and its figures. */
-shk_coll_row_t shk_trial_row(const shk_trial_t *trial, const shk_lineup_t *lineup, uint32_t party);
+shk_coll_row_t shk_trial_row(const shk_trial_t *trial, const shk_comm_split_t *split,
+                             uint32_t group);
 
 /* Adds the figures of the trial that has just ended, as out of place or in place. */
-void shk_trial_add_figures(const shk_trial_t *trial, const shk_party_t *party,
+void shk_trial_add_figures(const shk_trial_t *trial, const shk_comm_group_t *group,
                            shk_average_t average, shk_coll_row_t *row);
 
 SHK_END_DECLS

@@ -21,7 +21,7 @@ static void mark_measured(const shk_device_run_t *phase) {
     for (uint32_t device = 0; device < tester->offer.list.count; device++) {
       measured = measured || tester->devices[device].measured;
     }
-    const bool for_all = phase->run->roster.single_node;
+    const bool for_all = phase->run->rank_map.single_node;
     const uint32_t end = for_all ? result->host_count : node->host + 1;
     for (uint32_t host = for_all ? 0 : node->host; host < end; host++) {
       result->hosts[host].measured = result->hosts[host].measured || measured;
@@ -84,11 +84,11 @@ static void account_for_skips(const shk_device_run_t *phase) {
 }
 
 static bool begin(shk_device_run_t *phase) {
-  return shk_device_run_open(phase) && shk_crew_stop_reason(&phase->run->crew) == NULL;
+  return shk_device_run_open(phase) && shk_ranks_stop_reason(&phase->run->ranks) == NULL;
 }
 
 static void end(shk_device_run_t *phase) {
-  const char *reason = shk_crew_stop_reason(&phase->run->crew);
+  const char *reason = shk_ranks_stop_reason(&phase->run->ranks);
   if (reason != NULL) {
     phase->check->status = SHK_CHECK_PASS; /* so that this reason replaces any other */
     shk_check_give_up(phase->check, "%s during the device checks", reason);

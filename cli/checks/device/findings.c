@@ -91,7 +91,7 @@ void shk_findings_add(shk_device_run_t *phase, const shk_device_node_t *node, ui
   if (phase->pass == SHK_PASS_LOAD) {
     shk_format_append(finding.message, sizeof finding.message, "; with the fabric under load");
   }
-  shk_stock_blame(phase->run, shk_stock_node_of(phase->run, node->host), &finding);
+  shk_inventories_blame(phase->run, shk_inventories_node_of(phase->run, node->host), &finding);
   shk_text_free(&retest);
 }
 

@@ -7,11 +7,11 @@
 /* Whether the inventory phase has already blamed the node; its finding says more. */
 static bool is_known(const shk_device_run_t *phase, const shk_device_node_t *node) {
   const shk_result_t *result = &phase->run->result;
-  return phase->run->stock != NULL && result->hosts[node->host].blame == SHK_HOST_FAULTY;
+  return phase->run->inventories != NULL && result->hosts[node->host].blame == SHK_HOST_FAULTY;
 }
 
 static shk_gpu_count_t count_of(const shk_device_node_t *node) {
-  const shk_device_offer_t *offer = &node->offer;
+  const shk_device_list_reply_t *offer = &node->offer;
   const bool has_gpus = shk_device_node_has_gpus(node);
   return (shk_gpu_count_t){.model = (uint32_t)shk_hash_text(0, offer->list.devices[0].name),
                            .usable = has_gpus ? offer->list.count : 0,
@@ -42,7 +42,7 @@ static void judge(shk_device_run_t *phase, const shk_device_node_t *node,
   const shk_gpu_count_t count = count_of(node);
   const shk_gpu_count_options_t options = {
       .expected = settings->expect.gpus,
-      .has_inventory = phase->run->stock != NULL,
+      .has_inventory = phase->run->inventories != NULL,
       .cpus_only = strcmp(settings->devices.backend, "cpu") == 0};
   const shk_gpu_judgement_t judged = shk_gpu_count_judge(votes, &count, options);
   const char *name = shk_device_node_name(phase, node);

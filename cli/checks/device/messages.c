@@ -8,8 +8,8 @@ void shk_device_list_step_codec(shk_wire_t *wire, void *message) {
   shk_wire_duration(wire, &step->timeout_ns);
 }
 
-void shk_device_offer_codec(shk_wire_t *wire, void *message) {
-  shk_device_offer_t *offer = message;
+void shk_device_list_reply_codec(shk_wire_t *wire, void *message) {
+  shk_device_list_reply_t *offer = message;
   shk_device_list_codec(wire, &offer->list);
   shk_wire_text(wire, offer->trouble.text, sizeof offer->trouble.text);
   shk_wire_u32(wire, &offer->gpus_on_bus);

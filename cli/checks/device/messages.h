@@ -19,7 +19,7 @@ typedef struct {
   uint32_t gpus_on_bus;        /* of any maker */
   uint32_t other_accelerators; /* which no back end drives */
   bool is_masked;              /* a variable says which GPUs we may use */
-} shk_device_offer_t;
+} shk_device_list_reply_t;
 
 typedef struct {
   shk_device_request_t request;
@@ -28,7 +28,7 @@ typedef struct {
 } shk_device_run_step_t;
 
 void shk_device_list_step_codec(shk_wire_t *wire, void *message);
-void shk_device_offer_codec(shk_wire_t *wire, void *message);
+void shk_device_list_reply_codec(shk_wire_t *wire, void *message);
 void shk_device_run_step_codec(shk_wire_t *wire, void *message);
 
 SHK_END_DECLS

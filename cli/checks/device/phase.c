@@ -30,11 +30,11 @@ uint32_t shk_device_node_usable(const shk_device_node_t *node) {
 static void choose_nodes(shk_device_run_t *phase) {
   const shk_run_t *run = phase->run;
   for (uint32_t host = 0; host < run->result.host_count; host++) {
-    const uint32_t rank = run->roster.rank_of_host[host];
-    if (!shk_crew_has(&run->crew, rank)) {
+    const uint32_t rank = run->rank_map.rank_of_host[host];
+    if (!shk_ranks_alive(&run->ranks, rank)) {
       continue;
     }
-    if (!run->roster.single_node || phase->node_count == 0) {
+    if (!run->rank_map.single_node || phase->node_count == 0) {
       phase->node_count++;
     } else if (rank != run->settings->drill.rank) {
       continue;
@@ -51,7 +51,7 @@ static void on_listed(void *context, uint32_t rank, const shk_reply_t *reply) {
     return;
   }
   if (reply->status == SHK_OK &&
-      shk_body_decode(&reply->body, shk_device_offer_codec, &node->offer)) {
+      shk_body_decode(&reply->body, shk_device_list_reply_codec, &node->offer)) {
     node->devices = calloc((size_t)node->offer.list.count + 1, sizeof *node->devices);
   }
   node->answered = node->devices != NULL;
@@ -70,10 +70,10 @@ static void list_devices(shk_device_run_t *phase) {
                                  .timeout_ns = settings->timeout_ns};
   for (uint32_t i = 0; i < phase->node_count; i++) {
     phase->node_of_rank[phase->nodes[i].rank] = &phase->nodes[i];
-    shk_crew_order(&phase->run->crew, phase->nodes[i].rank, SHK_STEP_DEVICE_LIST,
+    shk_ranks_send(&phase->run->ranks, phase->nodes[i].rank, SHK_STEP_DEVICE_LIST,
                    shk_device_list_step_codec, &step, settings->timeout_ns);
   }
-  shk_crew_gather(&phase->run->crew, on_listed, phase);
+  shk_ranks_gather(&phase->run->ranks, on_listed, phase);
 }
 
 static void add_drill_peer(shk_device_run_t *phase) {
@@ -100,7 +100,7 @@ static void find_shared_cpus(shk_device_run_t *phase, const uint64_t *keys) {
     for (uint32_t k = 0; k < i && node->tested_by == NULL; k++) {
       const shk_device_node_t *earlier = &phase->nodes[k];
       const bool same_cpus =
-          run->crew.members[earlier->rank].cpu_set == run->crew.members[node->rank].cpu_set;
+          run->ranks.entries[earlier->rank].cpu_set == run->ranks.entries[node->rank].cpu_set;
       if (keys[k] == keys[i] && (same_cpus || run->settings->level == SHK_LEVEL_QUICK)) {
         node->tested_by = earlier;
       }
@@ -126,7 +126,7 @@ static bool assign_turns(shk_device_run_t *phase) {
   bool assigned = keys != NULL && numbers != NULL;
   for (uint32_t i = 0; i < phase->node_count && assigned; i++) {
     const shk_device_node_t *node = &phase->nodes[i];
-    const uint64_t machine = phase->run->crew.members[node->rank].machine;
+    const uint64_t machine = phase->run->ranks.entries[node->rank].machine;
     keys[i] =
         node->offer.list.count > 0 ? shk_digest_text(machine, node->offer.list.devices->uuid) : i;
   }
@@ -146,7 +146,7 @@ static bool assign_turns(shk_device_run_t *phase) {
 bool shk_device_run_open(shk_device_run_t *phase) {
   phase->nodes = calloc((size_t)phase->run->result.host_count + 1, sizeof *phase->nodes);
   phase->node_of_rank =
-      (shk_device_node_t **)calloc(phase->run->crew.size, sizeof(shk_device_node_t *));
+      (shk_device_node_t **)calloc(phase->run->ranks.size, sizeof(shk_device_node_t *));
   if (phase->nodes != NULL && phase->node_of_rank != NULL) {
     choose_nodes(phase);
     list_devices(phase);
@@ -183,13 +183,13 @@ static void order(shk_device_run_t *phase, shk_device_node_t *node, shk_step_kin
     kind = drill == SHK_DRILL_HANG ? SHK_STEP_HANG : SHK_STEP_EXIT;
   }
   phase->node_of_rank[node->rank] = node;
-  shk_crew_order(&phase->run->crew, node->rank, kind, shk_device_run_step_codec, &step,
+  shk_ranks_send(&phase->run->ranks, node->rank, kind, shk_device_run_step_codec, &step,
                  phase->run->settings->timeout_ns);
 }
 
 bool shk_device_run_checks(shk_device_run_t *phase, shk_step_kind_t step) {
-  shk_crew_t *crew = &phase->run->crew;
-  for (uint32_t turn = 0, turns = 1; turn < turns && shk_crew_stop_reason(crew) == NULL; turn++) {
+  shk_ranks_t *ranks = &phase->run->ranks;
+  for (uint32_t turn = 0, turns = 1; turn < turns && shk_ranks_stop_reason(ranks) == NULL; turn++) {
     for (uint32_t i = 0; i < phase->node_count; i++) {
       shk_device_node_t *node = &phase->nodes[i];
       turns = SHK_MAX(turns, node->turns);
@@ -197,7 +197,7 @@ bool shk_device_run_checks(shk_device_run_t *phase, shk_step_kind_t step) {
         order(phase, node, step);
       }
     }
-    shk_crew_gather(crew, shk_device_results_on_reply, phase);
+    shk_ranks_gather(ranks, shk_device_results_on_reply, phase);
   }
-  return shk_crew_stop_reason(crew) == NULL;
+  return shk_ranks_stop_reason(ranks) == NULL;
 }

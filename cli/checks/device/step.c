@@ -36,11 +36,11 @@ struct shk_device_job {
   atomic_bool done;
 
   shk_reply_t reply;
-  shk_device_offer_t offer;
+  shk_device_list_reply_t offer;
   shk_device_results_t results;
 };
 
-static void count_accelerators(const char *root, shk_device_offer_t *offer) {
+static void count_accelerators(const char *root, shk_device_list_reply_t *offer) {
   shk_inventory_t inventory = {0};
   shk_inventory_probe(root, &inventory);
   for (uint32_t i = 0; i < inventory.count; i++) {
@@ -54,9 +54,9 @@ static void count_accelerators(const char *root, shk_device_offer_t *offer) {
 }
 
 static shk_status_t list_devices(shk_device_job_t *job, const shk_runner_t *runner) {
-  shk_device_offer_t *offer = &job->offer;
+  shk_device_list_reply_t *offer = &job->offer;
   const shk_device_list_step_t *step = &job->listing;
-  job->reply.body = (shk_body_t){.codec = shk_device_offer_codec, .message = offer};
+  job->reply.body = (shk_body_t){.codec = shk_device_list_reply_codec, .message = offer};
   const char *mask = getenv("CUDA_VISIBLE_DEVICES");      /* an empty one counts */
   const char *granted = getenv("NVIDIA_VISIBLE_DEVICES"); /* "all" in every CUDA image */
   offer->is_masked = mask != NULL || (granted != NULL && strcmp(granted, "all") != 0);

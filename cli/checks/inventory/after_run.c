@@ -22,7 +22,7 @@ static bool is_direct(const shk_finding_t *finding) {
 
 static bool includes(const shk_run_t *run, const shk_finding_t *finding, uint32_t node) {
   for (uint32_t i = 0; i < finding->host_count; i++) {
-    if (shk_stock_node_of(run, finding->hosts[i]) == node) {
+    if (shk_inventories_node_of(run, finding->hosts[i]) == node) {
       return true;
     }
   }
@@ -34,13 +34,15 @@ static bool accuses(const shk_run_t *run, const shk_finding_t *finding, uint32_t
 }
 
 /* Of both ends of a link; the ranks of one node have the same. */
-static void identify(const shk_run_t *run, const shk_stock_t *stock, shk_finding_t *finding) {
+static void identify(const shk_run_t *run, const shk_inventories_t *inventories,
+                     shk_finding_t *finding) {
   uint32_t done = UINT32_MAX;
   for (uint32_t i = 0; i < finding->host_count; i++) {
-    const uint32_t node = shk_stock_node_of(run, finding->hosts[i]);
+    const uint32_t node = shk_inventories_node_of(run, finding->hosts[i]);
     shk_inventory_t inventory = {0};
-    if (node != done && accuses(run, finding, node) && shk_stock_get(stock, node, &inventory)) {
-      shk_evidence_add_identity(finding, shk_stock_node_name(run, node), &inventory,
+    if (node != done && accuses(run, finding, node) &&
+        shk_inventories_get(inventories, node, &inventory)) {
+      shk_evidence_add_identity(finding, shk_inventories_node_name(run, node), &inventory,
                                 shk_evidence_find_part(finding, &inventory));
     }
     shk_inventory_free(&inventory);
@@ -130,14 +132,14 @@ static void merge(shk_run_t *run, const shk_suspect_t *suspect, size_t first_lat
   }
 }
 
-void shk_watch_identify(shk_run_t *run, const shk_stock_t *stock) {
+void shk_inventories_identify_parts(shk_run_t *run, const shk_inventories_t *inventories) {
   shk_result_t *result = &run->result;
-  const size_t later = result->finding_count - stock->first_later_finding;
-  for (size_t i = stock->first_later_finding; i < result->finding_count; i++) {
-    identify(run, stock, &result->findings[i]);
+  const size_t later = result->finding_count - inventories->first_later_finding;
+  for (size_t i = inventories->first_later_finding; i < result->finding_count; i++) {
+    identify(run, inventories, &result->findings[i]);
   }
-  for (size_t i = stock->suspect_count; i > 0; i--) {
-    merge(run, &stock->suspects[i - 1], result->finding_count - later);
+  for (size_t i = inventories->suspect_count; i > 0; i--) {
+    merge(run, &inventories->suspects[i - 1], result->finding_count - later);
   }
 }
 
@@ -178,7 +180,7 @@ static void blame_part(shk_run_t *run, const meter_t *meter, const shk_part_t *p
   shk_text_add(&retest, "shakedown check");
   shk_retest_add_place(run, &meter->node, 1, &retest);
   finding.retest = retest.data;
-  shk_stock_blame(run, meter->node, &finding);
+  shk_inventories_blame(run, meter->node, &finding);
   shk_text_free(&retest);
 }
 
@@ -214,11 +216,13 @@ static void compare_counters(shk_run_t *run, const shk_inventory_t *before, mete
   }
 }
 
-static void compare_stocks(shk_run_t *run, const shk_stock_t *before, const shk_stock_t *after) {
+static void compare_inventories(shk_run_t *run, const shk_inventories_t *before,
+                                const shk_inventories_t *after) {
   for (uint32_t node = 0; node < before->count; node++) {
-    meter_t meter = {.node = node, .name = shk_stock_node_name(run, node)};
+    meter_t meter = {.node = node, .name = shk_inventories_node_name(run, node)};
     shk_inventory_t earlier = {0};
-    if (shk_stock_get(before, node, &earlier) && shk_stock_get(after, node, &meter.inventory)) {
+    if (shk_inventories_get(before, node, &earlier) &&
+        shk_inventories_get(after, node, &meter.inventory)) {
       compare_counters(run, &earlier, &meter);
     }
     if (after->nodes[node].nvml_failed && !before->nodes[node].nvml_failed) {
@@ -231,19 +235,20 @@ static void compare_stocks(shk_run_t *run, const shk_stock_t *before, const shk_
   }
 }
 
-void shk_watch_counters(shk_run_t *run, const shk_stock_t *before, shk_check_t *check) {
-  shk_stock_t *after = shk_stock_take(run, before);
+void shk_inventories_compare_counters(shk_run_t *run, const shk_inventories_t *before,
+                                      shk_check_t *check) {
+  shk_inventories_t *after = shk_inventories_collect(run, before);
   if (after == NULL) {
     shk_check_give_up(check, "out of memory");
     return;
   }
   const size_t findings = run->result.finding_count;
-  compare_stocks(run, before, after);
+  compare_inventories(run, before, after);
   if (after->failure.text[0] != '\0') {
     shk_result_note(&run->result, "counters were not read again: %s", after->failure.text);
   }
   if (run->result.finding_count > findings && check->status != SHK_CHECK_INCOMPLETE) {
     check->status = SHK_CHECK_FAIL;
   }
-  shk_stock_free(after);
+  shk_inventories_free(after);
 }

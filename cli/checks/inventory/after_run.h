@@ -5,10 +5,11 @@
 #include "cli/checks/inventory/inventories.h"
 
 /* Gives each later finding the identity of its part, and makes one finding of two about a part. */
-void shk_watch_identify(shk_run_t *run, const shk_stock_t *stock);
+void shk_inventories_identify_parts(shk_run_t *run, const shk_inventories_t *inventories);
 
 /* Reads the counters again. What rose goes to the node's findings, or else to a note; lost data is
  * a finding itself, which fails the check. */
-void shk_watch_counters(shk_run_t *run, const shk_stock_t *before, shk_check_t *check);
+void shk_inventories_compare_counters(shk_run_t *run, const shk_inventories_t *before,
+                                      shk_check_t *check);
 
 #endif

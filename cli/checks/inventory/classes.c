@@ -65,11 +65,11 @@ static int largest_first(const void *left, const void *right) {
   return (a->nodes[0] > b->nodes[0]) - (a->nodes[0] < b->nodes[0]);
 }
 
-static bool sort_nodes(const shk_stock_t *stock, sorting_t *sorting) {
+static bool sort_nodes(const shk_inventories_t *inventories, sorting_t *sorting) {
   bool whole = true;
-  for (uint32_t node = 0; node < stock->count && whole; node++) {
+  for (uint32_t node = 0; node < inventories->count && whole; node++) {
     shk_inventory_t inventory = {0};
-    if (shk_stock_get(stock, node, &inventory)) {
+    if (shk_inventories_get(inventories, node, &inventory)) {
       count_parts(sorting, &inventory);
       whole = join_class(sorting, node, shk_inventory_outline(&inventory));
     }
@@ -81,17 +81,18 @@ static bool sort_nodes(const shk_stock_t *stock, sorting_t *sorting) {
   return whole;
 }
 
-static json_t *class_to_json(const shk_run_t *run, const shk_stock_t *stock, const class_t *like) {
+static json_t *class_to_json(const shk_run_t *run, const shk_inventories_t *inventories,
+                             const class_t *like) {
   shk_text_t nodes = {0};
   shk_result_list_hosts(&run->result, like->nodes, like->count, false, &nodes);
   shk_inventory_t example = {0};
-  (void)shk_stock_get(stock, like->nodes[0], &example);
+  (void)shk_inventories_get(inventories, like->nodes[0], &example);
   /* clang-format off */
   json_t *row = json_pack("{s:o, s:I, s:O, s:o, s:o}",
       "nodes", shk_json_text(shk_text_get(&nodes)),
       "count", (json_int_t)like->count,
       "outline", like->outline,
-      "example_node", shk_json_text(shk_stock_node_name(run, like->nodes[0])),
+      "example_node", shk_json_text(shk_inventories_node_name(run, like->nodes[0])),
       "example", shk_inventory_to_json(&example));
   /* clang-format on */
   shk_inventory_free(&example);
@@ -138,20 +139,21 @@ static void summarise(const sorting_t *sorting, shk_check_t *check) {
   }
 }
 
-shk_status_t shk_stock_describe(shk_run_t *run, const shk_stock_t *stock, bool table,
-                                shk_check_t *check, shk_error_t *error) {
-  sorting_t sorting = {.classes = calloc((size_t)stock->count + 1, sizeof(class_t))};
+shk_status_t shk_inventories_describe(shk_run_t *run, const shk_inventories_t *inventories,
+                                      bool table, shk_check_t *check, shk_error_t *error) {
+  sorting_t sorting = {.classes = calloc((size_t)inventories->count + 1, sizeof(class_t))};
   if (sorting.classes == NULL) {
     return SHK_FAIL_NO_MEMORY(error);
   }
-  const bool whole = sort_nodes(stock, &sorting);
+  const bool whole = sort_nodes(inventories, &sorting);
   summarise(&sorting, check);
   if (whole && table) {
     show_classes(&run->result, &sorting);
   }
   for (uint32_t i = 0; i < sorting.count; i++) {
     if (whole) {
-      shk_result_add_row(&run->result, "inventory", class_to_json(run, stock, &sorting.classes[i]));
+      shk_result_add_row(&run->result, "inventory",
+                         class_to_json(run, inventories, &sorting.classes[i]));
     }
     json_decref(sorting.classes[i].outline);
     free(sorting.classes[i].nodes);

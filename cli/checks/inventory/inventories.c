@@ -8,13 +8,13 @@ enum { TIMEOUTS_TO_READ = 6 };
 
 typedef struct {
   shk_run_t *run;
-  shk_stock_t *stock;
+  shk_inventories_t *inventories;
 } taking_t;
 
 /* Beside the ranks of a single node there may be hosts that never said where they are. */
-uint32_t shk_stock_node_of(const shk_run_t *run, uint32_t host) {
+uint32_t shk_inventories_node_of(const shk_run_t *run, uint32_t host) {
   const shk_host_t *hosts = run->result.hosts;
-  if (!run->roster.single_node || hosts[host].node == NULL) {
+  if (!run->rank_map.single_node || hosts[host].node == NULL) {
     return host;
   }
   uint32_t first = 0;
@@ -24,7 +24,7 @@ uint32_t shk_stock_node_of(const shk_run_t *run, uint32_t host) {
   return first;
 }
 
-const char *shk_stock_node_name(const shk_run_t *run, uint32_t node) {
+const char *shk_inventories_node_name(const shk_run_t *run, uint32_t node) {
   const shk_host_t *host = &run->result.hosts[node];
   return host->node == NULL ? host->label : host->node;
 }
@@ -53,62 +53,65 @@ static shk_status_t keep(const shk_reply_t *reply, shk_packed_inventory_t *packe
 
 static void on_reply(void *context, uint32_t rank, const shk_reply_t *reply) {
   const taking_t *taking = context;
-  shk_stock_t *stock = taking->stock;
-  const uint32_t node = shk_stock_node_of(taking->run, taking->run->roster.host_of_rank[rank]);
+  shk_inventories_t *inventories = taking->inventories;
+  const uint32_t node =
+      shk_inventories_node_of(taking->run, taking->run->rank_map.host_of_rank[rank]);
   shk_error_t error = {""};
-  if (reply != NULL && keep(reply, &stock->nodes[node], &error) != SHK_OK &&
-      stock->failure.text[0] == '\0') {
-    shk_error_set(&stock->failure, "%s: %s", shk_stock_node_name(taking->run, node), error.text);
+  if (reply != NULL && keep(reply, &inventories->nodes[node], &error) != SHK_OK &&
+      inventories->failure.text[0] == '\0') {
+    shk_error_set(&inventories->failure, "%s: %s", shk_inventories_node_name(taking->run, node),
+                  error.text);
   }
 }
 
-static void order(shk_run_t *run, const shk_stock_t *earlier) {
+static void order(shk_run_t *run, const shk_inventories_t *earlier) {
   uint32_t asked = UINT32_MAX;
-  for (uint32_t rank = 0; rank < run->crew.size; rank++) {
-    const uint32_t host = run->roster.host_of_rank[rank];
-    const uint32_t node = shk_stock_node_of(run, host);
-    if (node == asked || run->roster.rank_of_host[host] != rank ||
-        !shk_crew_has(&run->crew, rank) ||
+  for (uint32_t rank = 0; rank < run->ranks.size; rank++) {
+    const uint32_t host = run->rank_map.host_of_rank[rank];
+    const uint32_t node = shk_inventories_node_of(run, host);
+    if (node == asked || run->rank_map.rank_of_host[host] != rank ||
+        !shk_ranks_alive(&run->ranks, rank) ||
         (earlier != NULL && earlier->nodes[node].bytes == NULL)) {
       continue;
     }
     shk_inventory_step_t step = {.asks_nvml = earlier == NULL || !earlier->nodes[node].nvml_failed,
-                                 .timeout_ns = run->crew.timeout_ns};
-    shk_crew_order(&run->crew, rank, SHK_STEP_INVENTORY, shk_inventory_step_codec, &step,
-                   TIMEOUTS_TO_READ * run->crew.timeout_ns);
+                                 .timeout_ns = run->ranks.timeout_ns};
+    shk_ranks_send(&run->ranks, rank, SHK_STEP_INVENTORY, shk_inventory_step_codec, &step,
+                   TIMEOUTS_TO_READ * run->ranks.timeout_ns);
     asked = node;
   }
 }
 
-shk_stock_t *shk_stock_take(shk_run_t *run, const shk_stock_t *earlier) {
-  shk_stock_t *stock = calloc(1, sizeof *stock);
+shk_inventories_t *shk_inventories_collect(shk_run_t *run, const shk_inventories_t *earlier) {
+  shk_inventories_t *inventories = calloc(1, sizeof *inventories);
   shk_packed_inventory_t *nodes = calloc((size_t)run->result.host_count + 1, sizeof *nodes);
-  if (stock == NULL || nodes == NULL) {
-    free(stock);
+  if (inventories == NULL || nodes == NULL) {
+    free(inventories);
     free(nodes);
     return NULL;
   }
-  stock->count = run->result.host_count;
-  stock->nodes = nodes;
+  inventories->count = run->result.host_count;
+  inventories->nodes = nodes;
   order(run, earlier);
-  shk_crew_gather(&run->crew, on_reply, &(taking_t){run, stock});
-  return stock;
+  shk_ranks_gather(&run->ranks, on_reply, &(taking_t){run, inventories});
+  return inventories;
 }
 
-void shk_stock_free(shk_stock_t *stock) {
-  if (stock == NULL) {
+void shk_inventories_free(shk_inventories_t *inventories) {
+  if (inventories == NULL) {
     return;
   }
-  for (uint32_t node = 0; node < stock->count; node++) {
-    free(stock->nodes[node].bytes);
+  for (uint32_t node = 0; node < inventories->count; node++) {
+    free(inventories->nodes[node].bytes);
   }
-  free(stock->nodes);
-  free(stock->suspects);
-  free(stock);
+  free(inventories->nodes);
+  free(inventories->suspects);
+  free(inventories);
 }
 
-bool shk_stock_get(const shk_stock_t *stock, uint32_t node, shk_inventory_t *inventory) {
-  const shk_packed_inventory_t *packed = &stock->nodes[node];
+bool shk_inventories_get(const shk_inventories_t *inventories, uint32_t node,
+                         shk_inventory_t *inventory) {
+  const shk_packed_inventory_t *packed = &inventories->nodes[node];
   if (packed->bytes != NULL &&
       shk_wire_decode(packed->bytes, packed->size, shk_inventory_codec, inventory)) {
     return true;
@@ -117,17 +120,18 @@ bool shk_stock_get(const shk_stock_t *stock, uint32_t node, shk_inventory_t *inv
   return false;
 }
 
-void shk_stock_blame(shk_run_t *run, uint32_t node, const shk_finding_t *finding) {
+void shk_inventories_blame(shk_run_t *run, uint32_t node, const shk_finding_t *finding) {
   shk_finding_t whole = *finding;
   whole.hosts = &node;
   whole.host_count = 1;
-  uint32_t *ranks = run->roster.single_node ? calloc(run->result.host_count, sizeof *ranks) : NULL;
+  uint32_t *ranks =
+      run->rank_map.single_node ? calloc(run->result.host_count, sizeof *ranks) : NULL;
   if (ranks != NULL) {
-    shk_format(whole.name, sizeof whole.name, "%s", shk_stock_node_name(run, node));
+    shk_format(whole.name, sizeof whole.name, "%s", shk_inventories_node_name(run, node));
     whole.hosts = ranks;
     whole.host_count = 0;
     for (uint32_t host = 0; host < run->result.host_count; host++) {
-      if (shk_stock_node_of(run, host) == node) {
+      if (shk_inventories_node_of(run, host) == node) {
         ranks[whole.host_count++] = host;
       }
     }

@@ -22,7 +22,7 @@ typedef struct {
       down_ports; /* if it is about ports that are down: how many, of which that is the first */
 } shk_suspect_t;
 
-struct shk_stock {
+struct shk_inventories {
   uint32_t count;
   shk_packed_inventory_t *nodes;
   shk_error_t failure;     /* of the first rank that was there and gave none, or "" */
@@ -34,18 +34,19 @@ struct shk_stock {
 
 /* Asks one rank of each node. With an earlier stock, which may be NULL, only the nodes that are in
  * it, and never NVML where that has failed. NULL when memory runs out. */
-shk_stock_t *shk_stock_take(shk_run_t *run, const shk_stock_t *earlier);
+shk_inventories_t *shk_inventories_collect(shk_run_t *run, const shk_inventories_t *earlier);
 
 /* Accepts NULL. */
-void shk_stock_free(shk_stock_t *stock);
+void shk_inventories_free(shk_inventories_t *inventories);
 
 /* Fills an empty inventory, which the caller frees. False, leaving it empty, if there is none. */
-bool shk_stock_get(const shk_stock_t *stock, uint32_t node, shk_inventory_t *inventory);
+bool shk_inventories_get(const shk_inventories_t *inventories, uint32_t node,
+                         shk_inventory_t *inventory);
 
-uint32_t shk_stock_node_of(const shk_run_t *run, uint32_t host);
-const char *shk_stock_node_name(const shk_run_t *run, uint32_t node);
+uint32_t shk_inventories_node_of(const shk_run_t *run, uint32_t host);
+const char *shk_inventories_node_name(const shk_run_t *run, uint32_t node);
 
 /* Adds the finding as one of the whole node, under its plain name and against all its ranks. */
-void shk_stock_blame(shk_run_t *run, uint32_t node, const shk_finding_t *finding);
+void shk_inventories_blame(shk_run_t *run, uint32_t node, const shk_finding_t *finding);
 
 #endif

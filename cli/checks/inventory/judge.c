@@ -11,7 +11,7 @@
 
 typedef struct {
   shk_run_t *run;
-  shk_stock_t *stock;
+  shk_inventories_t *inventories;
   uint32_t *compared; /* the nodes that gave an inventory */
   uint32_t compared_count;
   shk_text_t everywhere; /* the options that put a retest on them all */
@@ -32,13 +32,13 @@ static void write_retest(const court_t *court, const shk_difference_t *differenc
   }
 }
 
-static void add_suspect(shk_stock_t *stock, size_t finding, uint32_t node,
+static void add_suspect(shk_inventories_t *inventories, size_t finding, uint32_t node,
                         const shk_difference_t *difference) {
-  shk_suspect_t *suspects = shk_array_reserve(stock->suspects, &stock->suspect_capacity,
-                                              stock->suspect_count + 1, sizeof *suspects);
+  shk_suspect_t *suspects = shk_array_reserve(inventories->suspects, &inventories->suspect_capacity,
+                                              inventories->suspect_count + 1, sizeof *suspects);
   if (suspects != NULL) {
-    stock->suspects = suspects;
-    shk_suspect_t *suspect = &suspects[stock->suspect_count++];
+    inventories->suspects = suspects;
+    shk_suspect_t *suspect = &suspects[inventories->suspect_count++];
     *suspect = (shk_suspect_t){.finding = finding,
                                .node = node,
                                .kind = difference->kind,
@@ -72,8 +72,8 @@ static void add_finding(const court_t *court, const shk_difference_t *difference
   const uint32_t node = difference->nodes[0];
   shk_finding_t finding = finding_for(difference);
   shk_inventory_t inventory = {0};
-  (void)shk_stock_get(court->stock, node, &inventory);
-  shk_evidence_add_identity(&finding, shk_stock_node_name(run, node), &inventory,
+  (void)shk_inventories_get(court->inventories, node, &inventory);
+  shk_evidence_add_identity(&finding, shk_inventories_node_name(run, node), &inventory,
                             shk_inventory_find(&inventory, difference->kind, difference->part));
   shk_inventory_free(&inventory);
   shk_text_t retest = {0};
@@ -81,11 +81,11 @@ static void add_finding(const court_t *court, const shk_difference_t *difference
   finding.retest = retest.data;
   const size_t index = run->result.finding_count;
   const bool lacks_nics = difference->kind == SHK_PART_RDMA_NIC && difference->due > 0;
-  shk_stock_blame(run, node, &finding);
+  shk_inventories_blame(run, node, &finding);
   shk_text_free(&retest);
   const bool has_part = difference->part[0] != '\0' || difference->down_ports > 0;
   if ((has_part || lacks_nics) && run->result.finding_count > index) {
-    add_suspect(court->stock, index, node, difference);
+    add_suspect(court->inventories, index, node, difference);
   }
 }
 
@@ -121,7 +121,7 @@ static void find_dead_switches(const court_t *court, const shk_differences_t *di
   shk_blame_dead_switches(run,
                           &(shk_rail_ports_t){.rail = rail, .states = states, .example = example});
   for (size_t i = first_finding; i < run->result.finding_count; i++) {
-    add_suspect(court->stock, i, run->result.findings[i].hosts[0], model);
+    add_suspect(court->inventories, i, run->result.findings[i].hosts[0], model);
   }
   for (size_t i = first; i < differences->count; i++) {
     if (have_same_ports_down(model, &differences->items[i])) {
@@ -154,9 +154,9 @@ static shk_status_t report(const court_t *court, const shk_differences_t *differ
 
 static shk_status_t enrol(court_t *court, shk_census_t *census, shk_error_t *error) {
   shk_status_t status = SHK_OK;
-  for (uint32_t node = 0; node < court->stock->count && status == SHK_OK; node++) {
+  for (uint32_t node = 0; node < court->inventories->count && status == SHK_OK; node++) {
     shk_inventory_t inventory = {0};
-    if (shk_stock_get(court->stock, node, &inventory)) {
+    if (shk_inventories_get(court->inventories, node, &inventory)) {
       court->compared[court->compared_count++] = node;
       status = shk_census_add(census, node, &inventory, error);
     }
@@ -173,15 +173,16 @@ static shk_status_t hear(court_t *court, shk_census_t *census, shk_differences_t
   return report(court, differences, error);
 }
 
-shk_status_t shk_stock_judge(shk_run_t *run, shk_stock_t *stock, shk_error_t *error) {
-  uint32_t *compared = calloc((size_t)stock->count + 1, sizeof *compared);
-  court_t court = {.run = run, .stock = stock, .compared = compared};
+shk_status_t shk_inventories_judge(shk_run_t *run, shk_inventories_t *inventories,
+                                   shk_error_t *error) {
+  uint32_t *compared = calloc((size_t)inventories->count + 1, sizeof *compared);
+  court_t court = {.run = run, .inventories = inventories, .compared = compared};
   shk_census_t *census = shk_census_create(run->settings->expect.gpus);
   shk_differences_t differences = {0};
   const shk_status_t status = census != NULL && compared != NULL
                                   ? hear(&court, census, &differences, error)
                                   : SHK_FAIL_NO_MEMORY(error);
-  stock->first_later_finding = run->result.finding_count;
+  inventories->first_later_finding = run->result.finding_count;
   shk_differences_free(&differences);
   shk_census_destroy(census);
   shk_text_free(&court.everywhere);

@@ -5,6 +5,7 @@
 #include "cli/checks/inventory/inventories.h"
 
 /* Also lists the stock's suspects. */
-shk_status_t shk_stock_judge(shk_run_t *run, shk_stock_t *stock, shk_error_t *error);
+shk_status_t shk_inventories_judge(shk_run_t *run, shk_inventories_t *inventories,
+                                   shk_error_t *error);
 
 #endif

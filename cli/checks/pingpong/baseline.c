@@ -23,7 +23,7 @@ static uint32_t rail_of(const shk_network_t *network, const shk_figure_series_t 
 }
 
 static bool turn_to(bench_t *bench, uint32_t rail) {
-  if (bench->rail.seats != NULL && bench->rail.rail == rail) {
+  if (bench->rail.sides != NULL && bench->rail.rail == rail) {
     return true;
   }
   shk_rail_prober_close(&bench->rail);
@@ -37,11 +37,11 @@ static bool turn_to(bench_t *bench, uint32_t rail) {
 
 static double latency_us(const bench_t *bench, const shk_reading_t *reading, uint64_t bytes) {
   const shk_sizes_t *sizes = &bench->rail.run->settings->sizes;
-  const shk_seat_t *const seats[2] = {&bench->rail.seats[reading->node[0]],
-                                      &bench->rail.seats[reading->node[1]]};
+  const shk_pair_side_t *const sides[2] = {&bench->rail.sides[reading->node[0]],
+                                           &bench->rail.sides[reading->node[1]]};
   for (uint32_t i = 0; i < sizes->count; i++) {
     if (sizes->bytes[i] == bytes) {
-      return shk_leading_seat(seats)->result.latencies[i].median_ns / 1e3;
+      return shk_leading_side(sides)->result.latencies[i].median_ns / 1e3;
     }
   }
   return 0;
@@ -83,10 +83,11 @@ static json_t *describe(void *context, const shk_figure_series_t *series,
   const shk_rail_t *rail = shk_network_rail(run->network, rail_of(run->network, series));
   bench->write_retest(run, shk_rail_nic(rail), retest);
   shk_retest_carry(run->settings, carried, retest);
-  return json_pack("{s:I}", "rank", (json_int_t)run->roster.rank_of_host[figure->host]);
+  return json_pack("{s:I}", "rank", (json_int_t)run->rank_map.rank_of_host[figure->host]);
 }
 
-void shk_past_judge_rails(shk_run_t *run, int64_t pass_ns, shk_write_retest_fn *write_retest) {
+void shk_pingpong_judge_baseline(shk_run_t *run, int64_t pass_ns,
+                                 shk_write_retest_fn *write_retest) {
   bench_t bench = {.rail = {.run = run, .pass_ns = pass_ns}, .write_retest = write_retest};
   shk_comparison_judge(run->comparison, &run->result, SHK_FAMILY_NETWORK,
                        &(shk_remeasure_t){measure, describe, &bench});

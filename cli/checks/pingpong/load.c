@@ -15,14 +15,14 @@
 typedef struct {
   shk_run_t *run;
   shk_prober_t real;
-  uint64_t meetings;
+  uint64_t pair_tests;
   uint64_t bytes;
 } load_t;
 
-static void count_meeting(void *context, const shk_reading_t *reading,
-                          const shk_seat_t *const seats[2]) {
-  (void)seats;
-  ((load_t *)context)->meetings += reading->outcome == SHK_READING_DONE ? 1 : 0;
+static void count_pair_test(void *context, const shk_reading_t *reading,
+                            const shk_pair_side_t *const sides[2]) {
+  (void)sides;
+  ((load_t *)context)->pair_tests += reading->outcome == SHK_READING_DONE ? 1 : 0;
 }
 
 static bool is_present(void *context, uint32_t host) {
@@ -48,14 +48,14 @@ static shk_status_t load_rail(load_t *load, uint32_t rail) {
   const shk_schedule_t schedule = {.kind = SHK_SCHEDULE_SAMPLE,
                                    .nodes = run->result.host_count,
                                    .rounds = run->settings->rounds,
-                                   .seed = shk_hash_add(run->seed, load->meetings)};
+                                   .seed = shk_hash_add(run->seed, load->pair_tests)};
   const shk_criteria_t criteria = {.bandwidth_tolerance = 0.5, .oversubscription = 1};
   const shk_prober_t prober = {.measure = measure, .is_present = is_present, .context = load};
   shk_rail_prober_t rail_prober = {.run = run,
                                    .rail = rail,
                                    .pass_ns = PASS_NS,
                                    .planned_pairs = shk_schedule_pairs(&schedule),
-                                   .on_surveyed = count_meeting,
+                                   .on_surveyed = count_pair_test,
                                    .context = load};
   shk_diagnosis_t diagnosis = {0};
   shk_status_t status = shk_rail_prober_open(&rail_prober, &load->real);
@@ -70,7 +70,7 @@ static shk_status_t load_rail(load_t *load, uint32_t rail) {
         &run->result, &diagnosis,
         &(shk_check_details_t){.rail = shk_network_rail(run->network, rail)->name,
                                .retest = shk_text_get(&retest),
-                               .names_hosts = !run->roster.single_node,
+                               .names_hosts = !run->rank_map.single_node,
                                .incident = shk_rail_prober_incident,
                                .context = &rail_prober});
     shk_text_free(&retest);
@@ -83,14 +83,14 @@ static shk_status_t load_rail(load_t *load, uint32_t rail) {
 
 /* Returns whether any pair met. */
 static bool load_rails(load_t *load, shk_check_t *check) {
-  const uint64_t before = load->meetings;
+  const uint64_t before = load->pair_tests;
   for (uint32_t rail = 0; rail < load->run->network->rail_count; rail++) {
     if (load_rail(load, rail) != SHK_OK) {
       shk_check_give_up(check, "out of memory");
       return false;
     }
   }
-  return load->meetings > before && shk_crew_stop_reason(&load->run->crew) == NULL;
+  return load->pair_tests > before && shk_ranks_stop_reason(&load->run->ranks) == NULL;
 }
 
 void shk_pingpong_under_load(shk_run_t *run, shk_check_t *check, int64_t end_ns) {
@@ -108,7 +108,7 @@ void shk_pingpong_under_load(shk_run_t *run, shk_check_t *check, int64_t end_ns)
     shk_finding_t *finding = &run->result.findings[i];
     shk_format_append(finding->message, sizeof finding->message, "; with the devices under load");
   }
-  if (load.meetings > 0) {
+  if (load.pair_tests > 0) {
     shk_format(check->summary, sizeof check->summary, "%s of traffic",
                shk_size_phrase(load.bytes).text);
   } else if (check->status == SHK_CHECK_PASS) {

@@ -54,20 +54,20 @@ static int64_t pass_for(const shk_run_t *run) {
 }
 
 /* A node is judged by all its meetings together, so the more it has, the less each need tell. */
-static bool is_brisk(const survey_t *survey) {
+static bool wants_short_passes(const survey_t *survey) {
   const shk_settings_t *settings = survey->run->settings;
   return shk_schedule_rounds(&survey->schedule) > MOST_LEISURELY_ROUNDS && !settings->serial &&
          settings->level != SHK_LEVEL_LONG;
 }
 
 static shk_criteria_t criteria_for(const survey_t *survey) {
-  const shk_roster_t *roster = &survey->run->roster;
+  const shk_rank_map_t *rank_map = &survey->run->rank_map;
   const shk_expect_t *expect = &survey->run->settings->expect;
-  const bool one_node = roster->single_node || survey->run->loopback_only;
+  const bool one_node = rank_map->single_node || survey->run->loopback_only;
   return (shk_criteria_t){
       .bandwidth_tolerance = one_node ? SHK_TOLERANCE_WITHIN_A_NODE : SHK_TOLERANCE_BETWEEN_NODES,
       .latency_margin_ns =
-          roster->shared_machine ? SHK_LATENCY_MARGIN_ON_ONE_MACHINE_NS : SHK_LATENCY_MARGIN_NS,
+          rank_map->shared_machine ? SHK_LATENCY_MARGIN_ON_ONE_MACHINE_NS : SHK_LATENCY_MARGIN_NS,
       .expected_rate = expect->bytes_per_second,
       .expected_latency_ns = (double)expect->latency_ns,
       .oversubscription = SHK_MAX(expect->oversubscription, 1U),
@@ -89,8 +89,8 @@ static void write_retest(const shk_run_t *run, const char *rail, shk_text_t *com
   if (settings->expect.latency_ns > 0) {
     shk_text_add(command, " --expect latency=%" PRId64 "ns", settings->expect.latency_ns);
   }
-  if (run->roster.single_node) {
-    shk_text_add(command, " --local --ranks %u", run->crew.size);
+  if (run->rank_map.single_node) {
+    shk_text_add(command, " --local --ranks %u", run->ranks.size);
   } else if (!shk_network_traits(run->network)->chooses_own_nics) {
     shk_retest_add_option("rails", rail, command);
   }
@@ -99,7 +99,7 @@ static void write_retest(const shk_run_t *run, const char *rail, shk_text_t *com
 static json_t *nic_evidence(void *context, uint32_t host) {
   const shk_rail_prober_t *prober = context;
   const shk_rail_t *rail = shk_network_rail(prober->run->network, prober->rail);
-  return json_pack("{s:I, s:o*}", "rank", (json_int_t)prober->run->roster.rank_of_host[host],
+  return json_pack("{s:I, s:o*}", "rank", (json_int_t)prober->run->rank_map.rank_of_host[host],
                    "subnet", rail->subnet[0] == '\0' ? NULL : shk_json_text(rail->subnet));
 }
 
@@ -108,11 +108,11 @@ static void judge_refusals(survey_t *survey, const shk_rail_prober_t *prober, co
   shk_run_t *run = survey->run;
   uint32_t refusals = 0;
   for (uint32_t host = 0; host < run->result.host_count; host++) {
-    refusals += prober->seats[host].refusal == NULL ? 0 : 1;
+    refusals += prober->sides[host].refusal == NULL ? 0 : 1;
   }
   for (uint32_t host = 0; host < run->result.host_count; host++) {
-    const char *refusal = prober->seats[host].refusal;
-    if (refusal != NULL && !prober->seats[host].lacks_memory &&
+    const char *refusal = prober->sides[host].refusal;
+    if (refusal != NULL && !prober->sides[host].lacks_memory &&
         2 * refusals < run->result.host_count) {
       shk_run_blame(run, host, SHK_FAULT_MISMATCH, rail,
                     "cannot use this rail, as its peers can: %s", refusal);
@@ -128,8 +128,8 @@ static void take_diagnosis(survey_t *survey, shk_rail_prober_t *prober,
   const char *rail = shk_network_rail(run->network, prober->rail)->name;
   for (uint32_t host = 0; host < run->result.host_count; host++) {
     shk_host_t *entry = &run->result.hosts[host];
-    const bool due = prober->invited == NULL &&
-                     shk_network_reaches(run, run->roster.rank_of_host[host], prober->rail);
+    const bool due = prober->selected == NULL &&
+                     shk_network_reaches(run, run->rank_map.rank_of_host[host], prober->rail);
     entry->measured = entry->measured || diagnosis->measured[host];
     entry->missed = entry->missed || (due && !diagnosis->measured[host]);
   }
@@ -145,7 +145,7 @@ static void take_diagnosis(survey_t *survey, shk_rail_prober_t *prober,
                            &(shk_check_details_t){.rail = rail,
                                                   .switches = &survey->switches,
                                                   .retest = shk_text_get(&retest),
-                                                  .names_hosts = !run->roster.single_node,
+                                                  .names_hosts = !run->rank_map.single_node,
                                                   .incident = shk_rail_prober_incident,
                                                   .evidence = nic_evidence,
                                                   .context = prober});
@@ -166,7 +166,7 @@ static void survey_rail(survey_t *survey, uint32_t rail) {
   shk_rail_prober_t rail_prober = {.run = run,
                                    .rail = rail,
                                    .pass_ns = pass_for(run),
-                                   .brisk = is_brisk(survey),
+                                   .short_passes = wants_short_passes(survey),
                                    .planned_pairs = shk_schedule_pairs(&survey->schedule),
                                    .on_surveyed = shk_rail_record_pair,
                                    .context = &record};
@@ -186,7 +186,7 @@ static void survey_rail(survey_t *survey, uint32_t rail) {
     shk_check_give_up(survey->check, "out of memory");
   }
   if (!diagnosis.finished) {
-    const char *reason = shk_crew_stop_reason(&run->crew);
+    const char *reason = shk_ranks_stop_reason(&run->ranks);
     shk_check_give_up(survey->check, "%s after %" PRIu64 " of %" PRIu64 " pairs on rail %u of %u",
                       reason == NULL ? "stopped" : reason, diagnosis.pairs_done,
                       rail_prober.planned_pairs, rail + 1, run->network->rail_count);
@@ -232,15 +232,15 @@ static void run_pingpong(shk_run_t *run, shk_check_t *check) {
   uint32_t rails = 0;
   do {
     survey_rail(&survey, rails++);
-  } while (rails < network->rail_count && shk_crew_stop_reason(&run->crew) == NULL);
+  } while (rails < network->rail_count && shk_ranks_stop_reason(&run->ranks) == NULL);
   if (rails < network->rail_count) {
-    shk_check_give_up(check, "%s after %u of %u rails", shk_crew_stop_reason(&run->crew), rails,
+    shk_check_give_up(check, "%s after %u of %u rails", shk_ranks_stop_reason(&run->ranks), rails,
                       network->rail_count);
   }
   shk_queue_pairs_save(run, &survey.queue_pairs);
   shk_network_merge_findings(run, first_finding);
   if (run->comparison != NULL) {
-    shk_past_judge_rails(run, USUAL_PASS_NS, write_retest);
+    shk_pingpong_judge_baseline(run, USUAL_PASS_NS, write_retest);
   }
   summarise(&survey, rails);
   if (survey.fewest_pairs == 0 && run->result.finding_count == first_finding) {
@@ -264,7 +264,7 @@ static void forget_slowness(shk_diagnosis_t *diagnosis) {
   diagnosis->passed_over = 0;
 }
 
-void shk_pingpong_follow_up(shk_run_t *run, shk_check_t *check, uint32_t rail, const bool *invited,
+void shk_pingpong_follow_up(shk_run_t *run, shk_check_t *check, uint32_t rail, const bool *selected,
                             bool judges_speed) {
   survey_t survey = {.run = run,
                      .check = check,
@@ -274,7 +274,7 @@ void shk_pingpong_follow_up(shk_run_t *run, shk_check_t *check, uint32_t rail, c
                                    .rail = rail,
                                    .pass_ns = USUAL_PASS_NS,
                                    .planned_pairs = shk_schedule_pairs(&survey.schedule),
-                                   .invited = invited};
+                                   .selected = selected};
   shk_console_stage("following up by pairs on %s", shk_network_rail(run->network, rail)->name);
   survey.switches = shk_tree_of_rail(run, shk_rail_nic(shk_network_rail(run->network, rail)));
   const shk_criteria_t criteria = criteria_for(&survey);

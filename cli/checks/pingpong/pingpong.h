@@ -10,7 +10,7 @@ extern const shk_phase_t shk_pingpong_phase;
 
 /* For another phase that has met a fault: has the invited hosts meet in pairs on a rail of the
  * network, and adds what that proves. Without `judges_speed`, nothing is called slow. */
-void shk_pingpong_follow_up(shk_run_t *run, shk_check_t *check, uint32_t rail, const bool *invited,
+void shk_pingpong_follow_up(shk_run_t *run, shk_check_t *check, uint32_t rail, const bool *selected,
                             bool judges_speed);
 
 /* Keeps traffic on every rail until `end_ns`, among the hosts that nothing is held against. For

@@ -32,44 +32,44 @@ static const effort_t efforts[] = {
 #define SATISFYING_SHARE 0.95
 
 static uint32_t rank_of(const shk_rail_prober_t *rail, uint32_t host) {
-  return rail->run->roster.rank_of_host[host];
+  return rail->run->rank_map.rank_of_host[host];
 }
 
 static bool is_present(void *context, uint32_t host) {
   const shk_rail_prober_t *rail = context;
-  return (rail->invited == NULL || rail->invited[host]) && rail->seats[host].refusal == NULL &&
+  return (rail->selected == NULL || rail->selected[host]) && rail->sides[host].refusal == NULL &&
          shk_network_reaches(rail->run, rank_of(rail, host), rail->rail);
 }
 
-static shk_seat_t *seat_of(const shk_rail_prober_t *rail, uint32_t rank) {
-  return &rail->seats[rail->run->roster.host_of_rank[rank]];
+static shk_pair_side_t *side_of(const shk_rail_prober_t *rail, uint32_t rank) {
+  return &rail->sides[rail->run->rank_map.host_of_rank[rank]];
 }
 
-static void refuse(shk_seat_t *seat, shk_status_t status, const char *reason) {
-  seat->lacks_memory = status == SHK_ERR_NO_MEMORY;
-  free(seat->refusal);
-  seat->refusal = strdup(reason);
+static void refuse(shk_pair_side_t *side, shk_status_t status, const char *reason) {
+  side->lacks_memory = status == SHK_ERR_NO_MEMORY;
+  free(side->refusal);
+  side->refusal = strdup(reason);
 }
 
 static void on_attached(void *context, uint32_t rank, const shk_reply_t *reply) {
-  shk_seat_t *seat = seat_of(context, rank);
-  seat->attached = reply != NULL && reply->status == SHK_OK &&
-                   shk_body_decode(&reply->body, shk_address_codec, &seat->address);
-  seat->seasoned = false;
-  if (reply != NULL && !seat->attached) {
-    refuse(seat, reply->status, reply->error.text);
+  shk_pair_side_t *side = side_of(context, rank);
+  side->attached = reply != NULL && reply->status == SHK_OK &&
+                   shk_body_decode(&reply->body, shk_address_codec, &side->address);
+  side->warmed_up = false;
+  if (reply != NULL && !side->attached) {
+    refuse(side, reply->status, reply->error.text);
   }
 }
 
 static void attach(shk_rail_prober_t *rail, const shk_reading_t *readings, size_t count) {
   for (size_t i = 0; i < 2 * count; i++) {
     const uint32_t host = readings[i / 2].node[i % 2];
-    rail->seats[host].answered = false;
-    if (!rail->seats[host].attached && is_present(rail, host)) {
+    rail->sides[host].answered = false;
+    if (!rail->sides[host].attached && is_present(rail, host)) {
       shk_network_attach(rail->run, rank_of(rail, host), rail->rail, 0);
     }
   }
-  shk_crew_gather(&rail->run->crew, on_attached, rail);
+  shk_ranks_gather(&rail->run->ranks, on_attached, rail);
 }
 
 static shk_pingpong_request_t request_for(const shk_rail_prober_t *rail,
@@ -84,7 +84,7 @@ static shk_pingpong_request_t request_for(const shk_rail_prober_t *rail,
                                     .timeout_ns = (int64_t)((double)settings->timeout_ns * share),
                                     .wary = rail->has_stalled && purpose != SHK_PAIR_TEST_SURVEY,
                                     .size_count = effort.times_latency ? settings->sizes.count : 0};
-  if (rail->brisk && purpose == SHK_PAIR_TEST_SURVEY) {
+  if (rail->short_passes && purpose == SHK_PAIR_TEST_SURVEY) {
     request.pass_ns /= 2;
     request.satisfying_bytes_per_second = SATISFYING_SHARE * (double)rail->usual_rate;
   }
@@ -104,53 +104,53 @@ static void order_side(shk_rail_prober_t *rail, uint32_t host, shk_pingpong_requ
     shk_step_kind_t step;
     shk_pingpong_drill_t drill;
   } roles[] = {
-      [SHK_DRILL_NONE] = {SHK_STEP_MEET, SHK_PINGPONG_FAITHFUL},
-      [SHK_DRILL_SLOW] = {SHK_STEP_MEET, SHK_PINGPONG_PLAY_SLOW},
-      [SHK_DRILL_CORRUPT] = {SHK_STEP_MEET, SHK_PINGPONG_PLAY_CORRUPT},
+      [SHK_DRILL_NONE] = {SHK_STEP_PINGPONG, SHK_PINGPONG_FAITHFUL},
+      [SHK_DRILL_SLOW] = {SHK_STEP_PINGPONG, SHK_PINGPONG_PLAY_SLOW},
+      [SHK_DRILL_CORRUPT] = {SHK_STEP_PINGPONG, SHK_PINGPONG_PLAY_CORRUPT},
       [SHK_DRILL_HANG] = {SHK_STEP_HANG, SHK_PINGPONG_FAITHFUL},
       [SHK_DRILL_EXIT] = {SHK_STEP_EXIT, SHK_PINGPONG_FAITHFUL},
   };
-  shk_crew_t *crew = &rail->run->crew;
+  shk_ranks_t *ranks = &rail->run->ranks;
   const shk_drill_fault_t role = drill_of(rail, host);
-  request->peer = rail->seats[rail->seats[host].partner].address;
+  request->peer = rail->sides[rail->sides[host].partner].address;
   request->drill = roles[role].drill;
-  shk_crew_order(
-      crew, rank_of(rail, host), roles[role].step, shk_pingpong_request_codec, request,
-      crew->timeout_ns + ((int64_t)shk_pingpong_largest_size(request) * STALL_NS_FOR_A_BYTE));
+  shk_ranks_send(
+      ranks, rank_of(rail, host), roles[role].step, shk_pingpong_request_codec, request,
+      ranks->timeout_ns + ((int64_t)shk_pingpong_largest_size(request) * STALL_NS_FOR_A_BYTE));
 }
 
-static void order_meeting(shk_rail_prober_t *rail, const uint32_t hosts[2],
-                          shk_pingpong_request_t *request) {
-  if (!rail->seats[hosts[0]].attached || !rail->seats[hosts[1]].attached ||
+static void send_pair_test(shk_rail_prober_t *rail, const uint32_t hosts[2],
+                           shk_pingpong_request_t *request) {
+  if (!rail->sides[hosts[0]].attached || !rail->sides[hosts[1]].attached ||
       !is_present(rail, hosts[0]) || !is_present(rail, hosts[1])) {
     return;
   }
   const int leader = drill_of(rail, hosts[1]) == SHK_DRILL_SLOW ? 1 : 0;
-  for (int side = 0; side < 2; side++) {
-    rail->seats[hosts[side]].partner = hosts[1 - side];
-    request->leads = side == leader;
-    order_side(rail, hosts[side], request);
-    rail->run->crew.members[rank_of(rail, hosts[side])].partner = rank_of(rail, hosts[1 - side]);
+  for (int end = 0; end < 2; end++) {
+    rail->sides[hosts[end]].partner = hosts[1 - end];
+    request->leads = end == leader;
+    order_side(rail, hosts[end], request);
+    rail->run->ranks.entries[rank_of(rail, hosts[end])].partner = rank_of(rail, hosts[1 - end]);
   }
 }
 
 static void on_met(void *context, uint32_t rank, const shk_reply_t *reply) {
   shk_rail_prober_t *rail = context;
-  shk_seat_t *seat = seat_of(rail, rank);
-  seat->answered =
-      reply != NULL && shk_body_decode(&reply->body, shk_pingpong_result_codec, &seat->result);
-  if (seat->answered) {
-    seat->status = reply->status;
-    seat->error = reply->error;
-    rail->received_bytes += seat->result.received_bytes;
-    rail->checked_bytes += seat->result.checked_bytes;
+  shk_pair_side_t *side = side_of(rail, rank);
+  side->answered =
+      reply != NULL && shk_body_decode(&reply->body, shk_pingpong_result_codec, &side->result);
+  if (side->answered) {
+    side->status = reply->status;
+    side->error = reply->error;
+    rail->received_bytes += side->result.received_bytes;
+    rail->checked_bytes += side->result.checked_bytes;
   }
-  if (seat->answered &&
-      (seat->status == SHK_ERR_NO_MEMORY || seat->status == SHK_ERR_UNAVAILABLE)) {
-    refuse(seat, seat->status, seat->error.text);
+  if (side->answered &&
+      (side->status == SHK_ERR_NO_MEMORY || side->status == SHK_ERR_UNAVAILABLE)) {
+    refuse(side, side->status, side->error.text);
   }
-  if (!seat->answered || seat->status != SHK_OK) {
-    shk_crew_cancel(&rail->run->crew, rank_of(rail, seat->partner));
+  if (!side->answered || side->status != SHK_OK) {
+    shk_ranks_cancel(&rail->run->ranks, rank_of(rail, side->partner));
   }
 }
 
@@ -164,31 +164,31 @@ static uint32_t record_incident(shk_rail_prober_t *rail, const shk_text_t *text)
 
 /* Wrong data says more than a failure, and a failure more than the cancellation that it caused. */
 static uint32_t describe_incident(shk_rail_prober_t *rail, const shk_reading_t *reading,
-                                  const shk_seat_t *const seats[2]) {
+                                  const shk_pair_side_t *const sides[2]) {
   const shk_host_t *hosts = rail->run->result.hosts;
-  int side = seats[0]->status == SHK_OK || seats[0]->status == SHK_ERR_CANCELLED ? 1 : 0;
+  int end = sides[0]->status == SHK_OK || sides[0]->status == SHK_ERR_CANCELLED ? 1 : 0;
   if (reading->corrupt[0] || reading->corrupt[1]) {
-    side = reading->corrupt[0] ? 1 : 0;
+    end = reading->corrupt[0] ? 1 : 0;
   }
-  const shk_pingpong_damage_t *damage = &seats[side]->result.damage;
+  const shk_pingpong_damage_t *damage = &sides[end]->result.damage;
   shk_text_t text = {0};
   if (damage->payload.wrong_bytes > 0) {
     shk_text_add(
         &text, "from %s to %s, byte %" PRIu64 " of %u in message %" PRIu64 " was 0x%02x for 0x%02x",
-        hosts[reading->node[1 - side]].label, hosts[reading->node[side]].label,
+        hosts[reading->node[1 - end]].label, hosts[reading->node[end]].label,
         damage->payload.offset, damage->message_bytes, damage->message_index,
         damage->payload.actual, damage->payload.expected);
   } else {
-    shk_text_add(&text, "%s, meeting %s: %s", hosts[reading->node[side]].label,
-                 hosts[reading->node[1 - side]].label, seats[side]->error.text);
+    shk_text_add(&text, "%s, meeting %s: %s", hosts[reading->node[end]].label,
+                 hosts[reading->node[1 - end]].label, sides[end]->error.text);
   }
   const uint32_t incident = record_incident(rail, &text);
   shk_text_free(&text);
   return incident;
 }
 
-const shk_seat_t *shk_leading_seat(const shk_seat_t *const seats[2]) {
-  return seats[seats[0]->answered && seats[0]->result.size_count > 0 ? 0 : 1];
+const shk_pair_side_t *shk_leading_side(const shk_pair_side_t *const sides[2]) {
+  return sides[sides[0]->answered && sides[0]->result.size_count > 0 ? 0 : 1];
 }
 
 /* The smallest message says most about latency itself. Stalls count by their share of each trip,
@@ -214,11 +214,11 @@ static uint32_t describe_stalls(shk_rail_prober_t *rail, const shk_stalls_t *sta
   return incident;
 }
 
-static shk_reading_outcome_t outcome_of(const shk_seat_t *const seats[2]) {
+static shk_reading_outcome_t outcome_of(const shk_pair_side_t *const sides[2]) {
   bool failed = false;
-  for (int side = 0; side < 2; side++) {
-    const shk_status_t status = seats[side]->status;
-    if (!seats[side]->answered || seats[side]->refusal != NULL || status == SHK_ERR_CORRUPT) {
+  for (int end = 0; end < 2; end++) {
+    const shk_status_t status = sides[end]->status;
+    if (!sides[end]->answered || sides[end]->refusal != NULL || status == SHK_ERR_CORRUPT) {
       return SHK_READING_MISSED;
     }
     failed = failed || (status != SHK_OK && status != SHK_ERR_CANCELLED);
@@ -226,7 +226,7 @@ static shk_reading_outcome_t outcome_of(const shk_seat_t *const seats[2]) {
   if (failed) {
     return SHK_READING_FAILED;
   }
-  return seats[0]->status == SHK_OK && seats[1]->status == SHK_OK ? SHK_READING_DONE
+  return sides[0]->status == SHK_OK && sides[1]->status == SHK_OK ? SHK_READING_DONE
                                                                   : SHK_READING_MISSED;
 }
 
@@ -235,10 +235,10 @@ static void take_stalls(shk_rail_prober_t *rail, const shk_stalls_t *stalls,
                         shk_reading_t *reading) {
   /* One stall does not explain a meeting that broke down; its own error says more. And in its first
    * meeting an endpoint may stall once, while the library makes its buffers. */
-  const bool seasoned =
-      rail->seats[reading->node[0]].seasoned && rail->seats[reading->node[1]].seasoned;
-  const uint32_t fewest = reading->outcome == SHK_READING_DONE && seasoned ? 1 : 2;
-  rail->seats[reading->node[0]].seasoned = rail->seats[reading->node[1]].seasoned = true;
+  const bool warmed_up =
+      rail->sides[reading->node[0]].warmed_up && rail->sides[reading->node[1]].warmed_up;
+  const uint32_t fewest = reading->outcome == SHK_READING_DONE && warmed_up ? 1 : 2;
+  rail->sides[reading->node[0]].warmed_up = rail->sides[reading->node[1]].warmed_up = true;
   if (reading->outcome == SHK_READING_MISSED || stalls->count < fewest) {
     return;
   }
@@ -251,32 +251,32 @@ static void take_stalls(shk_rail_prober_t *rail, const shk_stalls_t *stalls,
 
 static void take_reading(shk_rail_prober_t *rail, shk_pair_test_kind_t purpose,
                          shk_reading_t *reading) {
-  const shk_seat_t *const seats[2] = {&rail->seats[reading->node[0]],
-                                      &rail->seats[reading->node[1]]};
+  const shk_pair_side_t *const sides[2] = {&rail->sides[reading->node[0]],
+                                           &rail->sides[reading->node[1]]};
   /* When the run stops, one end gives up first, and the other may take that for a failure. */
-  const bool stopping = shk_crew_stop_reason(&rail->run->crew) != NULL;
-  const shk_reading_outcome_t outcome = outcome_of(seats);
+  const bool stopping = shk_ranks_stop_reason(&rail->run->ranks) != NULL;
+  const shk_reading_outcome_t outcome = outcome_of(sides);
   reading->outcome =
       (uint8_t)(stopping && outcome == SHK_READING_FAILED ? SHK_READING_MISSED : outcome);
-  for (int side = 0; side < 2; side++) {
-    const shk_seat_t *receiver = seats[1 - side];
-    reading->corrupt[side] = receiver->answered && receiver->result.damage.wrong_messages > 0;
-    reading->rate[side] = (float)receiver->result.received_bytes_per_second;
-    shk_seat_t *own = &rail->seats[reading->node[side]];
+  for (int end = 0; end < 2; end++) {
+    const shk_pair_side_t *receiver = sides[1 - end];
+    reading->corrupt[end] = receiver->answered && receiver->result.damage.wrong_messages > 0;
+    reading->rate[end] = (float)receiver->result.received_bytes_per_second;
+    shk_pair_side_t *own = &rail->sides[reading->node[end]];
     own->attached = own->attached && outcome == SHK_READING_DONE && !own->result.crowded;
   }
-  const shk_pingpong_result_t *leader = &shk_leading_seat(seats)->result;
+  const shk_pingpong_result_t *leader = &shk_leading_side(sides)->result;
   reading->latency_ns = latency_of(&rail->run->settings->sizes, leader);
   take_stalls(rail, &leader->stalls, reading);
   const bool corrupt = reading->corrupt[0] || reading->corrupt[1];
   if (reading->stalls > 0 && !corrupt) {
     reading->incident = describe_stalls(rail, &leader->stalls);
   } else if (reading->outcome == SHK_READING_FAILED || corrupt) {
-    reading->incident = describe_incident(rail, reading, seats);
+    reading->incident = describe_incident(rail, reading, sides);
   }
   rail->surveyed_pairs += purpose == SHK_PAIR_TEST_SURVEY ? 1 : 0;
   if (purpose == SHK_PAIR_TEST_SURVEY && rail->on_surveyed != NULL) {
-    rail->on_surveyed(rail->context, reading, seats);
+    rail->on_surveyed(rail->context, reading, sides);
   }
 }
 
@@ -307,7 +307,7 @@ static bool measure(void *context, shk_pair_test_kind_t purpose, shk_reading_t *
                     size_t count) {
   shk_rail_prober_t *rail = context;
   shk_run_t *run = rail->run;
-  if (shk_crew_stop_reason(&run->crew) != NULL) {
+  if (shk_ranks_stop_reason(&run->ranks) != NULL) {
     return false;
   }
   show_progress(rail, purpose, readings);
@@ -315,16 +315,16 @@ static bool measure(void *context, shk_pair_test_kind_t purpose, shk_reading_t *
   shk_pingpong_request_t request = request_for(rail, purpose);
   for (size_t i = 0; i < count; i++) {
     request.number = ++run->step_numbers;
-    order_meeting(rail, readings[i].node, &request);
+    send_pair_test(rail, readings[i].node, &request);
   }
-  shk_crew_gather(&run->crew, on_met, rail);
+  shk_ranks_gather(&run->ranks, on_met, rail);
   for (size_t i = 0; i < count; i++) {
     take_reading(rail, purpose, &readings[i]);
   }
-  if (rail->brisk && purpose == SHK_PAIR_TEST_SURVEY) {
+  if (rail->short_passes && purpose == SHK_PAIR_TEST_SURVEY) {
     rail->usual_rate = usual_rate(readings, count);
   }
-  return shk_crew_stop_reason(&run->crew) == NULL;
+  return shk_ranks_stop_reason(&run->ranks) == NULL;
 }
 
 static void check_pinning(shk_rail_prober_t *rail) {
@@ -334,16 +334,16 @@ static void check_pinning(shk_rail_prober_t *rail) {
     shk_error_t error;
     if (is_present(rail, host) &&
         !shk_network_can_pin(rail->run, rank_of(rail, host), 0, buffer_bytes, &error)) {
-      refuse(&rail->seats[host], SHK_ERR_NO_MEMORY, error.text);
+      refuse(&rail->sides[host], SHK_ERR_NO_MEMORY, error.text);
     }
   }
 }
 
 shk_status_t shk_rail_prober_open(shk_rail_prober_t *rail, shk_prober_t *out) {
-  rail->seats = calloc(rail->run->result.host_count, sizeof *rail->seats);
+  rail->sides = calloc(rail->run->result.host_count, sizeof *rail->sides);
   rail->incidents = json_array();
   *out = (shk_prober_t){measure, is_present, rail};
-  if (rail->seats == NULL || rail->incidents == NULL) {
+  if (rail->sides == NULL || rail->incidents == NULL) {
     return SHK_ERR_NO_MEMORY;
   }
   check_pinning(rail);
@@ -351,12 +351,12 @@ shk_status_t shk_rail_prober_open(shk_rail_prober_t *rail, shk_prober_t *out) {
 }
 
 void shk_rail_prober_close(shk_rail_prober_t *rail) {
-  for (uint32_t host = 0; rail->seats != NULL && host < rail->run->result.host_count; host++) {
-    free(rail->seats[host].refusal);
+  for (uint32_t host = 0; rail->sides != NULL && host < rail->run->result.host_count; host++) {
+    free(rail->sides[host].refusal);
   }
-  free(rail->seats);
+  free(rail->sides);
   json_decref(rail->incidents);
-  rail->seats = NULL;
+  rail->sides = NULL;
   rail->incidents = NULL;
 }
 

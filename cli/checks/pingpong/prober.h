@@ -12,7 +12,7 @@ SHK_BEGIN_DECLS
 typedef struct {
   shk_address_t address;
   bool attached;
-  bool seasoned;     /* its endpoint has had a meeting */
+  bool warmed_up;    /* its endpoint has had a meeting */
   char *refusal;     /* why it cannot take part, though its rank is there; or NULL */
   bool lacks_memory; /* that is the reason, and no fault of the node's hardware */
   uint32_t partner;
@@ -20,26 +20,26 @@ typedef struct {
   shk_status_t status;
   shk_error_t error;
   shk_pingpong_result_t result;
-} shk_seat_t;
+} shk_pair_side_t;
 
 /* Called for each meeting of the survey, with the seats of its two nodes. */
 typedef void shk_surveyed_fn(void *context, const shk_reading_t *reading,
-                             const shk_seat_t *const seats[2]);
+                             const shk_pair_side_t *const sides[2]);
 
 typedef struct {
   shk_run_t *run;
   uint32_t rail; /* of the network */
   int64_t pass_ns;
-  bool brisk; /* the survey has so many rounds that each may be short */
+  bool short_passes; /* the survey has so many rounds that each may be short */
   uint64_t planned_pairs;
-  const bool *invited;          /* for each host, whether it takes part; NULL if all do */
+  const bool *selected;         /* for each host, whether it takes part; NULL if all do */
   shk_surveyed_fn *on_surveyed; /* may be NULL */
   void *context;
 
-  shk_seat_t *seats; /* one for each host */
-  json_t *incidents; /* texts */
-  float usual_rate;  /* in the latest round of a brisk survey */
-  bool has_stalled;  /* some meeting on this rail */
+  shk_pair_side_t *sides; /* one for each host */
+  json_t *incidents;      /* texts */
+  float usual_rate;       /* in the latest round of a brisk survey */
+  bool has_stalled;       /* some meeting on this rail */
   uint64_t surveyed_pairs;
   uint64_t received_bytes;
   uint64_t checked_bytes;
@@ -53,7 +53,7 @@ void shk_rail_prober_close(shk_rail_prober_t *rail);
 const char *shk_rail_prober_incident(void *context, uint32_t incident);
 
 /* The seat that timed the round trips. */
-const shk_seat_t *shk_leading_seat(const shk_seat_t *const seats[2]);
+const shk_pair_side_t *shk_leading_side(const shk_pair_side_t *const sides[2]);
 
 SHK_END_DECLS
 

@@ -45,11 +45,11 @@ static void keep_row(shk_rail_record_t *record, const shk_pair_row_t *row) {
 
 /* A round trip has no direction, so wrong data shows on the two rows that have one. */
 static void keep_rows(shk_rail_record_t *record, const shk_reading_t *reading,
-                      const shk_seat_t *const seats[2]) {
+                      const shk_pair_side_t *const sides[2]) {
   const shk_sizes_t *sizes = &record->run->settings->sizes;
   const bool done = reading->outcome == SHK_READING_DONE;
   for (uint32_t i = 0; i < sizes->count && done; i++) {
-    const shk_latency_t *latency = &shk_leading_seat(seats)->result.latencies[i];
+    const shk_latency_t *latency = &shk_leading_side(sides)->result.latencies[i];
     shk_pair_row_t row = row_for(record, reading, 0, false);
     row.bytes = sizes->bytes[i];
     row.latency_ns = latency->median_ns;
@@ -59,12 +59,12 @@ static void keep_rows(shk_rail_record_t *record, const shk_reading_t *reading,
   }
   for (int sender = 0; sender < 2; sender++) {
     shk_pair_row_t row = row_for(record, reading, sender, reading->corrupt[sender]);
-    row.bytes = seats[1 - sender]->result.stream_message_bytes;
+    row.bytes = sides[1 - sender]->result.stream_message_bytes;
     row.bytes_per_second = done ? reading->rate[sender] : 0;
     keep_row(record, &row);
     if (done) {
       shk_queue_pairs_add(&record->queue_pairs, reading->node[sender], reading->node[1 - sender],
-                          &seats[1 - sender]->result);
+                          &sides[1 - sender]->result);
     }
   }
 }
@@ -77,7 +77,7 @@ static void add_means(shk_rail_record_t *record, const shk_pingpong_result_t *le
 }
 
 void shk_rail_record_pair(void *record, const shk_reading_t *reading,
-                          const shk_seat_t *const seats[2]) {
+                          const shk_pair_side_t *const sides[2]) {
   shk_rail_record_t *own = record;
   const shk_run_t *run = own->run;
   shk_table_row_t row = {.hosts = {reading->node[0], reading->node[1]},
@@ -85,15 +85,15 @@ void shk_rail_record_pair(void *record, const shk_reading_t *reading,
   if (reading->outcome == SHK_READING_DONE) {
     const uint32_t size = size_for_table(&run->settings->sizes);
     const double slower = fminf(reading->rate[0], reading->rate[1]);
-    row.latency_ns = shk_leading_seat(seats)->result.latencies[size].median_ns;
-    add_means(own, &shk_leading_seat(seats)->result);
+    row.latency_ns = shk_leading_side(sides)->result.latencies[size].median_ns;
+    add_means(own, &shk_leading_side(sides)->result);
     own->slowest_rate = own->fastest_rate > 0 ? fmin(own->slowest_rate, slower) : slower;
     own->fastest_rate = fmax(own->fastest_rate, fmaxf(reading->rate[0], reading->rate[1]));
-  } else if (!row.corrupt && shk_crew_stop_reason(&run->crew) != NULL) {
+  } else if (!row.corrupt && shk_ranks_stop_reason(&run->ranks) != NULL) {
     return; /* cut short, which is no failure */
   }
   shk_pair_table_add(&own->table, row);
-  keep_rows(own, reading, seats);
+  keep_rows(own, reading, sides);
 }
 
 static json_t *figure_or_null(double figure) {

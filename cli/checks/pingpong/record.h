@@ -26,7 +26,7 @@ typedef struct {
 
 /* A shk_surveyed_fn. */
 void shk_rail_record_pair(void *record, const shk_reading_t *reading,
-                          const shk_seat_t *const seats[2]);
+                          const shk_pair_side_t *const sides[2]);
 
 /* Adds the rail's summary to the result and, with `table`, its table too. */
 void shk_rail_record_finish(const shk_rail_record_t *record, const shk_rail_prober_t *prober,

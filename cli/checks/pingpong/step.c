@@ -25,8 +25,8 @@ static shk_status_t provide_buffer(shk_worker_t *worker, size_t size, shk_error_
   return SHK_OK;
 }
 
-static shk_status_t meet(shk_worker_t *worker, const shk_body_t *body,
-                         shk_pingpong_result_t *result, shk_error_t *error) {
+static shk_status_t run_pair_test(shk_worker_t *worker, const shk_body_t *body,
+                                  shk_pingpong_result_t *result, shk_error_t *error) {
   shk_pingpong_request_t request = {0};
   SHK_TRY(shk_worker_read(body, shk_pingpong_request_codec, &request, error));
   if (worker->endpoint == NULL) {
@@ -38,10 +38,10 @@ static shk_status_t meet(shk_worker_t *worker, const shk_body_t *body,
   return shk_pingpong_run(worker->endpoint, worker->buffer, &request, &patience, result, error);
 }
 
-void shk_step_meet(shk_worker_t *worker, const shk_body_t *body) {
+void shk_step_pingpong(shk_worker_t *worker, const shk_body_t *body) {
   shk_pingpong_result_t result = {0};
   shk_reply_t reply = {.body = {.codec = shk_pingpong_result_codec, .message = &result}};
-  reply.status = meet(worker, body, &result, &reply.error);
+  reply.status = run_pair_test(worker, body, &result, &reply.error);
   if (reply.status != SHK_OK) {
     shk_worker_detach(worker);
   }

@@ -28,7 +28,7 @@ shk_status_t shk_suite_results_open(shk_suite_results_t *results, shk_run_t *run
                                     shk_error_t *error) {
   *results = (shk_suite_results_t){.run = run};
   SHK_TRY(shk_suite_plan_import(shk_env_process(), &results->plan, &results->digest, error));
-  const uint32_t count = run->roster.single_node ? 1 : run->result.host_count;
+  const uint32_t count = run->rank_map.single_node ? 1 : run->result.host_count;
   results->nodes = calloc(count, sizeof *results->nodes);
   results->entries = calloc((size_t)count * results->plan.count, sizeof *results->entries);
   results->closed = calloc(results->plan.count, sizeof *results->closed);

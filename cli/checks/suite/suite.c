@@ -18,7 +18,7 @@ typedef struct {
 } phase_t;
 
 static uint32_t node_of(const shk_run_t *run, uint32_t rank) {
-  return run->roster.single_node ? 0 : run->roster.host_of_rank[rank];
+  return run->rank_map.single_node ? 0 : run->rank_map.host_of_rank[rank];
 }
 
 static void save_if_closed(phase_t *phase, uint32_t test) {
@@ -42,13 +42,13 @@ static void give_up_on(phase_t *phase, uint32_t rank, const char *why) {
   shk_run_t *run = phase->results.run;
   const uint32_t node = node_of(run, rank);
   shk_check_give_up(phase->check, "%s: %s", run->result.hosts[node].label, why);
-  shk_crew_excuse(&run->crew, rank);
+  shk_ranks_release(&run->ranks, rank);
   cut_short(phase, node, "the node was given up");
 }
 
 static void request_events(shk_run_t *run, uint32_t rank) {
-  if (shk_crew_stop_reason(&run->crew) == NULL) {
-    shk_crew_order(&run->crew, rank, SHK_STEP_SUITE_EVENTS, NULL, NULL, STALL_NS);
+  if (shk_ranks_stop_reason(&run->ranks) == NULL) {
+    shk_ranks_send(&run->ranks, rank, SHK_STEP_SUITE_EVENTS, NULL, NULL, STALL_NS);
   }
 }
 
@@ -116,7 +116,7 @@ static void take_events(phase_t *phase, uint32_t rank, const shk_body_t *body) {
 }
 
 static const char *why_no_reply(const shk_run_t *run) {
-  const char *reason = shk_crew_stop_reason(&run->crew);
+  const char *reason = shk_ranks_stop_reason(&run->ranks);
   return reason == NULL ? "the node was lost" : reason;
 }
 
@@ -128,7 +128,7 @@ static void on_reply(void *context, uint32_t rank, const shk_reply_t *reply) {
     cut_short(phase, node_of(run, rank), why_no_reply(run));
   } else if (reply->status != SHK_OK) {
     give_up_on(phase, rank, reply->error.text);
-  } else if (run->crew.members[rank].step == SHK_STEP_SUITE_START) {
+  } else if (run->ranks.entries[rank].step == SHK_STEP_SUITE_START) {
     take_node_info(phase, rank, &reply->body);
   } else {
     take_events(phase, rank, &reply->body);
@@ -140,15 +140,15 @@ static void run_tests(phase_t *phase) {
   shk_run_t *run = results->run;
   shk_suite_start_t start = {.has_peers = results->node_count > 1};
   for (uint32_t node = 0; node < results->node_count; node++) {
-    const uint32_t rank = run->roster.rank_of_host[node];
-    if (shk_crew_has(&run->crew, rank)) {
-      shk_crew_order(&run->crew, rank, SHK_STEP_SUITE_START, shk_suite_start_codec, &start,
+    const uint32_t rank = run->rank_map.rank_of_host[node];
+    if (shk_ranks_alive(&run->ranks, rank)) {
+      shk_ranks_send(&run->ranks, rank, SHK_STEP_SUITE_START, shk_suite_start_codec, &start,
                      STALL_NS);
     } else {
       cut_short(phase, node, why_no_reply(run));
     }
   }
-  shk_crew_gather(&run->crew, on_reply, phase);
+  shk_ranks_gather(&run->ranks, on_reply, phase);
   for (uint32_t node = 0; node < results->node_count; node++) {
     cut_short(phase, node, why_no_reply(run));
   }
@@ -169,8 +169,8 @@ static void run_suite(shk_run_t *run, shk_check_t *check) {
   shk_error_t error;
   if (shk_suite_results_open(results, run, &error) == SHK_OK) {
     run_tests(&phase);
-    if (shk_crew_stop_reason(&run->crew) != NULL && !is_all_done(results)) {
-      shk_check_give_up(check, "%s during the tests", shk_crew_stop_reason(&run->crew));
+    if (shk_ranks_stop_reason(&run->ranks) != NULL && !is_all_done(results)) {
+      shk_check_give_up(check, "%s during the tests", shk_ranks_stop_reason(&run->ranks));
     }
     shk_suite_judge_accelerators(results);
     shk_suite_judge(results, 0, results->plan.count, &run->result, check);

@@ -10,17 +10,17 @@ static void ignore_reply(void *context, uint32_t rank, const shk_reply_t *reply)
 
 /* A step of its own, since the ranks of a node would otherwise see each other's contexts. */
 void shk_network_find_busy(shk_run_t *run) {
-  shk_inventory_step_t step = {.asks_nvml = true, .timeout_ns = run->crew.timeout_ns};
-  for (uint32_t rank = 0; rank < run->crew.size; rank++) {
-    shk_crew_order(&run->crew, rank, SHK_STEP_FIND_BUSY, shk_inventory_step_codec, &step,
+  shk_inventory_step_t step = {.asks_nvml = true, .timeout_ns = run->ranks.timeout_ns};
+  for (uint32_t rank = 0; rank < run->ranks.size; rank++) {
+    shk_ranks_send(&run->ranks, rank, SHK_STEP_FIND_BUSY, shk_inventory_step_codec, &step,
                    SHK_SETUP_TIMEOUTS * step.timeout_ns);
   }
-  shk_crew_gather(&run->crew, ignore_reply, NULL);
+  shk_ranks_gather(&run->ranks, ignore_reply, NULL);
 }
 
 void shk_network_note_busy(shk_run_t *run, uint32_t rank, const shk_transport_info_t *info) {
-  const uint32_t host = run->roster.host_of_rank[rank];
-  for (uint32_t i = 0; i < info->rail_count && run->roster.rank_of_host[host] == rank; i++) {
+  const uint32_t host = run->rank_map.host_of_rank[rank];
+  for (uint32_t i = 0; i < info->rail_count && run->rank_map.rank_of_host[host] == rank; i++) {
     if (info->rails[i].is_busy) {
       run->network->has_busy_gpus = true;
       shk_result_note(&run->result, "%s GPU %u: skipped, busy: no data was sent from it",

@@ -152,7 +152,7 @@ static void blame_by_topology(search_t *search) {
 
 void shk_blame_dead_switches(shk_run_t *run, const shk_rail_ports_t *ports) {
   search_t search = {.run = run, .ports = ports};
-  if (run->roster.single_node || count_ports(&search, NULL, SHK_PORT_DOWN) < 2) {
+  if (run->rank_map.single_node || count_ports(&search, NULL, SHK_PORT_DOWN) < 2) {
     return;
   }
   search.group = calloc(run->result.host_count, sizeof *search.group);

@@ -6,15 +6,15 @@
 #include "cli/coordinator/retest.h"
 
 static bool is_present(const shk_run_t *run, uint32_t host) {
-  return shk_crew_has(&run->crew, run->roster.rank_of_host[host]);
+  return shk_ranks_alive(&run->ranks, run->rank_map.rank_of_host[host]);
 }
 
 static const shk_rail_t *down_port(const shk_run_t *run, uint32_t host, uint32_t matched) {
-  return shk_rail_match_down(run->network->match, run->roster.rank_of_host[host], matched);
+  return shk_rail_match_down(run->network->match, run->rank_map.rank_of_host[host], matched);
 }
 
 static uint32_t working_nics(const shk_run_t *run, uint32_t host) {
-  return shk_rail_match_working_nics(run->network->match, run->roster.rank_of_host[host]);
+  return shk_rail_match_working_nics(run->network->match, run->rank_map.rank_of_host[host]);
 }
 
 static void start_retest(const shk_run_t *run, shk_text_t *command) {
@@ -29,7 +29,7 @@ static void read_states(const shk_run_t *run, uint32_t matched, shk_port_state_t
   uint32_t others = 0;
   for (uint32_t host = 0; host < run->result.host_count; host++) {
     const shk_rail_t *port = is_present(run, host) ? down_port(run, host, matched) : NULL;
-    const bool works = shk_network_has_rail(run, run->roster.rank_of_host[host], matched);
+    const bool works = shk_network_has_rail(run, run->rank_map.rank_of_host[host], matched);
     states[host] = works ? SHK_PORT_UP : SHK_PORT_ABSENT;
     states[host] = port != NULL ? SHK_PORT_DOWN : states[host];
     spares += port != NULL && port->is_spare ? 1 : 0;
@@ -43,7 +43,7 @@ static void read_states(const shk_run_t *run, uint32_t matched, shk_port_state_t
 }
 
 /* With --expect rails, only as many ports count against a node as it is short of. */
-static void excuse_surplus(shk_run_t *run, const shk_rail_ports_t *ports, uint32_t *shortfalls,
+static void ignore_surplus(shk_run_t *run, const shk_rail_ports_t *ports, uint32_t *shortfalls,
                            uint32_t *scratch) {
   uint32_t count = 0;
   for (uint32_t host = 0; host < run->result.host_count; host++) {
@@ -103,7 +103,7 @@ static void judge_rail(shk_run_t *run, uint32_t matched, const hosts_t *hosts) {
                             .states = hosts->states};
   read_states(run, matched, ports.states);
   if (run->settings->expect.rails > 0) {
-    excuse_surplus(run, &ports, hosts->shortfalls, hosts->scratch);
+    ignore_surplus(run, &ports, hosts->shortfalls, hosts->scratch);
   }
   const uint32_t first = first_in_state(run, ports.states, SHK_PORT_DOWN);
   if (first == run->result.host_count) {
@@ -126,7 +126,7 @@ static void judge_rail(shk_run_t *run, uint32_t matched, const hosts_t *hosts) {
 static uint32_t count_working(const shk_run_t *run, uint32_t matched) {
   uint32_t count = 0;
   for (uint32_t host = 0; host < run->result.host_count; host++) {
-    count += shk_network_has_rail(run, run->roster.rank_of_host[host], matched) ? 1 : 0;
+    count += shk_network_has_rail(run, run->rank_map.rank_of_host[host], matched) ? 1 : 0;
   }
   return count;
 }
@@ -163,7 +163,7 @@ static void blame_shortfall(shk_run_t *run, shk_kind_t kind, uint32_t *hosts, ui
                            .unit = "rails",
                            .measured = working,
                            .expected = expected};
-  if (run->roster.single_node && run->result.hosts[hosts[0]].node != NULL) {
+  if (run->rank_map.single_node && run->result.hosts[hosts[0]].node != NULL) {
     shk_format(finding.name, sizeof finding.name, "%s", run->result.hosts[hosts[0]].node);
   }
   shk_format(finding.message, sizeof finding.message, "%s %u working rail%s, and %u %s expected",
@@ -181,8 +181,8 @@ static void judge_shortfalls(shk_run_t *run, const hosts_t *hosts) {
     }
   }
   if (count >= 2 && 2 * count > run->result.host_count) {
-    blame_shortfall(run, run->roster.single_node ? SHK_KIND_NODE : SHK_KIND_CLUSTER, hosts->scratch,
-                    count);
+    blame_shortfall(run, run->rank_map.single_node ? SHK_KIND_NODE : SHK_KIND_CLUSTER,
+                    hosts->scratch, count);
     return;
   }
   for (uint32_t i = 0; i < count; i++) {

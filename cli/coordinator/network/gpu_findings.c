@@ -12,7 +12,7 @@ static void name_gpu(const shk_run_t *run, uint32_t rail, shk_finding_t *finding
   finding->has_device = true;
   finding->device = usual->gpu;
   for (uint32_t i = 0; i < finding->host_count; i++) {
-    const uint32_t rank = run->roster.rank_of_host[finding->hosts[i]];
+    const uint32_t rank = run->rank_map.rank_of_host[finding->hosts[i]];
     if (shk_rail_match_local(network->match, rank, network->rails[rail]) != SHK_NO_RAIL) {
       const uint32_t gpu = shk_rail_match_gpu(network->match, rank, network->rails[rail]);
       finding->has_device = finding->has_device && (i == 0 || gpu == finding->device);

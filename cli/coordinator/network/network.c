@@ -46,8 +46,8 @@ void shk_network_attach(shk_run_t *run, uint32_t rank, uint32_t rail, uint32_t g
   const shk_network_t *network = run->network;
   shk_attach_step_t step = {shk_rail_match_local(network->match, rank, network->rails[rail]),
                             group_size};
-  shk_crew_order(&run->crew, rank, SHK_STEP_ATTACH, shk_attach_step_codec, &step,
-                 TIMEOUTS_TO_ATTACH * run->crew.timeout_ns);
+  shk_ranks_send(&run->ranks, rank, SHK_STEP_ATTACH, shk_attach_step_codec, &step,
+                 TIMEOUTS_TO_ATTACH * run->ranks.timeout_ns);
 }
 
 void shk_network_free(shk_network_t *network) {

@@ -54,7 +54,7 @@ static void take_info(opening_t *opening, uint32_t rank, const shk_transport_inf
   }
   if (info->unused_hardware[0] != '\0') {
     shk_error_set(&opening->unused_hardware, "%s: %s",
-                  run->result.hosts[run->roster.host_of_rank[rank]].label, info->unused_hardware);
+                  run->result.hosts[run->rank_map.host_of_rank[rank]].label, info->unused_hardware);
   }
   shk_network_note_busy(run, rank, info);
   shk_network_note_rails(run, rank, info);
@@ -78,13 +78,13 @@ static void on_opened(void *context, uint32_t rank, const shk_reply_t *reply) {
 static shk_open_step_t open_step_for(const shk_run_t *run, const shk_transport_traits_t *traits) {
   const shk_settings_t *settings = run->settings;
   shk_open_step_t step = {
-      .config = {.single_host = run->loopback_only || run->roster.single_node,
-                 .ranks = run->crew.line_count,
+      .config = {.single_host = run->loopback_only || run->rank_map.single_node,
+                 .ranks = run->ranks.launch_size,
                  .expected_rails = settings->expect.rails,
                  .rdma = settings->rdma,
                  .device_memory =
                      settings->memory != NULL && strcmp(settings->memory, "device") == 0,
-                 .timeout_ns = run->crew.timeout_ns},
+                 .timeout_ns = run->ranks.timeout_ns},
       .has_numa = settings->where.numa >= 0,
       .numa = (uint32_t)SHK_MAX(settings->where.numa, 0),
   };
@@ -96,48 +96,48 @@ static shk_open_step_t open_step_for(const shk_run_t *run, const shk_transport_t
 
 /* MPI_Init also waits for every rank, and hangs on a broken fabric; its time grows with their
  * number. */
-static int64_t time_to_open(const shk_crew_t *crew, const shk_transport_config_t *config) {
+static int64_t time_to_open(const shk_ranks_t *ranks, const shk_transport_config_t *config) {
   const bool starts_gpus = config->device_memory || shk_transport_find(config->backend)->needs_gpu;
-  const int64_t driver_ns = starts_gpus ? SHK_DRIVER_START_TIMEOUTS * crew->timeout_ns : 0;
-  return driver_ns + (crew->fragile ? (TIMEOUTS_TO_OPEN / 2 * crew->timeout_ns) +
-                                          (crew->line_count * MPI_INIT_NS_FOR_A_RANK)
-                                    : TIMEOUTS_TO_OPEN * crew->timeout_ns);
+  const int64_t driver_ns = starts_gpus ? SHK_DRIVER_START_TIMEOUTS * ranks->timeout_ns : 0;
+  return driver_ns + (ranks->fragile ? (TIMEOUTS_TO_OPEN / 2 * ranks->timeout_ns) +
+                                           (ranks->launch_size * MPI_INIT_NS_FOR_A_RANK)
+                                     : TIMEOUTS_TO_OPEN * ranks->timeout_ns);
 }
 
 /* `keys` is scratch here. */
 static shk_status_t order_opening(shk_run_t *run, const shk_transport_traits_t *traits,
                                   uint64_t *keys, shk_error_t *error) {
-  shk_crew_t *crew = &run->crew;
-  uint32_t *slots = calloc(4 * (size_t)crew->size, sizeof *slots);
+  shk_ranks_t *ranks = &run->ranks;
+  uint32_t *slots = calloc(4 * (size_t)ranks->size, sizeof *slots);
   if (slots == NULL) {
     return SHK_FAIL_NO_MEMORY(error);
   }
-  uint32_t *sharers = slots + crew->size;
-  for (uint32_t rank = 0; rank < crew->size; rank++) {
-    keys[rank] = crew->members[rank].cpu_set;
+  uint32_t *sharers = slots + ranks->size;
+  for (uint32_t rank = 0; rank < ranks->size; rank++) {
+    keys[rank] = ranks->entries[rank].cpu_set;
   }
-  shk_status_t status = shk_number_sharers(keys, crew->size, slots, sharers, error);
+  shk_status_t status = shk_number_sharers(keys, ranks->size, slots, sharers, error);
   shk_open_step_t step = open_step_for(run, traits);
   if (step.config.device_memory || (traits->needs_gpu && run->settings->level == SHK_LEVEL_LONG)) {
     shk_network_find_busy(run);
   }
-  uint32_t *local_rank = sharers + crew->size;
-  uint32_t *local_ranks = local_rank + crew->size;
-  for (uint32_t rank = 0; rank < crew->size; rank++) {
-    keys[rank] = step.config.single_host ? 1 : 1 + (uint64_t)run->roster.host_of_rank[rank];
+  uint32_t *local_rank = sharers + ranks->size;
+  uint32_t *local_ranks = local_rank + ranks->size;
+  for (uint32_t rank = 0; rank < ranks->size; rank++) {
+    keys[rank] = step.config.single_host ? 1 : 1 + (uint64_t)run->rank_map.host_of_rank[rank];
   }
   if (status == SHK_OK) {
-    status = shk_number_sharers(keys, crew->size, local_rank, local_ranks, error);
+    status = shk_number_sharers(keys, ranks->size, local_rank, local_ranks, error);
   }
-  for (uint32_t rank = 0; rank < crew->size && status == SHK_OK; rank++) {
+  for (uint32_t rank = 0; rank < ranks->size && status == SHK_OK; rank++) {
     keys[rank] = NO_ANSWER;
-    step.config.rank = crew->members[rank].line;
+    step.config.rank = ranks->entries[rank].launch_rank;
     step.config.local_rank = local_rank[rank];
     step.config.local_ranks = local_ranks[rank];
     step.slot = slots[rank];
-    step.exclusive = sharers[rank] <= crew->members[rank].cores;
-    shk_crew_order(crew, rank, SHK_STEP_OPEN, shk_open_step_codec, &step,
-                   time_to_open(crew, &step.config));
+    step.exclusive = sharers[rank] <= ranks->entries[rank].cores;
+    shk_ranks_send(ranks, rank, SHK_STEP_OPEN, shk_open_step_codec, &step,
+                   time_to_open(ranks, &step.config));
   }
   free(slots);
   return status;
@@ -149,11 +149,11 @@ static shk_status_t explain_disagreement(const opening_t *opening, uint64_t usua
   shk_error_set(error, "%s",
                 usual == FAILED ? "the transport cannot be opened" : "the nodes differ");
   uint64_t shown = NO_ANSWER;
-  for (uint32_t rank = 0, count = 0; rank < run->crew.size && count < 2; rank++) {
+  for (uint32_t rank = 0, count = 0; rank < run->ranks.size && count < 2; rank++) {
     const uint64_t key = opening->keys[rank];
     if (key != NO_ANSWER && key != shown && (usual != FAILED || key == FAILED)) {
       shk_format_append(error->text, sizeof error->text, "%s %s: %s", count++ == 0 ? ";" : ", but",
-                        run->result.hosts[run->roster.host_of_rank[rank]].label,
+                        run->result.hosts[run->rank_map.host_of_rank[rank]].label,
                         opening->details[rank] == NULL ? "?" : opening->details[rank]);
       shown = key;
     }
@@ -164,7 +164,7 @@ static shk_status_t explain_disagreement(const opening_t *opening, uint64_t usua
 
 static shk_status_t compare_libraries(const opening_t *opening, shk_error_t *error) {
   shk_run_t *run = opening->run;
-  const uint64_t usual = shk_majority(opening->keys, run->crew.size);
+  const uint64_t usual = shk_majority(opening->keys, run->ranks.size);
   const shk_transport_info_t *info = info_of_kind(opening, usual);
   if (usual == NO_ANSWER && opening->kind_count == 1) {
     info = info_of_kind(opening, ALL_DOWN);
@@ -175,26 +175,26 @@ static shk_status_t compare_libraries(const opening_t *opening, shk_error_t *err
   run->network->info = *info;
   char peers[SHK_ERROR_SIZE];
   shk_network_describe(info, peers, sizeof peers);
-  for (uint32_t rank = 0; rank < run->crew.size; rank++) {
+  for (uint32_t rank = 0; rank < run->ranks.size; rank++) {
     const uint64_t key = opening->keys[rank];
-    const uint32_t host = run->roster.host_of_rank[rank];
+    const uint32_t host = run->rank_map.host_of_rank[rank];
     if (key == usual || key == NO_ANSWER) {
       continue;
     }
-    if (run->roster.rank_of_host[host] == rank) {
+    if (run->rank_map.rank_of_host[host] == rank) {
       shk_run_blame(run, host, SHK_FAULT_MISMATCH, "", "%s %s; its peers have %s",
                     key == FAILED ? "cannot open the transport:" : "has",
                     opening->details[rank] == NULL ? "?" : opening->details[rank], peers);
     }
     run->result.hosts[host].missed = true;
-    shk_crew_excuse(&run->crew, rank);
+    shk_ranks_release(&run->ranks, rank);
   }
   return SHK_OK;
 }
 
 static shk_status_t try_backend(opening_t *opening, shk_transport_kind_t kind, shk_error_t *error) {
   SHK_TRY(order_opening(opening->run, shk_transport_traits(kind), opening->keys, error));
-  shk_crew_gather(&opening->run->crew, on_opened, opening);
+  shk_ranks_gather(&opening->run->ranks, on_opened, opening);
   return SHK_OK;
 }
 
@@ -202,15 +202,15 @@ static shk_status_t try_backend(opening_t *opening, shk_transport_kind_t kind, s
 static shk_status_t prefer_nccl(opening_t *opening, shk_error_t *error) {
   shk_run_t *run = opening->run;
   SHK_TRY(try_backend(opening, SHK_TRANSPORT_NCCL, error));
-  if (opening->is_installed || shk_crew_stop_reason(&run->crew) != NULL) {
+  if (opening->is_installed || shk_ranks_stop_reason(&run->ranks) != NULL) {
     return SHK_OK;
   }
   const char *reason = NULL;
-  for (uint32_t rank = 0; rank < run->crew.size && reason == NULL; rank++) {
+  for (uint32_t rank = 0; rank < run->ranks.size && reason == NULL; rank++) {
     reason = opening->details[rank];
   }
   shk_result_note(&run->result, "NCCL was not used: %s", reason == NULL ? "?" : reason);
-  for (uint32_t rank = 0; rank < run->crew.size; rank++) {
+  for (uint32_t rank = 0; rank < run->ranks.size; rank++) {
     free(opening->details[rank]);
     opening->details[rank] = NULL;
   }
@@ -219,7 +219,7 @@ static shk_status_t prefer_nccl(opening_t *opening, shk_error_t *error) {
 
 static shk_status_t open_chosen_backend(opening_t *opening, shk_error_t *error) {
   const shk_settings_t *settings = opening->run->settings;
-  if (opening->run->crew.fragile) {
+  if (opening->run->ranks.fragile) {
     return try_backend(opening, SHK_TRANSPORT_MPI, error);
   }
   const shk_transport_traits_t *asked = shk_transport_find(settings->transport);
@@ -233,14 +233,14 @@ static shk_status_t open_chosen_backend(opening_t *opening, shk_error_t *error) 
 
 static shk_status_t open_everywhere(opening_t *opening, shk_check_t *check, shk_error_t *error) {
   shk_run_t *run = opening->run;
-  run->network->pinning = calloc(run->crew.size, sizeof *run->network->pinning);
+  run->network->pinning = calloc(run->ranks.size, sizeof *run->network->pinning);
   if (run->network->pinning == NULL) {
     return SHK_FAIL_NO_MEMORY(error);
   }
-  SHK_TRY(shk_rail_match_create(run->crew.size, &run->network->match, error));
+  SHK_TRY(shk_rail_match_create(run->ranks.size, &run->network->match, error));
   SHK_TRY(open_chosen_backend(opening, error));
-  if (shk_crew_stop_reason(&run->crew) != NULL) {
-    return SHK_FAIL(error, SHK_ERR_CANCELLED, "%s", shk_crew_stop_reason(&run->crew));
+  if (shk_ranks_stop_reason(&run->ranks) != NULL) {
+    return SHK_FAIL(error, SHK_ERR_CANCELLED, "%s", shk_ranks_stop_reason(&run->ranks));
   }
   SHK_TRY(compare_libraries(opening, error));
   return shk_network_choose_rails(run, check, error);
@@ -262,8 +262,8 @@ static void require_gpudirect(shk_run_t *run, shk_check_t *check) {
 
 void shk_network_open(shk_run_t *run, shk_check_t *check) {
   opening_t *opening = calloc(1, sizeof *opening);
-  uint64_t *keys = calloc(run->crew.size, sizeof *keys);
-  char **details = (char **)calloc(run->crew.size, sizeof *details);
+  uint64_t *keys = calloc(run->ranks.size, sizeof *keys);
+  char **details = (char **)calloc(run->ranks.size, sizeof *details);
   shk_error_set(&run->network->failure, "out of memory");
   if (opening != NULL && keys != NULL && details != NULL) {
     opening->run = run;
@@ -274,7 +274,7 @@ void shk_network_open(shk_run_t *run, shk_check_t *check) {
       shk_check_give_up(check, "%s", opening->unused_hardware.text);
     }
     require_gpudirect(run, check);
-    for (uint32_t rank = 0; rank < run->crew.size; rank++) {
+    for (uint32_t rank = 0; rank < run->ranks.size; rank++) {
       free(details[rank]);
     }
   }

@@ -6,7 +6,7 @@
 
 bool shk_network_has_rail(const shk_run_t *run, uint32_t rank, uint32_t matched) {
   const shk_rail_match_t *match = run->network->match;
-  return shk_crew_has(&run->crew, rank) &&
+  return shk_ranks_alive(&run->ranks, rank) &&
          shk_rail_match_local(match, rank, matched) != SHK_NO_RAIL &&
          shk_rail_match_down(match, rank, matched) == NULL;
 }
@@ -34,7 +34,7 @@ void shk_network_note_rails(shk_run_t *run, uint32_t rank, const shk_transport_i
   shk_error_t error;
   if (shk_rail_match_add(network->match, rank, info, &error) != SHK_OK) {
     shk_result_note(&run->result, "%s", error.text);
-    run->result.hosts[run->roster.host_of_rank[rank]].missed = true;
+    run->result.hosts[run->rank_map.host_of_rank[rank]].missed = true;
   }
 }
 
@@ -49,8 +49,8 @@ typedef struct {
 static tally_t tally_rail(const shk_run_t *run, uint32_t matched) {
   tally_t tally = {0};
   for (uint32_t host = 0; host < run->result.host_count; host++) {
-    const uint32_t rank = run->roster.rank_of_host[host];
-    if (shk_crew_has(&run->crew, rank)) {
+    const uint32_t rank = run->rank_map.rank_of_host[host];
+    if (shk_ranks_alive(&run->ranks, rank)) {
       const shk_rail_t *down = shk_rail_match_down(run->network->match, rank, matched);
       tally.present++;
       tally.working += shk_network_has_rail(run, rank, matched) ? 1 : 0;
@@ -78,11 +78,11 @@ static void consider_rail(shk_run_t *run, uint32_t matched, uint32_t *lacked) {
                     having == 1 ? "has" : "have", rail->name);
   }
   for (uint32_t host = 0; host < run->result.host_count && is_usual; host++) {
-    const uint32_t rank = run->roster.rank_of_host[host];
+    const uint32_t rank = run->rank_map.rank_of_host[host];
     if (shk_network_has_rail(run, rank, matched)) {
       /* Its port works, but no other does. */
       run->result.hosts[host].missed |= !is_tested && tally.working == 1;
-    } else if (shk_crew_has(&run->crew, rank) &&
+    } else if (shk_ranks_alive(&run->ranks, rank) &&
                shk_rail_match_down(network->match, rank, matched) == NULL) {
       lacked[host] += rail->turn == 0 ? 1 : 0;
       shk_run_blame(run, host, SHK_FAULT_MISMATCH, rail->name,

@@ -18,7 +18,7 @@ enum {
   LINE_SIZE = 1024,
   /* Some stores hold no more than 256 bytes under a key. */
   PIECES = 3,
-  PIECE_LENGTH = (SHK_INVITATION_SIZE + PIECES - 1) / PIECES,
+  PIECE_LENGTH = (SHK_CONTACT_SIZE + PIECES - 1) / PIECES,
   PORT_GREETING_LINES = 3, /* size, rank and debug */
 };
 
@@ -77,18 +77,18 @@ static shk_status_t ask(pmi_t *pmi, const char *request, const char *answer, shk
 }
 
 /* Each piece starts with a '+', since a value cannot be empty. */
-static shk_status_t put_pieces(pmi_t *pmi, const char *invitation, shk_error_t *error) {
+static shk_status_t put_pieces(pmi_t *pmi, const char *contact, shk_error_t *error) {
   for (size_t i = 0; i < PIECES; i++) {
     char request[LINE_SIZE];
     shk_format(request, sizeof request, "put kvsname=%s key=shakedown-%zu value=+%.*s", pmi->store,
-               i, PIECE_LENGTH, invitation + SHK_MIN(i * PIECE_LENGTH, strlen(invitation)));
+               i, PIECE_LENGTH, contact + SHK_MIN(i * PIECE_LENGTH, strlen(contact)));
     SHK_TRY(ask(pmi, request, "put_result", error));
   }
   return SHK_OK;
 }
 
-static shk_status_t get_pieces(pmi_t *pmi, char *invitation, shk_error_t *error) {
-  invitation[0] = '\0';
+static shk_status_t get_pieces(pmi_t *pmi, char *contact, shk_error_t *error) {
+  contact[0] = '\0';
   for (size_t i = 0; i < PIECES; i++) {
     char text[LINE_SIZE];
     shk_format(text, sizeof text, "get kvsname=%s key=shakedown-%zu", pmi->store, i);
@@ -96,21 +96,21 @@ static shk_status_t get_pieces(pmi_t *pmi, char *invitation, shk_error_t *error)
     if (!get_field(pmi, "value", text, sizeof text) || text[0] != '+') {
       return SHK_FAIL(error, SHK_ERR_PEER, "the launcher's PMI store lacks rank 0's address");
     }
-    shk_format_append(invitation, SHK_INVITATION_SIZE, "%s", text + 1);
+    shk_format_append(contact, SHK_CONTACT_SIZE, "%s", text + 1);
   }
   return SHK_OK;
 }
 
-static shk_status_t exchange(pmi_t *pmi, uint32_t rank, char *invitation, shk_error_t *error) {
+static shk_status_t exchange(pmi_t *pmi, uint32_t rank, char *contact, shk_error_t *error) {
   SHK_TRY(ask(pmi, "get_my_kvsname", "my_kvsname", error));
   if (!get_field(pmi, "kvsname", pmi->store, sizeof pmi->store)) {
     return SHK_FAIL(error, SHK_ERR_PEER, "the launcher's PMI did not name its store");
   }
   if (rank == 0) {
-    SHK_TRY(put_pieces(pmi, invitation, error));
+    SHK_TRY(put_pieces(pmi, contact, error));
   }
   SHK_TRY(ask(pmi, "barrier_in", "barrier_out", error));
-  return rank == 0 ? SHK_OK : get_pieces(pmi, invitation, error);
+  return rank == 0 ? SHK_OK : get_pieces(pmi, contact, error);
 }
 
 /* PMI_PORT is "host:port" of Hydra's proxy, and each node runs its own. */
@@ -192,7 +192,7 @@ static bool may_use_pmi(const shk_placement_t *placement, const char *port) {
 }
 
 shk_status_t shk_pmi_exchange(const shk_placement_t *placement, shk_env_t env, int64_t deadline_ns,
-                              char *invitation, shk_error_t *error) {
+                              char *contact, shk_error_t *error) {
   const char *port = shk_env_get(env, "PMI_PORT");
   if (!may_use_pmi(placement, port)) {
     return SHK_ERR_UNAVAILABLE;
@@ -209,7 +209,7 @@ shk_status_t shk_pmi_exchange(const shk_placement_t *placement, shk_env_t env, i
     status = status == SHK_ERR_PEER ? SHK_ERR_UNAVAILABLE : status;
   }
   if (status == SHK_OK) {
-    status = exchange(&pmi, placement->rank, invitation, error);
+    status = exchange(&pmi, placement->rank, contact, error);
   }
   /* A launcher takes a rank that ends without "finalize" for a crash. */
   if (status == SHK_OK && placement->for_mpi) {

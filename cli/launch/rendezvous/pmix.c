@@ -86,10 +86,10 @@ static bool find_library(char *path) {
 }
 
 /* A copy for each rank, which reading removes: a later run in the same launch finds none stale. */
-static bool publish(const pmix_t *pmix, const pmix_proc_t *self, uint32_t ranks, char *invitation) {
+static bool publish(const pmix_t *pmix, const pmix_proc_t *self, uint32_t ranks, char *contact) {
   for (uint32_t rank = 1; rank < ranks; rank++) {
     pmix_info_t info[] = {
-        {.value = {.type = PMIX_STRING, .data.string = invitation}},
+        {.value = {.type = PMIX_STRING, .data.string = contact}},
         {.key = SHK_PMIX_PERSISTENCE_KEY,
          .value = {.type = PMIX_PERSIST, .data.persist = PMIX_PERSIST_FIRST_READ}},
     };
@@ -102,7 +102,7 @@ static bool publish(const pmix_t *pmix, const pmix_proc_t *self, uint32_t ranks,
 }
 
 static bool look_up(const pmix_t *pmix, const pmix_proc_t *self, int64_t deadline_ns,
-                    char *invitation) {
+                    char *contact) {
   for (int64_t pause_ns = 10 * SHK_MILLISECOND; shk_clock_ns() < deadline_ns;
        pause_ns = SHK_MIN(2 * pause_ns, SHK_SECOND / 2)) {
     pmix_pdata_t data = {0};
@@ -110,7 +110,7 @@ static bool look_up(const pmix_t *pmix, const pmix_proc_t *self, int64_t deadlin
     const int result = pmix->PMIx_Lookup(&data, 1, NULL, 0);
     if (result == PMIX_SUCCESS && data.value.type == PMIX_STRING &&
         data.value.data.string != NULL) {
-      (void)shk_copy_text(invitation, SHK_INVITATION_SIZE, data.value.data.string);
+      (void)shk_copy_text(contact, SHK_CONTACT_SIZE, data.value.data.string);
       free(data.value.data.string);
       return true;
     }
@@ -134,7 +134,7 @@ static void outlast_parent(pid_t parent, const sigset_t *ending) {
 
 /* The child's whole life. It writes the invitation to ANSWER, or nothing. */
 static void exchange(const char *path, const shk_placement_t *placement, int64_t deadline_ns,
-                     char *invitation) {
+                     char *contact) {
   const pid_t parent = getppid();
   sigset_t ending;
   (void)sigemptyset(&ending);
@@ -148,9 +148,9 @@ static void exchange(const char *path, const shk_placement_t *placement, int64_t
       pmix.PMIx_Init(&self, NULL, 0) != PMIX_SUCCESS) {
     return;
   }
-  if (placement->rank == 0 ? publish(&pmix, &self, placement->ranks, invitation)
-                           : look_up(&pmix, &self, deadline_ns, invitation)) {
-    (void)dprintf(ANSWER, "%s", invitation);
+  if (placement->rank == 0 ? publish(&pmix, &self, placement->ranks, contact)
+                           : look_up(&pmix, &self, deadline_ns, contact)) {
+    (void)dprintf(ANSWER, "%s", contact);
   }
   if (placement->for_mpi) {
     outlast_parent(parent, &ending);
@@ -173,7 +173,7 @@ static void end_lasting_child(void) {
 }
 
 shk_status_t shk_pmix_exchange(const shk_placement_t *placement, int64_t deadline_ns,
-                               char *invitation) {
+                               char *contact) {
   char path[PATH_MAX];
   int ends[2] = {-1, -1};
   if (strcmp(placement->launcher, "openmpi") != 0 || !find_library(path) ||
@@ -188,13 +188,13 @@ shk_status_t shk_pmix_exchange(const shk_placement_t *placement, int64_t deadlin
   if (pid == 0) {
     if (dup2(ends[1], ANSWER) == ANSWER) {
       shk_close_from(ANSWER + 1);
-      exchange(path, placement, deadline_ns, invitation);
+      exchange(path, placement, deadline_ns, contact);
     }
     _exit(0);
   }
   (void)close(ends[1]);
   shk_text_t answer = {0};
-  const bool ended = shk_read_to_end(ends[0], SHK_INVITATION_SIZE,
+  const bool ended = shk_read_to_end(ends[0], SHK_CONTACT_SIZE,
                                      deadline_ns + (FINALIZE_SECONDS * SHK_SECOND), &answer);
   (void)close(ends[0]);
   if (pid > 0 && ended && placement->for_mpi) {
@@ -206,7 +206,7 @@ shk_status_t shk_pmix_exchange(const shk_placement_t *placement, int64_t deadlin
   }
   const bool answered = ended && answer.length > 0;
   if (answered) {
-    (void)shk_copy_text(invitation, SHK_INVITATION_SIZE, shk_text_get(&answer));
+    (void)shk_copy_text(contact, SHK_CONTACT_SIZE, shk_text_get(&answer));
   }
   shk_text_free(&answer);
   return answered ? SHK_OK : SHK_ERR_UNAVAILABLE;

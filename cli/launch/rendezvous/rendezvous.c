@@ -8,7 +8,7 @@
 #include "cli/launch/rendezvous/shared_file.h"
 
 struct shk_rendezvous {
-  pid_t keeper; /* of the file; 0 if there is none */
+  pid_t writer; /* of the file; 0 if there is none */
 };
 
 /* Naming a folder is also the way around a launcher whose store misbehaves. */
@@ -16,40 +16,40 @@ static bool may_use_launcher(shk_env_t env) {
   return shk_env_get(env, "SHAKEDOWN_RENDEZVOUS_DIR") == NULL;
 }
 
-static shk_status_t publish(const shk_placement_t *placement, shk_env_t env, char *invitation,
-                            int64_t deadline_ns, pid_t *keeper, shk_error_t *error) {
+static shk_status_t publish(const shk_placement_t *placement, shk_env_t env, char *contact,
+                            int64_t deadline_ns, pid_t *writer, shk_error_t *error) {
   /* First, since the PMIx exchange sets a variable and so leaves `env` stale. */
-  shk_beacon_t beacon;
-  shk_beacon_locate(placement, env, &beacon);
+  shk_rendezvous_file_t location;
+  shk_rendezvous_file_locate(placement, env, &location);
   bool through_pmix = false;
   if (may_use_launcher(env)) {
-    const shk_status_t status = shk_pmi_exchange(placement, env, deadline_ns, invitation, error);
+    const shk_status_t status = shk_pmi_exchange(placement, env, deadline_ns, contact, error);
     if (status != SHK_ERR_UNAVAILABLE) {
       return status;
     }
-    through_pmix = shk_pmix_exchange(placement, deadline_ns, invitation) == SHK_OK;
+    through_pmix = shk_pmix_exchange(placement, deadline_ns, contact) == SHK_OK;
   }
   /* The file as well as PMIx, for a node that cannot load the library. */
-  const shk_status_t status = shk_beacon_start(&beacon, invitation, keeper, error);
+  const shk_status_t status = shk_rendezvous_file_start(&location, contact, writer, error);
   return through_pmix ? SHK_OK : status;
 }
 
 shk_status_t shk_rendezvous_publish(const shk_placement_t *placement, shk_env_t env,
-                                    const char *invitation, int64_t deadline_ns,
+                                    const char *contact, int64_t deadline_ns,
                                     shk_rendezvous_t **out, shk_error_t *error) {
   *out = NULL;
-  if (!shk_invitation_is_valid(invitation)) {
+  if (!shk_contact_is_valid(contact)) {
     return SHK_FAIL(error, SHK_ERR_INVALID, "the invitation cannot be published");
   }
-  char copy[SHK_INVITATION_SIZE];
-  (void)shk_copy_text(copy, sizeof copy, invitation);
+  char copy[SHK_CONTACT_SIZE];
+  (void)shk_copy_text(copy, sizeof copy, contact);
   shk_rendezvous_t *rendezvous = calloc(1, sizeof *rendezvous);
   if (rendezvous == NULL) {
     return SHK_FAIL_NO_MEMORY(error);
   }
   const shk_status_t status = placement->ranks == 1 ? SHK_OK
                                                     : publish(placement, env, copy, deadline_ns,
-                                                              &rendezvous->keeper, error);
+                                                              &rendezvous->writer, error);
   if (status != SHK_OK) {
     free(rendezvous);
     return status;
@@ -61,29 +61,29 @@ shk_status_t shk_rendezvous_publish(const shk_placement_t *placement, shk_env_t 
 shk_status_t shk_rendezvous_fetch(const shk_placement_t *placement, shk_env_t env,
                                   int64_t deadline_ns, char *buffer, size_t size,
                                   shk_error_t *error) {
-  shk_beacon_t beacon;
-  shk_beacon_locate(placement, env, &beacon);
-  char invitation[SHK_INVITATION_SIZE] = "";
+  shk_rendezvous_file_t location;
+  shk_rendezvous_file_locate(placement, env, &location);
+  char contact[SHK_CONTACT_SIZE] = "";
   shk_status_t status = SHK_ERR_UNAVAILABLE;
   if (may_use_launcher(env)) {
-    status = shk_pmi_exchange(placement, env, deadline_ns, invitation, error);
+    status = shk_pmi_exchange(placement, env, deadline_ns, contact, error);
     if (status == SHK_ERR_UNAVAILABLE) {
-      status = shk_pmix_exchange(placement, deadline_ns, invitation);
+      status = shk_pmix_exchange(placement, deadline_ns, contact);
     }
   }
   if (status == SHK_ERR_UNAVAILABLE) {
-    status = shk_beacon_await(&beacon, deadline_ns, invitation, error);
+    status = shk_rendezvous_file_await(&location, deadline_ns, contact, error);
   }
   if (status == SHK_OK &&
-      (!shk_invitation_is_valid(invitation) || !shk_copy_text(buffer, size, invitation))) {
+      (!shk_contact_is_valid(contact) || !shk_copy_text(buffer, size, contact))) {
     return SHK_FAIL(error, SHK_ERR_CORRUPT, "what rank 0 published is no invitation");
   }
   return status;
 }
 
 void shk_rendezvous_withdraw(shk_rendezvous_t *rendezvous) {
-  if (rendezvous != NULL && rendezvous->keeper > 0) {
-    shk_beacon_stop(rendezvous->keeper);
+  if (rendezvous != NULL && rendezvous->writer > 0) {
+    shk_rendezvous_file_stop(rendezvous->writer);
   }
   free(rendezvous);
 }

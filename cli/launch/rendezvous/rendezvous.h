@@ -17,10 +17,10 @@ typedef struct shk_rendezvous shk_rendezvous_t;
 /* On rank 0. It may wait until the others call shk_rendezvous_fetch(). Any failure sets *out to
  * NULL. */
 shk_status_t shk_rendezvous_publish(const shk_placement_t *placement, shk_env_t env,
-                                    const char *invitation, int64_t deadline_ns,
+                                    const char *contact, int64_t deadline_ns,
                                     shk_rendezvous_t **out, shk_error_t *error);
 
-/* On every other rank. SHK_INVITATION_SIZE is always enough. A timeout says what to set. */
+/* On every other rank. SHK_CONTACT_SIZE is always enough. A timeout says what to set. */
 shk_status_t shk_rendezvous_fetch(const shk_placement_t *placement, shk_env_t env,
                                   int64_t deadline_ns, char *buffer, size_t size,
                                   shk_error_t *error);

@@ -15,7 +15,7 @@
 #include "core/base/random.h"
 
 /* The file is a count of fixed width, the invitation, and a newline. */
-enum { COUNT_WIDTH = 16, RECORD_SIZE = COUNT_WIDTH + SHK_INVITATION_SIZE + 1 };
+enum { COUNT_WIDTH = 16, RECORD_SIZE = COUNT_WIDTH + SHK_CONTACT_SIZE + 1 };
 static const int64_t beat_ns = 50 * SHK_MILLISECOND;
 
 static const char advice[] =
@@ -55,29 +55,30 @@ static uint64_t job_key(const shk_placement_t *placement, shk_env_t env) {
   return placement->single_host ? hash_text(key, placement->node_name) : key;
 }
 
-void shk_beacon_locate(const shk_placement_t *placement, shk_env_t env, shk_beacon_t *beacon) {
-  *beacon = (shk_beacon_t){0};
+void shk_rendezvous_file_locate(const shk_placement_t *placement, shk_env_t env,
+                                shk_rendezvous_file_t *location) {
+  *location = (shk_rendezvous_file_t){0};
   const char *folder = shk_env_get(env, "SHAKEDOWN_RENDEZVOUS_DIR");
   const char *home = shk_env_get(env, "HOME");
   if (folder != NULL) {
-    shk_format(beacon->folder, sizeof beacon->folder, "%s", folder);
+    shk_format(location->folder, sizeof location->folder, "%s", folder);
   } else if (home != NULL) {
-    shk_format(beacon->folder, sizeof beacon->folder, "%s/.cache/shakedown", home);
+    shk_format(location->folder, sizeof location->folder, "%s/.cache/shakedown", home);
   }
-  shk_format(beacon->file, sizeof beacon->file, "%s/%s-%016" PRIx64, beacon->folder,
+  shk_format(location->file, sizeof location->file, "%s/%s-%016" PRIx64, location->folder,
              placement->launcher, job_key(placement, env));
 }
 
 /* A folder that cannot be made shows when it is used. */
-static shk_status_t make_folders(const shk_beacon_t *beacon, shk_error_t *error) {
-  if (beacon->folder[0] == '\0') {
+static shk_status_t make_folders(const shk_rendezvous_file_t *location, shk_error_t *error) {
+  if (location->folder[0] == '\0') {
     return SHK_FAIL(error, SHK_ERR_UNAVAILABLE, "HOME is not set; %s", advice);
   }
-  if (strlen(beacon->file) + 1 == sizeof beacon->file) {
+  if (strlen(location->file) + 1 == sizeof location->file) {
     return SHK_FAIL(error, SHK_ERR_INVALID, "SHAKEDOWN_RENDEZVOUS_DIR or HOME is too long");
   }
   char path[PATH_MAX];
-  (void)shk_copy_text(path, sizeof path, beacon->file);
+  (void)shk_copy_text(path, sizeof path, location->file);
   for (char *slash = strchr(path + 1, '/'); slash != NULL; slash = strchr(slash + 1, '/')) {
     *slash = '\0';
     (void)mkdir(path, S_IRWXU);
@@ -87,9 +88,9 @@ static shk_status_t make_folders(const shk_beacon_t *beacon, shk_error_t *error)
 }
 
 /* Opened and closed each time, since that is when NFS sends and fetches what has changed. */
-static bool write_record(const char *path, int flags, uint64_t count, const char *invitation) {
+static bool write_record(const char *path, int flags, uint64_t count, const char *contact) {
   char record[RECORD_SIZE];
-  shk_format(record, sizeof record, "%016" PRIx64 "%s\n", count, invitation);
+  shk_format(record, sizeof record, "%016" PRIx64 "%s\n", count, contact);
   const int file = open(path, O_WRONLY | O_NOFOLLOW | O_CLOEXEC | flags, S_IRUSR | S_IWUSR);
   if (file < 0) {
     return false;
@@ -100,7 +101,7 @@ static bool write_record(const char *path, int flags, uint64_t count, const char
   return close(file) == 0 && written;
 }
 
-static _Noreturn void keep(const char *path, const char *invitation, int ready) {
+static _Noreturn void keep(const char *path, const char *contact, int ready) {
   sigset_t ending;
   (void)sigemptyset(&ending);
   (void)sigaddset(&ending, SIGTERM);
@@ -109,21 +110,21 @@ static _Noreturn void keep(const char *path, const char *invitation, int ready) 
   shk_close_from(0);
   const struct timespec beat = {.tv_nsec = beat_ns};
   for (uint64_t count = 1; sigtimedwait(&ending, NULL, &beat) != SIGTERM; count++) {
-    (void)write_record(path, 0, count, invitation);
+    (void)write_record(path, 0, count, contact);
   }
   (void)unlink(path);
   _exit(0);
 }
 
 /* Returns once SIGTERM would make the keeper remove the file. */
-static pid_t start_keeper(const char *path, const char *invitation) {
+static pid_t start_writer(const char *path, const char *contact) {
   int ends[2] = {-1, -1};
   if (pipe2(ends, O_CLOEXEC) != 0) {
     return -1;
   }
   const pid_t pid = shk_process_fork(SIGTERM);
   if (pid == 0) {
-    keep(path, invitation, ends[1]);
+    keep(path, contact, ends[1]);
   }
   (void)close(ends[1]);
   shk_text_t nothing = {0};
@@ -133,36 +134,37 @@ static pid_t start_keeper(const char *path, const char *invitation) {
   return pid;
 }
 
-shk_status_t shk_beacon_start(const shk_beacon_t *beacon, const char *invitation, pid_t *keeper,
-                              shk_error_t *error) {
-  SHK_TRY(make_folders(beacon, error));
-  (void)unlink(beacon->file);
-  if (!write_record(beacon->file, O_CREAT | O_EXCL, 0, invitation)) {
-    shk_error_set_errno(error, "%s, since this one cannot be written: %s", advice, beacon->folder);
+shk_status_t shk_rendezvous_file_start(const shk_rendezvous_file_t *location, const char *contact,
+                                       pid_t *writer, shk_error_t *error) {
+  SHK_TRY(make_folders(location, error));
+  (void)unlink(location->file);
+  if (!write_record(location->file, O_CREAT | O_EXCL, 0, contact)) {
+    shk_error_set_errno(error, "%s, since this one cannot be written: %s", advice,
+                        location->folder);
     return SHK_ERR_SYSTEM;
   }
-  const pid_t pid = start_keeper(beacon->file, invitation);
+  const pid_t pid = start_writer(location->file, contact);
   if (pid < 0) {
-    (void)unlink(beacon->file);
-    return SHK_FAIL(error, SHK_ERR_SYSTEM, "cannot start a process to keep %s", beacon->file);
+    (void)unlink(location->file);
+    return SHK_FAIL(error, SHK_ERR_SYSTEM, "cannot start a process to keep %s", location->file);
   }
-  *keeper = pid;
+  *writer = pid;
   return SHK_OK;
 }
 
-void shk_beacon_stop(pid_t keeper) {
-  (void)kill(keeper, SIGTERM);
-  shk_process_reap(keeper, shk_clock_ns() + (2 * SHK_SECOND));
+void shk_rendezvous_file_stop(pid_t writer) {
+  (void)kill(writer, SIGTERM);
+  shk_process_reap(writer, shk_clock_ns() + (2 * SHK_SECOND));
 }
 
 /* Only a whole record, in a file of this user's that nobody else can have read or written. */
-static bool read_record(const shk_beacon_t *beacon, char *record) {
+static bool read_record(const shk_rendezvous_file_t *location, char *record) {
   /* Opening the folder makes NFS forget that the file was not there. */
-  const int folder = open(beacon->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  const int folder = open(location->folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
   if (folder >= 0) {
     (void)close(folder);
   }
-  const int file = open(beacon->file, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+  const int file = open(location->file, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
   if (file < 0) {
     return false;
   }
@@ -178,16 +180,16 @@ static bool read_record(const shk_beacon_t *beacon, char *record) {
   return true;
 }
 
-shk_status_t shk_beacon_await(const shk_beacon_t *beacon, int64_t deadline_ns, char *invitation,
-                              shk_error_t *error) {
+shk_status_t shk_rendezvous_file_await(const shk_rendezvous_file_t *location, int64_t deadline_ns,
+                                       char *contact, shk_error_t *error) {
   /* So that no node caches the folder's absence. */
-  SHK_TRY(make_folders(beacon, error));
+  SHK_TRY(make_folders(location, error));
   char before[RECORD_SIZE] = "";
   do {
     char now[RECORD_SIZE] = "";
-    if (read_record(beacon, now)) {
+    if (read_record(location, now)) {
       if (before[0] != '\0' && strcmp(before, now) != 0) {
-        (void)shk_copy_text(invitation, SHK_INVITATION_SIZE, now + COUNT_WIDTH);
+        (void)shk_copy_text(contact, SHK_CONTACT_SIZE, now + COUNT_WIDTH);
         return SHK_OK;
       }
       memcpy(before, now, sizeof before);
@@ -195,5 +197,5 @@ shk_status_t shk_beacon_await(const shk_beacon_t *beacon, int64_t deadline_ns, c
     shk_sleep_ns(beat_ns);
   } while (shk_clock_ns() < deadline_ns);
   return SHK_FAIL(error, SHK_ERR_TIMEOUT, "no word from rank 0 in %s; if it is running, %s",
-                  beacon->folder, advice);
+                  location->folder, advice);
 }

@@ -17,19 +17,20 @@ SHK_BEGIN_DECLS
 typedef struct {
   char folder[PATH_MAX]; /* "" if there is none to use */
   char file[PATH_MAX];
-} shk_beacon_t;
+} shk_rendezvous_file_t;
 
 /* Names the file of this launch, and touches nothing. */
-void shk_beacon_locate(const shk_placement_t *placement, shk_env_t env, shk_beacon_t *beacon);
+void shk_rendezvous_file_locate(const shk_placement_t *placement, shk_env_t env,
+                                shk_rendezvous_file_t *location);
 
 /* Writes the file, and starts a child that counts in it and removes it at the end. */
-shk_status_t shk_beacon_start(const shk_beacon_t *beacon, const char *invitation, pid_t *keeper,
-                              shk_error_t *error);
-void shk_beacon_stop(pid_t keeper);
+shk_status_t shk_rendezvous_file_start(const shk_rendezvous_file_t *location, const char *contact,
+                                       pid_t *writer, shk_error_t *error);
+void shk_rendezvous_file_stop(pid_t writer);
 
-/* `invitation` has room for SHK_INVITATION_SIZE. */
-shk_status_t shk_beacon_await(const shk_beacon_t *beacon, int64_t deadline_ns, char *invitation,
-                              shk_error_t *error);
+/* `invitation` has room for SHK_CONTACT_SIZE. */
+shk_status_t shk_rendezvous_file_await(const shk_rendezvous_file_t *location, int64_t deadline_ns,
+                                       char *contact, shk_error_t *error);
 
 SHK_END_DECLS
 

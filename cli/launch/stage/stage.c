@@ -28,17 +28,17 @@ struct shk_stage {
   char launcher[PATH_MAX];
   char folder[PATH_MAX];
   char program[PATH_MAX];
-  shk_cargo_t cargo;
-  int64_t patience_ns;
+  shk_tarball_t tarball;
+  int64_t timeout_ns;
   bool any_answered;
   shk_slurm_probe_t *probe; /* NULL under ssh */
   bool probing;
   uint32_t count;    /* of hosts */
   uint32_t *indexes; /* 0, 1, 2 and so on, for sets of one host */
-  shk_copy_t *copies;
-  uint32_t courier_count;
+  shk_staged_copy_t *copies;
+  uint32_t upload_count;
   uint32_t started; /* couriers, in order */
-  shk_courier_t couriers[];
+  shk_upload_t uploads[];
 };
 
 static shk_status_t choose_folder(shk_stage_t *stage, shk_error_t *error) {
@@ -58,9 +58,9 @@ static shk_status_t choose_folder(shk_stage_t *stage, shk_error_t *error) {
   return SHK_OK;
 }
 
-static void add_courier(shk_stage_t *stage, shk_host_set_t hosts) {
-  stage->couriers[stage->courier_count++] =
-      (shk_courier_t){.plan = &stage->plan, .hosts = hosts, .copies = stage->copies};
+static void add_upload(shk_stage_t *stage, shk_host_set_t hosts) {
+  stage->uploads[stage->upload_count++] =
+      (shk_upload_t){.plan = &stage->plan, .hosts = hosts, .copies = stage->copies};
 }
 
 static shk_status_t prepare(shk_stage_t *stage, shk_error_t *error) {
@@ -79,26 +79,26 @@ static shk_status_t prepare(shk_stage_t *stage, shk_error_t *error) {
         shk_slurm_step_options(plan->placement->hosts, "", plan->env, &plan->step_options, error));
   }
   SHK_TRY(choose_folder(stage, error));
-  SHK_TRY(shk_cargo_pack(&stage->cargo, error));
-  shk_format(stage->program, sizeof stage->program, "%s/" SHK_COURIER_PACKAGE "/%s", stage->folder,
-             stage->cargo.program);
+  SHK_TRY(shk_tarball_pack(&stage->tarball, error));
+  shk_format(stage->program, sizeof stage->program, "%s/" SHK_UPLOAD_PACKAGE "/%s", stage->folder,
+             stage->tarball.program);
   shk_allow_many_files();
   if (plan->starter == SHK_STARTER_SRUN) {
     stage->probing = true;
-    return shk_slurm_probe_open(plan, stage->patience_ns, &stage->probe, error);
+    return shk_slurm_probe_open(plan, stage->timeout_ns, &stage->probe, error);
   }
   for (uint32_t host = 0; host < stage->count; host++) {
     stage->indexes[host] = host;
-    add_courier(stage, (shk_host_set_t){&stage->indexes[host], 1});
+    add_upload(stage, (shk_host_set_t){&stage->indexes[host], 1});
   }
   return SHK_OK;
 }
 
-shk_status_t shk_stage_open(const shk_placement_t *placement, int64_t patience_ns,
-                            shk_stage_t **out, shk_error_t *error) {
+shk_status_t shk_stage_open(const shk_placement_t *placement, int64_t timeout_ns, shk_stage_t **out,
+                            shk_error_t *error) {
   *out = NULL;
   const uint32_t count = shk_hostlist_count(placement->hosts);
-  shk_stage_t *stage = calloc(1, sizeof *stage + (count * sizeof stage->couriers[0]));
+  shk_stage_t *stage = calloc(1, sizeof *stage + (count * sizeof stage->uploads[0]));
   if (stage == NULL) {
     return SHK_FAIL_NO_MEMORY(error);
   }
@@ -106,7 +106,7 @@ shk_status_t shk_stage_open(const shk_placement_t *placement, int64_t patience_n
                                     .placement = placement,
                                     .env = shk_env_process(),
                                     .for_copies = true};
-  stage->patience_ns = patience_ns;
+  stage->timeout_ns = timeout_ns;
   stage->count = count;
   stage->indexes = calloc(count, sizeof *stage->indexes);
   stage->copies = calloc(count, sizeof *stage->copies);
@@ -125,36 +125,35 @@ static void finish_probing(shk_stage_t *stage) {
   stage->probing = false;
   for (shk_host_set_t hosts = shk_slurm_probe_next_step(stage->probe); hosts.count > 0;
        hosts = shk_slurm_probe_next_step(stage->probe)) {
-    add_courier(stage, hosts);
+    add_upload(stage, hosts);
   }
   for (uint32_t host = 0; host < stage->count; host++) {
     bool is_down = false;
     const char *failure = shk_slurm_probe_failure(stage->probe, host, &is_down);
     if (failure != NULL) {
-      shk_copy_t *copy = &stage->copies[host];
-      copy->state = is_down ? SHK_COURIER_UNREACHED : SHK_COURIER_FAILED;
+      shk_staged_copy_t *copy = &stage->copies[host];
+      copy->state = is_down ? SHK_UPLOAD_UNREACHED : SHK_UPLOAD_FAILED;
       shk_error_set(&copy->reason, "%s", failure);
       shk_output_add_advice(copy->reason.text, sizeof copy->reason.text);
     }
   }
 }
 
-static bool is_copying(const shk_courier_t *courier) {
-  return shk_courier_count(courier, SHK_COURIER_COPYING) > 0;
+static bool is_copying(const shk_upload_t *upload) {
+  return shk_upload_count(upload, SHK_UPLOAD_COPYING) > 0;
 }
 
-static bool is_under_way(const shk_courier_t *courier) {
-  return is_copying(courier) || shk_courier_count(courier, SHK_COURIER_CALLING) > 0;
+static bool is_under_way(const shk_upload_t *upload) {
+  return is_copying(upload) || shk_upload_count(upload, SHK_UPLOAD_CONNECTING) > 0;
 }
 
-static void tend(shk_stage_t *stage, shk_courier_t *courier) {
-  shk_courier_listen(courier);
-  stage->any_answered = stage->any_answered || is_copying(courier);
-  const int64_t patience_ns =
-      SHK_MAX(stage->patience_ns, stage->any_answered ? 0 : first_answer_ns) +
-      (backlog_per_host_ns * courier->hosts.count);
-  if (is_under_way(courier) && shk_clock_ns() - courier->moved_ns > patience_ns) {
-    shk_courier_give_up(courier);
+static void advance(shk_stage_t *stage, shk_upload_t *upload) {
+  shk_upload_read_output(upload);
+  stage->any_answered = stage->any_answered || is_copying(upload);
+  const int64_t timeout_ns = SHK_MAX(stage->timeout_ns, stage->any_answered ? 0 : first_answer_ns) +
+                             (backlog_per_host_ns * upload->hosts.count);
+  if (is_under_way(upload) && shk_clock_ns() - upload->moved_ns > timeout_ns) {
+    shk_upload_give_up(upload);
   }
 }
 
@@ -163,15 +162,15 @@ static void send_some(shk_stage_t *stage) {
   struct pollfd inputs[FAN_OUT];
   nfds_t count = 0;
   for (uint32_t i = 0; i < stage->started; i++) {
-    shk_courier_t *courier = &stage->couriers[i];
-    if (!is_copying(courier) || courier->sent == stage->cargo.size) {
+    shk_upload_t *upload = &stage->uploads[i];
+    if (!is_copying(upload) || upload->sent == stage->tarball.size) {
       continue;
     }
     if (count < FAN_OUT) {
-      shk_courier_send(courier, &stage->cargo);
-      inputs[count++] = (struct pollfd){.fd = courier->input, .events = POLLOUT};
+      shk_upload_send(upload, &stage->tarball);
+      inputs[count++] = (struct pollfd){.fd = upload->input, .events = POLLOUT};
     } else {
-      courier->moved_ns = shk_clock_ns(); /* it answered late, and awaits its turn */
+      upload->moved_ns = shk_clock_ns(); /* it answered late, and awaits its turn */
     }
   }
   (void)poll(inputs, count, POLL_MS);
@@ -183,27 +182,27 @@ uint32_t shk_stage_advance(shk_stage_t *stage) {
   }
   uint32_t busy = 0;
   for (uint32_t i = 0; i < stage->started; i++) {
-    shk_courier_t *courier = &stage->couriers[i];
-    if (is_under_way(courier)) {
-      tend(stage, courier);
+    shk_upload_t *upload = &stage->uploads[i];
+    if (is_under_way(upload)) {
+      advance(stage, upload);
     }
-    if (is_under_way(courier)) {
-      const bool silent = !is_copying(courier) && shk_clock_ns() - courier->moved_ns > slot_ns;
+    if (is_under_way(upload)) {
+      const bool silent = !is_copying(upload) && shk_clock_ns() - upload->moved_ns > slot_ns;
       busy += silent ? 0 : 1;
     }
   }
-  for (; busy < FAN_OUT && stage->started < stage->courier_count; busy++) {
-    shk_courier_start(&stage->couriers[stage->started++], stage->folder, &stage->cargo);
+  for (; busy < FAN_OUT && stage->started < stage->upload_count; busy++) {
+    shk_upload_start(&stage->uploads[stage->started++], stage->folder, &stage->tarball);
   }
   send_some(stage);
   uint32_t unsettled = 0;
   for (uint32_t host = 0; host < stage->count; host++) {
-    unsettled += stage->copies[host].state < SHK_COURIER_DELIVERED ? 1 : 0;
+    unsettled += stage->copies[host].state < SHK_UPLOAD_DONE ? 1 : 0;
   }
   return unsettled;
 }
 
-const shk_copy_t *shk_stage_copy(const shk_stage_t *stage, uint32_t host) {
+const shk_staged_copy_t *shk_stage_copy(const shk_stage_t *stage, uint32_t host) {
   return &stage->copies[host];
 }
 
@@ -216,16 +215,16 @@ void shk_stage_close(shk_stage_t *stage) {
     return;
   }
   for (uint32_t i = 0; i < stage->started; i++) {
-    shk_courier_hang_up(&stage->couriers[i]);
+    shk_upload_disconnect(&stage->uploads[i]);
   }
   const int64_t deadline_ns = shk_clock_ns() + tidying_ns;
   for (uint32_t i = 0; i < stage->started; i++) {
-    (void)shk_process_wait(&stage->couriers[i].process, deadline_ns);
+    (void)shk_process_wait(&stage->uploads[i].process, deadline_ns);
   }
   shk_slurm_probe_close(stage->probe);
   free(stage->indexes);
   free(stage->copies);
   shk_words_free(&stage->plan.step_options);
-  shk_cargo_free(&stage->cargo);
+  shk_tarball_free(&stage->tarball);
   free(stage);
 }

@@ -11,14 +11,14 @@ typedef struct shk_stage shk_stage_t;
 /* Packs the cargo, and chooses a folder under $TMPDIR. The placement's launcher is "ssh" or
  * "srun", and it outlives the stage. A host may be silent for `patience_ns`. SIGPIPE must be
  * ignored. Any failure sets *out to NULL. */
-shk_status_t shk_stage_open(const shk_placement_t *placement, int64_t patience_ns,
-                            shk_stage_t **out, shk_error_t *error);
+shk_status_t shk_stage_open(const shk_placement_t *placement, int64_t timeout_ns, shk_stage_t **out,
+                            shk_error_t *error);
 
 /* Works for a moment, on a bounded number of hosts. Returns how many are not yet settled. */
 uint32_t shk_stage_advance(shk_stage_t *stage);
 
 /* What became of a host of the placement. */
-const shk_copy_t *shk_stage_copy(const shk_stage_t *stage, uint32_t host);
+const shk_staged_copy_t *shk_stage_copy(const shk_stage_t *stage, uint32_t host);
 
 /* The program's path on the hosts. */
 const char *shk_stage_program(const shk_stage_t *stage);

@@ -60,37 +60,37 @@ static shk_status_t run_tar(const shk_words_t *command, shk_error_t *error) {
   return tar.status == 0 ? SHK_OK : SHK_FAIL(error, SHK_ERR_SYSTEM, "%s", reason);
 }
 
-static shk_status_t map(int file, shk_cargo_t *cargo, shk_error_t *error) {
+static shk_status_t map(int file, shk_tarball_t *tarball, shk_error_t *error) {
   const off_t size = lseek(file, 0, SEEK_END);
   void *bytes = size <= 0 ? MAP_FAILED : mmap(NULL, (size_t)size, PROT_READ, MAP_SHARED, file, 0);
   if (bytes == MAP_FAILED) {
     return SHK_FAIL_ERRNO(error, "cannot read what tar wrote");
   }
-  cargo->bytes = bytes;
-  cargo->size = (size_t)size;
+  tarball->bytes = bytes;
+  tarball->size = (size_t)size;
   return SHK_OK;
 }
 
-shk_status_t shk_cargo_pack(shk_cargo_t *cargo, shk_error_t *error) {
-  *cargo = (shk_cargo_t){0};
+shk_status_t shk_tarball_pack(shk_tarball_t *tarball, shk_error_t *error) {
+  *tarball = (shk_tarball_t){0};
   int file = -1;
   SHK_TRY(shk_memory_file(&(shk_text_t){0}, &file, error));
   shk_words_t command = {0};
-  shk_status_t status = make_command(file, cargo->program, &command, error);
+  shk_status_t status = make_command(file, tarball->program, &command, error);
   if (status == SHK_OK) {
     status = run_tar(&command, error);
   }
   if (status == SHK_OK) {
-    status = map(file, cargo, error);
+    status = map(file, tarball, error);
   }
   shk_words_free(&command);
   (void)close(file);
   return status;
 }
 
-void shk_cargo_free(shk_cargo_t *cargo) {
-  if (cargo->bytes != NULL) {
-    (void)munmap(cargo->bytes, cargo->size);
+void shk_tarball_free(shk_tarball_t *tarball) {
+  if (tarball->bytes != NULL) {
+    (void)munmap(tarball->bytes, tarball->size);
   }
-  cargo->bytes = NULL;
+  tarball->bytes = NULL;
 }

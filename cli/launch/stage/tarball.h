@@ -12,11 +12,11 @@ typedef struct {
   char *bytes;
   size_t size;
   char program[PATH_MAX]; /* its path inside, as "bin/shakedown" */
-} shk_cargo_t;
+} shk_tarball_t;
 
 /* Runs tar and gzip. A failure leaves nothing to free, and freeing it is harmless. */
-shk_status_t shk_cargo_pack(shk_cargo_t *cargo, shk_error_t *error);
-void shk_cargo_free(shk_cargo_t *cargo);
+shk_status_t shk_tarball_pack(shk_tarball_t *tarball, shk_error_t *error);
+void shk_tarball_free(shk_tarball_t *tarball);
 
 SHK_END_DECLS
 

@@ -19,7 +19,7 @@
  * shell stays too, or srun's complaint would follow its last line. */
 /* clang-format off */
 static const char script[] =
-    "folder=$1 size=$2 program=$3 copy= used=; link=$folder/" SHK_COURIER_PACKAGE "; umask 077; "
+    "folder=$1 size=$2 program=$3 copy= used=; link=$folder/" SHK_UPLOAD_PACKAGE "; umask 077; "
     "tidy() { [ -z \"$used\" ] || rm -f \"$link\"; [ -z \"$copy\" ] || rm -rf \"$copy\"; "
              "rmdir \"$folder\"; } 2>/dev/null; "
     "say() { printf '\\n%s\\n' \"" SHK_NODE_LINE "$1\"; }; "
@@ -45,26 +45,26 @@ static const char script[] =
     "say " DELIVERED "; read -r said; exit 0";
 /* clang-format on */
 
-void shk_courier_hang_up(shk_courier_t *courier) {
-  if (courier->connected) {
-    (void)close(courier->input);
-    courier->connected = false;
+void shk_upload_disconnect(shk_upload_t *upload) {
+  if (upload->connected) {
+    (void)close(upload->input);
+    upload->connected = false;
   }
 }
 
-uint32_t shk_courier_count(const shk_courier_t *courier, shk_courier_state_t state) {
+uint32_t shk_upload_count(const shk_upload_t *upload, shk_upload_state_t state) {
   uint32_t count = 0;
-  for (uint32_t i = 0; i < courier->hosts.count; i++) {
-    count += courier->copies[courier->hosts.indexes[i]].state == state ? 1 : 0;
+  for (uint32_t i = 0; i < upload->hosts.count; i++) {
+    count += upload->copies[upload->hosts.indexes[i]].state == state ? 1 : 0;
   }
   return count;
 }
 
 /* Moves all of its hosts that are in one state to another. */
-static void move(shk_courier_t *courier, shk_courier_state_t from, shk_courier_state_t to,
+static void move(shk_upload_t *upload, shk_upload_state_t from, shk_upload_state_t to,
                  const char *reason) {
-  for (uint32_t i = 0; i < courier->hosts.count; i++) {
-    shk_copy_t *copy = &courier->copies[courier->hosts.indexes[i]];
+  for (uint32_t i = 0; i < upload->hosts.count; i++) {
+    shk_staged_copy_t *copy = &upload->copies[upload->hosts.indexes[i]];
     if (copy->state == from) {
       copy->state = to;
       shk_error_set(&copy->reason, "%s", reason);
@@ -75,104 +75,102 @@ static void move(shk_courier_t *courier, shk_courier_state_t from, shk_courier_s
 
 /* What the launcher and the login scripts say may come between the shell's lines, or after them. */
 static void hear(void *context, const char *line) {
-  shk_courier_t *courier = context;
+  shk_upload_t *upload = context;
   uint32_t host = 0;
-  const char *said = shk_output_of_node(courier->plan, courier->hosts, line, &host);
+  const char *said = shk_output_of_node(upload->plan, upload->hosts, line, &host);
   if (said == NULL) {
     return;
   }
-  shk_copy_t *copy = &courier->copies[host];
-  courier->moved_ns = shk_clock_ns();
+  shk_staged_copy_t *copy = &upload->copies[host];
+  upload->moved_ns = shk_clock_ns();
   if (strncmp(said, FAILED, strlen(FAILED)) == 0) {
-    copy->state = SHK_COURIER_FAILED;
+    copy->state = SHK_UPLOAD_FAILED;
     shk_error_set(&copy->reason, "%s", said + strlen(FAILED));
-  } else if (strcmp(said, COPYING) == 0 && copy->state == SHK_COURIER_CALLING) {
-    copy->state = SHK_COURIER_COPYING;
-  } else if (strcmp(said, DELIVERED) == 0 && copy->state == SHK_COURIER_COPYING) {
-    copy->state = SHK_COURIER_DELIVERED;
+  } else if (strcmp(said, COPYING) == 0 && copy->state == SHK_UPLOAD_CONNECTING) {
+    copy->state = SHK_UPLOAD_COPYING;
+  } else if (strcmp(said, DELIVERED) == 0 && copy->state == SHK_UPLOAD_COPYING) {
+    copy->state = SHK_UPLOAD_DONE;
   }
 }
 
-static shk_status_t connect_to(shk_courier_t *courier, const shk_launch_command_t *command,
+static shk_status_t connect_to(shk_upload_t *upload, const shk_launch_command_t *command,
                                shk_error_t *error) {
   int ends[2] = {-1, -1};
   if (pipe2(ends, O_CLOEXEC) != 0) {
     return SHK_FAIL_ERRNO(error, "cannot make a pipe");
   }
-  courier->input = ends[1];
-  courier->connected = true;
+  upload->input = ends[1];
+  upload->connected = true;
   /* It gets no signal when we die, since it must live to pass on the end of its input. */
   const shk_status_t status =
       fcntl(ends[1], F_SETFL, O_NONBLOCK) != 0
           ? SHK_FAIL_ERRNO(error, "cannot set up a pipe")
-          : shk_process_start(&courier->process, command->arguments.items,
+          : shk_process_start(&upload->process, command->arguments.items,
                               command->environment.items, ends[0], 0, error);
   (void)close(ends[0]);
-  courier->process.on_line = hear;
-  courier->process.context = courier;
+  upload->process.on_line = hear;
+  upload->process.context = upload;
   return status;
 }
 
-void shk_courier_start(shk_courier_t *courier, const char *folder, const shk_cargo_t *cargo) {
+void shk_upload_start(shk_upload_t *upload, const char *folder, const shk_tarball_t *tarball) {
   char size[24];
-  shk_format(size, sizeof size, "%zu", cargo->size);
-  const char *const words[] = {"/bin/sh", "-c", script, "sh", folder, size, cargo->program, NULL};
-  move(courier, SHK_COURIER_WAITING, SHK_COURIER_CALLING, "");
-  courier->moved_ns = shk_clock_ns();
+  shk_format(size, sizeof size, "%zu", tarball->size);
+  const char *const words[] = {"/bin/sh", "-c", script, "sh", folder, size, tarball->program, NULL};
+  move(upload, SHK_UPLOAD_WAITING, SHK_UPLOAD_CONNECTING, "");
+  upload->moved_ns = shk_clock_ns();
   shk_launch_command_t command;
   shk_error_t error;
-  if (shk_command_for_hosts(courier->plan, courier->hosts, words, &command, &error) != SHK_OK ||
-      connect_to(courier, &command, &error) != SHK_OK) {
-    move(courier, SHK_COURIER_CALLING, SHK_COURIER_FAILED, error.text);
-    shk_courier_hang_up(courier);
+  if (shk_command_for_hosts(upload->plan, upload->hosts, words, &command, &error) != SHK_OK ||
+      connect_to(upload, &command, &error) != SHK_OK) {
+    move(upload, SHK_UPLOAD_CONNECTING, SHK_UPLOAD_FAILED, error.text);
+    shk_upload_disconnect(upload);
   }
   shk_command_free(&command);
 }
 
-void shk_courier_listen(shk_courier_t *courier) {
-  if (!shk_process_poll(&courier->process)) {
-    const shk_launch_plan_t *plan = courier->plan;
+void shk_upload_read_output(shk_upload_t *upload) {
+  if (!shk_process_poll(&upload->process)) {
+    const shk_launch_plan_t *plan = upload->plan;
     char reason[SHK_ERROR_SIZE];
-    shk_process_describe(&courier->process, plan->placement->launcher, false, reason,
-                         sizeof reason);
-    const shk_courier_state_t state =
-        courier->hosts.count == 1 && shk_launcher_found_node_down(plan, &courier->process)
-            ? SHK_COURIER_UNREACHED
-            : SHK_COURIER_FAILED;
-    move(courier, SHK_COURIER_CALLING, state, reason);
-    move(courier, SHK_COURIER_COPYING, state, reason);
-    move(courier, SHK_COURIER_DELIVERED, state, reason);
+    shk_process_describe(&upload->process, plan->placement->launcher, false, reason, sizeof reason);
+    const shk_upload_state_t state =
+        upload->hosts.count == 1 && shk_launcher_found_node_down(plan, &upload->process)
+            ? SHK_UPLOAD_UNREACHED
+            : SHK_UPLOAD_FAILED;
+    move(upload, SHK_UPLOAD_CONNECTING, state, reason);
+    move(upload, SHK_UPLOAD_COPYING, state, reason);
+    move(upload, SHK_UPLOAD_DONE, state, reason);
   }
-  if (courier->process.pid == 0 ||
-      shk_courier_count(courier, SHK_COURIER_FAILED) == courier->hosts.count) {
-    shk_courier_hang_up(courier);
+  if (upload->process.pid == 0 ||
+      shk_upload_count(upload, SHK_UPLOAD_FAILED) == upload->hosts.count) {
+    shk_upload_disconnect(upload);
   }
 }
 
-void shk_courier_send(shk_courier_t *courier, const shk_cargo_t *cargo) {
+void shk_upload_send(shk_upload_t *upload, const shk_tarball_t *tarball) {
   const ssize_t count =
-      write(courier->input, cargo->bytes + courier->sent, cargo->size - courier->sent);
+      write(upload->input, tarball->bytes + upload->sent, tarball->size - upload->sent);
   if (count > 0) {
-    courier->sent += (size_t)count;
-    courier->moved_ns = shk_clock_ns();
+    upload->sent += (size_t)count;
+    upload->moved_ns = shk_clock_ns();
   }
 }
 
-void shk_courier_give_up(shk_courier_t *courier) {
+void shk_upload_give_up(shk_upload_t *upload) {
   char reason[SHK_ERROR_SIZE];
-  const double seconds = shk_seconds(shk_clock_ns() - courier->moved_ns);
-  const bool unanswered = shk_courier_count(courier, SHK_COURIER_CALLING) == courier->hosts.count;
+  const double seconds = shk_seconds(shk_clock_ns() - upload->moved_ns);
+  const bool unanswered = shk_upload_count(upload, SHK_UPLOAD_CONNECTING) == upload->hosts.count;
   shk_format(reason, sizeof reason, "it did not answer in %.0f s", seconds);
   /* Under srun the host has answered a trial step, so Slurm may be what is slow. */
-  move(courier, SHK_COURIER_CALLING,
-       courier->plan->starter == SHK_STARTER_SSH ? SHK_COURIER_UNREACHED : SHK_COURIER_FAILED,
-       reason);
+  move(upload, SHK_UPLOAD_CONNECTING,
+       upload->plan->starter == SHK_STARTER_SSH ? SHK_UPLOAD_UNREACHED : SHK_UPLOAD_FAILED, reason);
   shk_format(reason, sizeof reason, "the copy stood still for %.0f s", seconds);
-  move(courier, SHK_COURIER_COPYING, SHK_COURIER_FAILED, reason);
-  if (shk_courier_count(courier, SHK_COURIER_DELIVERED) == 0) {
-    shk_courier_hang_up(courier);
+  move(upload, SHK_UPLOAD_COPYING, SHK_UPLOAD_FAILED, reason);
+  if (shk_upload_count(upload, SHK_UPLOAD_DONE) == 0) {
+    shk_upload_disconnect(upload);
   }
   if (unanswered) {
-    shk_process_kill(&courier->process);
+    shk_process_kill(&upload->process);
   }
 }

@@ -11,50 +11,50 @@
 SHK_BEGIN_DECLS
 
 /* In the folder on each host, the name of the unpacked cargo. */
-#define SHK_COURIER_PACKAGE "package"
+#define SHK_UPLOAD_PACKAGE "package"
 
 typedef enum {
-  SHK_COURIER_WAITING,
-  SHK_COURIER_CALLING,
-  SHK_COURIER_COPYING,
-  SHK_COURIER_DELIVERED,
-  SHK_COURIER_UNREACHED, /* the node is down */
-  SHK_COURIER_FAILED,    /* for any other reason, which is not held against the node */
-} shk_courier_state_t;
+  SHK_UPLOAD_WAITING,
+  SHK_UPLOAD_CONNECTING,
+  SHK_UPLOAD_COPYING,
+  SHK_UPLOAD_DONE,
+  SHK_UPLOAD_UNREACHED, /* the node is down */
+  SHK_UPLOAD_FAILED,    /* for any other reason, which is not held against the node */
+} shk_upload_state_t;
 
 /* What became of one host's copy. Start from {0}. */
 typedef struct {
-  shk_courier_state_t state;
+  shk_upload_state_t state;
   shk_error_t reason; /* in the last two states */
-} shk_copy_t;
+} shk_staged_copy_t;
 
 /* Set the first three, and start the rest from 0. The plan's starter is ssh or srun. */
 typedef struct {
   const shk_launch_plan_t *plan;
   shk_host_set_t hosts;
-  shk_copy_t *copies; /* for all the hosts of the placement */
+  shk_staged_copy_t *copies; /* for all the hosts of the placement */
   shk_process_t process;
   bool connected;
   int input; /* the shells', while connected */
   size_t sent;
   int64_t moved_ns; /* when it last made progress */
-} shk_courier_t;
+} shk_upload_t;
 
 /* The courier must not be moved afterwards. */
-void shk_courier_start(shk_courier_t *courier, const char *folder, const shk_cargo_t *cargo);
+void shk_upload_start(shk_upload_t *upload, const char *folder, const shk_tarball_t *tarball);
 
 /* How many of its hosts are in the state. */
-uint32_t shk_courier_count(const shk_courier_t *courier, shk_courier_state_t state);
+uint32_t shk_upload_count(const shk_upload_t *upload, shk_upload_state_t state);
 
 /* Neither blocks. The first moves the states on by what the hosts have said. */
-void shk_courier_listen(shk_courier_t *courier);
-void shk_courier_send(shk_courier_t *courier, const shk_cargo_t *cargo);
+void shk_upload_read_output(shk_upload_t *upload);
+void shk_upload_send(shk_upload_t *upload, const shk_tarball_t *tarball);
 
 /* For one that is calling or copying, and has been silent for too long. */
-void shk_courier_give_up(shk_courier_t *courier);
+void shk_upload_give_up(shk_upload_t *upload);
 
 /* Tells the shell to remove the copy and leave. */
-void shk_courier_hang_up(shk_courier_t *courier);
+void shk_upload_disconnect(shk_upload_t *upload);
 
 SHK_END_DECLS
 
