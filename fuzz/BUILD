@@ -17,7 +17,7 @@ shk_fuzzer(
         "//cli/rank:steps",
         "//transport/checks/pingpong",
         "//transport/control:channel",
-        "//transport/control:invitation",
+        "//transport/control:contact",
     ],
 )
 
@@ -34,9 +34,9 @@ shk_fuzzer(
 shk_fuzzer(
     name = "inventory",
     deps = [
-        "//gpu/inventory:counters",
-        "//gpu/inventory:json",
-        "//gpu/inventory/census",
+        "//gpu/node:counters",
+        "//gpu/node:json",
+        "//gpu/node/compare:comparison",
     ],
 )
 
@@ -109,7 +109,7 @@ shk_fuzzer(
 
 shk_fuzzer(
     name = "sysfs",
-    deps = ["//gpu/inventory:sysfs"],
+    deps = ["//gpu/node:sysfs"],
 )
 
 shk_fuzzer(

@@ -13,7 +13,7 @@
 #include "fuzz/support/fuzz.h"
 #include "transport/checks/pingpong/pingpong.h"
 #include "transport/control/channel.h"
-#include "transport/control/invitation.h"
+#include "transport/control/contact.h"
 
 namespace {
 

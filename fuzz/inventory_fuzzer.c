@@ -1,8 +1,8 @@
 /* Several nodes' inventories as they arrive, and all that the coordinator does with them. */
 #include "fuzz/support/fuzz.h"
-#include "gpu/inventory/census/census.h"
-#include "gpu/inventory/counters.h"
-#include "gpu/inventory/json.h"
+#include "gpu/node/compare/comparison.h"
+#include "gpu/node/counters.h"
+#include "gpu/node/json.h"
 
 static void require_round_trip(shk_inventory_t *inventory) {
   static uint8_t bytes[SHK_INVENTORY_WIRE_SIZE];

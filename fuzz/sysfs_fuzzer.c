@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "fuzz/support/fuzz.h"
-#include "gpu/inventory/sysfs.h"
+#include "gpu/node/sysfs.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   char *text = strndup((const char *)data, size);

@@ -25,8 +25,8 @@ shk_library(
     deps = [
         ":backend",
         "//core/base",
-        "//gpu/cpu:backend",
-        "//gpu/cuda:backend",
-        "//gpu/inventory:affinity",
+        "//gpu/backends/cpu:backend",
+        "//gpu/backends/cuda:backend",
+        "//gpu/node:affinity",
     ],
 )

@@ -6,7 +6,7 @@
 #include "core/base/array.h"
 #include "core/base/clock.h"
 #include "gpu/backend.h"
-#include "gpu/inventory/affinity.h"
+#include "gpu/node/affinity.h"
 
 /* A short wait spins, for the sake of latency; a long one leaves the core to others. */
 #define SPIN_NS (200 * SHK_MICROSECOND)

@@ -54,7 +54,7 @@ shk_library(
         ":nic_summary",
         "//core/base",
         "//gpu:device",
-        "//gpu/inventory:probe",
+        "//gpu/node:probe",
         "//transport/fabric",
         "//transport/fabric:shm_files",
         "//transport/mpi:backend",
@@ -70,7 +70,7 @@ shk_library(
         ":interface",
         "//core/base",
         "//gpu:description",
-        "//gpu/inventory",
+        "//gpu/node:inventory",
     ],
 )
 
@@ -151,16 +151,16 @@ cc_binary(
             "infiniband",
             ["double infiniband"],
             [
-                "//transport/verbs/double:libibverbs.so.1",
-                "//transport/verbs/double:write_device",
+                "//transport/mock/verbs:libibverbs.so.1",
+                "//transport/mock/verbs:write_device",
             ],
         ),
         (
             "roce",
             ["double roce double/mtu=1024 double/max_inline=0 double/lost_datagrams=1"],
             [
-                "//transport/verbs/double:libibverbs.so.1",
-                "//transport/verbs/double:write_device",
+                "//transport/mock/verbs:libibverbs.so.1",
+                "//transport/mock/verbs:write_device",
             ],
         ),
         (
@@ -181,32 +181,32 @@ cc_binary(
         (
             "verbs",
             ["strict verbs mlx5_2"],
-            ["//transport/fabric/strict:libfabric.so.1"],
+            ["//transport/mock/fabric:libfabric.so.1"],
         ),
         (
             "efa",
             ["strict efa efa_0"],
-            ["//transport/fabric/strict:libfabric.so.1"],
+            ["//transport/mock/fabric:libfabric.so.1"],
         ),
         (
             "cxi",
             ["strict cxi cxi0"],
-            ["//transport/fabric/strict:libfabric.so.1"],
+            ["//transport/mock/fabric:libfabric.so.1"],
         ),
         (
             "opx",
             ["strict opx hfi1_0"],
-            ["//transport/fabric/strict:libfabric.so.1"],
+            ["//transport/mock/fabric:libfabric.so.1"],
         ),
         (
             "psm2",
             ["strict psm2 hfi1_1"],
-            ["//transport/fabric/strict:libfabric.so.1"],
+            ["//transport/mock/fabric:libfabric.so.1"],
         ),
         (
             "psm3",
             ["strict psm3 irdma0"],
-            ["//transport/fabric/strict:libfabric.so.1"],
+            ["//transport/mock/fabric:libfabric.so.1"],
         ),
     ]
 ]

@@ -3,7 +3,7 @@
 #define TRANSPORT_GPU_RAILS_H
 
 #include "gpu/device.h"
-#include "gpu/inventory/inventory.h"
+#include "gpu/node/inventory.h"
 #include "transport/transport.h"
 
 SHK_BEGIN_DECLS

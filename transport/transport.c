@@ -5,7 +5,7 @@
 
 #include "core/base/environment.h"
 #include "core/base/text.h"
-#include "gpu/inventory/probe.h"
+#include "gpu/node/probe.h"
 #include "transport/backend.h"
 #include "transport/fabric/fabric.h"
 #include "transport/fabric/shm_files.h"

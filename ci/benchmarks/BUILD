@@ -19,7 +19,7 @@ shk_binary(
         "//core/analysis:statistics",
         "//core/base",
         "//core/base:library",
-        "//gpu/cpu:blas",
+        "//gpu/backends/cpu:blas",
     ],
 )
 
@@ -41,7 +41,7 @@ shk_binary(
         "//cli/rank:steps",
         "//core/config:units",
         "//transport/checks/pingpong",
-        "//transport/control:dial",
+        "//transport/control:connect",
     ],
 )
 

@@ -8,7 +8,7 @@
 #include "core/analysis/statistics.h"
 #include "core/base/clock.h"
 #include "core/base/library.h"
-#include "gpu/cpu/blas.h"
+#include "gpu/backends/cpu/blas.h"
 
 enum { EDGE = 1024, TRIAD_COUNT = 1 << 24, ROUNDS = 21, ARRAYS = 3 };
 #define GEMM_FLOP (2.0 * EDGE * EDGE * EDGE)

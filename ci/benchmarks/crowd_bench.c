@@ -16,7 +16,7 @@
 #include "core/base/text.h"
 #include "core/config/units.h"
 #include "transport/checks/pingpong/pingpong.h"
-#include "transport/control/dial.h"
+#include "transport/control/connect.h"
 #include "transport/control/sockets.h"
 
 #define TOKEN "a-token-for-loopback-only"

@@ -24,7 +24,7 @@ shk_e2e_test(name = "coll_test")
 
 shk_e2e_test(
     name = "inventory_test",
-    data = ["//gpu/nvml/double:libnvidia-ml.so.1"],
+    data = ["//gpu/mock/nvml:libnvidia-ml.so.1"],
 )
 
 shk_e2e_test(
@@ -35,18 +35,18 @@ shk_e2e_test(
 shk_e2e_test(
     name = "nccl_test",
     data = [
-        "//gpu/cuda/double",
-        "//gpu/nvml/double:libnvidia-ml.so.1",
-        "//transport/fabric/strict:libfabric.so.1",
-        "//transport/nccl/double:libnccl.so.2",
+        "//gpu/mock/cuda",
+        "//gpu/mock/nvml:libnvidia-ml.so.1",
+        "//transport/mock/fabric:libfabric.so.1",
+        "//transport/mock/nccl:libnccl.so.2",
     ],
 )
 
 shk_e2e_test(
     name = "verbs_test",
     data = [
-        "//gpu/cuda/double",
-        "//transport/verbs/double",
+        "//gpu/mock/cuda",
+        "//transport/mock/verbs",
     ],
 )
 
@@ -55,8 +55,8 @@ shk_e2e_test(name = "main_job_test")
 shk_e2e_test(
     name = "rails_test",
     data = [
-        "//gpu/cuda/double",
-        "//transport/fabric/strict:libfabric.so.1",
+        "//gpu/mock/cuda",
+        "//transport/mock/fabric:libfabric.so.1",
     ],
     tags = ["lengthy"],
 )
@@ -86,8 +86,8 @@ shk_e2e_test(
     name = "device_test",
     data = [
         "//ci/gpu_kit",
-        "//gpu/cuda/double",
-        "//gpu/nvml/double:libnvidia-ml.so.1",
+        "//gpu/mock/cuda",
+        "//gpu/mock/nvml:libnvidia-ml.so.1",
     ],
 )
 
@@ -126,16 +126,16 @@ shk_e2e_test(
 shk_e2e_test(
     name = "suite_test",
     data = [
-        "//gpu/cuda/double",
-        "//gpu/nvml/double:libnvidia-ml.so.1",
+        "//gpu/mock/cuda",
+        "//gpu/mock/nvml:libnvidia-ml.so.1",
     ],
 )
 
 shk_e2e_test(
     name = "baseline_test",
     data = glob(["released/**"]) + [
-        "//gpu/cuda/double",
-        "//gpu/nvml/double:libnvidia-ml.so.1",
+        "//gpu/mock/cuda",
+        "//gpu/mock/nvml:libnvidia-ml.so.1",
     ],
 )
 
@@ -143,8 +143,8 @@ shk_e2e_test(
     name = "html_test",
     data = [
         "browser.py",
-        "//gpu/cuda/double",
-        "//gpu/nvml/double:libnvidia-ml.so.1",
+        "//gpu/mock/cuda",
+        "//gpu/mock/nvml:libnvidia-ml.so.1",
     ] + glob(["saved/*"]),
     tags = ["lengthy"],
 )

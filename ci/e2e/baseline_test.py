@@ -13,7 +13,7 @@ from findings import findings
 WORKSPACE = Path(os.environ["TEST_SRCDIR"], os.environ["TEST_WORKSPACE"])
 RELEASED = Path(__file__).parent / "released"  # saved by 0.1.0, which every later version must read
 GPUS = {
-    "LD_LIBRARY_PATH": f"{WORKSPACE}/gpu/cuda/double:{WORKSPACE}/gpu/nvml/double",
+    "LD_LIBRARY_PATH": f"{WORKSPACE}/gpu/mock/cuda:{WORKSPACE}/gpu/mock/nvml",
     "SHK_DOUBLE_GPUS": 4,
 }
 EVERY_NODE = "cluster node01,node02,node03,node04 slow fab0 both"

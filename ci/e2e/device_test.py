@@ -11,8 +11,8 @@ import pytest
 from runner import SANITIZER_ENV, descendants, wait_until
 
 WORKSPACE = Path(os.environ["TEST_SRCDIR"], os.environ["TEST_WORKSPACE"])
-CUDA = WORKSPACE / "gpu/cuda/double"
-NVML = WORKSPACE / "gpu/nvml/double"
+CUDA = WORKSPACE / "gpu/mock/cuda"
+NVML = WORKSPACE / "gpu/mock/nvml"
 SMALL_CPU = "--device cpu --duration 0 --shape 96 --size 1M --memory-share 1M --bodies 256"
 SMALL_GPU = "--duration 0 --shape 48x48x16 --size 8K --memory-share 128K --bodies 256"
 ALL_CHECKS = {"gemm", "bandwidth", "memtest", "uvm", "nbody", "burn", "p2p"}

@@ -231,7 +231,7 @@ def test_tests_a_baseline_and_what_was_skipped(run, show, tmp_path):
 
 
 def test_gpus_burn_and_collectives_of_merged_runs(run, show):
-    doubles = f"{WORKSPACE}/gpu/cuda/double:{WORKSPACE}/gpu/nvml/double"
+    doubles = f"{WORKSPACE}/gpu/mock/cuda:{WORKSPACE}/gpu/mock/nvml"
     env = {"LD_LIBRARY_PATH": doubles, "SHK_DOUBLE_GPUS": 2, "SHK_DOUBLE_FAULT": "1:sag"}
     burn = run("device burn --duration 0 --shape 48x48x16 --memory-share 128K", env)
     sweep = run("coll all_reduce --ranks 2 -b 1K -e 8K -f 2 -n 2 -w 1")

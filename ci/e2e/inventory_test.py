@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-DOUBLE = Path(os.environ["TEST_SRCDIR"], os.environ["TEST_WORKSPACE"], "gpu/nvml/double")
+DOUBLE = Path(os.environ["TEST_SRCDIR"], os.environ["TEST_WORKSPACE"], "gpu/mock/nvml")
 PCI = "sys/bus/pci/devices"
 NIC = "0000:2a:00.0"
 PORT = "sys/class/infiniband/mlx5_0/ports/1"

@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 
 WORKSPACE = Path(os.environ["TEST_SRCDIR"]) / os.environ["TEST_WORKSPACE"]
-CUDA = "gpu/cuda/double"
-NCCL = "transport/nccl/double"
-NVML = "gpu/nvml/double"
-STRICT = "transport/fabric/strict"
+CUDA = "gpu/mock/cuda"
+NCCL = "transport/mock/nccl"
+NVML = "gpu/mock/nvml"
+STRICT = "transport/mock/fabric"
 PATHS = pytest.mark.parametrize("path", ["--transport nccl", "--memory device"])
 
 

@@ -78,7 +78,7 @@ class Nodes:
 def nodes(start, clusters, tmp_path, prefix):
     start = functools.partial(start, via=clusters(2).on("node01"))
     env = {
-        "LD_LIBRARY_PATH": f"{WORKSPACE}/transport/fabric/strict:{WORKSPACE}/gpu/cuda/double",
+        "LD_LIBRARY_PATH": f"{WORKSPACE}/transport/mock/fabric:{WORKSPACE}/gpu/mock/cuda",
         "SHK_STRICT_PLAYS": "verbs",
         "SHK_STRICT_LIBFABRIC": prefix("libfabric") / "lib/libfabric.so.1",
     }

@@ -53,7 +53,7 @@ def nvidia_node(root, gpus, fault):
             (folder / name).write_text(text + "\n")
     return {
         "SHAKEDOWN_SYSROOT": root,
-        "LD_LIBRARY_PATH": f"{WORKSPACE}/gpu/cuda/double:{WORKSPACE}/gpu/nvml/double",
+        "LD_LIBRARY_PATH": f"{WORKSPACE}/gpu/mock/cuda:{WORKSPACE}/gpu/mock/nvml",
         "SHK_DOUBLE_GPUS": gpus,
         "SHK_DOUBLE_FAULT": fault,
     }

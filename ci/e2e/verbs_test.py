@@ -11,7 +11,7 @@ import pytest
 from findings import findings, measured_pairs
 
 WORKSPACE = Path(os.environ["TEST_SRCDIR"]) / os.environ["TEST_WORKSPACE"]
-DOUBLE = WORKSPACE / "transport/verbs/double"
+DOUBLE = WORKSPACE / "transport/mock/verbs"
 PINGPONG = "pingpong --sizes 0,300,4k --queue-pairs 2"
 ALL_TO_ALL = "coll all2all -b 96 -e 96K -f 1024 -n 1 -w 0"
 COLLECTIVES = (
@@ -46,7 +46,7 @@ class Fabric:
     def run(self, args, old=False, memlock_kib=None, local_ranks=None, **env):
         """The Outcome. Fails if the double refused anything."""
         env |= {
-            "LD_LIBRARY_PATH": f"{DOUBLE / 'old' if old else DOUBLE}:{WORKSPACE}/gpu/cuda/double",
+            "LD_LIBRARY_PATH": f"{DOUBLE / 'old' if old else DOUBLE}:{WORKSPACE}/gpu/mock/cuda",
             "SHAKEDOWN_SYSROOT": self._folder / ("node01" if local_ranks else "%h"),
             "SHK_DOUBLE_FABRIC": self._folder,
             "SHK_DOUBLE_MEMORY_MIB": 64,

@@ -9,7 +9,7 @@ shk_binary(
         "//core/base",
         "//core/base:library",
         "//core/config:units",
-        "//gpu/cuda:driver",
+        "//gpu/backends/cuda:driver",
     ],
 )
 

@@ -12,7 +12,7 @@
 #include "core/base/library.h"
 #include "core/base/random.h"
 #include "core/config/units.h"
-#include "gpu/cuda/driver.h"
+#include "gpu/backends/cuda/driver.h"
 
 enum { BATCH = 8, LONGEST_EDGE = 1 << 16, RANDOM_BITS = 3 };
 

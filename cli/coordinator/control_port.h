@@ -3,7 +3,7 @@
 #define CLI_COORDINATOR_CONTROL_PORT_H
 
 #include "cli/launch/placement.h"
-#include "transport/control/invitation.h"
+#include "transport/control/contact.h"
 
 SHK_BEGIN_DECLS
 

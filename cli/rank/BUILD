@@ -12,8 +12,8 @@ shk_library(
     deps = [
         ":steps",
         "//core/config:quote",
-        "//gpu/inventory:affinity",
-        "//gpu/inventory:sysfs",
+        "//gpu/node:affinity",
+        "//gpu/node:sysfs",
         "//transport/collectives:communicator",
         "//transport/control:client",
     ],

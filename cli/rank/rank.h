@@ -3,7 +3,7 @@
 #define CLI_RANK_RANK_H
 
 #include "cli/exit_status.h"
-#include "transport/control/invitation.h"
+#include "transport/control/contact.h"
 
 SHK_BEGIN_DECLS
 

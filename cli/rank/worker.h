@@ -3,8 +3,8 @@
 #define CLI_RANK_WORKER_H
 
 #include "cli/rank/steps.h"
-#include "gpu/inventory/affinity.h"
-#include "gpu/inventory/sysfs.h"
+#include "gpu/node/affinity.h"
+#include "gpu/node/sysfs.h"
 #include "transport/collectives/communicator.h"
 #include "transport/control/client.h"
 

@@ -26,7 +26,7 @@ shk_library(
     deps = [
         ":messages",
         "//core/base",
-        "//gpu/nvml",
+        "//gpu/telemetry",
     ],
 )
 
@@ -53,8 +53,8 @@ shk_library(
         ":monitor",
         "//core/base",
         "//gpu:device",
-        "//gpu/cpu:kernels",
-        "//gpu/inventory:affinity",
+        "//gpu/backends/cpu:kernels",
         "//gpu/kernels:work",
+        "//gpu/node:affinity",
     ],
 )

@@ -1,7 +1,7 @@
 #include "gpu/checks/buffer.h"
 
 #include "core/base/random.h"
-#include "gpu/cpu/kernels.h"
+#include "gpu/backends/cpu/kernels.h"
 
 /* A sweep is split into parts, so that a slow one over a large memory still reports progress. */
 #define PART_WORDS (UINT64_C(1) << 29U)

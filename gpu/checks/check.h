@@ -5,7 +5,7 @@
 
 #include "gpu/checks/context.h"
 #include "gpu/checks/monitor.h"
-#include "gpu/inventory/affinity.h"
+#include "gpu/node/affinity.h"
 
 SHK_BEGIN_DECLS
 

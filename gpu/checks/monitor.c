@@ -4,8 +4,8 @@
 
 #include "core/base/clock.h"
 #include "core/base/text.h"
-#include "gpu/nvml/throttle.h"
-#include "gpu/nvml/xid.h"
+#include "gpu/telemetry/throttle.h"
+#include "gpu/telemetry/xid.h"
 
 enum {
   /* One reading of a slowdown may be only a change of power state. */

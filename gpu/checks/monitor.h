@@ -3,7 +3,7 @@
 #define GPU_CHECKS_MONITOR_H
 
 #include "gpu/checks/result.h"
-#include "gpu/nvml/nvml.h"
+#include "gpu/telemetry/nvml.h"
 
 SHK_BEGIN_DECLS
 

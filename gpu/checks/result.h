@@ -54,7 +54,7 @@ typedef struct {
   uint32_t clock_mhz;
   uint32_t power_w;
   uint32_t temperature_c;
-  uint32_t throttle_reasons; /* see gpu/nvml/throttle.h */
+  uint32_t throttle_reasons; /* see gpu/telemetry/throttle.h */
 } shk_health_sample_t;
 
 /* What happened during the check. All zero for a CPU, or without NVML. */

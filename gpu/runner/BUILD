@@ -21,9 +21,9 @@ shk_library(
         "//core/base",
         "//gpu/checks:context",
         "//gpu/checks:messages",
-        "//gpu/inventory",
-        "//gpu/inventory:probe",
-        "//gpu/inventory:sysfs",
+        "//gpu/node:inventory",
+        "//gpu/node:probe",
+        "//gpu/node:sysfs",
     ],
 )
 
@@ -55,12 +55,12 @@ shk_test(
     name = "cuda_test",
     size = "medium",
     data = [
-        "//gpu/cuda/double",
-        "//gpu/nvml/double:libnvidia-ml.so.1",
+        "//gpu/mock/cuda",
+        "//gpu/mock/nvml:libnvidia-ml.so.1",
     ],
-    env = {"LD_LIBRARY_PATH": "gpu/cuda/double"},
+    env = {"LD_LIBRARY_PATH": "gpu/mock/cuda"},
     deps = [
         ":test_node",
-        "//gpu/nvml",
+        "//gpu/telemetry",
     ],
 )

@@ -1,6 +1,6 @@
 // Every check against the doubles of NVIDIA's libraries, with each fault planted.
-#include "gpu/nvml/throttle.h"
 #include "gpu/runner/test_node.h"
+#include "gpu/telemetry/throttle.h"
 
 namespace {
 
@@ -9,7 +9,7 @@ constexpr uint32_t kP2p = 1U << SHK_DEVICE_P2P;
 class Cuda : public NodeTest {
  protected:
   void Plant(const char *gpus, const char *faults, bool with_nvml = true) {
-    setenv("LD_LIBRARY_PATH", with_nvml ? "gpu/cuda/double:gpu/nvml/double" : "gpu/cuda/double", 1);
+    setenv("LD_LIBRARY_PATH", with_nvml ? "gpu/mock/cuda:gpu/mock/nvml" : "gpu/mock/cuda", 1);
     setenv("SHK_DOUBLE_GPUS", gpus, 1);
     setenv("SHK_DOUBLE_FAULT", faults, 1);
     unsetenv("CUDA_VISIBLE_DEVICES");

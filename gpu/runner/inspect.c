@@ -3,7 +3,7 @@
 
 #include "core/base/clock.h"
 #include "core/base/text.h"
-#include "gpu/inventory/probe.h"
+#include "gpu/node/probe.h"
 #include "gpu/runner/child.h"
 
 static shk_status_t await_message(const shk_runner_t *runner, int socket, int64_t deadline_ns) {

@@ -3,8 +3,8 @@
 #define GPU_RUNNER_PROTOCOL_H
 
 #include "gpu/checks/result.h"
-#include "gpu/inventory/inventory.h"
-#include "gpu/inventory/sysfs.h"
+#include "gpu/node/inventory.h"
+#include "gpu/node/sysfs.h"
 
 SHK_BEGIN_DECLS
 

@@ -6,7 +6,7 @@
 #define GPU_RUNNER_RUNNER_H
 
 #include "gpu/checks/result.h"
-#include "gpu/inventory/inventory.h"
+#include "gpu/node/inventory.h"
 
 SHK_BEGIN_DECLS
 

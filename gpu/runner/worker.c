@@ -9,7 +9,7 @@
 
 #include "core/base/clock.h"
 #include "gpu/checks/context.h"
-#include "gpu/inventory/probe.h"
+#include "gpu/node/probe.h"
 #include "gpu/runner/protocol.h"
 #include "gpu/runner/runner.h"
 

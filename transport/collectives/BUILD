@@ -29,7 +29,7 @@ shk_library(
     ) + [
         "algorithms.h",
         "pipeline.h",
-        "team.h",
+        "task.h",
     ],
     deps = [
         ":communicator",

@@ -7,7 +7,7 @@
 #ifndef TRANSPORT_COLLECTIVES_ALGORITHMS_H
 #define TRANSPORT_COLLECTIVES_ALGORITHMS_H
 
-#include "transport/collectives/team.h"
+#include "transport/collectives/task.h"
 
 SHK_BEGIN_DECLS
 

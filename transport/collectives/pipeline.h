@@ -3,7 +3,7 @@
 #ifndef TRANSPORT_COLLECTIVES_PIPELINE_H
 #define TRANSPORT_COLLECTIVES_PIPELINE_H
 
-#include "transport/collectives/team.h"
+#include "transport/collectives/task.h"
 
 SHK_BEGIN_DECLS
 

@@ -13,7 +13,7 @@ shk_library(
 )
 
 shk_library(
-    name = "invitation",
+    name = "contact",
     deps = [":message"],
 )
 
@@ -25,7 +25,7 @@ shk_library(
 shk_library(
     name = "addresses",
     deps = [
-        ":invitation",
+        ":contact",
         ":sockets",
     ],
 )
@@ -34,17 +34,17 @@ shk_library(
     name = "server",
     deps = [
         ":channel",
-        ":invitation",
+        ":contact",
         ":sockets",
     ],
 )
 
 shk_library(
-    name = "dial",
+    name = "connect",
     deps = [
         ":addresses",
         ":channel",
-        ":invitation",
+        ":contact",
         ":sockets",
     ],
 )
@@ -53,7 +53,7 @@ shk_library(
     name = "client",
     linkopts = ["-pthread"],
     deps = [
-        ":dial",
+        ":connect",
         "//core/base:descriptor_table",
     ],
 )

@@ -5,7 +5,7 @@
 
 #include <sys/socket.h>
 
-#include "transport/control/invitation.h"
+#include "transport/control/contact.h"
 
 SHK_BEGIN_DECLS
 

@@ -7,7 +7,7 @@
 
 #include <signal.h>
 
-#include "transport/control/dial.h"
+#include "transport/control/connect.h"
 
 SHK_BEGIN_DECLS
 

@@ -3,7 +3,7 @@
 #define TRANSPORT_CONTROL_SERVER_H
 
 #include "transport/control/channel.h"
-#include "transport/control/invitation.h"
+#include "transport/control/contact.h"
 
 SHK_BEGIN_DECLS
 

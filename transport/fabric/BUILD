@@ -6,7 +6,7 @@ shk_library(
     name = "providers",
     deps = [
         "//core/base",
-        "//gpu/inventory:rdma_ports",
+        "//gpu/node:rdma_ports",
         "//transport:interface",
     ],
 )
@@ -27,7 +27,7 @@ shk_library(
     deps = [
         ":selection",
         "//core/base",
-        "//gpu/inventory:sysfs",
+        "//gpu/node:sysfs",
     ],
 )
 
@@ -65,7 +65,7 @@ shk_library(
 )
 
 shk_library(
-    name = "port",
+    name = "endpoint",
     deps = [
         ":loader",
         ":providers",
@@ -81,8 +81,8 @@ shk_library(
     name = "fabric",
     deps = [
         ":candidates",
+        ":endpoint",
         ":nics",
-        ":port",
         ":providers",
         "//core/base",
         "//transport:backend",

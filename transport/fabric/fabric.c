@@ -7,8 +7,8 @@
 #include "core/base/environment.h"
 #include "core/base/text.h"
 #include "transport/fabric/candidates.h"
+#include "transport/fabric/endpoint.h"
 #include "transport/fabric/nics.h"
-#include "transport/fabric/port.h"
 #include "transport/fabric/providers.h"
 
 typedef struct {

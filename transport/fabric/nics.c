@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "core/base/text.h"
-#include "gpu/inventory/sysfs.h"
+#include "gpu/node/sysfs.h"
 
 void shk_nics_describe_hardware(const char *sysfs, shk_rail_t *rail) {
   static const char *const classes[] = {"infiniband", "net"};

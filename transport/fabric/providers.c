@@ -4,7 +4,7 @@
 #include <strings.h>
 
 #include "core/base/text.h"
-#include "gpu/inventory/rdma_ports.h"
+#include "gpu/node/rdma_ports.h"
 
 #define KIND(name) (1U << SHK_RDMA_##name)
 #define VERBS_KINDS (KIND(INFINIBAND) | KIND(ROCE) | KIND(IWARP))

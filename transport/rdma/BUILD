@@ -8,13 +8,13 @@ shk_library(
         "rails.c",
         "rules.c",
         "rules.h",
-        "survey.c",
-        "survey.h",
+        "scan.c",
+        "scan.h",
     ],
     deps = [
         "//core/base",
-        "//gpu/inventory:probe",
-        "//gpu/inventory:rdma_ports",
+        "//gpu/node:probe",
+        "//gpu/node:rdma_ports",
         "//transport:interface",
         "//transport:ip",
     ],
@@ -24,7 +24,7 @@ shk_test(
     name = "rails_test",
     deps = [
         ":rails",
-        "//gpu/inventory:test_tree",
+        "//gpu/node:test_tree",
         "//transport:rail_match",
     ],
 )

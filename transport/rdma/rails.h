@@ -3,7 +3,7 @@
 #ifndef TRANSPORT_RDMA_RAILS_H
 #define TRANSPORT_RDMA_RAILS_H
 
-#include "gpu/inventory/rdma_ports.h"
+#include "gpu/node/rdma_ports.h"
 #include "transport/transport.h"
 
 SHK_BEGIN_DECLS

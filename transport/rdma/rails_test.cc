@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "core/base/text.h"
-#include "gpu/inventory/test_tree.h"
+#include "gpu/node/test_tree.h"
 #include "transport/rail_match.h"
 
 namespace {

@@ -2,7 +2,7 @@
 #ifndef TRANSPORT_RDMA_RULES_H
 #define TRANSPORT_RDMA_RULES_H
 
-#include "transport/rdma/survey.h"
+#include "transport/rdma/scan.h"
 
 SHK_BEGIN_DECLS
 

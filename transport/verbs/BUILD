@@ -38,8 +38,8 @@ shk_library(
     srcs = [
         "backend.c",
         "connect.c",
+        "endpoint.h",
         "messages.c",
-        "port.h",
     ],
     deps = [
         ":memory",

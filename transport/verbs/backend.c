@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "core/base/text.h"
-#include "transport/verbs/port.h"
+#include "transport/verbs/endpoint.h"
 
 enum {
   PEERS_BEFORE_REOPENING = 16,

@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "core/base/clock.h"
-#include "transport/verbs/port.h"
+#include "transport/verbs/endpoint.h"
 
 enum { GRH_BYTES = 40, PSN_MASK = 0xffffff, MOST_INLINE_BYTES = 220 };
 

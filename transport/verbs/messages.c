@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "transport/verbs/port.h"
+#include "transport/verbs/endpoint.h"
 
 enum {
   HEADER_BYTES = offsetof(shk_verbs_message_t, body),

@@ -31,8 +31,8 @@ shk_library(
         "//core/analysis:thresholds",
         "//core/baseline:comparison",
         "//core/diagnosis:matrix",
-        "//gpu/nvml",
         "//gpu/runner",
+        "//gpu/telemetry",
     ],
 )
 
@@ -51,7 +51,7 @@ shk_library(
     deps = [
         ":messages",
         "//cli/rank:worker",
-        "//gpu/inventory:probe",
+        "//gpu/node:probe",
         "//gpu/runner",
     ],
 )

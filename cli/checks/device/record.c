@@ -3,7 +3,7 @@
 
 #include "cli/checks/device/phase.h"
 #include "cli/console.h"
-#include "gpu/nvml/throttle.h"
+#include "gpu/telemetry/throttle.h"
 
 static json_t *index_if_any(int32_t index) {
   return index >= 0 ? json_integer(index) : NULL;

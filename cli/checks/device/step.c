@@ -12,7 +12,7 @@
 #include "cli/checks/device/messages.h"
 #include "cli/rank/worker.h"
 #include "core/base/clock.h"
-#include "gpu/inventory/probe.h"
+#include "gpu/node/probe.h"
 #include "gpu/runner/runner.h"
 
 enum { BACKGROUND_NICENESS = 5 };

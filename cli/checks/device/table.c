@@ -3,7 +3,7 @@
 
 #include "cli/checks/device/phase.h"
 #include "core/analysis/statistics.h"
-#include "gpu/nvml/throttle.h"
+#include "gpu/telemetry/throttle.h"
 
 enum { MOST_SAMPLES_SHOWN = 8 };
 

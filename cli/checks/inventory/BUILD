@@ -24,11 +24,11 @@ shk_library(
         "//cli/coordinator:retest",
         "//cli/coordinator:run",
         "//cli/coordinator/network:dead_switches",
-        "//gpu/inventory",
-        "//gpu/inventory:counters",
-        "//gpu/inventory:json",
-        "//gpu/inventory:outline",
-        "//gpu/inventory/census",
+        "//gpu/node:counters",
+        "//gpu/node:inventory",
+        "//gpu/node:json",
+        "//gpu/node:outline",
+        "//gpu/node/compare:comparison",
     ],
 )
 
@@ -38,7 +38,7 @@ shk_library(
     visibility = ["//:cli_and_above"],
     deps = [
         "//cli/rank:worker",
-        "//gpu/inventory:probe",
+        "//gpu/node:probe",
         "//gpu/runner",
     ],
 )

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "core/base/array.h"
-#include "gpu/inventory/json.h"
-#include "gpu/inventory/outline.h"
+#include "gpu/node/json.h"
+#include "gpu/node/outline.h"
 
 enum { MOST_CLASSES_SHOWN = 20 };
 

@@ -3,7 +3,7 @@
 #define CLI_CHECKS_INVENTORY_EVIDENCE_H
 
 #include "core/report/result.h"
-#include "gpu/inventory/counters.h"
+#include "gpu/node/counters.h"
 
 /* The GPU or NIC of this node that the finding is about, or NULL. */
 const shk_part_t *shk_evidence_find_part(const shk_finding_t *finding,

@@ -3,7 +3,7 @@
 #define CLI_CHECKS_INVENTORY_INVENTORIES_H
 
 #include "cli/coordinator/run.h"
-#include "gpu/inventory/inventory.h"
+#include "gpu/node/inventory.h"
 
 /* As it came over the wire, which is a tenth of its size in memory. */
 typedef struct {

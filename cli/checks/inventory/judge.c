@@ -7,7 +7,7 @@
 #include "cli/coordinator/network/dead_switches.h"
 #include "cli/coordinator/retest.h"
 #include "core/base/array.h"
-#include "gpu/inventory/census/census.h"
+#include "gpu/node/compare/comparison.h"
 
 typedef struct {
   shk_run_t *run;

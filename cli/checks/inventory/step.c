@@ -1,7 +1,7 @@
 #include "cli/rank/worker.h"
 #include "core/base/text.h"
-#include "gpu/inventory/probe.h"
-#include "gpu/inventory/sysfs.h"
+#include "gpu/node/probe.h"
+#include "gpu/node/sysfs.h"
 #include "gpu/runner/runner.h"
 
 static shk_status_t take(shk_worker_t *worker, const shk_body_t *body, shk_inventory_t *inventory,

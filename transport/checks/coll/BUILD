@@ -82,7 +82,7 @@ sh_test(
     ],
     data = [
         ":ranks",
-        "//gpu/cuda/double",
-        "//transport/nccl/double:libnccl.so.2",
+        "//gpu/mock/cuda",
+        "//transport/mock/nccl:libnccl.so.2",
     ],
 )

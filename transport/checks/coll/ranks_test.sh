@@ -34,7 +34,7 @@ for ranks in $2; do
     "") SHK_BACKEND=fabric SHK_PROVIDER=tcp run_by_hand ;;
     nccl)
       SHK_BACKEND=nccl SHK_DOUBLE_GPUS=$ranks SHK_DOUBLE_MEMORY_MIB=128 \
-        LD_LIBRARY_PATH=$PWD/gpu/cuda/double:$PWD/transport/nccl/double run_by_hand
+        LD_LIBRARY_PATH=$PWD/gpu/mock/cuda:$PWD/transport/mock/nccl run_by_hand
       ;;
     *) run_mpi "$3" ;;
   esac

@@ -2,7 +2,7 @@
 #ifndef TRANSPORT_CHECKS_PINGPONG_LATENCY_H
 #define TRANSPORT_CHECKS_PINGPONG_LATENCY_H
 
-#include "transport/checks/pingpong/meeting.h"
+#include "transport/checks/pingpong/pair_test.h"
 
 SHK_BEGIN_DECLS
 

@@ -5,7 +5,7 @@
 #define TRANSPORT_CHECKS_PINGPONG_STREAM_H
 
 #include "core/base/clock.h"
-#include "transport/checks/pingpong/meeting.h"
+#include "transport/checks/pingpong/pair_test.h"
 
 SHK_BEGIN_DECLS
 

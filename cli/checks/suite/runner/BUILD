@@ -70,7 +70,7 @@ shk_library(
     deps = [
         "//cli/settings",
         "//core/base:wire",
-        "//gpu/inventory:sysfs",
+        "//gpu/node:sysfs",
     ],
 )
 
@@ -79,7 +79,7 @@ shk_library(
     deps = [
         "//cli/process",
         "//core/base",
-        "//gpu/inventory:affinity",
+        "//gpu/node:affinity",
     ],
 )
 
@@ -117,7 +117,7 @@ shk_library(
         ":verdict",
         "//cli/launch:launch_env",
         "//core/config:shell",
-        "//gpu/inventory:affinity",
+        "//gpu/node:affinity",
     ],
 )
 
@@ -142,6 +142,6 @@ shk_test(
         ":pattern",
         ":plan_variables",
         ":suite_file",
-        "//gpu/inventory:test_tree",
+        "//gpu/node:test_tree",
     ],
 )

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "cli/checks/suite/runner/mask.h"
-#include "gpu/inventory/sysfs.h"
+#include "gpu/node/sysfs.h"
 
 #define INTEGRATED_GRAPHICS "0000:00:02.0" /* on every Intel processor that has them */
 

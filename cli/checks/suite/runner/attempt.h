@@ -3,7 +3,7 @@
 #define CLI_CHECKS_SUITE_RUNNER_ATTEMPT_H
 
 #include "cli/checks/suite/runner/events.h"
-#include "gpu/inventory/affinity.h"
+#include "gpu/node/affinity.h"
 
 SHK_BEGIN_DECLS
 

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "gpu/inventory/sysfs.h"
+#include "gpu/node/sysfs.h"
 
 typedef struct {
   uint32_t count;

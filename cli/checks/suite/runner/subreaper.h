@@ -5,7 +5,7 @@
 
 #include <sys/types.h>
 
-#include "gpu/inventory/affinity.h"
+#include "gpu/node/affinity.h"
 
 SHK_BEGIN_DECLS
 

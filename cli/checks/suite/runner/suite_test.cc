@@ -9,7 +9,7 @@
 #include "cli/checks/suite/runner/plan_variables.h"
 #include "cli/checks/suite/runner/suite_file.h"
 #include "core/base/clock.h"
-#include "gpu/inventory/test_tree.h"
+#include "gpu/node/test_tree.h"
 
 namespace {
 

@@ -1,0 +1,42 @@
+load("//ci:rules.bzl", "shk_library")
+
+package(default_visibility = ["//:gpu_and_above"])
+
+shk_library(
+    name = "pool",
+    linkopts = ["-pthread"],
+    deps = ["//core/base"],
+)
+
+shk_library(
+    name = "kernels",
+    copts = [
+        "-O3",
+        "-fno-math-errno",
+    ],
+    deps = [
+        ":pool",
+        "//gpu/kernels:work",
+    ],
+)
+
+shk_library(
+    name = "blas",
+    deps = [
+        "//core/base:library",
+        "//gpu:description",
+    ],
+)
+
+shk_library(
+    name = "backend",
+    hdrs = [],
+    visibility = ["//gpu:__pkg__"],
+    deps = [
+        ":blas",
+        ":kernels",
+        "//core/base",
+        "//gpu:backend",
+        "//gpu/node:affinity",
+    ],
+)

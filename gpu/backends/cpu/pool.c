@@ -1,0 +1,89 @@
+#include "gpu/backends/cpu/pool.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+struct shk_pool {
+  sem_t started;
+  sem_t finished;
+  shk_piece_fn *function; /* NULL tells the helpers to end */
+  const void *context;
+  uint64_t pieces;
+  atomic_uint_fast64_t next_piece;
+  uint32_t helper_count;
+  pthread_t helpers[];
+};
+
+static void take(sem_t *semaphore) {
+  while (sem_wait(semaphore) != 0 && errno == EINTR) {
+  }
+}
+
+static void run_pieces(shk_pool_t *pool) {
+  for (uint64_t piece = atomic_fetch_add(&pool->next_piece, 1); piece < pool->pieces;
+       piece = atomic_fetch_add(&pool->next_piece, 1)) {
+    pool->function(pool->context, piece);
+  }
+}
+
+static void *help(void *argument) {
+  shk_pool_t *pool = argument;
+  for (take(&pool->started); pool->function != NULL; take(&pool->started)) {
+    run_pieces(pool);
+    (void)sem_post(&pool->finished);
+  }
+  return NULL;
+}
+
+static void wake_helpers(shk_pool_t *pool) {
+  for (uint32_t i = 0; i < pool->helper_count; i++) {
+    (void)sem_post(&pool->started);
+  }
+}
+
+shk_status_t shk_pool_create(uint32_t threads, shk_pool_t **out, shk_error_t *error) {
+  *out = NULL;
+  shk_pool_t *pool = calloc(1, sizeof(*pool) + threads * sizeof(pthread_t));
+  if (pool == NULL) {
+    return SHK_FAIL_NO_MEMORY(error);
+  }
+  (void)sem_init(&pool->started, 0, 0);
+  (void)sem_init(&pool->finished, 0, 0);
+  for (; pool->helper_count + 1 < threads; pool->helper_count++) {
+    if (pthread_create(&pool->helpers[pool->helper_count], NULL, help, pool) != 0) {
+      shk_pool_destroy(pool);
+      return SHK_FAIL(error, SHK_ERR_SYSTEM, "could not start %u threads", threads);
+    }
+  }
+  *out = pool;
+  return SHK_OK;
+}
+
+void shk_pool_run(shk_pool_t *pool, uint64_t pieces, shk_piece_fn *function, const void *context) {
+  pool->function = function;
+  pool->context = context;
+  pool->pieces = pieces;
+  atomic_store(&pool->next_piece, 0);
+  wake_helpers(pool);
+  run_pieces(pool);
+  for (uint32_t i = 0; i < pool->helper_count; i++) {
+    take(&pool->finished);
+  }
+}
+
+void shk_pool_destroy(shk_pool_t *pool) {
+  if (pool == NULL) {
+    return;
+  }
+  pool->function = NULL;
+  wake_helpers(pool);
+  for (uint32_t i = 0; i < pool->helper_count; i++) {
+    (void)pthread_join(pool->helpers[i], NULL);
+  }
+  (void)sem_destroy(&pool->started);
+  (void)sem_destroy(&pool->finished);
+  free(pool);
+}

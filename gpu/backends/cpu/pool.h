@@ -1,0 +1,23 @@
+/* Threads that share out the pieces of a loop. */
+#ifndef GPU_BACKENDS_CPU_POOL_H
+#define GPU_BACKENDS_CPU_POOL_H
+
+#include "core/base/status.h"
+
+SHK_BEGIN_DECLS
+
+typedef struct shk_pool shk_pool_t;
+typedef void shk_piece_fn(const void *context, uint64_t piece);
+
+/* The caller counts as one of the threads. Any failure sets *out to NULL. */
+shk_status_t shk_pool_create(uint32_t threads, shk_pool_t **out, shk_error_t *error);
+
+/* Pieces are started in order, each by whichever thread is free. Returns when all are done. */
+void shk_pool_run(shk_pool_t *pool, uint64_t pieces, shk_piece_fn *function, const void *context);
+
+/* Accepts NULL. */
+void shk_pool_destroy(shk_pool_t *pool);
+
+SHK_END_DECLS
+
+#endif

@@ -1,0 +1,300 @@
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "gpu/backend.h"
+#include "gpu/backends/cuda/blas.h"
+#include "gpu/backends/cuda/driver.h"
+#include "gpu/backends/cuda/list.h"
+#include "gpu/kernels/fatbin.h"
+
+enum { LANES = SHK_LANE_SIDE + 1, MARKS = SHK_MARK_STOP + 1 };
+
+static const char *const kernel_names[SHK_KERNEL_COUNT] = {
+    [SHK_KERNEL_SWEEP] = "shk_sweep",           [SHK_KERNEL_TRIAD] = "shk_triad",
+    [SHK_KERNEL_OPERAND] = "shk_operand",       [SHK_KERNEL_VERIFY] = "shk_verify",
+    [SHK_KERNEL_COMPARE] = "shk_compare",       [SHK_KERNEL_NBODY_FP32] = "shk_nbody_fp32",
+    [SHK_KERNEL_NBODY_FP64] = "shk_nbody_fp64",
+};
+
+typedef struct {
+  const shk_cuda_t *cuda;
+  CUdevice device;
+  CUcontext context; /* the primary one, which cuBLAS and NCCL use too */
+  uint32_t processors;
+  CUstream streams[LANES];
+  CUevent marks[MARKS];
+  CUevent side_done;
+  cublasHandle_t blas[LANES];           /* each made on first use */
+  CUmodule module;                      /* likewise */
+  CUfunction kernels[SHK_KERNEL_COUNT]; /* likewise */
+  unsigned blocks[SHK_KERNEL_COUNT];    /* as many as are resident at once */
+} gpu_t;
+
+/* Needs `gpu` and `error` in scope. */
+#define TRY_CUDA(function, ...) SHK_TRY(SHK_CUDA_CALL(gpu->cuda, error, function, __VA_ARGS__))
+
+/* A process may hold several GPUs, so every entry point starts with this. */
+static shk_status_t enter(const gpu_t *gpu, shk_error_t *error) {
+  return SHK_CUDA_CALL(gpu->cuda, error, cuCtxSetCurrent, gpu->context);
+}
+
+static CUdeviceptr address_of(const void *pointer) {
+  return (CUdeviceptr)(uintptr_t)pointer;
+}
+
+static shk_status_t cuda_open(const shk_device_info_t *info, void **state, shk_error_t *error) {
+  gpu_t *gpu = calloc(1, sizeof(*gpu));
+  if (gpu == NULL) {
+    return SHK_FAIL_NO_MEMORY(error);
+  }
+  *state = gpu;
+  gpu->processors = SHK_MAX(info->processors, 1);
+  if (shk_cuda_load(&gpu->cuda, error) != SHK_OK) {
+    return SHK_ERR_SYSTEM; /* it was listed, so it is not merely absent */
+  }
+  CUcontext context = NULL;
+  TRY_CUDA(cuDeviceGet, &gpu->device, (int)info->index);
+  TRY_CUDA(cuDevicePrimaryCtxRetain, &context, gpu->device);
+  gpu->context = context;
+  SHK_TRY(enter(gpu, error));
+  for (size_t lane = 0; lane < LANES; lane++) {
+    TRY_CUDA(cuStreamCreate, &gpu->streams[lane], CU_STREAM_NON_BLOCKING);
+  }
+  for (size_t mark = 0; mark < MARKS; mark++) {
+    TRY_CUDA(cuEventCreate, &gpu->marks[mark], CU_EVENT_DEFAULT);
+  }
+  TRY_CUDA(cuEventCreate, &gpu->side_done, CU_EVENT_DISABLE_TIMING);
+  return SHK_OK;
+}
+
+static void destroy_handles(const gpu_t *gpu) {
+  const shk_cuda_t *cuda = gpu->cuda;
+  for (size_t lane = 0; lane < LANES; lane++) {
+    shk_cublas_destroy(gpu->blas[lane]);
+    if (gpu->streams[lane] != NULL) {
+      (void)cuda->cuStreamDestroy(gpu->streams[lane]);
+    }
+  }
+  const CUevent events[] = {gpu->marks[SHK_MARK_START], gpu->marks[SHK_MARK_STOP], gpu->side_done};
+  for (size_t i = 0; i < sizeof(events) / sizeof(CUevent); i++) {
+    if (events[i] != NULL) {
+      (void)cuda->cuEventDestroy(events[i]);
+    }
+  }
+  if (gpu->module != NULL) {
+    (void)cuda->cuModuleUnload(gpu->module);
+  }
+}
+
+static void cuda_close(void *state) {
+  gpu_t *gpu = state;
+  if (gpu->context != NULL) {
+    (void)enter(gpu, NULL);
+    destroy_handles(gpu);
+    (void)gpu->cuda->cuCtxSetCurrent(NULL);
+    (void)gpu->cuda->cuDevicePrimaryCtxRelease(gpu->device);
+  }
+  free(gpu);
+}
+
+static shk_status_t cuda_free_bytes(void *state, uint64_t *bytes, shk_error_t *error) {
+  const gpu_t *gpu = state;
+  size_t free_bytes = 0;
+  size_t total_bytes = 0;
+  SHK_TRY(enter(gpu, error));
+  TRY_CUDA(cuMemGetInfo, &free_bytes, &total_bytes);
+  *bytes = free_bytes;
+  return SHK_OK;
+}
+
+static shk_status_t cuda_allocate(void *state, shk_device_memory_t kind, size_t bytes, void **out,
+                                  shk_error_t *error) {
+  const gpu_t *gpu = state;
+  SHK_TRY(enter(gpu, error));
+  if (kind == SHK_MEMORY_PINNED) {
+    return SHK_CUDA_CALL(gpu->cuda, error, cuMemHostAlloc, out, bytes, CU_MEMHOSTALLOC_PORTABLE);
+  }
+  CUdeviceptr address = 0;
+  if (kind == SHK_MEMORY_MANAGED) {
+    TRY_CUDA(cuMemAllocManaged, &address, bytes, CU_MEM_ATTACH_GLOBAL);
+  } else {
+    TRY_CUDA(cuMemAlloc, &address, bytes);
+  }
+  memcpy(out, &address, sizeof(*out));
+  return SHK_OK;
+}
+
+static void cuda_release(void *state, shk_device_memory_t kind, void *memory) {
+  const gpu_t *gpu = state;
+  (void)enter(gpu, NULL);
+  if (kind == SHK_MEMORY_PINNED) {
+    (void)gpu->cuda->cuMemFreeHost(memory);
+  } else {
+    (void)gpu->cuda->cuMemFree(address_of(memory));
+  }
+}
+
+static shk_status_t cuda_export_dmabuf(void *state, void *memory, size_t bytes, shk_dmabuf_t *out,
+                                       shk_error_t *error) {
+  const gpu_t *gpu = state;
+  const shk_cuda_t *cuda = gpu->cuda;
+  int is_supported = 0;
+  SHK_TRY(enter(gpu, error));
+  if (cuda->cuMemGetHandleForAddressRange == NULL ||
+      cuda->cuDeviceGetAttribute(&is_supported, CU_DEVICE_ATTRIBUTE_DMA_BUF_SUPPORTED,
+                                 gpu->device) != CUDA_SUCCESS ||
+      is_supported == 0) {
+    return SHK_FAIL(error, SHK_ERR_UNAVAILABLE, "this GPU or its driver has no dma-buf support");
+  }
+  /* The driver exports whole host pages, and small allocations start and end within one. */
+  const size_t page = (size_t)sysconf(_SC_PAGESIZE);
+  const size_t offset = address_of(memory) % page;
+  int fd = -1;
+  const shk_status_t status = SHK_CUDA_CALL(
+      cuda, error, cuMemGetHandleForAddressRange, &fd, address_of(memory) - offset,
+      (offset + bytes + page - 1) / page * page, CU_MEM_RANGE_HANDLE_TYPE_DMA_BUF_FD, 0);
+  if (status != SHK_OK) {
+    /* Drivers refuse with several codes. Unless the GPU has failed, another way may still work. */
+    return status == SHK_ERR_PEER ? status : SHK_ERR_UNAVAILABLE;
+  }
+  *out = (shk_dmabuf_t){fd, offset};
+  return SHK_OK;
+}
+
+static shk_status_t cuda_connect(void *state, void *peer_state, shk_error_t *error) {
+  const gpu_t *gpu = state;
+  const gpu_t *peer = peer_state;
+  int reachable = 0;
+  SHK_TRY(enter(gpu, error));
+  TRY_CUDA(cuDeviceCanAccessPeer, &reachable, gpu->device, peer->device);
+  if (reachable == 0) {
+    return SHK_FAIL(error, SHK_ERR_UNAVAILABLE, "no direct path between the two GPUs");
+  }
+  const CUresult result = gpu->cuda->cuCtxEnablePeerAccess(peer->context, 0);
+  return result == CUDA_ERROR_PEER_ACCESS_ALREADY_ENABLED
+             ? SHK_OK
+             : shk_cuda_status(gpu->cuda, result, "cuCtxEnablePeerAccess", error);
+}
+
+static void cuda_disconnect(void *state, void *peer_state) {
+  const gpu_t *gpu = state;
+  (void)enter(gpu, NULL);
+  (void)gpu->cuda->cuCtxDisablePeerAccess(((const gpu_t *)peer_state)->context);
+}
+
+static shk_status_t cuda_copy(void *state, shk_lane_t lane, void *to, const void *from,
+                              size_t bytes, shk_error_t *error) {
+  const gpu_t *gpu = state;
+  SHK_TRY(enter(gpu, error));
+  TRY_CUDA(cuMemcpyAsync, address_of(to), address_of(from), bytes, gpu->streams[lane]);
+  return SHK_OK;
+}
+
+static shk_status_t cuda_gemm(void *state, shk_lane_t lane, const shk_gemm_t *gemm,
+                              shk_error_t *error) {
+  gpu_t *gpu = state;
+  SHK_TRY(enter(gpu, error));
+  shk_status_t status = SHK_OK;
+  if (gpu->blas[lane] == NULL) {
+    status = shk_cublas_create(gpu->streams[lane], &gpu->blas[lane], error);
+  }
+  if (status == SHK_OK) {
+    status = shk_cublas_gemm(gpu->blas[lane], gemm, error);
+  }
+  if (status == SHK_ERR_SYSTEM) {
+    /* cuBLAS says only that it failed. The driver knows whether the GPU has. */
+    const CUresult health = gpu->cuda->cuStreamQuery(gpu->streams[lane]);
+    if (health != CUDA_ERROR_NOT_READY) {
+      SHK_TRY(shk_cuda_status(gpu->cuda, health, "cublasGemmEx", error));
+    }
+  }
+  return status;
+}
+
+static shk_status_t find_kernel(gpu_t *gpu, shk_kernel_t kernel, shk_error_t *error) {
+  if (gpu->module == NULL) {
+    TRY_CUDA(cuModuleLoadData, &gpu->module, shk_fatbin);
+  }
+  int resident = 0;
+  TRY_CUDA(cuModuleGetFunction, &gpu->kernels[kernel], gpu->module, kernel_names[kernel]);
+  TRY_CUDA(cuOccupancyMaxActiveBlocksPerMultiprocessor, &resident, gpu->kernels[kernel],
+           SHK_BLOCK_THREADS, 0);
+  gpu->blocks[kernel] = (unsigned)SHK_MAX(resident, 1) * gpu->processors;
+  return SHK_OK;
+}
+
+static shk_status_t cuda_launch(void *state, shk_kernel_t kernel,
+                                const shk_kernel_arguments_t *arguments, shk_error_t *error) {
+  gpu_t *gpu = state;
+  SHK_TRY(enter(gpu, error));
+  if (gpu->blocks[kernel] == 0) {
+    SHK_TRY(find_kernel(gpu, kernel, error));
+  }
+  /* A tile of bodies is a long job, which the GPU's own scheduler shares out more evenly. */
+  const bool is_nbody = kernel == SHK_KERNEL_NBODY_FP32 || kernel == SHK_KERNEL_NBODY_FP64;
+  const unsigned blocks = is_nbody ? arguments->nbody.count / SHK_BODY_TILE : gpu->blocks[kernel];
+  shk_kernel_arguments_t copy = *arguments;
+  void *parameters[] = {&copy};
+  TRY_CUDA(cuLaunchKernel, gpu->kernels[kernel], blocks, 1, 1, SHK_BLOCK_THREADS, 1, 1, 0,
+           gpu->streams[SHK_LANE_MAIN], parameters, NULL);
+  return SHK_OK;
+}
+
+static shk_status_t cuda_mark(void *state, shk_mark_t mark, shk_error_t *error) {
+  const gpu_t *gpu = state;
+  SHK_TRY(enter(gpu, error));
+  TRY_CUDA(cuEventRecord, gpu->side_done, gpu->streams[SHK_LANE_SIDE]);
+  TRY_CUDA(cuStreamWaitEvent, gpu->streams[SHK_LANE_MAIN], gpu->side_done, 0);
+  TRY_CUDA(cuEventRecord, gpu->marks[mark], gpu->streams[SHK_LANE_MAIN]);
+  TRY_CUDA(cuStreamWaitEvent, gpu->streams[SHK_LANE_SIDE], gpu->marks[mark], 0);
+  return SHK_OK;
+}
+
+static shk_status_t cuda_poll(void *state, bool *done, shk_error_t *error) {
+  const gpu_t *gpu = state;
+  SHK_TRY(enter(gpu, error));
+  CUresult result = CUDA_SUCCESS;
+  for (size_t lane = 0; lane < LANES && result == CUDA_SUCCESS; lane++) {
+    result = gpu->cuda->cuStreamQuery(gpu->streams[lane]);
+  }
+  *done = result == CUDA_SUCCESS;
+  return result == CUDA_ERROR_NOT_READY
+             ? SHK_OK
+             : shk_cuda_status(gpu->cuda, result, "cuStreamQuery", error);
+}
+
+static shk_status_t cuda_elapsed(void *state, double *seconds, shk_error_t *error) {
+  const gpu_t *gpu = state;
+  float milliseconds = 0;
+  SHK_TRY(enter(gpu, error));
+  TRY_CUDA(cuEventElapsedTime, &milliseconds, gpu->marks[SHK_MARK_START],
+           gpu->marks[SHK_MARK_STOP]);
+  *seconds = (double)milliseconds / 1e3;
+  return SHK_OK;
+}
+
+static void *cuda_stream(void *state) {
+  const gpu_t *gpu = state;
+  (void)enter(gpu, NULL);
+  return gpu->streams[SHK_LANE_MAIN];
+}
+
+const shk_device_ops_t shk_cuda_ops = {
+    .list = shk_cuda_list,
+    .open = cuda_open,
+    .close = cuda_close,
+    .free_bytes = cuda_free_bytes,
+    .allocate = cuda_allocate,
+    .release = cuda_release,
+    .copy = cuda_copy,
+    .gemm = cuda_gemm,
+    .launch = cuda_launch,
+    .mark = cuda_mark,
+    .elapsed = cuda_elapsed,
+    .poll = cuda_poll,
+    .connect = cuda_connect,
+    .disconnect = cuda_disconnect,
+    .stream = cuda_stream,
+    .export_dmabuf = cuda_export_dmabuf,
+};

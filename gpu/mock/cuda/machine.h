@@ -1,0 +1,61 @@
+/* The state of the test double of libcuda.so.1, which plays gpu/mock/scenario.h.
+ *
+ * Each GPU has 2 MiB, or SHK_DOUBLE_MEMORY_MIB. Checks size themselves by that, so many GPUs fit
+ * on a small machine. Events read a modelled clock, which the host's load does not disturb. */
+#ifndef GPU_MOCK_CUDA_MACHINE_H
+#define GPU_MOCK_CUDA_MACHINE_H
+
+#include "gpu/mock/cuda/hooks.h"
+#include "gpu/mock/scenario.h"
+
+SHK_BEGIN_DECLS
+
+#define SHK_DOUBLE_MEMORY_RATE 2e12
+#define SHK_DOUBLE_PEER_RATE 3e11
+#define SHK_DOUBLE_HOST_RATE 5e10
+
+/* A GPU, and its primary context. */
+struct CUctx_st {
+  uint32_t gpu; /* in the scenario */
+  uint32_t references;
+  uint32_t peers; /* a bit for each GPU whose memory it may reach */
+  size_t used_bytes;
+  CUresult failure; /* that every later call gives */
+  uint64_t products;
+  uint64_t writes;
+};
+
+typedef struct {
+  bool is_initialised;
+  shk_scenario_t scenario;
+  size_t memory_bytes;
+  int count; /* of those that are visible */
+  struct CUctx_st gpus[SHK_DOUBLE_MAX_GPUS];
+} shk_double_machine_t;
+
+extern shk_double_machine_t shk_double_machine;
+
+#define SHK_DOUBLE_TRY(call)         \
+  do {                               \
+    const CUresult result_ = (call); \
+    if (result_ != CUDA_SUCCESS) {   \
+      return result_;                \
+    }                                \
+  } while (0)
+
+#define SHK_DOUBLE_NEED(condition) \
+  SHK_DOUBLE_TRY((condition) ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE)
+
+bool shk_double_has(CUcontext context, shk_double_fault_t fault);
+
+/* The functions of shk_double_hooks_t. */
+CUresult shk_double_context(CUcontext *context);
+void *shk_double_reach(const void *pointer, size_t bytes, size_t alignment);
+CUresult shk_double_enqueue(CUstream stream, const shk_double_work_t *work);
+
+/* Does all queued work, as a blocking call must. On a hung GPU it does not return. */
+void shk_double_synchronize(CUcontext context);
+
+SHK_END_DECLS
+
+#endif

@@ -1,0 +1,77 @@
+/* The machine that the doubles of NVIDIA's libraries play, read from two variables:
+ *
+ *   SHK_DOUBLE_GPUS=8                                how many GPUs each node has (default 1)
+ *   SHK_DOUBLE_FAULT=[HOST:]GPU:KIND[=PEER][,...]    what is wrong with which of them
+ *
+ * GPU and PEER count in PCI order, whatever CUDA_VISIBLE_DEVICES says. HOST is compared with
+ * SHAKEDOWN_NODE_NAME, or else with the machine's name up to its first dot.
+ *
+ * If SHK_DOUBLE_CONTEXTS names a file, the processes that share it see each other's contexts. */
+#ifndef GPU_MOCK_SCENARIO_H
+#define GPU_MOCK_SCENARIO_H
+
+#include "core/base/environment.h"
+#include "core/base/status.h"
+
+SHK_BEGIN_DECLS
+
+enum { SHK_DOUBLE_MAX_GPUS = 16, SHK_DOUBLE_FIRST_BUS = 0x10 };
+
+typedef enum {
+  SHK_DOUBLE_XID,         /* xid */
+  SHK_DOUBLE_ECC,         /* ecc */
+  SHK_DOUBLE_THROTTLE,    /* throttle */
+  SHK_DOUBLE_BUSY,        /* busy: another process is using it */
+  SHK_DOUBLE_NARROW_LINK, /* narrow-link: half the PCIe lanes */
+  SHK_DOUBLE_MISSING,     /* missing: the driver does not list it */
+  SHK_DOUBLE_NVLINK_DOWN, /* nvlink-down: two of its links */
+  SHK_DOUBLE_OLD_DRIVER,  /* old-driver: on the whole node */
+  SHK_DOUBLE_REMAP,       /* remap: a row of its memory waits for a reset */
+  SHK_DOUBLE_NVML_HANG,   /* nvml-hang: the management library never answers about it */
+  SHK_DOUBLE_COLD,        /* cold: no fault; the driver takes 4 s to start it */
+  SHK_DOUBLE_WAKING,      /* waking: no fault; its first readings show a change of power state */
+  SHK_DOUBLE_MPS,         /* mps: no fault; the server of MPS has a context on it */
+  SHK_DOUBLE_MIG,         /* mig: no fault; CUDA lists one instance of it, and no other GPU */
+  SHK_DOUBLE_NVLINK5,     /* nvlink5: no fault; its links have Blackwell's counters */
+  SHK_DOUBLE_NO_DMABUF,   /* no-dmabuf: no fault; its driver cannot export memory */
+  SHK_DOUBLE_FLIP,        /* flip: a bit is wrong in what it writes */
+  SHK_DOUBLE_RARE_FLIP,   /* rare-flip: the same, once, well into the work */
+  SHK_DOUBLE_NAN,         /* nan: its arithmetic gives a NaN */
+  SHK_DOUBLE_IDLE,        /* idle: it reports work as done and does none */
+  SHK_DOUBLE_SLOW,        /* slow: everything takes twice as long */
+  SHK_DOUBLE_SAG,         /* sag: it slows down as it works */
+  SHK_DOUBLE_HANG,        /* hang: its work never ends */
+  SHK_DOUBLE_FREEZE,      /* freeze: a call into the driver never returns */
+  SHK_DOUBLE_LOST,        /* lost: it falls off the bus once it has work */
+  SHK_DOUBLE_CRASH,       /* crash: the driver takes the process down */
+  SHK_DOUBLE_NO_MEMORY,   /* no-memory: every allocation fails */
+  SHK_DOUBLE_EXCLUSIVE,   /* exclusive: another process has its only context */
+  SHK_DOUBLE_SLOW_PEER,   /* slow-peer[=PEER]: its copies to that GPU, or to all */
+  SHK_DOUBLE_WRONG_PEER,  /* wrong-peer[=PEER] */
+  SHK_DOUBLE_NO_PEER,     /* no-peer[=PEER]: in both directions */
+} shk_double_fault_t;
+
+enum { SHK_DOUBLE_FAULT_COUNT = SHK_DOUBLE_NO_PEER + 1 };
+
+typedef struct {
+  uint32_t gpus; /* missing ones included */
+  /* Zero where there is no such fault, else a bit for each peer that it concerns. */
+  uint32_t faults[SHK_DOUBLE_MAX_GPUS][SHK_DOUBLE_FAULT_COUNT];
+} shk_scenario_t;
+
+/* Keeps the faults of this host. Malformed text gives SHK_ERR_INVALID. */
+shk_status_t shk_scenario_read(shk_env_t env, shk_scenario_t *scenario, shk_error_t *error);
+
+bool shk_scenario_has(const shk_scenario_t *scenario, uint32_t gpu, shk_double_fault_t fault);
+bool shk_scenario_link_has(const shk_scenario_t *scenario, uint32_t gpu, uint32_t peer,
+                           shk_double_fault_t fault);
+
+void shk_scenario_hold_context(uint32_t gpu, bool held);
+bool shk_scenario_has_other_context(uint32_t gpu);
+
+/* "0000:10:00.0" for the first GPU. */
+void shk_scenario_bus_id(uint32_t gpu, char *text, size_t size);
+
+SHK_END_DECLS
+
+#endif

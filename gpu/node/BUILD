@@ -1,0 +1,124 @@
+load("//ci:rules.bzl", "shk_library", "shk_test", "shk_test_library")
+
+package(default_visibility = ["//:gpu_and_above"])
+
+shk_library(
+    name = "sysfs",
+    deps = ["//core/base"],
+)
+
+shk_library(
+    name = "rdma_ports",
+    deps = [
+        ":sysfs",
+        "//core/base",
+    ],
+)
+
+shk_library(
+    name = "quota",
+    deps = [
+        ":sysfs",
+        "//core/base",
+    ],
+)
+
+shk_library(
+    name = "affinity",
+    deps = [
+        ":quota",
+        ":sysfs",
+        "//core/base",
+        "@libraries//:hwloc",
+    ],
+)
+
+shk_test_library(
+    name = "test_tree",
+    hdrs = ["test_tree.h"],
+)
+
+shk_test(
+    name = "affinity_test",
+    linkopts = ["-pthread"],
+    deps = [
+        ":affinity",
+        ":quota",
+        ":test_tree",
+    ],
+)
+
+shk_library(
+    name = "inventory",
+    srcs = [
+        "facts.c",
+        "inventory.c",
+    ],
+    hdrs = [
+        "facts.h",
+        "inventory.h",
+    ],
+    deps = [
+        "//core/base",
+        "//core/base:wire",
+    ],
+)
+
+shk_library(
+    name = "json",
+    deps = [
+        ":inventory",
+        "@libraries//:jansson",
+    ],
+)
+
+shk_library(
+    name = "outline",
+    deps = [
+        ":inventory",
+        "//core/base",
+        "@libraries//:jansson",
+    ],
+)
+
+shk_library(
+    name = "counters",
+    deps = [
+        ":inventory",
+        "//core/base",
+    ],
+)
+
+shk_library(
+    name = "probe",
+    srcs = [
+        "probe.c",
+        "read_host.c",
+        "read_nearest.c",
+        "read_network.c",
+        "read_nvml.c",
+        "read_pci.c",
+        "readers.c",
+        "readers.h",
+    ],
+    deps = [
+        ":inventory",
+        ":rdma_ports",
+        ":sysfs",
+        "//core/base",
+        "//gpu/telemetry",
+    ],
+)
+
+shk_test(
+    name = "probe_test",
+    data = ["//gpu/mock/nvml:libnvidia-ml.so.1"],
+    env = {"LD_LIBRARY_PATH": "gpu/mock/nvml"},
+    deps = [
+        ":counters",
+        ":json",
+        ":probe",
+        ":sysfs",
+        ":test_tree",
+    ],
+)

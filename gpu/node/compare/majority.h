@@ -1,0 +1,38 @@
+/* What is usual among each node's peers.
+ *
+ * Parts are matched by their position among those of their kind, since PCI addresses and device
+ * names differ between healthy machines; and so only between nodes that have as many of them. */
+#ifndef GPU_NODE_COMPARE_MAJORITY_H
+#define GPU_NODE_COMPARE_MAJORITY_H
+
+#include "core/analysis/compare.h"
+#include "gpu/node/compare/records.h"
+#include "gpu/node/compare/rules.h"
+
+typedef struct {
+  const shk_census_t *census;
+  shk_votes_t votes;
+} shk_polls_t;
+
+/* Where one node's answer stands. */
+typedef struct {
+  uint64_t value;
+  uint64_t usual;
+  const shk_record_t *exemplar; /* a node whose answer is the usual one */
+  uint32_t voters;
+  uint32_t usual_votes;
+  bool differs;
+  /* Most peers agree against it, those like it are no class of their own, and no sandbox can be
+   * the cause. */
+  bool odd;
+} shk_standing_t;
+
+/* False when memory runs out. Free the polls in either case. */
+bool shk_polls_take(const shk_census_t *census, shk_polls_t *polls);
+void shk_polls_free(shk_polls_t *polls);
+
+/* For a rule that compares with peers. False if this node does not know the answer. */
+bool shk_polls_standing(const shk_polls_t *polls, const shk_record_t *record,
+                        const shk_rule_t *rule, uint32_t position, shk_standing_t *standing);
+
+#endif

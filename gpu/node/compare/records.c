@@ -1,0 +1,133 @@
+#include "gpu/node/compare/records.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/base/array.h"
+#include "core/base/limits.h"
+#include "core/base/random.h"
+#include "gpu/node/compare/rules.h"
+
+_Static_assert((uint64_t)SHK_MAX_HOSTS *SHK_MAX_PARTS *SHK_PART_LABEL_SIZE - 1 <= UINT32_MAX,
+               "where a label starts fits 32 bits");
+
+shk_census_t *shk_census_create(uint32_t expected_accelerators) {
+  shk_census_t *census = calloc(1, sizeof *census);
+  if (census != NULL) {
+    census->expected_accelerators = expected_accelerators;
+  }
+  return census;
+}
+
+void shk_census_destroy(shk_census_t *census) {
+  if (census == NULL) {
+    return;
+  }
+  free(census->shapes);
+  shk_map_free(&census->shape_index);
+  free(census->members);
+  free(census->records);
+  shk_text_free(&census->labels);
+  free(census);
+}
+
+/* Copies the facts that are compared, and returns their hash. */
+static uint64_t outline(const shk_part_t *part, shk_part_t *shape) {
+  uint64_t hash = part->kind;
+  shk_part_init(shape, part->kind, "");
+  size_t count = 0;
+  const shk_rule_t *rules = shk_rules(&count);
+  for (size_t i = 0; i < count; i++) {
+    const shk_rule_t *rule = &rules[i];
+    if (rule->kind == part->kind && rule->test != SHK_TEST_COUNT &&
+        shk_part_knows(part, rule->fact)) {
+      shk_part_set_text(shape, rule->fact, shk_part_text(part, rule->fact));
+      shk_part_set_number(shape, rule->fact, shk_part_number(part, rule->fact));
+      hash = shk_hash_add(shk_hash_add(hash, i), shk_rule_value(rule, part));
+    }
+    if (rule->kind == part->kind && rule->test == SHK_TEST_NARROWED) {
+      const shk_fact_t ceiling = shk_rule_ceiling(rule);
+      shk_part_set_number(shape, ceiling, shk_part_number(part, ceiling));
+      hash = shk_hash_add(hash, shk_part_number(part, ceiling));
+    }
+  }
+  return hash;
+}
+
+static bool intern_shape(shk_census_t *census, const shk_part_t *part, uint32_t *index) {
+  const size_t count = census->shape_index.used;
+  shk_part_t *shapes =
+      shk_array_reserve(census->shapes, &census->shape_capacity, count + 1, sizeof *shapes);
+  if (shapes == NULL) {
+    return false;
+  }
+  census->shapes = shapes;
+  shk_map_entry_t *entry = shk_map_put(&census->shape_index, outline(part, &shapes[count]));
+  if (entry == NULL) {
+    return false;
+  }
+  if (entry->count == 1) {
+    entry->index = (uint32_t)count;
+  }
+  *index = entry->index;
+  return true;
+}
+
+static bool add_member(shk_census_t *census, const shk_part_t *part) {
+  shk_member_t *members = shk_array_reserve(census->members, &census->member_capacity,
+                                            census->member_count + 1, sizeof *members);
+  if (members == NULL) {
+    return false;
+  }
+  census->members = members;
+  shk_member_t *member = &members[census->member_count++];
+  char label[SHK_PART_LABEL_SIZE];
+  shk_part_label(part, label, sizeof label);
+  member->label = (uint32_t)census->labels.length;
+  shk_text_add_bytes(&census->labels, label, strlen(label) + 1);
+  return !census->labels.failed && intern_shape(census, part, &member->shape);
+}
+
+/* A PCI id, unlike a name, can be read for a GPU that is broken or given to another job. */
+static void note_model(shk_record_t *record, const shk_part_t *part) {
+  if (part->kind == SHK_PART_NODE) {
+    record->confined = shk_part_number(part, SHK_FACT_CONFINED) == 1;
+    record->platform = shk_hash_text(shk_hash_text(0, shk_part_text(part, SHK_FACT_MODEL)),
+                                     shk_part_text(part, SHK_FACT_CPU_MODEL));
+  }
+  const shk_fact_t model = shk_part_knows(part, SHK_FACT_PCI_ID) ? SHK_FACT_PCI_ID : SHK_FACT_MODEL;
+  if (part->kind == SHK_PART_ACCELERATOR && record->accelerator_model == 0 &&
+      shk_part_knows(part, model)) {
+    record->accelerator_model = shk_hash_text(0, shk_part_text(part, model));
+  }
+}
+
+shk_status_t shk_census_add(shk_census_t *census, uint32_t node, const shk_inventory_t *inventory,
+                            shk_error_t *error) {
+  if (census->record_count == SHK_MAX_HOSTS) {
+    return SHK_FAIL(error, SHK_ERR_INVALID, "at most %d nodes can be compared", SHK_MAX_HOSTS);
+  }
+  shk_record_t record = {.node = node, .partial = inventory->partial};
+  for (int kind = 0; kind < SHK_PART_KIND_COUNT; kind++) {
+    record.first[kind] = (uint32_t)census->member_count;
+    for (uint32_t i = 0; i < inventory->count; i++) {
+      const shk_part_t *part = &inventory->parts[i];
+      if ((int)part->kind != kind || shk_part_number(part, SHK_FACT_SECONDARY) == 1) {
+        continue;
+      }
+      if (!add_member(census, part)) {
+        return SHK_FAIL_NO_MEMORY(error);
+      }
+      note_model(&record, part);
+      record.count[kind]++;
+    }
+  }
+  shk_record_t *records = shk_array_reserve(census->records, &census->record_capacity,
+                                            census->record_count + 1, sizeof *records);
+  if (records == NULL) {
+    return SHK_FAIL_NO_MEMORY(error);
+  }
+  census->records = records;
+  records[census->record_count++] = record;
+  return SHK_OK;
+}

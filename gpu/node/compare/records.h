@@ -1,0 +1,49 @@
+/* What a census keeps. */
+#ifndef GPU_NODE_COMPARE_RECORDS_H
+#define GPU_NODE_COMPARE_RECORDS_H
+
+#include "core/base/text.h"
+#include "gpu/node/compare/comparison.h"
+
+/* One part of one node. */
+typedef struct {
+  uint32_t shape;
+  uint32_t label; /* where it starts in the census's labels */
+} shk_member_t;
+
+typedef struct {
+  uint32_t node;
+  bool partial;
+  bool confined;
+  uint64_t platform;          /* a hash of its product and CPU */
+  uint64_t accelerator_model; /* a hash, or 0 if it has none */
+  uint32_t first[SHK_PART_KIND_COUNT];
+  uint32_t count[SHK_PART_KIND_COUNT];
+} shk_record_t;
+
+struct shk_census {
+  shk_part_t *shapes; /* parts with only the facts that are compared */
+  size_t shape_capacity;
+  shk_map_t shape_index;
+  shk_member_t *members;
+  size_t member_count;
+  size_t member_capacity;
+  shk_record_t *records;
+  size_t record_count;
+  size_t record_capacity;
+  shk_text_t labels; /* each with its terminator */
+  uint32_t expected_accelerators;
+};
+
+static inline const shk_part_t *shk_record_part(const shk_census_t *census,
+                                                const shk_record_t *record, shk_part_kind_t kind,
+                                                uint32_t position) {
+  return &census->shapes[census->members[record->first[kind] + position].shape];
+}
+
+static inline const char *shk_record_label(const shk_census_t *census, const shk_record_t *record,
+                                           shk_part_kind_t kind, uint32_t position) {
+  return shk_text_get(&census->labels) + census->members[record->first[kind] + position].label;
+}
+
+#endif

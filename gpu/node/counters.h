@@ -1,0 +1,26 @@
+/* Which error counters rose between two inventories of one node. */
+#ifndef GPU_NODE_COUNTERS_H
+#define GPU_NODE_COUNTERS_H
+
+#include "gpu/node/inventory.h"
+
+SHK_BEGIN_DECLS
+
+typedef struct {
+  const shk_part_t *part; /* in the later inventory */
+  shk_fact_t counter;
+  uint64_t rise; /* 0 only for a counter that was stuck at its ceiling all along */
+  bool at_least; /* it hit its ceiling or was cleared, so the true rise may be greater */
+  bool is_fault; /* data was lost for good; other rises are only evidence */
+} shk_rise_t;
+
+/* Writes up to `capacity` rises, faults first and stuck counters last, and returns how many. */
+size_t shk_counters_compare(const shk_inventory_t *before, const shk_inventory_t *after,
+                            shk_rise_t *rises, size_t capacity);
+
+/* "symbol_error rose by at least 12" */
+void shk_rise_describe(const shk_rise_t *rise, char *text, size_t size);
+
+SHK_END_DECLS
+
+#endif

@@ -1,0 +1,102 @@
+/* The things that can be known about a part of a node. */
+#ifndef GPU_NODE_FACTS_H
+#define GPU_NODE_FACTS_H
+
+#include "core/base/api.h"
+
+SHK_BEGIN_DECLS
+
+typedef enum {
+  /* Text. */
+  SHK_FACT_MODEL,
+  SHK_FACT_SERIAL,
+  SHK_FACT_UNIQUE_ID, /* a GPU's UUID, a port's GUID or an interface's MAC address */
+  SHK_FACT_FIRMWARE,
+  SHK_FACT_CPU_MODEL,
+  SHK_FACT_KERNEL,
+  SHK_FACT_PCI_ID,      /* "10de:2330" */
+  SHK_FACT_PCI_ADDRESS, /* of the NIC that a port or interface is on */
+  SHK_FACT_DRIVER,
+  SHK_FACT_DRIVER_VERSION,
+  SHK_FACT_NEAREST_NIC,
+  SHK_FACT_STATE,
+  SHK_FACT_PHYS_STATE, /* of an RDMA port that is not active */
+  SHK_FACT_LINK_LAYER,
+  SHK_FACT_PROBLEM, /* why an accelerator is broken, or why a node's NVML said nothing */
+
+  /* Numbers. */
+  SHK_FACT_SOCKETS,
+  SHK_FACT_CORES,
+  SHK_FACT_THREADS,
+  SHK_FACT_NUMA_NODES,
+  SHK_FACT_MEMORY_BYTES,
+  SHK_FACT_NVML_WORKS,
+  SHK_FACT_CONFINED, /* 1 if what the node shows may be only a sandbox's share of it */
+  SHK_FACT_NUMA_NODE,
+  SHK_FACT_SECONDARY, /* 1 for a virtual function or interface, or an RDMA NIC's; not compared */
+  SHK_FACT_HAS_DRIVER,
+  SHK_FACT_PCIE_WIDTH, /* its own, or that of a degraded link above it */
+  SHK_FACT_PCIE_MAX_WIDTH,
+  SHK_FACT_PCIE_GENERATION,
+  SHK_FACT_PCIE_MAX_GENERATION,
+  SHK_FACT_RATE_MBPS, /* 0 unless it is up */
+  SHK_FACT_MTU,
+  SHK_FACT_POWER_LIMIT_W,
+  SHK_FACT_TEMPERATURE_C,
+  SHK_FACT_HARDWARE_SLOWDOWN,
+  SHK_FACT_PROCESSES,
+  SHK_FACT_MIG_ENABLED,
+  SHK_FACT_ECC_ENABLED,
+  SHK_FACT_REMAP_PENDING,
+  SHK_FACT_REMAP_FAILED,
+  SHK_FACT_NVLINKS,
+  SHK_FACT_NVLINKS_UP,
+
+  /* Error counters. */
+  SHK_FACT_ECC_CORRECTED,
+  SHK_FACT_ECC_UNCORRECTED,
+  SHK_FACT_REMAPPED_ROWS,
+  SHK_FACT_NVLINK_ERRORS,
+  SHK_FACT_PCIE_REPLAYS,
+  SHK_FACT_PCIE_CORRECTED,
+  SHK_FACT_SYMBOL_ERROR,
+  SHK_FACT_LINK_ERROR_RECOVERY,
+  SHK_FACT_LINK_DOWNED,
+  SHK_FACT_RCV_ERRORS,
+  SHK_FACT_RCV_REMOTE_PHYSICAL_ERRORS,
+  SHK_FACT_RCV_SWITCH_RELAY_ERRORS,
+  SHK_FACT_RCV_CONSTRAINT_ERRORS,
+  SHK_FACT_XMIT_DISCARDS,
+  SHK_FACT_XMIT_CONSTRAINT_ERRORS,
+  SHK_FACT_LINK_INTEGRITY_ERRORS,
+  SHK_FACT_BUFFER_OVERRUN_ERRORS,
+  SHK_FACT_VL15_DROPPED,
+  SHK_FACT_PACKET_SEQUENCE_ERRORS,
+  SHK_FACT_ACK_TIMEOUTS,
+  SHK_FACT_RX_ERRORS,
+  SHK_FACT_RX_CRC_ERRORS,
+  SHK_FACT_TX_ERRORS,
+  SHK_FACT_CARRIER_CHANGES,
+} shk_fact_t;
+
+enum {
+  SHK_FIRST_NUMBER = SHK_FACT_SOCKETS,
+  SHK_FIRST_COUNTER = SHK_FACT_ECC_CORRECTED,
+  SHK_FACT_COUNT = SHK_FACT_CARRIER_CHANGES + 1,
+};
+
+typedef struct {
+  const char *name;   /* in JSON; a counter has the kernel's, which is what suppliers know */
+  const char *folder; /* for a port's or an interface's counter: where its file is */
+  uint64_t ceiling;   /* where a narrow counter sticks, or 0 */
+} shk_fact_info_t;
+
+const shk_fact_info_t *shk_fact_info(shk_fact_t fact);
+
+static inline bool shk_fact_is_text(shk_fact_t fact) {
+  return (int)fact < SHK_FIRST_NUMBER;
+}
+
+SHK_END_DECLS
+
+#endif

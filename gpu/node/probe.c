@@ -1,0 +1,10 @@
+#include "gpu/node/probe.h"
+
+#include "gpu/node/readers.h"
+
+void shk_inventory_probe(const char *root, shk_inventory_t *inventory) {
+  shk_probe_host(root, inventory);
+  shk_probe_pci(root, inventory);
+  shk_probe_network(root, inventory);
+  shk_probe_nearest_nics(root, inventory);
+}

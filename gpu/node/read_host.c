@@ -1,0 +1,96 @@
+/* CPUs and memory come from /sys where they can, since containers rewrite /proc to their share. */
+#include <string.h>
+
+#include "gpu/node/readers.h"
+#include "gpu/node/sysfs.h"
+
+typedef struct {
+  uint64_t sockets;
+  uint64_t cores;
+  uint64_t threads;
+  uint64_t numa_nodes;
+  uint64_t memory_bytes;
+} totals_t;
+
+static bool is_numbered(const char *entry, const char *prefix, uint64_t *number) {
+  const size_t length = strlen(prefix);
+  return strncmp(entry, prefix, length) == 0 &&
+         shk_sysfs_parse_number(entry + length, number) != NULL;
+}
+
+/* The first CPU of a list such as "0-3,8", or SHK_UNKNOWN. */
+static uint64_t first_cpu(const char *path, const char *name) {
+  char list[32] = "";
+  uint64_t first = SHK_UNKNOWN;
+  (void)shk_sysfs_read(path, name, list, sizeof list);
+  (void)shk_sysfs_parse_number(list, &first);
+  return first;
+}
+
+static void count_cpu(void *context, const char *path, const char *entry) {
+  totals_t *totals = context;
+  uint64_t cpu = 0;
+  if (is_numbered(entry, "cpu", &cpu)) {
+    const uint64_t first_of_core = first_cpu(path, "topology/thread_siblings_list");
+    totals->threads += first_of_core != SHK_UNKNOWN;
+    totals->cores += first_of_core == cpu;
+    totals->sockets += first_cpu(path, "topology/core_siblings_list") == cpu;
+  }
+}
+
+static uint64_t read_memory(const char *folder, const char *name) {
+  char table[SHK_SYSFS_PAGE] = "";
+  uint64_t bytes = 0;
+  (void)shk_sysfs_read(folder, name, table, sizeof table);
+  (void)shk_sysfs_parse_field(table, "MemTotal", &bytes);
+  return bytes;
+}
+
+/* Nodes without CPUs hold a GPU's memory, and come and go with its driver. */
+static void count_numa_node(void *context, const char *path, const char *entry) {
+  totals_t *totals = context;
+  uint64_t node = 0;
+  if (is_numbered(entry, "node", &node) && first_cpu(path, "cpulist") != SHK_UNKNOWN) {
+    totals->numa_nodes++;
+    totals->memory_bytes += read_memory(path, "meminfo");
+  }
+}
+
+/* Arm has no model name, only a part number. */
+static void read_cpu_model(const char *root, shk_part_t *node) {
+  char table[SHK_SYSFS_PAGE] = "";
+  (void)shk_sysfs_read(root, "proc/cpuinfo", table, sizeof table);
+  char *line = strstr(table, "model name");
+  line = line != NULL ? line : strstr(table, "CPU part");
+  if (line != NULL) {
+    line[strcspn(line, "\n")] = '\0';
+    line += strcspn(line, ":");
+    shk_part_set_text(node, SHK_FACT_CPU_MODEL, line + strspn(line, ": "));
+  }
+}
+
+static void set_total(shk_part_t *node, shk_fact_t fact, uint64_t total) {
+  shk_part_set_number(node, fact, total == 0 ? SHK_UNKNOWN : total);
+}
+
+void shk_probe_host(const char *root, shk_inventory_t *inventory) {
+  shk_part_t *node = shk_inventory_add(inventory, SHK_PART_NODE, "");
+  if (node == NULL) {
+    return;
+  }
+  shk_part_read(node, SHK_FACT_MODEL, root, "sys/class/dmi/id/product_name");
+  shk_part_read(node, SHK_FACT_SERIAL, root, "sys/class/dmi/id/product_serial");
+  shk_part_read(node, SHK_FACT_FIRMWARE, root, "sys/class/dmi/id/bios_version");
+  shk_part_read(node, SHK_FACT_KERNEL, root, "proc/sys/kernel/osrelease");
+  read_cpu_model(root, node);
+
+  totals_t totals = {0};
+  shk_sysfs_each(root, "sys/devices/system/cpu", count_cpu, &totals);
+  shk_sysfs_each(root, "sys/devices/system/node", count_numa_node, &totals);
+  set_total(node, SHK_FACT_SOCKETS, totals.sockets);
+  set_total(node, SHK_FACT_CORES, totals.cores);
+  set_total(node, SHK_FACT_THREADS, totals.threads);
+  set_total(node, SHK_FACT_NUMA_NODES, totals.numa_nodes);
+  set_total(node, SHK_FACT_MEMORY_BYTES,
+            totals.memory_bytes != 0 ? totals.memory_bytes : read_memory(root, "proc/meminfo"));
+}

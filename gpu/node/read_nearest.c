@@ -1,0 +1,80 @@
+/* Which NIC each accelerator should send through. */
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/base/text.h"
+#include "gpu/node/readers.h"
+#include "gpu/node/sysfs.h"
+
+/* A device's real path names every bridge above it. */
+static bool resolve(const char *root, const shk_part_t *part, char real[PATH_MAX]) {
+  char path[SHK_PATH_SIZE];
+  shk_format(path, sizeof path, "%s/sys/bus/pci/devices/%s", root, part->name);
+  return realpath(path, real) != NULL;
+}
+
+static uint32_t shared_depth(const char *root, const shk_part_t *one, const shk_part_t *other) {
+  char left[PATH_MAX] = "";
+  char right[PATH_MAX] = "";
+  uint32_t depth = 0;
+  if (resolve(root, one, left) && resolve(root, other, right)) {
+    for (size_t i = 0; left[i] != '\0' && left[i] == right[i]; i++) {
+      depth += left[i] == '/';
+    }
+  }
+  return depth;
+}
+
+static bool is_down(const shk_inventory_t *inventory, const shk_part_t *nic) {
+  const shk_part_kind_t kind = nic->kind == SHK_PART_RDMA_NIC ? SHK_PART_PORT : SHK_PART_INTERFACE;
+  for (uint32_t i = 0; i < inventory->count; i++) {
+    const shk_part_t *port = &inventory->parts[i];
+    if (port->kind == kind && strcmp(shk_part_text(port, SHK_FACT_PCI_ADDRESS), nic->name) == 0 &&
+        shk_part_number(port, SHK_FACT_RATE_MBPS) != 0) {
+      return false;
+    }
+  }
+  return true;
+}
+
+/* In order of weight: RDMA, bridges in common, the same NUMA node, and being least taken. */
+static uint64_t merit(const char *root, const shk_part_t *accelerator, const shk_part_t *nic,
+                      uint32_t takers) {
+  const uint64_t rdma = nic->kind == SHK_PART_RDMA_NIC;
+  const uint64_t depth = shared_depth(root, accelerator, nic);
+  const uint64_t same_node =
+      shk_part_number(accelerator, SHK_FACT_NUMA_NODE) == shk_part_number(nic, SHK_FACT_NUMA_NODE);
+  return (rdma << 48U) + (depth << 32U) + (same_node << 16U) + SHK_MAX_PARTS - takers;
+}
+
+static void choose_nic(const char *root, const shk_inventory_t *inventory, shk_part_t *accelerator,
+                       uint32_t takers[SHK_MAX_PARTS]) {
+  uint64_t best_merit = 0;
+  uint32_t best = 0;
+  for (uint32_t i = 0; i < inventory->count; i++) {
+    const shk_part_t *nic = &inventory->parts[i];
+    if ((nic->kind != SHK_PART_RDMA_NIC && nic->kind != SHK_PART_OTHER_NIC) ||
+        is_down(inventory, nic)) {
+      continue;
+    }
+    const uint64_t candidate = merit(root, accelerator, nic, takers[i]);
+    if (candidate > best_merit) {
+      best_merit = candidate;
+      best = i;
+    }
+  }
+  if (best_merit > 0) {
+    takers[best]++;
+    shk_part_set_text(accelerator, SHK_FACT_NEAREST_NIC, inventory->parts[best].name);
+  }
+}
+
+void shk_probe_nearest_nics(const char *root, shk_inventory_t *inventory) {
+  uint32_t takers[SHK_MAX_PARTS] = {0};
+  for (uint32_t i = 0; i < inventory->count; i++) {
+    if (inventory->parts[i].kind == SHK_PART_ACCELERATOR) {
+      choose_nic(root, inventory, &inventory->parts[i], takers);
+    }
+  }
+}

@@ -1,0 +1,155 @@
+#include "gpu/telemetry/session.h"
+
+#include <stdlib.h>
+
+#include "core/base/library.h"
+#include "core/base/sonames.h"
+#include "core/base/text.h"
+
+#define NEEDED(name) SHK_SYMBOL(shk_nvml_api_t, name),
+#define OPTIONAL(name) SHK_OPTIONAL_SYMBOL(shk_nvml_api_t, name),
+
+static const shk_symbol_t symbols[] = {SHK_NVML_CALLS(NEEDED) SHK_NVML_OPTIONAL_CALLS(OPTIONAL)};
+
+bool shk_nvml_is_broken(nvmlReturn_t result) {
+  return result == NVML_ERROR_GPU_IS_LOST || result == NVML_ERROR_RESET_REQUIRED ||
+         result == NVML_ERROR_INSUFFICIENT_POWER || result == NVML_ERROR_IRQ_ISSUE;
+}
+
+shk_status_t shk_nvml_check(const shk_nvml_t *nvml, nvmlReturn_t result, const char *bus_id,
+                            shk_error_t *error) {
+  if (result == NVML_SUCCESS) {
+    return SHK_OK;
+  }
+  /* A GPU that has left the bus often gives "unknown error" when asked for its handle. */
+  const bool broken = shk_nvml_is_broken(result) || result == NVML_ERROR_UNKNOWN;
+  return SHK_FAIL(error, broken ? SHK_ERR_SYSTEM : SHK_ERR_UNAVAILABLE, "NVML on %s: %s", bus_id,
+                  nvml->api.nvmlErrorString(result));
+}
+
+shk_status_t shk_nvml_find(const shk_nvml_t *nvml, const char *bus_id, nvmlDevice_t *device,
+                           shk_error_t *error) {
+  return shk_nvml_check(nvml, nvml->api.nvmlDeviceGetHandleByPciBusId_v2(bus_id, device), bus_id,
+                        error);
+}
+
+static shk_status_t start(shk_nvml_api_t *api, shk_error_t *error) {
+  static const char *const sonames[] = {SHK_SONAMES_NVML};
+  shk_library_t library = {0};
+  SHK_TRY(shk_library_open(sonames, &library, error));
+  SHK_TRY(shk_library_bind(&library, symbols, SHK_COUNT_OF(symbols), api, error));
+  const nvmlReturn_t result = api->nvmlInit_v2();
+  if (result == NVML_SUCCESS) {
+    return SHK_OK;
+  }
+  const bool absent = result == NVML_ERROR_DRIVER_NOT_LOADED ||
+                      result == NVML_ERROR_NO_PERMISSION || result == NVML_ERROR_OPERATING_SYSTEM ||
+                      result == NVML_ERROR_GPU_NOT_FOUND || result == NVML_ERROR_LIBRARY_NOT_FOUND;
+  return SHK_FAIL(error, absent ? SHK_ERR_UNAVAILABLE : SHK_ERR_SYSTEM, "cannot start NVML: %s",
+                  api->nvmlErrorString(result));
+}
+
+shk_status_t shk_nvml_open(shk_nvml_t **out, shk_error_t *error) {
+  *out = NULL;
+  shk_nvml_t *nvml = calloc(1, sizeof *nvml);
+  if (nvml == NULL) {
+    return SHK_FAIL_NO_MEMORY(error);
+  }
+  const shk_status_t status = start(&nvml->api, error);
+  if (status != SHK_OK) {
+    free(nvml);
+    return status;
+  }
+  *out = nvml;
+  return SHK_OK;
+}
+
+void shk_nvml_close(shk_nvml_t *nvml) {
+  if (nvml == NULL) {
+    return;
+  }
+  if (nvml->events != NULL) {
+    (void)nvml->api.nvmlEventSetFree(nvml->events);
+  }
+  (void)nvml->api.nvmlShutdown();
+  free(nvml);
+}
+
+shk_status_t shk_nvml_list(shk_nvml_t *nvml, shk_nvml_list_t *list, shk_error_t *error) {
+  *list = (shk_nvml_list_t){0};
+  unsigned count = 0;
+  SHK_TRY(shk_nvml_check(nvml, nvml->api.nvmlDeviceGetCount_v2(&count), "this node", error));
+  for (unsigned i = 0; i < count && list->count < SHK_NVML_MAX_GPUS; i++) {
+    nvmlDevice_t device = NULL;
+    nvmlPciInfo_t pci = {0};
+    nvmlReturn_t result = nvml->api.nvmlDeviceGetHandleByIndex_v2(i, &device);
+    if (result == NVML_SUCCESS) {
+      result = nvml->api.nvmlDeviceGetPciInfo_v3(device, &pci);
+    }
+    if (result == NVML_SUCCESS) {
+      shk_format(list->bus_ids[list->count++], SHK_NVML_BUS_ID_SIZE, "%04x:%02x:%02x.0", pci.domain,
+                 pci.bus, pci.device);
+    } else if (shk_nvml_check(nvml, result, "one GPU", NULL) == SHK_ERR_SYSTEM) {
+      shk_error_set(&list->reason, "%s", nvml->api.nvmlErrorString(result));
+      list->count++;
+    }
+  }
+  return SHK_OK;
+}
+
+static void keep_if(nvmlReturn_t result, char *text) {
+  text[result == NVML_SUCCESS ? SHK_NVML_TEXT_SIZE - 1 : 0] = '\0';
+}
+
+shk_status_t shk_nvml_identify(shk_nvml_t *nvml, const char *bus_id, shk_nvml_identity_t *identity,
+                               shk_error_t *error) {
+  const shk_nvml_api_t *api = &nvml->api;
+  const unsigned size = SHK_NVML_TEXT_SIZE;
+  nvmlDevice_t device = NULL;
+  *identity = (shk_nvml_identity_t){0};
+  SHK_TRY(shk_nvml_find(nvml, bus_id, &device, error));
+  keep_if(api->nvmlDeviceGetName(device, identity->name, size), identity->name);
+  keep_if(api->nvmlDeviceGetSerial(device, identity->serial, size), identity->serial);
+  keep_if(api->nvmlDeviceGetUUID(device, identity->uuid, size), identity->uuid);
+  keep_if(api->nvmlDeviceGetVbiosVersion(device, identity->vbios, size), identity->vbios);
+  keep_if(api->nvmlSystemGetDriverVersion(identity->driver, size), identity->driver);
+  return SHK_OK;
+}
+
+shk_status_t shk_nvml_watch(shk_nvml_t *nvml, const char *bus_id, shk_error_t *error) {
+  const shk_nvml_api_t *api = &nvml->api;
+  nvmlDevice_t device = NULL;
+  if (nvml->watched_count == SHK_NVML_MAX_GPUS) {
+    return SHK_FAIL(error, SHK_ERR_INVALID, "at most %d GPUs can be watched", SHK_NVML_MAX_GPUS);
+  }
+  SHK_TRY(shk_nvml_find(nvml, bus_id, &device, error));
+  nvmlReturn_t result =
+      nvml->events == NULL ? api->nvmlEventSetCreate(&nvml->events) : NVML_SUCCESS;
+  if (result == NVML_SUCCESS) {
+    result = api->nvmlDeviceRegisterEvents(device, nvmlEventTypeXidCriticalError, nvml->events);
+  }
+  if (result != NVML_SUCCESS) {
+    return SHK_FAIL(error, shk_nvml_is_broken(result) ? SHK_ERR_SYSTEM : SHK_ERR_UNAVAILABLE,
+                    "cannot watch %s for Xid errors: %s", bus_id, api->nvmlErrorString(result));
+  }
+  nvml->watched[nvml->watched_count].device = device;
+  (void)shk_copy_text(nvml->watched[nvml->watched_count].bus_id, SHK_NVML_BUS_ID_SIZE, bus_id);
+  nvml->watched_count++;
+  return SHK_OK;
+}
+
+bool shk_nvml_next_xid(shk_nvml_t *nvml, uint32_t *code, char bus_id[SHK_NVML_BUS_ID_SIZE]) {
+  nvmlEventData_t event = {0};
+  if (nvml->events == NULL ||
+      nvml->api.nvmlEventSetWait_v2(nvml->events, &event, 0) != NVML_SUCCESS) {
+    return false;
+  }
+  *code = (uint32_t)event.eventData;
+  bus_id[0] = '\0';
+  for (uint32_t i = 0; i < nvml->watched_count; i++) {
+    if (nvml->watched[i].device == event.device) {
+      (void)shk_copy_text(bus_id, SHK_NVML_BUS_ID_SIZE, nvml->watched[i].bus_id);
+    }
+  }
+  return true;
+}

@@ -1,0 +1,81 @@
+/* What the sources of this package share. */
+#ifndef GPU_TELEMETRY_SESSION_H
+#define GPU_TELEMETRY_SESSION_H
+
+#include <nvml.h>
+
+#include "gpu/telemetry/nvml.h"
+
+/* Every driver that can run CUDA 12 has all of these. */
+#define SHK_NVML_CALLS(X)                   \
+  X(nvmlInit_v2)                            \
+  X(nvmlShutdown)                           \
+  X(nvmlErrorString)                        \
+  X(nvmlSystemGetDriverVersion)             \
+  X(nvmlDeviceGetCount_v2)                  \
+  X(nvmlDeviceGetHandleByIndex_v2)          \
+  X(nvmlDeviceGetHandleByPciBusId_v2)       \
+  X(nvmlDeviceGetPciInfo_v3)                \
+  X(nvmlDeviceGetName)                      \
+  X(nvmlDeviceGetSerial)                    \
+  X(nvmlDeviceGetUUID)                      \
+  X(nvmlDeviceGetVbiosVersion)              \
+  X(nvmlDeviceGetClockInfo)                 \
+  X(nvmlDeviceGetMaxClockInfo)              \
+  X(nvmlDeviceGetPowerUsage)                \
+  X(nvmlDeviceGetEnforcedPowerLimit)        \
+  X(nvmlDeviceGetMemoryInfo)                \
+  X(nvmlDeviceGetEccMode)                   \
+  X(nvmlDeviceGetTotalEccErrors)            \
+  X(nvmlDeviceGetRetiredPagesPendingStatus) \
+  X(nvmlDeviceGetCurrPcieLinkWidth)         \
+  X(nvmlDeviceGetMaxPcieLinkWidth)          \
+  X(nvmlDeviceGetCurrPcieLinkGeneration)    \
+  X(nvmlDeviceGetMaxPcieLinkGeneration)     \
+  X(nvmlDeviceGetPcieReplayCounter)         \
+  X(nvmlDeviceGetNvLinkState)               \
+  X(nvmlDeviceGetNvLinkErrorCounter)        \
+  X(nvmlDeviceGetFieldValues)               \
+  X(nvmlEventSetCreate)                     \
+  X(nvmlEventSetFree)                       \
+  X(nvmlDeviceRegisterEvents)               \
+  X(nvmlEventSetWait_v2)
+
+/* Calls that are recent, or deprecated. */
+#define SHK_NVML_OPTIONAL_CALLS(X)              \
+  X(nvmlDeviceGetComputeRunningProcesses_v3)    \
+  X(nvmlDeviceGetCurrentClocksEventReasons)     \
+  X(nvmlDeviceGetCurrentClocksThrottleReasons)  \
+  X(nvmlDeviceGetMPSComputeRunningProcesses_v3) \
+  X(nvmlDeviceGetMigMode)                       \
+  X(nvmlDeviceGetRemappedRows)                  \
+  X(nvmlDeviceGetTemperature)
+
+#define SHK_NVML_POINTER(name) __typeof__(name) *(name);
+
+typedef struct {
+  SHK_NVML_CALLS(SHK_NVML_POINTER)
+  SHK_NVML_OPTIONAL_CALLS(SHK_NVML_POINTER)
+} shk_nvml_api_t;
+
+struct shk_nvml {
+  shk_nvml_api_t api;
+  nvmlEventSet_t events; /* NULL until a GPU is watched */
+  uint32_t watched_count;
+  struct {
+    nvmlDevice_t device;
+    char bus_id[SHK_NVML_BUS_ID_SIZE];
+  } watched[SHK_NVML_MAX_GPUS];
+};
+
+/* Whether an error means that the GPU is broken, rather than that a query is not supported. */
+bool shk_nvml_is_broken(nvmlReturn_t result);
+
+/* The status that nvml.h promises for a result about a GPU. */
+shk_status_t shk_nvml_check(const shk_nvml_t *nvml, nvmlReturn_t result, const char *bus_id,
+                            shk_error_t *error);
+
+shk_status_t shk_nvml_find(const shk_nvml_t *nvml, const char *bus_id, nvmlDevice_t *device,
+                           shk_error_t *error);
+
+#endif

@@ -1,0 +1,63 @@
+/* What the latency and the stream measurements share: a peer, a buffer, and a way to agree on what
+ * comes next. One rank cues the other, so only one of them has to decide. */
+#ifndef TRANSPORT_CHECKS_PINGPONG_PAIR_TEST_H
+#define TRANSPORT_CHECKS_PINGPONG_PAIR_TEST_H
+
+#include "transport/checks/pingpong/pingpong.h"
+
+SHK_BEGIN_DECLS
+
+enum { SHK_CUE_ROOM = 4096 }; /* the start of the buffer; payloads have the rest */
+
+typedef struct {
+  shk_endpoint_t *endpoint;
+  shk_buffer_t *buffer;
+  size_t payload_room;
+  shk_peer_t peer;
+  uint32_t path; /* by which payloads are to arrive */
+  shk_patience_t patience;
+  const shk_pingpong_request_t *request;
+  shk_pingpong_result_t *result;
+  shk_error_t *error;
+  uint64_t cues; /* sent and received so far: the same on both ranks between cues */
+} shk_meeting_t;
+
+/* So many messages of that size come next. A count of 0 ends the measurement. */
+typedef struct {
+  uint32_t bytes;
+  uint32_t count;
+} shk_cue_t;
+
+shk_status_t shk_meeting_give_cue(shk_meeting_t *meeting, shk_cue_t cue);
+shk_status_t shk_meeting_take_cue(shk_meeting_t *meeting, shk_cue_t *cue);
+
+/* A cue that says only "now". */
+shk_status_t shk_meeting_signal(shk_meeting_t *meeting);
+shk_status_t shk_meeting_await_signal(shk_meeting_t *meeting);
+
+/* `count` messages of `bytes` each, `stride` apart from `offset` in the payload room. */
+typedef struct {
+  size_t offset;
+  size_t stride;
+  uint32_t bytes;
+  uint32_t count;
+  uint64_t cue; /* the meeting's `cues` when both ranks learnt of them; it makes the keys differ */
+} shk_slots_t;
+
+/* Both are for outside the timing, and fail only if a GPU does. */
+shk_status_t shk_meeting_fill(const shk_meeting_t *meeting, const shk_slots_t *slots);
+shk_status_t shk_meeting_check(shk_meeting_t *meeting, const shk_slots_t *slots);
+
+shk_status_t shk_meeting_send(shk_meeting_t *meeting, const shk_slots_t *slots, uint32_t slot,
+                              shk_request_t **out);
+shk_status_t shk_meeting_receive(shk_meeting_t *meeting, const shk_slots_t *slots, uint32_t slot,
+                                 shk_request_t **out);
+
+/* Signals that sending may begin, and starts to receive into so many slots. */
+shk_status_t shk_meeting_invite(shk_meeting_t *meeting, const shk_slots_t *slots,
+                                const uint32_t *which, uint32_t count, shk_request_t **requests);
+shk_status_t shk_meeting_wait(shk_meeting_t *meeting, shk_request_t **request);
+
+SHK_END_DECLS
+
+#endif

@@ -1,0 +1,22 @@
+/* One libfabric endpoint, with a fabric, domain and queues of its own. See backend.h. */
+#ifndef TRANSPORT_FABRIC_ENDPOINT_H
+#define TRANSPORT_FABRIC_ENDPOINT_H
+
+#include "transport/backend.h"
+#include "transport/fabric/loader.h"
+
+/* `library` and `entry` must outlast the port. One that may sleep pays for it with system calls
+ * at every completion. */
+shk_status_t shk_fabric_port_open(const shk_libfabric_t *library, struct fi_info *entry,
+                                  bool may_sleep, shk_port_t *out, shk_error_t *error);
+bool shk_fabric_port_close(void *state, shk_buffer_t *buffers, bool abandoned);
+shk_status_t shk_fabric_port_add_peer(void *state, const shk_address_t *address, shk_peer_t *out,
+                                      shk_error_t *error);
+shk_status_t shk_fabric_port_register(void *state, shk_buffer_t *buffer, shk_error_t *error);
+void shk_fabric_port_deregister(void *state, shk_buffer_t *buffer);
+shk_status_t shk_fabric_port_post(void *state, shk_piece_t *piece, shk_post_t *out,
+                                  shk_error_t *error);
+shk_status_t shk_fabric_port_poll(void *state, int sleep_ms, shk_completions_t *out,
+                                  shk_error_t *error);
+
+#endif

@@ -1,0 +1,304 @@
+#include "transport/rdma/scan.h"
+
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/base/array.h"
+#include "core/base/text.h"
+#include "gpu/node/probe.h"
+#include "transport/ip.h"
+
+enum {
+  NO_GID = INT_MAX,
+  MOST_STACKED_INTERFACES = 4,
+  NVSWITCH_BRIDGE_FUNCTIONS = 4,
+  NO_LID = 0xffff,
+};
+
+typedef struct {
+  const shk_transport_config_t *config;
+  shk_rdma_survey_t *survey;
+  struct ifaddrs *interfaces;
+  shk_ip_t management_ip;
+  char net[SHK_PATH_SIZE]; /* sys/class/net */
+  bool is_out_of_memory;
+  shk_surveyed_port_t *port; /* the one being read */
+  int gid_rank;              /* of its best GID so far */
+} reader_t;
+
+/* ---- GIDs */
+
+/* Lower is better: RoCE v2, which can be routed, and then IPv4, IPv6 and link-local addresses. */
+static int rank_gid(const shk_rdma_port_t *port, const char *index, shk_scope_t scope) {
+  char name[SHK_PATH_SIZE];
+  char type[32] = "";
+  shk_format(name, sizeof name, "gid_attrs/types/%s", index);
+  (void)shk_sysfs_read(port->path, name, type, sizeof type);
+  return (int)scope + (strcmp(type, "RoCE v2") == 0 ? 0 : SHK_SCOPE_LOOPBACK_IPV6 + 1);
+}
+
+static void visit_gid(void *context, const char *path, const char *entry) {
+  static const uint8_t zeros[8] = {0};
+  (void)path;
+  reader_t *reader = context;
+  shk_surveyed_port_t *port = reader->port;
+  char name[SHK_PATH_SIZE];
+  char text[64] = "";
+  uint64_t index = 0;
+  shk_format(name, sizeof name, "gids/%s", entry);
+  (void)shk_sysfs_read(port->port.path, name, text, sizeof text);
+  const shk_ip_t ip = shk_ip_parse(text);
+  const shk_scope_t scope = shk_ip_scope(&ip);
+  /* An empty entry is all zeros, or only the prefix fe80::. */
+  const bool is_empty = ip.family != AF_INET && memcmp(ip.bytes + 8, zeros, sizeof zeros) == 0;
+  if (is_empty || shk_sysfs_parse_number(entry, &index) == NULL || index > UINT8_MAX) {
+    return;
+  }
+  const bool is_asked = (int64_t)index == reader->config->rdma.gid_index;
+  port->has_asked_gid = port->has_asked_gid || is_asked;
+  port->is_management = port->is_management || shk_ip_equal(&ip, &reader->management_ip);
+  port->lacks_address = port->lacks_address && scope > SHK_SCOPE_IPV6;
+  const int rank = is_asked ? -1 : rank_gid(&port->port, entry, scope);
+  if (rank < reader->gid_rank) {
+    reader->gid_rank = rank;
+    port->gid_index = (uint32_t)index;
+    port->subnet[0] = '\0';
+    const struct ifaddrs *own = shk_interface_find(reader->interfaces, &ip);
+    if (own != NULL && scope <= SHK_SCOPE_IPV6) {
+      shk_interface_subnet(own, port->subnet, sizeof port->subnet);
+    }
+  }
+}
+
+/* ---- Ethernet interfaces */
+
+static void visit_own_interface(void *context, const char *path, const char *name) {
+  shk_surveyed_port_t *port = context;
+  uint64_t number = 0;
+  (void)shk_sysfs_read_number(path, "dev_port", &number);
+  if (port->interface[0] == '\0' && (!port->port.has_siblings || number + 1 == port->port.number)) {
+    (void)shk_copy_text(port->interface, sizeof port->interface, name);
+  }
+}
+
+/* A port that is down may have no GID to name its interface. */
+static void find_interface(shk_surveyed_port_t *port) {
+  const size_t size = sizeof port->interface;
+  if (!shk_sysfs_read(port->port.path, "gid_attrs/ndevs/0", port->interface, size) &&
+      !shk_sysfs_read(port->port.device_path, "parent", port->interface, size)) {
+    shk_sysfs_each(port->port.device_path, "device/net", visit_own_interface, port);
+  }
+}
+
+typedef struct {
+  reader_t *reader;
+  uint32_t depth;
+} climb_t;
+
+static void read_interface(climb_t *climb, const char *name);
+
+static void visit_upper(void *context, const char *path, const char *entry) {
+  (void)path;
+  if (strncmp(entry, "upper_", strlen("upper_")) == 0) {
+    read_interface(context, entry + strlen("upper_"));
+  }
+}
+
+/* The port's addresses may be on a bond, bridge or VLAN above its own interface. */
+static void read_interface(climb_t *climb, const char *name) {
+  const reader_t *reader = climb->reader;
+  shk_surveyed_port_t *port = reader->port;
+  for (const struct ifaddrs *entry = reader->interfaces; entry != NULL; entry = entry->ifa_next) {
+    const shk_ip_t ip = shk_ip_of_socket(entry->ifa_addr);
+    if (strcmp(entry->ifa_name, name) == 0) {
+      port->was_in_use = port->was_in_use || shk_ip_scope(&ip) <= SHK_SCOPE_IPV6;
+      port->is_management = port->is_management || shk_ip_equal(&ip, &reader->management_ip);
+    }
+  }
+  char path[SHK_PATH_SIZE];
+  char link[SHK_RAIL_NAME_SIZE] = "";
+  shk_format(path, sizeof path, "%s/%s", reader->net, name);
+  if (shk_sysfs_exists(path, "bonding")) {
+    (void)shk_copy_text(port->bond, sizeof port->bond, name);
+  }
+  /* Azure's accelerated networking is a ConnectX function that carries no RDMA between VMs. */
+  (void)shk_sysfs_read_link(path, "device/driver", link, sizeof link);
+  port->is_management = port->is_management || strcmp(link, "hv_netvsc") == 0;
+  if (climb->depth < MOST_STACKED_INTERFACES) {
+    climb_t above = {climb->reader, climb->depth + 1};
+    if (shk_sysfs_read_link(path, "master", link, sizeof link)) {
+      read_interface(&above, link);
+    }
+    shk_sysfs_each(reader->net, name, visit_upper, &above);
+  }
+}
+
+static void read_ethernet(reader_t *reader) {
+  shk_surveyed_port_t *port = reader->port;
+  if (port->port.kind == SHK_RDMA_ROCE) {
+    port->has_asked_gid = reader->config->rdma.gid_index < 0;
+    port->lacks_address = true;
+    reader->gid_rank = NO_GID;
+    shk_sysfs_each(port->port.path, "gids", visit_gid, reader);
+    port->was_in_use = !port->lacks_address;
+  }
+  find_interface(port);
+  if (port->interface[0] != '\0') {
+    read_interface(&(climb_t){.reader = reader}, port->interface);
+  }
+  if (port->port.kind != SHK_RDMA_ROCE) {
+    port->lacks_address = !port->was_in_use;
+  }
+  /* Azure's images give the name to such functions. */
+  port->is_management = port->is_management || strstr(port->port.device, "mlx5_an") != NULL;
+  /* A network manager takes the address away from an interface that loses its link. */
+  char name[SHK_PATH_SIZE];
+  uint64_t links = 0;
+  shk_format(name, sizeof name, "%s/carrier_up_count", port->interface);
+  (void)shk_sysfs_read_number(reader->net, name, &links);
+  /* A software device exists only because somebody made it. */
+  port->was_in_use =
+      port->was_in_use || (links > 0 && !port->port.has_link) || port->port.pci[0] == '\0';
+}
+
+/* ---- The ports */
+
+static void read_infiniband(const reader_t *reader) {
+  shk_surveyed_port_t *port = reader->port;
+  uint64_t lid = 0;
+  uint64_t losses = 0;
+  (void)shk_sysfs_read_number(port->port.path, "lid", &lid);
+  (void)shk_sysfs_read_number(port->port.path, "counters/link_downed", &losses);
+  port->was_in_use = port->port.has_link || (lid != 0 && lid != NO_LID && losses > 0);
+}
+
+static void visit_port(void *context, const shk_rdma_port_t *found) {
+  reader_t *reader = context;
+  shk_rdma_survey_t *survey = reader->survey;
+  shk_surveyed_port_t *ports =
+      shk_array_reserve(survey->ports, &survey->capacity, survey->count + 1, sizeof *ports);
+  if (ports == NULL) {
+    reader->is_out_of_memory = true;
+    return;
+  }
+  survey->ports = ports;
+  shk_surveyed_port_t *port = reader->port = &ports[survey->count++];
+  *port = (shk_surveyed_port_t){.port = *found, .has_asked_gid = true};
+  shk_format(port->name, sizeof port->name, "%s", found->device);
+  if (found->has_siblings) {
+    shk_format_append(port->name, sizeof port->name, ":%u", found->number);
+  }
+  if (found->kind == SHK_RDMA_ROCE || found->kind == SHK_RDMA_IWARP) {
+    read_ethernet(reader);
+  } else {
+    read_infiniband(reader);
+  }
+}
+
+static void visit_uverbs(void *context, const char *path, const char *entry) {
+  const reader_t *reader = context;
+  char device[SHK_RDMA_NAME_SIZE] = "";
+  char file[SHK_PATH_SIZE];
+  shk_format(file, sizeof file, "dev/infiniband/%s", entry);
+  if (!shk_sysfs_read(path, "ibdev", device, sizeof device) ||
+      shk_sysfs_exists(reader->config->root, file)) {
+    return;
+  }
+  for (size_t i = 0; i < reader->survey->count; i++) {
+    shk_surveyed_port_t *port = &reader->survey->ports[i];
+    port->is_hidden = port->is_hidden || strcmp(port->port.device, device) == 0;
+  }
+}
+
+bool shk_rdma_share_card(const shk_rdma_port_t *a, const shk_rdma_port_t *b) {
+  return strcmp(a->device, b->device) == 0 ||
+         (a->physical_pci[0] != '\0' &&
+          strncmp(a->physical_pci, b->physical_pci, strcspn(a->physical_pci, ".") + 1) == 0);
+}
+
+/* NVIDIA marks the bridge to the NVSwitches of an HGX B200 or B300 with SW_MNG in the vital product
+ * data of some of its functions. Only root may read that. Others know it by its four InfiniBand
+ * functions, where an adapter has one or two. */
+static bool manages_nvswitch(const shk_rdma_survey_t *survey, const shk_rdma_port_t *port) {
+  uint32_t functions = 0;
+  bool is_marked = false;
+  for (size_t i = 0; i < survey->count && port->kind == SHK_RDMA_INFINIBAND; i++) {
+    const shk_rdma_port_t *other = &survey->ports[i].port;
+    if (other->kind != SHK_RDMA_INFINIBAND || !shk_rdma_share_card(port, other) ||
+        strcmp(other->pci, other->physical_pci) != 0 || other->has_siblings) {
+      continue;
+    }
+    char data[SHK_SYSFS_PAGE] = "";
+    (void)shk_sysfs_read(other->device_path, "device/vpd", data, sizeof data);
+    is_marked = is_marked || memmem(data, sizeof data, "SW_MNG", strlen("SW_MNG")) != NULL;
+    functions += data[0] == '\0' ? 1 : 0;
+  }
+  return is_marked || functions == NVSWITCH_BRIDGE_FUNCTIONS;
+}
+
+/* The path of the root port above a PCI device, which all behind one PCIe switch share. */
+static bool find_root_port(const char *root, const char *address, char path[PATH_MAX]) {
+  char link[SHK_PATH_SIZE];
+  shk_format(link, sizeof link, "%s/sys/bus/pci/devices/%s", root, address);
+  char *bus = address[0] == '\0' || realpath(link, path) == NULL ? NULL : strstr(path, "/sys/");
+  bus = bus == NULL ? NULL : strstr(bus, "/pci");
+  char *root_port = bus == NULL ? NULL : strchr(bus + 1, '/');
+  char *below = root_port == NULL ? NULL : strchr(root_port + 1, '/');
+  if (below != NULL) {
+    *below = '\0';
+  }
+  return below != NULL;
+}
+
+static void mark_ports_near(const char *root, const shk_part_t *gpu, shk_rdma_survey_t *survey) {
+  char above_gpu[PATH_MAX] = "";
+  char above_port[PATH_MAX] = "";
+  if (!find_root_port(root, gpu->name, above_gpu)) {
+    return;
+  }
+  for (size_t i = 0; i < survey->count; i++) {
+    shk_surveyed_port_t *port = &survey->ports[i];
+    port->is_near_gpu = port->is_near_gpu || (find_root_port(root, port->port.pci, above_port) &&
+                                              strcmp(above_gpu, above_port) == 0);
+  }
+}
+
+static void relate_ports(const char *root, shk_rdma_survey_t *survey) {
+  for (size_t i = 0; i < survey->count; i++) {
+    survey->ports[i].manages_nvswitch = manages_nvswitch(survey, &survey->ports[i].port);
+  }
+  shk_inventory_t inventory = {0};
+  shk_inventory_probe(root, &inventory);
+  for (uint32_t i = 0; i < inventory.count; i++) {
+    if (inventory.parts[i].kind == SHK_PART_ACCELERATOR) {
+      mark_ports_near(root, &inventory.parts[i], survey);
+    }
+  }
+  shk_inventory_free(&inventory);
+}
+
+shk_status_t shk_rdma_survey(const shk_transport_config_t *config, shk_rdma_survey_t *out,
+                             shk_error_t *error) {
+  *out = (shk_rdma_survey_t){0};
+  reader_t reader = {
+      .config = config, .survey = out, .management_ip = shk_ip_parse(config->management_address)};
+  shk_format(reader.net, sizeof reader.net, "%s/sys/class/net", config->root);
+  if (getifaddrs(&reader.interfaces) != 0) {
+    reader.interfaces = NULL;
+  }
+  shk_rdma_ports_each(config->root, visit_port, &reader);
+  if (reader.interfaces != NULL) {
+    freeifaddrs(reader.interfaces);
+  }
+  if (out->count > 0) {
+    shk_sysfs_each(config->root, "sys/class/infiniband_verbs", visit_uverbs, &reader);
+    relate_ports(config->root, out);
+  }
+  return reader.is_out_of_memory ? SHK_FAIL_NO_MEMORY(error) : SHK_OK;
+}
+
+void shk_rdma_survey_free(shk_rdma_survey_t *survey) {
+  free(survey->ports);
+  *survey = (shk_rdma_survey_t){0};
+}

@@ -1,0 +1,59 @@
+/* What a node's files say about each RDMA port, as far as it bears on the choice of rails. */
+#ifndef TRANSPORT_RDMA_SCAN_H
+#define TRANSPORT_RDMA_SCAN_H
+
+#include "gpu/node/rdma_ports.h"
+#include "transport/transport.h"
+
+SHK_BEGIN_DECLS
+
+typedef enum {
+  SHK_ROLE_RAIL, /* which may be down */
+  SHK_ROLE_SPARE,
+  SHK_ROLE_MANAGEMENT,
+  SHK_ROLE_STORAGE,
+  SHK_ROLE_OTHER_KIND,
+  SHK_ROLE_NVSWITCH,
+  SHK_ROLE_SAME_PORT,
+  SHK_ROLE_HIDDEN,
+  SHK_ROLE_NOT_NAMED,
+} shk_port_role_t;
+
+typedef struct {
+  shk_rdma_port_t port;
+  char name[SHK_RAIL_NAME_SIZE];      /* "mlx5_0", or "mlx4_0:2" if the device has several ports */
+  char interface[SHK_RAIL_NAME_SIZE]; /* on Ethernet */
+  char bond[SHK_RAIL_NAME_SIZE];      /* that the interface is part of */
+  char subnet[SHK_RAIL_NAME_SIZE];
+  uint32_t gid_index;    /* the best */
+  bool has_asked_gid;    /* or none was asked for */
+  bool lacks_address;    /* it is on Ethernet, and has no IP address beyond its link */
+  bool was_in_use;       /* it has an address, or has had a link since the node started */
+  bool is_management;    /* the control connection uses it, or it is a cloud VM's own Ethernet */
+  bool is_hidden;        /* its file in /dev/infiniband is absent, as in a container */
+  bool is_near_gpu;      /* it shares a PCIe switch with one */
+  bool manages_nvswitch; /* it leads only to the node's own NVSwitches */
+
+  /* The rules set these. */
+  shk_port_role_t role;
+  shk_port_role_t next_role;
+  bool is_named; /* by its number, and not only by its device */
+} shk_surveyed_port_t;
+
+typedef struct {
+  shk_surveyed_port_t *ports;
+  size_t count;
+  size_t capacity;
+} shk_rdma_survey_t;
+
+/* Fails only for want of memory. Free it even then. */
+shk_status_t shk_rdma_survey(const shk_transport_config_t *config, shk_rdma_survey_t *out,
+                             shk_error_t *error);
+void shk_rdma_survey_free(shk_rdma_survey_t *survey);
+
+/* Whether they are ports of one device, or functions of one PCI device. */
+bool shk_rdma_share_card(const shk_rdma_port_t *a, const shk_rdma_port_t *b);
+
+SHK_END_DECLS
+
+#endif

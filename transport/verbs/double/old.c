@@ -1,3 +1,0 @@
-#include "transport/verbs/double/double.h"
-
-const bool shk_ibv_is_old = true;
