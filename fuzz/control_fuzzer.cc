@@ -99,20 +99,20 @@ void ReadEveryWay(const Bytes &bytes) {
 }
 
 void ReadInvitation(const std::string &text) {
-  shk_invitation_t first;
-  if (shk_invitation_parse(text.c_str(), &first, nullptr) == SHK_OK) {
+  shk_contact_t first;
+  if (shk_contact_parse(text.c_str(), &first, nullptr) == SHK_OK) {
     char line[512];
-    shk_invitation_t second;
-    shk_invitation_format(&first, line, sizeof line);
-    FUZZ_REQUIRE(shk_invitation_parse(line, &second, nullptr) == SHK_OK);
+    shk_contact_t second;
+    shk_contact_format(&first, line, sizeof line);
+    FUZZ_REQUIRE(shk_contact_parse(line, &second, nullptr) == SHK_OK);
     FUZZ_REQUIRE(second.port == first.port && strcmp(second.token, first.token) == 0 &&
                  strcmp(second.hosts, first.hosts) == 0);
   }
-  if (shk_invitation_set_place(&first, text.c_str(), nullptr) == SHK_OK) {
+  if (shk_contact_set_address(&first, text.c_str(), nullptr) == SHK_OK) {
     FUZZ_REQUIRE(first.port > 0 && strstr(text.c_str(), first.hosts) != nullptr &&
                  strpbrk(first.hosts, ", ") == nullptr);
   }
-  if (shk_invitation_set_token(&first, text.c_str(), nullptr) == SHK_OK) {
+  if (shk_contact_set_token(&first, text.c_str(), nullptr) == SHK_OK) {
     FUZZ_REQUIRE(strlen(first.token) >= SHK_SHORTEST_TOKEN);
   }
 }

@@ -15,12 +15,13 @@ typedef struct {
   shk_status_t (*allocate)(void *state, shk_device_memory_t kind, size_t bytes, void **out,
                            shk_error_t *error);
   void (*release)(void *state, shk_device_memory_t kind, void *memory);
-  shk_status_t (*copy)(void *state, shk_lane_t lane, void *to, const void *from, size_t bytes,
+  shk_status_t (*copy)(void *state, shk_device_stream_t stream_id, void *to, const void *from,
+                       size_t bytes, shk_error_t *error);
+  shk_status_t (*gemm)(void *state, shk_device_stream_t stream_id, const shk_gemm_t *gemm,
                        shk_error_t *error);
-  shk_status_t (*gemm)(void *state, shk_lane_t lane, const shk_gemm_t *gemm, shk_error_t *error);
   shk_status_t (*launch)(void *state, shk_kernel_t kernel, const shk_kernel_arguments_t *arguments,
                          shk_error_t *error);
-  shk_status_t (*mark)(void *state, shk_mark_t mark, shk_error_t *error);
+  shk_status_t (*record)(void *state, shk_timer_event_t event_id, shk_error_t *error);
   shk_status_t (*elapsed)(void *state, double *seconds, shk_error_t *error);
 
   /* NULL where work is done as soon as it is queued, and there are no peers. */

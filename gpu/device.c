@@ -167,14 +167,14 @@ void shk_device_disconnect(shk_device_t *device, shk_device_t *peer) {
   }
 }
 
-void shk_device_copy(shk_device_t *device, shk_lane_t lane, void *to, const void *from,
-                     uint64_t bytes) {
+void shk_device_copy(shk_device_t *device, shk_device_stream_t stream_id, void *to,
+                     const void *from, uint64_t bytes) {
   if (device->status == SHK_OK && bytes != 0) {
-    device->status = device->ops->copy(device->state, lane, to, from, bytes, &device->error);
+    device->status = device->ops->copy(device->state, stream_id, to, from, bytes, &device->error);
   }
 }
 
-void shk_device_gemm(shk_device_t *device, shk_lane_t lane, const shk_gemm_t *gemm) {
+void shk_device_gemm(shk_device_t *device, shk_device_stream_t stream_id, const shk_gemm_t *gemm) {
   if (device->status != SHK_OK) {
     return;
   }
@@ -183,7 +183,7 @@ void shk_device_gemm(shk_device_t *device, shk_lane_t lane, const shk_gemm_t *ge
                               device->info.name, shk_precision_name(gemm->precision));
     return;
   }
-  device->status = device->ops->gemm(device->state, lane, gemm, &device->error);
+  device->status = device->ops->gemm(device->state, stream_id, gemm, &device->error);
 }
 
 void shk_device_launch(shk_device_t *device, shk_kernel_t kernel,
@@ -193,9 +193,9 @@ void shk_device_launch(shk_device_t *device, shk_kernel_t kernel,
   }
 }
 
-void shk_device_mark(shk_device_t *device, shk_mark_t mark) {
+void shk_device_record(shk_device_t *device, shk_timer_event_t event_id) {
   if (device->status == SHK_OK) {
-    device->status = device->ops->mark(device->state, mark, &device->error);
+    device->status = device->ops->record(device->state, event_id, &device->error);
   }
 }
 
@@ -244,6 +244,6 @@ shk_status_t shk_device_elapsed(shk_device_t *device, double *seconds, shk_error
   return device->ops->elapsed(device->state, seconds, error);
 }
 
-void *shk_device_stream(shk_device_t *device) {
+void *shk_device_native_stream(shk_device_t *device) {
   return device->ops->stream != NULL ? device->ops->stream(device->state) : NULL;
 }

@@ -56,8 +56,8 @@ typedef enum {
 } shk_device_memory_t;
 
 /* Work in one lane runs in order. Lanes run side by side on a GPU, and meet at each mark. */
-typedef enum { SHK_LANE_MAIN, SHK_LANE_SIDE } shk_lane_t;
-typedef enum { SHK_MARK_START, SHK_MARK_STOP } shk_mark_t;
+typedef enum { SHK_MAIN_STREAM, SHK_SIDE_STREAM } shk_device_stream_t;
+typedef enum { SHK_TIMER_START, SHK_TIMER_STOP } shk_timer_event_t;
 
 /* c = alpha * a * transpose(b), where `a` has m rows and `b` has n rows, each of k adjacent
  * numbers, and `c` has n columns of m adjacent numbers. */
@@ -119,16 +119,16 @@ shk_status_t shk_device_connect(shk_device_t *device, shk_device_t *peer, shk_er
 void shk_device_disconnect(shk_device_t *device, shk_device_t *peer);
 
 /* Between any two kinds of memory. Host memory that is not pinned makes it slow, and blocking. */
-void shk_device_copy(shk_device_t *device, shk_lane_t lane, void *to, const void *from,
-                     uint64_t bytes);
-void shk_device_gemm(shk_device_t *device, shk_lane_t lane, const shk_gemm_t *gemm);
+void shk_device_copy(shk_device_t *device, shk_device_stream_t stream_id, void *to,
+                     const void *from, uint64_t bytes);
+void shk_device_gemm(shk_device_t *device, shk_device_stream_t stream_id, const shk_gemm_t *gemm);
 
 /* In the main lane. */
 void shk_device_launch(shk_device_t *device, shk_kernel_t kernel,
                        const shk_kernel_arguments_t *arguments);
 
 /* Reads the device's own clock once all work before the mark is done. */
-void shk_device_mark(shk_device_t *device, shk_mark_t mark);
+void shk_device_record(shk_device_t *device, shk_timer_event_t event_id);
 
 /* Until all queued work is done. SHK_ERR_TIMEOUT if it hangs, SHK_ERR_PEER if the hardware has
  * failed or is gone, SHK_ERR_UNAVAILABLE if the work needed a library that is missing. */
@@ -142,7 +142,7 @@ shk_status_t shk_device_elapsed(shk_device_t *device, double *seconds, shk_error
 
 /* For libraries that queue work themselves: makes the GPU's context current in this thread, and
  * returns the CUstream of the main lane. NULL for a CPU. */
-void *shk_device_stream(shk_device_t *device);
+void *shk_device_native_stream(shk_device_t *device);
 
 /* "fp64", "tf32"... */
 const char *shk_precision_name(shk_precision_t precision);

@@ -8,8 +8,8 @@
 SHK_BEGIN_DECLS
 
 enum {
-  SHK_MAX_PIECE_BYTES = 1 << 30,
-  SHK_MAX_PIECES = 4 * SHK_MAX_REQUESTS, /* in flight on one endpoint */
+  SHK_MAX_FRAGMENT_BYTES = 1 << 30,
+  SHK_MAX_FRAGMENTS = 4 * SHK_MAX_REQUESTS, /* in flight on one endpoint */
   SHK_COMPLETION_BATCH = 16,
 };
 
@@ -29,7 +29,7 @@ static inline bool shk_buffer_is_direct(const shk_buffer_t *buffer) {
 }
 
 /* One message: a transfer, or as much of it as the library takes at once. */
-typedef struct shk_piece {
+typedef struct shk_fragment {
   void *scratch[8]; /* the library's, from posting to completion */
   bool receiving;
   shk_peer_t peer;
@@ -41,8 +41,8 @@ typedef struct shk_piece {
   bool on_gpu;                /* `data` is not for the host to touch */
   const shk_buffer_t *staged; /* the buffer, if `data` is only a stop on the way */
   shk_request_t *request;
-  struct shk_piece *next_free;
-} shk_piece_t;
+  struct shk_fragment *next_free;
+} shk_fragment_t;
 
 typedef enum {
   SHK_POST_STARTED, /* a completion will follow */
@@ -52,7 +52,7 @@ typedef enum {
 
 typedef struct {
   size_t count;
-  shk_piece_t *pieces[SHK_COMPLETION_BATCH];
+  shk_fragment_t *fragments[SHK_COMPLETION_BATCH];
   size_t lengths[SHK_COMPLETION_BATCH]; /* of what arrived; only for receives */
 } shk_completions_t;
 
@@ -60,12 +60,12 @@ typedef struct {
 typedef struct {
   void *state;
   shk_address_t address;
-  size_t piece_bytes; /* the longest message; the same on all ranks */
-  size_t crowd;       /* the number of peers at which reopening is wise */
-  uint32_t paths;     /* see shk_endpoint_paths(); 0 means 1 */
-  bool can_sleep;     /* whether poll() can wait for a completion without using the core */
-  bool ordered;       /* see shk_endpoint_is_ordered() */
-} shk_port_t;
+  size_t fragment_bytes; /* the longest message; the same on all ranks */
+  size_t most_peers;     /* the number of peers at which reopening is wise */
+  uint32_t paths;        /* see shk_endpoint_paths(); 0 means 1 */
+  bool can_sleep;        /* whether poll() can wait for a completion without using the core */
+  bool ordered;          /* see shk_endpoint_is_ordered() */
+} shk_backend_ep_t;
 
 typedef struct {
   /* Lists NICs as the rails. If asked for device memory and able to, it sets SHK_PATH_DIRECT. */
@@ -73,25 +73,25 @@ typedef struct {
                        void **state, shk_error_t *error);
   void (*close)(void *state, bool together);
 
-  shk_status_t (*open_port)(void *state, uint32_t rail, uint32_t group_size, shk_port_t *out,
-                            shk_error_t *error);
+  shk_status_t (*open_ep)(void *state, uint32_t rail, uint32_t group_size, shk_backend_ep_t *out,
+                          shk_error_t *error);
   /* Ends the registrations of `buffers` too. `abandoned` says that transfers were given up. False
    * if the library may still touch the buffers or pieces. */
-  bool (*close_port)(void *port, shk_buffer_t *buffers, bool abandoned);
-  shk_status_t (*add_peer)(void *port, const shk_address_t *address, shk_peer_t *out,
+  bool (*close_ep)(void *ep, shk_buffer_t *buffers, bool abandoned);
+  shk_status_t (*add_peer)(void *ep, const shk_address_t *address, shk_peer_t *out,
                            shk_error_t *error);
 
   /* These three may be NULL. The GPU outlasts the port. SHK_ERR_UNAVAILABLE from registering a
    * GPU's memory means that transfers must be staged after all. */
-  void (*use_gpu)(void *port, shk_device_t *gpu);
-  shk_status_t (*register_buffer)(void *port, shk_buffer_t *buffer, shk_error_t *error);
-  void (*deregister_buffer)(void *port, shk_buffer_t *buffer);
+  void (*use_gpu)(void *ep, shk_device_t *gpu);
+  shk_status_t (*register_buffer)(void *ep, shk_buffer_t *buffer, shk_error_t *error);
+  void (*deregister_buffer)(void *ep, shk_buffer_t *buffer);
 
-  shk_status_t (*post)(void *port, shk_piece_t *piece, shk_post_t *out, shk_error_t *error);
+  shk_status_t (*post)(void *ep, shk_fragment_t *fragment, shk_post_t *out, shk_error_t *error);
   /* Fails if a piece did. `sleep_ms` is 0 unless the port can sleep. `out` starts empty. */
-  shk_status_t (*poll)(void *port, int sleep_ms, shk_completions_t *out, shk_error_t *error);
+  shk_status_t (*poll)(void *ep, int sleep_ms, shk_completions_t *out, shk_error_t *error);
   /* What the last post that found no room was waiting for, or "". May be NULL. */
-  const char *(*explain_no_room)(const void *port);
+  const char *(*explain_no_room)(const void *ep);
 } shk_backend_t;
 
 struct shk_transport {
@@ -102,8 +102,9 @@ struct shk_transport {
   uint32_t nics[SHK_MAX_RAILS]; /* for each rail, the back end's */
   shk_device_list_t gpus;       /* none with host memory */
   int64_t gpu_timeout_ns;
-  shk_device_t *anchor; /* keeps a GPU's context, which is slow to make, between endpoints */
-  uint32_t anchored_gpu;
+  shk_device_t
+      *context_holder; /* keeps a GPU's context, which is slow to make, between endpoints */
+  uint32_t held_gpu;
 };
 
 SHK_END_DECLS

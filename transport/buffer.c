@@ -48,7 +48,7 @@ static shk_status_t equip(const shk_endpoint_t *endpoint, bool on_gpu, shk_buffe
   buffer->data = on_gpu ? buffer->data : buffer->host;
   return endpoint->backend->register_buffer == NULL
              ? SHK_OK
-             : endpoint->backend->register_buffer(endpoint->port.state, buffer, error);
+             : endpoint->backend->register_buffer(endpoint->ep.state, buffer, error);
 }
 
 static shk_status_t create(shk_endpoint_t *endpoint, size_t size, bool on_gpu, shk_buffer_t **out,
@@ -94,7 +94,7 @@ static shk_status_t copy(const shk_buffer_t *buffer, char *host, bool to_gpu, si
     return SHK_OK;
   }
   char *gpu = buffer->gpu_memory;
-  shk_device_copy(buffer->gpu, SHK_LANE_MAIN, (to_gpu ? gpu : host) + offset,
+  shk_device_copy(buffer->gpu, SHK_MAIN_STREAM, (to_gpu ? gpu : host) + offset,
                   (to_gpu ? host : gpu) + offset, length);
   const shk_status_t status = shk_device_wait(buffer->gpu, error);
   if (status != SHK_OK) {
@@ -113,10 +113,10 @@ shk_status_t shk_buffer_download(const shk_buffer_t *buffer, size_t offset, size
   return copy(buffer, buffer->host, false, offset, length, error);
 }
 
-shk_status_t shk_piece_stage(const shk_piece_t *piece, shk_error_t *error) {
-  char *stage = piece->staged->data;
-  return copy(piece->staged, stage, piece->receiving, (size_t)((char *)piece->data - stage),
-              piece->length, error);
+shk_status_t shk_fragment_stage(const shk_fragment_t *fragment, shk_error_t *error) {
+  char *stage = fragment->staged->data;
+  return copy(fragment->staged, stage, fragment->receiving,
+              (size_t)((char *)fragment->data - stage), fragment->length, error);
 }
 
 void shk_buffer_destroy(shk_endpoint_t *endpoint, shk_buffer_t *buffer) {
@@ -129,7 +129,7 @@ void shk_buffer_destroy(shk_endpoint_t *endpoint, shk_buffer_t *buffer) {
   }
   *link = buffer->next;
   if (endpoint->backend->deregister_buffer != NULL) {
-    endpoint->backend->deregister_buffer(endpoint->port.state, buffer);
+    endpoint->backend->deregister_buffer(endpoint->ep.state, buffer);
   }
   shk_buffer_release(buffer);
 }

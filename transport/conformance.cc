@@ -17,8 +17,8 @@ namespace {
 
 constexpr size_t kMiB = 1 << 20;
 constexpr int64_t kLongWait = 20 * SHK_SECOND;
-constexpr shk_patience_t kPatient = {.timeout_ns = kLongWait};
-constexpr shk_patience_t kBrief = {.timeout_ns = 30 * SHK_MILLISECOND};
+constexpr shk_wait_policy_t kLongWaitPolicy = {.timeout_ns = kLongWait};
+constexpr shk_wait_policy_t kBrief = {.timeout_ns = 30 * SHK_MILLISECOND};
 
 shk_transport_t *transport;
 uint32_t my_rank;
@@ -129,30 +129,32 @@ class Conformance : public testing::Test {
   shk_request_t *Start(bool sending, const shk_transfer_t &transfer) {
     shk_request_t *request = nullptr;
     const auto post = sending ? shk_endpoint_send : shk_endpoint_receive;
-    EXPECT_EQ(post(endpoint_, &transfer, &kPatient, &request, &error_), SHK_OK) << error_.text;
+    EXPECT_EQ(post(endpoint_, &transfer, &kLongWaitPolicy, &request, &error_), SHK_OK)
+        << error_.text;
     return request;
   }
 
-  shk_status_t Wait(shk_request_t *request, const shk_patience_t &patience = kPatient) {
-    const shk_status_t status = shk_endpoint_wait(endpoint_, &request, &patience, &error_);
+  shk_status_t Wait(shk_request_t *request,
+                    const shk_wait_policy_t &wait_policy = kLongWaitPolicy) {
+    const shk_status_t status = shk_endpoint_wait(endpoint_, &request, &wait_policy, &error_);
     EXPECT_EQ(request, nullptr);
     return status;
   }
 
   void Pass(bool sending, size_t length, uint64_t tag, int seed,
-            const shk_patience_t &patience = kPatient) {
+            const shk_wait_policy_t &wait_policy = kLongWaitPolicy) {
     const shk_transfer_t transfer = Transfer(length, tag, length % 5);
     if (sending) {
       Fill(transfer, seed);
     }
-    ASSERT_EQ(Wait(Start(sending, transfer), patience), SHK_OK) << error_.text;
+    ASSERT_EQ(Wait(Start(sending, transfer), wait_policy), SHK_OK) << error_.text;
     EXPECT_TRUE(Holds(transfer, seed)) << length << " bytes";
     shk_buffer_destroy(endpoint_, transfer.buffer);
   }
 
-  void RoundTrip(size_t length, const shk_patience_t &patience = kPatient) {
-    Pass(Leads(), length, Tag(0), 1, patience);
-    Pass(!Leads(), length, Tag(1), 2, patience);
+  void RoundTrip(size_t length, const shk_wait_policy_t &wait_policy = kLongWaitPolicy) {
+    Pass(Leads(), length, Tag(0), 1, wait_policy);
+    Pass(!Leads(), length, Tag(1), 2, wait_policy);
   }
 
   static uint64_t Tag(uint64_t channel) { return step_ << 8 | channel; }
@@ -182,7 +184,7 @@ TEST_F(Conformance, BothRanksSpeakOneProtocolOnARailThatStaysOnTheHost) {
   shk_peer_t again = peer_ + 1;
   EXPECT_EQ(shk_endpoint_add_peer(endpoint_, &their_address_, &again, &error_), SHK_OK);
   EXPECT_EQ(again, peer_);
-  EXPECT_FALSE(shk_endpoint_is_crowded(endpoint_));
+  EXPECT_FALSE(shk_endpoint_is_full(endpoint_));
 }
 
 TEST_F(Conformance, CarriesEverySizeBothWays) {

@@ -14,27 +14,27 @@ static shk_endpoint_t *_Atomic retired;
 static shk_status_t open_gpu(shk_transport_t *transport, uint32_t gpu, shk_endpoint_t *endpoint,
                              shk_error_t *error) {
   const shk_device_info_t *info = &transport->gpus.devices[gpu];
-  if (transport->anchor == NULL || transport->anchored_gpu != gpu) {
-    shk_device_close(transport->anchor);
-    transport->anchored_gpu = gpu;
-    SHK_TRY(shk_device_open(info, transport->gpu_timeout_ns, &transport->anchor, error));
+  if (transport->context_holder == NULL || transport->held_gpu != gpu) {
+    shk_device_close(transport->context_holder);
+    transport->held_gpu = gpu;
+    SHK_TRY(shk_device_open(info, transport->gpu_timeout_ns, &transport->context_holder, error));
   }
   endpoint->gpu_info = *info;
   endpoint->staged = transport->info.memory == SHK_PATH_STAGED;
   return shk_device_open(info, transport->gpu_timeout_ns, &endpoint->gpu, error);
 }
 
-static shk_status_t open_port(shk_transport_t *transport, uint32_t rail, uint32_t group_size,
-                              shk_endpoint_t *endpoint, shk_error_t *error) {
+static shk_status_t open_ep(shk_transport_t *transport, uint32_t rail, uint32_t group_size,
+                            shk_endpoint_t *endpoint, shk_error_t *error) {
   const shk_backend_t *backend = transport->backend;
   if (transport->info.memory == SHK_PATH_HOST) {
-    return backend->open_port(transport->state, rail, group_size, &endpoint->port, error);
+    return backend->open_ep(transport->state, rail, group_size, &endpoint->ep, error);
   }
   SHK_TRY(open_gpu(transport, transport->info.rails[rail].gpu, endpoint, error));
-  SHK_TRY(backend->open_port(transport->state, transport->nics[rail], group_size, &endpoint->port,
-                             error));
+  SHK_TRY(
+      backend->open_ep(transport->state, transport->nics[rail], group_size, &endpoint->ep, error));
   if (backend->use_gpu != NULL) {
-    backend->use_gpu(endpoint->port.state, endpoint->gpu);
+    backend->use_gpu(endpoint->ep.state, endpoint->gpu);
   }
   return SHK_OK;
 }
@@ -50,7 +50,7 @@ shk_status_t shk_endpoint_open(shk_transport_t *transport, uint32_t rail, uint32
     return SHK_FAIL_NO_MEMORY(error);
   }
   endpoint->backend = transport->backend;
-  const shk_status_t status = open_port(transport, rail, group_size, endpoint, error);
+  const shk_status_t status = open_ep(transport, rail, group_size, endpoint, error);
   if (status != SHK_OK) {
     shk_error_prefix(error, "cannot open %s", transport->info.rails[rail].name);
     shk_device_close(endpoint->gpu);
@@ -61,16 +61,16 @@ shk_status_t shk_endpoint_open(shk_transport_t *transport, uint32_t rail, uint32
     endpoint->requests[i].next_free = endpoint->free_requests;
     endpoint->free_requests = &endpoint->requests[i];
   }
-  for (size_t i = 0; i < SHK_MAX_PIECES; i++) {
-    endpoint->pieces[i].next_free = endpoint->free_pieces;
-    endpoint->free_pieces = &endpoint->pieces[i];
+  for (size_t i = 0; i < SHK_MAX_FRAGMENTS; i++) {
+    endpoint->fragments[i].next_free = endpoint->free_fragments;
+    endpoint->free_fragments = &endpoint->fragments[i];
   }
   *out = endpoint;
   return SHK_OK;
 }
 
 const shk_address_t *shk_endpoint_address(const shk_endpoint_t *endpoint) {
-  return &endpoint->port.address;
+  return &endpoint->ep.address;
 }
 
 shk_status_t shk_endpoint_describe_gpu(const shk_endpoint_t *endpoint, shk_gpu_facts_t *out,
@@ -100,21 +100,21 @@ shk_status_t shk_endpoint_add_peer(shk_endpoint_t *endpoint, const shk_address_t
     return SHK_FAIL_NO_MEMORY(error);
   }
   endpoint->peers = peers;
-  SHK_TRY(endpoint->backend->add_peer(endpoint->port.state, address, out, error));
+  SHK_TRY(endpoint->backend->add_peer(endpoint->ep.state, address, out, error));
   peers[endpoint->peer_count++] = (shk_known_peer_t){.address = *address, .peer = *out};
   return SHK_OK;
 }
 
-bool shk_endpoint_is_crowded(const shk_endpoint_t *endpoint) {
-  return endpoint->peer_count >= endpoint->port.crowd;
+bool shk_endpoint_is_full(const shk_endpoint_t *endpoint) {
+  return endpoint->peer_count >= endpoint->ep.most_peers;
 }
 
 uint32_t shk_endpoint_paths(const shk_endpoint_t *endpoint) {
-  return SHK_MAX(endpoint->port.paths, 1U);
+  return SHK_MAX(endpoint->ep.paths, 1U);
 }
 
 bool shk_endpoint_is_ordered(const shk_endpoint_t *endpoint) {
-  return endpoint->port.ordered;
+  return endpoint->ep.ordered;
 }
 
 /* The addresses stay valid, so a late write is harmless, but the pages go back to the system. */
@@ -133,7 +133,7 @@ void shk_endpoint_close(shk_endpoint_t *endpoint) {
   endpoint->peers = NULL;
   const bool abandoned = endpoint->in_flight > 0 || endpoint->failure != SHK_OK;
   /* Freeing memory on a GPU that still has work would block. */
-  if (!endpoint->backend->close_port(endpoint->port.state, endpoint->buffers, abandoned) ||
+  if (!endpoint->backend->close_ep(endpoint->ep.state, endpoint->buffers, abandoned) ||
       (endpoint->gpu != NULL && shk_device_wait(endpoint->gpu, NULL) != SHK_OK)) {
     retire(endpoint);
     return;

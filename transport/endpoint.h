@@ -5,7 +5,7 @@
 #include "transport/backend.h"
 
 struct shk_request {
-  size_t pieces_left;
+  size_t fragments_left;
   shk_request_t *next_free;
 };
 
@@ -16,7 +16,7 @@ typedef struct {
 
 struct shk_endpoint {
   const shk_backend_t *backend;
-  shk_port_t port;
+  shk_backend_ep_t ep;
   shk_device_t *gpu; /* NULL with host memory */
   shk_device_info_t gpu_info;
   bool staged;
@@ -34,9 +34,9 @@ struct shk_endpoint {
   int64_t quickest_poll_ns; /* or 0 before the first */
 
   shk_request_t *free_requests;
-  shk_piece_t *free_pieces;
+  shk_fragment_t *free_fragments;
   shk_request_t requests[SHK_MAX_REQUESTS];
-  shk_piece_t pieces[SHK_MAX_PIECES];
+  shk_fragment_t fragments[SHK_MAX_FRAGMENTS];
   shk_endpoint_t *next_retired;
 };
 
@@ -44,6 +44,6 @@ struct shk_endpoint {
 void shk_buffer_release(shk_buffer_t *buffer);
 
 /* Copies a staged piece from the GPU before it is sent, or to the GPU once it has arrived. */
-shk_status_t shk_piece_stage(const shk_piece_t *piece, shk_error_t *error);
+shk_status_t shk_fragment_stage(const shk_fragment_t *fragment, shk_error_t *error);
 
 #endif

@@ -8,14 +8,14 @@
 SHK_BEGIN_DECLS
 
 /* Starts something whose end the port's poll() will report as the completion of `piece`. */
-typedef shk_status_t shk_start_fn(void *context, shk_piece_t *piece, shk_error_t *error);
+typedef shk_status_t shk_start_fn(void *context, shk_fragment_t *fragment, shk_error_t *error);
 
 /* The state of the endpoint's port, or NULL if it is another back end's. */
-void *shk_endpoint_port(const shk_endpoint_t *endpoint, const shk_backend_t *backend);
+void *shk_endpoint_backend_state(const shk_endpoint_t *endpoint, const shk_backend_t *backend);
 
 /* Starts it and waits for it, as shk_endpoint_wait() does. */
 shk_status_t shk_endpoint_perform(shk_endpoint_t *endpoint, shk_start_fn *start, void *context,
-                                  const shk_patience_t *patience, shk_error_t *error);
+                                  const shk_wait_policy_t *wait_policy, shk_error_t *error);
 
 SHK_END_DECLS
 

@@ -21,7 +21,7 @@ enum {
 
 typedef struct {
   shk_endpoint_t *endpoint;
-  const shk_patience_t *patience;
+  const shk_wait_policy_t *wait_policy;
   bool for_room; /* room to post comes with no completion that would end a sleep */
   int64_t now_ns;
   int64_t quiet_since_ns;
@@ -33,61 +33,61 @@ typedef struct {
 typedef struct {
   const shk_transfer_t *transfer;
   bool receiving;
-  const shk_patience_t *patience;
+  const shk_wait_policy_t *wait_policy;
   shk_request_t *request;
 } order_t;
 
-static void free_piece(shk_endpoint_t *endpoint, shk_piece_t *piece) {
-  piece->next_free = endpoint->free_pieces;
-  endpoint->free_pieces = piece;
+static void free_fragment(shk_endpoint_t *endpoint, shk_fragment_t *fragment) {
+  fragment->next_free = endpoint->free_fragments;
+  endpoint->free_fragments = fragment;
 }
 
-static void poll_port(shk_endpoint_t *endpoint, int sleep_ms) {
+static void poll_ep(shk_endpoint_t *endpoint, int sleep_ms) {
   if (endpoint->failure != SHK_OK) {
     return;
   }
   shk_completions_t done;
   done.count = 0;
   endpoint->failure =
-      endpoint->backend->poll(endpoint->port.state, sleep_ms, &done, &endpoint->failure_text);
+      endpoint->backend->poll(endpoint->ep.state, sleep_ms, &done, &endpoint->failure_text);
   for (size_t i = 0; i < done.count; i++) {
-    shk_piece_t *piece = done.pieces[i];
-    if (piece->receiving && done.lengths[i] != piece->length) {
+    shk_fragment_t *fragment = done.fragments[i];
+    if (fragment->receiving && done.lengths[i] != fragment->length) {
       endpoint->failure = SHK_FAIL(&endpoint->failure_text, SHK_ERR_CORRUPT,
                                    "a message of %zu bytes arrived in place of one of %zu",
-                                   done.lengths[i], piece->length);
+                                   done.lengths[i], fragment->length);
       continue;
     }
-    if (piece->receiving && piece->staged != NULL) {
-      const shk_status_t status = shk_piece_stage(piece, &endpoint->failure_text);
+    if (fragment->receiving && fragment->staged != NULL) {
+      const shk_status_t status = shk_fragment_stage(fragment, &endpoint->failure_text);
       if (status != SHK_OK) {
         endpoint->failure = status;
         continue;
       }
     }
-    piece->request->pieces_left--;
+    fragment->request->fragments_left--;
     endpoint->in_flight--;
     endpoint->completed++;
-    free_piece(endpoint, piece);
+    free_fragment(endpoint, fragment);
   }
 }
 
 /* Reads the clock, and asks the caller now and then whether to go on. */
 static void look_up(waiting_t *waiting) {
   shk_endpoint_t *endpoint = waiting->endpoint;
-  const shk_patience_t *patience = waiting->patience;
+  const shk_wait_policy_t *wait_policy = waiting->wait_policy;
   waiting->now_ns = shk_clock_ns();
   if (waiting->quiet_since_ns == 0 || waiting->completed != endpoint->completed) {
     waiting->quiet_since_ns = waiting->now_ns;
     waiting->completed = endpoint->completed;
   }
-  if (patience->keep_going == NULL || waiting->now_ns < endpoint->next_call_ns) {
+  if (wait_policy->keep_going == NULL || waiting->now_ns < endpoint->next_call_ns) {
     return;
   }
   const bool advanced = endpoint->completed != endpoint->completed_at_call;
   endpoint->completed_at_call = endpoint->completed;
   endpoint->next_call_ns = waiting->now_ns + CALL_INTERVAL_NS;
-  if (!patience->keep_going(patience->context, advanced) && endpoint->failure == SHK_OK) {
+  if (!wait_policy->keep_going(wait_policy->context, advanced) && endpoint->failure == SHK_OK) {
     endpoint->failure = SHK_FAIL(&endpoint->failure_text, SHK_ERR_CANCELLED, "told to stop");
   }
 }
@@ -112,7 +112,7 @@ static void poll_while_busy(shk_endpoint_t *endpoint) {
   const uint64_t completed = endpoint->completed;
   int64_t start_ns = shk_clock_ns();
   for (int i = 0; i < POLLS_PER_NAP; i++) {
-    poll_port(endpoint, 0);
+    poll_ep(endpoint, 0);
     if (endpoint->completed != completed || endpoint->failure != SHK_OK) {
       return;
     }
@@ -131,35 +131,35 @@ static void poll_while_busy(shk_endpoint_t *endpoint) {
 static void time_out(const waiting_t *waiting) {
   shk_endpoint_t *endpoint = waiting->endpoint;
   const char *reason = waiting->for_room && endpoint->backend->explain_no_room != NULL
-                           ? endpoint->backend->explain_no_room(endpoint->port.state)
+                           ? endpoint->backend->explain_no_room(endpoint->ep.state)
                            : "";
-  endpoint->failure =
-      SHK_FAIL(&endpoint->failure_text, SHK_ERR_TIMEOUT, "%s for %.3g s%s%s",
-               waiting->for_room ? "the peer could not be reached" : "nothing moved",
-               shk_seconds(waiting->patience->timeout_ns), reason[0] != '\0' ? ": " : "", reason);
+  endpoint->failure = SHK_FAIL(
+      &endpoint->failure_text, SHK_ERR_TIMEOUT, "%s for %.3g s%s%s",
+      waiting->for_room ? "the peer could not be reached" : "nothing moved",
+      shk_seconds(waiting->wait_policy->timeout_ns), reason[0] != '\0' ? ": " : "", reason);
 }
 
 /* One turn of a wait. It ends with a poll, so that the caller sees a completion without delay. */
 static void wait_a_little(waiting_t *waiting) {
   shk_endpoint_t *endpoint = waiting->endpoint;
-  const bool spin = waiting->patience->spin;
+  const bool spin = waiting->wait_policy->spin;
   const bool first = waiting->polls++ == 0;
   if (spin ? waiting->polls % POLLS_PER_CLOCK_READING == 0 : !first) {
     const int64_t quiet_at_poll_ns = waiting->now_ns - waiting->quiet_since_ns;
     /* Judged by the time before the last poll, so a rank that was off its core gets a last look. */
-    if (quiet_at_poll_ns > waiting->patience->timeout_ns &&
+    if (quiet_at_poll_ns > waiting->wait_policy->timeout_ns &&
         waiting->completed == endpoint->completed) {
       time_out(waiting);
       return;
     }
     look_up(waiting);
   }
-  const bool sleeps = !spin && endpoint->port.can_sleep && !waiting->for_room;
+  const bool sleeps = !spin && endpoint->ep.can_sleep && !waiting->for_room;
   if (!spin && !sleeps) {
     nap(waiting->now_ns - waiting->quiet_since_ns);
     poll_while_busy(endpoint);
   } else {
-    poll_port(endpoint, sleeps ? SLEEP_MS : 0);
+    poll_ep(endpoint, sleeps ? SLEEP_MS : 0);
   }
 }
 
@@ -171,18 +171,18 @@ static shk_status_t outcome(const shk_endpoint_t *endpoint, shk_error_t *error) 
 }
 
 /* Field by field, since clearing and copying a whole piece is a measurable part of a round trip. */
-static void describe(shk_piece_t *piece, const order_t *order, size_t offset, size_t length) {
+static void describe(shk_fragment_t *fragment, const order_t *order, size_t offset, size_t length) {
   const shk_buffer_t *buffer = order->transfer->buffer;
-  piece->receiving = order->receiving;
-  piece->peer = order->transfer->peer;
-  piece->tag = order->transfer->tag;
-  piece->data = buffer == NULL ? NULL : (char *)buffer->data + order->transfer->offset + offset;
-  piece->length = length;
-  piece->path = order->transfer->path;
-  piece->registration = buffer == NULL ? NULL : buffer->registration;
-  piece->on_gpu = buffer != NULL && shk_buffer_is_direct(buffer);
-  piece->staged = buffer != NULL && buffer->gpu != NULL && !piece->on_gpu ? buffer : NULL;
-  piece->request = order->request;
+  fragment->receiving = order->receiving;
+  fragment->peer = order->transfer->peer;
+  fragment->tag = order->transfer->tag;
+  fragment->data = buffer == NULL ? NULL : (char *)buffer->data + order->transfer->offset + offset;
+  fragment->length = length;
+  fragment->path = order->transfer->path;
+  fragment->registration = buffer == NULL ? NULL : buffer->registration;
+  fragment->on_gpu = buffer != NULL && shk_buffer_is_direct(buffer);
+  fragment->staged = buffer != NULL && buffer->gpu != NULL && !fragment->on_gpu ? buffer : NULL;
+  fragment->request = order->request;
 }
 
 static void wait_for_room(waiting_t *waiting) {
@@ -192,31 +192,32 @@ static void wait_for_room(waiting_t *waiting) {
   wait_a_little(waiting);
 }
 
-static shk_status_t post_piece(shk_endpoint_t *endpoint, const order_t *order, size_t offset,
-                               size_t length, shk_error_t *error) {
-  waiting_t waiting = {.endpoint = endpoint, .patience = order->patience, .for_room = true};
-  while (endpoint->free_pieces == NULL) {
+static shk_status_t post_fragment(shk_endpoint_t *endpoint, const order_t *order, size_t offset,
+                                  size_t length, shk_error_t *error) {
+  waiting_t waiting = {.endpoint = endpoint, .wait_policy = order->wait_policy, .for_room = true};
+  while (endpoint->free_fragments == NULL) {
     SHK_TRY(outcome(endpoint, error));
     wait_for_room(&waiting);
   }
-  shk_piece_t *piece = endpoint->free_pieces;
-  describe(piece, order, offset, length);
-  SHK_TRY(piece->staged != NULL && !order->receiving ? shk_piece_stage(piece, error) : SHK_OK);
-  endpoint->free_pieces = piece->next_free;
+  shk_fragment_t *fragment = endpoint->free_fragments;
+  describe(fragment, order, offset, length);
+  SHK_TRY(fragment->staged != NULL && !order->receiving ? shk_fragment_stage(fragment, error)
+                                                        : SHK_OK);
+  endpoint->free_fragments = fragment->next_free;
   shk_post_t result = SHK_POST_NO_ROOM;
   while (endpoint->failure == SHK_OK && result == SHK_POST_NO_ROOM) {
     endpoint->failure =
-        endpoint->backend->post(endpoint->port.state, piece, &result, &endpoint->failure_text);
+        endpoint->backend->post(endpoint->ep.state, fragment, &result, &endpoint->failure_text);
     if (endpoint->failure == SHK_OK && result == SHK_POST_NO_ROOM) {
       wait_for_room(&waiting);
     }
   }
   if (result == SHK_POST_STARTED) {
-    order->request->pieces_left++;
+    order->request->fragments_left++;
     endpoint->in_flight++;
   } else {
     endpoint->completed += result == SHK_POST_DONE ? 1 : 0;
-    free_piece(endpoint, piece);
+    free_fragment(endpoint, fragment);
   }
   return outcome(endpoint, error);
 }
@@ -231,7 +232,7 @@ static shk_status_t check_transfer(const shk_endpoint_t *endpoint, const shk_tra
   if (transfer->tag >> SHK_TAG_BITS != 0) {
     return SHK_FAIL(error, SHK_ERR_INVALID, "a tag has more than %d bits", SHK_TAG_BITS);
   }
-  if (transfer->path != 0 && transfer->path >= endpoint->port.paths) {
+  if (transfer->path != 0 && transfer->path >= endpoint->ep.paths) {
     return SHK_FAIL(error, SHK_ERR_INVALID, "there is no path %u", transfer->path);
   }
   if (endpoint->free_requests == NULL) {
@@ -241,20 +242,21 @@ static shk_status_t check_transfer(const shk_endpoint_t *endpoint, const shk_tra
 }
 
 static shk_status_t post(shk_endpoint_t *endpoint, const shk_transfer_t *transfer, bool receiving,
-                         const shk_patience_t *patience, shk_request_t **out, shk_error_t *error) {
+                         const shk_wait_policy_t *wait_policy, shk_request_t **out,
+                         shk_error_t *error) {
   *out = NULL;
   SHK_TRY(check_transfer(endpoint, transfer, error));
   shk_request_t *request = endpoint->free_requests;
-  const order_t order = {transfer, receiving, patience, request};
+  const order_t order = {transfer, receiving, wait_policy, request};
   /* The last piece is always short, even if empty, so that any difference in length shows. */
   size_t posted = 0;
   size_t length = 0;
   do {
-    length = SHK_MIN(transfer->length - posted, endpoint->port.piece_bytes);
-    SHK_TRY(post_piece(endpoint, &order, posted, length, error));
+    length = SHK_MIN(transfer->length - posted, endpoint->ep.fragment_bytes);
+    SHK_TRY(post_fragment(endpoint, &order, posted, length, error));
     posted += length;
-  } while (length == endpoint->port.piece_bytes);
-  if (request->pieces_left > 0) {
+  } while (length == endpoint->ep.fragment_bytes);
+  if (request->fragments_left > 0) {
     endpoint->free_requests = request->next_free;
     *out = request;
   }
@@ -262,26 +264,26 @@ static shk_status_t post(shk_endpoint_t *endpoint, const shk_transfer_t *transfe
 }
 
 shk_status_t shk_endpoint_send(shk_endpoint_t *endpoint, const shk_transfer_t *transfer,
-                               const shk_patience_t *patience, shk_request_t **out,
+                               const shk_wait_policy_t *wait_policy, shk_request_t **out,
                                shk_error_t *error) {
-  return post(endpoint, transfer, false, patience, out, error);
+  return post(endpoint, transfer, false, wait_policy, out, error);
 }
 
 shk_status_t shk_endpoint_receive(shk_endpoint_t *endpoint, const shk_transfer_t *transfer,
-                                  const shk_patience_t *patience, shk_request_t **out,
+                                  const shk_wait_policy_t *wait_policy, shk_request_t **out,
                                   shk_error_t *error) {
-  return post(endpoint, transfer, true, patience, out, error);
+  return post(endpoint, transfer, true, wait_policy, out, error);
 }
 
 shk_status_t shk_endpoint_wait(shk_endpoint_t *endpoint, shk_request_t **request,
-                               const shk_patience_t *patience, shk_error_t *error) {
+                               const shk_wait_policy_t *wait_policy, shk_error_t *error) {
   shk_request_t *awaited = *request;
   *request = NULL;
-  waiting_t waiting = {.endpoint = endpoint, .patience = patience};
-  if (!patience->spin || shk_rough_clock_ns() >= endpoint->next_call_ns) {
+  waiting_t waiting = {.endpoint = endpoint, .wait_policy = wait_policy};
+  if (!wait_policy->spin || shk_rough_clock_ns() >= endpoint->next_call_ns) {
     look_up(&waiting);
   }
-  while (awaited != NULL && awaited->pieces_left > 0) {
+  while (awaited != NULL && awaited->fragments_left > 0) {
     SHK_TRY(outcome(endpoint, error));
     wait_a_little(&waiting);
   }
@@ -294,5 +296,5 @@ shk_status_t shk_endpoint_wait(shk_endpoint_t *endpoint, shk_request_t **request
 }
 
 void shk_endpoint_progress(shk_endpoint_t *endpoint) {
-  poll_port(endpoint, 0);
+  poll_ep(endpoint, 0);
 }

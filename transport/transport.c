@@ -120,7 +120,7 @@ shk_status_t shk_transport_open(const shk_transport_config_t *config, shk_transp
                                   ? open_with_gpus(transport, config, error)
                                   : open_backend(transport, config, error);
   if (status != SHK_OK) {
-    shk_device_close(transport->anchor);
+    shk_device_close(transport->context_holder);
     free(transport);
     return status;
   }
@@ -135,7 +135,7 @@ const shk_transport_info_t *shk_transport_info(const shk_transport_t *transport)
 void shk_transport_close(shk_transport_t *transport, bool together) {
   if (transport != NULL) {
     transport->backend->close(transport->state, together);
-    shk_device_close(transport->anchor);
+    shk_device_close(transport->context_holder);
     free(transport);
     shk_transport_sweep();
   }

@@ -120,7 +120,7 @@ typedef struct {
    * `advanced` tells whether any did since the last call. False cancels the wait. May be NULL. */
   bool (*keep_going)(void *context, bool advanced);
   void *context;
-} shk_patience_t;
+} shk_wait_policy_t;
 
 /* Part of a buffer, going to or coming from a peer. Tags have SHK_TAG_BITS bits. Transfers that
  * share a peer and a tag match in the order posted. A receive may match any sender's message, so
@@ -166,7 +166,7 @@ shk_status_t shk_endpoint_add_peer(shk_endpoint_t *endpoint, const shk_address_t
                                    shk_peer_t *out, shk_error_t *error);
 
 /* Whether reopening the endpoint would be wise, since it holds memory for many past peers. */
-bool shk_endpoint_is_crowded(const shk_endpoint_t *endpoint);
+bool shk_endpoint_is_full(const shk_endpoint_t *endpoint);
 
 /* How many connections it keeps to each peer, which a fabric may route differently. At least 1. */
 uint32_t shk_endpoint_paths(const shk_endpoint_t *endpoint);
@@ -205,10 +205,10 @@ void shk_buffer_destroy(shk_endpoint_t *endpoint, shk_buffer_t *buffer);
 /* These start a transfer, waiting only if the library has no room for it yet. A small send may be
  * done at once, and then *out is NULL. */
 shk_status_t shk_endpoint_send(shk_endpoint_t *endpoint, const shk_transfer_t *transfer,
-                               const shk_patience_t *patience, shk_request_t **out,
+                               const shk_wait_policy_t *wait_policy, shk_request_t **out,
                                shk_error_t *error);
 shk_status_t shk_endpoint_receive(shk_endpoint_t *endpoint, const shk_transfer_t *transfer,
-                                  const shk_patience_t *patience, shk_request_t **out,
+                                  const shk_wait_policy_t *wait_policy, shk_request_t **out,
                                   shk_error_t *error);
 
 /* Waits for a request and sets *request to NULL; a NULL request is done already. A finished send
@@ -216,7 +216,7 @@ shk_status_t shk_endpoint_receive(shk_endpoint_t *endpoint, const shk_transfer_t
  * SHK_ERR_CANCELLED, SHK_ERR_PEER, or SHK_ERR_CORRUPT for a message of the wrong length. Where
  * short and long messages travel differently, one in place of the other is a timeout. */
 shk_status_t shk_endpoint_wait(shk_endpoint_t *endpoint, shk_request_t **request,
-                               const shk_patience_t *patience, shk_error_t *error);
+                               const shk_wait_policy_t *wait_policy, shk_error_t *error);
 
 /* Lets the library work, without waiting. Call it now and then while idle: a peer's last message
  * may depend on it. */

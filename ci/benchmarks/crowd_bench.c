@@ -75,7 +75,7 @@ static void hear(crowd_t *crowd, uint32_t rank) {
   shk_step_t step = {0};
   do {
     if (shk_channel_receive(channel, SHK_MAX_MESSAGE_BYTES, &message) != SHK_OK ||
-        message.type == SHK_MESSAGE_DISMISSAL) {
+        message.type == SHK_MESSAGE_SHUTDOWN) {
       shk_channel_close(channel);
       crowd->left++;
       return;
@@ -98,7 +98,7 @@ static void beat(crowd_t *crowd) {
   }
 }
 
-static shk_status_t join(crowd_t *crowd, const shk_invitation_t *invitation, shk_error_t *error) {
+static shk_status_t join(crowd_t *crowd, const shk_contact_t *invitation, shk_error_t *error) {
   const uint32_t rank = crowd->joined + 1;
   shk_hello_t hello = {.rank = rank,
                        .version = SHK_VERSION,
@@ -106,9 +106,9 @@ static shk_status_t join(crowd_t *crowd, const shk_invitation_t *invitation, shk
                        .machine = rank,
                        .cpu_set = rank};
   shk_format(hello.node, sizeof hello.node, "sim%u", rank);
-  shk_admission_t admission;
-  SHK_TRY(
-      shk_dial(invitation, &hello, shk_clock_ns() + (10 * SHK_SECOND), NULL, &admission, error));
+  shk_control_connection_t admission;
+  SHK_TRY(shk_control_connect(invitation, &hello, shk_clock_ns() + (10 * SHK_SECOND), NULL,
+                              &admission, error));
   crowd->channels[++crowd->joined] = admission.channel;
   struct epoll_event event = {.events = EPOLLIN, .data.u32 = rank};
   return epoll_ctl(crowd->epoll, EPOLL_CTL_ADD, admission.channel.socket, &event) == 0
@@ -116,7 +116,7 @@ static shk_status_t join(crowd_t *crowd, const shk_invitation_t *invitation, shk
              : SHK_FAIL_ERRNO(error, "cannot watch a rank");
 }
 
-static shk_status_t play(crowd_t *crowd, const shk_invitation_t *invitation, shk_error_t *error) {
+static shk_status_t play(crowd_t *crowd, const shk_contact_t *invitation, shk_error_t *error) {
   while (crowd->joined + 1 < crowd->ranks) {
     SHK_TRY(join(crowd, invitation, error));
     beat(crowd);
@@ -135,7 +135,7 @@ static shk_status_t play(crowd_t *crowd, const shk_invitation_t *invitation, shk
 }
 
 /* Its own rank 0 cannot open the simulated provider, and is named too. */
-static shk_status_t start_coordinator(shk_invitation_t *invitation, uint32_t ranks, pid_t *pid,
+static shk_status_t start_coordinator(shk_contact_t *invitation, uint32_t ranks, pid_t *pid,
                                       shk_error_t *error) {
   int listener = -1;
   int token[2];
@@ -160,7 +160,7 @@ static shk_status_t start_coordinator(shk_invitation_t *invitation, uint32_t ran
 
 static shk_status_t measure(crowd_t *crowd, shk_error_t *error) {
   const int64_t start_ns = shk_clock_ns();
-  shk_invitation_t invitation = {.token = TOKEN, .hosts = "127.0.0.1"};
+  shk_contact_t invitation = {.token = TOKEN, .hosts = "127.0.0.1"};
   pid_t coordinator = 0;
   SHK_TRY(shk_socket_reserve(crowd->ranks, error));
   SHK_TRY(start_coordinator(&invitation, crowd->ranks, &coordinator, error));

@@ -23,22 +23,22 @@ static const char *chosen_address(const shk_where_t *where) {
              : where->control_address;
 }
 
-static shk_status_t read_token(const char *path, shk_invitation_t *contact, shk_error_t *error) {
+static shk_status_t read_token(const char *path, shk_contact_t *contact, shk_error_t *error) {
   if (path == NULL) {
     return SHK_FAIL(error, SHK_ERR_INVALID, "it must be set along with " COORDINATOR);
   }
   shk_textfile_t file;
   SHK_TRY(shk_textfile_read(path, LARGEST_TOKEN_FILE, &file, error));
-  const shk_status_t status = shk_invitation_set_token(contact, shk_text_get(&file.text), error);
+  const shk_status_t status = shk_contact_set_token(contact, shk_text_get(&file.text), error);
   shk_textfile_free(&file);
   return status;
 }
 
-static shk_status_t read_place(const shk_where_t *where, shk_invitation_t *contact,
+static shk_status_t read_place(const shk_where_t *where, shk_contact_t *contact,
                                shk_error_t *error) {
   const bool as_hccl_demo = where->comm_id != NULL;
   const char *place = as_hccl_demo ? where->comm_id : shk_env_get(shk_env_process(), COORDINATOR);
-  shk_status_t status = shk_invitation_set_place(contact, place == NULL ? "" : place, error);
+  shk_status_t status = shk_contact_set_address(contact, place == NULL ? "" : place, error);
   const char *address = chosen_address(where);
   const bool other_address = address != NULL && strcmp(address, contact->hosts) != 0;
   const bool other_port = where->control_port != 0 && where->control_port != contact->port;
@@ -53,12 +53,12 @@ static shk_status_t read_place(const shk_where_t *where, shk_invitation_t *conta
   return status;
 }
 
-shk_status_t shk_control_read_by_hand(const shk_where_t *where, shk_invitation_t *contact,
+shk_status_t shk_control_read_by_hand(const shk_where_t *where, shk_contact_t *contact,
                                       shk_error_t *error) {
   SHK_TRY(read_place(where, contact, error));
   const char *token_file = shk_env_get(shk_env_process(), TOKEN_FILE);
   const shk_status_t status = where->comm_id != NULL && token_file == NULL
-                                  ? shk_invitation_set_token(contact, HCCL_DEMO_TOKEN, error)
+                                  ? shk_contact_set_token(contact, HCCL_DEMO_TOKEN, error)
                                   : read_token(token_file, contact, error);
   if (status != SHK_OK) {
     shk_error_prefix(error, TOKEN_FILE);
@@ -67,7 +67,7 @@ shk_status_t shk_control_read_by_hand(const shk_where_t *where, shk_invitation_t
 }
 
 static shk_status_t choose_address(const shk_where_t *where, bool single_host,
-                                   shk_invitation_t *contact, shk_error_t *error) {
+                                   shk_contact_t *contact, shk_error_t *error) {
   shk_address_owner_t owner = SHK_ADDRESS_OWN;
   SHK_TRY(shk_addresses_choose(where->control_address, contact, &owner, error));
   if (!single_host && owner == SHK_ADDRESS_LOOPBACK) {
@@ -84,7 +84,7 @@ static shk_status_t choose_address(const shk_where_t *where, bool single_host,
 }
 
 shk_status_t shk_control_locate(const shk_settings_t *settings, const shk_placement_t *placement,
-                                shk_invitation_t *contact, shk_error_t *error) {
+                                shk_contact_t *contact, shk_error_t *error) {
   const shk_where_t *where = &settings->where;
   if (shk_control_is_by_hand(placement)) {
     return read_place(where, contact, error);

@@ -11,12 +11,12 @@ SHK_BEGIN_DECLS
 bool shk_control_is_by_hand(const shk_placement_t *placement);
 
 /* For a launch by hand: the place and the token. */
-shk_status_t shk_control_read_by_hand(const shk_where_t *where, shk_invitation_t *contact,
+shk_status_t shk_control_read_by_hand(const shk_where_t *where, shk_contact_t *contact,
                                       shk_error_t *error);
 
 /* Sets the invitation's hosts and port, which is 0 for any. Opens nothing. */
 shk_status_t shk_control_locate(const shk_settings_t *settings, const shk_placement_t *placement,
-                                shk_invitation_t *contact, shk_error_t *error);
+                                shk_contact_t *contact, shk_error_t *error);
 
 /* The files that the coordinator holds for the launchers of these ranks. */
 uint32_t shk_control_launcher_files(const shk_settings_t *settings,

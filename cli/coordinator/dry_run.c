@@ -83,10 +83,10 @@ static void add_text(const shk_settings_t *settings, const shk_placement_t *plac
 
 static shk_status_t add_control(const shk_settings_t *settings, const shk_placement_t *placement,
                                 json_t *facts, shk_error_t *error) {
-  shk_invitation_t contact = {0};
+  shk_contact_t contact = {0};
   SHK_TRY(shk_control_locate(settings, placement, &contact, error));
   char text[SHK_ERROR_SIZE];
-  shk_invitation_describe_hosts(&contact, text, sizeof text);
+  shk_contact_describe_hosts(&contact, text, sizeof text);
   if (contact.port == 0) {
     shk_format_append(text, sizeof text, ", any port");
   } else {

@@ -186,7 +186,7 @@ static void add_control_advice(const shk_run_t *run, const shk_rank_t *entry, ch
     return;
   }
   char hosts[SHK_ERROR_SIZE];
-  shk_invitation_describe_hosts(&run->contact, hosts, sizeof hosts);
+  shk_contact_describe_hosts(&run->contact, hosts, sizeof hosts);
   shk_format_append(text, size,
                     "; the coordinator listens on port %u at %.100s: let that through the "
                     "firewall, or choose with %s",

@@ -83,7 +83,7 @@ static void send_to(shk_ranks_t *ranks, uint32_t rank, shk_message_type_t type, 
 }
 
 static void dismiss(shk_ranks_t *ranks, uint32_t rank, bool together) {
-  send_to(ranks, rank, SHK_MESSAGE_DISMISSAL, shk_flag_codec, &together);
+  send_to(ranks, rank, SHK_MESSAGE_SHUTDOWN, shk_flag_codec, &together);
 }
 
 /* MPI libraries abort, or block, in a healthy rank whose peer cannot be reached. Only a rank that

@@ -47,8 +47,8 @@ static shk_status_t place_survivors(const shk_run_t *run, const bool *wanted, ui
 static shk_status_t launch_survivors(shk_run_t *run, const bool *wanted, uint32_t count,
                                      bool for_mpi, shk_error_t *error) {
   shk_ranks_t *ranks = &run->ranks;
-  shk_invitation_t *contact = &run->contact;
-  SHK_TRY(shk_invitation_create_token(contact, error));
+  shk_contact_t *contact = &run->contact;
+  SHK_TRY(shk_contact_create_token(contact, error));
   const shk_server_config_t server = {.token = contact->token,
                                       .port = (uint16_t)run->settings->where.control_port,
                                       .loopback_only = run->loopback_only,
@@ -65,7 +65,7 @@ static shk_status_t launch_survivors(shk_run_t *run, const bool *wanted, uint32_
                     for_mpi ? "starting again with" : "looking for the cause without MPI, on",
                     count, run->relaunched.launcher);
   char text[SHK_CONTACT_SIZE];
-  shk_invitation_format(contact, text, sizeof text);
+  shk_contact_format(contact, text, sizeof text);
   SHK_TRY(shk_launch_start(&run->relaunched, text, shk_ranks_join_wait(ranks),
                            shk_staging_program(run), &ranks->launch, error));
 

@@ -28,7 +28,7 @@ typedef struct {
   const shk_placement_t *placement;
   bool loopback_only; /* nothing of this run need leave the machine */
   uint64_t seed;
-  shk_invitation_t contact;
+  shk_contact_t contact;
   shk_placement_t relaunched;             /* where the present launch is, if it is not the first */
   const struct shk_phase *fallback_phase; /* looks for the cause without MPI, when MPI has broken */
   uint32_t suspect;                       /* the host to blame if it finds none */

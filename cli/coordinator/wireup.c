@@ -74,7 +74,7 @@ shk_exit_t shk_wireup_run_outer_rank(const shk_settings_t *settings,
   shk_status_t status = shk_rendezvous_fetch(placement, shk_env_process(), config.join_deadline_ns,
                                              text, sizeof text, &error);
   if (status == SHK_OK) {
-    status = shk_invitation_parse(text, &config.contact, &error);
+    status = shk_contact_parse(text, &config.contact, &error);
   }
   config.join_deadline_ns = join_deadline(settings);
   return run_rank_or_explain(&config, status, &error);
@@ -95,7 +95,7 @@ shk_exit_t shk_wireup_run_launched_rank(void) {
                               .join_deadline_ns = shk_clock_ns() + (10 * SHK_SECOND),
                               .on_delay = report_delay};
   if (status == SHK_OK) {
-    status = shk_invitation_parse(identity.contact, &config.contact, &error);
+    status = shk_contact_parse(identity.contact, &config.contact, &error);
   }
   return run_rank_or_explain(&config, status, &error);
 }
@@ -104,13 +104,13 @@ static bool is_loopback(const char *host) {
   return strcmp(host, "localhost") == 0 || strcmp(host, "127.0.0.1") == 0;
 }
 
-static shk_status_t open_ranks(shk_run_t *run, shk_invitation_t *contact, shk_error_t *error) {
+static shk_status_t open_ranks(shk_run_t *run, shk_contact_t *contact, shk_error_t *error) {
   const shk_where_t *where = &run->settings->where;
   if (shk_control_is_by_hand(run->placement)) {
     SHK_TRY(shk_control_read_by_hand(where, contact, error));
     run->loopback_only = is_loopback(contact->hosts);
   } else {
-    SHK_TRY(shk_invitation_create_token(contact, error));
+    SHK_TRY(shk_contact_create_token(contact, error));
     SHK_TRY(shk_control_locate(run->settings, run->placement, contact, error));
     run->loopback_only = run->placement->single_host;
   }
@@ -131,7 +131,7 @@ static shk_status_t open_ranks(shk_run_t *run, shk_invitation_t *contact, shk_er
 }
 
 /* A process of its own, so that the coordinator outlives a hang or a crash of rank 0. */
-static shk_status_t fork_own_rank(shk_run_t *run, const shk_invitation_t *contact,
+static shk_status_t fork_own_rank(shk_run_t *run, const shk_contact_t *contact,
                                   shk_wireup_t *wireup, shk_error_t *error) {
   const pid_t child = fork();
   if (child < 0) {
@@ -147,12 +147,12 @@ static shk_status_t fork_own_rank(shk_run_t *run, const shk_invitation_t *contac
   return SHK_OK;
 }
 
-static shk_status_t publish_contact(shk_run_t *run, const shk_invitation_t *contact,
+static shk_status_t publish_contact(shk_run_t *run, const shk_contact_t *contact,
                                     shk_wireup_t *wireup, shk_rendezvous_t **rendezvous,
                                     shk_error_t *error) {
   const shk_placement_t *placement = run->placement;
   char text[SHK_CONTACT_SIZE];
-  shk_invitation_format(contact, text, sizeof text);
+  shk_contact_format(contact, text, sizeof text);
   if (placement->kind != SHK_PLACEMENT_JOINED) {
     return shk_launch_start(placement, text, shk_ranks_join_wait(&run->ranks),
                             shk_staging_program(run), &run->ranks.launch, error);

@@ -50,13 +50,13 @@ static shk_step_fn *const steps[SHK_STEP_COUNT] = {
 };
 
 static shk_exit_t exit_for(shk_client_state_t state) {
-  return state == SHK_CLIENT_DISMISSED || state == SHK_CLIENT_DISMISSED_TOGETHER
+  return state == SHK_CLIENT_SHUT_DOWN || state == SHK_CLIENT_SHUT_DOWN_TOGETHER
              ? SHK_EXIT_PASS
              : SHK_EXIT_INCOMPLETE;
 }
 
 static void end_stuck_process(shk_client_state_t state) {
-  if (state == SHK_CLIENT_DISMISSED_TOGETHER) {
+  if (state == SHK_CLIENT_SHUT_DOWN_TOGETHER) {
     shk_sleep_ns(FINALIZE_NS); /* MPI waits for the slowest of all the ranks */
   }
   _exit((int)exit_for(state));
@@ -73,7 +73,7 @@ static uint64_t digest_cpu_set(uint64_t machine) {
   return digest;
 }
 
-static shk_status_t start_client(shk_worker_t *worker, shk_admission_t *admission,
+static shk_status_t start_client(shk_worker_t *worker, shk_control_connection_t *admission,
                                  shk_error_t *error) {
   shk_client_config_t config = {.on_stuck = end_stuck_process, .grace_ns = GRACE_NS};
   (void)sigemptyset(&config.signals);
@@ -95,9 +95,9 @@ static shk_status_t join(shk_worker_t *worker, const shk_rank_config_t *config,
                        .cores = shk_affinity_core_count(worker->affinity)};
   hello.cpu_set = digest_cpu_set(hello.machine);
   shk_format(hello.node, sizeof hello.node, "%s", config->node);
-  shk_admission_t admission;
-  SHK_TRY(shk_dial(&config->contact, &hello, config->join_deadline_ns, config->on_delay, &admission,
-                   error));
+  shk_control_connection_t admission;
+  SHK_TRY(shk_control_connect(&config->contact, &hello, config->join_deadline_ns, config->on_delay,
+                              &admission, error));
   shk_socket_local_address(admission.channel.socket, worker->management_address,
                            sizeof worker->management_address);
   /* Never closed, so that the coordinator sees the end of the process and not only of its work. */
@@ -142,13 +142,13 @@ shk_exit_t shk_rank_run(const shk_rank_config_t *config) {
   }
   serve(&worker);
   const shk_client_state_t state = shk_client_state(worker.client);
-  if (state == SHK_CLIENT_ORPHANED) {
+  if (state == SHK_CLIENT_DISCONNECTED) {
     shk_console_error("rank %u on %s: lost the coordinator", config->rank, config->node);
   }
   shk_worker_drop_job(&worker);
   shk_worker_drop_suite(&worker);
   shk_worker_detach(&worker);
-  shk_transport_close(worker.transport, state == SHK_CLIENT_DISMISSED_TOGETHER);
+  shk_transport_close(worker.transport, state == SHK_CLIENT_SHUT_DOWN_TOGETHER);
   shk_client_close(worker.client);
   shk_affinity_close(worker.affinity);
   return exit_for(state);

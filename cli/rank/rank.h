@@ -8,13 +8,13 @@
 SHK_BEGIN_DECLS
 
 typedef struct {
-  shk_invitation_t contact;
+  shk_contact_t contact;
   uint32_t rank;
   uint32_t ranks;
   const char *node;
   uint64_t settings; /* a digest of its own options; 0 if it has none */
   int64_t join_deadline_ns;
-  void (*on_delay)(const shk_hello_t *hello); /* as for shk_dial() */
+  void (*on_delay)(const shk_hello_t *hello); /* as for shk_control_connect() */
 } shk_rank_config_t;
 
 /* A rank that is dismissed gives SHK_EXIT_PASS, whatever the verdict: that is the coordinator's to

@@ -41,8 +41,9 @@ bool shk_worker_keep_going(void *client, bool advanced) {
   return shk_client_keep_going(client);
 }
 
-shk_patience_t shk_worker_patience(shk_worker_t *worker, int64_t timeout_ns) {
-  return (shk_patience_t){timeout_ns, worker->pin.exclusive, shk_worker_keep_going, worker->client};
+shk_wait_policy_t shk_worker_wait_policy(shk_worker_t *worker, int64_t timeout_ns) {
+  return (shk_wait_policy_t){timeout_ns, worker->pin.exclusive, shk_worker_keep_going,
+                             worker->client};
 }
 
 void shk_worker_detach(shk_worker_t *worker) {

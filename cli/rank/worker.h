@@ -53,7 +53,7 @@ shk_status_t shk_worker_read(const shk_body_t *body, shk_codec_fn *codec, void *
 
 /* Waits that spin only on a core of the rank's own, keep it alive in the coordinator's eyes, and
  * end when the step is cancelled. */
-shk_patience_t shk_worker_patience(shk_worker_t *worker, int64_t timeout_ns);
+shk_wait_policy_t shk_worker_wait_policy(shk_worker_t *worker, int64_t timeout_ns);
 
 /* The `keep_going` of a patience or a runner, whose context is the worker's client. */
 bool shk_worker_keep_going(void *client, bool advanced);

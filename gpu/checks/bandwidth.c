@@ -26,7 +26,7 @@ static void copy(shk_check_context_t *context, void *state, uint64_t round) {
   (void)round;
   const copies_t *copies = state;
   for (uint32_t i = 0; i < copies->count; i++) {
-    shk_device_copy(context->device, i == 0 ? SHK_LANE_MAIN : SHK_LANE_SIDE,
+    shk_device_copy(context->device, i == 0 ? SHK_MAIN_STREAM : SHK_SIDE_STREAM,
                     copies->routes[i].to.memory, copies->routes[i].from.memory,
                     copies->routes[i].from.bytes);
   }

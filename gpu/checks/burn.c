@@ -46,7 +46,7 @@ static void multiply(shk_check_context_t *context, void *state, uint64_t round) 
   (void)round;
   const burn_t *burn = state;
   for (uint64_t number = burn->done; number < burn->done + burn->batch; number++) {
-    shk_product_multiply(context, &burn->product, SHK_LANE_MAIN, alpha_of(burn, number),
+    shk_product_multiply(context, &burn->product, SHK_MAIN_STREAM, alpha_of(burn, number),
                          slot_of(burn, number));
     if (number != burn->done) {
       compare(context, burn, number);
@@ -75,7 +75,7 @@ static shk_status_t set_up(shk_check_context_t *context, shk_precision_t precisi
   const uint64_t bytes = burn->product.result_bytes;
   SHK_TRY(shk_context_allocate(context, SHK_MEMORY_DEVICE, bytes, &burn->reference, error));
   /* This also lets the BLAS take its own memory before we take the rest. */
-  shk_product_multiply(context, &burn->product, SHK_LANE_MAIN, 1, burn->reference);
+  shk_product_multiply(context, &burn->product, SHK_MAIN_STREAM, 1, burn->reference);
   SHK_TRY(shk_device_wait(context->device, error));
 
   uint64_t spare = 0;

@@ -9,7 +9,7 @@ typedef struct {
   uint32_t count;
   shk_product_t products[TENSOR_BATCH];
   void *results[TENSOR_BATCH];
-  shk_lane_t lanes[TENSOR_BATCH];
+  shk_device_stream_t lanes[TENSOR_BATCH];
 } batch_t;
 
 static void multiply(shk_check_context_t *context, void *state, uint64_t round) {
@@ -29,7 +29,7 @@ static void verify(shk_check_context_t *context, void *state, uint64_t round) {
 }
 
 static shk_status_t add_products(shk_check_context_t *context, shk_precision_t precision,
-                                 uint32_t count, shk_lane_t lane, batch_t *batch,
+                                 uint32_t count, shk_device_stream_t lane, batch_t *batch,
                                  shk_error_t *error) {
   shk_product_t product;
   SHK_TRY(shk_product_create(context, precision, shk_product_shape(context, precision),
@@ -66,7 +66,7 @@ static shk_status_t run_alone(shk_check_context_t *context, shk_precision_t prec
   const size_t held = shk_device_allocations(context->device);
   const uint32_t count = precision == SHK_FP64 || precision == SHK_FP32 ? 1 : TENSOR_BATCH;
   batch_t batch = {0};
-  SHK_TRY(add_products(context, precision, count, SHK_LANE_MAIN, &batch, error));
+  SHK_TRY(add_products(context, precision, count, SHK_MAIN_STREAM, &batch, error));
   shk_workload_t workload = workload_of(&batch, shk_precision_name(precision), duration_ns);
   workload.least_rounds = context->request->products / count;
   SHK_TRY(shk_measure(context, &workload, error));
@@ -77,8 +77,8 @@ static shk_status_t run_alone(shk_check_context_t *context, shk_precision_t prec
 static shk_status_t run_together(shk_check_context_t *context, int64_t duration_ns,
                                  shk_error_t *error) {
   batch_t batch = {0};
-  SHK_TRY(add_products(context, SHK_FP32, 1, SHK_LANE_MAIN, &batch, error));
-  SHK_TRY(add_products(context, SHK_FP64, 1, SHK_LANE_SIDE, &batch, error));
+  SHK_TRY(add_products(context, SHK_FP32, 1, SHK_MAIN_STREAM, &batch, error));
+  SHK_TRY(add_products(context, SHK_FP64, 1, SHK_SIDE_STREAM, &batch, error));
   int32_t nodes[SHK_MAX_VISITED_NODES];
   const uint32_t node_count = shk_context_numa_nodes(context, nodes);
   for (uint32_t i = 0; i < node_count; i++) {

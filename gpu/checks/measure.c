@@ -33,17 +33,17 @@ static void clear_tally(shk_check_context_t *context) {
   *context->pinned_tally = (shk_tally_t){0};
   context->host_tally = (shk_tally_t){0};
   context->expected_checks = 0;
-  shk_device_copy(context->device, SHK_LANE_MAIN, context->tally, context->pinned_tally,
+  shk_device_copy(context->device, SHK_MAIN_STREAM, context->tally, context->pinned_tally,
                   sizeof(shk_tally_t));
 }
 
 /* In a float or a double, the bit is far above any rounding error. */
 static shk_status_t corrupt(shk_check_context_t *owner, void *output, shk_error_t *error) {
   uint64_t *word = &owner->pinned_tally->actual;
-  shk_device_copy(owner->device, SHK_LANE_MAIN, word, output, sizeof(float));
+  shk_device_copy(owner->device, SHK_MAIN_STREAM, word, output, sizeof(float));
   SHK_TRY(shk_device_wait(owner->device, error));
   *word ^= UINT64_C(1) << 30U;
-  shk_device_copy(owner->device, SHK_LANE_MAIN, output, word, sizeof(float));
+  shk_device_copy(owner->device, SHK_MAIN_STREAM, output, word, sizeof(float));
   return shk_device_wait(owner->device, error);
 }
 
@@ -55,11 +55,11 @@ static shk_status_t time_work(measurement_t *measurement, uint64_t round, double
   /* The first round also loads libraries and kernels. */
   shk_context_progress(context, context, !is_warm);
   const bool is_slowed = has_drill(context, SHK_DEVICE_DRILL_SLOW) && !workload->is_erratic;
-  shk_device_mark(context->device, SHK_MARK_START);
+  shk_device_record(context->device, SHK_TIMER_START);
   for (int repeat = 0; repeat < (is_slowed ? DRILL_SLOWDOWN : 1); repeat++) {
     workload->work(context, workload->state, round);
   }
-  shk_device_mark(context->device, SHK_MARK_STOP);
+  shk_device_record(context->device, SHK_TIMER_STOP);
   shk_context_progress(context, context, false);
   if (is_warm) {
     shk_monitor_sample(&context->monitor, measurement->latest_rate, &context->result->health);
@@ -94,7 +94,7 @@ static shk_status_t check_work(measurement_t *measurement, uint64_t round, shk_e
     SHK_TRY(corrupt(checker, workload->output, error));
   }
   workload->check(checker, workload->state, round);
-  shk_device_copy(checker->device, SHK_LANE_MAIN, checker->pinned_tally, checker->tally,
+  shk_device_copy(checker->device, SHK_MAIN_STREAM, checker->pinned_tally, checker->tally,
                   sizeof(shk_tally_t));
   SHK_TRY(shk_device_wait(checker->device, error));
 

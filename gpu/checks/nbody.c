@@ -87,7 +87,7 @@ static void check(shk_check_context_t *context, void *state, uint64_t round) {
   const system_t *system = state;
   const uint32_t count = system->arguments.count;
   context->expected_checks += (uint64_t)count * FIELDS;
-  shk_device_copy(context->device, SHK_LANE_MAIN, system->host_accelerations,
+  shk_device_copy(context->device, SHK_MAIN_STREAM, system->host_accelerations,
                   system->arguments.accelerations, system->bytes);
   if (shk_device_wait(context->device, NULL) != SHK_OK) {
     return;
@@ -130,7 +130,7 @@ static shk_status_t place_bodies(shk_check_context_t *context, system_t *system,
       ((float *)system->host_bodies)[i] = (float)value;
     }
   }
-  shk_device_copy(context->device, SHK_LANE_MAIN, bodies, system->host_bodies, bytes);
+  shk_device_copy(context->device, SHK_MAIN_STREAM, bodies, system->host_bodies, bytes);
   system->arguments.bodies = bodies;
   return SHK_OK;
 }

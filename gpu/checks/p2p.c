@@ -17,7 +17,7 @@ static void fill(shk_check_context_t *context, void *state, uint64_t round) {
 static void copy(shk_check_context_t *context, void *state, uint64_t round) {
   (void)round;
   const link_t *link = state;
-  shk_device_copy(context->device, SHK_LANE_MAIN, link->to.memory, link->from.memory,
+  shk_device_copy(context->device, SHK_MAIN_STREAM, link->to.memory, link->from.memory,
                   link->from.bytes);
 }
 

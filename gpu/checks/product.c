@@ -90,7 +90,7 @@ static shk_status_t make_answers(shk_check_context_t *context, const shk_operand
   SHK_TRY(shk_context_allocate(context, SHK_MEMORY_PINNED, bytes, &on_host, error));
   SHK_TRY(shk_context_allocate(context, SHK_MEMORY_DEVICE, bytes, answers, error));
   work_out_answers(a, b, on_host);
-  shk_device_copy(context->device, SHK_LANE_MAIN, *answers, on_host, bytes);
+  shk_device_copy(context->device, SHK_MAIN_STREAM, *answers, on_host, bytes);
   return SHK_OK;
 }
 
@@ -131,7 +131,7 @@ double shk_product_alpha(uint64_t number) {
 }
 
 void shk_product_multiply(shk_check_context_t *context, const shk_product_t *product,
-                          shk_lane_t lane, double alpha, void *result) {
+                          shk_device_stream_t lane, double alpha, void *result) {
   shk_gemm_t gemm = product->gemm;
   gemm.alpha = alpha;
   gemm.c = result;

@@ -6,7 +6,7 @@
 
 typedef enum { FAULT, EVIDENCE, STUCK, NOTHING } weight_t;
 
-static weight_t measure(const shk_part_t *earlier, shk_rise_t *rise) {
+static weight_t measure(const shk_part_t *earlier, shk_counter_increase_t *rise) {
   const uint64_t before = shk_part_number(earlier, rise->counter);
   const uint64_t after = shk_part_number(rise->part, rise->counter);
   if (before == SHK_UNKNOWN || after == SHK_UNKNOWN || after == 0) {
@@ -23,14 +23,14 @@ static weight_t measure(const shk_part_t *earlier, shk_rise_t *rise) {
 }
 
 size_t shk_counters_compare(const shk_inventory_t *before, const shk_inventory_t *after,
-                            shk_rise_t *rises, size_t capacity) {
+                            shk_counter_increase_t *rises, size_t capacity) {
   size_t count = 0;
   for (int weight = FAULT; weight < NOTHING; weight++) {
     for (uint32_t i = 0; i < after->count; i++) {
       const shk_part_t *part = &after->parts[i];
       const shk_part_t *earlier = shk_inventory_find(before, part->kind, part->name);
       for (int fact = SHK_FIRST_COUNTER; earlier != NULL && fact < SHK_FACT_COUNT; fact++) {
-        shk_rise_t rise = {.part = part, .counter = (shk_fact_t)fact};
+        shk_counter_increase_t rise = {.part = part, .counter = (shk_fact_t)fact};
         if (count < capacity && (int)measure(earlier, &rise) == weight) {
           rises[count++] = rise;
         }
@@ -40,7 +40,7 @@ size_t shk_counters_compare(const shk_inventory_t *before, const shk_inventory_t
   return count;
 }
 
-void shk_rise_describe(const shk_rise_t *rise, char *text, size_t size) {
+void shk_counter_increase_describe(const shk_counter_increase_t *rise, char *text, size_t size) {
   const shk_fact_info_t *info = shk_fact_info(rise->counter);
   if (rise->rise == 0) {
     shk_format(text, size, "%s is stuck at its maximum of %" PRIu64 ", and hides new errors",

@@ -240,7 +240,7 @@ TEST_F(Probe, TellsWhichCountersRose) {
     tree.Write(kPort + "counters/" + row.counter, row.after);
   }
   Take();
-  shk_rise_t rises[8];
+  shk_counter_increase_t rises[8];
   ASSERT_EQ(shk_counters_compare(&before, &inventory, rises, 8), 5U);
   EXPECT_TRUE(rises[0].is_fault);
   EXPECT_STREQ(rises[0].part->name, "0000:11:00.0");
@@ -249,7 +249,7 @@ TEST_F(Probe, TellsWhichCountersRose) {
                             "symbol_error is stuck at its maximum of 65535, and hides new errors"};
   for (size_t i = 1; i < 5; i++) {
     char text[128];
-    shk_rise_describe(&rises[i], text, sizeof text);
+    shk_counter_increase_describe(&rises[i], text, sizeof text);
     EXPECT_STREQ(text, expected[i - 1]);
     EXPECT_FALSE(rises[i].is_fault);
   }

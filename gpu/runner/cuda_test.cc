@@ -231,7 +231,7 @@ class Strictness : public testing::Test {
 
 TEST_F(Strictness, ResultsArriveOnlyByACopyAndAWait) {
   Fill(memory_, 8);
-  shk_device_copy(device_, SHK_LANE_MAIN, pinned_, memory_, 64);
+  shk_device_copy(device_, SHK_MAIN_STREAM, pinned_, memory_, 64);
   EXPECT_NE(static_cast<uint64_t *>(pinned_)[7], 42U);
   EXPECT_EQ(shk_device_wait(device_, nullptr), SHK_OK);
   EXPECT_EQ(static_cast<uint64_t *>(pinned_)[7], 42U);
@@ -259,7 +259,7 @@ TEST_F(Strictness, KernelOnPageableMemory) {
 }
 
 TEST_F(Strictness, CopyPastTheEnd) {
-  shk_device_copy(device_, SHK_LANE_MAIN, pinned_, memory_, 80);
+  shk_device_copy(device_, SHK_MAIN_STREAM, pinned_, memory_, 80);
   EXPECT_EQ(shk_device_wait(device_, nullptr), SHK_ERR_SYSTEM);
 }
 

@@ -11,7 +11,7 @@
 
 SHK_BEGIN_DECLS
 
-typedef shk_status_t shk_algorithm_fn(const shk_job_t *job);
+typedef shk_status_t shk_algorithm_fn(const shk_task_t *task);
 
 /* An algorithm for small messages gets buffers of at most this size. */
 enum { SHK_SMALL_BYTES = SHK_COMMUNICATOR_BYTES / 16 };

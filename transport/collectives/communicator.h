@@ -55,20 +55,20 @@ struct shk_communicator {
   const shk_communicator_ops_t *ops;
   uint32_t rank;
   uint32_t ranks;
-  shk_patience_t patience; /* of every wait */
-  uint32_t awaited;        /* after a failure: the rank that was waited for, or SHK_NO_RANK */
+  shk_wait_policy_t wait_policy; /* of every wait */
+  uint32_t awaited;              /* after a failure: the rank that was waited for, or SHK_NO_RANK */
 };
 
 static inline shk_communicator_t shk_communicator_base(const shk_communicator_ops_t *ops,
                                                        const shk_group_t *group,
-                                                       const shk_patience_t *patience) {
-  const shk_communicator_t base = {ops, group->rank, group->ranks, *patience, SHK_NO_RANK};
+                                                       const shk_wait_policy_t *wait_policy) {
+  const shk_communicator_t base = {ops, group->rank, group->ranks, *wait_policy, SHK_NO_RANK};
   return base;
 }
 
 /* How a back end over an endpoint makes one. The endpoint must outlive it. */
 typedef shk_status_t shk_communicator_create_fn(shk_endpoint_t *endpoint, const shk_group_t *group,
-                                                const shk_patience_t *patience,
+                                                const shk_wait_policy_t *wait_policy,
                                                 shk_communicator_t **out, shk_error_t *error);
 
 static inline shk_region_t shk_region_at(shk_region_t region, size_t offset) {

@@ -9,19 +9,19 @@ SHK_BEGIN_DECLS
 
 /* Receive something, perhaps reduce it, then send something. Either message may be empty. */
 typedef struct {
-  shk_message_t in;       /* where the result goes; with no region, it is only passed on */
+  shk_task_message_t in;  /* where the result goes; with no region, it is only passed on */
   const uint8_t *operand; /* to combine with what arrives, or NULL */
-  bool concludes;         /* that was the last contribution */
-  shk_message_t out;      /* with no region, it is the result of `in` */
-  bool sets_aside;        /* what goes out is copied when the hop's receive starts */
+  bool is_last;           /* that was the last contribution */
+  shk_task_message_t out; /* with no region, it is the result of `in` */
+  bool copies_out;        /* what goes out is copied when the hop's receive starts */
 } shk_hop_t;
 
 /* How a block is cut. */
 typedef struct {
-  uint32_t lanes;  /* transfers in flight each way */
-  uint64_t pieces; /* a multiple of the lanes */
+  uint32_t depth;  /* transfers in flight each way */
+  uint64_t chunks; /* a multiple of the lanes */
   size_t longest;  /* piece, in bytes */
-} shk_cut_t;
+} shk_chunking_t;
 
 typedef struct {
   size_t offset;
@@ -29,17 +29,17 @@ typedef struct {
 } shk_extent_t;
 
 /* Into pieces that the scratch memory has room for. */
-shk_cut_t shk_cut_block(const shk_job_t *job, size_t bytes);
+shk_chunking_t shk_chunk_block(const shk_task_t *task, size_t bytes);
 
 /* One of so many near-equal parts, in whole elements. */
-shk_extent_t shk_extent_part(const shk_job_t *job, shk_extent_t whole, uint64_t parts,
+shk_extent_t shk_extent_part(const shk_task_t *task, shk_extent_t whole, uint64_t parts,
                              uint64_t index);
 
-typedef shk_hop_t shk_hop_fn(const shk_job_t *job, shk_cut_t cut, uint64_t index);
+typedef shk_hop_t shk_hop_fn(const shk_task_t *task, shk_chunking_t chunking, uint64_t index);
 
 /* A hop's receive starts `lanes` hops early, and its send ends within `lanes` hops. So what a rank
  * sends in hop i must be received in a hop from i to i + lanes; if in hop i, not in a cycle. */
-shk_status_t shk_pipeline_run(const shk_job_t *job, shk_cut_t cut, uint64_t hops,
+shk_status_t shk_pipeline_run(const shk_task_t *task, shk_chunking_t chunking, uint64_t hops,
                               shk_hop_fn *describe);
 
 SHK_END_DECLS

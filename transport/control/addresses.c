@@ -143,17 +143,17 @@ static shk_status_t read_interfaces(struct ifaddrs **out, shk_error_t *error) {
 }
 
 /* What does not fit is left out. Room is kept for the separators of the later tiers. */
-static void add_host(shk_invitation_t *invitation, const char *host) {
-  char *hosts = invitation->hosts;
+static void add_host(shk_contact_t *contact, const char *host) {
+  char *hosts = contact->hosts;
   const size_t length = strlen(hosts);
-  if (length + strlen(host) + SHK_TIER_COUNT < sizeof invitation->hosts) {
+  if (length + strlen(host) + SHK_TIER_COUNT < sizeof contact->hosts) {
     const bool first = length == 0 || hosts[length - 1] == SHK_TIER_SEPARATOR[0];
-    shk_format_append(hosts, sizeof invitation->hosts, "%s%s", first ? "" : ",", host);
+    shk_format_append(hosts, sizeof contact->hosts, "%s%s", first ? "" : ",", host);
   }
 }
 
 static void add_tier(const struct ifaddrs *nics, int tier, const numeric_t *named,
-                     const char *rails, shk_invitation_t *invitation) {
+                     const char *rails, shk_contact_t *contact) {
   enum { NAMED, IPV4, IPV6, KINDS };
   for (int wanted = NAMED; wanted < KINDS; wanted++) {
     for (const struct ifaddrs *nic = nics; nic != NULL; nic = nic->ifa_next) {
@@ -165,26 +165,25 @@ static void add_tier(const struct ifaddrs *nics, int tier, const numeric_t *name
       const int kind = strcmp(address.text, named->text) == 0 ? NAMED : family;
       if (kind == wanted &&
           (int)shk_interface_tier("", nic->ifa_name, kind == NAMED, rails) == tier) {
-        add_host(invitation, address.text);
+        add_host(contact, address.text);
       }
     }
   }
 }
 
-shk_status_t shk_addresses_list(const char *rails, shk_invitation_t *invitation,
-                                shk_error_t *error) {
+shk_status_t shk_addresses_list(const char *rails, shk_contact_t *contact, shk_error_t *error) {
   const numeric_t named = address_of_host_name();
   struct ifaddrs *nics = NULL;
   SHK_TRY(read_interfaces(&nics, error));
-  char *hosts = invitation->hosts;
+  char *hosts = contact->hosts;
   hosts[0] = '\0';
   for (int tier = 0; tier < SHK_TIER_COUNT; tier++) {
-    shk_format_append(hosts, sizeof invitation->hosts, "%s", tier == 0 ? "" : SHK_TIER_SEPARATOR);
-    add_tier(nics, tier, &named, rails, invitation);
+    shk_format_append(hosts, sizeof contact->hosts, "%s", tier == 0 ? "" : SHK_TIER_SEPARATOR);
+    add_tier(nics, tier, &named, rails, contact);
   }
   freeifaddrs(nics);
   if (hosts[strspn(hosts, SHK_TIER_SEPARATOR)] == '\0') {
-    shk_format(hosts, sizeof invitation->hosts, "127.0.0.1");
+    shk_format(hosts, sizeof contact->hosts, "127.0.0.1");
   }
   return SHK_OK;
 }
@@ -197,18 +196,17 @@ static const struct ifaddrs *find_holder(const struct ifaddrs *nics, const char 
 }
 
 static shk_status_t choose_interface(const struct ifaddrs *nics, const char *name,
-                                     shk_invitation_t *invitation, shk_address_owner_t *owner,
+                                     shk_contact_t *contact, shk_address_owner_t *owner,
                                      shk_error_t *error) {
   for (const struct ifaddrs *nic = nics; nic != NULL; nic = nic->ifa_next) {
     if (strcmp(nic->ifa_name, name) == 0 && is_usable(nic)) {
-      add_host(invitation, numeric(nic->ifa_addr).text);
+      add_host(contact, numeric(nic->ifa_addr).text);
       *owner = (nic->ifa_flags & IFF_LOOPBACK) != 0 ? SHK_ADDRESS_LOOPBACK : SHK_ADDRESS_OWN;
     }
   }
-  return invitation->hosts[0] != '\0'
-             ? SHK_OK
-             : SHK_FAIL(error, SHK_ERR_INVALID, "the interface %s is down, or has no address",
-                        name);
+  return contact->hosts[0] != '\0' ? SHK_OK
+                                   : SHK_FAIL(error, SHK_ERR_INVALID,
+                                              "the interface %s is down, or has no address", name);
 }
 
 static shk_status_t refuse_choice(const struct ifaddrs *nics, const char *choice,
@@ -241,7 +239,7 @@ static shk_address_owner_t owner_of(const struct ifaddrs *nics, const struct add
 /* A name goes to the ranks as it is, since they may know it better: Debian maps a machine's own
  * name to 127.0.1.1. */
 static shk_status_t choose_host(const struct ifaddrs *nics, const char *host,
-                                shk_invitation_t *invitation, shk_address_owner_t *owner,
+                                shk_contact_t *contact, shk_address_owner_t *owner,
                                 shk_error_t *error) {
   struct addrinfo *found = NULL;
   if (host[strspn(host, SHK_HOST_CHARACTERS)] != '\0' ||
@@ -254,11 +252,11 @@ static shk_status_t choose_host(const struct ifaddrs *nics, const char *host,
     *owner = SHK_ADDRESS_OWN;
   }
   freeaddrinfo(found);
-  add_host(invitation, host);
+  add_host(contact, host);
   return SHK_OK;
 }
 
-shk_status_t shk_addresses_choose(const char *choice, shk_invitation_t *invitation,
+shk_status_t shk_addresses_choose(const char *choice, shk_contact_t *contact,
                                   shk_address_owner_t *owner, shk_error_t *error) {
   struct ifaddrs *nics = NULL;
   SHK_TRY(read_interfaces(&nics, error));
@@ -266,9 +264,9 @@ shk_status_t shk_addresses_choose(const char *choice, shk_invitation_t *invitati
   for (const struct ifaddrs *nic = nics; nic != NULL; nic = nic->ifa_next) {
     is_interface = is_interface || strcmp(nic->ifa_name, choice) == 0;
   }
-  invitation->hosts[0] = '\0';
+  contact->hosts[0] = '\0';
   const shk_status_t status =
-      (is_interface ? choose_interface : choose_host)(nics, choice, invitation, owner, error);
+      (is_interface ? choose_interface : choose_host)(nics, choice, contact, owner, error);
   freeifaddrs(nics);
   return status;
 }

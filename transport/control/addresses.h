@@ -23,8 +23,7 @@ shk_address_tier_t shk_interface_tier(const char *root, const char *interface, b
                                       const char *rails);
 
 /* Sets the invitation's hosts to all of this machine's addresses, tier by tier. */
-shk_status_t shk_addresses_list(const char *rails, shk_invitation_t *invitation,
-                                shk_error_t *error);
+shk_status_t shk_addresses_list(const char *rails, shk_contact_t *contact, shk_error_t *error);
 
 typedef enum {
   SHK_ADDRESS_OWN,
@@ -34,7 +33,7 @@ typedef enum {
 
 /* Sets the invitation's hosts to an interface's addresses, or to an address or a host name.
  * SHK_ERR_INVALID if `choice` is none of those. */
-shk_status_t shk_addresses_choose(const char *choice, shk_invitation_t *invitation,
+shk_status_t shk_addresses_choose(const char *choice, shk_contact_t *contact,
                                   shk_address_owner_t *owner, shk_error_t *error);
 
 /* Whether traffic to that address would leave this machine by a rail. Sends nothing. */

@@ -47,27 +47,27 @@ TEST(InterfaceTier, PutsRailsLastAndAnRdmaManagementBondBeforeThem) {
 }
 
 TEST(Addresses, AListSurvivesTheInvitationsText) {
-  shk_invitation_t sent = {.port = 7373};
-  ASSERT_EQ(shk_invitation_create_token(&sent, nullptr), SHK_OK);
+  shk_contact_t sent = {.port = 7373};
+  ASSERT_EQ(shk_contact_create_token(&sent, nullptr), SHK_OK);
   ASSERT_EQ(shk_addresses_list("", &sent, nullptr), SHK_OK);
   char text[512];
-  shk_invitation_format(&sent, text, sizeof text);
-  shk_invitation_t received;
-  ASSERT_EQ(shk_invitation_parse(text, &received, nullptr), SHK_OK);
+  shk_contact_format(&sent, text, sizeof text);
+  shk_contact_t received;
+  ASSERT_EQ(shk_contact_parse(text, &received, nullptr), SHK_OK);
   EXPECT_STREQ(received.hosts, sent.hosts);
 }
 
 TEST(Addresses, AChoiceIsAnInterfaceOrAnAddress) {
-  shk_invitation_t invitation = {};
+  shk_contact_t contact = {};
   shk_address_owner_t owner = SHK_ADDRESS_OWN;
-  ASSERT_EQ(shk_addresses_choose("lo", &invitation, &owner, nullptr), SHK_OK);
-  EXPECT_NE(strstr(invitation.hosts, "127.0.0.1"), nullptr);
+  ASSERT_EQ(shk_addresses_choose("lo", &contact, &owner, nullptr), SHK_OK);
+  EXPECT_NE(strstr(contact.hosts, "127.0.0.1"), nullptr);
   EXPECT_EQ(owner, SHK_ADDRESS_LOOPBACK);
-  ASSERT_EQ(shk_addresses_choose("203.0.113.7", &invitation, &owner, nullptr), SHK_OK);
-  EXPECT_STREQ(invitation.hosts, "203.0.113.7");
+  ASSERT_EQ(shk_addresses_choose("203.0.113.7", &contact, &owner, nullptr), SHK_OK);
+  EXPECT_STREQ(contact.hosts, "203.0.113.7");
   EXPECT_EQ(owner, SHK_ADDRESS_FOREIGN);
   shk_error_t error;
-  EXPECT_EQ(shk_addresses_choose("a,b", &invitation, &owner, &error), SHK_ERR_INVALID);
+  EXPECT_EQ(shk_addresses_choose("a,b", &contact, &owner, &error), SHK_ERR_INVALID);
   EXPECT_NE(strstr(error.text, "no interface of this machine (lo"), nullptr) << error.text;
 }
 

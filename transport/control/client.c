@@ -31,7 +31,7 @@ struct shk_client {
   atomic_bool busy; /* from a step's arrival to its reply */
   atomic_bool cancelled;
   atomic_bool closing;
-  atomic_uint_fast64_t pulse;
+  atomic_uint_fast64_t progress_count;
 };
 
 static void wake(int event) {
@@ -57,14 +57,14 @@ static void unlock(shk_client_t *client) {
 static shk_client_state_t take_step(shk_client_t *client, const shk_message_t *message) {
   shk_step_t step = {0};
   if (atomic_exchange(&client->busy, true) || !shk_message_decode(message, shk_step_codec, &step)) {
-    return SHK_CLIENT_ORPHANED;
+    return SHK_CLIENT_DISCONNECTED;
   }
   shk_text_clear(&client->step);
   shk_text_add_bytes(&client->step, message->bytes, message->size);
   client->step_waiting = !client->step.failed;
   atomic_store(&client->cancelled, false);
   wake(client->wake_main);
-  return client->step.failed ? SHK_CLIENT_ORPHANED : SHK_CLIENT_RUNNING;
+  return client->step.failed ? SHK_CLIENT_DISCONNECTED : SHK_CLIENT_RUNNING;
 }
 
 static shk_client_state_t obey(shk_client_t *client, const shk_message_t *message) {
@@ -77,12 +77,12 @@ static shk_client_state_t obey(shk_client_t *client, const shk_message_t *messag
     case SHK_MESSAGE_CANCEL:
       atomic_store(&client->cancelled, true);
       return SHK_CLIENT_RUNNING;
-    case SHK_MESSAGE_DISMISSAL:
+    case SHK_MESSAGE_SHUTDOWN:
       return shk_message_decode(message, shk_flag_codec, &together) && together
-                 ? SHK_CLIENT_DISMISSED_TOGETHER
-                 : SHK_CLIENT_DISMISSED;
+                 ? SHK_CLIENT_SHUT_DOWN_TOGETHER
+                 : SHK_CLIENT_SHUT_DOWN;
     default:
-      return SHK_CLIENT_ORPHANED;
+      return SHK_CLIENT_DISCONNECTED;
   }
 }
 
@@ -90,11 +90,11 @@ static shk_client_state_t hear(shk_client_t *client, int64_t *heard_ns) {
   for (;;) {
     shk_message_t message;
     if (shk_channel_receive(&client->channel, SHK_MAX_MESSAGE_BYTES, &message) != SHK_OK) {
-      return SHK_CLIENT_ORPHANED;
+      return SHK_CLIENT_DISCONNECTED;
     }
     if (message.type == 0) {
       const bool silent = shk_clock_ns() - *heard_ns > client->silence_ns;
-      return silent ? SHK_CLIENT_ORPHANED : SHK_CLIENT_RUNNING;
+      return silent ? SHK_CLIENT_DISCONNECTED : SHK_CLIENT_RUNNING;
     }
     *heard_ns = shk_clock_ns();
     const shk_client_state_t state = obey(client, &message);
@@ -134,8 +134,9 @@ static shk_client_state_t converse(shk_client_t *client) {
       (void)shk_channel_send(&client->channel, SHK_MESSAGE_TERMINATED, NULL, NULL);
       state = SHK_CLIENT_TERMINATED;
     } else if (shk_clock_ns() >= beat_ns) {
-      uint64_t pulse = atomic_load(&client->pulse);
-      (void)shk_channel_send(&client->channel, SHK_MESSAGE_HEARTBEAT, shk_number_codec, &pulse);
+      uint64_t progress_count = atomic_load(&client->progress_count);
+      (void)shk_channel_send(&client->channel, SHK_MESSAGE_HEARTBEAT, shk_number_codec,
+                             &progress_count);
       beat_ns = shk_clock_ns() + HEARTBEAT_NS;
     }
     (void)shk_channel_flush(&client->channel);
@@ -183,24 +184,25 @@ static void release(shk_client_t *client) {
   free(client);
 }
 
-shk_status_t shk_client_start(shk_admission_t *admission, const shk_client_config_t *config,
-                              shk_client_t **out, shk_error_t *error) {
+shk_status_t shk_client_start(shk_control_connection_t *connection,
+                              const shk_client_config_t *config, shk_client_t **out,
+                              shk_error_t *error) {
   *out = NULL;
   shk_client_t *client = malloc(sizeof *client);
   if (client == NULL) {
-    shk_channel_close(&admission->channel);
+    shk_channel_close(&connection->channel);
     return SHK_FAIL_NO_MEMORY(error);
   }
   *client = (shk_client_t){
       .config = *config,
-      .silence_ns = admission->silence_ns,
+      .silence_ns = connection->silence_ns,
       .signals = signalfd(-1, &config->signals, SFD_CLOEXEC | SFD_NONBLOCK),
       .wake_main = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
       .wake_thread = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
       .lock = PTHREAD_MUTEX_INITIALIZER,
-      .channel = admission->channel,
+      .channel = connection->channel,
   };
-  admission->channel = (shk_channel_t){.socket = -1};
+  connection->channel = (shk_channel_t){.socket = -1};
   if (client->signals < 0 || client->wake_main < 0 || client->wake_thread < 0 ||
       pthread_create(&client->thread, NULL, keep_connection, client) != 0) {
     release(client);
@@ -225,7 +227,7 @@ bool shk_client_next_step(shk_client_t *client, int64_t wait_ns, shk_step_t *out
 }
 
 bool shk_client_keep_going(shk_client_t *client) {
-  atomic_fetch_add_explicit(&client->pulse, 1, memory_order_relaxed);
+  atomic_fetch_add_explicit(&client->progress_count, 1, memory_order_relaxed);
   return !atomic_load(&client->cancelled) && shk_client_state(client) == SHK_CLIENT_RUNNING;
 }
 

@@ -15,9 +15,9 @@ typedef struct shk_client shk_client_t;
 
 typedef enum {
   SHK_CLIENT_RUNNING,
-  SHK_CLIENT_DISMISSED,          /* the run is over */
-  SHK_CLIENT_DISMISSED_TOGETHER, /* and every rank is leaving at the same time */
-  SHK_CLIENT_ORPHANED,           /* the coordinator hung up, fell silent, or talked nonsense */
+  SHK_CLIENT_SHUT_DOWN,          /* the run is over */
+  SHK_CLIENT_SHUT_DOWN_TOGETHER, /* and every rank is leaving at the same time */
+  SHK_CLIENT_DISCONNECTED,       /* the coordinator hung up, fell silent, or talked nonsense */
   SHK_CLIENT_TERMINATED,         /* by one of the signals */
 } shk_client_state_t;
 
@@ -31,8 +31,9 @@ typedef struct {
 } shk_client_config_t;
 
 /* Takes over the admission's channel, even on failure. */
-shk_status_t shk_client_start(shk_admission_t *admission, const shk_client_config_t *config,
-                              shk_client_t **out, shk_error_t *error);
+shk_status_t shk_client_start(shk_control_connection_t *connection,
+                              const shk_client_config_t *config, shk_client_t **out,
+                              shk_error_t *error);
 
 shk_client_state_t shk_client_state(shk_client_t *client);
 

@@ -55,7 +55,7 @@ static int wait_for(call_t *call, struct pollfd *watched, size_t count, int64_t 
 static shk_status_t await_answer(call_t *call, shk_channel_t *channel, shk_message_t *out) {
   for (const int64_t deadline_ns = shk_clock_ns() + ANSWER_NS; shk_clock_ns() < deadline_ns;) {
     SHK_TRY(shk_channel_flush(channel));
-    SHK_TRY(shk_channel_receive(channel, SHK_MAX_GREETING_BYTES, out));
+    SHK_TRY(shk_channel_receive(channel, SHK_MAX_HELLO_BYTES, out));
     if (out->type != 0) {
       return SHK_OK;
     }
@@ -64,15 +64,16 @@ static shk_status_t await_answer(call_t *call, shk_channel_t *channel, shk_messa
   return SHK_ERR_TIMEOUT;
 }
 
-static shk_status_t introduce(call_t *call, shk_admission_t *admission, shk_error_t *error) {
+static shk_status_t introduce(call_t *call, shk_control_connection_t *connection,
+                              shk_error_t *error) {
   shk_message_t answer = {0};
   shk_status_t status =
-      shk_channel_send(&admission->channel, SHK_MESSAGE_HELLO, shk_hello_codec, &call->hello);
+      shk_channel_send(&connection->channel, SHK_MESSAGE_HELLO, shk_hello_codec, &call->hello);
   if (status == SHK_OK) {
-    status = await_answer(call, &admission->channel, &answer);
+    status = await_answer(call, &connection->channel, &answer);
   }
   if (answer.type == SHK_MESSAGE_WELCOME &&
-      shk_message_decode(&answer, shk_duration_codec, &admission->silence_ns)) {
+      shk_message_decode(&answer, shk_duration_codec, &connection->silence_ns)) {
     return SHK_OK;
   }
   shk_error_t reason = {0};
@@ -156,14 +157,15 @@ static int64_t start_attempt(call_t *call, shk_error_t *error) {
 }
 
 /* Says hello on one connection at a time, since the coordinator would refuse a second. */
-static shk_status_t finish_attempts(call_t *call, shk_admission_t *out, shk_error_t *error) {
+static shk_status_t finish_attempts(call_t *call, shk_control_connection_t *out,
+                                    shk_error_t *error) {
   shk_status_t status = SHK_ERR_PEER;
   for (size_t i = 0; i < call->started && !is_final(status); i++) {
     struct pollfd *attempt = &call->attempts[i];
     if (attempt->fd < 0 || attempt->revents == 0) {
       continue;
     }
-    *out = (shk_admission_t){.channel.socket = attempt->fd};
+    *out = (shk_control_connection_t){.channel.socket = attempt->fd};
     attempt->fd = -1;
     status = shk_socket_finish_connect(out->channel.socket, error);
     if (status == SHK_OK) {
@@ -177,7 +179,7 @@ static shk_status_t finish_attempts(call_t *call, shk_admission_t *out, shk_erro
 }
 
 /* Attempts overlap, so that addresses which drop our packets cost little, however many they are. */
-static shk_status_t try_targets(call_t *call, shk_admission_t *out, shk_error_t *error) {
+static shk_status_t try_targets(call_t *call, shk_control_connection_t *out, shk_error_t *error) {
   shk_status_t status = SHK_ERR_PEER;
   for (int64_t due_ns = 0; !is_final(status);) {
     if (is_connecting(call) && shk_clock_ns() < due_ns) {
@@ -202,17 +204,17 @@ static shk_status_t try_targets(call_t *call, shk_admission_t *out, shk_error_t 
   return status;
 }
 
-shk_status_t shk_dial(const shk_invitation_t *invitation, const shk_hello_t *hello,
-                      int64_t deadline_ns, void (*on_delay)(const shk_hello_t *hello),
-                      shk_admission_t *out, shk_error_t *error) {
+shk_status_t shk_control_connect(const shk_contact_t *contact, const shk_hello_t *hello,
+                                 int64_t deadline_ns, void (*on_delay)(const shk_hello_t *hello),
+                                 shk_control_connection_t *out, shk_error_t *error) {
   call_t call = {.hello = *hello, .on_delay = on_delay, .delayed_ns = shk_clock_ns() + DELAY_NS};
-  memcpy(call.hello.token, invitation->token, sizeof call.hello.token);
-  shk_format(call.port, sizeof call.port, "%u", invitation->port);
+  memcpy(call.hello.token, contact->token, sizeof call.hello.token);
+  shk_format(call.port, sizeof call.port, "%u", contact->port);
 
   shk_status_t status = SHK_OK;
   shk_error_set(error, "it has no address");
   for (int64_t pause_ns = FIRST_PAUSE_NS;; pause_ns = SHK_MIN(2 * pause_ns, LONGEST_PAUSE_NS)) {
-    list_targets(&call, invitation->hosts, error);
+    list_targets(&call, contact->hosts, error);
     status = try_targets(&call, out, error);
     if (is_final(status) || shk_clock_ns() >= deadline_ns) {
       break;
@@ -220,8 +222,8 @@ shk_status_t shk_dial(const shk_invitation_t *invitation, const shk_hello_t *hel
     (void)wait_for(&call, NULL, 0, shk_clock_ns() + pause_ns);
   }
   if (status != SHK_OK) {
-    char hosts[sizeof invitation->hosts];
-    shk_invitation_describe_hosts(invitation, hosts, sizeof hosts);
+    char hosts[sizeof contact->hosts];
+    shk_contact_describe_hosts(contact, hosts, sizeof hosts);
     shk_error_prefix(error, "cannot join the coordinator at %s port %s", hosts, call.port);
   }
   return status;

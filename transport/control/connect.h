@@ -10,15 +10,15 @@ SHK_BEGIN_DECLS
 typedef struct {
   shk_channel_t channel;
   int64_t silence_ns; /* a coordinator that says nothing for this long is gone */
-} shk_admission_t;
+} shk_control_connection_t;
 
 /* Tries the invitation's hosts until the deadline, since the coordinator may start later than the
  * rank. The hello's token is taken from the invitation. `on_delay` may be NULL; it is called once
  * if a second passes without admission. SHK_ERR_INVALID if the coordinator refuses the rank, or
  * keeps hanging up on its token. */
-shk_status_t shk_dial(const shk_invitation_t *invitation, const shk_hello_t *hello,
-                      int64_t deadline_ns, void (*on_delay)(const shk_hello_t *hello),
-                      shk_admission_t *out, shk_error_t *error);
+shk_status_t shk_control_connect(const shk_contact_t *contact, const shk_hello_t *hello,
+                                 int64_t deadline_ns, void (*on_delay)(const shk_hello_t *hello),
+                                 shk_control_connection_t *out, shk_error_t *error);
 
 SHK_END_DECLS
 

@@ -8,20 +8,19 @@
 
 #define WHITE_SPACE " \t\r\n"
 
-shk_status_t shk_invitation_create_token(shk_invitation_t *invitation, shk_error_t *error) {
+shk_status_t shk_contact_create_token(shk_contact_t *contact, shk_error_t *error) {
   uint8_t secret[16];
   if (getrandom(secret, sizeof secret, 0) != (ssize_t)sizeof secret) {
     return SHK_FAIL_ERRNO(error, "cannot make a token");
   }
-  invitation->token[0] = '\0';
+  contact->token[0] = '\0';
   for (size_t i = 0; i < sizeof secret; i++) {
-    shk_format_append(invitation->token, sizeof invitation->token, "%02x", secret[i]);
+    shk_format_append(contact->token, sizeof contact->token, "%02x", secret[i]);
   }
   return SHK_OK;
 }
 
-shk_status_t shk_invitation_set_token(shk_invitation_t *invitation, const char *text,
-                                      shk_error_t *error) {
+shk_status_t shk_contact_set_token(shk_contact_t *contact, const char *text, shk_error_t *error) {
   const char *start = text + strspn(text, WHITE_SPACE);
   size_t length = 0;
   while (start[length] > ' ' && start[length] < '\x7f') {
@@ -34,7 +33,7 @@ shk_status_t shk_invitation_set_token(shk_invitation_t *invitation, const char *
                     "'openssl rand -hex 16'",
                     SHK_SHORTEST_TOKEN, SHK_TOKEN_SIZE - 1);
   }
-  shk_format(invitation->token, sizeof invitation->token, "%.*s", (int)length, start);
+  shk_format(contact->token, sizeof contact->token, "%.*s", (int)length, start);
   return SHK_OK;
 }
 
@@ -47,8 +46,7 @@ static bool parse_port(const char *text, size_t length, uint16_t *port) {
   return number >= 1 && number <= UINT16_MAX;
 }
 
-shk_status_t shk_invitation_set_place(shk_invitation_t *invitation, const char *text,
-                                      shk_error_t *error) {
+shk_status_t shk_contact_set_address(shk_contact_t *contact, const char *text, shk_error_t *error) {
   const char *colon = strrchr(text, ':');
   size_t length = colon == NULL ? 0 : (size_t)(colon - text);
   const bool bracketed = length > 2 && text[0] == '[' && text[length - 1] == ']';
@@ -56,19 +54,19 @@ shk_status_t shk_invitation_set_place(shk_invitation_t *invitation, const char *
   length -= bracketed ? 2 : 0;
   if (length == 0 || length >= SHK_HOST_NAME_SIZE || strspn(host, SHK_HOST_CHARACTERS) < length ||
       (!bracketed && memchr(host, ':', length) != NULL) ||
-      !parse_port(colon + 1, strlen(colon + 1), &invitation->port)) {
+      !parse_port(colon + 1, strlen(colon + 1), &contact->port)) {
     return SHK_FAIL(error, SHK_ERR_INVALID,
                     "'%.100s' is not HOST:PORT with a port from 1 to 65535, such as node01:7373",
                     text);
   }
-  shk_format(invitation->hosts, sizeof invitation->hosts, "%.*s", (int)length, host);
+  shk_format(contact->hosts, sizeof contact->hosts, "%.*s", (int)length, host);
   return SHK_OK;
 }
 
-void shk_invitation_describe_hosts(const shk_invitation_t *invitation, char *text, size_t size) {
+void shk_contact_describe_hosts(const shk_contact_t *contact, char *text, size_t size) {
   static const char separators[] = "," SHK_TIER_SEPARATOR;
   text[0] = '\0';
-  const char *at = invitation->hosts;
+  const char *at = contact->hosts;
   for (at += strspn(at, separators); *at != '\0'; at += strspn(at, separators)) {
     const size_t length = strcspn(at, separators);
     shk_format_append(text, size, "%s%.*s", text[0] == '\0' ? "" : ",", (int)length, at);
@@ -76,12 +74,12 @@ void shk_invitation_describe_hosts(const shk_invitation_t *invitation, char *tex
   }
 }
 
-void shk_invitation_format(const shk_invitation_t *invitation, char *text, size_t size) {
-  shk_format(text, size, "%s/%u/%s", invitation->token, invitation->port, invitation->hosts);
+void shk_contact_format(const shk_contact_t *contact, char *text, size_t size) {
+  shk_format(text, size, "%s/%u/%s", contact->token, contact->port, contact->hosts);
 }
 
-shk_status_t shk_invitation_parse(const char *text, shk_invitation_t *out, shk_error_t *error) {
-  *out = (shk_invitation_t){0};
+shk_status_t shk_contact_parse(const char *text, shk_contact_t *out, shk_error_t *error) {
+  *out = (shk_contact_t){0};
   const size_t token_length = strspn(text, "0123456789abcdef");
   const char *port = text[token_length] == '/' ? text + token_length + 1 : "";
   const size_t port_length = strcspn(port, "/");

@@ -17,25 +17,23 @@ typedef struct {
   /* Names or addresses, the best first. Commas separate those of one tier, and a rank tries the
    * next tier only when they fail or stay silent: "10.0.0.1+172.17.0.1,192.168.1.1++10.9.0.1". */
   char hosts[320];
-} shk_invitation_t;
+} shk_contact_t;
 
 /* Fills in a random token. */
-shk_status_t shk_invitation_create_token(shk_invitation_t *invitation, shk_error_t *error);
+shk_status_t shk_contact_create_token(shk_contact_t *contact, shk_error_t *error);
 
 /* Takes the token from a file's content, without the white space around it. */
-shk_status_t shk_invitation_set_token(shk_invitation_t *invitation, const char *text,
-                                      shk_error_t *error);
+shk_status_t shk_contact_set_token(shk_contact_t *contact, const char *text, shk_error_t *error);
 
 /* Takes the host and port from "host:port" or "[address]:port". */
-shk_status_t shk_invitation_set_place(shk_invitation_t *invitation, const char *text,
-                                      shk_error_t *error);
+shk_status_t shk_contact_set_address(shk_contact_t *contact, const char *text, shk_error_t *error);
 
 /* The hosts with only commas between them, for people. */
-void shk_invitation_describe_hosts(const shk_invitation_t *invitation, char *text, size_t size);
+void shk_contact_describe_hosts(const shk_contact_t *contact, char *text, size_t size);
 
-/* To and from one line of text, for a token made by shk_invitation_create_token(). */
-void shk_invitation_format(const shk_invitation_t *invitation, char *text, size_t size);
-shk_status_t shk_invitation_parse(const char *text, shk_invitation_t *out, shk_error_t *error);
+/* To and from one line of text, for a token made by shk_contact_create_token(). */
+void shk_contact_format(const shk_contact_t *contact, char *text, size_t size);
+shk_status_t shk_contact_parse(const char *text, shk_contact_t *out, shk_error_t *error);
 
 SHK_END_DECLS
 

@@ -16,7 +16,7 @@
 
 namespace {
 
-constexpr int64_t kPatience = 20 * SHK_SECOND;
+constexpr int64_t kWaitPolicy = 20 * SHK_SECOND;
 std::atomic<int> stuck_state;
 std::atomic<int> delays;
 
@@ -27,17 +27,17 @@ void BytesCodec(shk_wire_t *wire, void *message) {
 
 class Control : public testing::Test {
  protected:
-  void Open(int64_t silence_ns = kPatience) {
-    ASSERT_EQ(shk_invitation_create_token(&invitation_, nullptr), SHK_OK);
-    const shk_server_config_t config = {invitation_.token, 0, true, 2, silence_ns};
+  void Open(int64_t silence_ns = kWaitPolicy) {
+    ASSERT_EQ(shk_contact_create_token(&contact_, nullptr), SHK_OK);
+    const shk_server_config_t config = {contact_.token, 0, true, 2, silence_ns};
     ASSERT_EQ(shk_server_open(&config, &server_, nullptr), SHK_OK);
-    invitation_.port = shk_server_port(server_);
-    strcpy(invitation_.hosts, "127.0.0.1");
+    contact_.port = shk_server_port(server_);
+    strcpy(contact_.hosts, "127.0.0.1");
   }
 
   void TearDown() override {
     shk_client_close(client_);
-    shk_channel_close(&admission_.channel);
+    shk_channel_close(&connection_.channel);
     shk_server_close(server_);
     for (int stranger : strangers_) {
       close(stranger);
@@ -62,7 +62,7 @@ class Control : public testing::Test {
           static_cast<Control *>(self)->loss_ = cause;
         },
         this};
-    for (const int64_t end = shk_clock_ns() + kPatience; shk_clock_ns() < end;) {
+    for (const int64_t end = shk_clock_ns() + kWaitPolicy; shk_clock_ns() < end;) {
       if (done()) {
         return true;
       }
@@ -73,28 +73,28 @@ class Control : public testing::Test {
     return false;
   }
 
-  shk_status_t Dial(uint32_t rank, shk_admission_t *admission) {
+  shk_status_t Dial(uint32_t rank, shk_control_connection_t *connection) {
     const shk_hello_t hello = {.rank = rank, .node = "node01"};
     std::atomic<int> status = -1;
     std::thread dialler([&] {
-      status = shk_dial(
-          &invitation_, &hello, shk_clock_ns() + kPatience, [](const shk_hello_t *) { delays++; },
-          admission, &error_);
+      status = shk_control_connect(
+          &contact_, &hello, shk_clock_ns() + kWaitPolicy, [](const shk_hello_t *) { delays++; },
+          connection, &error_);
     });
     PollUntil([&] { return status >= 0; });
     dialler.join();
     return static_cast<shk_status_t>(status.load());
   }
 
-  void Start(int64_t grace_ns = kPatience) {
+  void Start(int64_t grace_ns = kWaitPolicy) {
     shk_client_config_t config = {.on_stuck = [](shk_client_state_t state) { stuck_state = state; },
                                   .grace_ns = grace_ns};
     sigemptyset(&config.signals);
-    ASSERT_EQ(shk_client_start(&admission_, &config, &client_, nullptr), SHK_OK);
+    ASSERT_EQ(shk_client_start(&connection_, &config, &client_, nullptr), SHK_OK);
   }
 
   int Stranger() {
-    const sockaddr_in address = {AF_INET, htons(invitation_.port), {htonl(INADDR_LOOPBACK)}};
+    const sockaddr_in address = {AF_INET, htons(contact_.port), {htonl(INADDR_LOOPBACK)}};
     strangers_.push_back(socket(AF_INET, SOCK_STREAM, 0));
     EXPECT_EQ(
         connect(strangers_.back(), reinterpret_cast<const sockaddr *>(&address), sizeof address),
@@ -105,7 +105,7 @@ class Control : public testing::Test {
   /* Listens at the server's port on another loopback address. With a full queue it drops every SYN,
    * as a firewall does. */
   int Listener(const std::string &host, bool full) {
-    const sockaddr_in address = {AF_INET, htons(invitation_.port), {inet_addr(host.c_str())}};
+    const sockaddr_in address = {AF_INET, htons(contact_.port), {inet_addr(host.c_str())}};
     const auto *any = reinterpret_cast<const sockaddr *>(&address);
     const int listener = socket(AF_INET, SOCK_STREAM | SOCK_NONBLOCK, 0);
     strangers_.push_back(listener);
@@ -118,9 +118,9 @@ class Control : public testing::Test {
     return listener;
   }
 
-  shk_invitation_t invitation_ = {};
+  shk_contact_t contact_ = {};
   shk_server_t *server_ = nullptr;
-  shk_admission_t admission_ = {.channel = {.socket = -1}};
+  shk_control_connection_t connection_ = {.channel = {.socket = -1}};
   shk_client_t *client_ = nullptr;
   shk_error_t error_ = {};
   std::vector<std::string> joined_;
@@ -131,7 +131,7 @@ class Control : public testing::Test {
 
 TEST_F(Control, CarriesALargeStepItsCancellationAndItsReply) {
   Open();
-  ASSERT_EQ(Dial(1, &admission_), SHK_OK);
+  ASSERT_EQ(Dial(1, &connection_), SHK_OK);
   Start();
   std::vector<uint8_t> sent(3 << 20);
   for (size_t i = 0; i < sent.size(); i++) {
@@ -161,9 +161,9 @@ TEST_F(Control, AddressesThatDropPacketsAreTriedTogether) {
     Listener("127.0.0." + std::to_string(i), true);
     hosts += "127." + std::to_string(i) + ",";
   }
-  strcpy(invitation_.hosts, (hosts + "+127.0.0.1").c_str());
+  strcpy(contact_.hosts, (hosts + "+127.0.0.1").c_str());
   delays = 0;
-  EXPECT_EQ(Dial(0, &admission_), SHK_OK) << error_.text;
+  EXPECT_EQ(Dial(0, &connection_), SHK_OK) << error_.text;
   EXPECT_EQ(joined_.size(), 1U);
   EXPECT_EQ(delays, 1);
 }
@@ -172,8 +172,8 @@ TEST_F(Control, AWorseTierIsLeftAloneWhileABetterOneAnswers) {
   Open();
   Listener("127.0.0.2", true);
   const int rail = Listener("127.0.0.3", false);
-  strcpy(invitation_.hosts, "127.0.0.2,127.0.0.1+++127.0.0.3");
-  ASSERT_EQ(Dial(0, &admission_), SHK_OK) << error_.text;
+  strcpy(contact_.hosts, "127.0.0.2,127.0.0.1+++127.0.0.3");
+  ASSERT_EQ(Dial(0, &connection_), SHK_OK) << error_.text;
   EXPECT_EQ(accept(rail, nullptr, nullptr), -1);
 }
 
@@ -193,16 +193,16 @@ TEST_F(Control, SaysWhenItHasNoDescriptorForACaller) {
 
 TEST_F(Control, AWrongTokenIsNeverHeardOf) {
   Open();
-  invitation_.token[0] ^= 1;
-  EXPECT_EQ(Dial(0, &admission_), SHK_ERR_INVALID);
+  contact_.token[0] ^= 1;
+  EXPECT_EQ(Dial(0, &connection_), SHK_ERR_INVALID);
   EXPECT_NE(strstr(error_.text, "token"), nullptr) << error_.text;
   EXPECT_TRUE(joined_.empty());
 }
 
 TEST_F(Control, RefusesARankThatIsTakenOrDoesNotExist) {
   Open();
-  ASSERT_EQ(Dial(0, &admission_), SHK_OK);
-  shk_admission_t second;
+  ASSERT_EQ(Dial(0, &connection_), SHK_OK);
+  shk_control_connection_t second;
   EXPECT_EQ(Dial(0, &second), SHK_ERR_INVALID);
   EXPECT_NE(strstr(error_.text, "rank 0 has joined already"), nullptr) << error_.text;
   EXPECT_EQ(Dial(2, &second), SHK_ERR_INVALID);
@@ -218,7 +218,7 @@ TEST_F(Control, StrangersGetNothingAndKeepNobodyOut) {
   const int babbler = Stranger();
   const std::string babble = "GET / HTTP/1.1\r\n\r\n";
   ASSERT_GT(write(babbler, babble.data(), babble.size()), 0);
-  EXPECT_EQ(Dial(0, &admission_), SHK_OK);
+  EXPECT_EQ(Dial(0, &connection_), SHK_OK);
   char byte;
   EXPECT_LE(read(babbler, &byte, 1), 0);
   EXPECT_EQ(joined_.size(), 1U);
@@ -226,56 +226,56 @@ TEST_F(Control, StrangersGetNothingAndKeepNobodyOut) {
 
 TEST_F(Control, ASilentRankIsLost) {
   Open(100 * SHK_MILLISECOND);
-  ASSERT_EQ(Dial(0, &admission_), SHK_OK);
+  ASSERT_EQ(Dial(0, &connection_), SHK_OK);
   ASSERT_TRUE(PollUntil([&] { return loss_ != SHK_OK; }));
   EXPECT_EQ(loss_, SHK_ERR_TIMEOUT);
 }
 
 TEST_F(Control, ARankThatHangsUpIsLost) {
   Open();
-  ASSERT_EQ(Dial(0, &admission_), SHK_OK);
-  shk_channel_close(&admission_.channel);
+  ASSERT_EQ(Dial(0, &connection_), SHK_OK);
+  shk_channel_close(&connection_.channel);
   ASSERT_TRUE(PollUntil([&] { return loss_ != SHK_OK; }));
   EXPECT_EQ(loss_, SHK_ERR_PEER);
 }
 
 TEST_F(Control, ARankWhoseCoordinatorFallsSilentEndsEvenIfItIsStuck) {
   Open();
-  ASSERT_EQ(Dial(0, &admission_), SHK_OK);
-  admission_.silence_ns = SHK_MILLISECOND;
+  ASSERT_EQ(Dial(0, &connection_), SHK_OK);
+  connection_.silence_ns = SHK_MILLISECOND;
   stuck_state = SHK_CLIENT_RUNNING;
   Start(SHK_MILLISECOND);
   ASSERT_TRUE(PollUntil([&] { return stuck_state != SHK_CLIENT_RUNNING; }));
-  EXPECT_EQ(stuck_state, SHK_CLIENT_ORPHANED);
+  EXPECT_EQ(stuck_state, SHK_CLIENT_DISCONNECTED);
 }
 
 TEST_F(Control, ADismissalCountsThoughTheCoordinatorHasHungUp) {
   Open();
-  ASSERT_EQ(Dial(0, &admission_), SHK_OK);
+  ASSERT_EQ(Dial(0, &connection_), SHK_OK);
   bool together = true;
-  shk_server_send(server_, 0, SHK_MESSAGE_DISMISSAL, shk_flag_codec, &together);
+  shk_server_send(server_, 0, SHK_MESSAGE_SHUTDOWN, shk_flag_codec, &together);
   shk_server_drop(server_, 0);
   Start();
   ASSERT_TRUE(PollUntil([&] { return shk_client_state(client_) != SHK_CLIENT_RUNNING; }));
-  EXPECT_EQ(shk_client_state(client_), SHK_CLIENT_DISMISSED_TOGETHER);
+  EXPECT_EQ(shk_client_state(client_), SHK_CLIENT_SHUT_DOWN_TOGETHER);
 }
 
 TEST(Invitation, ReadsPlaces) {
-  shk_invitation_t invitation = {};
-  ASSERT_EQ(shk_invitation_set_place(&invitation, "[fd00::1]:7373", nullptr), SHK_OK);
-  EXPECT_STREQ(invitation.hosts, "fd00::1");
-  EXPECT_EQ(invitation.port, 7373);
+  shk_contact_t contact = {};
+  ASSERT_EQ(shk_contact_set_address(&contact, "[fd00::1]:7373", nullptr), SHK_OK);
+  EXPECT_STREQ(contact.hosts, "fd00::1");
+  EXPECT_EQ(contact.port, 7373);
   for (const char *text : {"", "node", "node:", ":1", "node:0", "node:65536", "a,b:1", "::1"}) {
-    EXPECT_EQ(shk_invitation_set_place(&invitation, text, nullptr), SHK_ERR_INVALID) << text;
+    EXPECT_EQ(shk_contact_set_address(&contact, text, nullptr), SHK_ERR_INVALID) << text;
   }
 }
 
 TEST(Invitation, ReadsATokenAsEditorsSaveIt) {
-  shk_invitation_t invitation = {};
-  ASSERT_EQ(shk_invitation_set_token(&invitation, " 0123456789/+=ABC\r\n", nullptr), SHK_OK);
-  EXPECT_STREQ(invitation.token, "0123456789/+=ABC");
+  shk_contact_t contact = {};
+  ASSERT_EQ(shk_contact_set_token(&contact, " 0123456789/+=ABC\r\n", nullptr), SHK_OK);
+  EXPECT_STREQ(contact.token, "0123456789/+=ABC");
   for (const char *text : {"", "\n", "short", "0123456789abcdef second"}) {
-    EXPECT_EQ(shk_invitation_set_token(&invitation, text, nullptr), SHK_ERR_INVALID) << text;
+    EXPECT_EQ(shk_contact_set_token(&contact, text, nullptr), SHK_ERR_INVALID) << text;
   }
 }
 

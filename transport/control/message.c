@@ -1,6 +1,6 @@
 #include "transport/control/message.h"
 
-void shk_greeting_codec(shk_wire_t *wire, void *message) {
+void shk_hello_prefix_codec(shk_wire_t *wire, void *message) {
   shk_hello_t *hello = message;
   shk_wire_text(wire, hello->token, sizeof hello->token);
   shk_wire_bounded(wire, &hello->rank, SHK_MAX_RANKS - 1);
@@ -10,7 +10,7 @@ void shk_greeting_codec(shk_wire_t *wire, void *message) {
 
 void shk_hello_codec(shk_wire_t *wire, void *message) {
   shk_hello_t *hello = message;
-  shk_greeting_codec(wire, hello);
+  shk_hello_prefix_codec(wire, hello);
   shk_wire_bounded(wire, &hello->ranks, SHK_MAX_RANKS);
   shk_wire_u64(wire, &hello->settings);
   shk_wire_u64(wire, &hello->machine);

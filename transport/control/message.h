@@ -10,7 +10,7 @@ SHK_BEGIN_DECLS
 enum {
   SHK_TOKEN_SIZE = 129, /* with the terminator */
   SHK_VERSION_SIZE = 32,
-  SHK_MAX_GREETING_BYTES = 1024, /* all that is read from someone not yet admitted */
+  SHK_MAX_HELLO_BYTES = 1024, /* all that is read from someone not yet admitted */
   SHK_MAX_MESSAGE_BYTES = 4 << 20,
 };
 
@@ -24,7 +24,7 @@ typedef enum {
   SHK_MESSAGE_STEP,       /* coordinator: shk_step_t */
   SHK_MESSAGE_REPLY,      /* rank: shk_reply_t */
   SHK_MESSAGE_CANCEL,     /* coordinator: give up the step in hand */
-  SHK_MESSAGE_DISMISSAL,  /* coordinator: the run is over; whether every rank is still there */
+  SHK_MESSAGE_SHUTDOWN,   /* coordinator: the run is over; whether every rank is still there */
   SHK_MESSAGE_TERMINATED, /* rank: a signal is ending it */
 } shk_message_type_t;
 
@@ -61,7 +61,7 @@ typedef struct {
 } shk_reply_t;
 
 /* Reads only as far as `version`, which any release's hello has; bytes are left over. */
-void shk_greeting_codec(shk_wire_t *wire, void *message);
+void shk_hello_prefix_codec(shk_wire_t *wire, void *message);
 void shk_hello_codec(shk_wire_t *wire, void *message);
 void shk_step_codec(shk_wire_t *wire, void *message);
 void shk_reply_codec(shk_wire_t *wire, void *message);

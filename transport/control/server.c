@@ -14,7 +14,7 @@
 enum {
   /* Callers who have not shown the token. When all places are taken, the next caller takes the one
    * that has been held longest, so strangers cannot keep a rank out. */
-  LOBBY_PLACES = 512,
+  MAX_PENDING = 512,
   EVENTS_AT_ONCE = 256,
 };
 
@@ -36,7 +36,7 @@ struct shk_server {
   int listener;
   int epoll;
   place_t *places; /* one for each rank, then the lobby */
-  uint32_t next_in_lobby;
+  uint32_t next_pending;
   int64_t rounds_made_ns;
   shk_error_t shortage;
 };
@@ -49,7 +49,7 @@ static bool watch(const shk_server_t *server, int operation, int socket, uint32_
 
 static shk_status_t start_listening(shk_server_t *server, const shk_server_config_t *config,
                                     shk_error_t *error) {
-  const size_t spare = SHK_MAX((size_t)LOBBY_PLACES, (size_t)config->other_files);
+  const size_t spare = SHK_MAX((size_t)MAX_PENDING, (size_t)config->other_files);
   SHK_TRY(shk_socket_reserve(server->ranks + spare, error));
   SHK_TRY(shk_socket_listen(config->loopback_only, &server->port, &server->listener, error));
   server->epoll = epoll_create1(EPOLL_CLOEXEC);
@@ -63,7 +63,7 @@ shk_status_t shk_server_open(const shk_server_config_t *config, shk_server_t **o
                              shk_error_t *error) {
   *out = NULL;
   shk_server_t *server = calloc(1, sizeof *server);
-  place_t *places = calloc((size_t)config->ranks + LOBBY_PLACES, sizeof *places);
+  place_t *places = calloc((size_t)config->ranks + MAX_PENDING, sizeof *places);
   if (server == NULL || places == NULL) {
     free(server);
     free(places);
@@ -77,7 +77,7 @@ shk_status_t shk_server_open(const shk_server_config_t *config, shk_server_t **o
                            .places = places,
                            .rounds_made_ns = shk_clock_ns()};
   shk_format(server->token, sizeof server->token, "%s", config->token);
-  for (uint32_t i = 0; i < config->ranks + LOBBY_PLACES; i++) {
+  for (uint32_t i = 0; i < config->ranks + MAX_PENDING; i++) {
     places[i].channel.socket = -1;
   }
   const shk_status_t status = start_listening(server, config, error);
@@ -149,9 +149,9 @@ static void admit(shk_server_t *server, place_t *caller, uint32_t rank) {
 static void answer_hello(shk_server_t *server, place_t *caller, const shk_message_t *message,
                          const shk_server_events_t *events) {
   shk_hello_t hello = {0};
-  shk_wire_t greeting = shk_wire_reader(message->bytes, message->size);
-  shk_greeting_codec(&greeting, &hello);
-  if (message->type != SHK_MESSAGE_HELLO || greeting.failed || !is_token(server, hello.token)) {
+  shk_wire_t hello_prefix = shk_wire_reader(message->bytes, message->size);
+  shk_hello_prefix_codec(&hello_prefix, &hello);
+  if (message->type != SHK_MESSAGE_HELLO || hello_prefix.failed || !is_token(server, hello.token)) {
     return;
   }
   const bool understood = shk_message_decode(message, shk_hello_codec, &hello);
@@ -170,8 +170,7 @@ static void answer_hello(shk_server_t *server, place_t *caller, const shk_messag
 static void hear_caller(shk_server_t *server, uint32_t place, const shk_server_events_t *events) {
   place_t *caller = &server->places[place];
   shk_message_t message;
-  const shk_status_t status =
-      shk_channel_receive(&caller->channel, SHK_MAX_GREETING_BYTES, &message);
+  const shk_status_t status = shk_channel_receive(&caller->channel, SHK_MAX_HELLO_BYTES, &message);
   if (status == SHK_OK && message.type == 0) {
     return;
   }
@@ -183,7 +182,7 @@ static void hear_caller(shk_server_t *server, uint32_t place, const shk_server_e
 
 /* Takes fewer than the lobby holds, so that each is heard before its place can be taken. */
 static void accept_callers(shk_server_t *server, const shk_server_events_t *events) {
-  for (int i = 0; i < LOBBY_PLACES / 8; i++) {
+  for (int i = 0; i < MAX_PENDING / 8; i++) {
     const int socket = shk_socket_accept(server->listener);
     if (socket < 0) {
       if (errno == EMFILE || errno == ENFILE || errno == ENOBUFS || errno == ENOMEM) {
@@ -191,7 +190,7 @@ static void accept_callers(shk_server_t *server, const shk_server_events_t *even
       }
       return;
     }
-    const uint32_t place = server->ranks + server->next_in_lobby;
+    const uint32_t place = server->ranks + server->next_pending;
     shk_server_drop(server, place);
     server->places[place].channel.socket = socket;
     if (watch(server, EPOLL_CTL_ADD, socket, place, false)) {
@@ -200,7 +199,7 @@ static void accept_callers(shk_server_t *server, const shk_server_events_t *even
       shk_error_set_errno(&server->shortage, "the coordinator cannot watch a connection");
     }
     if (server->places[place].channel.socket >= 0) {
-      server->next_in_lobby = (server->next_in_lobby + 1) % LOBBY_PLACES;
+      server->next_pending = (server->next_pending + 1) % MAX_PENDING;
     }
   }
 }
@@ -275,7 +274,7 @@ void shk_server_close(shk_server_t *server) {
   if (server == NULL) {
     return;
   }
-  for (uint32_t i = 0; i < server->ranks + LOBBY_PLACES; i++) {
+  for (uint32_t i = 0; i < server->ranks + MAX_PENDING; i++) {
     shk_channel_close(&server->places[i].channel);
   }
   if (server->listener >= 0) {

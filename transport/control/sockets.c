@@ -75,16 +75,16 @@ int shk_socket_accept(int listener) {
 
 shk_status_t shk_socket_start_connect(const struct sockaddr *address, socklen_t length, int *out,
                                       shk_error_t *error) {
-  const int dialled = socket(address->sa_family, SOCK_STREAM | SOCKET_FLAGS, 0);
-  if (dialled < 0) {
+  const int tried = socket(address->sa_family, SOCK_STREAM | SOCKET_FLAGS, 0);
+  if (tried < 0) {
     return SHK_FAIL_ERRNO(error, "cannot make a socket");
   }
-  if (connect(dialled, address, length) != 0 && errno != EINPROGRESS) {
-    close_keeping_errno(dialled);
+  if (connect(tried, address, length) != 0 && errno != EINPROGRESS) {
+    close_keeping_errno(tried);
     return SHK_FAIL_ERRNO(error, "cannot connect");
   }
-  set_option(dialled, IPPROTO_TCP, TCP_NODELAY, 1);
-  *out = dialled;
+  set_option(tried, IPPROTO_TCP, TCP_NODELAY, 1);
+  *out = tried;
   return SHK_OK;
 }
 

@@ -7,16 +7,16 @@
 
 /* `library` and `entry` must outlast the port. One that may sleep pays for it with system calls
  * at every completion. */
-shk_status_t shk_fabric_port_open(const shk_libfabric_t *library, struct fi_info *entry,
-                                  bool may_sleep, shk_port_t *out, shk_error_t *error);
-bool shk_fabric_port_close(void *state, shk_buffer_t *buffers, bool abandoned);
-shk_status_t shk_fabric_port_add_peer(void *state, const shk_address_t *address, shk_peer_t *out,
-                                      shk_error_t *error);
-shk_status_t shk_fabric_port_register(void *state, shk_buffer_t *buffer, shk_error_t *error);
-void shk_fabric_port_deregister(void *state, shk_buffer_t *buffer);
-shk_status_t shk_fabric_port_post(void *state, shk_piece_t *piece, shk_post_t *out,
-                                  shk_error_t *error);
-shk_status_t shk_fabric_port_poll(void *state, int sleep_ms, shk_completions_t *out,
-                                  shk_error_t *error);
+shk_status_t shk_fabric_ep_open(const shk_libfabric_t *library, struct fi_info *entry,
+                                bool may_sleep, shk_backend_ep_t *out, shk_error_t *error);
+bool shk_fabric_ep_close(void *state, shk_buffer_t *buffers, bool abandoned);
+shk_status_t shk_fabric_ep_add_peer(void *state, const shk_address_t *address, shk_peer_t *out,
+                                    shk_error_t *error);
+shk_status_t shk_fabric_ep_register(void *state, shk_buffer_t *buffer, shk_error_t *error);
+void shk_fabric_ep_deregister(void *state, shk_buffer_t *buffer);
+shk_status_t shk_fabric_ep_post(void *state, shk_fragment_t *fragment, shk_post_t *out,
+                                shk_error_t *error);
+shk_status_t shk_fabric_ep_poll(void *state, int sleep_ms, shk_completions_t *out,
+                                shk_error_t *error);
 
 #endif

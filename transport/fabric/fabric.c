@@ -92,7 +92,7 @@ static void describe_protocol(const struct fi_info *entry, uint32_t version,
       shk_format_append(text, size, ", %s %s", tcp_settings[i].label, value);
     }
   }
-  if (entry->ep_attr->max_msg_size < SHK_MAX_PIECE_BYTES) {
+  if (entry->ep_attr->max_msg_size < SHK_MAX_FRAGMENT_BYTES) {
     shk_format_append(text, size, ", messages up to %zu", entry->ep_attr->max_msg_size);
   }
 }
@@ -220,20 +220,19 @@ static shk_status_t open_fabric(const shk_transport_config_t *config, shk_transp
   return SHK_OK;
 }
 
-static shk_status_t open_port(void *state, uint32_t rail, uint32_t group_size, shk_port_t *out,
-                              shk_error_t *error) {
+static shk_status_t open_ep(void *state, uint32_t rail, uint32_t group_size, shk_backend_ep_t *out,
+                            shk_error_t *error) {
   (void)group_size;
   const fabric_t *fabric = state;
   if (rail >= fabric->selection.count) {
     return SHK_FAIL(error, SHK_ERR_UNAVAILABLE, "the port is down");
   }
   const shk_candidate_t *chosen = fabric->selection.rails[rail];
-  SHK_TRY(
-      shk_fabric_port_open(&fabric->library, fabric->entries[rail], !fabric->spins, out, error));
+  SHK_TRY(shk_fabric_ep_open(&fabric->library, fabric->entries[rail], !fabric->spins, out, error));
   /* Each TCP peer takes a descriptor. The rails together stay within half of those allowed. */
   struct rlimit files = {0};
   if (shk_provider_find(chosen->provider)->uses_tcp && getrlimit(RLIMIT_NOFILE, &files) == 0) {
-    out->crowd = SHK_MIN(out->crowd, files.rlim_cur / 2 / fabric->selection.count);
+    out->most_peers = SHK_MIN(out->most_peers, files.rlim_cur / 2 / fabric->selection.count);
   }
   return SHK_OK;
 }
@@ -241,11 +240,11 @@ static shk_status_t open_port(void *state, uint32_t rail, uint32_t group_size, s
 const shk_backend_t shk_fabric_backend = {
     .open = open_fabric,
     .close = close_fabric,
-    .open_port = open_port,
-    .close_port = shk_fabric_port_close,
-    .add_peer = shk_fabric_port_add_peer,
-    .register_buffer = shk_fabric_port_register,
-    .deregister_buffer = shk_fabric_port_deregister,
-    .post = shk_fabric_port_post,
-    .poll = shk_fabric_port_poll,
+    .open_ep = open_ep,
+    .close_ep = shk_fabric_ep_close,
+    .add_peer = shk_fabric_ep_add_peer,
+    .register_buffer = shk_fabric_ep_register,
+    .deregister_buffer = shk_fabric_ep_deregister,
+    .post = shk_fabric_ep_post,
+    .poll = shk_fabric_ep_poll,
 };

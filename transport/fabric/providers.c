@@ -46,7 +46,7 @@ shk_pinning_t shk_provider_pinning(const char *name, uint32_t universe_size) {
       << 10U;
   const uint64_t peer = (uint64_t)provider->pinned_kib_for_a_peer << 10U;
   return (shk_pinning_t){.limit = shk_pinning_raise_limit(),
-                         .for_pair_tests = own + (provider->crowd * peer),
+                         .for_pair_tests = own + (provider->most_peers * peer),
                          .for_a_group = own,
                          .for_each_member = peer};
 }

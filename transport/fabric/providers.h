@@ -15,7 +15,7 @@ typedef enum {
 
 typedef struct {
   const char *name;
-  size_t crowd; /* the number of peers that make an endpoint worth reopening */
+  size_t most_peers; /* the number of peers that make an endpoint worth reopening */
   shk_medium_t medium;
   bool by_default; /* else it is used only when named */
   bool can_sleep;  /* its completion queue waits without spinning */

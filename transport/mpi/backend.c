@@ -36,7 +36,7 @@ typedef struct {
   peer_t *peers;
   size_t peer_count;
   size_t peer_capacity;
-} port_t;
+} ep_t;
 
 static void address_codec(shk_wire_t *wire, void *message) {
   address_t *address = message;
@@ -118,25 +118,26 @@ static void close_mpi(void *state, bool together) {
   free(mpi);
 }
 
-static shk_status_t open_port(void *state, uint32_t rail, uint32_t group_size, shk_port_t *out,
-                              shk_error_t *error) {
+static shk_status_t open_ep(void *state, uint32_t rail, uint32_t group_size, shk_backend_ep_t *out,
+                            shk_error_t *error) {
   (void)group_size;
   (void)rail;
   mpi_t *mpi = state;
-  port_t *port = malloc(sizeof *port);
-  shk_mpi_flight_t *flight = port != NULL ? mpi->library.plugin->create_flight() : NULL;
+  ep_t *ep = malloc(sizeof *ep);
+  shk_mpi_flight_t *flight = ep != NULL ? mpi->library.plugin->create_flight() : NULL;
   if (flight == NULL) {
-    free(port);
+    free(ep);
     return SHK_FAIL_NO_MEMORY(error);
   }
-  *port = (port_t){.mpi = mpi,
-                   .plugin = mpi->library.plugin,
-                   .flight = flight,
-                   .address = {(uint32_t)mpi->world.rank, mpi->tags.retired},
-                   .last_tag = -1};
-  *out = (shk_port_t){.state = port, .piece_bytes = SHK_MAX_PIECE_BYTES, .crowd = SIZE_MAX};
+  *ep = (ep_t){.mpi = mpi,
+               .plugin = mpi->library.plugin,
+               .flight = flight,
+               .address = {(uint32_t)mpi->world.rank, mpi->tags.retired},
+               .last_tag = -1};
+  *out = (shk_backend_ep_t){
+      .state = ep, .fragment_bytes = SHK_MAX_FRAGMENT_BYTES, .most_peers = SIZE_MAX};
   shk_wire_t wire = shk_wire_writer(out->address.bytes, sizeof out->address.bytes);
-  address_codec(&wire, &port->address);
+  address_codec(&wire, &ep->address);
   out->address.length = (uint32_t)wire.used;
   return SHK_OK;
 }
@@ -145,62 +146,61 @@ static void retire_tag(void *tags, int tag) {
   shk_tag_space_retire(tags, tag);
 }
 
-static bool close_port(void *state, shk_buffer_t *buffers, bool abandoned) {
+static bool close_ep(void *state, shk_buffer_t *buffers, bool abandoned) {
   (void)buffers;
-  port_t *port = state;
+  ep_t *ep = state;
   /* A small send counts as finished although nobody may ever receive it. */
-  if (abandoned && port->last_tag >= 0) {
-    shk_tag_space_retire(&port->mpi->tags, port->last_tag);
+  if (abandoned && ep->last_tag >= 0) {
+    shk_tag_space_retire(&ep->mpi->tags, ep->last_tag);
   }
-  const bool quiet = port->plugin->destroy_flight(port->flight, retire_tag, &port->mpi->tags);
-  free(port->peers);
-  free(port);
+  const bool quiet = ep->plugin->destroy_flight(ep->flight, retire_tag, &ep->mpi->tags);
+  free(ep->peers);
+  free(ep);
   return quiet;
 }
 
 static shk_status_t add_peer(void *state, const shk_address_t *address, shk_peer_t *out,
                              shk_error_t *error) {
-  port_t *port = state;
+  ep_t *ep = state;
   address_t theirs = {0};
   peer_t peer = {0};
   if (!shk_wire_decode(address->bytes, address->length, address_codec, &theirs) ||
-      theirs.rank >= (uint32_t)port->mpi->world.size ||
-      !shk_tag_fold_init(&peer.fold, port->mpi->tags.slots, &port->address.retired,
-                         &theirs.retired)) {
+      theirs.rank >= (uint32_t)ep->mpi->world.size ||
+      !shk_tag_fold_init(&peer.fold, ep->mpi->tags.slots, &ep->address.retired, &theirs.retired)) {
     return SHK_FAIL(error, SHK_ERR_PEER, "the peer's address is not one of this MPI world");
   }
   peer.rank = (int)theirs.rank;
   peer_t *peers =
-      shk_array_reserve(port->peers, &port->peer_capacity, port->peer_count + 1, sizeof *peers);
+      shk_array_reserve(ep->peers, &ep->peer_capacity, ep->peer_count + 1, sizeof *peers);
   if (peers == NULL) {
     return SHK_FAIL_NO_MEMORY(error);
   }
-  port->peers = peers;
-  *out = port->peer_count;
-  peers[port->peer_count++] = peer;
+  ep->peers = peers;
+  *out = ep->peer_count;
+  peers[ep->peer_count++] = peer;
   return SHK_OK;
 }
 
-static shk_status_t post(void *state, shk_piece_t *piece, shk_post_t *out, shk_error_t *error) {
-  port_t *port = state;
-  if (piece->peer >= port->peer_count) {
+static shk_status_t post(void *state, shk_fragment_t *fragment, shk_post_t *out,
+                         shk_error_t *error) {
+  ep_t *ep = state;
+  if (fragment->peer >= ep->peer_count) {
     return SHK_FAIL(error, SHK_ERR_INVALID, "the peer was not added to this endpoint");
   }
-  const peer_t *peer = &port->peers[piece->peer];
-  port->last_tag = shk_tag_fold(&peer->fold, piece->tag);
-  return port->plugin->post(port->flight, piece, peer->rank, port->last_tag, out, error);
+  const peer_t *peer = &ep->peers[fragment->peer];
+  ep->last_tag = shk_tag_fold(&peer->fold, fragment->tag);
+  return ep->plugin->post(ep->flight, fragment, peer->rank, ep->last_tag, out, error);
 }
 
-static shk_status_t poll_port(void *state, int sleep_ms, shk_completions_t *out,
-                              shk_error_t *error) {
+static shk_status_t poll_ep(void *state, int sleep_ms, shk_completions_t *out, shk_error_t *error) {
   (void)sleep_ms;
-  const port_t *port = state;
-  return port->plugin->poll(port->flight, out, error);
+  const ep_t *ep = state;
+  return ep->plugin->poll(ep->flight, out, error);
 }
 
-shk_mpi_port_view_t shk_mpi_port_view(const void *state) {
-  const port_t *port = state;
-  return (shk_mpi_port_view_t){.plugin = port->plugin, .flight = port->flight};
+shk_mpi_ep_view_t shk_mpi_ep_view(const void *state) {
+  const ep_t *ep = state;
+  return (shk_mpi_ep_view_t){.plugin = ep->plugin, .flight = ep->flight};
 }
 
 int shk_mpi_address_rank(const shk_address_t *address) {
@@ -212,9 +212,9 @@ int shk_mpi_address_rank(const shk_address_t *address) {
 const shk_backend_t shk_mpi_backend = {
     .open = open_mpi,
     .close = close_mpi,
-    .open_port = open_port,
-    .close_port = close_port,
+    .open_ep = open_ep,
+    .close_ep = close_ep,
     .add_peer = add_peer,
     .post = post,
-    .poll = poll_port,
+    .poll = poll_ep,
 };

@@ -10,9 +10,9 @@ extern const shk_backend_t shk_mpi_backend;
 typedef struct {
   const shk_mpi_plugin_t *plugin;
   shk_mpi_flight_t *flight;
-} shk_mpi_port_view_t;
+} shk_mpi_ep_view_t;
 
-shk_mpi_port_view_t shk_mpi_port_view(const void *state);
+shk_mpi_ep_view_t shk_mpi_ep_view(const void *state);
 
 /* The rank in MPI's world, of an address that an endpoint has accepted. */
 int shk_mpi_address_rank(const shk_address_t *address);

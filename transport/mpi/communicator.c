@@ -13,7 +13,7 @@ typedef struct {
   shk_communicator_t base;
   shk_communicator_t *builtin; /* for memory, and for what MPI has no call for */
   shk_endpoint_t *endpoint;
-  shk_mpi_port_view_t port;
+  shk_mpi_ep_view_t ep;
   shk_mpi_group_t *group;
   size_t call_bytes;
   shk_mpi_call_t call; /* the one in progress */
@@ -39,16 +39,16 @@ static void release(shk_communicator_t *self, shk_region_t region) {
 
 static shk_status_t run_builtin(mpi_communicator_t *mpi, const shk_call_t *call, shk_region_t input,
                                 shk_region_t output, shk_error_t *error) {
-  mpi->builtin->patience = mpi->base.patience;
+  mpi->builtin->wait_policy = mpi->base.wait_policy;
   const shk_status_t status = mpi->builtin->ops->run(mpi->builtin, call, input, output, error);
   mpi->base.awaited = mpi->builtin->awaited;
   return status;
 }
 
-static shk_status_t start_call(void *context, shk_piece_t *piece, shk_error_t *error) {
+static shk_status_t start_call(void *context, shk_fragment_t *fragment, shk_error_t *error) {
   const mpi_communicator_t *mpi = context;
-  return mpi->port.plugin->collectives->start(mpi->group, &mpi->call, mpi->port.flight, piece,
-                                              error);
+  return mpi->ep.plugin->collectives->start(mpi->group, &mpi->call, mpi->ep.flight, fragment,
+                                            error);
 }
 
 /* Only the root of a rooted collective has two buffers that could be one. */
@@ -59,7 +59,7 @@ static shk_status_t perform(mpi_communicator_t *mpi, shk_mpi_call_t call, shk_er
     call.output = shk_collective_info(call.collective)->output.root_only ? NULL : call.output;
   }
   mpi->call = call;
-  return shk_endpoint_perform(mpi->endpoint, start_call, mpi, &mpi->base.patience, error);
+  return shk_endpoint_perform(mpi->endpoint, start_call, mpi, &mpi->base.wait_policy, error);
 }
 
 /* MPI cannot scatter slices of blocks as it reduces, so each block is reduced to its owner. */
@@ -142,7 +142,7 @@ static shk_status_t run(shk_communicator_t *self, const shk_call_t *call, shk_re
 static void destroy(shk_communicator_t *self) {
   mpi_communicator_t *mpi = mpi_of(self);
   if (mpi->group != NULL) {
-    mpi->port.plugin->collectives->destroy_group(mpi->group, mpi->abandoned);
+    mpi->ep.plugin->collectives->destroy_group(mpi->group, mpi->abandoned);
   }
   if (mpi->builtin != NULL) {
     mpi->builtin->ops->destroy(mpi->builtin);
@@ -154,8 +154,8 @@ static const shk_communicator_ops_t ops = {
     .allocate = allocate, .release = release, .run = run, .destroy = destroy};
 
 static shk_status_t join(mpi_communicator_t *mpi, const shk_group_t *group, shk_error_t *error) {
-  SHK_TRY(shk_builtin_communicator_create(mpi->endpoint, group, &mpi->base.patience, &mpi->builtin,
-                                          error));
+  SHK_TRY(shk_builtin_communicator_create(mpi->endpoint, group, &mpi->base.wait_policy,
+                                          &mpi->builtin, error));
   static const shk_call_t barrier = {.collective = SHK_BARRIER};
   SHK_TRY(run_builtin(mpi, &barrier, (shk_region_t){0}, (shk_region_t){0}, error));
   int *members = calloc(group->ranks, sizeof *members);
@@ -166,27 +166,27 @@ static shk_status_t join(mpi_communicator_t *mpi, const shk_group_t *group, shk_
     members[i] = shk_mpi_address_rank(&group->addresses[i]);
   }
   const shk_status_t status =
-      mpi->port.plugin->collectives->create_group(members, (int)group->ranks, &mpi->group, error);
+      mpi->ep.plugin->collectives->create_group(members, (int)group->ranks, &mpi->group, error);
   free(members);
   return status;
 }
 
 shk_status_t shk_mpi_communicator_create(shk_endpoint_t *endpoint, const shk_group_t *group,
-                                         const shk_patience_t *patience, shk_communicator_t **out,
-                                         shk_error_t *error) {
+                                         const shk_wait_policy_t *wait_policy,
+                                         shk_communicator_t **out, shk_error_t *error) {
   *out = NULL;
-  const void *port = shk_endpoint_port(endpoint, &shk_mpi_backend);
-  if (port == NULL) {
+  const void *ep = shk_endpoint_backend_state(endpoint, &shk_mpi_backend);
+  if (ep == NULL) {
     return SHK_FAIL(error, SHK_ERR_INVALID, "MPI's collectives need the MPI transport");
   }
   mpi_communicator_t *mpi = malloc(sizeof *mpi);
   if (mpi == NULL) {
     return SHK_FAIL_NO_MEMORY(error);
   }
-  *mpi = (mpi_communicator_t){.base = shk_communicator_base(&ops, group, patience),
+  *mpi = (mpi_communicator_t){.base = shk_communicator_base(&ops, group, wait_policy),
                               .endpoint = endpoint,
-                              .port = shk_mpi_port_view(port),
-                              .call_bytes = SHK_MAX_PIECE_BYTES};
+                              .ep = shk_mpi_ep_view(ep),
+                              .call_bytes = SHK_MAX_FRAGMENT_BYTES};
   const shk_status_t status = join(mpi, group, error);
   if (status != SHK_OK) {
     destroy(&mpi->base);
@@ -197,5 +197,5 @@ shk_status_t shk_mpi_communicator_create(shk_endpoint_t *endpoint, const shk_gro
 }
 
 void shk_mpi_communicator_limit(shk_communicator_t *communicator, size_t call_bytes) {
-  mpi_of(communicator)->call_bytes = SHK_MIN(call_bytes, SHK_MAX_PIECE_BYTES);
+  mpi_of(communicator)->call_bytes = SHK_MIN(call_bytes, SHK_MAX_FRAGMENT_BYTES);
 }

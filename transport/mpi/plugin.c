@@ -13,14 +13,14 @@ enum { LEAST_HIGHEST_TAG = 32767 }; /* by the standard */
 enum { NO_TAG = -1 };               /* of a collective, which MPI can neither cancel nor free */
 
 typedef struct {
-  shk_piece_t *piece;
+  shk_fragment_t *fragment;
   int tag;
 } message_t;
 
 struct shk_mpi_flight {
   int count;
-  MPI_Request requests[SHK_MAX_PIECES];
-  message_t messages[SHK_MAX_PIECES];
+  MPI_Request requests[SHK_MAX_FRAGMENTS];
+  message_t messages[SHK_MAX_FRAGMENTS];
 };
 
 /* A request that nobody waits for any more. */
@@ -160,38 +160,39 @@ static bool destroy_flight(shk_mpi_flight_t *flight, void (*on_left)(void *conte
       continue;
     }
     on_left(context, flight->messages[i].tag);
-    quiet = give_up(&flight->requests[i], flight->messages[i].piece->receiving) && quiet;
+    quiet = give_up(&flight->requests[i], flight->messages[i].fragment->receiving) && quiet;
   }
   free(flight);
   return quiet;
 }
 
 /* A small send is done at once. Seeing that now leaves a ping-pong only its receive to poll. */
-static shk_status_t post(shk_mpi_flight_t *flight, shk_piece_t *piece, int rank, int tag,
+static shk_status_t post(shk_mpi_flight_t *flight, shk_fragment_t *fragment, int rank, int tag,
                          shk_post_t *out, shk_error_t *error) {
   MPI_Request *request = &flight->requests[flight->count];
-  const int length = (int)piece->length;
-  int code = piece->receiving
-                 ? MPI_Irecv(piece->data, length, MPI_BYTE, rank, tag, MPI_COMM_WORLD, request)
-                 : MPI_Isend(piece->data, length, MPI_BYTE, rank, tag, MPI_COMM_WORLD, request);
+  const int length = (int)fragment->length;
+  int code = fragment->receiving
+                 ? MPI_Irecv(fragment->data, length, MPI_BYTE, rank, tag, MPI_COMM_WORLD, request)
+                 : MPI_Isend(fragment->data, length, MPI_BYTE, rank, tag, MPI_COMM_WORLD, request);
   int done = 0;
-  if (code == MPI_SUCCESS && !piece->receiving) {
+  if (code == MPI_SUCCESS && !fragment->receiving) {
     code = MPI_Test(request, &done, MPI_STATUS_IGNORE);
   }
   // codechecker_false_positive [optin.mpi.MPI-Checker] polling completes the request
-  SHK_TRY(shk_mpi_check(code, SHK_ERR_PEER, piece->receiving ? "MPI_Irecv" : "MPI_Isend", error));
+  SHK_TRY(
+      shk_mpi_check(code, SHK_ERR_PEER, fragment->receiving ? "MPI_Irecv" : "MPI_Isend", error));
   *out = done != 0 ? SHK_POST_DONE : SHK_POST_STARTED;
   if (done == 0) {
-    flight->messages[flight->count++] = (message_t){.piece = piece, .tag = tag};
+    flight->messages[flight->count++] = (message_t){.fragment = fragment, .tag = tag};
   }
   // codechecker_false_positive [optin.mpi.MPI-Checker] polling completes the request
   return SHK_OK;
 }
 
-void shk_mpi_flight_add_collective(shk_mpi_flight_t *flight, shk_piece_t *piece,
+void shk_mpi_flight_add_collective(shk_mpi_flight_t *flight, shk_fragment_t *fragment,
                                    MPI_Request request) {
   flight->requests[flight->count] = request;
-  flight->messages[flight->count++] = (message_t){.piece = piece, .tag = NO_TAG};
+  flight->messages[flight->count++] = (message_t){.fragment = fragment, .tag = NO_TAG};
 }
 
 /* For a lone request MPI_Test is much the quicker. */
@@ -222,16 +223,16 @@ static shk_status_t poll_flight(shk_mpi_flight_t *flight, shk_completions_t *out
   if (index < 0 || index >= flight->count) {
     return shk_mpi_check(code, SHK_ERR_PEER, "a transfer", error);
   }
-  shk_piece_t *piece = flight->messages[index].piece;
+  shk_fragment_t *fragment = flight->messages[index].fragment;
   flight->count--;
   flight->requests[index] = flight->requests[flight->count];
   flight->messages[index] = flight->messages[flight->count];
   SHK_TRY(shk_mpi_check(code, SHK_ERR_PEER, "a transfer", error));
   int length = 0;
-  if (piece->receiving) {
+  if (fragment->receiving) {
     TRY_MPI(error, MPI_Get_count, &status, MPI_BYTE, &length);
   }
-  out->pieces[out->count] = piece;
+  out->fragments[out->count] = fragment;
   out->lengths[out->count++] = (size_t)length;
   return SHK_OK;
 }

@@ -31,7 +31,7 @@ typedef struct {
    * buffer. */
   bool (*destroy_flight)(shk_mpi_flight_t *flight, void (*on_left)(void *context, int tag),
                          void *context);
-  shk_status_t (*post)(shk_mpi_flight_t *flight, shk_piece_t *piece, int rank, int tag,
+  shk_status_t (*post)(shk_mpi_flight_t *flight, shk_fragment_t *fragment, int rank, int tag,
                        shk_post_t *out, shk_error_t *error);
   shk_status_t (*poll)(shk_mpi_flight_t *flight, shk_completions_t *out, shk_error_t *error);
 

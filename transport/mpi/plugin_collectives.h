@@ -30,7 +30,7 @@ struct shk_mpi_collectives {
   void (*destroy_group)(shk_mpi_group_t *group, bool abandoned);
   /* The flight's poll() reports the call's end as the completion of `piece`. */
   shk_status_t (*start)(shk_mpi_group_t *group, const shk_mpi_call_t *call,
-                        shk_mpi_flight_t *flight, shk_piece_t *piece, shk_error_t *error);
+                        shk_mpi_flight_t *flight, shk_fragment_t *fragment, shk_error_t *error);
 };
 
 extern const shk_mpi_collectives_t shk_mpi_collectives;

@@ -27,11 +27,11 @@ typedef struct {
   library_t *library;
   address_t address;
   shk_nccl_session_t session;
-  shk_piece_t *pieces[SHK_COMPLETION_BATCH]; /* the first `started` are with NCCL */
+  shk_fragment_t *fragments[SHK_COMPLETION_BATCH]; /* the first `started` are with NCCL */
   size_t count;
   size_t started;
   bool until_idle;
-} port_t;
+} ep_t;
 
 #define ROW(result, name, parameters) SHK_SYMBOL(shk_nccl_t, name),
 static const shk_symbol_t symbols[] = {SHK_NCCL_FUNCTIONS(ROW)};
@@ -104,8 +104,8 @@ static void close_nccl(void *state, bool together) {
   free(state);
 }
 
-static shk_status_t open_port(void *state, uint32_t rail, uint32_t group_size, shk_port_t *out,
-                              shk_error_t *error) {
+static shk_status_t open_ep(void *state, uint32_t rail, uint32_t group_size, shk_backend_ep_t *out,
+                            shk_error_t *error) {
   (void)group_size;
   (void)rail;
   library_t *library = state;
@@ -114,31 +114,32 @@ static shk_status_t open_port(void *state, uint32_t rail, uint32_t group_size, s
     SHK_TRY(shk_nccl_check(nccl, nccl->ncclGetUniqueId(&library->address.id), error));
   }
   library->id_is_unused = false;
-  port_t *port = malloc(sizeof *port);
-  if (port == NULL) {
+  ep_t *ep = malloc(sizeof *ep);
+  if (ep == NULL) {
     return SHK_FAIL_NO_MEMORY(error);
   }
-  *port = (port_t){.library = library, .address = library->address, .session = {.nccl = nccl}};
-  *out = (shk_port_t){.state = port,
-                      .address = {.length = sizeof port->address},
-                      .piece_bytes = SHK_MAX_PIECE_BYTES + 1, /* so that none is split */
-                      .crowd = 1,
-                      .ordered = true};
-  memcpy(out->address.bytes, &port->address, sizeof port->address);
+  *ep = (ep_t){.library = library, .address = library->address, .session = {.nccl = nccl}};
+  *out =
+      (shk_backend_ep_t){.state = ep,
+                         .address = {.length = sizeof ep->address},
+                         .fragment_bytes = SHK_MAX_FRAGMENT_BYTES + 1, /* so that none is split */
+                         .most_peers = 1,
+                         .ordered = true};
+  memcpy(out->address.bytes, &ep->address, sizeof ep->address);
   return SHK_OK;
 }
 
 static void use_gpu(void *state, shk_device_t *gpu) {
-  port_t *port = state;
-  port->session.gpu = gpu;
+  ep_t *ep = state;
+  ep->session.gpu = gpu;
 }
 
-static bool close_port(void *state, shk_buffer_t *buffers, bool abandoned) {
+static bool close_ep(void *state, shk_buffer_t *buffers, bool abandoned) {
   (void)buffers;
   (void)abandoned;
-  port_t *port = state;
-  const bool let_go = shk_nccl_session_abort(&port->session, port->library->abort_ns);
-  free(port);
+  ep_t *ep = state;
+  const bool let_go = shk_nccl_session_abort(&ep->session, ep->library->abort_ns);
+  free(ep);
   return let_go;
 }
 
@@ -150,18 +151,18 @@ static shk_status_t read_address(const shk_address_t *address, address_t *out, s
   return SHK_OK;
 }
 
-static shk_status_t join(port_t *port, const address_t *first, uint32_t rank, uint32_t ranks,
+static shk_status_t join(ep_t *ep, const address_t *first, uint32_t rank, uint32_t ranks,
                          shk_error_t *error) {
-  SHK_TRY(shk_nccl_session_join(&port->session, &first->id, rank, ranks, error));
+  SHK_TRY(shk_nccl_session_join(&ep->session, &first->id, rank, ranks, error));
   if (rank != 0) {
-    port->library->address = port->address;
-    port->library->id_is_unused = true;
+    ep->library->address = ep->address;
+    ep->library->id_is_unused = true;
   }
   return SHK_OK;
 }
 
-shk_status_t shk_nccl_port_join(void *state, const shk_address_t *first, uint32_t rank,
-                                uint32_t ranks, shk_error_t *error) {
+shk_status_t shk_nccl_ep_join(void *state, const shk_address_t *first, uint32_t rank,
+                              uint32_t ranks, shk_error_t *error) {
   address_t address = {0};
   SHK_TRY(read_address(first, &address, error));
   return join(state, &address, rank, ranks, error);
@@ -169,89 +170,89 @@ shk_status_t shk_nccl_port_join(void *state, const shk_address_t *first, uint32_
 
 static shk_status_t add_peer(void *state, const shk_address_t *address, shk_peer_t *out,
                              shk_error_t *error) {
-  port_t *port = state;
+  ep_t *ep = state;
   address_t peer = {0};
   SHK_TRY(read_address(address, &peer, error));
-  const bool is_first = port->address.rank < peer.rank;
+  const bool is_first = ep->address.rank < peer.rank;
   *out = is_first ? 1 : 0;
-  return join(port, is_first ? &port->address : &peer, is_first ? 0 : 1, 2, error);
+  return join(ep, is_first ? &ep->address : &peer, is_first ? 0 : 1, 2, error);
 }
 
-const shk_nccl_session_t *shk_nccl_port_session(const void *state) {
-  const port_t *port = state;
-  return &port->session;
+const shk_nccl_session_t *shk_nccl_ep_session(const void *state) {
+  const ep_t *ep = state;
+  return &ep->session;
 }
 
-void shk_nccl_port_watch(void *state, shk_piece_t *piece, bool until_idle) {
-  port_t *port = state;
-  port->pieces[0] = piece;
-  port->count = 1;
-  port->started = 1;
-  port->until_idle = until_idle;
+void shk_nccl_ep_watch(void *state, shk_fragment_t *fragment, bool until_idle) {
+  ep_t *ep = state;
+  ep->fragments[0] = fragment;
+  ep->count = 1;
+  ep->started = 1;
+  ep->until_idle = until_idle;
 }
 
 /* Pieces wait for the next poll, which starts them as one group. */
-static shk_status_t post(void *state, shk_piece_t *piece, shk_post_t *out, shk_error_t *error) {
-  port_t *port = state;
-  if (!piece->on_gpu) {
+static shk_status_t post(void *state, shk_fragment_t *fragment, shk_post_t *out,
+                         shk_error_t *error) {
+  ep_t *ep = state;
+  if (!fragment->on_gpu) {
     return SHK_FAIL(error, SHK_ERR_INVALID, "NCCL carries only device memory");
   }
-  *out = port->count < SHK_COMPLETION_BATCH ? SHK_POST_STARTED : SHK_POST_NO_ROOM;
+  *out = ep->count < SHK_COMPLETION_BATCH ? SHK_POST_STARTED : SHK_POST_NO_ROOM;
   if (*out == SHK_POST_STARTED) {
-    port->pieces[port->count++] = piece;
+    ep->fragments[ep->count++] = fragment;
   }
   return SHK_OK;
 }
 
-static shk_status_t start_pieces(port_t *port, shk_error_t *error) {
-  const shk_nccl_t *nccl = port->session.nccl;
-  shk_nccl_comm_t *comm = port->session.comm;
-  void *stream = shk_device_stream(port->session.gpu);
+static shk_status_t start_fragments(ep_t *ep, shk_error_t *error) {
+  const shk_nccl_t *nccl = ep->session.nccl;
+  shk_nccl_comm_t *comm = ep->session.comm;
+  void *stream = shk_device_native_stream(ep->session.gpu);
   SHK_TRY(shk_nccl_check(nccl, nccl->ncclGroupStart(), error));
   /* The end of a group reports the first failure in it. */
-  for (size_t i = 0; i < port->count; i++) {
-    const shk_piece_t *piece = port->pieces[i];
-    const int peer = (int)piece->peer;
-    if (piece->receiving) {
-      (void)nccl->ncclRecv(piece->data, piece->length, SHK_TYPE_UINT8, peer, comm, stream);
+  for (size_t i = 0; i < ep->count; i++) {
+    const shk_fragment_t *fragment = ep->fragments[i];
+    const int peer = (int)fragment->peer;
+    if (fragment->receiving) {
+      (void)nccl->ncclRecv(fragment->data, fragment->length, SHK_TYPE_UINT8, peer, comm, stream);
     } else {
-      (void)nccl->ncclSend(piece->data, piece->length, SHK_TYPE_UINT8, peer, comm, stream);
+      (void)nccl->ncclSend(fragment->data, fragment->length, SHK_TYPE_UINT8, peer, comm, stream);
     }
   }
-  port->started = port->count;
-  port->until_idle = true;
+  ep->started = ep->count;
+  ep->until_idle = true;
   return shk_nccl_check(nccl, nccl->ncclGroupEnd(), error);
 }
 
-static void complete_started(port_t *port, shk_completions_t *out) {
-  for (size_t i = 0; i < port->count; i++) {
-    shk_piece_t *piece = port->pieces[i];
-    if (i < port->started) {
-      out->pieces[i] = piece;
-      out->lengths[i] = piece->length;
+static void complete_started(ep_t *ep, shk_completions_t *out) {
+  for (size_t i = 0; i < ep->count; i++) {
+    shk_fragment_t *fragment = ep->fragments[i];
+    if (i < ep->started) {
+      out->fragments[i] = fragment;
+      out->lengths[i] = fragment->length;
     } else {
-      port->pieces[i - port->started] = piece;
+      ep->fragments[i - ep->started] = fragment;
     }
   }
-  out->count = port->started;
-  port->count -= port->started;
-  port->started = 0;
+  out->count = ep->started;
+  ep->count -= ep->started;
+  ep->started = 0;
 }
 
-static shk_status_t poll_port(void *state, int sleep_ms, shk_completions_t *out,
-                              shk_error_t *error) {
+static shk_status_t poll_ep(void *state, int sleep_ms, shk_completions_t *out, shk_error_t *error) {
   (void)sleep_ms;
-  port_t *port = state;
+  ep_t *ep = state;
   bool ready = false;
-  SHK_TRY(port->count > 0 ? shk_nccl_session_poll(&port->session, &ready, error) : SHK_OK);
-  if (ready && port->started == 0) {
-    return start_pieces(port, error);
+  SHK_TRY(ep->count > 0 ? shk_nccl_session_poll(&ep->session, &ready, error) : SHK_OK);
+  if (ready && ep->started == 0) {
+    return start_fragments(ep, error);
   }
-  if (ready && port->until_idle) {
-    SHK_TRY(shk_device_poll(port->session.gpu, &ready, error));
+  if (ready && ep->until_idle) {
+    SHK_TRY(shk_device_poll(ep->session.gpu, &ready, error));
   }
   if (ready) {
-    complete_started(port, out);
+    complete_started(ep, out);
   }
   return SHK_OK;
 }
@@ -259,10 +260,10 @@ static shk_status_t poll_port(void *state, int sleep_ms, shk_completions_t *out,
 const shk_backend_t shk_nccl_backend = {
     .open = open_nccl,
     .close = close_nccl,
-    .open_port = open_port,
-    .close_port = close_port,
+    .open_ep = open_ep,
+    .close_ep = close_ep,
     .add_peer = add_peer,
     .use_gpu = use_gpu,
     .post = post,
-    .poll = poll_port,
+    .poll = poll_ep,
 };

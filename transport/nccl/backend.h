@@ -14,12 +14,12 @@ extern const shk_backend_t shk_nccl_backend;
 shk_status_t shk_nccl_check_share(uint32_t local_ranks, uint32_t gpus, shk_error_t *error);
 
 /* Starts to join the group whose rank 0 has that address. */
-shk_status_t shk_nccl_port_join(void *state, const shk_address_t *first, uint32_t rank,
-                                uint32_t ranks, shk_error_t *error);
-const shk_nccl_session_t *shk_nccl_port_session(const void *state);
+shk_status_t shk_nccl_ep_join(void *state, const shk_address_t *first, uint32_t rank,
+                              uint32_t ranks, shk_error_t *error);
+const shk_nccl_session_t *shk_nccl_ep_session(const void *state);
 
 /* Has the piece complete when the session has settled and, with `until_idle`, the GPU is idle. */
-void shk_nccl_port_watch(void *state, shk_piece_t *piece, bool until_idle);
+void shk_nccl_ep_watch(void *state, shk_fragment_t *fragment, bool until_idle);
 
 SHK_END_DECLS
 

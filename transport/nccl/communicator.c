@@ -17,7 +17,7 @@ enum { TIMEOUTS_TO_CONNECT = 4, TIMEOUTS_TO_JOIN = 12 };
 typedef struct {
   shk_communicator_t base;
   shk_endpoint_t *endpoint;
-  void *port;
+  void *ep;
   const shk_nccl_session_t *session;
   shk_buffer_t *scratch;
   uint64_t queued_bytes;
@@ -117,30 +117,30 @@ static shk_nccl_result_t call_nccl(const job_t *job) {
   }
 }
 
-static shk_status_t start_job(void *context, shk_piece_t *piece, shk_error_t *error) {
+static shk_status_t start_job(void *context, shk_fragment_t *fragment, shk_error_t *error) {
   const job_t *job = context;
   SHK_TRY(shk_nccl_check(job->self->session->nccl, call_nccl(job), error));
-  shk_nccl_port_watch(job->self->port, piece, false);
+  shk_nccl_ep_watch(job->self->ep, fragment, false);
   return SHK_OK;
 }
 
-static shk_status_t watch_until_idle(void *port, shk_piece_t *piece, shk_error_t *error) {
+static shk_status_t watch_until_idle(void *ep, shk_fragment_t *fragment, shk_error_t *error) {
   (void)error;
-  shk_nccl_port_watch(port, piece, true);
+  shk_nccl_ep_watch(ep, fragment, true);
   return SHK_OK;
 }
 
 static shk_status_t await(const communicator_t *self, shk_start_fn *start, void *context,
                           int64_t timeouts, shk_error_t *error) {
-  shk_patience_t patience = self->base.patience;
-  patience.timeout_ns =
-      (timeouts * patience.timeout_ns) + ((int64_t)self->queued_bytes * NS_FOR_A_BYTE);
-  return shk_endpoint_perform(self->endpoint, start, context, &patience, error);
+  shk_wait_policy_t wait_policy = self->base.wait_policy;
+  wait_policy.timeout_ns =
+      (timeouts * wait_policy.timeout_ns) + ((int64_t)self->queued_bytes * NS_FOR_A_BYTE);
+  return shk_endpoint_perform(self->endpoint, start, context, &wait_policy, error);
 }
 
 static shk_status_t drain(shk_communicator_t *base, shk_error_t *error) {
   communicator_t *self = (communicator_t *)base;
-  SHK_TRY(await(self, watch_until_idle, self->port, 1, error));
+  SHK_TRY(await(self, watch_until_idle, self->ep, 1, error));
   self->queued_bytes = 0;
   return SHK_OK;
 }
@@ -161,7 +161,7 @@ static shk_status_t exchange_in_place(const job_t *whole, shk_error_t *error) {
     part.output_stride = part.count * element;
     SHK_TRY(await(self, start_job, &part, TIMEOUTS_TO_CONNECT, error));
     for (uint32_t block = 0; block < blocks; block++) {
-      shk_device_copy(self->session->gpu, SHK_LANE_MAIN,
+      shk_device_copy(self->session->gpu, SHK_MAIN_STREAM,
                       whole->output + (block * whole->output_stride) + (done * element),
                       part.output + (block * part.output_stride), part.output_stride);
     }
@@ -192,7 +192,7 @@ static shk_status_t run(shk_communicator_t *base, const shk_call_t *call, shk_re
                .output = on_gpu(output),
                .count = call->count,
                .output_stride = shk_call_block_bytes(call),
-               .stream = shk_device_stream(self->session->gpu)};
+               .stream = shk_device_native_stream(self->session->gpu)};
   const bool exchanges = call->collective == SHK_ALL2ALL || call->collective == SHK_SEND_RECV;
   return exchanges && call->in_place ? exchange_in_place(&job, error)
                                      : await(self, start_job, &job, TIMEOUTS_TO_CONNECT, error);
@@ -232,26 +232,26 @@ static const shk_communicator_ops_t ops = {
 
 static shk_status_t join(communicator_t *self, const shk_group_t *group, shk_error_t *error) {
   SHK_TRY(shk_buffer_create_on_gpu(self->endpoint, SHK_COMMUNICATOR_BYTES, &self->scratch, error));
-  SHK_TRY(shk_nccl_port_join(self->port, &group->addresses[0], group->rank, group->ranks, error));
-  return await(self, watch_until_idle, self->port, TIMEOUTS_TO_JOIN, error);
+  SHK_TRY(shk_nccl_ep_join(self->ep, &group->addresses[0], group->rank, group->ranks, error));
+  return await(self, watch_until_idle, self->ep, TIMEOUTS_TO_JOIN, error);
 }
 
 shk_status_t shk_nccl_communicator_create(shk_endpoint_t *endpoint, const shk_group_t *group,
-                                          const shk_patience_t *patience, shk_communicator_t **out,
-                                          shk_error_t *error) {
+                                          const shk_wait_policy_t *wait_policy,
+                                          shk_communicator_t **out, shk_error_t *error) {
   *out = NULL;
-  void *port = shk_endpoint_port(endpoint, &shk_nccl_backend);
-  if (port == NULL) {
+  void *ep = shk_endpoint_backend_state(endpoint, &shk_nccl_backend);
+  if (ep == NULL) {
     return SHK_FAIL(error, SHK_ERR_INVALID, "the endpoint is not NCCL's");
   }
   communicator_t *self = malloc(sizeof *self);
   if (self == NULL) {
     return SHK_FAIL_NO_MEMORY(error);
   }
-  *self = (communicator_t){.base = shk_communicator_base(&ops, group, patience),
+  *self = (communicator_t){.base = shk_communicator_base(&ops, group, wait_policy),
                            .endpoint = endpoint,
-                           .port = port,
-                           .session = shk_nccl_port_session(port)};
+                           .ep = ep,
+                           .session = shk_nccl_ep_session(ep)};
   const shk_status_t status = join(self, group, error);
   if (status != SHK_OK) {
     shk_error_prefix(error, "making the NCCL communicator");

@@ -40,7 +40,7 @@ shk_status_t shk_nccl_session_join(shk_nccl_session_t *session, const shk_nccl_i
                                      .magic = SHK_NCCL_CONFIG_MAGIC,
                                      .version = SHK_NCCL_OLDEST_VERSION,
                                      .blocking = 0};
-  (void)shk_device_stream(session->gpu); /* NCCL takes the GPU whose context is current */
+  (void)shk_device_native_stream(session->gpu); /* NCCL takes the GPU whose context is current */
   const shk_nccl_result_t result =
       session->nccl->ncclCommInitRankConfig(&session->comm, (int)ranks, *id, (int)rank, &config);
   return shk_nccl_check(session->nccl, result, error);
@@ -65,7 +65,7 @@ typedef struct {
 static void *run_abort(void *context) {
   abort_job_t *job = context;
   /* NCCL goes back to the thread's GPU afterwards, and would make a context on the first one. */
-  (void)shk_device_stream(job->gpu);
+  (void)shk_device_native_stream(job->gpu);
   (void)job->call(job->comm);
   atomic_store(&job->done, true);
   return NULL;

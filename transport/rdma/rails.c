@@ -20,14 +20,14 @@ static const char *const reasons[] = {
 };
 
 /* As in "mlx5_1, mlx5_7 (storage); mlx5_2 (spare)", for the roles from `first` to `last`. */
-static void list_roles(const shk_rdma_survey_t *survey, shk_port_role_t first, shk_port_role_t last,
+static void list_roles(const shk_rdma_scan_t *scan, shk_port_role_t first, shk_port_role_t last,
                        char *text, size_t size) {
   for (int role = (int)first; role <= (int)last; role++) {
     const char *separator = text[0] == '\0' ? "" : "; ";
     bool any = false;
-    for (size_t i = 0; i < survey->count; i++) {
-      if ((int)survey->ports[i].role == role) {
-        shk_format_append(text, size, "%s%s", any ? ", " : separator, survey->ports[i].name);
+    for (size_t i = 0; i < scan->count; i++) {
+      if ((int)scan->ports[i].role == role) {
+        shk_format_append(text, size, "%s%s", any ? ", " : separator, scan->ports[i].name);
         any = true;
       }
     }
@@ -38,9 +38,9 @@ static void list_roles(const shk_rdma_survey_t *survey, shk_port_role_t first, s
 }
 
 static shk_status_t explain_absence(const shk_transport_config_t *config,
-                                    const shk_rdma_survey_t *survey, shk_error_t *error) {
+                                    const shk_rdma_scan_t *scan, shk_error_t *error) {
   char ports[SHK_ERROR_SIZE] = "";
-  list_roles(survey, SHK_ROLE_SPARE, SHK_ROLE_NOT_NAMED, ports, sizeof ports);
+  list_roles(scan, SHK_ROLE_SPARE, SHK_ROLE_NOT_NAMED, ports, sizeof ports);
   const char *has = ports[0] != '\0' ? ports : "no RDMA device";
   return config->rails[0] != '\0'
              ? SHK_FAIL(error, SHK_ERR_UNAVAILABLE,
@@ -49,19 +49,19 @@ static shk_status_t explain_absence(const shk_transport_config_t *config,
                         "no InfiniBand or RoCE port can be used; this node has %s", has);
 }
 
-static shk_rdma_rail_t rail_of(const shk_surveyed_port_t *surveyed) {
-  const shk_rdma_port_t *port = &surveyed->port;
-  shk_rdma_rail_t out = {.port = port->number, .gid_index = surveyed->gid_index};
+static shk_rdma_rail_t rail_of(const shk_scanned_port_t *scanned) {
+  const shk_rdma_port_t *port = &scanned->port;
+  shk_rdma_rail_t out = {.port = port->number, .gid_index = scanned->gid_index};
   shk_rail_t *rail = &out.rail;
   (void)shk_copy_text(out.device, sizeof out.device, port->device);
-  (void)shk_copy_text(rail->name, sizeof rail->name, surveyed->name);
-  (void)shk_copy_text(rail->subnet, sizeof rail->subnet, surveyed->subnet);
+  (void)shk_copy_text(rail->name, sizeof rail->name, scanned->name);
+  (void)shk_copy_text(rail->subnet, sizeof rail->subnet, scanned->subnet);
   /* Each pod has other virtual functions of the same physical ones. */
   (void)shk_copy_text(rail->pci, sizeof rail->pci, port->physical_pci);
   /* The rate of a software device is made up. */
   rail->rated_bits_per_second = port->pci[0] != '\0' ? port->rate_mbps * 1000000 : 0;
-  rail->is_down = !port->is_active || surveyed->lacks_address;
-  rail->is_spare = surveyed->role == SHK_ROLE_SPARE;
+  rail->is_down = !port->is_active || scanned->lacks_address;
+  rail->is_spare = scanned->role == SHK_ROLE_SPARE;
   if (!port->is_active) {
     shk_format(rail->state, sizeof rail->state, "%s",
                port->state[0] != '\0' ? port->state : "in an unknown state");
@@ -82,10 +82,10 @@ static int compare_rails(const void *left, const void *right) {
   return later != 0 ? later : strverscmp(a->name, b->name);
 }
 
-static shk_status_t add_rails(const shk_transport_config_t *config, const shk_rdma_survey_t *survey,
+static shk_status_t add_rails(const shk_transport_config_t *config, const shk_rdma_scan_t *scan,
                               shk_port_role_t role, shk_rdma_rails_t *out, shk_error_t *error) {
-  for (size_t i = 0; i < survey->count; i++) {
-    const shk_surveyed_port_t *port = &survey->ports[i];
+  for (size_t i = 0; i < scan->count; i++) {
+    const shk_scanned_port_t *port = &scan->ports[i];
     if (port->role != role) {
       continue;
     }
@@ -106,38 +106,38 @@ static shk_status_t add_rails(const shk_transport_config_t *config, const shk_rd
 
 /* What the node would be tested on, if it could open it. */
 static void find_hidden_fabric(const shk_transport_config_t *config, uint32_t kinds,
-                               shk_rdma_survey_t *survey, shk_rdma_rails_t *out) {
-  for (size_t i = 0; i < survey->count; i++) {
-    survey->ports[i].is_hidden = false;
+                               shk_rdma_scan_t *scan, shk_rdma_rails_t *out) {
+  for (size_t i = 0; i < scan->count; i++) {
+    scan->ports[i].is_hidden = false;
   }
-  if (!shk_rdma_assign_roles(config, kinds, survey)) {
+  if (!shk_rdma_assign_roles(config, kinds, scan)) {
     return;
   }
-  for (size_t i = 0; i < survey->count; i++) {
-    if (survey->ports[i].role == SHK_ROLE_RAIL) {
-      shk_rail_list_add(out->hidden, sizeof out->hidden, survey->ports[i].name);
+  for (size_t i = 0; i < scan->count; i++) {
+    if (scan->ports[i].role == SHK_ROLE_RAIL) {
+      shk_rail_list_add(out->hidden, sizeof out->hidden, scan->ports[i].name);
     }
   }
 }
 
 static shk_status_t choose(const shk_transport_config_t *config, uint32_t kinds,
-                           shk_rdma_survey_t *survey, shk_rdma_rails_t *out, shk_error_t *error) {
-  out->is_fabric = shk_rdma_assign_roles(config, kinds, survey);
-  list_roles(survey, SHK_ROLE_SPARE, SHK_ROLE_NVSWITCH, out->left_out, sizeof out->left_out);
-  shk_status_t status = add_rails(config, survey, SHK_ROLE_RAIL, out, error);
+                           shk_rdma_scan_t *scan, shk_rdma_rails_t *out, shk_error_t *error) {
+  out->is_fabric = shk_rdma_assign_roles(config, kinds, scan);
+  list_roles(scan, SHK_ROLE_SPARE, SHK_ROLE_NVSWITCH, out->left_out, sizeof out->left_out);
+  shk_status_t status = add_rails(config, scan, SHK_ROLE_RAIL, out, error);
   if (status == SHK_OK && out->count == 0) {
-    status = explain_absence(config, survey, error);
+    status = explain_absence(config, scan, error);
   }
   if (status == SHK_OK) {
     /* Spare ports are listed only as far as there is room. */
-    (void)add_rails(config, survey, SHK_ROLE_SPARE, out, NULL);
+    (void)add_rails(config, scan, SHK_ROLE_SPARE, out, NULL);
   }
   qsort(out->rails, out->count, sizeof *out->rails, compare_rails);
-  for (size_t i = 0; i < survey->count; i++) {
-    shk_rail_list_add(out->devices, sizeof out->devices, survey->ports[i].port.device);
+  for (size_t i = 0; i < scan->count; i++) {
+    shk_rail_list_add(out->devices, sizeof out->devices, scan->ports[i].port.device);
   }
   if (!out->is_fabric) {
-    find_hidden_fabric(config, kinds, survey, out);
+    find_hidden_fabric(config, kinds, scan, out);
   }
   return status;
 }
@@ -146,12 +146,12 @@ shk_status_t shk_rdma_choose_among(const shk_transport_config_t *config, uint32_
                                    shk_rdma_rails_t *out, shk_error_t *error) {
   memset(out, 0, sizeof *out);
   out->has_verbs = shk_sysfs_exists(config->root, "sys/class/infiniband_verbs");
-  shk_rdma_survey_t survey;
-  shk_status_t status = shk_rdma_survey(config, &survey, error);
+  shk_rdma_scan_t scan;
+  shk_status_t status = shk_rdma_scan(config, &scan, error);
   if (status == SHK_OK) {
-    status = choose(config, kinds, &survey, out, error);
+    status = choose(config, kinds, &scan, out, error);
   }
-  shk_rdma_survey_free(&survey);
+  shk_rdma_scan_free(&scan);
   return status;
 }
 

@@ -5,8 +5,8 @@
 /* With fewer, a NIC may be on a GPU's PCIe switch by chance. */
 enum { LEAST_COMPUTE_CARDS = 4 };
 
-typedef shk_surveyed_port_t port_t;
-typedef bool test_fn(const shk_rdma_survey_t *survey, const port_t *port);
+typedef shk_scanned_port_t port_t;
+typedef bool test_fn(const shk_rdma_scan_t *scan, const port_t *port);
 
 /* Every port starts as a rail, and the rules take ports away. */
 static bool is_left(const port_t *port) {
@@ -18,12 +18,12 @@ static bool works(const port_t *port) {
 }
 
 /* Of the ports that are left, the cards that have one for which the test gives `wanted`. */
-static uint32_t count_cards(const shk_rdma_survey_t *survey, test_fn *test, bool wanted) {
+static uint32_t count_cards(const shk_rdma_scan_t *scan, test_fn *test, bool wanted) {
   uint32_t count = 0;
   const port_t *last = NULL;
-  for (size_t i = 0; i < survey->count; i++) {
-    const port_t *port = &survey->ports[i];
-    if (is_left(port) && test(survey, port) == wanted) {
+  for (size_t i = 0; i < scan->count; i++) {
+    const port_t *port = &scan->ports[i];
+    if (is_left(port) && test(scan, port) == wanted) {
       count += last == NULL || !shk_rdma_share_card(&last->port, &port->port) ? 1 : 0;
       last = port;
     }
@@ -32,30 +32,30 @@ static uint32_t count_cards(const shk_rdma_survey_t *survey, test_fn *test, bool
 }
 
 /* All ports are tested before any changes, since a test may look at the others. */
-static void leave_out(shk_rdma_survey_t *survey, test_fn *test, bool wanted, shk_port_role_t role) {
-  for (size_t i = 0; i < survey->count; i++) {
-    port_t *port = &survey->ports[i];
-    port->next_role = is_left(port) && test(survey, port) == wanted ? role : port->role;
+static void leave_out(shk_rdma_scan_t *scan, test_fn *test, bool wanted, shk_port_role_t role) {
+  for (size_t i = 0; i < scan->count; i++) {
+    port_t *port = &scan->ports[i];
+    port->next_role = is_left(port) && test(scan, port) == wanted ? role : port->role;
   }
-  for (size_t i = 0; i < survey->count; i++) {
-    survey->ports[i].role = survey->ports[i].next_role;
+  for (size_t i = 0; i < scan->count; i++) {
+    scan->ports[i].role = scan->ports[i].next_role;
   }
 }
 
 /* ---- Ports that have another purpose */
 
 /* A bond that the NIC makes itself is one RDMA device, and no leg. */
-static bool is_bond_leg(const shk_rdma_survey_t *survey, const port_t *port) {
-  for (size_t i = 0; i < survey->count && port->bond[0] != '\0'; i++) {
-    if (&survey->ports[i] != port && strcmp(survey->ports[i].bond, port->bond) == 0) {
+static bool is_bond_leg(const shk_rdma_scan_t *scan, const port_t *port) {
+  for (size_t i = 0; i < scan->count && port->bond[0] != '\0'; i++) {
+    if (&scan->ports[i] != port && strcmp(scan->ports[i].bond, port->bond) == 0) {
       return true;
     }
   }
   return false;
 }
 
-static bool is_management(const shk_rdma_survey_t *survey, const port_t *port) {
-  return port->is_management || is_bond_leg(survey, port);
+static bool is_management(const shk_rdma_scan_t *scan, const port_t *port) {
+  return port->is_management || is_bond_leg(scan, port);
 }
 
 static bool is_virtual(const port_t *port) {
@@ -67,9 +67,9 @@ static int merit_as_function(const port_t *port) {
 }
 
 /* The functions of one physical port share its cable, so one of them is enough. */
-static bool repeats_a_port(const shk_rdma_survey_t *survey, const port_t *port) {
-  for (size_t i = 0; i < survey->count; i++) {
-    const port_t *other = &survey->ports[i];
+static bool repeats_a_port(const shk_rdma_scan_t *scan, const port_t *port) {
+  for (size_t i = 0; i < scan->count; i++) {
+    const port_t *other = &scan->ports[i];
     const int better = merit_as_function(other) - merit_as_function(port);
     if (is_left(other) && (is_virtual(port) || is_virtual(other)) &&
         strcmp(other->port.physical_pci, port->port.physical_pci) == 0 &&
@@ -80,14 +80,14 @@ static bool repeats_a_port(const shk_rdma_survey_t *survey, const port_t *port) 
   return false;
 }
 
-static bool is_near_gpu(const shk_rdma_survey_t *survey, const port_t *port) {
-  (void)survey;
+static bool is_near_gpu(const shk_rdma_scan_t *scan, const port_t *port) {
+  (void)scan;
   return port->is_near_gpu;
 }
 
-static bool shares_management_card(const shk_rdma_survey_t *survey, const port_t *port) {
-  for (size_t i = 0; i < survey->count; i++) {
-    const port_t *other = &survey->ports[i];
+static bool shares_management_card(const shk_rdma_scan_t *scan, const port_t *port) {
+  for (size_t i = 0; i < scan->count; i++) {
+    const port_t *other = &scan->ports[i];
     if (other->role == SHK_ROLE_MANAGEMENT && shk_rdma_share_card(&other->port, &port->port)) {
       return true;
     }
@@ -97,15 +97,15 @@ static bool shares_management_card(const shk_rdma_survey_t *survey, const port_t
 
 /* A GPU server has a card beside each GPU, and a few more for storage and management. Returns
  * whether this node is built like that. */
-static bool leave_out_storage(shk_rdma_survey_t *survey) {
-  const uint32_t near = count_cards(survey, is_near_gpu, true);
+static bool leave_out_storage(shk_rdma_scan_t *scan) {
+  const uint32_t near = count_cards(scan, is_near_gpu, true);
   const bool is_gpu_server =
-      near >= LEAST_COMPUTE_CARDS && near > count_cards(survey, is_near_gpu, false);
+      near >= LEAST_COMPUTE_CARDS && near > count_cards(scan, is_near_gpu, false);
   if (is_gpu_server) {
-    leave_out(survey, is_near_gpu, false, SHK_ROLE_STORAGE);
+    leave_out(scan, is_near_gpu, false, SHK_ROLE_STORAGE);
   }
-  if (count_cards(survey, shares_management_card, false) >= LEAST_COMPUTE_CARDS) {
-    leave_out(survey, shares_management_card, true, SHK_ROLE_STORAGE);
+  if (count_cards(scan, shares_management_card, false) >= LEAST_COMPUTE_CARDS) {
+    leave_out(scan, shares_management_card, true, SHK_ROLE_STORAGE);
   }
   return is_gpu_server;
 }
@@ -122,11 +122,11 @@ typedef struct {
   uint64_t rate_mbps;
 } weight_t;
 
-static weight_t weigh(const shk_rdma_survey_t *survey, shk_rdma_kind_t kind) {
+static weight_t weigh(const shk_rdma_scan_t *scan, shk_rdma_kind_t kind) {
   weight_t weight = {0};
   const port_t *last = NULL;
-  for (size_t i = 0; i < survey->count; i++) {
-    const port_t *port = &survey->ports[i];
+  for (size_t i = 0; i < scan->count; i++) {
+    const port_t *port = &scan->ports[i];
     if (is_left(port) && port->port.kind == kind && shows_a_fabric(port)) {
       weight.cards += last == NULL || !shk_rdma_share_card(&last->port, &port->port) ? 1 : 0;
       weight.rate_mbps += port->port.rate_mbps;
@@ -138,19 +138,19 @@ static weight_t weigh(const shk_rdma_survey_t *survey, shk_rdma_kind_t kind) {
 
 /* The first kind that the node has, even if its ports are down. A later one wins only with both
  * more cards and more bandwidth. Returns false if no port shows a fabric. */
-static bool keep_one_kind(shk_rdma_survey_t *survey) {
+static bool keep_one_kind(shk_rdma_scan_t *scan) {
   weight_t best = {0};
   shk_rdma_kind_t chosen = SHK_RDMA_ROCE;
   for (int kind = 0; kind <= SHK_RDMA_IWARP; kind++) {
-    const weight_t weight = weigh(survey, (shk_rdma_kind_t)kind);
+    const weight_t weight = weigh(scan, (shk_rdma_kind_t)kind);
     const bool is_contested = chosen >= SHK_RDMA_INFINIBAND && weight.rate_mbps > best.rate_mbps;
     if (weight.cards > best.cards && (best.cards == 0 || is_contested)) {
       best = weight;
       chosen = (shk_rdma_kind_t)kind;
     }
   }
-  for (size_t i = 0; i < survey->count && best.cards > 0; i++) {
-    port_t *port = &survey->ports[i];
+  for (size_t i = 0; i < scan->count && best.cards > 0; i++) {
+    port_t *port = &scan->ports[i];
     port->role = is_left(port) && port->port.kind != chosen ? SHK_ROLE_OTHER_KIND : port->role;
   }
   return best.cards > 0;
@@ -169,12 +169,12 @@ static bool have_same_place(const shk_rdma_port_t *a, const shk_rdma_port_t *b) 
 
 /* A port that shows no sign of use is spare unless ports like it are in use. Of a card that is
  * wholly down, the port that counts is the one that like cards use, or else the first. */
-static bool is_spare(const shk_rdma_survey_t *survey, const port_t *port) {
+static bool is_spare(const shk_rdma_scan_t *scan, const port_t *port) {
   bool any_serves = false;
   bool like_serves = false;
   bool is_first = true;
-  for (size_t i = 0; i < survey->count && !is_in_service(port); i++) {
-    const port_t *other = &survey->ports[i];
+  for (size_t i = 0; i < scan->count && !is_in_service(port); i++) {
+    const port_t *other = &scan->ports[i];
     const bool same_card = shk_rdma_share_card(&other->port, &port->port);
     const bool serves = other->port.kind == port->port.kind && is_in_service(other) &&
                         (is_left(other) || (same_card && other->role == SHK_ROLE_MANAGEMENT));
@@ -189,44 +189,44 @@ static bool is_spare(const shk_rdma_survey_t *survey, const port_t *port) {
   return !is_in_service(port) && (any_serves ? !like_serves : !is_first);
 }
 
-static uint32_t count_rails(const shk_rdma_survey_t *survey) {
+static uint32_t count_rails(const shk_rdma_scan_t *scan) {
   uint32_t count = 0;
-  for (size_t i = 0; i < survey->count; i++) {
-    count += is_left(&survey->ports[i]) ? 1 : 0;
+  for (size_t i = 0; i < scan->count; i++) {
+    count += is_left(&scan->ports[i]) ? 1 : 0;
   }
   return count;
 }
 
 /* Makes rails of ports with this role, until there are `most`. */
-static void take_back(shk_rdma_survey_t *survey, shk_port_role_t role, uint32_t most) {
-  for (size_t i = 0; i < survey->count && count_rails(survey) < most; i++) {
-    survey->ports[i].role = survey->ports[i].role == role ? SHK_ROLE_RAIL : survey->ports[i].role;
+static void take_back(shk_rdma_scan_t *scan, shk_port_role_t role, uint32_t most) {
+  for (size_t i = 0; i < scan->count && count_rails(scan) < most; i++) {
+    scan->ports[i].role = scan->ports[i].role == role ? SHK_ROLE_RAIL : scan->ports[i].role;
   }
 }
 
 /* With no address on any port, RoCE still works within one Ethernet segment. */
-static void accept_link_local(shk_rdma_survey_t *survey) {
+static void accept_link_local(shk_rdma_scan_t *scan) {
   bool any_address = false;
-  for (size_t i = 0; i < survey->count; i++) {
-    const port_t *port = &survey->ports[i];
+  for (size_t i = 0; i < scan->count; i++) {
+    const port_t *port = &scan->ports[i];
     any_address = any_address || (is_left(port) && !port->lacks_address);
   }
-  for (size_t i = 0; i < survey->count && !any_address; i++) {
-    survey->ports[i].lacks_address = survey->ports[i].lacks_address && !is_left(&survey->ports[i]);
+  for (size_t i = 0; i < scan->count && !any_address; i++) {
+    scan->ports[i].lacks_address = scan->ports[i].lacks_address && !is_left(&scan->ports[i]);
   }
 }
 
-static bool is_working(const shk_rdma_survey_t *survey, const port_t *port) {
-  (void)survey;
+static bool is_working(const shk_rdma_scan_t *scan, const port_t *port) {
+  (void)scan;
   return works(port);
 }
 
 /* ---- The whole choice */
 
 /* A device's name stands for all its ports, of which one may be spare. */
-static bool is_unnamed_spare(const shk_rdma_survey_t *survey, const port_t *port) {
-  for (size_t i = 0; i < survey->count && !port->is_named && !is_in_service(port); i++) {
-    const port_t *other = &survey->ports[i];
+static bool is_unnamed_spare(const shk_rdma_scan_t *scan, const port_t *port) {
+  for (size_t i = 0; i < scan->count && !port->is_named && !is_in_service(port); i++) {
+    const port_t *other = &scan->ports[i];
     if (is_left(other) && strcmp(other->port.device, port->port.device) == 0 &&
         (is_in_service(other) || other < port)) {
       return true;
@@ -235,47 +235,47 @@ static bool is_unnamed_spare(const shk_rdma_survey_t *survey, const port_t *port
   return false;
 }
 
-static void keep_named(const char *names, shk_rdma_survey_t *survey) {
-  for (size_t i = 0; i < survey->count; i++) {
-    port_t *port = &survey->ports[i];
+static void keep_named(const char *names, shk_rdma_scan_t *scan) {
+  for (size_t i = 0; i < scan->count; i++) {
+    port_t *port = &scan->ports[i];
     port->is_named = shk_rail_list_has_port(names, port->port.device, port->port.number);
     port->lacks_address = false;
     if (is_left(port) && !port->is_named && !shk_rail_list_has(names, port->port.device)) {
       port->role = SHK_ROLE_NOT_NAMED;
     }
   }
-  leave_out(survey, is_unnamed_spare, true, SHK_ROLE_SPARE);
+  leave_out(scan, is_unnamed_spare, true, SHK_ROLE_SPARE);
 }
 
-static bool choose_unnamed(const shk_transport_config_t *config, shk_rdma_survey_t *survey) {
-  for (size_t i = 0; i < survey->count; i++) {
-    port_t *port = &survey->ports[i];
+static bool choose_unnamed(const shk_transport_config_t *config, shk_rdma_scan_t *scan) {
+  for (size_t i = 0; i < scan->count; i++) {
+    port_t *port = &scan->ports[i];
     port->role = is_left(port) && port->manages_nvswitch ? SHK_ROLE_NVSWITCH : port->role;
   }
-  leave_out(survey, repeats_a_port, true, SHK_ROLE_SAME_PORT);
-  leave_out(survey, is_management, true, SHK_ROLE_MANAGEMENT);
-  const bool is_gpu_server = leave_out_storage(survey);
-  const bool is_fabric = keep_one_kind(survey) || is_gpu_server;
-  accept_link_local(survey);
-  if (!is_fabric && count_cards(survey, is_working, true) == 0) {
-    take_back(survey, SHK_ROLE_MANAGEMENT, UINT32_MAX);
+  leave_out(scan, repeats_a_port, true, SHK_ROLE_SAME_PORT);
+  leave_out(scan, is_management, true, SHK_ROLE_MANAGEMENT);
+  const bool is_gpu_server = leave_out_storage(scan);
+  const bool is_fabric = keep_one_kind(scan) || is_gpu_server;
+  accept_link_local(scan);
+  if (!is_fabric && count_cards(scan, is_working, true) == 0) {
+    take_back(scan, SHK_ROLE_MANAGEMENT, UINT32_MAX);
   }
-  leave_out(survey, is_spare, true, SHK_ROLE_SPARE);
-  take_back(survey, SHK_ROLE_SPARE, config->expected_rails);
+  leave_out(scan, is_spare, true, SHK_ROLE_SPARE);
+  take_back(scan, SHK_ROLE_SPARE, config->expected_rails);
   return is_fabric;
 }
 
 bool shk_rdma_assign_roles(const shk_transport_config_t *config, uint32_t kinds,
-                           shk_rdma_survey_t *survey) {
-  for (size_t i = 0; i < survey->count; i++) {
-    port_t *port = &survey->ports[i];
+                           shk_rdma_scan_t *scan) {
+  for (size_t i = 0; i < scan->count; i++) {
+    port_t *port = &scan->ports[i];
     const bool is_wanted = (kinds & (1U << (uint32_t)port->port.kind)) != 0;
     port->role = port->is_hidden ? SHK_ROLE_HIDDEN : SHK_ROLE_RAIL;
     port->role = is_wanted ? port->role : SHK_ROLE_OTHER_KIND;
   }
   if (config->rails[0] == '\0') {
-    return choose_unnamed(config, survey);
+    return choose_unnamed(config, scan);
   }
-  keep_named(config->rails, survey);
-  return count_rails(survey) > 0;
+  keep_named(config->rails, scan);
+  return count_rails(scan) > 0;
 }

@@ -10,7 +10,7 @@ SHK_BEGIN_DECLS
  * rails are a fabric, and not merely the best of a node that has none, such as its management NIC.
  */
 bool shk_rdma_assign_roles(const shk_transport_config_t *config, uint32_t kinds,
-                           shk_rdma_survey_t *survey);
+                           shk_rdma_scan_t *scan);
 
 SHK_END_DECLS
 

@@ -18,13 +18,13 @@ enum {
 
 typedef struct {
   const shk_transport_config_t *config;
-  shk_rdma_survey_t *survey;
+  shk_rdma_scan_t *scan;
   struct ifaddrs *interfaces;
   shk_ip_t management_ip;
   char net[SHK_PATH_SIZE]; /* sys/class/net */
   bool is_out_of_memory;
-  shk_surveyed_port_t *port; /* the one being read */
-  int gid_rank;              /* of its best GID so far */
+  shk_scanned_port_t *port; /* the one being read */
+  int gid_rank;             /* of its best GID so far */
 } reader_t;
 
 /* ---- GIDs */
@@ -42,7 +42,7 @@ static void visit_gid(void *context, const char *path, const char *entry) {
   static const uint8_t zeros[8] = {0};
   (void)path;
   reader_t *reader = context;
-  shk_surveyed_port_t *port = reader->port;
+  shk_scanned_port_t *port = reader->port;
   char name[SHK_PATH_SIZE];
   char text[64] = "";
   uint64_t index = 0;
@@ -74,7 +74,7 @@ static void visit_gid(void *context, const char *path, const char *entry) {
 /* ---- Ethernet interfaces */
 
 static void visit_own_interface(void *context, const char *path, const char *name) {
-  shk_surveyed_port_t *port = context;
+  shk_scanned_port_t *port = context;
   uint64_t number = 0;
   (void)shk_sysfs_read_number(path, "dev_port", &number);
   if (port->interface[0] == '\0' && (!port->port.has_siblings || number + 1 == port->port.number)) {
@@ -83,7 +83,7 @@ static void visit_own_interface(void *context, const char *path, const char *nam
 }
 
 /* A port that is down may have no GID to name its interface. */
-static void find_interface(shk_surveyed_port_t *port) {
+static void find_interface(shk_scanned_port_t *port) {
   const size_t size = sizeof port->interface;
   if (!shk_sysfs_read(port->port.path, "gid_attrs/ndevs/0", port->interface, size) &&
       !shk_sysfs_read(port->port.device_path, "parent", port->interface, size)) {
@@ -108,7 +108,7 @@ static void visit_upper(void *context, const char *path, const char *entry) {
 /* The port's addresses may be on a bond, bridge or VLAN above its own interface. */
 static void read_interface(climb_t *climb, const char *name) {
   const reader_t *reader = climb->reader;
-  shk_surveyed_port_t *port = reader->port;
+  shk_scanned_port_t *port = reader->port;
   for (const struct ifaddrs *entry = reader->interfaces; entry != NULL; entry = entry->ifa_next) {
     const shk_ip_t ip = shk_ip_of_socket(entry->ifa_addr);
     if (strcmp(entry->ifa_name, name) == 0) {
@@ -135,7 +135,7 @@ static void read_interface(climb_t *climb, const char *name) {
 }
 
 static void read_ethernet(reader_t *reader) {
-  shk_surveyed_port_t *port = reader->port;
+  shk_scanned_port_t *port = reader->port;
   if (port->port.kind == SHK_RDMA_ROCE) {
     port->has_asked_gid = reader->config->rdma.gid_index < 0;
     port->lacks_address = true;
@@ -165,7 +165,7 @@ static void read_ethernet(reader_t *reader) {
 /* ---- The ports */
 
 static void read_infiniband(const reader_t *reader) {
-  shk_surveyed_port_t *port = reader->port;
+  shk_scanned_port_t *port = reader->port;
   uint64_t lid = 0;
   uint64_t losses = 0;
   (void)shk_sysfs_read_number(port->port.path, "lid", &lid);
@@ -175,16 +175,16 @@ static void read_infiniband(const reader_t *reader) {
 
 static void visit_port(void *context, const shk_rdma_port_t *found) {
   reader_t *reader = context;
-  shk_rdma_survey_t *survey = reader->survey;
-  shk_surveyed_port_t *ports =
-      shk_array_reserve(survey->ports, &survey->capacity, survey->count + 1, sizeof *ports);
+  shk_rdma_scan_t *scan = reader->scan;
+  shk_scanned_port_t *ports =
+      shk_array_reserve(scan->ports, &scan->capacity, scan->count + 1, sizeof *ports);
   if (ports == NULL) {
     reader->is_out_of_memory = true;
     return;
   }
-  survey->ports = ports;
-  shk_surveyed_port_t *port = reader->port = &ports[survey->count++];
-  *port = (shk_surveyed_port_t){.port = *found, .has_asked_gid = true};
+  scan->ports = ports;
+  shk_scanned_port_t *port = reader->port = &ports[scan->count++];
+  *port = (shk_scanned_port_t){.port = *found, .has_asked_gid = true};
   shk_format(port->name, sizeof port->name, "%s", found->device);
   if (found->has_siblings) {
     shk_format_append(port->name, sizeof port->name, ":%u", found->number);
@@ -205,8 +205,8 @@ static void visit_uverbs(void *context, const char *path, const char *entry) {
       shk_sysfs_exists(reader->config->root, file)) {
     return;
   }
-  for (size_t i = 0; i < reader->survey->count; i++) {
-    shk_surveyed_port_t *port = &reader->survey->ports[i];
+  for (size_t i = 0; i < reader->scan->count; i++) {
+    shk_scanned_port_t *port = &reader->scan->ports[i];
     port->is_hidden = port->is_hidden || strcmp(port->port.device, device) == 0;
   }
 }
@@ -220,11 +220,11 @@ bool shk_rdma_share_card(const shk_rdma_port_t *a, const shk_rdma_port_t *b) {
 /* NVIDIA marks the bridge to the NVSwitches of an HGX B200 or B300 with SW_MNG in the vital product
  * data of some of its functions. Only root may read that. Others know it by its four InfiniBand
  * functions, where an adapter has one or two. */
-static bool manages_nvswitch(const shk_rdma_survey_t *survey, const shk_rdma_port_t *port) {
+static bool manages_nvswitch(const shk_rdma_scan_t *scan, const shk_rdma_port_t *port) {
   uint32_t functions = 0;
   bool is_marked = false;
-  for (size_t i = 0; i < survey->count && port->kind == SHK_RDMA_INFINIBAND; i++) {
-    const shk_rdma_port_t *other = &survey->ports[i].port;
+  for (size_t i = 0; i < scan->count && port->kind == SHK_RDMA_INFINIBAND; i++) {
+    const shk_rdma_port_t *other = &scan->ports[i].port;
     if (other->kind != SHK_RDMA_INFINIBAND || !shk_rdma_share_card(port, other) ||
         strcmp(other->pci, other->physical_pci) != 0 || other->has_siblings) {
       continue;
@@ -251,38 +251,38 @@ static bool find_root_port(const char *root, const char *address, char path[PATH
   return below != NULL;
 }
 
-static void mark_ports_near(const char *root, const shk_part_t *gpu, shk_rdma_survey_t *survey) {
+static void mark_ports_near(const char *root, const shk_part_t *gpu, shk_rdma_scan_t *scan) {
   char above_gpu[PATH_MAX] = "";
   char above_port[PATH_MAX] = "";
   if (!find_root_port(root, gpu->name, above_gpu)) {
     return;
   }
-  for (size_t i = 0; i < survey->count; i++) {
-    shk_surveyed_port_t *port = &survey->ports[i];
+  for (size_t i = 0; i < scan->count; i++) {
+    shk_scanned_port_t *port = &scan->ports[i];
     port->is_near_gpu = port->is_near_gpu || (find_root_port(root, port->port.pci, above_port) &&
                                               strcmp(above_gpu, above_port) == 0);
   }
 }
 
-static void relate_ports(const char *root, shk_rdma_survey_t *survey) {
-  for (size_t i = 0; i < survey->count; i++) {
-    survey->ports[i].manages_nvswitch = manages_nvswitch(survey, &survey->ports[i].port);
+static void relate_ports(const char *root, shk_rdma_scan_t *scan) {
+  for (size_t i = 0; i < scan->count; i++) {
+    scan->ports[i].manages_nvswitch = manages_nvswitch(scan, &scan->ports[i].port);
   }
   shk_inventory_t inventory = {0};
   shk_inventory_probe(root, &inventory);
   for (uint32_t i = 0; i < inventory.count; i++) {
     if (inventory.parts[i].kind == SHK_PART_ACCELERATOR) {
-      mark_ports_near(root, &inventory.parts[i], survey);
+      mark_ports_near(root, &inventory.parts[i], scan);
     }
   }
   shk_inventory_free(&inventory);
 }
 
-shk_status_t shk_rdma_survey(const shk_transport_config_t *config, shk_rdma_survey_t *out,
-                             shk_error_t *error) {
-  *out = (shk_rdma_survey_t){0};
+shk_status_t shk_rdma_scan(const shk_transport_config_t *config, shk_rdma_scan_t *out,
+                           shk_error_t *error) {
+  *out = (shk_rdma_scan_t){0};
   reader_t reader = {
-      .config = config, .survey = out, .management_ip = shk_ip_parse(config->management_address)};
+      .config = config, .scan = out, .management_ip = shk_ip_parse(config->management_address)};
   shk_format(reader.net, sizeof reader.net, "%s/sys/class/net", config->root);
   if (getifaddrs(&reader.interfaces) != 0) {
     reader.interfaces = NULL;
@@ -298,7 +298,7 @@ shk_status_t shk_rdma_survey(const shk_transport_config_t *config, shk_rdma_surv
   return reader.is_out_of_memory ? SHK_FAIL_NO_MEMORY(error) : SHK_OK;
 }
 
-void shk_rdma_survey_free(shk_rdma_survey_t *survey) {
-  free(survey->ports);
-  *survey = (shk_rdma_survey_t){0};
+void shk_rdma_scan_free(shk_rdma_scan_t *scan) {
+  free(scan->ports);
+  *scan = (shk_rdma_scan_t){0};
 }

@@ -38,18 +38,18 @@ typedef struct {
   shk_port_role_t role;
   shk_port_role_t next_role;
   bool is_named; /* by its number, and not only by its device */
-} shk_surveyed_port_t;
+} shk_scanned_port_t;
 
 typedef struct {
-  shk_surveyed_port_t *ports;
+  shk_scanned_port_t *ports;
   size_t count;
   size_t capacity;
-} shk_rdma_survey_t;
+} shk_rdma_scan_t;
 
 /* Fails only for want of memory. Free it even then. */
-shk_status_t shk_rdma_survey(const shk_transport_config_t *config, shk_rdma_survey_t *out,
-                             shk_error_t *error);
-void shk_rdma_survey_free(shk_rdma_survey_t *survey);
+shk_status_t shk_rdma_scan(const shk_transport_config_t *config, shk_rdma_scan_t *out,
+                           shk_error_t *error);
+void shk_rdma_scan_free(shk_rdma_scan_t *scan);
 
 /* Whether they are ports of one device, or functions of one PCI device. */
 bool shk_rdma_share_card(const shk_rdma_port_t *a, const shk_rdma_port_t *b);

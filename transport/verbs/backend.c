@@ -15,7 +15,7 @@ enum {
   QUEUE_PAIR_BYTES = 16 << 10,
   COMPLETION_BYTES = 256,
   /* When a queue pair fails, all its work completes at once. */
-  COMPLETIONS_OF_A_PORT = (2 * SHK_VERBS_HANDSHAKE_SLOTS) + 1,
+  COMPLETIONS_PER_ENDPOINT = (2 * SHK_VERBS_HANDSHAKE_SLOTS) + 1,
   COMPLETIONS_OF_A_PEER = 2 * SHK_VERBS_SLOTS,
   COMPLETIONS_OF_A_PATH = SHK_VERBS_WRITES + SHK_VERBS_WRITE_RECEIVES,
 };
@@ -34,12 +34,11 @@ static shk_pinning_t estimate_pinning(uint32_t paths) {
   const uint64_t path = queue_pair + ((uint64_t)COMPLETIONS_OF_A_PATH * COMPLETION_BYTES);
   const uint64_t peer = queue_pair + (sizeof(shk_verbs_message_t) * 2 * SHK_VERBS_SLOTS) + slack +
                         ((uint64_t)COMPLETIONS_OF_A_PEER * COMPLETION_BYTES);
-  const uint64_t port = (8 * queue_pair) + ((uint64_t)COMPLETIONS_OF_A_PORT * COMPLETION_BYTES);
-  return (shk_pinning_t){
-      .limit = shk_pinning_raise_limit(),
-      .for_pair_tests = port + (PEERS_BEFORE_REOPENING * (peer + (paths * path))),
-      .for_a_group = port,
-      .for_each_member = peer + path};
+  const uint64_t ep = (8 * queue_pair) + ((uint64_t)COMPLETIONS_PER_ENDPOINT * COMPLETION_BYTES);
+  return (shk_pinning_t){.limit = shk_pinning_raise_limit(),
+                         .for_pair_tests = ep + (PEERS_BEFORE_REOPENING * (peer + (paths * path))),
+                         .for_a_group = ep,
+                         .for_each_member = peer + path};
 }
 
 static shk_status_t discover(const shk_transport_config_t *config, verbs_t *verbs,
@@ -106,9 +105,9 @@ static void free_messages(shk_verbs_unexpected_t *message) {
 }
 
 static void deregister_buffer(void *state, shk_buffer_t *buffer) {
-  const shk_verbs_port_t *port = state;
+  const shk_verbs_ep_t *ep = state;
   if (buffer->registration != NULL) {
-    (void)port->nic.library->ibv_dereg_mr(buffer->registration);
+    (void)ep->nic.library->ibv_dereg_mr(buffer->registration);
     buffer->registration = NULL;
   }
 }
@@ -130,66 +129,66 @@ static bool close_peer(const shk_verbs_nic_t *nic, shk_verbs_peer_t *peer) {
 
 /* Once a queue pair is destroyed the NIC neither sends nor writes for it, whatever was in flight.
  */
-static bool close_port(void *state, shk_buffer_t *buffers, bool abandoned) {
+static bool close_ep(void *state, shk_buffer_t *buffers, bool abandoned) {
   (void)abandoned;
-  shk_verbs_port_t *port = state;
-  bool stopped = shk_verbs_qp_destroy(&port->nic, port->handshake_qp);
-  stopped = shk_verbs_qp_destroy(&port->nic, port->flush_qp) && stopped;
-  for (uint32_t i = 0; i < port->peer_count; i++) {
-    stopped = close_peer(&port->nic, port->peers[i]) && stopped;
+  shk_verbs_ep_t *ep = state;
+  bool stopped = shk_verbs_qp_destroy(&ep->nic, ep->handshake_qp);
+  stopped = shk_verbs_qp_destroy(&ep->nic, ep->flush_qp) && stopped;
+  for (uint32_t i = 0; i < ep->peer_count; i++) {
+    stopped = close_peer(&ep->nic, ep->peers[i]) && stopped;
   }
   for (shk_buffer_t *buffer = buffers; buffer != NULL; buffer = buffer->next) {
-    deregister_buffer(port, buffer);
+    deregister_buffer(ep, buffer);
   }
-  shk_verbs_slots_destroy(&port->nic, port->handshake_slots);
-  shk_verbs_slots_destroy(&port->nic, port->flush_slot);
-  shk_verbs_nic_close(&port->nic);
-  free_messages(port->spare_messages);
-  free((void *)port->peers);
-  free(port);
+  shk_verbs_slots_destroy(&ep->nic, ep->handshake_slots);
+  shk_verbs_slots_destroy(&ep->nic, ep->flush_slot);
+  shk_verbs_nic_close(&ep->nic);
+  free_messages(ep->spare_messages);
+  free((void *)ep->peers);
+  free(ep);
   return stopped;
 }
 
 /* Collectives keep to one queue pair for each peer's data, as NCCL does. */
-static shk_status_t build_port(const verbs_t *verbs, uint32_t rail, uint32_t group_size,
-                               shk_verbs_port_t *port, shk_error_t *error) {
-  shk_verbs_address_t *address = &port->address;
+static shk_status_t build_ep(const verbs_t *verbs, uint32_t rail, uint32_t group_size,
+                             shk_verbs_ep_t *ep, shk_error_t *error) {
+  shk_verbs_address_t *address = &ep->address;
   address->paths = group_size > 0 ? 1 : verbs->options.queue_pairs;
-  port->most_peers = group_size > 0 ? group_size : PEERS_BEFORE_REOPENING;
-  port->peers = (shk_verbs_peer_t **)calloc(port->most_peers, sizeof *port->peers);
-  if (port->peers == NULL) {
+  ep->most_peers = group_size > 0 ? group_size : PEERS_BEFORE_REOPENING;
+  ep->peers = (shk_verbs_peer_t **)calloc(ep->most_peers, sizeof *ep->peers);
+  if (ep->peers == NULL) {
     return SHK_FAIL_NO_MEMORY(error);
   }
   if (getrandom(&address->id, sizeof address->id, 0) != sizeof address->id) {
     return SHK_FAIL_ERRNO(error, "getrandom");
   }
-  SHK_TRY(shk_verbs_nic_open(&verbs->library, &verbs->rails.rails[rail], &verbs->options,
-                             &port->nic, error));
-  address->location = port->nic.location;
+  SHK_TRY(shk_verbs_nic_open(&verbs->library, &verbs->rails.rails[rail], &verbs->options, &ep->nic,
+                             error));
+  address->location = ep->nic.location;
   const uint64_t for_a_peer = COMPLETIONS_OF_A_PEER + (address->paths * COMPLETIONS_OF_A_PATH);
   SHK_TRY(shk_verbs_nic_create_cq(
-      &port->nic, COMPLETIONS_OF_A_PORT + (port->most_peers * for_a_peer), !verbs->spins, error));
-  return shk_verbs_handshake_open(port, error);
+      &ep->nic, COMPLETIONS_PER_ENDPOINT + (ep->most_peers * for_a_peer), !verbs->spins, error));
+  return shk_verbs_handshake_open(ep, error);
 }
 
-static shk_status_t open_port(void *state, uint32_t rail, uint32_t group_size, shk_port_t *out,
-                              shk_error_t *error) {
-  shk_verbs_port_t *port = calloc(1, sizeof *port);
-  if (port == NULL) {
+static shk_status_t open_ep(void *state, uint32_t rail, uint32_t group_size, shk_backend_ep_t *out,
+                            shk_error_t *error) {
+  shk_verbs_ep_t *ep = calloc(1, sizeof *ep);
+  if (ep == NULL) {
     return SHK_FAIL_NO_MEMORY(error);
   }
-  const shk_status_t status = build_port(state, rail, group_size, port, error);
+  const shk_status_t status = build_ep(state, rail, group_size, ep, error);
   if (status != SHK_OK) {
-    (void)close_port(port, NULL, false);
+    (void)close_ep(ep, NULL, false);
     return status;
   }
-  *out = (shk_port_t){.state = port,
-                      .piece_bytes = SHK_VERBS_PIECE_BYTES,
-                      .crowd = port->most_peers,
-                      .paths = port->address.paths,
-                      .can_sleep = port->nic.channel != NULL};
+  *out = (shk_backend_ep_t){.state = ep,
+                            .fragment_bytes = SHK_VERBS_FRAGMENT_BYTES,
+                            .most_peers = ep->most_peers,
+                            .paths = ep->address.paths,
+                            .can_sleep = ep->nic.channel != NULL};
   shk_wire_t wire = shk_wire_writer(out->address.bytes, sizeof out->address.bytes);
-  address_codec(&wire, &port->address);
+  address_codec(&wire, &ep->address);
   out->address.length = (uint32_t)wire.used;
   return SHK_OK;
 }
@@ -213,68 +212,67 @@ static shk_status_t check_compatible(const shk_verbs_location_t *own,
 
 static shk_status_t add_peer(void *state, const shk_address_t *address, shk_peer_t *out,
                              shk_error_t *error) {
-  shk_verbs_port_t *port = state;
+  shk_verbs_ep_t *ep = state;
   shk_verbs_address_t decoded = {0};
   if (!shk_wire_decode(address->bytes, address->length, address_codec, &decoded) ||
-      decoded.paths != port->address.paths) {
+      decoded.paths != ep->address.paths) {
     return SHK_FAIL(error, SHK_ERR_PEER, "the peer's address is of another kind");
   }
-  if (port->peer_count == port->most_peers) {
-    return SHK_FAIL(error, SHK_ERR_INVALID, "the endpoint was opened for %u peers",
-                    port->most_peers);
+  if (ep->peer_count == ep->most_peers) {
+    return SHK_FAIL(error, SHK_ERR_INVALID, "the endpoint was opened for %u peers", ep->most_peers);
   }
-  SHK_TRY(check_compatible(&port->address.location, &decoded.location, error));
+  SHK_TRY(check_compatible(&ep->address.location, &decoded.location, error));
   shk_verbs_peer_t *peer = malloc(sizeof *peer);
   if (peer == NULL) {
     return SHK_FAIL_NO_MEMORY(error);
   }
-  *peer = (shk_verbs_peer_t){
-      .address = decoded, .index = port->peer_count, .credits = SHK_VERBS_CREDITS};
+  *peer =
+      (shk_verbs_peer_t){.address = decoded, .index = ep->peer_count, .credits = SHK_VERBS_CREDITS};
   *out = peer->index;
-  port->peers[port->peer_count++] = peer;
+  ep->peers[ep->peer_count++] = peer;
   return SHK_OK;
 }
 
-static shk_status_t open_flush_qp(shk_verbs_port_t *port, shk_error_t *error) {
+static shk_status_t open_flush_qp(shk_verbs_ep_t *ep, shk_error_t *error) {
   shk_verbs_queue_sizes_t sizes = {.type = IBV_QPT_RC, .sends = 1, .receives = 1};
   struct ibv_qp *qp = NULL;
-  shk_status_t status = shk_verbs_qp_create(&port->nic, &sizes, &qp, error);
+  shk_status_t status = shk_verbs_qp_create(&ep->nic, &sizes, &qp, error);
   if (status == SHK_OK) {
-    const shk_verbs_remote_qp_t itself = {.location = &port->nic.location, .number = qp->qp_num};
-    status = shk_verbs_qp_connect(&port->nic, qp, &itself, error);
+    const shk_verbs_remote_qp_t itself = {.location = &ep->nic.location, .number = qp->qp_num};
+    status = shk_verbs_qp_connect(&ep->nic, qp, &itself, error);
   }
   if (status == SHK_OK) {
-    status = shk_verbs_slots_create(&port->nic, 1, &port->flush_slot, error);
+    status = shk_verbs_slots_create(&ep->nic, 1, &ep->flush_slot, error);
   }
   if (status == SHK_OK) {
-    port->flush_qp = qp;
+    ep->flush_qp = qp;
   } else {
-    (void)shk_verbs_qp_destroy(&port->nic, qp);
+    (void)shk_verbs_qp_destroy(&ep->nic, qp);
   }
   return status;
 }
 
 static shk_status_t register_buffer(void *state, shk_buffer_t *buffer, shk_error_t *error) {
-  shk_verbs_port_t *port = state;
-  if (shk_buffer_is_direct(buffer) && port->flush_qp == NULL) {
-    SHK_TRY(open_flush_qp(port, error));
+  shk_verbs_ep_t *ep = state;
+  if (shk_buffer_is_direct(buffer) && ep->flush_qp == NULL) {
+    SHK_TRY(open_flush_qp(ep, error));
   }
   struct ibv_mr *region = NULL;
-  SHK_TRY(shk_verbs_register(&port->nic, buffer, &region, error));
+  SHK_TRY(shk_verbs_register(&ep->nic, buffer, &region, error));
   buffer->registration = region;
   return SHK_OK;
 }
 
 static const char *explain_no_room(const void *state) {
-  const shk_verbs_port_t *port = state;
-  return port->obstacle.text;
+  const shk_verbs_ep_t *ep = state;
+  return ep->wait_reason.text;
 }
 
 const shk_backend_t shk_verbs_backend = {
     .open = open_verbs,
     .close = close_verbs,
-    .open_port = open_port,
-    .close_port = close_port,
+    .open_ep = open_ep,
+    .close_ep = close_ep,
     .add_peer = add_peer,
     .register_buffer = register_buffer,
     .deregister_buffer = deregister_buffer,

@@ -59,9 +59,9 @@ typedef struct {
 } shk_verbs_unexpected_list_t;
 
 typedef struct {
-  shk_piece_t *first;
-  shk_piece_t *last;
-} shk_verbs_pieces_t;
+  shk_fragment_t *first;
+  shk_fragment_t *last;
+} shk_verbs_fragments_t;
 
 typedef struct {
   uint64_t id; /* random, so that nothing meant for an earlier endpoint is taken */
@@ -93,10 +93,10 @@ typedef struct {
   uint32_t last_id;
   uint32_t writes[SHK_MAX_PATHS]; /* in flight */
 
-  shk_verbs_pieces_t short_receives;
-  shk_verbs_pieces_t long_receives;
-  shk_verbs_pieces_t long_sends; /* that have no target yet */
-  shk_verbs_pieces_t writing;
+  shk_verbs_fragments_t short_receives;
+  shk_verbs_fragments_t long_receives;
+  shk_verbs_fragments_t long_sends; /* that have no target yet */
+  shk_verbs_fragments_t writing;
   shk_verbs_unexpected_list_t early_data;
   shk_verbs_unexpected_list_t targets;
 
@@ -119,15 +119,15 @@ typedef struct {
   struct ibv_mr *handshake_slots; /* those for receiving, then those for sending */
   uint32_t handshakes_sent;
   uint32_t handshakes_confirmed;
-  shk_error_t obstacle; /* why the last post had to wait for a connection, or "" */
+  shk_error_t wait_reason; /* why the last post had to wait for a connection, or "" */
 
   struct ibv_qp *flush_qp; /* connected to itself; NULL until a GPU's memory is registered */
   struct ibv_mr *flush_slot;
-  shk_verbs_pieces_t flushing;
+  shk_verbs_fragments_t flushing;
 
-  shk_verbs_pieces_t finished;
+  shk_verbs_fragments_t finished;
   shk_verbs_unexpected_t *spare_messages;
-} shk_verbs_port_t;
+} shk_verbs_ep_t;
 
 typedef enum {
   SHK_VERBS_HANDSHAKE_RECEIVED, /* the detail is its slot */
@@ -145,16 +145,17 @@ static inline uint64_t shk_verbs_work_id(shk_verbs_work_t work, uint32_t peer, u
 }
 
 /* connect.c */
-shk_status_t shk_verbs_handshake_open(shk_verbs_port_t *port, shk_error_t *error);
-shk_status_t shk_verbs_handshake_received(shk_verbs_port_t *port, uint32_t slot, uint32_t length,
+shk_status_t shk_verbs_handshake_open(shk_verbs_ep_t *ep, shk_error_t *error);
+shk_status_t shk_verbs_handshake_received(shk_verbs_ep_t *ep, uint32_t slot, uint32_t length,
                                           shk_error_t *error);
 
 /* Takes the next step towards SHK_VERBS_READY. Call it until the peer is ready or has failed. */
-void shk_verbs_connect(shk_verbs_port_t *port, shk_verbs_peer_t *peer);
+void shk_verbs_connect(shk_verbs_ep_t *ep, shk_verbs_peer_t *peer);
 
 /* messages.c: the receives that a new peer's queue pairs start with, and the rest of the table. */
 shk_status_t shk_verbs_post_first_receives(const shk_verbs_peer_t *peer, shk_error_t *error);
-shk_status_t shk_verbs_post(void *state, shk_piece_t *piece, shk_post_t *out, shk_error_t *error);
+shk_status_t shk_verbs_post(void *state, shk_fragment_t *fragment, shk_post_t *out,
+                            shk_error_t *error);
 shk_status_t shk_verbs_poll(void *state, int sleep_ms, shk_completions_t *out, shk_error_t *error);
 
 SHK_END_DECLS

@@ -18,46 +18,47 @@ enum {
 
 /* What is kept in a piece's scratch space. */
 typedef struct __attribute__((may_alias)) {
-  shk_piece_t *next;
+  shk_fragment_t *next;
   size_t arrived; /* bytes */
   uint32_t id;    /* of its target */
   uint32_t path;
 } progress_t;
 
-_Static_assert(sizeof(progress_t) <= sizeof((shk_piece_t){0}.scratch), "it fits");
+_Static_assert(sizeof(progress_t) <= sizeof((shk_fragment_t){0}.scratch), "it fits");
 
-static progress_t *progress_of(shk_piece_t *piece) {
-  return (progress_t *)piece->scratch;
+static progress_t *progress_of(shk_fragment_t *fragment) {
+  return (progress_t *)fragment->scratch;
 }
 
-static void append(shk_verbs_pieces_t *list, shk_piece_t *piece) {
-  progress_of(piece)->next = NULL;
-  *(list->first == NULL ? &list->first : &progress_of(list->last)->next) = piece;
-  list->last = piece;
+static void append(shk_verbs_fragments_t *list, shk_fragment_t *fragment) {
+  progress_of(fragment)->next = NULL;
+  *(list->first == NULL ? &list->first : &progress_of(list->last)->next) = fragment;
+  list->last = fragment;
 }
 
 typedef enum { FIRST, BY_TAG, BY_ID } search_t;
 
 /* Removes the first piece that matches, or returns NULL. */
-static shk_piece_t *take(shk_verbs_pieces_t *list, search_t search, uint64_t key) {
-  shk_piece_t *before = NULL;
-  for (shk_piece_t *piece = list->first; piece != NULL; piece = progress_of(piece)->next) {
-    if (search == FIRST || key == (search == BY_TAG ? piece->tag : progress_of(piece)->id)) {
-      *(before == NULL ? &list->first : &progress_of(before)->next) = progress_of(piece)->next;
-      list->last = piece == list->last ? before : list->last;
-      return piece;
+static shk_fragment_t *take(shk_verbs_fragments_t *list, search_t search, uint64_t key) {
+  shk_fragment_t *before = NULL;
+  for (shk_fragment_t *fragment = list->first; fragment != NULL;
+       fragment = progress_of(fragment)->next) {
+    if (search == FIRST || key == (search == BY_TAG ? fragment->tag : progress_of(fragment)->id)) {
+      *(before == NULL ? &list->first : &progress_of(before)->next) = progress_of(fragment)->next;
+      list->last = fragment == list->last ? before : list->last;
+      return fragment;
     }
-    before = piece;
+    before = fragment;
   }
   return NULL;
 }
 
-static shk_status_t keep_unexpected(shk_verbs_port_t *port, shk_verbs_unexpected_list_t *list,
+static shk_status_t keep_unexpected(shk_verbs_ep_t *ep, shk_verbs_unexpected_list_t *list,
                                     const shk_verbs_message_t *message, size_t length,
                                     shk_error_t *error) {
-  shk_verbs_unexpected_t *copy = port->spare_messages;
+  shk_verbs_unexpected_t *copy = ep->spare_messages;
   if (copy != NULL) {
-    port->spare_messages = copy->next;
+    ep->spare_messages = copy->next;
   } else if ((copy = malloc(sizeof *copy)) == NULL) {
     return SHK_FAIL_NO_MEMORY(error);
   }
@@ -70,7 +71,7 @@ static shk_status_t keep_unexpected(shk_verbs_port_t *port, shk_verbs_unexpected
 }
 
 /* Removes the first message with that tag, or returns NULL. It is valid until another is kept. */
-static const shk_verbs_unexpected_t *take_unexpected(shk_verbs_port_t *port,
+static const shk_verbs_unexpected_t *take_unexpected(shk_verbs_ep_t *ep,
                                                      shk_verbs_unexpected_list_t *list,
                                                      uint64_t tag) {
   shk_verbs_unexpected_t *before = NULL;
@@ -78,8 +79,8 @@ static const shk_verbs_unexpected_t *take_unexpected(shk_verbs_port_t *port,
     if (kept->message.tag == tag) {
       *(before == NULL ? &list->first : &before->next) = kept->next;
       list->last = kept == list->last ? before : list->last;
-      kept->next = port->spare_messages;
-      port->spare_messages = kept;
+      kept->next = ep->spare_messages;
+      ep->spare_messages = kept;
       return kept;
     }
     before = kept;
@@ -115,7 +116,7 @@ static bool has_send_slot(const shk_verbs_peer_t *peer) {
   return peer->sent - peer->confirmed < SHK_VERBS_SLOTS;
 }
 
-static shk_status_t send_message(const shk_verbs_port_t *port, shk_verbs_peer_t *peer,
+static shk_status_t send_message(const shk_verbs_ep_t *ep, shk_verbs_peer_t *peer,
                                  shk_verbs_message_kind_t kind, uint64_t tag, const void *body,
                                  size_t length, shk_error_t *error) {
   shk_verbs_message_t *slots = peer->slots->addr;
@@ -133,25 +134,25 @@ static shk_status_t send_message(const shk_verbs_port_t *port, shk_verbs_peer_t 
       .sg_list = &span,
       .num_sge = 1,
       .opcode = IBV_WR_SEND,
-      .send_flags = (span.length <= port->inline_bytes ? IBV_SEND_INLINE : 0U) |
+      .send_flags = (span.length <= ep->inline_bytes ? IBV_SEND_INLINE : 0U) |
                     (peer->sent % SIGNAL_EVERY == 0 ? IBV_SEND_SIGNALED : 0U)};
   return shk_verbs_post_send(peer->qps[0], &work, error);
 }
 
 /* Credits ride on other messages where there are any. A message of their own carries half of them
  * or more, so at most two such are ever unread. */
-static shk_status_t return_credits(const shk_verbs_port_t *port, shk_verbs_peer_t *peer,
+static shk_status_t return_credits(const shk_verbs_ep_t *ep, shk_verbs_peer_t *peer,
                                    shk_error_t *error) {
   return peer->credits_owed >= SHK_VERBS_CREDITS / 2 && has_send_slot(peer)
-             ? send_message(port, peer, SHK_VERBS_CREDITS_ONLY, 0, NULL, 0, error)
+             ? send_message(ep, peer, SHK_VERBS_CREDITS_ONLY, 0, NULL, 0, error)
              : SHK_OK;
 }
 
-static shk_status_t start_write(shk_verbs_peer_t *peer, shk_piece_t *piece,
+static shk_status_t start_write(shk_verbs_peer_t *peer, shk_fragment_t *fragment,
                                 const shk_verbs_target_t *target, shk_error_t *error) {
-  const bool fits = piece->length == target->length;
-  const struct ibv_mr *region = piece->registration;
-  struct ibv_sge span = {(uintptr_t)piece->data, target->length, region->lkey};
+  const bool fits = fragment->length == target->length;
+  const struct ibv_mr *region = fragment->registration;
+  struct ibv_sge span = {(uintptr_t)fragment->data, target->length, region->lkey};
   struct ibv_send_wr work = {
       .wr_id = shk_verbs_work_id(SHK_VERBS_WRITE_SENT, peer->index, target->id),
       .sg_list = &span,
@@ -160,46 +161,45 @@ static shk_status_t start_write(shk_verbs_peer_t *peer, shk_piece_t *piece,
       .send_flags = IBV_SEND_SIGNALED,
       .imm_data = htobe32(target->id | (fits ? 0 : WRONG_LENGTH)),
       .wr.rdma = {target->address, target->key}};
-  progress_of(piece)->id = target->id;
-  progress_of(piece)->path = target->path;
+  progress_of(fragment)->id = target->id;
+  progress_of(fragment)->path = target->path;
   peer->writes[target->path]++;
-  append(&peer->writing, piece);
+  append(&peer->writing, fragment);
   return shk_verbs_post_send(peer->qps[1 + target->path], &work, error);
 }
 
 /* Starts the long sends that have a target, until a queue pair is full. */
-static shk_status_t start_writes(shk_verbs_port_t *port, shk_verbs_peer_t *peer,
-                                 shk_error_t *error) {
+static shk_status_t start_writes(shk_verbs_ep_t *ep, shk_verbs_peer_t *peer, shk_error_t *error) {
   const shk_verbs_unexpected_t *next = peer->targets.first;
   while (next != NULL && peer->long_sends.first != NULL &&
          peer->writes[next->message.body.target.path] < SHK_VERBS_WRITES) {
     const shk_verbs_message_t *message = &next->message;
     next = next->next;
-    shk_piece_t *piece = take(&peer->long_sends, BY_TAG, message->tag);
-    if (piece != NULL) {
-      (void)take_unexpected(port, &peer->targets, message->tag);
-      SHK_TRY(start_write(peer, piece, &message->body.target, error));
+    shk_fragment_t *fragment = take(&peer->long_sends, BY_TAG, message->tag);
+    if (fragment != NULL) {
+      (void)take_unexpected(ep, &peer->targets, message->tag);
+      SHK_TRY(start_write(peer, fragment, &message->body.target, error));
     }
   }
   return SHK_OK;
 }
 
-static void deliver(shk_verbs_port_t *port, shk_piece_t *piece, const shk_verbs_message_t *message,
-                    size_t length) {
-  if (length > 0 && length == piece->length) {
-    memcpy(piece->data, message->body.payload, length);
+static void deliver(shk_verbs_ep_t *ep, shk_fragment_t *fragment,
+                    const shk_verbs_message_t *message, size_t length) {
+  if (length > 0 && length == fragment->length) {
+    memcpy(fragment->data, message->body.payload, length);
   }
-  progress_of(piece)->arrived = length;
-  append(&port->finished, piece);
+  progress_of(fragment)->arrived = length;
+  append(&ep->finished, fragment);
 }
 
-static shk_status_t post_connected(shk_verbs_port_t *port, shk_verbs_peer_t *peer,
-                                   shk_piece_t *piece, bool is_short, shk_post_t *out,
+static shk_status_t post_connected(shk_verbs_ep_t *ep, shk_verbs_peer_t *peer,
+                                   shk_fragment_t *fragment, bool is_short, shk_post_t *out,
                                    shk_error_t *error) {
-  if (!is_short && !piece->receiving) {
+  if (!is_short && !fragment->receiving) {
     *out = SHK_POST_STARTED;
-    append(&peer->long_sends, piece);
-    return start_writes(port, peer, error);
+    append(&peer->long_sends, fragment);
+    return start_writes(ep, peer, error);
   }
   if (peer->credits == 0 || !has_send_slot(peer)) {
     return SHK_OK;
@@ -207,18 +207,19 @@ static shk_status_t post_connected(shk_verbs_port_t *port, shk_verbs_peer_t *pee
   peer->credits--;
   if (is_short) {
     *out = SHK_POST_DONE;
-    return send_message(port, peer, SHK_VERBS_DATA, piece->tag, piece->data, piece->length, error);
+    return send_message(ep, peer, SHK_VERBS_DATA, fragment->tag, fragment->data, fragment->length,
+                        error);
   }
-  const struct ibv_mr *region = piece->registration;
-  const shk_verbs_target_t target = {.address = (uintptr_t)piece->data,
+  const struct ibv_mr *region = fragment->registration;
+  const shk_verbs_target_t target = {.address = (uintptr_t)fragment->data,
                                      .key = region->rkey,
-                                     .length = (uint32_t)piece->length,
+                                     .length = (uint32_t)fragment->length,
                                      .id = ++peer->last_id & ID_MASK,
-                                     .path = piece->path};
+                                     .path = fragment->path};
   *out = SHK_POST_STARTED;
-  progress_of(piece)->id = target.id;
-  append(&peer->long_receives, piece);
-  return send_message(port, peer, SHK_VERBS_CLEAR_TO_SEND, piece->tag, &target, sizeof target,
+  progress_of(fragment)->id = target.id;
+  append(&peer->long_receives, fragment);
+  return send_message(ep, peer, SHK_VERBS_CLEAR_TO_SEND, fragment->tag, &target, sizeof target,
                       error);
 }
 
@@ -226,56 +227,57 @@ static shk_status_t report_failure(const shk_verbs_peer_t *peer, shk_error_t *er
   return SHK_FAIL(error, peer->failure, "%s", peer->failure_text.text);
 }
 
-shk_status_t shk_verbs_post(void *state, shk_piece_t *piece, shk_post_t *out, shk_error_t *error) {
-  shk_verbs_port_t *port = state;
-  shk_verbs_peer_t *peer = port->peers[piece->peer];
-  const bool is_short = piece->length <= (piece->on_gpu ? 0 : SHK_VERBS_SHORT_BYTES);
+shk_status_t shk_verbs_post(void *state, shk_fragment_t *fragment, shk_post_t *out,
+                            shk_error_t *error) {
+  shk_verbs_ep_t *ep = state;
+  shk_verbs_peer_t *peer = ep->peers[fragment->peer];
+  const bool is_short = fragment->length <= (fragment->on_gpu ? 0 : SHK_VERBS_SHORT_BYTES);
   *out = SHK_POST_NO_ROOM;
   if (peer->failure != SHK_OK) {
     return report_failure(peer, error);
   }
-  if (is_short && piece->receiving) {
-    const shk_verbs_unexpected_t *early = take_unexpected(port, &peer->early_data, piece->tag);
+  if (is_short && fragment->receiving) {
+    const shk_verbs_unexpected_t *early = take_unexpected(ep, &peer->early_data, fragment->tag);
     if (early != NULL) {
-      deliver(port, piece, &early->message, early->length);
+      deliver(ep, fragment, &early->message, early->length);
     } else {
-      append(&peer->short_receives, piece);
+      append(&peer->short_receives, fragment);
     }
     *out = SHK_POST_STARTED;
     return SHK_OK;
   }
   if (peer->state != SHK_VERBS_READY) {
-    shk_verbs_connect(port, peer);
+    shk_verbs_connect(ep, peer);
     return SHK_OK;
   }
-  port->obstacle.text[0] = '\0';
-  return post_connected(port, peer, piece, is_short, out, error);
+  ep->wait_reason.text[0] = '\0';
+  return post_connected(ep, peer, fragment, is_short, out, error);
 }
 
 static shk_status_t refuse_message(shk_error_t *error) {
   return SHK_FAIL(error, SHK_ERR_CORRUPT, "a message's header arrived wrong");
 }
 
-static shk_status_t match_message(shk_verbs_port_t *port, shk_verbs_peer_t *peer,
+static shk_status_t match_message(shk_verbs_ep_t *ep, shk_verbs_peer_t *peer,
                                   const shk_verbs_message_t *message, size_t length,
                                   shk_error_t *error) {
   if (message->kind == SHK_VERBS_DATA) {
-    shk_piece_t *piece = take(&peer->short_receives, BY_TAG, message->tag);
-    if (piece == NULL) {
-      return keep_unexpected(port, &peer->early_data, message, length, error);
+    shk_fragment_t *fragment = take(&peer->short_receives, BY_TAG, message->tag);
+    if (fragment == NULL) {
+      return keep_unexpected(ep, &peer->early_data, message, length, error);
     }
-    deliver(port, piece, message, length);
+    deliver(ep, fragment, message, length);
     return SHK_OK;
   }
   if (message->kind != SHK_VERBS_CLEAR_TO_SEND || length != sizeof message->body.target ||
       message->body.target.path >= peer->address.paths) {
     return refuse_message(error);
   }
-  SHK_TRY(keep_unexpected(port, &peer->targets, message, length, error));
-  return start_writes(port, peer, error);
+  SHK_TRY(keep_unexpected(ep, &peer->targets, message, length, error));
+  return start_writes(ep, peer, error);
 }
 
-static shk_status_t on_message(shk_verbs_port_t *port, shk_verbs_peer_t *peer, uint32_t slot,
+static shk_status_t on_message(shk_verbs_ep_t *ep, shk_verbs_peer_t *peer, uint32_t slot,
                                uint32_t length, shk_error_t *error) {
   const shk_verbs_message_t *message = (shk_verbs_message_t *)peer->slots->addr + slot;
   if (length < HEADER_BYTES || message->credits > SHK_VERBS_CREDITS - peer->credits) {
@@ -284,121 +286,121 @@ static shk_status_t on_message(shk_verbs_port_t *port, shk_verbs_peer_t *peer, u
   peer->state = SHK_VERBS_READY; /* its last handshake may have been lost */
   peer->credits += message->credits;
   if (message->kind != SHK_VERBS_CREDITS_ONLY) {
-    SHK_TRY(match_message(port, peer, message, length - HEADER_BYTES, error));
+    SHK_TRY(match_message(ep, peer, message, length - HEADER_BYTES, error));
     peer->credits_owed++;
   }
   SHK_TRY(post_message_receive(peer, slot, error));
-  return return_credits(port, peer, error);
+  return return_credits(ep, peer, error);
 }
 
 /* A write's completion goes to the host's memory, and may overtake its data on the way to a GPU. A
  * read from the GPU cannot, so once that has come back, the data is there. */
-static shk_status_t flush_next(const shk_verbs_port_t *port, shk_error_t *error) {
-  const shk_piece_t *piece = port->flushing.first;
-  if (piece == NULL) {
+static shk_status_t flush_next(const shk_verbs_ep_t *ep, shk_error_t *error) {
+  const shk_fragment_t *fragment = ep->flushing.first;
+  if (fragment == NULL) {
     return SHK_OK;
   }
-  const struct ibv_mr *region = piece->registration;
-  struct ibv_sge span = {(uintptr_t)port->flush_slot->addr, 1, port->flush_slot->lkey};
+  const struct ibv_mr *region = fragment->registration;
+  struct ibv_sge span = {(uintptr_t)ep->flush_slot->addr, 1, ep->flush_slot->lkey};
   struct ibv_send_wr work = {.wr_id = shk_verbs_work_id(SHK_VERBS_FLUSHED, 0, 0),
                              .sg_list = &span,
                              .num_sge = 1,
                              .opcode = IBV_WR_RDMA_READ,
                              .send_flags = IBV_SEND_SIGNALED,
-                             .wr.rdma = {(uintptr_t)piece->data, region->rkey}};
-  return shk_verbs_post_send(port->flush_qp, &work, error);
+                             .wr.rdma = {(uintptr_t)fragment->data, region->rkey}};
+  return shk_verbs_post_send(ep->flush_qp, &work, error);
 }
 
-static shk_status_t on_write_received(shk_verbs_port_t *port, shk_verbs_peer_t *peer, uint32_t path,
+static shk_status_t on_write_received(shk_verbs_ep_t *ep, shk_verbs_peer_t *peer, uint32_t path,
                                       uint32_t immediate, shk_error_t *error) {
   if ((immediate & WRONG_LENGTH) != 0) {
     return SHK_FAIL(error, SHK_ERR_CORRUPT, "a message was not of the expected length");
   }
-  shk_piece_t *piece = take(&peer->long_receives, BY_ID, immediate);
-  if (piece == NULL) {
+  shk_fragment_t *fragment = take(&peer->long_receives, BY_ID, immediate);
+  if (fragment == NULL) {
     return refuse_message(error);
   }
-  progress_of(piece)->arrived = piece->length;
-  append(piece->on_gpu ? &port->flushing : &port->finished, piece);
+  progress_of(fragment)->arrived = fragment->length;
+  append(fragment->on_gpu ? &ep->flushing : &ep->finished, fragment);
   SHK_TRY(post_write_receive(peer, path, error));
-  return port->flushing.first == piece ? flush_next(port, error) : SHK_OK;
+  return ep->flushing.first == fragment ? flush_next(ep, error) : SHK_OK;
 }
 
-static shk_status_t on_write_sent(shk_verbs_port_t *port, shk_verbs_peer_t *peer, uint32_t id,
+static shk_status_t on_write_sent(shk_verbs_ep_t *ep, shk_verbs_peer_t *peer, uint32_t id,
                                   shk_error_t *error) {
-  shk_piece_t *piece = take(&peer->writing, BY_ID, id);
-  if (piece != NULL) {
-    peer->writes[progress_of(piece)->path]--;
-    append(&port->finished, piece);
+  shk_fragment_t *fragment = take(&peer->writing, BY_ID, id);
+  if (fragment != NULL) {
+    peer->writes[progress_of(fragment)->path]--;
+    append(&ep->finished, fragment);
   }
-  return start_writes(port, peer, error);
+  return start_writes(ep, peer, error);
 }
 
-static shk_status_t describe_completion(const shk_verbs_port_t *port, const struct ibv_wc *done,
+static shk_status_t describe_completion(const shk_verbs_ep_t *ep, const struct ibv_wc *done,
                                         const char *what, shk_error_t *error) {
   return SHK_FAIL(error, SHK_ERR_PEER, "%s failed: %s (status %d, vendor error 0x%x)", what,
-                  port->nic.library->ibv_wc_status_str(done->status), (int)done->status,
+                  ep->nic.library->ibv_wc_status_str(done->status), (int)done->status,
                   done->vendor_err);
 }
 
-static shk_status_t on_peer_completion(shk_verbs_port_t *port, shk_verbs_peer_t *peer,
+static shk_status_t on_peer_completion(shk_verbs_ep_t *ep, shk_verbs_peer_t *peer,
                                        shk_verbs_work_t work, const struct ibv_wc *done,
                                        shk_error_t *error) {
   const uint32_t detail = (uint32_t)done->wr_id;
   if (done->status != IBV_WC_SUCCESS) {
-    return describe_completion(port, done, "a transfer", error);
+    return describe_completion(ep, done, "a transfer", error);
   }
   switch (work) {
     case SHK_VERBS_MESSAGE_RECEIVED:
-      return on_message(port, peer, detail, done->byte_len, error);
+      return on_message(ep, peer, detail, done->byte_len, error);
     case SHK_VERBS_MESSAGE_SENT:
       peer->confirmed = detail;
-      return return_credits(port, peer, error);
+      return return_credits(ep, peer, error);
     case SHK_VERBS_WRITE_RECEIVED:
-      return on_write_received(port, peer, detail, be32toh(done->imm_data), error);
+      return on_write_received(ep, peer, detail, be32toh(done->imm_data), error);
     default:
-      return on_write_sent(port, peer, detail, error);
+      return on_write_sent(ep, peer, detail, error);
   }
 }
 
-static shk_status_t on_own_completion(shk_verbs_port_t *port, shk_verbs_work_t work,
+static shk_status_t on_own_completion(shk_verbs_ep_t *ep, shk_verbs_work_t work,
                                       const struct ibv_wc *done, shk_error_t *error) {
   if (done->status != IBV_WC_SUCCESS) {
     return describe_completion(
-        port, done, work == SHK_VERBS_FLUSHED ? "reading the GPU's memory" : "connecting", error);
+        ep, done, work == SHK_VERBS_FLUSHED ? "reading the GPU's memory" : "connecting", error);
   }
   if (work == SHK_VERBS_HANDSHAKE_RECEIVED) {
-    return shk_verbs_handshake_received(port, (uint32_t)done->wr_id, done->byte_len, error);
+    return shk_verbs_handshake_received(ep, (uint32_t)done->wr_id, done->byte_len, error);
   }
   if (work == SHK_VERBS_HANDSHAKE_SENT) {
-    port->handshakes_confirmed++;
+    ep->handshakes_confirmed++;
     return SHK_OK;
   }
-  shk_piece_t *piece = take(&port->flushing, FIRST, 0);
-  if (piece != NULL) {
-    append(&port->finished, piece);
+  shk_fragment_t *fragment = take(&ep->flushing, FIRST, 0);
+  if (fragment != NULL) {
+    append(&ep->finished, fragment);
   }
-  return flush_next(port, error);
+  return flush_next(ep, error);
 }
 
-static shk_status_t on_completion(shk_verbs_port_t *port, const struct ibv_wc *done,
+static shk_status_t on_completion(shk_verbs_ep_t *ep, const struct ibv_wc *done,
                                   shk_error_t *error) {
   const shk_verbs_work_t work = (shk_verbs_work_t)(done->wr_id >> 56U);
   if (work < SHK_VERBS_MESSAGE_RECEIVED || work == SHK_VERBS_FLUSHED) {
-    return on_own_completion(port, work, done, error);
+    return on_own_completion(ep, work, done, error);
   }
-  shk_verbs_peer_t *peer = port->peers[(done->wr_id >> 32U) & PEER_MASK];
+  shk_verbs_peer_t *peer = ep->peers[(done->wr_id >> 32U) & PEER_MASK];
   if (peer->failure == SHK_OK) {
-    peer->failure = on_peer_completion(port, peer, work, done, &peer->failure_text);
-    port->has_failed_peer = port->has_failed_peer || peer->failure != SHK_OK;
+    peer->failure = on_peer_completion(ep, peer, work, done, &peer->failure_text);
+    ep->has_failed_peer = ep->has_failed_peer || peer->failure != SHK_OK;
   }
   return SHK_OK;
 }
 
 /* The last message to a past peer may fail long after, and must not be held against this one. */
-static shk_status_t check_awaited_peers(const shk_verbs_port_t *port, shk_error_t *error) {
-  for (uint32_t i = 0; port->has_failed_peer && i < port->peer_count; i++) {
-    const shk_verbs_peer_t *peer = port->peers[i];
+static shk_status_t check_awaited_peers(const shk_verbs_ep_t *ep, shk_error_t *error) {
+  for (uint32_t i = 0; ep->has_failed_peer && i < ep->peer_count; i++) {
+    const shk_verbs_peer_t *peer = ep->peers[i];
     if (peer->failure != SHK_OK &&
         (peer->short_receives.first != NULL || peer->long_receives.first != NULL ||
          peer->long_sends.first != NULL || peer->writing.first != NULL)) {
@@ -409,40 +411,40 @@ static shk_status_t check_awaited_peers(const shk_verbs_port_t *port, shk_error_
 }
 
 /* Arming misses what has completed already, so the caller polls once more before it sleeps. */
-static shk_status_t arm_or_sleep(shk_verbs_port_t *port, int sleep_ms, shk_error_t *error) {
-  if (!port->is_armed) {
-    port->is_armed = true;
-    return shk_verbs_check("ibv_req_notify_cq", ibv_req_notify_cq(port->nic.completions, 0), error);
+static shk_status_t arm_or_sleep(shk_verbs_ep_t *ep, int sleep_ms, shk_error_t *error) {
+  if (!ep->is_armed) {
+    ep->is_armed = true;
+    return shk_verbs_check("ibv_req_notify_cq", ibv_req_notify_cq(ep->nic.completions, 0), error);
   }
-  struct pollfd channel = {.fd = port->nic.channel->fd, .events = POLLIN};
+  struct pollfd channel = {.fd = ep->nic.channel->fd, .events = POLLIN};
   struct ibv_cq *queue = NULL;
   void *context = NULL;
   if (poll(&channel, 1, sleep_ms) > 0 &&
-      port->nic.library->ibv_get_cq_event(port->nic.channel, &queue, &context) == 0) {
-    port->nic.library->ibv_ack_cq_events(queue, 1);
-    port->is_armed = false;
+      ep->nic.library->ibv_get_cq_event(ep->nic.channel, &queue, &context) == 0) {
+    ep->nic.library->ibv_ack_cq_events(queue, 1);
+    ep->is_armed = false;
   }
   return SHK_OK;
 }
 
 shk_status_t shk_verbs_poll(void *state, int sleep_ms, shk_completions_t *out, shk_error_t *error) {
-  shk_verbs_port_t *port = state;
+  shk_verbs_ep_t *ep = state;
   struct ibv_wc done[SHK_COMPLETION_BATCH];
-  int count = ibv_poll_cq(port->nic.completions, SHK_COMPLETION_BATCH, done);
-  if (count == 0 && sleep_ms > 0 && port->finished.first == NULL) {
-    SHK_TRY(arm_or_sleep(port, sleep_ms, error));
-    count = ibv_poll_cq(port->nic.completions, SHK_COMPLETION_BATCH, done);
+  int count = ibv_poll_cq(ep->nic.completions, SHK_COMPLETION_BATCH, done);
+  if (count == 0 && sleep_ms > 0 && ep->finished.first == NULL) {
+    SHK_TRY(arm_or_sleep(ep, sleep_ms, error));
+    count = ibv_poll_cq(ep->nic.completions, SHK_COMPLETION_BATCH, done);
   }
   if (count < 0) {
     return SHK_FAIL(error, SHK_ERR_SYSTEM, "ibv_poll_cq failed");
   }
   for (int i = 0; i < count; i++) {
-    SHK_TRY(on_completion(port, &done[i], error));
+    SHK_TRY(on_completion(ep, &done[i], error));
   }
-  shk_piece_t *piece = NULL;
-  while (out->count < SHK_COMPLETION_BATCH && (piece = take(&port->finished, FIRST, 0)) != NULL) {
-    out->pieces[out->count] = piece;
-    out->lengths[out->count++] = piece->receiving ? progress_of(piece)->arrived : 0;
+  shk_fragment_t *fragment = NULL;
+  while (out->count < SHK_COMPLETION_BATCH && (fragment = take(&ep->finished, FIRST, 0)) != NULL) {
+    out->fragments[out->count] = fragment;
+    out->lengths[out->count++] = fragment->receiving ? progress_of(fragment)->arrived : 0;
   }
-  return check_awaited_peers(port, error);
+  return check_awaited_peers(ep, error);
 }

@@ -91,7 +91,7 @@ static shk_status_t read_location(shk_verbs_nic_t *nic, int asked_pkey, shk_erro
   if (port.state != IBV_PORT_ACTIVE && port.state != IBV_PORT_ACTIVE_DEFER) {
     return SHK_FAIL(error, SHK_ERR_UNAVAILABLE, "the port is no longer active");
   }
-  if (port.max_msg_sz < SHK_VERBS_PIECE_BYTES) {
+  if (port.max_msg_sz < SHK_VERBS_FRAGMENT_BYTES) {
     return SHK_FAIL(error, SHK_ERR_UNAVAILABLE,
                     "its messages have at most %u bytes; try --transport fabric", port.max_msg_sz);
   }

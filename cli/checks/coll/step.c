@@ -26,10 +26,10 @@ static shk_status_t create_communicator(shk_worker_t *worker, const shk_group_st
                              .ranks = step->ranks,
                              .rank = step->rank,
                              .first_step = step->first_step};
-  const shk_patience_t patience = shk_worker_patience(worker, step->timeout_ns);
+  const shk_wait_policy_t wait_policy = shk_worker_wait_policy(worker, step->timeout_ns);
   shk_communicator_create_fn *create = creators[traits_of(worker)->kind];
   return (create != NULL ? create : shk_builtin_communicator_create)(
-      worker->endpoint, &group, &patience, &worker->communicator, error);
+      worker->endpoint, &group, &wait_policy, &worker->communicator, error);
 }
 
 void shk_step_group(shk_worker_t *worker, const shk_body_t *body) {
@@ -58,7 +58,7 @@ static shk_status_t measure(shk_worker_t *worker, const shk_body_t *body, shk_co
   if (worker->communicator == NULL) {
     return SHK_FAIL(error, SHK_ERR_INVALID, "the rank is in no group");
   }
-  worker->communicator->patience = shk_worker_patience(worker, step.timeout_ns);
+  worker->communicator->wait_policy = shk_worker_wait_policy(worker, step.timeout_ns);
   shk_data_writer_t writer = {.step = &step, .client = worker->client, .reply = reply};
   const shk_coll_observer_t observer = {.look = shk_data_writer_look, .context = &writer};
   return shk_coll_measure(worker->communicator, &step.request,

@@ -12,7 +12,7 @@ typedef struct {
   uint32_t node;
   const char *name;
   shk_inventory_t inventory; /* the later one */
-  shk_rise_t rises[MOST_RISES];
+  shk_counter_increase_t rises[MOST_RISES];
   size_t count;
 } meter_t;
 
@@ -146,7 +146,7 @@ void shk_inventories_identify_parts(shk_run_t *run, const shk_inventories_t *inv
 static void tell_rises(const meter_t *meter, char *text, size_t size) {
   for (size_t i = 0; i < meter->count && i < MOST_RISES_TOLD; i++) {
     char rise[128];
-    shk_rise_describe(&meter->rises[i], rise, sizeof rise);
+    shk_counter_increase_describe(&meter->rises[i], rise, sizeof rise);
     shk_format_append(text, size, "%s%s %s", i == 0 ? "" : ", ", meter->rises[i].part->name, rise);
   }
   if (meter->count > MOST_RISES_TOLD) {

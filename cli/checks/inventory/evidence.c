@@ -93,7 +93,8 @@ void shk_evidence_add_identity(shk_finding_t *finding, const char *node,
   }
 }
 
-void shk_evidence_add_rise(shk_finding_t *finding, const char *node, const shk_rise_t *rise) {
+void shk_evidence_add_rise(shk_finding_t *finding, const char *node,
+                           const shk_counter_increase_t *rise) {
   add_row(finding, "counters",
           json_pack("{s:o, s:s, s:s, s:I, s:b}", "node", shk_json_text(node), "part",
                     rise->part->name, "counter", shk_fact_info(rise->counter)->name, "rise",

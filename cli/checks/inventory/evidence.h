@@ -24,6 +24,7 @@ void shk_evidence_add_identity(shk_finding_t *finding, const char *node,
                                const shk_inventory_t *inventory, const shk_part_t *part);
 
 /* Adds it to "counters". */
-void shk_evidence_add_rise(shk_finding_t *finding, const char *node, const shk_rise_t *rise);
+void shk_evidence_add_rise(shk_finding_t *finding, const char *node,
+                           const shk_counter_increase_t *rise);
 
 #endif

@@ -152,23 +152,23 @@ static shk_status_t report(const court_t *court, const shk_differences_t *differ
   return SHK_OK;
 }
 
-static shk_status_t enrol(court_t *court, shk_census_t *census, shk_error_t *error) {
+static shk_status_t enrol(court_t *court, shk_node_comparison_t *census, shk_error_t *error) {
   shk_status_t status = SHK_OK;
   for (uint32_t node = 0; node < court->inventories->count && status == SHK_OK; node++) {
     shk_inventory_t inventory = {0};
     if (shk_inventories_get(court->inventories, node, &inventory)) {
       court->compared[court->compared_count++] = node;
-      status = shk_census_add(census, node, &inventory, error);
+      status = shk_node_comparison_add(census, node, &inventory, error);
     }
     shk_inventory_free(&inventory);
   }
   return status;
 }
 
-static shk_status_t hear(court_t *court, shk_census_t *census, shk_differences_t *differences,
-                         shk_error_t *error) {
+static shk_status_t hear(court_t *court, shk_node_comparison_t *census,
+                         shk_differences_t *differences, shk_error_t *error) {
   SHK_TRY(enrol(court, census, error));
-  SHK_TRY(shk_census_compare(census, differences, error));
+  SHK_TRY(shk_node_comparison_run(census, differences, error));
   shk_retest_add_place(court->run, court->compared, court->compared_count, &court->everywhere);
   return report(court, differences, error);
 }
@@ -177,14 +177,14 @@ shk_status_t shk_inventories_judge(shk_run_t *run, shk_inventories_t *inventorie
                                    shk_error_t *error) {
   uint32_t *compared = calloc((size_t)inventories->count + 1, sizeof *compared);
   court_t court = {.run = run, .inventories = inventories, .compared = compared};
-  shk_census_t *census = shk_census_create(run->settings->expect.gpus);
+  shk_node_comparison_t *census = shk_node_comparison_create(run->settings->expect.gpus);
   shk_differences_t differences = {0};
   const shk_status_t status = census != NULL && compared != NULL
                                   ? hear(&court, census, &differences, error)
                                   : SHK_FAIL_NO_MEMORY(error);
   inventories->first_later_finding = run->result.finding_count;
   shk_differences_free(&differences);
-  shk_census_destroy(census);
+  shk_node_comparison_destroy(census);
   shk_text_free(&court.everywhere);
   free(compared);
   return status;

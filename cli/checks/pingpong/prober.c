@@ -79,14 +79,15 @@ static shk_pingpong_request_t request_for(const shk_rail_prober_t *rail,
   /* Connecting cannot be hurried. */
   const double share =
       shk_network_traits(rail->run->network)->is_slow_to_connect ? 1 : effort.share_of_timeout;
-  shk_pingpong_request_t request = {.seed = rail->run->seed,
-                                    .pass_ns = rail->pass_ns * effort.passes,
-                                    .timeout_ns = (int64_t)((double)settings->timeout_ns * share),
-                                    .wary = rail->has_stalled && purpose != SHK_PAIR_TEST_SURVEY,
-                                    .size_count = effort.times_latency ? settings->sizes.count : 0};
+  shk_pingpong_request_t request = {
+      .seed = rail->run->seed,
+      .pass_ns = rail->pass_ns * effort.passes,
+      .timeout_ns = (int64_t)((double)settings->timeout_ns * share),
+      .detects_loss = rail->has_stalled && purpose != SHK_PAIR_TEST_SURVEY,
+      .size_count = effort.times_latency ? settings->sizes.count : 0};
   if (rail->short_passes && purpose == SHK_PAIR_TEST_SURVEY) {
     request.pass_ns /= 2;
-    request.satisfying_bytes_per_second = SATISFYING_SHARE * (double)rail->usual_rate;
+    request.sufficient_bytes_per_second = SATISFYING_SHARE * (double)rail->usual_rate;
   }
   for (uint32_t i = 0; i < request.size_count; i++) {
     request.sizes[i] = (uint32_t)settings->sizes.bytes[i];
@@ -104,11 +105,11 @@ static void order_side(shk_rail_prober_t *rail, uint32_t host, shk_pingpong_requ
     shk_step_kind_t step;
     shk_pingpong_drill_t drill;
   } roles[] = {
-      [SHK_DRILL_NONE] = {SHK_STEP_PINGPONG, SHK_PINGPONG_FAITHFUL},
-      [SHK_DRILL_SLOW] = {SHK_STEP_PINGPONG, SHK_PINGPONG_PLAY_SLOW},
-      [SHK_DRILL_CORRUPT] = {SHK_STEP_PINGPONG, SHK_PINGPONG_PLAY_CORRUPT},
-      [SHK_DRILL_HANG] = {SHK_STEP_HANG, SHK_PINGPONG_FAITHFUL},
-      [SHK_DRILL_EXIT] = {SHK_STEP_EXIT, SHK_PINGPONG_FAITHFUL},
+      [SHK_DRILL_NONE] = {SHK_STEP_PINGPONG, SHK_PINGPONG_NO_DRILL},
+      [SHK_DRILL_SLOW] = {SHK_STEP_PINGPONG, SHK_PINGPONG_DRILL_SLOW},
+      [SHK_DRILL_CORRUPT] = {SHK_STEP_PINGPONG, SHK_PINGPONG_DRILL_CORRUPT},
+      [SHK_DRILL_HANG] = {SHK_STEP_HANG, SHK_PINGPONG_NO_DRILL},
+      [SHK_DRILL_EXIT] = {SHK_STEP_EXIT, SHK_PINGPONG_NO_DRILL},
   };
   shk_ranks_t *ranks = &rail->run->ranks;
   const shk_drill_fault_t role = drill_of(rail, host);
@@ -200,9 +201,9 @@ static float latency_of(const shk_sizes_t *sizes, const shk_pingpong_result_t *l
   }
   const shk_latency_t *latency = &leader->latencies[smallest];
   const double half_trips = 2.0 * SHK_MAX(leader->stalls.trips, 1U);
-  const double calm_ns =
-      latency->samples > 0 ? latency->median_ns : leader->stalls.calm_ns / half_trips;
-  return (float)(calm_ns + (leader->stalls.stalled_ns / half_trips));
+  const double unstalled_ns =
+      latency->samples > 0 ? latency->median_ns : leader->stalls.unstalled_ns / half_trips;
+  return (float)(unstalled_ns + (leader->stalls.stalled_ns / half_trips));
 }
 
 static uint32_t describe_stalls(shk_rail_prober_t *rail, const shk_stalls_t *stalls) {
@@ -244,7 +245,7 @@ static void take_stalls(shk_rail_prober_t *rail, const shk_stalls_t *stalls,
   }
   rail->has_stalled = true;
   reading->stalls = (uint8_t)SHK_MIN(stalls->count, (uint32_t)UINT8_MAX);
-  if (stalls->count >= SHK_STALLS_THAT_END_A_MEETING) {
+  if (stalls->count >= SHK_MAX_STALLS) {
     reading->outcome = SHK_READING_FAILED;
   }
 }
@@ -263,7 +264,7 @@ static void take_reading(shk_rail_prober_t *rail, shk_pair_test_kind_t purpose,
     reading->corrupt[end] = receiver->answered && receiver->result.damage.wrong_messages > 0;
     reading->rate[end] = (float)receiver->result.received_bytes_per_second;
     shk_pair_side_t *own = &rail->sides[reading->node[end]];
-    own->attached = own->attached && outcome == SHK_READING_DONE && !own->result.crowded;
+    own->attached = own->attached && outcome == SHK_READING_DONE && !own->result.endpoint_is_full;
   }
   const shk_pingpong_result_t *leader = &shk_leading_side(sides)->result;
   reading->latency_ns = latency_of(&rail->run->settings->sizes, leader);

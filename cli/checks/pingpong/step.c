@@ -34,8 +34,8 @@ static shk_status_t run_pair_test(shk_worker_t *worker, const shk_body_t *body,
   }
   SHK_TRY(
       provide_buffer(worker, shk_pingpong_buffer_size(shk_pingpong_largest_size(&request)), error));
-  const shk_patience_t patience = shk_worker_patience(worker, request.timeout_ns);
-  return shk_pingpong_run(worker->endpoint, worker->buffer, &request, &patience, result, error);
+  const shk_wait_policy_t wait_policy = shk_worker_wait_policy(worker, request.timeout_ns);
+  return shk_pingpong_run(worker->endpoint, worker->buffer, &request, &wait_policy, result, error);
 }
 
 void shk_step_pingpong(shk_worker_t *worker, const shk_body_t *body) {

@@ -21,7 +21,7 @@ typedef struct {
   shk_pool_t *pool;
   shk_openblas_t blas;
   bool has_blas; /* loaded on first use */
-  int64_t marks_ns[SHK_MARK_STOP + 1];
+  int64_t marks_ns[SHK_TIMER_STOP + 1];
 } cpu_t;
 
 static void read_model_name(char *name, size_t size) {
@@ -132,16 +132,16 @@ static void cpu_release(void *state, shk_device_memory_t kind, void *memory) {
   free(memory);
 }
 
-static shk_status_t cpu_copy(void *state, shk_lane_t lane, void *to, const void *from, size_t bytes,
-                             shk_error_t *error) {
-  (void)lane, (void)error;
+static shk_status_t cpu_copy(void *state, shk_device_stream_t stream_id, void *to, const void *from,
+                             size_t bytes, shk_error_t *error) {
+  (void)stream_id, (void)error;
   shk_cpu_copy(((const cpu_t *)state)->pool, to, from, bytes);
   return SHK_OK;
 }
 
-static shk_status_t cpu_gemm(void *state, shk_lane_t lane, const shk_gemm_t *gemm,
+static shk_status_t cpu_gemm(void *state, shk_device_stream_t stream_id, const shk_gemm_t *gemm,
                              shk_error_t *error) {
-  (void)lane;
+  (void)stream_id;
   cpu_t *cpu = state;
   if (!cpu->has_blas) {
     SHK_TRY(shk_openblas_load(cpu->threads, &cpu->blas, error));
@@ -158,16 +158,16 @@ static shk_status_t cpu_launch(void *state, shk_kernel_t kernel,
   return SHK_OK;
 }
 
-static shk_status_t cpu_mark(void *state, shk_mark_t mark, shk_error_t *error) {
+static shk_status_t cpu_mark(void *state, shk_timer_event_t event_id, shk_error_t *error) {
   (void)error;
-  ((cpu_t *)state)->marks_ns[mark] = shk_clock_ns();
+  ((cpu_t *)state)->marks_ns[event_id] = shk_clock_ns();
   return SHK_OK;
 }
 
 static shk_status_t cpu_elapsed(void *state, double *seconds, shk_error_t *error) {
   (void)error;
   const cpu_t *cpu = state;
-  *seconds = shk_seconds(cpu->marks_ns[SHK_MARK_STOP] - cpu->marks_ns[SHK_MARK_START]);
+  *seconds = shk_seconds(cpu->marks_ns[SHK_TIMER_STOP] - cpu->marks_ns[SHK_TIMER_START]);
   return SHK_OK;
 }
 
@@ -181,6 +181,6 @@ const shk_device_ops_t shk_cpu_ops = {
     .copy = cpu_copy,
     .gemm = cpu_gemm,
     .launch = cpu_launch,
-    .mark = cpu_mark,
+    .record = cpu_mark,
     .elapsed = cpu_elapsed,
 };

@@ -9,17 +9,17 @@
 #define SIMD __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
 
 enum {
-  PIECE = 1 << 17, /* words or elements: enough that handing it out costs nothing */
+  CHUNK = 1 << 17, /* words or elements: enough that handing it out costs nothing */
   BLOCK = 512,     /* words: small enough to stay in the first cache */
   BODY_GROUP = 32,
 };
 
-static uint64_t piece_count(uint64_t count) {
-  return (count + PIECE - 1) / PIECE;
+static uint64_t chunk_count(uint64_t count) {
+  return (count + CHUNK - 1) / CHUNK;
 }
 
-static uint64_t piece_length(uint64_t piece, uint64_t count) {
-  return SHK_MIN((uint64_t)PIECE, count - piece * PIECE);
+static uint64_t chunk_length(uint64_t chunk, uint64_t count) {
+  return SHK_MIN((uint64_t)CHUNK, count - chunk * CHUNK);
 }
 
 static void publish(const shk_tally_t *own, shk_tally_t *total) {
@@ -83,13 +83,13 @@ static void sweep_block(const shk_word_sweep_t *sweep, uint64_t start, shk_tally
   }
 }
 
-static void sweep_piece(const void *context, uint64_t step) {
+static void sweep_chunk(const void *context, uint64_t step) {
   const shk_word_sweep_t *sweep = context;
-  const uint64_t piece = sweep->descending ? piece_count(sweep->count) - 1 - step : step;
-  const uint64_t blocks = (piece_length(piece, sweep->count) + BLOCK - 1) / BLOCK;
+  const uint64_t chunk = sweep->descending ? chunk_count(sweep->count) - 1 - step : step;
+  const uint64_t blocks = (chunk_length(chunk, sweep->count) + BLOCK - 1) / BLOCK;
   shk_tally_t own = {0};
   for (uint64_t i = 0; i < blocks; i++) {
-    sweep_block(sweep, piece * PIECE + (sweep->descending ? blocks - 1 - i : i) * BLOCK, &own);
+    sweep_block(sweep, chunk * CHUNK + (sweep->descending ? blocks - 1 - i : i) * BLOCK, &own);
   }
   _mm_sfence();
   if (own.checked != 0) {
@@ -98,16 +98,16 @@ static void sweep_piece(const void *context, uint64_t step) {
 }
 
 void shk_host_sweep(const shk_word_sweep_t *sweep) {
-  for (uint64_t piece = 0; piece < piece_count(sweep->count); piece++) {
-    sweep_piece(sweep, piece);
+  for (uint64_t chunk = 0; chunk < chunk_count(sweep->count); chunk++) {
+    sweep_chunk(sweep, chunk);
   }
 }
 
-static void triad_piece(const void *context, uint64_t piece) {
+static void triad_chunk(const void *context, uint64_t chunk) {
   const shk_triad_t triad = *(const shk_triad_t *)context;
   const __m128d scalar = _mm_set1_pd(triad.scalar);
-  const uint64_t end = piece * PIECE + piece_length(piece, triad.count);
-  for (uint64_t i = piece * PIECE; i < end; i += 2) {
+  const uint64_t end = chunk * CHUNK + chunk_length(chunk, triad.count);
+  for (uint64_t i = chunk * CHUNK; i < end; i += 2) {
     const __m128d product = _mm_mul_pd(scalar, _mm_load_pd(triad.c + i));
     _mm_stream_pd(triad.a + i, _mm_add_pd(_mm_load_pd(triad.b + i), product));
   }
@@ -130,10 +130,10 @@ static void verify_column(const void *context, uint64_t column) {
   publish(&own, verify.tally);
 }
 
-static void compare_piece(const void *context, uint64_t piece) {
+static void compare_chunk(const void *context, uint64_t chunk) {
   const shk_compare_t compare = *(const shk_compare_t *)context;
-  shk_tally_t own = {.checked = piece_length(piece, compare.count)};
-  for (uint64_t i = piece * PIECE; i < piece * PIECE + own.checked; i++) {
+  shk_tally_t own = {.checked = chunk_length(chunk, compare.count)};
+  for (uint64_t i = chunk * CHUNK; i < chunk * CHUNK + own.checked; i++) {
     const double expected = compare.alpha * shk_result_at(compare.reference, compare.is_double, i);
     const double actual = shk_result_at(compare.result, compare.is_double, i);
     if (actual != expected) {
@@ -180,10 +180,10 @@ void shk_cpu_launch(shk_pool_t *pool, shk_kernel_t kernel,
                     const shk_kernel_arguments_t *arguments) {
   switch (kernel) {
     case SHK_KERNEL_SWEEP:
-      shk_pool_run(pool, piece_count(arguments->sweep.count), sweep_piece, arguments);
+      shk_pool_run(pool, chunk_count(arguments->sweep.count), sweep_chunk, arguments);
       break;
     case SHK_KERNEL_TRIAD:
-      shk_pool_run(pool, piece_count(arguments->triad.count), triad_piece, arguments);
+      shk_pool_run(pool, chunk_count(arguments->triad.count), triad_chunk, arguments);
       break;
     case SHK_KERNEL_OPERAND:
       shk_pool_run(pool, arguments->operand.rows, operand_row, arguments);
@@ -192,7 +192,7 @@ void shk_cpu_launch(shk_pool_t *pool, shk_kernel_t kernel,
       shk_pool_run(pool, arguments->verify.n, verify_column, arguments);
       break;
     case SHK_KERNEL_COMPARE:
-      shk_pool_run(pool, piece_count(arguments->compare.count), compare_piece, arguments);
+      shk_pool_run(pool, chunk_count(arguments->compare.count), compare_chunk, arguments);
       break;
     case SHK_KERNEL_NBODY_FP32:
       shk_pool_run(pool, arguments->nbody.count / BODY_GROUP, accelerate_floats, arguments);
@@ -209,19 +209,19 @@ typedef struct {
   size_t bytes;
 } copy_t;
 
-static void copy_piece(const void *context, uint64_t piece) {
+static void copy_chunk(const void *context, uint64_t chunk) {
   const copy_t *copy = context;
-  const size_t start = piece * PIECE * SHK_VECTOR_BYTES;
+  const size_t start = chunk * CHUNK * SHK_VECTOR_BYTES;
   stream_out(copy->to + start, copy->from + start,
-             SHK_MIN((size_t)PIECE * SHK_VECTOR_BYTES, copy->bytes - start));
+             SHK_MIN((size_t)CHUNK * SHK_VECTOR_BYTES, copy->bytes - start));
   _mm_sfence();
 }
 
 void shk_cpu_copy(shk_pool_t *pool, void *to, const void *from, size_t bytes) {
-  if (bytes < PIECE || ((uintptr_t)to | bytes) % SHK_VECTOR_BYTES != 0) {
+  if (bytes < CHUNK || ((uintptr_t)to | bytes) % SHK_VECTOR_BYTES != 0) {
     memcpy(to, from, bytes);
     return;
   }
   const copy_t copy = {to, from, bytes};
-  shk_pool_run(pool, piece_count(bytes / SHK_VECTOR_BYTES), copy_piece, &copy);
+  shk_pool_run(pool, chunk_count(bytes / SHK_VECTOR_BYTES), copy_chunk, &copy);
 }

@@ -9,10 +9,10 @@
 struct shk_pool {
   sem_t started;
   sem_t finished;
-  shk_piece_fn *function; /* NULL tells the helpers to end */
+  shk_chunk_fn *function; /* NULL tells the helpers to end */
   const void *context;
-  uint64_t pieces;
-  atomic_uint_fast64_t next_piece;
+  uint64_t chunks;
+  atomic_uint_fast64_t next_chunk;
   uint32_t helper_count;
   pthread_t helpers[];
 };
@@ -22,17 +22,17 @@ static void take(sem_t *semaphore) {
   }
 }
 
-static void run_pieces(shk_pool_t *pool) {
-  for (uint64_t piece = atomic_fetch_add(&pool->next_piece, 1); piece < pool->pieces;
-       piece = atomic_fetch_add(&pool->next_piece, 1)) {
-    pool->function(pool->context, piece);
+static void run_chunks(shk_pool_t *pool) {
+  for (uint64_t chunk = atomic_fetch_add(&pool->next_chunk, 1); chunk < pool->chunks;
+       chunk = atomic_fetch_add(&pool->next_chunk, 1)) {
+    pool->function(pool->context, chunk);
   }
 }
 
 static void *help(void *argument) {
   shk_pool_t *pool = argument;
   for (take(&pool->started); pool->function != NULL; take(&pool->started)) {
-    run_pieces(pool);
+    run_chunks(pool);
     (void)sem_post(&pool->finished);
   }
   return NULL;
@@ -62,13 +62,13 @@ shk_status_t shk_pool_create(uint32_t threads, shk_pool_t **out, shk_error_t *er
   return SHK_OK;
 }
 
-void shk_pool_run(shk_pool_t *pool, uint64_t pieces, shk_piece_fn *function, const void *context) {
+void shk_pool_run(shk_pool_t *pool, uint64_t chunks, shk_chunk_fn *function, const void *context) {
   pool->function = function;
   pool->context = context;
-  pool->pieces = pieces;
-  atomic_store(&pool->next_piece, 0);
+  pool->chunks = chunks;
+  atomic_store(&pool->next_chunk, 0);
   wake_helpers(pool);
-  run_pieces(pool);
+  run_chunks(pool);
   for (uint32_t i = 0; i < pool->helper_count; i++) {
     take(&pool->finished);
   }

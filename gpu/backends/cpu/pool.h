@@ -7,13 +7,13 @@
 SHK_BEGIN_DECLS
 
 typedef struct shk_pool shk_pool_t;
-typedef void shk_piece_fn(const void *context, uint64_t piece);
+typedef void shk_chunk_fn(const void *context, uint64_t chunk);
 
 /* The caller counts as one of the threads. Any failure sets *out to NULL. */
 shk_status_t shk_pool_create(uint32_t threads, shk_pool_t **out, shk_error_t *error);
 
 /* Pieces are started in order, each by whichever thread is free. Returns when all are done. */
-void shk_pool_run(shk_pool_t *pool, uint64_t pieces, shk_piece_fn *function, const void *context);
+void shk_pool_run(shk_pool_t *pool, uint64_t chunks, shk_chunk_fn *function, const void *context);
 
 /* Accepts NULL. */
 void shk_pool_destroy(shk_pool_t *pool);

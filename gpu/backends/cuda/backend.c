@@ -8,7 +8,7 @@
 #include "gpu/backends/cuda/list.h"
 #include "gpu/kernels/fatbin.h"
 
-enum { LANES = SHK_LANE_SIDE + 1, MARKS = SHK_MARK_STOP + 1 };
+enum { LANES = SHK_SIDE_STREAM + 1, MARKS = SHK_TIMER_STOP + 1 };
 
 static const char *const kernel_names[SHK_KERNEL_COUNT] = {
     [SHK_KERNEL_SWEEP] = "shk_sweep",           [SHK_KERNEL_TRIAD] = "shk_triad",
@@ -58,11 +58,11 @@ static shk_status_t cuda_open(const shk_device_info_t *info, void **state, shk_e
   TRY_CUDA(cuDevicePrimaryCtxRetain, &context, gpu->device);
   gpu->context = context;
   SHK_TRY(enter(gpu, error));
-  for (size_t lane = 0; lane < LANES; lane++) {
-    TRY_CUDA(cuStreamCreate, &gpu->streams[lane], CU_STREAM_NON_BLOCKING);
+  for (size_t stream_id = 0; stream_id < LANES; stream_id++) {
+    TRY_CUDA(cuStreamCreate, &gpu->streams[stream_id], CU_STREAM_NON_BLOCKING);
   }
-  for (size_t mark = 0; mark < MARKS; mark++) {
-    TRY_CUDA(cuEventCreate, &gpu->marks[mark], CU_EVENT_DEFAULT);
+  for (size_t event_id = 0; event_id < MARKS; event_id++) {
+    TRY_CUDA(cuEventCreate, &gpu->marks[event_id], CU_EVENT_DEFAULT);
   }
   TRY_CUDA(cuEventCreate, &gpu->side_done, CU_EVENT_DISABLE_TIMING);
   return SHK_OK;
@@ -70,13 +70,14 @@ static shk_status_t cuda_open(const shk_device_info_t *info, void **state, shk_e
 
 static void destroy_handles(const gpu_t *gpu) {
   const shk_cuda_t *cuda = gpu->cuda;
-  for (size_t lane = 0; lane < LANES; lane++) {
-    shk_cublas_destroy(gpu->blas[lane]);
-    if (gpu->streams[lane] != NULL) {
-      (void)cuda->cuStreamDestroy(gpu->streams[lane]);
+  for (size_t stream_id = 0; stream_id < LANES; stream_id++) {
+    shk_cublas_destroy(gpu->blas[stream_id]);
+    if (gpu->streams[stream_id] != NULL) {
+      (void)cuda->cuStreamDestroy(gpu->streams[stream_id]);
     }
   }
-  const CUevent events[] = {gpu->marks[SHK_MARK_START], gpu->marks[SHK_MARK_STOP], gpu->side_done};
+  const CUevent events[] = {gpu->marks[SHK_TIMER_START], gpu->marks[SHK_TIMER_STOP],
+                            gpu->side_done};
   for (size_t i = 0; i < sizeof(events) / sizeof(CUevent); i++) {
     if (events[i] != NULL) {
       (void)cuda->cuEventDestroy(events[i]);
@@ -183,28 +184,28 @@ static void cuda_disconnect(void *state, void *peer_state) {
   (void)gpu->cuda->cuCtxDisablePeerAccess(((const gpu_t *)peer_state)->context);
 }
 
-static shk_status_t cuda_copy(void *state, shk_lane_t lane, void *to, const void *from,
-                              size_t bytes, shk_error_t *error) {
+static shk_status_t cuda_copy(void *state, shk_device_stream_t stream_id, void *to,
+                              const void *from, size_t bytes, shk_error_t *error) {
   const gpu_t *gpu = state;
   SHK_TRY(enter(gpu, error));
-  TRY_CUDA(cuMemcpyAsync, address_of(to), address_of(from), bytes, gpu->streams[lane]);
+  TRY_CUDA(cuMemcpyAsync, address_of(to), address_of(from), bytes, gpu->streams[stream_id]);
   return SHK_OK;
 }
 
-static shk_status_t cuda_gemm(void *state, shk_lane_t lane, const shk_gemm_t *gemm,
+static shk_status_t cuda_gemm(void *state, shk_device_stream_t stream_id, const shk_gemm_t *gemm,
                               shk_error_t *error) {
   gpu_t *gpu = state;
   SHK_TRY(enter(gpu, error));
   shk_status_t status = SHK_OK;
-  if (gpu->blas[lane] == NULL) {
-    status = shk_cublas_create(gpu->streams[lane], &gpu->blas[lane], error);
+  if (gpu->blas[stream_id] == NULL) {
+    status = shk_cublas_create(gpu->streams[stream_id], &gpu->blas[stream_id], error);
   }
   if (status == SHK_OK) {
-    status = shk_cublas_gemm(gpu->blas[lane], gemm, error);
+    status = shk_cublas_gemm(gpu->blas[stream_id], gemm, error);
   }
   if (status == SHK_ERR_SYSTEM) {
     /* cuBLAS says only that it failed. The driver knows whether the GPU has. */
-    const CUresult health = gpu->cuda->cuStreamQuery(gpu->streams[lane]);
+    const CUresult health = gpu->cuda->cuStreamQuery(gpu->streams[stream_id]);
     if (health != CUDA_ERROR_NOT_READY) {
       SHK_TRY(shk_cuda_status(gpu->cuda, health, "cublasGemmEx", error));
     }
@@ -237,17 +238,17 @@ static shk_status_t cuda_launch(void *state, shk_kernel_t kernel,
   shk_kernel_arguments_t copy = *arguments;
   void *parameters[] = {&copy};
   TRY_CUDA(cuLaunchKernel, gpu->kernels[kernel], blocks, 1, 1, SHK_BLOCK_THREADS, 1, 1, 0,
-           gpu->streams[SHK_LANE_MAIN], parameters, NULL);
+           gpu->streams[SHK_MAIN_STREAM], parameters, NULL);
   return SHK_OK;
 }
 
-static shk_status_t cuda_mark(void *state, shk_mark_t mark, shk_error_t *error) {
+static shk_status_t cuda_mark(void *state, shk_timer_event_t event_id, shk_error_t *error) {
   const gpu_t *gpu = state;
   SHK_TRY(enter(gpu, error));
-  TRY_CUDA(cuEventRecord, gpu->side_done, gpu->streams[SHK_LANE_SIDE]);
-  TRY_CUDA(cuStreamWaitEvent, gpu->streams[SHK_LANE_MAIN], gpu->side_done, 0);
-  TRY_CUDA(cuEventRecord, gpu->marks[mark], gpu->streams[SHK_LANE_MAIN]);
-  TRY_CUDA(cuStreamWaitEvent, gpu->streams[SHK_LANE_SIDE], gpu->marks[mark], 0);
+  TRY_CUDA(cuEventRecord, gpu->side_done, gpu->streams[SHK_SIDE_STREAM]);
+  TRY_CUDA(cuStreamWaitEvent, gpu->streams[SHK_MAIN_STREAM], gpu->side_done, 0);
+  TRY_CUDA(cuEventRecord, gpu->marks[event_id], gpu->streams[SHK_MAIN_STREAM]);
+  TRY_CUDA(cuStreamWaitEvent, gpu->streams[SHK_SIDE_STREAM], gpu->marks[event_id], 0);
   return SHK_OK;
 }
 
@@ -255,8 +256,8 @@ static shk_status_t cuda_poll(void *state, bool *done, shk_error_t *error) {
   const gpu_t *gpu = state;
   SHK_TRY(enter(gpu, error));
   CUresult result = CUDA_SUCCESS;
-  for (size_t lane = 0; lane < LANES && result == CUDA_SUCCESS; lane++) {
-    result = gpu->cuda->cuStreamQuery(gpu->streams[lane]);
+  for (size_t stream_id = 0; stream_id < LANES && result == CUDA_SUCCESS; stream_id++) {
+    result = gpu->cuda->cuStreamQuery(gpu->streams[stream_id]);
   }
   *done = result == CUDA_SUCCESS;
   return result == CUDA_ERROR_NOT_READY
@@ -268,8 +269,8 @@ static shk_status_t cuda_elapsed(void *state, double *seconds, shk_error_t *erro
   const gpu_t *gpu = state;
   float milliseconds = 0;
   SHK_TRY(enter(gpu, error));
-  TRY_CUDA(cuEventElapsedTime, &milliseconds, gpu->marks[SHK_MARK_START],
-           gpu->marks[SHK_MARK_STOP]);
+  TRY_CUDA(cuEventElapsedTime, &milliseconds, gpu->marks[SHK_TIMER_START],
+           gpu->marks[SHK_TIMER_STOP]);
   *seconds = (double)milliseconds / 1e3;
   return SHK_OK;
 }
@@ -277,7 +278,7 @@ static shk_status_t cuda_elapsed(void *state, double *seconds, shk_error_t *erro
 static void *cuda_stream(void *state) {
   const gpu_t *gpu = state;
   (void)enter(gpu, NULL);
-  return gpu->streams[SHK_LANE_MAIN];
+  return gpu->streams[SHK_MAIN_STREAM];
 }
 
 const shk_device_ops_t shk_cuda_ops = {
@@ -290,7 +291,7 @@ const shk_device_ops_t shk_cuda_ops = {
     .copy = cuda_copy,
     .gemm = cuda_gemm,
     .launch = cuda_launch,
-    .mark = cuda_mark,
+    .record = cuda_mark,
     .elapsed = cuda_elapsed,
     .poll = cuda_poll,
     .connect = cuda_connect,

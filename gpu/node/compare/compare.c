@@ -6,9 +6,9 @@
 
 /* One rule, for one node. */
 typedef struct {
-  const shk_census_t *census;
-  const shk_polls_t *polls;
-  const shk_record_t *record;
+  const shk_node_comparison_t *comparison;
+  const shk_majority_t *majority;
+  const shk_node_record_t *record;
   const shk_rule_t *rule;
 } trial_t;
 
@@ -16,16 +16,15 @@ typedef struct {
 typedef struct {
   uint32_t count;
   uint32_t first;
-  shk_standing_t standing; /* of the first */
+  shk_vote_t standing; /* of the first */
 } offenders_t;
 
-static const shk_part_t *part_of(const trial_t *trial, const shk_record_t *record,
+static const shk_part_t *part_of(const trial_t *trial, const shk_node_record_t *record,
                                  uint32_t position) {
-  return shk_record_part(trial->census, record, trial->rule->kind, position);
+  return shk_record_part(trial->comparison, record, trial->rule->kind, position);
 }
 
-static void add_offender(offenders_t *offenders, uint32_t position,
-                         const shk_standing_t *standing) {
+static void add_offender(offenders_t *offenders, uint32_t position, const shk_vote_t *standing) {
   if (offenders->count++ == 0) {
     offenders->first = position;
     offenders->standing = *standing;
@@ -41,7 +40,7 @@ static void copy_name(const char *label, char name[SHK_PART_NAME_SIZE]) {
 /* Notes leave out serial numbers, so that those of many nodes read the same. */
 static void name_parts(const trial_t *trial, const offenders_t *offenders, shk_difference_t *out) {
   const shk_part_kind_t kind = trial->rule->kind;
-  const char *label = shk_record_label(trial->census, trial->record, kind, offenders->first);
+  const char *label = shk_record_label(trial->comparison, trial->record, kind, offenders->first);
   const size_t length = out->severity == SHK_DIFFERENCE_NOTE ? strcspn(label, " ") : strlen(label);
   if (kind == SHK_PART_NODE) {
     return;
@@ -57,7 +56,7 @@ static void name_parts(const trial_t *trial, const offenders_t *offenders, shk_d
   shk_format_append(out->message, sizeof out->message, ": ");
 }
 
-static void state_contrast(const trial_t *trial, const shk_standing_t *standing, const char *own,
+static void state_contrast(const trial_t *trial, const shk_vote_t *standing, const char *own,
                            const char *usual, shk_difference_t *out) {
   shk_format_append(out->message, sizeof out->message, "%s is %s, but %s on %u of %u nodes",
                     trial->rule->subject, own, usual, standing->usual_votes, standing->voters);
@@ -67,7 +66,7 @@ static bool has_part_named(const trial_t *trial, const char *label) {
   const shk_part_kind_t kind = trial->rule->kind;
   const size_t length = strcspn(label, " ");
   for (uint32_t i = 0; i < trial->record->count[kind]; i++) {
-    const char *own = shk_record_label(trial->census, trial->record, kind, i);
+    const char *own = shk_record_label(trial->comparison, trial->record, kind, i);
     if (strcspn(own, " ") == length && strncmp(own, label, length) == 0) {
       return true;
     }
@@ -76,13 +75,12 @@ static bool has_part_named(const trial_t *trial, const char *label) {
 }
 
 /* Only if the rest have the same addresses as a peer's does that say which are gone. */
-static void name_missing(const trial_t *trial, const shk_standing_t *standing,
-                         shk_difference_t *out) {
+static void name_missing(const trial_t *trial, const shk_vote_t *standing, shk_difference_t *out) {
   const shk_part_kind_t kind = trial->rule->kind;
   char names[SHK_DIFFERENCE_TEXT_SIZE] = "";
   offenders_t missing = {0};
   for (uint32_t i = 0; i < standing->exemplar->count[kind]; i++) {
-    const char *label = shk_record_label(trial->census, standing->exemplar, kind, i);
+    const char *label = shk_record_label(trial->comparison, standing->exemplar, kind, i);
     if (!has_part_named(trial, label)) {
       shk_format_append(names, sizeof names, " %.*s", (int)strcspn(label, " "), label);
       add_offender(&missing, i, standing);
@@ -94,29 +92,30 @@ static void name_missing(const trial_t *trial, const shk_standing_t *standing,
   shk_format_append(out->message, sizeof out->message, " (missing:%s)", names);
   if (missing.count == 1) {
     out->device = kind == SHK_PART_ACCELERATOR ? (int32_t)missing.first : -1;
-    copy_name(shk_record_label(trial->census, standing->exemplar, kind, missing.first), out->part);
+    copy_name(shk_record_label(trial->comparison, standing->exemplar, kind, missing.first),
+              out->part);
   }
 }
 
-static uint32_t ports_up(const shk_census_t *census, const shk_record_t *record) {
+static uint32_t ports_up(const shk_node_comparison_t *comparison, const shk_node_record_t *record) {
   uint32_t up = 0;
   for (uint32_t i = 0; i < record->count[SHK_PART_PORT]; i++) {
-    up +=
-        shk_part_number(shk_record_part(census, record, SHK_PART_PORT, i), SHK_FACT_RATE_MBPS) != 0;
+    up += shk_part_number(shk_record_part(comparison, record, SHK_PART_PORT, i),
+                          SHK_FACT_RATE_MBPS) != 0;
   }
   return up;
 }
 
 /* Many built-in NICs offer RDMA that nobody uses. */
-static bool lacks_only_spares(const trial_t *trial, const shk_record_t *peer) {
-  const uint32_t needed = ports_up(trial->census, peer);
+static bool lacks_only_spares(const trial_t *trial, const shk_node_record_t *peer) {
+  const uint32_t needed = ports_up(trial->comparison, peer);
   return trial->rule->kind == SHK_PART_RDMA_NIC && needed > 0 &&
-         ports_up(trial->census, trial->record) >= needed;
+         ports_up(trial->comparison, trial->record) >= needed;
 }
 
 static bool count_against_peers(const trial_t *trial, shk_difference_t *out) {
-  shk_standing_t standing = {0};
-  if (!shk_polls_standing(trial->polls, trial->record, trial->rule, 0, &standing) ||
+  shk_vote_t standing = {0};
+  if (!shk_majority_lookup(trial->majority, trial->record, trial->rule, 0, &standing) ||
       !standing.differs) {
     return false;
   }
@@ -137,7 +136,7 @@ static bool count_against_peers(const trial_t *trial, shk_difference_t *out) {
 
 static bool judge_count(const trial_t *trial, shk_difference_t *out) {
   const uint32_t count = trial->record->count[trial->rule->kind];
-  const uint32_t expected = trial->census->expected_accelerators;
+  const uint32_t expected = trial->comparison->expected_accelerators;
   const bool differs = count_against_peers(trial, out);
   out->cause = "count";
   if (trial->rule->kind != SHK_PART_ACCELERATOR || count >= expected) {
@@ -163,8 +162,9 @@ static bool judge_against_peers(const trial_t *trial, shk_difference_t *out) {
   double surplus = 0;
   uint32_t zeros = 0;
   for (uint32_t i = 0; i < trial->record->count[rule->kind]; i++) {
-    shk_standing_t standing = {0};
-    if (shk_polls_standing(trial->polls, trial->record, rule, i, &standing) && standing.differs) {
+    shk_vote_t standing = {0};
+    if (shk_majority_lookup(trial->majority, trial->record, rule, i, &standing) &&
+        standing.differs) {
       surplus += (double)standing.value - (double)standing.usual;
       add_offender(&different, i, &standing);
       if (standing.odd && (!ordered || standing.value < standing.usual)) {
@@ -187,7 +187,7 @@ static bool judge_against_peers(const trial_t *trial, shk_difference_t *out) {
   name_parts(trial, offenders, out);
   state_contrast(trial, &offenders->standing, own, usual, out);
   if (is_fault && rule->kind == SHK_PART_PORT && zeros == faulty.count) {
-    copy_name(shk_record_label(trial->census, trial->record, rule->kind, faulty.first),
+    copy_name(shk_record_label(trial->comparison, trial->record, rule->kind, faulty.first),
               out->down_port);
     out->down_ports = zeros;
   }
@@ -205,7 +205,7 @@ static bool breaks_alone(const shk_rule_t *rule, const shk_part_t *part) {
 
 static bool judge_alone(const trial_t *trial, shk_difference_t *out) {
   const shk_rule_t *rule = trial->rule;
-  const shk_standing_t none = {0};
+  const shk_vote_t none = {0};
   offenders_t offenders = {0};
   for (uint32_t i = 0; i < trial->record->count[rule->kind]; i++) {
     if (breaks_alone(rule, part_of(trial, trial->record, i))) {
@@ -236,7 +236,7 @@ static bool judge(const trial_t *trial, shk_difference_t *out) {
 }
 
 /* Only a fault hides others, and a fact that was a difference once is not told again. */
-static void judge_node(const shk_polls_t *polls, const shk_record_t *record,
+static void judge_node(const shk_majority_t *majority, const shk_node_record_t *record,
                        shk_differences_t *differences) {
   bool told[SHK_PART_KIND_COUNT][SHK_FACT_COUNT] = {{false}};
   uint32_t hidden = 0;
@@ -244,7 +244,7 @@ static void judge_node(const shk_polls_t *polls, const shk_record_t *record,
   const shk_rule_t *rules = shk_rules(&rule_count);
   for (size_t i = 0; i < rule_count; i++) {
     const shk_rule_t *rule = &rules[i];
-    const trial_t trial = {polls->census, polls, record, rule};
+    const trial_t trial = {majority->comparison, majority, record, rule};
     shk_difference_t difference = {
         .cause = shk_fact_info(rule->fact)->name, .device = -1, .kind = rule->kind};
     if ((hidden & (1U << (unsigned)rule->kind)) == 0 && !told[rule->kind][rule->fact] &&
@@ -256,13 +256,13 @@ static void judge_node(const shk_polls_t *polls, const shk_record_t *record,
   }
 }
 
-shk_status_t shk_census_compare(const shk_census_t *census, shk_differences_t *differences,
-                                shk_error_t *error) {
-  shk_polls_t polls = {0};
-  const bool taken = shk_polls_take(census, &polls);
-  for (size_t i = 0; taken && i < census->record_count; i++) {
-    judge_node(&polls, &census->records[i], differences);
+shk_status_t shk_node_comparison_run(const shk_node_comparison_t *comparison,
+                                     shk_differences_t *differences, shk_error_t *error) {
+  shk_majority_t majority = {0};
+  const bool taken = shk_majority_count(comparison, &majority);
+  for (size_t i = 0; taken && i < comparison->record_count; i++) {
+    judge_node(&majority, &comparison->records[i], differences);
   }
-  shk_polls_free(&polls);
+  shk_majority_free(&majority);
   return taken && !differences->failed ? SHK_OK : SHK_FAIL_NO_MEMORY(error);
 }

@@ -14,23 +14,23 @@
 SHK_BEGIN_DECLS
 
 /* Keeps each distinct description of a part once; for each node, only its parts' labels. */
-typedef struct shk_census shk_census_t;
+typedef struct shk_node_comparison shk_node_comparison_t;
 
 /* A node with fewer accelerators than that is at fault, whatever its peers have. NULL when memory
  * runs out. */
-shk_census_t *shk_census_create(uint32_t expected_accelerators);
+shk_node_comparison_t *shk_node_comparison_create(uint32_t expected_accelerators);
 
 /* Accepts NULL. */
-void shk_census_destroy(shk_census_t *census);
+void shk_node_comparison_destroy(shk_node_comparison_t *comparison);
 
 /* `node` is the caller's own number for it. Add each node once, however many ranks it runs. The
  * inventory is not kept. After a failure the census can only be destroyed. */
-shk_status_t shk_census_add(shk_census_t *census, uint32_t node, const shk_inventory_t *inventory,
-                            shk_error_t *error);
+shk_status_t shk_node_comparison_add(shk_node_comparison_t *comparison, uint32_t node,
+                                     const shk_inventory_t *inventory, shk_error_t *error);
 
 /* Fills an empty list, which the caller frees whatever the outcome. */
-shk_status_t shk_census_compare(const shk_census_t *census, shk_differences_t *differences,
-                                shk_error_t *error);
+shk_status_t shk_node_comparison_run(const shk_node_comparison_t *comparison,
+                                     shk_differences_t *differences, shk_error_t *error);
 
 SHK_END_DECLS
 

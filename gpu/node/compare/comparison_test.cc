@@ -102,7 +102,7 @@ struct Outcome {
 // The first `changed` nodes are changed, so that none of them is usual merely by coming first.
 Outcome Compare(uint32_t nodes, uint32_t changed, const Change &change) {
   std::mt19937_64 random(nodes);
-  shk_census_t *census = shk_census_create(0);
+  shk_node_comparison_t *comparison = shk_node_comparison_create(0);
   Node node(0, random);
   for (uint32_t i = 0; i < nodes; i++) {
     if (i < 256) {
@@ -112,10 +112,10 @@ Outcome Compare(uint32_t nodes, uint32_t changed, const Change &change) {
       change(node);
     }
     const shk_inventory_t inventory = {node.parts.data(), static_cast<uint32_t>(node.parts.size())};
-    EXPECT_EQ(shk_census_add(census, i, &inventory, nullptr), SHK_OK);
+    EXPECT_EQ(shk_node_comparison_add(comparison, i, &inventory, nullptr), SHK_OK);
   }
   shk_differences_t differences = {};
-  EXPECT_EQ(shk_census_compare(census, &differences, nullptr), SHK_OK);
+  EXPECT_EQ(shk_node_comparison_run(comparison, &differences, nullptr), SHK_OK);
   Outcome outcome;
   for (size_t i = 0; i < differences.count; i++) {
     const shk_difference_t &item = differences.items[i];
@@ -127,7 +127,7 @@ Outcome Compare(uint32_t nodes, uint32_t changed, const Change &change) {
     }
   }
   shk_differences_free(&differences);
-  shk_census_destroy(census);
+  shk_node_comparison_destroy(comparison);
   return outcome;
 }
 

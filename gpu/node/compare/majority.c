@@ -3,83 +3,84 @@
 #include "core/base/random.h"
 
 /* A node that has lost every accelerator must still be compared with those that have not. */
-static uint64_t peer_group(const shk_polls_t *polls, const shk_record_t *record) {
+static uint64_t peer_group(const shk_majority_t *majority, const shk_node_record_t *record) {
   uint64_t model = record->accelerator_model;
   if (model == 0) {
-    const shk_usual_t usual = shk_votes_usual(&polls->votes, record->platform);
-    const uint32_t alike = shk_votes_count(&polls->votes, record->platform, 0, 0);
+    const shk_usual_t usual = shk_votes_usual(&majority->votes, record->platform);
+    const uint32_t alike = shk_votes_count(&majority->votes, record->platform, 0, 0);
     model = shk_is_own_class(alike, usual.peers, true) ? 0 : usual.value;
   }
   return shk_hash_add(record->platform, model);
 }
 
-static uint64_t question_for(const shk_polls_t *polls, const shk_record_t *record,
+static uint64_t question_for(const shk_majority_t *majority, const shk_node_record_t *record,
                              const shk_rule_t *rule, uint32_t position) {
   size_t rule_count = 0;
   const uint64_t number = (uint64_t)(rule - shk_rules(&rule_count));
   const uint64_t parts = rule->test == SHK_TEST_COUNT ? 0 : record->count[rule->kind];
-  return shk_hash_add(peer_group(polls, record),
+  return shk_hash_add(peer_group(majority, record),
                       (((parts * SHK_MAX_PARTS) + position) * rule_count) + number);
 }
 
-static bool answer_for(const shk_census_t *census, const shk_record_t *record,
+static bool answer_for(const shk_node_comparison_t *comparison, const shk_node_record_t *record,
                        const shk_rule_t *rule, uint32_t position, uint64_t *value) {
   if (rule->test == SHK_TEST_COUNT) {
     *value = record->count[rule->kind];
     return !record->partial;
   }
-  const shk_part_t *part = shk_record_part(census, record, rule->kind, position);
+  const shk_part_t *part = shk_record_part(comparison, record, rule->kind, position);
   *value = shk_rule_value(rule, part);
   return shk_part_knows(part, rule->fact);
 }
 
-static void vote_on_rule(shk_polls_t *polls, uint32_t index, const shk_rule_t *rule) {
-  const shk_record_t *record = &polls->census->records[index];
+static void vote_on_rule(shk_majority_t *majority, uint32_t index, const shk_rule_t *rule) {
+  const shk_node_record_t *record = &majority->comparison->records[index];
   const uint32_t positions = rule->test == SHK_TEST_COUNT ? 1 : record->count[rule->kind];
   for (uint32_t position = 0; position < positions; position++) {
     uint64_t value = 0;
-    if (answer_for(polls->census, record, rule, position, &value)) {
-      shk_votes_add(&polls->votes, question_for(polls, record, rule, position), value, index);
+    if (answer_for(majority->comparison, record, rule, position, &value)) {
+      shk_votes_add(&majority->votes, question_for(majority, record, rule, position), value, index);
     }
   }
 }
 
-bool shk_polls_take(const shk_census_t *census, shk_polls_t *polls) {
-  *polls = (shk_polls_t){.census = census};
-  for (uint32_t i = 0; i < census->record_count; i++) {
-    shk_votes_add(&polls->votes, census->records[i].platform, census->records[i].accelerator_model,
-                  i);
+bool shk_majority_count(const shk_node_comparison_t *comparison, shk_majority_t *majority) {
+  *majority = (shk_majority_t){.comparison = comparison};
+  for (uint32_t i = 0; i < comparison->record_count; i++) {
+    shk_votes_add(&majority->votes, comparison->records[i].platform,
+                  comparison->records[i].accelerator_model, i);
   }
   size_t rule_count = 0;
   const shk_rule_t *rules = shk_rules(&rule_count);
-  for (uint32_t i = 0; i < census->record_count; i++) {
+  for (uint32_t i = 0; i < comparison->record_count; i++) {
     for (size_t j = 0; j < rule_count; j++) {
       if (rules[j].test != SHK_TEST_SET && rules[j].test != SHK_TEST_NARROWED) {
-        vote_on_rule(polls, i, &rules[j]);
+        vote_on_rule(majority, i, &rules[j]);
       }
     }
   }
-  return !polls->votes.out_of_memory;
+  return !majority->votes.out_of_memory;
 }
 
-void shk_polls_free(shk_polls_t *polls) {
-  shk_votes_free(&polls->votes);
+void shk_majority_free(shk_majority_t *majority) {
+  shk_votes_free(&majority->votes);
 }
 
-bool shk_polls_standing(const shk_polls_t *polls, const shk_record_t *record,
-                        const shk_rule_t *rule, uint32_t position, shk_standing_t *standing) {
+bool shk_majority_lookup(const shk_majority_t *majority, const shk_node_record_t *record,
+                         const shk_rule_t *rule, uint32_t position, shk_vote_t *standing) {
   uint64_t value = 0;
-  if (!answer_for(polls->census, record, rule, position, &value)) {
+  if (!answer_for(majority->comparison, record, rule, position, &value)) {
     return false;
   }
-  const uint64_t question = question_for(polls, record, rule, position);
-  const uint64_t slack = shk_rule_tolerance(rule, shk_votes_usual(&polls->votes, question).value);
+  const uint64_t question = question_for(majority, record, rule, position);
+  const uint64_t slack =
+      shk_rule_tolerance(rule, shk_votes_usual(&majority->votes, question).value);
   const bool sized = rule->test == SHK_TEST_COUNT || rule->test == SHK_TEST_SIZE;
-  const shk_compared_t compared = shk_compare(&polls->votes, question, value, slack, sized);
-  *standing = (shk_standing_t){
+  const shk_compared_t compared = shk_compare(&majority->votes, question, value, slack, sized);
+  *standing = (shk_vote_t){
       .value = value,
       .usual = compared.usual.value,
-      .exemplar = &polls->census->records[compared.usual.node],
+      .exemplar = &majority->comparison->records[compared.usual.node],
       .voters = compared.usual.peers,
       .usual_votes = compared.usual.count,
       .differs = compared.differs,

@@ -10,29 +10,29 @@
 #include "gpu/node/compare/rules.h"
 
 typedef struct {
-  const shk_census_t *census;
+  const shk_node_comparison_t *comparison;
   shk_votes_t votes;
-} shk_polls_t;
+} shk_majority_t;
 
 /* Where one node's answer stands. */
 typedef struct {
   uint64_t value;
   uint64_t usual;
-  const shk_record_t *exemplar; /* a node whose answer is the usual one */
+  const shk_node_record_t *exemplar; /* a node whose answer is the usual one */
   uint32_t voters;
   uint32_t usual_votes;
   bool differs;
   /* Most peers agree against it, those like it are no class of their own, and no sandbox can be
    * the cause. */
   bool odd;
-} shk_standing_t;
+} shk_vote_t;
 
 /* False when memory runs out. Free the polls in either case. */
-bool shk_polls_take(const shk_census_t *census, shk_polls_t *polls);
-void shk_polls_free(shk_polls_t *polls);
+bool shk_majority_count(const shk_node_comparison_t *comparison, shk_majority_t *majority);
+void shk_majority_free(shk_majority_t *majority);
 
 /* For a rule that compares with peers. False if this node does not know the answer. */
-bool shk_polls_standing(const shk_polls_t *polls, const shk_record_t *record,
-                        const shk_rule_t *rule, uint32_t position, shk_standing_t *standing);
+bool shk_majority_lookup(const shk_majority_t *majority, const shk_node_record_t *record,
+                         const shk_rule_t *rule, uint32_t position, shk_vote_t *standing);
 
 #endif

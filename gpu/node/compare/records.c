@@ -11,24 +11,24 @@
 _Static_assert((uint64_t)SHK_MAX_HOSTS *SHK_MAX_PARTS *SHK_PART_LABEL_SIZE - 1 <= UINT32_MAX,
                "where a label starts fits 32 bits");
 
-shk_census_t *shk_census_create(uint32_t expected_accelerators) {
-  shk_census_t *census = calloc(1, sizeof *census);
-  if (census != NULL) {
-    census->expected_accelerators = expected_accelerators;
+shk_node_comparison_t *shk_node_comparison_create(uint32_t expected_accelerators) {
+  shk_node_comparison_t *comparison = calloc(1, sizeof *comparison);
+  if (comparison != NULL) {
+    comparison->expected_accelerators = expected_accelerators;
   }
-  return census;
+  return comparison;
 }
 
-void shk_census_destroy(shk_census_t *census) {
-  if (census == NULL) {
+void shk_node_comparison_destroy(shk_node_comparison_t *comparison) {
+  if (comparison == NULL) {
     return;
   }
-  free(census->shapes);
-  shk_map_free(&census->shape_index);
-  free(census->members);
-  free(census->records);
-  shk_text_free(&census->labels);
-  free(census);
+  free(comparison->shapes);
+  shk_map_free(&comparison->shape_index);
+  free(comparison->part_refs);
+  free(comparison->records);
+  shk_text_free(&comparison->labels);
+  free(comparison);
 }
 
 /* Copies the facts that are compared, and returns their hash. */
@@ -54,15 +54,16 @@ static uint64_t outline(const shk_part_t *part, shk_part_t *shape) {
   return hash;
 }
 
-static bool intern_shape(shk_census_t *census, const shk_part_t *part, uint32_t *index) {
-  const size_t count = census->shape_index.used;
+static bool intern_shape(shk_node_comparison_t *comparison, const shk_part_t *part,
+                         uint32_t *index) {
+  const size_t count = comparison->shape_index.used;
   shk_part_t *shapes =
-      shk_array_reserve(census->shapes, &census->shape_capacity, count + 1, sizeof *shapes);
+      shk_array_reserve(comparison->shapes, &comparison->shape_capacity, count + 1, sizeof *shapes);
   if (shapes == NULL) {
     return false;
   }
-  census->shapes = shapes;
-  shk_map_entry_t *entry = shk_map_put(&census->shape_index, outline(part, &shapes[count]));
+  comparison->shapes = shapes;
+  shk_map_entry_t *entry = shk_map_put(&comparison->shape_index, outline(part, &shapes[count]));
   if (entry == NULL) {
     return false;
   }
@@ -73,23 +74,24 @@ static bool intern_shape(shk_census_t *census, const shk_part_t *part, uint32_t 
   return true;
 }
 
-static bool add_member(shk_census_t *census, const shk_part_t *part) {
-  shk_member_t *members = shk_array_reserve(census->members, &census->member_capacity,
-                                            census->member_count + 1, sizeof *members);
-  if (members == NULL) {
+static bool add_member(shk_node_comparison_t *comparison, const shk_part_t *part) {
+  shk_part_ref_t *part_refs =
+      shk_array_reserve(comparison->part_refs, &comparison->part_ref_capacity,
+                        comparison->part_ref_count + 1, sizeof *part_refs);
+  if (part_refs == NULL) {
     return false;
   }
-  census->members = members;
-  shk_member_t *member = &members[census->member_count++];
+  comparison->part_refs = part_refs;
+  shk_part_ref_t *member = &part_refs[comparison->part_ref_count++];
   char label[SHK_PART_LABEL_SIZE];
   shk_part_label(part, label, sizeof label);
-  member->label = (uint32_t)census->labels.length;
-  shk_text_add_bytes(&census->labels, label, strlen(label) + 1);
-  return !census->labels.failed && intern_shape(census, part, &member->shape);
+  member->label = (uint32_t)comparison->labels.length;
+  shk_text_add_bytes(&comparison->labels, label, strlen(label) + 1);
+  return !comparison->labels.failed && intern_shape(comparison, part, &member->shape);
 }
 
 /* A PCI id, unlike a name, can be read for a GPU that is broken or given to another job. */
-static void note_model(shk_record_t *record, const shk_part_t *part) {
+static void note_model(shk_node_record_t *record, const shk_part_t *part) {
   if (part->kind == SHK_PART_NODE) {
     record->confined = shk_part_number(part, SHK_FACT_CONFINED) == 1;
     record->platform = shk_hash_text(shk_hash_text(0, shk_part_text(part, SHK_FACT_MODEL)),
@@ -102,32 +104,32 @@ static void note_model(shk_record_t *record, const shk_part_t *part) {
   }
 }
 
-shk_status_t shk_census_add(shk_census_t *census, uint32_t node, const shk_inventory_t *inventory,
-                            shk_error_t *error) {
-  if (census->record_count == SHK_MAX_HOSTS) {
+shk_status_t shk_node_comparison_add(shk_node_comparison_t *comparison, uint32_t node,
+                                     const shk_inventory_t *inventory, shk_error_t *error) {
+  if (comparison->record_count == SHK_MAX_HOSTS) {
     return SHK_FAIL(error, SHK_ERR_INVALID, "at most %d nodes can be compared", SHK_MAX_HOSTS);
   }
-  shk_record_t record = {.node = node, .partial = inventory->partial};
+  shk_node_record_t record = {.node = node, .partial = inventory->partial};
   for (int kind = 0; kind < SHK_PART_KIND_COUNT; kind++) {
-    record.first[kind] = (uint32_t)census->member_count;
+    record.first[kind] = (uint32_t)comparison->part_ref_count;
     for (uint32_t i = 0; i < inventory->count; i++) {
       const shk_part_t *part = &inventory->parts[i];
       if ((int)part->kind != kind || shk_part_number(part, SHK_FACT_SECONDARY) == 1) {
         continue;
       }
-      if (!add_member(census, part)) {
+      if (!add_member(comparison, part)) {
         return SHK_FAIL_NO_MEMORY(error);
       }
       note_model(&record, part);
       record.count[kind]++;
     }
   }
-  shk_record_t *records = shk_array_reserve(census->records, &census->record_capacity,
-                                            census->record_count + 1, sizeof *records);
+  shk_node_record_t *records = shk_array_reserve(comparison->records, &comparison->record_capacity,
+                                                 comparison->record_count + 1, sizeof *records);
   if (records == NULL) {
     return SHK_FAIL_NO_MEMORY(error);
   }
-  census->records = records;
-  records[census->record_count++] = record;
+  comparison->records = records;
+  records[comparison->record_count++] = record;
   return SHK_OK;
 }

@@ -9,7 +9,7 @@
 typedef struct {
   uint32_t shape;
   uint32_t label; /* where it starts in the census's labels */
-} shk_member_t;
+} shk_part_ref_t;
 
 typedef struct {
   uint32_t node;
@@ -19,31 +19,33 @@ typedef struct {
   uint64_t accelerator_model; /* a hash, or 0 if it has none */
   uint32_t first[SHK_PART_KIND_COUNT];
   uint32_t count[SHK_PART_KIND_COUNT];
-} shk_record_t;
+} shk_node_record_t;
 
-struct shk_census {
+struct shk_node_comparison {
   shk_part_t *shapes; /* parts with only the facts that are compared */
   size_t shape_capacity;
   shk_map_t shape_index;
-  shk_member_t *members;
-  size_t member_count;
-  size_t member_capacity;
-  shk_record_t *records;
+  shk_part_ref_t *part_refs;
+  size_t part_ref_count;
+  size_t part_ref_capacity;
+  shk_node_record_t *records;
   size_t record_count;
   size_t record_capacity;
   shk_text_t labels; /* each with its terminator */
   uint32_t expected_accelerators;
 };
 
-static inline const shk_part_t *shk_record_part(const shk_census_t *census,
-                                                const shk_record_t *record, shk_part_kind_t kind,
-                                                uint32_t position) {
-  return &census->shapes[census->members[record->first[kind] + position].shape];
+static inline const shk_part_t *shk_record_part(const shk_node_comparison_t *comparison,
+                                                const shk_node_record_t *record,
+                                                shk_part_kind_t kind, uint32_t position) {
+  return &comparison->shapes[comparison->part_refs[record->first[kind] + position].shape];
 }
 
-static inline const char *shk_record_label(const shk_census_t *census, const shk_record_t *record,
-                                           shk_part_kind_t kind, uint32_t position) {
-  return shk_text_get(&census->labels) + census->members[record->first[kind] + position].label;
+static inline const char *shk_record_label(const shk_node_comparison_t *comparison,
+                                           const shk_node_record_t *record, shk_part_kind_t kind,
+                                           uint32_t position) {
+  return shk_text_get(&comparison->labels) +
+         comparison->part_refs[record->first[kind] + position].label;
 }
 
 #endif

@@ -12,11 +12,11 @@ typedef enum {
   SHK_TEST_SAME,     /* anything, against the peers */
   SHK_TEST_SET,      /* known, and not zero */
   SHK_TEST_NARROWED, /* fewer lanes, or NVLinks, than the part has */
-} shk_test_t;
+} shk_rule_test_t;
 
 typedef struct {
   shk_part_kind_t kind;
-  shk_test_t test;
+  shk_rule_test_t test;
   shk_fact_t fact;         /* unless parts are counted */
   shk_severity_t severity; /* at worst */
   const char *subject;

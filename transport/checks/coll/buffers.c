@@ -48,8 +48,8 @@ shk_region_t shk_coll_output(const shk_coll_buffers_t *buffers, uint32_t set) {
 }
 
 shk_status_t shk_coll_keep_going(const shk_communicator_t *communicator, shk_error_t *error) {
-  const shk_patience_t *patience = &communicator->patience;
-  if (patience->keep_going != NULL && !patience->keep_going(patience->context, true)) {
+  const shk_wait_policy_t *wait_policy = &communicator->wait_policy;
+  if (wait_policy->keep_going != NULL && !wait_policy->keep_going(wait_policy->context, true)) {
     return SHK_FAIL(error, SHK_ERR_CANCELLED, "told to stop");
   }
   return SHK_OK;

@@ -44,11 +44,11 @@ static shk_status_t barrier(bench_t *bench) {
   static const shk_call_t call = {.collective = SHK_BARRIER};
   const shk_region_t unused = bench->buffers.memory;
   shk_communicator_t *communicator = bench->communicator;
-  const int64_t timeout_ns = communicator->patience.timeout_ns;
-  communicator->patience.timeout_ns += possible_lag_ns(bench);
+  const int64_t timeout_ns = communicator->wait_policy.timeout_ns;
+  communicator->wait_policy.timeout_ns += possible_lag_ns(bench);
   shk_status_t status = communicator->ops->run(communicator, &call, unused, unused, bench->error);
   status = status == SHK_OK ? drain(bench) : status;
-  communicator->patience.timeout_ns = timeout_ns;
+  communicator->wait_policy.timeout_ns = timeout_ns;
   bench->issued_since_barrier = 0;
   return status;
 }

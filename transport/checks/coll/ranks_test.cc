@@ -15,7 +15,7 @@
 
 namespace {
 
-constexpr shk_patience_t kPatient = {.timeout_ns = 30 * SHK_SECOND};
+constexpr shk_wait_policy_t kLongWaitPolicy = {.timeout_ns = 30 * SHK_SECOND};
 
 std::string Variable(const char *name) {
   const char *value = getenv(name);
@@ -45,7 +45,7 @@ void Meet(const std::string &occasion, shk_endpoint_t *own = endpoint) {
   fwrite(shk_endpoint_address(own), sizeof(shk_address_t), 1, file);
   fclose(file);
   rename((mine + ".new").c_str(), mine.c_str());
-  const int64_t deadline = shk_clock_ns() + kPatient.timeout_ns;
+  const int64_t deadline = shk_clock_ns() + kLongWaitPolicy.timeout_ns;
   for (uint32_t rank = 0; rank < kRanks; rank++) {
     while ((file = fopen((stem + std::to_string(rank)).c_str(), "r")) == nullptr) {
       ASSERT_LT(shk_clock_ns(), deadline) << "rank " << rank << " never came";
@@ -64,7 +64,7 @@ class World : public testing::Environment {
                                      .ranks = kRanks,
                                      .local_rank = kRank,
                                      .local_ranks = kRanks,
-                                     .timeout_ns = kPatient.timeout_ns};
+                                     .timeout_ns = kLongWaitPolicy.timeout_ns};
     shk_copy_text(config.backend, sizeof config.backend, Variable("SHK_BACKEND").c_str());
     shk_copy_text(config.provider, sizeof config.provider, Variable("SHK_PROVIDER").c_str());
     ASSERT_EQ(shk_transport_open(&config, &transport, &error), SHK_OK) << error.text;
@@ -96,8 +96,8 @@ class Group {
     const shk_group_t group = {members.data(), uint32_t(members.size()), kRank / stride, step};
     step += shk_group_steps(group.ranks);
     auto *create = mpi ? shk_mpi_communicator_create : shk_builtin_communicator_create;
-    if ((kOverNccl ? shk_nccl_communicator_create : create)(endpoint_, &group, &kPatient, &self_,
-                                                            &error) != SHK_OK) {
+    if ((kOverNccl ? shk_nccl_communicator_create : create)(endpoint_, &group, &kLongWaitPolicy,
+                                                            &self_, &error) != SHK_OK) {
       throw std::runtime_error(error.text);
     }
   }
@@ -418,7 +418,7 @@ TEST(Deadline, EndsTheWaitForARankThatNeverComes) {
   }
   shk_coll_request_t request = all.Request(SHK_BROADCAST, 100);
   request.call.root = 0;
-  all.get()->patience.timeout_ns = 50 * SHK_MILLISECOND;
+  all.get()->wait_policy.timeout_ns = 50 * SHK_MILLISECOND;
   shk_coll_result_t result;
   EXPECT_EQ(shk_coll_measure(all.get(), &request, nullptr, &result, &error), SHK_ERR_TIMEOUT);
   EXPECT_EQ(result.awaited, kOverMpi || kOverNccl ? SHK_NO_RANK : 0);

@@ -20,8 +20,8 @@ void shk_pingpong_request_codec(shk_wire_t *wire, void *message) {
   SHK_WIRE_ENUM(wire, request->drill, SHK_PINGPONG_DRILL_COUNT);
   shk_wire_duration(wire, &request->pass_ns);
   shk_wire_duration(wire, &request->timeout_ns);
-  wire_figure(wire, &request->satisfying_bytes_per_second);
-  shk_wire_bool(wire, &request->wary);
+  wire_figure(wire, &request->sufficient_bytes_per_second);
+  shk_wire_bool(wire, &request->detects_loss);
   shk_wire_bounded(wire, &request->size_count, SHK_MAX_SIZES);
   for (uint32_t i = 0; i < request->size_count; i++) {
     shk_wire_bounded(wire, &request->sizes[i], SHK_MAX_LATENCY_BYTES);
@@ -40,7 +40,7 @@ static void wire_stalls(shk_wire_t *wire, shk_stalls_t *stalls) {
   shk_wire_u32(wire, &stalls->count);
   shk_wire_u32(wire, &stalls->trips);
   wire_figure(wire, &stalls->stalled_ns);
-  wire_figure(wire, &stalls->calm_ns);
+  wire_figure(wire, &stalls->unstalled_ns);
 }
 
 static void wire_damage(shk_wire_t *wire, shk_pingpong_damage_t *damage) {
@@ -69,5 +69,5 @@ void shk_pingpong_result_codec(shk_wire_t *wire, void *message) {
   shk_wire_u64(wire, &result->received_bytes);
   shk_wire_u64(wire, &result->checked_bytes);
   wire_damage(wire, &result->damage);
-  shk_wire_bool(wire, &result->crowded);
+  shk_wire_bool(wire, &result->endpoint_is_full);
 }

@@ -4,136 +4,138 @@
 
 #include "core/base/random.h"
 
-typedef enum { CUES, PAYLOADS } stream_t;
+typedef enum { HEADERS, PAYLOADS } stream_t;
 typedef enum { MINE, THEIRS } owner_t;
 
 /* Cues cross the fabric under test, so each carries its own proof. */
 typedef struct {
-  shk_cue_t cue;
+  shk_batch_header_t header;
   uint64_t proof;
-} sealed_cue_t;
+} sealed_header_t;
 
-static uint64_t tag_of(const shk_meeting_t *meeting, stream_t stream, owner_t sender) {
-  const bool from_leader = meeting->request->leads == (sender == MINE);
-  return ((uint64_t)meeting->request->number << 8U) | ((uint64_t)stream << 1U) | from_leader;
+static uint64_t tag_of(const shk_pair_test_t *test, stream_t stream, owner_t sender) {
+  const bool from_leader = test->request->leads == (sender == MINE);
+  return ((uint64_t)test->request->number << 8U) | ((uint64_t)stream << 1U) | from_leader;
 }
 
-static uint64_t key_of(const shk_meeting_t *meeting, stream_t stream, owner_t sender, uint64_t cue,
-                       uint64_t detail) {
-  const uint64_t key = shk_hash_add(meeting->request->seed, tag_of(meeting, stream, sender));
-  return shk_hash_add(shk_hash_add(key, cue), detail);
+static uint64_t key_of(const shk_pair_test_t *test, stream_t stream, owner_t sender,
+                       uint64_t header, uint64_t detail) {
+  const uint64_t key = shk_hash_add(test->request->seed, tag_of(test, stream, sender));
+  return shk_hash_add(shk_hash_add(key, header), detail);
 }
 
-static uint64_t proof_of(const shk_meeting_t *meeting, owner_t sender, shk_cue_t cue) {
-  return key_of(meeting, CUES, sender, meeting->cues, ((uint64_t)cue.bytes << 32U) | cue.count);
+static uint64_t proof_of(const shk_pair_test_t *test, owner_t sender, shk_batch_header_t header) {
+  return key_of(test, HEADERS, sender, test->header_count,
+                ((uint64_t)header.bytes << 32U) | header.count);
 }
 
-static uint8_t *memory(const shk_meeting_t *meeting) {
-  return shk_buffer_data(meeting->buffer);
+static uint8_t *memory(const shk_pair_test_t *test) {
+  return shk_buffer_data(test->buffer);
 }
 
-static shk_status_t post(shk_meeting_t *meeting, stream_t stream, owner_t sender, size_t offset,
+static shk_status_t post(shk_pair_test_t *test, stream_t stream, owner_t sender, size_t offset,
                          size_t length, shk_request_t **out) {
-  const shk_transfer_t transfer = {.peer = meeting->peer,
-                                   .tag = tag_of(meeting, stream, sender),
-                                   .buffer = meeting->buffer,
+  const shk_transfer_t transfer = {.peer = test->peer,
+                                   .tag = tag_of(test, stream, sender),
+                                   .buffer = test->buffer,
                                    .offset = offset,
                                    .length = length,
-                                   .path = meeting->path};
+                                   .path = test->path};
   return (sender == MINE ? shk_endpoint_send : shk_endpoint_receive)(
-      meeting->endpoint, &transfer, &meeting->patience, out, meeting->error);
+      test->endpoint, &transfer, &test->wait_policy, out, test->error);
 }
 
-shk_status_t shk_meeting_wait(shk_meeting_t *meeting, shk_request_t **request) {
-  return shk_endpoint_wait(meeting->endpoint, request, &meeting->patience, meeting->error);
+shk_status_t shk_pair_test_wait(shk_pair_test_t *test, shk_request_t **request) {
+  return shk_endpoint_wait(test->endpoint, request, &test->wait_policy, test->error);
 }
 
-shk_status_t shk_meeting_give_cue(shk_meeting_t *meeting, shk_cue_t cue) {
-  const sealed_cue_t sealed = {.cue = cue, .proof = proof_of(meeting, MINE, cue)};
-  memcpy(memory(meeting), &sealed, sizeof sealed);
-  SHK_TRY(shk_buffer_upload(meeting->buffer, 0, sizeof sealed, meeting->error));
-  meeting->cues++;
+shk_status_t shk_pair_test_send_header(shk_pair_test_t *test, shk_batch_header_t header) {
+  const sealed_header_t sealed = {.header = header, .proof = proof_of(test, MINE, header)};
+  memcpy(memory(test), &sealed, sizeof sealed);
+  SHK_TRY(shk_buffer_upload(test->buffer, 0, sizeof sealed, test->error));
+  test->header_count++;
   shk_request_t *request = NULL;
-  SHK_TRY(post(meeting, CUES, MINE, 0, sizeof sealed, &request));
-  return shk_meeting_wait(meeting, &request);
+  SHK_TRY(post(test, HEADERS, MINE, 0, sizeof sealed, &request));
+  return shk_pair_test_wait(test, &request);
 }
 
-shk_status_t shk_meeting_take_cue(shk_meeting_t *meeting, shk_cue_t *cue) {
-  sealed_cue_t sealed;
+shk_status_t shk_pair_test_receive_header(shk_pair_test_t *test, shk_batch_header_t *header) {
+  sealed_header_t sealed;
   shk_request_t *request = NULL;
-  SHK_TRY(post(meeting, CUES, THEIRS, 0, sizeof sealed, &request));
-  SHK_TRY(shk_meeting_wait(meeting, &request));
-  SHK_TRY(shk_buffer_download(meeting->buffer, 0, sizeof sealed, meeting->error));
-  memcpy(&sealed, memory(meeting), sizeof sealed);
-  if (sealed.proof != proof_of(meeting, THEIRS, sealed.cue)) {
-    return SHK_FAIL(meeting->error, SHK_ERR_CORRUPT, "a %zu-byte message arrived wrong",
+  SHK_TRY(post(test, HEADERS, THEIRS, 0, sizeof sealed, &request));
+  SHK_TRY(shk_pair_test_wait(test, &request));
+  SHK_TRY(shk_buffer_download(test->buffer, 0, sizeof sealed, test->error));
+  memcpy(&sealed, memory(test), sizeof sealed);
+  if (sealed.proof != proof_of(test, THEIRS, sealed.header)) {
+    return SHK_FAIL(test->error, SHK_ERR_CORRUPT, "a %zu-byte message arrived wrong",
                     sizeof sealed);
   }
-  meeting->cues++;
-  *cue = sealed.cue;
+  test->header_count++;
+  *header = sealed.header;
   return SHK_OK;
 }
 
-shk_status_t shk_meeting_signal(shk_meeting_t *meeting) {
-  return shk_meeting_give_cue(meeting, (shk_cue_t){0});
+shk_status_t shk_pair_test_signal(shk_pair_test_t *test) {
+  return shk_pair_test_send_header(test, (shk_batch_header_t){0});
 }
 
-shk_status_t shk_meeting_await_signal(shk_meeting_t *meeting) {
-  shk_cue_t empty;
-  return shk_meeting_take_cue(meeting, &empty);
+shk_status_t shk_pair_test_await_signal(shk_pair_test_t *test) {
+  shk_batch_header_t empty;
+  return shk_pair_test_receive_header(test, &empty);
 }
 
 static size_t offset_of(const shk_slots_t *slots, uint32_t slot) {
-  return SHK_CUE_ROOM + slots->offset + (slot * slots->stride);
+  return SHK_BATCH_HEADER_AREA + slots->offset + (slot * slots->stride);
 }
 
-shk_status_t shk_meeting_fill(const shk_meeting_t *meeting, const shk_slots_t *slots) {
+shk_status_t shk_pair_test_fill(const shk_pair_test_t *test, const shk_slots_t *slots) {
   for (uint32_t slot = 0; slot < slots->count; slot++) {
-    shk_payload_fill(memory(meeting) + offset_of(slots, slot), slots->bytes,
-                     key_of(meeting, PAYLOADS, MINE, slots->cue, slot));
+    shk_payload_fill(memory(test) + offset_of(slots, slot), slots->bytes,
+                     key_of(test, PAYLOADS, MINE, slots->header, slot));
   }
-  if (meeting->request->drill == SHK_PINGPONG_PLAY_CORRUPT && slots->bytes > 0) {
-    memory(meeting)[offset_of(slots, slots->count / 2) + (slots->bytes / 2)] ^= 0x10U;
+  if (test->request->drill == SHK_PINGPONG_DRILL_CORRUPT && slots->bytes > 0) {
+    memory(test)[offset_of(slots, slots->count / 2) + (slots->bytes / 2)] ^= 0x10U;
   }
-  return shk_buffer_upload(meeting->buffer, offset_of(slots, 0), slots->count * slots->stride,
-                           meeting->error);
+  return shk_buffer_upload(test->buffer, offset_of(slots, 0), slots->count * slots->stride,
+                           test->error);
 }
 
-shk_status_t shk_meeting_check(shk_meeting_t *meeting, const shk_slots_t *slots) {
-  SHK_TRY(shk_buffer_download(meeting->buffer, offset_of(slots, 0), slots->count * slots->stride,
-                              meeting->error));
-  shk_pingpong_damage_t *damage = &meeting->result->damage;
+shk_status_t shk_pair_test_check(shk_pair_test_t *test, const shk_slots_t *slots) {
+  SHK_TRY(shk_buffer_download(test->buffer, offset_of(slots, 0), slots->count * slots->stride,
+                              test->error));
+  shk_pingpong_damage_t *damage = &test->result->damage;
   for (uint32_t slot = 0; slot < slots->count; slot++) {
     shk_payload_damage_t found;
-    if (!shk_payload_check(memory(meeting) + offset_of(slots, slot), slots->bytes,
-                           key_of(meeting, PAYLOADS, THEIRS, slots->cue, slot), &found) &&
+    if (!shk_payload_check(memory(test) + offset_of(slots, slot), slots->bytes,
+                           key_of(test, PAYLOADS, THEIRS, slots->header, slot), &found) &&
         damage->wrong_messages++ == 0) {
       damage->message_bytes = slots->bytes;
       damage->message_index = slot;
       damage->payload = found;
     }
   }
-  meeting->result->checked_bytes += (uint64_t)slots->count * slots->bytes;
+  test->result->checked_bytes += (uint64_t)slots->count * slots->bytes;
   return SHK_OK;
 }
 
-shk_status_t shk_meeting_send(shk_meeting_t *meeting, const shk_slots_t *slots, uint32_t slot,
-                              shk_request_t **out) {
-  return post(meeting, PAYLOADS, MINE, offset_of(slots, slot), slots->bytes, out);
+shk_status_t shk_pair_test_send(shk_pair_test_t *test, const shk_slots_t *slots, uint32_t slot,
+                                shk_request_t **out) {
+  return post(test, PAYLOADS, MINE, offset_of(slots, slot), slots->bytes, out);
 }
 
-shk_status_t shk_meeting_receive(shk_meeting_t *meeting, const shk_slots_t *slots, uint32_t slot,
-                                 shk_request_t **out) {
-  return post(meeting, PAYLOADS, THEIRS, offset_of(slots, slot), slots->bytes, out);
+shk_status_t shk_pair_test_receive(shk_pair_test_t *test, const shk_slots_t *slots, uint32_t slot,
+                                   shk_request_t **out) {
+  return post(test, PAYLOADS, THEIRS, offset_of(slots, slot), slots->bytes, out);
 }
 
 /* Receives are best posted first, but on an ordered endpoint they would hold the signal up. */
-shk_status_t shk_meeting_invite(shk_meeting_t *meeting, const shk_slots_t *slots,
-                                const uint32_t *which, uint32_t count, shk_request_t **requests) {
-  const bool ordered = shk_endpoint_is_ordered(meeting->endpoint);
-  SHK_TRY(ordered ? shk_meeting_signal(meeting) : SHK_OK);
+shk_status_t shk_pair_test_start_receives(shk_pair_test_t *test, const shk_slots_t *slots,
+                                          const uint32_t *which, uint32_t count,
+                                          shk_request_t **requests) {
+  const bool ordered = shk_endpoint_is_ordered(test->endpoint);
+  SHK_TRY(ordered ? shk_pair_test_signal(test) : SHK_OK);
   for (uint32_t i = 0; i < count; i++) {
-    SHK_TRY(shk_meeting_receive(meeting, slots, which[i], &requests[i]));
+    SHK_TRY(shk_pair_test_receive(test, slots, which[i], &requests[i]));
   }
-  return ordered ? SHK_OK : shk_meeting_signal(meeting);
+  return ordered ? SHK_OK : shk_pair_test_signal(test);
 }

@@ -7,33 +7,33 @@
 
 SHK_BEGIN_DECLS
 
-enum { SHK_CUE_ROOM = 4096 }; /* the start of the buffer; payloads have the rest */
+enum { SHK_BATCH_HEADER_AREA = 4096 }; /* the start of the buffer; payloads have the rest */
 
 typedef struct {
   shk_endpoint_t *endpoint;
   shk_buffer_t *buffer;
-  size_t payload_room;
+  size_t payload_capacity;
   shk_peer_t peer;
   uint32_t path; /* by which payloads are to arrive */
-  shk_patience_t patience;
+  shk_wait_policy_t wait_policy;
   const shk_pingpong_request_t *request;
   shk_pingpong_result_t *result;
   shk_error_t *error;
-  uint64_t cues; /* sent and received so far: the same on both ranks between cues */
-} shk_meeting_t;
+  uint64_t header_count; /* sent and received so far: the same on both ranks between cues */
+} shk_pair_test_t;
 
 /* So many messages of that size come next. A count of 0 ends the measurement. */
 typedef struct {
   uint32_t bytes;
   uint32_t count;
-} shk_cue_t;
+} shk_batch_header_t;
 
-shk_status_t shk_meeting_give_cue(shk_meeting_t *meeting, shk_cue_t cue);
-shk_status_t shk_meeting_take_cue(shk_meeting_t *meeting, shk_cue_t *cue);
+shk_status_t shk_pair_test_send_header(shk_pair_test_t *test, shk_batch_header_t header);
+shk_status_t shk_pair_test_receive_header(shk_pair_test_t *test, shk_batch_header_t *header);
 
 /* A cue that says only "now". */
-shk_status_t shk_meeting_signal(shk_meeting_t *meeting);
-shk_status_t shk_meeting_await_signal(shk_meeting_t *meeting);
+shk_status_t shk_pair_test_signal(shk_pair_test_t *test);
+shk_status_t shk_pair_test_await_signal(shk_pair_test_t *test);
 
 /* `count` messages of `bytes` each, `stride` apart from `offset` in the payload room. */
 typedef struct {
@@ -41,22 +41,24 @@ typedef struct {
   size_t stride;
   uint32_t bytes;
   uint32_t count;
-  uint64_t cue; /* the meeting's `cues` when both ranks learnt of them; it makes the keys differ */
+  uint64_t
+      header; /* the meeting's `cues` when both ranks learnt of them; it makes the keys differ */
 } shk_slots_t;
 
 /* Both are for outside the timing, and fail only if a GPU does. */
-shk_status_t shk_meeting_fill(const shk_meeting_t *meeting, const shk_slots_t *slots);
-shk_status_t shk_meeting_check(shk_meeting_t *meeting, const shk_slots_t *slots);
+shk_status_t shk_pair_test_fill(const shk_pair_test_t *test, const shk_slots_t *slots);
+shk_status_t shk_pair_test_check(shk_pair_test_t *test, const shk_slots_t *slots);
 
-shk_status_t shk_meeting_send(shk_meeting_t *meeting, const shk_slots_t *slots, uint32_t slot,
-                              shk_request_t **out);
-shk_status_t shk_meeting_receive(shk_meeting_t *meeting, const shk_slots_t *slots, uint32_t slot,
-                                 shk_request_t **out);
+shk_status_t shk_pair_test_send(shk_pair_test_t *test, const shk_slots_t *slots, uint32_t slot,
+                                shk_request_t **out);
+shk_status_t shk_pair_test_receive(shk_pair_test_t *test, const shk_slots_t *slots, uint32_t slot,
+                                   shk_request_t **out);
 
 /* Signals that sending may begin, and starts to receive into so many slots. */
-shk_status_t shk_meeting_invite(shk_meeting_t *meeting, const shk_slots_t *slots,
-                                const uint32_t *which, uint32_t count, shk_request_t **requests);
-shk_status_t shk_meeting_wait(shk_meeting_t *meeting, shk_request_t **request);
+shk_status_t shk_pair_test_start_receives(shk_pair_test_t *test, const shk_slots_t *slots,
+                                          const uint32_t *which, uint32_t count,
+                                          shk_request_t **requests);
+shk_status_t shk_pair_test_wait(shk_pair_test_t *test, shk_request_t **request);
 
 SHK_END_DECLS
 

@@ -7,11 +7,11 @@
 /* A large message shows no progress until it is whole, so its waits get time for 5 MB/s. */
 #define NS_FOR_A_BYTE 200
 
-enum { PAGE = 4096, TIMEOUTS_IN_A_MEETING = 2, PASSES_IN_A_MEETING = 16, TIMEOUTS_TO_GREET = 4 };
+enum { PAGE = 4096, TIMEOUTS_PER_TEST = 2, PASSES_PER_TEST = 16, TIMEOUTS_TO_GREET = 4 };
 
 /* On a link that loses most packets, every wait may end just in time, for minutes on end. */
 typedef struct {
-  const shk_patience_t *caller;
+  const shk_wait_policy_t *caller;
   int64_t deadline_ns;
   bool overdue;
 } watch_t;
@@ -19,7 +19,7 @@ typedef struct {
 static bool keep_going(void *context, bool advanced) {
   watch_t *watch = context;
   watch->overdue = shk_clock_ns() > watch->deadline_ns;
-  const shk_patience_t *caller = watch->caller;
+  const shk_wait_policy_t *caller = watch->caller;
   return !watch->overdue &&
          (caller->keep_going == NULL || caller->keep_going(caller->context, advanced));
 }
@@ -34,13 +34,13 @@ uint32_t shk_pingpong_largest_size(const shk_pingpong_request_t *request) {
 
 size_t shk_pingpong_buffer_size(uint32_t largest_size) {
   const size_t one_way = ((size_t)largest_size + PAGE - 1) / PAGE * PAGE;
-  return SHK_CUE_ROOM + SHK_MAX(2 * one_way, (size_t)SHK_STREAM_ROOM);
+  return SHK_BATCH_HEADER_AREA + SHK_MAX(2 * one_way, (size_t)SHK_STREAM_BUFFER_BYTES);
 }
 
 static int64_t time_allowed_ns(const shk_pingpong_request_t *request, int64_t timeout_ns,
                                uint32_t paths) {
-  int64_t allowed_ns = (TIMEOUTS_IN_A_MEETING * timeout_ns) +
-                       (PASSES_IN_A_MEETING * request->pass_ns) + (paths * SHK_STREAM_ALLOWANCE_NS);
+  int64_t allowed_ns = (TIMEOUTS_PER_TEST * timeout_ns) + (PASSES_PER_TEST * request->pass_ns) +
+                       (paths * SHK_STREAM_ALLOWANCE_NS);
   for (uint32_t i = 0; i < request->size_count; i++) {
     /* A warm-up and a first batch are 12 round trips at most. */
     allowed_ns += (2 * request->pass_ns) + ((int64_t)request->sizes[i] * 24 * NS_FOR_A_BYTE);
@@ -49,61 +49,62 @@ static int64_t time_allowed_ns(const shk_pingpong_request_t *request, int64_t ti
 }
 
 /* NCCL takes seconds to make a communicator, and connects each direction on its first use. */
-static shk_status_t greet(shk_meeting_t *meeting, const shk_patience_t *caller) {
-  const shk_patience_t usual = meeting->patience;
-  meeting->patience = *caller;
-  meeting->patience.timeout_ns = TIMEOUTS_TO_GREET * meeting->request->timeout_ns;
-  SHK_TRY(meeting->request->leads ? shk_meeting_signal(meeting) : SHK_OK);
-  SHK_TRY(shk_meeting_await_signal(meeting));
-  SHK_TRY(meeting->request->leads ? SHK_OK : shk_meeting_signal(meeting));
-  meeting->patience = usual;
+static shk_status_t greet(shk_pair_test_t *test, const shk_wait_policy_t *caller) {
+  const shk_wait_policy_t usual = test->wait_policy;
+  test->wait_policy = *caller;
+  test->wait_policy.timeout_ns = TIMEOUTS_TO_GREET * test->request->timeout_ns;
+  SHK_TRY(test->request->leads ? shk_pair_test_signal(test) : SHK_OK);
+  SHK_TRY(shk_pair_test_await_signal(test));
+  SHK_TRY(test->request->leads ? SHK_OK : shk_pair_test_signal(test));
+  test->wait_policy = usual;
   return SHK_OK;
 }
 
-static shk_status_t lead(shk_meeting_t *meeting) {
+static shk_status_t lead(shk_pair_test_t *test) {
   bool lossy = false;
-  SHK_TRY(shk_latency_lead(meeting, &lossy));
+  SHK_TRY(shk_latency_lead(test, &lossy));
   if (lossy) {
     return SHK_OK;
   }
-  SHK_TRY(shk_stream_receive(meeting));
-  return shk_stream_send(meeting);
+  SHK_TRY(shk_stream_receive(test));
+  return shk_stream_send(test);
 }
 
-static shk_status_t follow(shk_meeting_t *meeting) {
+static shk_status_t follow(shk_pair_test_t *test) {
   bool lossy = false;
-  SHK_TRY(shk_latency_follow(meeting, &lossy));
+  SHK_TRY(shk_latency_follow(test, &lossy));
   if (lossy) {
     return SHK_OK;
   }
-  SHK_TRY(shk_stream_send(meeting));
-  return shk_stream_receive(meeting);
+  SHK_TRY(shk_stream_send(test));
+  return shk_stream_receive(test);
 }
 
 shk_status_t shk_pingpong_run(shk_endpoint_t *endpoint, shk_buffer_t *buffer,
-                              const shk_pingpong_request_t *request, const shk_patience_t *patience,
-                              shk_pingpong_result_t *result, shk_error_t *error) {
+                              const shk_pingpong_request_t *request,
+                              const shk_wait_policy_t *wait_policy, shk_pingpong_result_t *result,
+                              shk_error_t *error) {
   *result = (shk_pingpong_result_t){0};
   const uint32_t largest = shk_pingpong_largest_size(request);
   const int64_t timeout_ns = request->timeout_ns + ((int64_t)largest * 2 * NS_FOR_A_BYTE);
   const int64_t allowed_ns = time_allowed_ns(request, timeout_ns, shk_endpoint_paths(endpoint));
-  watch_t watch = {.caller = patience};
-  shk_meeting_t meeting = {
+  watch_t watch = {.caller = wait_policy};
+  shk_pair_test_t test = {
       .endpoint = endpoint,
       .buffer = buffer,
-      .payload_room = shk_pingpong_buffer_size(largest) - SHK_CUE_ROOM,
-      .patience = {timeout_ns, patience->spin, keep_going, &watch},
+      .payload_capacity = shk_pingpong_buffer_size(largest) - SHK_BATCH_HEADER_AREA,
+      .wait_policy = {timeout_ns, wait_policy->spin, keep_going, &watch},
       .request = request,
       .result = result,
       .error = error,
   };
-  SHK_TRY(shk_endpoint_add_peer(endpoint, &request->peer, &meeting.peer, error));
-  shk_status_t status = shk_endpoint_is_ordered(endpoint) ? greet(&meeting, patience) : SHK_OK;
+  SHK_TRY(shk_endpoint_add_peer(endpoint, &request->peer, &test.peer, error));
+  shk_status_t status = shk_endpoint_is_ordered(endpoint) ? greet(&test, wait_policy) : SHK_OK;
   if (status == SHK_OK) {
     watch.deadline_ns = shk_clock_ns() + allowed_ns;
-    status = request->leads ? lead(&meeting) : follow(&meeting);
+    status = request->leads ? lead(&test) : follow(&test);
   }
-  result->crowded = shk_endpoint_is_crowded(endpoint);
+  result->endpoint_is_full = shk_endpoint_is_full(endpoint);
   if (status == SHK_ERR_CORRUPT) {
     result->damage.wrong_messages++;
   }

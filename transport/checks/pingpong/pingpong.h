@@ -10,9 +10,9 @@
 SHK_BEGIN_DECLS
 
 typedef enum {
-  SHK_PINGPONG_FAITHFUL,
-  SHK_PINGPONG_PLAY_SLOW, /* only the leader can: it sends at a fraction of the rate it received */
-  SHK_PINGPONG_PLAY_CORRUPT,
+  SHK_PINGPONG_NO_DRILL,
+  SHK_PINGPONG_DRILL_SLOW, /* only the leader can: it sends at a fraction of the rate it received */
+  SHK_PINGPONG_DRILL_CORRUPT,
   SHK_PINGPONG_DRILL_COUNT,
 } shk_pingpong_drill_t;
 
@@ -26,8 +26,8 @@ typedef struct {
   int64_t timeout_ns; /* for any one wait; the whole meeting gets a few times as long */
   /* For one of many meetings: a stream of this rate is not repeated, and round trips end on time
    * however few they were. 0 for a thorough one. */
-  double satisfying_bytes_per_second;
-  bool wary; /* of lost packets: many more round trips, so that even a rare loss shows */
+  double sufficient_bytes_per_second;
+  bool detects_loss; /* of lost packets: many more round trips, so that even a rare loss shows */
   uint32_t size_count;
   uint32_t sizes[SHK_MAX_SIZES];
 } shk_pingpong_request_t;
@@ -44,13 +44,13 @@ typedef struct {
 /* Round trips that took as long as a lost packet takes to be sent again. So many of them end the
  * meeting early, with no streams: each costs a fifth of a second, and more would say nothing new.
  */
-enum { SHK_STALLS_THAT_END_A_MEETING = 3 };
+enum { SHK_MAX_STALLS = 3 };
 
 typedef struct {
   uint32_t count;
   uint32_t trips; /* stalled or not, of all sizes */
   double stalled_ns;
-  double calm_ns; /* spent in the other trips */
+  double unstalled_ns; /* spent in the other trips */
 } shk_stalls_t;
 
 /* The first wrong message that this rank received. */
@@ -73,7 +73,7 @@ typedef struct {
   uint64_t received_bytes;
   uint64_t checked_bytes;
   shk_pingpong_damage_t damage;
-  bool crowded; /* the endpoint should be reopened before it meets more peers */
+  bool endpoint_is_full; /* the endpoint should be reopened before it meets more peers */
 } shk_pingpong_result_t;
 
 /* The size of the buffer that a run needs, given its largest latency size. */
@@ -82,8 +82,9 @@ size_t shk_pingpong_buffer_size(uint32_t largest_size);
 /* `buffer` is at least shk_pingpong_buffer_size(). The request's timeout replaces the patience's.
  * Wrong payloads are a result, not a failure. After a failure, close the endpoint. */
 shk_status_t shk_pingpong_run(shk_endpoint_t *endpoint, shk_buffer_t *buffer,
-                              const shk_pingpong_request_t *request, const shk_patience_t *patience,
-                              shk_pingpong_result_t *result, shk_error_t *error);
+                              const shk_pingpong_request_t *request,
+                              const shk_wait_policy_t *wait_policy, shk_pingpong_result_t *result,
+                              shk_error_t *error);
 
 uint32_t shk_pingpong_largest_size(const shk_pingpong_request_t *request);
 

@@ -24,7 +24,9 @@ struct End {
     shk_transport_close(transport, false);
   }
 
-  void Run() { status = shk_pingpong_run(endpoint, buffer, &request, &patience, &result, &error); }
+  void Run() {
+    status = shk_pingpong_run(endpoint, buffer, &request, &wait_policy, &result, &error);
+  }
 
   shk_transport_t *transport = nullptr;
   shk_endpoint_t *endpoint = nullptr;
@@ -35,7 +37,7 @@ struct End {
                                     .timeout_ns = 20 * SHK_SECOND,
                                     .size_count = 2,
                                     .sizes = {0, 1024}};
-  shk_patience_t patience = {};
+  shk_wait_policy_t wait_policy = {};
   shk_pingpong_result_t result = {};
   shk_status_t status = SHK_OK;
   shk_error_t error = {};
@@ -84,7 +86,7 @@ TEST_F(Pingpong, MeasuresEachSizeAndBothDirections) {
 }
 
 TEST_F(Pingpong, OnlyTheReceiverOfAFlippedBitSeesIt) {
-  follower_.request.drill = SHK_PINGPONG_PLAY_CORRUPT;
+  follower_.request.drill = SHK_PINGPONG_DRILL_CORRUPT;
   Meet();
   const shk_pingpong_damage_t &damage = leader_.result.damage;
   EXPECT_EQ(leader_.status, SHK_OK);
@@ -105,8 +107,8 @@ TEST_F(Pingpong, AMessageOfAnotherRunIsWrongData) {
 
 TEST_F(Pingpong, StallsEndAMeetingInGoodOrder) {
   int calls = 0;
-  follower_.patience.context = &calls;
-  follower_.patience.keep_going = [](void *context, bool) {
+  follower_.wait_policy.context = &calls;
+  follower_.wait_policy.keep_going = [](void *context, bool) {
     shk_sleep_ns(++*static_cast<int *>(context) % 2 * 200 * SHK_MILLISECOND);
     return true;
   };
@@ -117,7 +119,7 @@ TEST_F(Pingpong, StallsEndAMeetingInGoodOrder) {
     EXPECT_EQ(end->result.received_bytes_per_second, 0);
   }
   const shk_stalls_t &stalls = leader_.result.stalls;
-  EXPECT_GE(stalls.count, SHK_STALLS_THAT_END_A_MEETING);
+  EXPECT_GE(stalls.count, SHK_MAX_STALLS);
   EXPECT_GT(stalls.stalled_ns, stalls.count * 150e6);
   EXPECT_GT(stalls.trips, stalls.count);
 }

@@ -9,15 +9,15 @@
 
 SHK_BEGIN_DECLS
 
-enum { SHK_STREAM_ROOM = 9 << 20 };
+enum { SHK_STREAM_BUFFER_BYTES = 9 << 20 };
 
 /* What the streams of one path may take, both ways, on a link so slow that their least length and
  * not the request sets their time. */
 #define SHK_STREAM_ALLOWANCE_NS (1500 * SHK_MILLISECOND)
 
 /* Measures, while the peer is in shk_stream_send(). */
-shk_status_t shk_stream_receive(shk_meeting_t *meeting);
-shk_status_t shk_stream_send(shk_meeting_t *meeting);
+shk_status_t shk_stream_receive(shk_pair_test_t *test);
+shk_status_t shk_stream_send(shk_pair_test_t *test);
 
 SHK_END_DECLS
 

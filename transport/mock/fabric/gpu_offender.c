@@ -13,19 +13,20 @@ static bool is(const char *offence, const char *name) {
   return strcmp(offence, name) == 0;
 }
 
-static bool offend(const shk_port_t *port, shk_buffer_t *buffer, const char *offence) {
-  static shk_piece_t piece;
+static bool offend(const shk_backend_ep_t *ep, shk_buffer_t *buffer, const char *offence) {
+  static shk_fragment_t fragment;
   buffer->data = buffer->gpu_memory;
   buffer->gpu_index = is(offence, "other-gpu") ? 1 : 0;
   buffer->gpu = is(offence, "as-host-memory") ? NULL : buffer->gpu;
-  bool ok = shk_fabric_port_register(port->state, buffer, NULL) == SHK_OK;
-  piece = (shk_piece_t){.data = buffer->data,
-                        .length = LENGTH,
-                        .on_gpu = !is(offence, "inject"),
-                        .registration = is(offence, "no-descriptor") ? NULL : buffer->registration};
+  bool ok = shk_fabric_ep_register(ep->state, buffer, NULL) == SHK_OK;
+  fragment =
+      (shk_fragment_t){.data = buffer->data,
+                       .length = LENGTH,
+                       .on_gpu = !is(offence, "inject"),
+                       .registration = is(offence, "no-descriptor") ? NULL : buffer->registration};
   shk_post_t posted = SHK_POST_NO_ROOM;
-  ok = ok && shk_fabric_port_post(port->state, &piece, &posted, NULL) == SHK_OK;
-  return shk_fabric_port_close(port->state, buffer, true) && ok;
+  ok = ok && shk_fabric_ep_post(ep->state, &fragment, &posted, NULL) == SHK_OK;
+  return shk_fabric_ep_close(ep->state, buffer, true) && ok;
 }
 
 static bool open_gpu(shk_buffer_t *buffer) {
@@ -46,10 +47,10 @@ int main(int argc, char **argv) {
   const shk_status_t status = is(argv[1], "unasked")
                                   ? shk_libfabric_query(&library, NULL, &entries, NULL)
                                   : shk_libfabric_query_hmem(&library, &entries, NULL);
-  shk_port_t port = {0};
+  shk_backend_ep_t ep = {0};
   const bool ok = status == SHK_OK && entries != NULL &&
-                  shk_fabric_port_open(&library, entries, true, &port, NULL) == SHK_OK &&
-                  offend(&port, &buffer, argv[1]);
+                  shk_fabric_ep_open(&library, entries, true, &ep, NULL) == SHK_OK &&
+                  offend(&ep, &buffer, argv[1]);
   library.fi_freeinfo(entries);
   return ok ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -12,28 +12,27 @@ static bool is(const char *offence, const char *name) {
   return strcmp(offence, name) == 0;
 }
 
-static bool offend(const shk_port_t *port, shk_buffer_t *buffer, const char *offence) {
-  static shk_piece_t piece;
-  piece = (shk_piece_t){
+static bool offend(const shk_backend_ep_t *ep, shk_buffer_t *buffer, const char *offence) {
+  static shk_fragment_t fragment;
+  fragment = (shk_fragment_t){
       .receiving = true,
       .tag = is(offence, "wide-tag") ? UINT64_C(1) << 48U : 1,
       .data = (char *)buffer->data + (is(offence, "past-region") ? 1 : 0),
-      .length = is(offence, "long-message") ? port->piece_bytes + 1 : LENGTH,
+      .length = is(offence, "long-message") ? ep->fragment_bytes + 1 : LENGTH,
       .registration = is(offence, "no-descriptor") ? NULL : buffer->registration,
   };
   shk_post_t posted = SHK_POST_NO_ROOM;
   shk_completions_t done = {0};
-  bool ok = shk_fabric_port_post(port->state, &piece, &posted, NULL) == SHK_OK;
+  bool ok = shk_fabric_ep_post(ep->state, &fragment, &posted, NULL) == SHK_OK;
   if (is(offence, "shared-context")) {
-    piece.tag++;
-    ok = shk_fabric_port_post(port->state, &piece, &posted, NULL) == SHK_OK;
+    fragment.tag++;
+    ok = shk_fabric_ep_post(ep->state, &fragment, &posted, NULL) == SHK_OK;
   }
   if (is(offence, "touched-context")) {
-    piece.scratch[7] = NULL;
+    fragment.scratch[7] = NULL;
   }
-  ok = ok && shk_fabric_port_poll(port->state, is(offence, "sleep") ? 1 : 0, &done, NULL) == SHK_OK;
-  return shk_fabric_port_close(port->state, is(offence, "bound-region") ? NULL : buffer, true) &&
-         ok;
+  ok = ok && shk_fabric_ep_poll(ep->state, is(offence, "sleep") ? 1 : 0, &done, NULL) == SHK_OK;
+  return shk_fabric_ep_close(ep->state, is(offence, "bound-region") ? NULL : buffer, true) && ok;
 }
 
 int main(int argc, char **argv) {
@@ -41,14 +40,14 @@ int main(int argc, char **argv) {
   static shk_libfabric_t library;
   shk_buffer_t buffer = {.data = data, .size = sizeof data};
   struct fi_info *entries = NULL;
-  shk_port_t port = {0};
+  shk_backend_ep_t ep = {0};
   if (argc != 2 || shk_libfabric_load(&library, NULL) != SHK_OK ||
       shk_libfabric_query(&library, NULL, &entries, NULL) != SHK_OK || entries == NULL) {
     return EXIT_FAILURE;
   }
-  const bool ok = shk_fabric_port_open(&library, entries, true, &port, NULL) == SHK_OK &&
-                  shk_fabric_port_register(port.state, &buffer, NULL) == SHK_OK &&
-                  offend(&port, &buffer, argv[1]);
+  const bool ok = shk_fabric_ep_open(&library, entries, true, &ep, NULL) == SHK_OK &&
+                  shk_fabric_ep_register(ep.state, &buffer, NULL) == SHK_OK &&
+                  offend(&ep, &buffer, argv[1]);
   library.fi_freeinfo(entries);
   return ok ? EXIT_SUCCESS : EXIT_FAILURE;
 }

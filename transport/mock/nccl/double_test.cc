@@ -10,7 +10,7 @@ namespace {
 
 #define ROW(result, name, parameters) SHK_SYMBOL(shk_nccl_t, name),
 const shk_symbol_t kSymbols[] = {SHK_NCCL_FUNCTIONS(ROW)};
-constexpr int64_t kPatience = 30 * SHK_SECOND;
+constexpr int64_t kWaitPolicy = 30 * SHK_SECOND;
 
 // Two ranks in one process.
 class NcclDouble : public testing::Test {
@@ -26,7 +26,8 @@ class NcclDouble : public testing::Test {
     ASSERT_EQ(nccl.ncclGetUniqueId(&id), SHK_NCCL_SUCCESS);
     for (uint32_t rank : {0, 1}) {
       shk_device_t *&gpu = ranks[rank].gpu;
-      ASSERT_EQ(shk_device_open(&list.devices[rank * second_gpu], kPatience, &gpu, &error), SHK_OK);
+      ASSERT_EQ(shk_device_open(&list.devices[rank * second_gpu], kWaitPolicy, &gpu, &error),
+                SHK_OK);
       ASSERT_EQ(shk_device_allocate(gpu, SHK_MEMORY_DEVICE, 64, &memory[rank], &error), SHK_OK);
       ASSERT_EQ(shk_nccl_session_join(&ranks[rank], &id, rank, 2, &error), SHK_OK) << error.text;
     }
@@ -34,7 +35,7 @@ class NcclDouble : public testing::Test {
 
   void TearDown() override {
     for (shk_nccl_session_t &rank : ranks) {
-      EXPECT_TRUE(shk_nccl_session_abort(&rank, kPatience));
+      EXPECT_TRUE(shk_nccl_session_abort(&rank, kWaitPolicy));
     }
     for (shk_nccl_session_t &rank : ranks) {
       shk_device_close(rank.gpu);
@@ -43,7 +44,7 @@ class NcclDouble : public testing::Test {
 
   // "" once the rank has nothing in progress, or else what went wrong.
   std::string Finish(int rank) {
-    for (const int64_t deadline = shk_clock_ns() + kPatience; shk_clock_ns() < deadline;) {
+    for (const int64_t deadline = shk_clock_ns() + kWaitPolicy; shk_clock_ns() < deadline;) {
       bool settled = false, idle = false;
       if (shk_nccl_session_poll(&ranks[rank], &settled, &error) != SHK_OK ||
           shk_device_poll(ranks[rank].gpu, &idle, &error) != SHK_OK) {
@@ -58,7 +59,8 @@ class NcclDouble : public testing::Test {
   }
 
   shk_nccl_result_t Send(const void *input, size_t count, shk_nccl_comm_t *comm) {
-    return nccl.ncclSend(input, count, SHK_TYPE_UINT8, 1, comm, shk_device_stream(ranks[0].gpu));
+    return nccl.ncclSend(input, count, SHK_TYPE_UINT8, 1, comm,
+                         shk_device_native_stream(ranks[0].gpu));
   }
 
   shk_nccl_t nccl;
@@ -81,7 +83,7 @@ TEST_F(NcclDouble, RefusesBadPointersHasteAndUseAfterAbort) {
   EXPECT_EQ(Send(memory[0], 64, comm), SHK_NCCL_IN_PROGRESS);
   EXPECT_EQ(Send(memory[0], 64, comm), SHK_NCCL_INVALID_ARGUMENT);
   EXPECT_EQ(Finish(0), "");
-  EXPECT_TRUE(shk_nccl_session_abort(&ranks[0], kPatience));
+  EXPECT_TRUE(shk_nccl_session_abort(&ranks[0], kWaitPolicy));
   EXPECT_EQ(Send(memory[0], 64, comm), SHK_NCCL_INVALID_ARGUMENT);
 }
 
@@ -93,10 +95,10 @@ TEST_F(NcclDouble, AnOldReleaseIsNotAbortedDuringACall) {
   ASSERT_EQ(nccl.ncclGetUniqueId(&id), SHK_NCCL_SUCCESS);
   ASSERT_EQ(shk_nccl_session_join(&lonely, &id, 0, 2, &error), SHK_OK);
   setenv("SHK_DOUBLE_NCCL_VERSION", "21806", 1);
-  EXPECT_FALSE(shk_nccl_session_abort(&lonely, kPatience));
-  EXPECT_TRUE(shk_nccl_session_abort(&ranks[0], kPatience));
+  EXPECT_FALSE(shk_nccl_session_abort(&lonely, kWaitPolicy));
+  EXPECT_TRUE(shk_nccl_session_abort(&ranks[0], kWaitPolicy));
   unsetenv("SHK_DOUBLE_NCCL_VERSION");
-  EXPECT_TRUE(shk_nccl_session_abort(&lonely, kPatience));
+  EXPECT_TRUE(shk_nccl_session_abort(&lonely, kWaitPolicy));
 }
 
 TEST_F(NcclDouble, RefusesCallsThatDoNotMatch) {
@@ -104,7 +106,8 @@ TEST_F(NcclDouble, RefusesCallsThatDoNotMatch) {
   ASSERT_EQ(Finish(0) + Finish(1), "");
   EXPECT_EQ(Send(memory[0], 64, ranks[0].comm), SHK_NCCL_IN_PROGRESS);
   EXPECT_EQ(Finish(0), "");
-  nccl.ncclRecv(memory[1], 32, SHK_TYPE_UINT8, 0, ranks[1].comm, shk_device_stream(ranks[1].gpu));
+  nccl.ncclRecv(memory[1], 32, SHK_TYPE_UINT8, 0, ranks[1].comm,
+                shk_device_native_stream(ranks[1].gpu));
   EXPECT_EQ(Finish(1), "NCCL: invalid usage: the ranks' calls do not match");
 }
 

@@ -155,7 +155,7 @@ struct Gpu {
 
   char FirstByte() {
     char byte = 0;
-    shk_device_copy(device, SHK_LANE_MAIN, &byte, memory, 1);
+    shk_device_copy(device, SHK_MAIN_STREAM, &byte, memory, 1);
     EXPECT_EQ(shk_device_wait(device, nullptr), SHK_OK);
     return byte;
   }
