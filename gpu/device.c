@@ -96,8 +96,8 @@ static shk_status_t check_fits(uint64_t bytes, uint64_t free_bytes, const char *
 }
 
 /* Managed memory must fit on both sides. */
-static shk_status_t check_room(shk_device_t *device, shk_device_memory_t kind, uint64_t bytes,
-                               shk_error_t *error) {
+static shk_status_t check_free_memory(shk_device_t *device, shk_device_memory_t kind,
+                                      uint64_t bytes, shk_error_t *error) {
   if (kind != SHK_MEMORY_PINNED) {
     uint64_t free_bytes = 0;
     SHK_TRY(shk_device_free_bytes(device, &free_bytes, error));
@@ -110,7 +110,7 @@ static shk_status_t check_room(shk_device_t *device, shk_device_memory_t kind, u
 shk_status_t shk_device_allocate(shk_device_t *device, shk_device_memory_t kind, uint64_t bytes,
                                  void **out, shk_error_t *error) {
   *out = NULL;
-  SHK_TRY(check_room(device, kind, bytes, error));
+  SHK_TRY(check_free_memory(device, kind, bytes, error));
   allocation_t *grown = shk_array_reserve(device->allocations, &device->allocation_capacity,
                                           device->allocation_count + 1, sizeof(*grown));
   if (grown == NULL) {
@@ -202,7 +202,7 @@ void shk_device_record(shk_device_t *device, shk_timer_event_t event_id) {
 static shk_status_t poll_until_done(shk_device_t *device) {
   const int64_t start_ns = shk_clock_ns();
   for (;;) {
-    /* Read before polling, so that time for which we were not scheduled is not held against it. */
+    /* The clock is read before the poll, so that time spent descheduled cannot cause a timeout. */
     const int64_t waited_ns = shk_clock_ns() - start_ns;
     bool done = false;
     SHK_TRY(device->ops->poll(device->state, &done, &device->error));

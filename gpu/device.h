@@ -17,8 +17,8 @@ SHK_BEGIN_DECLS
 
 enum { SHK_MAX_DEVICES = 32, SHK_NUMA_NODE_LIMIT = 1024 };
 
-/* So many timeouts to start the driver. Without persistence mode it boots each GPU in turn, and
- * every process that starts meanwhile waits for it. */
+/* How many times --timeout the driver may take to start. Without persistence mode it boots each GPU
+ * in turn, and every process that starts meanwhile waits for it. */
 enum { SHK_DRIVER_START_TIMEOUTS = 24 };
 
 typedef struct shk_device shk_device_t;
@@ -51,11 +51,12 @@ typedef struct {
 
 typedef enum {
   SHK_MEMORY_DEVICE,  /* the host may not touch it */
-  SHK_MEMORY_PINNED,  /* the host's, on the calling thread's NUMA node, fit for fast copies */
-  SHK_MEMORY_MANAGED, /* moves to whichever of the two touches it */
+  SHK_MEMORY_PINNED,  /* page-locked host memory on the calling thread's NUMA node */
+  SHK_MEMORY_MANAGED, /* unified memory: it migrates between host and device */
 } shk_device_memory_t;
 
-/* Work in one lane runs in order. Lanes run side by side on a GPU, and meet at each mark. */
+/* Work in one stream runs in order. On a GPU the two streams run concurrently, and
+ * shk_device_record() synchronises them. */
 typedef enum { SHK_MAIN_STREAM, SHK_SIDE_STREAM } shk_device_stream_t;
 typedef enum { SHK_TIMER_START, SHK_TIMER_STOP } shk_timer_event_t;
 
@@ -81,7 +82,8 @@ typedef struct {
 /* "cuda" or "cpu". */
 const char *shk_device_kind_name(shk_device_kind_t kind);
 
-/* Those that this process may use: at least one, or SHK_ERR_UNAVAILABLE with the reason. */
+/* Lists the devices of that kind that this process may use: at least one, or SHK_ERR_UNAVAILABLE
+ * with the reason. */
 shk_status_t shk_device_list(shk_device_kind_t kind, shk_device_list_t *list, shk_error_t *error);
 
 /* Opens a device from the list; a CPU device also binds the process to its NUMA node. No wait
@@ -102,7 +104,8 @@ shk_status_t shk_device_allocate(shk_device_t *device, shk_device_memory_t kind,
 /* No queued work may be using it. Accepts NULL. */
 void shk_device_release(shk_device_t *device, void *memory);
 
-/* Releases all but the oldest `count` of the allocations that it holds. */
+/* shk_device_allocations() counts the live allocations. Given an earlier count,
+ * shk_device_release_since() releases those that were made after it. */
 size_t shk_device_allocations(const shk_device_t *device);
 void shk_device_release_since(shk_device_t *device, size_t count);
 
@@ -123,25 +126,25 @@ void shk_device_copy(shk_device_t *device, shk_device_stream_t stream_id, void *
                      const void *from, uint64_t bytes);
 void shk_device_gemm(shk_device_t *device, shk_device_stream_t stream_id, const shk_gemm_t *gemm);
 
-/* In the main lane. */
+/* In the main stream. */
 void shk_device_launch(shk_device_t *device, shk_kernel_t kernel,
                        const shk_kernel_arguments_t *arguments);
 
-/* Reads the device's own clock once all work before the mark is done. */
+/* Records the time on the device's own clock, once all work queued so far is done. */
 void shk_device_record(shk_device_t *device, shk_timer_event_t event_id);
 
-/* Until all queued work is done. SHK_ERR_TIMEOUT if it hangs, SHK_ERR_PEER if the hardware has
- * failed or is gone, SHK_ERR_UNAVAILABLE if the work needed a library that is missing. */
+/* Waits until all queued work is done. SHK_ERR_TIMEOUT if it hangs, SHK_ERR_PEER if the hardware
+ * has failed or is gone, SHK_ERR_UNAVAILABLE if the work needed a library that is missing. */
 shk_status_t shk_device_wait(shk_device_t *device, shk_error_t *error);
 
-/* The same without waiting, for a caller that has more to watch. */
+/* As shk_device_wait(), but returns at once, for a caller that has other things to check. */
 shk_status_t shk_device_poll(shk_device_t *device, bool *done, shk_error_t *error);
 
-/* Waits, and gives the time between the two marks. */
+/* Waits, and gives the time from SHK_TIMER_START to SHK_TIMER_STOP. */
 shk_status_t shk_device_elapsed(shk_device_t *device, double *seconds, shk_error_t *error);
 
 /* For libraries that queue work themselves: makes the GPU's context current in this thread, and
- * returns the CUstream of the main lane. NULL for a CPU. */
+ * returns the CUstream of the main stream. NULL for a CPU. */
 void *shk_device_native_stream(shk_device_t *device);
 
 /* "fp64", "tf32"... */

@@ -1,4 +1,4 @@
-/* What a back end provides. Splitting, waiting, deadlines and memory are done once, above it. */
+/* What a back end provides. Fragmenting, waiting, deadlines and buffers are done once, above it. */
 #ifndef TRANSPORT_BACKEND_H
 #define TRANSPORT_BACKEND_H
 
@@ -28,7 +28,7 @@ static inline bool shk_buffer_is_direct(const shk_buffer_t *buffer) {
   return buffer->gpu != NULL && buffer->data == buffer->gpu_memory;
 }
 
-/* One message: a transfer, or as much of it as the library takes at once. */
+/* One message of the library's: a whole transfer, or a part of one that is too long. */
 typedef struct shk_fragment {
   void *scratch[8]; /* the library's, from posting to completion */
   bool receiving;
@@ -39,7 +39,7 @@ typedef struct shk_fragment {
   void *registration;
   uint32_t path;
   bool on_gpu;                /* `data` is not for the host to touch */
-  const shk_buffer_t *staged; /* the buffer, if `data` is only a stop on the way */
+  const shk_buffer_t *staged; /* the buffer, if `data` is its staging copy on the host */
   shk_request_t *request;
   struct shk_fragment *next_free;
 } shk_fragment_t;
@@ -61,7 +61,7 @@ typedef struct {
   void *state;
   shk_address_t address;
   size_t fragment_bytes; /* the longest message; the same on all ranks */
-  size_t most_peers;     /* the number of peers at which reopening is wise */
+  size_t most_peers;     /* see shk_endpoint_is_full() */
   uint32_t paths;        /* see shk_endpoint_paths(); 0 means 1 */
   bool can_sleep;        /* whether poll() can wait for a completion without using the core */
   bool ordered;          /* see shk_endpoint_is_ordered() */
@@ -76,19 +76,19 @@ typedef struct {
   shk_status_t (*open_ep)(void *state, uint32_t rail, uint32_t group_size, shk_backend_ep_t *out,
                           shk_error_t *error);
   /* Ends the registrations of `buffers` too. `abandoned` says that transfers were given up. False
-   * if the library may still touch the buffers or pieces. */
+   * if the library may still touch the buffers or fragments. */
   bool (*close_ep)(void *ep, shk_buffer_t *buffers, bool abandoned);
   shk_status_t (*add_peer)(void *ep, const shk_address_t *address, shk_peer_t *out,
                            shk_error_t *error);
 
-  /* These three may be NULL. The GPU outlasts the port. SHK_ERR_UNAVAILABLE from registering a
+  /* These three may be NULL. The GPU outlives the endpoint. SHK_ERR_UNAVAILABLE from registering a
    * GPU's memory means that transfers must be staged after all. */
   void (*use_gpu)(void *ep, shk_device_t *gpu);
   shk_status_t (*register_buffer)(void *ep, shk_buffer_t *buffer, shk_error_t *error);
   void (*deregister_buffer)(void *ep, shk_buffer_t *buffer);
 
   shk_status_t (*post)(void *ep, shk_fragment_t *fragment, shk_post_t *out, shk_error_t *error);
-  /* Fails if a piece did. `sleep_ms` is 0 unless the port can sleep. `out` starts empty. */
+  /* Fails if a fragment did. `sleep_ms` is 0 unless `can_sleep` is set. `out` starts empty. */
   shk_status_t (*poll)(void *ep, int sleep_ms, shk_completions_t *out, shk_error_t *error);
   /* What the last post that found no room was waiting for, or "". May be NULL. */
   const char *(*explain_no_room)(const void *ep);

@@ -28,7 +28,8 @@ static shk_status_t allocate_on_host(shk_buffer_t *buffer, shk_error_t *error) {
   return SHK_OK;
 }
 
-/* Staging has memory of its own, so that data which never reached the GPU cannot pass as right. */
+/* The staging copy is separate from `host`, so that data which never reached the GPU fails
+ * verification. */
 static shk_status_t allocate_on_gpu(const shk_endpoint_t *endpoint, shk_buffer_t *buffer,
                                     shk_error_t *error) {
   buffer->gpu = endpoint->gpu;
@@ -41,8 +42,8 @@ static shk_status_t allocate_on_gpu(const shk_endpoint_t *endpoint, shk_buffer_t
                           : SHK_OK;
 }
 
-static shk_status_t equip(const shk_endpoint_t *endpoint, bool on_gpu, shk_buffer_t *buffer,
-                          shk_error_t *error) {
+static shk_status_t allocate_and_register(const shk_endpoint_t *endpoint, bool on_gpu,
+                                          shk_buffer_t *buffer, shk_error_t *error) {
   SHK_TRY(on_gpu ? allocate_on_gpu(endpoint, buffer, error) : SHK_OK);
   SHK_TRY(allocate_on_host(buffer, error));
   buffer->data = on_gpu ? buffer->data : buffer->host;
@@ -62,7 +63,7 @@ static shk_status_t create(shk_endpoint_t *endpoint, size_t size, bool on_gpu, s
     return SHK_FAIL_NO_MEMORY(error);
   }
   buffer->size = SHK_MAX(size, 1);
-  const shk_status_t status = equip(endpoint, on_gpu, buffer, error);
+  const shk_status_t status = allocate_and_register(endpoint, on_gpu, buffer, error);
   if (status != SHK_OK) {
     shk_buffer_release(buffer);
     return status;

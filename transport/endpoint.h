@@ -27,8 +27,8 @@ struct shk_endpoint {
 
   shk_status_t failure; /* the first; the endpoint is then good only for closing */
   shk_error_t failure_text;
-  size_t in_flight;           /* pieces */
-  uint64_t completed;         /* pieces, ever */
+  size_t in_flight;           /* fragments */
+  uint64_t completed;         /* fragments, ever */
   uint64_t completed_at_call; /* as of the last call of keep_going() */
   int64_t next_call_ns;
   int64_t quickest_poll_ns; /* or 0 before the first */
@@ -43,7 +43,7 @@ struct shk_endpoint {
 /* Gives back its memory. It must be neither registered nor in the endpoint's list. */
 void shk_buffer_release(shk_buffer_t *buffer);
 
-/* Copies a staged piece from the GPU before it is sent, or to the GPU once it has arrived. */
+/* Copies a staged fragment from the GPU before it is sent, or to the GPU once it has arrived. */
 shk_status_t shk_fragment_stage(const shk_fragment_t *fragment, shk_error_t *error);
 
 #endif

@@ -9,10 +9,10 @@ _Static_assert((int)SHK_MAX_DEVICES <= (int)SHK_MAX_RAILS, "each GPU can have a 
 /* A GPU whose nearest NIC is unknown may take one that is down, so that the other GPUs keep the
  * NICs that they have on healthy nodes. */
 static uint32_t choose_nic(const shk_device_info_t *gpu, const shk_inventory_t *inventory,
-                           const shk_transport_info_t *info, const uint32_t *takers) {
+                           const shk_transport_info_t *info, const uint32_t *users) {
   const shk_part_t *part = shk_inventory_find(inventory, SHK_PART_ACCELERATOR, gpu->bus_id);
   const char *nearest = part == NULL ? "" : shk_part_text(part, SHK_FACT_NEAREST_NIC);
-  uint32_t least_taken = 0;
+  uint32_t least_used = 0;
   for (uint32_t nic = 0; nic < info->rail_count; nic++) {
     const shk_rail_t *rail = &info->rails[nic];
     if (rail->is_spare) {
@@ -21,11 +21,11 @@ static uint32_t choose_nic(const shk_device_info_t *gpu, const shk_inventory_t *
     if (nearest[0] != '\0' && strcmp(rail->pci, nearest) == 0) {
       return nic;
     }
-    const bool is_earlier = takers[nic] == takers[least_taken] &&
-                            strverscmp(rail->name, info->rails[least_taken].name) < 0;
-    least_taken = takers[nic] < takers[least_taken] || is_earlier ? nic : least_taken;
+    const bool is_earlier =
+        users[nic] == users[least_used] && strverscmp(rail->name, info->rails[least_used].name) < 0;
+    least_used = users[nic] < users[least_used] || is_earlier ? nic : least_used;
   }
-  return least_taken;
+  return least_used;
 }
 
 /* The server of MPS always looks like another job. */
@@ -57,31 +57,31 @@ void shk_gpu_rails_lay(const shk_transport_config_t *config, const shk_device_li
                        const shk_inventory_t *inventory, shk_transport_info_t *info,
                        uint32_t nics[SHK_MAX_RAILS]) {
   shk_rail_t rails[SHK_MAX_RAILS] = {0};
-  uint32_t takers[SHK_MAX_RAILS] = {0};
+  uint32_t users[SHK_MAX_RAILS] = {0};
   uint32_t count = config->single_host ? SHK_MIN(gpus->count, 1U) : gpus->count;
   /* On each rail, a node's ranks have different GPUs, unless that would change the rail's NIC. */
   const uint32_t shift = count_nics(info) == 1 ? config->local_rank : 0;
   const uint32_t first = config->single_host ? own_gpu(config, gpus) : shift;
   for (uint32_t i = 0; i < count; i++) {
     const shk_device_info_t *gpu = &gpus->devices[(first + i) % gpus->count];
-    nics[i] = choose_nic(gpu, inventory, info, takers);
+    nics[i] = choose_nic(gpu, inventory, info, users);
     const shk_rail_t *nic = &info->rails[nics[i]];
     shk_rail_t *rail = &rails[i];
     *rail = *nic;
     rail->gpu = gpu->index;
     rail->is_busy = is_busy(config, gpu);
-    rail->turn = takers[nics[i]]++;
+    rail->turn = users[nics[i]]++;
     (void)shk_copy_text(rail->nic, sizeof rail->nic, nic->name);
     if (!config->single_host) {
       shk_format(rail->name, sizeof rail->name, "%.56s/gpu%u", nic->name, i);
     }
-    /* So that the rank runs near the GPU, where it cannot know the NIC. */
+    /* If the NIC's PCI address is unknown, the rank is pinned near the GPU instead. */
     if (rail->pci[0] == '\0') {
       (void)shk_copy_text(rail->pci, sizeof rail->pci, gpu->bus_id);
     }
   }
   for (uint32_t nic = 0; nic < info->rail_count && count < SHK_MAX_RAILS; nic++) {
-    if (info->rails[nic].is_down && takers[nic] == 0) {
+    if (info->rails[nic].is_down && users[nic] == 0) {
       nics[count] = nic;
       rails[count++] = info->rails[nic];
     }

@@ -1,5 +1,5 @@
-/* For a back end's other calls, such as MPI's collectives, which want the same deadlines as its
- * transfers and the same care with memory once they are given up. */
+/* Runs a back end's other calls, such as MPI's collectives, with the same deadlines as its
+ * transfers, and keeps their memory alive in the same way if they are abandoned. */
 #ifndef TRANSPORT_PERFORM_H
 #define TRANSPORT_PERFORM_H
 
@@ -7,10 +7,10 @@
 
 SHK_BEGIN_DECLS
 
-/* Starts something whose end the port's poll() will report as the completion of `piece`. */
+/* Starts something whose end the back end's poll() will report as the completion of `fragment`. */
 typedef shk_status_t shk_start_fn(void *context, shk_fragment_t *fragment, shk_error_t *error);
 
-/* The state of the endpoint's port, or NULL if it is another back end's. */
+/* The back end's state of the endpoint, or NULL if it is another back end's. */
 void *shk_endpoint_backend_state(const shk_endpoint_t *endpoint, const shk_backend_t *backend);
 
 /* Starts it and waits for it, as shk_endpoint_wait() does. */

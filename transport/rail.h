@@ -13,14 +13,14 @@ typedef struct {
   char subnet[SHK_RAIL_NAME_SIZE]; /* "10.232.0.0/24", or "" */
   char pci[16];                    /* "0000:1a:00.0", or "" */
   uint64_t rated_bits_per_second;  /* 0 if not known */
-  /* With device memory, a rail is one GPU's way out, and its name is as in "mlx5_2/gpu3". */
+  /* With device memory, a rail is one GPU and its NIC, and its name is as in "mlx5_2/gpu3". */
   char nic[SHK_RAIL_NAME_SIZE]; /* the name without the GPU; "" with host memory */
   uint32_t gpu;
-  uint32_t turn; /* among the rails that share the NIC */
+  uint32_t turn; /* its index among the rails that share the NIC */
   bool is_busy;  /* another job is using the GPU, so the rail must not be opened */
   /* A port that is down is listed so that it can be reported, and must not be opened. */
   bool is_down;
-  bool is_spare;  /* it is down, and by all that its own node shows it was never meant to be up */
+  bool is_spare;  /* it is down, and the node shows no sign that it was ever in use */
   char state[48]; /* of one that is down: "DOWN (Polling)" */
 } shk_rail_t;
 

@@ -5,7 +5,7 @@
 
 typedef struct {
   shk_rail_t rail;
-  uint32_t lead; /* of its name over all others, in a running majority vote */
+  uint32_t votes; /* of the leading name, in a Boyer-Moore majority vote */
   uint32_t nodes;
 } cluster_rail_t;
 
@@ -15,8 +15,8 @@ typedef struct {
   uint8_t gpu[SHK_MAX_RAILS];
   uint8_t is_busy[SHK_MAX_RAILS];
   uint32_t working_nics;
-  uint64_t is_down;  /* a bit for each of the node's NICs */
-  shk_rail_t *downs; /* those that are, in its order */
+  uint64_t is_down;       /* a bit for each of the node's NICs */
+  shk_rail_t *down_ports; /* those that are, in its order */
 } pairing_t;
 
 _Static_assert(SHK_MAX_RAILS <= 64, "each NIC has a bit");
@@ -60,7 +60,7 @@ shk_status_t shk_rail_match_create(uint32_t nodes, shk_rail_match_t **out, shk_e
 
 void shk_rail_match_destroy(shk_rail_match_t *match) {
   for (uint32_t node = 0; match != NULL && node < match->node_count; node++) {
-    free(match->nodes[node].downs);
+    free(match->nodes[node].down_ports);
   }
   free(match);
 }
@@ -69,7 +69,8 @@ static bool is_paired(const pairing_t *pairing, uint32_t nic) {
   return memchr(pairing->nic, (int)nic, sizeof pairing->nic) != NULL;
 }
 
-/* Pairs what is still single and has a key that, on each side, no other has. Returns how many. */
+/* Matches each unmatched NIC to an unmatched rail with the same key, where the key is unique on
+ * both sides. Returns how many it matched. */
 static uint32_t pair_by(key_fn *key, const shk_rail_match_t *match,
                         const shk_transport_info_t *info, pairing_t *pairing) {
   uint32_t paired = 0;
@@ -111,11 +112,11 @@ static void pair(const shk_rail_match_t *match, const shk_transport_info_t *info
 static void join(cluster_rail_t *rail, const shk_rail_t *nic) {
   rail->nodes++;
   /* A port that is down shows neither its subnet nor its rate. */
-  if (rail->lead == 0 ||
+  if (rail->votes == 0 ||
       (rail->rail.is_down && strcmp(shk_rail_nic(&rail->rail), shk_rail_nic(nic)) == 0)) {
     rail->rail = *nic;
   }
-  rail->lead = strcmp(rail->rail.name, nic->name) == 0 ? rail->lead + 1 : rail->lead - 1;
+  rail->votes = strcmp(rail->rail.name, nic->name) == 0 ? rail->votes + 1 : rail->votes - 1;
 }
 
 static void sort_by_name(shk_rail_match_t *match) {
@@ -137,14 +138,14 @@ static shk_status_t keep_down_ports(const shk_transport_info_t *info, pairing_t 
   if (count == 0) {
     return SHK_OK;
   }
-  pairing->downs = calloc(count, sizeof *pairing->downs);
-  if (pairing->downs == NULL) {
+  pairing->down_ports = calloc(count, sizeof *pairing->down_ports);
+  if (pairing->down_ports == NULL) {
     return SHK_FAIL_NO_MEMORY(error);
   }
   for (uint32_t nic = 0, kept = 0; nic < info->rail_count; nic++) {
     if (info->rails[nic].is_down) {
       pairing->is_down |= UINT64_C(1) << nic;
-      pairing->downs[kept++] = info->rails[nic];
+      pairing->down_ports[kept++] = info->rails[nic];
     }
   }
   return SHK_OK;
@@ -215,7 +216,7 @@ static bool is_same_nic(const shk_rail_t *a, const shk_rail_t *b) {
 const shk_rail_t *shk_rail_match_down(const shk_rail_match_t *match, uint32_t node, uint32_t rail) {
   const pairing_t *pairing = &match->nodes[node];
   const uint32_t own = shk_rail_match_local(match, node, rail);
-  const shk_rail_t *port = pairing->downs;
+  const shk_rail_t *port = pairing->down_ports;
   for (uint32_t nic = 0; nic < SHK_MAX_RAILS && pairing->is_down >> nic != 0; nic++) {
     if ((pairing->is_down >> nic & 1U) == 0) {
       continue;

@@ -1,8 +1,8 @@
 /* Which NIC of each node belongs to which of the cluster's rails.
  *
  * A node's NICs are matched by subnet where that tells them apart, the rest by PCI position or by
- * name, and never by their order. Nodes that have one NIC each always match. GPUs that share
- * a NIC are matched by their turn at it. Spare ports make no rail. */
+ * name, and never by their order. Nodes that have one NIC each always match. GPUs that share a NIC
+ * are matched by their order on it. Spare ports make no rail. */
 #ifndef TRANSPORT_RAIL_MATCH_H
 #define TRANSPORT_RAIL_MATCH_H
 
@@ -29,13 +29,13 @@ uint32_t shk_rail_match_count(const shk_rail_match_t *match);
 /* The rail under the name that most nodes give it. */
 const shk_rail_t *shk_rail_match_rail(const shk_rail_match_t *match, uint32_t rail);
 
-/* How many nodes have it. A spare NIC in one node makes a rail of one, with nobody to talk to. */
+/* How many nodes have it. A spare NIC in one node makes a rail of one, which cannot be tested. */
 uint32_t shk_rail_match_nodes(const shk_rail_match_t *match, uint32_t rail);
 
 /* The index in that node's own list, for shk_endpoint_open(), or SHK_NO_RAIL. */
 uint32_t shk_rail_match_local(const shk_rail_match_t *match, uint32_t node, uint32_t rail);
 
-/* With device memory: the GPU that the node has on a rail of its own. */
+/* With device memory: the node's GPU on that rail. */
 uint32_t shk_rail_match_gpu(const shk_rail_match_t *match, uint32_t node, uint32_t rail);
 
 /* Whether another job is using that GPU. */

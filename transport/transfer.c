@@ -9,7 +9,7 @@ enum {
   POLLS_PER_NAP = 128, /* at most */
   POLL_JITTER_NS = 300,
   SLEEP_MS = 20,
-  NAP_SHARE = 32, /* a nap is this fraction of the wait so far, and so adds little to it */
+  NAP_SHARE = 32, /* a nap is 1/32 of the wait so far, and so adds little to it */
 };
 
 #define CALL_INTERVAL_NS (50 * SHK_MILLISECOND)
@@ -22,7 +22,7 @@ enum {
 typedef struct {
   shk_endpoint_t *endpoint;
   const shk_wait_policy_t *wait_policy;
-  bool for_room; /* room to post comes with no completion that would end a sleep */
+  bool for_room; /* waiting to post; no completion signals that, so it cannot sleep */
   int64_t now_ns;
   int64_t quiet_since_ns;
   uint64_t completed; /* as of quiet_since_ns */
@@ -35,7 +35,7 @@ typedef struct {
   bool receiving;
   const shk_wait_policy_t *wait_policy;
   shk_request_t *request;
-} order_t;
+} posting_t;
 
 static void free_fragment(shk_endpoint_t *endpoint, shk_fragment_t *fragment) {
   fragment->next_free = endpoint->free_fragments;
@@ -73,7 +73,7 @@ static void poll_ep(shk_endpoint_t *endpoint, int sleep_ms) {
 }
 
 /* Reads the clock, and asks the caller now and then whether to go on. */
-static void look_up(waiting_t *waiting) {
+static void check_clock(waiting_t *waiting) {
   shk_endpoint_t *endpoint = waiting->endpoint;
   const shk_wait_policy_t *wait_policy = waiting->wait_policy;
   waiting->now_ns = shk_clock_ns();
@@ -95,13 +95,13 @@ static void look_up(waiting_t *waiting) {
 /* For a library that cannot sleep. Yielding would not do: beside a busy process it costs a whole
  * time slice. */
 static void nap(int64_t quiet_ns) {
-  static _Thread_local bool timer_is_sharp;
+  static _Thread_local bool has_set_timer_slack;
   if (quiet_ns < POLL_BEFORE_NAP_NS) {
     return;
   }
-  if (!timer_is_sharp) {
+  if (!has_set_timer_slack) {
     (void)prctl(PR_SET_TIMERSLACK, (unsigned long)SHK_MICROSECOND, 0UL, 0UL, 0UL);
-    timer_is_sharp = true;
+    has_set_timer_slack = true;
   }
   shk_sleep_ns(SHK_MIN(SHK_MAX(quiet_ns / NAP_SHARE, SHORTEST_NAP_NS), LONGEST_NAP_NS));
 }
@@ -139,20 +139,21 @@ static void time_out(const waiting_t *waiting) {
       shk_seconds(waiting->wait_policy->timeout_ns), reason[0] != '\0' ? ": " : "", reason);
 }
 
-/* One turn of a wait. It ends with a poll, so that the caller sees a completion without delay. */
-static void wait_a_little(waiting_t *waiting) {
+/* One iteration of a wait. It ends with a poll, so that the caller sees a completion without
+ * delay. */
+static void wait_once(waiting_t *waiting) {
   shk_endpoint_t *endpoint = waiting->endpoint;
   const bool spin = waiting->wait_policy->spin;
   const bool first = waiting->polls++ == 0;
   if (spin ? waiting->polls % POLLS_PER_CLOCK_READING == 0 : !first) {
     const int64_t quiet_at_poll_ns = waiting->now_ns - waiting->quiet_since_ns;
-    /* Judged by the time before the last poll, so a rank that was off its core gets a last look. */
+    /* Uses the time from before the last poll, so a rank that was descheduled polls once more. */
     if (quiet_at_poll_ns > waiting->wait_policy->timeout_ns &&
         waiting->completed == endpoint->completed) {
       time_out(waiting);
       return;
     }
-    look_up(waiting);
+    check_clock(waiting);
   }
   const bool sleeps = !spin && endpoint->ep.can_sleep && !waiting->for_room;
   if (!spin && !sleeps) {
@@ -170,39 +171,42 @@ static shk_status_t outcome(const shk_endpoint_t *endpoint, shk_error_t *error) 
   return endpoint->failure;
 }
 
-/* Field by field, since clearing and copying a whole piece is a measurable part of a round trip. */
-static void describe(shk_fragment_t *fragment, const order_t *order, size_t offset, size_t length) {
-  const shk_buffer_t *buffer = order->transfer->buffer;
-  fragment->receiving = order->receiving;
-  fragment->peer = order->transfer->peer;
-  fragment->tag = order->transfer->tag;
-  fragment->data = buffer == NULL ? NULL : (char *)buffer->data + order->transfer->offset + offset;
+/* Field by field, since clearing and copying a whole fragment is a measurable part of a round
+ * trip. */
+static void describe(shk_fragment_t *fragment, const posting_t *posting, size_t offset,
+                     size_t length) {
+  const shk_buffer_t *buffer = posting->transfer->buffer;
+  fragment->receiving = posting->receiving;
+  fragment->peer = posting->transfer->peer;
+  fragment->tag = posting->transfer->tag;
+  fragment->data =
+      buffer == NULL ? NULL : (char *)buffer->data + posting->transfer->offset + offset;
   fragment->length = length;
-  fragment->path = order->transfer->path;
+  fragment->path = posting->transfer->path;
   fragment->registration = buffer == NULL ? NULL : buffer->registration;
   fragment->on_gpu = buffer != NULL && shk_buffer_is_direct(buffer);
   fragment->staged = buffer != NULL && buffer->gpu != NULL && !fragment->on_gpu ? buffer : NULL;
-  fragment->request = order->request;
+  fragment->request = posting->request;
 }
 
 static void wait_for_room(waiting_t *waiting) {
   if (waiting->polls == 0) {
-    look_up(waiting);
+    check_clock(waiting);
   }
-  wait_a_little(waiting);
+  wait_once(waiting);
 }
 
-static shk_status_t post_fragment(shk_endpoint_t *endpoint, const order_t *order, size_t offset,
+static shk_status_t post_fragment(shk_endpoint_t *endpoint, const posting_t *posting, size_t offset,
                                   size_t length, shk_error_t *error) {
-  waiting_t waiting = {.endpoint = endpoint, .wait_policy = order->wait_policy, .for_room = true};
+  waiting_t waiting = {.endpoint = endpoint, .wait_policy = posting->wait_policy, .for_room = true};
   while (endpoint->free_fragments == NULL) {
     SHK_TRY(outcome(endpoint, error));
     wait_for_room(&waiting);
   }
   shk_fragment_t *fragment = endpoint->free_fragments;
-  describe(fragment, order, offset, length);
-  SHK_TRY(fragment->staged != NULL && !order->receiving ? shk_fragment_stage(fragment, error)
-                                                        : SHK_OK);
+  describe(fragment, posting, offset, length);
+  SHK_TRY(fragment->staged != NULL && !posting->receiving ? shk_fragment_stage(fragment, error)
+                                                          : SHK_OK);
   endpoint->free_fragments = fragment->next_free;
   shk_post_t result = SHK_POST_NO_ROOM;
   while (endpoint->failure == SHK_OK && result == SHK_POST_NO_ROOM) {
@@ -213,7 +217,7 @@ static shk_status_t post_fragment(shk_endpoint_t *endpoint, const order_t *order
     }
   }
   if (result == SHK_POST_STARTED) {
-    order->request->fragments_left++;
+    posting->request->fragments_left++;
     endpoint->in_flight++;
   } else {
     endpoint->completed += result == SHK_POST_DONE ? 1 : 0;
@@ -247,13 +251,13 @@ static shk_status_t post(shk_endpoint_t *endpoint, const shk_transfer_t *transfe
   *out = NULL;
   SHK_TRY(check_transfer(endpoint, transfer, error));
   shk_request_t *request = endpoint->free_requests;
-  const order_t order = {transfer, receiving, wait_policy, request};
-  /* The last piece is always short, even if empty, so that any difference in length shows. */
+  const posting_t posting = {transfer, receiving, wait_policy, request};
+  /* The last fragment is always short, even if empty, so that any difference in length shows. */
   size_t posted = 0;
   size_t length = 0;
   do {
     length = SHK_MIN(transfer->length - posted, endpoint->ep.fragment_bytes);
-    SHK_TRY(post_fragment(endpoint, &order, posted, length, error));
+    SHK_TRY(post_fragment(endpoint, &posting, posted, length, error));
     posted += length;
   } while (length == endpoint->ep.fragment_bytes);
   if (request->fragments_left > 0) {
@@ -281,11 +285,11 @@ shk_status_t shk_endpoint_wait(shk_endpoint_t *endpoint, shk_request_t **request
   *request = NULL;
   waiting_t waiting = {.endpoint = endpoint, .wait_policy = wait_policy};
   if (!wait_policy->spin || shk_rough_clock_ns() >= endpoint->next_call_ns) {
-    look_up(&waiting);
+    check_clock(&waiting);
   }
   while (awaited != NULL && awaited->fragments_left > 0) {
     SHK_TRY(outcome(endpoint, error));
-    wait_a_little(&waiting);
+    wait_once(&waiting);
   }
   if (awaited != NULL) {
     awaited->next_free = endpoint->free_requests;

@@ -24,7 +24,7 @@ static const shk_backend_t *const backends[SHK_TRANSPORT_UNKNOWN + 1] = {
     [SHK_TRANSPORT_MPI] = &shk_mpi_backend,
     [SHK_TRANSPORT_NCCL] = &shk_nccl_backend};
 
-/* Whoever names one of libfabric's providers means libfabric. */
+/* Naming a libfabric provider implies --transport fabric. */
 const shk_transport_traits_t *shk_transport_choose(const shk_transport_config_t *config) {
   const shk_transport_traits_t *named = shk_transport_find(config->backend);
   if (named->kind != SHK_TRANSPORT_AUTO) {
@@ -57,8 +57,8 @@ static shk_status_t open_backend(shk_transport_t *transport, const shk_transport
   return SHK_OK;
 }
 
-/* A provider may offer FI_HMEM though it was built without CUDA, or the kernel lacks GPUDirect.
- * Any other failure is left for the rail's own turn, where it gets a name. */
+/* A provider may offer FI_HMEM though it was built without CUDA, or the kernel lacks GPUDirect. Any
+ * other failure is ignored here: the rail's own test will hit it and name the rail. */
 static bool refuses_gpu_memory(shk_transport_t *transport, shk_error_t *reason) {
   shk_endpoint_t *endpoint = NULL;
   shk_buffer_t *buffer = NULL;

@@ -1,9 +1,9 @@
 /* Tagged messages between ranks, over whichever back end was chosen.
  *
- * A transport is a loaded library and the rails that it found. An endpoint is this rank's place on
- * one rail; it owns its buffers and requests, because a transfer that was given up may still write
- * to them. One thread uses a transport and its endpoints. Once the first transfers with a peer
- * are done, sending, receiving and waiting allocate nothing. */
+ * A transport is a loaded library and the rails that it found. An endpoint connects this rank to
+ * one rail. It owns its buffers and requests, because an abandoned transfer may still write to
+ * them. One thread uses a transport and its endpoints. Once the first transfers with a peer are
+ * done, sending, receiving and waiting allocate nothing. */
 #ifndef TRANSPORT_TRANSPORT_H
 #define TRANSPORT_TRANSPORT_H
 
@@ -93,7 +93,7 @@ typedef struct {
   uint32_t local_rank; /* among the ranks of its node; it chooses that GPU */
   uint32_t local_ranks;
   char busy_gpus[512]; /* their PCI addresses, which the rank fills in itself */
-  int64_t timeout_ns;  /* no wait for a GPU, or for NCCL to let go, takes more than half of it */
+  int64_t timeout_ns;  /* no wait for a GPU, or for NCCL to abort, takes more than half of it */
 
   bool spins; /* waits will not sleep, so the library need not keep a way to wake them */
 } shk_transport_config_t;
@@ -149,7 +149,7 @@ const shk_transport_info_t *shk_transport_info(const shk_transport_t *transport)
 void shk_transport_close(shk_transport_t *transport, bool together);
 
 /* Removes the shared memory of this host's ranks that were killed. Opening and closing a transport
- * do so too; whoever kills local ranks calls this once they are gone. */
+ * do so too; call this too after killing local ranks. */
 void shk_transport_sweep(void);
 
 /* For collectives among `group_size` ranks or, with 0, for one pair test after another. */
@@ -165,7 +165,7 @@ shk_status_t shk_endpoint_describe_gpu(const shk_endpoint_t *endpoint, shk_gpu_f
 shk_status_t shk_endpoint_add_peer(shk_endpoint_t *endpoint, const shk_address_t *address,
                                    shk_peer_t *out, shk_error_t *error);
 
-/* Whether reopening the endpoint would be wise, since it holds memory for many past peers. */
+/* Whether it holds memory for so many past peers that it should be closed and reopened. */
 bool shk_endpoint_is_full(const shk_endpoint_t *endpoint);
 
 /* How many connections it keeps to each peer, which a fabric may route differently. At least 1. */

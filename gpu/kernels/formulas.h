@@ -111,7 +111,7 @@ SHK_FORMULA void shk_verify_element(const shk_verify_t *verify, uint32_t row, ui
   const double allowed = verify->tolerance * (scale < 0 ? -scale : scale);
   const uint64_t index = (uint64_t)column * verify->m + row;
   const double actual = shk_result_at(verify->result, verify->is_double, index);
-  /* Worded so that a NaN is not close. */
+  /* Written so that a NaN fails the comparison. */
   const bool is_close = actual - expected <= allowed && expected - actual <= allowed;
   if (!is_close) {
     shk_tally_note(tally, index, shk_double_bits(expected), shk_double_bits(actual));

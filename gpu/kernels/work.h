@@ -20,7 +20,7 @@ enum {
 typedef enum { SHK_FP64, SHK_FP32, SHK_TF32, SHK_FP16, SHK_BF16 } shk_precision_t;
 enum { SHK_PRECISION_COUNT = SHK_BF16 + 1 };
 
-/* What comparisons add up. `checked` shows that they ran at all. */
+/* The totals of a verification. `checked` shows that it ran at all. */
 typedef struct {
   uint64_t checked;
   uint64_t wrong;
@@ -89,7 +89,7 @@ typedef struct {
   shk_tally_t *tally;
 } shk_verify_t;
 
-/* Demands that result == alpha * reference, exactly. */
+/* Checks that result == alpha * reference, exactly. */
 typedef struct {
   const void *result;
   const void *reference;

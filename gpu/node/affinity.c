@@ -20,7 +20,7 @@ struct shk_affinity {
   hwloc_obj_t nodes[SHK_MAX_NUMA_NODES];
 };
 
-/* A CPU set's share of our cores: those that it touches, or else those that it does not. */
+/* The cores that we may use and that overlap a CPU set, or else those that do not. */
 typedef struct {
   hwloc_const_bitmap_t cpus;
   bool inside;
@@ -207,8 +207,8 @@ bool shk_affinity_is_far(const shk_affinity_t *affinity, const char *pci) {
   return is_far;
 }
 
-/* The nearby cores come first, with the one that takes most interrupts last among them. A core of
- * one's own matters more than a near one, so distant ones follow, from the far end. */
+/* Nearby cores come first, and among them the one that takes most interrupts comes last. A
+ * dedicated core matters more than a near one, so distant cores follow, from the highest down. */
 static hwloc_obj_t core_for_slot(const shk_affinity_t *affinity, hwloc_const_bitmap_t nearby,
                                  const shk_pin_t *pin) {
   const region_t near = {nearby, true};

@@ -4,9 +4,9 @@
 
 #include "core/base/text.h"
 
-typedef enum { FAULT, EVIDENCE, STUCK, NOTHING } weight_t;
+typedef enum { FAULT, EVIDENCE, SATURATED, NOTHING } severity_t;
 
-static weight_t measure(const shk_part_t *earlier, shk_counter_increase_t *rise) {
+static severity_t measure(const shk_part_t *earlier, shk_counter_increase_t *rise) {
   const uint64_t before = shk_part_number(earlier, rise->counter);
   const uint64_t after = shk_part_number(rise->part, rise->counter);
   if (before == SHK_UNKNOWN || after == SHK_UNKNOWN || after == 0) {
@@ -17,22 +17,22 @@ static weight_t measure(const shk_part_t *earlier, shk_counter_increase_t *rise)
   rise->at_least = cleared || after == shk_fact_info(rise->counter)->ceiling;
   rise->is_fault = rise->counter == SHK_FACT_ECC_UNCORRECTED && rise->rise > 0;
   if (rise->rise == 0) {
-    return rise->at_least ? STUCK : NOTHING;
+    return rise->at_least ? SATURATED : NOTHING;
   }
   return rise->is_fault ? FAULT : EVIDENCE;
 }
 
 size_t shk_counters_compare(const shk_inventory_t *before, const shk_inventory_t *after,
-                            shk_counter_increase_t *rises, size_t capacity) {
+                            shk_counter_increase_t *increases, size_t capacity) {
   size_t count = 0;
-  for (int weight = FAULT; weight < NOTHING; weight++) {
+  for (int severity = FAULT; severity < NOTHING; severity++) {
     for (uint32_t i = 0; i < after->count; i++) {
       const shk_part_t *part = &after->parts[i];
       const shk_part_t *earlier = shk_inventory_find(before, part->kind, part->name);
       for (int fact = SHK_FIRST_COUNTER; earlier != NULL && fact < SHK_FACT_COUNT; fact++) {
         shk_counter_increase_t rise = {.part = part, .counter = (shk_fact_t)fact};
-        if (count < capacity && (int)measure(earlier, &rise) == weight) {
-          rises[count++] = rise;
+        if (count < capacity && (int)measure(earlier, &rise) == severity) {
+          increases[count++] = rise;
         }
       }
     }

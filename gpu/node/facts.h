@@ -1,4 +1,4 @@
-/* The things that can be known about a part of a node. */
+/* The facts that an inventory can hold about a part of a node. */
 #ifndef GPU_NODE_FACTS_H
 #define GPU_NODE_FACTS_H
 
@@ -22,7 +22,7 @@ typedef enum {
   SHK_FACT_STATE,
   SHK_FACT_PHYS_STATE, /* of an RDMA port that is not active */
   SHK_FACT_LINK_LAYER,
-  SHK_FACT_PROBLEM, /* why an accelerator is broken, or why a node's NVML said nothing */
+  SHK_FACT_PROBLEM, /* why an accelerator is broken, or why a node's telemetry failed */
 
   /* Numbers. */
   SHK_FACT_SOCKETS,
@@ -86,9 +86,9 @@ enum {
 };
 
 typedef struct {
-  const char *name;   /* in JSON; a counter has the kernel's, which is what suppliers know */
+  const char *name;   /* in JSON; a counter has the kernel's, which vendors' support knows */
   const char *folder; /* for a port's or an interface's counter: where its file is */
-  uint64_t ceiling;   /* where a narrow counter sticks, or 0 */
+  uint64_t ceiling;   /* the value at which the counter saturates, or 0 */
 } shk_fact_info_t;
 
 const shk_fact_info_t *shk_fact_info(shk_fact_t fact);

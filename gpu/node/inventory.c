@@ -29,7 +29,7 @@ void shk_part_set_text(shk_part_t *part, shk_fact_t fact, const char *text) {
   }
 }
 
-/* A number too large for JSON is a driver's way of saying that it does not know. */
+/* Drivers report an unknown value as a huge number, so one too large for JSON counts as unknown. */
 void shk_part_set_number(shk_part_t *part, shk_fact_t fact, uint64_t number) {
   if (!shk_fact_is_text(fact) && number <= INT64_MAX) {
     part->numbers[(int)fact - SHK_FIRST_NUMBER] = number;

@@ -71,7 +71,8 @@ const char *shk_part_text(const shk_part_t *part, shk_fact_t fact);
 uint64_t shk_part_number(const shk_part_t *part, shk_fact_t fact);
 bool shk_part_knows(const shk_part_t *part, shk_fact_t fact);
 
-/* What a supplier will ask for: "0000:1b:00.0 (serial 1654, id GPU-5f2e)". */
+/* The part's name with the identifiers that a repair ticket needs: "0000:1b:00.0 (serial 1654, id
+ * GPU-5f2e)". */
 void shk_part_label(const shk_part_t *part, char *text, size_t size);
 
 /* "RDMA NIC" */

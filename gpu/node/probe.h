@@ -1,4 +1,4 @@
-/* Finding out what this node has. It needs no privilege and puts no load on anything. `root` is the
+/* Takes this node's inventory. It needs no privilege and puts no load on anything. `root` is the
  * folder that holds proc, sys and dev: "" for the real ones. What cannot be read stays unknown. */
 #ifndef GPU_NODE_PROBE_H
 #define GPU_NODE_PROBE_H

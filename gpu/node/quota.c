@@ -32,7 +32,8 @@ static void append_group(const char *root, const char *controller, char *folder,
   }
 }
 
-/* A container sees its own group at the top, under a path that is not there; climbing finds it. */
+/* In a container the listed path does not exist, and its own group is the root. Walking up the path
+ * finds it. */
 static uint64_t tightest(const char *root, const char *controller, allowance_fn *allowance) {
   char folder[SHK_PATH_SIZE] = "";
   shk_format(folder, sizeof folder, "%s/sys/fs/cgroup/%s", root, controller);

@@ -38,19 +38,20 @@ static bool is_down(const shk_inventory_t *inventory, const shk_part_t *nic) {
   return true;
 }
 
-/* In order of weight: RDMA, bridges in common, the same NUMA node, and being least taken. */
-static uint64_t merit(const char *root, const shk_part_t *accelerator, const shk_part_t *nic,
-                      uint32_t takers) {
+/* Higher is better. In order of weight: RDMA, shared PCIe bridges, the same NUMA node, and the
+ * fewest accelerators assigned so far. */
+static uint64_t score(const char *root, const shk_part_t *accelerator, const shk_part_t *nic,
+                      uint32_t users) {
   const uint64_t rdma = nic->kind == SHK_PART_RDMA_NIC;
   const uint64_t depth = shared_depth(root, accelerator, nic);
   const uint64_t same_node =
       shk_part_number(accelerator, SHK_FACT_NUMA_NODE) == shk_part_number(nic, SHK_FACT_NUMA_NODE);
-  return (rdma << 48U) + (depth << 32U) + (same_node << 16U) + SHK_MAX_PARTS - takers;
+  return (rdma << 48U) + (depth << 32U) + (same_node << 16U) + SHK_MAX_PARTS - users;
 }
 
 static void choose_nic(const char *root, const shk_inventory_t *inventory, shk_part_t *accelerator,
-                       uint32_t takers[SHK_MAX_PARTS]) {
-  uint64_t best_merit = 0;
+                       uint32_t users[SHK_MAX_PARTS]) {
+  uint64_t best_score = 0;
   uint32_t best = 0;
   for (uint32_t i = 0; i < inventory->count; i++) {
     const shk_part_t *nic = &inventory->parts[i];
@@ -58,23 +59,23 @@ static void choose_nic(const char *root, const shk_inventory_t *inventory, shk_p
         is_down(inventory, nic)) {
       continue;
     }
-    const uint64_t candidate = merit(root, accelerator, nic, takers[i]);
-    if (candidate > best_merit) {
-      best_merit = candidate;
+    const uint64_t candidate = score(root, accelerator, nic, users[i]);
+    if (candidate > best_score) {
+      best_score = candidate;
       best = i;
     }
   }
-  if (best_merit > 0) {
-    takers[best]++;
+  if (best_score > 0) {
+    users[best]++;
     shk_part_set_text(accelerator, SHK_FACT_NEAREST_NIC, inventory->parts[best].name);
   }
 }
 
 void shk_probe_nearest_nics(const char *root, shk_inventory_t *inventory) {
-  uint32_t takers[SHK_MAX_PARTS] = {0};
+  uint32_t users[SHK_MAX_PARTS] = {0};
   for (uint32_t i = 0; i < inventory->count; i++) {
     if (inventory->parts[i].kind == SHK_PART_ACCELERATOR) {
-      choose_nic(root, inventory, &inventory->parts[i], takers);
+      choose_nic(root, inventory, &inventory->parts[i], users);
     }
   }
 }

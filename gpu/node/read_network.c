@@ -5,7 +5,7 @@
 #include "gpu/node/readers.h"
 #include "gpu/node/sysfs.h"
 
-/* A host of containers has hundreds, which must not crowd out the hardware. */
+/* A host of containers has hundreds of virtual interfaces, which must not displace the hardware. */
 enum { MAX_SECONDARY_PARTS = 48 };
 
 typedef struct {

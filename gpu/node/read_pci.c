@@ -60,7 +60,8 @@ static uint64_t read_generation(const char *path, const char *name) {
   return generation;
 }
 
-/* Behind a PCIe switch, which some GPUs have built in, the device's own link is always whole. */
+/* Behind a PCIe switch, which some GPUs have built in, the device's own link always has its full
+ * width, so the bridges above it are read too. */
 static uint64_t narrowest_width(const char *path) {
   uint64_t width = read_width(path, "current_link_width");
   char bridge[PATH_MAX] = "";

@@ -116,7 +116,7 @@ static bool poll_workers(shk_workers_t *workers) {
   for (uint32_t i = 0; i < count; i++) {
     sockets[i] = (struct pollfd){.fd = workers->slots[i].child.socket, .events = POLLIN};
   }
-  /* Read before polling, so that time which we spend elsewhere is not held against a child. */
+  /* The clock is read before the poll, so that time spent descheduled cannot cause a timeout. */
   const int64_t polled_ns = shk_clock_ns();
   const int ready = poll(sockets, count, SHK_RUNNER_POLL_MS);
   for (uint32_t i = 0; i < count && ready >= 0; i++) {

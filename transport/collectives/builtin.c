@@ -64,7 +64,8 @@ static void destroy(shk_communicator_t *self) {
 static const shk_communicator_ops_t ops = {
     .allocate = allocate, .release = release, .run = run, .destroy = destroy};
 
-static shk_status_t equip(shk_builtin_comm_t *comm, const shk_group_t *group, shk_error_t *error) {
+static shk_status_t add_peers_and_scratch(shk_builtin_comm_t *comm, const shk_group_t *group,
+                                          shk_error_t *error) {
   comm->peers = calloc(group->ranks, sizeof *comm->peers);
   if (comm->peers == NULL) {
     return SHK_FAIL_NO_MEMORY(error);
@@ -92,7 +93,7 @@ shk_status_t shk_builtin_communicator_create(shk_endpoint_t *endpoint, const shk
   *comm = (shk_builtin_comm_t){.base = shk_communicator_base(&ops, group, wait_policy),
                                .endpoint = endpoint,
                                .first_step = group->first_step};
-  const shk_status_t status = equip(comm, group, error);
+  const shk_status_t status = add_peers_and_scratch(comm, group, error);
   if (status != SHK_OK) {
     destroy(&comm->base);
     return status;

@@ -14,7 +14,7 @@ enum { SHK_COLLECTIVE_COUNT = SHK_BARRIER + 1, SHK_MAX_ROUTES = 64 };
 
 #define SHK_NO_RANK UINT32_MAX
 
-/* A buffer is a row of blocks, all with the same count of elements. */
+/* A buffer is a sequence of blocks, all with the same count of elements. */
 typedef enum {
   SHK_BLOCKS_NONE,
   SHK_BLOCKS_ONE,

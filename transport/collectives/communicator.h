@@ -14,7 +14,7 @@ enum { SHK_COMMUNICATOR_BYTES = 8 << 20 }; /* that each takes for its own use */
 
 enum { SHK_TAGS_PER_STEP = 256 };
 
-/* Who takes part. Ranks count within the group. */
+/* The ranks that take part, numbered within the group. */
 typedef struct {
   const shk_address_t *addresses; /* one a rank; needed only while the communicator is made */
   uint32_t ranks;

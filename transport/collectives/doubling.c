@@ -5,25 +5,26 @@ static shk_region_t scratch_area(const shk_task_t *task, size_t index) {
   return shk_region_at(task->comm->scratch, index * SHK_SMALL_BYTES);
 }
 
-/* Ranks past the largest power of two hand their part to a twin below it. */
+/* Ranks past the largest power of two send their data to a partner below it, and get the result
+ * back. */
 static shk_status_t reduce_everywhere(const shk_task_t *task, shk_region_t total, size_t size) {
-  uint32_t core = 1;
-  while (core * 2 <= task->ranks) {
-    core *= 2;
+  uint32_t power_of_two = 1;
+  while (power_of_two * 2 <= task->ranks) {
+    power_of_two *= 2;
   }
-  if (task->rank >= core) {
-    SHK_TRY(shk_task_send(task, task->rank - core, task->input, size));
-    return shk_task_receive(task, task->rank - core, total, size);
+  if (task->rank >= power_of_two) {
+    SHK_TRY(shk_task_send(task, task->rank - power_of_two, task->input, size));
+    return shk_task_receive(task, task->rank - power_of_two, total, size);
   }
   const shk_region_t arrival = scratch_area(task, 0);
-  const uint32_t twin = task->rank + core;
+  const uint32_t extra_rank = task->rank + power_of_two;
   shk_region_t so_far = task->input;
-  if (twin < task->ranks) {
-    SHK_TRY(shk_task_receive(task, twin, arrival, size));
+  if (extra_rank < task->ranks) {
+    SHK_TRY(shk_task_receive(task, extra_rank, arrival, size));
     shk_task_combine(task, total.data, so_far.data, arrival.data, size);
     so_far = total;
   }
-  for (uint32_t distance = 1; distance < core; distance *= 2) {
+  for (uint32_t distance = 1; distance < power_of_two; distance *= 2) {
     const uint32_t partner = task->rank ^ distance;
     SHK_TRY(shk_task_exchange(task, shk_task_message(partner, so_far, size),
                               shk_task_message(partner, arrival, size)));
@@ -31,7 +32,7 @@ static shk_status_t reduce_everywhere(const shk_task_t *task, shk_region_t total
     so_far = total;
   }
   shk_task_finalize(task, total.data, size);
-  return twin < task->ranks ? shk_task_send(task, twin, total, size) : SHK_OK;
+  return extra_rank < task->ranks ? shk_task_send(task, extra_rank, total, size) : SHK_OK;
 }
 
 shk_status_t shk_doubling_all_reduce(const shk_task_t *task) {

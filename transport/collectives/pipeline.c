@@ -2,8 +2,9 @@
 
 enum { MAX_DEPTH = 8, MOST_SLOTS = 2 * MAX_DEPTH, MIN_BYTES_PER_CHUNK = 64 << 10 };
 
-/* A megabyte in flight keeps a link busy. More, or longer pieces, only hold up the ranks further on
- * and crowd out TCP's replies. Two ranks have nobody further on, so they save on system calls. */
+/* A megabyte in flight keeps a link busy. More, or longer chunks, only delay the ranks downstream
+ * and TCP's acknowledgements. With two ranks none is downstream, so longer chunks save on system
+ * calls. */
 static const shk_chunking_t for_many = {.depth = MAX_DEPTH, .longest = 128 << 10};
 static const shk_chunking_t for_two = {.depth = 4, .longest = SHK_COMMUNICATOR_BYTES / 8};
 

@@ -56,9 +56,9 @@ shk_status_t shk_chain_reduce(const shk_task_t *task) {
   return shk_pipeline_run(task, chunking, chunking.chunks, reduce_hop);
 }
 
-/* The buffer has a share for each rank. A piece of each share goes round the ring to be reduced,
- * to be spread, or first one and then the other; then the next piece does, so that what is passed
- * on is still in the cache. */
+/* The buffer has a share for each rank. A chunk of each share goes round the ring to be reduced, to
+ * be spread, or first one and then the other; then the next chunk does, so that what is passed on
+ * is still in the cache. */
 
 static bool reduces(const shk_task_t *task) {
   return task->call->collective != SHK_ALL_GATHER;
@@ -92,7 +92,7 @@ static void describe_arrival(const shk_task_t *task, shk_chunking_t chunking, ui
   }
 }
 
-/* The hop in which a piece ends its journey sets the lane's next piece off, so no link idles. */
+/* The hop in which a chunk ends its journey sets the lane's next chunk off, so no link idles. */
 static shk_hop_t ring_hop(const shk_task_t *task, shk_chunking_t chunking, uint64_t index) {
   const uint64_t steps = steps_of_a_chunk(task);
   const uint64_t round = index / chunking.depth;

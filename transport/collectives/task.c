@@ -16,8 +16,8 @@ static shk_transfer_t transfer_of(const shk_builtin_comm_t *comm, const shk_task
                           .length = message->size};
 }
 
-static shk_status_t attribute(const shk_task_t *task, shk_status_t status, const char *doing,
-                              uint32_t rank) {
+static shk_status_t name_peer_on_failure(const shk_task_t *task, shk_status_t status,
+                                         const char *doing, uint32_t rank) {
   if (status != SHK_OK) {
     task->comm->failed = true;
     task->comm->base.awaited = rank;
@@ -35,7 +35,7 @@ shk_status_t shk_task_start_send(const shk_task_t *task, shk_task_message_t *mes
   const shk_transfer_t transfer = transfer_of(comm, message, task->rank);
   const shk_status_t status = shk_endpoint_send(comm->endpoint, &transfer, &comm->base.wait_policy,
                                                 &message->request, task->error);
-  return attribute(task, status, "sending to", message->rank);
+  return name_peer_on_failure(task, status, "sending to", message->rank);
 }
 
 shk_status_t shk_task_start_receive(const shk_task_t *task, shk_task_message_t *message) {
@@ -46,14 +46,14 @@ shk_status_t shk_task_start_receive(const shk_task_t *task, shk_task_message_t *
   const shk_transfer_t transfer = transfer_of(comm, message, message->rank);
   const shk_status_t status = shk_endpoint_receive(
       comm->endpoint, &transfer, &comm->base.wait_policy, &message->request, task->error);
-  return attribute(task, status, "receiving from", message->rank);
+  return name_peer_on_failure(task, status, "receiving from", message->rank);
 }
 
 static shk_status_t finish(const shk_task_t *task, shk_task_message_t *message, const char *doing) {
   const shk_builtin_comm_t *comm = task->comm;
   const shk_status_t status =
       shk_endpoint_wait(comm->endpoint, &message->request, &comm->base.wait_policy, task->error);
-  return attribute(task, status, doing, message->rank);
+  return name_peer_on_failure(task, status, doing, message->rank);
 }
 
 shk_status_t shk_task_finish_send(const shk_task_t *task, shk_task_message_t *message) {

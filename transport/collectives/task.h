@@ -1,4 +1,4 @@
-/* What the algorithms are written in: transfers between the ranks of a group. */
+/* What the built-in algorithms use: transfers between the ranks of a group. */
 #ifndef TRANSPORT_COLLECTIVES_TASK_H
 #define TRANSPORT_COLLECTIVES_TASK_H
 
@@ -64,7 +64,7 @@ static inline shk_task_message_t shk_task_message(uint32_t rank, shk_region_t re
   return message;
 }
 
-/* The rank so many places further round the ring, or so many places back. */
+/* The rank `places` further round the ring, or `places` back. */
 static inline uint32_t shk_task_after(const shk_task_t *task, uint64_t places) {
   return (uint32_t)((task->rank + places) % task->ranks);
 }

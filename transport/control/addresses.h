@@ -22,7 +22,7 @@ typedef enum {
 shk_address_tier_t shk_interface_tier(const char *root, const char *interface, bool has_host_name,
                                       const char *rails);
 
-/* Sets the invitation's hosts to all of this machine's addresses, tier by tier. */
+/* Sets the contact's hosts to all of this machine's addresses, tier by tier. */
 shk_status_t shk_addresses_list(const char *rails, shk_contact_t *contact, shk_error_t *error);
 
 typedef enum {
@@ -31,7 +31,7 @@ typedef enum {
   SHK_ADDRESS_FOREIGN, /* another machine's, which may forward a port to this one */
 } shk_address_owner_t;
 
-/* Sets the invitation's hosts to an interface's addresses, or to an address or a host name.
+/* Sets the contact's hosts to an interface's addresses, or to an address or a host name.
  * SHK_ERR_INVALID if `choice` is none of those. */
 shk_status_t shk_addresses_choose(const char *choice, shk_contact_t *contact,
                                   shk_address_owner_t *owner, shk_error_t *error);

@@ -67,7 +67,7 @@ static shk_client_state_t take_step(shk_client_t *client, const shk_message_t *m
   return client->step.failed ? SHK_CLIENT_DISCONNECTED : SHK_CLIENT_RUNNING;
 }
 
-static shk_client_state_t obey(shk_client_t *client, const shk_message_t *message) {
+static shk_client_state_t handle_message(shk_client_t *client, const shk_message_t *message) {
   bool together = false;
   switch (message->type) {
     case SHK_MESSAGE_HEARTBEAT:
@@ -86,18 +86,18 @@ static shk_client_state_t obey(shk_client_t *client, const shk_message_t *messag
   }
 }
 
-static shk_client_state_t hear(shk_client_t *client, int64_t *heard_ns) {
+static shk_client_state_t read_messages(shk_client_t *client, int64_t *last_read_ns) {
   for (;;) {
     shk_message_t message;
     if (shk_channel_receive(&client->channel, SHK_MAX_MESSAGE_BYTES, &message) != SHK_OK) {
       return SHK_CLIENT_DISCONNECTED;
     }
     if (message.type == 0) {
-      const bool silent = shk_clock_ns() - *heard_ns > client->silence_ns;
+      const bool silent = shk_clock_ns() - *last_read_ns > client->silence_ns;
       return silent ? SHK_CLIENT_DISCONNECTED : SHK_CLIENT_RUNNING;
     }
-    *heard_ns = shk_clock_ns();
-    const shk_client_state_t state = obey(client, &message);
+    *last_read_ns = shk_clock_ns();
+    const shk_client_state_t state = handle_message(client, &message);
     if (state != SHK_CLIENT_RUNNING) {
       return state;
     }
@@ -121,23 +121,23 @@ static bool await_event(shk_client_t *client, int64_t deadline_ns) {
   return sources[0].revents != 0;
 }
 
-/* A failure to send is left for reading to find, since a dismissal may be waiting there. */
-static shk_client_state_t converse(shk_client_t *client) {
-  int64_t heard_ns = shk_clock_ns();
-  int64_t beat_ns = heard_ns;
+/* A failure to send is left for reading to find, since a shutdown message may be waiting there. */
+static shk_client_state_t serve(shk_client_t *client) {
+  int64_t last_read_ns = shk_clock_ns();
+  int64_t heartbeat_ns = last_read_ns;
   shk_client_state_t state = SHK_CLIENT_RUNNING;
   while (state == SHK_CLIENT_RUNNING && !atomic_load(&client->closing)) {
-    const bool signalled = await_event(client, beat_ns);
+    const bool signalled = await_event(client, heartbeat_ns);
     lock(client);
-    state = hear(client, &heard_ns);
+    state = read_messages(client, &last_read_ns);
     if (state == SHK_CLIENT_RUNNING && signalled) {
       (void)shk_channel_send(&client->channel, SHK_MESSAGE_TERMINATED, NULL, NULL);
       state = SHK_CLIENT_TERMINATED;
-    } else if (shk_clock_ns() >= beat_ns) {
+    } else if (shk_clock_ns() >= heartbeat_ns) {
       uint64_t progress_count = atomic_load(&client->progress_count);
       (void)shk_channel_send(&client->channel, SHK_MESSAGE_HEARTBEAT, shk_number_codec,
                              &progress_count);
-      beat_ns = shk_clock_ns() + HEARTBEAT_NS;
+      heartbeat_ns = shk_clock_ns() + HEARTBEAT_NS;
     }
     (void)shk_channel_flush(&client->channel);
     unlock(client);
@@ -146,7 +146,7 @@ static shk_client_state_t converse(shk_client_t *client) {
 }
 
 /* A library's signal handler would miss its descriptors here, so this thread takes no signal. */
-static void stand_apart(const shk_client_t *client) {
+static void isolate_thread(const shk_client_t *client) {
   sigset_t all;
   (void)sigfillset(&all);
   (void)pthread_sigmask(SIG_BLOCK, &all, NULL);
@@ -157,8 +157,8 @@ static void stand_apart(const shk_client_t *client) {
 
 static void *keep_connection(void *context) {
   shk_client_t *client = context;
-  stand_apart(client);
-  const shk_client_state_t state = converse(client);
+  isolate_thread(client);
+  const shk_client_state_t state = serve(client);
   atomic_store(&client->state, (int)state);
   wake(client->wake_main);
 

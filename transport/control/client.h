@@ -17,12 +17,13 @@ typedef enum {
   SHK_CLIENT_RUNNING,
   SHK_CLIENT_SHUT_DOWN,          /* the run is over */
   SHK_CLIENT_SHUT_DOWN_TOGETHER, /* and every rank is leaving at the same time */
-  SHK_CLIENT_DISCONNECTED,       /* the coordinator hung up, fell silent, or talked nonsense */
+  SHK_CLIENT_DISCONNECTED,       /* the coordinator hung up, timed out or broke the protocol */
   SHK_CLIENT_TERMINATED,         /* by one of the signals */
 } shk_client_state_t;
 
 typedef struct {
-  /* Blocked in every thread by the caller; they end the connection with a word of farewell. */
+  /* Blocked in every thread by the caller; on one of them the client sends SHK_MESSAGE_TERMINATED
+   * and disconnects. */
   sigset_t signals;
   /* Called on the client's thread if it is not closed within `grace_ns` of the connection's end.
    * The main thread is then stuck, and only ending the process will do. */
@@ -40,8 +41,8 @@ shk_client_state_t shk_client_state(shk_client_t *client);
 /* Waits at most `wait_ns` for a step. Its body is valid until the reply has been sent. */
 bool shk_client_next_step(shk_client_t *client, int64_t wait_ns, shk_step_t *out);
 
-/* Shows that the main thread is running, and tells whether the step in hand is still wanted.
- * Cheap enough for a measuring loop. */
+/* Shows that the main thread is running, and tells whether the current step is still wanted. Cheap
+ * enough for a measuring loop. */
 bool shk_client_keep_going(shk_client_t *client);
 
 void shk_client_reply(shk_client_t *client, shk_reply_t *reply);

@@ -14,13 +14,13 @@
 #define NEXT_ADDRESS_NS (50 * SHK_MILLISECOND)
 /* A lost SYN is sent again after a second, and must not send the rank to a worse network. */
 #define NEXT_TIER_NS (1500 * SHK_MILLISECOND)
-/* The coordinator may be busy starting others, and takes a caller that leaves for a dead rank. */
+/* The coordinator may be busy starting others, and would count a rank that hangs up as dead. */
 #define ANSWER_NS (60 * SHK_SECOND)
 #define DELAY_NS SHK_SECOND
 #define FIRST_PAUSE_NS (20 * SHK_MILLISECOND)
 #define LONGEST_PAUSE_NS (500 * SHK_MILLISECOND)
 
-enum { HANG_UPS_THAT_MEAN_NO = 4, MOST_TARGETS = 64 };
+enum { MAX_HANG_UPS = 4, MOST_TARGETS = 64 };
 
 typedef struct {
   struct sockaddr_storage address;
@@ -39,38 +39,41 @@ typedef struct {
   struct pollfd attempts[MOST_TARGETS]; /* for those that were started; -1 once one has ended */
   size_t count;
   size_t started;
-} call_t;
+} connector_t;
 
 /* As poll(), but it may return early. */
-static int wait_for(call_t *call, struct pollfd *watched, size_t count, int64_t deadline_ns) {
-  if (call->on_delay != NULL && shk_clock_ns() >= call->delayed_ns) {
-    call->on_delay(&call->hello);
-    call->on_delay = NULL;
+static int wait_for(connector_t *connector, struct pollfd *watched, size_t count,
+                    int64_t deadline_ns) {
+  if (connector->on_delay != NULL && shk_clock_ns() >= connector->delayed_ns) {
+    connector->on_delay(&connector->hello);
+    connector->on_delay = NULL;
   }
   const int64_t end_ns =
-      call->on_delay == NULL ? deadline_ns : SHK_MIN(deadline_ns, call->delayed_ns);
+      connector->on_delay == NULL ? deadline_ns : SHK_MIN(deadline_ns, connector->delayed_ns);
   return poll(watched, count, shk_ms_until(end_ns));
 }
 
-static shk_status_t await_answer(call_t *call, shk_channel_t *channel, shk_message_t *out) {
+static shk_status_t await_answer(connector_t *connector, shk_channel_t *channel,
+                                 shk_message_t *out) {
   for (const int64_t deadline_ns = shk_clock_ns() + ANSWER_NS; shk_clock_ns() < deadline_ns;) {
     SHK_TRY(shk_channel_flush(channel));
     SHK_TRY(shk_channel_receive(channel, SHK_MAX_HELLO_BYTES, out));
     if (out->type != 0) {
       return SHK_OK;
     }
-    (void)wait_for(call, &(struct pollfd){.fd = channel->socket, .events = POLLIN}, 1, deadline_ns);
+    (void)wait_for(connector, &(struct pollfd){.fd = channel->socket, .events = POLLIN}, 1,
+                   deadline_ns);
   }
   return SHK_ERR_TIMEOUT;
 }
 
-static shk_status_t introduce(call_t *call, shk_control_connection_t *connection,
-                              shk_error_t *error) {
+static shk_status_t send_hello(connector_t *connector, shk_control_connection_t *connection,
+                               shk_error_t *error) {
   shk_message_t answer = {0};
   shk_status_t status =
-      shk_channel_send(&connection->channel, SHK_MESSAGE_HELLO, shk_hello_codec, &call->hello);
+      shk_channel_send(&connection->channel, SHK_MESSAGE_HELLO, shk_hello_codec, &connector->hello);
   if (status == SHK_OK) {
-    status = await_answer(call, &connection->channel, &answer);
+    status = await_answer(connector, &connection->channel, &answer);
   }
   if (answer.type == SHK_MESSAGE_WELCOME &&
       shk_message_decode(&answer, shk_duration_codec, &connection->silence_ns)) {
@@ -84,8 +87,8 @@ static shk_status_t introduce(call_t *call, shk_control_connection_t *connection
   if (status == SHK_ERR_TIMEOUT) {
     return SHK_FAIL(error, SHK_ERR_TIMEOUT, "no answer");
   }
-  call->hang_ups++;
-  return SHK_FAIL(error, call->hang_ups < HANG_UPS_THAT_MEAN_NO ? SHK_ERR_PEER : SHK_ERR_INVALID,
+  connector->hang_ups++;
+  return SHK_FAIL(error, connector->hang_ups < MAX_HANG_UPS ? SHK_ERR_PEER : SHK_ERR_INVALID,
                   "it hangs up; is the token the same on both?");
 }
 
@@ -93,50 +96,50 @@ static bool is_final(shk_status_t status) {
   return status == SHK_OK || status == SHK_ERR_INVALID;
 }
 
-static void add_target(call_t *call, const struct addrinfo *found, int tier) {
-  size_t at = call->count++;
-  for (; at > 0 && call->targets[at - 1].tier > tier; at--) {
-    call->targets[at] = call->targets[at - 1];
+static void add_target(connector_t *connector, const struct addrinfo *found, int tier) {
+  size_t at = connector->count++;
+  for (; at > 0 && connector->targets[at - 1].tier > tier; at--) {
+    connector->targets[at] = connector->targets[at - 1];
   }
-  call->targets[at] = (target_t){.length = found->ai_addrlen, .tier = tier};
-  memcpy(&call->targets[at].address, found->ai_addr, found->ai_addrlen);
+  connector->targets[at] = (target_t){.length = found->ai_addrlen, .tier = tier};
+  memcpy(&connector->targets[at].address, found->ai_addr, found->ai_addrlen);
 }
 
 /* An ordinary NIC of the coordinator's may be on the same network as a rail of this node. */
-static void add_targets_of(call_t *call, const char *host, int tier, shk_error_t *error) {
+static void add_targets_of(connector_t *connector, const char *host, int tier, shk_error_t *error) {
   const struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
   struct addrinfo *found = NULL;
-  const int cause = getaddrinfo(host, call->port, &hints, &found);
+  const int cause = getaddrinfo(host, connector->port, &hints, &found);
   if (cause != 0) {
     shk_error_set(error, "%s", gai_strerror(cause));
     return;
   }
-  for (const struct addrinfo *at = found; at != NULL && call->count < MOST_TARGETS;
+  for (const struct addrinfo *at = found; at != NULL && connector->count < MOST_TARGETS;
        at = at->ai_next) {
-    add_target(call, at,
+    add_target(connector, at,
                shk_address_is_routed_over_rail(at->ai_addr, at->ai_addrlen) ? SHK_TIER_RAIL : tier);
   }
   freeaddrinfo(found);
 }
 
-static void list_targets(call_t *call, const char *hosts, shk_error_t *error) {
-  call->count = 0;
-  call->started = 0;
+static void list_targets(connector_t *connector, const char *hosts, shk_error_t *error) {
+  connector->count = 0;
+  connector->started = 0;
   for (int tier = 0; *hosts != '\0';) {
     const size_t length = strcspn(hosts, "," SHK_TIER_SEPARATOR);
     char host[SHK_HOST_NAME_SIZE];
     shk_format(host, sizeof host, "%.*s", (int)length, hosts);
     if (length > 0) {
-      add_targets_of(call, host, tier, error);
+      add_targets_of(connector, host, tier, error);
     }
     tier += hosts[length] == SHK_TIER_SEPARATOR[0] ? 1 : 0;
     hosts += hosts[length] == '\0' ? length : length + 1;
   }
 }
 
-static bool is_connecting(const call_t *call) {
-  for (size_t i = 0; i < call->started; i++) {
-    if (call->attempts[i].fd >= 0) {
+static bool is_connecting(const connector_t *connector) {
+  for (size_t i = 0; i < connector->started; i++) {
+    if (connector->attempts[i].fd >= 0) {
       return true;
     }
   }
@@ -144,24 +147,24 @@ static bool is_connecting(const call_t *call) {
 }
 
 /* Returns when the next attempt is due, or after the last, when all are given up. */
-static int64_t start_attempt(call_t *call, shk_error_t *error) {
-  const target_t *target = &call->targets[call->started];
-  struct pollfd *attempt = &call->attempts[call->started++];
+static int64_t start_attempt(connector_t *connector, shk_error_t *error) {
+  const target_t *target = &connector->targets[connector->started];
+  struct pollfd *attempt = &connector->attempts[connector->started++];
   *attempt = (struct pollfd){.fd = -1, .events = POLLOUT};
   (void)shk_socket_start_connect((const struct sockaddr *)&target->address, target->length,
                                  &attempt->fd, error);
-  if (call->started == call->count) {
+  if (connector->started == connector->count) {
     return shk_clock_ns() + CONNECT_NS;
   }
   return shk_clock_ns() + (target[1].tier == target->tier ? NEXT_ADDRESS_NS : NEXT_TIER_NS);
 }
 
 /* Says hello on one connection at a time, since the coordinator would refuse a second. */
-static shk_status_t finish_attempts(call_t *call, shk_control_connection_t *out,
+static shk_status_t finish_attempts(connector_t *connector, shk_control_connection_t *out,
                                     shk_error_t *error) {
   shk_status_t status = SHK_ERR_PEER;
-  for (size_t i = 0; i < call->started && !is_final(status); i++) {
-    struct pollfd *attempt = &call->attempts[i];
+  for (size_t i = 0; i < connector->started && !is_final(status); i++) {
+    struct pollfd *attempt = &connector->attempts[i];
     if (attempt->fd < 0 || attempt->revents == 0) {
       continue;
     }
@@ -169,7 +172,7 @@ static shk_status_t finish_attempts(call_t *call, shk_control_connection_t *out,
     attempt->fd = -1;
     status = shk_socket_finish_connect(out->channel.socket, error);
     if (status == SHK_OK) {
-      status = introduce(call, out, error);
+      status = send_hello(connector, out, error);
     }
     if (status != SHK_OK) {
       shk_channel_close(&out->channel);
@@ -179,26 +182,27 @@ static shk_status_t finish_attempts(call_t *call, shk_control_connection_t *out,
 }
 
 /* Attempts overlap, so that addresses which drop our packets cost little, however many they are. */
-static shk_status_t try_targets(call_t *call, shk_control_connection_t *out, shk_error_t *error) {
+static shk_status_t try_targets(connector_t *connector, shk_control_connection_t *out,
+                                shk_error_t *error) {
   shk_status_t status = SHK_ERR_PEER;
   for (int64_t due_ns = 0; !is_final(status);) {
-    if (is_connecting(call) && shk_clock_ns() < due_ns) {
-      if (wait_for(call, call->attempts, call->started, due_ns) > 0) {
-        status = finish_attempts(call, out, error);
+    if (is_connecting(connector) && shk_clock_ns() < due_ns) {
+      if (wait_for(connector, connector->attempts, connector->started, due_ns) > 0) {
+        status = finish_attempts(connector, out, error);
       }
-    } else if (call->started < call->count) {
-      due_ns = start_attempt(call, error);
+    } else if (connector->started < connector->count) {
+      due_ns = start_attempt(connector, error);
     } else {
       break;
     }
   }
-  if (!is_final(status) && is_connecting(call)) {
+  if (!is_final(status) && is_connecting(connector)) {
     errno = ETIMEDOUT;
     status = SHK_FAIL_ERRNO(error, "cannot connect");
   }
-  for (size_t i = 0; i < call->started; i++) {
-    if (call->attempts[i].fd >= 0) {
-      (void)close(call->attempts[i].fd);
+  for (size_t i = 0; i < connector->started; i++) {
+    if (connector->attempts[i].fd >= 0) {
+      (void)close(connector->attempts[i].fd);
     }
   }
   return status;
@@ -207,24 +211,25 @@ static shk_status_t try_targets(call_t *call, shk_control_connection_t *out, shk
 shk_status_t shk_control_connect(const shk_contact_t *contact, const shk_hello_t *hello,
                                  int64_t deadline_ns, void (*on_delay)(const shk_hello_t *hello),
                                  shk_control_connection_t *out, shk_error_t *error) {
-  call_t call = {.hello = *hello, .on_delay = on_delay, .delayed_ns = shk_clock_ns() + DELAY_NS};
-  memcpy(call.hello.token, contact->token, sizeof call.hello.token);
-  shk_format(call.port, sizeof call.port, "%u", contact->port);
+  connector_t connector = {
+      .hello = *hello, .on_delay = on_delay, .delayed_ns = shk_clock_ns() + DELAY_NS};
+  memcpy(connector.hello.token, contact->token, sizeof connector.hello.token);
+  shk_format(connector.port, sizeof connector.port, "%u", contact->port);
 
   shk_status_t status = SHK_OK;
   shk_error_set(error, "it has no address");
   for (int64_t pause_ns = FIRST_PAUSE_NS;; pause_ns = SHK_MIN(2 * pause_ns, LONGEST_PAUSE_NS)) {
-    list_targets(&call, contact->hosts, error);
-    status = try_targets(&call, out, error);
+    list_targets(&connector, contact->hosts, error);
+    status = try_targets(&connector, out, error);
     if (is_final(status) || shk_clock_ns() >= deadline_ns) {
       break;
     }
-    (void)wait_for(&call, NULL, 0, shk_clock_ns() + pause_ns);
+    (void)wait_for(&connector, NULL, 0, shk_clock_ns() + pause_ns);
   }
   if (status != SHK_OK) {
     char hosts[sizeof contact->hosts];
     shk_contact_describe_hosts(contact, hosts, sizeof hosts);
-    shk_error_prefix(error, "cannot join the coordinator at %s port %s", hosts, call.port);
+    shk_error_prefix(error, "cannot join the coordinator at %s port %s", hosts, connector.port);
   }
   return status;
 }

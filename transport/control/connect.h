@@ -1,4 +1,4 @@
-/* A rank's way in: finding the coordinator, and being admitted. */
+/* How a rank finds the coordinator and joins it. */
 #ifndef TRANSPORT_CONTROL_CONNECT_H
 #define TRANSPORT_CONTROL_CONNECT_H
 
@@ -12,9 +12,9 @@ typedef struct {
   int64_t silence_ns; /* a coordinator that says nothing for this long is gone */
 } shk_control_connection_t;
 
-/* Tries the invitation's hosts until the deadline, since the coordinator may start later than the
- * rank. The hello's token is taken from the invitation. `on_delay` may be NULL; it is called once
- * if a second passes without admission. SHK_ERR_INVALID if the coordinator refuses the rank, or
+/* Tries the contact's hosts until the deadline, since the coordinator may start later than the
+ * rank. The hello's token is taken from the contact. `on_delay` may be NULL; it is called once if
+ * the rank has not joined after a second. SHK_ERR_INVALID if the coordinator refuses the rank, or
  * keeps hanging up on its token. */
 shk_status_t shk_control_connect(const shk_contact_t *contact, const shk_hello_t *hello,
                                  int64_t deadline_ns, void (*on_delay)(const shk_hello_t *hello),

@@ -10,7 +10,7 @@ SHK_BEGIN_DECLS
 enum {
   SHK_TOKEN_SIZE = 129, /* with the terminator */
   SHK_VERSION_SIZE = 32,
-  SHK_MAX_HELLO_BYTES = 1024, /* all that is read from someone not yet admitted */
+  SHK_MAX_HELLO_BYTES = 1024, /* all that is read before the token is checked */
   SHK_MAX_MESSAGE_BYTES = 4 << 20,
 };
 
@@ -23,7 +23,7 @@ typedef enum {
   SHK_MESSAGE_HEARTBEAT,  /* rank: a count that rises while its main thread runs; else empty */
   SHK_MESSAGE_STEP,       /* coordinator: shk_step_t */
   SHK_MESSAGE_REPLY,      /* rank: shk_reply_t */
-  SHK_MESSAGE_CANCEL,     /* coordinator: give up the step in hand */
+  SHK_MESSAGE_CANCEL,     /* coordinator: give up the current step */
   SHK_MESSAGE_SHUTDOWN,   /* coordinator: the run is over; whether every rank is still there */
   SHK_MESSAGE_TERMINATED, /* rank: a signal is ending it */
 } shk_message_type_t;

@@ -18,13 +18,14 @@ typedef struct {
   uint32_t other_files; /* that the process will hold, as for its launchers */
 } shk_server_config_t;
 
-/* These may send to and drop any rank. Only holders of the token are ever heard of. */
+/* These may send to and drop any rank. They are called only for connections that have the token. */
 typedef struct {
   /* `hello` is whole if `understood`, and otherwise good only up to its version. Returns whether to
    * admit the rank, and if not, why. */
   bool (*on_hello)(void *context, const shk_hello_t *hello, bool understood, shk_error_t *refusal);
   void (*on_message)(void *context, uint32_t rank, const shk_message_t *message);
-  /* `cause` is SHK_ERR_TIMEOUT for silence, SHK_ERR_INVALID for nonsense, else SHK_ERR_PEER. */
+  /* `cause` is SHK_ERR_TIMEOUT for silence, SHK_ERR_INVALID for a malformed message, else
+   * SHK_ERR_PEER. */
   void (*on_loss)(void *context, uint32_t rank, shk_status_t cause);
   void *context;
 } shk_server_events_t;
@@ -34,7 +35,7 @@ shk_status_t shk_server_open(const shk_server_config_t *config, shk_server_t **o
                              shk_error_t *error);
 uint16_t shk_server_port(const shk_server_t *server);
 
-/* Why a caller could not be taken for want of descriptors or memory, if one could not; or NULL. */
+/* Why a connection could not be accepted, for want of descriptors or memory; or NULL. */
 const char *shk_server_shortage(const shk_server_t *server);
 
 /* Waits at most `wait_ms` for something to happen, and reports all that did. Call it at least once

@@ -64,9 +64,9 @@ shk_status_t shk_socket_listen(bool loopback_only, uint16_t *port, int *out, shk
 }
 
 int shk_socket_accept(int listener) {
-  address_t caller = {.v6 = {0}};
-  socklen_t length = sizeof caller;
-  const int accepted = accept4(listener, &caller.any, &length, SOCKET_FLAGS);
+  address_t peer = {.v6 = {0}};
+  socklen_t length = sizeof peer;
+  const int accepted = accept4(listener, &peer.any, &length, SOCKET_FLAGS);
   if (accepted >= 0) {
     set_option(accepted, IPPROTO_TCP, TCP_NODELAY, 1);
   }
@@ -75,16 +75,16 @@ int shk_socket_accept(int listener) {
 
 shk_status_t shk_socket_start_connect(const struct sockaddr *address, socklen_t length, int *out,
                                       shk_error_t *error) {
-  const int tried = socket(address->sa_family, SOCK_STREAM | SOCKET_FLAGS, 0);
-  if (tried < 0) {
+  const int connecting = socket(address->sa_family, SOCK_STREAM | SOCKET_FLAGS, 0);
+  if (connecting < 0) {
     return SHK_FAIL_ERRNO(error, "cannot make a socket");
   }
-  if (connect(tried, address, length) != 0 && errno != EINPROGRESS) {
-    close_keeping_errno(tried);
+  if (connect(connecting, address, length) != 0 && errno != EINPROGRESS) {
+    close_keeping_errno(connecting);
     return SHK_FAIL_ERRNO(error, "cannot connect");
   }
-  set_option(tried, IPPROTO_TCP, TCP_NODELAY, 1);
-  *out = tried;
+  set_option(connecting, IPPROTO_TCP, TCP_NODELAY, 1);
+  *out = connecting;
   return SHK_OK;
 }
 
@@ -119,8 +119,8 @@ shk_status_t shk_socket_reserve(size_t count, shk_error_t *error) {
                     (uintmax_t)needed, (uintmax_t)limit.rlim_max);
   }
   /* Launchers take files too, so leave them room where the hard limit allows. */
-  const rlim_t roomy = SHK_MIN(limit.rlim_max, 4 * needed);
-  limit.rlim_cur = SHK_MAX(limit.rlim_cur, roomy);
+  const rlim_t wanted = SHK_MIN(limit.rlim_max, 4 * needed);
+  limit.rlim_cur = SHK_MAX(limit.rlim_cur, wanted);
   return setrlimit(RLIMIT_NOFILE, &limit) == 0
              ? SHK_OK
              : SHK_FAIL_ERRNO(error, "cannot raise the limit on open files");

@@ -17,7 +17,7 @@
 
 _Static_assert(offsetof(shk_fragment_t, scratch) == 0 &&
                    offsetof(shk_fragment_t, receiving) >= sizeof(struct fi_context2),
-               "a piece is its operation's context");
+               "a fragment is its operation's context");
 
 enum { EXPECTED_PEERS = 256 }; /* a hint to most providers, and the most that shm accepts */
 
@@ -85,7 +85,7 @@ static void choose_unit(const ep_t *ep) {
   }
 }
 
-static shk_status_t suit_provider(ep_t *ep, shk_error_t *error) {
+static shk_status_t apply_provider_quirks(ep_t *ep, shk_error_t *error) {
   if (ep->provider->needs_event_queue) {
     struct fi_eq_attr events = {.wait_obj = FI_WAIT_NONE};
     TRY_FABRIC(ep, error, fi_eq_open, ep->fabric, &events, &ep->events, NULL);
@@ -109,7 +109,7 @@ static shk_status_t build(ep_t *ep, shk_error_t *error) {
   TRY_FABRIC(ep, error, fi_endpoint, ep->domain, ep->entry, &ep->endpoint, NULL);
   TRY_FABRIC(ep, error, fi_ep_bind, ep->endpoint, &ep->queue->fid, FI_TRANSMIT | FI_RECV);
   TRY_FABRIC(ep, error, fi_ep_bind, ep->endpoint, &ep->addresses->fid, 0);
-  SHK_TRY(suit_provider(ep, error));
+  SHK_TRY(apply_provider_quirks(ep, error));
   SHK_TRY(enable(ep, error));
   size_t length = sizeof ep->address.bytes;
   TRY_FABRIC(ep, error, fi_getname, &ep->endpoint->fid, ep->address.bytes, &length);
@@ -156,7 +156,7 @@ static void deregister_all(ep_t *ep, shk_buffer_t *buffers) {
 
 /* libfabric 1.17 crashes if it closes a connection in the middle of a message, but not once it has
  * seen that connection fail. */
-static void cut_connections(ep_t *ep) {
+static void reset_connections(ep_t *ep) {
   shk_sockets_reset(&ep->address, ep->peers, ep->peer_count);
   for (size_t i = 0; i < SHK_MAX_FRAGMENTS + ep->peer_count; i++) {
     shk_completions_t ignored = {0};
@@ -164,7 +164,7 @@ static void cut_connections(ep_t *ep) {
   }
 }
 
-/* Nor does it free a long message that no receive has claimed. */
+/* libfabric 1.17 also leaks a long message that no receive has matched. */
 static void discard_unclaimed(ep_t *ep) {
   struct fi_context2 context;
   const struct fi_msg_tagged any = {
@@ -181,12 +181,13 @@ static void discard_unclaimed(ep_t *ep) {
 bool shk_fabric_ep_close(void *state, shk_buffer_t *buffers, bool abandoned) {
   ep_t *ep = state;
   if (abandoned && ep->provider->uses_tcp) {
-    cut_connections(ep);
+    reset_connections(ep);
     if (strcmp(ep->provider->name, "tcp;ofi_rxm") == 0) {
       discard_unclaimed(ep);
     }
   }
-  /* Regions outlast the transfers that use them, but an endpoint outlasts regions bound to it. */
+  /* Memory regions must outlive their transfers, so they are closed after the endpoint, unless they
+   * are bound to it. */
   if ((ep->entry->domain_attr->mr_mode & FI_MR_ENDPOINT) != 0) {
     deregister_all(ep, buffers);
   }
@@ -223,7 +224,7 @@ shk_status_t shk_fabric_ep_add_peer(void *state, const shk_address_t *address, s
     ep->peers = peers;
     peers[ep->peer_count++] = *address;
   }
-  /* Aligned for a structure, and ended for a string. */
+  /* Aligned in case it is a structure, and terminated in case it is a string. */
   uint64_t copy[(SHK_ADDRESS_SIZE / sizeof(uint64_t)) + 1] = {0};
   memcpy(copy, address->bytes, address->length);
   fi_addr_t peer = FI_ADDR_NOTAVAIL;
@@ -327,7 +328,7 @@ static shk_status_t read_failure(const ep_t *ep, shk_error_t *error) {
   if (result < 0 && result != -FI_EAGAIN) {
     return shk_libfabric_check(ep->library, "fi_cq_readerr", result, error);
   }
-  /* One that names no transfer may be about a past peer, and must not be held against this one. */
+  /* An error with no context may concern a past peer, so it must not fail this transfer. */
   if (failure.op_context == NULL) {
     return SHK_OK;
   }

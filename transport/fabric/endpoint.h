@@ -5,8 +5,8 @@
 #include "transport/backend.h"
 #include "transport/fabric/loader.h"
 
-/* `library` and `entry` must outlast the port. One that may sleep pays for it with system calls
- * at every completion. */
+/* `library` and `entry` must outlive the endpoint. `may_sleep` costs system calls at every
+ * completion. */
 shk_status_t shk_fabric_ep_open(const shk_libfabric_t *library, struct fi_info *entry,
                                 bool may_sleep, shk_backend_ep_t *out, shk_error_t *error);
 bool shk_fabric_ep_close(void *state, shk_buffer_t *buffers, bool abandoned);

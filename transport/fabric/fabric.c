@@ -75,7 +75,7 @@ static void prepare_environment(const shk_transport_config_t *config, bool has_r
   }
 }
 
-/* Releases talk to each other as long as these agree. */
+/* Different libfabric releases interoperate as long as this text is the same. */
 static void describe_protocol(const struct fi_info *entry, uint32_t version,
                               shk_transport_info_t *info) {
   char *text = info->protocol;
@@ -138,7 +138,7 @@ static void describe(const fabric_t *fabric, shk_transport_info_t *info) {
   }
 }
 
-static bool is_same_way(const struct fi_info *a, const struct fi_info *b) {
+static bool is_same_entry(const struct fi_info *a, const struct fi_info *b) {
   return a->fabric_attr->prov_name != NULL && a->domain_attr->name != NULL &&
          strcmp(a->fabric_attr->prov_name, b->fabric_attr->prov_name) == 0 &&
          strcmp(a->domain_attr->name, b->domain_attr->name) == 0 &&
@@ -152,7 +152,7 @@ static void choose_entries(fabric_t *fabric) {
   fabric->takes_gpu_memory = selection->count > 0;
   for (uint32_t i = 0; i < selection->count; i++) {
     struct fi_info *entry = fabric->hmem_entries;
-    while (entry != NULL && !is_same_way(entry, selection->rails[i]->entry)) {
+    while (entry != NULL && !is_same_entry(entry, selection->rails[i]->entry)) {
       entry = entry->next;
     }
     fabric->entries[i] = entry;

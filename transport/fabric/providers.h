@@ -15,7 +15,7 @@ typedef enum {
 
 typedef struct {
   const char *name;
-  size_t most_peers; /* the number of peers that make an endpoint worth reopening */
+  size_t most_peers; /* see shk_endpoint_is_full() */
   shk_medium_t medium;
   bool by_default; /* else it is used only when named */
   bool can_sleep;  /* its completion queue waits without spinning */
@@ -30,7 +30,7 @@ typedef struct {
   uint32_t rdma_kinds; /* of the ports that it uses: a bit for each shk_rdma_kind_t */
 } shk_provider_t;
 
-/* The provider's row, or a cautious one. Rows come in order of preference: lower is better. */
+/* The provider's row, or a conservative default. Rows are in order of preference. */
 const shk_provider_t *shk_provider_find(const char *name);
 
 /* Also raises this process's limit, which any RDMA provider may need. */
@@ -39,10 +39,10 @@ shk_pinning_t shk_provider_pinning(const char *name, uint32_t universe_size);
 /* The kernel's name for the NIC behind a domain. */
 void shk_provider_name_nic(const char *provider, const char *domain, char *name, size_t size);
 
-/* Whether a user who says `wanted` may mean `name`, as "verbs" means "verbs;ofi_rxm". */
+/* Whether `wanted`, as given to --provider, matches `name`: "verbs" matches "verbs;ofi_rxm". */
 bool shk_provider_answers_to(const char *name, const char *wanted);
 
-/* The `rdma_kinds` of the providers that a user who says `wanted` may mean. */
+/* The `rdma_kinds` of all the providers that `wanted` matches. */
 uint32_t shk_provider_rdma_kinds(const char *wanted);
 
 SHK_END_DECLS

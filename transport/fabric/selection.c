@@ -241,7 +241,8 @@ static void explain_unused(const shk_rdma_rails_t *rdma, shk_selection_t *select
   }
 }
 
-/* Then nothing else may be tested in the fabric's place. Working ports are listed first. */
+/* If every port of the fabric is down, no other network may be tested instead. Working ports are
+ * listed first. */
 static bool is_fabric_down(const shk_transport_config_t *config, const shk_offer_t *offer) {
   const shk_rdma_rails_t *rdma = offer->rdma;
   return rdma->is_fabric && rdma->count > 0 && rdma->rails[0].rail.is_down &&

@@ -1,5 +1,4 @@
-/* Choosing the provider and the rails from all that libfabric offers. It touches nothing outside.
- */
+/* Chooses the provider and the rails from all that libfabric offers. Pure: it does no I/O. */
 #ifndef TRANSPORT_FABRIC_SELECTION_H
 #define TRANSPORT_FABRIC_SELECTION_H
 

@@ -48,8 +48,8 @@ int shk_shm_hold(const char *folder, const char *name) {
   return lock(path, LOCK_SH);
 }
 
-/* A file that nobody holds is stale, unless its owner has made it and is about to hold it. */
-static bool may_be_in_the_making(const char *name, int file) {
+/* An unlocked file is stale, unless its owner has just created it and is about to lock it. */
+static bool may_be_new(const char *name, int file) {
   struct stat facts = {0};
   if (fstat(file, &facts) == 0 && difftime(time(NULL), facts.st_mtime) > MAKING_SECONDS) {
     return false;
@@ -74,7 +74,7 @@ void shk_shm_sweep(const char *folder) {
     const bool ours = strncmp(entry->d_name, prefix, sizeof prefix - 1) == 0;
     const int file = ours ? lock(path, LOCK_EX) : -1;
     if (file >= 0) {
-      if (!may_be_in_the_making(entry->d_name, file)) {
+      if (!may_be_new(entry->d_name, file)) {
         (void)unlink(path);
       }
       (void)close(file);

@@ -30,7 +30,7 @@ typedef struct {
 typedef struct {
   mpi_t *mpi;
   const shk_mpi_plugin_t *plugin;
-  shk_mpi_flight_t *flight;
+  shk_mpi_requests_t *pending;
   address_t address;
   int last_tag; /* MPI's, or -1 */
   peer_t *peers;
@@ -124,14 +124,14 @@ static shk_status_t open_ep(void *state, uint32_t rail, uint32_t group_size, shk
   (void)rail;
   mpi_t *mpi = state;
   ep_t *ep = malloc(sizeof *ep);
-  shk_mpi_flight_t *flight = ep != NULL ? mpi->library.plugin->create_flight() : NULL;
-  if (flight == NULL) {
+  shk_mpi_requests_t *pending = ep != NULL ? mpi->library.plugin->create_requests() : NULL;
+  if (pending == NULL) {
     free(ep);
     return SHK_FAIL_NO_MEMORY(error);
   }
   *ep = (ep_t){.mpi = mpi,
                .plugin = mpi->library.plugin,
-               .flight = flight,
+               .pending = pending,
                .address = {(uint32_t)mpi->world.rank, mpi->tags.retired},
                .last_tag = -1};
   *out = (shk_backend_ep_t){
@@ -153,10 +153,11 @@ static bool close_ep(void *state, shk_buffer_t *buffers, bool abandoned) {
   if (abandoned && ep->last_tag >= 0) {
     shk_tag_space_retire(&ep->mpi->tags, ep->last_tag);
   }
-  const bool quiet = ep->plugin->destroy_flight(ep->flight, retire_tag, &ep->mpi->tags);
+  const bool buffers_are_free =
+      ep->plugin->destroy_requests(ep->pending, retire_tag, &ep->mpi->tags);
   free(ep->peers);
   free(ep);
-  return quiet;
+  return buffers_are_free;
 }
 
 static shk_status_t add_peer(void *state, const shk_address_t *address, shk_peer_t *out,
@@ -189,18 +190,18 @@ static shk_status_t post(void *state, shk_fragment_t *fragment, shk_post_t *out,
   }
   const peer_t *peer = &ep->peers[fragment->peer];
   ep->last_tag = shk_tag_fold(&peer->fold, fragment->tag);
-  return ep->plugin->post(ep->flight, fragment, peer->rank, ep->last_tag, out, error);
+  return ep->plugin->post(ep->pending, fragment, peer->rank, ep->last_tag, out, error);
 }
 
 static shk_status_t poll_ep(void *state, int sleep_ms, shk_completions_t *out, shk_error_t *error) {
   (void)sleep_ms;
   const ep_t *ep = state;
-  return ep->plugin->poll(ep->flight, out, error);
+  return ep->plugin->poll(ep->pending, out, error);
 }
 
 shk_mpi_ep_view_t shk_mpi_ep_view(const void *state) {
   const ep_t *ep = state;
-  return (shk_mpi_ep_view_t){.plugin = ep->plugin, .flight = ep->flight};
+  return (shk_mpi_ep_view_t){.plugin = ep->plugin, .pending = ep->pending};
 }
 
 int shk_mpi_address_rank(const shk_address_t *address) {

@@ -6,10 +6,10 @@
 
 extern const shk_backend_t shk_mpi_backend;
 
-/* What collectives need of a port. */
+/* What the collectives need of an MPI endpoint. */
 typedef struct {
   const shk_mpi_plugin_t *plugin;
-  shk_mpi_flight_t *flight;
+  shk_mpi_requests_t *pending;
 } shk_mpi_ep_view_t;
 
 shk_mpi_ep_view_t shk_mpi_ep_view(const void *state);

@@ -47,7 +47,7 @@ static shk_status_t run_builtin(mpi_communicator_t *mpi, const shk_call_t *call,
 
 static shk_status_t start_call(void *context, shk_fragment_t *fragment, shk_error_t *error) {
   const mpi_communicator_t *mpi = context;
-  return mpi->ep.plugin->collectives->start(mpi->group, &mpi->call, mpi->ep.flight, fragment,
+  return mpi->ep.plugin->collectives->start(mpi->group, &mpi->call, mpi->ep.pending, fragment,
                                             error);
 }
 

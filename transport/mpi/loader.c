@@ -20,7 +20,7 @@ static const struct {
 };
 
 /* Intel MPI finds these only through variables that its vars.sh sets. Without them it aborts. */
-static void stand_in_for_intel_setup(const char *libmpi) {
+static void set_intel_variables(const char *libmpi) {
   const char *slash = strrchr(libmpi, '/');
   if (slash == NULL || getenv("FI_PROVIDER_PATH") != NULL ||
       getenv("I_MPI_OFI_LIBRARY_INTERNAL") != NULL) {
@@ -53,7 +53,7 @@ typedef struct {
 static bool try_loading(void *context, const shk_mpi_place_t *place) {
   loading_t *loading = context;
   loading->plugin = place->plugin;
-  stand_in_for_intel_setup(place->file);
+  set_intel_variables(place->file);
   shk_error_t *error = loading->first_failure.text[0] == '\0' ? &loading->first_failure : NULL;
   return shk_library_open_global(place->file, loading->file, error) == SHK_OK;
 }

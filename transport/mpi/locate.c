@@ -75,7 +75,7 @@ void shk_mpi_find_launcher(char path[SHK_LIBRARY_PATH_SIZE]) {
   path[0] = '\0';
 }
 
-/* A scheduler may start either ABI. PMIx is Open MPI's habit, and plain PMI is MPICH's. */
+/* A scheduler may start either ABI. PMIx usually means Open MPI, and plain PMI means MPICH. */
 static void choose_abis(shk_env_t env, search_t *search) {
   for (size_t i = 0; i < SHK_COUNT_OF(abis); i++) {
     if (shk_env_get(env, abis[i].sign) != NULL) {

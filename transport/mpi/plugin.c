@@ -17,24 +17,24 @@ typedef struct {
   int tag;
 } message_t;
 
-struct shk_mpi_flight {
+struct shk_mpi_requests {
   int count;
   MPI_Request requests[SHK_MAX_FRAGMENTS];
   message_t messages[SHK_MAX_FRAGMENTS];
 };
 
-/* A request that nobody waits for any more. */
+/* An abandoned request that MPI has not finished yet. */
 typedef struct {
   MPI_Request request;
   void *scratch; /* the buffer, if it is ours to free */
-} orphan_t;
+} abandoned_t;
 
-/* MPI is one for the whole process, and so are these. */
+/* Global, because MPI's state is. */
 static struct {
-  orphan_t *items;
+  abandoned_t *items;
   size_t count;
   size_t capacity;
-} orphans;
+} abandoned_requests;
 
 shk_status_t shk_mpi_check(int code, shk_status_t status, const char *action, shk_error_t *error) {
   if (code == MPI_SUCCESS) {
@@ -77,19 +77,19 @@ static shk_status_t start(shk_mpi_world_t *out, shk_error_t *error) {
 }
 
 /* Room for one more orphan, or NULL. */
-static orphan_t *add_orphan(void) {
-  orphan_t *items =
-      shk_array_reserve(orphans.items, &orphans.capacity, orphans.count + 1, sizeof *items);
+static abandoned_t *add_abandoned(void) {
+  abandoned_t *items = shk_array_reserve(abandoned_requests.items, &abandoned_requests.capacity,
+                                         abandoned_requests.count + 1, sizeof *items);
   if (items == NULL) {
     return NULL;
   }
-  orphans.items = items;
-  items[orphans.count] = (orphan_t){.request = MPI_REQUEST_NULL};
-  return &items[orphans.count++];
+  abandoned_requests.items = items;
+  items[abandoned_requests.count] = (abandoned_t){.request = MPI_REQUEST_NULL};
+  return &items[abandoned_requests.count++];
 }
 
-/* Starts to receive a message that nobody will, so that its sender can finish. */
-static bool take_stray_message(void) {
+/* Starts to receive a message that has no matching receive, so that its sender can finish. */
+static bool receive_unmatched(void) {
   int found = 0;
   int length = 0;
   MPI_Status status = {0};
@@ -97,23 +97,23 @@ static bool take_stray_message(void) {
       found == 0 || MPI_Get_count(&status, MPI_BYTE, &length) != MPI_SUCCESS) {
     return false;
   }
-  orphan_t *orphan = add_orphan();
-  if (orphan == NULL) {
+  abandoned_t *entry = add_abandoned();
+  if (entry == NULL) {
     return false;
   }
-  orphan->scratch = malloc((size_t)length + 1);
-  return orphan->scratch != NULL &&
-         MPI_Irecv(orphan->scratch, length, MPI_BYTE, status.MPI_SOURCE, status.MPI_TAG,
-                   MPI_COMM_WORLD, &orphan->request) == MPI_SUCCESS;
+  entry->scratch = malloc((size_t)length + 1);
+  return entry->scratch != NULL &&
+         MPI_Irecv(entry->scratch, length, MPI_BYTE, status.MPI_SOURCE, status.MPI_TAG,
+                   MPI_COMM_WORLD, &entry->request) == MPI_SUCCESS;
 }
 
-static void forget_finished_orphans(void) {
-  for (size_t i = orphans.count; i > 0; i--) {
-    orphan_t *orphan = &orphans.items[i - 1];
+static void drop_finished_requests(void) {
+  for (size_t i = abandoned_requests.count; i > 0; i--) {
+    abandoned_t *entry = &abandoned_requests.items[i - 1];
     int done = 0;
-    if (MPI_Test(&orphan->request, &done, MPI_STATUS_IGNORE) != MPI_SUCCESS || done != 0) {
-      free(orphan->scratch);
-      *orphan = orphans.items[--orphans.count];
+    if (MPI_Test(&entry->request, &done, MPI_STATUS_IGNORE) != MPI_SUCCESS || done != 0) {
+      free(entry->scratch);
+      *entry = abandoned_requests.items[--abandoned_requests.count];
     }
   }
 }
@@ -122,20 +122,20 @@ static void forget_finished_orphans(void) {
 static void finish(void) {
   const int64_t deadline_ns = shk_clock_ns() + (2 * SHK_SECOND);
   // codechecker_false_positive [optin.mpi.MPI-Checker] MPI_Test completes the request
-  while ((take_stray_message() || orphans.count > 0) && shk_clock_ns() < deadline_ns) {
-    forget_finished_orphans();
+  while ((receive_unmatched() || abandoned_requests.count > 0) && shk_clock_ns() < deadline_ns) {
+    drop_finished_requests();
     // codechecker_false_positive [optin.mpi.MPI-Checker] MPI_Test completes the request
     shk_sleep_ns(20 * SHK_MICROSECOND);
   }
   (void)MPI_Finalize();
 }
 
-static shk_mpi_flight_t *create_flight(void) {
-  return calloc(1, sizeof(shk_mpi_flight_t));
+static shk_mpi_requests_t *create_requests(void) {
+  return calloc(1, sizeof(shk_mpi_requests_t));
 }
 
-/* MPI can take back only a receive that has not met its message. */
-static bool give_up(MPI_Request *request, bool receiving) {
+/* MPI can cancel only a receive that has not been matched yet. */
+static bool abandon(MPI_Request *request, bool receiving) {
   if (receiving) {
     (void)MPI_Cancel(request);
   }
@@ -144,32 +144,33 @@ static bool give_up(MPI_Request *request, bool receiving) {
   if (*request == MPI_REQUEST_NULL) {
     return true;
   }
-  orphan_t *orphan = add_orphan();
-  if (orphan != NULL) {
-    orphan->request = *request;
+  abandoned_t *entry = add_abandoned();
+  if (entry != NULL) {
+    entry->request = *request;
   }
   return false;
 }
 
-static bool destroy_flight(shk_mpi_flight_t *flight, void (*on_left)(void *context, int tag),
-                           void *context) {
-  bool quiet = true;
-  for (int i = 0; i < flight->count; i++) {
-    if (flight->messages[i].tag == NO_TAG) {
-      quiet = false;
+static bool destroy_requests(shk_mpi_requests_t *pending, void (*on_left)(void *context, int tag),
+                             void *context) {
+  bool buffers_are_free = true;
+  for (int i = 0; i < pending->count; i++) {
+    if (pending->messages[i].tag == NO_TAG) {
+      buffers_are_free = false;
       continue;
     }
-    on_left(context, flight->messages[i].tag);
-    quiet = give_up(&flight->requests[i], flight->messages[i].fragment->receiving) && quiet;
+    on_left(context, pending->messages[i].tag);
+    buffers_are_free = abandon(&pending->requests[i], pending->messages[i].fragment->receiving) &&
+                       buffers_are_free;
   }
-  free(flight);
-  return quiet;
+  free(pending);
+  return buffers_are_free;
 }
 
 /* A small send is done at once. Seeing that now leaves a ping-pong only its receive to poll. */
-static shk_status_t post(shk_mpi_flight_t *flight, shk_fragment_t *fragment, int rank, int tag,
+static shk_status_t post(shk_mpi_requests_t *pending, shk_fragment_t *fragment, int rank, int tag,
                          shk_post_t *out, shk_error_t *error) {
-  MPI_Request *request = &flight->requests[flight->count];
+  MPI_Request *request = &pending->requests[pending->count];
   const int length = (int)fragment->length;
   int code = fragment->receiving
                  ? MPI_Irecv(fragment->data, length, MPI_BYTE, rank, tag, MPI_COMM_WORLD, request)
@@ -183,32 +184,32 @@ static shk_status_t post(shk_mpi_flight_t *flight, shk_fragment_t *fragment, int
       shk_mpi_check(code, SHK_ERR_PEER, fragment->receiving ? "MPI_Irecv" : "MPI_Isend", error));
   *out = done != 0 ? SHK_POST_DONE : SHK_POST_STARTED;
   if (done == 0) {
-    flight->messages[flight->count++] = (message_t){.fragment = fragment, .tag = tag};
+    pending->messages[pending->count++] = (message_t){.fragment = fragment, .tag = tag};
   }
   // codechecker_false_positive [optin.mpi.MPI-Checker] polling completes the request
   return SHK_OK;
 }
 
-void shk_mpi_flight_add_collective(shk_mpi_flight_t *flight, shk_fragment_t *fragment,
-                                   MPI_Request request) {
-  flight->requests[flight->count] = request;
-  flight->messages[flight->count++] = (message_t){.fragment = fragment, .tag = NO_TAG};
+void shk_mpi_requests_add_collective(shk_mpi_requests_t *pending, shk_fragment_t *fragment,
+                                     MPI_Request request) {
+  pending->requests[pending->count] = request;
+  pending->messages[pending->count++] = (message_t){.fragment = fragment, .tag = NO_TAG};
 }
 
 /* For a lone request MPI_Test is much the quicker. */
-static int test_any(shk_mpi_flight_t *flight, int *index, int *done, MPI_Status *status) {
-  if (flight->count > 1) {
-    return MPI_Testany(flight->count, flight->requests, index, done, status);
+static int test_any(shk_mpi_requests_t *pending, int *index, int *done, MPI_Status *status) {
+  if (pending->count > 1) {
+    return MPI_Testany(pending->count, pending->requests, index, done, status);
   }
-  const int code = MPI_Test(flight->requests, done, status);
-  *index = flight->requests[0] == MPI_REQUEST_NULL ? 0 : MPI_UNDEFINED;
+  const int code = MPI_Test(pending->requests, done, status);
+  *index = pending->requests[0] == MPI_REQUEST_NULL ? 0 : MPI_UNDEFINED;
   return code;
 }
 
-static shk_status_t poll_flight(shk_mpi_flight_t *flight, shk_completions_t *out,
-                                shk_error_t *error) {
+static shk_status_t poll_requests(shk_mpi_requests_t *pending, shk_completions_t *out,
+                                  shk_error_t *error) {
   int done = 0;
-  if (flight->count == 0) {
+  if (pending->count == 0) {
     TRY_MPI(error, MPI_Iprobe, MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &done,
             MPI_STATUS_IGNORE);
     return SHK_OK;
@@ -216,17 +217,18 @@ static shk_status_t poll_flight(shk_mpi_flight_t *flight, shk_completions_t *out
   int index = MPI_UNDEFINED;
   int code = MPI_SUCCESS;
   MPI_Status status = {0};
-  /* Open MPI looks first and works afterwards, so only a second call sees what the first did. */
+  /* Open MPI checks for completions before it makes progress, so only a second call sees what the
+   * first completed. */
   for (int call = 0; call < 2 && done == 0 && code == MPI_SUCCESS; call++) {
-    code = test_any(flight, &index, &done, &status);
+    code = test_any(pending, &index, &done, &status);
   }
-  if (index < 0 || index >= flight->count) {
+  if (index < 0 || index >= pending->count) {
     return shk_mpi_check(code, SHK_ERR_PEER, "a transfer", error);
   }
-  shk_fragment_t *fragment = flight->messages[index].fragment;
-  flight->count--;
-  flight->requests[index] = flight->requests[flight->count];
-  flight->messages[index] = flight->messages[flight->count];
+  shk_fragment_t *fragment = pending->messages[index].fragment;
+  pending->count--;
+  pending->requests[index] = pending->requests[pending->count];
+  pending->messages[index] = pending->messages[pending->count];
   SHK_TRY(shk_mpi_check(code, SHK_ERR_PEER, "a transfer", error));
   int length = 0;
   if (fragment->receiving) {
@@ -240,9 +242,9 @@ static shk_status_t poll_flight(shk_mpi_flight_t *flight, shk_completions_t *out
 const shk_mpi_plugin_t shk_mpi_plugin = {
     .start = start,
     .finish = finish,
-    .create_flight = create_flight,
-    .destroy_flight = destroy_flight,
+    .create_requests = create_requests,
+    .destroy_requests = destroy_requests,
     .post = post,
-    .poll = poll_flight,
+    .poll = poll_requests,
     .collectives = &shk_mpi_collectives,
 };

@@ -15,7 +15,7 @@ typedef struct {
 } shk_mpi_world_t;
 
 /* The messages that one endpoint has in flight. */
-typedef struct shk_mpi_flight shk_mpi_flight_t;
+typedef struct shk_mpi_requests shk_mpi_requests_t;
 
 typedef struct shk_mpi_collectives shk_mpi_collectives_t;
 
@@ -26,14 +26,14 @@ typedef struct {
   void (*finish)(void);
 
   /* NULL when memory runs out. */
-  shk_mpi_flight_t *(*create_flight)(void);
-  /* Gives up what is left, and tells `on_left` each one's MPI tag. False if MPI may still use a
-   * buffer. */
-  bool (*destroy_flight)(shk_mpi_flight_t *flight, void (*on_left)(void *context, int tag),
-                         void *context);
-  shk_status_t (*post)(shk_mpi_flight_t *flight, shk_fragment_t *fragment, int rank, int tag,
+  shk_mpi_requests_t *(*create_requests)(void);
+  /* Abandons the remaining requests, and calls `on_left` with each one's MPI tag. False if MPI may
+   * still use a buffer. */
+  bool (*destroy_requests)(shk_mpi_requests_t *pending, void (*on_left)(void *context, int tag),
+                           void *context);
+  shk_status_t (*post)(shk_mpi_requests_t *pending, shk_fragment_t *fragment, int rank, int tag,
                        shk_post_t *out, shk_error_t *error);
-  shk_status_t (*poll)(shk_mpi_flight_t *flight, shk_completions_t *out, shk_error_t *error);
+  shk_status_t (*poll)(shk_mpi_requests_t *pending, shk_completions_t *out, shk_error_t *error);
 
   const shk_mpi_collectives_t *collectives;
 } shk_mpi_plugin_t;

@@ -180,7 +180,8 @@ static int post_strided(const shk_mpi_group_t *group, const shk_mpi_call_t *call
 }
 
 static shk_status_t start(shk_mpi_group_t *group, const shk_mpi_call_t *call,
-                          shk_mpi_flight_t *flight, shk_fragment_t *fragment, shk_error_t *error) {
+                          shk_mpi_requests_t *pending, shk_fragment_t *fragment,
+                          shk_error_t *error) {
   MPI_Request request = MPI_REQUEST_NULL;
   const int code =
       call->stride > (size_t)call->count * shk_type_size(call->type)
@@ -189,7 +190,7 @@ static shk_status_t start(shk_mpi_group_t *group, const shk_mpi_call_t *call,
   // codechecker_false_positive [optin.mpi.MPI-Checker] a call that failed made no request
   SHK_TRY(shk_mpi_check(code, SHK_ERR_SYSTEM, "starting it", error));
   // codechecker_false_positive [optin.mpi.MPI-Checker] the flight polls the request
-  shk_mpi_flight_add_collective(flight, fragment, request);
+  shk_mpi_requests_add_collective(pending, fragment, request);
   return SHK_OK;
 }
 

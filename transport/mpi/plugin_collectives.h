@@ -28,9 +28,9 @@ struct shk_mpi_collectives {
                                shk_error_t *error);
   /* If a call was `abandoned`, MPI keeps what that call may still use. */
   void (*destroy_group)(shk_mpi_group_t *group, bool abandoned);
-  /* The flight's poll() reports the call's end as the completion of `piece`. */
+  /* The plug-in's poll() reports the call's end as the completion of `fragment`. */
   shk_status_t (*start)(shk_mpi_group_t *group, const shk_mpi_call_t *call,
-                        shk_mpi_flight_t *flight, shk_fragment_t *fragment, shk_error_t *error);
+                        shk_mpi_requests_t *pending, shk_fragment_t *fragment, shk_error_t *error);
 };
 
 extern const shk_mpi_collectives_t shk_mpi_collectives;

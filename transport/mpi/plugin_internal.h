@@ -12,7 +12,7 @@ shk_status_t shk_mpi_check(int code, shk_status_t status, const char *action, sh
 #define TRY_MPI(error, call, ...) \
   SHK_TRY(shk_mpi_check(call(__VA_ARGS__), SHK_ERR_SYSTEM, #call, (error)))
 
-void shk_mpi_flight_add_collective(shk_mpi_flight_t *flight, shk_fragment_t *fragment,
-                                   MPI_Request request);
+void shk_mpi_requests_add_collective(shk_mpi_requests_t *pending, shk_fragment_t *fragment,
+                                     MPI_Request request);
 
 #endif

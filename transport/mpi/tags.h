@@ -1,9 +1,9 @@
-/* Folding our tags into MPI's, which may have as few as 15 bits.
+/* Maps our tags to MPI's, which may have as few as 15 bits.
  *
- * A tag's low byte, the channel, is kept. The rest, the step, takes the next of a ring of slots.
- * MPI cannot take back a message, so one that was given up would match whichever step next comes
- * round to its slot. A rank therefore retires such slots and lists them in its address, and a pair
- * skips those of both. */
+ * A tag's low byte, the channel, is kept. The rest, the step, is mapped to a ring of slots. MPI
+ * cannot cancel a send, so an abandoned message would match the next step that maps to its slot. A
+ * rank therefore retires such slots and lists them in its address, and a pair of ranks skips the
+ * slots that either has retired. */
 #ifndef TRANSPORT_MPI_TAGS_H
 #define TRANSPORT_MPI_TAGS_H
 
@@ -17,8 +17,8 @@ typedef struct {
   uint64_t words[SHK_MOST_TAG_SLOTS / 64];
 } shk_slot_set_t;
 
-/* One rank's. Once 3 slots in 8 are retired the oldest come back, so a pair always has a quarter.
- */
+/* One rank's retired slots. Once 3 in 8 are retired the oldest are reused, so a pair always has a
+ * quarter of them. */
 typedef struct {
   uint32_t slots;
   uint64_t retirements;
@@ -26,7 +26,7 @@ typedef struct {
   shk_slot_set_t retired;
 } shk_tag_space_t;
 
-/* One pair's. Both ends arrive at the same. */
+/* One pair's mapping. Both ends compute the same. */
 typedef struct {
   uint32_t slots;
   uint32_t usable;
@@ -36,7 +36,7 @@ typedef struct {
 void shk_tag_space_init(shk_tag_space_t *space, int highest_tag);
 void shk_tag_space_retire(shk_tag_space_t *space, int mpi_tag);
 
-/* False if no slot is left, which no honest address brings about. */
+/* False if no slot is left, which only a malformed address can cause. */
 bool shk_tag_fold_init(shk_tag_fold_t *fold, uint32_t slots, const shk_slot_set_t *own,
                        const shk_slot_set_t *theirs);
 

@@ -11,8 +11,8 @@ SHK_BEGIN_DECLS
 
 enum {
   SHK_NCCL_OLDEST_VERSION = 21400,
-  /* Before it, only the thread that made a call can stop it. An abort from any other frees the
-   * communicator under the call's feet. */
+  /* In earlier versions only the thread that made a call can abort it. An abort from another thread
+   * frees the communicator while the call still uses it. */
   SHK_NCCL_ABORTS_ACROSS_THREADS = 21900,
   SHK_NCCL_ID_BYTES = 128,
 };

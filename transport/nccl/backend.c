@@ -37,13 +37,13 @@ typedef struct {
 static const shk_symbol_t symbols[] = {SHK_NCCL_FUNCTIONS(ROW)};
 
 /* The first would make every id the same, and the second would take away every deadline. */
-static const char *const overruled[] = {"NCCL_COMM_ID", "NCCL_COMM_BLOCKING"};
+static const char *const unset_variables[] = {"NCCL_COMM_ID", "NCCL_COMM_BLOCKING"};
 
 shk_status_t shk_nccl_check_share(uint32_t local_ranks, uint32_t gpus, shk_error_t *error) {
   /* A launcher may have given each rank a GPU of its own. */
-  const bool dealt_out =
+  const bool has_own_gpu =
       gpus == 1 && shk_env_get(shk_env_process(), "CUDA_VISIBLE_DEVICES") != NULL;
-  if (local_ranks > gpus && !dealt_out) {
+  if (local_ranks > gpus && !has_own_gpu) {
     return SHK_FAIL(error, SHK_ERR_INVALID,
                     "NCCL needs a GPU for each rank, and %u ranks share %u GPU%s", local_ranks,
                     gpus, shk_plural(gpus));
@@ -53,9 +53,9 @@ shk_status_t shk_nccl_check_share(uint32_t local_ranks, uint32_t gpus, shk_error
 
 static shk_status_t load(shk_nccl_t *nccl, shk_transport_info_t *info, shk_error_t *error) {
   static const char *const sonames[] = {SHK_SONAMES_NCCL};
-  for (size_t i = 0; i < SHK_COUNT_OF(overruled); i++) {
+  for (size_t i = 0; i < SHK_COUNT_OF(unset_variables); i++) {
     // codechecker_intentional [concurrency-mt-unsafe] the control thread reads no variable
-    (void)unsetenv(overruled[i]);
+    (void)unsetenv(unset_variables[i]);
   }
   shk_library_t file;
   SHK_TRY(shk_library_open(sonames, &file, error));
@@ -138,9 +138,9 @@ static bool close_ep(void *state, shk_buffer_t *buffers, bool abandoned) {
   (void)buffers;
   (void)abandoned;
   ep_t *ep = state;
-  const bool let_go = shk_nccl_session_abort(&ep->session, ep->library->abort_ns);
+  const bool aborted = shk_nccl_session_abort(&ep->session, ep->library->abort_ns);
   free(ep);
-  return let_go;
+  return aborted;
 }
 
 static shk_status_t read_address(const shk_address_t *address, address_t *out, shk_error_t *error) {
@@ -191,7 +191,7 @@ void shk_nccl_ep_watch(void *state, shk_fragment_t *fragment, bool until_idle) {
   ep->until_idle = until_idle;
 }
 
-/* Pieces wait for the next poll, which starts them as one group. */
+/* Fragments wait for the next poll, which starts them as one group. */
 static shk_status_t post(void *state, shk_fragment_t *fragment, shk_post_t *out,
                          shk_error_t *error) {
   ep_t *ep = state;

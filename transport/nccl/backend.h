@@ -1,5 +1,5 @@
-/* The transport over NCCL. An endpoint's address is a unique id, which serves one communicator: so
- * an endpoint meets one peer, or joins one group, and is then crowded. */
+/* The transport over NCCL. An endpoint's address is an NCCL unique id, which serves one
+ * communicator. So an endpoint takes one peer, or joins one group, and is then full. */
 #ifndef TRANSPORT_NCCL_BACKEND_H
 #define TRANSPORT_NCCL_BACKEND_H
 
@@ -10,7 +10,7 @@ SHK_BEGIN_DECLS
 
 extern const shk_backend_t shk_nccl_backend;
 
-/* NCCL refuses two ranks on one GPU, so this does beforehand. */
+/* NCCL refuses two ranks on one GPU. This finds that beforehand, with a clearer message. */
 shk_status_t shk_nccl_check_share(uint32_t local_ranks, uint32_t gpus, shk_error_t *error);
 
 /* Starts to join the group whose rank 0 has that address. */
@@ -18,7 +18,8 @@ shk_status_t shk_nccl_ep_join(void *state, const shk_address_t *first, uint32_t 
                               uint32_t ranks, shk_error_t *error);
 const shk_nccl_session_t *shk_nccl_ep_session(const void *state);
 
-/* Has the piece complete when the session has settled and, with `until_idle`, the GPU is idle. */
+/* Has the fragment complete when NCCL's call has finished and, with `until_idle`, the GPU is
+ * idle. */
 void shk_nccl_ep_watch(void *state, shk_fragment_t *fragment, bool until_idle);
 
 SHK_END_DECLS

@@ -6,7 +6,7 @@
 
 #include "core/base/clock.h"
 
-/* Only some failures say anything about the way to the peer. */
+/* Only a remote error is evidence against the link or the peer. */
 static shk_status_t status_of(shk_nccl_result_t result) {
   switch (result) {
     case SHK_NCCL_REMOTE_ERROR:
@@ -102,7 +102,7 @@ bool shk_nccl_session_abort(shk_nccl_session_t *session, int64_t timeout_ns) {
   const int64_t deadline_ns = shk_clock_ns() + timeout_ns;
   while (!atomic_load(&job->done)) {
     if (shk_clock_ns() > deadline_ns) {
-      (void)pthread_detach(thread); /* and the job stays its own */
+      (void)pthread_detach(thread); /* the thread still uses `job`, so that is not freed */
       return false;
     }
     shk_sleep_ns(SHK_MILLISECOND);

@@ -1,7 +1,7 @@
 /* One NCCL communicator on one GPU, used so that no call blocks.
  *
- * A call only starts something. The next may follow once the session has settled; what was started
- * has ended once the GPU is idle too. */
+ * A call only starts an operation. The next call may follow once NCCL no longer reports
+ * ncclInProgress ("settled"). The operation has ended once the GPU is idle too. */
 #ifndef TRANSPORT_NCCL_SESSION_H
 #define TRANSPORT_NCCL_SESSION_H
 
@@ -27,8 +27,8 @@ shk_status_t shk_nccl_session_join(shk_nccl_session_t *session, const shk_nccl_i
 shk_status_t shk_nccl_session_poll(const shk_nccl_session_t *session, bool *settled,
                                    shk_error_t *error);
 
-/* Ends it without a word to the other ranks. False if NCCL has not let go after `timeout_ns`, and
- * so may still use the GPU. */
+/* Aborts the communicator, without telling the other ranks. False if NCCL has not returned after
+ * `timeout_ns`, and so may still use the GPU. */
 bool shk_nccl_session_abort(shk_nccl_session_t *session, int64_t timeout_ns);
 
 SHK_END_DECLS

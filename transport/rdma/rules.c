@@ -17,7 +17,7 @@ static bool works(const port_t *port) {
   return port->port.is_active && !port->lacks_address;
 }
 
-/* Of the ports that are left, the cards that have one for which the test gives `wanted`. */
+/* Counts the cards with a remaining port for which the test gives `wanted`. */
 static uint32_t count_cards(const shk_rdma_scan_t *scan, test_fn *test, bool wanted) {
   uint32_t count = 0;
   const port_t *last = NULL;
@@ -44,8 +44,9 @@ static void leave_out(shk_rdma_scan_t *scan, test_fn *test, bool wanted, shk_por
 
 /* ---- Ports that have another purpose */
 
-/* A bond that the NIC makes itself is one RDMA device, and no leg. */
-static bool is_bond_leg(const shk_rdma_scan_t *scan, const port_t *port) {
+/* A bond that the NIC offloads (RoCE LAG) is one RDMA device, and does not count as a member of a
+ * bond. */
+static bool is_bond_member(const shk_rdma_scan_t *scan, const port_t *port) {
   for (size_t i = 0; i < scan->count && port->bond[0] != '\0'; i++) {
     if (&scan->ports[i] != port && strcmp(scan->ports[i].bond, port->bond) == 0) {
       return true;
@@ -55,7 +56,7 @@ static bool is_bond_leg(const shk_rdma_scan_t *scan, const port_t *port) {
 }
 
 static bool is_management(const shk_rdma_scan_t *scan, const port_t *port) {
-  return port->is_management || is_bond_leg(scan, port);
+  return port->is_management || is_bond_member(scan, port);
 }
 
 static bool is_virtual(const port_t *port) {
@@ -112,7 +113,7 @@ static bool leave_out_storage(shk_rdma_scan_t *scan) {
 
 /* ---- One kind of fabric */
 
-/* On Ethernet, RDMA comes with many a NIC whether or not the site wants it. */
+/* Many Ethernet NICs support RDMA whether or not the site uses it. */
 static bool shows_a_fabric(const port_t *port) {
   return port->port.kind < SHK_RDMA_ROCE || port->was_in_use;
 }
@@ -167,8 +168,8 @@ static bool have_same_place(const shk_rdma_port_t *a, const shk_rdma_port_t *b) 
                                           b->physical_pci + strcspn(b->physical_pci, ".")) == 0;
 }
 
-/* A port that shows no sign of use is spare unless ports like it are in use. Of a card that is
- * wholly down, the port that counts is the one that like cards use, or else the first. */
+/* A port that shows no sign of use is spare, unless similar ports are in use. If a whole card is
+ * down, its rail is the port number that similar cards use, or else its first port. */
 static bool is_spare(const shk_rdma_scan_t *scan, const port_t *port) {
   bool any_serves = false;
   bool like_serves = false;
@@ -197,8 +198,8 @@ static uint32_t count_rails(const shk_rdma_scan_t *scan) {
   return count;
 }
 
-/* Makes rails of ports with this role, until there are `most`. */
-static void take_back(shk_rdma_scan_t *scan, shk_port_role_t role, uint32_t most) {
+/* Turns ports of this role back into rails, until there are `most` rails. */
+static void restore_rails(shk_rdma_scan_t *scan, shk_port_role_t role, uint32_t most) {
   for (size_t i = 0; i < scan->count && count_rails(scan) < most; i++) {
     scan->ports[i].role = scan->ports[i].role == role ? SHK_ROLE_RAIL : scan->ports[i].role;
   }
@@ -258,10 +259,10 @@ static bool choose_unnamed(const shk_transport_config_t *config, shk_rdma_scan_t
   const bool is_fabric = keep_one_kind(scan) || is_gpu_server;
   accept_link_local(scan);
   if (!is_fabric && count_cards(scan, is_working, true) == 0) {
-    take_back(scan, SHK_ROLE_MANAGEMENT, UINT32_MAX);
+    restore_rails(scan, SHK_ROLE_MANAGEMENT, UINT32_MAX);
   }
   leave_out(scan, is_spare, true, SHK_ROLE_SPARE);
-  take_back(scan, SHK_ROLE_SPARE, config->expected_rails);
+  restore_rails(scan, SHK_ROLE_SPARE, config->expected_rails);
   return is_fabric;
 }
 

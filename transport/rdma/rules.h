@@ -1,4 +1,4 @@
-/* The rules that give each RDMA port its role. They touch nothing outside. */
+/* The rules that give each RDMA port its role. Pure: they do no I/O. */
 #ifndef TRANSPORT_RDMA_RULES_H
 #define TRANSPORT_RDMA_RULES_H
 

@@ -94,9 +94,9 @@ static void find_interface(shk_scanned_port_t *port) {
 typedef struct {
   reader_t *reader;
   uint32_t depth;
-} climb_t;
+} stack_walk_t;
 
-static void read_interface(climb_t *climb, const char *name);
+static void read_interface(stack_walk_t *walk, const char *name);
 
 static void visit_upper(void *context, const char *path, const char *entry) {
   (void)path;
@@ -106,8 +106,8 @@ static void visit_upper(void *context, const char *path, const char *entry) {
 }
 
 /* The port's addresses may be on a bond, bridge or VLAN above its own interface. */
-static void read_interface(climb_t *climb, const char *name) {
-  const reader_t *reader = climb->reader;
+static void read_interface(stack_walk_t *walk, const char *name) {
+  const reader_t *reader = walk->reader;
   shk_scanned_port_t *port = reader->port;
   for (const struct ifaddrs *entry = reader->interfaces; entry != NULL; entry = entry->ifa_next) {
     const shk_ip_t ip = shk_ip_of_socket(entry->ifa_addr);
@@ -125,8 +125,8 @@ static void read_interface(climb_t *climb, const char *name) {
   /* Azure's accelerated networking is a ConnectX function that carries no RDMA between VMs. */
   (void)shk_sysfs_read_link(path, "device/driver", link, sizeof link);
   port->is_management = port->is_management || strcmp(link, "hv_netvsc") == 0;
-  if (climb->depth < MOST_STACKED_INTERFACES) {
-    climb_t above = {climb->reader, climb->depth + 1};
+  if (walk->depth < MOST_STACKED_INTERFACES) {
+    stack_walk_t above = {walk->reader, walk->depth + 1};
     if (shk_sysfs_read_link(path, "master", link, sizeof link)) {
       read_interface(&above, link);
     }
@@ -145,7 +145,7 @@ static void read_ethernet(reader_t *reader) {
   }
   find_interface(port);
   if (port->interface[0] != '\0') {
-    read_interface(&(climb_t){.reader = reader}, port->interface);
+    read_interface(&(stack_walk_t){.reader = reader}, port->interface);
   }
   if (port->port.kind != SHK_RDMA_ROCE) {
     port->lacks_address = !port->was_in_use;

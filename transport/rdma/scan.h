@@ -1,4 +1,4 @@
-/* What a node's files say about each RDMA port, as far as it bears on the choice of rails. */
+/* Reads from sysfs what the choice of rails needs to know about each RDMA port. */
 #ifndef TRANSPORT_RDMA_SCAN_H
 #define TRANSPORT_RDMA_SCAN_H
 

@@ -193,7 +193,7 @@ static shk_status_t open_ep(void *state, uint32_t rail, uint32_t group_size, shk
   return SHK_OK;
 }
 
-/* The fabric would drop every packet without a word, so say why beforehand. */
+/* The fabric would silently drop every packet, so give the reason here. */
 static shk_status_t check_compatible(const shk_verbs_location_t *own,
                                      const shk_verbs_location_t *other, shk_error_t *error) {
   if (own->is_roce != other->is_roce) {

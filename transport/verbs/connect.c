@@ -76,7 +76,7 @@ static void prepare(shk_verbs_ep_t *ep, shk_verbs_peer_t *peer) {
   peer->state = SHK_VERBS_CREATED;
 }
 
-/* One that finds no room is not sent. The end that is waiting will repeat its request. */
+/* If the send queue is full the handshake is dropped. The waiting end will repeat its request. */
 static void send_handshake(shk_verbs_ep_t *ep, shk_verbs_peer_t *peer) {
   if (ep->handshakes_sent - ep->handshakes_confirmed == SHK_VERBS_HANDSHAKE_SLOTS) {
     return;
@@ -91,9 +91,9 @@ static void send_handshake(shk_verbs_ep_t *ep, shk_verbs_peer_t *peer) {
   }
   const size_t slot =
       SHK_VERBS_HANDSHAKE_SLOTS + (ep->handshakes_sent++ % SHK_VERBS_HANDSHAKE_SLOTS);
-  char *place = (char *)ep->handshake_slots->addr + (slot * SHK_VERBS_HANDSHAKE_BYTES);
-  memcpy(place, &handshake, sizeof handshake);
-  struct ibv_sge span = {(uintptr_t)place, sizeof handshake, ep->handshake_slots->lkey};
+  char *slot_start = (char *)ep->handshake_slots->addr + (slot * SHK_VERBS_HANDSHAKE_BYTES);
+  memcpy(slot_start, &handshake, sizeof handshake);
+  struct ibv_sge span = {(uintptr_t)slot_start, sizeof handshake, ep->handshake_slots->lkey};
   struct ibv_send_wr work = {.wr_id = shk_verbs_work_id(SHK_VERBS_HANDSHAKE_SENT, 0, 0),
                              .sg_list = &span,
                              .num_sge = 1,
@@ -149,9 +149,9 @@ static void answer(shk_verbs_ep_t *ep, shk_verbs_peer_t *peer, const handshake_t
 shk_status_t shk_verbs_handshake_received(shk_verbs_ep_t *ep, uint32_t slot, uint32_t length,
                                           shk_error_t *error) {
   handshake_t handshake;
-  const char *place =
+  const char *slot_start =
       (char *)ep->handshake_slots->addr + ((size_t)slot * SHK_VERBS_HANDSHAKE_BYTES);
-  memcpy(&handshake, place + GRH_BYTES, sizeof handshake);
+  memcpy(&handshake, slot_start + GRH_BYTES, sizeof handshake);
   SHK_TRY(post_handshake_receive(ep, slot, error));
   const bool is_ours = length == GRH_BYTES + sizeof handshake && handshake.to == ep->address.id;
   for (uint32_t i = 0; is_ours && i < ep->peer_count; i++) {

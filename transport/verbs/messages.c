@@ -1,4 +1,4 @@
-/* Matching sends with receives by tag, and moving their data. See port.h. */
+/* Matching sends with receives by tag, and moving their data. See endpoint.h. */
 #include <endian.h>
 #include <poll.h>
 #include <stdlib.h>
@@ -16,7 +16,7 @@ enum {
 /* Set in a write's immediate data, in place of the write, if the two ends' lengths differ. */
 #define WRONG_LENGTH UINT32_C(0x80000000)
 
-/* What is kept in a piece's scratch space. */
+/* What is kept in a fragment's scratch space. */
 typedef struct __attribute__((may_alias)) {
   shk_fragment_t *next;
   size_t arrived; /* bytes */
@@ -38,7 +38,7 @@ static void append(shk_verbs_fragments_t *list, shk_fragment_t *fragment) {
 
 typedef enum { FIRST, BY_TAG, BY_ID } search_t;
 
-/* Removes the first piece that matches, or returns NULL. */
+/* Removes the first fragment that matches, or returns NULL. */
 static shk_fragment_t *take(shk_verbs_fragments_t *list, search_t search, uint64_t key) {
   shk_fragment_t *before = NULL;
   for (shk_fragment_t *fragment = list->first; fragment != NULL;
@@ -139,8 +139,8 @@ static shk_status_t send_message(const shk_verbs_ep_t *ep, shk_verbs_peer_t *pee
   return shk_verbs_post_send(peer->qps[0], &work, error);
 }
 
-/* Credits ride on other messages where there are any. A message of their own carries half of them
- * or more, so at most two such are ever unread. */
+/* Credits are piggybacked on other messages where there are any. A credit-only message returns at
+ * least half of them, so at most two of those are ever unread. */
 static shk_status_t return_credits(const shk_verbs_ep_t *ep, shk_verbs_peer_t *peer,
                                    shk_error_t *error) {
   return peer->credits_owed >= SHK_VERBS_CREDITS / 2 && has_send_slot(peer)
@@ -397,7 +397,8 @@ static shk_status_t on_completion(shk_verbs_ep_t *ep, const struct ibv_wc *done,
   return SHK_OK;
 }
 
-/* The last message to a past peer may fail long after, and must not be held against this one. */
+/* The last message to a past peer may fail much later. Only a peer with transfers in flight may
+ * fail the wait. */
 static shk_status_t check_awaited_peers(const shk_verbs_ep_t *ep, shk_error_t *error) {
   for (uint32_t i = 0; ep->has_failed_peer && i < ep->peer_count; i++) {
     const shk_verbs_peer_t *peer = ep->peers[i];

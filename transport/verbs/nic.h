@@ -12,7 +12,8 @@ SHK_BEGIN_DECLS
 enum {
   SHK_VERBS_FULL_MEMBER = 0x8000, /* a bit of a partition key */
   SHK_VERBS_QKEY = 0x53484b44,
-  /* Soft-RoCE's longest message. It is the same on every NIC, since both ends must cut alike. */
+  /* Soft-RoCE's longest message. It is the same on every NIC, since both ends must fragment
+   * alike. */
   SHK_VERBS_FRAGMENT_BYTES = 8 << 20,
 };
 

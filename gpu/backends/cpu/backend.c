@@ -21,7 +21,7 @@ typedef struct {
   shk_pool_t *pool;
   shk_openblas_t blas;
   bool has_blas; /* loaded on first use */
-  int64_t marks_ns[SHK_TIMER_STOP + 1];
+  int64_t events_ns[SHK_TIMER_STOP + 1];
 } cpu_t;
 
 static void read_model_name(char *name, size_t size) {
@@ -99,7 +99,7 @@ static shk_status_t cpu_free_bytes(void *state, uint64_t *bytes, shk_error_t *er
   const uint32_t count = shk_affinity_numa_nodes(cpu->affinity, nodes);
   for (uint32_t i = 0; i < count; i++) {
     if (nodes[i].id == cpu->numa_node) {
-      /* The other nodes' devices are drawing on the same limit at the same time. */
+      /* The other NUMA nodes are being tested at the same time, under the same limit. */
       const uint64_t share = shk_memory_available() / count;
       *bytes = SHK_MIN(nodes[i].free_bytes, share);
       return SHK_OK;
@@ -118,7 +118,7 @@ static shk_status_t cpu_allocate(void *state, shk_device_memory_t kind, size_t b
   }
   if (is_huge) {
     (void)madvise(*out, bytes, MADV_HUGEPAGE);
-    /* Memory that has not been touched still counts as free, and could be promised twice. */
+    /* Touch the pages: until then they count as free, and could be allocated twice. */
     const shk_kernel_arguments_t touch = {.sweep = {.words = *out,
                                                     .count = bytes / SHK_VECTOR_BYTES * 2,
                                                     .write = {.kind = SHK_WORDS_CONSTANT}}};
@@ -158,16 +158,16 @@ static shk_status_t cpu_launch(void *state, shk_kernel_t kernel,
   return SHK_OK;
 }
 
-static shk_status_t cpu_mark(void *state, shk_timer_event_t event_id, shk_error_t *error) {
+static shk_status_t cpu_record(void *state, shk_timer_event_t event_id, shk_error_t *error) {
   (void)error;
-  ((cpu_t *)state)->marks_ns[event_id] = shk_clock_ns();
+  ((cpu_t *)state)->events_ns[event_id] = shk_clock_ns();
   return SHK_OK;
 }
 
 static shk_status_t cpu_elapsed(void *state, double *seconds, shk_error_t *error) {
   (void)error;
   const cpu_t *cpu = state;
-  *seconds = shk_seconds(cpu->marks_ns[SHK_TIMER_STOP] - cpu->marks_ns[SHK_TIMER_START]);
+  *seconds = shk_seconds(cpu->events_ns[SHK_TIMER_STOP] - cpu->events_ns[SHK_TIMER_START]);
   return SHK_OK;
 }
 
@@ -181,6 +181,6 @@ const shk_device_ops_t shk_cpu_ops = {
     .copy = cpu_copy,
     .gemm = cpu_gemm,
     .launch = cpu_launch,
-    .record = cpu_mark,
+    .record = cpu_record,
     .elapsed = cpu_elapsed,
 };

@@ -9,8 +9,8 @@
 #define SIMD __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
 
 enum {
-  CHUNK = 1 << 17, /* words or elements: enough that handing it out costs nothing */
-  BLOCK = 512,     /* words: small enough to stay in the first cache */
+  CHUNK = 1 << 17, /* words or elements: enough to make the cost of scheduling negligible */
+  BLOCK = 512,     /* words: small enough to stay in the L1 cache */
   BODY_GROUP = 32,
 };
 
@@ -52,7 +52,7 @@ SIMD static void generate(const shk_word_rule_t *words, uint64_t index, uint64_t
   }
 }
 
-/* Past the caches, so that what is read back comes from memory. Follow with _mm_sfence(). */
+/* Non-temporal stores, so that what is read back comes from memory. Follow with _mm_sfence(). */
 static void stream_out(void *to, const void *from, size_t bytes) {
   for (size_t i = 0; i < bytes / sizeof(__m128i); i++) {
     _mm_stream_si128((__m128i *)to + i, _mm_loadu_si128((const __m128i *)from + i));

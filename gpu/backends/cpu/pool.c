@@ -9,15 +9,15 @@
 struct shk_pool {
   sem_t started;
   sem_t finished;
-  shk_chunk_fn *function; /* NULL tells the helpers to end */
+  shk_chunk_fn *function; /* NULL tells the worker threads to exit */
   const void *context;
   uint64_t chunks;
   atomic_uint_fast64_t next_chunk;
-  uint32_t helper_count;
-  pthread_t helpers[];
+  uint32_t worker_count;
+  pthread_t workers[];
 };
 
-static void take(sem_t *semaphore) {
+static void wait_for(sem_t *semaphore) {
   while (sem_wait(semaphore) != 0 && errno == EINTR) {
   }
 }
@@ -29,17 +29,17 @@ static void run_chunks(shk_pool_t *pool) {
   }
 }
 
-static void *help(void *argument) {
+static void *run_worker(void *argument) {
   shk_pool_t *pool = argument;
-  for (take(&pool->started); pool->function != NULL; take(&pool->started)) {
+  for (wait_for(&pool->started); pool->function != NULL; wait_for(&pool->started)) {
     run_chunks(pool);
     (void)sem_post(&pool->finished);
   }
   return NULL;
 }
 
-static void wake_helpers(shk_pool_t *pool) {
-  for (uint32_t i = 0; i < pool->helper_count; i++) {
+static void wake_workers(shk_pool_t *pool) {
+  for (uint32_t i = 0; i < pool->worker_count; i++) {
     (void)sem_post(&pool->started);
   }
 }
@@ -52,8 +52,8 @@ shk_status_t shk_pool_create(uint32_t threads, shk_pool_t **out, shk_error_t *er
   }
   (void)sem_init(&pool->started, 0, 0);
   (void)sem_init(&pool->finished, 0, 0);
-  for (; pool->helper_count + 1 < threads; pool->helper_count++) {
-    if (pthread_create(&pool->helpers[pool->helper_count], NULL, help, pool) != 0) {
+  for (; pool->worker_count + 1 < threads; pool->worker_count++) {
+    if (pthread_create(&pool->workers[pool->worker_count], NULL, run_worker, pool) != 0) {
       shk_pool_destroy(pool);
       return SHK_FAIL(error, SHK_ERR_SYSTEM, "could not start %u threads", threads);
     }
@@ -67,10 +67,10 @@ void shk_pool_run(shk_pool_t *pool, uint64_t chunks, shk_chunk_fn *function, con
   pool->context = context;
   pool->chunks = chunks;
   atomic_store(&pool->next_chunk, 0);
-  wake_helpers(pool);
+  wake_workers(pool);
   run_chunks(pool);
-  for (uint32_t i = 0; i < pool->helper_count; i++) {
-    take(&pool->finished);
+  for (uint32_t i = 0; i < pool->worker_count; i++) {
+    wait_for(&pool->finished);
   }
 }
 
@@ -79,9 +79,9 @@ void shk_pool_destroy(shk_pool_t *pool) {
     return;
   }
   pool->function = NULL;
-  wake_helpers(pool);
-  for (uint32_t i = 0; i < pool->helper_count; i++) {
-    (void)pthread_join(pool->helpers[i], NULL);
+  wake_workers(pool);
+  for (uint32_t i = 0; i < pool->worker_count; i++) {
+    (void)pthread_join(pool->workers[i], NULL);
   }
   (void)sem_destroy(&pool->started);
   (void)sem_destroy(&pool->finished);

@@ -1,4 +1,4 @@
-/* Threads that share out the pieces of a loop. */
+/* A thread pool that runs the chunks of a loop in parallel. */
 #ifndef GPU_BACKENDS_CPU_POOL_H
 #define GPU_BACKENDS_CPU_POOL_H
 
@@ -12,7 +12,7 @@ typedef void shk_chunk_fn(const void *context, uint64_t chunk);
 /* The caller counts as one of the threads. Any failure sets *out to NULL. */
 shk_status_t shk_pool_create(uint32_t threads, shk_pool_t **out, shk_error_t *error);
 
-/* Pieces are started in order, each by whichever thread is free. Returns when all are done. */
+/* Chunks are started in order, each by whichever thread is free. Returns when all are done. */
 void shk_pool_run(shk_pool_t *pool, uint64_t chunks, shk_chunk_fn *function, const void *context);
 
 /* Accepts NULL. */

@@ -8,7 +8,7 @@
 #include "gpu/backends/cuda/list.h"
 #include "gpu/kernels/fatbin.h"
 
-enum { LANES = SHK_SIDE_STREAM + 1, MARKS = SHK_TIMER_STOP + 1 };
+enum { STREAMS = SHK_SIDE_STREAM + 1, TIMER_EVENTS = SHK_TIMER_STOP + 1 };
 
 static const char *const kernel_names[SHK_KERNEL_COUNT] = {
     [SHK_KERNEL_SWEEP] = "shk_sweep",           [SHK_KERNEL_TRIAD] = "shk_triad",
@@ -22,10 +22,10 @@ typedef struct {
   CUdevice device;
   CUcontext context; /* the primary one, which cuBLAS and NCCL use too */
   uint32_t processors;
-  CUstream streams[LANES];
-  CUevent marks[MARKS];
+  CUstream streams[STREAMS];
+  CUevent timer_events[TIMER_EVENTS];
   CUevent side_done;
-  cublasHandle_t blas[LANES];           /* each made on first use */
+  cublasHandle_t blas[STREAMS];         /* each made on first use */
   CUmodule module;                      /* likewise */
   CUfunction kernels[SHK_KERNEL_COUNT]; /* likewise */
   unsigned blocks[SHK_KERNEL_COUNT];    /* as many as are resident at once */
@@ -35,7 +35,7 @@ typedef struct {
 #define TRY_CUDA(function, ...) SHK_TRY(SHK_CUDA_CALL(gpu->cuda, error, function, __VA_ARGS__))
 
 /* A process may hold several GPUs, so every entry point starts with this. */
-static shk_status_t enter(const gpu_t *gpu, shk_error_t *error) {
+static shk_status_t make_current(const gpu_t *gpu, shk_error_t *error) {
   return SHK_CUDA_CALL(gpu->cuda, error, cuCtxSetCurrent, gpu->context);
 }
 
@@ -51,18 +51,18 @@ static shk_status_t cuda_open(const shk_device_info_t *info, void **state, shk_e
   *state = gpu;
   gpu->processors = SHK_MAX(info->processors, 1);
   if (shk_cuda_load(&gpu->cuda, error) != SHK_OK) {
-    return SHK_ERR_SYSTEM; /* it was listed, so it is not merely absent */
+    return SHK_ERR_SYSTEM; /* the GPU was listed, so the driver exists and has failed */
   }
   CUcontext context = NULL;
   TRY_CUDA(cuDeviceGet, &gpu->device, (int)info->index);
   TRY_CUDA(cuDevicePrimaryCtxRetain, &context, gpu->device);
   gpu->context = context;
-  SHK_TRY(enter(gpu, error));
-  for (size_t stream_id = 0; stream_id < LANES; stream_id++) {
+  SHK_TRY(make_current(gpu, error));
+  for (size_t stream_id = 0; stream_id < STREAMS; stream_id++) {
     TRY_CUDA(cuStreamCreate, &gpu->streams[stream_id], CU_STREAM_NON_BLOCKING);
   }
-  for (size_t event_id = 0; event_id < MARKS; event_id++) {
-    TRY_CUDA(cuEventCreate, &gpu->marks[event_id], CU_EVENT_DEFAULT);
+  for (size_t event_id = 0; event_id < TIMER_EVENTS; event_id++) {
+    TRY_CUDA(cuEventCreate, &gpu->timer_events[event_id], CU_EVENT_DEFAULT);
   }
   TRY_CUDA(cuEventCreate, &gpu->side_done, CU_EVENT_DISABLE_TIMING);
   return SHK_OK;
@@ -70,13 +70,13 @@ static shk_status_t cuda_open(const shk_device_info_t *info, void **state, shk_e
 
 static void destroy_handles(const gpu_t *gpu) {
   const shk_cuda_t *cuda = gpu->cuda;
-  for (size_t stream_id = 0; stream_id < LANES; stream_id++) {
+  for (size_t stream_id = 0; stream_id < STREAMS; stream_id++) {
     shk_cublas_destroy(gpu->blas[stream_id]);
     if (gpu->streams[stream_id] != NULL) {
       (void)cuda->cuStreamDestroy(gpu->streams[stream_id]);
     }
   }
-  const CUevent events[] = {gpu->marks[SHK_TIMER_START], gpu->marks[SHK_TIMER_STOP],
+  const CUevent events[] = {gpu->timer_events[SHK_TIMER_START], gpu->timer_events[SHK_TIMER_STOP],
                             gpu->side_done};
   for (size_t i = 0; i < sizeof(events) / sizeof(CUevent); i++) {
     if (events[i] != NULL) {
@@ -91,7 +91,7 @@ static void destroy_handles(const gpu_t *gpu) {
 static void cuda_close(void *state) {
   gpu_t *gpu = state;
   if (gpu->context != NULL) {
-    (void)enter(gpu, NULL);
+    (void)make_current(gpu, NULL);
     destroy_handles(gpu);
     (void)gpu->cuda->cuCtxSetCurrent(NULL);
     (void)gpu->cuda->cuDevicePrimaryCtxRelease(gpu->device);
@@ -103,7 +103,7 @@ static shk_status_t cuda_free_bytes(void *state, uint64_t *bytes, shk_error_t *e
   const gpu_t *gpu = state;
   size_t free_bytes = 0;
   size_t total_bytes = 0;
-  SHK_TRY(enter(gpu, error));
+  SHK_TRY(make_current(gpu, error));
   TRY_CUDA(cuMemGetInfo, &free_bytes, &total_bytes);
   *bytes = free_bytes;
   return SHK_OK;
@@ -112,7 +112,7 @@ static shk_status_t cuda_free_bytes(void *state, uint64_t *bytes, shk_error_t *e
 static shk_status_t cuda_allocate(void *state, shk_device_memory_t kind, size_t bytes, void **out,
                                   shk_error_t *error) {
   const gpu_t *gpu = state;
-  SHK_TRY(enter(gpu, error));
+  SHK_TRY(make_current(gpu, error));
   if (kind == SHK_MEMORY_PINNED) {
     return SHK_CUDA_CALL(gpu->cuda, error, cuMemHostAlloc, out, bytes, CU_MEMHOSTALLOC_PORTABLE);
   }
@@ -128,7 +128,7 @@ static shk_status_t cuda_allocate(void *state, shk_device_memory_t kind, size_t 
 
 static void cuda_release(void *state, shk_device_memory_t kind, void *memory) {
   const gpu_t *gpu = state;
-  (void)enter(gpu, NULL);
+  (void)make_current(gpu, NULL);
   if (kind == SHK_MEMORY_PINNED) {
     (void)gpu->cuda->cuMemFreeHost(memory);
   } else {
@@ -141,7 +141,7 @@ static shk_status_t cuda_export_dmabuf(void *state, void *memory, size_t bytes, 
   const gpu_t *gpu = state;
   const shk_cuda_t *cuda = gpu->cuda;
   int is_supported = 0;
-  SHK_TRY(enter(gpu, error));
+  SHK_TRY(make_current(gpu, error));
   if (cuda->cuMemGetHandleForAddressRange == NULL ||
       cuda->cuDeviceGetAttribute(&is_supported, CU_DEVICE_ATTRIBUTE_DMA_BUF_SUPPORTED,
                                  gpu->device) != CUDA_SUCCESS ||
@@ -167,7 +167,7 @@ static shk_status_t cuda_connect(void *state, void *peer_state, shk_error_t *err
   const gpu_t *gpu = state;
   const gpu_t *peer = peer_state;
   int reachable = 0;
-  SHK_TRY(enter(gpu, error));
+  SHK_TRY(make_current(gpu, error));
   TRY_CUDA(cuDeviceCanAccessPeer, &reachable, gpu->device, peer->device);
   if (reachable == 0) {
     return SHK_FAIL(error, SHK_ERR_UNAVAILABLE, "no direct path between the two GPUs");
@@ -180,14 +180,14 @@ static shk_status_t cuda_connect(void *state, void *peer_state, shk_error_t *err
 
 static void cuda_disconnect(void *state, void *peer_state) {
   const gpu_t *gpu = state;
-  (void)enter(gpu, NULL);
+  (void)make_current(gpu, NULL);
   (void)gpu->cuda->cuCtxDisablePeerAccess(((const gpu_t *)peer_state)->context);
 }
 
 static shk_status_t cuda_copy(void *state, shk_device_stream_t stream_id, void *to,
                               const void *from, size_t bytes, shk_error_t *error) {
   const gpu_t *gpu = state;
-  SHK_TRY(enter(gpu, error));
+  SHK_TRY(make_current(gpu, error));
   TRY_CUDA(cuMemcpyAsync, address_of(to), address_of(from), bytes, gpu->streams[stream_id]);
   return SHK_OK;
 }
@@ -195,7 +195,7 @@ static shk_status_t cuda_copy(void *state, shk_device_stream_t stream_id, void *
 static shk_status_t cuda_gemm(void *state, shk_device_stream_t stream_id, const shk_gemm_t *gemm,
                               shk_error_t *error) {
   gpu_t *gpu = state;
-  SHK_TRY(enter(gpu, error));
+  SHK_TRY(make_current(gpu, error));
   shk_status_t status = SHK_OK;
   if (gpu->blas[stream_id] == NULL) {
     status = shk_cublas_create(gpu->streams[stream_id], &gpu->blas[stream_id], error);
@@ -228,11 +228,11 @@ static shk_status_t find_kernel(gpu_t *gpu, shk_kernel_t kernel, shk_error_t *er
 static shk_status_t cuda_launch(void *state, shk_kernel_t kernel,
                                 const shk_kernel_arguments_t *arguments, shk_error_t *error) {
   gpu_t *gpu = state;
-  SHK_TRY(enter(gpu, error));
+  SHK_TRY(make_current(gpu, error));
   if (gpu->blocks[kernel] == 0) {
     SHK_TRY(find_kernel(gpu, kernel, error));
   }
-  /* A tile of bodies is a long job, which the GPU's own scheduler shares out more evenly. */
+  /* N-body tiles run long, so each gets a block and the GPU's scheduler balances them. */
   const bool is_nbody = kernel == SHK_KERNEL_NBODY_FP32 || kernel == SHK_KERNEL_NBODY_FP64;
   const unsigned blocks = is_nbody ? arguments->nbody.count / SHK_BODY_TILE : gpu->blocks[kernel];
   shk_kernel_arguments_t copy = *arguments;
@@ -242,21 +242,21 @@ static shk_status_t cuda_launch(void *state, shk_kernel_t kernel,
   return SHK_OK;
 }
 
-static shk_status_t cuda_mark(void *state, shk_timer_event_t event_id, shk_error_t *error) {
+static shk_status_t cuda_record(void *state, shk_timer_event_t event_id, shk_error_t *error) {
   const gpu_t *gpu = state;
-  SHK_TRY(enter(gpu, error));
+  SHK_TRY(make_current(gpu, error));
   TRY_CUDA(cuEventRecord, gpu->side_done, gpu->streams[SHK_SIDE_STREAM]);
   TRY_CUDA(cuStreamWaitEvent, gpu->streams[SHK_MAIN_STREAM], gpu->side_done, 0);
-  TRY_CUDA(cuEventRecord, gpu->marks[event_id], gpu->streams[SHK_MAIN_STREAM]);
-  TRY_CUDA(cuStreamWaitEvent, gpu->streams[SHK_SIDE_STREAM], gpu->marks[event_id], 0);
+  TRY_CUDA(cuEventRecord, gpu->timer_events[event_id], gpu->streams[SHK_MAIN_STREAM]);
+  TRY_CUDA(cuStreamWaitEvent, gpu->streams[SHK_SIDE_STREAM], gpu->timer_events[event_id], 0);
   return SHK_OK;
 }
 
 static shk_status_t cuda_poll(void *state, bool *done, shk_error_t *error) {
   const gpu_t *gpu = state;
-  SHK_TRY(enter(gpu, error));
+  SHK_TRY(make_current(gpu, error));
   CUresult result = CUDA_SUCCESS;
-  for (size_t stream_id = 0; stream_id < LANES && result == CUDA_SUCCESS; stream_id++) {
+  for (size_t stream_id = 0; stream_id < STREAMS && result == CUDA_SUCCESS; stream_id++) {
     result = gpu->cuda->cuStreamQuery(gpu->streams[stream_id]);
   }
   *done = result == CUDA_SUCCESS;
@@ -268,16 +268,16 @@ static shk_status_t cuda_poll(void *state, bool *done, shk_error_t *error) {
 static shk_status_t cuda_elapsed(void *state, double *seconds, shk_error_t *error) {
   const gpu_t *gpu = state;
   float milliseconds = 0;
-  SHK_TRY(enter(gpu, error));
-  TRY_CUDA(cuEventElapsedTime, &milliseconds, gpu->marks[SHK_TIMER_START],
-           gpu->marks[SHK_TIMER_STOP]);
+  SHK_TRY(make_current(gpu, error));
+  TRY_CUDA(cuEventElapsedTime, &milliseconds, gpu->timer_events[SHK_TIMER_START],
+           gpu->timer_events[SHK_TIMER_STOP]);
   *seconds = (double)milliseconds / 1e3;
   return SHK_OK;
 }
 
 static void *cuda_stream(void *state) {
   const gpu_t *gpu = state;
-  (void)enter(gpu, NULL);
+  (void)make_current(gpu, NULL);
   return gpu->streams[SHK_MAIN_STREAM];
 }
 
@@ -291,7 +291,7 @@ const shk_device_ops_t shk_cuda_ops = {
     .copy = cuda_copy,
     .gemm = cuda_gemm,
     .launch = cuda_launch,
-    .record = cuda_mark,
+    .record = cuda_record,
     .elapsed = cuda_elapsed,
     .poll = cuda_poll,
     .connect = cuda_connect,

@@ -18,7 +18,7 @@ static shk_status_t status_of(CUresult result) {
       return SHK_ERR_UNAVAILABLE;
     case CUDA_ERROR_LAUNCH_TIMEOUT:
       return SHK_ERR_TIMEOUT;
-    /* Our kernels are the same on every GPU, so one that faults on them is broken. */
+    /* Every GPU runs the same kernels, so a GPU that faults on them is broken. */
     case CUDA_ERROR_ECC_UNCORRECTABLE:
     case CUDA_ERROR_NVLINK_UNCORRECTABLE:
     case CUDA_ERROR_CONTAINED:

@@ -1,7 +1,7 @@
-/* The state of the test double of libcuda.so.1, which plays gpu/mock/scenario.h.
+/* The state of the test double of libcuda.so.1, which simulates gpu/mock/scenario.h.
  *
- * Each GPU has 2 MiB, or SHK_DOUBLE_MEMORY_MIB. Checks size themselves by that, so many GPUs fit
- * on a small machine. Events read a modelled clock, which the host's load does not disturb. */
+ * Each GPU has 2 MiB, or SHK_DOUBLE_MEMORY_MIB. Checks size themselves by that, so many GPUs fit on
+ * a small machine. Events read a modelled clock, which the host's load does not disturb. */
 #ifndef GPU_MOCK_CUDA_MACHINE_H
 #define GPU_MOCK_CUDA_MACHINE_H
 

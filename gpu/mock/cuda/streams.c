@@ -1,4 +1,4 @@
-/* Queued work, the modelled clock, and the faults that strike work. */
+/* Queued work, the simulated clock, and the faults that are injected into work. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -7,7 +7,7 @@
 #include "gpu/mock/cuda/machine.h"
 
 enum {
-  SMALLEST_VICTIM = 4096, /* bytes; faults spare the tallies, so that tests see the data go wrong */
+  SMALLEST_VICTIM = 4096, /* bytes; smaller outputs, such as the error counts, stay intact */
   RARE_PRODUCT = 3,
   RARE_WRITE = 8,
 };
@@ -103,7 +103,7 @@ void shk_double_synchronize(CUcontext context) {
   }
 }
 
-/* Ours never uses the default stream, so that is refused too. */
+/* The product never uses the default stream, so that is refused too. */
 static CUresult check_stream(CUstream stream) {
   CUcontext context = NULL;
   SHK_DOUBLE_TRY(shk_double_context(&context));

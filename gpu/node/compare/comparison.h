@@ -24,7 +24,7 @@ shk_node_comparison_t *shk_node_comparison_create(uint32_t expected_accelerators
 void shk_node_comparison_destroy(shk_node_comparison_t *comparison);
 
 /* `node` is the caller's own number for it. Add each node once, however many ranks it runs. The
- * inventory is not kept. After a failure the census can only be destroyed. */
+ * inventory is not kept. After a failure the comparison can only be destroyed. */
 shk_status_t shk_node_comparison_add(shk_node_comparison_t *comparison, uint32_t node,
                                      const shk_inventory_t *inventory, shk_error_t *error);
 

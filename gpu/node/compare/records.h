@@ -1,4 +1,4 @@
-/* What a census keeps. */
+/* What a comparison keeps. */
 #ifndef GPU_NODE_COMPARE_RECORDS_H
 #define GPU_NODE_COMPARE_RECORDS_H
 
@@ -8,7 +8,7 @@
 /* One part of one node. */
 typedef struct {
   uint32_t shape;
-  uint32_t label; /* where it starts in the census's labels */
+  uint32_t label; /* where it starts in the comparison's labels */
 } shk_part_ref_t;
 
 typedef struct {

@@ -4,8 +4,8 @@
 
 enum {
   PAGE = 4096,
-  STRETCH_BYTES = 32 << 20, /* between two signs of life */
-  WIPED = 0xFF,             /* a NaN in every floating type */
+  CHUNK_BYTES = 32 << 20, /* between two calls of keep_going() */
+  WIPED = 0xFF,           /* a NaN in every floating type */
 };
 
 static size_t whole_pages(size_t size) {
@@ -71,8 +71,9 @@ static bool sends_input(const shk_coll_buffers_t *buffers) {
                                            : buffers->layout.input_size > 0;
 }
 
-/* Every bit, since a rank has a say in only some elements of a reduction. */
-static void spoil(uint8_t *bytes, size_t size) {
+/* Flips every bit, since in a reduction such as max only some of a rank's elements reach the
+ * result. */
+static void corrupt(uint8_t *bytes, size_t size) {
   for (size_t i = 0; i < size; i++) {
     bytes[i] = (uint8_t)~bytes[i];
   }
@@ -81,9 +82,9 @@ static void spoil(uint8_t *bytes, size_t size) {
 /* To or from the GPU, if the memory is on one. */
 static shk_status_t move(const shk_coll_buffers_t *buffers, __typeof__(shk_buffer_upload) *copy,
                          shk_region_t region, size_t size, shk_error_t *error) {
-  for (size_t done = 0; done < size; done += STRETCH_BYTES) {
-    SHK_TRY(copy(region.buffer, shk_region_offset(region) + done,
-                 SHK_MIN(size - done, STRETCH_BYTES), error));
+  for (size_t done = 0; done < size; done += CHUNK_BYTES) {
+    SHK_TRY(copy(region.buffer, shk_region_offset(region) + done, SHK_MIN(size - done, CHUNK_BYTES),
+                 error));
     SHK_TRY(shk_coll_keep_going(buffers->communicator, error));
   }
   return SHK_OK;
@@ -93,8 +94,8 @@ shk_status_t shk_coll_prepare(const shk_coll_buffers_t *buffers, uint32_t set, u
                               shk_error_t *error) {
   const shk_coll_layout_t *layout = &buffers->layout;
   uint8_t *output = shk_coll_output(buffers, set).data;
-  for (size_t done = 0; done < layout->output_size; done += STRETCH_BYTES) {
-    memset(output + done, WIPED, SHK_MIN(layout->output_size - done, STRETCH_BYTES));
+  for (size_t done = 0; done < layout->output_size; done += CHUNK_BYTES) {
+    memset(output + done, WIPED, SHK_MIN(layout->output_size - done, CHUNK_BYTES));
     SHK_TRY(shk_coll_keep_going(buffers->communicator, error));
   }
   SHK_TRY(
@@ -102,12 +103,12 @@ shk_status_t shk_coll_prepare(const shk_coll_buffers_t *buffers, uint32_t set, u
   const shk_pattern_t pattern = pattern_of(buffers, iteration);
   const size_t element = shk_type_size(pattern.type);
   uint8_t *input = shk_coll_input(buffers, set).data;
-  for (size_t done = 0; done < layout->input_size; done += STRETCH_BYTES) {
-    const size_t size = SHK_MIN(layout->input_size - done, STRETCH_BYTES);
+  for (size_t done = 0; done < layout->input_size; done += CHUNK_BYTES) {
+    const size_t size = SHK_MIN(layout->input_size - done, CHUNK_BYTES);
     shk_pattern_fill(&pattern, buffers->communicator->rank, done / element, size / element,
                      input + done);
     if (buffers->request->drill_corrupt && sends_input(buffers)) {
-      spoil(input + done, size);
+      corrupt(input + done, size);
     }
     SHK_TRY(shk_coll_keep_going(buffers->communicator, error));
   }
@@ -125,7 +126,8 @@ static void record(shk_coll_result_t *result, const shk_pattern_t *pattern, uint
   }
 }
 
-/* Where inputs have a block for each rank, an output comes of the blocks that are this rank's. */
+/* Where inputs have a block for each rank, the output is computed from the blocks meant for this
+ * rank. */
 static shk_status_t verify_block(const shk_coll_buffers_t *buffers, const shk_pattern_t *pattern,
                                  const uint8_t *output, uint32_t block, shk_coll_result_t *result,
                                  shk_error_t *error) {
@@ -136,7 +138,7 @@ static shk_status_t verify_block(const shk_coll_buffers_t *buffers, const shk_pa
   const uint32_t sender =
       pattern->reduced ? SHK_PATTERN_RESULT : shk_call_sender(call, rank, pattern->ranks, block);
   const size_t element = shk_type_size(call->type);
-  const size_t stretch = STRETCH_BYTES / element;
+  const size_t stretch = CHUNK_BYTES / element;
   for (uint64_t done = 0; done < call->count; done += stretch) {
     const uint64_t offset = (block * call->count) + done;
     shk_mismatch_t found =
@@ -157,7 +159,7 @@ shk_status_t shk_coll_verify(const shk_coll_buffers_t *buffers, uint32_t set, ui
   uint8_t *output = shk_coll_output(buffers, set).data;
   SHK_TRY(move(buffers, shk_buffer_download, shk_coll_output(buffers, set), size, error));
   if (buffers->request->drill_corrupt && !sends_input(buffers)) {
-    spoil(output, size);
+    corrupt(output, size);
   }
   const uint64_t wrong_before = result->wrong.count;
   shk_status_t status = SHK_OK;

@@ -32,7 +32,8 @@ shk_region_t shk_coll_output(const shk_coll_buffers_t *buffers, uint32_t set);
 shk_status_t shk_coll_prepare(const shk_coll_buffers_t *buffers, uint32_t set, uint32_t iteration,
                               shk_error_t *error);
 
-/* Adds what it finds to the result. Both fail only if a GPU does, or the patience says to stop. */
+/* Adds what it finds to the result. Both fail only if a GPU does, or the wait policy says to
+ * stop. */
 shk_status_t shk_coll_verify(const shk_coll_buffers_t *buffers, uint32_t set, uint32_t iteration,
                              shk_coll_result_t *result, shk_error_t *error);
 

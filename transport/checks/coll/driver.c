@@ -62,7 +62,7 @@ static shk_status_t play_slow(const bench_t *bench) {
 }
 
 /* A rank that is alone never waits, so it must ask for itself whether to go on. */
-static shk_status_t show_life(bench_t *bench, int64_t now_ns) {
+static shk_status_t report_progress(bench_t *bench, int64_t now_ns) {
   if (now_ns - bench->last_sign_of_life_ns < LONGEST_SILENCE_NS) {
     return SHK_OK;
   }
@@ -82,7 +82,7 @@ static shk_status_t issue(bench_t *bench, uint64_t turn, int64_t *spent_ns) {
   *spent_ns += end - start;
   bench->issued_since_barrier++;
   bench->result->output_bytes += bench->buffers.layout.output_size;
-  return show_life(bench, end);
+  return report_progress(bench, end);
 }
 
 static uint32_t sets_used_by(const bench_t *bench, uint64_t operations) {
@@ -117,7 +117,7 @@ static shk_status_t run_iteration(bench_t *bench) {
 }
 
 /* From a barrier until the last of so many iterations has ended. */
-static shk_status_t time_stretch(bench_t *bench, uint32_t iterations) {
+static shk_status_t time_from_barrier(bench_t *bench, uint32_t iterations) {
   SHK_TRY(barrier(bench));
   const int64_t start = shk_clock_ns();
   for (uint32_t i = 0; i < iterations; i++) {
@@ -133,13 +133,13 @@ static shk_status_t time_iterations(bench_t *bench) {
   SHK_TRY(prepare_for(bench, (uint64_t)request->iterations * request->aggregated));
   const uint32_t at_once = request->pace == SHK_PACE_UNTIMED_BARRIER ? 1 : request->iterations;
   for (uint32_t done = 0; done < request->iterations; done += at_once) {
-    SHK_TRY(time_stretch(bench, at_once));
+    SHK_TRY(time_from_barrier(bench, at_once));
   }
   /* A rank that went on to verify would starve the transfers of one that is still being timed. */
   return barrier(bench);
 }
 
-/* In place, each operation feeds on the one before, so there is nothing to predict. */
+/* In place, each operation's input is the previous output, so the result cannot be predicted. */
 static shk_status_t verify_timed(const bench_t *bench) {
   if (bench->request->checks == 0 || bench->request->call.in_place) {
     return SHK_OK;

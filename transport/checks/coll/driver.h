@@ -7,7 +7,7 @@
 
 SHK_BEGIN_DECLS
 
-/* Is shown the last check's input before the operation, and its output after. */
+/* Receives the last check's input before the operation, and its output after. */
 typedef struct {
   void (*look)(void *context, bool is_output, const void *elements, size_t count);
   void *context;

@@ -35,7 +35,7 @@ typedef struct {
   uint32_t checks;
   shk_pace_t pace;
   int64_t drill_delay_ns; /* before each operation */
-  bool drill_corrupt;     /* spoils what it sends or, if it sends nothing, what it received */
+  bool drill_corrupt;     /* corrupts what it sends or, if it sends nothing, what it received */
 } shk_coll_request_t;
 
 typedef struct {

@@ -64,21 +64,21 @@ static shk_status_t lead_batch(shk_pair_test_t *test, shk_batch_header_t header,
   const batch_t batch = lay_out_batch(test, header);
   SHK_TRY(shk_pair_test_fill(test, &batch.outgoing));
   SHK_TRY(shk_pair_test_await_signal(test));
-  int64_t marks_ns[LARGEST_BATCH + 1] = {0};
+  int64_t times_ns[LARGEST_BATCH + 1] = {0};
   const int64_t start_ns = shk_clock_ns();
   for (uint32_t trip = 0; trip < header.count; trip++) {
     shk_request_t *ping = NULL;
     shk_request_t *pong = NULL;
     const int64_t before_ns = strict ? shk_clock_ns() : 0;
     SHK_TRY(shk_pair_test_send(test, &batch.outgoing, trip, &ping));
-    marks_ns[trip] = strict ? before_ns : shk_clock_ns();
+    times_ns[trip] = strict ? before_ns : shk_clock_ns();
     SHK_TRY(shk_pair_test_receive(test, &batch.incoming, trip, &pong));
     SHK_TRY(shk_pair_test_wait(test, &ping));
     SHK_TRY(shk_pair_test_wait(test, &pong));
   }
-  marks_ns[header.count] = shk_clock_ns() + (strict ? 0 : marks_ns[0] - start_ns);
+  times_ns[header.count] = shk_clock_ns() + (strict ? 0 : times_ns[0] - start_ns);
   for (uint32_t trip = 0; trip < header.count; trip++) {
-    half_trips_ns[trip] = (float)(marks_ns[trip + 1] - marks_ns[trip]) / 2;
+    half_trips_ns[trip] = (float)(times_ns[trip + 1] - times_ns[trip]) / 2;
   }
   return finish_batch(test, &batch);
 }
@@ -158,18 +158,18 @@ static bool wants_more(const shk_pingpong_request_t *request, uint32_t samples, 
   return samples == 0 || (samples < MOST_SAMPLES && spent_ns < passes * (double)request->pass_ns);
 }
 
-/* Time is counted in calm trips, so that one stall does not leave too few to show the next. */
+/* Time is counted without the stalls, so that one stall does not leave too few to show the next. */
 static shk_status_t measure_size(shk_pair_test_t *test, uint32_t bytes, shk_latency_t *out) {
   static _Thread_local float samples[MOST_SAMPLES];
   const shk_stalls_t *stalls = &test->result->stalls;
   series_t series = {.last.bytes = bytes, .strict = true, .quickest_ns = HUGE_VAL};
-  /* A library takes a page fault for each of its buffers on their first time round. */
+  /* Warm up: a library takes a page fault on the first use of each of its buffers. */
   const double warm_ns = stalls->unstalled_ns + ((double)test->request->pass_ns / 8);
   do {
     SHK_TRY(lead_next_batch(test, &series, MOST_SAMPLES, samples));
   } while (stalls->unstalled_ns < warm_ns && !is_lossy(test));
 
-  series.strict = !test->wait_policy.spin; /* beside a sleep, the clock costs nothing */
+  series.strict = !test->wait_policy.spin; /* reading the clock is negligible beside a sleep */
   const double start_ns = stalls->unstalled_ns;
   uint32_t taken = 0;
   while (wants_more(test->request, taken, stalls->unstalled_ns - start_ns) && !is_lossy(test)) {
@@ -182,7 +182,7 @@ static shk_status_t measure_size(shk_pair_test_t *test, uint32_t bytes, shk_late
   return SHK_OK;
 }
 
-/* The last cue has no trips, and any bytes in it say that the meeting is over. */
+/* The last header has a count of 0. Its `bytes` are 1 if stalls have ended the pair test. */
 shk_status_t shk_latency_lead(shk_pair_test_t *test, bool *lossy) {
   const shk_pingpong_request_t *request = test->request;
   test->result->size_count = request->size_count;

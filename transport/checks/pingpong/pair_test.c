@@ -7,11 +7,11 @@
 typedef enum { HEADERS, PAYLOADS } stream_t;
 typedef enum { MINE, THEIRS } owner_t;
 
-/* Cues cross the fabric under test, so each carries its own proof. */
+/* Headers cross the fabric under test, so each carries a checksum. */
 typedef struct {
   shk_batch_header_t header;
-  uint64_t proof;
-} sealed_header_t;
+  uint64_t checksum;
+} wire_header_t;
 
 static uint64_t tag_of(const shk_pair_test_t *test, stream_t stream, owner_t sender) {
   const bool from_leader = test->request->leads == (sender == MINE);
@@ -24,7 +24,8 @@ static uint64_t key_of(const shk_pair_test_t *test, stream_t stream, owner_t sen
   return shk_hash_add(shk_hash_add(key, header), detail);
 }
 
-static uint64_t proof_of(const shk_pair_test_t *test, owner_t sender, shk_batch_header_t header) {
+static uint64_t checksum_of(const shk_pair_test_t *test, owner_t sender,
+                            shk_batch_header_t header) {
   return key_of(test, HEADERS, sender, test->header_count,
                 ((uint64_t)header.bytes << 32U) | header.count);
 }
@@ -50,28 +51,28 @@ shk_status_t shk_pair_test_wait(shk_pair_test_t *test, shk_request_t **request) 
 }
 
 shk_status_t shk_pair_test_send_header(shk_pair_test_t *test, shk_batch_header_t header) {
-  const sealed_header_t sealed = {.header = header, .proof = proof_of(test, MINE, header)};
-  memcpy(memory(test), &sealed, sizeof sealed);
-  SHK_TRY(shk_buffer_upload(test->buffer, 0, sizeof sealed, test->error));
+  const wire_header_t on_wire = {.header = header, .checksum = checksum_of(test, MINE, header)};
+  memcpy(memory(test), &on_wire, sizeof on_wire);
+  SHK_TRY(shk_buffer_upload(test->buffer, 0, sizeof on_wire, test->error));
   test->header_count++;
   shk_request_t *request = NULL;
-  SHK_TRY(post(test, HEADERS, MINE, 0, sizeof sealed, &request));
+  SHK_TRY(post(test, HEADERS, MINE, 0, sizeof on_wire, &request));
   return shk_pair_test_wait(test, &request);
 }
 
 shk_status_t shk_pair_test_receive_header(shk_pair_test_t *test, shk_batch_header_t *header) {
-  sealed_header_t sealed;
+  wire_header_t on_wire;
   shk_request_t *request = NULL;
-  SHK_TRY(post(test, HEADERS, THEIRS, 0, sizeof sealed, &request));
+  SHK_TRY(post(test, HEADERS, THEIRS, 0, sizeof on_wire, &request));
   SHK_TRY(shk_pair_test_wait(test, &request));
-  SHK_TRY(shk_buffer_download(test->buffer, 0, sizeof sealed, test->error));
-  memcpy(&sealed, memory(test), sizeof sealed);
-  if (sealed.proof != proof_of(test, THEIRS, sealed.header)) {
+  SHK_TRY(shk_buffer_download(test->buffer, 0, sizeof on_wire, test->error));
+  memcpy(&on_wire, memory(test), sizeof on_wire);
+  if (on_wire.checksum != checksum_of(test, THEIRS, on_wire.header)) {
     return SHK_FAIL(test->error, SHK_ERR_CORRUPT, "a %zu-byte message arrived wrong",
-                    sizeof sealed);
+                    sizeof on_wire);
   }
   test->header_count++;
-  *header = sealed.header;
+  *header = on_wire.header;
   return SHK_OK;
 }
 

@@ -1,5 +1,5 @@
-/* What the latency and the stream measurements share: a peer, a buffer, and a way to agree on what
- * comes next. One rank cues the other, so only one of them has to decide. */
+/* One pair test: the peer, the buffer and the protocol that the latency and bandwidth measurements
+ * share. One rank decides on each batch of messages, and announces it in a header. */
 #ifndef TRANSPORT_CHECKS_PINGPONG_PAIR_TEST_H
 #define TRANSPORT_CHECKS_PINGPONG_PAIR_TEST_H
 
@@ -19,10 +19,10 @@ typedef struct {
   const shk_pingpong_request_t *request;
   shk_pingpong_result_t *result;
   shk_error_t *error;
-  uint64_t header_count; /* sent and received so far: the same on both ranks between cues */
+  uint64_t header_count; /* headers sent and received; equal on both ranks */
 } shk_pair_test_t;
 
-/* So many messages of that size come next. A count of 0 ends the measurement. */
+/* Announces `count` messages of `bytes` each. A count of 0 ends the measurement. */
 typedef struct {
   uint32_t bytes;
   uint32_t count;
@@ -31,18 +31,17 @@ typedef struct {
 shk_status_t shk_pair_test_send_header(shk_pair_test_t *test, shk_batch_header_t header);
 shk_status_t shk_pair_test_receive_header(shk_pair_test_t *test, shk_batch_header_t *header);
 
-/* A cue that says only "now". */
+/* An empty header, to synchronise the two ranks. */
 shk_status_t shk_pair_test_signal(shk_pair_test_t *test);
 shk_status_t shk_pair_test_await_signal(shk_pair_test_t *test);
 
-/* `count` messages of `bytes` each, `stride` apart from `offset` in the payload room. */
+/* `count` messages of `bytes` each, `stride` apart from `offset` in the payload area. */
 typedef struct {
   size_t offset;
   size_t stride;
   uint32_t bytes;
   uint32_t count;
-  uint64_t
-      header; /* the meeting's `cues` when both ranks learnt of them; it makes the keys differ */
+  uint64_t header; /* the test's `header_count` for this batch; it varies the payloads */
 } shk_slots_t;
 
 /* Both are for outside the timing, and fail only if a GPU does. */
@@ -54,7 +53,7 @@ shk_status_t shk_pair_test_send(shk_pair_test_t *test, const shk_slots_t *slots,
 shk_status_t shk_pair_test_receive(shk_pair_test_t *test, const shk_slots_t *slots, uint32_t slot,
                                    shk_request_t **out);
 
-/* Signals that sending may begin, and starts to receive into so many slots. */
+/* Posts receives into the `count` slots listed in `which`, and signals that sending may begin. */
 shk_status_t shk_pair_test_start_receives(shk_pair_test_t *test, const shk_slots_t *slots,
                                           const uint32_t *which, uint32_t count,
                                           shk_request_t **requests);

@@ -7,20 +7,20 @@
 /* A large message shows no progress until it is whole, so its waits get time for 5 MB/s. */
 #define NS_FOR_A_BYTE 200
 
-enum { PAGE = 4096, TIMEOUTS_PER_TEST = 2, PASSES_PER_TEST = 16, TIMEOUTS_TO_GREET = 4 };
+enum { PAGE = 4096, TIMEOUTS_PER_TEST = 2, PASSES_PER_TEST = 16, TIMEOUTS_TO_CONNECT = 4 };
 
 /* On a link that loses most packets, every wait may end just in time, for minutes on end. */
 typedef struct {
   const shk_wait_policy_t *caller;
   int64_t deadline_ns;
   bool overdue;
-} watch_t;
+} deadline_t;
 
 static bool keep_going(void *context, bool advanced) {
-  watch_t *watch = context;
-  watch->overdue = shk_clock_ns() > watch->deadline_ns;
-  const shk_wait_policy_t *caller = watch->caller;
-  return !watch->overdue &&
+  deadline_t *deadline = context;
+  deadline->overdue = shk_clock_ns() > deadline->deadline_ns;
+  const shk_wait_policy_t *caller = deadline->caller;
+  return !deadline->overdue &&
          (caller->keep_going == NULL || caller->keep_going(caller->context, advanced));
 }
 
@@ -49,10 +49,10 @@ static int64_t time_allowed_ns(const shk_pingpong_request_t *request, int64_t ti
 }
 
 /* NCCL takes seconds to make a communicator, and connects each direction on its first use. */
-static shk_status_t greet(shk_pair_test_t *test, const shk_wait_policy_t *caller) {
+static shk_status_t connect_pair(shk_pair_test_t *test, const shk_wait_policy_t *caller) {
   const shk_wait_policy_t usual = test->wait_policy;
   test->wait_policy = *caller;
-  test->wait_policy.timeout_ns = TIMEOUTS_TO_GREET * test->request->timeout_ns;
+  test->wait_policy.timeout_ns = TIMEOUTS_TO_CONNECT * test->request->timeout_ns;
   SHK_TRY(test->request->leads ? shk_pair_test_signal(test) : SHK_OK);
   SHK_TRY(shk_pair_test_await_signal(test));
   SHK_TRY(test->request->leads ? SHK_OK : shk_pair_test_signal(test));
@@ -88,27 +88,28 @@ shk_status_t shk_pingpong_run(shk_endpoint_t *endpoint, shk_buffer_t *buffer,
   const uint32_t largest = shk_pingpong_largest_size(request);
   const int64_t timeout_ns = request->timeout_ns + ((int64_t)largest * 2 * NS_FOR_A_BYTE);
   const int64_t allowed_ns = time_allowed_ns(request, timeout_ns, shk_endpoint_paths(endpoint));
-  watch_t watch = {.caller = wait_policy};
+  deadline_t deadline = {.caller = wait_policy};
   shk_pair_test_t test = {
       .endpoint = endpoint,
       .buffer = buffer,
       .payload_capacity = shk_pingpong_buffer_size(largest) - SHK_BATCH_HEADER_AREA,
-      .wait_policy = {timeout_ns, wait_policy->spin, keep_going, &watch},
+      .wait_policy = {timeout_ns, wait_policy->spin, keep_going, &deadline},
       .request = request,
       .result = result,
       .error = error,
   };
   SHK_TRY(shk_endpoint_add_peer(endpoint, &request->peer, &test.peer, error));
-  shk_status_t status = shk_endpoint_is_ordered(endpoint) ? greet(&test, wait_policy) : SHK_OK;
+  shk_status_t status =
+      shk_endpoint_is_ordered(endpoint) ? connect_pair(&test, wait_policy) : SHK_OK;
   if (status == SHK_OK) {
-    watch.deadline_ns = shk_clock_ns() + allowed_ns;
+    deadline.deadline_ns = shk_clock_ns() + allowed_ns;
     status = request->leads ? lead(&test) : follow(&test);
   }
   result->endpoint_is_full = shk_endpoint_is_full(endpoint);
   if (status == SHK_ERR_CORRUPT) {
     result->damage.wrong_messages++;
   }
-  if (status == SHK_ERR_CANCELLED && watch.overdue) {
+  if (status == SHK_ERR_CANCELLED && deadline.overdue) {
     return SHK_FAIL(error, SHK_ERR_TIMEOUT, "data only trickled through for %.1f s",
                     shk_seconds(allowed_ns));
   }

@@ -17,17 +17,17 @@ typedef enum {
 } shk_pingpong_drill_t;
 
 typedef struct {
-  uint32_t number; /* different for each meeting of a run, and rising */
+  uint32_t number; /* different for each pair test of a run, and rising */
   uint64_t seed;
   bool leads; /* the leader times the round trips, and receives its stream first */
   shk_address_t peer;
   shk_pingpong_drill_t drill;
   int64_t pass_ns;    /* how long one stream should take, whatever the link's speed */
-  int64_t timeout_ns; /* for any one wait; the whole meeting gets a few times as long */
-  /* For one of many meetings: a stream of this rate is not repeated, and round trips end on time
-   * however few they were. 0 for a thorough one. */
+  int64_t timeout_ns; /* for any one wait; the whole pair test gets a few times as long */
+  /* For a short test, as one of many rounds: a stream that reaches this rate is not repeated, and
+   * the round trips stop on time however few they were. 0 for a thorough test. */
   double sufficient_bytes_per_second;
-  bool detects_loss; /* of lost packets: many more round trips, so that even a rare loss shows */
+  bool detects_loss; /* many more round trips, so that even a rare packet loss shows */
   uint32_t size_count;
   uint32_t sizes[SHK_MAX_SIZES];
 } shk_pingpong_request_t;
@@ -41,9 +41,9 @@ typedef struct {
   double p99_ns;
 } shk_latency_t;
 
-/* Round trips that took as long as a lost packet takes to be sent again. So many of them end the
- * meeting early, with no streams: each costs a fifth of a second, and more would say nothing new.
- */
+/* Round trips that took as long as a lost packet takes to be sent again. This many end the pair
+ * test early, without the streams: each costs a fifth of a second, and more would say nothing
+ * new. */
 enum { SHK_MAX_STALLS = 3 };
 
 typedef struct {
@@ -61,7 +61,7 @@ typedef struct {
   shk_payload_damage_t payload; /* no wrong bytes if it was the length that was wrong */
 } shk_pingpong_damage_t;
 
-/* What one rank saw. Also filled, as far as it got, when the meeting fails. */
+/* What one rank saw. Also filled, as far as it got, when the pair test fails. */
 typedef struct {
   uint32_t size_count; /* 0 for the follower */
   shk_latency_t latencies[SHK_MAX_SIZES];
@@ -73,14 +73,14 @@ typedef struct {
   uint64_t received_bytes;
   uint64_t checked_bytes;
   shk_pingpong_damage_t damage;
-  bool endpoint_is_full; /* the endpoint should be reopened before it meets more peers */
+  bool endpoint_is_full; /* the endpoint should be reopened before it takes more peers */
 } shk_pingpong_result_t;
 
 /* The size of the buffer that a run needs, given its largest latency size. */
 size_t shk_pingpong_buffer_size(uint32_t largest_size);
 
-/* `buffer` is at least shk_pingpong_buffer_size(). The request's timeout replaces the patience's.
- * Wrong payloads are a result, not a failure. After a failure, close the endpoint. */
+/* `buffer` is at least shk_pingpong_buffer_size(). The request's timeout replaces the wait
+ * policy's. Wrong payloads are a result, not a failure. After a failure, close the endpoint. */
 shk_status_t shk_pingpong_run(shk_endpoint_t *endpoint, shk_buffer_t *buffer,
                               const shk_pingpong_request_t *request,
                               const shk_wait_policy_t *wait_policy, shk_pingpong_result_t *result,

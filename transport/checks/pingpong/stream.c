@@ -8,7 +8,7 @@ enum {
   FEWEST_MESSAGES = 8,
   USUAL_MESSAGES = 16,
   MOST_MESSAGES = 1 << 20,
-  CHECKED_ROOM = SHK_STREAM_BUFFER_BYTES - LARGEST_MESSAGE,
+  CHECKED_BYTES = SHK_STREAM_BUFFER_BYTES - LARGEST_MESSAGE,
   WINDOW = 8, /* messages in flight */
   GROWTH = 8, /* from one pass to the next, at most */
   TIMED_PASSES = 2,
@@ -27,11 +27,12 @@ typedef struct {
 } pass_t;
 
 /* The last messages of a stream each have a slot, and are checked. Those before them that find no
- * room all share one more, as in IMB and osu_bw: it stays in the cache, so memory sets no pace. */
+ * room all share one more, as in IMB and osu_bw: it stays in the cache, so memory bandwidth is not
+ * the limit. */
 static shk_slots_t slots_for(const shk_pair_test_t *test, shk_batch_header_t header) {
   return (shk_slots_t){.stride = header.bytes,
                        .bytes = header.bytes,
-                       .count = SHK_MIN(header.count, CHECKED_ROOM / header.bytes),
+                       .count = SHK_MIN(header.count, CHECKED_BYTES / header.bytes),
                        .header = test->header_count};
 }
 
@@ -54,8 +55,9 @@ static double rate_of(uint32_t messages, uint32_t bytes, int64_t elapsed_ns) {
   return (double)messages * bytes / shk_seconds(SHK_MAX(elapsed_ns, 1));
 }
 
-/* A link may let a burst through at first, which flatters the whole stream; and a receiver that
- * wakes late flatters the rest. The lower of the two rates is flattered by neither. */
+/* A link may let a burst through at first, which inflates the rate of the whole stream. A receiver
+ * that wakes late inflates the rate of the last three quarters. So the lower of the two is
+ * taken. */
 static shk_status_t receive_pass(shk_pair_test_t *test, shk_batch_header_t header, pass_t *out) {
   SHK_TRY(shk_pair_test_send_header(test, header));
   const shk_slots_t slots = slots_for(test, header);
@@ -95,8 +97,8 @@ static bool is_long_enough(shk_batch_header_t header, const pass_t *pass, int64_
   return (is_past_burst && pass->elapsed_ns >= wanted_ns / 2) || header.count == MOST_MESSAGES;
 }
 
-/* Receives ever longer streams until one counts. Whatever disturbs a stream slows it, so the faster
- * of a path's two is the truer. */
+/* Receives ever longer streams until one is long enough. Noise only slows a stream, so the faster
+ * of a path's two measurements is kept. */
 static shk_status_t measure_path(shk_pair_test_t *test, uint32_t path, shk_batch_header_t *header) {
   shk_pingpong_result_t *result = test->result;
   const int64_t wanted_ns =
@@ -120,16 +122,17 @@ static shk_status_t measure_path(shk_pair_test_t *test, uint32_t path, shk_batch
   return SHK_OK;
 }
 
-/* A figure needs no second stream if the request is satisfied with it, or another path agrees. */
+/* A path needs no second stream if its rate is sufficient for the request, or close to the fastest
+ * path's. */
 static bool is_confirmed(const shk_pair_test_t *test, uint32_t path) {
   const shk_pingpong_result_t *result = test->result;
-  const double satisfying = test->request->sufficient_bytes_per_second;
+  const double sufficient = test->request->sufficient_bytes_per_second;
   double fastest = 0;
   for (uint32_t i = 0; i < result->path_count; i++) {
     fastest = SHK_MAX(fastest, result->path_bytes_per_second[i]);
   }
   const double rate = result->path_bytes_per_second[path];
-  return (satisfying > 0 && rate >= satisfying) ||
+  return (sufficient > 0 && rate >= sufficient) ||
          (result->path_count > 1 && rate >= AGREEING_SHARE * fastest);
 }
 
@@ -145,7 +148,7 @@ shk_status_t shk_stream_receive(shk_pair_test_t *test) {
   return shk_pair_test_signal(test);
 }
 
-/* How long a rank that plays slow holds each message back. */
+/* For --drill slow: how long the rank delays each message. */
 static int64_t drill_delay_ns(const shk_pair_test_t *test, uint32_t bytes) {
   const double rate = test->result->received_bytes_per_second;
   if (test->request->drill != SHK_PINGPONG_DRILL_SLOW || rate <= 0) {

@@ -11,8 +11,8 @@ SHK_BEGIN_DECLS
 
 enum { SHK_STREAM_BUFFER_BYTES = 9 << 20 };
 
-/* What the streams of one path may take, both ways, on a link so slow that their least length and
- * not the request sets their time. */
+/* The time allowed for one path's streams, both ways, on a link so slow that even the shortest
+ * stream outlasts the request's `pass_ns`. */
 #define SHK_STREAM_ALLOWANCE_NS (1500 * SHK_MILLISECOND)
 
 /* Measures, while the peer is in shk_stream_send(). */

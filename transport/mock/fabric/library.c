@@ -1,4 +1,4 @@
-/* The exported calls, and the providers that can be played. */
+/* The exported calls, and the providers that can be imitated. */
 #include <dlfcn.h>
 #include <rdma/fi_errno.h>
 #include <stdio.h>

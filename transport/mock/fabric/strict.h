@@ -1,6 +1,6 @@
 /* A libfabric.so.1 for tests. It carries data over the real library's tcp provider, on loopback,
- * while playing a provider that needs hardware: it demands that one's modes, and ends the process,
- * saying why, when a rule is broken.
+ * while imitating a provider that needs hardware: it enforces that provider's modes, and ends the
+ * process, saying why, when a rule is broken.
  *
  * SHK_STRICT_PLAYS names the provider, and SHK_STRICT_LIBFABRIC is the real library's file. With
  * FI_HMEM it reaches the memory of the CUDA double, unless SHK_STRICT_NO_GPUDIRECT is set to the

@@ -1,4 +1,5 @@
-/* Each rank tells rank 0 where it listens, learns of the others, and calls those below it. */
+/* Each rank tells rank 0 where it listens, learns of the others, and connects to those with lower
+ * ranks. */
 #include <errno.h>
 #include <ifaddrs.h>
 #include <netinet/tcp.h>

@@ -1,4 +1,4 @@
-/* Each call becomes messages. A collective takes the plainest way: straight to whoever needs it. */
+/* Each call becomes messages. A collective sends each block directly to the rank that needs it. */
 #include <stdlib.h>
 
 #include "core/base/random.h"

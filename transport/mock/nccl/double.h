@@ -1,10 +1,10 @@
 /* A libnccl.so.2 for tests, on top of the double of the CUDA driver.
  *
  * Every pair of ranks has a TCP connection, on the interface that NCCL_SOCKET_IFNAME names or else
- * on loopback. It plays only non-blocking communicators whose rank 0 made the id. What NCCL
+ * on loopback. It imitates only non-blocking communicators whose rank 0 made the id. What NCCL
  * refuses, or would hang or crash on, is an error here. With SHK_DOUBLE_NCCL_STUCK_ABORT set,
- * aborting a communicator that has unfinished business never returns. SHK_DOUBLE_NCCL_VERSION is
- * the release that it plays, and SHK_DOUBLE_NCCL_START the seconds that a communicator takes. */
+ * aborting a communicator that has unfinished work never returns. SHK_DOUBLE_NCCL_VERSION is the
+ * release that it imitates, and SHK_DOUBLE_NCCL_START the seconds that a communicator takes. */
 #ifndef TRANSPORT_MOCK_NCCL_DOUBLE_H
 #define TRANSPORT_MOCK_NCCL_DOUBLE_H
 
