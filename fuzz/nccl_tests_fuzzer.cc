@@ -15,6 +15,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     FUZZ_REQUIRE(judged.verdict != SHK_VERDICT_PASS || (has("bounds") && has("bandwidth")));
   }
   RequireRoundTrip(judged);
-  FUZZ_REQUIRE(Judge(bytes, {nullptr, 4, 40e9, 2500, 0, "new"}).findings >= judged.findings);
+  FUZZ_REQUIRE(Judge(bytes, {nullptr, {4, 0, 0, 40e9, 2500}, "new"}).findings >= judged.findings);
   return 0;
 }

@@ -26,7 +26,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
 
   shk_topology_t *topology = nullptr;
   FUZZ_REQUIRE(shk_topology_read(OpenTree, "tree", &topology, nullptr) == SHK_OK);
-  const Judged strict = Judge(bytes, {topology, 0, 40e9, 2500});
+  const Judged strict = Judge(bytes, {topology, {0, 0, 0, 40e9, 2500}});
   FUZZ_REQUIRE(strict.accepted && strict.readings == plain.readings);
   RequireRoundTrip(strict);
   shk_topology_destroy(topology);

@@ -10,7 +10,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     FUZZ_REQUIRE(judged.verdict != SHK_VERDICT_PASS || strcmp(verdict, "pass") == 0);
     FUZZ_REQUIRE(judged.findings == json_array_size(json_object_get(saved, "findings")));
     RequireRoundTrip(judged);
-    FUZZ_REQUIRE(Judge(bytes, {nullptr, 4, 40e9, 2500, 0, "new"}).findings >= judged.findings);
+    FUZZ_REQUIRE(Judge(bytes, {nullptr, {4, 0, 0, 40e9, 2500}, "new"}).findings >= judged.findings);
   }
   json_decref(saved);
   return 0;

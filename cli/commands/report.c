@@ -65,11 +65,7 @@ static shk_status_t read_input(shk_import_t *importer, input_t *input, shk_error
 }
 
 static shk_expectations_t standards_of(const shk_settings_t *settings) {
-  shk_expectations_t expectations = {.topology = settings->topology,
-                                     .nodes = settings->expect.nodes,
-                                     .bytes_per_second = settings->expect.bytes_per_second,
-                                     .latency_ns = (double)settings->expect.latency_ns,
-                                     .oversubscription = settings->expect.oversubscription};
+  shk_expectations_t expectations = {.topology = settings->topology, .expect = settings->expect};
   for (size_t i = 0; i < settings->resolved_count; i++) {
     if (settings->resolved[i].offset == offsetof(shk_settings_t, expect)) {
       expectations.expect_text = settings->resolved[i].value;

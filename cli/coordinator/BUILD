@@ -1,4 +1,4 @@
-load("//ci:rules.bzl", "shk_library")
+load("//ci:rules.bzl", "shk_library", "shk_test")
 
 package(default_visibility = ["//:cli_and_above"])
 
@@ -40,6 +40,7 @@ shk_library(
     deps = [
         ":control_port",
         ":run",
+        "//core/analysis:compare",
     ],
 )
 
@@ -165,4 +166,9 @@ shk_library(
         "//core/baseline:comparison",
         "//core/baseline:node_figures",
     ],
+)
+
+shk_test(
+    name = "retest_test",
+    deps = [":retest"],
 )

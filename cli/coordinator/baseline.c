@@ -27,7 +27,8 @@ shk_status_t shk_baseline_add_pairs(const char *path, shk_result_t *result, shk_
 static shk_status_t load(const shk_settings_t *settings, shk_import_t *importer,
                          shk_result_t *before, shk_error_t *error) {
   shk_saved_t saved = {0};
-  const shk_expectations_t expectations = {.oversubscription = settings->expect.oversubscription};
+  const shk_expectations_t expectations = {.expect.oversubscription =
+                                               settings->expect.oversubscription};
   SHK_TRY(shk_saved_find(settings->baseline, &saved, error));
   shk_saved_find_pairs(&saved);
   SHK_TRY(check_out(settings->out, &saved, error));

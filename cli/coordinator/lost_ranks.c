@@ -5,6 +5,7 @@
 
 #include "cli/coordinator/control_port.h"
 #include "cli/coordinator/interrupt.h"
+#include "core/analysis/compare.h"
 #include "core/base/clock.h"
 
 /* A launcher that ends a whole job does it within this time; heartbeats are judged once a second.
@@ -238,26 +239,28 @@ bool shk_lost_ranks_judge(shk_run_t *run, int64_t since_ns, shk_check_t *check) 
 
 bool shk_lost_ranks_compare_settings(shk_run_t *run, shk_check_t *check) {
   shk_ranks_t *ranks = &run->ranks;
-  uint64_t *digests = calloc(ranks->size, sizeof *digests);
-  if (digests == NULL) {
+  shk_votes_t votes = {0};
+  for (uint32_t rank = 0; rank < ranks->size; rank++) {
+    if (ranks->entries[rank].settings != 0) {
+      shk_votes_add(&votes, 0, ranks->entries[rank].settings, rank);
+    }
+  }
+  const uint64_t usual = shk_votes_majority(&votes, 0);
+  bool agreed = !votes.out_of_memory;
+  if (votes.out_of_memory) {
     shk_check_give_up(check, "out of memory");
-    return false;
   }
-  for (uint32_t rank = 0; rank < ranks->size; rank++) {
-    digests[rank] = ranks->entries[rank].settings;
-  }
-  const uint64_t usual = shk_majority(digests, ranks->size);
-  bool agreed = true;
-  for (uint32_t rank = 0; rank < ranks->size; rank++) {
-    if (digests[rank] != 0 && usual == 0) {
+  for (uint32_t rank = 0; rank < ranks->size && !votes.out_of_memory; rank++) {
+    const uint64_t digest = ranks->entries[rank].settings;
+    if (digest != 0 && usual == 0) {
       agreed = false;
       shk_check_give_up(check, "the ranks were started with different options");
-    } else if (digests[rank] != 0 && digests[rank] != usual) {
+    } else if (digest != 0 && digest != usual) {
       shk_run_blame(run, run->rank_map.host_of_rank[rank], SHK_FAULT_MISMATCH, "",
                     "was started with other options than its peers; it was rank %u", rank);
       shk_ranks_release(ranks, rank);
     }
   }
-  free(digests);
+  shk_votes_free(&votes);
   return agreed;
 }

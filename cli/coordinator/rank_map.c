@@ -2,36 +2,26 @@
 
 #include <stdlib.h>
 
+#include "core/base/map.h"
+
 /* What a rank is called that never said where it is. */
 #define UNKNOWN_NODE "unknown"
 
-static int by_key(const void *left, const void *right, void *context) {
-  const uint64_t *keys = *(const uint64_t **)context;
-  const uint32_t a = *(const uint32_t *)left;
-  const uint32_t b = *(const uint32_t *)right;
-  return keys[a] != keys[b] ? (keys[a] > keys[b]) - (keys[a] < keys[b]) : (a > b) - (a < b);
-}
-
 shk_status_t shk_number_sharers(const uint64_t *keys, uint32_t count, uint32_t *slots,
                                 uint32_t *sharers, shk_error_t *error) {
-  uint32_t *order = calloc((size_t)count + 1, sizeof *order);
-  if (order == NULL) {
-    return SHK_FAIL_NO_MEMORY(error);
+  shk_map_t seen = {0};
+  for (uint32_t i = 0; i < count; i++) {
+    const shk_map_entry_t *entry = shk_map_put(&seen, keys[i]);
+    if (entry == NULL) {
+      shk_map_free(&seen);
+      return SHK_FAIL_NO_MEMORY(error);
+    }
+    slots[i] = entry->count - 1;
   }
   for (uint32_t i = 0; i < count; i++) {
-    order[i] = i;
+    sharers[i] = shk_map_get(&seen, keys[i]).count;
   }
-  qsort_r(order, count, sizeof *order, by_key, (void *)&keys);
-  for (uint32_t first = 0, end = 0; first < count; first = end) {
-    while (end < count && keys[order[end]] == keys[order[first]]) {
-      end++;
-    }
-    for (uint32_t i = first; i < end; i++) {
-      slots[order[i]] = i - first;
-      sharers[order[i]] = end - first;
-    }
-  }
-  free(order);
+  shk_map_free(&seen);
   return SHK_OK;
 }
 

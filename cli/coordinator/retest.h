@@ -1,25 +1,42 @@
-/* Parts of the command that repeats a finding. */
+/* The command that shows a finding again. It is a pure function of the run and the request. */
 #ifndef CLI_COORDINATOR_RETEST_H
 #define CLI_COORDINATOR_RETEST_H
 
 #include "cli/coordinator/run.h"
+#include "transport/transport.h"
 
 SHK_BEGIN_DECLS
 
-/* Appends " --NAME VALUE", quoted for a shell if need be. */
-void shk_retest_add_option(const char *name, const char *value, shk_text_t *command);
+/* What made the finding. */
+typedef enum {
+  SHK_RETEST_INVENTORY,
+  SHK_RETEST_COUNTERS,
+  SHK_RETEST_PORT,
+  SHK_RETEST_PINGPONG,
+  SHK_RETEST_LOAD,
+  SHK_RETEST_COLL,
+  SHK_RETEST_DEVICE,
+  SHK_RETEST_SUITE,
+  /* A slowdown since the baseline. */
+  SHK_RETEST_PINGPONG_BASELINE,
+  SHK_RETEST_COLL_BASELINE,
+  SHK_RETEST_DEVICE_BASELINE,
+  SHK_RETEST_CHECK_BASELINE,
+} shk_retest_kind_t;
 
-/* Appends those of the options that the user set. `names` ends with NULL. */
-void shk_retest_carry(const shk_settings_t *settings, const char *const *names,
-                      shk_text_t *command);
+/* Leave out what does not apply. */
+typedef struct {
+  shk_retest_kind_t kind;
+  const char *work;                        /* words that follow the command's name */
+  const shk_transport_traits_t *transport; /* that was used */
+  const char *rail;
+  bool needs_seed;
+  uint32_t expected_gpus;
+  const uint32_t *hosts; /* NULL if the caller appends --hosts, once it has chosen healthy peers */
+  uint32_t host_count;
+} shk_retest_request_t;
 
-/* Appends --stage and the control address and port: what the run needed to start, a retest needs.
- */
-void shk_retest_add_launch(const shk_settings_t *settings, shk_text_t *command);
-
-/* Appends the options that put a retest on these nodes. */
-void shk_retest_add_place(const shk_run_t *run, const uint32_t *nodes, uint32_t count,
-                          shk_text_t *command);
+void shk_retest_write(const shk_run_t *run, const shk_retest_request_t *request, shk_text_t *out);
 
 SHK_END_DECLS
 

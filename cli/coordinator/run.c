@@ -1,7 +1,5 @@
 #include "cli/coordinator/run.h"
 
-#include "core/base/random.h"
-
 void shk_check_skip(shk_check_t *check, const char *format, ...) {
   va_list arguments;
   va_start(arguments, format);
@@ -30,30 +28,4 @@ void shk_run_blame(shk_run_t *run, uint32_t host, shk_fault_t fault, const char 
   shk_vformat(finding.message, sizeof finding.message, format, arguments);
   va_end(arguments);
   shk_result_add_finding(&run->result, &finding);
-}
-
-/* Boyer and Moore's vote. */
-uint64_t shk_majority(const uint64_t *keys, uint32_t count) {
-  uint64_t leader = 0;
-  int64_t lead = 0;
-  for (uint32_t i = 0; i < count; i++) {
-    if (keys[i] != 0) {
-      leader = lead == 0 ? keys[i] : leader;
-      lead += keys[i] == leader ? 1 : -1;
-    }
-  }
-  lead = 0;
-  for (uint32_t i = 0; i < count; i++) {
-    if (keys[i] != 0) {
-      lead += keys[i] == leader ? 1 : -1;
-    }
-  }
-  return lead > 0 ? leader : 0;
-}
-
-uint64_t shk_digest_text(uint64_t digest, const char *text) {
-  for (; *text != '\0'; text++) {
-    digest = shk_hash_add(digest, (unsigned char)*text);
-  }
-  return shk_hash_add(digest, 0) | 1U;
 }

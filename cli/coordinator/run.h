@@ -68,12 +68,6 @@ void shk_check_give_up(shk_check_t *check, const char *format, ...) SHK_PRINTF(2
 void shk_run_blame(shk_run_t *run, uint32_t host, shk_fault_t fault, const char *rail,
                    const char *format, ...) SHK_PRINTF(5, 6);
 
-/* The key that more than half of the non-zero keys are, or 0. */
-uint64_t shk_majority(const uint64_t *keys, uint32_t count);
-
-/* Never 0. */
-uint64_t shk_digest_text(uint64_t digest, const char *text);
-
 SHK_END_DECLS
 
 #endif

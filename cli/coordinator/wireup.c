@@ -11,6 +11,7 @@
 #include "cli/coordinator/staging.h"
 #include "cli/rank/rank.h"
 #include "core/base/clock.h"
+#include "core/base/map.h"
 #include "core/base/random.h"
 
 #define SHORTEST_JOIN_NS (60 * SHK_SECOND)
@@ -31,15 +32,14 @@ static uint64_t digest_settings(const shk_settings_t *settings) {
                                     "rails",        "ranks",  "ranks-per-node", "timeout",
                                     "join-timeout", "budget", "baseline",       "control-address",
                                     "control-port"};
-  uint64_t digest = shk_digest_text(0, shk_command_name(settings->command));
+  uint64_t digest = shk_hash_text(0, shk_command_name(settings->command));
   for (size_t i = 0; i < settings->resolved_count; i++) {
     const shk_setting_t *setting = &settings->resolved[i];
     bool shared = setting->value != NULL;
     for (size_t k = 0; k < SHK_COUNT_OF(own); k++) {
       shared = shared && strcmp(setting->name, own[k]) != 0;
     }
-    digest =
-        shared ? shk_digest_text(shk_digest_text(digest, setting->name), setting->value) : digest;
+    digest = shared ? shk_hash_text(shk_hash_text(digest, setting->name), setting->value) : digest;
   }
   return digest;
 }

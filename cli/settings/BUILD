@@ -26,6 +26,7 @@ shk_library(
         "settings.h",
     ],
     deps = [
+        "//core/analysis:expect",
         "//core/base",
         "//core/config:hostfile",
         "//core/config:hostlist",

@@ -3,6 +3,7 @@
 #define CLI_SETTINGS_SETTINGS_H
 
 #include "cli/settings/coll.h"
+#include "core/analysis/expect.h"
 #include "core/base/environment.h"
 #include "core/base/limits.h"
 #include "core/base/status.h"
@@ -56,16 +57,6 @@ typedef struct {
   uint32_t count;
   uint64_t bytes[SHK_MAX_SIZES];
 } shk_sizes_t;
-
-/* --expect. Zero where the user did not say. */
-typedef struct {
-  uint32_t nodes;
-  uint32_t gpus;
-  uint32_t rails;
-  double bytes_per_second;
-  int64_t latency_ns;
-  uint32_t oversubscription;
-} shk_expect_t;
 
 typedef enum {
   SHK_DRILL_NONE,

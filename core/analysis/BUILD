@@ -52,3 +52,13 @@ shk_test(
     name = "compare_test",
     deps = [":gpu_counts"],
 )
+
+shk_library(
+    name = "expect",
+    deps = ["//core/base"],
+)
+
+shk_test(
+    name = "expect_test",
+    deps = [":expect"],
+)

@@ -39,6 +39,7 @@ shk_library(
     deps = [
         ":schedule",
         "//core/analysis:confirm",
+        "//core/analysis:expect",
         "//core/analysis:statistics",
         "//core/analysis:thresholds",
         "//core/config:switches",

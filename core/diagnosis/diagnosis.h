@@ -5,6 +5,7 @@
 #ifndef CORE_DIAGNOSIS_DIAGNOSIS_H
 #define CORE_DIAGNOSIS_DIAGNOSIS_H
 
+#include "core/analysis/expect.h"
 #include "core/base/status.h"
 #include "core/config/switches.h"
 #include "core/diagnosis/schedule.h"
@@ -53,6 +54,10 @@ typedef struct {
   const bool *doubted;
   const shk_switches_t *switches; /* or NULL */
 } shk_criteria_t;
+
+/* For the ranks of one node, or for nodes that may be on one machine. `switches` may be empty. */
+shk_criteria_t shk_criteria_make(const shk_expect_t *expect, bool one_node, bool one_machine,
+                                 const shk_switches_t *switches);
 
 typedef enum {
   SHK_BLAME_NODE,

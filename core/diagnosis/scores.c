@@ -8,6 +8,18 @@ double shk_score_figure(shk_symptom_t symptom, double score) {
   return symptom == SHK_SYMPTOM_LATENCY && score > 0 ? 1e9 / score : score;
 }
 
+shk_criteria_t shk_criteria_make(const shk_expect_t *expect, bool one_node, bool one_machine,
+                                 const shk_switches_t *switches) {
+  return (shk_criteria_t){
+      .bandwidth_tolerance = one_node ? SHK_TOLERANCE_WITHIN_A_NODE : SHK_TOLERANCE_BETWEEN_NODES,
+      .latency_margin_ns =
+          one_machine ? SHK_LATENCY_MARGIN_ON_ONE_MACHINE_NS : SHK_LATENCY_MARGIN_NS,
+      .expected_rate = expect->bytes_per_second,
+      .expected_latency_ns = (double)expect->latency_ns,
+      .oversubscription = SHK_MAX(expect->oversubscription, 1U),
+      .switches = switches->count == 0 ? NULL : switches};
+}
+
 shk_threshold_t shk_threshold_make(shk_symptom_t symptom, double reference,
                                    const shk_criteria_t *criteria) {
   shk_limit_t limit = {.rule = SHK_RULE_BANDWIDTH,

@@ -43,6 +43,7 @@ shk_library(
     deps = [
         ":duplicates",
         ":host_table",
+        "//core/analysis:expect",
         "//core/config:quote",
         "//core/config:topology",
         "//core/report:conclusions",

@@ -11,25 +11,13 @@
 #include "core/report/sources.h"
 #include "core/report/topology.h"
 
-typedef struct {
-  const char *name;
-  const char *key; /* in the rows of "pingpong" */
-  const char *log_name;
-  const char *log_key; /* in those of "nccl_tests" */
-  const char *unit;
-  double expected;
-  bool more_is_better;
-} figure_t;
+/* The members that hold the figure, in the rows of "pingpong" and of "nccl_tests". */
+static const char *rail_key(shk_target_t figure) {
+  return figure.is_rate ? "bandwidth_GBps" : "latency_us";
+}
 
-enum { FIGURE_COUNT = 2 };
-
-static figure_t figure_at(const shk_expectations_t *expectations, size_t index) {
-  const figure_t figures[FIGURE_COUNT] = {
-      {"bandwidth", "bandwidth_GBps", "best bus bandwidth", "best_busbw_GBps", "GB/s",
-       expectations->bytes_per_second / 1e9, true},
-      {"latency", "latency_us", "shortest time", "shortest_time_us", "us",
-       expectations->latency_ns / 1e3, false}};
-  return figures[index];
+static const char *log_key(shk_target_t figure) {
+  return figure.is_rate ? "best_busbw_GBps" : "shortest_time_us";
 }
 
 static bool is_known(const shk_result_t *result, const shk_finding_t *finding) {
@@ -43,9 +31,8 @@ static bool is_known(const shk_result_t *result, const shk_finding_t *finding) {
   return false;
 }
 
-static bool falls_short(double measured, figure_t figure) {
-  return measured > 0 && figure.expected > 0 &&
-         (figure.more_is_better ? measured < figure.expected : measured > figure.expected);
+static bool falls_short(double measured, shk_target_t figure) {
+  return measured > 0 && shk_target_is_missed(&figure, measured);
 }
 
 /* A finding of the cluster. The caller frees its hosts, which are NULL if memory ran out. */
@@ -63,9 +50,9 @@ static shk_finding_t slow_cluster(const json_t *hosts, const shk_host_table_t *h
   return finding;
 }
 
-static void compare(const json_t *row, figure_t figure, shk_finding_t finding,
+static void compare(const json_t *row, shk_target_t figure, shk_finding_t finding,
                     shk_result_t *result) {
-  finding.measured = shk_member_number(row, figure.key);
+  finding.measured = shk_member_number(row, rail_key(figure));
   finding.expected = figure.expected;
   if (!falls_short(finding.measured, figure)) {
     return;
@@ -91,9 +78,9 @@ void shk_expectations_apply_to_run(const shk_expectations_t *expectations, const
   }
   const json_t *rails = json_object_get(saved, "pingpong");
   const shk_finding_t finding = slow_cluster(json_object_get(saved, "hosts"), host_table, result);
-  for (size_t i = 0; finding.hosts != NULL && i < FIGURE_COUNT * json_array_size(rails); i++) {
-    compare(json_array_get(rails, i / FIGURE_COUNT), figure_at(expectations, i % FIGURE_COUNT),
-            finding, result);
+  for (size_t i = 0; finding.hosts != NULL && i < SHK_TARGET_COUNT * json_array_size(rails); i++) {
+    compare(json_array_get(rails, i / SHK_TARGET_COUNT),
+            shk_expect_target(&expectations->expect, i % SHK_TARGET_COUNT), finding, result);
   }
   free(finding.hosts);
 }
@@ -137,15 +124,15 @@ static bool has_figure(const json_t *rows, const char *key) {
   return false;
 }
 
-static bool was_measured(const shk_result_t *result, figure_t figure) {
-  return has_figure(json_object_get(result->sections, "pingpong"), figure.key) ||
-         has_figure(json_object_get(result->sections, "nccl_tests"), figure.log_key);
+static bool was_measured(const shk_result_t *result, shk_target_t figure) {
+  return has_figure(json_object_get(result->sections, "pingpong"), rail_key(figure)) ||
+         has_figure(json_object_get(result->sections, "nccl_tests"), log_key(figure));
 }
 
 void shk_expectations_apply_to_all(const shk_expectations_t *expectations, shk_result_t *result) {
-  count_nodes(expectations->nodes, result);
-  for (size_t i = 0; i < FIGURE_COUNT; i++) {
-    const figure_t figure = figure_at(expectations, i);
+  count_nodes(expectations->expect.nodes, result);
+  for (size_t i = 0; i < SHK_TARGET_COUNT; i++) {
+    const shk_target_t figure = shk_expect_target(&expectations->expect, i);
     if (figure.expected > 0 && !was_measured(result, figure)) {
       shk_check_t check = {.name = "expect", .status = SHK_CHECK_INCOMPLETE};
       shk_format(check.reason, sizeof check.reason, "the files have no %s to compare with --expect",
@@ -155,9 +142,9 @@ void shk_expectations_apply_to_all(const shk_expectations_t *expectations, shk_r
   }
 }
 
-static void compare_log(const json_t *log, figure_t figure, const shk_host_table_t *host_table,
+static void compare_log(const json_t *log, shk_target_t figure, const shk_host_table_t *host_table,
                         shk_result_t *result) {
-  const double measured = shk_member_figure(log, figure.log_key);
+  const double measured = shk_member_figure(log, log_key(figure));
   /* One that was cut off may not have reached its large sizes. */
   if (!json_is_true(json_object_get(log, "finished")) || !falls_short(measured, figure)) {
     return;
@@ -168,9 +155,9 @@ static void compare_log(const json_t *log, figure_t figure, const shk_host_table
   finding.expected = figure.expected;
   shk_format(finding.unit, sizeof finding.unit, "%s", figure.unit);
   const char *name = shk_member_text(log, "name");
-  shk_format(text, sizeof text, "%s's %s is %.4g %s, and %.4g was expected; in %s",
-             strcmp(name, "unknown") == 0 ? "a collective" : name, figure.log_name, measured,
-             figure.unit, figure.expected, shk_member_text(log, "source"));
+  shk_target_describe_miss(&figure, strcmp(name, "unknown") == 0 ? "a collective" : name, measured,
+                           text, sizeof text);
+  shk_format_append(text, sizeof text, "; in %s", shk_member_text(log, "source"));
   shk_copy_printable(finding.message, sizeof finding.message, text);
   bool wanted = finding.hosts != NULL;
   for (size_t i = 0; wanted && i < result->finding_count; i++) {
@@ -186,8 +173,8 @@ static void compare_log(const json_t *log, figure_t figure, const shk_host_table
 void shk_expectations_apply_to_logs(const shk_expectations_t *expectations,
                                     const shk_host_table_t *host_table, shk_result_t *result) {
   const json_t *logs = json_object_get(result->sections, "nccl_tests");
-  for (size_t i = 0; i < FIGURE_COUNT * json_array_size(logs); i++) {
-    compare_log(json_array_get(logs, i / FIGURE_COUNT), figure_at(expectations, i % FIGURE_COUNT),
-                host_table, result);
+  for (size_t i = 0; i < SHK_TARGET_COUNT * json_array_size(logs); i++) {
+    compare_log(json_array_get(logs, i / SHK_TARGET_COUNT),
+                shk_expect_target(&expectations->expect, i % SHK_TARGET_COUNT), host_table, result);
   }
 }

@@ -2,6 +2,7 @@
 #ifndef CORE_IMPORT_EXPECTATIONS_H
 #define CORE_IMPORT_EXPECTATIONS_H
 
+#include "core/analysis/expect.h"
 #include "core/config/topology.h"
 #include "core/import/host_table.h"
 
@@ -10,10 +11,7 @@ SHK_BEGIN_DECLS
 /* What the user expects. Zero or NULL where nothing was given. */
 typedef struct {
   const shk_topology_t *topology;
-  uint32_t nodes;
-  double bytes_per_second;
-  double latency_ns;
-  uint32_t oversubscription;
+  shk_expect_t expect;
   const char *expect_text; /* as the user wrote it */
 } shk_expectations_t;
 

@@ -200,13 +200,14 @@ TEST(NcclLog, NoCutPasses) {
 
 TEST(NcclLog, MeetsExpectations) {
   const string log = kTwo + kHead + kRow;
-  const shk_expectations_t strict = {nullptr, 3, 3e9, 20000, 0, "strict"};
-  EXPECT_EQ(Judged({log + kGood}, {nullptr, 2, 2.5e9, 21000, 0, "mild"}).Outline(),
+  const shk_expectations_t strict = {nullptr, {3, 0, 0, 3e9, 20000}, "strict"};
+  EXPECT_EQ(Judged({log + kGood}, {nullptr, {2, 0, 0, 2.5e9, 21000}, "mild"}).Outline(),
             "pass healthy=n[1-2]");
   const Judged failed({log + kGood}, strict);
   EXPECT_EQ(failed.Outline(), "fail affected=n[1-2] findings=3");
   EXPECT_EQ(Judged({failed.Json()}, strict).Outline(), failed.Outline());
-  EXPECT_EQ(Judged({log}, {nullptr, 0, 3e9, 0, 0, "fast"}).Outline(), "incomplete untested=n[1-2]");
+  EXPECT_EQ(Judged({log}, {nullptr, {0, 0, 0, 3e9}, "fast"}).Outline(),
+            "incomplete untested=n[1-2]");
 }
 
 // With ' for ".

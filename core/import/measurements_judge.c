@@ -109,17 +109,6 @@ static shk_status_t arrange(judge_t *judge, shk_sample_set_t *sample_sets, size_
   return SHK_OK;
 }
 
-static shk_criteria_t criteria_for(const judge_t *judge, const shk_switches_t *switches) {
-  const bool one_node = shk_hostlist_count(judge->nodes) == 0;
-  return (shk_criteria_t){
-      .bandwidth_tolerance = one_node ? SHK_TOLERANCE_WITHIN_A_NODE : SHK_TOLERANCE_BETWEEN_NODES,
-      .latency_margin_ns = one_node ? SHK_LATENCY_MARGIN_ON_ONE_MACHINE_NS : SHK_LATENCY_MARGIN_NS,
-      .expected_rate = judge->expectations->bytes_per_second,
-      .expected_latency_ns = judge->expectations->latency_ns,
-      .oversubscription = SHK_MAX(judge->expectations->oversubscription, 1U),
-      .switches = switches->count == 0 ? NULL : switches};
-}
-
 static json_t *figure_or_null(double figure) {
   return figure > 0 ? json_real(figure) : json_null();
 }
@@ -191,7 +180,9 @@ static shk_status_t judge_rail(judge_t *judge, shk_sample_set_t *sample_sets, si
   SHK_TRY(arrange(judge, sample_sets, count, &rail, error));
   SHK_TRY(shk_result_place_nodes(judge->result, judge->expectations->topology, judge->nodes, name,
                                  &switches, error));
-  const shk_criteria_t criteria = criteria_for(judge, &switches);
+  const bool one_node = shk_hostlist_count(judge->nodes) == 0;
+  const shk_criteria_t criteria =
+      shk_criteria_make(&judge->expectations->expect, one_node, one_node, &switches);
   shk_diagnosis_t diagnosis;
   const shk_status_t status = shk_diagnose_saved(&rail, &criteria, &diagnosis);
   if (status == SHK_OK) {

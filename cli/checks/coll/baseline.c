@@ -44,22 +44,12 @@ static double measure(void *context, const shk_figure_series_t *series, const sh
   return 0;
 }
 
-/* A collective's time depends on all its ranks and settings, so the retest is the same command. */
 static json_t *describe(void *context, const shk_figure_series_t *series,
                         const shk_figure_t *figure, shk_text_t *retest) {
   (void)series;
   (void)figure;
-  const shk_settings_t *settings = ((const shk_coll_baseline_t *)context)->session->run->settings;
-  shk_text_add(retest, "shakedown coll");
-  for (size_t i = 0; i < settings->operand_count; i++) {
-    shk_text_add(retest, " %s", settings->operands[i]);
-  }
-  for (size_t i = 0; i < settings->resolved_count; i++) {
-    const shk_setting_t *setting = &settings->resolved[i];
-    if (setting->offset != offsetof(shk_settings_t, out)) {
-      shk_retest_carry(settings, (const char *const[]){setting->name, NULL}, retest);
-    }
-  }
+  const shk_run_t *run = ((const shk_coll_baseline_t *)context)->session->run;
+  shk_retest_write(run, &(shk_retest_request_t){.kind = SHK_RETEST_COLL_BASELINE}, retest);
   return NULL;
 }
 

@@ -11,7 +11,7 @@
 
 enum { SMALLEST_DEFAULT_SIZE = 1 << 20 };
 
-/* Of one party, over all its rows and both placements. */
+/* Of one group, over all its rows and both placements. */
 typedef struct {
   shk_coll_row_t row; /* the one in hand */
   uint64_t timings;
@@ -26,7 +26,7 @@ typedef struct {
   shk_comm_split_t split;
   shk_compat_output_t compat;
   shk_coll_baseline_t baseline;
-  score_t *scores; /* one for each party */
+  score_t *scores; /* one for each group */
   uint64_t failed_checks;
   uint64_t rows;
 } benchmark_t;
@@ -177,19 +177,19 @@ static shk_nccl_totals_t totals_of(const benchmark_t *benchmark, uint32_t group)
       .least_bus_rate = benchmark->session->run->settings->coll.least_bus_rate};
 }
 
-static void fall_short(const benchmark_t *benchmark, uint32_t group, const char *what,
-                       double measured, double expected, const char *unit) {
+static void fall_short(const benchmark_t *benchmark, uint32_t group, shk_target_t target,
+                       double measured) {
   shk_shortfall_t *shortfall = &benchmark->session->shortfall;
   *shortfall = (shk_shortfall_t){.seen = true,
                                  .is_fault = true,
                                  .finding = {.kind = SHK_KIND_CLUSTER,
                                              .fault = SHK_FAULT_SLOW,
                                              .measured = measured,
-                                             .expected = expected}};
+                                             .expected = target.expected}};
   shk_finding_t *finding = &shortfall->finding;
-  shk_format(finding->unit, sizeof finding->unit, "%s", unit);
-  shk_format(finding->message, sizeof finding->message, "%s's %s is %.4g %s, and %.4g was expected",
-             benchmark->sweep->name, what, measured, unit, expected);
+  shk_format(finding->unit, sizeof finding->unit, "%s", target.unit);
+  shk_target_describe_miss(&target, benchmark->sweep->name, measured, finding->message,
+                           sizeof finding->message);
   if (benchmark->split.group_count > 1) {
     shk_format_append(finding->message, sizeof finding->message, ", in group %u", group);
   }
@@ -203,14 +203,18 @@ static void apply_thresholds(const benchmark_t *benchmark, uint32_t group) {
     return;
   }
   if (shk_nccl_falls_short(&totals)) {
-    fall_short(benchmark, group, "mean bus bandwidth", totals.mean_bus_rate / 1e9,
-               totals.least_bus_rate / 1e9, "GB/s");
-  } else if (score->best_bus_rate < expect->bytes_per_second) {
-    fall_short(benchmark, group, "best bus bandwidth", score->best_bus_rate / 1e9,
-               expect->bytes_per_second / 1e9, "GB/s");
-  } else if (expect->latency_ns > 0 && score->least_seconds > shk_seconds(expect->latency_ns)) {
-    fall_short(benchmark, group, "shortest time", score->least_seconds * 1e6,
-               (double)expect->latency_ns / 1e3, "us");
+    const shk_target_t mean = {.of_collective = "mean bus bandwidth",
+                               .unit = "GB/s",
+                               .expected = totals.least_bus_rate / 1e9};
+    fall_short(benchmark, group, mean, totals.mean_bus_rate / 1e9);
+  }
+  for (size_t i = 0; i < SHK_TARGET_COUNT && !benchmark->session->shortfall.seen; i++) {
+    const shk_target_t target = shk_expect_target(expect, i);
+    const double measured =
+        target.is_rate ? score->best_bus_rate / 1e9 : score->least_seconds * 1e6;
+    if (shk_target_is_missed(&target, measured)) {
+      fall_short(benchmark, group, target, measured);
+    }
   }
 }
 

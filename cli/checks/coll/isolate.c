@@ -105,25 +105,20 @@ static shk_retry_t retry_on(void *context, const uint32_t *hosts, uint32_t count
 static void write_retest(const shk_run_t *run, const shk_trial_t *trial, const uint32_t *hosts,
                          uint32_t count, shk_text_t *out) {
   const shk_call_t *call = &trial->request.call;
-  shk_text_add(out, "shakedown coll %s -d %s -o %s", shk_collective_info(call->collective)->name,
-               shk_type_info(call->type)->name, shk_op_name(call->op));
+  char work[160];
+  shk_format(work, sizeof work, "%s -d %s -o %s", shk_collective_info(call->collective)->name,
+             shk_type_info(call->type)->name, shk_op_name(call->op));
   if (trial->size_is_input) {
-    shk_text_add(out, " --size %" PRIu64, trial->size);
+    shk_format_append(work, sizeof work, " --size %" PRIu64, trial->size);
   } else {
-    shk_text_add(out, " -b %" PRIu64 " -e %" PRIu64, trial->size, trial->size);
+    shk_format_append(work, sizeof work, " -b %" PRIu64 " -e %" PRIu64, trial->size, trial->size);
   }
-  shk_network_add_to_retest(run, out);
-  if (run->rank_map.single_node || run->result.host_count == 1) {
-    shk_text_add(out, " --local --ranks %u", run->ranks.size);
-    return;
-  }
-  if (run->placement->ranks_per_node > 1) {
-    shk_text_add(out, " --ranks-per-node %u", run->placement->ranks_per_node);
-  }
-  shk_retest_add_launch(run->settings, out);
-  shk_text_add(out, " --hosts '");
-  shk_result_list_hosts(&run->result, hosts, count, false, out);
-  shk_text_add(out, "'");
+  const shk_retest_request_t request = {.kind = SHK_RETEST_COLL,
+                                        .work = work,
+                                        .transport = shk_network_traits(run->network),
+                                        .hosts = hosts,
+                                        .host_count = count};
+  shk_retest_write(run, &request, out);
 }
 
 /* The retest is on all of `finding->hosts`, though only the first is a node's subject. */

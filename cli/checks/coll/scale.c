@@ -4,15 +4,12 @@
 #include "cli/checks/coll/compat_output.h"
 #include "cli/checks/coll/modes.h"
 #include "cli/console.h"
+#include "core/analysis/confirm.h"
 #include "core/analysis/statistics.h"
+#include "core/analysis/thresholds.h"
 #include "core/base/array.h"
 #include "core/config/units.h"
 #include "core/report/hccl_log.h"
-
-#define SHARE_OF_EXPECTED 0.95
-
-/* With three nodes, one that is slow is in most pairs; so the median will not do. */
-#define PEERS_QUANTILE 0.75
 
 typedef struct {
   const char *name;
@@ -109,7 +106,7 @@ static double rate_of_peers(const validation_t *validation) {
   for (size_t i = 0; i < validation->count; i++) {
     rates[i] = (float)rate_of(&validation->pairs[i]);
   }
-  const double rate = shk_quantile(rates, validation->count, PEERS_QUANTILE);
+  const double rate = shk_quantile(rates, validation->count, SHK_QUANTILE_OF_BETTER_PEERS);
   free(rates);
   return rate;
 }
@@ -162,16 +159,22 @@ static void fall_short(const validation_t *validation, const scope_t *scope, con
 static bool judge(validation_t *validation, const scope_t *scope) {
   shk_text_t *out = &validation->session->run->result.tables;
   const double expected = scope->expected > 0 ? scope->expected : rate_of_peers(validation);
-  const double least = expected * (scope->expected > 0 ? SHARE_OF_EXPECTED : scope->share_of_peers);
+  const shk_limit_t limit = {
+      .rule = SHK_RULE_TWICE,
+      .tolerance = scope->expected > 0 ? SHK_TOLERANCE_HCCL_EXPECTED : scope->share_of_peers};
   const pair_t *worst = NULL;
   size_t slow = 0;
   shk_hccl_log_expectation(scope->name, expected, out);
   for (size_t i = 0; i < validation->count; i++) {
     pair_t *pair = &validation->pairs[i];
-    if (rate_of(pair) < least && !measure_pair(validation, pair)) {
-      return false;
+    shk_confirm_t confirmation = {.state = SHK_CONFIRM_OPEN};
+    while (confirmation.state == SHK_CONFIRM_OPEN) {
+      if (confirmation.repeats > 0 && !measure_pair(validation, pair)) {
+        return false;
+      }
+      shk_confirm_add(&confirmation, &limit, (float)rate_of(pair), (float)expected);
     }
-    pair->slow = rate_of(pair) < least;
+    pair->slow = confirmation.state == SHK_CONFIRM_CONFIRMED;
     if (pair->slow) {
       shk_hccl_log_slow_pair(pair->ranks, rate_of(pair), expected, out);
       worst = worst == NULL || rate_of(pair) < rate_of(worst) ? pair : worst;
@@ -207,9 +210,11 @@ static bool validate_size(validation_t *validation, shk_type_t type, uint64_t si
   const shk_run_t *run = validation->session->run;
   const shk_settings_t *settings = run->settings;
   const double out = settings->coll.scale_out_rate;
-  const scope_t within = {"ScaleUp", true, settings->coll.scale_up_rate, 0.4};
-  const scope_t between = {"ScaleOut", false, out > 0 ? out : settings->expect.bytes_per_second,
-                           run->rank_map.single_node ? within.share_of_peers : 0.85};
+  const scope_t within = {"ScaleUp", true, settings->coll.scale_up_rate,
+                          SHK_TOLERANCE_WITHIN_A_NODE};
+  const scope_t between = {
+      "ScaleOut", false, out > 0 ? out : settings->expect.bytes_per_second,
+      run->rank_map.single_node ? within.share_of_peers : SHK_TOLERANCE_SCALE_OUT};
   validation->trial = shk_sweep_trial(settings, validation->sweep, size);
   validation->trial.request.call.type = type;
   validation->trial.request.buffer_sets = 1;

@@ -3,7 +3,6 @@
 
 #include "cli/checks/device/phase.h"
 #include "cli/console.h"
-#include "cli/coordinator/retest.h"
 #include "core/baseline/comparison.h"
 
 /* The index of the speed that matches the figure, or `speed_count`. */
@@ -60,27 +59,15 @@ static double measure(void *context, const shk_figure_series_t *series, const sh
   return finished && !again->contended ? again->value : 0;
 }
 
-/* A level chooses its own sizes, so only `check` repeats those of `check`. */
 static json_t *describe(void *context, const shk_figure_series_t *series,
                         const shk_figure_t *figure, shk_text_t *retest) {
-  static const char *const of_check[] = {"level", "device", "duration", "numa", NULL};
-  static const char *const of_all[] = {"launcher", "baseline", NULL};
   const shk_device_run_t *phase = context;
-  const shk_settings_t *settings = phase->run->settings;
   const size_t index = find_speed(phase, series, figure);
   if (index == phase->speed_count) {
     return NULL;
   }
   const shk_speed_label_t *label = &phase->labels[index];
-  json_t *evidence = shk_findings_describe(phase, label->node, label->device, label->check, retest);
-  if (settings->command == SHK_COMMAND_CHECK) {
-    shk_text_clear(retest);
-    shk_text_add(retest, "shakedown check");
-    shk_retest_carry(settings, of_check, retest);
-  }
-  shk_retest_carry(settings, of_all, retest);
-  shk_retest_add_launch(settings, retest);
-  return evidence;
+  return shk_findings_describe(phase, label->node, label->device, label->check, retest);
 }
 
 void shk_baseline_judge_devices(shk_device_run_t *phase) {

@@ -5,26 +5,24 @@
 #include "cli/checks/inventory/inventories.h"
 #include "cli/coordinator/retest.h"
 
-static const char *const carried[] = {"numa",     "duration", "precision", "shape",
-                                      "products", "preset",   "size",      "memory-share",
-                                      "bodies",   "timeout",  NULL};
-
 static void write_retest(const shk_device_run_t *phase, const shk_device_node_t *node,
                          bool names_one, const shk_device_fault_t *problem, shk_text_t *command) {
   const bool fell_back = problem->outcome == SHK_DEVICE_NOT_RUN && node->offer.list.count > 0 &&
                          !shk_device_node_has_gpus(node);
-  shk_text_add(command, "shakedown device %s --device %s", shk_device_check_name(problem->check),
-               fell_back ? "auto" : shk_device_kind_name(node->offer.list.devices[0].kind));
-  shk_retest_carry(phase->run->settings, carried, command);
-  if (problem->fault == SHK_FAULT_CORRUPT) {
-    shk_text_add(command, " --seed %ju", (uintmax_t)phase->run->seed);
-  } else if (problem->outcome == SHK_DEVICE_NOT_RUN) {
-    shk_text_add(command, " --expect gpus=%.0f", problem->expected);
-  }
+  char work[64];
+  shk_format(work, sizeof work, "%s --device %s", shk_device_check_name(problem->check),
+             fell_back ? "auto" : shk_device_kind_name(node->offer.list.devices[0].kind));
   const uint32_t hosts[] = {node->host, problem->reference_host};
   const bool has_peers =
       node->host == problem->reference_host || (names_one && node->offer.list.count > 1);
-  shk_retest_add_place(phase->run, hosts, has_peers ? 1 : 2, command);
+  const shk_retest_request_t request = {
+      .kind = SHK_RETEST_DEVICE,
+      .work = work,
+      .needs_seed = problem->fault == SHK_FAULT_CORRUPT,
+      .expected_gpus = problem->outcome == SHK_DEVICE_NOT_RUN ? (uint32_t)problem->expected : 0,
+      .hosts = hosts,
+      .host_count = has_peers ? 1 : 2};
+  shk_retest_write(phase->run, &request, command);
 }
 
 static json_t *text_if_any(const char *text) {
@@ -68,9 +66,15 @@ static json_t *evidence_of(const shk_device_node_t *node, uint32_t devices, int3
 
 json_t *shk_findings_describe(const shk_device_run_t *phase, const shk_device_node_t *node,
                               uint32_t device, shk_device_check_t check, shk_text_t *retest) {
-  shk_text_add(retest, "shakedown device %s --device %s", shk_device_check_name(check),
-               shk_device_kind_name(node->offer.list.devices[0].kind));
-  shk_retest_carry(phase->run->settings, carried, retest);
+  char work[64];
+  shk_format(work, sizeof work, "%s --device %s", shk_device_check_name(check),
+             shk_device_kind_name(node->offer.list.devices[0].kind));
+  shk_retest_request_t request = {.kind = SHK_RETEST_DEVICE_BASELINE, .work = work};
+  /* A level chooses its own sizes, so only `check` repeats those of `check`. */
+  if (phase->run->settings->command == SHK_COMMAND_CHECK) {
+    request = (shk_retest_request_t){.kind = SHK_RETEST_CHECK_BASELINE};
+  }
+  shk_retest_write(phase->run, &request, retest);
   return evidence_of(node, 1U << device, (int32_t)device, &(shk_device_fault_t){.check = check});
 }
 

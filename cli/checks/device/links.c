@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "cli/checks/device/phase.h"
+#include "core/base/map.h"
 
 enum { RERUNS = 2 };
 
@@ -40,7 +41,7 @@ static uint64_t design_of(const shk_device_node_t *node) {
   uint64_t design = 0;
   for (uint32_t i = 0; i < node->matrix.size && node->matrix.hops != NULL; i++) {
     const shk_device_info_t *info = &node->offer.list.devices[i];
-    design = shk_digest_text(shk_digest_text(design, info->name), info->bus_id);
+    design = shk_hash_text(shk_hash_text(design, info->name), info->bus_id);
   }
   return design;
 }

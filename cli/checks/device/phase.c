@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "cli/coordinator/rank_map.h"
+#include "core/base/map.h"
 
 const char *shk_device_node_name(const shk_device_run_t *phase, const shk_device_node_t *node) {
   const shk_host_t *host = &phase->run->result.hosts[node->host];
@@ -128,7 +129,7 @@ static bool assign_turns(shk_device_run_t *phase) {
     const shk_device_node_t *node = &phase->nodes[i];
     const uint64_t machine = phase->run->ranks.entries[node->rank].machine;
     keys[i] =
-        node->offer.list.count > 0 ? shk_digest_text(machine, node->offer.list.devices->uuid) : i;
+        node->offer.list.count > 0 ? shk_hash_text(machine, node->offer.list.devices->uuid) : i;
   }
   assigned = assigned && number_turns(phase, keys, numbers);
   if (assigned && phase->run->settings->command == SHK_COMMAND_CHECK) {

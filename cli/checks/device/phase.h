@@ -126,7 +126,7 @@ void shk_findings_add(shk_device_run_t *phase, const shk_device_node_t *node, ui
                       int32_t device, const shk_device_fault_t *problem);
 void shk_findings_from_device_faults(shk_device_run_t *phase);
 
-/* Appends the retest command for that check, without its hosts. Returns the device's identity and
+/* Appends the retest of a slowdown since the baseline. Returns the device's identity and
  * health, as a vendor will ask for them. */
 json_t *shk_findings_describe(const shk_device_run_t *phase, const shk_device_node_t *node,
                               uint32_t device, shk_device_check_t check, shk_text_t *retest);

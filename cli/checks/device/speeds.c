@@ -5,6 +5,7 @@
 #include "cli/console.h"
 #include "core/analysis/thresholds.h"
 #include "core/base/array.h"
+#include "core/base/map.h"
 #include "core/base/random.h"
 
 static const struct {
@@ -19,9 +20,9 @@ static const struct {
  * free memory. */
 static uint64_t kind_of(const shk_device_info_t *info, shk_device_check_t check,
                         const shk_device_figure_t *figure) {
-  uint64_t kind = shk_digest_text(shk_hash_add(check, info->processors), info->name);
-  kind = shk_digest_text(kind, figure->metric);
-  return check == SHK_DEVICE_MEMTEST ? kind : shk_digest_text(kind, figure->size);
+  uint64_t kind = shk_hash_text(shk_hash_add(check, info->processors), info->name);
+  kind = shk_hash_text(kind, figure->metric);
+  return check == SHK_DEVICE_MEMTEST ? kind : shk_hash_text(kind, figure->size);
 }
 
 static shk_speed_t *find(const shk_device_run_t *phase, const shk_device_node_t *node,

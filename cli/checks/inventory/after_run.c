@@ -177,8 +177,9 @@ static void blame_part(shk_run_t *run, const meter_t *meter, const shk_part_t *p
              label);
   shk_evidence_add_identity(&finding, meter->name, &meter->inventory, part);
   shk_text_t retest = {0};
-  shk_text_add(&retest, "shakedown check");
-  shk_retest_add_place(run, &meter->node, 1, &retest);
+  const shk_retest_request_t request = {
+      .kind = SHK_RETEST_COUNTERS, .hosts = &meter->node, .host_count = 1};
+  shk_retest_write(run, &request, &retest);
   finding.retest = retest.data;
   shk_inventories_blame(run, meter->node, &finding);
   shk_text_free(&retest);

@@ -14,22 +14,16 @@ typedef struct {
   shk_inventories_t *inventories;
   uint32_t *compared; /* the nodes that gave an inventory */
   uint32_t compared_count;
-  shk_text_t everywhere; /* the options that put a retest on them all */
+  shk_text_t retest_on_all; /* a mismatch shows only beside the same peers */
 } court_t;
 
-/* A mismatch shows only beside the same peers. */
-static void write_retest(const court_t *court, const shk_difference_t *difference,
-                         shk_text_t *command) {
-  const uint32_t gpus = court->run->settings->expect.gpus;
-  shk_text_add(command, "shakedown inventory");
-  if (gpus > 0) {
-    shk_text_add(command, " --expect gpus=%u", gpus);
-  }
-  if (difference->severity == SHK_DIFFERENCE_HARDWARE) {
-    shk_retest_add_place(court->run, difference->nodes, 1, command);
-  } else {
-    shk_text_add(command, "%s", shk_text_get(&court->everywhere));
-  }
+static void write_retest(const shk_run_t *run, const uint32_t *nodes, uint32_t count,
+                         shk_text_t *out) {
+  const shk_retest_request_t request = {.kind = SHK_RETEST_INVENTORY,
+                                        .expected_gpus = run->settings->expect.gpus,
+                                        .hosts = nodes,
+                                        .host_count = count};
+  shk_retest_write(run, &request, out);
 }
 
 static void add_suspect(shk_inventories_t *inventories, size_t finding, uint32_t node,
@@ -77,8 +71,8 @@ static void add_finding(const court_t *court, const shk_difference_t *difference
                             shk_inventory_find(&inventory, difference->kind, difference->part));
   shk_inventory_free(&inventory);
   shk_text_t retest = {0};
-  write_retest(court, difference, &retest);
-  finding.retest = retest.data;
+  write_retest(run, &node, 1, &retest);
+  finding.retest = finding.fault == SHK_FAULT_HARDWARE ? retest.data : court->retest_on_all.data;
   const size_t index = run->result.finding_count;
   const bool lacks_nics = difference->kind == SHK_PART_RDMA_NIC && difference->due > 0;
   shk_inventories_blame(run, node, &finding);
@@ -169,7 +163,7 @@ static shk_status_t hear(court_t *court, shk_node_comparison_t *census,
                          shk_differences_t *differences, shk_error_t *error) {
   SHK_TRY(enrol(court, census, error));
   SHK_TRY(shk_node_comparison_run(census, differences, error));
-  shk_retest_add_place(court->run, court->compared, court->compared_count, &court->everywhere);
+  write_retest(court->run, court->compared, court->compared_count, &court->retest_on_all);
   return report(court, differences, error);
 }
 
@@ -185,7 +179,7 @@ shk_status_t shk_inventories_judge(shk_run_t *run, shk_inventories_t *inventorie
   inventories->first_later_finding = run->result.finding_count;
   shk_differences_free(&differences);
   shk_node_comparison_destroy(census);
-  shk_text_free(&court.everywhere);
+  shk_text_free(&court.retest_on_all);
   free(compared);
   return status;
 }

@@ -23,6 +23,7 @@ shk_library(
         "//cli/coordinator/network",
         "//cli/coordinator/network:tree",
         "//core/analysis:statistics",
+        "//core/analysis:thresholds",
         "//core/baseline:comparison",
         "//core/baseline:node_figures",
         "//core/diagnosis",

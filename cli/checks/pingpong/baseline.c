@@ -9,7 +9,6 @@
 typedef struct {
   shk_rail_prober_t rail; /* open if it has seats */
   shk_prober_t prober;
-  shk_write_retest_fn *write_retest;
 } bench_t;
 
 /* The series are this run's, so the rail is there. */
@@ -77,18 +76,18 @@ static double measure(void *context, const shk_figure_series_t *series, const sh
 
 static json_t *describe(void *context, const shk_figure_series_t *series,
                         const shk_figure_t *figure, shk_text_t *retest) {
-  static const char *const carried[] = {"serial", "baseline", NULL};
   const bench_t *bench = context;
   const shk_run_t *run = bench->rail.run;
   const shk_rail_t *rail = shk_network_rail(run->network, rail_of(run->network, series));
-  bench->write_retest(run, shk_rail_nic(rail), retest);
-  shk_retest_carry(run->settings, carried, retest);
+  const shk_retest_request_t request = {.kind = SHK_RETEST_PINGPONG_BASELINE,
+                                        .transport = shk_network_traits(run->network),
+                                        .rail = shk_rail_nic(rail)};
+  shk_retest_write(run, &request, retest);
   return json_pack("{s:I}", "rank", (json_int_t)run->rank_map.rank_of_host[figure->host]);
 }
 
-void shk_pingpong_judge_baseline(shk_run_t *run, int64_t pass_ns,
-                                 shk_write_retest_fn *write_retest) {
-  bench_t bench = {.rail = {.run = run, .pass_ns = pass_ns}, .write_retest = write_retest};
+void shk_pingpong_judge_baseline(shk_run_t *run, int64_t pass_ns) {
+  bench_t bench = {.rail = {.run = run, .pass_ns = pass_ns}};
   shk_comparison_judge(run->comparison, &run->result, SHK_FAMILY_NETWORK,
                        &(shk_remeasure_t){measure, describe, &bench});
   shk_rail_prober_close(&bench.rail);

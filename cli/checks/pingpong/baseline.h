@@ -6,10 +6,7 @@
 
 SHK_BEGIN_DECLS
 
-typedef void shk_write_retest_fn(const shk_run_t *run, const char *nic, shk_text_t *command);
-
-void shk_pingpong_judge_baseline(shk_run_t *run, int64_t pass_ns,
-                                 shk_write_retest_fn *write_retest);
+void shk_pingpong_judge_baseline(shk_run_t *run, int64_t pass_ns);
 
 SHK_END_DECLS
 

@@ -64,8 +64,7 @@ static shk_status_t load_rail(load_t *load, uint32_t rail) {
   }
   if (status == SHK_OK) {
     shk_text_t retest = {0};
-    shk_text_add(&retest, "shakedown check --level long");
-    shk_retest_add_launch(run->settings, &retest);
+    shk_retest_write(run, &(shk_retest_request_t){.kind = SHK_RETEST_LOAD}, &retest);
     shk_result_add_diagnosis(
         &run->result, &diagnosis,
         &(shk_check_details_t){.rail = shk_network_rail(run->network, rail)->name,

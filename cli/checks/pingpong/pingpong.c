@@ -8,7 +8,6 @@
 #include "cli/console.h"
 #include "cli/coordinator/network/tree.h"
 #include "cli/coordinator/retest.h"
-#include "core/analysis/thresholds.h"
 #include "core/base/clock.h"
 #include "core/config/units.h"
 #include "core/report/conclusions.h"
@@ -62,38 +61,11 @@ static bool wants_short_passes(const survey_t *survey) {
 
 static shk_criteria_t criteria_for(const survey_t *survey) {
   const shk_rank_map_t *rank_map = &survey->run->rank_map;
-  const shk_expect_t *expect = &survey->run->settings->expect;
-  const bool one_node = rank_map->single_node || survey->run->loopback_only;
-  return (shk_criteria_t){
-      .bandwidth_tolerance = one_node ? SHK_TOLERANCE_WITHIN_A_NODE : SHK_TOLERANCE_BETWEEN_NODES,
-      .latency_margin_ns =
-          rank_map->shared_machine ? SHK_LATENCY_MARGIN_ON_ONE_MACHINE_NS : SHK_LATENCY_MARGIN_NS,
-      .expected_rate = expect->bytes_per_second,
-      .expected_latency_ns = (double)expect->latency_ns,
-      .oversubscription = SHK_MAX(expect->oversubscription, 1U),
-      .doubted = survey->unreachable,
-      .switches = survey->switches.count == 0 ? NULL : &survey->switches};
-}
-
-static void write_retest(const shk_run_t *run, const char *rail, shk_text_t *command) {
-  const shk_settings_t *settings = run->settings;
-  static const char *const carried[] = {"memory", "queue-pairs", "sizes", "launcher",
-                                        "numa",   "topology",    NULL};
-  shk_text_add(command, "shakedown pingpong");
-  shk_network_add_to_retest(run, command);
-  shk_retest_carry(settings, carried, command);
-  shk_retest_add_launch(settings, command);
-  if (settings->expect.bytes_per_second > 0) {
-    shk_text_add(command, " --expect bandwidth=%.6gGB/s", settings->expect.bytes_per_second / 1e9);
-  }
-  if (settings->expect.latency_ns > 0) {
-    shk_text_add(command, " --expect latency=%" PRId64 "ns", settings->expect.latency_ns);
-  }
-  if (run->rank_map.single_node) {
-    shk_text_add(command, " --local --ranks %u", run->ranks.size);
-  } else if (!shk_network_traits(run->network)->chooses_own_nics) {
-    shk_retest_add_option("rails", rail, command);
-  }
+  shk_criteria_t criteria = shk_criteria_make(&survey->run->settings->expect,
+                                              rank_map->single_node || survey->run->loopback_only,
+                                              rank_map->shared_machine, &survey->switches);
+  criteria.doubted = survey->unreachable;
+  return criteria;
 }
 
 static json_t *nic_evidence(void *context, uint32_t host) {
@@ -140,7 +112,11 @@ static void take_diagnosis(survey_t *survey, shk_rail_prober_t *prober,
     }
   }
   shk_text_t retest = {0};
-  write_retest(run, shk_rail_nic(shk_network_rail(run->network, prober->rail)), &retest);
+  const shk_retest_request_t request = {
+      .kind = SHK_RETEST_PINGPONG,
+      .transport = shk_network_traits(run->network),
+      .rail = shk_rail_nic(shk_network_rail(run->network, prober->rail))};
+  shk_retest_write(run, &request, &retest);
   shk_result_add_diagnosis(&run->result, diagnosis,
                            &(shk_check_details_t){.rail = rail,
                                                   .switches = &survey->switches,
@@ -240,7 +216,7 @@ static void run_pingpong(shk_run_t *run, shk_check_t *check) {
   shk_queue_pairs_save(run, &survey.queue_pairs);
   shk_network_merge_findings(run, first_finding);
   if (run->comparison != NULL) {
-    shk_pingpong_judge_baseline(run, USUAL_PASS_NS, write_retest);
+    shk_pingpong_judge_baseline(run, USUAL_PASS_NS);
   }
   summarise(&survey, rails);
   if (survey.fewest_pairs == 0 && run->result.finding_count == first_finding) {

@@ -2,14 +2,12 @@
 
 #include <math.h>
 
+#include "core/analysis/thresholds.h"
 #include "core/baseline/node_figures.h"
 #include "core/config/units.h"
 #include "core/report/pairs_csv.h"
 
 enum { RINGPINGPONG_BYTES = 1024 };
-
-/* Headers and gaps take up to a tenth of a link's rated speed. */
-#define USUAL_SHARE_OF_RATED 0.8
 
 /* The size that ringpingpong's table has, if it was measured; else the last. */
 static uint32_t size_for_table(const shk_sizes_t *sizes) {
@@ -157,7 +155,7 @@ void shk_rail_record_finish(const shk_rail_record_t *record, const shk_rail_prob
                     diagnosis->bisection_pairs);
   }
   const double rated = (double)record->rail->rated_bits_per_second / 8;
-  if (diagnosis->typical_rate > 0 && diagnosis->typical_rate < USUAL_SHARE_OF_RATED * rated) {
+  if (diagnosis->typical_rate > 0 && diagnosis->typical_rate < SHK_TOLERANCE_RATED_SPEED * rated) {
     shk_result_note(result, "%s carries %s as a rule, and is rated at %s", record->rail->name,
                     shk_rate_phrase(diagnosis->typical_rate).text, shk_rate_phrase(rated).text);
   }

@@ -29,7 +29,6 @@ shk_library(
         "//cli/coordinator:run",
         "//core/analysis:gpu_counts",
         "//core/analysis:thresholds",
-        "//core/config:shell",
     ],
 )
 

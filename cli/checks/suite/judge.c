@@ -6,7 +6,6 @@
 #include "cli/checks/suite/cases.h"
 #include "cli/checks/suite/peers.h"
 #include "cli/coordinator/retest.h"
-#include "core/config/shell.h"
 
 enum { MOST_NAMED = 5 };
 
@@ -35,21 +34,11 @@ static bool has_passed(shk_test_state_t state) {
   return state == SHK_TEST_PASS || state == SHK_TEST_FLAKY;
 }
 
-static void add_retest(const shk_settings_t *settings, const char *hosts, shk_text_t *out) {
-  static const char *const carried[] = {"reruns", "devices", "timeout", "numa", "launcher", NULL};
-  shk_text_add(out, "shakedown suite");
-  shk_retest_add_option("hosts", hosts, out);
-  shk_retest_carry(settings, carried, out);
-  shk_retest_add_launch(settings, out);
-  for (size_t i = 0; i < settings->operand_count; i++) {
-    shk_text_add(out, "%s", i == settings->operand_count - settings->verbatim_count ? " -- " : " ");
-    shk_shell_quote(settings->operands[i], out);
-  }
-}
-
 static void add_finding(const judge_t *judge, shk_finding_t *finding) {
   shk_text_t retest = {0};
-  add_retest(judge->results->run->settings, judge->results->nodes[finding->hosts[0]].name, &retest);
+  const shk_retest_request_t request = {
+      .kind = SHK_RETEST_SUITE, .hosts = finding->hosts, .host_count = 1};
+  shk_retest_write(judge->results->run, &request, &retest);
   finding->retest = retest.data;
   shk_result_add_finding(judge->result, finding);
   finding->retest = NULL;

@@ -20,6 +20,7 @@ shk_library(
         "//cli/coordinator:rank_map",
         "//cli/coordinator:retest",
         "//cli/coordinator:run",
+        "//core/analysis:compare",
         "//core/config:units",
         "//gpu:description",
         "//gpu/checks:messages",

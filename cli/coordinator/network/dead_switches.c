@@ -59,9 +59,12 @@ static void blame_group(search_t *search, shk_kind_t kind, const char *name) {
                       "; if it is not meant to work, name the others with --rails");
   }
   shk_text_t retest = {0};
-  if (ports->retest != NULL) {
-    shk_text_add(&retest, "%s", ports->retest);
-    shk_retest_add_place(run, search->group, search->group_size, &retest);
+  if (ports->has_retest) {
+    const shk_retest_request_t request = {.kind = SHK_RETEST_PORT,
+                                          .rail = ports->rail,
+                                          .hosts = search->group,
+                                          .host_count = search->group_size};
+    shk_retest_write(run, &request, &retest);
   }
   finding.retest = retest.data;
   shk_result_add_finding(&run->result, &finding);

@@ -17,7 +17,7 @@ typedef struct {
   const char *rail;
   shk_port_state_t *states; /* of each host's port */
   const char *example;      /* how such a port is: "DOWN (Polling)" */
-  const char *retest;       /* a command, without the hosts; or NULL */
+  bool has_retest;
 } shk_rail_ports_t;
 
 /* Adds a finding for each group of ports that went down together, and changes their states. */

@@ -17,12 +17,6 @@ static uint32_t working_nics(const shk_run_t *run, uint32_t host) {
   return shk_rail_match_working_nics(run->network->match, run->rank_map.rank_of_host[host]);
 }
 
-static void start_retest(const shk_run_t *run, shk_text_t *command) {
-  static const char *const carried[] = {"transport", "provider", "topology", NULL};
-  shk_text_add(command, "shakedown pingpong");
-  shk_retest_carry(run->settings, carried, command);
-}
-
 /* A port that its node takes for a spare is down if most nodes use theirs. */
 static void read_states(const shk_run_t *run, uint32_t matched, shk_port_state_t *states) {
   uint32_t spares = 0;
@@ -84,8 +78,9 @@ static void blame_node(shk_run_t *run, const shk_rail_ports_t *ports, uint32_t h
              port->state);
   shk_text_t retest = {0};
   if (peer < run->result.host_count) {
-    shk_text_add(&retest, "%s", ports->retest);
-    shk_retest_add_place(run, hosts, SHK_COUNT_OF(hosts), &retest);
+    const shk_retest_request_t request = {
+        .kind = SHK_RETEST_PORT, .rail = ports->rail, .hosts = hosts, .host_count = 2};
+    shk_retest_write(run, &request, &retest);
   }
   finding.retest = retest.data;
   shk_result_add_finding(&run->result, &finding);
@@ -109,10 +104,7 @@ static void judge_rail(shk_run_t *run, uint32_t matched, const hosts_t *hosts) {
   if (first == run->result.host_count) {
     return;
   }
-  shk_text_t retest = {0};
-  start_retest(run, &retest);
-  shk_retest_add_option("rails", ports.rail, &retest);
-  ports.retest = shk_text_get(&retest);
+  ports.has_retest = true;
   ports.example = down_port(run, first, matched)->state;
   shk_blame_dead_switches(run, &ports);
   for (uint32_t host = first; host < run->result.host_count; host++) {
@@ -120,7 +112,6 @@ static void judge_rail(shk_run_t *run, uint32_t matched, const hosts_t *hosts) {
       blame_node(run, &ports, host, down_port(run, host, matched));
     }
   }
-  shk_text_free(&retest);
 }
 
 static uint32_t count_working(const shk_run_t *run, uint32_t matched) {

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "cli/coordinator/network/parts.h"
-#include "cli/coordinator/retest.h"
 
 enum { TIMEOUTS_TO_ATTACH = 2 };
 
@@ -25,17 +24,6 @@ const shk_network_t *shk_network_use(shk_run_t *run, shk_check_t *check) {
 
 const shk_transport_traits_t *shk_network_traits(const shk_network_t *network) {
   return shk_transport_find(network->info.backend);
-}
-
-void shk_network_add_to_retest(const shk_run_t *run, shk_text_t *command) {
-  static const char *const carried[] = {"provider",      "gid-index",  "traffic-class",
-                                        "service-level", "pkey-index", NULL};
-  const shk_transport_traits_t *traits = shk_network_traits(run->network);
-  /* After MPI has broken, another transport stands in for the one that was asked for. */
-  if (traits->chooses_own_nics || traits == shk_transport_find(run->settings->transport)) {
-    shk_retest_add_option("transport", traits->name, command);
-  }
-  shk_retest_carry(run->settings, carried, command);
 }
 
 const shk_rail_t *shk_network_rail(const shk_network_t *network, uint32_t rail) {

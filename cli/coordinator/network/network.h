@@ -25,9 +25,6 @@ const shk_network_t *shk_network_use(shk_run_t *run, shk_check_t *check);
 
 const shk_transport_traits_t *shk_network_traits(const shk_network_t *network);
 
-/* Appends the options with which a retest gets the same transport, set up in the same way. */
-void shk_network_add_to_retest(const shk_run_t *run, shk_text_t *command);
-
 /* Whether the rank may pin what an endpoint with that many bytes of buffers needs. If not, the
  * error says how much that is, and begins with a verb. */
 bool shk_network_can_pin(const shk_run_t *run, uint32_t rank, uint32_t group_size,

@@ -4,7 +4,9 @@
 
 #include "cli/coordinator/network/parts.h"
 #include "cli/coordinator/rank_map.h"
+#include "core/analysis/compare.h"
 #include "core/base/clock.h"
+#include "core/base/map.h"
 #include "gpu/device.h"
 
 /* Loading a library from a busy file system, and MPI_Init, take long without showing life. */
@@ -42,7 +44,7 @@ static const shk_transport_info_t *info_of_kind(const opening_t *opening, uint64
 static void take_info(opening_t *opening, uint32_t rank, const shk_transport_info_t *info) {
   shk_run_t *run = opening->run;
   const uint64_t key =
-      shk_transport_working_rails(info) == 0 ? ALL_DOWN : shk_digest_text(0, info->protocol);
+      shk_transport_working_rails(info) == 0 ? ALL_DOWN : shk_hash_text(0, info->protocol);
   char text[SHK_ERROR_SIZE];
   shk_network_describe(info, text, sizeof text);
   run->network->pinning[rank] = info->pinning;
@@ -164,7 +166,18 @@ static shk_status_t explain_disagreement(const opening_t *opening, uint64_t usua
 
 static shk_status_t compare_libraries(const opening_t *opening, shk_error_t *error) {
   shk_run_t *run = opening->run;
-  const uint64_t usual = shk_majority(opening->keys, run->ranks.size);
+  shk_votes_t votes = {0};
+  for (uint32_t rank = 0; rank < run->ranks.size; rank++) {
+    if (opening->keys[rank] != NO_ANSWER) {
+      shk_votes_add(&votes, 0, opening->keys[rank], rank);
+    }
+  }
+  const uint64_t usual = shk_votes_majority(&votes, 0);
+  const bool out_of_memory = votes.out_of_memory;
+  shk_votes_free(&votes);
+  if (out_of_memory) {
+    return SHK_FAIL_NO_MEMORY(error);
+  }
   const shk_transport_info_t *info = info_of_kind(opening, usual);
   if (usual == NO_ANSWER && opening->kind_count == 1) {
     info = info_of_kind(opening, ALL_DOWN);

@@ -16,7 +16,7 @@ typedef struct {
 typedef struct {
   uint32_t count;
   uint32_t first;
-  shk_vote_t standing; /* of the first */
+  shk_compared_t compared; /* of the first */
 } offenders_t;
 
 static const shk_part_t *part_of(const trial_t *trial, const shk_node_record_t *record,
@@ -24,10 +24,15 @@ static const shk_part_t *part_of(const trial_t *trial, const shk_node_record_t *
   return shk_record_part(trial->comparison, record, trial->rule->kind, position);
 }
 
-static void add_offender(offenders_t *offenders, uint32_t position, const shk_vote_t *standing) {
+static const shk_node_record_t *usual_record(const trial_t *trial, const shk_compared_t *compared) {
+  return &trial->comparison->records[compared->usual.node];
+}
+
+static void add_offender(offenders_t *offenders, uint32_t position,
+                         const shk_compared_t *compared) {
   if (offenders->count++ == 0) {
     offenders->first = position;
-    offenders->standing = *standing;
+    offenders->compared = *compared;
   }
 }
 
@@ -56,10 +61,10 @@ static void name_parts(const trial_t *trial, const offenders_t *offenders, shk_d
   shk_format_append(out->message, sizeof out->message, ": ");
 }
 
-static void state_contrast(const trial_t *trial, const shk_vote_t *standing, const char *own,
+static void state_contrast(const trial_t *trial, const shk_compared_t *compared, const char *own,
                            const char *usual, shk_difference_t *out) {
   shk_format_append(out->message, sizeof out->message, "%s is %s, but %s on %u of %u nodes",
-                    trial->rule->subject, own, usual, standing->usual_votes, standing->voters);
+                    trial->rule->subject, own, usual, compared->usual.count, compared->usual.peers);
 }
 
 static bool has_part_named(const trial_t *trial, const char *label) {
@@ -75,25 +80,27 @@ static bool has_part_named(const trial_t *trial, const char *label) {
 }
 
 /* Only if the rest have the same addresses as a peer's does that say which are gone. */
-static void name_missing(const trial_t *trial, const shk_vote_t *standing, shk_difference_t *out) {
+static void name_missing(const trial_t *trial, const shk_compared_t *compared,
+                         shk_difference_t *out) {
   const shk_part_kind_t kind = trial->rule->kind;
   char names[SHK_DIFFERENCE_TEXT_SIZE] = "";
   offenders_t missing = {0};
-  for (uint32_t i = 0; i < standing->exemplar->count[kind]; i++) {
-    const char *label = shk_record_label(trial->comparison, standing->exemplar, kind, i);
+  for (uint32_t i = 0; i < usual_record(trial, compared)->count[kind]; i++) {
+    const char *label = shk_record_label(trial->comparison, usual_record(trial, compared), kind, i);
     if (!has_part_named(trial, label)) {
       shk_format_append(names, sizeof names, " %.*s", (int)strcspn(label, " "), label);
-      add_offender(&missing, i, standing);
+      add_offender(&missing, i, compared);
     }
   }
-  if (standing->value == 0 || standing->value + missing.count != standing->usual) {
+  if (compared->value == 0 || compared->value + missing.count != compared->usual.value) {
     return;
   }
   shk_format_append(out->message, sizeof out->message, " (missing:%s)", names);
   if (missing.count == 1) {
     out->device = kind == SHK_PART_ACCELERATOR ? (int32_t)missing.first : -1;
-    copy_name(shk_record_label(trial->comparison, standing->exemplar, kind, missing.first),
-              out->part);
+    copy_name(
+        shk_record_label(trial->comparison, usual_record(trial, compared), kind, missing.first),
+        out->part);
   }
 }
 
@@ -114,23 +121,23 @@ static bool lacks_only_spares(const trial_t *trial, const shk_node_record_t *pee
 }
 
 static bool count_against_peers(const trial_t *trial, shk_difference_t *out) {
-  shk_vote_t standing = {0};
-  if (!shk_majority_lookup(trial->majority, trial->record, trial->rule, 0, &standing) ||
-      !standing.differs) {
+  shk_compared_t compared = {0};
+  if (!shk_majority_lookup(trial->majority, trial->record, trial->rule, 0, &compared) ||
+      !compared.differs) {
     return false;
   }
-  if (standing.odd && standing.value < standing.usual &&
-      !lacks_only_spares(trial, standing.exemplar)) {
+  if (compared.is_outlier && compared.value < compared.usual.value &&
+      !lacks_only_spares(trial, usual_record(trial, &compared))) {
     out->severity = trial->rule->severity;
-    out->count = standing.value;
-    out->due = standing.usual;
+    out->count = compared.value;
+    out->due = compared.usual.value;
   }
   char own[24];
   char usual[24];
-  shk_format(own, sizeof own, "%" PRIu64, standing.value);
-  shk_format(usual, sizeof usual, "%" PRIu64, standing.usual);
-  state_contrast(trial, &standing, own, usual, out);
-  name_missing(trial, &standing, out);
+  shk_format(own, sizeof own, "%" PRIu64, compared.value);
+  shk_format(usual, sizeof usual, "%" PRIu64, compared.usual.value);
+  state_contrast(trial, &compared, own, usual, out);
+  name_missing(trial, &compared, out);
   return true;
 }
 
@@ -162,14 +169,14 @@ static bool judge_against_peers(const trial_t *trial, shk_difference_t *out) {
   double surplus = 0;
   uint32_t zeros = 0;
   for (uint32_t i = 0; i < trial->record->count[rule->kind]; i++) {
-    shk_vote_t standing = {0};
-    if (shk_majority_lookup(trial->majority, trial->record, rule, i, &standing) &&
-        standing.differs) {
-      surplus += (double)standing.value - (double)standing.usual;
-      add_offender(&different, i, &standing);
-      if (standing.odd && (!ordered || standing.value < standing.usual)) {
-        add_offender(&faulty, i, &standing);
-        zeros += standing.value == 0 ? 1 : 0;
+    shk_compared_t compared = {0};
+    if (shk_majority_lookup(trial->majority, trial->record, rule, i, &compared) &&
+        compared.differs) {
+      surplus += (double)compared.value - (double)compared.usual.value;
+      add_offender(&different, i, &compared);
+      if (compared.is_outlier && (!ordered || compared.value < compared.usual.value)) {
+        add_offender(&faulty, i, &compared);
+        zeros += compared.value == 0 ? 1 : 0;
       }
     }
   }
@@ -181,11 +188,11 @@ static bool judge_against_peers(const trial_t *trial, shk_difference_t *out) {
   char own[SHK_FACT_TEXT_SIZE];
   char usual[SHK_FACT_TEXT_SIZE];
   shk_rule_format(rule, part_of(trial, trial->record, offenders->first), own, sizeof own);
-  shk_rule_format(rule, part_of(trial, offenders->standing.exemplar, offenders->first), usual,
-                  sizeof usual);
+  shk_rule_format(rule, part_of(trial, usual_record(trial, &offenders->compared), offenders->first),
+                  usual, sizeof usual);
   out->severity = is_fault ? rule->severity : SHK_DIFFERENCE_NOTE;
   name_parts(trial, offenders, out);
-  state_contrast(trial, &offenders->standing, own, usual, out);
+  state_contrast(trial, &offenders->compared, own, usual, out);
   if (is_fault && rule->kind == SHK_PART_PORT && zeros == faulty.count) {
     copy_name(shk_record_label(trial->comparison, trial->record, rule->kind, faulty.first),
               out->down_port);
@@ -205,7 +212,7 @@ static bool breaks_alone(const shk_rule_t *rule, const shk_part_t *part) {
 
 static bool judge_alone(const trial_t *trial, shk_difference_t *out) {
   const shk_rule_t *rule = trial->rule;
-  const shk_vote_t none = {0};
+  const shk_compared_t none = {0};
   offenders_t offenders = {0};
   for (uint32_t i = 0; i < trial->record->count[rule->kind]; i++) {
     if (breaks_alone(rule, part_of(trial, trial->record, i))) {

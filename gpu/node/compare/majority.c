@@ -67,7 +67,7 @@ void shk_majority_free(shk_majority_t *majority) {
 }
 
 bool shk_majority_lookup(const shk_majority_t *majority, const shk_node_record_t *record,
-                         const shk_rule_t *rule, uint32_t position, shk_vote_t *standing) {
+                         const shk_rule_t *rule, uint32_t position, shk_compared_t *compared) {
   uint64_t value = 0;
   if (!answer_for(majority->comparison, record, rule, position, &value)) {
     return false;
@@ -76,15 +76,8 @@ bool shk_majority_lookup(const shk_majority_t *majority, const shk_node_record_t
   const uint64_t slack =
       shk_rule_tolerance(rule, shk_votes_usual(&majority->votes, question).value);
   const bool sized = rule->test == SHK_TEST_COUNT || rule->test == SHK_TEST_SIZE;
-  const shk_compared_t compared = shk_compare(&majority->votes, question, value, slack, sized);
-  *standing = (shk_vote_t){
-      .value = value,
-      .usual = compared.usual.value,
-      .exemplar = &majority->comparison->records[compared.usual.node],
-      .voters = compared.usual.peers,
-      .usual_votes = compared.usual.count,
-      .differs = compared.differs,
-      .odd = compared.is_outlier && !(sized && record->confined),
-  };
+  *compared = shk_compare(&majority->votes, question, value, slack, sized);
+  /* A sandbox may show only a share of the node. */
+  compared->is_outlier = compared->is_outlier && !(sized && record->confined);
   return true;
 }

@@ -14,25 +14,13 @@ typedef struct {
   shk_votes_t votes;
 } shk_majority_t;
 
-/* Where one node's answer stands. */
-typedef struct {
-  uint64_t value;
-  uint64_t usual;
-  const shk_node_record_t *exemplar; /* a node whose answer is the usual one */
-  uint32_t voters;
-  uint32_t usual_votes;
-  bool differs;
-  /* Most peers agree against it, those like it are no class of their own, and no sandbox can be
-   * the cause. */
-  bool odd;
-} shk_vote_t;
-
-/* False when memory runs out. Free the polls in either case. */
+/* False when memory runs out. Free it in either case. */
 bool shk_majority_count(const shk_node_comparison_t *comparison, shk_majority_t *majority);
 void shk_majority_free(shk_majority_t *majority);
 
-/* For a rule that compares with peers. False if this node does not know the answer. */
+/* For a rule that compares with peers. False if this node does not know the answer. The usual
+ * value's `node` is an index into the records. */
 bool shk_majority_lookup(const shk_majority_t *majority, const shk_node_record_t *record,
-                         const shk_rule_t *rule, uint32_t position, shk_vote_t *standing);
+                         const shk_rule_t *rule, uint32_t position, shk_compared_t *compared);
 
 #endif
