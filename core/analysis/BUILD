@@ -35,6 +35,11 @@ shk_library(
     deps = [":confirm"],
 )
 
+shk_test(
+    name = "peers_test",
+    deps = [":peers"],
+)
+
 shk_library(
     name = "compare",
     deps = [

@@ -1,6 +1,5 @@
-/* Every number that decides whether something is slow or differs from its peers, whether in a live
- * run, in saved data or against a baseline. confirm.c says how often each kind of subject is
- * measured again. */
+/* The numbers that decide whether something is slow or differs from its peers, in a live run, in
+ * saved data or against a baseline. The rules in confirm.c say how many repeats settle it. */
 #ifndef CORE_ANALYSIS_THRESHOLDS_H
 #define CORE_ANALYSIS_THRESHOLDS_H
 
@@ -40,8 +39,13 @@
 #define SHK_QUANTILE_AT_BEST 0.9          /* one lucky reading in ten does not decide it */
 #define SHK_QUANTILE_OF_POOR 0.15         /* all but two of twelve are above it */
 
-/* A first reading is suspect this far from the reference towards the tolerance, on a log scale. */
+/* Parts of the way from the reference to the tolerance, on a log scale: where a first reading is
+ * suspect, and how close two saved readings must be to have one cause. */
 #define SHK_SUSPECT_FROM 0.8
+#define SHK_SAVED_NODE_SUSPECT_FROM 0.7
+#define SHK_SAVED_SWITCH_SUSPECT_FROM 0.75
+#define SHK_ALIKE_UP_TO 0.25
+#define SHK_LIKE_A_GROUP_UP_TO 0.4
 
 /* Noise: how many standard deviations a drop must exceed. Saved data needs more, since it cannot be
  * measured again. */

@@ -101,9 +101,8 @@ shk_library(
 )
 
 shk_test(
-    name = "devices_test",
+    name = "matrix_test",
     deps = [
         ":matrix",
-        "//core/analysis:peers",
     ],
 )

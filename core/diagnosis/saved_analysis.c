@@ -141,7 +141,7 @@ shk_peer_statistics_t shk_peer_statistics(shk_analysis_t *analysis) {
 
 size_t shk_peers_as_low(const shk_analysis_t *analysis, const shk_peer_statistics_t *peers,
                         double share) {
-  const double line = share / pow(analysis->tolerance, 0.25);
+  const double line = share / pow(analysis->tolerance, SHK_ALIKE_UP_TO);
   size_t low = 0;
   for (size_t high = peers->dip_count; low < high;) {
     const size_t middle = (low + high) / 2;

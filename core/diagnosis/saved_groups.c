@@ -58,7 +58,7 @@ static uint32_t find_suspects(search_t *search) {
   for (uint32_t node = 0; node < count; node++) {
     const float median = search->members[node].median;
     analysis->nodes[node].suspect =
-        median > 0 && median < search->reference * pow(analysis->tolerance, 0.8);
+        median > 0 && median < search->reference * pow(analysis->tolerance, SHK_SUSPECT_FROM);
     suspects += analysis->nodes[node].suspect ? 1 : 0;
     search->clear_count += median > 0 && !analysis->nodes[node].suspect ? 1 : 0;
   }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/analysis/statistics.h"
+#include "core/analysis/thresholds.h"
 #include "core/diagnosis/saved_analysis.h"
 
 enum { FEWEST_FOR_A_SPREAD = 8, FEWEST_IN_A_RACK = 4 };
@@ -41,7 +42,8 @@ static uint32_t find_suspects(shk_analysis_t *analysis, profile_t *profile, doub
       profile->medians[measured++] = profile->bests[node];
     }
   }
-  const double line = shk_median(profile->medians, measured) * pow(analysis->tolerance, 0.7);
+  const double line = shk_median(profile->medians, measured) *
+                      pow(analysis->tolerance, SHK_SAVED_NODE_SUSPECT_FROM);
   uint32_t suspects = 0;
   for (uint32_t node = 0; node < count; node++) {
     shk_analysis_node_t *node_state = &analysis->nodes[node];
@@ -73,7 +75,8 @@ static bool may_be_only_distant(const shk_analysis_t *analysis, uint32_t node,
   const bool within_a_step = analysis->series->symptom == SHK_SYMPTOM_LATENCY &&
                              candidate->measured * analysis->step < candidate->expected;
   const bool like_a_group =
-      analysis->detour > 0 && fabs(log(share / analysis->detour)) < -0.4 * log(analysis->tolerance);
+      analysis->detour > 0 &&
+      fabs(log(share / analysis->detour)) < -SHK_LIKE_A_GROUP_UP_TO * log(analysis->tolerance);
   return (like_a_group && (within_a_step || analysis->sparse)) ||
          (within_a_step && analysis->sparse && is_in_a_run(analysis, node));
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/analysis/statistics.h"
+#include "core/analysis/thresholds.h"
 #include "core/diagnosis/saved_analysis.h"
 
 /* A distance is the level of two nodes' lowest common switch, or else one of these two. */
@@ -148,7 +149,7 @@ static bool looks_slow(shk_analysis_t *analysis, const shk_samples_by_part_t *sa
     *crossed += way == SHK_WAY_BOTH && seen.count > 0 ? 1 : 0;
     slow = slow || (seen.partners >= 2 &&
                     shk_quantile(analysis->scratch, seen.count, SHK_QUANTILE_AT_BEST) <
-                        pow(analysis->tolerance, 0.75));
+                        pow(analysis->tolerance, SHK_SAVED_SWITCH_SUSPECT_FROM));
   }
   return slow;
 }

@@ -1,104 +1,13 @@
-// The judging of devices and of the links between them, on made-up readings with seeded noise.
+// The judging of the links between GPUs, on made-up readings with seeded noise.
 #include <cmath>
 #include <functional>
 #include <random>
 #include <string>
 #include <vector>
 
-#include "core/analysis/peers.h"
 #include "core/diagnosis/matrix.h"
 
 namespace {
-
-struct Device {
-  double speed = 100;
-  double first_share = 1;  // of its speed, in the first reading only
-  double late_share = 1;
-  bool contended = false;
-  uint64_t model = 0;
-};
-
-struct Fleet {
-  std::vector<Device> devices;
-  double noise = 0;
-  std::mt19937 random{1};
-  int reruns = 0;
-
-  shk_speed_reading_t Read(const Device &device, double share) {
-    const auto value = static_cast<float>(device.speed * share *
-                                          std::exp(noise * std::normal_distribution<>()(random)));
-    return {value, value, static_cast<float>(value * device.late_share), device.contended};
-  }
-
-  static bool Rerun(void *context, shk_speed_t *speeds, size_t count) {
-    auto *fleet = static_cast<Fleet *>(context);
-    fleet->reruns++;
-    for (size_t i = 0; i < count; i++) {
-      if (speeds[i].wanted) {
-        speeds[i].again = fleet->Read(fleet->devices[i], 1);
-      }
-    }
-    return true;
-  }
-
-  // A letter for each device: fine, unsure, slow or sagging.
-  std::string Judge() {
-    std::vector<shk_speed_t> speeds;
-    for (const Device &device : devices) {
-      speeds.push_back(
-          {device.model, speeds.size(), 0.85F, 0.8F, Read(device, device.first_share)});
-    }
-    EXPECT_EQ(shk_peers_judge(speeds.data(), speeds.size(), Rerun, this), SHK_OK);
-    std::string verdicts;
-    for (const shk_speed_t &speed : speeds) {
-      verdicts += ".?SG"[speed.verdict];
-    }
-    return verdicts;
-  }
-};
-
-TEST(Peers, Verdicts) {
-  const struct {
-    const char *what;
-    std::vector<Device> devices;
-    const char *verdicts;
-  } rows[] = {
-      {"alone", {{50}}, "."},
-      {"one of two", {{}, {50}}, ".S"},
-      {"one of six", {{}, {}, {80}, {}, {}, {}}, "..S..."},
-      {"too little to matter", {{}, {}, {90}, {}, {}, {}}, "......"},
-      {"a dip that does not repeat", {{}, {.first_share = 0.3}, {}}, "..."},
-      {"contended", {{}, {.speed = 30, .contended = true}, {}}, ".?."},
-      {"another model", {{}, {}, {.speed = 30, .model = 1}}, "..."},
-      {"peers that differ widely", {{60}, {75}, {100}, {130}, {170}}, "....."},
-      {"a sag", {{}, {.speed = 70, .late_share = 0.6}, {}}, ".G."},
-      {"warming up", {{.late_share = 0.9}}, "."},
-      {"a contended sag", {{.late_share = 0.5, .contended = true}}, "."},
-  };
-  for (const auto &row : rows) {
-    EXPECT_EQ((Fleet{row.devices, 0.005}.Judge()), row.verdicts) << row.what;
-  }
-}
-
-TEST(Peers, HealthyDevicesCostNoRerun) {
-  Fleet fleet = {std::vector<Device>(512), 0.02};
-  EXPECT_EQ(fleet.Judge(), std::string(512, '.'));
-  EXPECT_EQ(fleet.reruns, 0);
-}
-
-TEST(Peers, NoiseBlamesNobodyAndHidesNoHalvedSpeed) {
-  for (const double noise : {0.01, 0.05, 0.1, 0.25}) {
-    for (const size_t size : {2, 4, 8, 64}) {
-      Fleet fleet = {std::vector<Device>(size), noise};
-      for (int run = 0; run < 200; run++) {
-        fleet.devices[1].speed = 100;
-        ASSERT_EQ(fleet.Judge().find_first_of("SG"), std::string::npos) << noise << " " << size;
-        fleet.devices[1].speed = 50;
-        ASSERT_TRUE(noise > 0.05 || fleet.Judge()[1] == 'S') << noise << " " << size;
-      }
-    }
-  }
-}
 
 using Rates = std::function<float(uint32_t from, uint32_t to)>;  // negative for wrong data
 
