@@ -8,6 +8,20 @@ shk_library(
 )
 
 shk_library(
+    name = "vendors",
+    deps = ["//core/base"],
+)
+
+shk_library(
+    name = "pci",
+    deps = [
+        ":sysfs",
+        ":vendors",
+        "//core/base",
+    ],
+)
+
+shk_library(
     name = "rdma_ports",
     deps = [
         ":sysfs",
@@ -103,6 +117,7 @@ shk_library(
     ],
     deps = [
         ":inventory",
+        ":pci",
         ":rdma_ports",
         ":sysfs",
         "//core/base",

@@ -1,24 +1,15 @@
 /* Which NIC each accelerator should send through. */
 #include <limits.h>
-#include <stdlib.h>
 #include <string.h>
 
-#include "core/base/text.h"
+#include "gpu/node/pci.h"
 #include "gpu/node/readers.h"
-#include "gpu/node/sysfs.h"
-
-/* A device's real path names every bridge above it. */
-static bool resolve(const char *root, const shk_part_t *part, char real[PATH_MAX]) {
-  char path[SHK_PATH_SIZE];
-  shk_format(path, sizeof path, "%s/sys/bus/pci/devices/%s", root, part->name);
-  return realpath(path, real) != NULL;
-}
 
 static uint32_t shared_depth(const char *root, const shk_part_t *one, const shk_part_t *other) {
   char left[PATH_MAX] = "";
   char right[PATH_MAX] = "";
   uint32_t depth = 0;
-  if (resolve(root, one, left) && resolve(root, other, right)) {
+  if (shk_pci_resolve(root, one->name, left) && shk_pci_resolve(root, other->name, right)) {
     for (size_t i = 0; left[i] != '\0' && left[i] == right[i]; i++) {
       depth += left[i] == '/';
     }

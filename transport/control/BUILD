@@ -27,6 +27,8 @@ shk_library(
     deps = [
         ":contact",
         ":sockets",
+        "//gpu/node:sysfs",
+        "//transport:interface",
     ],
 )
 

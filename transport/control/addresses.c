@@ -4,6 +4,7 @@
 #include <ifaddrs.h>
 #include <limits.h>
 #include <net/if.h>
+#include <net/if_arp.h>
 #include <netdb.h>
 #include <netinet/in.h>
 #include <stdio.h>
@@ -11,9 +12,9 @@
 #include <unistd.h>
 
 #include "core/base/text.h"
+#include "gpu/node/sysfs.h"
 #include "transport/control/sockets.h"
-
-#define IPOIB_TYPE "32\n" /* ARPHRD_INFINIBAND */
+#include "transport/rail.h"
 
 enum { LINE_SIZE = 256, DEEPEST_STACKING = 4 };
 
@@ -51,8 +52,10 @@ static bool any_file_has(const char *pattern, const char *start) {
 /* A container may have no sysfs, so the customary name counts too. */
 static bool is_ipoib(const char *root, const char *interface) {
   char path[PATH_MAX];
-  shk_format(path, sizeof path, "%s/sys/class/net/%s/type", root, interface);
-  return strncmp(interface, "ib", 2) == 0 || has_line_starting(path, IPOIB_TYPE);
+  uint64_t type = 0;
+  shk_format(path, sizeof path, "sys/class/net/%s/type", interface);
+  (void)shk_sysfs_read_number(root, path, &type);
+  return type == ARPHRD_INFINIBAND || strncmp(interface, "ib", 2) == 0;
 }
 
 /* A port of an RDMA NIC, a bond or VLAN above one, or what a software RDMA device is bound to. */
@@ -81,22 +84,11 @@ static bool has_default_route(const char *root, const char *interface) {
   return has_line_starting(path, start);
 }
 
-static bool is_listed(const char *list, const char *name) {
-  for (const char *at = list; *at != '\0'; at += strspn(at, ",")) {
-    const size_t length = strcspn(at, ",");
-    if (length == strlen(name) && strncmp(at, name, length) == 0) {
-      return true;
-    }
-    at += length;
-  }
-  return false;
-}
-
 shk_address_tier_t shk_interface_tier(const char *root, const char *interface, bool has_host_name,
                                       const char *rails) {
   char device[IF_NAMESIZE]; /* without the label of a second address, as in eth0:1 */
   shk_format(device, sizeof device, "%.*s", (int)strcspn(interface, ":"), interface);
-  if (is_listed(rails, device) || is_ipoib(root, device)) {
+  if (shk_rail_list_has(rails, device) || is_ipoib(root, device)) {
     return SHK_TIER_RAIL;
   }
   const bool is_main = has_host_name || has_default_route(root, device);
@@ -213,7 +205,7 @@ static shk_status_t refuse_choice(const struct ifaddrs *nics, const char *choice
                                   shk_error_t *error) {
   char names[LINE_SIZE] = "";
   for (const struct ifaddrs *nic = nics; nic != NULL; nic = nic->ifa_next) {
-    if (is_usable(nic) && !is_listed(names, nic->ifa_name)) {
+    if (is_usable(nic) && !shk_rail_list_has(names, nic->ifa_name)) {
       shk_format_append(names, sizeof names, "%s%s", names[0] == '\0' ? "" : ",", nic->ifa_name);
     }
   }
@@ -227,7 +219,8 @@ static shk_address_owner_t owner_of(const struct ifaddrs *nics, const struct add
   shk_address_owner_t owner = SHK_ADDRESS_FOREIGN;
   for (; found != NULL && owner != SHK_ADDRESS_OWN; found = found->ai_next) {
     const numeric_t address = numeric(found->ai_addr);
-    if (strncmp(address.text, "127.", 4) == 0 || is_listed("::1,::,0.0.0.0", address.text)) {
+    if (strncmp(address.text, "127.", 4) == 0 ||
+        shk_rail_list_has("::1,::,0.0.0.0", address.text)) {
       owner = SHK_ADDRESS_LOOPBACK;
     } else if (find_holder(nics, address.text) != NULL) {
       owner = SHK_ADDRESS_OWN;

@@ -13,7 +13,7 @@ shk_library(
     ],
     deps = [
         "//core/base",
-        "//gpu/node:probe",
+        "//gpu/node:pci",
         "//gpu/node:rdma_ports",
         "//transport:interface",
         "//transport:ip",

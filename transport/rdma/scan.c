@@ -6,7 +6,7 @@
 
 #include "core/base/array.h"
 #include "core/base/text.h"
-#include "gpu/node/probe.h"
+#include "gpu/node/pci.h"
 #include "transport/ip.h"
 
 enum {
@@ -239,9 +239,7 @@ static bool manages_nvswitch(const shk_rdma_scan_t *scan, const shk_rdma_port_t 
 
 /* The path of the root port above a PCI device, which all behind one PCIe switch share. */
 static bool find_root_port(const char *root, const char *address, char path[PATH_MAX]) {
-  char link[SHK_PATH_SIZE];
-  shk_format(link, sizeof link, "%s/sys/bus/pci/devices/%s", root, address);
-  char *bus = address[0] == '\0' || realpath(link, path) == NULL ? NULL : strstr(path, "/sys/");
+  char *bus = shk_pci_resolve(root, address, path) ? strstr(path, "/sys/") : NULL;
   bus = bus == NULL ? NULL : strstr(bus, "/pci");
   char *root_port = bus == NULL ? NULL : strchr(bus + 1, '/');
   char *below = root_port == NULL ? NULL : strchr(root_port + 1, '/');
@@ -251,10 +249,13 @@ static bool find_root_port(const char *root, const char *address, char path[PATH
   return below != NULL;
 }
 
-static void mark_ports_near(const char *root, const shk_part_t *gpu, shk_rdma_scan_t *scan) {
+static void mark_ports_near(void *context, const shk_pci_device_t *device) {
+  const reader_t *reader = context;
+  const char *root = reader->config->root;
+  shk_rdma_scan_t *scan = reader->scan;
   char above_gpu[PATH_MAX] = "";
   char above_port[PATH_MAX] = "";
-  if (!find_root_port(root, gpu->name, above_gpu)) {
+  if (device->kind != SHK_PCI_ACCELERATOR || !find_root_port(root, device->address, above_gpu)) {
     return;
   }
   for (size_t i = 0; i < scan->count; i++) {
@@ -262,20 +263,6 @@ static void mark_ports_near(const char *root, const shk_part_t *gpu, shk_rdma_sc
     port->is_near_gpu = port->is_near_gpu || (find_root_port(root, port->port.pci, above_port) &&
                                               strcmp(above_gpu, above_port) == 0);
   }
-}
-
-static void relate_ports(const char *root, shk_rdma_scan_t *scan) {
-  for (size_t i = 0; i < scan->count; i++) {
-    scan->ports[i].manages_nvswitch = manages_nvswitch(scan, &scan->ports[i].port);
-  }
-  shk_inventory_t inventory = {0};
-  shk_inventory_probe(root, &inventory);
-  for (uint32_t i = 0; i < inventory.count; i++) {
-    if (inventory.parts[i].kind == SHK_PART_ACCELERATOR) {
-      mark_ports_near(root, &inventory.parts[i], scan);
-    }
-  }
-  shk_inventory_free(&inventory);
 }
 
 shk_status_t shk_rdma_scan(const shk_transport_config_t *config, shk_rdma_scan_t *out,
@@ -293,7 +280,10 @@ shk_status_t shk_rdma_scan(const shk_transport_config_t *config, shk_rdma_scan_t
   }
   if (out->count > 0) {
     shk_sysfs_each(config->root, "sys/class/infiniband_verbs", visit_uverbs, &reader);
-    relate_ports(config->root, out);
+    shk_pci_each(config->root, mark_ports_near, &reader);
+  }
+  for (size_t i = 0; i < out->count; i++) {
+    out->ports[i].manages_nvswitch = manages_nvswitch(out, &out->ports[i].port);
   }
   return reader.is_out_of_memory ? SHK_FAIL_NO_MEMORY(error) : SHK_OK;
 }

@@ -70,7 +70,7 @@ shk_library(
     deps = [
         "//cli/settings",
         "//core/base:wire",
-        "//gpu/node:sysfs",
+        "//gpu/node:pci",
     ],
 )
 

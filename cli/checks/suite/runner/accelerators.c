@@ -5,46 +5,11 @@
 #include <string.h>
 
 #include "cli/checks/suite/runner/mask.h"
-#include "gpu/node/sysfs.h"
+#include "gpu/node/pci.h"
 
 #define INTEGRATED_GRAPHICS "0000:00:02.0" /* on every Intel processor that has them */
 
-enum { ANY = 0, MAX_DEFAULT_COUNT = 8 };
-enum { NVIDIA, AMD, INTEL, GAUDI, NEURON, VENDOR_COUNT };
-
-static const struct {
-  const char *name;
-  uint32_t id;
-  shk_mask_variables_t variables;
-} vendors[VENDOR_COUNT] = {
-    [NVIDIA] = {"NVIDIA",
-                0x10de,
-                {.variable = "CUDA_VISIBLE_DEVICES", .container = "NVIDIA_VISIBLE_DEVICES"}},
-    [AMD] = {"AMD",
-             0x1002,
-             {.variable = "HIP_VISIBLE_DEVICES",
-              .alias = "CUDA_VISIBLE_DEVICES",
-              .runtime = "ROCR_VISIBLE_DEVICES"}},
-    [INTEL] = {"Intel", 0x8086, {.variable = "ZE_AFFINITY_MASK"}},
-    [GAUDI] = {"Gaudi",
-               0x1da3,
-               {.variable = "HABANA_VISIBLE_MODULES",
-                .container = "HABANA_VISIBLE_DEVICES",
-                .keeps_names = true}},
-    [NEURON] = {"Neuron", 0x1d0f, {.variable = "NEURON_RT_VISIBLE_CORES"}},
-};
-
-/* PCI classes are given by their top four hexadecimal digits. A graphics card counts only if its
- * driver can compute (a BMC's cannot), and only if the node has no other accelerator. */
-static const struct {
-  uint32_t vendor;
-  uint32_t class_code;
-  const char *graphics_driver;
-} families[] = {
-    {NVIDIA, 0x0300, NULL},  {NVIDIA, 0x0302, NULL}, {AMD, 0x0380, NULL},     {AMD, 0x1200, NULL},
-    {AMD, 0x0300, "amdgpu"}, {INTEL, 0x0380, NULL},  {INTEL, 0x0300, "i915"}, {INTEL, 0x0300, "xe"},
-    {GAUDI, ANY, NULL},      {NEURON, 0x0880, NULL},
-};
+enum { MAX_DEFAULT_COUNT = 8 };
 
 typedef struct {
   uint32_t present;
@@ -55,9 +20,9 @@ typedef struct {
 
 typedef struct {
   const char *root;
-  device_count_t compute[VENDOR_COUNT];
-  device_count_t graphics[VENDOR_COUNT];
-  bool is_hidden; /* the current device has no device file */
+  device_count_t compute[SHK_VENDOR_COUNT];
+  device_count_t graphics[SHK_VENDOR_COUNT]; /* used only if there is no other accelerator */
+  bool is_hidden;                            /* the current device has no device file */
   uint32_t nvidia_files;
 } scan_t;
 
@@ -78,44 +43,35 @@ static void count_nvidia_file(void *context, const char *path, const char *entry
   scan->nvidia_files += fnmatch("nvidia[0-9]*", entry, 0) == 0 ? 1 : 0;
 }
 
-static void count_device(scan_t *scan, uint32_t vendor, const char *path, device_count_t *tally) {
-  uint64_t device = 0;
-  (void)shk_sysfs_read_number(path, "device", &device);
+/* Devices that are passed through belong to guests. */
+static bool is_candidate(const shk_pci_device_t *device) {
+  return (device->kind == SHK_PCI_ACCELERATOR || device->kind == SHK_PCI_INTEL_GPU ||
+          device->kind == SHK_PCI_GRAPHICS_CARD) &&
+         strcmp(device->driver, "vfio-pci") != 0 &&
+         (device->vendor != SHK_VENDOR_INTEL || strcmp(device->address, INTEGRATED_GRAPHICS) != 0);
+}
+
+static void count_device(void *context, const shk_pci_device_t *device) {
+  if (!is_candidate(device)) {
+    return;
+  }
+  scan_t *scan = context;
+  const shk_vendor_info_t *vendor = shk_vendor_info(device->vendor);
+  device_count_t *tally =
+      &(device->kind == SHK_PCI_GRAPHICS_CARD ? scan->graphics : scan->compute)[device->vendor];
   if (tally->present++ == 0) {
-    tally->model = (vendors[vendor].id << 16U) | (uint16_t)device;
+    tally->model = (vendor->pci_id << 16U) | (uint16_t)device->device_id;
   }
   scan->is_hidden = false;
-  if (vendor == AMD || vendor == INTEL) {
-    shk_sysfs_each(path, "drm", look_for_render_node, scan);
+  if (vendor->has_render_nodes) {
+    shk_sysfs_each(device->path, "drm", look_for_render_node, scan);
   }
   if (!scan->is_hidden && tally->usable < SHK_MAX_ACCELERATORS) {
     uint64_t module = 0;
-    const bool has_module = vendor == GAUDI && shk_sysfs_read_number(path, "module_id", &module);
+    const bool has_module =
+        vendor->variables.keeps_names && shk_sysfs_read_number(device->path, "module_id", &module);
     tally->numbers[tally->usable] = has_module ? module : tally->usable;
     tally->usable++;
-  }
-}
-
-/* Virtual functions, and devices that are passed through, belong to guests. */
-static void visit_device(void *context, const char *path, const char *address) {
-  scan_t *scan = context;
-  uint64_t id = 0;
-  uint64_t class_code = 0;
-  char driver[64] = "";
-  (void)shk_sysfs_read_number(path, "vendor", &id);
-  (void)shk_sysfs_read_number(path, "class", &class_code);
-  (void)shk_sysfs_read_link(path, "driver", driver, sizeof driver);
-  if (strcmp(driver, "vfio-pci") == 0 || shk_sysfs_exists(path, "physfn") ||
-      (id == vendors[INTEL].id && strcmp(address, INTEGRATED_GRAPHICS) == 0)) {
-    return;
-  }
-  for (size_t i = 0; i < SHK_COUNT_OF(families); i++) {
-    const uint32_t vendor = families[i].vendor;
-    const char *needed = families[i].graphics_driver;
-    if (vendors[vendor].id == id && (needed == NULL || strcmp(needed, driver) == 0) &&
-        (families[i].class_code == ANY || families[i].class_code == class_code >> 8U)) {
-      count_device(scan, vendor, path, &(needed == NULL ? scan->compute : scan->graphics)[vendor]);
-    }
   }
 }
 
@@ -127,10 +83,10 @@ static void renumber(device_count_t *tally, uint64_t usable) {
 }
 
 static void scan_devices(scan_t *scan) {
-  shk_sysfs_each(scan->root, "sys/bus/pci/devices", visit_device, scan);
+  shk_pci_each(scan->root, count_device, scan);
   shk_sysfs_each(scan->root, "dev", count_nvidia_file, scan);
   /* A sandbox may show the files and no bus. */
-  device_count_t *nvidia = &scan->compute[NVIDIA];
+  device_count_t *nvidia = &scan->compute[SHK_VENDOR_NVIDIA];
   if (scan->nvidia_files > 0 && nvidia->present == 0) {
     nvidia->present = scan->nvidia_files;
   }
@@ -141,13 +97,13 @@ static void scan_devices(scan_t *scan) {
   if (shk_sysfs_read_number(scan->root, "sys/devices/virtual/neuron_device/neuron0/core_count",
                             &cores) &&
       cores <= SHK_MAX_ACCELERATORS) {
-    renumber(&scan->compute[NEURON], scan->compute[NEURON].usable * cores);
+    renumber(&scan->compute[SHK_VENDOR_NEURON], scan->compute[SHK_VENDOR_NEURON].usable * cores);
   }
 }
 
 static uint32_t commonest(const device_count_t *tallies) {
   uint32_t best = 0;
-  for (uint32_t vendor = 1; vendor < VENDOR_COUNT; vendor++) {
+  for (uint32_t vendor = 1; vendor < SHK_VENDOR_COUNT; vendor++) {
     best = tallies[vendor].present > tallies[best].present ? vendor : best;
   }
   return best;
@@ -164,15 +120,16 @@ void shk_accelerators_find(const char *root, shk_env_t env, shk_accelerators_t *
   if (tally->present == 0) {
     return;
   }
-  (void)shk_copy_text(out->vendor, sizeof out->vendor, vendors[vendor].name);
-  (void)shk_copy_text(out->variable, sizeof out->variable, vendors[vendor].variables.variable);
+  const shk_vendor_info_t *info = shk_vendor_info((shk_vendor_t)vendor);
+  (void)shk_copy_text(out->vendor, sizeof out->vendor, info->name);
+  (void)shk_copy_text(out->variable, sizeof out->variable, info->variables.variable);
   out->model = tally->model;
   out->present = tally->present;
   out->count = tally->usable;
   for (uint32_t i = 0; i < tally->usable; i++) {
     shk_format(out->names[i], sizeof out->names[i], "%" PRIu64, tally->numbers[i]);
   }
-  shk_mask_apply(&vendors[vendor].variables, env, out);
+  shk_mask_apply(&info->variables, env, out);
 }
 
 void shk_accelerators_set_busy(shk_accelerators_t *accelerators, uint32_t index) {

@@ -6,6 +6,7 @@
 
 #include "cli/settings/settings.h"
 #include "core/base/wire.h"
+#include "gpu/node/vendors.h"
 
 SHK_BEGIN_DECLS
 

@@ -1,0 +1,92 @@
+#include "gpu/node/pci.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "core/base/text.h"
+
+enum { ANY_VENDOR = SHK_VENDOR_COUNT, ANY_CLASS = 0 };
+
+/* The first row that fits. A class is its top four hexadecimal digits. */
+static const struct {
+  uint32_t vendor;
+  uint32_t class_code;
+  shk_pci_kind_t kind;
+  const char *driver; /* NULL for any */
+} families[] = {
+    {SHK_VENDOR_NVIDIA, 0x0300, SHK_PCI_ACCELERATOR, NULL}, /* with a display */
+    {SHK_VENDOR_NVIDIA, 0x0302, SHK_PCI_ACCELERATOR, NULL},
+    {SHK_VENDOR_NVIDIA, 0x0680, SHK_PCI_NVSWITCH, NULL},
+    {SHK_VENDOR_AMD, 0x0380, SHK_PCI_ACCELERATOR, NULL}, /* Instinct, up to MI250 */
+    {SHK_VENDOR_AMD, 0x1200, SHK_PCI_ACCELERATOR, NULL},
+    {SHK_VENDOR_AMD, 0x0300, SHK_PCI_GRAPHICS_CARD, "amdgpu"},
+    {SHK_VENDOR_INTEL, 0x0380, SHK_PCI_INTEL_GPU, NULL},
+    {SHK_VENDOR_INTEL, 0x0300, SHK_PCI_GRAPHICS_CARD, "i915"},
+    {SHK_VENDOR_INTEL, 0x0300, SHK_PCI_GRAPHICS_CARD, "xe"},
+    {SHK_VENDOR_GAUDI, ANY_CLASS, SHK_PCI_ACCELERATOR, NULL},
+    {SHK_VENDOR_NEURON, 0x0880, SHK_PCI_ACCELERATOR, NULL},
+    {ANY_VENDOR, 0x0207, SHK_PCI_RDMA_NIC, NULL},  /* InfiniBand */
+    {ANY_VENDOR, 0x0208, SHK_PCI_RDMA_NIC, NULL},  /* Omni-Path */
+    {ANY_VENDOR, 0x0200, SHK_PCI_OTHER_NIC, NULL}, /* unless its driver offers RDMA */
+};
+
+typedef struct {
+  shk_pci_visit_fn *visit;
+  void *context;
+} walk_t;
+
+static bool offers_rdma(const char *path) {
+  return shk_sysfs_exists(path, "infiniband") || shk_sysfs_exists(path, "cxi");
+}
+
+/* False for a device of none of the kinds. */
+static bool classify(shk_pci_device_t *device) {
+  uint64_t class_code = 0;
+  (void)shk_sysfs_read_number(device->path, "class", &class_code);
+  for (size_t i = 0; i < SHK_COUNT_OF(families); i++) {
+    if ((families[i].vendor == ANY_VENDOR || families[i].vendor == device->vendor) &&
+        (families[i].class_code == ANY_CLASS || families[i].class_code == class_code >> 8U) &&
+        (families[i].driver == NULL || strcmp(families[i].driver, device->driver) == 0)) {
+      const bool rdma = families[i].kind == SHK_PCI_OTHER_NIC && offers_rdma(device->path);
+      device->kind = rdma ? SHK_PCI_RDMA_NIC : families[i].kind;
+      return true;
+    }
+  }
+  /* A ConnectX-3, for one, has the class of "other network controllers". */
+  device->kind = SHK_PCI_RDMA_NIC;
+  return offers_rdma(device->path);
+}
+
+static void read_device(void *context, const char *path, const char *address) {
+  const walk_t *walk = context;
+  shk_pci_device_t device = {.path = path, .address = address};
+  if (!shk_sysfs_read_number(path, "vendor", &device.vendor_id) ||
+      shk_sysfs_exists(path, "physfn")) {
+    return;
+  }
+  device.vendor = shk_vendor_find(device.vendor_id);
+  (void)shk_sysfs_read_link(path, "driver", device.driver, sizeof device.driver);
+  if (classify(&device)) {
+    (void)shk_sysfs_read_number(path, "device", &device.device_id);
+    walk->visit(walk->context, &device);
+  }
+}
+
+void shk_pci_each(const char *root, shk_pci_visit_fn *visit, void *context) {
+  shk_sysfs_each(root, SHK_PCI_DEVICES, read_device, &(walk_t){visit, context});
+}
+
+static void count_accelerator(void *context, const shk_pci_device_t *device) {
+  uint32_t *counts = context;
+  counts[device->vendor] += device->kind == SHK_PCI_ACCELERATOR ? 1 : 0;
+}
+
+void shk_pci_count_accelerators(const char *root, uint32_t counts[SHK_VENDOR_COUNT]) {
+  shk_pci_each(root, count_accelerator, counts);
+}
+
+bool shk_pci_resolve(const char *root, const char *address, char *path) {
+  char link[SHK_PATH_SIZE];
+  shk_format(link, sizeof link, "%s/" SHK_PCI_DEVICES "/%s", root, address);
+  return address[0] != '\0' && realpath(link, path) != NULL;
+}
