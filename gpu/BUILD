@@ -5,11 +5,19 @@ package(default_visibility = ["//:gpu_and_above"])
 # The types of device.h and their codecs, for code that opens no device.
 shk_library(
     name = "description",
-    hdrs = ["device.h"],
+    srcs = [
+        "description.c",
+        "traits.c",
+    ],
+    hdrs = [
+        "device.h",
+        "traits.h",
+    ],
     deps = [
         "//core/base",
         "//core/base:wire",
         "//gpu/kernels:work",
+        "//gpu/node:vendors",
     ],
 )
 

@@ -21,10 +21,6 @@ size_t shk_precision_result_size(shk_precision_t precision) {
   return precision == SHK_FP64 ? sizeof(double) : sizeof(float);
 }
 
-const char *shk_device_kind_name(shk_device_kind_t kind) {
-  return kind == SHK_DEVICE_CUDA ? "cuda" : "cpu";
-}
-
 void shk_wire_optional_index(shk_wire_t *wire, int32_t *index, uint32_t count) {
   uint32_t shifted = (uint32_t)*index + 1U;
   shk_wire_bounded(wire, &shifted, count);

@@ -12,6 +12,7 @@
 #include "core/base/status.h"
 #include "core/base/wire.h"
 #include "gpu/kernels/work.h"
+#include "gpu/traits.h"
 
 SHK_BEGIN_DECLS
 
@@ -22,9 +23,6 @@ enum { SHK_MAX_DEVICES = 32, SHK_NUMA_NODE_LIMIT = 1024 };
 enum { SHK_DRIVER_START_TIMEOUTS = 24 };
 
 typedef struct shk_device shk_device_t;
-
-typedef enum { SHK_DEVICE_CUDA, SHK_DEVICE_CPU } shk_device_kind_t;
-enum { SHK_DEVICE_KIND_COUNT = SHK_DEVICE_CPU + 1 };
 
 typedef struct {
   shk_device_kind_t kind;
@@ -79,8 +77,9 @@ typedef struct {
   uint64_t offset; /* of the memory within the file */
 } shk_dmabuf_t;
 
-/* "cuda" or "cpu". */
-const char *shk_device_kind_name(shk_device_kind_t kind);
+static inline bool shk_device_is_gpu(const shk_device_info_t *info) {
+  return shk_device_traits(info->kind)->is_gpu;
+}
 
 /* Lists the devices of that kind that this process may use: at least one, or SHK_ERR_UNAVAILABLE
  * with the reason. */

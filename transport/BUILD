@@ -54,6 +54,7 @@ shk_library(
         ":nic_summary",
         "//core/base",
         "//gpu:device",
+        "//gpu/node:pci",
         "//gpu/node:probe",
         "//transport/fabric",
         "//transport/fabric:shm_files",

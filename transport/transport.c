@@ -5,6 +5,7 @@
 
 #include "core/base/environment.h"
 #include "core/base/text.h"
+#include "gpu/node/pci.h"
 #include "gpu/node/probe.h"
 #include "transport/backend.h"
 #include "transport/fabric/fabric.h"
@@ -76,7 +77,10 @@ static bool refuses_gpu_memory(shk_transport_t *transport, shk_error_t *reason) 
 
 static shk_status_t open_with_gpus(shk_transport_t *transport, const shk_transport_config_t *config,
                                    shk_error_t *error) {
-  const shk_status_t listed = shk_device_list(SHK_DEVICE_CUDA, &transport->gpus, error);
+  uint32_t on_bus[SHK_VENDOR_COUNT] = {0};
+  shk_pci_count_accelerators(config->root, on_bus);
+  const shk_status_t listed =
+      shk_device_list(shk_device_choose_gpu(on_bus)->kind, &transport->gpus, error);
   if (listed != SHK_OK) {
     shk_error_prefix(error, "%s needs a GPU",
                      transport->traits->needs_gpu ? "NCCL" : "--memory device");

@@ -115,7 +115,7 @@ static shk_status_t measure_own_memory(shk_check_context_t *context, int64_t sha
                                        shk_error_t *error) {
   uint64_t bytes = shk_context_transfer_bytes(context);
   if (context->request->transfer_bytes == 0) {
-    const bool is_small_cpu = context->info.kind == SHK_DEVICE_CPU && context->info.processors < 16;
+    const bool is_small_cpu = !shk_device_is_gpu(&context->info) && context->info.processors < 16;
     const uint64_t room = context->info.memory_bytes / 16 / bytes;
     bytes *= is_small_cpu ? 1 : SHK_MAX(SHK_MIN(room, (uint64_t)LOCAL_SCALE), 1);
   }
@@ -143,7 +143,7 @@ static shk_status_t measure_own_memory(shk_check_context_t *context, int64_t sha
 shk_status_t shk_check_bandwidth(shk_check_context_t *context, shk_error_t *error) {
   int32_t nodes[SHK_MAX_VISITED_NODES];
   const uint32_t node_count =
-      context->info.kind == SHK_DEVICE_CUDA ? shk_context_numa_nodes(context, nodes) : 0;
+      shk_device_is_gpu(&context->info) ? shk_context_numa_nodes(context, nodes) : 0;
   const int64_t share_ns = context->request->duration_ns / (3 * (int64_t)node_count + 2);
   for (uint32_t i = 0; i < node_count; i++) {
     SHK_TRY(measure_from_node(context, nodes[i], share_ns, error));

@@ -37,7 +37,7 @@ static void run_sweep(shk_check_context_t *context, shk_words_buffer_t buffer,
       shk_device_launch(context->device, SHK_KERNEL_SWEEP,
                         &(shk_kernel_arguments_t){.sweep = sweep});
     }
-    if (buffer.on_host || context->info.kind == SHK_DEVICE_CPU) {
+    if (buffer.on_host || !shk_device_is_gpu(&context->info)) {
       shk_context_progress(context, context, false);
     }
   }

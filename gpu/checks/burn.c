@@ -112,7 +112,7 @@ static shk_status_t burn_in(shk_check_context_t *context, shk_precision_t precis
 }
 
 shk_status_t shk_check_burn(shk_check_context_t *context, shk_error_t *error) {
-  const uint32_t hottest = 1U << (context->info.kind == SHK_DEVICE_CUDA ? SHK_FP16 : SHK_FP64);
+  const uint32_t hottest = 1U << (shk_device_is_gpu(&context->info) ? SHK_FP16 : SHK_FP64);
   const uint32_t asked = context->request->precisions;
   const uint32_t precisions = context->info.precisions & (asked != 0 ? asked : hottest);
   if (precisions == 0) {

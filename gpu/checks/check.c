@@ -48,7 +48,7 @@ shk_status_t shk_context_spare_bytes(shk_check_context_t *context, uint64_t *byt
   }
   /* Host memory is shared with other processes, and is slower to sweep. */
   const uint64_t of_host = SHK_MIN(free_bytes / 2, 256 * MIB * context->info.processors);
-  *bytes = whole_vectors(context->info.kind == SHK_DEVICE_CPU ? of_host : free_bytes / 10 * 9);
+  *bytes = whole_vectors(shk_device_is_gpu(&context->info) ? free_bytes / 10 * 9 : of_host);
   return SHK_OK;
 }
 

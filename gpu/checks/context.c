@@ -57,8 +57,7 @@ static shk_status_t allocate_tallies(shk_check_context_t *context, shk_error_t *
       shk_context_allocate(context, SHK_MEMORY_PINNED, sizeof(shk_tally_t), &pinned_tally, error));
   context->tally = tally;
   context->pinned_tally = pinned_tally;
-  return context->info.kind == SHK_DEVICE_CUDA ? shk_affinity_open(&context->affinity, error)
-                                               : SHK_OK;
+  return shk_device_is_gpu(&context->info) ? shk_affinity_open(&context->affinity, error) : SHK_OK;
 }
 
 shk_check_context_t *shk_check_context_open(const shk_device_info_t *info,

@@ -97,7 +97,7 @@ shk_status_t shk_check_gemm(shk_check_context_t *context, shk_error_t *error) {
     return shk_context_skip(context, "the device lacks some of the precisions asked for");
   }
   const uint32_t pair = 1U << SHK_FP32 | 1U << SHK_FP64;
-  const bool together = context->info.kind == SHK_DEVICE_CUDA && (precisions & pair) == pair;
+  const bool together = shk_device_is_gpu(&context->info) && (precisions & pair) == pair;
   const int64_t share_ns =
       context->request->duration_ns / (__builtin_popcount(precisions) + (together ? 1 : 0));
   for (uint32_t precision = 0; precision < SHK_PRECISION_COUNT; precision++) {

@@ -159,7 +159,7 @@ static shk_status_t run_rounds(measurement_t *measurement, shk_error_t *error) {
          has_time_left(measurement->context->supervisor, end_ns)) {
     SHK_TRY(run_round(measurement, error));
   }
-  if (info->kind == SHK_DEVICE_CPU) {
+  if (!shk_device_is_gpu(info)) {
     measurement->figure->contention =
         shk_contention(before, shk_cpu_usage("/proc/stat"), info->processors);
   }

@@ -100,7 +100,7 @@ static void check(shk_check_context_t *context, void *state, uint64_t round) {
 }
 
 static uint64_t default_count(const shk_device_info_t *info, shk_precision_t precision) {
-  if (info->kind == SHK_DEVICE_CPU) {
+  if (!shk_device_is_gpu(info)) {
     return info->processors >= 16 ? 32768 : 8192;
   }
   /* The same number of tiles for every multiprocessor. */

@@ -21,7 +21,7 @@ static const struct {
 
 /* Large enough to reach full speed, and small enough that a product takes well under a second. */
 static uint32_t default_edge(const shk_device_info_t *info, shk_precision_t precision) {
-  if (info->kind == SHK_DEVICE_CPU) {
+  if (!shk_device_is_gpu(info)) {
     return info->processors >= 16 ? 4096 : info->processors >= 4 ? 2048 : 1024;
   }
   uint32_t edge = precision == SHK_FP64 && info->has_slow_fp64 ? 2048 : 8192;

@@ -109,7 +109,7 @@ shk_status_t shk_runner_run(const shk_runner_t *runner, const shk_device_list_t 
   SHK_TRY(validate(list, &job.request, error));
   SHK_TRY(allocate_results(&job.request, out, error));
   const bool has_matrix = (request->checks & p2p_bit) != 0 &&
-                          list->devices[0].kind == SHK_DEVICE_CUDA &&
+                          shk_device_is_gpu(&list->devices[0]) &&
                           __builtin_popcount(job.request.devices) > 1;
   job.request.checks &= has_matrix ? ~p2p_bit : UINT32_MAX;
   shk_workers_t workers = {.runner = runner, .results = out};

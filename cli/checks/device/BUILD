@@ -51,7 +51,7 @@ shk_library(
     deps = [
         ":messages",
         "//cli/rank:worker",
-        "//gpu/node:probe",
+        "//gpu/node:pci",
         "//gpu/runner",
     ],
 )

@@ -32,12 +32,13 @@ static void mark_measured(const shk_device_run_t *phase) {
 static void summarise(const shk_device_run_t *phase) {
   char *summary = phase->check->summary;
   const size_t size = sizeof phase->check->summary;
-  uint32_t counts[SHK_DEVICE_KIND_COUNT] = {0};
+  uint32_t gpus = 0;
+  uint32_t cpus = 0;
   for (uint32_t i = 0; i < phase->node_count; i++) {
     const shk_device_node_t *node = &phase->nodes[i];
     for (uint32_t device = 0; device < node->offer.list.count && !node->is_drill_peer; device++) {
       const shk_device_status_t *status = &node->devices[device];
-      counts[node->offer.list.devices[device].kind] +=
+      *(shk_device_node_has_gpus(node) ? &gpus : &cpus) +=
           status->measured || status->has_fault ? 1 : 0;
     }
   }
@@ -47,13 +48,12 @@ static void summarise(const shk_device_run_t *phase) {
                         shk_device_check_name((shk_device_check_t)check));
     }
   }
-  const char *joint = "on";
-  for (int kind = 0; kind < SHK_DEVICE_KIND_COUNT; kind++) {
-    if (counts[kind] > 0) {
-      shk_format_append(summary, size, " %s %u %s%s", joint, counts[kind],
-                        kind == SHK_DEVICE_CUDA ? "GPU" : "CPU", shk_plural(counts[kind]));
-      joint = "and";
-    }
+  if (gpus > 0) {
+    shk_format_append(summary, size, " on %u GPU%s", gpus, shk_plural(gpus));
+  }
+  if (cpus > 0) {
+    shk_format_append(summary, size, " %s %u CPU%s", gpus > 0 ? "and" : "on", cpus,
+                      shk_plural(cpus));
   }
 }
 

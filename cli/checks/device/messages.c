@@ -2,8 +2,7 @@
 
 void shk_device_list_step_codec(shk_wire_t *wire, void *message) {
   shk_device_list_step_t *step = message;
-  shk_wire_bool(wire, &step->takes_gpus);
-  shk_wire_bool(wire, &step->takes_cpus);
+  shk_wire_optional_index(wire, &step->kind, SHK_DEVICE_KIND_COUNT);
   shk_wire_optional_index(wire, &step->numa, SHK_NUMA_NODE_LIMIT);
   shk_wire_duration(wire, &step->timeout_ns);
 }

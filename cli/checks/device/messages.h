@@ -7,9 +7,8 @@
 SHK_BEGIN_DECLS
 
 typedef struct {
-  bool takes_gpus;
-  bool takes_cpus; /* if there is no GPU to take */
-  int32_t numa;    /* the NUMA node to keep to, or -1 */
+  int32_t kind; /* the shk_device_kind_t of --device; -1 for the GPUs, or else the CPUs */
+  int32_t numa; /* the NUMA node to keep to, or -1 */
   int64_t timeout_ns;
 } shk_device_list_step_t;
 

@@ -12,7 +12,7 @@ const char *shk_device_node_name(const shk_device_run_t *phase, const shk_device
 }
 
 bool shk_device_node_has_gpus(const shk_device_node_t *node) {
-  return node->offer.list.count > 0 && node->offer.list.devices[0].kind == SHK_DEVICE_CUDA;
+  return node->offer.list.count > 0 && shk_device_is_gpu(&node->offer.list.devices[0]);
 }
 
 const char *shk_device_node_noun(const shk_device_node_t *node) {
@@ -65,8 +65,8 @@ static void on_listed(void *context, uint32_t rank, const shk_reply_t *reply) {
 
 static void list_devices(shk_device_run_t *phase) {
   const shk_settings_t *settings = phase->run->settings;
-  shk_device_list_step_t step = {.takes_gpus = strcmp(settings->devices.backend, "cpu") != 0,
-                                 .takes_cpus = strcmp(settings->devices.backend, "cuda") != 0,
+  const shk_device_traits_t *named = shk_device_find(settings->devices.backend);
+  shk_device_list_step_t step = {.kind = named == NULL ? -1 : (int32_t)named->kind,
                                  .numa = settings->where.numa,
                                  .timeout_ns = settings->timeout_ns};
   for (uint32_t i = 0; i < phase->node_count; i++) {

@@ -28,23 +28,24 @@ typedef struct {
   uint64_t memory_bytes;
 } workload_t;
 
-static const workload_t workloads[][SHK_DEVICE_KIND_COUNT] = {
-    [SHK_LEVEL_QUICK] = {[SHK_DEVICE_CUDA] = {.checks = BASIC, .each_ms = 500},
-                         [SHK_DEVICE_CPU] = {BASIC, 120, 0, 512, 16 * MIB, 16 * MIB}},
-    [SHK_LEVEL_STANDARD] = {[SHK_DEVICE_CUDA] = {.checks = ALL, .each_ms = 2000, .burn_ms = 10000},
-                            [SHK_DEVICE_CPU] = {ALL_ON_A_CPU, 500, 2000, 0, 0, 256 * MIB}},
-    [SHK_LEVEL_LONG] = {[SHK_DEVICE_CUDA] = {.checks = ALL, .each_ms = 10000, .burn_ms = 300000},
-                        [SHK_DEVICE_CPU] = {.checks = ALL_ON_A_CPU,
-                                            .each_ms = 5000,
-                                            .burn_ms = 30000}},
-    [ALONE] = {[SHK_DEVICE_CUDA] = {.checks = ALL, .each_ms = 2000, .burn_ms = 10000},
-               [SHK_DEVICE_CPU] = {.checks = ALL, .each_ms = 1000, .burn_ms = 5000}},
+static const struct {
+  workload_t gpu;
+  workload_t cpu;
+} workloads[] = {
+    [SHK_LEVEL_QUICK] = {.gpu = {.checks = BASIC, .each_ms = 500},
+                         .cpu = {BASIC, 120, 0, 512, 16 * MIB, 16 * MIB}},
+    [SHK_LEVEL_STANDARD] = {.gpu = {.checks = ALL, .each_ms = 2000, .burn_ms = 10000},
+                            .cpu = {ALL_ON_A_CPU, 500, 2000, 0, 0, 256 * MIB}},
+    [SHK_LEVEL_LONG] = {.gpu = {.checks = ALL, .each_ms = 10000, .burn_ms = 300000},
+                        .cpu = {.checks = ALL_ON_A_CPU, .each_ms = 5000, .burn_ms = 30000}},
+    [ALONE] = {.gpu = {.checks = ALL, .each_ms = 2000, .burn_ms = 10000},
+               .cpu = {.checks = ALL, .each_ms = 1000, .burn_ms = 5000}},
 };
 
 static const workload_t *workload_for(const shk_settings_t *settings,
                                       const shk_device_node_t *node) {
   const int row = settings->command == SHK_COMMAND_CHECK ? (int)settings->level : ALONE;
-  return &workloads[row][node->offer.list.devices[0].kind];
+  return shk_device_node_has_gpus(node) ? &workloads[row].gpu : &workloads[row].cpu;
 }
 
 uint32_t shk_plan_checks(const shk_device_run_t *phase, const shk_device_node_t *node) {

@@ -12,7 +12,7 @@
 #include "cli/checks/device/messages.h"
 #include "cli/rank/worker.h"
 #include "core/base/clock.h"
-#include "gpu/node/probe.h"
+#include "gpu/node/pci.h"
 #include "gpu/runner/runner.h"
 
 enum { BACKGROUND_NICENESS = 5 };
@@ -40,36 +40,40 @@ struct shk_device_job {
   shk_device_results_t results;
 };
 
-static void count_accelerators(const char *root, shk_device_list_reply_t *offer) {
-  shk_inventory_t inventory = {0};
-  shk_inventory_probe(root, &inventory);
-  for (uint32_t i = 0; i < inventory.count; i++) {
-    const char *id = shk_part_text(&inventory.parts[i], SHK_FACT_PCI_ID);
-    const bool is_gpu = strstr(id, "10de:") == id || strstr(id, "1002:") == id; /* NVIDIA, AMD */
-    if (inventory.parts[i].kind == SHK_PART_ACCELERATOR) {
-      *(is_gpu ? &offer->gpus_on_bus : &offer->other_accelerators) += 1;
-    }
-  }
-  shk_inventory_free(&inventory);
+/* Returns whether the node has no GPU for us, as opposed to GPUs that cannot be listed. */
+static bool list_gpus(shk_device_job_t *job, const shk_runner_t *runner,
+                      const shk_device_traits_t *gpu) {
+  shk_device_list_reply_t *offer = &job->offer;
+  const shk_mask_variables_t *variables = &shk_vendor_info(gpu->vendor)->variables;
+  const char *mask = getenv(variables->variable); /* an empty one counts */
+  const char *granted = variables->container == NULL ? NULL : getenv(variables->container);
+  /* Every CUDA image sets the container's variable to "all". */
+  offer->is_masked = mask != NULL || (granted != NULL && strcmp(granted, "all") != 0);
+  const shk_status_t status =
+      shk_runner_list(runner, gpu->kind, job->listing.timeout_ns, &offer->list, &offer->trouble);
+  const bool hides_all =
+      mask != NULL && (mask[0] == '\0' || mask[0] == '-' || strcmp(mask, "NoDevFiles") == 0);
+  return status != SHK_OK &&
+         (hides_all || (status == SHK_ERR_UNAVAILABLE && offer->gpus_on_bus == 0));
 }
 
 static shk_status_t list_devices(shk_device_job_t *job, const shk_runner_t *runner) {
   shk_device_list_reply_t *offer = &job->offer;
-  const shk_device_list_step_t *step = &job->listing;
   job->reply.body = (shk_body_t){.codec = shk_device_list_reply_codec, .message = offer};
-  const char *mask = getenv("CUDA_VISIBLE_DEVICES");      /* an empty one counts */
-  const char *granted = getenv("NVIDIA_VISIBLE_DEVICES"); /* "all" in every CUDA image */
-  offer->is_masked = mask != NULL || (granted != NULL && strcmp(granted, "all") != 0);
-  if (step->takes_gpus) {
+  const shk_device_traits_t *named =
+      job->listing.kind < 0 ? NULL : shk_device_traits((shk_device_kind_t)job->listing.kind);
+  if (named == NULL || named->is_gpu) {
     char root[SHK_ROOT_SIZE] = "";
+    uint32_t on_bus[SHK_VENDOR_COUNT] = {0};
     SHK_TRY(shk_worker_find_root(job->node, root, &job->reply.error));
-    count_accelerators(root, offer);
-    const shk_status_t status =
-        shk_runner_list(runner, SHK_DEVICE_CUDA, step->timeout_ns, &offer->list, &offer->trouble);
-    const bool hides_all =
-        mask != NULL && (mask[0] == '\0' || mask[0] == '-' || strcmp(mask, "NoDevFiles") == 0);
-    const bool has_none = hides_all || (status == SHK_ERR_UNAVAILABLE && offer->gpus_on_bus == 0);
-    if (status == SHK_OK || !has_none || !step->takes_cpus) {
+    shk_pci_count_accelerators(root, on_bus);
+    for (int vendor = 0; vendor < SHK_VENDOR_COUNT; vendor++) {
+      const bool are_gpus = shk_vendor_info((shk_vendor_t)vendor)->makes_gpus;
+      *(are_gpus ? &offer->gpus_on_bus : &offer->other_accelerators) += on_bus[vendor];
+    }
+    const bool has_none =
+        list_gpus(job, runner, named != NULL ? named : shk_device_choose_gpu(on_bus));
+    if (!has_none || named != NULL) {
       return SHK_OK;
     }
   }
