@@ -14,9 +14,9 @@ enum {
 };
 
 /* The server of MPS keeps a context, whether or not anyone is using it. */
-static uint64_t count_users(const shk_device_info_t *info, const shk_nvml_health_t *health) {
-  const uint64_t processes = health->processes == SHK_NVML_UNKNOWN ? 0 : health->processes;
-  if (!info->is_behind_mps || health->mps_clients == SHK_NVML_UNKNOWN) {
+static uint64_t count_users(const shk_device_info_t *info, const shk_telemetry_health_t *health) {
+  const uint64_t processes = health->processes == SHK_TELEMETRY_UNKNOWN ? 0 : health->processes;
+  if (!info->is_behind_mps || health->mps_clients == SHK_TELEMETRY_UNKNOWN) {
     return processes;
   }
   return SHK_MAX(health->mps_clients, SHK_MAX(processes, 1) - 1);
@@ -26,24 +26,25 @@ shk_status_t shk_monitor_open(const shk_device_info_t *info, shk_monitor_t *moni
                               uint64_t *processes, shk_error_t *error) {
   *monitor = (shk_monitor_t){.bus_id = info->bus_id};
   *processes = 0;
-  if (info->kind != SHK_DEVICE_CUDA || shk_nvml_open(&monitor->nvml, NULL) != SHK_OK) {
+  if (shk_telemetry_open(shk_device_traits(info->kind)->vendor, &monitor->telemetry, NULL) !=
+      SHK_OK) {
     return SHK_OK;
   }
   const shk_status_t status =
-      shk_nvml_sample(monitor->nvml, monitor->bus_id, &monitor->before, error);
+      shk_telemetry_sample(monitor->telemetry, monitor->bus_id, &monitor->before, error);
   if (status != SHK_OK) {
     shk_monitor_close(monitor);
     return status == SHK_ERR_SYSTEM ? SHK_ERR_PEER : SHK_OK;
   }
   *processes = count_users(info, &monitor->before);
-  (void)shk_nvml_identify(monitor->nvml, monitor->bus_id, &monitor->identity, NULL);
-  (void)shk_nvml_watch(monitor->nvml, monitor->bus_id, NULL);
+  (void)shk_telemetry_identify(monitor->telemetry, monitor->bus_id, &monitor->identity, NULL);
+  (void)shk_telemetry_watch(monitor->telemetry, monitor->bus_id, NULL);
   return SHK_OK;
 }
 
 void shk_monitor_close(shk_monitor_t *monitor) {
-  shk_nvml_close(monitor->nvml);
-  monitor->nvml = NULL;
+  shk_telemetry_close(monitor->telemetry);
+  monitor->telemetry = NULL;
 }
 
 void shk_monitor_begin(shk_monitor_t *monitor) {
@@ -53,7 +54,7 @@ void shk_monitor_begin(shk_monitor_t *monitor) {
 }
 
 static uint32_t known(uint64_t reading, uint64_t divisor) {
-  return reading == SHK_NVML_UNKNOWN ? 0 : (uint32_t)(reading / divisor);
+  return reading == SHK_TELEMETRY_UNKNOWN ? 0 : (uint32_t)(reading / divisor);
 }
 
 /* When the array is full, drops every other sample and halves the sampling rate. */
@@ -72,12 +73,12 @@ static void keep(shk_monitor_t *monitor, const shk_health_sample_t *sample,
 void shk_monitor_sample(shk_monitor_t *monitor, double rate, shk_device_health_t *health) {
   const int64_t now_ns = shk_clock_ns();
   const bool is_due = now_ns >= monitor->next_reading_ns;
-  if (monitor->nvml == NULL || (health->readings >= SLOWDOWN_READINGS && !is_due)) {
+  if (monitor->telemetry == NULL || (health->readings >= SLOWDOWN_READINGS && !is_due)) {
     return;
   }
   monitor->next_reading_ns = is_due ? now_ns + SHK_SECOND : monitor->next_reading_ns;
-  shk_nvml_health_t now;
-  if (shk_nvml_sample_load(monitor->nvml, monitor->bus_id, &now, NULL) != SHK_OK) {
+  shk_telemetry_health_t now;
+  if (shk_telemetry_sample_load(monitor->telemetry, monitor->bus_id, &now, NULL) != SHK_OK) {
     return;
   }
   const shk_health_sample_t sample = {
@@ -100,14 +101,14 @@ void shk_monitor_sample(shk_monitor_t *monitor, double rate, shk_device_health_t
 }
 
 static uint64_t rise(uint64_t before, uint64_t after) {
-  return after != SHK_NVML_UNKNOWN && after > before ? after - before : 0;
+  return after != SHK_TELEMETRY_UNKNOWN && after > before ? after - before : 0;
 }
 
-static uint32_t worst_xid(shk_nvml_t *nvml) {
+static uint32_t worst_xid(shk_telemetry_t *telemetry) {
   uint32_t worst = 0;
   uint32_t code = 0;
-  char bus_id[SHK_NVML_BUS_ID_SIZE];
-  for (int i = 0; i < MAX_XIDS && shk_nvml_next_xid(nvml, &code, bus_id); i++) {
+  char bus_id[SHK_TELEMETRY_BUS_ID_SIZE];
+  for (int i = 0; i < MAX_XIDS && shk_telemetry_next_xid(telemetry, &code, bus_id); i++) {
     if (worst == 0 || shk_xid_class(code) > shk_xid_class(worst)) {
       worst = code;
     }
@@ -132,12 +133,12 @@ static void describe_fault(const shk_device_health_t *health, char *fault, size_
 void shk_monitor_end(shk_monitor_t *monitor, shk_device_health_t *health, char *fault,
                      size_t size) {
   fault[0] = '\0';
-  if (monitor->nvml == NULL) {
+  if (monitor->telemetry == NULL) {
     return;
   }
-  health->xid = worst_xid(monitor->nvml);
-  shk_nvml_health_t after;
-  if (shk_nvml_sample(monitor->nvml, monitor->bus_id, &after, NULL) == SHK_OK) {
+  health->xid = worst_xid(monitor->telemetry);
+  shk_telemetry_health_t after;
+  if (shk_telemetry_sample(monitor->telemetry, monitor->bus_id, &after, NULL) == SHK_OK) {
     health->ecc_corrected = rise(monitor->before.ecc_corrected, after.ecc_corrected);
     health->ecc_uncorrected = rise(monitor->before.ecc_uncorrected, after.ecc_uncorrected);
     monitor->before = after;

@@ -1,17 +1,17 @@
-/* Monitors one GPU's health through NVML while checks run. Without NVML it does nothing. */
+/* Monitors one GPU's health while checks run. Without telemetry it does nothing. */
 #ifndef GPU_CHECKS_MONITOR_H
 #define GPU_CHECKS_MONITOR_H
 
 #include "gpu/checks/result.h"
-#include "gpu/telemetry/nvml.h"
+#include "gpu/telemetry/telemetry.h"
 
 SHK_BEGIN_DECLS
 
 typedef struct {
-  shk_nvml_t *nvml;
+  shk_telemetry_t *telemetry;
   const char *bus_id;
-  shk_nvml_identity_t identity;
-  shk_nvml_health_t before;
+  shk_telemetry_identity_t identity;
+  shk_telemetry_health_t before;
   int64_t start_ns;
   int64_t next_reading_ns;
   uint64_t readings_per_sample;

@@ -43,9 +43,10 @@ typedef struct {
 } shk_shape_t;
 
 typedef struct {
-  uint32_t checks;     /* a bit for each shk_device_check_t */
-  uint32_t devices;    /* a bit for each index; 0 for all */
-  uint32_t known_idle; /* a bit for each index on which the processes that NVML sees are ours */
+  uint32_t checks;  /* a bit for each shk_device_check_t */
+  uint32_t devices; /* a bit for each index; 0 for all */
+  uint32_t
+      known_idle; /* a bit for each index on which the processes that telemetry sees are ours */
   int64_t duration_ns; /* of each check but burn; it goes on for a few rounds, however short */
   int64_t burn_ns;
   int64_t timeout_ns; /* for one round of the default size; a larger one gets longer */

@@ -57,7 +57,7 @@ typedef struct {
   uint32_t throttle_reasons; /* see gpu/telemetry/throttle.h */
 } shk_health_sample_t;
 
-/* What happened during the check. All zero for a CPU, or without NVML. */
+/* What happened during the check. All zero for a CPU, or without telemetry. */
 typedef struct {
   uint64_t readings;
   uint64_t slowed_readings;  /* those that showed a hardware slowdown */
@@ -74,7 +74,7 @@ typedef struct {
   shk_device_check_t check;
   shk_device_outcome_t outcome;
   char reason[SHK_ERROR_SIZE]; /* the evidence, for any outcome but MEASURED */
-  char serial[40];             /* "" if NVML did not give it */
+  char serial[40];             /* "" if telemetry did not give it */
   uint32_t figure_count;
   shk_device_figure_t figures[SHK_MAX_DEVICE_FIGURES];
   shk_device_health_t health;

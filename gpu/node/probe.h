@@ -11,12 +11,12 @@ SHK_BEGIN_DECLS
  * CPUs, memory and GPUs this process was given, or else marks the node as confined. */
 void shk_inventory_probe(const char *root, shk_inventory_t *inventory);
 
-/* Then adds what NVML knows. This can hang on a broken GPU: call it in a child process, as
+/* Then adds what gpu/telemetry knows. This can hang on a broken GPU: call it in a child process, as
  * shk_runner_inspect() does. */
-void shk_inventory_probe_nvml(const char *root, shk_inventory_t *inventory);
+void shk_inventory_probe_telemetry(const char *root, shk_inventory_t *inventory);
 
 /* Records that it failed or hung. */
-void shk_inventory_set_nvml_failure(shk_inventory_t *inventory, const char *reason);
+void shk_inventory_set_telemetry_failure(shk_inventory_t *inventory, const char *reason);
 
 SHK_END_DECLS
 

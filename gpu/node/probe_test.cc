@@ -59,7 +59,7 @@ class Probe : public testing::Test {
   void Take() {
     shk_inventory_free(&inventory);
     shk_inventory_probe(tree.root(), &inventory);
-    shk_inventory_probe_nvml(tree.root(), &inventory);
+    shk_inventory_probe_telemetry(tree.root(), &inventory);
   }
 
   string Fact(shk_part_kind_t kind, const char *name, shk_fact_t fact) const {

@@ -128,7 +128,7 @@ static void run_job(const shk_runner_job_t *job) {
 static void inspect(const char *root) {
   shk_inventory_t inventory = {0};
   shk_inventory_probe(root, &inventory);
-  shk_inventory_probe_nvml(root, &inventory);
+  shk_inventory_probe_telemetry(root, &inventory);
   for (uint32_t i = 0; i < inventory.count; i++) {
     send_to_runner(SHK_RUNNER_PART, &inventory.parts[i]);
   }

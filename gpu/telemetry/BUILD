@@ -5,24 +5,31 @@ package(default_visibility = ["//:gpu_and_above"])
 shk_library(
     name = "telemetry",
     srcs = [
+        "backend.h",
+        "telemetry.c",
         "throttle.c",
         "xid.c",
     ] + select({
         "//third_party:with_cuda": [
-            "health.c",
-            "session.c",
-            "session.h",
+            "nvml/backend.c",
+            "nvml/health.c",
+            "nvml/session.c",
+            "nvml/session.h",
         ],
-        "//conditions:default": ["without_cuda.c"],
+        "//conditions:default": ["nvml/absent.c"],
     }),
     hdrs = [
-        "nvml.h",
+        "telemetry.h",
         "throttle.h",
         "xid.h",
     ],
-    deps = ["//core/base"] + select({
+    deps = [
+        "//core/base",
+        "//gpu/node:vendors",
+    ] + select({
         "//third_party:with_cuda": [
             "//core/base:library",
+            "//gpu/node:sysfs",
             "@cuda//:headers",
         ],
         "//conditions:default": [],
@@ -30,7 +37,7 @@ shk_library(
 )
 
 shk_test(
-    name = "nvml_test",
+    name = "telemetry_test",
     data = ["//gpu/mock/nvml:libnvidia-ml.so.1"],
     env = {"LD_LIBRARY_PATH": "gpu/mock/nvml"},
     deps = [":telemetry"],

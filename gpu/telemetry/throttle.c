@@ -1,7 +1,7 @@
 #include "gpu/telemetry/throttle.h"
 
 #include "core/base/text.h"
-#include "gpu/telemetry/nvml.h"
+#include "gpu/telemetry/telemetry.h"
 
 static const struct {
   uint64_t bit;
@@ -20,7 +20,7 @@ static const struct {
 };
 
 static bool has(uint64_t reasons, uint64_t bit) {
-  return reasons != SHK_NVML_UNKNOWN && (reasons & bit) != 0;
+  return reasons != SHK_TELEMETRY_UNKNOWN && (reasons & bit) != 0;
 }
 
 bool shk_throttle_is_hardware(uint64_t reasons) {

@@ -1,4 +1,4 @@
-/* Why a GPU holds its clocks down: the bits of shk_nvml_health_t's throttle_reasons. */
+/* Why a GPU holds its clocks down: the bits of shk_telemetry_health_t's throttle_reasons. */
 #ifndef GPU_TELEMETRY_THROTTLE_H
 #define GPU_TELEMETRY_THROTTLE_H
 
@@ -19,10 +19,10 @@ enum {
 };
 
 /* Whether the hardware is protecting itself. A change of power state can also show as a slowdown
- * for a moment, so one sample is no proof. False for SHK_NVML_UNKNOWN. */
+ * for a moment, so one sample is no proof. False for SHK_TELEMETRY_UNKNOWN. */
 bool shk_throttle_is_hardware(uint64_t reasons);
 
-/* Such as "hardware slowdown, power brake"; "" for none, or for SHK_NVML_UNKNOWN. */
+/* Such as "hardware slowdown, power brake"; "" for none, or for SHK_TELEMETRY_UNKNOWN. */
 void shk_throttle_describe(uint64_t reasons, char *text, size_t size);
 
 SHK_END_DECLS

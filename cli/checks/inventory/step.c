@@ -19,7 +19,7 @@ static shk_status_t take(shk_worker_t *worker, const shk_body_t *body, shk_inven
   if (status != SHK_ERR_TIMEOUT && status != SHK_ERR_PEER) {
     return status;
   }
-  shk_inventory_set_nvml_failure(inventory, error->text);
+  shk_inventory_set_telemetry_failure(inventory, error->text);
   return SHK_OK;
 }
 

@@ -1,37 +1,17 @@
-#include "gpu/telemetry/session.h"
-
+#include <inttypes.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "core/base/library.h"
 #include "core/base/sonames.h"
 #include "core/base/text.h"
+#include "gpu/node/sysfs.h"
+#include "gpu/telemetry/nvml/session.h"
 
 #define NEEDED(name) SHK_SYMBOL(shk_nvml_api_t, name),
 #define OPTIONAL(name) SHK_OPTIONAL_SYMBOL(shk_nvml_api_t, name),
 
 static const shk_symbol_t symbols[] = {SHK_NVML_CALLS(NEEDED) SHK_NVML_OPTIONAL_CALLS(OPTIONAL)};
-
-bool shk_nvml_is_broken(nvmlReturn_t result) {
-  return result == NVML_ERROR_GPU_IS_LOST || result == NVML_ERROR_RESET_REQUIRED ||
-         result == NVML_ERROR_INSUFFICIENT_POWER || result == NVML_ERROR_IRQ_ISSUE;
-}
-
-shk_status_t shk_nvml_check(const shk_nvml_t *nvml, nvmlReturn_t result, const char *bus_id,
-                            shk_error_t *error) {
-  if (result == NVML_SUCCESS) {
-    return SHK_OK;
-  }
-  /* A GPU that has left the bus often gives "unknown error" when asked for its handle. */
-  const bool broken = shk_nvml_is_broken(result) || result == NVML_ERROR_UNKNOWN;
-  return SHK_FAIL(error, broken ? SHK_ERR_SYSTEM : SHK_ERR_UNAVAILABLE, "NVML on %s: %s", bus_id,
-                  nvml->api.nvmlErrorString(result));
-}
-
-shk_status_t shk_nvml_find(const shk_nvml_t *nvml, const char *bus_id, nvmlDevice_t *device,
-                           shk_error_t *error) {
-  return shk_nvml_check(nvml, nvml->api.nvmlDeviceGetHandleByPciBusId_v2(bus_id, device), bus_id,
-                        error);
-}
 
 static shk_status_t start(shk_nvml_api_t *api, shk_error_t *error) {
   static const char *const sonames[] = {SHK_SONAMES_NVML};
@@ -49,8 +29,7 @@ static shk_status_t start(shk_nvml_api_t *api, shk_error_t *error) {
                   api->nvmlErrorString(result));
 }
 
-shk_status_t shk_nvml_open(shk_nvml_t **out, shk_error_t *error) {
-  *out = NULL;
+static shk_status_t nvml_open(shk_telemetry_t **out, shk_error_t *error) {
   shk_nvml_t *nvml = calloc(1, sizeof *nvml);
   if (nvml == NULL) {
     return SHK_FAIL_NO_MEMORY(error);
@@ -60,14 +39,13 @@ shk_status_t shk_nvml_open(shk_nvml_t **out, shk_error_t *error) {
     free(nvml);
     return status;
   }
-  *out = nvml;
+  nvml->base.ops = &shk_nvml_ops;
+  *out = &nvml->base;
   return SHK_OK;
 }
 
-void shk_nvml_close(shk_nvml_t *nvml) {
-  if (nvml == NULL) {
-    return;
-  }
+static void nvml_close(void *self) {
+  shk_nvml_t *nvml = self;
   if (nvml->events != NULL) {
     (void)nvml->api.nvmlEventSetFree(nvml->events);
   }
@@ -75,11 +53,11 @@ void shk_nvml_close(shk_nvml_t *nvml) {
   free(nvml);
 }
 
-shk_status_t shk_nvml_list(shk_nvml_t *nvml, shk_nvml_list_t *list, shk_error_t *error) {
-  *list = (shk_nvml_list_t){0};
+static shk_status_t nvml_list(void *self, shk_telemetry_list_t *list, shk_error_t *error) {
+  shk_nvml_t *nvml = self;
   unsigned count = 0;
   SHK_TRY(shk_nvml_check(nvml, nvml->api.nvmlDeviceGetCount_v2(&count), "this node", error));
-  for (unsigned i = 0; i < count && list->count < SHK_NVML_MAX_GPUS; i++) {
+  for (unsigned i = 0; i < count && list->count < SHK_TELEMETRY_MAX_GPUS; i++) {
     nvmlDevice_t device = NULL;
     nvmlPciInfo_t pci = {0};
     nvmlReturn_t result = nvml->api.nvmlDeviceGetHandleByIndex_v2(i, &device);
@@ -87,8 +65,8 @@ shk_status_t shk_nvml_list(shk_nvml_t *nvml, shk_nvml_list_t *list, shk_error_t 
       result = nvml->api.nvmlDeviceGetPciInfo_v3(device, &pci);
     }
     if (result == NVML_SUCCESS) {
-      shk_format(list->bus_ids[list->count++], SHK_NVML_BUS_ID_SIZE, "%04x:%02x:%02x.0", pci.domain,
-                 pci.bus, pci.device);
+      shk_format(list->bus_ids[list->count++], SHK_TELEMETRY_BUS_ID_SIZE, "%04x:%02x:%02x.0",
+                 pci.domain, pci.bus, pci.device);
     } else if (shk_nvml_check(nvml, result, "one GPU", NULL) == SHK_ERR_SYSTEM) {
       shk_error_set(&list->reason, "%s", nvml->api.nvmlErrorString(result));
       list->count++;
@@ -98,15 +76,15 @@ shk_status_t shk_nvml_list(shk_nvml_t *nvml, shk_nvml_list_t *list, shk_error_t 
 }
 
 static void keep_if(nvmlReturn_t result, char *text) {
-  text[result == NVML_SUCCESS ? SHK_NVML_TEXT_SIZE - 1 : 0] = '\0';
+  text[result == NVML_SUCCESS ? SHK_TELEMETRY_TEXT_SIZE - 1 : 0] = '\0';
 }
 
-shk_status_t shk_nvml_identify(shk_nvml_t *nvml, const char *bus_id, shk_nvml_identity_t *identity,
-                               shk_error_t *error) {
+static shk_status_t nvml_identify(void *self, const char *bus_id,
+                                  shk_telemetry_identity_t *identity, shk_error_t *error) {
+  shk_nvml_t *nvml = self;
   const shk_nvml_api_t *api = &nvml->api;
-  const unsigned size = SHK_NVML_TEXT_SIZE;
+  const unsigned size = SHK_TELEMETRY_TEXT_SIZE;
   nvmlDevice_t device = NULL;
-  *identity = (shk_nvml_identity_t){0};
   SHK_TRY(shk_nvml_find(nvml, bus_id, &device, error));
   keep_if(api->nvmlDeviceGetName(device, identity->name, size), identity->name);
   keep_if(api->nvmlDeviceGetSerial(device, identity->serial, size), identity->serial);
@@ -116,11 +94,13 @@ shk_status_t shk_nvml_identify(shk_nvml_t *nvml, const char *bus_id, shk_nvml_id
   return SHK_OK;
 }
 
-shk_status_t shk_nvml_watch(shk_nvml_t *nvml, const char *bus_id, shk_error_t *error) {
+static shk_status_t nvml_watch(void *self, const char *bus_id, shk_error_t *error) {
+  shk_nvml_t *nvml = self;
   const shk_nvml_api_t *api = &nvml->api;
   nvmlDevice_t device = NULL;
-  if (nvml->watched_count == SHK_NVML_MAX_GPUS) {
-    return SHK_FAIL(error, SHK_ERR_INVALID, "at most %d GPUs can be watched", SHK_NVML_MAX_GPUS);
+  if (nvml->watched_count == SHK_TELEMETRY_MAX_GPUS) {
+    return SHK_FAIL(error, SHK_ERR_INVALID, "at most %d GPUs can be watched",
+                    SHK_TELEMETRY_MAX_GPUS);
   }
   SHK_TRY(shk_nvml_find(nvml, bus_id, &device, error));
   nvmlReturn_t result =
@@ -133,12 +113,13 @@ shk_status_t shk_nvml_watch(shk_nvml_t *nvml, const char *bus_id, shk_error_t *e
                     "cannot watch %s for Xid errors: %s", bus_id, api->nvmlErrorString(result));
   }
   nvml->watched[nvml->watched_count].device = device;
-  (void)shk_copy_text(nvml->watched[nvml->watched_count].bus_id, SHK_NVML_BUS_ID_SIZE, bus_id);
+  (void)shk_copy_text(nvml->watched[nvml->watched_count].bus_id, SHK_TELEMETRY_BUS_ID_SIZE, bus_id);
   nvml->watched_count++;
   return SHK_OK;
 }
 
-bool shk_nvml_next_xid(shk_nvml_t *nvml, uint32_t *code, char bus_id[SHK_NVML_BUS_ID_SIZE]) {
+static bool nvml_next_xid(void *self, uint32_t *code, char bus_id[SHK_TELEMETRY_BUS_ID_SIZE]) {
+  shk_nvml_t *nvml = self;
   nvmlEventData_t event = {0};
   if (nvml->events == NULL ||
       nvml->api.nvmlEventSetWait_v2(nvml->events, &event, 0) != NVML_SUCCESS) {
@@ -148,8 +129,32 @@ bool shk_nvml_next_xid(shk_nvml_t *nvml, uint32_t *code, char bus_id[SHK_NVML_BU
   bus_id[0] = '\0';
   for (uint32_t i = 0; i < nvml->watched_count; i++) {
     if (nvml->watched[i].device == event.device) {
-      (void)shk_copy_text(bus_id, SHK_NVML_BUS_ID_SIZE, nvml->watched[i].bus_id);
+      (void)shk_copy_text(bus_id, SHK_TELEMETRY_BUS_ID_SIZE, nvml->watched[i].bus_id);
     }
   }
   return true;
 }
+
+static bool nvml_is_granted(const char *root, const char *bus_id) {
+  char path[SHK_PATH_SIZE];
+  char table[SHK_SYSFS_PAGE] = "";
+  uint64_t minor = 0;
+  shk_format(path, sizeof path, "proc/driver/nvidia/gpus/%s/information", bus_id);
+  (void)shk_sysfs_read(root, path, table, sizeof table);
+  if (!shk_sysfs_parse_field(table, "Device Minor", &minor)) {
+    return false;
+  }
+  shk_format(path, sizeof path, "%s/dev/nvidia%" PRIu64, root, minor);
+  return access(path, R_OK) == 0 && access(path, W_OK) == 0;
+}
+
+const shk_telemetry_ops_t shk_nvml_ops = {
+    .open = nvml_open,
+    .close = nvml_close,
+    .list = nvml_list,
+    .identify = nvml_identify,
+    .sample = shk_nvml_sample,
+    .is_granted = nvml_is_granted,
+    .watch = nvml_watch,
+    .next_xid = nvml_next_xid,
+};

@@ -1,15 +1,12 @@
-#include <inttypes.h>
-#include <string.h>
-#include <unistd.h>
+#include <stdlib.h>
 
 #include "core/base/text.h"
 #include "gpu/node/probe.h"
 #include "gpu/node/readers.h"
-#include "gpu/node/sysfs.h"
-#include "gpu/telemetry/nvml.h"
+#include "gpu/telemetry/telemetry.h"
 #include "gpu/telemetry/throttle.h"
 
-static void set_identity(shk_part_t *gpu, const shk_nvml_identity_t *identity) {
+static void set_identity(shk_part_t *gpu, const shk_telemetry_identity_t *identity) {
   shk_part_set_text(gpu, SHK_FACT_MODEL, identity->name);
   shk_part_set_text(gpu, SHK_FACT_SERIAL, identity->serial);
   shk_part_set_text(gpu, SHK_FACT_UNIQUE_ID, identity->uuid);
@@ -18,7 +15,7 @@ static void set_identity(shk_part_t *gpu, const shk_nvml_identity_t *identity) {
 }
 
 /* The kernel's figures for the link come first: it also sees the bridges above. */
-static void set_link(shk_part_t *gpu, const shk_nvml_health_t *health) {
+static void set_link(shk_part_t *gpu, const shk_telemetry_health_t *health) {
   const uint64_t width = shk_part_number(gpu, SHK_FACT_PCIE_WIDTH);
   if (health->pcie_width != 0 && health->pcie_width < width) {
     shk_part_set_number(gpu, SHK_FACT_PCIE_WIDTH, health->pcie_width);
@@ -31,7 +28,7 @@ static void set_link(shk_part_t *gpu, const shk_nvml_health_t *health) {
   shk_part_set_number(gpu, SHK_FACT_PCIE_REPLAYS, health->pcie_replays);
 }
 
-static void set_health(shk_part_t *gpu, const shk_nvml_health_t *health) {
+static void set_health(shk_part_t *gpu, const shk_telemetry_health_t *health) {
   shk_part_set_number(gpu, SHK_FACT_MEMORY_BYTES, health->memory_bytes);
   shk_part_set_number(gpu, SHK_FACT_TEMPERATURE_C, health->temperature_c);
   shk_part_set_number(gpu, SHK_FACT_PROCESSES, health->processes);
@@ -47,58 +44,45 @@ static void set_health(shk_part_t *gpu, const shk_nvml_health_t *health) {
   if (health->mig_enabled != 1) {
     shk_part_set_number(gpu, SHK_FACT_NVLINKS_UP, health->nvlinks_up);
   }
-  if (health->power_limit_mw != SHK_NVML_UNKNOWN) {
+  if (health->power_limit_mw != SHK_TELEMETRY_UNKNOWN) {
     shk_part_set_number(gpu, SHK_FACT_POWER_LIMIT_W, health->power_limit_mw / 1000);
   }
-  if (health->throttle_reasons != SHK_NVML_UNKNOWN) {
+  if (health->throttle_reasons != SHK_TELEMETRY_UNKNOWN) {
     shk_part_set_number(gpu, SHK_FACT_HARDWARE_SLOWDOWN,
                         shk_throttle_is_hardware(health->throttle_reasons));
   }
   set_link(gpu, health);
 }
 
-/* A scheduler or a container keeps a GPU from us by its device file. If that file is ours and NVML
- * still has no such GPU, the driver could not start it. */
-static bool is_ours(const char *root, const char *bus_id) {
-  char path[SHK_PATH_SIZE];
-  char table[SHK_SYSFS_PAGE] = "";
-  uint64_t minor = 0;
-  shk_format(path, sizeof path, "proc/driver/nvidia/gpus/%s/information", bus_id);
-  (void)shk_sysfs_read(root, path, table, sizeof table);
-  if (!shk_sysfs_parse_field(table, "Device Minor", &minor)) {
-    return false;
-  }
-  shk_format(path, sizeof path, "%s/dev/nvidia%" PRIu64, root, minor);
-  return access(path, R_OK) == 0 && access(path, W_OK) == 0;
-}
-
-static void read_gpu(const char *root, shk_nvml_t *nvml, shk_part_t *gpu) {
+static void read_gpu(const char *root, shk_telemetry_t *telemetry, shk_part_t *gpu) {
   shk_error_t error = {0};
-  shk_nvml_identity_t identity = {0};
-  shk_nvml_health_t health = {0};
-  shk_status_t status = shk_nvml_identify(nvml, gpu->name, &identity, &error);
+  shk_telemetry_identity_t identity = {0};
+  shk_telemetry_health_t health = {0};
+  shk_status_t status = shk_telemetry_identify(telemetry, gpu->name, &identity, &error);
   if (status == SHK_OK) {
     set_identity(gpu, &identity);
-    status = shk_nvml_sample(nvml, gpu->name, &health, &error);
+    status = shk_telemetry_sample(telemetry, gpu->name, &health, &error);
     set_health(gpu, &health);
   }
-  if (status == SHK_ERR_SYSTEM || (status != SHK_OK && is_ours(root, gpu->name))) {
+  /* If we may open a GPU that the library does not offer, the driver could not start it. */
+  if (status == SHK_ERR_SYSTEM ||
+      (status != SHK_OK && shk_telemetry_is_granted(telemetry, root, gpu->name))) {
     shk_part_set_text(gpu, SHK_FACT_PROBLEM, error.text);
   }
 }
 
-static bool is_nvidia(const shk_part_t *part) {
+static bool is_made_by(const shk_part_t *part, shk_vendor_t vendor) {
   return part->kind == SHK_PART_ACCELERATOR &&
-         strncmp(shk_part_text(part, SHK_FACT_PCI_ID), "10de:", strlen("10de:")) == 0;
+         shk_vendor_find(strtoul(shk_part_text(part, SHK_FACT_PCI_ID), NULL, 16)) == vendor;
 }
 
-/* For sandboxes and virtual machines that show no PCI devices. NVML lists only the GPUs that this
- * process was given. */
-static void add_listed(const char *root, shk_nvml_t *nvml, shk_inventory_t *inventory) {
-  shk_nvml_list_t list = {0};
+/* For sandboxes and virtual machines that show no PCI devices. The library lists only the GPUs that
+ * this process was given. */
+static void add_listed(const char *root, shk_telemetry_t *telemetry, shk_inventory_t *inventory) {
+  shk_telemetry_list_t list = {0};
   shk_error_t error = {0};
-  if (shk_nvml_list(nvml, &list, &error) != SHK_OK) {
-    shk_inventory_set_nvml_failure(inventory, error.text);
+  if (shk_telemetry_list(telemetry, &list, &error) != SHK_OK) {
+    shk_inventory_set_telemetry_failure(inventory, error.text);
   }
   if (list.count > 0) {
     shk_inventory_set_confined(inventory);
@@ -112,7 +96,7 @@ static void add_listed(const char *root, shk_nvml_t *nvml, shk_inventory_t *inve
     if (gpu != NULL && lost) {
       shk_part_set_text(gpu, SHK_FACT_PROBLEM, list.reason.text);
     } else if (gpu != NULL) {
-      read_gpu(root, nvml, gpu);
+      read_gpu(root, telemetry, gpu);
     }
   }
 }
@@ -125,18 +109,18 @@ static void set_outcome(shk_inventory_t *inventory, uint64_t works, const char *
   }
 }
 
-void shk_inventory_set_nvml_failure(shk_inventory_t *inventory, const char *reason) {
+void shk_inventory_set_telemetry_failure(shk_inventory_t *inventory, const char *reason) {
   set_outcome(inventory, 0, reason);
 }
 
-void shk_inventory_probe_nvml(const char *root, shk_inventory_t *inventory) {
+static void probe_vendor(const char *root, shk_vendor_t vendor, shk_inventory_t *inventory) {
   bool on_pci = false;
   for (uint32_t i = 0; i < inventory->count; i++) {
-    on_pci = on_pci || is_nvidia(&inventory->parts[i]);
+    on_pci = on_pci || is_made_by(&inventory->parts[i], vendor);
   }
-  shk_nvml_t *nvml = NULL;
+  shk_telemetry_t *telemetry = NULL;
   shk_error_t error = {0};
-  const shk_status_t status = shk_nvml_open(&nvml, &error);
+  const shk_status_t status = shk_telemetry_open(vendor, &telemetry, &error);
   if (status != SHK_OK) {
     if (on_pci) { /* else it is only a library that an image shared with GPU nodes left here */
       set_outcome(inventory, status == SHK_ERR_SYSTEM ? 0 : SHK_UNKNOWN, error.text);
@@ -145,12 +129,20 @@ void shk_inventory_probe_nvml(const char *root, shk_inventory_t *inventory) {
   }
   set_outcome(inventory, 1, "");
   for (uint32_t i = 0; i < inventory->count; i++) {
-    if (is_nvidia(&inventory->parts[i])) {
-      read_gpu(root, nvml, &inventory->parts[i]);
+    if (is_made_by(&inventory->parts[i], vendor)) {
+      read_gpu(root, telemetry, &inventory->parts[i]);
     }
   }
   if (!on_pci) {
-    add_listed(root, nvml, inventory);
+    add_listed(root, telemetry, inventory);
   }
-  shk_nvml_close(nvml);
+  shk_telemetry_close(telemetry);
+}
+
+void shk_inventory_probe_telemetry(const char *root, shk_inventory_t *inventory) {
+  for (int vendor = 0; vendor < SHK_VENDOR_COUNT; vendor++) {
+    if (shk_telemetry_supports((shk_vendor_t)vendor)) {
+      probe_vendor(root, (shk_vendor_t)vendor, inventory);
+    }
+  }
 }

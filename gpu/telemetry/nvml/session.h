@@ -1,10 +1,10 @@
-/* What the sources of this package share. */
-#ifndef GPU_TELEMETRY_SESSION_H
-#define GPU_TELEMETRY_SESSION_H
+/* NVIDIA's management library, loaded at run time: what the files of its back end share. */
+#ifndef GPU_TELEMETRY_NVML_SESSION_H
+#define GPU_TELEMETRY_NVML_SESSION_H
 
 #include <nvml.h>
 
-#include "gpu/telemetry/nvml.h"
+#include "gpu/telemetry/backend.h"
 
 /* Every driver that can run CUDA 12 has all of these. */
 #define SHK_NVML_CALLS(X)                   \
@@ -58,24 +58,29 @@ typedef struct {
   SHK_NVML_OPTIONAL_CALLS(SHK_NVML_POINTER)
 } shk_nvml_api_t;
 
-struct shk_nvml {
+typedef struct {
+  shk_telemetry_t base;
   shk_nvml_api_t api;
   nvmlEventSet_t events; /* NULL until a GPU is watched */
   uint32_t watched_count;
   struct {
     nvmlDevice_t device;
-    char bus_id[SHK_NVML_BUS_ID_SIZE];
-  } watched[SHK_NVML_MAX_GPUS];
-};
+    char bus_id[SHK_TELEMETRY_BUS_ID_SIZE];
+  } watched[SHK_TELEMETRY_MAX_GPUS];
+} shk_nvml_t;
 
 /* Whether an error means that the GPU is broken, rather than that a query is not supported. */
 bool shk_nvml_is_broken(nvmlReturn_t result);
 
-/* The status that nvml.h promises for a result about a GPU. */
+/* The status that telemetry.h promises for a result about a GPU. */
 shk_status_t shk_nvml_check(const shk_nvml_t *nvml, nvmlReturn_t result, const char *bus_id,
                             shk_error_t *error);
 
 shk_status_t shk_nvml_find(const shk_nvml_t *nvml, const char *bus_id, nvmlDevice_t *device,
                            shk_error_t *error);
+
+/* In health.c. */
+shk_status_t shk_nvml_sample(void *self, const char *bus_id, bool load_only,
+                             shk_telemetry_health_t *health, shk_error_t *error);
 
 #endif

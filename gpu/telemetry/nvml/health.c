@@ -1,6 +1,4 @@
-#include <string.h>
-
-#include "gpu/telemetry/session.h"
+#include "gpu/telemetry/nvml/session.h"
 #include "gpu/telemetry/throttle.h"
 
 _Static_assert(SHK_THROTTLE_SLOWDOWN == nvmlClocksThrottleReasonHwSlowdown &&
@@ -24,23 +22,23 @@ static bool succeeded(query_t *query, nvmlReturn_t result) {
 
 static uint64_t read_value(query_t *query, __typeof__(nvmlDeviceGetPowerUsage) *call) {
   unsigned value = 0;
-  return succeeded(query, call(query->device, &value)) ? value : SHK_NVML_UNKNOWN;
+  return succeeded(query, call(query->device, &value)) ? value : SHK_TELEMETRY_UNKNOWN;
 }
 
 static uint64_t read_clock(query_t *query, __typeof__(nvmlDeviceGetClockInfo) *call,
                            nvmlClockType_t clock) {
   unsigned value = 0;
-  return succeeded(query, call(query->device, clock, &value)) ? value : SHK_NVML_UNKNOWN;
+  return succeeded(query, call(query->device, clock, &value)) ? value : SHK_TELEMETRY_UNKNOWN;
 }
 
 static uint64_t read_ecc(query_t *query, nvmlMemoryErrorType_t type) {
   unsigned long long count = 0;
   const nvmlReturn_t result =
       query->api->nvmlDeviceGetTotalEccErrors(query->device, type, NVML_VOLATILE_ECC, &count);
-  return succeeded(query, result) ? count : SHK_NVML_UNKNOWN;
+  return succeeded(query, result) ? count : SHK_TELEMETRY_UNKNOWN;
 }
 
-static void read_load(query_t *query, shk_nvml_health_t *health) {
+static void read_load(query_t *query, shk_telemetry_health_t *health) {
   const shk_nvml_api_t *api = query->api;
   health->sm_clock_mhz = read_clock(query, api->nvmlDeviceGetClockInfo, NVML_CLOCK_SM);
   health->max_sm_clock_mhz = read_clock(query, api->nvmlDeviceGetMaxClockInfo, NVML_CLOCK_SM);
@@ -68,21 +66,21 @@ static void read_load(query_t *query, shk_nvml_health_t *health) {
 static uint64_t count_processes(query_t *query,
                                 __typeof__(nvmlDeviceGetComputeRunningProcesses_v3) *call) {
   if (call == NULL) {
-    return SHK_NVML_UNKNOWN;
+    return SHK_TELEMETRY_UNKNOWN;
   }
   unsigned count = 0;
   const nvmlReturn_t result = call(query->device, &count, NULL);
   return result == NVML_ERROR_INSUFFICIENT_SIZE || succeeded(query, result) ? count
-                                                                            : SHK_NVML_UNKNOWN;
+                                                                            : SHK_TELEMETRY_UNKNOWN;
 }
 
-static void read_processes(query_t *query, shk_nvml_health_t *health) {
+static void read_processes(query_t *query, shk_telemetry_health_t *health) {
   const shk_nvml_api_t *api = query->api;
   health->processes = count_processes(query, api->nvmlDeviceGetComputeRunningProcesses_v3);
   health->mps_clients = count_processes(query, api->nvmlDeviceGetMPSComputeRunningProcesses_v3);
 }
 
-static void read_mig(query_t *query, shk_nvml_health_t *health) {
+static void read_mig(query_t *query, shk_telemetry_health_t *health) {
   unsigned now = 0;
   unsigned after_reset = 0;
   if (query->api->nvmlDeviceGetMigMode != NULL &&
@@ -91,7 +89,7 @@ static void read_mig(query_t *query, shk_nvml_health_t *health) {
   }
 }
 
-static void read_memory(query_t *query, shk_nvml_health_t *health) {
+static void read_memory(query_t *query, shk_telemetry_health_t *health) {
   nvmlMemory_t memory = {0};
   if (succeeded(query, query->api->nvmlDeviceGetMemoryInfo(query->device, &memory))) {
     health->memory_bytes = memory.total;
@@ -105,7 +103,7 @@ static void read_memory(query_t *query, shk_nvml_health_t *health) {
   health->ecc_uncorrected = read_ecc(query, NVML_MEMORY_ERROR_TYPE_UNCORRECTED);
 }
 
-static void read_row_remapping(query_t *query, shk_nvml_health_t *health) {
+static void read_row_remapping(query_t *query, shk_telemetry_health_t *health) {
   const shk_nvml_api_t *api = query->api;
   unsigned corrected = 0;
   unsigned uncorrected = 0;
@@ -123,7 +121,7 @@ static void read_row_remapping(query_t *query, shk_nvml_health_t *health) {
   }
 }
 
-static void read_pcie(query_t *query, shk_nvml_health_t *health) {
+static void read_pcie(query_t *query, shk_telemetry_health_t *health) {
   health->pcie_width = read_value(query, query->api->nvmlDeviceGetCurrPcieLinkWidth);
   health->pcie_max_width = read_value(query, query->api->nvmlDeviceGetMaxPcieLinkWidth);
   health->pcie_generation = read_value(query, query->api->nvmlDeviceGetCurrPcieLinkGeneration);
@@ -132,7 +130,7 @@ static void read_pcie(query_t *query, shk_nvml_health_t *health) {
 }
 
 static void add(uint64_t *total, uint64_t more) {
-  *total = (*total == SHK_NVML_UNKNOWN ? 0 : *total) + more;
+  *total = (*total == SHK_TELEMETRY_UNKNOWN ? 0 : *total) + more;
 }
 
 static void add_link_field(query_t *query, unsigned link, unsigned id, uint64_t *total) {
@@ -167,7 +165,7 @@ static void add_link_errors(query_t *query, unsigned link, uint64_t *total) {
   add_link_field(query, link, NVML_FI_DEV_NVLINK_COUNT_LINK_RECOVERY_EVENTS, total);
 }
 
-static void read_nvlinks(query_t *query, shk_nvml_health_t *health) {
+static void read_nvlinks(query_t *query, shk_telemetry_health_t *health) {
   for (unsigned link = 0; link < NVML_NVLINK_MAX_LINKS; link++) {
     nvmlEnableState_t state = NVML_FEATURE_DISABLED;
     if (succeeded(query, query->api->nvmlDeviceGetNvLinkState(query->device, link, &state))) {
@@ -178,32 +176,19 @@ static void read_nvlinks(query_t *query, shk_nvml_health_t *health) {
   }
 }
 
-static void read_all(query_t *query, shk_nvml_health_t *health) {
-  read_load(query, health);
-  read_processes(query, health);
-  read_mig(query, health);
-  read_memory(query, health);
-  read_row_remapping(query, health);
-  read_pcie(query, health);
-  read_nvlinks(query, health);
-}
-
-static shk_status_t sample(shk_nvml_t *nvml, const char *bus_id,
-                           void (*take)(query_t *query, shk_nvml_health_t *health),
-                           shk_nvml_health_t *health, shk_error_t *error) {
-  memset(health, 0xFF, sizeof *health); /* SHK_NVML_UNKNOWN throughout */
+shk_status_t shk_nvml_sample(void *self, const char *bus_id, bool load_only,
+                             shk_telemetry_health_t *health, shk_error_t *error) {
+  const shk_nvml_t *nvml = self;
   query_t query = {.api = &nvml->api, .broken = NVML_SUCCESS};
   SHK_TRY(shk_nvml_find(nvml, bus_id, &query.device, error));
-  take(&query, health);
+  read_load(&query, health);
+  if (!load_only) {
+    read_processes(&query, health);
+    read_mig(&query, health);
+    read_memory(&query, health);
+    read_row_remapping(&query, health);
+    read_pcie(&query, health);
+    read_nvlinks(&query, health);
+  }
   return shk_nvml_check(nvml, query.broken, bus_id, error);
-}
-
-shk_status_t shk_nvml_sample(shk_nvml_t *nvml, const char *bus_id, shk_nvml_health_t *health,
-                             shk_error_t *error) {
-  return sample(nvml, bus_id, read_all, health, error);
-}
-
-shk_status_t shk_nvml_sample_load(shk_nvml_t *nvml, const char *bus_id, shk_nvml_health_t *health,
-                                  shk_error_t *error) {
-  return sample(nvml, bus_id, read_load, health, error);
 }

@@ -1,0 +1,65 @@
+#include "gpu/telemetry/telemetry.h"
+
+#include <string.h>
+
+#include "gpu/telemetry/backend.h"
+
+static const shk_telemetry_ops_t *const backends[SHK_VENDOR_COUNT] = {[SHK_VENDOR_NVIDIA] =
+                                                                          &shk_nvml_ops};
+
+bool shk_telemetry_supports(shk_vendor_t vendor) {
+  return backends[vendor] != NULL;
+}
+
+shk_status_t shk_telemetry_open(shk_vendor_t vendor, shk_telemetry_t **out, shk_error_t *error) {
+  *out = NULL;
+  if (!shk_telemetry_supports(vendor)) {
+    return SHK_FAIL(error, SHK_ERR_UNAVAILABLE, "there is no telemetry for this kind of device");
+  }
+  return backends[vendor]->open(out, error);
+}
+
+void shk_telemetry_close(shk_telemetry_t *telemetry) {
+  if (telemetry != NULL) {
+    telemetry->ops->close(telemetry);
+  }
+}
+
+shk_status_t shk_telemetry_list(shk_telemetry_t *telemetry, shk_telemetry_list_t *list,
+                                shk_error_t *error) {
+  *list = (shk_telemetry_list_t){0};
+  return telemetry->ops->list(telemetry, list, error);
+}
+
+shk_status_t shk_telemetry_identify(shk_telemetry_t *telemetry, const char *bus_id,
+                                    shk_telemetry_identity_t *identity, shk_error_t *error) {
+  *identity = (shk_telemetry_identity_t){0};
+  return telemetry->ops->identify(telemetry, bus_id, identity, error);
+}
+
+shk_status_t shk_telemetry_sample(shk_telemetry_t *telemetry, const char *bus_id,
+                                  shk_telemetry_health_t *health, shk_error_t *error) {
+  memset(health, 0xFF, sizeof *health);
+  return telemetry->ops->sample(telemetry, bus_id, false, health, error);
+}
+
+shk_status_t shk_telemetry_sample_load(shk_telemetry_t *telemetry, const char *bus_id,
+                                       shk_telemetry_health_t *health, shk_error_t *error) {
+  memset(health, 0xFF, sizeof *health);
+  return telemetry->ops->sample(telemetry, bus_id, true, health, error);
+}
+
+bool shk_telemetry_is_granted(const shk_telemetry_t *telemetry, const char *root,
+                              const char *bus_id) {
+  return telemetry->ops->is_granted(root, bus_id);
+}
+
+shk_status_t shk_telemetry_watch(shk_telemetry_t *telemetry, const char *bus_id,
+                                 shk_error_t *error) {
+  return telemetry->ops->watch(telemetry, bus_id, error);
+}
+
+bool shk_telemetry_next_xid(shk_telemetry_t *telemetry, uint32_t *code,
+                            char bus_id[SHK_TELEMETRY_BUS_ID_SIZE]) {
+  return telemetry->ops->next_xid(telemetry, code, bus_id);
+}
