@@ -56,10 +56,7 @@ shk_status_t shk_doubling_all_gather(const shk_task_t *task) {
     SHK_TRY(shk_task_exchange(task, shk_task_message(shk_task_before(task, distance), known, size),
                               shk_task_message(shk_task_after(task, distance), more, size)));
   }
-  const size_t before = task->rank * task->block;
-  const size_t after = (task->ranks - task->rank) * task->block;
-  shk_region_copy(shk_region_at(task->output, before), known, after);
-  shk_region_copy(task->output, shk_region_at(known, after), before);
+  shk_task_rotate(task, task->output, known, task->ranks - task->rank);
   return SHK_OK;
 }
 

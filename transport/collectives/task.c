@@ -8,11 +8,10 @@ enum { LONGEST_CACHED_COPY = 4 << 20 };
 static shk_transfer_t transfer_of(const shk_builtin_comm_t *comm, const shk_task_message_t *message,
                                   uint32_t sender) {
   const uint64_t tag = ((uint64_t)comm->first_step * SHK_TAGS_PER_STEP) + sender;
-  const uint8_t *start = shk_buffer_data(message->region.buffer);
   return (shk_transfer_t){.peer = comm->peers[message->rank],
                           .tag = tag & ((UINT64_C(1) << SHK_TAG_BITS) - 1),
                           .buffer = message->region.buffer,
-                          .offset = (size_t)(message->region.data - start),
+                          .offset = shk_region_offset(message->region),
                           .length = message->size};
 }
 
@@ -104,4 +103,11 @@ void shk_region_copy(shk_region_t to, shk_region_t from, size_t size) {
   } else {
     memcpy(to.data, from.data, size);
   }
+}
+
+void shk_task_rotate(const shk_task_t *task, shk_region_t to, shk_region_t from, uint32_t first) {
+  const size_t head = first * task->block;
+  const size_t tail = (task->ranks - first) * task->block;
+  shk_region_copy(to, shk_region_at(from, head), tail);
+  shk_region_copy(shk_region_at(to, tail), from, head);
 }

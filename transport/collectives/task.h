@@ -59,6 +59,9 @@ void shk_task_finalize(const shk_task_t *task, void *data, size_t size);
 /* Does nothing if the two are the same place. */
 void shk_region_copy(shk_region_t to, shk_region_t from, size_t size);
 
+/* Copies a block for each rank, starting with block `first` of `from` and wrapping round. */
+void shk_task_rotate(const shk_task_t *task, shk_region_t to, shk_region_t from, uint32_t first);
+
 static inline shk_task_message_t shk_task_message(uint32_t rank, shk_region_t region, size_t size) {
   const shk_task_message_t message = {rank, region, size, NULL};
   return message;

@@ -70,10 +70,7 @@ shk_status_t shk_tree_gather(const shk_task_t *task) {
   if (!node.is_root) {
     return shk_task_send(task, node.parent, subtree, node.size * task->block);
   }
-  const size_t before = task->rank * task->block;
-  const size_t after = (task->ranks - task->rank) * task->block;
-  shk_region_copy(shk_region_at(task->output, before), subtree, after);
-  shk_region_copy(task->output, shk_region_at(subtree, after), before);
+  shk_task_rotate(task, task->output, subtree, task->ranks - task->rank);
   return SHK_OK;
 }
 
@@ -81,10 +78,7 @@ shk_status_t shk_tree_scatter(const shk_task_t *task) {
   const node_t node = node_of(task);
   const shk_region_t subtree = task->comm->scratch;
   if (node.is_root) {
-    const size_t before = task->rank * task->block;
-    const size_t after = (task->ranks - task->rank) * task->block;
-    shk_region_copy(subtree, shk_region_at(task->input, before), after);
-    shk_region_copy(shk_region_at(subtree, after), task->input, before);
+    shk_task_rotate(task, subtree, task->input, task->rank);
   } else {
     SHK_TRY(shk_task_receive(task, node.parent, subtree, node.size * task->block));
   }

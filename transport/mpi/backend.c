@@ -201,7 +201,7 @@ static shk_status_t poll_ep(void *state, int sleep_ms, shk_completions_t *out, s
 
 shk_mpi_ep_view_t shk_mpi_ep_view(const void *state) {
   const ep_t *ep = state;
-  return (shk_mpi_ep_view_t){.plugin = ep->plugin, .pending = ep->pending};
+  return (shk_mpi_ep_view_t){.collectives = ep->mpi->library.collectives, .pending = ep->pending};
 }
 
 int shk_mpi_address_rank(const shk_address_t *address) {

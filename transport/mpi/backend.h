@@ -8,7 +8,7 @@ extern const shk_backend_t shk_mpi_backend;
 
 /* What the collectives need of an MPI endpoint. */
 typedef struct {
-  const shk_mpi_plugin_t *plugin;
+  const shk_mpi_collectives_t *collectives;
   shk_mpi_requests_t *pending;
 } shk_mpi_ep_view_t;
 

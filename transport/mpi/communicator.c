@@ -47,8 +47,7 @@ static shk_status_t run_builtin(mpi_communicator_t *mpi, const shk_call_t *call,
 
 static shk_status_t start_call(void *context, shk_fragment_t *fragment, shk_error_t *error) {
   const mpi_communicator_t *mpi = context;
-  return mpi->ep.plugin->collectives->start(mpi->group, &mpi->call, mpi->ep.pending, fragment,
-                                            error);
+  return mpi->ep.collectives->start(mpi->group, &mpi->call, mpi->ep.pending, fragment, error);
 }
 
 /* Only the root of a rooted collective has two buffers that could be one. */
@@ -142,7 +141,7 @@ static shk_status_t run(shk_communicator_t *self, const shk_call_t *call, shk_re
 static void destroy(shk_communicator_t *self) {
   mpi_communicator_t *mpi = mpi_of(self);
   if (mpi->group != NULL) {
-    mpi->ep.plugin->collectives->destroy_group(mpi->group, mpi->abandoned);
+    mpi->ep.collectives->destroy_group(mpi->group, mpi->abandoned);
   }
   if (mpi->builtin != NULL) {
     mpi->builtin->ops->destroy(mpi->builtin);
@@ -166,7 +165,7 @@ static shk_status_t join(mpi_communicator_t *mpi, const shk_group_t *group, shk_
     members[i] = shk_mpi_address_rank(&group->addresses[i]);
   }
   const shk_status_t status =
-      mpi->ep.plugin->collectives->create_group(members, (int)group->ranks, &mpi->group, error);
+      mpi->ep.collectives->create_group(members, (int)group->ranks, &mpi->group, error);
   free(members);
   return status;
 }

@@ -67,9 +67,10 @@ shk_status_t shk_libmpi_load(shk_libmpi_t *out, shk_error_t *error) {
                     "no MPI library was found; add its folder to LD_LIBRARY_PATH (%s)",
                     loading.first_failure.text);
   }
-  static const shk_symbol_t table = {.name = "shk_mpi_plugin",
-                                     .offset = offsetof(shk_libmpi_t, plugin)};
+  static const shk_symbol_t tables[] = {
+      {.name = "shk_mpi_plugin", .offset = offsetof(shk_libmpi_t, plugin)},
+      {.name = "shk_mpi_collectives", .offset = offsetof(shk_libmpi_t, collectives)}};
   shk_library_t plugin = {0};
   SHK_TRY(shk_library_open_bundled(loading.plugin, &plugin, error));
-  return shk_library_bind(&plugin, &table, 1, out, error);
+  return shk_library_bind(&plugin, tables, SHK_COUNT_OF(tables), out, error);
 }

@@ -8,6 +8,7 @@
 typedef struct {
   shk_library_t file;
   const shk_mpi_plugin_t *plugin;
+  const shk_mpi_collectives_t *collectives;
 } shk_libmpi_t;
 
 /* SHK_ERR_UNAVAILABLE if either is missing. */

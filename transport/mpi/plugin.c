@@ -246,5 +246,4 @@ const shk_mpi_plugin_t shk_mpi_plugin = {
     .destroy_requests = destroy_requests,
     .post = post,
     .poll = poll_requests,
-    .collectives = &shk_mpi_collectives,
 };

@@ -34,8 +34,6 @@ typedef struct {
   shk_status_t (*post)(shk_mpi_requests_t *pending, shk_fragment_t *fragment, int rank, int tag,
                        shk_post_t *out, shk_error_t *error);
   shk_status_t (*poll)(shk_mpi_requests_t *pending, shk_completions_t *out, shk_error_t *error);
-
-  const shk_mpi_collectives_t *collectives;
 } shk_mpi_plugin_t;
 
 extern const shk_mpi_plugin_t shk_mpi_plugin;

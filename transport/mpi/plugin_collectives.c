@@ -189,7 +189,7 @@ static shk_status_t start(shk_mpi_group_t *group, const shk_mpi_call_t *call,
           : post(group, call, (part_t){call->count, datatype_of(call->type)}, &request);
   // codechecker_false_positive [optin.mpi.MPI-Checker] a call that failed made no request
   SHK_TRY(shk_mpi_check(code, SHK_ERR_SYSTEM, "starting it", error));
-  // codechecker_false_positive [optin.mpi.MPI-Checker] the flight polls the request
+  // codechecker_false_positive [optin.mpi.MPI-Checker] the plug-in polls the request
   shk_mpi_requests_add_collective(pending, fragment, request);
   return SHK_OK;
 }

@@ -46,6 +46,16 @@ shk_status_t shk_verbs_handshake_open(shk_verbs_ep_t *ep, shk_error_t *error) {
   return SHK_OK;
 }
 
+static shk_status_t post_first_receives(const shk_verbs_peer_t *peer, shk_error_t *error) {
+  for (uint32_t slot = 0; slot < SHK_VERBS_SLOTS; slot++) {
+    SHK_TRY(shk_verbs_post_message_receive(peer, slot, error));
+  }
+  for (uint32_t i = 0; i < peer->address.paths * SHK_VERBS_WRITE_RECEIVES; i++) {
+    SHK_TRY(shk_verbs_post_write_receive(peer, i / SHK_VERBS_WRITE_RECEIVES, error));
+  }
+  return SHK_OK;
+}
+
 static shk_status_t create_queue_pairs(shk_verbs_ep_t *ep, shk_verbs_peer_t *peer,
                                        shk_error_t *error) {
   SHK_TRY(shk_verbs_slots_create(&ep->nic, sizeof(shk_verbs_message_t) * 2 * SHK_VERBS_SLOTS,
@@ -57,7 +67,7 @@ static shk_status_t create_queue_pairs(shk_verbs_ep_t *ep, shk_verbs_peer_t *pee
   for (uint32_t path = 0; path < peer->address.paths; path++) {
     SHK_TRY(shk_verbs_qp_create(&ep->nic, &sizes, &peer->qps[1 + path], error));
   }
-  return shk_verbs_post_first_receives(peer, error);
+  return post_first_receives(peer, error);
 }
 
 /* On RoCE the kernel first looks for the peer's MAC address. It gives up after a second, which a

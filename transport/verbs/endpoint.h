@@ -144,6 +144,20 @@ static inline uint64_t shk_verbs_work_id(shk_verbs_work_t work, uint32_t peer, u
   return ((uint64_t)work << 56U) | ((uint64_t)peer << 32U) | detail;
 }
 
+static inline shk_status_t shk_verbs_post_message_receive(const shk_verbs_peer_t *peer,
+                                                          uint32_t slot, shk_error_t *error) {
+  return shk_verbs_post_receive(
+      peer->qps[0], shk_verbs_work_id(SHK_VERBS_MESSAGE_RECEIVED, peer->index, slot), peer->slots,
+      slot * sizeof(shk_verbs_message_t), sizeof(shk_verbs_message_t), error);
+}
+
+static inline shk_status_t shk_verbs_post_write_receive(const shk_verbs_peer_t *peer, uint32_t path,
+                                                        shk_error_t *error) {
+  return shk_verbs_post_receive(peer->qps[1 + path],
+                                shk_verbs_work_id(SHK_VERBS_WRITE_RECEIVED, peer->index, path),
+                                NULL, 0, 0, error);
+}
+
 /* connect.c */
 shk_status_t shk_verbs_handshake_open(shk_verbs_ep_t *ep, shk_error_t *error);
 shk_status_t shk_verbs_handshake_received(shk_verbs_ep_t *ep, uint32_t slot, uint32_t length,
@@ -152,8 +166,7 @@ shk_status_t shk_verbs_handshake_received(shk_verbs_ep_t *ep, uint32_t slot, uin
 /* Takes the next step towards SHK_VERBS_READY. Call it until the peer is ready or has failed. */
 void shk_verbs_connect(shk_verbs_ep_t *ep, shk_verbs_peer_t *peer);
 
-/* messages.c: the receives that a new peer's queue pairs start with, and the rest of the table. */
-shk_status_t shk_verbs_post_first_receives(const shk_verbs_peer_t *peer, shk_error_t *error);
+/* messages.c: see shk_backend_t. */
 shk_status_t shk_verbs_post(void *state, shk_fragment_t *fragment, shk_post_t *out,
                             shk_error_t *error);
 shk_status_t shk_verbs_poll(void *state, int sleep_ms, shk_completions_t *out, shk_error_t *error);

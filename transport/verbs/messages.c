@@ -88,30 +88,6 @@ static const shk_verbs_unexpected_t *take_unexpected(shk_verbs_ep_t *ep,
   return NULL;
 }
 
-static shk_status_t post_message_receive(const shk_verbs_peer_t *peer, uint32_t slot,
-                                         shk_error_t *error) {
-  return shk_verbs_post_receive(
-      peer->qps[0], shk_verbs_work_id(SHK_VERBS_MESSAGE_RECEIVED, peer->index, slot), peer->slots,
-      slot * sizeof(shk_verbs_message_t), sizeof(shk_verbs_message_t), error);
-}
-
-static shk_status_t post_write_receive(const shk_verbs_peer_t *peer, uint32_t path,
-                                       shk_error_t *error) {
-  return shk_verbs_post_receive(peer->qps[1 + path],
-                                shk_verbs_work_id(SHK_VERBS_WRITE_RECEIVED, peer->index, path),
-                                NULL, 0, 0, error);
-}
-
-shk_status_t shk_verbs_post_first_receives(const shk_verbs_peer_t *peer, shk_error_t *error) {
-  for (uint32_t slot = 0; slot < SHK_VERBS_SLOTS; slot++) {
-    SHK_TRY(post_message_receive(peer, slot, error));
-  }
-  for (uint32_t i = 0; i < peer->address.paths * SHK_VERBS_WRITE_RECEIVES; i++) {
-    SHK_TRY(post_write_receive(peer, i / SHK_VERBS_WRITE_RECEIVES, error));
-  }
-  return SHK_OK;
-}
-
 static bool has_send_slot(const shk_verbs_peer_t *peer) {
   return peer->sent - peer->confirmed < SHK_VERBS_SLOTS;
 }
@@ -289,7 +265,7 @@ static shk_status_t on_message(shk_verbs_ep_t *ep, shk_verbs_peer_t *peer, uint3
     SHK_TRY(match_message(ep, peer, message, length - HEADER_BYTES, error));
     peer->credits_owed++;
   }
-  SHK_TRY(post_message_receive(peer, slot, error));
+  SHK_TRY(shk_verbs_post_message_receive(peer, slot, error));
   return return_credits(ep, peer, error);
 }
 
@@ -322,7 +298,7 @@ static shk_status_t on_write_received(shk_verbs_ep_t *ep, shk_verbs_peer_t *peer
   }
   progress_of(fragment)->arrived = fragment->length;
   append(fragment->on_gpu ? &ep->flushing : &ep->finished, fragment);
-  SHK_TRY(post_write_receive(peer, path, error));
+  SHK_TRY(shk_verbs_post_write_receive(peer, path, error));
   return ep->flushing.first == fragment ? flush_next(ep, error) : SHK_OK;
 }
 
