@@ -8,14 +8,6 @@
 #include "core/base/map.h"
 #include "core/base/random.h"
 
-static const struct {
-  float slow;
-  float sag;
-} tolerances[SHK_DEVICE_KIND_COUNT] = {
-    [SHK_DEVICE_CUDA] = {SHK_TOLERANCE_GPU, SHK_TOLERANCE_GPU_SAG},
-    [SHK_DEVICE_CPU] = {SHK_TOLERANCE_CPU, SHK_TOLERANCE_CPU_SAG},
-};
-
 /* A hash that is equal for comparable speeds. It leaves out a memtest's size, which follows the
  * free memory. */
 static uint64_t kind_of(const shk_device_info_t *info, shk_device_check_t check,
@@ -37,12 +29,14 @@ static shk_speed_t *find(const shk_device_run_t *phase, const shk_device_node_t 
 
 static void set_tolerances(const shk_device_run_t *phase, const shk_speed_label_t *label,
                            const shk_device_figure_t *figure, shk_speed_t *speed) {
-  const shk_device_kind_t kind = label->node->offer.list.devices[label->device].kind;
-  const bool is_shared = kind == SHK_DEVICE_CPU && label->node->turns > 1;
+  const bool is_gpu = shk_device_node_has_gpus(label->node);
+  const float slow = (float)(is_gpu ? SHK_TOLERANCE_GPU : SHK_TOLERANCE_CPU);
+  const float sag = (float)(is_gpu ? SHK_TOLERANCE_GPU_SAG : SHK_TOLERANCE_CPU_SAG);
+  const bool is_shared = !is_gpu && label->node->turns > 1;
   const bool is_drill = phase->run->settings->drill.fault == SHK_DRILL_SLOW;
   if (!figure->is_erratic && figure->peer < 0 && (!is_shared || is_drill)) {
-    speed->tolerance = is_shared ? (float)SHK_TOLERANCE_SHARED_CPUS : tolerances[kind].slow;
-    speed->sag_tolerance = label->check == SHK_DEVICE_BURN && !is_shared ? tolerances[kind].sag : 0;
+    speed->tolerance = is_shared ? (float)SHK_TOLERANCE_SHARED_CPUS : slow;
+    speed->sag_tolerance = label->check == SHK_DEVICE_BURN && !is_shared ? sag : 0;
   }
 }
 
