@@ -8,7 +8,7 @@ typedef enum {
   SHK_EXIT_PASS = 0,
   SHK_EXIT_FAULT = 1,
   SHK_EXIT_USAGE = 2,
-  SHK_EXIT_INCOMPLETE = 3, /* could not finish, with no culprit known */
+  SHK_EXIT_INCOMPLETE = 3, /* could not finish, and found no fault */
 } shk_exit_t;
 
 /* For a failure before anything was tested. */

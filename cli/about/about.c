@@ -44,7 +44,7 @@ static void add_plugins(shk_text_t *out) {
   shk_text_add(out, "%s\n", separator[0] == '\0' ? "none" : "");
 }
 
-/* Nothing that a library prints, and no core file, is wanted. */
+/* Runs in a child, with the library's output discarded and core files off. */
 static _Noreturn void answer(const shk_library_probe_t *probe, int output) {
   const int kept = fcntl(output, F_DUPFD_CLOEXEC, 3);
   const int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);

@@ -22,7 +22,8 @@ static bool has(const shk_found_library_t *found, const char *name, void *functi
   return shk_library_bind(&found->library, &symbol, 1, function, NULL) == SHK_OK;
 }
 
-/* Being absent is usual, and needs no more words. Being there and not loading does. */
+/* A missing library is normal. One that is installed and fails to load gets the loader's
+ * message. */
 static shk_status_t not_loaded(const char *soname, shk_error_t *error) {
   char absent[SHK_ERROR_SIZE];
   shk_format(absent, sizeof absent, "%s: cannot open shared object file: No such", soname);
@@ -145,7 +146,7 @@ static shk_status_t look_for_nccl(shk_found_library_t *out, shk_error_t *error) 
   int (*get)(int *version) = NULL;
   int code = 0;
   if (has(out, "ncclGetVersion", (void *)&get) && get(&code) == 0) {
-    const int major = code < 10000 ? 1000 : 10000; /* it gained a digit in 2.9 */
+    const int major = code < 10000 ? 1000 : 10000; /* the encoding gained a digit in 2.9 */
     shk_format(out->version, sizeof out->version, "%d.%d.%d", code / major, code % major / 100,
                code % 100);
   }
@@ -166,7 +167,7 @@ static shk_status_t look_for_openblas(shk_found_library_t *out, shk_error_t *err
   return SHK_OK;
 }
 
-/* It is linked, and so always ours. */
+/* hwloc is linked and not loaded at run time, so it is always our own copy. */
 static shk_status_t look_for_hwloc(shk_found_library_t *out, shk_error_t *error) {
   out->bundled = true;
   (void)shk_copy_text(out->version, sizeof out->version, HWLOC_VERSION);

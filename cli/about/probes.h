@@ -14,7 +14,8 @@ typedef struct {
 
 typedef struct {
   const char *name;
-  /* The error is what to print instead. It may hang or crash, as the library may. */
+  /* On failure, the error is printed in place of the version. It may hang or crash inside the
+   * library. */
   shk_status_t (*look)(shk_found_library_t *out, shk_error_t *error);
 } shk_library_probe_t;
 

@@ -17,11 +17,12 @@
 
 static const shk_phase_t *const phases[] = {&shk_suite_phase, NULL};
 
-/* Every launcher takes our environment along, and a rank of another's launch keeps its own. */
+/* The plan goes into the environment: ranks that we launch inherit it, and those of an outer launch
+ * each do this themselves. */
 static shk_status_t publish_plan(const shk_settings_t *settings, shk_error_t *error) {
   shk_suite_plan_t plan = {0};
   shk_words_t entries = {0};
-  /* Ranks that ssh starts go to this folder, and our own starter may not have set it. */
+  /* Ranks that ssh starts change to $PWD, which our parent may not have set. */
   char *folder = get_current_dir_name();
   shk_words_add(&entries, "PWD=%s", folder == NULL ? "." : folder);
   free(folder);

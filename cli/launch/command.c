@@ -74,7 +74,7 @@ static void add_openmpi(const shk_launch_plan_t *plan, shk_rank_span_t span,
   }
 }
 
-/* Hydra passes on the whole environment unasked. */
+/* Hydra forwards the whole environment by default. */
 static void add_hydra(const shk_launch_plan_t *plan, shk_rank_span_t span,
                       shk_launch_command_t *out) {
   shk_words_add(&out->arguments, "-machinefile");
@@ -85,43 +85,42 @@ static void add_hydra(const shk_launch_plan_t *plan, shk_rank_span_t span,
 
 static const struct {
   const char *version_word; /* in the answer to `mpirun --version` */
-  shk_starter_t starter;
+  shk_launcher_t kind;
 } mpiruns[] = {
-    {"Open MPI", SHK_STARTER_OPENMPI},     {"OpenRTE", SHK_STARTER_OPENMPI},
-    {"Spectrum MPI", SHK_STARTER_OPENMPI}, {"Intel(R) MPI", SHK_STARTER_INTEL},
-    {"HYDRA", SHK_STARTER_MPICH},
+    {"Open MPI", SHK_LAUNCHER_OPENMPI},     {"OpenRTE", SHK_LAUNCHER_OPENMPI},
+    {"Spectrum MPI", SHK_LAUNCHER_OPENMPI}, {"Intel(R) MPI", SHK_LAUNCHER_INTEL},
+    {"HYDRA", SHK_LAUNCHER_MPICH},
 };
 
 static const struct {
   add_options_t *add_options;
   shk_rank_source_t source;
   const char *defaults; /* variables, for where the user has not set them */
-} starters[] = {
-    [SHK_STARTER_LOCAL] = {NULL, SHK_RANK_SOURCE_FIXED, ""},
-    [SHK_STARTER_SSH] = {add_ssh, SHK_RANK_SOURCE_FIXED, ""},
-    [SHK_STARTER_SRUN] = {add_srun, SHK_RANK_SOURCE_SLURM, "SLURM_OOM_KILL_STEP=0"},
-    [SHK_STARTER_OPENMPI] = {add_openmpi, SHK_RANK_SOURCE_OPENMPI, ""},
-    [SHK_STARTER_MPICH] = {add_hydra, SHK_RANK_SOURCE_HYDRA, "HYDRA_BINDING=none"},
-    [SHK_STARTER_INTEL] = {add_hydra, SHK_RANK_SOURCE_HYDRA,
-                           "I_MPI_PIN=0 I_MPI_JOB_RESPECT_PROCESS_PLACEMENT=0"},
+} launcher_kinds[] = {
+    [SHK_LAUNCHER_LOCAL] = {NULL, SHK_RANK_SOURCE_FIXED, ""},
+    [SHK_LAUNCHER_SSH] = {add_ssh, SHK_RANK_SOURCE_FIXED, ""},
+    [SHK_LAUNCHER_SRUN] = {add_srun, SHK_RANK_SOURCE_SLURM, "SLURM_OOM_KILL_STEP=0"},
+    [SHK_LAUNCHER_OPENMPI] = {add_openmpi, SHK_RANK_SOURCE_OPENMPI, ""},
+    [SHK_LAUNCHER_MPICH] = {add_hydra, SHK_RANK_SOURCE_HYDRA, "HYDRA_BINDING=none"},
+    [SHK_LAUNCHER_INTEL] = {add_hydra, SHK_RANK_SOURCE_HYDRA,
+                            "I_MPI_PIN=0 I_MPI_JOB_RESPECT_PROCESS_PLACEMENT=0"},
 };
 
-bool shk_starter_of_mpirun(const char *version, shk_starter_t *out) {
+bool shk_launcher_of_mpirun(const char *version, shk_launcher_t *out) {
   for (size_t i = 0; i < SHK_COUNT_OF(mpiruns); i++) {
     if (strstr(version, mpiruns[i].version_word) != NULL) {
-      *out = mpiruns[i].starter;
+      *out = mpiruns[i].kind;
       return true;
     }
   }
   return false;
 }
 
-void shk_command_host_file(shk_starter_t starter, const shk_placement_t *placement,
-                           shk_text_t *out) {
+void shk_command_host_file(shk_launcher_t kind, const shk_placement_t *placement, shk_text_t *out) {
   for (uint32_t i = 0; i < shk_hostlist_count(placement->hosts); i++) {
     const char *name =
         placement->single_host ? "localhost" : shk_hostlist_name(placement->hosts, i);
-    if (starter != SHK_STARTER_OPENMPI) {
+    if (kind != SHK_LAUNCHER_OPENMPI) {
       shk_text_add(out, "%s:%u\n", name, placement->ranks_per_node);
       continue;
     }
@@ -142,7 +141,7 @@ static bool is_set(shk_env_t env, const char *entry) {
 }
 
 static void add_environment(const shk_launch_plan_t *plan, shk_words_t *out) {
-  const bool is_step = plan->starter == SHK_STARTER_SRUN && shk_in_slurm_job(plan->env);
+  const bool is_step = plan->kind == SHK_LAUNCHER_SRUN && shk_in_slurm_job(plan->env);
   for (shk_env_t entry = plan->env; *entry != NULL; entry++) {
     if (!shk_variable_is_of_outer_launch(*entry) &&
         !(is_step && shk_slurm_variable_shapes_tasks(*entry))) {
@@ -150,7 +149,7 @@ static void add_environment(const shk_launch_plan_t *plan, shk_words_t *out) {
     }
   }
   shk_words_t defaults = {0};
-  shk_words_split(&defaults, starters[plan->starter].defaults);
+  shk_words_split(&defaults, launcher_kinds[plan->kind].defaults);
   for (size_t i = 0; i < defaults.count; i++) {
     if (!is_set(plan->env, defaults.items[i])) {
       shk_words_add(out, "%s", defaults.items[i]);
@@ -188,9 +187,9 @@ static void add_remote_command(const shk_launch_plan_t *plan, const char *launch
 static void begin(const shk_launch_plan_t *plan, shk_rank_span_t span, shk_launch_command_t *out) {
   *out = (shk_launch_command_t){0};
   add_environment(plan, &out->environment);
-  if (starters[plan->starter].add_options != NULL) {
+  if (launcher_kinds[plan->kind].add_options != NULL) {
     shk_words_add(&out->arguments, "%s", plan->launcher);
-    starters[plan->starter].add_options(plan, span, out);
+    launcher_kinds[plan->kind].add_options(plan, span, out);
   }
 }
 
@@ -203,9 +202,9 @@ static shk_status_t finish(const shk_launch_command_t *command, shk_error_t *err
 static shk_status_t add_ranks(const shk_launch_plan_t *plan, shk_rank_span_t span,
                               shk_launch_command_t *out, shk_error_t *error) {
   shk_text_t launch_env = {0};
-  shk_launch_env_write(plan->placement, span, starters[plan->starter].source, plan->contact,
+  shk_launch_env_write(plan->placement, span, launcher_kinds[plan->kind].source, plan->contact,
                        &launch_env);
-  if (plan->starter == SHK_STARTER_SSH) {
+  if (plan->kind == SHK_LAUNCHER_SSH) {
     add_remote_command(plan, shk_text_get(&launch_env), out);
   } else {
     shk_words_add(&out->arguments, "%s", plan->program);
@@ -247,7 +246,7 @@ shk_status_t shk_command_for_step(const shk_launch_plan_t *plan, shk_host_set_t 
                                   shk_launch_command_t *out, shk_error_t *error) {
   const uint32_t per_node = plan->placement->ranks_per_node;
   begin_step(plan, hosts, per_node, out);
-  /* A rank finds itself in the ticket by its node's name, so the ticket may list more hosts. */
+  /* A rank looks itself up by its node's name, so the span may cover more hosts than the step. */
   const shk_rank_span_t span = hosts.count == 1
                                    ? (shk_rank_span_t){hosts.indexes[0] * per_node, per_node}
                                    : (shk_rank_span_t){0, plan->placement->ranks};
@@ -257,22 +256,22 @@ shk_status_t shk_command_for_step(const shk_launch_plan_t *plan, shk_host_set_t 
 shk_status_t shk_command_for_hosts(const shk_launch_plan_t *plan, shk_host_set_t hosts,
                                    const char *const *words, shk_launch_command_t *out,
                                    shk_error_t *error) {
-  if (plan->starter == SHK_STARTER_SSH) {
+  if (plan->kind == SHK_LAUNCHER_SSH) {
     begin(plan, (shk_rank_span_t){hosts.indexes[0] * plan->placement->ranks_per_node, 1}, out);
     add_shell_command(words, &out->arguments);
     return finish(out, error);
   }
   begin_step(plan, hosts, 1, out);
   /* A step repeats its job's --gpus=N otherwise, which a part of the job cannot meet. */
-  shk_words_split(&out->arguments, plan->for_copies ? "--input=all --gres=none" : "");
+  shk_words_split(&out->arguments, plan->for_staging ? "--input=all --gres=none" : "");
   for (; *words != NULL; words++) {
     shk_words_add(&out->arguments, "%s", *words);
   }
   return finish(out, error);
 }
 
-bool shk_starter_is_direct(shk_starter_t starter) {
-  return starter == SHK_STARTER_LOCAL || starter == SHK_STARTER_SSH;
+bool shk_launcher_runs_one_rank(shk_launcher_t kind) {
+  return kind == SHK_LAUNCHER_LOCAL || kind == SHK_LAUNCHER_SSH;
 }
 
 /* Whoever turns on a library's log wants to read it. */
@@ -297,7 +296,7 @@ shk_status_t shk_command_start(const shk_launch_plan_t *plan, const shk_launch_c
   /* srun and mpirun need the chance to take their ranks with them. */
   const shk_status_t status =
       shk_process_start(process, command->arguments.items, command->environment.items, input,
-                        shk_starter_is_direct(plan->starter) ? SIGKILL : SIGTERM, error);
+                        shk_launcher_runs_one_rank(plan->kind) ? SIGKILL : SIGTERM, error);
   if (input >= 0) {
     (void)close(input);
   }

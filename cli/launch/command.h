@@ -1,4 +1,4 @@
-/* What to run in order to start some ranks: one row for each kind of launcher. */
+/* Builds the command line and the environment for each kind of launcher. */
 #ifndef CLI_LAUNCH_COMMAND_H
 #define CLI_LAUNCH_COMMAND_H
 
@@ -11,25 +11,25 @@
 SHK_BEGIN_DECLS
 
 typedef enum {
-  SHK_STARTER_LOCAL,
-  SHK_STARTER_SSH,
-  SHK_STARTER_SRUN,
-  SHK_STARTER_OPENMPI,
-  SHK_STARTER_MPICH,
-  SHK_STARTER_INTEL,
-} shk_starter_t;
+  SHK_LAUNCHER_LOCAL,
+  SHK_LAUNCHER_SSH,
+  SHK_LAUNCHER_SRUN,
+  SHK_LAUNCHER_OPENMPI,
+  SHK_LAUNCHER_MPICH,
+  SHK_LAUNCHER_INTEL,
+} shk_launcher_t;
 
 typedef struct {
-  shk_starter_t starter;
+  shk_launcher_t kind;
   const char *launcher; /* its path; unused for local ranks */
-  const char *program;  /* ours */
+  const char *program;  /* the path of shakedown */
   const shk_placement_t *placement;
   const char *contact;
   const char *host_file;    /* where the launcher can read what shk_command_host_file() gave */
   shk_words_t step_options; /* in a Slurm job: what shk_slurm_step_options() gave */
   bool for_mpi;
   shk_env_t env;
-  bool for_copies; /* its steps hold no devices, and get the launcher's standard input */
+  bool for_staging; /* steps request no GRES, and get the launcher's standard input */
 } shk_launch_plan_t;
 
 /* Some of the placement's hosts, whose step options are equal. */
@@ -45,14 +45,13 @@ typedef struct {
 } shk_launch_command_t;
 
 /* Tells the kinds of mpirun apart by the answer to --version. False for an unknown one. */
-bool shk_starter_of_mpirun(const char *version, shk_starter_t *out);
+bool shk_launcher_of_mpirun(const char *version, shk_launcher_t *out);
 
 /* Appends the host file for the one launcher process that starts all the ranks. */
-void shk_command_host_file(shk_starter_t starter, const shk_placement_t *placement,
-                           shk_text_t *out);
+void shk_command_host_file(shk_launcher_t kind, const shk_placement_t *placement, shk_text_t *out);
 
-/* The span is one rank for local and ssh, and all for mpirun and srun. Free
- * the command after a failure too. */
+/* The span is one rank for local and ssh, and all ranks for mpirun and srun. Free the command after
+ * a failure too. */
 shk_status_t shk_command_for_ranks(const shk_launch_plan_t *plan, shk_rank_span_t span,
                                    shk_launch_command_t *out, shk_error_t *error);
 
@@ -65,8 +64,8 @@ shk_status_t shk_command_for_hosts(const shk_launch_plan_t *plan, shk_host_set_t
                                    const char *const *words, shk_launch_command_t *out,
                                    shk_error_t *error);
 
-/* Whether each of its processes runs just one rank. */
-bool shk_starter_is_direct(shk_starter_t starter);
+/* True for local and ssh, where each launcher process runs one rank. */
+bool shk_launcher_runs_one_rank(shk_launcher_t kind);
 
 /* Starts a launcher that ends when we do. */
 shk_status_t shk_command_start(const shk_launch_plan_t *plan, const shk_launch_command_t *command,

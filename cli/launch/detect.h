@@ -1,4 +1,5 @@
-/* What the environment says about the launcher and the scheduler around this process. */
+/* Detects, from the environment, the launcher that started this process and the scheduler's
+ * allocation. */
 #ifndef CLI_LAUNCH_DETECT_H
 #define CLI_LAUNCH_DETECT_H
 
@@ -8,9 +9,10 @@
 
 SHK_BEGIN_DECLS
 
-/* This process as a rank of somebody else's launch. */
+/* An outer launch is one that the user started, as in `srun shakedown ...`: this process is one of
+ * its ranks. */
 typedef struct {
-  const char *launcher;       /* NULL if it is none */
+  const char *launcher;       /* NULL outside such a launch */
   const char *rank_variable;  /* for messages */
   const char *hosts_variable; /* holds the launch's hostlist, or NULL */
   uint32_t rank;

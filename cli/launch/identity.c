@@ -19,7 +19,7 @@ static shk_status_t not_launched(shk_error_t *error) {
                   "'rank' is what shakedown starts on each node, and is of no use by hand");
 }
 
-/* Sets the variable, and tells whether the loader would have had to know it from the start. */
+/* Sets the variable. Sets *restart if it changed one that is only read when a program starts. */
 static shk_status_t apply_entry(char *entry, bool *restart, shk_error_t *error) {
   static const char launch_env[] = SHK_LAUNCH_ENV_VARIABLE "=";
   static const char folder[] = "PWD=";
@@ -64,7 +64,7 @@ static shk_status_t apply_input(int input, bool *restart, shk_error_t *error) {
   return status;
 }
 
-static shk_status_t start_afresh(shk_error_t *error) {
+static shk_status_t exec_again(shk_error_t *error) {
   char program[PATH_MAX];
   SHK_TRY(shk_own_program(program, error));
   char command[] = "rank";
@@ -80,12 +80,12 @@ shk_status_t shk_launch_identity(shk_env_t env, int input, shk_identity_t *ident
     bool restart = false;
     SHK_TRY(apply_input(input, &restart, error));
     if (restart) {
-      return start_afresh(error);
+      return exec_again(error);
     }
     env = shk_env_process();
   }
   SHK_TRY(shk_launch_env_read(env, identity, error));
-  /* What the rank starts in its turn has no business with the secret. */
+  /* The rank's children must not inherit the token. */
   // codechecker_intentional [concurrency-mt-unsafe] no other thread exists yet
   (void)unsetenv(SHK_LAUNCH_ENV_VARIABLE);
   return SHK_OK;

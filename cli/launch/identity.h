@@ -1,4 +1,4 @@
-/* The far end of a launch: how `shakedown rank` learns who it is. */
+/* How `shakedown rank` learns its rank, its node's name and the coordinator's address. */
 #ifndef CLI_LAUNCH_IDENTITY_H
 #define CLI_LAUNCH_IDENTITY_H
 
@@ -8,8 +8,8 @@
 
 SHK_BEGIN_DECLS
 
-/* An invitation is a secret line that lets a rank find and join its coordinator: up to 500
- * printable ASCII characters, without spaces, '=', ';' or quotes. */
+/* The contact string holds the coordinator's address and the secret token: up to 500 printable
+ * ASCII characters, without spaces, '=', ';' or quotes. */
 enum { SHK_CONTACT_SIZE = 501 };
 
 typedef struct {

@@ -21,11 +21,11 @@
 #define WAITING "shakedown: waiting for the coordinator: rank "
 
 enum {
-  BATCH = 64,
-  BATCH_PER_HOST = 8, /* sshd's MaxStartups begins to drop connections at 10 */
+  MAX_STARTING = 64,
+  MAX_STARTING_PER_HOST = 8, /* sshd's MaxStartups begins to drop connections at 10 */
   MAX_VERSION_BYTES = 1 << 16,
 };
-static const int64_t slot_ns = 3 * SHK_SECOND;
+static const int64_t starting_ns = 3 * SHK_SECOND;
 static const int64_t version_ns = 20 * SHK_SECOND;
 static const int64_t terminate_ns = 2 * SHK_SECOND;
 
@@ -33,9 +33,9 @@ static const int64_t terminate_ns = 2 * SHK_SECOND;
 typedef struct {
   shk_launch_t *launch;
   shk_process_t process;
-  shk_rank_span_t span;  /* in a step of a Slurm job, only the count holds */
-  shk_host_set_t hosts;  /* of such a step; else empty */
-  int64_t slot_until_ns; /* it counts towards the batch until then */
+  shk_rank_span_t span;      /* for a Slurm step, only the count is valid */
+  shk_host_set_t hosts;      /* for a Slurm step; else empty */
+  int64_t starting_until_ns; /* it counts towards MAX_STARTING until then */
   uint32_t joined;
 } job_t;
 
@@ -48,7 +48,7 @@ struct shk_launch {
   shk_launch_plan_t plan;
   char launcher[PATH_MAX];
   char program[PATH_MAX];
-  const char *staged; /* the hosts' copy of it, or NULL */
+  const char *staged; /* the program's path on the hosts, or NULL */
   char contact[SHK_CONTACT_SIZE];
   char host_file_path[64];
   int host_file;
@@ -57,7 +57,7 @@ struct shk_launch {
   rank_t *ranks;
   job_t *jobs;
   uint32_t job_count;
-  uint32_t started; /* jobs, in order */
+  uint32_t started; /* how many of the jobs have been started */
 };
 
 static void assign(shk_launch_t *launch, shk_rank_span_t span, job_t *job) {
@@ -96,7 +96,7 @@ void shk_launch_report_waiting(uint32_t rank) {
 }
 
 /* A launcher may put a label before the line. */
-static void hear(void *context, const char *line) {
+static void on_output_line(void *context, const char *line) {
   job_t *job = context;
   shk_launch_t *launch = job->launch;
   shk_output_keep_cause(&job->process, line);
@@ -127,10 +127,10 @@ static shk_status_t start_next(shk_launch_t *launch, shk_error_t *error) {
     status = shk_command_start(&launch->plan, &command, &job->process, error);
   }
   shk_command_free(&command);
-  job->process.on_line = hear;
+  job->process.on_line = on_output_line;
   job->process.context = job;
   job->launch = launch;
-  job->slot_until_ns = shk_clock_ns() + slot_ns;
+  job->starting_until_ns = shk_clock_ns() + starting_ns;
   return status;
 }
 
@@ -147,15 +147,15 @@ static bool may_start_next(const shk_launch_t *launch) {
   const int64_t now = shk_clock_ns();
   uint32_t waiting = 0;
   uint32_t waiting_on_host = 0;
-  for (uint32_t i = launch->started; i > 0 && launch->jobs[i - 1].slot_until_ns > now; i--) {
+  for (uint32_t i = launch->started; i > 0 && launch->jobs[i - 1].starting_until_ns > now; i--) {
     const job_t *job = &launch->jobs[i - 1];
     if (job->process.pid != 0 && job->joined < job->span.count) {
       waiting++;
       waiting_on_host += job->span.first / per_node == host ? 1U : 0U;
     }
   }
-  return waiting < BATCH &&
-         (launch->plan.starter != SHK_STARTER_SSH || waiting_on_host < BATCH_PER_HOST);
+  return waiting < MAX_STARTING &&
+         (launch->plan.kind != SHK_LAUNCHER_SSH || waiting_on_host < MAX_STARTING_PER_HOST);
 }
 
 static shk_status_t identify_mpirun(shk_launch_t *launch, shk_error_t *error) {
@@ -166,7 +166,7 @@ static shk_status_t identify_mpirun(shk_launch_t *launch, shk_error_t *error) {
       shk_process_ask(arguments, MAX_VERSION_BYTES, shk_clock_ns() + version_ns, &version, error));
   const char *text = shk_text_get(&version);
   const shk_status_t status =
-      shk_starter_of_mpirun(text, &launch->plan.starter)
+      shk_launcher_of_mpirun(text, &launch->plan.kind)
           ? SHK_OK
           : SHK_FAIL(error, SHK_ERR_UNAVAILABLE,
                      "%s is not Open MPI's, MPICH's or Intel MPI's (--version says '%.*s'); start "
@@ -176,10 +176,10 @@ static shk_status_t identify_mpirun(shk_launch_t *launch, shk_error_t *error) {
   return status;
 }
 
-/* Through /proc, so that no file is left behind however we end. */
+/* The file has no name and is reached through /proc, so nothing is left behind if we are killed. */
 static shk_status_t write_host_file(shk_launch_t *launch, shk_error_t *error) {
   shk_text_t text = {0};
-  shk_command_host_file(launch->plan.starter, launch->plan.placement, &text);
+  shk_command_host_file(launch->plan.kind, launch->plan.placement, &text);
   const shk_status_t status = shk_memory_file(&text, &launch->host_file, error);
   shk_text_free(&text);
   shk_format(launch->host_file_path, sizeof launch->host_file_path, "/proc/%d/fd/%d", (int)getpid(),
@@ -193,7 +193,7 @@ static shk_status_t prepare_srun(shk_launch_t *launch, int64_t join_wait_ns, shk
   if (!shk_in_slurm_job(plan->env)) {
     return SHK_OK;
   }
-  SHK_TRY(shk_slurm_ask_for_shares(plan, error));
+  SHK_TRY(shk_slurm_query_step_options(plan, error));
   /* MPI cannot go on without a node. */
   launch->probing = !plan->for_mpi && plan->placement->ranks > plan->placement->ranks_per_node;
   return launch->probing ? shk_slurm_probe_open(plan, join_wait_ns, &launch->probe, error) : SHK_OK;
@@ -204,7 +204,7 @@ static shk_status_t prepare(shk_launch_t *launch, int64_t join_wait_ns, shk_erro
   const shk_placement_t *placement = plan->placement;
   SHK_TRY(shk_own_program(launch->program, error));
   if (strcmp(placement->launcher, "local") == 0) {
-    plan->starter = SHK_STARTER_LOCAL;
+    plan->kind = SHK_LAUNCHER_LOCAL;
     return SHK_OK;
   }
   plan->program = launch->staged != NULL ? launch->staged : launch->program;
@@ -214,14 +214,14 @@ static shk_status_t prepare(shk_launch_t *launch, int64_t join_wait_ns, shk_erro
                     placement->launcher);
   }
   if (strcmp(placement->launcher, "ssh") == 0) {
-    plan->starter = SHK_STARTER_SSH;
+    plan->kind = SHK_LAUNCHER_SSH;
     return SHK_OK;
   }
   if (strcmp(placement->launcher, "mpirun") == 0) {
     SHK_TRY(identify_mpirun(launch, error));
     return write_host_file(launch, error);
   }
-  plan->starter = SHK_STARTER_SRUN;
+  plan->kind = SHK_LAUNCHER_SRUN;
   return prepare_srun(launch, join_wait_ns, error);
 }
 
@@ -253,7 +253,7 @@ shk_status_t shk_launch_start(const shk_placement_t *placement, const char *cont
                             ? SHK_FAIL_NO_MEMORY(error)
                             : prepare(launch, join_wait_ns, error);
   if (status == SHK_OK && !launch->probing) {
-    plan_jobs(launch, shk_starter_is_direct(launch->plan.starter) ? 1 : placement->ranks);
+    plan_jobs(launch, shk_launcher_runs_one_rank(launch->plan.kind) ? 1 : placement->ranks);
   }
   while (status == SHK_OK && may_start_next(launch)) {
     status = start_next(launch, error);
@@ -269,17 +269,18 @@ shk_status_t shk_launch_start(const shk_placement_t *placement, const char *cont
   return SHK_OK;
 }
 
-/* Each launcher has its way to say so. */
+/* Whether the launcher failed because shakedown is missing on the node. Each says so
+ * differently. */
 static bool lacks_program(const shk_launch_t *launch, const shk_process_t *process,
                           const char *reason) {
   enum { SHELL_NOT_FOUND = 127, SRUN_NOT_FOUND = 2, OPENMPI_NOT_FOUND = 183 };
-  const shk_starter_t starter = launch->plan.starter;
+  const shk_launcher_t kind = launch->plan.kind;
   const int status = WIFEXITED(process->status) ? WEXITSTATUS(process->status) : 0;
   const bool named = strstr(reason, launch->program) != NULL;
-  return starter != SHK_STARTER_LOCAL && launch->staged == NULL &&
+  return kind != SHK_LAUNCHER_LOCAL && launch->staged == NULL &&
          strstr(reason, "cannot run ") == NULL &&
-         (status == SHELL_NOT_FOUND || (starter == SHK_STARTER_SRUN && status == SRUN_NOT_FOUND) ||
-          (starter == SHK_STARTER_OPENMPI && status == OPENMPI_NOT_FOUND) ||
+         (status == SHELL_NOT_FOUND || (kind == SHK_LAUNCHER_SRUN && status == SRUN_NOT_FOUND) ||
+          (kind == SHK_LAUNCHER_OPENMPI && status == OPENMPI_NOT_FOUND) ||
           (named &&
            (strstr(reason, "No such file") != NULL || strstr(reason, "not found") != NULL)));
 }
@@ -287,44 +288,45 @@ static bool lacks_program(const shk_launch_t *launch, const shk_process_t *proce
 typedef struct {
   shk_launch_ended_t ended;
   void *context;
-} listener_t;
+} end_callback_t;
 
-static void report(const listener_t *listener, shk_rank_span_t span, bool node_is_down,
+static void report(const end_callback_t *callback, shk_rank_span_t span, bool node_is_down,
                    const char *reason) {
   char advised[SHK_ERROR_SIZE];
   (void)shk_copy_text(advised, sizeof advised, reason);
   shk_output_add_advice(advised, sizeof advised);
-  listener->ended(listener->context, span.first, span.count, node_is_down, advised);
+  callback->ended(callback->context, span.first, span.count, node_is_down, advised);
 }
 
-static void report_job(const shk_launch_t *launch, const listener_t *listener, const job_t *job,
+static void report_job(const shk_launch_t *launch, const end_callback_t *callback, const job_t *job,
                        bool node_is_down, const char *reason) {
   const uint32_t per_node = launch->plan.placement->ranks_per_node;
   if (job->hosts.count == 0) {
-    report(listener, job->span, node_is_down, reason);
+    report(callback, job->span, node_is_down, reason);
   }
   for (uint32_t i = 0; i < job->hosts.count; i++) {
-    report(listener, (shk_rank_span_t){job->hosts.indexes[i] * per_node, per_node}, node_is_down,
+    report(callback, (shk_rank_span_t){job->hosts.indexes[i] * per_node, per_node}, node_is_down,
            reason);
   }
 }
 
-static void report_end(const shk_launch_t *launch, const listener_t *listener, const job_t *job) {
+static void report_end(const shk_launch_t *launch, const end_callback_t *callback,
+                       const job_t *job) {
   const shk_launch_plan_t *plan = &launch->plan;
   /* srun and mpirun give the cause first, and then its consequences. */
   char reason[SHK_ERROR_SIZE];
   shk_process_describe(&job->process,
-                       plan->starter == SHK_STARTER_LOCAL ? "the rank" : plan->placement->launcher,
-                       !shk_starter_is_direct(plan->starter), reason, sizeof reason);
+                       plan->kind == SHK_LAUNCHER_LOCAL ? "the rank" : plan->placement->launcher,
+                       !shk_launcher_runs_one_rank(plan->kind), reason, sizeof reason);
   if (lacks_program(launch, &job->process, reason)) {
     shk_format_append(reason, sizeof reason, SHK_STAGE_ADVICE);
   }
-  report_job(launch, listener, job,
+  report_job(launch, callback, job,
              !has_several_hosts(launch, job) && shk_launcher_found_node_down(plan, &job->process),
              reason);
 }
 
-static void finish_probing(shk_launch_t *launch, const listener_t *listener) {
+static void finish_probing(shk_launch_t *launch, const end_callback_t *callback) {
   const shk_placement_t *placement = launch->plan.placement;
   const uint32_t per_node = placement->ranks_per_node;
   launch->probing = false;
@@ -333,26 +335,26 @@ static void finish_probing(shk_launch_t *launch, const listener_t *listener) {
     bool is_down = false;
     const char *failure = shk_slurm_probe_failure(launch->probe, host, &is_down);
     if (failure != NULL) {
-      report(listener, (shk_rank_span_t){host * per_node, per_node}, is_down, failure);
+      report(callback, (shk_rank_span_t){host * per_node, per_node}, is_down, failure);
     }
   }
 }
 
 void shk_launch_poll(shk_launch_t *launch, shk_launch_ended_t ended, void *context) {
-  const listener_t listener = {ended, context};
+  const end_callback_t callback = {ended, context};
   if (launch->probing && shk_slurm_probe_poll(launch->probe)) {
-    finish_probing(launch, &listener);
+    finish_probing(launch, &callback);
   }
   for (uint32_t i = 0; i < launch->started; i++) {
     job_t *job = &launch->jobs[i];
     if (job->process.pid != 0 && !shk_process_poll(&job->process)) {
-      report_end(launch, &listener, job);
+      report_end(launch, &callback, job);
     }
   }
   while (may_start_next(launch)) {
     shk_error_t error;
     if (start_next(launch, &error) != SHK_OK) {
-      report_job(launch, &listener, &launch->jobs[launch->started - 1], false, error.text);
+      report_job(launch, &callback, &launch->jobs[launch->started - 1], false, error.text);
     }
   }
 }
@@ -390,7 +392,7 @@ void shk_launch_stop(shk_launch_t *launch, int64_t grace_ns) {
   end_within(launch, SIGTERM, terminate_ns);
   end_within(launch, SIGKILL, terminate_ns);
   for (uint32_t i = 0; i < launch->started; i++) {
-    /* One that is stuck in the kernel is left to die when it can. */
+    /* A process that is stuck in the kernel cannot be reaped, so we only close its pipe. */
     if (launch->jobs[i].process.pid != 0) {
       (void)close(launch->jobs[i].process.output);
     }

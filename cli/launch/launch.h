@@ -10,18 +10,20 @@ SHK_BEGIN_DECLS
 
 typedef struct shk_launch shk_launch_t;
 
-/* These ranks cannot be started, or their launcher has ended, well or badly. `node_is_down` only if
- * their node did not answer it. `reason` is one line, valid during the call: "ssh exited with
- * status 255: connect to host node03 port 22: No route to host". */
+/* Called when these ranks cannot be started, or their launcher has ended, with any status.
+ * `node_is_down` is true only if their node did not answer the launcher. `reason` is one line,
+ * valid during the call: "ssh exited with status 255: connect to host node03 port 22: No route to
+ * host". */
 typedef void (*shk_launch_ended_t)(void *context, uint32_t first_rank, uint32_t rank_count,
                                    bool node_is_down, const char *reason);
 
-/* Starts the first batch. The placement is not a joined one, and outlives the launch. Children
- * have process groups of their own, never write to our standard output, and die with the calling
- * thread. They are reaped by id, so SIGCHLD must not be ignored. SHK_ERR_UNAVAILABLE if the
- * launcher is not on the PATH. Any failure sets *out to NULL. `staged` is NULL, or the program's
- * path on the hosts, and outlives the launch. In a Slurm job, a node may answer `join_wait_ns`
- * after the last that did. */
+/* Starts the first batch of launcher processes. The placement must not be SHK_PLACEMENT_JOINED. It
+ * and `staged`, which is NULL or the program's path on the hosts, must outlive the launch. In a
+ * Slurm job, a node is given up `join_wait_ns` after the last answer of any node.
+ *
+ * Children have their own process groups, never write to our standard output, and die with the
+ * calling thread. They are reaped by id, so SIGCHLD must not be ignored. Returns
+ * SHK_ERR_UNAVAILABLE if the launcher is not on the PATH. Any failure sets *out to NULL. */
 shk_status_t shk_launch_start(const shk_placement_t *placement, const char *contact,
                               int64_t join_wait_ns, const char *staged, shk_launch_t **out,
                               shk_error_t *error);
@@ -30,13 +32,14 @@ shk_status_t shk_launch_start(const shk_placement_t *placement, const char *cont
  * and reports each that has ended, once. */
 void shk_launch_poll(shk_launch_t *launch, shk_launch_ended_t ended, void *context);
 
-/* Makes room in the batch for another start. Room also comes by itself after a few seconds. */
+/* Call when a rank has joined, so that another may be started. Without it, that takes a few
+ * seconds. */
 void shk_launch_joined(shk_launch_t *launch, uint32_t rank);
 
 /* For `shakedown rank`: says, through its launcher, that it runs and has not been admitted yet. */
 void shk_launch_report_waiting(uint32_t rank);
 
-/* Whether the rank has said so. */
+/* Whether the rank has called shk_launch_report_waiting(). */
 bool shk_launch_rank_is_waiting(const shk_launch_t *launch, uint32_t rank);
 
 /* Whether the rank's launcher has several hosts, and no rank of any has joined. */

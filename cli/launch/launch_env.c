@@ -7,7 +7,7 @@
 #include "cli/launch/detect.h"
 #include "core/config/units.h"
 
-/* The fields of a ticket, which ';' separates. */
+/* The fields of SHAKEDOWN_TICKET, which ';' separates. */
 enum { RANK_SOURCE, FIRST_RANK, PER_NODE, RANKS, CONTACT, HOSTS, FIELD_COUNT };
 
 static const char *const forwarded[] = {
@@ -113,7 +113,8 @@ void shk_launch_env_write(const shk_placement_t *placement, shk_rank_span_t span
   const uint32_t per_node = placement->ranks_per_node;
   shk_text_add(out, "%s=%d;%u;%u;%u;%s;", SHK_LAUNCH_ENV_VARIABLE, (int)source, span.first,
                per_node, placement->ranks, contact);
-  /* A variable holds 128 KiB. Compressing sorts, so it serves only for a sorted list. */
+  /* A variable is limited to 128 KiB. Compressing a hostlist sorts it, so only a sorted one can be
+   * compressed. */
   if (span.count == placement->ranks && in_natural_order(placement->hosts)) {
     shk_hostlist_compress(placement->hosts, out);
     return;
@@ -124,16 +125,16 @@ void shk_launch_env_write(const shk_placement_t *placement, shk_rank_span_t span
   }
 }
 
-static shk_status_t rank_by_launcher(shk_env_t env, const char *variable, uint32_t *rank_source,
+static shk_status_t rank_by_launcher(shk_env_t env, const char *variable, uint32_t *offset,
                                      shk_error_t *error) {
   if (shk_env_get(env, variable) == NULL) {
     return SHK_FAIL(error, SHK_ERR_INVALID, "the launcher did not set %s", variable);
   }
-  return shk_env_count(env, variable, 0, SHK_MAX_RANKS - 1, rank_source, error);
+  return shk_env_count(env, variable, 0, SHK_MAX_RANKS - 1, offset, error);
 }
 
 static shk_status_t rank_by_node_name(shk_env_t env, const shk_hostlist_t *hosts, uint32_t per_node,
-                                      uint32_t *rank_source, shk_error_t *error) {
+                                      uint32_t *offset, shk_error_t *error) {
   uint32_t host = 0;
   if (shk_hostlist_count(hosts) > 1) {
     static const char *const no_variables[] = {NULL};
@@ -148,23 +149,23 @@ static shk_status_t rank_by_node_name(shk_env_t env, const shk_hostlist_t *hosts
   }
   uint32_t local = 0;
   SHK_TRY(shk_env_count(env, "SLURM_LOCALID", 0, per_node - 1, &local, error));
-  *rank_source = (uint32_t)SHK_MIN(((uint64_t)host * per_node) + local, SHK_MAX_RANKS);
+  *offset = (uint32_t)SHK_MIN(((uint64_t)host * per_node) + local, SHK_MAX_RANKS);
   return SHK_OK;
 }
 
 static shk_status_t find_rank(shk_env_t env, const uint32_t *numbers, const shk_hostlist_t *hosts,
                               shk_identity_t *identity, shk_error_t *error) {
-  uint32_t rank_source = 0;
+  uint32_t offset = 0;
   if (numbers[RANK_SOURCE] == SHK_RANK_SOURCE_OPENMPI) {
-    SHK_TRY(rank_by_launcher(env, "OMPI_COMM_WORLD_RANK", &rank_source, error));
+    SHK_TRY(rank_by_launcher(env, "OMPI_COMM_WORLD_RANK", &offset, error));
   } else if (numbers[RANK_SOURCE] == SHK_RANK_SOURCE_HYDRA) {
     SHK_TRY(rank_by_launcher(env, shk_env_get(env, "PMI_PORT") == NULL ? "PMI_RANK" : "PMI_ID",
-                             &rank_source, error));
+                             &offset, error));
   } else if (numbers[RANK_SOURCE] == SHK_RANK_SOURCE_SLURM) {
-    SHK_TRY(rank_by_node_name(env, hosts, numbers[PER_NODE], &rank_source, error));
+    SHK_TRY(rank_by_node_name(env, hosts, numbers[PER_NODE], &offset, error));
   }
-  const uint32_t host = rank_source / numbers[PER_NODE];
-  identity->rank = numbers[FIRST_RANK] + rank_source;
+  const uint32_t host = offset / numbers[PER_NODE];
+  identity->rank = numbers[FIRST_RANK] + offset;
   identity->ranks = numbers[RANKS];
   if (host >= shk_hostlist_count(hosts) || identity->rank >= identity->ranks) {
     return SHK_FAIL(error, SHK_ERR_INVALID, "the launcher started more ranks than were asked for");

@@ -57,12 +57,12 @@ bool shk_output_says_node_is_down(const char *line) {
 }
 
 bool shk_launcher_found_node_down(const shk_launch_plan_t *plan, const shk_process_t *process) {
-  if (plan->starter == SHK_STARTER_SSH) {
+  if (plan->kind == SHK_LAUNCHER_SSH) {
     return WIFEXITED(process->status) && WEXITSTATUS(process->status) == SSH_FAILED &&
            shk_output_says_node_is_down(process->last_line);
   }
   uint32_t host = 0;
-  return plan->starter == SHK_STARTER_SRUN &&
+  return plan->kind == SHK_LAUNCHER_SRUN &&
          shk_output_names_failed_host(plan, process->first_line, &host) &&
          shk_output_says_node_is_down(process->first_line);
 }

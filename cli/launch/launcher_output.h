@@ -1,4 +1,4 @@
-/* What can be learned from the output of a launcher, and of what it runs. */
+/* Parses the output of launchers: which node a line is about, and why a launch failed. */
 #ifndef CLI_LAUNCH_LAUNCHER_OUTPUT_H
 #define CLI_LAUNCH_LAUNCHER_OUTPUT_H
 
@@ -23,8 +23,8 @@ bool shk_output_names_failed_host(const shk_launch_plan_t *plan, const char *lin
  * name server, a key, a path. */
 bool shk_output_says_node_is_down(const char *line);
 
-/* Call it with each line. Warnings may come before the cause of a failure, so a line that is known
- * to give one takes the place of the process's first line. */
+/* Call with each line of output. Warnings may precede the cause of a failure, so a line that gives
+ * a known cause replaces the process's `first_line`. */
 void shk_output_keep_cause(shk_process_t *process, const char *line);
 
 /* Whether a launcher of one host ended because that node is down. */

@@ -5,7 +5,7 @@
 #include "cli/launch/detect.h"
 #include "core/base/text.h"
 
-/* The fewest that make a pair. */
+/* A pair test needs two. */
 enum { DEFAULT_SINGLE_NODE_RANKS = 2 };
 
 static bool is(const char *text, const char *word) {
@@ -16,7 +16,7 @@ static bool excludes_some(const shk_where_t *where) {
   return where->exclude != NULL && shk_hostlist_count(where->exclude) > 0;
 }
 
-/* A standing list of bad nodes names some that a job lacks, so that is a note and no error. */
+/* A site's list of bad nodes may name some that are not in this job, so that is only a note. */
 static shk_status_t find_excluded(const shk_hostlist_t *hosts, const shk_hostlist_t *exclude,
                                   shk_hostlist_t *excluded, shk_placement_t *placement,
                                   shk_error_t *error) {
@@ -174,7 +174,8 @@ static shk_status_t place_by_default(const shk_where_t *where, shk_env_t env,
   return place_locally(where, placement, error);
 }
 
-/* What SHAKEDOWN_RANK and SHAKEDOWN_RANKS leave open may still come from a launcher. */
+/* Without SHAKEDOWN_RANK and SHAKEDOWN_RANKS, the rank and the count may still come from a
+ * launcher. */
 static shk_status_t apply_manual_start(shk_env_t env, const shk_where_t *where,
                                        shk_outer_launch_t *outer, shk_error_t *error) {
   const bool numbered = shk_env_get(env, "SHAKEDOWN_RANK") != NULL;
@@ -266,7 +267,8 @@ static shk_status_t place(const shk_where_t *where, shk_env_t env, shk_placement
     outer = (shk_outer_launch_t){
         .launcher = "manual", .rank_variable = "HCCL_RANK", .rank = where->comm_rank};
   }
-  /* A launch of one is a way to get a shell or a script onto a node, if more is asked for. */
+  /* An outer launch of one rank, with options that ask for more, only served to get a shell or a
+   * script onto a node. We then launch the ranks ourselves. */
   const bool wants_more =
       where->hosts != NULL || where->ranks > 1 || where->ranks_per_node > 1 || excludes_some(where);
   if (outer.launcher != NULL && !(outer.ranks == 1 && wants_more)) {

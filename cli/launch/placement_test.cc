@@ -152,14 +152,14 @@ TEST(Placement, NotesExclusionsThatMatchNothing) {
 }
 
 struct Command {
-  Command(shk_starter_t starter, const std::string &options, shk_rank_span_t span)
+  Command(shk_launcher_t kind, const std::string &options, shk_rank_span_t span)
       : placed(options,
                Split("FI_PROVIDER=tcp API_KEY=private PMI_RANK=0 PMI_SIZE=1 I_MPI_PIN=1")) {
-    const shk_launch_plan_t plan = {starter, "run", "/it's/sd", &placed.placement, "secret",
-                                    "FILE",  {},    false,      placed.env.data()};
+    const shk_launch_plan_t plan = {kind,   "run", "/it's/sd", &placed.placement, "secret",
+                                    "FILE", {},    false,      placed.env.data()};
     shk_launch_command_t command;
     const uint32_t host = span.first / placed.placement.ranks_per_node;
-    EXPECT_EQ(starter == SHK_STARTER_SRUN && span.count < placed.placement.ranks
+    EXPECT_EQ(kind == SHK_LAUNCHER_SRUN && span.count < placed.placement.ranks
                   ? shk_command_for_step(&plan, {&host, 1}, &command, nullptr)
                   : shk_command_for_ranks(&plan, span, &command, nullptr),
               SHK_OK);
@@ -186,65 +186,65 @@ TEST(Command, SuitsEachLauncher) {
   const std::string openmpi = "run --allow-run-as-root --oversubscribe --bind-to none ";
   const std::string exports = " -n 4 -x SHAKEDOWN_TICKET -x FI_PROVIDER -x I_MPI_PIN /it's/sd rank";
   const struct {
-    shk_starter_t starter;
+    shk_launcher_t kind;
     const char *options;
     shk_rank_span_t span;
     std::string line;
   } rows[] = {
-      {SHK_STARTER_LOCAL, "--local", {1, 1}, "/it's/sd rank"},
-      {SHK_STARTER_SSH,
+      {SHK_LAUNCHER_LOCAL, "--local", {1, 1}, "/it's/sd rank"},
+      {SHK_LAUNCHER_SSH,
        kTwoByTwo,
        {2, 1},
        "run -o BatchMode=yes -o ConnectTimeout=10 -T -x -- n1 exec '/it'\\''s/sd' rank"},
-      {SHK_STARTER_SRUN,
+      {SHK_LAUNCHER_SRUN,
        kTwoByTwo,
        {0, 4},
        "run --nodes=2 --ntasks=4 --ntasks-per-node=2 --nodelist=n[1-2]" + srun},
-      {SHK_STARTER_SRUN,
+      {SHK_LAUNCHER_SRUN,
        kTwoByTwo,
        {2, 2},
        "run --nodes=1 --ntasks=2 --ntasks-per-node=2 --nodelist=n1" + srun},
-      {SHK_STARTER_OPENMPI, kTwoByTwo, {0, 4}, openmpi + "--map-by seq --hostfile FILE" + exports},
-      {SHK_STARTER_OPENMPI, "--ranks 4", {0, 4}, openmpi + "--host localhost:4" + exports},
-      {SHK_STARTER_MPICH, kTwoByTwo, {0, 4}, "run -machinefile FILE -n 4 /it's/sd rank"},
+      {SHK_LAUNCHER_OPENMPI, kTwoByTwo, {0, 4}, openmpi + "--map-by seq --hostfile FILE" + exports},
+      {SHK_LAUNCHER_OPENMPI, "--ranks 4", {0, 4}, openmpi + "--host localhost:4" + exports},
+      {SHK_LAUNCHER_MPICH, kTwoByTwo, {0, 4}, "run -machinefile FILE -n 4 /it's/sd rank"},
   };
   for (const auto &row : rows) {
-    EXPECT_EQ(Command(row.starter, row.options, row.span).line, row.line);
+    EXPECT_EQ(Command(row.kind, row.options, row.span).line, row.line);
   }
 }
 
 TEST(Command, SendsOnlyChosenVariablesThroughSsh) {
-  EXPECT_EQ(Command(SHK_STARTER_SSH, kTwoByTwo, {3, 1}).input,
+  EXPECT_EQ(Command(SHK_LAUNCHER_SSH, kTwoByTwo, {3, 1}).input,
             Split("FI_PROVIDER=tcp I_MPI_PIN=1 SHAKEDOWN_TICKET=0;3;2;4;secret;n1"));
 }
 
 TEST(Command, DropsAnOuterLaunchAndKeepsTheUsersChoices) {
-  EXPECT_EQ(Command(SHK_STARTER_INTEL, kTwoByTwo, {0, 4}).environment,
+  EXPECT_EQ(Command(SHK_LAUNCHER_INTEL, kTwoByTwo, {0, 4}).environment,
             Split("FI_PROVIDER=tcp API_KEY=private I_MPI_PIN=1 SHAKEDOWN_NODE_NAME=here "
                   "I_MPI_JOB_RESPECT_PROCESS_PLACEMENT=0 SHAKEDOWN_TICKET=2;0;2;4;secret;n2,n1"));
 }
 
 TEST(LaunchEnv, PlacesEachRankOnTheHostThatTheUserListed) {
   const struct {
-    shk_starter_t starter;
+    shk_launcher_t kind;
     shk_rank_span_t span;
     const char *variables, *expected;
   } rows[] = {
-      {SHK_STARTER_LOCAL, {1, 1}, "SLURM_LOCALID=1", "1 n2"},
-      {SHK_STARTER_OPENMPI, {0, 4}, "OMPI_COMM_WORLD_RANK=2", "2 n1"},
-      {SHK_STARTER_MPICH, {0, 4}, "PMI_RANK=1", "1 n2"},
-      {SHK_STARTER_MPICH, {0, 4}, "PMI_PORT=a:1 PMI_ID=3", "3 n1"},
-      {SHK_STARTER_SRUN, {0, 4}, "SLURM_PROCID=1 SLURMD_NODENAME=n1 SLURM_LOCALID=1", "3 n1"},
-      {SHK_STARTER_SRUN, {2, 2}, "SLURM_PROCID=0 SLURM_LOCALID=0", "2 n1"},
-      {SHK_STARTER_OPENMPI, {0, 4}, "OMPI_COMM_WORLD_RANK=4", "more ranks"},
-      {SHK_STARTER_OPENMPI, {0, 4}, "", "did not set OMPI_COMM_WORLD_RANK"},
-      {SHK_STARTER_SRUN, {0, 4}, "SLURMD_NODENAME=n9", "SLURMD_NODENAME"},
-      {SHK_STARTER_LOCAL, {0, 1}, "SHAKEDOWN_TICKET=0;0;0;4;secret;n1", "damaged"},
+      {SHK_LAUNCHER_LOCAL, {1, 1}, "SLURM_LOCALID=1", "1 n2"},
+      {SHK_LAUNCHER_OPENMPI, {0, 4}, "OMPI_COMM_WORLD_RANK=2", "2 n1"},
+      {SHK_LAUNCHER_MPICH, {0, 4}, "PMI_RANK=1", "1 n2"},
+      {SHK_LAUNCHER_MPICH, {0, 4}, "PMI_PORT=a:1 PMI_ID=3", "3 n1"},
+      {SHK_LAUNCHER_SRUN, {0, 4}, "SLURM_PROCID=1 SLURMD_NODENAME=n1 SLURM_LOCALID=1", "3 n1"},
+      {SHK_LAUNCHER_SRUN, {2, 2}, "SLURM_PROCID=0 SLURM_LOCALID=0", "2 n1"},
+      {SHK_LAUNCHER_OPENMPI, {0, 4}, "OMPI_COMM_WORLD_RANK=4", "more ranks"},
+      {SHK_LAUNCHER_OPENMPI, {0, 4}, "", "did not set OMPI_COMM_WORLD_RANK"},
+      {SHK_LAUNCHER_SRUN, {0, 4}, "SLURMD_NODENAME=n9", "SLURMD_NODENAME"},
+      {SHK_LAUNCHER_LOCAL, {0, 1}, "SHAKEDOWN_TICKET=0;0;0;4;secret;n1", "damaged"},
   };
   for (const auto &row : rows) {
     SCOPED_TRACE(row.variables);
     Strings variables = Split(row.variables);
-    variables.push_back(Command(row.starter, kTwoByTwo, row.span).environment.back());
+    variables.push_back(Command(row.kind, kTwoByTwo, row.span).environment.back());
     shk_identity_t identity = {};
     shk_error_t error = {};
     if (shk_launch_env_read(Pointers(variables).data(), &identity, &error) == SHK_OK) {

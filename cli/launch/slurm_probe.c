@@ -40,11 +40,11 @@ typedef struct {
   shk_slurm_probe_t *probe;
   shk_process_t process;
   range_t range;
-  int64_t heard_ns;      /* its start, or its last answer */
-  int64_t terminated_ns; /* 0 unless we have given up on it */
-  bool names_some;       /* srun has named a host on which it failed */
+  int64_t answered_ns;    /* its start, or its last answer */
+  int64_t terminated_ns;  /* 0 unless we have given up on it */
+  bool named_failed_host; /* srun has named a host on which it failed */
   bool lacks_ports;
-  uint32_t most_running; /* the probe's, when it started */
+  uint32_t most_running; /* the probe's limit when this trial started */
 } trial_t;
 
 struct shk_slurm_probe {
@@ -60,7 +60,7 @@ struct shk_slurm_probe {
   uint32_t ended;
   bool any_answered;
   bool devices_refused;
-  uint32_t handed_out; /* how much of `order` shk_slurm_probe_next_step() has been through */
+  uint32_t next_position; /* how much of `order` shk_slurm_probe_next_step() has been through */
 };
 
 /* Slurm takes a node that it has set down out of the job, and then refuses any step that names it,
@@ -91,7 +91,7 @@ static void sort_hosts(shk_slurm_probe_t *probe) {
   qsort_r(probe->order, probe->count, sizeof *probe->order, by_options, &probe->plan->step_options);
 }
 
-static range_t alike_from(const shk_slurm_probe_t *probe, uint32_t first) {
+static range_t same_options_from(const shk_slurm_probe_t *probe, uint32_t first) {
   uint32_t end = first + 1;
   while (end < probe->count && strcmp(options_at(probe, end), options_at(probe, first)) == 0) {
     end++;
@@ -148,12 +148,12 @@ static void enqueue_all(shk_slurm_probe_t *probe) {
   sort_hosts(probe);
   probe->queued = 0;
   for (range_t alike = {0}; alike.first + alike.count < probe->count;) {
-    alike = alike_from(probe, alike.first + alike.count);
+    alike = same_options_from(probe, alike.first + alike.count);
     enqueue_apart(probe, select_hosts(probe, alike, is_unknown));
   }
 }
 
-static void settle(shk_slurm_probe_t *probe, range_t range, state_t state, const char *reason) {
+static void set_state(shk_slurm_probe_t *probe, range_t range, state_t state, const char *reason) {
   for (uint32_t i = 0; i < range.count; i++) {
     host_t *host = &probe->hosts[probe->order[range.first + i]];
     host->state = state;
@@ -161,23 +161,23 @@ static void settle(shk_slurm_probe_t *probe, range_t range, state_t state, const
   }
 }
 
-static void hear(void *context, const char *line) {
+static void on_output_line(void *context, const char *line) {
   trial_t *trial = context;
   shk_slurm_probe_t *probe = trial->probe;
   shk_output_keep_cause(&trial->process, line);
   uint32_t index = 0;
-  const char *said = shk_output_of_node(probe->plan, hosts_of(probe, trial->range), line, &index);
-  if (said != NULL) {
+  const char *answer = shk_output_of_node(probe->plan, hosts_of(probe, trial->range), line, &index);
+  if (answer != NULL) {
     host_t *host = &probe->hosts[index];
-    host->state = strcmp(said, READY) == 0 ? ANSWERED : NOT_LAUNCHED;
-    shk_error_set(&host->reason, "%s%s", said,
-                  strstr(said, "not found") != NULL || strstr(said, "No such file") != NULL
+    host->state = strcmp(answer, READY) == 0 ? ANSWERED : NOT_LAUNCHED;
+    shk_error_set(&host->reason, "%s%s", answer,
+                  strstr(answer, "not found") != NULL || strstr(answer, "No such file") != NULL
                       ? SHK_STAGE_ADVICE
                       : "");
     probe->any_answered = true;
-    trial->heard_ns = shk_clock_ns();
+    trial->answered_ns = shk_clock_ns();
   } else if (shk_output_names_failed_host(probe->plan, line, &index)) {
-    trial->names_some = true;
+    trial->named_failed_host = true;
     if (trial->range.count <= DIRECT_HOSTS && probe->hosts[index].state == UNKNOWN) {
       probe->hosts[index].state = shk_output_says_node_is_down(line) ? DOWN : NOT_LAUNCHED;
       shk_error_set(&probe->hosts[index].reason, "%s", line);
@@ -197,16 +197,16 @@ static void start_trial(shk_slurm_probe_t *probe, trial_t *trial, range_t range)
                                plan->program == NULL ? "true" : plan->program, NULL};
   *trial = (trial_t){.probe = probe,
                      .range = range,
-                     .heard_ns = shk_clock_ns(),
+                     .answered_ns = shk_clock_ns(),
                      .most_running = probe->most_running};
   shk_launch_command_t command;
   shk_error_t error;
   if (shk_command_for_hosts(plan, hosts_of(probe, range), words, &command, &error) != SHK_OK ||
       shk_command_start(plan, &command, &trial->process, &error) != SHK_OK) {
-    settle(probe, range, NOT_LAUNCHED, error.text);
+    set_state(probe, range, NOT_LAUNCHED, error.text);
   }
   shk_command_free(&command);
-  trial->process.on_line = hear;
+  trial->process.on_line = on_output_line;
   trial->process.context = trial;
 }
 
@@ -254,19 +254,19 @@ static void split(shk_slurm_probe_t *probe, range_t range) {
 static void conclude_silence(shk_slurm_probe_t *probe, const trial_t *trial, range_t rest) {
   char reason[SHK_ERROR_SIZE];
   shk_format(reason, sizeof reason, "srun started no task there in %.0f s",
-             shk_seconds(trial->terminated_ns - trial->heard_ns));
+             shk_seconds(trial->terminated_ns - trial->answered_ns));
   if (!probe->any_answered) {
     shk_format_append(reason, sizeof reason,
                       ", nor on any other node (if Slurm is only slow, give --join-timeout)");
-    settle(probe, rest, NOT_LAUNCHED, reason);
+    set_state(probe, rest, NOT_LAUNCHED, reason);
   } else if (trial->range.count <= DIRECT_HOSTS) {
-    settle(probe, rest, DOWN, reason);
+    set_state(probe, rest, DOWN, reason);
   } else {
     split(probe, rest);
   }
 }
 
-/* Whatever is tried again is tried in a smaller step, or beside fewer others, so this ends. */
+/* Each retry has fewer hosts, or fewer trials running beside it, so the retries come to an end. */
 static void conclude(shk_slurm_probe_t *probe, const trial_t *trial) {
   const shk_process_t *process = &trial->process;
   const range_t rest = select_hosts(probe, trial->range, is_unknown);
@@ -277,21 +277,22 @@ static void conclude(shk_slurm_probe_t *probe, const trial_t *trial) {
   }
   char reason[SHK_ERROR_SIZE];
   shk_process_describe(process, "srun", true, reason, sizeof reason);
-  const bool hopeless = !probe->any_answered && probe->ended >= MOST_TRIALS_WITHOUT_ANSWER;
-  if (trial->terminated_ns != 0 && (!trial->names_some || hopeless)) {
+  const bool gives_up = !probe->any_answered && probe->ended >= MOST_TRIALS_WITHOUT_ANSWER;
+  if (trial->terminated_ns != 0 && (!trial->named_failed_host || gives_up)) {
     conclude_silence(probe, trial, rest);
-  } else if (process->status == 0 && !trial->names_some) {
-    settle(probe, rest, ANSWERED, ""); /* the site may send the tasks' output elsewhere */
+  } else if (process->status == 0 && !trial->named_failed_host) {
+    set_state(probe, rest, ANSWERED, ""); /* the site may send the tasks' output elsewhere */
   } else if (trial->lacks_ports && trial->most_running > 1) {
     probe->most_running = SHK_MIN(probe->most_running, trial->most_running / 2);
     enqueue(probe, rest, rest.count);
-  } else if (!trial->lacks_ports && !trial->names_some &&
+  } else if (!trial->lacks_ports && !trial->named_failed_host &&
              probe->hosts[probe->order[rest.first]].not_responding) {
-    settle(probe, rest, DOWN, "Slurm lists the node as not responding, and starts no step on it");
-  } else if (trial->lacks_ports || hopeless || trial->range.count == 1) {
-    settle(probe, rest, NOT_LAUNCHED, reason);
-    while (hopeless && probe->queued > 0) {
-      settle(probe, probe->queue[--probe->queued], NOT_LAUNCHED, reason);
+    set_state(probe, rest, DOWN,
+              "Slurm lists the node as not responding, and starts no step on it");
+  } else if (trial->lacks_ports || gives_up || trial->range.count == 1) {
+    set_state(probe, rest, NOT_LAUNCHED, reason);
+    while (gives_up && probe->queued > 0) {
+      set_state(probe, probe->queue[--probe->queued], NOT_LAUNCHED, reason);
     }
   } else {
     split(probe, rest);
@@ -306,7 +307,7 @@ static void advance(shk_slurm_probe_t *probe, trial_t *trial) {
   const int64_t now_ns = shk_clock_ns();
   const int64_t first_ns = first_answer_ns + (first_answer_per_host_ns * trial->range.count);
   const int64_t wait_ns = SHK_MAX(probe->wait_ns, probe->any_answered ? 0 : first_ns);
-  if (trial->terminated_ns == 0 && now_ns - trial->heard_ns > wait_ns) {
+  if (trial->terminated_ns == 0 && now_ns - trial->answered_ns > wait_ns) {
     trial->terminated_ns = now_ns;
     shk_process_signal(&trial->process, SIGTERM);
   } else if (trial->terminated_ns != 0 && now_ns - trial->terminated_ns > terminate_ns) {
@@ -337,8 +338,8 @@ shk_status_t shk_slurm_probe_open(shk_launch_plan_t *plan, int64_t wait_ns, shk_
   for (uint32_t host = 0; host < count; host++) {
     probe->order[host] = host;
   }
-  shk_slurm_ask_for_hosts(plan, "down", note_set_down, probe);
-  shk_slurm_ask_for_hosts(plan, "no_respond", note_not_responding, probe);
+  shk_slurm_query_hosts(plan, "down", note_set_down, probe);
+  shk_slurm_query_hosts(plan, "no_respond", note_not_responding, probe);
   enqueue_all(probe);
   *out = probe;
   return SHK_OK;
@@ -364,13 +365,13 @@ const char *shk_slurm_probe_failure(const shk_slurm_probe_t *probe, uint32_t hos
 }
 
 shk_host_set_t shk_slurm_probe_next_step(shk_slurm_probe_t *probe) {
-  if (probe->handed_out == 0) {
+  if (probe->next_position == 0) {
     sort_hosts(probe);
   }
   range_t answered = {0};
-  while (answered.count == 0 && probe->handed_out < probe->count) {
-    const range_t alike = alike_from(probe, probe->handed_out);
-    probe->handed_out += alike.count;
+  while (answered.count == 0 && probe->next_position < probe->count) {
+    const range_t alike = same_options_from(probe, probe->next_position);
+    probe->next_position += alike.count;
     answered = select_hosts(probe, alike, has_answered);
   }
   return hosts_of(probe, answered);

@@ -1,8 +1,8 @@
-/* What we find out from Slurm before starting anything in one of its jobs.
+/* Finds the nodes of a Slurm job that can run a step, before the ranks are started.
  *
- * One unreachable node makes srun abandon a step that is starting. A step for each node would get
- * round that, but each takes 4 ports of SrunPortRange, and on Slingshot steps share no VNI. So
- * trial steps, a few at a time, find the nodes that answer, and one step can then hold them all. */
+ * One unreachable node makes srun abandon a step that is starting. A step for each node would avoid
+ * that, but each takes 4 ports of SrunPortRange, and on Slingshot steps share no VNI. So trial
+ * steps, a few at a time, find the nodes that answer, and one step can then hold them all. */
 #ifndef CLI_LAUNCH_SLURM_PROBE_H
 #define CLI_LAUNCH_SLURM_PROBE_H
 
@@ -12,9 +12,9 @@ SHK_BEGIN_DECLS
 
 typedef struct shk_slurm_probe shk_slurm_probe_t;
 
-/* The plan outlives the probe, which takes the devices out of its step options if Slurm refuses
- * them. The plan's program, if it has one, must run on a host. A host may answer `wait_ns` after
- * the last that did. */
+/* The plan must outlive the probe, which removes the devices from its step options if Slurm refuses
+ * them. If the plan has a program, a host only counts as answering if that runs there. A host is
+ * given up `wait_ns` after the last answer in its step. */
 shk_status_t shk_slurm_probe_open(shk_launch_plan_t *plan, int64_t wait_ns, shk_slurm_probe_t **out,
                                   shk_error_t *error);
 

@@ -8,7 +8,8 @@
 enum { MAX_ANSWER_BYTES = 1 << 24 };
 static const int64_t ask_ns = 20 * SHK_SECOND;
 
-/* The program beside srun is of the same Slurm. Without an answer, `out` stays empty. */
+/* Runs a program from srun's folder, so that it is of the same Slurm. If it fails, `out` stays
+ * empty. */
 static void ask_slurm(const shk_launch_plan_t *plan, const char *program, const char *options,
                       const char *last, shk_text_t *out) {
   const char *slash = strrchr(plan->launcher, '/');
@@ -23,7 +24,7 @@ static void ask_slurm(const shk_launch_plan_t *plan, const char *program, const 
   shk_words_free(&command);
 }
 
-shk_status_t shk_slurm_ask_for_shares(shk_launch_plan_t *plan, shk_error_t *error) {
+shk_status_t shk_slurm_query_step_options(shk_launch_plan_t *plan, shk_error_t *error) {
   const char *job = shk_env_get(plan->env, "SLURM_JOB_ID");
   shk_text_t details = {0};
   if (job != NULL) {
@@ -35,8 +36,8 @@ shk_status_t shk_slurm_ask_for_shares(shk_launch_plan_t *plan, shk_error_t *erro
   return status;
 }
 
-void shk_slurm_ask_for_hosts(const shk_launch_plan_t *plan, const char *state,
-                             void (*found)(void *context, uint32_t host), void *context) {
+void shk_slurm_query_hosts(const shk_launch_plan_t *plan, const char *state,
+                           void (*found)(void *context, uint32_t host), void *context) {
   static const char start[] = "node=";
   shk_text_t answer = {0};
   ask_slurm(plan, "sinfo", "--noheader --all --Node --format=node=%N --states", state, &answer);

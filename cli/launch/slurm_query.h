@@ -1,4 +1,4 @@
-/* Questions to Slurm's controller. One that goes unanswered is no failure. */
+/* Queries through scontrol and sinfo. A query that gets no answer is not an error. */
 #ifndef CLI_LAUNCH_SLURM_QUERY_H
 #define CLI_LAUNCH_SLURM_QUERY_H
 
@@ -7,11 +7,11 @@
 SHK_BEGIN_DECLS
 
 /* Sets the plan's step options. If scontrol gives no answer, steps ask for no devices. */
-shk_status_t shk_slurm_ask_for_shares(shk_launch_plan_t *plan, shk_error_t *error);
+shk_status_t shk_slurm_query_step_options(shk_launch_plan_t *plan, shk_error_t *error);
 
 /* Calls back for each of the plan's hosts that is in the state, by sinfo's name for it. */
-void shk_slurm_ask_for_hosts(const shk_launch_plan_t *plan, const char *state,
-                             void (*found)(void *context, uint32_t host), void *context);
+void shk_slurm_query_hosts(const shk_launch_plan_t *plan, const char *state,
+                           void (*found)(void *context, uint32_t host), void *context);
 
 SHK_END_DECLS
 

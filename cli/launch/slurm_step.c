@@ -12,10 +12,10 @@ enum { OPTIONS_SIZE = 256 };
 typedef struct {
   char het_group[32];
   char gres[OPTIONS_SIZE];
-} share_t;
+} node_resources_t;
 
-/* Of "gpu:a100:2(IDX:0,2),mps:50(50/100),nic:1(IDX:0)", the whole devices: "gpu:a100:2,nic:1".
- * Asking for one kind gives up the others, so all are named. */
+/* Lists the whole devices: "gpu:a100:2(IDX:0,2),mps:50(50/100),nic:1(IDX:0)" gives
+ * "gpu:a100:2,nic:1". A step that asks for one kind loses the others, so all are named. */
 static void list_devices(const char *gres, char *out) {
   static const char indices[] = "(IDX:";
   out[0] = '\0';
@@ -33,7 +33,7 @@ static void list_devices(const char *gres, char *out) {
 }
 
 /* As in "     Nodes=n[1-2] CPU_IDs=0-3 Mem=100 GRES=gpu:2(IDX:0-1)". */
-static void read_line(char *line, const shk_hostlist_t *hosts, share_t *shares) {
+static void read_line(char *line, const shk_hostlist_t *hosts, node_resources_t *resources) {
   static const char nodes_key[] = "Nodes=";
   static const char gres_key[] = " GRES=";
   line += strspn(line, " ");
@@ -49,16 +49,16 @@ static void read_line(char *line, const shk_hostlist_t *hosts, share_t *shares) 
   for (uint32_t i = 0; nodes != NULL && i < shk_hostlist_count(nodes); i++) {
     uint32_t host = 0;
     if (shk_hostlist_find(hosts, shk_hostlist_name(nodes, i), &host) &&
-        shares[host].gres[0] == '\0') {
-      (void)shk_copy_text(shares[host].gres, OPTIONS_SIZE, devices);
+        resources[host].gres[0] == '\0') {
+      (void)shk_copy_text(resources[host].gres, OPTIONS_SIZE, devices);
     }
   }
   shk_hostlist_destroy(nodes);
 }
 
 /* A node that is in several components is taken to be in the first. */
-static shk_status_t find_het_groups(const shk_hostlist_t *hosts, shk_env_t env, share_t *shares,
-                                    shk_error_t *error) {
+static shk_status_t find_het_groups(const shk_hostlist_t *hosts, shk_env_t env,
+                                    node_resources_t *resources, shk_error_t *error) {
   for (uint32_t group = 0;; group++) {
     shk_hostlist_t *nodes = NULL;
     SHK_TRY(shk_het_group_hosts(env, group, &nodes, error));
@@ -68,42 +68,42 @@ static shk_status_t find_het_groups(const shk_hostlist_t *hosts, shk_env_t env, 
     for (uint32_t i = 0; i < shk_hostlist_count(nodes); i++) {
       uint32_t host = 0;
       if (shk_hostlist_find(hosts, shk_hostlist_name(nodes, i), &host) &&
-          shares[host].het_group[0] == '\0') {
-        shk_format(shares[host].het_group, sizeof shares->het_group, "--het-group=%u", group);
+          resources[host].het_group[0] == '\0') {
+        shk_format(resources[host].het_group, sizeof resources->het_group, "--het-group=%u", group);
       }
     }
     shk_hostlist_destroy(nodes);
   }
 }
 
-static void add_options(const share_t *share, shk_words_t *out) {
-  if (share->gres[0] == '\0') {
-    shk_words_add(out, "%s", share->het_group);
+static void add_options(const node_resources_t *node, shk_words_t *out) {
+  if (node->gres[0] == '\0') {
+    shk_words_add(out, "%s", node->het_group);
   } else {
-    shk_words_add(out, "%s%s--gres=%s", share->het_group, share->het_group[0] == '\0' ? "" : " ",
-                  share->gres);
+    shk_words_add(out, "%s%s--gres=%s", node->het_group, node->het_group[0] == '\0' ? "" : " ",
+                  node->gres);
   }
 }
 
 shk_status_t shk_slurm_step_options(const shk_hostlist_t *hosts, const char *details, shk_env_t env,
                                     shk_words_t *out, shk_error_t *error) {
   const uint32_t count = shk_hostlist_count(hosts);
-  share_t *shares = calloc(count, sizeof *shares);
+  node_resources_t *resources = calloc(count, sizeof *resources);
   char *lines = strdup(details);
-  if (shares == NULL || lines == NULL) {
-    free(shares);
+  if (resources == NULL || lines == NULL) {
+    free(resources);
     free(lines);
     return SHK_FAIL_NO_MEMORY(error);
   }
   for (char *rest = lines; rest != NULL;) {
-    read_line(strsep(&rest, "\n"), hosts, shares);
+    read_line(strsep(&rest, "\n"), hosts, resources);
   }
   free(lines);
-  const shk_status_t status = find_het_groups(hosts, env, shares, error);
+  const shk_status_t status = find_het_groups(hosts, env, resources, error);
   for (uint32_t host = 0; host < count; host++) {
-    add_options(&shares[host], out);
+    add_options(&resources[host], out);
   }
-  free(shares);
+  free(resources);
   return out->failed ? SHK_FAIL_NO_MEMORY(error) : status;
 }
 
@@ -117,7 +117,7 @@ const char *shk_slurm_common_options(const shk_words_t *options) {
 }
 
 bool shk_slurm_variable_shapes_tasks(const char *entry) {
-  /* Beginnings of entries. A heterogeneous job adds _HET_GROUP_N to a name. */
+  /* These are prefixes, since a heterogeneous job adds _HET_GROUP_N to a name. */
   static const char *const shaping[] = {
       "SLURM_CPUS_PER_",     "SRUN_CPUS_PER_TASK",    "SLURM_EXACT=",          "SLURM_EXCLUSIVE=",
       "SLURM_GPUS=",         "SLURM_GPUS_HET_GROUP_", "SLURM_GPUS_PER_",       "SLURM_GPU_BIND",

@@ -8,12 +8,11 @@
 
 SHK_BEGIN_DECLS
 
-/* Left to itself, a step repeats its job's request: --gpus-per-task=1 gives one GPU to our one
- * task,
- * --gpus=N fits no part of the job, and the GPUs that came with --exclusive are withheld.
+/* By default a step repeats its job's request: --gpus-per-task=1 gives our one task a single GPU,
+ * --gpus=N fits no subset of the job's nodes, and the GPUs that came with --exclusive are withheld.
  *
  * Adds one item to `out` for each host: its srun options, separated by spaces, or "". `details` is
- * the output of `scontrol --details show job`, of which anything not understood is passed over. */
+ * the output of `scontrol --details show job`; lines that are not understood are ignored. */
 shk_status_t shk_slurm_step_options(const shk_hostlist_t *hosts, const char *details, shk_env_t env,
                                     shk_words_t *out, shk_error_t *error);
 

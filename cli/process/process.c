@@ -48,8 +48,8 @@ pid_t shk_process_fork(int death_signal) {
   return 0;
 }
 
-static _Noreturn void become(char *const *arguments, char *const *environment, int input,
-                             int output) {
+static _Noreturn void exec_child(char *const *arguments, char *const *environment, int input,
+                                 int output) {
   if (shk_redirect_standard(input, output)) {
     (void)execve(arguments[0], arguments, environment);
     shk_error_t error;
@@ -68,7 +68,7 @@ shk_status_t shk_process_start(shk_process_t *process, char *const *arguments,
   }
   const pid_t pid = fcntl(ends[0], F_SETFL, O_NONBLOCK) == 0 ? shk_process_fork(death_signal) : -1;
   if (pid == 0) {
-    become(arguments, environment, input, ends[1]);
+    exec_child(arguments, environment, input, ends[1]);
   }
   if (pid < 0) {
     shk_error_set_errno(error, "cannot start %s", arguments[0]);
@@ -118,7 +118,7 @@ bool shk_process_poll(shk_process_t *process) {
   if (process->pid == 0) {
     return false;
   }
-  /* Until it is reaped, the group's id cannot pass to a stranger. */
+  /* Until the process is reaped, its group's id cannot be reused, so the group is safe to kill. */
   siginfo_t info = {0};
   const bool known = waitid(P_PID, (id_t)process->pid, &info, WEXITED | WNOHANG | WNOWAIT) == 0;
   drain(process);

@@ -17,7 +17,7 @@ typedef struct {
   int output; /* its standard output and error, while it runs */
   int status; /* as from waitpid(), once it is reaped */
   bool echo;  /* copy what it writes to our standard error */
-  /* The rest is about its lines that hold a letter or a digit. */
+  /* The fields below see only the lines that hold a letter or a digit. */
   void (*on_line)(void *context, const char *line); /* may be set once it is started */
   void *context;
   char first_line[SHK_OUTPUT_LINE_SIZE];
@@ -38,10 +38,10 @@ shk_status_t shk_process_start(shk_process_t *process, char *const *arguments,
  * and reaps it. Returns whether it still runs. */
 bool shk_process_poll(shk_process_t *process);
 
-/* To the group that the process leads. Does nothing for 0. */
+/* Signals the process group that `leader` leads. Does nothing for 0. */
 void shk_signal_group(pid_t leader, int number);
 
-/* To the whole group, if the process runs. */
+/* Signals the process's whole group, if it still runs. */
 void shk_process_signal(const shk_process_t *process, int number);
 
 /* Kills and reaps, giving up after a moment on one that is stuck in the kernel. */
@@ -50,7 +50,8 @@ void shk_process_kill(shk_process_t *process);
 /* Polls it until it ends. False if it was killed at the deadline instead. */
 bool shk_process_wait(shk_process_t *process, int64_t deadline_ns);
 
-/* Runs a helper, and appends what it writes within the limit and the deadline, however it ends. */
+/* Runs a program and appends its output, up to the limit and the deadline, whatever its exit
+ * status. */
 shk_status_t shk_process_ask(char *const *arguments, size_t limit, int64_t deadline_ns,
                              shk_text_t *answer, shk_error_t *error);
 

@@ -84,8 +84,8 @@ static shk_status_t start_client(shk_worker_t *worker, shk_control_connection_t 
   return shk_client_start(admission, &config, &worker->client, error);
 }
 
-static shk_status_t join(shk_worker_t *worker, const shk_rank_config_t *config,
-                         shk_error_t *error) {
+static shk_status_t join_coordinator(shk_worker_t *worker, const shk_rank_config_t *config,
+                                     shk_error_t *error) {
   SHK_TRY(shk_affinity_open(&worker->affinity, error));
   shk_hello_t hello = {.rank = config->rank,
                        .version = SHK_VERSION,
@@ -100,7 +100,8 @@ static shk_status_t join(shk_worker_t *worker, const shk_rank_config_t *config,
                               &admission, error));
   shk_socket_local_address(admission.channel.socket, worker->management_address,
                            sizeof worker->management_address);
-  /* Never closed, so that the coordinator sees the end of the process and not only of its work. */
+  /* This duplicate is never closed, so the coordinator sees the connection end only when the
+   * process has exited. */
   (void)fcntl(admission.channel.socket, F_DUPFD_CLOEXEC, 0);
   return start_client(worker, &admission, error);
 }
@@ -114,7 +115,8 @@ static void do_step(shk_worker_t *worker, const shk_step_t *step) {
   }
 }
 
-/* The partner's last message may still need this end's library to run, most of all just after. */
+/* The endpoint is polled between steps, most often just after one, since the partner's last message
+ * may need this side's library to make progress. */
 static void serve(shk_worker_t *worker) {
   int64_t idle_ns = LONGEST_IDLE_NS;
   while (shk_client_state(worker->client) == SHK_CLIENT_RUNNING) {
@@ -134,7 +136,7 @@ static void serve(shk_worker_t *worker) {
 shk_exit_t shk_rank_run(const shk_rank_config_t *config) {
   shk_worker_t worker = {.node = config->node};
   shk_error_t error;
-  const shk_status_t status = join(&worker, config, &error);
+  const shk_status_t status = join_coordinator(&worker, config, &error);
   if (status != SHK_OK) {
     shk_console_error("rank %u on %s: %s", config->rank, config->node, error.text);
     shk_affinity_close(worker.affinity);

@@ -1,4 +1,4 @@
-/* The life of a rank: join the coordinator, do its steps, leave. */
+/* A rank's main loop: connect to the coordinator, run the steps that it sends, and exit. */
 #ifndef CLI_RANK_RANK_H
 #define CLI_RANK_RANK_H
 
@@ -17,9 +17,9 @@ typedef struct {
   void (*on_delay)(const shk_hello_t *hello); /* as for shk_control_connect() */
 } shk_rank_config_t;
 
-/* A rank that is dismissed gives SHK_EXIT_PASS, whatever the verdict: that is the coordinator's to
- * give, and a launcher would end it early on seeing another process fail. A rank that is stuck in
- * a library when its run ends does not return, but ends the process. */
+/* Returns SHK_EXIT_PASS after a normal dismissal, whatever the verdict. Only the coordinator's exit
+ * status carries that, since a launcher would kill the coordinator on seeing a rank fail. If the
+ * rank is stuck in a library when the run ends, this ends the process instead of returning. */
 shk_exit_t shk_rank_run(const shk_rank_config_t *config);
 
 SHK_END_DECLS

@@ -21,8 +21,8 @@ typedef enum {
   SHK_STEP_SUITE_START,    /* shk_suite_start_t; replies with shk_suite_node_info_t */
   SHK_STEP_SUITE_EVENTS,   /* lets the tests go on; replies with events
                               (cli/checks/suite/runner/events.h) */
-  SHK_STEP_HANG,           /* a drill: never replies */
-  SHK_STEP_EXIT,           /* a drill: ends the process */
+  SHK_STEP_HANG,           /* for --inject: never replies */
+  SHK_STEP_EXIT,           /* for --inject: ends the process */
   SHK_STEP_COUNT,
 } shk_step_kind_t;
 
@@ -35,13 +35,14 @@ typedef struct {
   bool exclusive; /* there is a core for each of them */
 } shk_open_step_t;
 
-/* Moves near a rail's NIC and opens an endpoint on it, in place of any other. */
+/* Pins the rank near a rail's NIC and opens an endpoint on it, closing any earlier one. */
 typedef struct {
   uint32_t rail;
   uint32_t group_size; /* as shk_endpoint_open() takes it */
 } shk_attach_step_t;
 
-/* Reads what the node has. NVML that hangs or crashes is no failure, but a fact of the node. */
+/* Reads the node's inventory. If NVML hangs or crashes, the step succeeds and the inventory records
+ * that. */
 typedef struct {
   bool asks_nvml;
   int64_t timeout_ns;

@@ -51,7 +51,7 @@ void shk_step_pingpong(shk_worker_t *worker, const shk_body_t *body);
 shk_status_t shk_worker_read(const shk_body_t *body, shk_codec_fn *codec, void *message,
                              shk_error_t *error);
 
-/* Waits that spin only on a core of the rank's own, keep it alive in the coordinator's eyes, and
+/* Settings for waits: they spin only if the rank has its own core, keep its heartbeat going, and
  * end when the step is cancelled. */
 shk_wait_policy_t shk_worker_wait_policy(shk_worker_t *worker, int64_t timeout_ns);
 
@@ -67,7 +67,7 @@ void shk_worker_drop_job(shk_worker_t *worker);
 /* The same for the tests of a suite. */
 void shk_worker_drop_suite(shk_worker_t *worker);
 
-/* Appends the folder that holds this node's proc and sys: nothing for the real ones. */
+/* Appends SHAKEDOWN_SYSROOT, with the node's name for %h. Appends nothing if it is not set. */
 shk_status_t shk_worker_find_root(const char *node, char root[SHK_ROOT_SIZE], shk_error_t *error);
 
 SHK_END_DECLS

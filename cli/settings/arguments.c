@@ -46,7 +46,7 @@ static shk_status_t read_command(shk_given_t *given, words_t *words, shk_error_t
 }
 
 /* Whether the word is "--name", "--name=VALUE", "-n" or "-nVALUE". *value is NULL without one. */
-static bool spells(const char *word, const shk_option_t *option, const char **value) {
+static bool matches_option(const char *word, const shk_option_t *option, const char **value) {
   if (word[1] != '-') {
     *value = word[2] == '\0' ? NULL : word + (word[2] == '=' ? 3 : 2);
     return word[1] == option->letter && (*value == NULL || !shk_option_is_switch(option));
@@ -82,7 +82,7 @@ static shk_status_t refuse_flag(const shk_given_t *given, const char *word, shk_
   for (size_t i = 0; i < grammar->option_count; i++) {
     const shk_option_t *option = &grammar->options[i];
     const char *value = NULL;
-    if (spells(word, option, &value)) {
+    if (matches_option(word, option, &value)) {
       return refuse_misplaced(given, word, option, error);
     }
     if (shk_option_applies(option, command)) {
@@ -120,7 +120,8 @@ static shk_status_t read_flag(shk_given_t *given, const char *word, words_t *wor
   for (size_t row = 0; row < given->grammar->option_count; row++) {
     const shk_option_t *option = &given->grammar->options[row];
     const char *value = NULL;
-    if (!shk_option_applies(option, given->settings->command) || !spells(word, option, &value)) {
+    if (!shk_option_applies(option, given->settings->command) ||
+        !matches_option(word, option, &value)) {
       continue;
     }
     if (value == NULL && shk_option_is_switch(option)) {

@@ -1,4 +1,4 @@
-/* The options of `coll`, as written. sweep.h says what they come to. */
+/* The options of `coll`, as written. sweep.h turns them into a list of measurements. */
 #ifndef CLI_SETTINGS_COLL_H
 #define CLI_SETTINGS_COLL_H
 
@@ -9,7 +9,7 @@ SHK_BEGIN_DECLS
 #define SHK_ALL_ROOTS UINT32_MAX
 #define SHK_MAX_COLL_BYTES (UINT64_C(1) << 38U)
 
-/* Whose output to print. */
+/* Which tool's output format to print. */
 typedef enum { SHK_STYLE_OWN, SHK_STYLE_NCCL_TESTS, SHK_STYLE_HCCL_DEMO } shk_style_t;
 
 typedef enum { SHK_MEASURE_BANDWIDTH, SHK_MEASURE_LATENCY } shk_measure_t;
@@ -84,7 +84,7 @@ typedef struct {
   const char *json_file;
   const char *result_csv;
   const char *data_csv;
-  uint32_t unused; /* by the flags that must stay at their defaults */
+  uint32_t unused; /* written by flags that only accept their default */
 } shk_coll_options_t;
 
 SHK_END_DECLS

@@ -45,7 +45,7 @@ static shk_status_t refuse_octal(const char *text, shk_error_t *error) {
 typedef shk_status_t decimal_fn(const char *text, uint64_t least, uint64_t most, uint64_t *number,
                                 shk_error_t *error);
 
-/* What is not good hexadecimal goes to `decimal`, which words the error. */
+/* Anything that is not valid hexadecimal goes to `decimal`, which also writes the error. */
 static shk_status_t parse_number(const char *text, uint64_t least, uint64_t most,
                                  decimal_fn *decimal, uint64_t *number, shk_error_t *error) {
   const char *start = text + strspn(text, BLANKS);

@@ -51,7 +51,7 @@ shk_status_t shk_set_bytes(const shk_value_t *value, void *field, shk_error_t *e
   return shk_parse_size(value->text, value->option->least, value->option->most, field, error);
 }
 
-/* A bare 50 is surely not meant as bytes, so the least size is above any percentage. */
+/* The smallest size is above 100, so that a percentage without its % sign is refused. */
 shk_status_t shk_set_memory_share(const shk_value_t *value, void *field, shk_error_t *error) {
   shk_device_request_t *request = field;
   shk_phrase_t copy;

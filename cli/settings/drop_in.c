@@ -41,7 +41,7 @@ static shk_status_t require(shk_env_t env, const char *name, const char *because
              : SHK_FAIL(error, SHK_ERR_INVALID, "%s is set, but %s is not", because, name);
 }
 
-static shk_status_t start_pure(shk_where_t *where, shk_env_t env, shk_error_t *error) {
+static shk_status_t start_without_mpi(shk_where_t *where, shk_env_t env, shk_error_t *error) {
   if (where->ranks == 0) {
     SHK_TRY(require(env, RANKS, RANK, error));
     SHK_TRY(read_count(env, RANKS, 1, SHK_MAX_RANKS, &where->ranks, error));
@@ -67,7 +67,7 @@ static shk_status_t apply_hccl_demo(shk_settings_t *settings, shk_env_t env, uin
                ? SHK_FAIL(error, SHK_ERR_INVALID,
                           "%s asks for MPI, but " RANK " is set and no MPI launcher started this",
                           shk_settings_source(settings, &settings->coll.mpi).text)
-               : start_pure(where, env, error);
+               : start_without_mpi(where, env, error);
   }
   if (launched > 0 || where->ranks > 0 || shk_env_get(env, RANKS) == NULL) {
     return SHK_OK;
@@ -105,7 +105,8 @@ static shk_status_t multiply_ranks(shk_settings_t *settings, uint32_t launched,
   return SHK_OK;
 }
 
-/* Any other empty variable is unset; this one would quietly make one group of many. */
+/* An empty variable normally counts as unset. Here that would silently put all ranks in one
+ * group. */
 static shk_status_t refuse_empty_split(const shk_settings_t *settings, shk_env_t env,
                                        shk_error_t *error) {
   for (; *env != NULL && !shk_settings_given(settings, &settings->coll.split); env++) {

@@ -1,5 +1,5 @@
-/* Being started as hccl_demo or nccl-tests would be: by their names, and with their ways to say how
- * many ranks there are. */
+/* Lets the program stand in for hccl_demo and nccl-tests: their program names, and their ways to
+ * set the number of ranks. */
 #ifndef CLI_SETTINGS_DROP_IN_H
 #define CLI_SETTINGS_DROP_IN_H
 

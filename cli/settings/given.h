@@ -17,11 +17,11 @@ typedef struct {
   shk_given_value_t *values; /* one for each row of the grammar's options */
 } shk_given_t;
 
-/* Fills in the flags' mentions, and the settings' command, operands, `help` and `version`. */
+/* Fills in the values of the flags, and the settings' command, operands, `help` and `version`. */
 shk_status_t shk_given_read_arguments(shk_given_t *given, size_t count,
                                       const char *const *arguments, shk_error_t *error);
 
-/* Fills in the mentions that no flag has, and refuses a misspelt SHAKEDOWN_* variable. */
+/* Fills in the values that no flag has set, and refuses a misspelt SHAKEDOWN_* variable. */
 shk_status_t shk_given_read_variables(shk_given_t *given, shk_env_t env, shk_error_t *error);
 
 SHK_END_DECLS

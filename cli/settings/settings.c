@@ -22,7 +22,8 @@ static shk_phrase_t source_of(const shk_option_t *option, shk_origin_t origin) {
   return source;
 }
 
-/* Whether a row was written and, if it is a switch, turned on. Junk counts as on. */
+/* Whether the user set the option and, for a switch, turned it on. An invalid value counts as
+ * on. */
 static bool is_chosen(const shk_given_t *given, size_t row) {
   const shk_given_value_t *given_value = &given->values[row];
   bool on = true;
@@ -37,7 +38,7 @@ static const char *value_meant(const shk_given_t *given, size_t row) {
   return means != NULL ? means : shk_text_get(&given->values[row].text);
 }
 
-/* As --json and --format json do. */
+/* Whether two options mean the same, as --json and --format json do. */
 static bool agree(const shk_given_t *given, size_t first, size_t second) {
   const shk_option_t *options = given->grammar->options;
   return (options[first].means != NULL || options[second].means != NULL) &&
@@ -45,20 +46,20 @@ static bool agree(const shk_given_t *given, size_t first, size_t second) {
          strcasecmp(value_meant(given, first), value_meant(given, second)) == 0;
 }
 
-static bool are_rivals(const shk_given_t *given, size_t first, size_t second) {
+static bool are_exclusive(const shk_given_t *given, size_t first, size_t second) {
   const shk_option_t *options = given->grammar->options;
   return first != second && options[first].group != NULL && options[second].group != NULL &&
          strcmp(options[first].group, options[second].group) == 0 && is_chosen(given, first) &&
          is_chosen(given, second);
 }
 
-/* Strongest first, so that a flag also settles a conflict between two variables. */
-static shk_status_t settle_rivals(shk_given_t *given, shk_origin_t origin, shk_error_t *error) {
+/* Call for flags before variables, so that a flag also settles a conflict between two variables. */
+static shk_status_t resolve_conflicts(shk_given_t *given, shk_origin_t origin, shk_error_t *error) {
   const shk_option_t *options = given->grammar->options;
   const size_t count = given->grammar->option_count;
   for (size_t row = 0; row < count; row++) {
     for (size_t rival = 0; rival < count && given->values[row].origin == origin; rival++) {
-      if (!are_rivals(given, row, rival)) {
+      if (!are_exclusive(given, row, rival)) {
         continue;
       }
       if (given->values[rival].origin < origin) {
@@ -121,9 +122,9 @@ static shk_status_t apply(shk_given_t *given, size_t row, shk_error_t *error) {
 
 static shk_status_t resolve(shk_given_t *given, shk_error_t *error) {
   const shk_grammar_t *grammar = given->grammar;
-  SHK_TRY(settle_rivals(given, SHK_ORIGIN_FLAG, error));
-  SHK_TRY(settle_rivals(given, SHK_ORIGIN_VARIABLE, error));
-  SHK_TRY(settle_rivals(given, SHK_ORIGIN_ALIAS, error));
+  SHK_TRY(resolve_conflicts(given, SHK_ORIGIN_FLAG, error));
+  SHK_TRY(resolve_conflicts(given, SHK_ORIGIN_VARIABLE, error));
+  SHK_TRY(resolve_conflicts(given, SHK_ORIGIN_ALIAS, error));
   for (size_t row = 0; row < grammar->option_count; row++) {
     if (grammar->options[row].means != NULL && given->values[row].origin != SHK_ORIGIN_DEFAULT) {
       SHK_TRY(expand_shorthand(given, row, error));
@@ -154,7 +155,8 @@ static shk_status_t parse(shk_given_t *given, size_t count, const char *const *a
   return resolve(given, error);
 }
 
-/* A run must not pass an expectation that it never looked at. A variable may be set for all. */
+/* Refuses an --expect key that the command never checks, since the run would seem to have met it. A
+ * variable is allowed, since it may be set for all commands. */
 static shk_status_t check_expectations(const shk_settings_t *settings, shk_error_t *error) {
   const shk_command_t command = settings->command;
   const shk_expect_t *expect = &settings->expect;

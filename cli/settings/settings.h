@@ -77,7 +77,7 @@ typedef struct {
   const char *backend; /* "auto", "cuda" or "cpu" */
   int64_t duration_ns;
   const char *preset;
-  shk_device_request_t request; /* only the fields that suit the device unless they are set */
+  shk_device_request_t request; /* a field that is not set gets a default that suits the device */
 } shk_device_settings_t;
 
 enum { SHK_MAX_RERUNS = 100, SHK_MAX_ACCELERATORS = 128 };
@@ -89,7 +89,7 @@ typedef struct {
   int64_t timeout_ns;
 } shk_suite_settings_t;
 
-/* Where a value came from. Each beats those before it. */
+/* Where a value came from. Each overrides those before it. */
 typedef enum {
   SHK_ORIGIN_DEFAULT,
   SHK_ORIGIN_ALIAS, /* another program's variable */

@@ -56,9 +56,9 @@ static shk_status_t limit_rows(const shk_settings_t *settings, const shk_sweep_t
   return SHK_OK;
 }
 
-/* A threshold that nothing would be held to must not look as if it had been met. */
-static shk_status_t refuse_idle_options(const shk_settings_t *settings, const shk_sweep_t *sweep,
-                                        shk_error_t *error) {
+/* Refuses a threshold that this test never checks, since the run would seem to have met it. */
+static shk_status_t refuse_unused_options(const shk_settings_t *settings, const shk_sweep_t *sweep,
+                                          shk_error_t *error) {
   const shk_coll_options_t *options = &settings->coll;
   const void *const of_scale[] = {&options->scale_up_rate, &options->scale_out_rate, NULL};
   const void *const of_others[] = {&options->least_bus_rate, (const void *)&options->json_file,
@@ -81,7 +81,7 @@ shk_status_t shk_sweep_resolve(const shk_settings_t *settings, uint32_t ranks, s
   uint32_t groups = 0;
   *sweep = (shk_sweep_t){.sizes_are_inputs = as_hccl_demo};
   SHK_TRY(resolve_test(settings, sweep, error));
-  SHK_TRY(refuse_idle_options(settings, sweep, error));
+  SHK_TRY(refuse_unused_options(settings, sweep, error));
   SHK_TRY(shk_sweep_resolve_sizes(settings, sweep, error));
   SHK_TRY(shk_sweep_resolve_groups(settings, ranks, sweep, &groups, error));
   resolve_timing(settings, as_hccl_demo, sweep);

@@ -1,4 +1,5 @@
-/* What the options of `coll` come to for a number of ranks: which measurements, among whom. */
+/* Resolves the options of `coll` for a number of ranks: which measurements to make, and on which
+ * ranks. */
 #ifndef CLI_SETTINGS_SWEEP_H
 #define CLI_SETTINGS_SWEEP_H
 

@@ -88,8 +88,8 @@ static shk_status_t read_pairs(const shk_settings_t *settings, uint32_t ranks, s
   return read_members(settings, field, ranks, &sweep->members, error);
 }
 
-/* One option at most says who runs with whom. hccl_demo ignores a list of pairs that its test has
- * no use for, so a variable is let pass. */
+/* At most one option may choose the groups. hccl_demo ignores a list of pairs that its test does
+ * not use, so such a list in a variable is no error. */
 static shk_status_t choose_grouping(const shk_settings_t *settings, const shk_sweep_t *sweep,
                                     const void **chosen, shk_error_t *error) {
   const shk_coll_options_t *options = &settings->coll;

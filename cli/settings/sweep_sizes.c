@@ -1,4 +1,4 @@
-/* Two tools' ways to give sizes, and what a size means to each. */
+/* Resolves the size options of nccl-tests and of hccl_demo, which measure different buffers. */
 #include <inttypes.h>
 
 #include "cli/settings/sweep_parts.h"
@@ -7,7 +7,7 @@
 
 enum { NCCL_TESTS_BLOCK_ALIGNMENT = 16 };
 
-/* The field whose value came from the strongest place; the first of equals. */
+/* Of two fields, the one whose origin has the higher precedence; on a tie, the first. */
 static const void *stronger(const shk_settings_t *settings, const void *first, const void *second) {
   return shk_settings_origin(settings, second) > shk_settings_origin(settings, first) ? second
                                                                                       : first;
@@ -38,7 +38,7 @@ static shk_status_t bound_inputs(const shk_settings_t *settings, shk_sweep_t *sw
       options->input_max > 0 ? &options->input_max : &options->input_bytes, error);
 }
 
-/* A bound that was not given yields to the one that was. */
+/* A default bound is moved if it contradicts the one that the user gave. */
 static shk_status_t bound_buffers(const shk_settings_t *settings, shk_sweep_t *sweep,
                                   shk_error_t *error) {
   const shk_coll_options_t *options = &settings->coll;

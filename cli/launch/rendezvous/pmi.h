@@ -8,7 +8,7 @@
 
 SHK_BEGIN_DECLS
 
-/* Every rank calls it. Rank 0 gives `invitation`, which has room for SHK_CONTACT_SIZE, and the
+/* Every rank calls it. Rank 0 gives `contact`, which has room for SHK_CONTACT_SIZE, and the
  * others receive it. SHK_ERR_UNAVAILABLE, on every rank alike, if there is no such store. */
 shk_status_t shk_pmi_exchange(const shk_placement_t *placement, shk_env_t env, int64_t deadline_ns,
                               char *contact, shk_error_t *error);

@@ -85,7 +85,8 @@ static bool find_library(char *path) {
   return found;
 }
 
-/* A copy for each rank, which reading removes: a later run in the same launch finds none stale. */
+/* Publishes a copy for each rank, which is removed when read, so that a later run in the same
+ * launch finds no stale one. */
 static bool publish(const pmix_t *pmix, const pmix_proc_t *self, uint32_t ranks, char *contact) {
   for (uint32_t rank = 1; rank < ranks; rank++) {
     pmix_info_t info[] = {
@@ -124,7 +125,7 @@ static bool look_up(const pmix_t *pmix, const pmix_proc_t *self, int64_t deadlin
 
 /* The server stops counting a rank in its barriers once a connection of that rank closes, which
  * would break MPI's. So ours stays open until the rank has ended. */
-static void outlast_parent(pid_t parent, const sigset_t *ending) {
+static void wait_for_parent(pid_t parent, const sigset_t *ending) {
   int number = 0;
   if (prctl(PR_SET_PDEATHSIG, SIGTERM) == 0 && getppid() == parent) {
     (void)close(ANSWER);
@@ -132,7 +133,7 @@ static void outlast_parent(pid_t parent, const sigset_t *ending) {
   }
 }
 
-/* The child's whole life. It writes the invitation to ANSWER, or nothing. */
+/* Runs in the child. Writes the contact string to ANSWER, or nothing. */
 static void exchange(const char *path, const shk_placement_t *placement, int64_t deadline_ns,
                      char *contact) {
   const pid_t parent = getppid();
@@ -153,7 +154,7 @@ static void exchange(const char *path, const shk_placement_t *placement, int64_t
     (void)dprintf(ANSWER, "%s", contact);
   }
   if (placement->for_mpi) {
-    outlast_parent(parent, &ending);
+    wait_for_parent(parent, &ending);
   }
   (void)alarm(FINALIZE_SECONDS);
   (void)pmix.PMIx_Finalize(NULL, 0);

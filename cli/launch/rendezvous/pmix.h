@@ -7,7 +7,7 @@
 
 SHK_BEGIN_DECLS
 
-/* Rank 0 gives `invitation`, which has room for SHK_CONTACT_SIZE, and does not wait; the others
+/* Rank 0 gives `contact`, which has room for SHK_CONTACT_SIZE, and does not wait; the others
  * wait to receive it. PMIx runs in a child, so that this process stays as MPI_Init expects it.
  * For MPI, that child lasts as long as the calling thread. It sets PMIX_MCA_gds.
  * SHK_ERR_UNAVAILABLE if the launcher has no such server, or its library is not found. */

@@ -1,8 +1,9 @@
-/* How rank 0 of somebody else's launch hands its invitation to the other ranks, without the fabric
- * and without MPI. Each rank makes its one call before any thread exists. If placement->for_mpi,
- * MPI_Init still works afterwards, in the same process or in a child forked later; if not, the
- * launcher expects nothing more of this process. If MPI then never starts, end through exit().
- * A call may set a variable, so a shk_env_process() from before it is stale. */
+/* How rank 0 of an outer launch passes the contact string to the other ranks, without the fabric
+ * and without MPI.
+ *
+ * Each rank makes one call, before it has any thread. If placement->for_mpi, MPI_Init still works
+ * afterwards, in this process or in a child forked later; if MPI then never starts, end through
+ * exit(). A call may set a variable, so an earlier shk_env_process() is stale. */
 #ifndef CLI_LAUNCH_RENDEZVOUS_RENDEZVOUS_H
 #define CLI_LAUNCH_RENDEZVOUS_RENDEZVOUS_H
 

@@ -14,9 +14,9 @@
 #include "core/base/descriptor_table.h"
 #include "core/base/random.h"
 
-/* The file is a count of fixed width, the invitation, and a newline. */
+/* The file is a count of fixed width, the contact string, and a newline. */
 enum { COUNT_WIDTH = 16, RECORD_SIZE = COUNT_WIDTH + SHK_CONTACT_SIZE + 1 };
-static const int64_t beat_ns = 50 * SHK_MILLISECOND;
+static const int64_t rewrite_every_ns = 50 * SHK_MILLISECOND;
 
 static const char advice[] =
     "set SHAKEDOWN_RENDEZVOUS_DIR to a folder that all nodes share, or else SHAKEDOWN_COORDINATOR "
@@ -69,7 +69,7 @@ void shk_rendezvous_file_locate(const shk_placement_t *placement, shk_env_t env,
              placement->launcher, job_key(placement, env));
 }
 
-/* A folder that cannot be made shows when it is used. */
+/* A failure of mkdir() is reported later, when the folder is used. */
 static shk_status_t make_folders(const shk_rendezvous_file_t *location, shk_error_t *error) {
   if (location->folder[0] == '\0') {
     return SHK_FAIL(error, SHK_ERR_UNAVAILABLE, "HOME is not set; %s", advice);
@@ -101,22 +101,22 @@ static bool write_record(const char *path, int flags, uint64_t count, const char
   return close(file) == 0 && written;
 }
 
-static _Noreturn void keep(const char *path, const char *contact, int ready) {
+static _Noreturn void rewrite_until_terminated(const char *path, const char *contact, int ready) {
   sigset_t ending;
   (void)sigemptyset(&ending);
   (void)sigaddset(&ending, SIGTERM);
   (void)pthread_sigmask(SIG_BLOCK, &ending, NULL);
   (void)close(ready);
   shk_close_from(0);
-  const struct timespec beat = {.tv_nsec = beat_ns};
-  for (uint64_t count = 1; sigtimedwait(&ending, NULL, &beat) != SIGTERM; count++) {
+  const struct timespec interval = {.tv_nsec = rewrite_every_ns};
+  for (uint64_t count = 1; sigtimedwait(&ending, NULL, &interval) != SIGTERM; count++) {
     (void)write_record(path, 0, count, contact);
   }
   (void)unlink(path);
   _exit(0);
 }
 
-/* Returns once SIGTERM would make the keeper remove the file. */
+/* Returns once the child is ready to remove the file on SIGTERM. */
 static pid_t start_writer(const char *path, const char *contact) {
   int ends[2] = {-1, -1};
   if (pipe2(ends, O_CLOEXEC) != 0) {
@@ -124,7 +124,7 @@ static pid_t start_writer(const char *path, const char *contact) {
   }
   const pid_t pid = shk_process_fork(SIGTERM);
   if (pid == 0) {
-    keep(path, contact, ends[1]);
+    rewrite_until_terminated(path, contact, ends[1]);
   }
   (void)close(ends[1]);
   shk_text_t nothing = {0};
@@ -194,7 +194,7 @@ shk_status_t shk_rendezvous_file_await(const shk_rendezvous_file_t *location, in
       }
       memcpy(before, now, sizeof before);
     }
-    shk_sleep_ns(beat_ns);
+    shk_sleep_ns(rewrite_every_ns);
   } while (shk_clock_ns() < deadline_ns);
   return SHK_FAIL(error, SHK_ERR_TIMEOUT, "no word from rank 0 in %s; if it is running, %s",
                   location->folder, advice);

@@ -17,11 +17,11 @@
 #include "core/base/clock.h"
 
 enum { FAN_OUT = 32, POLL_MS = 20, LONGEST_TMPDIR = 1024 };
-static const int64_t slot_ns = 3 * SHK_SECOND; /* after it, a silent host holds up no other */
+static const int64_t slot_ns = 3 * SHK_SECOND; /* a host that is silent for longer frees its slot */
 static const int64_t first_answer_ns = 60 * SHK_SECOND; /* a launcher may be slow to start any */
-/* What srun has taken from us it has yet to send to each host of its step. */
+/* srun buffers its input, and needs time to send that to each host of its step. */
 static const int64_t backlog_per_host_ns = 20 * SHK_MILLISECOND;
-static const int64_t tidying_ns = 5 * SHK_SECOND;
+static const int64_t cleanup_ns = 5 * SHK_SECOND;
 
 struct shk_stage {
   shk_launch_plan_t plan;
@@ -37,7 +37,7 @@ struct shk_stage {
   uint32_t *indexes; /* 0, 1, 2 and so on, for sets of one host */
   shk_staged_copy_t *copies;
   uint32_t upload_count;
-  uint32_t started; /* couriers, in order */
+  uint32_t started; /* how many of the uploads have been started */
   shk_upload_t uploads[];
 };
 
@@ -66,15 +66,15 @@ static void add_upload(shk_stage_t *stage, shk_host_set_t hosts) {
 static shk_status_t prepare(shk_stage_t *stage, shk_error_t *error) {
   shk_launch_plan_t *plan = &stage->plan;
   const char *launcher = plan->placement->launcher;
-  plan->starter = strcmp(launcher, "srun") == 0 ? SHK_STARTER_SRUN : SHK_STARTER_SSH;
-  if (plan->starter == SHK_STARTER_SRUN && !shk_in_slurm_job(plan->env)) {
+  plan->kind = strcmp(launcher, "srun") == 0 ? SHK_LAUNCHER_SRUN : SHK_LAUNCHER_SSH;
+  if (plan->kind == SHK_LAUNCHER_SRUN && !shk_in_slurm_job(plan->env)) {
     return SHK_FAIL(error, SHK_ERR_INVALID,
                     "through srun it needs an allocation; run it under salloc or sbatch");
   }
   if (!shk_find_program(plan->env, launcher, stage->launcher)) {
     return SHK_FAIL(error, SHK_ERR_UNAVAILABLE, "%s is not on the PATH", launcher);
   }
-  if (plan->starter == SHK_STARTER_SRUN) {
+  if (plan->kind == SHK_LAUNCHER_SRUN) {
     SHK_TRY(
         shk_slurm_step_options(plan->placement->hosts, "", plan->env, &plan->step_options, error));
   }
@@ -83,7 +83,7 @@ static shk_status_t prepare(shk_stage_t *stage, shk_error_t *error) {
   shk_format(stage->program, sizeof stage->program, "%s/" SHK_UPLOAD_PACKAGE "/%s", stage->folder,
              stage->tarball.program);
   shk_allow_many_files();
-  if (plan->starter == SHK_STARTER_SRUN) {
+  if (plan->kind == SHK_LAUNCHER_SRUN) {
     stage->probing = true;
     return shk_slurm_probe_open(plan, stage->timeout_ns, &stage->probe, error);
   }
@@ -105,7 +105,7 @@ shk_status_t shk_stage_open(const shk_placement_t *placement, int64_t timeout_ns
   stage->plan = (shk_launch_plan_t){.launcher = stage->launcher,
                                     .placement = placement,
                                     .env = shk_env_process(),
-                                    .for_copies = true};
+                                    .for_staging = true};
   stage->timeout_ns = timeout_ns;
   stage->count = count;
   stage->indexes = calloc(count, sizeof *stage->indexes);
@@ -152,7 +152,7 @@ static void advance(shk_stage_t *stage, shk_upload_t *upload) {
   stage->any_answered = stage->any_answered || is_copying(upload);
   const int64_t timeout_ns = SHK_MAX(stage->timeout_ns, stage->any_answered ? 0 : first_answer_ns) +
                              (backlog_per_host_ns * upload->hosts.count);
-  if (is_under_way(upload) && shk_clock_ns() - upload->moved_ns > timeout_ns) {
+  if (is_under_way(upload) && shk_clock_ns() - upload->progress_ns > timeout_ns) {
     shk_upload_give_up(upload);
   }
 }
@@ -170,7 +170,7 @@ static void send_some(shk_stage_t *stage) {
       shk_upload_send(upload, &stage->tarball);
       inputs[count++] = (struct pollfd){.fd = upload->input, .events = POLLOUT};
     } else {
-      upload->moved_ns = shk_clock_ns(); /* it answered late, and awaits its turn */
+      upload->progress_ns = shk_clock_ns(); /* it is waiting for a slot, and not stalled */
     }
   }
   (void)poll(inputs, count, POLL_MS);
@@ -187,7 +187,7 @@ uint32_t shk_stage_advance(shk_stage_t *stage) {
       advance(stage, upload);
     }
     if (is_under_way(upload)) {
-      const bool silent = !is_copying(upload) && shk_clock_ns() - upload->moved_ns > slot_ns;
+      const bool silent = !is_copying(upload) && shk_clock_ns() - upload->progress_ns > slot_ns;
       busy += silent ? 0 : 1;
     }
   }
@@ -195,11 +195,11 @@ uint32_t shk_stage_advance(shk_stage_t *stage) {
     shk_upload_start(&stage->uploads[stage->started++], stage->folder, &stage->tarball);
   }
   send_some(stage);
-  uint32_t unsettled = 0;
+  uint32_t unfinished = 0;
   for (uint32_t host = 0; host < stage->count; host++) {
-    unsettled += stage->copies[host].state < SHK_UPLOAD_DONE ? 1 : 0;
+    unfinished += stage->copies[host].state < SHK_UPLOAD_DONE ? 1 : 0;
   }
-  return unsettled;
+  return unfinished;
 }
 
 const shk_staged_copy_t *shk_stage_copy(const shk_stage_t *stage, uint32_t host) {
@@ -217,7 +217,7 @@ void shk_stage_close(shk_stage_t *stage) {
   for (uint32_t i = 0; i < stage->started; i++) {
     shk_upload_disconnect(&stage->uploads[i]);
   }
-  const int64_t deadline_ns = shk_clock_ns() + tidying_ns;
+  const int64_t deadline_ns = shk_clock_ns() + cleanup_ns;
   for (uint32_t i = 0; i < stage->started; i++) {
     (void)shk_process_wait(&stage->uploads[i].process, deadline_ns);
   }

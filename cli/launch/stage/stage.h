@@ -8,13 +8,14 @@ SHK_BEGIN_DECLS
 
 typedef struct shk_stage shk_stage_t;
 
-/* Packs the cargo, and chooses a folder under $TMPDIR. The placement's launcher is "ssh" or
- * "srun", and it outlives the stage. A host may be silent for `patience_ns`. SIGPIPE must be
- * ignored. Any failure sets *out to NULL. */
+/* Packs the tarball, and chooses a folder under $TMPDIR. The placement's launcher must be "ssh" or
+ * "srun", and the placement must outlive the stage. A host is given up after `timeout_ns` without
+ * progress. SIGPIPE must be ignored. Any failure sets *out to NULL. */
 shk_status_t shk_stage_open(const shk_placement_t *placement, int64_t timeout_ns, shk_stage_t **out,
                             shk_error_t *error);
 
-/* Works for a moment, on a bounded number of hosts. Returns how many are not yet settled. */
+/* Call repeatedly: each call copies a little, to a bounded number of hosts. Returns how many hosts
+ * have neither finished nor failed. */
 uint32_t shk_stage_advance(shk_stage_t *stage);
 
 /* What became of a host of the placement. */

@@ -12,11 +12,12 @@
 #define DELIVERED "delivered"
 #define FAILED "failed: "
 
-/* One line, for csh's sake. Takes the folder, the cargo's size and the program's path in it.
+/* The script is one line, since csh cannot quote a newline. Its arguments are the folder, the
+ * tarball's size and the program's path in it.
  *
- * Hosts may share the folder after all, so each unpacks apart, and the first to finish is used. The
- * folder's name can be seen in `ps`, so one that exists must be the user's own. After a failure the
- * shell stays too, or srun's complaint would follow its last line. */
+ * The folder may be on a shared file system, so each host unpacks into its own subfolder, and the
+ * first to finish is used. The folder's name can be seen in `ps`, so one that exists must be the
+ * user's own. The shell also stays after a failure, or srun's error would follow its last line. */
 /* clang-format off */
 static const char script[] =
     "folder=$1 size=$2 program=$3 copy= used=; link=$folder/" SHK_UPLOAD_PACKAGE "; umask 077; "
@@ -61,8 +62,8 @@ uint32_t shk_upload_count(const shk_upload_t *upload, shk_upload_state_t state) 
 }
 
 /* Moves all of its hosts that are in one state to another. */
-static void move(shk_upload_t *upload, shk_upload_state_t from, shk_upload_state_t to,
-                 const char *reason) {
+static void change_state(shk_upload_t *upload, shk_upload_state_t from, shk_upload_state_t to,
+                         const char *reason) {
   for (uint32_t i = 0; i < upload->hosts.count; i++) {
     shk_staged_copy_t *copy = &upload->copies[upload->hosts.indexes[i]];
     if (copy->state == from) {
@@ -74,21 +75,21 @@ static void move(shk_upload_t *upload, shk_upload_state_t from, shk_upload_state
 }
 
 /* What the launcher and the login scripts say may come between the shell's lines, or after them. */
-static void hear(void *context, const char *line) {
+static void on_output_line(void *context, const char *line) {
   shk_upload_t *upload = context;
   uint32_t host = 0;
-  const char *said = shk_output_of_node(upload->plan, upload->hosts, line, &host);
-  if (said == NULL) {
+  const char *message = shk_output_of_node(upload->plan, upload->hosts, line, &host);
+  if (message == NULL) {
     return;
   }
   shk_staged_copy_t *copy = &upload->copies[host];
-  upload->moved_ns = shk_clock_ns();
-  if (strncmp(said, FAILED, strlen(FAILED)) == 0) {
+  upload->progress_ns = shk_clock_ns();
+  if (strncmp(message, FAILED, strlen(FAILED)) == 0) {
     copy->state = SHK_UPLOAD_FAILED;
-    shk_error_set(&copy->reason, "%s", said + strlen(FAILED));
-  } else if (strcmp(said, COPYING) == 0 && copy->state == SHK_UPLOAD_CONNECTING) {
+    shk_error_set(&copy->reason, "%s", message + strlen(FAILED));
+  } else if (strcmp(message, COPYING) == 0 && copy->state == SHK_UPLOAD_CONNECTING) {
     copy->state = SHK_UPLOAD_COPYING;
-  } else if (strcmp(said, DELIVERED) == 0 && copy->state == SHK_UPLOAD_COPYING) {
+  } else if (strcmp(message, DELIVERED) == 0 && copy->state == SHK_UPLOAD_COPYING) {
     copy->state = SHK_UPLOAD_DONE;
   }
 }
@@ -108,7 +109,7 @@ static shk_status_t connect_to(shk_upload_t *upload, const shk_launch_command_t 
           : shk_process_start(&upload->process, command->arguments.items,
                               command->environment.items, ends[0], 0, error);
   (void)close(ends[0]);
-  upload->process.on_line = hear;
+  upload->process.on_line = on_output_line;
   upload->process.context = upload;
   return status;
 }
@@ -117,13 +118,13 @@ void shk_upload_start(shk_upload_t *upload, const char *folder, const shk_tarbal
   char size[24];
   shk_format(size, sizeof size, "%zu", tarball->size);
   const char *const words[] = {"/bin/sh", "-c", script, "sh", folder, size, tarball->program, NULL};
-  move(upload, SHK_UPLOAD_WAITING, SHK_UPLOAD_CONNECTING, "");
-  upload->moved_ns = shk_clock_ns();
+  change_state(upload, SHK_UPLOAD_WAITING, SHK_UPLOAD_CONNECTING, "");
+  upload->progress_ns = shk_clock_ns();
   shk_launch_command_t command;
   shk_error_t error;
   if (shk_command_for_hosts(upload->plan, upload->hosts, words, &command, &error) != SHK_OK ||
       connect_to(upload, &command, &error) != SHK_OK) {
-    move(upload, SHK_UPLOAD_CONNECTING, SHK_UPLOAD_FAILED, error.text);
+    change_state(upload, SHK_UPLOAD_CONNECTING, SHK_UPLOAD_FAILED, error.text);
     shk_upload_disconnect(upload);
   }
   shk_command_free(&command);
@@ -138,9 +139,9 @@ void shk_upload_read_output(shk_upload_t *upload) {
         upload->hosts.count == 1 && shk_launcher_found_node_down(plan, &upload->process)
             ? SHK_UPLOAD_UNREACHED
             : SHK_UPLOAD_FAILED;
-    move(upload, SHK_UPLOAD_CONNECTING, state, reason);
-    move(upload, SHK_UPLOAD_COPYING, state, reason);
-    move(upload, SHK_UPLOAD_DONE, state, reason);
+    change_state(upload, SHK_UPLOAD_CONNECTING, state, reason);
+    change_state(upload, SHK_UPLOAD_COPYING, state, reason);
+    change_state(upload, SHK_UPLOAD_DONE, state, reason);
   }
   if (upload->process.pid == 0 ||
       shk_upload_count(upload, SHK_UPLOAD_FAILED) == upload->hosts.count) {
@@ -153,20 +154,21 @@ void shk_upload_send(shk_upload_t *upload, const shk_tarball_t *tarball) {
       write(upload->input, tarball->bytes + upload->sent, tarball->size - upload->sent);
   if (count > 0) {
     upload->sent += (size_t)count;
-    upload->moved_ns = shk_clock_ns();
+    upload->progress_ns = shk_clock_ns();
   }
 }
 
 void shk_upload_give_up(shk_upload_t *upload) {
   char reason[SHK_ERROR_SIZE];
-  const double seconds = shk_seconds(shk_clock_ns() - upload->moved_ns);
+  const double seconds = shk_seconds(shk_clock_ns() - upload->progress_ns);
   const bool unanswered = shk_upload_count(upload, SHK_UPLOAD_CONNECTING) == upload->hosts.count;
   shk_format(reason, sizeof reason, "it did not answer in %.0f s", seconds);
   /* Under srun the host has answered a trial step, so Slurm may be what is slow. */
-  move(upload, SHK_UPLOAD_CONNECTING,
-       upload->plan->starter == SHK_STARTER_SSH ? SHK_UPLOAD_UNREACHED : SHK_UPLOAD_FAILED, reason);
+  change_state(upload, SHK_UPLOAD_CONNECTING,
+               upload->plan->kind == SHK_LAUNCHER_SSH ? SHK_UPLOAD_UNREACHED : SHK_UPLOAD_FAILED,
+               reason);
   shk_format(reason, sizeof reason, "the copy stood still for %.0f s", seconds);
-  move(upload, SHK_UPLOAD_COPYING, SHK_UPLOAD_FAILED, reason);
+  change_state(upload, SHK_UPLOAD_COPYING, SHK_UPLOAD_FAILED, reason);
   if (shk_upload_count(upload, SHK_UPLOAD_DONE) == 0) {
     shk_upload_disconnect(upload);
   }

@@ -1,6 +1,6 @@
-/* Takes the cargo to one host through ssh, or to many through one srun step, which gives its input
- * to all. A shell on each unpacks it, stays until its standard input ends, and then removes it. So
- * the copy goes however we end, even by SIGKILL. */
+/* Uploads the tarball to one host through ssh, or to many through one srun step, which broadcasts
+ * its standard input. A shell on each host unpacks it, waits for the end of its input, and then
+ * removes it. So the copy is removed even if we are killed by SIGKILL. */
 #ifndef CLI_LAUNCH_STAGE_UPLOAD_H
 #define CLI_LAUNCH_STAGE_UPLOAD_H
 
@@ -10,7 +10,7 @@
 
 SHK_BEGIN_DECLS
 
-/* In the folder on each host, the name of the unpacked cargo. */
+/* The name of the unpacked tarball, in the folder on each host. */
 #define SHK_UPLOAD_PACKAGE "package"
 
 typedef enum {
@@ -28,29 +28,29 @@ typedef struct {
   shk_error_t reason; /* in the last two states */
 } shk_staged_copy_t;
 
-/* Set the first three, and start the rest from 0. The plan's starter is ssh or srun. */
+/* Set the first three fields, and zero the rest. The plan's launcher is ssh or srun. */
 typedef struct {
   const shk_launch_plan_t *plan;
   shk_host_set_t hosts;
   shk_staged_copy_t *copies; /* for all the hosts of the placement */
   shk_process_t process;
   bool connected;
-  int input; /* the shells', while connected */
+  int input; /* the shells' standard input, while connected */
   size_t sent;
-  int64_t moved_ns; /* when it last made progress */
+  int64_t progress_ns; /* when it last made progress */
 } shk_upload_t;
 
-/* The courier must not be moved afterwards. */
+/* The upload must stay at the same address afterwards. */
 void shk_upload_start(shk_upload_t *upload, const char *folder, const shk_tarball_t *tarball);
 
 /* How many of its hosts are in the state. */
 uint32_t shk_upload_count(const shk_upload_t *upload, shk_upload_state_t state);
 
-/* Neither blocks. The first moves the states on by what the hosts have said. */
+/* Neither blocks. The first updates the hosts' states from what their shells printed. */
 void shk_upload_read_output(shk_upload_t *upload);
 void shk_upload_send(shk_upload_t *upload, const shk_tarball_t *tarball);
 
-/* For one that is calling or copying, and has been silent for too long. */
+/* For an upload that is connecting or copying, and has made no progress for too long. */
 void shk_upload_give_up(shk_upload_t *upload);
 
 /* Tells the shell to remove the copy and leave. */
