@@ -1,4 +1,4 @@
-load("//ci:rules.bzl", "shk_binary", "shk_library")
+load("//ci:rules.bzl", "shk_binary", "shk_library", "shk_test")
 load(":links.bzl", "shk_links")
 
 package(default_visibility = ["//:cli_and_above"])
@@ -13,11 +13,23 @@ shk_library(
     deps = ["//core/base"],
 )
 
+shk_library(
+    name = "allocate",
+    deps = [":console"],
+)
+
+shk_test(
+    name = "allocate_test",
+    linkopts = ["-Wl,--wrap=calloc"],
+    deps = [":allocate"],
+)
+
 # A library, since the package links it again for itself.
 shk_library(
     name = "main",
     hdrs = [],
     deps = [
+        ":allocate",
         ":console",
         "//cli/about",
         "//cli/commands",

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "cli/about/about.h"
+#include "cli/allocate.h"
 #include "cli/commands/commands.h"
 #include "cli/console.h"
 #include "cli/coordinator/wireup.h"
@@ -38,10 +39,7 @@ static shk_status_t enter_users_folder(shk_error_t *error) {
 static shk_status_t parse(int count, const char *const *arguments, shk_settings_t *settings,
                           shk_error_t *error) {
   const char **words =
-      (const char **)calloc((size_t)count + SHK_MOST_IMPLIED_ARGUMENTS, sizeof *words);
-  if (words == NULL) {
-    return SHK_FAIL_NO_MEMORY(error);
-  }
+      (const char **)shk_allocate((size_t)count + SHK_MOST_IMPLIED_ARGUMENTS, sizeof *words);
   int total = shk_drop_in_arguments(arguments[0], words);
   for (int i = 1; i < count; i++) {
     words[total++] = arguments[i];

@@ -13,6 +13,7 @@ shk_library(
         "ranks.h",
     ],
     deps = [
+        "//cli:allocate",
         "//cli:console",
         "//cli/launch",
         "//cli/rank:steps",
@@ -40,6 +41,7 @@ shk_library(
     deps = [
         ":control_port",
         ":run",
+        "//cli:allocate",
         "//core/analysis:compare",
     ],
 )
@@ -48,6 +50,7 @@ shk_library(
     name = "staging",
     deps = [
         ":run",
+        "//cli:allocate",
         "//cli/launch/stage",
     ],
 )
@@ -134,6 +137,7 @@ shk_library(
         ":lost_ranks",
         ":rank_map",
         ":staging",
+        "//cli:allocate",
         "//cli/coordinator/network",
     ],
 )

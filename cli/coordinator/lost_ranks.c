@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/allocate.h"
 #include "cli/coordinator/control_port.h"
 #include "cli/coordinator/interrupt.h"
 #include "core/analysis/compare.h"
@@ -145,9 +146,9 @@ static void blame(shk_run_t *run, uint32_t rank) {
 static void blame_nameless(shk_run_t *run, uint32_t count) {
   shk_finding_t finding = {.kind = SHK_KIND_NODE,
                            .fault = SHK_FAULT_UNREACHABLE,
-                           .hosts = calloc(count, sizeof(uint32_t)),
+                           .hosts = shk_allocate(count, sizeof(uint32_t)),
                            .message = "never joined the run; the launcher's log may say where"};
-  for (uint32_t i = 0; i < count && finding.hosts != NULL; i++) {
+  for (uint32_t i = 0; i < count; i++) {
     finding.hosts[finding.host_count++] = run->result.host_count - count + i;
   }
   shk_result_add_finding(&run->result, &finding);

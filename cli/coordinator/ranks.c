@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/allocate.h"
 #include "cli/console.h"
 #include "cli/coordinator/interrupt.h"
 #include "cli/version.h"
@@ -48,11 +49,8 @@ static shk_status_t await_launch(shk_ranks_t *ranks, const shk_server_config_t *
 shk_status_t shk_ranks_open(shk_ranks_t *ranks, const shk_server_config_t *server,
                             int64_t timeout_ns, shk_error_t *error) {
   *ranks = (shk_ranks_t){.timeout_ns = timeout_ns, .activity = "the start"};
-  ranks->entries = calloc(server->ranks, sizeof *ranks->entries);
-  ranks->rank_of_launch_rank = calloc(server->ranks, sizeof *ranks->rank_of_launch_rank);
-  if (ranks->entries == NULL || ranks->rank_of_launch_rank == NULL) {
-    return SHK_FAIL_NO_MEMORY(error);
-  }
+  ranks->entries = shk_allocate(server->ranks, sizeof *ranks->entries);
+  ranks->rank_of_launch_rank = shk_allocate(server->ranks, sizeof *ranks->rank_of_launch_rank);
   ranks->size = server->ranks;
   return await_launch(ranks, server, NULL, error);
 }

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "cli/allocate.h"
 #include "cli/console.h"
 #include "cli/coordinator/lost_ranks.h"
 #include "cli/coordinator/network/network.h"
@@ -141,9 +142,8 @@ bool shk_relaunch(shk_run_t *run) {
     return false;
   }
   shk_error_t error = {""};
-  bool *wanted = calloc(run->ranks.size, sizeof *wanted);
-  const shk_status_t status =
-      wanted == NULL ? SHK_FAIL_NO_MEMORY(&error) : relaunch(run, wanted, &error);
+  bool *wanted = shk_allocate(run->ranks.size, sizeof *wanted);
+  const shk_status_t status = relaunch(run, wanted, &error);
   free(wanted);
   if (status == SHK_OK) {
     forgive_survivors(run);

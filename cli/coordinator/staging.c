@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/allocate.h"
 #include "cli/console.h"
 #include "cli/coordinator/interrupt.h"
 #include "cli/launch/stage/stage.h"
@@ -83,10 +84,7 @@ static shk_status_t leave_out_the_rest(shk_run_t *run, shk_error_t *error) {
 
 static shk_status_t begin(shk_run_t *run, shk_error_t *error) {
   const int64_t start_ns = shk_clock_ns();
-  shk_staging_t *staging = calloc(1, sizeof *staging);
-  if (staging == NULL) {
-    return SHK_FAIL_NO_MEMORY(error);
-  }
+  shk_staging_t *staging = shk_allocate(1, sizeof *staging);
   run->staging = staging;
   SHK_TRY(place(run, &staging->placement, error));
   if (strcmp(staging->placement.launcher, "local") == 0) {

@@ -52,6 +52,7 @@ shk_library(
     deps = [
         ":launch_env",
         ":placement",
+        "//cli:allocate",
         "//cli/process",
         "//cli/process:words",
         "//core/base",
@@ -76,6 +77,7 @@ shk_library(
         ":command",
         ":launcher_output",
         ":slurm_query",
+        "//cli:allocate",
         "//cli/process",
         "//core/base",
     ],
@@ -90,6 +92,7 @@ shk_library(
         ":placement",
         ":slurm_probe",
         ":slurm_query",
+        "//cli:allocate",
         "//cli/process",
         "//core/base",
     ],

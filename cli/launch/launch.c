@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "cli/allocate.h"
 #include "cli/launch/command.h"
 #include "cli/launch/detect.h"
 #include "cli/launch/launcher_output.h"
@@ -196,7 +197,8 @@ static shk_status_t prepare_srun(shk_launch_t *launch, int64_t join_wait_ns, shk
   SHK_TRY(shk_slurm_query_step_options(plan, error));
   /* MPI cannot go on without a node. */
   launch->probing = !plan->for_mpi && plan->placement->ranks > plan->placement->ranks_per_node;
-  return launch->probing ? shk_slurm_probe_open(plan, join_wait_ns, &launch->probe, error) : SHK_OK;
+  launch->probe = launch->probing ? shk_slurm_probe_open(plan, join_wait_ns) : NULL;
+  return SHK_OK;
 }
 
 static shk_status_t prepare(shk_launch_t *launch, int64_t join_wait_ns, shk_error_t *error) {
@@ -232,10 +234,7 @@ shk_status_t shk_launch_start(const shk_placement_t *placement, const char *cont
   if (placement->kind == SHK_PLACEMENT_JOINED || !shk_contact_is_valid(contact)) {
     return SHK_FAIL(error, SHK_ERR_INVALID, "a launch needs hosts of its own and an invitation");
   }
-  shk_launch_t *launch = calloc(1, sizeof *launch);
-  if (launch == NULL) {
-    return SHK_FAIL_NO_MEMORY(error);
-  }
+  shk_launch_t *launch = shk_allocate(1, sizeof *launch);
   launch->plan = (shk_launch_plan_t){.launcher = launch->launcher,
                                      .program = launch->program,
                                      .placement = placement,
@@ -246,12 +245,10 @@ shk_status_t shk_launch_start(const shk_placement_t *placement, const char *cont
   (void)shk_copy_text(launch->contact, sizeof launch->contact, contact);
   launch->staged = staged;
   launch->host_file = -1;
-  launch->ranks = calloc(placement->ranks, sizeof *launch->ranks);
-  launch->jobs = calloc(placement->ranks, sizeof *launch->jobs);
+  launch->ranks = shk_allocate(placement->ranks, sizeof *launch->ranks);
+  launch->jobs = shk_allocate(placement->ranks, sizeof *launch->jobs);
   shk_allow_many_files();
-  shk_status_t status = launch->jobs == NULL || launch->ranks == NULL
-                            ? SHK_FAIL_NO_MEMORY(error)
-                            : prepare(launch, join_wait_ns, error);
+  shk_status_t status = prepare(launch, join_wait_ns, error);
   if (status == SHK_OK && !launch->probing) {
     plan_jobs(launch, shk_launcher_runs_one_rank(launch->plan.kind) ? 1 : placement->ranks);
   }

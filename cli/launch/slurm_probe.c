@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/allocate.h"
 #include "cli/launch/launcher_output.h"
 #include "cli/launch/slurm_query.h"
 #include "cli/launch/slurm_step.h"
@@ -316,33 +317,23 @@ static void advance(shk_slurm_probe_t *probe, trial_t *trial) {
   }
 }
 
-shk_status_t shk_slurm_probe_open(shk_launch_plan_t *plan, int64_t wait_ns, shk_slurm_probe_t **out,
-                                  shk_error_t *error) {
-  *out = NULL;
-  shk_slurm_probe_t *probe = malloc(sizeof *probe);
-  if (probe == NULL) {
-    return SHK_FAIL_NO_MEMORY(error);
-  }
+shk_slurm_probe_t *shk_slurm_probe_open(shk_launch_plan_t *plan, int64_t wait_ns) {
+  shk_slurm_probe_t *probe = shk_allocate(1, sizeof *probe);
   const uint32_t count = shk_hostlist_count(plan->placement->hosts);
   *probe = (shk_slurm_probe_t){.plan = plan,
                                .wait_ns = wait_ns,
                                .count = count,
-                               .hosts = calloc(count, sizeof(host_t)),
-                               .order = calloc(count, sizeof(uint32_t)),
-                               .queue = calloc(count, sizeof(range_t)),
+                               .hosts = shk_allocate(count, sizeof(host_t)),
+                               .order = shk_allocate(count, sizeof(uint32_t)),
+                               .queue = shk_allocate(count, sizeof(range_t)),
                                .most_running = MOST_TRIALS};
-  if (probe->hosts == NULL || probe->order == NULL || probe->queue == NULL) {
-    shk_slurm_probe_close(probe);
-    return SHK_FAIL_NO_MEMORY(error);
-  }
   for (uint32_t host = 0; host < count; host++) {
     probe->order[host] = host;
   }
   shk_slurm_query_hosts(plan, "down", note_set_down, probe);
   shk_slurm_query_hosts(plan, "no_respond", note_not_responding, probe);
   enqueue_all(probe);
-  *out = probe;
-  return SHK_OK;
+  return probe;
 }
 
 bool shk_slurm_probe_poll(shk_slurm_probe_t *probe) {

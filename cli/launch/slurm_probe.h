@@ -15,8 +15,7 @@ typedef struct shk_slurm_probe shk_slurm_probe_t;
 /* The plan must outlive the probe, which removes the devices from its step options if Slurm refuses
  * them. If the plan has a program, a host only counts as answering if that runs there. A host is
  * given up `wait_ns` after the last answer in its step. */
-shk_status_t shk_slurm_probe_open(shk_launch_plan_t *plan, int64_t wait_ns, shk_slurm_probe_t **out,
-                                  shk_error_t *error);
+shk_slurm_probe_t *shk_slurm_probe_open(shk_launch_plan_t *plan, int64_t wait_ns);
 
 /* Never blocks. True once every host has answered or been given up; the two below need that. */
 bool shk_slurm_probe_poll(shk_slurm_probe_t *probe);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/allocate.h"
 #include "cli/launch/detect.h"
 
 #define GRES_CHARACTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789:._-+"
@@ -88,13 +89,9 @@ static void add_options(const node_resources_t *node, shk_words_t *out) {
 shk_status_t shk_slurm_step_options(const shk_hostlist_t *hosts, const char *details, shk_env_t env,
                                     shk_words_t *out, shk_error_t *error) {
   const uint32_t count = shk_hostlist_count(hosts);
-  node_resources_t *resources = calloc(count, sizeof *resources);
-  char *lines = strdup(details);
-  if (resources == NULL || lines == NULL) {
-    free(resources);
-    free(lines);
-    return SHK_FAIL_NO_MEMORY(error);
-  }
+  node_resources_t *resources = shk_allocate(count, sizeof *resources);
+  const size_t size = strlen(details) + 1;
+  char *lines = memcpy(shk_allocate(size, 1), details, size);
   for (char *rest = lines; rest != NULL;) {
     read_line(strsep(&rest, "\n"), hosts, resources);
   }

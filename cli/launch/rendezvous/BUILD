@@ -15,6 +15,7 @@ shk_library(
         "shared_file.h",
     ],
     deps = [
+        "//cli:allocate",
         "//cli/launch:launch_env",
         "//cli/launch:placement",
         "//cli/process",

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "cli/allocate.h"
 #include "cli/launch/launch_env.h"
 #include "cli/launch/rendezvous/pmi.h"
 #include "cli/launch/rendezvous/pmix.h"
@@ -43,18 +44,12 @@ shk_status_t shk_rendezvous_publish(const shk_placement_t *placement, shk_env_t 
   }
   char copy[SHK_CONTACT_SIZE];
   (void)shk_copy_text(copy, sizeof copy, contact);
-  shk_rendezvous_t *rendezvous = calloc(1, sizeof *rendezvous);
-  if (rendezvous == NULL) {
-    return SHK_FAIL_NO_MEMORY(error);
+  pid_t writer = 0;
+  if (placement->ranks > 1) {
+    SHK_TRY(publish(placement, env, copy, deadline_ns, &writer, error));
   }
-  const shk_status_t status = placement->ranks == 1 ? SHK_OK
-                                                    : publish(placement, env, copy, deadline_ns,
-                                                              &rendezvous->writer, error);
-  if (status != SHK_OK) {
-    free(rendezvous);
-    return status;
-  }
-  *out = rendezvous;
+  *out = shk_allocate(1, sizeof **out);
+  (*out)->writer = writer;
   return SHK_OK;
 }
 

@@ -15,6 +15,7 @@ shk_library(
         "upload.h",
     ],
     deps = [
+        "//cli:allocate",
         "//cli/launch:command",
         "//cli/launch:launcher_output",
         "//cli/launch:placement",

@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/random.h>
 
+#include "cli/allocate.h"
 #include "cli/launch/detect.h"
 #include "cli/launch/launcher_output.h"
 #include "cli/launch/slurm_probe.h"
@@ -85,7 +86,8 @@ static shk_status_t prepare(shk_stage_t *stage, shk_error_t *error) {
   shk_allow_many_files();
   if (plan->kind == SHK_LAUNCHER_SRUN) {
     stage->probing = true;
-    return shk_slurm_probe_open(plan, stage->timeout_ns, &stage->probe, error);
+    stage->probe = shk_slurm_probe_open(plan, stage->timeout_ns);
+    return SHK_OK;
   }
   for (uint32_t host = 0; host < stage->count; host++) {
     stage->indexes[host] = host;
@@ -98,21 +100,16 @@ shk_status_t shk_stage_open(const shk_placement_t *placement, int64_t timeout_ns
                             shk_error_t *error) {
   *out = NULL;
   const uint32_t count = shk_hostlist_count(placement->hosts);
-  shk_stage_t *stage = calloc(1, sizeof *stage + (count * sizeof stage->uploads[0]));
-  if (stage == NULL) {
-    return SHK_FAIL_NO_MEMORY(error);
-  }
+  shk_stage_t *stage = shk_allocate(1, sizeof *stage + (count * sizeof stage->uploads[0]));
   stage->plan = (shk_launch_plan_t){.launcher = stage->launcher,
                                     .placement = placement,
                                     .env = shk_env_process(),
                                     .for_staging = true};
   stage->timeout_ns = timeout_ns;
   stage->count = count;
-  stage->indexes = calloc(count, sizeof *stage->indexes);
-  stage->copies = calloc(count, sizeof *stage->copies);
-  const shk_status_t status = stage->indexes == NULL || stage->copies == NULL
-                                  ? SHK_FAIL_NO_MEMORY(error)
-                                  : prepare(stage, error);
+  stage->indexes = shk_allocate(count, sizeof *stage->indexes);
+  stage->copies = shk_allocate(count, sizeof *stage->copies);
+  const shk_status_t status = prepare(stage, error);
   if (status != SHK_OK) {
     shk_stage_close(stage);
     return status;
