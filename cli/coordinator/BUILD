@@ -32,6 +32,13 @@ shk_library(
 )
 
 shk_library(
+    name = "wireup_state",
+    srcs = [],
+    visibility = ["//visibility:private"],
+    deps = [":run"],
+)
+
+shk_library(
     name = "rank_map",
     deps = [":run"],
 )
@@ -41,8 +48,17 @@ shk_library(
     deps = [
         ":control_port",
         ":run",
+        ":wireup_state",
         "//cli:allocate",
         "//core/analysis:compare",
+    ],
+)
+
+shk_test(
+    name = "lost_ranks_test",
+    deps = [
+        ":lost_ranks",
+        ":rank_map",
     ],
 )
 
@@ -50,6 +66,7 @@ shk_library(
     name = "staging",
     deps = [
         ":run",
+        ":wireup_state",
         "//cli:allocate",
         "//cli/launch/stage",
     ],

@@ -52,12 +52,12 @@ static void record_drill(shk_run_t *run) {
   }
 }
 
-static shk_exit_t conduct(shk_run_t *run, const shk_command_plan_t *plan, shk_wireup_t *wireup) {
+static shk_exit_t launch_and_test(shk_run_t *run, const shk_command_plan_t *plan) {
   const int64_t start_ns = shk_clock_ns();
   shk_error_t error;
   shk_status_t status = shk_output_open(run, plan->saves_by_default, &error);
   if (status == SHK_OK) {
-    status = shk_wireup_start(run, wireup, &error);
+    status = shk_wireup_start(run, &error);
   }
   if (status == SHK_ERR_INVALID) {
     shk_output_abandon(run);
@@ -84,19 +84,19 @@ static shk_exit_t coordinate(const shk_command_plan_t *plan, const shk_settings_
                              const shk_placement_t *placement, shk_comparison_t *comparison,
                              const char *const *arguments) {
   shk_run_t run = {.settings = settings, .placement = placement, .seed = choose_seed(settings)};
-  shk_wireup_t wireup = {0};
-  run.fallback_phase = plan->fallback_phase;
+  shk_wireup_t wireup = {.fallback_phase = plan->fallback_phase};
+  run.wireup = &wireup;
   run.comparison = comparison;
   record_run(&run, arguments);
   record_drill(&run);
   if (placement->note[0] != '\0') {
     shk_result_note(&run.result, "%s", placement->note);
   }
-  const shk_exit_t status = conduct(&run, plan, &wireup);
+  const shk_exit_t status = launch_and_test(&run, plan);
   shk_ranks_close(&run.ranks);
   shk_wireup_close(&wireup);
   shk_staging_end(&run);
-  shk_placement_free(&run.relaunched);
+  shk_placement_free(&wireup.relaunched);
   shk_network_free(run.network);
   shk_rank_map_free(&run.rank_map);
   shk_result_free(&run.result);
@@ -130,8 +130,9 @@ static json_t *preview(const shk_command_plan_t *plan, const shk_settings_t *set
 }
 
 /* Only the coordinator reads the baseline, so no other node need see it. */
-static shk_exit_t lead(const shk_command_plan_t *plan, const shk_settings_t *settings,
-                       const shk_placement_t *placement, const char *const *arguments) {
+static shk_exit_t run_as_coordinator(const shk_command_plan_t *plan, const shk_settings_t *settings,
+                                     const shk_placement_t *placement,
+                                     const char *const *arguments) {
   shk_comparison_t loaded = {0};
   shk_comparison_t *comparison = settings->baseline == NULL ? NULL : &loaded;
   shk_error_t error = {""};
@@ -162,7 +163,7 @@ shk_exit_t shk_coordinate(const shk_command_plan_t *plan, const shk_settings_t *
   } else if (placement.kind == SHK_PLACEMENT_JOINED && placement.rank != 0) {
     status = settings->dry_run ? SHK_EXIT_PASS : shk_wireup_run_outer_rank(settings, &placement);
   } else {
-    status = lead(plan, settings, &placement, arguments);
+    status = run_as_coordinator(plan, settings, &placement, arguments);
   }
   shk_placement_free(&placement);
   return status;

@@ -12,15 +12,15 @@ typedef struct {
   const shk_phase_t *fallback_phase; /* looks for the cause when MPI breaks; may be NULL */
   bool saves_by_default;
   bool needs_no_pair; /* a lone node then gets one rank, unless the user says otherwise */
-  /* Each may be NULL. The first refuses settings that do not suit the placement, before anything
-   * starts. The second gives a new object of what --dry-run shows beside the settings. */
+  /* Each may be NULL. `validate` refuses settings that do not suit the placement, before anything
+   * starts. `preview` gives what --dry-run shows beside the settings. */
   shk_status_t (*validate)(const shk_settings_t *settings, const shk_placement_t *placement,
                            shk_error_t *error);
   json_t *(*preview)(const shk_settings_t *settings, const shk_placement_t *placement);
 } shk_command_plan_t;
 
-/* `arguments` is the command line, for the record; it ends with NULL. In somebody else's launch,
- * every rank but 0 only joins. */
+/* `arguments` is the command line, which is saved in the result; it ends with NULL. In an outer
+ * launch, every process but rank 0 becomes a plain rank. */
 shk_exit_t shk_coordinate(const shk_command_plan_t *plan, const shk_settings_t *settings,
                           const char *const *arguments);
 

@@ -6,59 +6,60 @@
 #include "cli/allocate.h"
 #include "cli/coordinator/control_port.h"
 #include "cli/coordinator/interrupt.h"
+#include "cli/coordinator/wireup_state.h"
 #include "core/analysis/compare.h"
 #include "core/base/clock.h"
 
-/* A launcher that ends a whole job does it within this time; heartbeats are judged once a second.
- */
-#define ONE_BLOW_NS (2500 * SHK_MILLISECOND)
+/* Losses this close together may have one cause, such as a launcher that ends the whole job.
+ * Heartbeats are only checked once a second. */
+#define SAME_EVENT_NS (2500 * SHK_MILLISECOND)
 
 typedef struct {
   uint32_t joined;
   uint32_t present;
-  uint32_t in_touch; /* of those, the ones that prove the coordinator's network to be working */
-  uint32_t gone[SHK_LOSS_TERMINATED + 1]; /* lately, by their kind of absence */
+  uint32_t reachable; /* those present that show the coordinator's network to work */
+  uint32_t gone[SHK_LOSS_TERMINATED + 1]; /* lately, for each kind of loss */
   int64_t last_gone_ns;
-} tally_t;
+} loss_counts_t;
 
-static bool is_news(const shk_rank_t *entry, int64_t since_ns) {
+static bool was_lost_since(const shk_rank_t *entry, int64_t since_ns) {
   return entry->state == SHK_RANK_GONE && entry->loss != SHK_LOSS_RELEASED &&
          entry->gone_ns >= since_ns;
 }
 
-static bool is_beside_coordinator(const shk_run_t *run, const shk_rank_t *entry) {
+static bool is_on_coordinators_node(const shk_run_t *run, const shk_rank_t *entry) {
   const char *own = run->placement->node_name;
   const size_t length = strcspn(own, ".");
   return entry->node != NULL && strcspn(entry->node, ".") == length &&
          strncmp(entry->node, own, length) == 0;
 }
 
-static tally_t count_losses(const shk_run_t *run, int64_t since_ns) {
+static loss_counts_t count_losses(const shk_run_t *run, int64_t since_ns) {
   const shk_ranks_t *ranks = &run->ranks;
-  tally_t tally = {0};
+  loss_counts_t counts = {0};
   for (uint32_t rank = 0; rank < ranks->size; rank++) {
     const shk_rank_t *entry = &ranks->entries[rank];
-    tally.joined += entry->joined ? 1 : 0;
+    counts.joined += entry->joined ? 1 : 0;
     const bool present = entry->joined && entry->loss == SHK_LOSS_RELEASED;
-    tally.present += present ? 1 : 0;
-    tally.in_touch +=
-        present && (run->rank_map.single_node || !is_beside_coordinator(run, entry)) ? 1 : 0;
-    tally.gone[entry->loss] += is_news(entry, since_ns) ? 1 : 0;
-    tally.last_gone_ns = SHK_MAX(tally.last_gone_ns, entry->gone_ns);
+    counts.present += present ? 1 : 0;
+    counts.reachable +=
+        present && (run->rank_map.single_node || !is_on_coordinators_node(run, entry)) ? 1 : 0;
+    counts.gone[entry->loss] += was_lost_since(entry, since_ns) ? 1 : 0;
+    counts.last_gone_ns = SHK_MAX(counts.last_gone_ns, entry->gone_ns);
   }
-  return tally;
+  return counts;
 }
 
 /* Under MPI every rank waits for any that is missing, and the launcher ends them all. */
-static bool is_own_fault_under_mpi(const shk_rank_t *entry, const tally_t *tally) {
+static bool is_own_fault_under_mpi(const shk_rank_t *entry, const loss_counts_t *counts) {
   switch (entry->loss) {
     case SHK_LOSS_DISCONNECTED:
-      return true; /* it was the first, or it would have been excused */
+      return true; /* it was the first to go: later ones count as released */
     case SHK_LOSS_SILENT:
-      return tally->in_touch > 0;
+      return counts->reachable > 0;
     case SHK_LOSS_STUCK:
-      return tally->gone[SHK_LOSS_STUCK] == 1 && tally->gone[SHK_LOSS_SILENT] == 0 &&
-             tally->gone[SHK_LOSS_DISCONNECTED] == 0;
+      return counts->gone[SHK_LOSS_STUCK] == 1 && counts->gone[SHK_LOSS_SILENT] == 0 &&
+             counts->gone[SHK_LOSS_DISCONNECTED] == 0;
     default:
       return false;
   }
@@ -68,25 +69,26 @@ bool shk_loss_is_ours(shk_loss_t loss) {
   return loss == SHK_LOSS_NOT_LAUNCHED || loss == SHK_LOSS_NOT_CONNECTED;
 }
 
-static bool is_own_fault(const shk_ranks_t *ranks, const shk_rank_t *entry, const tally_t *tally) {
+static bool is_own_fault(const shk_ranks_t *ranks, const shk_rank_t *entry,
+                         const loss_counts_t *counts) {
   if (shk_loss_is_ours(entry->loss)) {
     return false;
   }
   if (entry->loss == SHK_LOSS_OTHER_VERSION) {
-    return tally->gone[SHK_LOSS_OTHER_VERSION] < tally->joined;
+    return counts->gone[SHK_LOSS_OTHER_VERSION] < counts->joined;
   }
   if (entry->loss == SHK_LOSS_NEVER_JOINED) {
-    return tally->joined > 1 && tally->in_touch > 0;
+    return counts->joined > 1 && counts->reachable > 0;
   }
   if (ranks->fragile) {
-    return is_own_fault_under_mpi(entry, tally);
+    return is_own_fault_under_mpi(entry, counts);
   }
   if (entry->loss == SHK_LOSS_NOT_STARTED) {
-    return tally->in_touch > 0 || (tally->present > 0 && tally->gone[entry->loss] == 1);
+    return counts->reachable > 0 || (counts->present > 0 && counts->gone[entry->loss] == 1);
   }
   /* Some launchers answer one rank's death by signalling the rest. */
-  const uint32_t terminated = tally->gone[SHK_LOSS_TERMINATED];
-  if (entry->loss == SHK_LOSS_DISCONNECTED && tally->gone[SHK_LOSS_DISCONNECTED] == 1 &&
+  const uint32_t terminated = counts->gone[SHK_LOSS_TERMINATED];
+  if (entry->loss == SHK_LOSS_DISCONNECTED && counts->gone[SHK_LOSS_DISCONNECTED] == 1 &&
       terminated > 0) {
     return true;
   }
@@ -97,8 +99,8 @@ static bool is_own_fault(const shk_ranks_t *ranks, const shk_rank_t *entry, cons
   if (ranks->size == 1) {
     return entry->loss == SHK_LOSS_STUCK || entry->loss == SHK_LOSS_DISCONNECTED;
   }
-  const uint32_t others = entry->loss == SHK_LOSS_SILENT ? tally->in_touch : tally->present;
-  return others > 0 || tally->last_gone_ns - entry->gone_ns > ONE_BLOW_NS;
+  const uint32_t others = entry->loss == SHK_LOSS_SILENT ? counts->reachable : counts->present;
+  return others > 0 || counts->last_gone_ns - entry->gone_ns > SAME_EVENT_NS;
 }
 
 static void describe(const shk_rank_t *entry, char *text, size_t size) {
@@ -142,7 +144,8 @@ static void blame(shk_run_t *run, uint32_t rank) {
   shk_run_blame(run, host, fault, "", "%s; it was rank %u", text, rank);
 }
 
-/* Ranks that never said where they are may all be of one node. They are the result's last hosts. */
+/* One finding for the ranks whose nodes are unknown, since they may all be on one. They are the
+ * result's last hosts. */
 static void blame_nameless(shk_run_t *run, uint32_t count) {
   shk_finding_t finding = {.kind = SHK_KIND_NODE,
                            .fault = SHK_FAULT_UNREACHABLE,
@@ -155,17 +158,18 @@ static void blame_nameless(shk_run_t *run, uint32_t count) {
   free(finding.hosts);
 }
 
-/* In a launch of ours the rank stays a suspect, until the fabric has been examined without MPI. In
- * another's that cannot be done, and its partner is named with it. Returns whether it was. */
-static bool weigh_doubt(shk_run_t *run, uint32_t rank) {
+/* For a loss that MPI may have caused. If we launched the ranks, this one becomes the suspect until
+ * the fabric has been tested without MPI. An outer launch cannot be repeated, so the finding names
+ * the rank and its partner. Returns whether it added a finding. */
+static bool record_doubtful_loss(shk_run_t *run, uint32_t rank) {
   const shk_rank_t *entry = &run->ranks.entries[rank];
   uint32_t hosts[2] = {run->rank_map.host_of_rank[rank],
                        run->rank_map.host_of_rank[entry->partner]};
   char text[SHK_ERROR_SIZE];
   describe(entry, text, sizeof text);
   if (run->ranks.launch != NULL && entry->step != SHK_STEP_OPEN) {
-    run->suspect = hosts[0];
-    shk_error_set(&run->suspicion, "%s; it was rank %u", text, rank);
+    run->wireup->suspect = hosts[0];
+    shk_error_set(&run->wireup->suspicion, "%s; it was rank %u", text, rank);
   }
   if (run->ranks.launch != NULL || hosts[0] == hosts[1]) {
     return false;
@@ -180,7 +184,7 @@ static bool weigh_doubt(shk_run_t *run, uint32_t rank) {
   return true;
 }
 
-/* In another's launch, a rank that cannot connect looks like one that never started. */
+/* In an outer launch, a rank that cannot connect looks like one that never started. */
 static void add_control_advice(const shk_run_t *run, const shk_rank_t *entry, char *text,
                                size_t size) {
   const bool unheard = entry->loss == SHK_LOSS_NEVER_JOINED && run->ranks.launch == NULL;
@@ -188,11 +192,11 @@ static void add_control_advice(const shk_run_t *run, const shk_rank_t *entry, ch
     return;
   }
   char hosts[SHK_ERROR_SIZE];
-  shk_contact_describe_hosts(&run->contact, hosts, sizeof hosts);
+  shk_contact_describe_hosts(&run->wireup->contact, hosts, sizeof hosts);
   shk_format_append(text, size,
                     "; the coordinator listens on port %u at %.100s: let that through the "
                     "firewall, or choose with %s",
-                    run->contact.port, hosts,
+                    run->wireup->contact.port, hosts,
                     shk_control_is_by_hand(run->placement)
                         ? "SHAKEDOWN_COORDINATOR"
                         : "--control-port and --control-address");
@@ -200,24 +204,24 @@ static void add_control_advice(const shk_run_t *run, const shk_rank_t *entry, ch
 
 bool shk_lost_ranks_judge(shk_run_t *run, int64_t since_ns, shk_check_t *check) {
   const shk_ranks_t *ranks = &run->ranks;
-  const tally_t tally = count_losses(run, since_ns);
+  const loss_counts_t counts = count_losses(run, since_ns);
   uint32_t nameless = 0;
   uint32_t blameless = 0;
   uint32_t first = 0;
   uint32_t ours = 0;
   for (uint32_t rank = 0; rank < ranks->size; rank++) {
     const shk_rank_t *entry = &ranks->entries[rank];
-    if (!is_news(entry, since_ns)) {
+    if (!was_lost_since(entry, since_ns)) {
       continue;
     }
-    run->result.hosts[run->rank_map.host_of_rank[rank]].missed = true;
+    shk_run_host_of(run, rank)->missed = true;
     ours += shk_loss_is_ours(entry->loss) ? 1 : 0;
-    const bool own_fault = is_own_fault(ranks, entry, &tally);
-    if (own_fault && run->result.hosts[run->rank_map.host_of_rank[rank]].node == NULL) {
+    const bool own_fault = is_own_fault(ranks, entry, &counts);
+    if (own_fault && shk_run_host_of(run, rank)->node == NULL) {
       nameless++;
     } else if (own_fault && !entry->doubtful) {
       blame(run, rank);
-    } else if (own_fault && weigh_doubt(run, rank)) {
+    } else if (own_fault && record_doubtful_loss(run, rank)) {
       continue;
     } else if (blameless++ == 0 || entry->gone_ns < ranks->entries[first].gone_ns) {
       first = rank;
@@ -230,12 +234,11 @@ bool shk_lost_ranks_judge(shk_run_t *run, int64_t since_ns, shk_check_t *check) 
     char text[SHK_ERROR_SIZE];
     describe(&ranks->entries[first], text, sizeof text);
     add_control_advice(run, &ranks->entries[first], text, sizeof text);
-    check->status = SHK_CHECK_PASS; /* this reason explains any other */
+    check->status = SHK_CHECK_PASS; /* so that this reason replaces any earlier one */
     shk_check_give_up(check, "%u of %u ranks are missing; the first, rank %u (%s), %s", blameless,
-                      ranks->size, first,
-                      run->result.hosts[run->rank_map.host_of_rank[first]].label, text);
+                      ranks->size, first, shk_run_host_of(run, first)->label, text);
   }
-  return blameless == ours && tally.in_touch > 0 && !ranks->broken;
+  return blameless == ours && counts.reachable > 0 && !ranks->broken;
 }
 
 bool shk_lost_ranks_compare_settings(shk_run_t *run, shk_check_t *check) {

@@ -1,4 +1,4 @@
-/* What to make of ranks that never came, or that went. */
+/* Decides which nodes to blame for ranks that never joined, or were lost. */
 #ifndef CLI_COORDINATOR_LOST_RANKS_H
 #define CLI_COORDINATOR_LOST_RANKS_H
 
@@ -6,16 +6,17 @@
 
 SHK_BEGIN_DECLS
 
-/* Blames the nodes of the ranks that have gone since `since_ns`, unless the same befell all: then
- * the cause is the launcher, the job or the coordinator's own network, and the check is given up.
- * It is given up too if we could not launch or admit some rank. Returns whether the others are
- * worth testing even so. */
+/* Blames the nodes of the ranks that were lost since `since_ns`. If all were lost in the same way,
+ * the cause is the launcher, the job or the coordinator's own network, and the check is marked
+ * incomplete instead. So it is if we failed to launch or admit a rank. Returns whether the
+ * remaining ranks can still be tested. */
 bool shk_lost_ranks_judge(shk_run_t *run, int64_t since_ns, shk_check_t *check);
 
-/* Whether it says nothing against the node, whatever became of the other ranks. */
+/* Whether this kind of loss may be our own failure, and so is never blamed on the node. */
 bool shk_loss_is_ours(shk_loss_t loss);
 
-/* Sends away the ranks whose options differ from those of most. False if there is no majority. */
+/* Blames and dismisses the ranks whose options differ from the majority's. False if there is no
+ * majority. */
 bool shk_lost_ranks_compare_settings(shk_run_t *run, shk_check_t *check);
 
 SHK_END_DECLS

@@ -37,12 +37,6 @@ bool shk_phases_judge_start(shk_run_t *run, shk_status_t status, const shk_error
   return !failed || may_go_on;
 }
 
-static void miss_all_hosts(shk_result_t *result) {
-  for (uint32_t host = 0; host < result->host_count; host++) {
-    result->hosts[host].missed = true;
-  }
-}
-
 static shk_check_t attempt(shk_run_t *run, const shk_phase_t *phase) {
   const int64_t start_ns = shk_clock_ns();
   shk_check_t check = {0};
@@ -57,7 +51,8 @@ static shk_check_t attempt(shk_run_t *run, const shk_phase_t *phase) {
   return check;
 }
 
-/* Of an attempt that MPI cut short, only the findings and the pairs are kept. */
+/* If MPI loses a rank, the ranks are relaunched and the phase starts again. Only the findings and
+ * the pairs of the interrupted attempt are kept. */
 static shk_check_t attempt_until_done(shk_run_t *run, const shk_phase_t *phase) {
   shk_result_t *result = &run->result;
   json_t *sections = run->ranks.fragile ? json_deep_copy(result->sections) : NULL;
@@ -79,7 +74,7 @@ static void run_phase(shk_run_t *run, const shk_phase_t *phase) {
   const size_t findings_before = run->result.finding_count;
   shk_check_t check = attempt_until_done(run, phase);
   if (check.status == SHK_CHECK_INCOMPLETE) {
-    miss_all_hosts(&run->result);
+    shk_run_miss_all_hosts(run);
   } else if (run->result.finding_count > findings_before) {
     check.status = SHK_CHECK_FAIL;
   }
@@ -99,7 +94,8 @@ static void finish_phase(shk_run_t *run, const shk_phase_t *phase, shk_check_t *
   check->seconds += shk_seconds(shk_clock_ns() - start_ns);
 }
 
-/* A file saved between phases must not read as a pass if the rest never comes. */
+/* Saves the next check as incomplete, so that the file never reads as a pass if the run is
+ * killed. */
 static void save_so_far(shk_run_t *run, const shk_phase_t *next) {
   shk_check_t pending = {0};
   shk_format(pending.name, sizeof pending.name, "%s", next->name);
@@ -110,7 +106,7 @@ static void save_so_far(shk_run_t *run, const shk_phase_t *next) {
   run->result.check_count = checks;
 }
 
-/* NULL for want of memory. */
+/* NULL if the phase was left out of the run. */
 static shk_check_t *check_of(const shk_result_t *result, const shk_phase_t *phase) {
   for (size_t i = 0; i < result->check_count; i++) {
     if (strcmp(result->checks[i].name, phase->name) == 0) {

@@ -6,8 +6,8 @@
 
 SHK_BEGIN_DECLS
 
-/* Takes how the launch went, and tells whether phases can run. The start is listed among the checks
- * only if something went wrong with it. */
+/* Takes the status of the launch, and returns whether phases can run. The launch is listed among
+ * the checks only if something went wrong in it. */
 bool shk_phases_judge_start(shk_run_t *run, shk_status_t status, const shk_error_t *error,
                             int64_t start_ns);
 

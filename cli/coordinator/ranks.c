@@ -13,8 +13,8 @@ enum { POLL_MS = 20, TIMEOUTS_TO_JOIN = 3 };
 
 #define CHECK_EVERY_NS (40 * SHK_MILLISECOND)
 #define SHORTEST_SILENCE_NS (2 * SHK_SECOND) /* several heartbeats */
-/* A rank may be stuck only because its partner has frozen, so the frozen one must be found first.
- */
+/* A rank may be stuck only because its partner has frozen. This margin lets the partner's silence
+ * be detected first. */
 #define SILENCE_FIRST_NS (1500 * SHK_MILLISECOND)
 #define SHORTEST_JOIN_NS (5 * SHK_SECOND)
 #define FIRST_JOIN_NS (60 * SHK_SECOND) /* a launcher may take long to start anything */
@@ -84,8 +84,8 @@ static void dismiss(shk_ranks_t *ranks, uint32_t rank, bool together) {
   send_to(ranks, rank, SHK_MESSAGE_SHUTDOWN, shk_flag_codec, &together);
 }
 
-/* MPI libraries abort, or block, in a healthy rank whose peer cannot be reached. Only a rank that
- * dies while all is going well has surely died of itself. */
+/* MPI libraries abort or block in a healthy rank whose peer cannot be reached. So a loss is surely
+ * the rank's own only if it died early in a step, with no failure before. */
 static bool is_doubtful(const shk_ranks_t *ranks, const shk_rank_t *entry, shk_loss_t loss) {
   const bool waiting =
       entry->state == SHK_RANK_BUSY &&
@@ -207,8 +207,8 @@ static void on_message(void *context, uint32_t launch_rank, const shk_message_t 
   }
 }
 
-/* Gives up an awaited rank. `absence` holds unless something shows that its node is not the cause.
- */
+/* Gives up a rank that has not joined. `loss` applies unless something shows that its node is not
+ * the cause. */
 static void lose_awaited(shk_ranks_t *ranks, uint32_t rank, shk_loss_t loss, const char *reason) {
   const shk_launch_t *launch = ranks->launch;
   const uint32_t launch_rank = ranks->entries[rank].launch_rank;
@@ -240,7 +240,7 @@ static void on_launcher_end(void *context, uint32_t first, uint32_t count, bool 
 }
 
 /* If the coordinator itself was held up, the ranks get that time back. */
-static void find_the_stuck(shk_ranks_t *ranks, int64_t now_ns) {
+static void find_stuck_ranks(shk_ranks_t *ranks, int64_t now_ns) {
   const int64_t away_ns = now_ns - ranks->checked_ns;
   for (uint32_t rank = 0; rank < ranks->size && ranks->busy > 0; rank++) {
     shk_rank_t *entry = &ranks->entries[rank];
@@ -259,7 +259,7 @@ static void poll_ranks(shk_ranks_t *ranks) {
     if (ranks->launch != NULL) {
       shk_launch_poll(ranks->launch, on_launcher_end, ranks);
     }
-    find_the_stuck(ranks, now_ns);
+    find_stuck_ranks(ranks, now_ns);
     ranks->checked_ns = now_ns;
   }
 }
@@ -313,6 +313,10 @@ void shk_ranks_send(shk_ranks_t *ranks, uint32_t rank, shk_step_kind_t kind, shk
   send_to(ranks, rank, SHK_MESSAGE_STEP, shk_step_codec, &step);
 }
 
+void shk_ranks_set_partner(shk_ranks_t *ranks, uint32_t rank, uint32_t partner) {
+  ranks->entries[rank].partner = partner;
+}
+
 void shk_ranks_cancel(shk_ranks_t *ranks, uint32_t rank) {
   if (ranks->entries[rank].state == SHK_RANK_BUSY) {
     send_to(ranks, rank, SHK_MESSAGE_CANCEL, NULL, NULL);
@@ -347,8 +351,9 @@ void shk_ranks_gather(shk_ranks_t *ranks, shk_reply_fn *on_reply, void *context)
   ranks->reply_context = NULL;
 }
 
-/* Hanging up first could reset a connection before its dismissal has been read. */
-static void see_off(shk_ranks_t *ranks) {
+/* Waits for the ranks to disconnect, since closing first could reset a connection before its
+ * dismissal has been read. */
+static void dismiss_all(shk_ranks_t *ranks) {
   bool together = true;
   for (uint32_t launch_rank = 0; launch_rank < ranks->launch_size; launch_rank++) {
     together = together && shk_ranks_alive(ranks, ranks->rank_of_launch_rank[launch_rank]);
@@ -366,7 +371,7 @@ static void see_off(shk_ranks_t *ranks) {
 
 static void end_launch(shk_ranks_t *ranks) {
   if (ranks->server != NULL) {
-    see_off(ranks);
+    dismiss_all(ranks);
   }
   shk_server_close(ranks->server);
   shk_launch_stop(ranks->launch, SHK_SECOND);

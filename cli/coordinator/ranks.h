@@ -1,5 +1,5 @@
-/* The ranks of a run, as their coordinator sees them: waiting for them, giving them steps, and
- * knowing what became of those that are gone. Every wait here ends by itself. */
+/* The coordinator's table of ranks: waits for them to join, sends them steps, and records how each
+ * lost one was lost. Every wait here has a deadline. */
 #ifndef CLI_COORDINATOR_RANKS_H
 #define CLI_COORDINATOR_RANKS_H
 
@@ -22,36 +22,35 @@ typedef enum {
   SHK_LOSS_NOT_LAUNCHED,  /* for any other reason, which may lie with the coordinator */
   SHK_LOSS_NOT_CONNECTED, /* it runs, and cannot reach the control port */
   SHK_LOSS_NEVER_JOINED,  /* nothing was heard */
-  SHK_LOSS_OTHER_VERSION, /* or another idea of how many ranks there are */
-  SHK_LOSS_DISCONNECTED,
-  SHK_LOSS_SILENT,
-  SHK_LOSS_STUCK,
-  SHK_LOSS_TERMINATED,
+  SHK_LOSS_OTHER_VERSION, /* or it counts a different number of ranks */
+  SHK_LOSS_DISCONNECTED,  /* its connection closed */
+  SHK_LOSS_SILENT,        /* its heartbeats stopped */
+  SHK_LOSS_STUCK,         /* it has heartbeats, but its step makes no progress */
+  SHK_LOSS_TERMINATED,    /* it reported a signal */
 } shk_loss_t;
 
 typedef struct {
   shk_rank_state_t state;
-  uint32_t
-      launch_rank; /* its rank in the present launch, which may be of fewer ranks than the first */
-  char *node;      /* NULL until it has said hello */
+  uint32_t launch_rank; /* in the current launch, which may have fewer ranks than the first */
+  char *node;           /* NULL until it has said hello */
   bool joined;
   uint64_t settings;
   uint64_t machine;
   uint64_t cpu_set;
   uint32_t cores;
 
-  shk_step_kind_t step; /* the latest that it was given */
+  shk_step_kind_t step; /* the latest that was sent to it */
   int64_t sent_ns;
-  uint32_t partner; /* in that step, if the phase has set it; else its own rank */
+  uint32_t partner; /* in that step, from shk_ranks_set_partner(); else its own rank */
   uint64_t heartbeat;
-  int64_t stall_ns;    /* how long the step in hand may go without a pulse */
-  int64_t deadline_ns; /* when that will be */
+  int64_t stall_ns;    /* how long the step may run while the heartbeat's count stands still */
+  int64_t deadline_ns; /* when it will count as stuck */
 
   shk_loss_t loss;
-  bool doubtful; /* MPI may have ended it, or held it, for the fault of another */
+  bool doubtful; /* MPI may have aborted or blocked it because of another rank */
   int64_t gone_ns;
-  char *reason;         /* for some absences, or NULL */
-  const char *activity; /* the crew's at the time */
+  char *reason;         /* more about the loss, or NULL */
+  const char *activity; /* what the run was doing then */
 } shk_rank_t;
 
 /* `reply` is NULL if the rank is gone. */
@@ -62,19 +61,19 @@ typedef struct {
   shk_launch_t *launch; /* NULL unless we started the ranks */
   uint32_t size;
   shk_rank_t *entries;
-  uint32_t launch_size;          /* ranks in the present launch */
-  uint32_t *rank_of_launch_rank; /* for each of them */
-  bool fragile;                  /* as with MPI, the loss of one rank ends the launch */
-  bool broken;                   /* and that has happened */
+  uint32_t launch_size;          /* ranks in the current launch */
+  uint32_t *rank_of_launch_rank; /* the index in `entries` of each of those */
+  bool fragile;                  /* the loss of one rank ends the launch, as under MPI */
+  bool broken;                   /* such a launch has lost a rank */
   bool transport_open;           /* the transport is open, or opening */
-  bool step_failed;              /* and some step has failed since */
-  bool any_joined;               /* in the present launch */
+  bool step_failed;              /* since the transport was opened */
+  bool any_joined;               /* in the current launch */
   uint32_t awaited;
   uint32_t busy;
   int64_t timeout_ns;
-  int64_t join_timeout_ns; /* the least patience with a rank that starts late */
+  int64_t join_timeout_ns; /* --join-timeout, or 0 */
   int64_t budget_ends_ns;  /* 0 for never */
-  const char *activity;    /* what the run is doing, for the record of a loss */
+  const char *activity;    /* what the run is doing, for the message about a loss */
 
   shk_reply_fn *on_reply;
   void *reply_context;
@@ -82,13 +81,13 @@ typedef struct {
   int64_t checked_ns;
 } shk_ranks_t;
 
-/* Opens the control port; `server` gives its place and token. Close the crew after a failure too.
- */
+/* Opens the control port, with the address and token in `server`. Close the table after a failure
+ * too. */
 shk_status_t shk_ranks_open(shk_ranks_t *ranks, const shk_server_config_t *server,
                             int64_t timeout_ns, shk_error_t *error);
 
-/* Ends the present launch, and awaits a new one of the ranks that are wanted: `server` counts only
- * them, and they keep their order. The rest are gone for good. */
+/* Ends the current launch, and expects a new one with the ranks in `wanted`, in the same order.
+ * `server` counts only those. The others stay gone. */
 shk_status_t shk_ranks_reopen(shk_ranks_t *ranks, const shk_server_config_t *server,
                               const bool *wanted, shk_error_t *error);
 
@@ -101,24 +100,27 @@ void shk_ranks_wait_for_joins(shk_ranks_t *ranks);
 /* Why the whole run must end, or NULL: a signal, or the end of the budget. */
 const char *shk_ranks_reason_to_end(const shk_ranks_t *ranks);
 
-/* Why a phase must stop, or NULL: those, or a broken launch. */
+/* Why a phase must stop, or NULL: a signal, the end of the budget, or MPI's loss of a rank. */
 const char *shk_ranks_stop_reason(const shk_ranks_t *ranks);
 
 bool shk_ranks_alive(const shk_ranks_t *ranks, uint32_t rank);
 
-/* Gives a step to an idle rank; otherwise does nothing. The rank is given up as stuck when its main
- * thread shows no life for `stall_ns`. `codec` may be NULL. */
+/* Sends a step, if the rank is idle. The rank is given up as stuck when its main thread makes no
+ * progress for `stall_ns`. `codec` may be NULL. */
 void shk_ranks_send(shk_ranks_t *ranks, uint32_t rank, shk_step_kind_t kind, shk_codec_fn *codec,
                     void *message, int64_t stall_ns);
 
-/* Waits for all that were given a step, calling back once for each. If the run must stop, their
- * steps are cancelled, and those that do not answer soon are let go. */
+/* Waits for every busy rank, and calls back once for each. If the run must stop, their steps are
+ * cancelled, and the ranks that do not reply soon are released. */
 void shk_ranks_gather(shk_ranks_t *ranks, shk_reply_fn *on_reply, void *context);
+
+/* Call after shk_ranks_send(). If the rank is lost under MPI, its partner may be named with it. */
+void shk_ranks_set_partner(shk_ranks_t *ranks, uint32_t rank, uint32_t partner);
 
 /* Asks a busy rank to give up its step. It still replies. */
 void shk_ranks_cancel(shk_ranks_t *ranks, uint32_t rank);
 
-/* Sends a rank away, with no blame. */
+/* Dismisses a rank, without blaming it. */
 void shk_ranks_release(shk_ranks_t *ranks, uint32_t rank);
 
 /* Gives up an awaited rank, whose node did not answer a launcher. */

@@ -8,13 +8,14 @@
 #include "cli/coordinator/network/network.h"
 #include "cli/coordinator/rank_map.h"
 #include "cli/coordinator/staging.h"
+#include "cli/coordinator/wireup_state.h"
 #include "core/base/clock.h"
 
 /* Marks the ranks of the present launch whose hosts are not at fault, and returns their number. */
 static uint32_t choose_survivors(const shk_run_t *run, bool *wanted) {
   uint32_t count = 0;
   for (uint32_t rank = 0; rank < run->ranks.size; rank++) {
-    wanted[rank] = run->result.hosts[run->rank_map.host_of_rank[rank]].blame != SHK_HOST_FAULTY;
+    wanted[rank] = shk_run_host_of(run, rank)->blame != SHK_HOST_FAULTY;
     count += wanted[rank] ? 1 : 0;
   }
   return count;
@@ -44,11 +45,11 @@ static shk_status_t place_survivors(const shk_run_t *run, const bool *wanted, ui
   return status;
 }
 
-/* A new token, so that no straggler of the last launch can take a place. */
+/* Uses a new token, so that a late rank of the previous launch cannot join this one. */
 static shk_status_t launch_survivors(shk_run_t *run, const bool *wanted, uint32_t count,
                                      bool for_mpi, shk_error_t *error) {
   shk_ranks_t *ranks = &run->ranks;
-  shk_contact_t *contact = &run->contact;
+  shk_contact_t *contact = &run->wireup->contact;
   SHK_TRY(shk_contact_create_token(contact, error));
   const shk_server_config_t server = {.token = contact->token,
                                       .port = (uint16_t)run->settings->where.control_port,
@@ -60,14 +61,14 @@ static shk_status_t launch_survivors(shk_run_t *run, const bool *wanted, uint32_
   ranks->fragile = for_mpi;
   contact->port = shk_server_port(ranks->server);
 
-  shk_placement_free(&run->relaunched);
-  SHK_TRY(place_survivors(run, wanted, count, for_mpi, &run->relaunched, error));
+  shk_placement_free(&run->wireup->relaunched);
+  SHK_TRY(place_survivors(run, wanted, count, for_mpi, &run->wireup->relaunched, error));
   shk_console_stage("%s %u ranks (%s)",
                     for_mpi ? "starting again with" : "looking for the cause without MPI, on",
-                    count, run->relaunched.launcher);
+                    count, run->wireup->relaunched.launcher);
   char text[SHK_CONTACT_SIZE];
   shk_contact_format(contact, text, sizeof text);
-  SHK_TRY(shk_launch_start(&run->relaunched, text, shk_ranks_join_wait(ranks),
+  SHK_TRY(shk_launch_start(&run->wireup->relaunched, text, shk_ranks_join_wait(ranks),
                            shk_staging_program(run), &ranks->launch, error));
 
   const int64_t start_ns = shk_clock_ns();
@@ -76,14 +77,14 @@ static shk_status_t launch_survivors(shk_run_t *run, const bool *wanted, uint32_
   return shk_rank_map_find_shared_machines(run, error);
 }
 
-/* Without MPI, which takes the others down with it: first who answers, then the fabric between
- * them. Only if those show nothing is the rank that MPI lost first to blame. */
+/* Launches without MPI, to see which nodes answer and then to test the fabric between them. Only if
+ * both show nothing is the rank that MPI lost first blamed. */
 static shk_status_t find_the_cause(shk_run_t *run, const bool *wanted, uint32_t count,
                                    shk_error_t *error) {
   const size_t findings = run->result.finding_count;
   const bool transport_open = run->ranks.transport_open;
-  const shk_error_t suspicion = run->suspicion;
-  run->suspicion.text[0] = '\0';
+  const shk_error_t suspicion = run->wireup->suspicion;
+  run->wireup->suspicion.text[0] = '\0';
   SHK_TRY(launch_survivors(run, wanted, count, false, error));
   /* The cause may lie with a node that was not launched, so the suspect cannot be blamed. */
   for (uint32_t rank = 0; rank < run->ranks.size; rank++) {
@@ -94,19 +95,20 @@ static shk_status_t find_the_cause(shk_run_t *run, const bool *wanted, uint32_t 
           entry->reason == NULL ? "a rank cannot reach the coordinator" : entry->reason);
     }
   }
-  if (run->result.finding_count == findings && transport_open && run->fallback_phase != NULL) {
+  if (run->result.finding_count == findings && transport_open &&
+      run->wireup->fallback_phase != NULL) {
     const int64_t start_ns = shk_clock_ns();
     shk_check_t unlisted = {0};
-    run->fallback_phase->run(run, &unlisted);
+    run->wireup->fallback_phase->run(run, &unlisted);
     shk_lost_ranks_judge(run, start_ns, &unlisted);
   }
   if (run->result.finding_count == findings && suspicion.text[0] != '\0') {
-    shk_run_blame(run, run->suspect, SHK_FAULT_UNREACHABLE, "", "%s", suspicion.text);
+    shk_run_blame(run, run->wireup->suspect, SHK_FAULT_UNREACHABLE, "", "%s", suspicion.text);
   }
   return SHK_OK;
 }
 
-/* Each lap leaves out at least one more rank, or is the last. */
+/* Each iteration leaves out at least one more rank, or is the last. */
 static shk_status_t relaunch(shk_run_t *run, bool *wanted, shk_error_t *error) {
   shk_ranks_t *ranks = &run->ranks;
   while (ranks->broken && shk_ranks_reason_to_end(ranks) == NULL) {
@@ -124,8 +126,9 @@ static shk_status_t relaunch(shk_run_t *run, bool *wanted, shk_error_t *error) {
   return shk_ranks_stop_reason(ranks) == NULL ? SHK_OK : SHK_ERR_CANCELLED;
 }
 
-/* The survivors missed only what is about to be done again, unless an earlier check fell short. */
-static void forgive_survivors(shk_run_t *run) {
+/* The interrupted phase will run again, so the surviving hosts have missed nothing, unless an
+ * earlier check was incomplete. */
+static void clear_missed_hosts(shk_run_t *run) {
   shk_result_t *result = &run->result;
   for (size_t i = 0; i < result->check_count; i++) {
     if (result->checks[i].status == SHK_CHECK_INCOMPLETE) {
@@ -146,7 +149,7 @@ bool shk_relaunch(shk_run_t *run) {
   const shk_status_t status = relaunch(run, wanted, &error);
   free(wanted);
   if (status == SHK_OK) {
-    forgive_survivors(run);
+    clear_missed_hosts(run);
   } else {
     run->ranks.fragile = true;
     run->ranks.broken = true;

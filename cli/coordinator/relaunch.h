@@ -6,8 +6,8 @@
 
 SHK_BEGIN_DECLS
 
-/* Returns true if the launch was broken and a whole new one, without the faulty hosts, has taken
- * its place. Where no host is known to be at fault, a launch without MPI looks for one. */
+/* If MPI has lost a rank, starts all the ranks again without the faulty hosts, and returns true. If
+ * no host is known to be faulty, first launches without MPI to find one. */
 bool shk_relaunch(shk_run_t *run);
 
 SHK_END_DECLS

@@ -1,4 +1,5 @@
-/* One run, as its phases see it. */
+/* What a phase is given, and how it is called. A phase sends steps through `ranks` and adds to
+ * `result`. It reads the other fields, and changes them only through functions. */
 #ifndef CLI_COORDINATOR_RUN_H
 #define CLI_COORDINATOR_RUN_H
 
@@ -10,14 +11,13 @@
 SHK_BEGIN_DECLS
 
 typedef struct shk_network shk_network_t;
-typedef struct shk_staging shk_staging_t;
 typedef struct shk_inventories shk_inventories_t;
 
-/* Which of the result's hosts each rank is. On several nodes the hosts are the nodes; on one node
- * they are its ranks. */
+/* Maps ranks to the result's hosts. With several nodes, each host is a node. With a single node,
+ * each host is one of its ranks. */
 typedef struct {
   uint32_t *host_of_rank;
-  uint32_t *rank_of_host; /* the one that acts for it */
+  uint32_t *rank_of_host; /* the rank that runs the host's tests */
   uint32_t nodes;
   bool single_node;
   bool shared_machine; /* some hosts run on one kernel, as virtual nodes do */
@@ -26,19 +26,14 @@ typedef struct {
 typedef struct {
   const shk_settings_t *settings;
   const shk_placement_t *placement;
-  bool loopback_only; /* nothing of this run need leave the machine */
+  bool loopback_only; /* the whole run is on this machine */
   uint64_t seed;
-  shk_contact_t contact;
-  shk_placement_t relaunched;             /* where the present launch is, if it is not the first */
-  const struct shk_phase *fallback_phase; /* looks for the cause without MPI, when MPI has broken */
-  uint32_t suspect;                       /* the host to blame if it finds none */
-  shk_error_t suspicion;                  /* and for what; "" if there is no suspect */
-  shk_staging_t *staging;                 /* NULL without --stage */
+  struct shk_wireup *wireup; /* the coordinator's own */
   shk_ranks_t ranks;
   shk_rank_map_t rank_map;
-  shk_network_t *network;         /* NULL until a phase needs it */
-  shk_inventories_t *inventories; /* the inventory's, from its phase to its finish */
-  uint32_t step_numbers; /* how many have been handed out, for tags that are never used twice */
+  shk_network_t *network;            /* NULL until a phase needs it */
+  shk_inventories_t *inventories;    /* kept by the inventory phase until its `finish` */
+  uint32_t step_numbers;             /* for shk_run_take_numbers() */
   struct shk_comparison *comparison; /* NULL without --baseline */
   shk_result_t result;
   shk_outfile_t pairs;    /* not open if nothing is saved */
@@ -46,9 +41,9 @@ typedef struct {
   bool save_failed;
 } shk_run_t;
 
-/* A phase measures, judges, and adds what it finds to the result. It marks each host as measured or
- * missed, and fills in the check's summary. A check that could not run or finish is told by
- * shk_check_skip() or shk_check_give_up(); otherwise its findings decide its status. */
+/* A phase measures, judges, and adds its findings to the result. It marks each host as measured or
+ * missed, and fills in the check's summary. If it cannot run or finish, it calls shk_check_skip()
+ * or shk_check_give_up(); otherwise its findings decide the check's status. */
 typedef struct shk_phase {
   const char *name;
   void (*run)(shk_run_t *run, shk_check_t *check);
@@ -61,8 +56,23 @@ typedef struct shk_phase {
 
 void shk_check_skip(shk_check_t *check, const char *format, ...) SHK_PRINTF(2, 3);
 
-/* The first reason stays. */
+/* Marks the check incomplete. If called again, the first reason is kept. */
 void shk_check_give_up(shk_check_t *check, const char *format, ...) SHK_PRINTF(2, 3);
+
+/* Returns the first of `count` numbers that the run has not used yet, for message tags. */
+uint32_t shk_run_take_numbers(shk_run_t *run, uint32_t count);
+
+/* The fault that --inject gives this rank, or SHK_DRILL_NONE. */
+shk_drill_fault_t shk_run_drill_of(const shk_run_t *run, uint32_t rank);
+
+/* The step to send in place of `step`, to a rank that has this injected fault. */
+shk_step_kind_t shk_step_for_drill(shk_drill_fault_t drill, shk_step_kind_t step);
+
+/* The result's host that the rank is on. */
+shk_host_t *shk_run_host_of(const shk_run_t *run, uint32_t rank);
+
+/* Records that some check did not finish on any host, so that none counts as healthy. */
+void shk_run_miss_all_hosts(shk_run_t *run);
 
 /* Adds a finding of one host that has no figures. `rail` may be "". */
 void shk_run_blame(shk_run_t *run, uint32_t host, shk_fault_t fault, const char *rail,

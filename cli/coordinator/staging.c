@@ -6,6 +6,7 @@
 #include "cli/allocate.h"
 #include "cli/console.h"
 #include "cli/coordinator/interrupt.h"
+#include "cli/coordinator/wireup_state.h"
 #include "cli/launch/stage/stage.h"
 #include "core/base/clock.h"
 
@@ -13,13 +14,13 @@
 
 enum { TIMEOUT_FACTOR = 3 };
 
-struct shk_staging {
+typedef struct shk_staging {
   shk_placement_t placement; /* the run's hosts, and the launcher that carries the copies */
   shk_stage_t *stage;
   uint32_t failed;
   shk_error_t failure;
   int64_t duration_ns;
-};
+} shk_staging_t;
 
 /* Not every mpirun passes on a large input, so under it the copies go by srun or ssh. */
 static shk_status_t place(const shk_run_t *run, shk_placement_t *out, shk_error_t *error) {
@@ -61,12 +62,12 @@ static void sum_up_failures(shk_staging_t *staging) {
 }
 
 static const shk_staged_copy_t *copy_of(const shk_run_t *run, uint32_t rank) {
-  return shk_stage_copy(run->staging->stage, rank / run->placement->ranks_per_node);
+  return shk_stage_copy(run->wireup->staging->stage, rank / run->placement->ranks_per_node);
 }
 
 /* Under MPI a dead host breaks the launch, and is then looked for as in any other run. */
-static shk_status_t leave_out_the_rest(shk_run_t *run, shk_error_t *error) {
-  const shk_staging_t *staging = run->staging;
+static shk_status_t drop_hosts_without_copy(shk_run_t *run, shk_error_t *error) {
+  const shk_staging_t *staging = run->wireup->staging;
   if (staging->failed == shk_hostlist_count(staging->placement.hosts) ||
       (staging->failed > 0 && run->ranks.fragile)) {
     return SHK_FAIL(error, SHK_ERR_SYSTEM, "%s", staging->failure.text);
@@ -85,7 +86,7 @@ static shk_status_t leave_out_the_rest(shk_run_t *run, shk_error_t *error) {
 static shk_status_t begin(shk_run_t *run, shk_error_t *error) {
   const int64_t start_ns = shk_clock_ns();
   shk_staging_t *staging = shk_allocate(1, sizeof *staging);
-  run->staging = staging;
+  run->wireup->staging = staging;
   SHK_TRY(place(run, &staging->placement, error));
   if (strcmp(staging->placement.launcher, "local") == 0) {
     return SHK_OK;
@@ -93,7 +94,7 @@ static shk_status_t begin(shk_run_t *run, shk_error_t *error) {
   SHK_TRY(copy(run, staging, error));
   staging->duration_ns = shk_clock_ns() - start_ns;
   sum_up_failures(staging);
-  return leave_out_the_rest(run, error);
+  return drop_hosts_without_copy(run, error);
 }
 
 shk_status_t shk_staging_begin(shk_run_t *run, shk_error_t *error) {
@@ -108,13 +109,13 @@ shk_status_t shk_staging_begin(shk_run_t *run, shk_error_t *error) {
 }
 
 void shk_staging_record(shk_run_t *run) {
-  const shk_staging_t *staging = run->staging;
+  const shk_staging_t *staging = run->wireup->staging;
   if (staging == NULL || staging->failed == 0) {
     return;
   }
   for (uint32_t rank = 0; rank < run->ranks.size; rank++) {
     if (copy_of(run, rank)->state == SHK_UPLOAD_FAILED) {
-      run->result.hosts[run->rank_map.host_of_rank[rank]].missed = true;
+      shk_run_host_of(run, rank)->missed = true;
     }
   }
   shk_check_t check = {.name = "stage", .seconds = shk_seconds(staging->duration_ns)};
@@ -123,15 +124,15 @@ void shk_staging_record(shk_run_t *run) {
 }
 
 const char *shk_staging_program(const shk_run_t *run) {
-  const shk_staging_t *staging = run->staging;
+  const shk_staging_t *staging = run->wireup->staging;
   return staging == NULL || staging->stage == NULL ? NULL : shk_stage_program(staging->stage);
 }
 
 void shk_staging_end(shk_run_t *run) {
-  if (run->staging != NULL) {
-    shk_stage_close(run->staging->stage);
-    shk_placement_free(&run->staging->placement);
-    free(run->staging);
-    run->staging = NULL;
+  if (run->wireup->staging != NULL) {
+    shk_stage_close(run->wireup->staging->stage);
+    shk_placement_free(&run->wireup->staging->placement);
+    free(run->wireup->staging);
+    run->wireup->staging = NULL;
   }
 }

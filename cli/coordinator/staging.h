@@ -7,11 +7,11 @@
 
 SHK_BEGIN_DECLS
 
-/* Comes between opening the crew and the launch. Does nothing unless it was asked for and we start
- * ranks on other hosts. Fails if the run cannot go on without the hosts that lack a copy. */
+/* Call after shk_ranks_open() and before the launch. Does nothing without --stage, or if we start
+ * no ranks on other hosts. Fails if the run cannot go on without the hosts that lack a copy. */
 shk_status_t shk_staging_begin(shk_run_t *run, shk_error_t *error);
 
-/* Once there is a roster: tells of the hosts that the run goes on without. */
+/* Call after shk_rank_map_make(). Records the hosts that were left out for lack of a copy. */
 void shk_staging_record(shk_run_t *run);
 
 /* For shk_launch_start(): the copy's path, or NULL. */

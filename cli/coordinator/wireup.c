@@ -26,7 +26,8 @@ static int64_t join_deadline(const shk_settings_t *settings) {
   return shk_clock_ns() + SHK_MAX(TIMEOUTS_TO_JOIN * settings->timeout_ns, least_ns);
 }
 
-/* Of the options that say what is measured. Those about output or the node itself may differ. */
+/* A digest of the options that must be equal on all ranks. Those about output or the node itself
+ * may differ. */
 static uint64_t digest_settings(const shk_settings_t *settings) {
   static const char *const own[] = {"out",          "format", "print",          "numa",
                                     "rails",        "ranks",  "ranks-per-node", "timeout",
@@ -130,9 +131,8 @@ static shk_status_t open_ranks(shk_run_t *run, shk_contact_t *contact, shk_error
   return status;
 }
 
-/* A process of its own, so that the coordinator outlives a hang or a crash of rank 0. */
-static shk_status_t fork_own_rank(shk_run_t *run, const shk_contact_t *contact,
-                                  shk_wireup_t *wireup, shk_error_t *error) {
+/* Rank 0 is a separate process, so that the coordinator survives if it hangs or crashes. */
+static shk_status_t fork_own_rank(shk_run_t *run, shk_error_t *error) {
   const pid_t child = fork();
   if (child < 0) {
     return SHK_FAIL_ERRNO(error, "cannot start rank 0");
@@ -140,19 +140,18 @@ static shk_status_t fork_own_rank(shk_run_t *run, const shk_contact_t *contact,
   if (child == 0) {
     shk_server_close(run->ranks.server);
     shk_rank_config_t config = joined_rank(run->settings, run->placement);
-    config.contact = *contact;
+    config.contact = run->wireup->contact;
     _exit((int)shk_rank_run(&config));
   }
-  wireup->own_rank = child;
+  run->wireup->own_rank = child;
   return SHK_OK;
 }
 
-static shk_status_t publish_contact(shk_run_t *run, const shk_contact_t *contact,
-                                    shk_wireup_t *wireup, shk_rendezvous_t **rendezvous,
+static shk_status_t publish_contact(shk_run_t *run, shk_rendezvous_t **rendezvous,
                                     shk_error_t *error) {
   const shk_placement_t *placement = run->placement;
   char text[SHK_CONTACT_SIZE];
-  shk_contact_format(contact, text, sizeof text);
+  shk_contact_format(&run->wireup->contact, text, sizeof text);
   if (placement->kind != SHK_PLACEMENT_JOINED) {
     return shk_launch_start(placement, text, shk_ranks_join_wait(&run->ranks),
                             shk_staging_program(run), &run->ranks.launch, error);
@@ -161,13 +160,13 @@ static shk_status_t publish_contact(shk_run_t *run, const shk_contact_t *contact
     SHK_TRY(shk_rendezvous_publish(placement, shk_env_process(), text, join_deadline(run->settings),
                                    rendezvous, error));
   }
-  return fork_own_rank(run, contact, wireup, error);
+  return fork_own_rank(run, error);
 }
 
-shk_status_t shk_wireup_start(shk_run_t *run, shk_wireup_t *wireup, shk_error_t *error) {
+shk_status_t shk_wireup_start(shk_run_t *run, shk_error_t *error) {
   const shk_placement_t *placement = run->placement;
   const int64_t budget_ns = run->settings->budget_ns;
-  SHK_TRY(open_ranks(run, &run->contact, error));
+  SHK_TRY(open_ranks(run, &run->wireup->contact, error));
   run->ranks.join_timeout_ns = run->settings->join_timeout_ns;
   run->ranks.fragile = placement->for_mpi;
   run->ranks.budget_ends_ns = budget_ns == 0 ? 0 : shk_clock_ns() + budget_ns;
@@ -177,7 +176,7 @@ shk_status_t shk_wireup_start(shk_run_t *run, shk_wireup_t *wireup, shk_error_t 
                     placement->ranks, shk_plural(placement->ranks), placement->launcher);
 
   shk_rendezvous_t *rendezvous = NULL;
-  const shk_status_t status = publish_contact(run, &run->contact, wireup, &rendezvous, error);
+  const shk_status_t status = publish_contact(run, &rendezvous, error);
   if (status == SHK_OK) {
     shk_interrupt_catch();
     shk_ranks_wait_for_joins(&run->ranks);

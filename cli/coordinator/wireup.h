@@ -1,30 +1,23 @@
-/* Getting the ranks and their coordinator together, whoever starts them. */
+/* Connects the ranks to the coordinator, whether we start them or an outer launcher did. */
 #ifndef CLI_COORDINATOR_WIREUP_H
 #define CLI_COORDINATOR_WIREUP_H
 
-#include <sys/types.h>
-
-#include "cli/coordinator/run.h"
+#include "cli/coordinator/wireup_state.h"
 #include "cli/exit_status.h"
 #include "cli/launch/rendezvous/rendezvous.h"
 
 SHK_BEGIN_DECLS
 
-/* Start from {0}. */
-typedef struct {
-  pid_t own_rank; /* in somebody else's launch, the child that is rank 0 */
-} shk_wireup_t;
-
-/* Opens the crew, starts or invites the ranks, and waits for them. Close the crew, and then the
- * assembly, after a failure too. */
-shk_status_t shk_wireup_start(shk_run_t *run, shk_wireup_t *wireup, shk_error_t *error);
+/* Opens the control port, starts the ranks or publishes its address to them, and waits for them to
+ * join. Even after a failure, call shk_ranks_close() and then shk_wireup_close(). */
+shk_status_t shk_wireup_start(shk_run_t *run, shk_error_t *error);
 void shk_wireup_close(shk_wireup_t *wireup);
 
-/* The whole life of a rank other than 0 in somebody else's launch. */
+/* The main function of every rank but 0 in an outer launch. */
 shk_exit_t shk_wireup_run_outer_rank(const shk_settings_t *settings,
                                      const shk_placement_t *placement);
 
-/* The whole life of a rank that we started: `shakedown rank`. */
+/* The main function of a rank that we started: `shakedown rank`. */
 shk_exit_t shk_wireup_run_launched_rank(void);
 
 SHK_END_DECLS

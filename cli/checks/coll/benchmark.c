@@ -286,7 +286,7 @@ static uint32_t color_ranks(shk_session_t *session, const shk_sweep_t *sweep) {
   for (uint32_t rank = 0; rank < run->ranks.size; rank++) {
     const uint64_t color = shk_sweep_color(sweep, rank);
     if (color != SHK_NO_COLOR) {
-      run->result.hosts[run->rank_map.host_of_rank[rank]].left_out = false;
+      shk_run_host_of(run, rank)->left_out = false;
     }
     session->colors[rank] = shk_session_can_use(session, rank) ? color : SHK_NO_COLOR;
     count += session->colors[rank] == SHK_NO_COLOR ? 0 : 1;

@@ -240,7 +240,7 @@ static void mark_untested(const shk_session_t *session) {
   shk_run_t *run = session->run;
   for (uint32_t rank = 0; rank < run->ranks.size; rank++) {
     if (session->took_part[rank]) {
-      run->result.hosts[run->rank_map.host_of_rank[rank]].missed = true;
+      shk_run_host_of(run, rank)->missed = true;
     }
   }
 }

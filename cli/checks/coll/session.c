@@ -62,13 +62,9 @@ const char *shk_session_rail(const shk_session_t *session) {
   return shk_rail_nic(shk_network_rail(session->run->network, session->rail));
 }
 
-static shk_host_t *host_of(const shk_run_t *run, uint32_t rank) {
-  return &run->result.hosts[run->rank_map.host_of_rank[rank]];
-}
-
 bool shk_session_can_use(const shk_session_t *session, uint32_t rank) {
   return shk_network_reaches(session->run, rank, session->rail) &&
-         host_of(session->run, rank)->blame == SHK_HOST_UNTESTED;
+         shk_run_host_of(session->run, rank)->blame == SHK_HOST_UNTESTED;
 }
 
 uint32_t shk_session_usable_hosts(const shk_session_t *session) {
@@ -91,13 +87,14 @@ static void fail(round_t *round, uint32_t rank, shk_status_t status, const char 
     shk_ranks_cancel(&run->ranks, round->split->members[i].rank);
   }
   if (status == SHK_ERR_NO_MEMORY || status == SHK_ERR_INVALID || status == SHK_ERR_UNAVAILABLE) {
-    shk_check_give_up(session->check, "rank %u (%s): %s", rank, host_of(run, rank)->label, why);
+    shk_check_give_up(session->check, "rank %u (%s): %s", rank, shk_run_host_of(run, rank)->label,
+                      why);
   } else if (shk_ranks_stop_reason(&run->ranks) == NULL) {
     session->stall = (shk_coll_failure_t){.seen = true, .trial = *round->trial};
     shk_format(
         session->stall.what, sizeof session->stall.what, "%s stalled; rank %u (%s): %s",
         round->trial == &first_contact ? "forming the group" : shk_trial_phrase(round->trial).text,
-        rank, host_of(run, rank)->label, why);
+        rank, shk_run_host_of(run, rank)->label, why);
   }
 }
 
@@ -141,10 +138,10 @@ static void record_wrong(const round_t *round, const shk_comm_member_t *member) 
   shk_format(wrong->what, sizeof wrong->what,
              "%s gave rank %u (%s) %" PRIu64 " wrong element%s: number %" PRIu64
              " of iteration %u was %s (0x%" PRIx64 ") for %s (0x%" PRIx64 ")",
-             shk_trial_phrase(round->trial).text, member->rank, host_of(run, member->rank)->label,
-             result->wrong.count, shk_plural(result->wrong.count), result->wrong.offset,
-             result->wrong_iteration, actual, result->wrong.actual_bits, expected,
-             result->wrong.expected_bits);
+             shk_trial_phrase(round->trial).text, member->rank,
+             shk_run_host_of(run, member->rank)->label, result->wrong.count,
+             shk_plural(result->wrong.count), result->wrong.offset, result->wrong_iteration, actual,
+             result->wrong.actual_bits, expected, result->wrong.expected_bits);
   if (result->wrong_sender < group->size) {
     shk_format_append(wrong->what, sizeof wrong->what, ", of rank %u's data",
                       group->members[result->wrong_sender].rank);
@@ -169,7 +166,7 @@ static void on_measured(void *context, uint32_t rank, const shk_reply_t *reply) 
   /* A rank that is alone in its group has not used its node's network. */
   const bool has_partner = round->split->groups[member->group].size > 1;
   if (!round->failed && (has_partner || session->run->rank_map.nodes == 1)) {
-    host_of(session->run, rank)->measured = true;
+    shk_run_host_of(session->run, rank)->measured = true;
   }
 }
 
@@ -191,10 +188,9 @@ static bool may_go_on(round_t *round) {
 
 static void send_group(shk_run_t *run, const shk_comm_group_t *group) {
   shk_group_step_t step = {.ranks = group->size,
-                           .first_step = run->step_numbers + 1,
+                           .first_step = shk_run_take_numbers(run, shk_group_steps(group->size)),
                            .timeout_ns = run->ranks.timeout_ns,
                            .addresses = group->addresses};
-  run->step_numbers += shk_group_steps(group->size);
   for (step.rank = 0; step.rank < group->size; step.rank++) {
     shk_ranks_send(&run->ranks, group->members[step.rank].rank, SHK_STEP_GROUP,
                    shk_group_step_codec, &step, 2 * step.timeout_ns);
@@ -245,19 +241,15 @@ static int64_t allowance_ns(uint64_t bytes, uint32_t ns_a_byte) {
   return (int64_t)SHK_MIN((double)bytes * ns_a_byte, (double)LONGEST_ALLOWANCE_NS);
 }
 
-static shk_step_kind_t cast_drill(const shk_run_t *run, uint32_t rank, uint64_t bytes,
-                                  shk_coll_request_t *request) {
-  const shk_drill_t *drill = &run->settings->drill;
-  const shk_drill_fault_t role = drill->rank == rank ? drill->fault : SHK_DRILL_NONE;
-  request->drill_corrupt = role == SHK_DRILL_CORRUPT;
-  if (role == SHK_DRILL_SLOW) {
+static shk_step_kind_t apply_drill(const shk_run_t *run, uint32_t rank, uint64_t bytes,
+                                   shk_coll_request_t *request) {
+  const shk_drill_fault_t drill = shk_run_drill_of(run, rank);
+  request->drill_corrupt = drill == SHK_DRILL_CORRUPT;
+  if (drill == SHK_DRILL_SLOW) {
     const int64_t delay_ns = SHORTEST_DRILL_NS + allowance_ns(bytes, DRILL_NS_A_BYTE);
     request->drill_delay_ns = SHK_MIN(delay_ns, run->ranks.timeout_ns / DRILLS_IN_A_TIMEOUT);
   }
-  if (role == SHK_DRILL_HANG || role == SHK_DRILL_EXIT) {
-    return role == SHK_DRILL_HANG ? SHK_STEP_HANG : SHK_STEP_EXIT;
-  }
-  return SHK_STEP_COLL;
+  return shk_step_for_drill(drill, SHK_STEP_COLL);
 }
 
 static void send_trial(const round_t *round, shk_comm_member_t *member, uint64_t seed) {
@@ -279,7 +271,7 @@ static void send_trial(const round_t *round, shk_comm_member_t *member, uint64_t
   }
   step.request.seed = shk_hash_add(seed, member->group);
   shk_format(step.files.folder, sizeof step.files.folder, "%s", folder == NULL ? "" : folder);
-  const shk_step_kind_t kind = cast_drill(run, member->rank, bytes, &step.request);
+  const shk_step_kind_t kind = apply_drill(run, member->rank, bytes, &step.request);
   shk_ranks_send(&run->ranks, member->rank, kind, shk_coll_step_codec, &step, stall_ns);
 }
 
@@ -293,7 +285,7 @@ bool shk_session_measure(shk_session_t *session, shk_comm_split_t *split,
     return false;
   }
   round_t round = {.session = session, .split = split, .trial = &fitted};
-  const uint64_t seed = shk_hash_add(run->seed, ++run->step_numbers);
+  const uint64_t seed = shk_hash_add(run->seed, shk_run_take_numbers(run, 1));
   for (uint32_t i = 0; i < split->count; i++) {
     send_trial(&round, &split->members[i], seed);
   }

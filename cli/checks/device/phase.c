@@ -179,10 +179,7 @@ static void order(shk_device_run_t *phase, shk_device_node_t *node, shk_step_kin
   shk_device_run_step_t step = {.request = shk_plan_request(phase, node),
                                 .list = node->offer.list,
                                 .numa = phase->run->settings->where.numa};
-  const shk_drill_fault_t drill = shk_plan_drill(phase, node);
-  if (drill == SHK_DRILL_HANG || drill == SHK_DRILL_EXIT) {
-    kind = drill == SHK_DRILL_HANG ? SHK_STEP_HANG : SHK_STEP_EXIT;
-  }
+  kind = shk_step_for_drill(shk_plan_drill(phase, node), kind);
   phase->node_of_rank[node->rank] = node;
   shk_ranks_send(&phase->run->ranks, node->rank, kind, shk_device_run_step_codec, &step,
                  phase->run->settings->timeout_ns);

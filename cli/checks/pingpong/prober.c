@@ -95,28 +95,16 @@ static shk_pingpong_request_t request_for(const shk_rail_prober_t *rail,
   return request;
 }
 
-static shk_drill_fault_t drill_of(const shk_rail_prober_t *rail, uint32_t host) {
-  const shk_drill_t *drill = &rail->run->settings->drill;
-  return drill->rank == rank_of(rail, host) ? drill->fault : SHK_DRILL_NONE;
-}
-
 static void order_side(shk_rail_prober_t *rail, uint32_t host, shk_pingpong_request_t *request) {
-  static const struct {
-    shk_step_kind_t step;
-    shk_pingpong_drill_t drill;
-  } roles[] = {
-      [SHK_DRILL_NONE] = {SHK_STEP_PINGPONG, SHK_PINGPONG_NO_DRILL},
-      [SHK_DRILL_SLOW] = {SHK_STEP_PINGPONG, SHK_PINGPONG_DRILL_SLOW},
-      [SHK_DRILL_CORRUPT] = {SHK_STEP_PINGPONG, SHK_PINGPONG_DRILL_CORRUPT},
-      [SHK_DRILL_HANG] = {SHK_STEP_HANG, SHK_PINGPONG_NO_DRILL},
-      [SHK_DRILL_EXIT] = {SHK_STEP_EXIT, SHK_PINGPONG_NO_DRILL},
-  };
+  static const shk_pingpong_drill_t drills[SHK_DRILL_EXIT + 1] = {
+      [SHK_DRILL_SLOW] = SHK_PINGPONG_DRILL_SLOW, [SHK_DRILL_CORRUPT] = SHK_PINGPONG_DRILL_CORRUPT};
   shk_ranks_t *ranks = &rail->run->ranks;
-  const shk_drill_fault_t role = drill_of(rail, host);
+  const shk_drill_fault_t drill = shk_run_drill_of(rail->run, rank_of(rail, host));
   request->peer = rail->sides[rail->sides[host].partner].address;
-  request->drill = roles[role].drill;
+  request->drill = drills[drill];
   shk_ranks_send(
-      ranks, rank_of(rail, host), roles[role].step, shk_pingpong_request_codec, request,
+      ranks, rank_of(rail, host), shk_step_for_drill(drill, SHK_STEP_PINGPONG),
+      shk_pingpong_request_codec, request,
       ranks->timeout_ns + ((int64_t)shk_pingpong_largest_size(request) * STALL_NS_FOR_A_BYTE));
 }
 
@@ -126,12 +114,13 @@ static void send_pair_test(shk_rail_prober_t *rail, const uint32_t hosts[2],
       !is_present(rail, hosts[0]) || !is_present(rail, hosts[1])) {
     return;
   }
-  const int leader = drill_of(rail, hosts[1]) == SHK_DRILL_SLOW ? 1 : 0;
+  const int leader = shk_run_drill_of(rail->run, rank_of(rail, hosts[1])) == SHK_DRILL_SLOW ? 1 : 0;
   for (int end = 0; end < 2; end++) {
     rail->sides[hosts[end]].partner = hosts[1 - end];
     request->leads = end == leader;
     order_side(rail, hosts[end], request);
-    rail->run->ranks.entries[rank_of(rail, hosts[end])].partner = rank_of(rail, hosts[1 - end]);
+    shk_ranks_set_partner(&rail->run->ranks, rank_of(rail, hosts[end]),
+                          rank_of(rail, hosts[1 - end]));
   }
 }
 
@@ -315,7 +304,7 @@ static bool measure(void *context, shk_pair_test_kind_t purpose, shk_reading_t *
   attach(rail, readings, count);
   shk_pingpong_request_t request = request_for(rail, purpose);
   for (size_t i = 0; i < count; i++) {
-    request.number = ++run->step_numbers;
+    request.number = shk_run_take_numbers(run, 1);
     send_pair_test(rail, readings[i].node, &request);
   }
   shk_ranks_gather(&run->ranks, on_met, rail);

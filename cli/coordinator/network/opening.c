@@ -55,8 +55,8 @@ static void take_info(opening_t *opening, uint32_t rank, const shk_transport_inf
     opening->kinds[opening->kind_count++].info = *info;
   }
   if (info->unused_hardware[0] != '\0') {
-    shk_error_set(&opening->unused_hardware, "%s: %s",
-                  run->result.hosts[run->rank_map.host_of_rank[rank]].label, info->unused_hardware);
+    shk_error_set(&opening->unused_hardware, "%s: %s", shk_run_host_of(run, rank)->label,
+                  info->unused_hardware);
   }
   shk_network_note_busy(run, rank, info);
   shk_network_note_rails(run, rank, info);
@@ -155,7 +155,7 @@ static shk_status_t explain_disagreement(const opening_t *opening, uint64_t usua
     const uint64_t key = opening->keys[rank];
     if (key != NO_ANSWER && key != shown && (usual != FAILED || key == FAILED)) {
       shk_format_append(error->text, sizeof error->text, "%s %s: %s", count++ == 0 ? ";" : ", but",
-                        run->result.hosts[run->rank_map.host_of_rank[rank]].label,
+                        shk_run_host_of(run, rank)->label,
                         opening->details[rank] == NULL ? "?" : opening->details[rank]);
       shown = key;
     }
@@ -268,9 +268,7 @@ static void require_gpudirect(shk_run_t *run, shk_check_t *check) {
   shk_check_give_up(
       check, "GPUDirect RDMA was not tested, since device memory had to be staged: %s",
       info->why_staged[0] != '\0' ? info->why_staged : "this transport is given only host memory");
-  for (uint32_t host = 0; host < run->result.host_count; host++) {
-    run->result.hosts[host].missed = true;
-  }
+  shk_run_miss_all_hosts(run);
 }
 
 void shk_network_open(shk_run_t *run, shk_check_t *check) {

@@ -34,7 +34,7 @@ void shk_network_note_rails(shk_run_t *run, uint32_t rank, const shk_transport_i
   shk_error_t error;
   if (shk_rail_match_add(network->match, rank, info, &error) != SHK_OK) {
     shk_result_note(&run->result, "%s", error.text);
-    run->result.hosts[run->rank_map.host_of_rank[rank]].missed = true;
+    shk_run_host_of(run, rank)->missed = true;
   }
 }
 
@@ -107,9 +107,7 @@ shk_status_t shk_network_choose_rails(shk_run_t *run, shk_check_t *check, shk_er
   free(lacked);
   if (network->absent_rails[0] != '\0') {
     shk_check_give_up(check, "--rails: no node has a rail %s", network->absent_rails);
-    for (uint32_t host = 0; host < run->result.host_count; host++) {
-      run->result.hosts[host].missed = true;
-    }
+    shk_run_miss_all_hosts(run);
   }
   if (network->info.left_out[0] != '\0') {
     shk_result_note(&run->result, "RDMA ports that are no rails: %s", network->info.left_out);
