@@ -5,8 +5,7 @@ load(":defs.bzl", "shk_fuzzer")
 shk_fuzzer(
     name = "baseline",
     deps = [
-        "//core/baseline:comparison",
-        "//core/baseline:node_figures",
+        "//core/analysis/baseline:comparison",
         "//fuzz/support:import",
     ],
 )
@@ -35,7 +34,7 @@ shk_fuzzer(
     name = "inventory",
     deps = [
         "//gpu/node:counters",
-        "//gpu/node:json",
+        "//gpu/node:value",
         "//gpu/node/compare:comparison",
     ],
 )
@@ -75,7 +74,10 @@ shk_fuzzer(
 
 shk_fuzzer(
     name = "result",
-    deps = ["//fuzz/support:import"],
+    deps = [
+        "//fuzz/support:import",
+        "@libraries//:jansson",
+    ],
 )
 
 shk_fuzzer(

@@ -1,6 +1,5 @@
 // --baseline: two saved files, parted by a form feed. One alone is compared with itself.
-#include "core/baseline/comparison.h"
-#include "core/baseline/node_figures.h"
+#include "core/analysis/baseline/comparison.h"
 #include "fuzz/support/import.h"
 
 namespace {
@@ -8,20 +7,14 @@ namespace {
 bool Load(const std::string &bytes, shk_result_t *result) {
   shk_import_t importer = {};
   const bool loaded = ReadAndJudge(bytes, {}, &importer, result);
-  if (loaded) {
-    shk_node_figures_add(result, &importer.measurements, nullptr);
-  }
+
   shk_import_free(&importer);
   return loaded;
 }
 
 size_t CountFates(const shk_result_t &result) {
-  const json_t *section = json_object_get(result.sections, "baseline");
-  size_t count = 0;
-  for (const char *fate : {"repaired", "persisting", "not_retested"}) {
-    count += json_array_size(json_object_get(section, fate));
-  }
-  return count;
+  const shk_baseline_row_t *row = result.metadata.baseline;
+  return row->repaired.count + row->persisting.count + row->not_retested.count;
 }
 
 }  // namespace
@@ -38,7 +31,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     shk_comparison_finish(&comparison, &now);
     FUZZ_REQUIRE(now.finding_count >= findings);
     FUZZ_REQUIRE(!failed || shk_result_verdict(&now) == SHK_VERDICT_FAIL);
-    FUZZ_REQUIRE(now.out_of_memory || comparison.before.drill[0] != '\0' ||
+    FUZZ_REQUIRE(now.pool.out_of_memory || comparison.before.drill[0] != '\0' ||
                  CountFates(now) == comparison.before.finding_count);
     RequireRoundTrip(Written(now));
   }

@@ -2,7 +2,7 @@
 #include "fuzz/support/fuzz.h"
 #include "gpu/node/compare/comparison.h"
 #include "gpu/node/counters.h"
-#include "gpu/node/json.h"
+#include "gpu/node/value.h"
 
 static void require_round_trip(shk_inventory_t *inventory) {
   static uint8_t bytes[SHK_INVENTORY_WIRE_SIZE];
@@ -10,11 +10,11 @@ static void require_round_trip(shk_inventory_t *inventory) {
   shk_inventory_codec(&writer, inventory);
   shk_inventory_t copy = {0};
   FUZZ_REQUIRE(!writer.failed && shk_wire_decode(bytes, writer.used, shk_inventory_codec, &copy));
-  json_t *original = shk_inventory_to_json(inventory);
-  json_t *repeated = shk_inventory_to_json(&copy);
-  FUZZ_REQUIRE(json_equal(original, repeated));
-  json_decref(original);
-  json_decref(repeated);
+  shk_pool_t pool = {0};
+  const shk_value_t original = shk_inventory_value(&pool, inventory);
+  const shk_value_t repeated = shk_inventory_value(&pool, &copy);
+  FUZZ_REQUIRE(!pool.out_of_memory && shk_value_equal(&original, &repeated));
+  shk_pool_free(&pool, NULL);
   shk_inventory_free(&copy);
 }
 

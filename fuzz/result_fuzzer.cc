@@ -1,4 +1,6 @@
 // result.json: reading it never turns it into a pass, and what is written back reads the same.
+#include <jansson.h>
+
 #include "fuzz/support/import.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {

@@ -30,8 +30,6 @@ shk_library(
         "//cli/settings",
         "//cli/settings:drop_in",
         "//cli/settings:sweep",
-        "//core/baseline:node_figures",
-        "//core/baseline:saved_comparisons",
-        "//core/import:duplicates",
+        "//core/analysis/baseline:saved_comparisons",
     ],
 )

@@ -52,20 +52,20 @@ static shk_status_t validate(const shk_settings_t *settings, const shk_placement
   return validate_file(settings, &settings->coll.result_csv, error);
 }
 
-static json_t *preview(const shk_settings_t *settings, const shk_placement_t *placement) {
+static void preview(const shk_settings_t *settings, const shk_placement_t *placement,
+                    shk_pool_t *pool, shk_value_t *facts) {
   shk_sweep_t sweep;
-  json_t *facts = NULL;
+
   if (shk_sweep_resolve(settings, placement->ranks, &sweep, NULL) == SHK_OK) {
-    json_t *sizes = json_array();
+    shk_value_t sizes = shk_value_empty("sizes", SHK_VALUE_LIST);
     for (uint32_t i = 0; i < sweep.size_count; i++) {
-      (void)json_array_append_new(sizes, json_integer((json_int_t)shk_sweep_size(&sweep, i)));
+      shk_value_append(pool, &sizes, shk_value_integer(NULL, (int64_t)shk_sweep_size(&sweep, i)));
     }
-    facts = json_pack("{s:s, s:o, s:s, s:I}", "collective", sweep.name, "sizes", sizes, "sizes_of",
-                      sweep.sizes_are_inputs ? "the input" : "the larger buffer", "iterations",
-                      (json_int_t)sweep.iterations);
+    SHK_PUT(pool, facts, shk_value_text("collective", sweep.name), sizes,
+            shk_value_text("sizes_of", sweep.sizes_are_inputs ? "the input" : "the larger buffer"),
+            shk_value_integer("iterations", sweep.iterations));
   }
   shk_sweep_free(&sweep);
-  return facts;
 }
 
 shk_exit_t shk_command_coll(const shk_settings_t *settings, const char *const *arguments) {

@@ -7,15 +7,12 @@
 #include "cli/coordinator/baseline.h"
 #include "cli/coordinator/output.h"
 #include "cli/coordinator/saved_files.h"
-#include "core/baseline/node_figures.h"
-#include "core/baseline/saved_comparisons.h"
-#include "core/import/duplicates.h"
+#include "core/analysis/baseline/saved_comparisons.h"
 
 typedef struct {
   shk_saved_t saved;
   bool is_repeat;
-  /* Its result, if that was saved without "node_figures" and has them only in its pairs. */
-  const json_t *lacks_figures;
+
 } input_t;
 
 /* A file that is named twice is read once, or each of its readings would pass for repeated. */
@@ -51,19 +48,6 @@ static shk_status_t find_inputs(const shk_settings_t *settings, input_t *inputs,
   return status;
 }
 
-static shk_status_t read_input(shk_import_t *importer, input_t *input, shk_error_t *error) {
-  const shk_saved_t *saved = &input->saved;
-  SHK_TRY(shk_saved_read(saved->path, shk_import_read, importer, error));
-  if (saved->pairs[0] == '\0') {
-    return SHK_OK;
-  }
-  const json_t *result = shk_import_last_result(importer);
-  input->lacks_figures = json_object_get(result, "node_figures") == NULL ? result : NULL;
-  return importer->copy == NULL
-             ? SHK_OK
-             : shk_saved_read(saved->pairs, shk_import_copy_pairs, importer, error);
-}
-
 static shk_expectations_t standards_of(const shk_settings_t *settings) {
   shk_expectations_t expectations = {.topology = settings->topology, .expect = settings->expect};
   for (size_t i = 0; i < settings->resolved_count; i++) {
@@ -74,34 +58,6 @@ static shk_expectations_t standards_of(const shk_settings_t *settings) {
   return expectations;
 }
 
-static shk_status_t add_figures(const input_t *input, bool is_merge, shk_result_t *result,
-                                shk_error_t *error) {
-  const size_t first = json_array_size(json_object_get(result->sections, "node_figures"));
-  SHK_TRY(shk_baseline_add_pairs(input->saved.pairs, result, error));
-  const json_t *rows = json_object_get(result->sections, "node_figures");
-  json_t *file = shk_json_text(input->saved.path);
-  for (size_t i = first; is_merge && i < json_array_size(rows); i++) {
-    shk_merge_label_row(json_array_get(rows, i), file, input->lacks_figures);
-  }
-  json_decref(file);
-  return SHK_OK;
-}
-
-/* They are wanted for a comparison; and in a saved merge that has those of its other runs, since
- * its pairs will not be read when it serves as a baseline. */
-static shk_status_t add_missing_figures(shk_run_t *run, const input_t *inputs, bool is_merge,
-                                        shk_error_t *error) {
-  shk_result_t *result = &run->result;
-  const bool wanted =
-      run->comparison != NULL ||
-      (result->folder != NULL && json_object_get(result->sections, "node_figures") != NULL);
-  for (size_t i = 0; wanted && i < run->settings->operand_count; i++) {
-    SHK_TRY(inputs[i].lacks_figures != NULL ? add_figures(&inputs[i], is_merge, result, error)
-                                            : SHK_OK);
-  }
-  return SHK_OK;
-}
-
 static shk_status_t judge(shk_run_t *run, shk_import_t *importer, input_t *inputs,
                           shk_error_t *error) {
   const shk_expectations_t expectations = standards_of(run->settings);
@@ -109,13 +65,14 @@ static shk_status_t judge(shk_run_t *run, shk_import_t *importer, input_t *input
   SHK_TRY(run->comparison == NULL ? SHK_OK
                                   : shk_baseline_load(run->settings, run->comparison, error));
   SHK_TRY(shk_output_open(run, false, error));
-  importer->copy = run->pairs.stream;
+  const bool keeps_pairs = run->pair_sink.csv != NULL || run->pair_sink.spool != NULL;
+  importer->sink = keeps_pairs ? &run->pair_sink : NULL;
+  importer->needs_node_figures = run->comparison != NULL;
   for (size_t i = 0; i < run->settings->operand_count; i++) {
-    SHK_TRY(inputs[i].is_repeat ? SHK_OK : read_input(importer, &inputs[i], error));
+    SHK_TRY(inputs[i].is_repeat ? SHK_OK : shk_saved_read(&inputs[i].saved, importer, error));
   }
   SHK_TRY(shk_import_judge(importer, &expectations, &run->result, error));
-  shk_node_figures_add(&run->result, &importer->measurements, NULL);
-  SHK_TRY(add_missing_figures(run, inputs, importer->file_count > 1, error));
+
   if (run->comparison != NULL) {
     shk_comparison_finish(run->comparison, &run->result);
   }

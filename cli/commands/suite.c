@@ -41,7 +41,7 @@ static shk_status_t publish_plan(const shk_settings_t *settings, shk_error_t *er
   return status;
 }
 
-static void preview_accelerators(const shk_placement_t *placement, json_t *facts) {
+static const char *preview_accelerators(shk_pool_t *pool, const shk_placement_t *placement) {
   shk_accelerators_t accelerators;
   shk_error_t error;
   shk_text_t text = {0};
@@ -50,57 +50,42 @@ static void preview_accelerators(const shk_placement_t *placement, json_t *facts
   } else {
     shk_text_add(&text, "%s", error.text);
   }
-  (void)json_object_set_new(facts, "accelerators", shk_json_text(shk_text_get(&text)));
-  shk_text_free(&text);
+  return shk_pool_take(pool, &text);
 }
 
-static json_t *text_if_any(const char *text) {
-  return text[0] == '\0' ? NULL : shk_json_text(text);
-}
-
-static json_t *preview_test(const shk_suite_test_t *test) {
+static shk_value_t preview_test(shk_pool_t *pool, const char *key, const shk_suite_test_t *test) {
   shk_text_t command = {0};
   shk_suite_test_show(test, &command);
   const char *word = test->devices == SHK_DEVICES_ALL ? "all" : "auto";
-  /* clang-format off */
-  json_t *row = json_pack("{s:o, s:o, s:o, s:f, s:I, s:o*, s:o*, s:o*, s:o*}",
-      "name", shk_json_text(test->name),
-      "command", shk_json_text(shk_text_get(&command)),
-      "devices", test->devices < SHK_DEVICES_AUTO ? json_integer(test->devices) : json_string(word),
-      "timeout", shk_seconds(test->timeout_ns),
-      "reruns", (json_int_t)test->reruns,
-      "numa", test->numa < 0 ? NULL : json_integer(test->numa),
-      "pass", text_if_any(test->pass),
-      "fail", text_if_any(test->fail),
-      "junit", text_if_any(test->junit));
-  /* clang-format on */
-  shk_text_free(&command);
-  return row;
+  return SHK_OBJECT(pool, key, shk_value_text("name", test->name),
+                    shk_value_text("command", shk_pool_take(pool, &command)),
+                    test->devices < SHK_DEVICES_AUTO ? shk_value_integer("devices", test->devices)
+                                                     : shk_value_text("devices", word),
+                    shk_value_number("timeout", shk_seconds(test->timeout_ns)),
+                    shk_value_integer("reruns", test->reruns),
+                    shk_value_if(test->numa >= 0, shk_value_integer("numa", test->numa)),
+                    shk_value_text_if_any("pass", test->pass),
+                    shk_value_text_if_any("fail", test->fail),
+                    shk_value_text_if_any("junit", test->junit));
 }
 
-static json_t *preview(const shk_settings_t *settings, const shk_placement_t *placement) {
-  json_t *facts = json_object();
+static void preview(const shk_settings_t *settings, const shk_placement_t *placement,
+                    shk_pool_t *pool, shk_value_t *facts) {
   if (placement->single_host) {
-    preview_accelerators(placement, facts);
+    SHK_PUT(pool, facts, shk_value_text("accelerators", preview_accelerators(pool, placement)));
   }
   shk_suite_plan_t plan = {0};
   uint64_t digest = 0;
   (void)shk_suite_plan_import(shk_env_process(), &plan, &digest,
                               NULL); /* we have just exported it */
-  json_t *tests = json_array();
+  shk_value_t tests = shk_value_empty("tests", SHK_VALUE_LIST);
   const bool as_list = settings->format == SHK_FORMAT_JSON;
   for (uint32_t i = 0; i < plan.count; i++) {
-    char line[32];
-    shk_format(line, sizeof line, "test %u", i + 1);
-    json_t *row = preview_test(&plan.tests[i]);
-    (void)(as_list ? json_array_append_new(tests, row) : json_object_set_new(facts, line, row));
+    shk_value_append(pool, as_list ? &tests : facts,
+                     preview_test(pool, shk_pool_format(pool, "test %u", i + 1), &plan.tests[i]));
   }
-  if (as_list) {
-    (void)json_object_set(facts, "tests", tests);
-  }
-  json_decref(tests);
+  SHK_PUT(pool, facts, shk_value_if(as_list, tests));
   shk_suite_plan_free(&plan);
-  return facts;
 }
 
 shk_exit_t shk_command_suite(const shk_settings_t *settings, const char *const *arguments) {

@@ -26,8 +26,9 @@ shk_library(
     deps = [
         ":ranks",
         "//cli/settings",
+        "//core/model",
         "//core/report:outfile",
-        "//core/report:result",
+        "//core/report:pair_sink",
     ],
 )
 
@@ -184,8 +185,7 @@ shk_library(
     deps = [
         ":saved_files",
         "//cli/settings",
-        "//core/baseline:comparison",
-        "//core/baseline:node_figures",
+        "//core/analysis/baseline:comparison",
     ],
 )
 

@@ -23,23 +23,26 @@ static uint64_t choose_seed(const shk_settings_t *settings) {
 }
 
 static void record_run(shk_run_t *run, const char *const *arguments) {
-  json_t *words = json_array();
+  shk_pool_t *pool = &run->result.pool;
+  shk_texts_t words = {0};
   for (; *arguments != NULL; arguments++) {
-    (void)json_array_append_new(words, shk_json_text(*arguments));
+    SHK_APPEND(pool, &words, *arguments);
   }
-  char seed[32];
-  shk_format(seed, sizeof seed, "%" PRIu64, run->seed);
+
   char started[32] = "";
   struct tm utc;
   const time_t now = time(NULL);
   if (gmtime_r(&now, &utc) != NULL) {
     (void)strftime(started, sizeof started, "%Y-%m-%dT%H:%M:%SZ", &utc);
   }
-  shk_result_set_section(
-      &run->result, "run",
-      json_pack("{s:s, s:s, s:o, s:o, s:s, s:s, s:I}", "version", SHK_VERSION, "started", started,
-                "command", words, "settings", shk_settings_json(run->settings), "seed", seed,
-                "launcher", run->placement->launcher, "ranks", (json_int_t)run->placement->ranks));
+  shk_run_row_t row = {.version = SHK_VERSION,
+                       .started = started,
+                       .command = words,
+                       .settings = shk_settings_value(pool, run->settings),
+                       .seed = shk_pool_format(pool, "%" PRIu64, run->seed),
+                       .launcher = run->placement->launcher,
+                       .ranks = run->placement->ranks};
+  shk_result_set_metadata(&run->result, (shk_metadata_t){.run = &row});
 }
 
 static void record_drill(shk_run_t *run) {
@@ -119,14 +122,19 @@ static shk_status_t place(const shk_command_plan_t *plan, const shk_settings_t *
   return plan->validate == NULL ? SHK_OK : plan->validate(settings, placement, error);
 }
 
-static json_t *preview(const shk_command_plan_t *plan, const shk_settings_t *settings,
-                       const shk_placement_t *placement, const shk_comparison_t *comparison) {
-  json_t *facts = plan->preview == NULL ? NULL : plan->preview(settings, placement);
-  if (comparison != NULL) {
-    facts = facts == NULL ? json_object() : facts;
-    (void)json_object_set_new(facts, "baseline_run", shk_baseline_outline(comparison));
+static shk_exit_t preview(const shk_command_plan_t *plan, const shk_settings_t *settings,
+                          const shk_placement_t *placement, const shk_comparison_t *comparison) {
+  shk_pool_t pool = {0};
+  shk_value_t facts = shk_value_empty(NULL, SHK_VALUE_OBJECT);
+  if (plan->preview != NULL) {
+    plan->preview(settings, placement, &pool, &facts);
   }
-  return facts;
+  if (comparison != NULL) {
+    SHK_PUT(&pool, &facts, shk_value_text("baseline_run", shk_baseline_outline(&pool, comparison)));
+  }
+  const shk_exit_t status = shk_dry_run(settings, placement, &pool, &facts);
+  shk_pool_free(&pool, NULL);
+  return status;
 }
 
 /* Only the coordinator reads the baseline, so no other node need see it. */
@@ -143,7 +151,7 @@ static shk_exit_t run_as_coordinator(const shk_command_plan_t *plan, const shk_s
     shk_console_error("%s", error.text);
   } else if (settings->dry_run) {
     shk_output_foresee(settings, plan->saves_by_default);
-    status = shk_dry_run(settings, placement, preview(plan, settings, placement, comparison));
+    status = preview(plan, settings, placement, comparison);
   } else {
     status = coordinate(plan, settings, placement, comparison, arguments);
   }

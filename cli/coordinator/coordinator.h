@@ -13,10 +13,11 @@ typedef struct {
   bool saves_by_default;
   bool needs_no_pair; /* a lone node then gets one rank, unless the user says otherwise */
   /* Each may be NULL. `validate` refuses settings that do not suit the placement, before anything
-   * starts. `preview` gives what --dry-run shows beside the settings. */
+   * starts. `preview` adds to an object what --dry-run shows beside the settings. */
   shk_status_t (*validate)(const shk_settings_t *settings, const shk_placement_t *placement,
                            shk_error_t *error);
-  json_t *(*preview)(const shk_settings_t *settings, const shk_placement_t *placement);
+  void (*preview)(const shk_settings_t *settings, const shk_placement_t *placement,
+                  shk_pool_t *pool, shk_value_t *facts);
 } shk_command_plan_t;
 
 /* `arguments` is the command line, which is saved in the result; it ends with NULL. In an outer

@@ -1,18 +1,17 @@
 #include "cli/coordinator/dry_run.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "cli/console.h"
 #include "cli/coordinator/control_port.h"
-#include "core/report/formats.h"
+#include "core/model/json.h"
 
-json_t *shk_settings_json(const shk_settings_t *settings) {
-  json_t *options = json_object();
+shk_value_t shk_settings_value(shk_pool_t *pool, const shk_settings_t *settings) {
+  shk_value_t options = shk_value_empty("settings", SHK_VALUE_OBJECT);
   for (size_t i = 0; i < settings->resolved_count; i++) {
     const shk_setting_t *setting = &settings->resolved[i];
     if (setting->value != NULL) {
-      (void)json_object_set_new(options, setting->name, shk_json_text(setting->value));
+      SHK_PUT(pool, &options, shk_value_text(setting->name, setting->value));
     }
   }
   return options;
@@ -32,37 +31,37 @@ static const shk_transport_traits_t *choose_transport(const shk_settings_t *sett
 }
 
 static void add_json(const shk_settings_t *settings, const shk_placement_t *placement,
-                     json_t *facts, shk_text_t *out) {
-  json_t *hosts = json_array();
+                     shk_pool_t *pool, const shk_value_t *facts, shk_text_t *out) {
+  shk_value_t hosts = shk_value_empty("hosts", SHK_VALUE_LIST);
   for (uint32_t i = 0; i < count_hosts(placement); i++) {
-    (void)json_array_append_new(hosts, json_string(shk_hostlist_name(placement->hosts, i)));
+    shk_value_append(pool, &hosts, shk_value_text(NULL, shk_hostlist_name(placement->hosts, i)));
   }
-  json_t *sizes = json_array();
+  shk_value_t sizes = shk_value_empty("sizes", SHK_VALUE_LIST);
   for (uint32_t i = 0; i < settings->sizes.count; i++) {
-    (void)json_array_append_new(sizes, json_integer((json_int_t)settings->sizes.bytes[i]));
+    shk_value_append(pool, &sizes, shk_value_integer(NULL, (int64_t)settings->sizes.bytes[i]));
   }
-  json_t *root = json_pack("{s:s, s:o, s:I, s:s, s:s, s:o, s:o}", "command",
-                           shk_command_name(settings->command), "hosts", hosts, "ranks",
-                           (json_int_t)placement->ranks, "launcher", placement->launcher,
-                           "transport", choose_transport(settings)->name, "sizes", sizes,
-                           "settings", shk_settings_json(settings));
-  out->failed = facts != NULL && json_object_update(root, facts) != 0;
-  shk_json_append(root, out);
-  json_decref(root);
+
+  shk_value_t root = SHK_OBJECT(
+      pool, NULL, shk_value_text("command", shk_command_name(settings->command)), hosts,
+      shk_value_integer("ranks", placement->ranks), shk_value_text("launcher", placement->launcher),
+      shk_value_text("transport", choose_transport(settings)->name), sizes,
+      shk_settings_value(pool, settings));
+  shk_value_put(pool, &root, facts->items, facts->count);
+  shk_json_append(&root, out);
 }
 
-static void add_facts(json_t *facts, shk_text_t *out) {
-  for (void *at = json_object_iter(facts); at != NULL; at = json_object_iter_next(facts, at)) {
-    const json_t *fact = json_object_iter_value(at);
-    char *dumped = json_dumps(fact, JSON_ENCODE_ANY);
-    const char *text = json_is_string(fact) ? json_string_value(fact) : dumped;
-    shk_text_add(out, "  %-16s %s\n", json_object_iter_key(at), text == NULL ? "?" : text);
-    free(dumped);
+static void add_facts(const shk_value_t *facts, shk_text_t *out) {
+  SHK_EACH (fact, *facts) {
+    shk_text_add(out, "  %-16s %s", fact->key, shk_value_as_text(fact));
+    if (fact->kind != SHK_VALUE_TEXT) {
+      shk_json_write(fact, SHK_JSON_ONE_LINE, 0, out);
+    }
+    shk_text_add(out, "\n");
   }
 }
 
 static void add_text(const shk_settings_t *settings, const shk_placement_t *placement,
-                     json_t *facts, shk_text_t *out) {
+                     const shk_value_t *facts, shk_text_t *out) {
   const uint32_t hosts = count_hosts(placement);
   shk_text_add(out, "%s would run %u rank%s", shk_command_name(settings->command), placement->ranks,
                shk_plural(placement->ranks));
@@ -82,7 +81,7 @@ static void add_text(const shk_settings_t *settings, const shk_placement_t *plac
 }
 
 static shk_status_t add_control(const shk_settings_t *settings, const shk_placement_t *placement,
-                                json_t *facts, shk_error_t *error) {
+                                shk_pool_t *pool, shk_value_t *facts, shk_error_t *error) {
   shk_contact_t contact = {0};
   SHK_TRY(shk_control_locate(settings, placement, &contact, error));
   char text[SHK_ERROR_SIZE];
@@ -92,26 +91,29 @@ static shk_status_t add_control(const shk_settings_t *settings, const shk_placem
   } else {
     shk_format_append(text, sizeof text, ", port %u", contact.port);
   }
-  return json_object_set_new(facts, "coordinator", json_string(text)) == 0
-             ? SHK_OK
-             : SHK_FAIL_NO_MEMORY(error);
+  SHK_PUT(pool, facts, shk_value_text("coordinator", text));
+  return SHK_OK;
 }
 
 shk_exit_t shk_dry_run(const shk_settings_t *settings, const shk_placement_t *placement,
-                       json_t *facts) {
+                       shk_pool_t *pool, shk_value_t *facts) {
   if (placement->note[0] != '\0') {
     shk_console_error("%s", placement->note);
   }
-  facts = facts == NULL ? json_object() : facts;
+
   shk_error_t error;
-  const shk_status_t status = add_control(settings, placement, facts, &error);
+  const shk_status_t status = add_control(settings, placement, pool, facts, &error);
   if (status != SHK_OK) {
-    json_decref(facts);
     shk_console_error("%s", error.text);
     return shk_exit_for(status);
   }
   shk_text_t text = {0};
-  (settings->format == SHK_FORMAT_JSON ? add_json : add_text)(settings, placement, facts, &text);
-  json_decref(facts);
+  if (settings->format == SHK_FORMAT_JSON) {
+    add_json(settings, placement, pool, facts, &text);
+  } else {
+    add_text(settings, placement, facts, &text);
+  }
+  text.failed = text.failed || pool->out_of_memory;
+
   return shk_console_print(&text) ? SHK_EXIT_PASS : SHK_EXIT_INCOMPLETE;
 }

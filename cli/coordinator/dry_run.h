@@ -2,19 +2,18 @@
 #ifndef CLI_COORDINATOR_DRY_RUN_H
 #define CLI_COORDINATOR_DRY_RUN_H
 
-#include <jansson.h>
-
 #include "cli/exit_status.h"
 #include "cli/launch/placement.h"
+#include "core/model/value.h"
 
 SHK_BEGIN_DECLS
 
-/* A new object of each option that has a value. */
-json_t *shk_settings_json(const shk_settings_t *settings);
+/* An object of each option that has a value. */
+shk_value_t shk_settings_value(shk_pool_t *pool, const shk_settings_t *settings);
 
-/* Takes over `facts`, an object of more to show, which may be NULL. */
+/* `facts` is an object of more to show, in the pool. */
 shk_exit_t shk_dry_run(const shk_settings_t *settings, const shk_placement_t *placement,
-                       json_t *facts);
+                       shk_pool_t *pool, shk_value_t *facts);
 
 SHK_END_DECLS
 

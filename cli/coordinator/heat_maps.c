@@ -1,7 +1,5 @@
 #include "cli/coordinator/heat_maps.h"
 
-#include <fcntl.h>
-#include <limits.h>
 #include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -12,8 +10,6 @@
 #include "core/base/environment.h"
 #include "core/report/html/html.h"
 #include "core/report/maps/heat_map.h"
-#include "core/report/members.h"
-#include "core/report/pairs_csv.h"
 
 enum { USUAL_COLUMNS = 80 };
 
@@ -33,20 +29,9 @@ static shk_screen_t measure_screen(void) {
 }
 
 /* Without room for it the run goes on, and shows no map. */
-void shk_heat_maps_open_temp_file(shk_run_t *run) {
-  FILE *stream = is_for_a_person(run->settings) ? tmpfile() : NULL;
-  if (stream != NULL) {
-    (void)fcntl(fileno(stream), F_SETFD, FD_CLOEXEC);
-    shk_pairs_csv_header(stream);
-    (void)fflush(stream); /* or a forked rank would write it again */
-    run->pairs.stream = stream;
-  }
-}
-
-void shk_heat_maps_close_temp_file(shk_run_t *run) {
-  if (run->result.folder == NULL && run->pairs.stream != NULL) {
-    (void)fclose(run->pairs.stream);
-    run->pairs.stream = NULL;
+void shk_heat_maps_prepare(shk_run_t *run) {
+  if (run->result.folder != NULL || is_for_a_person(run->settings)) {
+    shk_pair_sink_spool(&run->pair_sink, run->result.folder);
   }
 }
 
@@ -60,45 +45,12 @@ static const char *nic_of(const shk_run_t *run, const char *rail) {
 }
 
 void shk_heat_maps_record_switches(shk_run_t *run) {
-  const json_t *rails = json_object_get(run->result.sections, "pingpong");
-  for (size_t i = 0; run->settings->topology != NULL && i < json_array_size(rails); i++) {
-    const char *rail = shk_member_text(json_array_get(rails, i), "rail");
+  for (size_t i = 0; run->settings->topology != NULL && i < run->result.rows.pingpong.count; i++) {
+    const char *rail = run->result.rows.pingpong.items[i].rail;
     /* A topology that does not fit was noted when the rail was judged. */
     (void)shk_result_record_switches(&run->result, run->settings->topology, rail, nic_of(run, rail),
                                      NULL);
   }
-}
-
-/* A descriptor at the start of the pairs, or -1. */
-static int reopen_pairs(shk_run_t *run) {
-  if (run->result.folder != NULL) {
-    char path[PATH_MAX];
-    shk_format(path, sizeof path, "%s/" SHK_PAIRS_FILE, run->result.folder);
-    /* After a failure, what is there may be an earlier run's. */
-    return run->save_failed ? -1 : open(path, O_RDONLY | O_CLOEXEC);
-  }
-  FILE *stream = run->pairs.stream;
-  if (stream == NULL) {
-    return -1;
-  }
-  const bool whole = fflush(stream) == 0 && ferror(stream) == 0 && fseek(stream, 0, SEEK_SET) == 0;
-  const int descriptor = whole ? fcntl(fileno(stream), F_DUPFD_CLOEXEC, 0) : -1;
-  shk_heat_maps_close_temp_file(run);
-  return descriptor;
-}
-
-static void read_maps(shk_run_t *run, shk_pair_maps_t *maps) {
-  shk_lines_t lines = {.block = {.name = SHK_PAIRS_FILE}, .descriptor = reopen_pairs(run)};
-  shk_error_t error;
-  if (lines.descriptor < 0) {
-    return;
-  }
-  if (shk_pair_maps_read(&run->result, &lines, maps, &error) != SHK_OK) {
-    shk_console_error("no heat maps: %s", error.text);
-    shk_pair_maps_free(maps);
-  }
-  (void)close(lines.descriptor);
-  shk_lines_free(&lines);
 }
 
 shk_status_t shk_heat_maps_draw(shk_run_t *run, shk_error_t *error) {
@@ -106,7 +58,10 @@ shk_status_t shk_heat_maps_draw(shk_run_t *run, shk_error_t *error) {
   shk_pair_maps_t maps = {0};
   shk_text_t page = {0};
   shk_status_t status = SHK_OK;
-  read_maps(run, &maps);
+  if (shk_pair_maps_make(result, &run->pair_sink, &maps, error) != SHK_OK) {
+    shk_console_error("no heat maps: %s", error->text);
+    shk_pair_maps_free(&maps);
+  }
   if (result->folder != NULL) {
     shk_report_html_with_maps(result, &maps, &page);
     status = page.failed

@@ -6,17 +6,14 @@
 
 SHK_BEGIN_DECLS
 
-/* For a run that saves nothing: if it will show a heat map, gives it a nameless file of pairs. */
-void shk_heat_maps_open_temp_file(shk_run_t *run);
-
-/* Closes that file, if there is one. */
-void shk_heat_maps_close_temp_file(shk_run_t *run);
+/* Has the pairs kept for the heat maps, if the run will save or show any. */
+void shk_heat_maps_prepare(shk_run_t *run);
 
 /* Adds to the result which switch each node hangs on, if there is a topology. */
 void shk_heat_maps_record_switches(shk_run_t *run);
 
-/* Reads the pairs back, writes the page if there is a folder, and on a terminal adds the heat map
- * to the result's tables. Closes the nameless file. Fails only if the page cannot be saved. */
+/* Writes the page if there is a folder, and on a terminal adds the heat map to the result's tables.
+ * Fails only if the page cannot be saved. */
 shk_status_t shk_heat_maps_draw(shk_run_t *run, shk_error_t *error);
 
 /* On a terminal, says where the page is. */

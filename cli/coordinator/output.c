@@ -17,12 +17,14 @@ static shk_status_t open_folder(shk_run_t *run, const char *out, shk_error_t *er
   char dated[PATH_MAX];
   SHK_TRY(out == NULL ? shk_folder_make_dated(time(NULL), dated, sizeof dated, error)
                       : shk_folder_make(out, error));
-  run->result.folder = strdup(out == NULL ? dated : out);
-  if (run->result.folder == NULL) {
+  char *folder = shk_pool_alloc(&run->result.pool, PATH_MAX, 1);
+  if (folder == NULL) {
     return SHK_FAIL_NO_MEMORY(error);
   }
-  // codechecker_false_positive [unix.Malloc] the result keeps the folder's name, and frees it
+  shk_format(folder, PATH_MAX, "%s", out == NULL ? dated : out);
+  run->result.folder = folder;
   SHK_TRY(shk_outfile_open(run->result.folder, SHK_PAIRS_FILE, &run->pairs, error));
+  run->pair_sink.csv = run->pairs.stream;
   shk_pairs_csv_header(run->pairs.stream);
   run->empty_pairs_bytes = ftell(run->pairs.stream);
   /* Also leaves nothing buffered for a forked rank to write again. */
@@ -50,14 +52,11 @@ void shk_output_foresee(const shk_settings_t *settings, bool dated_by_default) {
 
 shk_status_t shk_output_open(shk_run_t *run, bool dated_by_default, shk_error_t *error) {
   const char *out = run->settings->out;
-  if (!saves(out, dated_by_default)) {
-    shk_heat_maps_open_temp_file(run);
-    return SHK_OK;
-  }
-  if (open_folder(run, out, error) != SHK_OK) {
+  if (saves(out, dated_by_default) && open_folder(run, out, error) != SHK_OK) {
     blame_option(out, error);
     return SHK_ERR_INVALID;
   }
+  shk_heat_maps_prepare(run);
   return SHK_OK;
 }
 
@@ -119,9 +118,9 @@ static shk_exit_t print(const shk_settings_t *settings, const shk_result_t *resu
  * would pass for this run's. */
 static void keep_earlier_pairs(shk_run_t *run) {
   struct stat earlier;
-  if (run->result.folder == NULL || run->pairs.stream == NULL ||
-      ftell(run->pairs.stream) != run->empty_pairs_bytes || stat(run->pairs.path, &earlier) != 0 ||
-      !S_ISREG(earlier.st_mode) || earlier.st_size <= run->empty_pairs_bytes) {
+  if (run->pairs.stream == NULL || ftell(run->pairs.stream) != run->empty_pairs_bytes ||
+      stat(run->pairs.path, &earlier) != 0 || !S_ISREG(earlier.st_mode) ||
+      earlier.st_size <= run->empty_pairs_bytes) {
     return;
   }
   char kept[PATH_MAX];
@@ -139,8 +138,7 @@ static void keep_earlier_pairs(shk_run_t *run) {
 shk_exit_t shk_output_finish(shk_run_t *run) {
   shk_error_t error;
   keep_earlier_pairs(run);
-  if (run->result.folder != NULL && run->pairs.stream != NULL &&
-      shk_outfile_commit(&run->pairs, &error) != SHK_OK) {
+  if (run->pairs.stream != NULL && shk_outfile_commit(&run->pairs, &error) != SHK_OK) {
     shk_output_fail(run, &error);
   }
   shk_heat_maps_record_switches(run);
@@ -151,6 +149,7 @@ shk_exit_t shk_output_finish(shk_run_t *run) {
   if (shk_heat_maps_draw(run, &error) != SHK_OK) {
     shk_output_fail(run, &error);
   }
+  shk_pair_sink_free(&run->pair_sink);
   if (run->save_failed) {
     shk_result_note(&run->result, "the results could not all be saved");
   }
@@ -161,7 +160,7 @@ shk_exit_t shk_output_finish(shk_run_t *run) {
 }
 
 void shk_output_abandon(shk_run_t *run) {
-  shk_heat_maps_close_temp_file(run);
+  shk_pair_sink_free(&run->pair_sink);
   shk_outfile_discard(&run->pairs);
   if (run->result.folder != NULL && run->settings->out == NULL) {
     (void)rmdir(run->result.folder);

@@ -55,17 +55,19 @@ static shk_check_t attempt(shk_run_t *run, const shk_phase_t *phase) {
  * the pairs of the interrupted attempt are kept. */
 static shk_check_t attempt_until_done(shk_run_t *run, const shk_phase_t *phase) {
   shk_result_t *result = &run->result;
-  json_t *sections = run->ranks.fragile ? json_deep_copy(result->sections) : NULL;
+  const bool was_fragile = run->ranks.fragile;
+  const shk_rows_t rows = result->rows;
+  const shk_metadata_t metadata = result->metadata;
   const size_t tables = result->tables.length;
   const bool was_broken = run->ranks.broken;
   shk_check_t check = attempt(run, phase);
-  while (!was_broken && sections != NULL && shk_relaunch(run)) {
-    json_decref(result->sections);
-    result->sections = json_deep_copy(sections);
+  while (!was_broken && was_fragile && shk_relaunch(run)) {
+    result->rows = rows;
+    result->metadata = metadata;
     shk_text_cut(&result->tables, tables);
     check = attempt(run, phase);
   }
-  json_decref(sections);
+
   return check;
 }
 

@@ -69,14 +69,14 @@ static void assign_hosts(shk_run_t *run, const shk_hostlist_t *nodes) {
   for (uint32_t i = 0; i < rank_map->nodes && !rank_map->single_node; i++) {
     shk_result_add_host(&run->result, shk_hostlist_name(nodes, i), shk_hostlist_name(nodes, i));
   }
-  for (uint32_t rank = 0; rank < run->ranks.size && !run->result.out_of_memory; rank++) {
+  for (uint32_t rank = 0; rank < run->ranks.size && !run->result.pool.out_of_memory; rank++) {
     const char *node = node_of(run, rank);
     uint32_t host = 0;
     if (rank_map->single_node || node == NULL || !shk_hostlist_find(nodes, node, &host)) {
       host = add_rank_as_host(run, rank);
     }
     rank_map->host_of_rank[rank] = host;
-    if (!run->result.out_of_memory && acts_better(run, rank, rank_map->rank_of_host[host])) {
+    if (!run->result.pool.out_of_memory && acts_better(run, rank, rank_map->rank_of_host[host])) {
       rank_map->rank_of_host[host] = rank;
     }
   }
@@ -99,9 +99,8 @@ shk_status_t shk_rank_map_find_shared_machines(shk_run_t *run, shk_error_t *erro
   }
   free(machines);
   free(slots);
-  if (run->rank_map.shared_machine) {
-    (void)json_object_set_new(json_object_get(run->result.sections, "run"), "shared_machine",
-                              json_true());
+  if (run->rank_map.shared_machine && run->result.metadata.run != NULL) {
+    run->result.metadata.run->shared_machine = true;
   }
   return status == SHK_OK ? SHK_OK : SHK_FAIL_NO_MEMORY(error);
 }
@@ -119,8 +118,8 @@ shk_status_t shk_rank_map_make(shk_run_t *run, shk_error_t *error) {
   }
   shk_hostlist_destroy(nodes);
   SHK_TRY(status);
-  return run->result.out_of_memory ? SHK_FAIL_NO_MEMORY(error)
-                                   : shk_rank_map_find_shared_machines(run, error);
+  return run->result.pool.out_of_memory ? SHK_FAIL_NO_MEMORY(error)
+                                        : shk_rank_map_find_shared_machines(run, error);
 }
 
 void shk_rank_map_free(shk_rank_map_t *rank_map) {

@@ -68,8 +68,8 @@ bool shk_saved_is_in_the_way(const struct stat *file, const char *out, char path
   return false;
 }
 
-shk_status_t shk_saved_read(const char *path, shk_saved_read_fn *read_lines, shk_import_t *importer,
-                            shk_error_t *error) {
+shk_status_t shk_saved_read(const shk_saved_t *saved, shk_import_t *importer, shk_error_t *error) {
+  const char *path = saved->path;
   const bool own = path[0] != '\0';
   /* A plain open of a pipe would wait for its writer with no deadline. */
   shk_lines_t lines = {
@@ -78,10 +78,12 @@ shk_status_t shk_saved_read(const char *path, shk_saved_read_fn *read_lines, shk
   if (lines.descriptor < 0) {
     return fail_to_read(path, error);
   }
-  const shk_status_t status = read_lines(importer, &lines, error);
+  const shk_status_t status = shk_import_read(importer, &lines, error);
   if (own) {
     (void)close(lines.descriptor);
   }
   shk_lines_free(&lines);
-  return status;
+  return status == SHK_OK && saved->pairs[0] != '\0'
+             ? shk_import_add_pairs_of_run(importer, saved->pairs, error)
+             : status;
 }

@@ -29,12 +29,8 @@ void shk_saved_find_pairs(shk_saved_t *saved);
 /* Whether a run with that --out, which may be NULL, would replace the file; if so, as `path`. */
 bool shk_saved_is_in_the_way(const struct stat *file, const char *out, char path[PATH_MAX]);
 
-typedef shk_status_t shk_saved_read_fn(shk_import_t *importer, shk_lines_t *lines,
-                                       shk_error_t *error);
-
-/* Hands one of those paths to shk_import_read() or its like. */
-shk_status_t shk_saved_read(const char *path, shk_saved_read_fn *read_lines, shk_import_t *importer,
-                            shk_error_t *error);
+/* `saved` must last as long as the importer. */
+shk_status_t shk_saved_read(const shk_saved_t *saved, shk_import_t *importer, shk_error_t *error);
 
 SHK_END_DECLS
 

@@ -99,7 +99,7 @@ static shk_status_t note_flag(shk_given_t *given, size_t row, const char *value,
   const shk_option_t *option = &given->grammar->options[row];
   shk_given_value_t *given_value = &given->values[row];
   if (option->informational) {
-    const shk_value_t written = {.text = value, .option = option};
+    const shk_option_value_t written = {.text = value, .option = option};
     const shk_status_t status =
         option->set(&written, (char *)given->settings + option->offset, error);
     if (status != SHK_OK) {

@@ -56,7 +56,7 @@ static shk_status_t parse_number(const char *text, uint64_t least, uint64_t most
   return refuse_octal(text, error);
 }
 
-shk_status_t shk_set_number(const shk_value_t *value, void *field, shk_error_t *error) {
+shk_status_t shk_set_number(const shk_option_value_t *value, void *field, shk_error_t *error) {
   uint64_t number = 0;
   SHK_TRY(parse_number(value->text, value->option->least, value->option->most, shk_parse_count,
                        &number, error));
@@ -64,7 +64,8 @@ shk_status_t shk_set_number(const shk_value_t *value, void *field, shk_error_t *
   return SHK_OK;
 }
 
-shk_status_t shk_set_number_or_switch(const shk_value_t *value, void *field, shk_error_t *error) {
+shk_status_t shk_set_number_or_switch(const shk_option_value_t *value, void *field,
+                                      shk_error_t *error) {
   bool on = false;
   if (shk_parse_bool(value->text, &on, NULL) != SHK_OK) {
     return shk_set_number(value, field, error);
@@ -73,7 +74,7 @@ shk_status_t shk_set_number_or_switch(const shk_value_t *value, void *field, shk
   return SHK_OK;
 }
 
-shk_status_t shk_set_root(const shk_value_t *value, void *field, shk_error_t *error) {
+shk_status_t shk_set_root(const shk_option_value_t *value, void *field, shk_error_t *error) {
   if (strcasecmp(value->text, "all") != 0 && strcmp(value->text, "-1") != 0) {
     return shk_set_number(value, field, error);
   }
@@ -81,7 +82,7 @@ shk_status_t shk_set_root(const shk_value_t *value, void *field, shk_error_t *er
   return SHK_OK;
 }
 
-shk_status_t shk_set_fixed(const shk_value_t *value, void *field, shk_error_t *error) {
+shk_status_t shk_set_fixed(const shk_option_value_t *value, void *field, shk_error_t *error) {
   if (strcmp(value->text, value->option->fallback) != 0) {
     return SHK_FAIL(error, SHK_ERR_INVALID, "%s cannot be honoured; only %s can",
                     shk_quote(value->text).text, value->option->fallback);
@@ -90,12 +91,12 @@ shk_status_t shk_set_fixed(const shk_value_t *value, void *field, shk_error_t *e
   return SHK_OK;
 }
 
-shk_status_t shk_set_coll_size(const shk_value_t *value, void *field, shk_error_t *error) {
+shk_status_t shk_set_coll_size(const shk_option_value_t *value, void *field, shk_error_t *error) {
   return parse_number(value->text, value->option->least, SHK_MAX_COLL_BYTES, shk_parse_size, field,
                       error);
 }
 
-shk_status_t shk_set_test(const shk_value_t *value, void *field, shk_error_t *error) {
+shk_status_t shk_set_test(const shk_option_value_t *value, void *field, shk_error_t *error) {
   shk_collective_t collective = SHK_BARRIER;
   if (shk_collective_find(value->text, &collective) && collective != SHK_BARRIER) {
     *(const char **)field = value->text;
@@ -121,7 +122,7 @@ static shk_status_t set_bits(const char *text, const char *const *names, uint32_
   return SHK_OK;
 }
 
-shk_status_t shk_set_types(const shk_value_t *value, void *field, shk_error_t *error) {
+shk_status_t shk_set_types(const shk_option_value_t *value, void *field, shk_error_t *error) {
   const char *names[SHK_TYPE_COUNT + 2] = {[SHK_TYPE_COUNT] = "all"};
   for (int type = 0; type < SHK_TYPE_COUNT; type++) {
     names[type] = shk_type_info((shk_type_t)type)->name;
@@ -129,7 +130,7 @@ shk_status_t shk_set_types(const shk_value_t *value, void *field, shk_error_t *e
   return set_bits(value->text, names, SHK_TYPE_COUNT, field, error);
 }
 
-shk_status_t shk_set_ops(const shk_value_t *value, void *field, shk_error_t *error) {
+shk_status_t shk_set_ops(const shk_option_value_t *value, void *field, shk_error_t *error) {
   const char *names[SHK_OP_COUNT + 2] = {[SHK_OP_COUNT] = "all"};
   for (int op = 0; op < SHK_OP_COUNT; op++) {
     names[op] = shk_op_name((shk_op_t)op);
@@ -144,7 +145,7 @@ static bool read_operand(const char *text, uint64_t *number) {
              : parse_number(text, 0, UINT32_MAX, shk_parse_count, number, NULL) == SHK_OK;
 }
 
-shk_status_t shk_set_split(const shk_value_t *value, void *field, shk_error_t *error) {
+shk_status_t shk_set_split(const shk_option_value_t *value, void *field, shk_error_t *error) {
   static const struct {
     const char *spelling;
     shk_split_kind_t kind;
@@ -170,7 +171,7 @@ shk_status_t shk_set_split(const shk_value_t *value, void *field, shk_error_t *e
                   shk_quote(value->text).text);
 }
 
-shk_status_t shk_set_split_mask(const shk_value_t *value, void *field, shk_error_t *error) {
+shk_status_t shk_set_split_mask(const shk_option_value_t *value, void *field, shk_error_t *error) {
   const char *text = value->text + strspn(value->text, BLANKS);
   uint64_t mask = 0;
   if (!read_digits(text + (has_prefix(text, "0x") ? 2 : 0), 16, UINT32_MAX, &mask)) {
@@ -181,7 +182,7 @@ shk_status_t shk_set_split_mask(const shk_value_t *value, void *field, shk_error
   return SHK_OK;
 }
 
-shk_status_t shk_set_ranks(const shk_value_t *value, void *field, shk_error_t *error) {
+shk_status_t shk_set_ranks(const shk_option_value_t *value, void *field, shk_error_t *error) {
   shk_ranklist_t list = {0};
   SHK_TRY(shk_ranklist_parse(value->text, SHK_MAX_RANKS, &list, error));
   shk_ranklist_free(&list);
@@ -209,15 +210,16 @@ static shk_status_t parse_rate(const char *text, const char *bare_prefix, double
   return shk_parse_rate(whole, rate, error);
 }
 
-shk_status_t shk_set_byte_rate(const shk_value_t *value, void *field, shk_error_t *error) {
+shk_status_t shk_set_byte_rate(const shk_option_value_t *value, void *field, shk_error_t *error) {
   return parse_rate(value->text, "", field, error);
 }
 
-shk_status_t shk_set_gigabyte_rate(const shk_value_t *value, void *field, shk_error_t *error) {
+shk_status_t shk_set_gigabyte_rate(const shk_option_value_t *value, void *field,
+                                   shk_error_t *error) {
   return parse_rate(value->text, "G", field, error);
 }
 
-shk_status_t shk_set_json_path(const shk_value_t *value, void *field, shk_error_t *error) {
+shk_status_t shk_set_json_path(const shk_option_value_t *value, void *field, shk_error_t *error) {
   const char *dot = strrchr(value->text, '.');
   if (dot == NULL || strcmp(dot, ".json") != 0) {
     return SHK_FAIL(error, SHK_ERR_INVALID, "%s does not end in .json",

@@ -8,13 +8,14 @@
 
 enum { EDGES = 3 };
 
-static shk_status_t copy_value(const shk_value_t *value, shk_phrase_t *copy, shk_error_t *error) {
+static shk_status_t copy_value(const shk_option_value_t *value, shk_phrase_t *copy,
+                               shk_error_t *error) {
   return shk_copy_text(copy->text, sizeof copy->text, value->text)
              ? SHK_OK
              : SHK_FAIL(error, SHK_ERR_INVALID, "%s is too long", shk_quote(value->text).text);
 }
 
-shk_status_t shk_set_shape(const shk_value_t *value, void *field, shk_error_t *error) {
+shk_status_t shk_set_shape(const shk_option_value_t *value, void *field, shk_error_t *error) {
   shk_phrase_t copy;
   SHK_TRY(copy_value(value, &copy, error));
   uint64_t edges[EDGES] = {0};
@@ -43,16 +44,17 @@ static shk_status_t add_precision(void *field, char *item, shk_error_t *error) {
   return SHK_OK;
 }
 
-shk_status_t shk_set_precisions(const shk_value_t *value, void *field, shk_error_t *error) {
+shk_status_t shk_set_precisions(const shk_option_value_t *value, void *field, shk_error_t *error) {
   return shk_items_visit(value->text, add_precision, field, error);
 }
 
-shk_status_t shk_set_bytes(const shk_value_t *value, void *field, shk_error_t *error) {
+shk_status_t shk_set_bytes(const shk_option_value_t *value, void *field, shk_error_t *error) {
   return shk_parse_size(value->text, value->option->least, value->option->most, field, error);
 }
 
 /* The smallest size is above 100, so that a percentage without its % sign is refused. */
-shk_status_t shk_set_memory_share(const shk_value_t *value, void *field, shk_error_t *error) {
+shk_status_t shk_set_memory_share(const shk_option_value_t *value, void *field,
+                                  shk_error_t *error) {
   shk_device_request_t *request = field;
   shk_phrase_t copy;
   SHK_TRY(copy_value(value, &copy, error));

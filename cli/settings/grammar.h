@@ -24,10 +24,11 @@ typedef struct {
   const char *text; /* lasts as long as the settings */
   const shk_option_t *option;
   shk_read_file_fn *read_file; /* the only way for a setter to open a file */
-} shk_value_t;
+} shk_option_value_t;
 
 /* Checks a value and stores it. The caller puts the option's name before the error. */
-typedef shk_status_t shk_setter_fn(const shk_value_t *value, void *field, shk_error_t *error);
+typedef shk_status_t shk_setter_fn(const shk_option_value_t *value, void *field,
+                                   shk_error_t *error);
 
 /* Rows may share a name or a letter if they share no command. */
 struct shk_option {

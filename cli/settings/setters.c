@@ -13,23 +13,24 @@
 
 _Static_assert(sizeof(shk_mode_t) == sizeof(uint32_t), "shk_set_choice writes enums as 32 bits");
 
-shk_status_t shk_set_bool(const shk_value_t *value, void *field, shk_error_t *error) {
+shk_status_t shk_set_bool(const shk_option_value_t *value, void *field, shk_error_t *error) {
   return shk_parse_bool(value->text, field, error);
 }
 
-shk_status_t shk_set_u32(const shk_value_t *value, void *field, shk_error_t *error) {
+shk_status_t shk_set_u32(const shk_option_value_t *value, void *field, shk_error_t *error) {
   uint64_t count = 0;
   SHK_TRY(shk_set_u64(value, &count, error));
   *(uint32_t *)field = (uint32_t)count;
   return SHK_OK;
 }
 
-shk_status_t shk_set_u64(const shk_value_t *value, void *field, shk_error_t *error) {
+shk_status_t shk_set_u64(const shk_option_value_t *value, void *field, shk_error_t *error) {
   return shk_parse_count(value->text, value->option->least, value->option->most, field, error);
 }
 
 /* NCCL's variables take hexadecimal too, and -1 for no choice. */
-shk_status_t shk_set_optional_index(const shk_value_t *value, void *field, shk_error_t *error) {
+shk_status_t shk_set_optional_index(const shk_option_value_t *value, void *field,
+                                    shk_error_t *error) {
   const char *text = value->text;
   char *rest = NULL;
   const long long index = strtoll(text, &rest, strcasestr(text, "0x") != NULL ? 16 : 10);
@@ -42,7 +43,7 @@ shk_status_t shk_set_optional_index(const shk_value_t *value, void *field, shk_e
   return SHK_OK;
 }
 
-shk_status_t shk_set_duration(const shk_value_t *value, void *field, shk_error_t *error) {
+shk_status_t shk_set_duration(const shk_option_value_t *value, void *field, shk_error_t *error) {
   const int64_t least = (int64_t)value->option->least;
   int64_t *duration_ns = field;
   SHK_TRY(shk_parse_duration(value->text, duration_ns, error));
@@ -53,11 +54,11 @@ shk_status_t shk_set_duration(const shk_value_t *value, void *field, shk_error_t
   return SHK_OK;
 }
 
-shk_status_t shk_set_rate(const shk_value_t *value, void *field, shk_error_t *error) {
+shk_status_t shk_set_rate(const shk_option_value_t *value, void *field, shk_error_t *error) {
   return shk_parse_rate(value->text, field, error);
 }
 
-shk_status_t shk_set_choice(const shk_value_t *value, void *field, shk_error_t *error) {
+shk_status_t shk_set_choice(const shk_option_value_t *value, void *field, shk_error_t *error) {
   uint32_t choice = 0;
   SHK_TRY(shk_parse_choice(value->text, value->option->choices, &choice, error));
   choice += (uint32_t)value->option->least;
@@ -65,14 +66,14 @@ shk_status_t shk_set_choice(const shk_value_t *value, void *field, shk_error_t *
   return SHK_OK;
 }
 
-shk_status_t shk_set_choice_name(const shk_value_t *value, void *field, shk_error_t *error) {
+shk_status_t shk_set_choice_name(const shk_option_value_t *value, void *field, shk_error_t *error) {
   uint32_t choice = 0;
   SHK_TRY(shk_parse_choice(value->text, value->option->choices, &choice, error));
   *(const char **)field = value->option->choices[choice];
   return SHK_OK;
 }
 
-shk_status_t shk_set_path(const shk_value_t *value, void *field, shk_error_t *error) {
+shk_status_t shk_set_path(const shk_option_value_t *value, void *field, shk_error_t *error) {
   if (value->text[0] == '\0') {
     return SHK_FAIL(error, SHK_ERR_INVALID, "the value is empty");
   }
@@ -84,7 +85,7 @@ shk_status_t shk_set_path(const shk_value_t *value, void *field, shk_error_t *er
   return SHK_OK;
 }
 
-shk_status_t shk_set_name(const shk_value_t *value, void *field, shk_error_t *error) {
+shk_status_t shk_set_name(const shk_option_value_t *value, void *field, shk_error_t *error) {
   const char *text = value->text;
   if (text[0] == '-' || text[strspn(text, NAME_CHARACTERS)] != '\0') {
     return SHK_FAIL(error, SHK_ERR_INVALID, "%s is not one name", shk_quote(text).text);
@@ -92,7 +93,7 @@ shk_status_t shk_set_name(const shk_value_t *value, void *field, shk_error_t *er
   return shk_set_path(value, field, error);
 }
 
-shk_status_t shk_set_names(const shk_value_t *value, void *field, shk_error_t *error) {
+shk_status_t shk_set_names(const shk_option_value_t *value, void *field, shk_error_t *error) {
   for (const char *name = value->text;;) {
     const size_t length = strspn(name, NAME_CHARACTERS);
     if (length == 0 || name[0] == '-' || (name[length] != ',' && name[length] != '\0')) {
@@ -106,7 +107,7 @@ shk_status_t shk_set_names(const shk_value_t *value, void *field, shk_error_t *e
   }
 }
 
-shk_status_t shk_set_hosts(const shk_value_t *value, void *field, shk_error_t *error) {
+shk_status_t shk_set_hosts(const shk_option_value_t *value, void *field, shk_error_t *error) {
   shk_hostlist_t **hosts = (shk_hostlist_t **)field;
   if (strchr(value->text, '/') != NULL && strcmp(value->option->name, "hosts") == 0) {
     return SHK_FAIL(error, SHK_ERR_INVALID, "%s is not a host name; for a file, use --hostfile",
@@ -119,7 +120,7 @@ shk_status_t shk_set_hosts(const shk_value_t *value, void *field, shk_error_t *e
   return SHK_OK;
 }
 
-shk_status_t shk_set_hostfile(const shk_value_t *value, void *field, shk_error_t *error) {
+shk_status_t shk_set_hostfile(const shk_option_value_t *value, void *field, shk_error_t *error) {
   if (value->text[0] == '\0') {
     return SHK_FAIL(error, SHK_ERR_INVALID, "the value is empty");
   }
@@ -130,7 +131,7 @@ shk_status_t shk_set_hostfile(const shk_value_t *value, void *field, shk_error_t
   return status;
 }
 
-shk_status_t shk_set_topology(const shk_value_t *value, void *field, shk_error_t *error) {
+shk_status_t shk_set_topology(const shk_option_value_t *value, void *field, shk_error_t *error) {
   if (value->text[0] == '\0') {
     return SHK_FAIL(error, SHK_ERR_INVALID, "the value is empty");
   }
@@ -139,7 +140,7 @@ shk_status_t shk_set_topology(const shk_value_t *value, void *field, shk_error_t
 
 /* What a visitor of items needs. */
 typedef struct {
-  const shk_value_t *value;
+  const shk_option_value_t *value;
   void *field;
 } target_t;
 
@@ -166,7 +167,7 @@ static shk_status_t add_size(void *context, char *item, shk_error_t *error) {
   return SHK_OK;
 }
 
-shk_status_t shk_set_sizes(const shk_value_t *value, void *field, shk_error_t *error) {
+shk_status_t shk_set_sizes(const shk_option_value_t *value, void *field, shk_error_t *error) {
   target_t target = {.value = value, .field = field};
   return shk_items_visit(value->text, add_size, &target, error);
 }
@@ -217,7 +218,7 @@ static shk_status_t add_expectation(void *context, char *item, shk_error_t *erro
   uint32_t index = 0;
   SHK_TRY(shk_parse_choice(item, keys, &index, error));
   const shk_option_t *key = &expectations[index];
-  const shk_value_t value = {.text = equals + 1, .option = key};
+  const shk_option_value_t value = {.text = equals + 1, .option = key};
   shk_status_t status = key->set(&value, (char *)target->field + key->offset, error);
   /* "latency=3" is meant as microseconds. Read as seconds, it would pass anything. */
   if (status == SHK_OK && key->set == shk_set_duration &&
@@ -231,12 +232,12 @@ static shk_status_t add_expectation(void *context, char *item, shk_error_t *erro
   return status;
 }
 
-shk_status_t shk_set_expect(const shk_value_t *value, void *field, shk_error_t *error) {
+shk_status_t shk_set_expect(const shk_option_value_t *value, void *field, shk_error_t *error) {
   target_t target = {.value = value, .field = field};
   return shk_items_visit(value->text, add_expectation, &target, error);
 }
 
-shk_status_t shk_set_drill(const shk_value_t *value, void *field, shk_error_t *error) {
+shk_status_t shk_set_drill(const shk_option_value_t *value, void *field, shk_error_t *error) {
   static const char *const faults[] = {"slow", "corrupt", "hang", "exit", NULL};
   char text[sizeof(shk_phrase_t)];
   char *colon = shk_copy_text(text, sizeof text, value->text) ? strchr(text, ':') : NULL;

@@ -111,7 +111,7 @@ static shk_status_t apply(shk_given_t *given, size_t row, shk_error_t *error) {
   if (setting->value == NULL) {
     return SHK_FAIL_NO_MEMORY(error);
   }
-  const shk_value_t value = {
+  const shk_option_value_t value = {
       .text = setting->value, .option = option, .read_file = given->grammar->read_file};
   const shk_status_t status = option->set(&value, (char *)settings + option->offset, error);
   if (status != SHK_OK) {

@@ -11,7 +11,8 @@ static shk_status_t resolve_test(const shk_settings_t *settings, shk_sweep_t *sw
                                  shk_error_t *error) {
   const char *name = settings->coll.test == NULL ? "broadcast" : settings->coll.test;
   if (settings->operand_count > 0) {
-    SHK_TRY(shk_set_test(&(shk_value_t){.text = settings->operands[0]}, (void *)&name, error));
+    SHK_TRY(
+        shk_set_test(&(shk_option_value_t){.text = settings->operands[0]}, (void *)&name, error));
   }
   sweep->collective = SHK_SEND_RECV;
   sweep->validates_scale = !shk_collective_find(name, &sweep->collective);

@@ -118,3 +118,19 @@ void shk_text_free(shk_text_t *text) {
 const char *shk_plural(uint64_t count) {
   return count == 1 ? "" : "s";
 }
+
+size_t shk_utf8_length(const char *text) {
+  const unsigned char *at = (const unsigned char *)text;
+  if (at[0] < 0xC2U || at[0] > 0xF4U) {
+    return at[0] < 0x80U ? 1 : 0;
+  }
+  const size_t length = 2 + (size_t)(at[0] >= 0xE0U) + (size_t)(at[0] >= 0xF0U);
+  for (size_t i = 1; i < length; i++) {
+    if ((at[i] & 0xC0U) != 0x80U) {
+      return 0;
+    }
+  }
+  const bool overlong = (at[0] == 0xE0U && at[1] < 0xA0U) || (at[0] == 0xF0U && at[1] < 0x90U);
+  const bool unassignable = (at[0] == 0xEDU && at[1] > 0x9FU) || (at[0] == 0xF4U && at[1] > 0x8FU);
+  return overlong || unassignable ? 0 : length;
+}

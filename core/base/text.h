@@ -39,6 +39,9 @@ void shk_text_clear(shk_text_t *text);
 void shk_text_cut(shk_text_t *text, size_t length);
 void shk_text_free(shk_text_t *text);
 
+/* The bytes in the UTF-8 character that starts here, or 0 if none does. */
+size_t shk_utf8_length(const char *text);
+
 /* "" for a count of one, else "s". */
 const char *shk_plural(uint64_t count);
 

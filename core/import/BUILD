@@ -7,7 +7,7 @@ shk_library(
     deps = [
         "//core/config:hostlist",
         "//core/config:nameset",
-        "//core/report:result",
+        "//core/model",
     ],
 )
 
@@ -20,6 +20,7 @@ shk_library(
     deps = [
         ":host_table",
         "//core/config:csv",
+        "//core/config:lines",
         "//core/config:quote",
         "//core/config:units",
         "//core/report:pair_table",
@@ -28,21 +29,17 @@ shk_library(
 )
 
 shk_library(
-    name = "saved_result",
+    name = "merge",
     deps = [
-        ":duplicates",
-        ":host_table",
         "//core/config:quote",
-        "//core/report:formats",
-        "//core/report:json_words",
+        "//core/model:result_file",
     ],
 )
 
 shk_library(
     name = "expectations",
     deps = [
-        ":duplicates",
-        ":host_table",
+        ":merge",
         "//core/analysis:expect",
         "//core/config:quote",
         "//core/config:topology",
@@ -59,6 +56,7 @@ shk_library(
     ],
     deps = [
         ":expectations",
+        ":host_table",
         "//core/config:quote",
         "//core/diagnosis:saved",
         "//core/report:conclusions",
@@ -68,13 +66,21 @@ shk_library(
 )
 
 shk_library(
-    name = "duplicates",
-    deps = [":host_table"],
+    name = "node_figures",
+    deps = [
+        ":measurements",
+        "//core/analysis:statistics",
+        "//core/analysis:thresholds",
+    ],
 )
 
 shk_library(
-    name = "sections",
-    deps = ["//core/report:result"],
+    name = "upgrade",
+    deps = [
+        ":merge",
+        ":node_figures",
+        ":pairs_reader",
+    ],
 )
 
 shk_library(
@@ -85,8 +91,8 @@ shk_library(
     ],
     deps = [
         ":measurements",
-        ":saved_result",
         "//core/config:lines",
+        "//core/report:pair_sink",
     ],
 )
 
@@ -110,12 +116,10 @@ shk_library(
 shk_library(
     name = "import",
     deps = [
-        ":duplicates",
         ":expectations",
         ":json_format",
         ":pairs_format",
-        ":saved_result",
-        ":sections",
+        ":upgrade",
         "//core/import/nccl_tests:log_reader",
     ],
 )
@@ -126,5 +130,6 @@ shk_test(
         ":import",
         "//core/report:escape",
         "//core/report:formats",
+        "@libraries//:jansson",
     ],
 )

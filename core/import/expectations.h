@@ -4,7 +4,7 @@
 
 #include "core/analysis/expect.h"
 #include "core/config/topology.h"
-#include "core/import/host_table.h"
+#include "core/import/merge.h"
 
 SHK_BEGIN_DECLS
 
@@ -17,8 +17,8 @@ typedef struct {
 
 /* Compares the median figures of a saved run's rails with the expected ones. Skips a run that had
  * the same --expect, since it could measure pairs alone and so judged better. */
-void shk_expectations_apply_to_run(const shk_expectations_t *expectations, const json_t *saved,
-                                   const shk_host_table_t *host_table, shk_result_t *result);
+void shk_expectations_apply_to_run(const shk_expectations_t *expectations,
+                                   const shk_saved_result_t *saved, shk_result_t *result);
 
 /* Names the switches of the findings from `first` on. `nodes` are the result's first hosts. */
 shk_status_t shk_expectations_name_switches(const shk_expectations_t *expectations,
@@ -30,8 +30,7 @@ void shk_expectations_apply_to_all(const shk_expectations_t *expectations, shk_r
 
 /* Compares each finished nccl-tests run with --expect, as `coll` does: by its best bus bandwidth
  * and its shortest time. */
-void shk_expectations_apply_to_logs(const shk_expectations_t *expectations,
-                                    const shk_host_table_t *host_table, shk_result_t *result);
+void shk_expectations_apply_to_logs(const shk_expectations_t *expectations, shk_result_t *result);
 
 SHK_END_DECLS
 

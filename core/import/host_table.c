@@ -67,20 +67,15 @@ static uint32_t full_label(const shk_host_table_t *host_table, const shk_hostlis
   return index;
 }
 
-static shk_status_t add_host(const char *label, shk_result_t *result, shk_hostlist_t *nodes,
-                             shk_error_t *error) {
+static void add_host(const char *label, shk_result_t *result) {
   char node[SHK_HOST_NAME_SIZE];
   copy_node(label, node, sizeof node);
   const bool is_rank = find_rank(label) != NULL;
   shk_result_add_host(result, label, is_rank && strcmp(node, UNKNOWN_NODE) == 0 ? NULL : node);
-  if (result->out_of_memory) {
-    return SHK_FAIL_NO_MEMORY(error);
-  }
-  return is_rank ? SHK_OK : shk_hostlist_add(nodes, node, error);
 }
 
 static shk_status_t resolve(shk_host_table_t *host_table, entry_t *entries, shk_hostlist_t *full,
-                            shk_result_t *result, shk_hostlist_t *nodes, shk_error_t *error) {
+                            shk_result_t *result, shk_error_t *error) {
   const uint32_t count = host_table->labels.count;
   for (uint32_t i = 0; i < count; i++) {
     entries[i] = (entry_t){.label = host_table->labels.names[i], .index = i};
@@ -91,35 +86,26 @@ static shk_status_t resolve(shk_host_table_t *host_table, entry_t *entries, shk_
   for (uint32_t i = 0; i < count; i++) {
     if (full_label(host_table, full, entries[i].index) == entries[i].index) {
       host_table->hosts[entries[i].index] = result->host_count;
-      SHK_TRY(add_host(entries[i].label, result, nodes, error));
+      add_host(entries[i].label, result);
     }
   }
   for (uint32_t i = 0; i < count; i++) {
     host_table->hosts[i] = host_table->hosts[full_label(host_table, full, i)];
   }
-  return SHK_OK;
+  return result->pool.out_of_memory ? SHK_FAIL_NO_MEMORY(error) : SHK_OK;
 }
 
 shk_status_t shk_host_table_resolve(shk_host_table_t *host_table, shk_result_t *result,
-                                    shk_hostlist_t *nodes, shk_error_t *error) {
+                                    shk_error_t *error) {
   host_table->hosts = calloc((size_t)host_table->labels.count + 1, sizeof *host_table->hosts);
   entry_t *entries = calloc((size_t)host_table->labels.count + 1, sizeof *entries);
   shk_hostlist_t *full = shk_hostlist_create();
   const shk_status_t status = host_table->hosts == NULL || entries == NULL || full == NULL
                                   ? SHK_FAIL_NO_MEMORY(error)
-                                  : resolve(host_table, entries, full, result, nodes, error);
+                                  : resolve(host_table, entries, full, result, error);
   shk_hostlist_destroy(full);
   free(entries);
   return status;
-}
-
-bool shk_host_table_find(const shk_host_table_t *host_table, const char *label, uint32_t *host) {
-  uint32_t index = 0;
-  const bool found = label != NULL && shk_nameset_find(&host_table->labels, label, &index);
-  if (found) {
-    *host = host_table->hosts[index];
-  }
-  return found;
 }
 
 void shk_host_table_free(shk_host_table_t *host_table) {

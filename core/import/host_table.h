@@ -2,9 +2,7 @@
 #ifndef CORE_IMPORT_HOST_TABLE_H
 #define CORE_IMPORT_HOST_TABLE_H
 
-#include "core/config/hostlist.h"
-#include "core/config/nameset.h"
-#include "core/report/result.h"
+#include "core/model/result.h"
 
 SHK_BEGIN_DECLS
 
@@ -22,12 +20,10 @@ shk_status_t shk_host_table_add(shk_host_table_t *host_table, const char *label,
                                 shk_error_t *error);
 
 /* Resolves the labels to hosts, and adds those to a result that has none: whole nodes and then
- * ranks, each in natural order. `nodes` gets the whole nodes. */
+ * ranks, each in natural order. */
 shk_status_t shk_host_table_resolve(shk_host_table_t *host_table, shk_result_t *result,
-                                    shk_hostlist_t *nodes, shk_error_t *error);
+                                    shk_error_t *error);
 
-/* Call after shk_host_table_resolve(). `label` may be NULL. */
-bool shk_host_table_find(const shk_host_table_t *host_table, const char *label, uint32_t *host);
 void shk_host_table_free(shk_host_table_t *host_table);
 
 SHK_END_DECLS

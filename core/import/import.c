@@ -3,14 +3,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/import/duplicates.h"
-#include "core/import/expectations.h"
 #include "core/import/json_format.h"
 #include "core/import/nccl_tests/log_reader.h"
+#include "core/import/node_figures.h"
 #include "core/import/pairs_format.h"
-#include "core/import/saved_result.h"
-#include "core/import/sections.h"
-#include "core/report/sources.h"
+#include "core/import/pairs_reader.h"
+#include "core/import/upgrade.h"
 
 /* Stops an endless stream that is in no known format. */
 enum { MOST_LINES_WITHOUT_A_ROW = 2000000 };
@@ -78,9 +76,10 @@ static shk_status_t read_lines(reading_t *reading, shk_lines_t *lines, shk_error
   return known ? SHK_OK : refuse(&reading->input, error);
 }
 
-static shk_status_t read_file(reading_t reading, shk_lines_t *lines, shk_error_t *error) {
+shk_status_t shk_import_read(shk_import_t *importer, shk_lines_t *lines, shk_error_t *error) {
+  reading_t reading = {.input = {.importer = importer, .file = &lines->block}};
   bool ready = true;
-  reading.input.file = &lines->block;
+  importer->file_count++;
   for (size_t i = 0; i < READER_COUNT; i++) {
     reading.states[i] = calloc(1, readers[i]->state_size);
     ready = ready && reading.states[i] != NULL;
@@ -96,85 +95,101 @@ static shk_status_t read_file(reading_t reading, shk_lines_t *lines, shk_error_t
   return status;
 }
 
-shk_status_t shk_import_read(shk_import_t *importer, shk_lines_t *lines, shk_error_t *error) {
-  importer->file_count++;
-  return read_file((reading_t){.input = {.importer = importer}}, lines, error);
+static shk_status_t copy_pair(void *sink, const shk_pair_row_t *row, bool auto_sized,
+                              shk_error_t *error) {
+  (void)auto_sized;
+  (void)error;
+  shk_pair_sink_add(sink, row, row->latency_ns <= 0);
+  return SHK_OK;
 }
 
-shk_status_t shk_import_copy_pairs(shk_import_t *importer, shk_lines_t *lines, shk_error_t *error) {
-  return read_file(
-      (reading_t){.input = {.importer = importer, .copy_only = true}, .owner = &shk_pairs_format},
-      lines, error);
-}
-
-const json_t *shk_import_last_result(const shk_import_t *importer) {
-  const size_t count = json_array_size(importer->results);
-  return count == 0 ? NULL : json_array_get(json_array_get(importer->results, count - 1), 1);
-}
-
-/* Sets `names` as the source files of the checks and findings, from these indexes on, that have
- * none. */
-static void attribute_to_files(json_t *names, size_t check, size_t finding, shk_result_t *result) {
-  for (size_t i = check; i < result->check_count; i++) {
-    json_t **files = &result->checks[i].files;
-    shk_sources_add(result, files, *files == NULL ? names : NULL);
+shk_status_t shk_import_add_pairs_of_run(shk_import_t *importer, const char *path,
+                                         shk_error_t *error) {
+  if (importer->results.count > 0) {
+    importer->results.items[importer->results.count - 1].pairs = path;
   }
-  for (size_t i = finding; i < result->finding_count; i++) {
-    json_t **files = &result->findings[i].files;
-    shk_sources_add(result, files, *files == NULL ? names : NULL);
+  return importer->sink == NULL ? SHK_OK
+                                : shk_pairs_read_file(path, copy_pair, importer->sink, error);
+}
+
+static void judge_results(shk_import_t *importer, const shk_expectations_t *expectations,
+                          shk_result_t *result) {
+  shk_merge_t merge = {.result = result, .names_files = importer->file_count > 1};
+  SHK_EACH (saved, importer->results) {
+    for (uint32_t i = 0; i < saved->result.host_count; i++) {
+      saved->hosts[i] = importer->host_table.hosts[saved->hosts[i]];
+    }
+  }
+  shk_merge_begin(&merge, &importer->results);
+  SHK_EACH (saved, importer->results) {
+    shk_merge_add(&merge, saved);
+    size_t next = result->finding_count;
+    shk_expectations_apply_to_run(expectations, saved, result);
+    for (; merge.names_files && next < result->finding_count; next++) {
+      shk_texts_add_once(&result->pool, &result->findings[next].files, saved->file);
+    }
+  }
+  shk_merge_end(&merge);
+}
+
+/* Bare pairs are judged together, so what they show names all their files. */
+static shk_status_t judge_pairs(shk_import_t *importer, const shk_hostlist_t *nodes,
+                                const shk_expectations_t *expectations, shk_result_t *result,
+                                shk_error_t *error) {
+  SHK_TRY(shk_measurements_judge(&importer->measurements, &importer->host_table, nodes,
+                                 expectations, result, error));
+  for (size_t k = 0; k < importer->pair_files.count && importer->file_count > 1; k++) {
+    for (size_t i = 0; i < result->check_count; i++) {
+      shk_texts_add_once(&result->pool, &result->checks[i].files, importer->pair_files.items[k]);
+    }
+    for (size_t i = 0; i < result->finding_count; i++) {
+      shk_texts_add_once(&result->pool, &result->findings[i].files, importer->pair_files.items[k]);
+    }
+  }
+  return SHK_OK;
+}
+
+/* A node that appears both by name and as ranks takes the blame of its ranks. */
+static void blame_nodes(shk_result_t *result, uint32_t whole_nodes) {
+  for (uint32_t host = 0; host < whole_nodes; host++) {
+    const shk_host_state_t state = shk_result_node_state(result, result->hosts[host].node_index);
+    result->hosts[host].blame = state >= SHK_HOST_AFFECTED ? state : result->hosts[host].blame;
   }
 }
 
-static shk_status_t merge_results(const shk_import_t *importer,
-                                  const shk_expectations_t *expectations, shk_result_t *result,
-                                  shk_error_t *error) {
-  const bool is_merge = importer->file_count > 1;
-  SHK_TRY(is_merge || json_array_size(importer->results) > 1
-              ? shk_merge_drop_duplicate_rows(importer->results, error)
-              : SHK_OK);
-  shk_merge_mark_untested(importer->results, &importer->host_table, result);
-  shk_sections_merge(importer->results, result);
-  shk_merger_t merger = {.host_table = &importer->host_table, .result = result};
-  shk_status_t status = SHK_OK;
-  for (size_t i = 0; i < json_array_size(importer->results) && status == SHK_OK; i++) {
-    const json_t *entry = json_array_get(importer->results, i);
-    const json_t *saved = json_array_get(entry, 1);
-    const size_t first_check = result->check_count;
-    const size_t first_finding = result->finding_count;
-    merger.file = is_merge ? json_array_get(entry, 0) : NULL;
-    status =
-        shk_saved_result_merge(&merger, json_string_value(json_array_get(entry, 0)), saved, error);
-    shk_expectations_apply_to_run(expectations, saved, &importer->host_table, result);
-    attribute_to_files(merger.file, first_check, first_finding, result);
-  }
-  shk_nameset_free(&merger.checks);
-  return status;
-}
-
-static shk_status_t judge(shk_import_t *importer, shk_hostlist_t *nodes,
+static shk_status_t judge(shk_import_t *importer, const shk_hostlist_t *nodes,
                           const shk_expectations_t *expectations, shk_result_t *result,
                           shk_error_t *error) {
-  SHK_TRY(shk_host_table_resolve(&importer->host_table, result, nodes, error));
-  for (size_t i = 0; i < json_array_size(importer->notes); i++) {
-    shk_result_note(result, "%s", json_string_value(json_array_get(importer->notes, i)));
+  SHK_EACH (note, importer->notes) {
+    shk_result_note(result, "%s", *note);
   }
-  if (importer->pair_files != NULL) {
-    SHK_TRY(shk_measurements_judge(&importer->measurements, &importer->host_table, nodes,
-                                   expectations, result, error));
-    attribute_to_files(importer->file_count > 1 ? importer->pair_files : NULL, 0, 0, result);
-  }
+  SHK_TRY(importer->pair_files.count == 0
+              ? SHK_OK
+              : judge_pairs(importer, nodes, expectations, result, error));
   const size_t first_saved = result->finding_count;
-  SHK_TRY(merge_results(importer, expectations, result, error));
+  judge_results(importer, expectations, result);
   SHK_TRY(shk_expectations_name_switches(expectations, nodes, first_saved, result, error));
   shk_expectations_apply_to_all(expectations, result);
-  shk_expectations_apply_to_logs(expectations, &importer->host_table, result);
-  SHK_TRY(shk_merge_blame_nodes(result, error));
-  return result->out_of_memory ? SHK_FAIL_NO_MEMORY(error) : SHK_OK;
+  shk_expectations_apply_to_logs(expectations, result);
+  blame_nodes(result, shk_hostlist_count(nodes));
+  shk_node_figures_add(result, &importer->measurements);
+  /* The pairs of a saved merge are not read again, so it must have the figures of all its runs or
+   * of none. */
+  const bool is_saved = importer->sink != NULL && importer->sink->csv != NULL;
+  if (importer->needs_node_figures || (is_saved && result->rows.node_figures.items != NULL)) {
+    SHK_EACH (saved, importer->results) {
+      SHK_TRY(shk_upgrade_node_figures(saved, importer->file_count > 1, result, error));
+    }
+  }
+  shk_upgrade_result(result);
+  const bool whole = !result->pool.out_of_memory && !importer->pool.out_of_memory;
+  return whole ? SHK_OK : SHK_FAIL_NO_MEMORY(error);
 }
 
 shk_status_t shk_import_judge(shk_import_t *importer, const shk_expectations_t *expectations,
                               shk_result_t *result, shk_error_t *error) {
-  shk_hostlist_t *nodes = shk_hostlist_create();
+  SHK_TRY(shk_host_table_resolve(&importer->host_table, result, error));
+  shk_hostlist_t *nodes = shk_result_whole_nodes(result);
   const shk_status_t status = nodes == NULL ? SHK_FAIL_NO_MEMORY(error)
                                             : judge(importer, nodes, expectations, result, error);
   shk_hostlist_destroy(nodes);
@@ -182,10 +197,11 @@ shk_status_t shk_import_judge(shk_import_t *importer, const shk_expectations_t *
 }
 
 void shk_import_free(shk_import_t *importer) {
+  SHK_EACH (saved, importer->results) {
+    shk_result_free(&saved->result);
+  }
   shk_host_table_free(&importer->host_table);
   shk_measurements_free(&importer->measurements);
-  json_decref(importer->results);
-  json_decref(importer->notes);
-  json_decref(importer->pair_files);
+  shk_pool_free(&importer->pool, NULL);
   *importer = (shk_import_t){0};
 }

@@ -4,28 +4,31 @@
 
 #include "core/config/lines.h"
 #include "core/import/measurements.h"
+#include "core/report/pair_sink.h"
 
 SHK_BEGIN_DECLS
 
-/* Start from {0}. Set `copy` to have the pairs copied. */
+/* Start from {0}, and set the first two if need be. */
 typedef struct {
-  FILE *copy; /* gets every row of pairs, as pairs.csv has them */
+  shk_pair_sink_t *sink;   /* gets every row of pairs; may be NULL */
+  bool needs_node_figures; /* even those of a run that has them only in its pairs */
+
+  shk_pool_t pool;
   shk_host_table_t host_table;
   shk_measurements_t measurements;
-  json_t *results;    /* an array of [name, result], or NULL */
-  json_t *notes;      /* an array of strings, or NULL */
-  json_t *pair_files; /* an array of the names of the files with pairs to judge, or NULL */
+  shk_saved_results_t results;
+  shk_texts_t notes;
+  shk_texts_t pair_files; /* those with pairs to judge */
   size_t file_count;
 } shk_import_t;
 
 /* Detects the format from the content. An error names the file and the line. */
 shk_status_t shk_import_read(shk_import_t *importer, shk_lines_t *lines, shk_error_t *error);
 
-/* Only copies the pairs of a run whose result has been read. */
-shk_status_t shk_import_copy_pairs(shk_import_t *importer, shk_lines_t *lines, shk_error_t *error);
-
-/* The result.json that was read last, as it was saved; or NULL. */
-const json_t *shk_import_last_result(const shk_import_t *importer);
+/* Names the pairs.csv of the run whose result was read last. They go to the sink, and are not
+ * judged. The path must last as long as the importer. */
+shk_status_t shk_import_add_pairs_of_run(shk_import_t *importer, const char *path,
+                                         shk_error_t *error);
 
 /* Call once, after the last file. `result` must have no hosts yet. */
 shk_status_t shk_import_judge(shk_import_t *importer, const shk_expectations_t *expectations,

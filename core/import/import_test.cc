@@ -1,6 +1,7 @@
 #include "core/import/import.h"
 
 #include <gtest/gtest.h>
+#include <jansson.h>
 
 #include <algorithm>
 #include <string>
@@ -58,7 +59,8 @@ struct Judged {
 
   // The named members of each row of a section.
   string Rows(const char *section, const std::vector<const char *> &keys) const {
-    const json_t *rows = json_object_get(result.sections, section);
+    json_t *root = json_loads(Json().c_str(), 0, nullptr);
+    const json_t *rows = json_object_get(root, section);
     string all;
     for (size_t i = 0; i < json_array_size(rows); i++) {
       for (const char *key : keys) {
@@ -68,6 +70,7 @@ struct Judged {
         free(text);
       }
     }
+    json_decref(root);
     all.erase(std::remove(all.begin(), all.end(), '"'), all.end());
     return all;
   }
@@ -263,13 +266,12 @@ TEST(Merge, JoinsDirectionsDrillsAndUnknownMembers) {
   const Judged ways({Faulty(node + "'tx'"), Faulty(node + "'rx'")});
   ASSERT_EQ(ways.result.finding_count, 1U);
   EXPECT_EQ(ways.result.findings[0].direction, SHK_DIRECTION_BOTH);
-  EXPECT_STREQ(json_string_value(json_object_get(ways.result.findings[0].evidence, "part")),
-               "cable");
+  EXPECT_STREQ(shk_value_find_text(&ways.result.findings[0].evidence, "part"), "cable");
 
   const Judged both({Saved("pass", "'hosts': [], 'drill': 'a', 'list': [{'x': 1}], 'one': 1"),
                      Saved("pass", "'hosts': [], 'drill': 'b', 'list': [{'x': 2}], 'one': 2")});
   EXPECT_STREQ(both.result.drill, "a");
-  EXPECT_STREQ(json_string_value(json_array_get(both.result.notes, 0)), "another drill: b");
+  EXPECT_STREQ(both.result.notes.items[0], "another drill: b");
   EXPECT_EQ(both.Rows("list", {"x"}) + both.Rows("merged", {"one"}), "1;2;2;");
 }
 

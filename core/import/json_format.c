@@ -2,8 +2,9 @@
 
 #include <string.h>
 
-#include "core/config/quote.h"
 #include "core/import/nccl_tests/json_reader.h"
+#include "core/model/json.h"
+#include "core/model/result_file.h"
 
 static shk_status_t read_line(void *state, shk_import_file_t *input, char *line, shk_claim_t *claim,
                               shk_error_t *error) {
@@ -26,33 +27,19 @@ static shk_status_t read_line(void *state, shk_import_file_t *input, char *line,
   return text->failed ? SHK_FAIL_NO_MEMORY(error) : SHK_OK;
 }
 
-static shk_status_t parse(const char *name, const shk_text_t *text, json_t **out,
-                          shk_error_t *error) {
-  json_error_t parse_error;
-  *out = json_loadb(shk_text_get(text), text->length, JSON_REJECT_DUPLICATES, &parse_error);
-  if (*out == NULL) {
-    char reason[sizeof parse_error.text];
-    shk_copy_printable(reason, sizeof reason, parse_error.text);
-    return SHK_FAIL(error, SHK_ERR_INVALID, "%s:%d: %s", name, parse_error.line, reason);
-  }
-  return SHK_OK;
-}
-
 static shk_status_t finish(void *state, shk_import_file_t *input, shk_error_t *error) {
-  const char *name = input->file->name;
-  json_t *document = NULL;
-  SHK_TRY(parse(name, state, &document, error));
-  if (!shk_nccl_json_is_one(document)) {
-    return shk_import_file_add_result(input, document, error);
+  shk_pool_t pool = {0};
+  shk_value_t document = {0};
+  shk_result_t result = {0};
+  shk_status_t status = shk_json_parse(input->file->name, state, &pool, &document, error);
+  if (status == SHK_OK) {
+    status = shk_nccl_json_is_one(&document)
+                 ? shk_nccl_json_read(input->file->name, &document, &result, error)
+                 : shk_result_read(&document, &result, error);
+    status = shk_import_file_add_result(input, status, &result, error);
   }
-  json_t *result = NULL;
-  const shk_status_t status = shk_nccl_json_convert(name, document, &result, error);
-  json_decref(document);
-  if (status != SHK_OK) {
-    shk_error_prefix(error, "%s", name);
-    return status;
-  }
-  return shk_import_file_add_result(input, result, error);
+  shk_pool_free(&pool, NULL);
+  return status;
 }
 
 static void release(void *state) {

@@ -97,13 +97,10 @@ static shk_status_t add_minimum(shk_sample_set_t *sample_set, uint32_t label, do
   return SHK_OK;
 }
 
-shk_status_t shk_measurements_add(shk_measurements_t *measurements, shk_host_table_t *host_table,
+shk_status_t shk_measurements_add(shk_measurements_t *measurements, uint32_t from, uint32_t to,
                                   const shk_pair_row_t *row, bool auto_sized, shk_error_t *error) {
-  uint32_t from = 0;
-  uint32_t to = 0;
   shk_sample_set_t sample_set = {.bytes = UINT64_MAX};
-  SHK_TRY(shk_host_table_add(host_table, row->source, &from, error));
-  SHK_TRY(shk_host_table_add(host_table, row->destination, &to, error));
+
   SHK_TRY(add_rail(measurements, row->rail, &sample_set.rail, error));
   const shk_sample_t sample = {.from = (uint16_t)from, .to = (uint16_t)to};
   if (strcmp(row->status, "ok") != 0) {

@@ -5,6 +5,7 @@
 
 #include "core/diagnosis/saved.h"
 #include "core/import/expectations.h"
+#include "core/import/host_table.h"
 #include "core/report/pairs_csv.h"
 
 SHK_BEGIN_DECLS
@@ -32,13 +33,13 @@ typedef struct {
   size_t sample_count;
 } shk_measurements_t;
 
-/* Takes the arguments of a shk_pair_visit_fn. The row's hosts are added to the table even if it has
- * no figure. */
-shk_status_t shk_measurements_add(shk_measurements_t *measurements, shk_host_table_t *host_table,
+/* `from` and `to` number the row's hosts: in a host table, or in the result. The rest is as for a
+ * shk_pair_visit_fn. */
+shk_status_t shk_measurements_add(shk_measurements_t *measurements, uint32_t from, uint32_t to,
                                   const shk_pair_row_t *row, bool auto_sized, shk_error_t *error);
 
-/* Call once, after shk_host_table_resolve() has filled `result` and `nodes`. Adds a check and its
- * findings. */
+/* Call once, after shk_host_table_resolve() has filled `result`; `nodes` are its whole
+ * nodes. Renumbers the samples to the result's hosts, and adds a check and its findings. */
 shk_status_t shk_measurements_judge(shk_measurements_t *measurements,
                                     const shk_host_table_t *host_table, const shk_hostlist_t *nodes,
                                     const shk_expectations_t *expectations, shk_result_t *result,

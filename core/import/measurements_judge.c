@@ -109,10 +109,6 @@ static shk_status_t arrange(judge_t *judge, shk_sample_set_t *sample_sets, size_
   return SHK_OK;
 }
 
-static json_t *figure_or_null(double figure) {
-  return figure > 0 ? json_real(figure) : json_null();
-}
-
 static void record(judge_t *judge, const char *rail, const shk_switches_t *switches,
                    shk_diagnosis_t *diagnosis) {
   shk_result_t *result = judge->result;
@@ -136,10 +132,11 @@ static void record(judge_t *judge, const char *rail, const shk_switches_t *switc
   }
   judge->has_rate = judge->has_rate || diagnosis->typical_rate > 0;
   judge->has_latency = judge->has_latency || diagnosis->typical_latency_ns > 0;
-  shk_result_add_row(result, "pingpong",
-                     json_pack("{s:o, s:o, s:o}", "rail", shk_json_text(rail), "latency_us",
-                               figure_or_null(diagnosis->typical_latency_ns / 1e3),
-                               "bandwidth_GBps", figure_or_null(diagnosis->typical_rate / 1e9)));
+  shk_rail_row_t row = {.rail = rail,
+                        .latency_us = shk_figure_if_any(diagnosis->typical_latency_ns / 1e3),
+                        .bandwidth_GBps = shk_figure_if_any(diagnosis->typical_rate / 1e9)};
+  shk_record_omit_from(shk_rail_row_type(), &row, offsetof(shk_rail_row_t, pairs_planned));
+  SHK_ADD_ROW(result, pingpong, &row);
 }
 
 /* Whether the host's minimum latency is close to the lowest of any host at that size. */

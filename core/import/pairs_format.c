@@ -14,13 +14,14 @@ static shk_status_t take_row(void *context, const shk_pair_row_t *row, bool auto
   shk_import_t *importer = pairs->input->importer;
   pairs->input->idle_lines = 0;
   pairs->rows++;
-  if (importer->copy != NULL) {
-    shk_pairs_csv_row(importer->copy, row);
+  if (importer->sink != NULL) {
+    shk_pair_sink_add(importer->sink, row, row->latency_ns <= 0);
   }
-  return pairs->input->copy_only
-             ? SHK_OK
-             : shk_measurements_add(&importer->measurements, &importer->host_table, row, auto_sized,
-                                    error);
+  uint32_t from = 0;
+  uint32_t to = 0;
+  SHK_TRY(shk_host_table_add(&importer->host_table, row->source, &from, error));
+  SHK_TRY(shk_host_table_add(&importer->host_table, row->destination, &to, error));
+  return shk_measurements_add(&importer->measurements, from, to, row, auto_sized, error);
 }
 
 static shk_status_t read_line(void *state, shk_import_file_t *input, char *line, shk_claim_t *claim,
@@ -44,17 +45,16 @@ static shk_status_t finish(void *state, shk_import_file_t *input, shk_error_t *e
     shk_error_prefix(error, "%s", input->file->name);
     return status;
   }
-  if (input->copy_only) {
-    return SHK_OK;
+  shk_import_t *importer = input->importer;
+  shk_texts_add_once(&importer->pool, &importer->pair_files, input->file->name);
+  if (pairs->rows == 0 || pairs->reader.in_bits) {
+    const char *words = pairs->rows == 0
+                            ? "has no rows"
+                            : "has its bandwidth under 'Gb', so it is read as gigabits";
+    SHK_APPEND(&importer->pool, &importer->notes,
+               shk_pool_format(&importer->pool, "%s %s", input->file->name, words));
   }
-  SHK_TRY(shk_import_file_add_pairs(input, error));
-  if (pairs->rows == 0) {
-    return shk_import_file_note(input, "has no rows", error);
-  }
-  return pairs->reader.in_bits
-             ? shk_import_file_note(
-                   input, "has its bandwidth under 'Gb', so it is read as gigabits", error)
-             : SHK_OK;
+  return SHK_OK;
 }
 
 static void release(void *state) {

@@ -1,8 +1,11 @@
 #include "core/import/pairs_reader.h"
 
+#include <fcntl.h>
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
+#include "core/config/lines.h"
 #include "core/config/units.h"
 
 enum { SOURCE, DESTINATION, RAIL, BYTES, LATENCY, BANDWIDTH, STATUS, MINIMUM, P99 };
@@ -166,4 +169,33 @@ shk_status_t shk_pairs_finish(shk_pairs_reader_t *reader, shk_error_t *error) {
 void shk_pairs_reader_free(shk_pairs_reader_t *reader) {
   shk_csv_free(&reader->csv);
   shk_text_free(&reader->table.held);
+}
+
+static shk_status_t read_lines(shk_pairs_reader_t *reader, shk_lines_t *lines, shk_error_t *error) {
+  char *line = NULL;
+  shk_status_t status = SHK_OK;
+  do {
+    SHK_TRY(shk_lines_next(lines, &line, error));
+    status =
+        line == NULL ? shk_pairs_finish(reader, error) : shk_pairs_read_line(reader, line, error);
+  } while (line != NULL && status == SHK_OK);
+  if (status != SHK_OK) {
+    shk_textfile_locate(&lines->block, error);
+  }
+  return status;
+}
+
+shk_status_t shk_pairs_read_file(const char *path, shk_pair_visit_fn *visit, void *context,
+                                 shk_error_t *error) {
+  shk_pairs_reader_t reader = {.visit = visit, .context = context};
+  shk_lines_t lines = {.block = {.name = path}, .descriptor = open(path, O_RDONLY | O_CLOEXEC)};
+  if (lines.descriptor < 0) {
+    shk_error_set_errno(error, "%s: cannot be read", path);
+    return SHK_ERR_INVALID;
+  }
+  const shk_status_t status = read_lines(&reader, &lines, error);
+  (void)close(lines.descriptor);
+  shk_lines_free(&lines);
+  shk_pairs_reader_free(&reader);
+  return status;
 }

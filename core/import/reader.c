@@ -1,30 +1,31 @@
 #include "core/import/reader.h"
 
-#include "core/import/saved_result.h"
-
-static shk_status_t keep(json_t **list, json_t *item, shk_error_t *error) {
-  *list = *list == NULL ? json_array() : *list;
-  return json_array_append_new(*list, item) == 0 ? SHK_OK : SHK_FAIL_NO_MEMORY(error);
-}
-
-shk_status_t shk_import_file_add_result(shk_import_file_t *input, json_t *result,
-                                        shk_error_t *error) {
-  const char *name = input->file->name;
-  const shk_status_t status =
-      shk_saved_result_add_hosts(name, result, &input->importer->host_table, error);
-  if (status != SHK_OK) {
-    json_decref(result);
-    return status;
+static shk_status_t add(shk_import_t *importer, const char *file, const shk_result_t *result,
+                        shk_error_t *error) {
+  const shk_saved_result_t saved = {
+      .file = shk_pool_text(&importer->pool, file),
+      .result = *result,
+      .hosts = shk_pool_alloc(&importer->pool, result->host_count, sizeof(uint32_t))};
+  if (saved.hosts == NULL || result->pool.out_of_memory) {
+    return SHK_FAIL_NO_MEMORY(error);
   }
-  return keep(&input->importer->results, json_pack("[o, o]", shk_json_text(name), result), error);
+  /* These are the numbers of labels, until the table is resolved. */
+  for (uint32_t i = 0; i < result->host_count; i++) {
+    SHK_TRY(
+        shk_host_table_add(&importer->host_table, result->hosts[i].label, &saved.hosts[i], error));
+  }
+  const size_t count = importer->results.count;
+  SHK_APPEND(&importer->pool, &importer->results, saved);
+  return importer->results.count > count ? SHK_OK : SHK_FAIL_NO_MEMORY(error);
 }
 
-shk_status_t shk_import_file_add_pairs(shk_import_file_t *input, shk_error_t *error) {
-  return keep(&input->importer->pair_files, shk_json_text(input->file->name), error);
-}
-
-shk_status_t shk_import_file_note(shk_import_file_t *input, const char *words, shk_error_t *error) {
-  char text[SHK_ERROR_SIZE];
-  shk_format(text, sizeof text, "%s %s", input->file->name, words);
-  return keep(&input->importer->notes, shk_json_text(text), error);
+shk_status_t shk_import_file_add_result(shk_import_file_t *input, shk_status_t status,
+                                        shk_result_t *result, shk_error_t *error) {
+  status = status == SHK_OK ? add(input->importer, input->file->name, result, error) : status;
+  if (status != SHK_OK) {
+    shk_error_prefix(error, "%s", input->file->name);
+    shk_result_free(result);
+  }
+  *result = (shk_result_t){0};
+  return status;
 }

@@ -11,9 +11,9 @@ SHK_BEGIN_DECLS
 typedef struct {
   shk_import_t *importer;
   const shk_textfile_t *file; /* its name, and the number of the line */
-  bool copy_only;             /* its pairs are not to be judged */
-  bool has_text;              /* an earlier line was not blank */
-  size_t idle_lines;          /* a reader resets it when it makes progress */
+
+  bool has_text;     /* an earlier line was not blank */
+  size_t idle_lines; /* a reader resets it when it makes progress */
 } shk_import_file_t;
 
 typedef enum {
@@ -33,16 +33,10 @@ typedef struct {
   void (*release)(void *state);
 } shk_reader_t;
 
-/* Takes over a document in the shape of result.json, to be merged with the rest. An error names
+/* Takes over a result, to be merged with the rest. `status` is that of making it. An error names
  * the file. */
-shk_status_t shk_import_file_add_result(shk_import_file_t *input, json_t *result,
-                                        shk_error_t *error);
-
-/* Records that the file has pairs to be judged, even if it has no rows. */
-shk_status_t shk_import_file_add_pairs(shk_import_file_t *input, shk_error_t *error);
-
-/* Adds a note: the file's name, followed by these words. */
-shk_status_t shk_import_file_note(shk_import_file_t *input, const char *words, shk_error_t *error);
+shk_status_t shk_import_file_add_result(shk_import_file_t *input, shk_status_t status,
+                                        shk_result_t *result, shk_error_t *error);
 
 SHK_END_DECLS
 

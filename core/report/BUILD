@@ -3,31 +3,6 @@ load("//ci:rules.bzl", "shk_library", "shk_test")
 package(default_visibility = ["//:core_and_above"])
 
 shk_library(
-    name = "result",
-    srcs = [
-        "host_names.c",
-        "json_tools.c",
-        "nodes.c",
-        "result.c",
-        "sources.c",
-    ],
-    hdrs = [
-        "json_tools.h",
-        "members.h",
-        "nodes.h",
-        "result.h",
-        "sources.h",
-    ],
-    deps = [
-        "//core/base",
-        "//core/config:hostlist",
-        "//core/config:nameset",
-        "//core/config:quote",
-        "@libraries//:jansson",
-    ],
-)
-
-shk_library(
     name = "figure_phrase",
     deps = [
         "//core/base",
@@ -40,7 +15,6 @@ shk_library(
     name = "formats",
     srcs = [
         "formats.c",
-        "json.c",
         "junit.c",
         "prometheus.c",
         "terminal.c",
@@ -49,19 +23,20 @@ shk_library(
     deps = [
         ":figure_phrase",
         ":format_table",
-        ":json_words",
         ":junit_document",
         ":prometheus_gauge",
-        ":result",
+        "//core/config:quote",
+        "//core/model",
+        "//core/model:result_file",
     ],
 )
 
 shk_library(
     name = "conclusions",
     deps = [
-        ":result",
         "//core/config:units",
         "//core/diagnosis",
+        "//core/model",
     ],
 )
 
@@ -72,7 +47,7 @@ shk_library(
 
 shk_library(
     name = "pair_table",
-    deps = [":result"],
+    deps = ["//core/model"],
 )
 
 shk_library(
@@ -82,7 +57,7 @@ shk_library(
 
 shk_library(
     name = "coll_row",
-    deps = [":result"],
+    deps = ["//core/model"],
 )
 
 shk_library(
@@ -111,20 +86,24 @@ shk_test(
         ":outfile",
         ":pair_table",
         ":pairs_csv",
+        "@libraries//:jansson",
     ],
 )
 
 shk_library(
-    name = "json_words",
-    srcs = [],
-    visibility = ["//core:__subpackages__"],
+    name = "pair_sink",
+    deps = [
+        ":pairs_csv",
+        "//core/base",
+        "//core/config:nameset",
+    ],
 )
 
 shk_library(
     name = "topology",
     deps = [
-        ":result",
         "//core/config:topology",
+        "//core/model",
     ],
 )
 
@@ -134,6 +113,7 @@ shk_test(
         ":hccl_log",
         ":nccl_json",
         ":nccl_log",
+        "@libraries//:jansson",
     ],
 )
 
@@ -152,7 +132,7 @@ shk_library(
     visibility = ["//visibility:private"],
     deps = [
         ":escape",
-        "@libraries//:jansson",
+        "//core/model:pool",
     ],
 )
 
@@ -161,6 +141,6 @@ shk_library(
     visibility = ["//visibility:private"],
     deps = [
         ":escape",
-        "@libraries//:jansson",
+        "//core/model:pool",
     ],
 )

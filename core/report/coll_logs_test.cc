@@ -1,8 +1,10 @@
 #include <gtest/gtest.h>
+#include <jansson.h>
 
 #include <functional>
 #include <string>
 
+#include "core/report/formats.h"
 #include "core/report/hccl_log.h"
 #include "core/report/nccl_json.h"
 #include "core/report/nccl_log.h"
@@ -42,7 +44,12 @@ const shk_nccl_setup_t kSetup = {
     .program = "all_reduce_perf", .carrier = "MPICH", .step_factor = 2};
 
 TEST(CollRow, GivesBandwidthsInGigabytesAndCountsPast32Bits) {
-  json_t *row = shk_coll_row_json(&kRow);
+  shk_result_t result = {};
+  shk_text_t text = {};
+  shk_result_add_collective(&result, &kRow, nullptr);
+  shk_report_json(&result, &text);
+  json_t *root = json_loads(shk_text_get(&text), 0, nullptr);
+  const json_t *row = json_array_get(json_object_get(root, "collectives"), 0);
   EXPECT_EQ(
       Dumped(row),
       R"({"name":"all_reduce","dtype":"float","op":"sum","ranks":4,"bytes":1073741824,)"
@@ -50,7 +57,9 @@ TEST(CollRow, GivesBandwidthsInGigabytesAndCountsPast32Bits) {
       R"("in_place":{"time_us":1000.0,"algbw_GBps":1074.0,"busbw_GBps":1611.0,"wrong":4294967296},)"
       R"("group":0,"rail":"fab0","input_bytes":1073741824,"iterations":20,)"
       R"("bytes_received":0,"bytes_checked":0})");
-  json_decref(row);
+  json_decref(root);
+  shk_text_free(&text);
+  shk_result_free(&result);
 }
 
 TEST(NcclLog, RowsHaveThirteenFieldsUnderTheirHeads) {
@@ -90,7 +99,10 @@ TEST(NcclLog, TheTrailerJudgesDataAndBandwidth) {
 
 TEST(NcclJson, KeepsAFileThatIsThere) {
   const shk_nccl_totals_t totals = {2, 1e9, 0};
-  json_t *document = shk_nccl_json_begin(&kSetup, nullptr);
+  shk_nccl_document_t own = {};
+  shk_nccl_document_t *document = &own;
+  const shk_texts_t arguments = {};
+  shk_nccl_json_begin(document, &kSetup, &arguments);
   shk_nccl_json_add_row(document, &kRow);
   shk_nccl_json_end(document, &totals, "it \"stalled\"");
   const std::string path = testing::TempDir() + "run.json";
@@ -107,7 +119,7 @@ TEST(NcclJson, KeepsAFileThatIsThere) {
     json_decref(read);
   }
   EXPECT_EQ(shk_nccl_json_save(document, "/dev/null/run.json", nullptr), SHK_ERR_SYSTEM);
-  json_decref(document);
+  shk_pool_free(&own.pool, nullptr);
 }
 
 TEST(HcclLog, ShowsBandwidthOrLatency) {

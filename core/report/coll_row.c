@@ -8,44 +8,35 @@ double shk_coll_bus_rate(const shk_coll_row_t *row, const shk_coll_timing_t *tim
   return shk_coll_algorithm_rate(row, timing) * row->bus_factor;
 }
 
-static json_t *figures_of(const shk_coll_row_t *row, const shk_coll_timing_t *timing,
-                          uint64_t wrong) {
-  /* clang-format off */
-  return json_pack("{s:f, s:f, s:f, s:o}",
-      "time_us", timing->seconds * 1e6,
-      "algbw_GBps", shk_coll_algorithm_rate(row, timing) / 1e9,
-      "busbw_GBps", shk_coll_bus_rate(row, timing) / 1e9,
-      "wrong", timing->checked ? json_integer((json_int_t)wrong) : json_null());
-  /* clang-format on */
-}
-
-json_t *shk_coll_row_json(const shk_coll_row_t *row) {
+void shk_result_add_collective(shk_result_t *result, const shk_coll_row_t *row,
+                               const uint32_t *pair) {
+  const shk_coll_timing_t *apart = &row->out_of_place;
   const shk_coll_timing_t *in_place = &row->in_place;
-  /* clang-format off */
-  json_t *object = json_pack("{s:s, s:s, s:s, s:I, s:I}",
-      "name", row->name,
-      "dtype", row->type,
-      "op", row->op,
-      "ranks", (json_int_t)row->ranks,
-      "bytes", (json_int_t)row->bytes);
-  json_t *details = json_pack("{s:o*, s:o*, s:I, s:o, s:I, s:I, s:I, s:I}",
-      "in_place", in_place->seconds > 0 ? figures_of(row, in_place, in_place->wrong) : NULL,
-      "root", row->root < 0 ? NULL : json_integer(row->root),
-      "group", (json_int_t)row->group,
-      "rail", shk_json_text(row->rail),
-      "input_bytes", (json_int_t)row->input_bytes,
-      "iterations", (json_int_t)row->iterations,
-      "bytes_received", (json_int_t)row->output_bytes,
-      "bytes_checked", (json_int_t)row->checked_bytes);
-  /* clang-format on */
-  json_t *figures = figures_of(row, &row->out_of_place, row->out_of_place.wrong + in_place->wrong);
-  const bool whole =
-      json_object_update(object, figures) == 0 && json_object_update(object, details) == 0;
-  json_decref(figures);
-  json_decref(details);
-  if (!whole) {
-    json_decref(object);
-    return NULL;
-  }
-  return object;
+  shk_timing_row_t timing = {.time_us = in_place->seconds * 1e6,
+                             .algbw_GBps = shk_coll_algorithm_rate(row, in_place) / 1e9,
+                             .busbw_GBps = shk_coll_bus_rate(row, in_place) / 1e9,
+                             .wrong = in_place->checked ? (int64_t)in_place->wrong : SHK_NO_COUNT,
+                             .largest_error = NAN};
+  const shk_collective_row_t added = {
+      .name = row->name,
+      .dtype = row->type,
+      .op = row->op,
+      .ranks = row->ranks,
+      .bytes = (int64_t)row->bytes,
+      .time_us = apart->seconds * 1e6,
+      .algbw_GBps = shk_coll_algorithm_rate(row, apart) / 1e9,
+      .busbw_GBps = shk_coll_bus_rate(row, apart) / 1e9,
+      .wrong = apart->checked ? (int64_t)(apart->wrong + in_place->wrong) : SHK_NO_COUNT,
+      .largest_error = NAN,
+      .in_place = in_place->seconds > 0 ? &timing : NULL,
+      .root = row->root,
+      .group = row->group,
+      .rail = row->rail,
+      .input_bytes = (int64_t)row->input_bytes,
+      .iterations = row->iterations,
+      .bytes_received = (int64_t)row->output_bytes,
+      .bytes_checked = (int64_t)row->checked_bytes,
+      .sender = pair == NULL ? SHK_NO_COUNT : (int64_t)pair[0],
+      .receiver = pair == NULL ? SHK_NO_COUNT : (int64_t)pair[1]};
+  SHK_ADD_ROW(result, collectives, &added);
 }

@@ -2,7 +2,7 @@
 #ifndef CORE_REPORT_COLL_ROW_H
 #define CORE_REPORT_COLL_ROW_H
 
-#include "core/report/result.h"
+#include "core/model/result.h"
 
 SHK_BEGIN_DECLS
 
@@ -35,8 +35,9 @@ typedef struct {
 double shk_coll_algorithm_rate(const shk_coll_row_t *row, const shk_coll_timing_t *timing);
 double shk_coll_bus_rate(const shk_coll_row_t *row, const shk_coll_timing_t *timing);
 
-/* A new row for the "collectives" of result.json, or NULL. */
-json_t *shk_coll_row_json(const shk_coll_row_t *row);
+/* Adds it to the result's collectives. `pair` is the sender and the receiver, or NULL. */
+void shk_result_add_collective(shk_result_t *result, const shk_coll_row_t *row,
+                               const uint32_t *pair);
 
 SHK_END_DECLS
 

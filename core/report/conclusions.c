@@ -269,7 +269,8 @@ static void add_retests(shk_result_t *result, const shk_diagnosis_t *diagnosis,
     if (diagnosis->conclusions[i].proof != SHK_PROOF_NONE) {
       shk_text_t command = {0};
       add_retest(result, &diagnosis->conclusions[i], details, &command);
-      result->findings[finding++].retest = command.data;
+      shk_result_set_retest(result, &result->findings[finding++], command.data);
+      shk_text_free(&command);
     }
   }
 }

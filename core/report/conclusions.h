@@ -3,7 +3,7 @@
 #define CORE_REPORT_CONCLUSIONS_H
 
 #include "core/diagnosis/diagnosis.h"
-#include "core/report/result.h"
+#include "core/model/result.h"
 
 SHK_BEGIN_DECLS
 
@@ -14,10 +14,10 @@ typedef struct {
   /* The command that measures again, or NULL; the hosts are added to it if `names_hosts`. */
   const char *retest;
   bool names_hosts;
-  /* Each may be NULL, and may return NULL. `incident` describes what went wrong in a pair test;
-   * `evidence` returns a new object about a host's NIC. */
+  /* Each may be NULL. `incident` describes what went wrong in a pair test, or returns NULL;
+   * `evidence` returns an object about a host's NIC, in the result's pool. */
   const char *(*incident)(void *context, uint32_t incident);
-  json_t *(*evidence)(void *context, uint32_t host);
+  shk_value_t (*evidence)(void *context, uint32_t host);
   void *context;
 } shk_check_details_t;
 

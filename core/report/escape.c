@@ -16,22 +16,6 @@ static const char *const spellings[][ASCII_COUNT] = {
     [SHK_IN_PROMETHEUS_LABEL] = {['\\'] = "\\\\", ['"'] = "\\\"", ['\n'] = "\\n", ['\r'] = " "},
 };
 
-size_t shk_utf8_length(const char *text) {
-  const unsigned char *at = (const unsigned char *)text;
-  if (at[0] < 0xC2U || at[0] > 0xF4U) {
-    return at[0] < ASCII_COUNT ? 1 : 0;
-  }
-  const size_t length = 2 + (size_t)(at[0] >= 0xE0U) + (size_t)(at[0] >= 0xF0U);
-  for (size_t i = 1; i < length; i++) {
-    if ((at[i] & 0xC0U) != 0x80U) {
-      return 0;
-    }
-  }
-  const bool overlong = (at[0] == 0xE0U && at[1] < 0xA0U) || (at[0] == 0xF0U && at[1] < 0x90U);
-  const bool unassignable = (at[0] == 0xEDU && at[1] > 0x9FU) || (at[0] == 0xF4U && at[1] > 0x8FU);
-  return overlong || unassignable ? 0 : length;
-}
-
 /* Most control characters, U+FFFE and U+FFFF. */
 static bool is_forbidden_in_xml(const char *at) {
   return ((unsigned char)*at < ' ' && *at != '\t' && *at != '\n') ||

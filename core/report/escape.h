@@ -8,9 +8,6 @@ SHK_BEGIN_DECLS
 
 #define SHK_REPLACEMENT_CHARACTER "\xEF\xBF\xBD"
 
-/* The bytes in the UTF-8 character that starts here, or 0 if none does. */
-size_t shk_utf8_length(const char *text);
-
 typedef enum { SHK_IN_XML_TEXT, SHK_IN_XML_ATTRIBUTE, SHK_IN_PROMETHEUS_LABEL } shk_escape_t;
 
 /* Appends the text. What is not UTF-8, or is a character that XML 1.0 forbids, becomes U+FFFD. */

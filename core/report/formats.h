@@ -2,12 +2,10 @@
 #ifndef CORE_REPORT_FORMATS_H
 #define CORE_REPORT_FORMATS_H
 
+#include "core/model/result.h"
 #include "core/report/format_table.h"
-#include "core/report/result.h"
 
 SHK_BEGIN_DECLS
-
-enum { SHK_SCHEMA = 1 };
 
 typedef void shk_format_fn(const shk_result_t *result, shk_text_t *out);
 
@@ -25,14 +23,12 @@ void shk_report_verdict(const shk_result_t *result, shk_text_t *out);
 void shk_report_subject(const shk_result_t *result, const shk_finding_t *finding, size_t domain,
                         shk_text_t *out);
 
-/* A new row of result.json's "findings", or NULL. */
-json_t *shk_finding_json(const shk_result_t *result, const shk_finding_t *finding);
+/* The files of a merge, as "monday, tuesday". A run is named by its folder, and a long list is
+ * shortened. */
+void shk_report_files(const shk_texts_t *files, shk_text_t *out);
 
 /* The terminal's lines for the "baseline" section, if there is one. */
 void shk_report_changes(const shk_result_t *result, shk_text_t *out);
-
-/* Appends any value, indented and with a final newline. NULL counts as a failed allocation. */
-void shk_json_append(const json_t *value, shk_text_t *out);
 
 SHK_END_DECLS
 

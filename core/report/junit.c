@@ -1,14 +1,12 @@
 /* A result as JUnit XML. Its first case is the verdict, so only a pass leaves it free of failures
  * and errors. */
-#include <stdlib.h>
+#include <math.h>
 #include <string.h>
 
+#include "core/model/json.h"
+#include "core/model/words.h"
 #include "core/report/formats.h"
-#include "core/report/json_words.h"
 #include "core/report/junit_document.h"
-#include "core/report/members.h"
-#include "core/report/nodes.h"
-#include "core/report/sources.h"
 
 /* The strings of a test case that is being built. */
 typedef struct {
@@ -55,10 +53,10 @@ static void add_verdict(shk_junit_t *junit, const shk_result_t *result) {
 
 /* Names a case after its source files, so that the name does not depend on the order of the merged
  * runs. */
-static void add_sources(const json_t *files, shk_text_t *name) {
-  if (files != NULL) {
+static void add_sources(const shk_texts_t *files, shk_text_t *name) {
+  if (files->count > 0) {
     shk_text_add(name, " (");
-    shk_sources_show(files, name);
+    shk_report_files(files, name);
     shk_text_add(name, ")");
   }
 }
@@ -71,7 +69,7 @@ static void add_check(shk_junit_t *junit, const shk_check_t *check) {
   const char *reason = check->reason[0] == '\0' ? check->summary : check->reason;
   draft_t draft = {0};
   shk_text_add(&draft.name, "%s", check->name);
-  add_sources(check->files, &draft.name);
+  add_sources(&check->files, &draft.name);
   shk_junit_add(junit, &(shk_junit_case_t){.class_name = "shakedown.checks",
                                            .name = shk_text_get(&draft.name),
                                            .seconds = check->seconds,
@@ -94,27 +92,27 @@ static void describe(const shk_result_t *result, const shk_finding_t *finding, s
     shk_text_add(out, "measured: %.4g %s, expected: %.4g\n", finding->measured, finding->unit,
                  finding->expected);
   }
-  if (finding->files != NULL) {
+  if (finding->files.count > 0) {
     shk_text_add(out, "from: ");
-    shk_sources_show(finding->files, out);
+    shk_report_files(&finding->files, out);
     shk_text_add(out, "\n");
   }
   if (finding->retest != NULL) {
     shk_text_add(out, "retest: %s\n", finding->retest);
   }
-  if (json_object_size(finding->evidence) > 0) {
+  if (finding->evidence.count > 0) {
     shk_text_add(out, "evidence: ");
-    shk_json_append(finding->evidence, out);
+    shk_json_append(&finding->evidence, out);
   }
 }
 
 /* Adds the finding to the case of each of its nodes. Returns whether it blames any node. */
 static bool add_to_nodes(const shk_result_t *result, const shk_finding_t *finding,
-                         const shk_nodes_t *nodes, node_case_t *node_cases) {
+                         node_case_t *node_cases) {
   const bool direct = finding->kind != SHK_KIND_SWITCH && finding->kind != SHK_KIND_CLUSTER;
   uint32_t last = SHK_NO_NODE;
   for (uint32_t i = 0; direct && i < finding->host_count; i++) {
-    const uint32_t node = nodes->of_host[finding->hosts[i]];
+    const uint32_t node = result->hosts[finding->hosts[i]].node_index;
     if (node == SHK_NO_NODE || node == last) {
       continue;
     }
@@ -163,78 +161,66 @@ static void add_node(shk_junit_t *junit, const char *name, shk_host_state_t stat
   shk_junit_add(junit, &entry);
 }
 
-static void add_findings(shk_junit_t *junit, const shk_result_t *result, const shk_nodes_t *nodes,
-                         node_case_t *node_cases) {
+static void add_findings(shk_junit_t *junit, const shk_result_t *result, node_case_t *node_cases) {
   for (size_t i = 0; i < result->finding_count; i++) {
-    if (!add_to_nodes(result, &result->findings[i], nodes, node_cases)) {
+    if (!add_to_nodes(result, &result->findings[i], node_cases)) {
       add_finding(junit, result, &result->findings[i]);
     }
   }
   shk_junit_close_suite(junit, "cluster");
   for (uint32_t host = 0; host < result->host_count; host++) {
-    if (nodes->of_host[host] != SHK_NO_NODE && !result->hosts[host].left_out &&
+    if (result->hosts[host].node_index != SHK_NO_NODE && !result->hosts[host].left_out &&
         shk_result_host_state(result, host) == SHK_HOST_UNTESTED) {
-      node_cases[nodes->of_host[host]].wanted = true;
+      node_cases[result->hosts[host].node_index].wanted = true;
     }
   }
-  for (uint32_t node = 0; node < nodes->names.count; node++) {
-    add_node(junit, nodes->names.names[node], nodes->states[node], &node_cases[node]);
+  for (uint32_t node = 0; node < result->nodes.count; node++) {
+    add_node(junit, result->nodes.items[node].name, shk_result_node_state(result, node),
+             &node_cases[node]);
     discard(junit, &node_cases[node].draft);
   }
   shk_junit_close_suite(junit, "nodes");
 }
 
-/* A row of "tests", or one of its cases. */
-static shk_junit_case_t case_of(const json_t *row, const char *class_name, const char *message) {
+/* For a test, or one of its cases. */
+static shk_junit_case_t with_outcome(shk_junit_case_t entry, shk_test_status_t status) {
   static const struct {
-    const char *status;
     shk_junit_outcome_t outcome;
     const char *message;
-  } outcomes[] = {{"pass", SHK_JUNIT_PASS, NULL},
-                  {"flaky", SHK_JUNIT_FLAKY, "passed only when it was run again"},
-                  {"fail", SHK_JUNIT_FAILURE, "failed"},
-                  {"timeout", SHK_JUNIT_FAILURE, "timed out"},
-                  {"skipped", SHK_JUNIT_SKIPPED, "skipped"}};
-  shk_junit_case_t entry = {.class_name = class_name,
-                            .name = shk_member_text(row, "name"),
-                            .seconds = shk_member_figure(row, "seconds"),
-                            .outcome = SHK_JUNIT_ERROR,
-                            .type = shk_member_text(row, "status"),
-                            .message = message};
-  for (size_t i = 0; i < SHK_COUNT_OF(outcomes); i++) {
-    if (strcmp(entry.type, outcomes[i].status) == 0) {
-      entry.outcome = outcomes[i].outcome;
-      entry.message = message[0] == '\0' ? outcomes[i].message : message;
-    }
-  }
+  } outcomes[] = {[SHK_TEST_STATUS_OTHER] = {SHK_JUNIT_ERROR, ""},
+                  [SHK_TEST_STATUS_SKIPPED] = {SHK_JUNIT_SKIPPED, "skipped"},
+                  [SHK_TEST_STATUS_PASS] = {SHK_JUNIT_PASS, NULL},
+                  [SHK_TEST_STATUS_FLAKY] = {SHK_JUNIT_FLAKY, "passed only when it was run again"},
+                  [SHK_TEST_STATUS_TIMEOUT] = {SHK_JUNIT_FAILURE, "timed out"},
+                  [SHK_TEST_STATUS_FAIL] = {SHK_JUNIT_FAILURE, "failed"}};
+  entry.outcome = outcomes[status].outcome;
+  entry.type = test_statuses[status];
+  entry.message = entry.message[0] == '\0' ? outcomes[status].message : entry.message;
   entry.output = entry.outcome == SHK_JUNIT_FLAKY ? "flaky: passed only when it was run again" : "";
   return entry;
 }
 
-static void describe_attempts(const json_t *test, shk_text_t *out) {
-  const json_t *attempts = json_object_get(test, "attempts");
-  if (shk_member_text(test, "variable")[0] != '\0') {
-    shk_text_add(out, "%s=%s ", shk_member_text(test, "variable"),
-                 shk_member_text(test, "devices"));
+static void describe_test(const shk_test_row_t *test, shk_text_t *out) {
+  if (test->record.file[0] != '\0') {
+    shk_text_add(out, "from: %s\n", test->record.file);
   }
-  shk_text_add(out, "%s\n", shk_member_text(test, "command"));
-  for (size_t i = 0; i < json_array_size(attempts); i++) {
-    const json_t *attempt = json_array_get(attempts, i);
-    shk_text_add(out, "--- attempt %zu: %s %s\n%s\n", i + 1, shk_member_text(attempt, "status"),
-                 shk_member_text(attempt, "log"), shk_member_text(attempt, "output"));
+  if (test->variable[0] != '\0') {
+    shk_text_add(out, "%s=%s ", test->variable, test->devices);
+  }
+  shk_text_add(out, "%s\n", test->command);
+  SHK_EACH (attempt, test->attempts) {
+    shk_text_add(out, "--- attempt %td: %s %s\n%s\n", attempt - test->attempts.items + 1,
+                 test_statuses[attempt->status], attempt->log, attempt->output);
   }
 }
 
-static void add_test(shk_junit_t *junit, const json_t *test) {
-  const char *host = shk_member_text(test, "host");
+static void add_test(shk_junit_t *junit, const shk_test_row_t *test) {
   draft_t draft = {0};
-  shk_text_add(&draft.name, "shakedown.tests%s%s", host[0] == '\0' ? "" : ".", host);
-  if (shk_member_text(test, "file")[0] != '\0') {
-    shk_text_add(&draft.details, "from: %s\n", shk_member_text(test, "file"));
-  }
-  describe_attempts(test, &draft.details);
-  shk_junit_case_t entry =
-      case_of(test, shk_text_get(&draft.name), shk_member_text(test, "reason"));
+  shk_text_add(&draft.name, "shakedown.tests%s%s", test->host[0] == '\0' ? "" : ".", test->host);
+  describe_test(test, &draft.details);
+  shk_junit_case_t entry = with_outcome((shk_junit_case_t){shk_text_get(&draft.name), test->name,
+                                                           test->seconds, .message = test->reason},
+                                        test->status);
   if (entry.outcome == SHK_JUNIT_PASS) {
     entry.output = shk_text_get(&draft.details);
   } else if (entry.outcome != SHK_JUNIT_SKIPPED) {
@@ -245,44 +231,21 @@ static void add_test(shk_junit_t *junit, const json_t *test) {
   discard(junit, &draft);
 }
 
-static void add_cases(shk_junit_t *junit, const json_t *test) {
-  const json_t *cases = json_object_get(test, "cases");
-  const char *host = shk_member_text(test, "host");
-  draft_t draft = {0};
-  shk_text_add(&draft.name, "%s%s%s", host, host[0] == '\0' ? "" : ".",
-               shk_member_text(test, "name"));
-  const size_t stem = draft.name.length;
-  for (size_t i = 0; i < json_array_size(cases); i++) {
-    const json_t *row = json_array_get(cases, i);
-    const char *class_name = shk_member_text(row, "class");
-    shk_text_add(&draft.name, "%s%s", class_name[0] == '\0' ? "" : ".", class_name);
-    const shk_junit_case_t entry =
-        case_of(row, shk_text_get(&draft.name), shk_member_text(row, "message"));
+static void add_cases(shk_junit_t *junit, const shk_test_row_t *test) {
+  const char *suite = shk_pool_format(&junit->pool, "%s%s%s", test->host,
+                                      test->host[0] == '\0' ? "" : ".", test->name);
+  SHK_EACH (row, test->cases) {
+    const char *class_name = shk_pool_format(&junit->pool, "%s%s%s", suite,
+                                             row->class_[0] == '\0' ? "" : ".", row->class_);
+    const shk_junit_case_t entry = with_outcome(
+        (shk_junit_case_t){class_name, row->name, row->seconds, .message = row->message},
+        row->status);
     shk_junit_add(junit, &entry);
-    shk_text_cut(&draft.name, stem);
   }
-  shk_junit_close_suite(junit, stem == 0 ? "cases" : shk_text_get(&draft.name));
-  discard(junit, &draft);
-}
-
-static void add_tests(shk_junit_t *junit, const json_t *tests) {
-  for (size_t i = 0; i < json_array_size(tests); i++) {
-    add_test(junit, json_array_get(tests, i));
-  }
-  shk_junit_close_suite(junit, "tests");
-  for (size_t i = 0; i < json_array_size(tests); i++) {
-    add_cases(junit, json_array_get(tests, i));
-  }
+  shk_junit_close_suite(junit, suite[0] == '\0' ? "cases" : suite);
 }
 
 void shk_report_junit(const shk_result_t *result, shk_text_t *out) {
-  shk_nodes_t nodes = {0};
-  node_case_t *node_cases = calloc((size_t)result->host_count + 1, sizeof *node_cases);
-  if (node_cases == NULL || !shk_nodes_gather(result, &nodes)) {
-    out->failed = true;
-    free(node_cases);
-    return;
-  }
   shk_junit_t junit = {0};
   add_verdict(&junit, result);
   for (size_t i = 0; i < result->check_count; i++) {
@@ -290,9 +253,16 @@ void shk_report_junit(const shk_result_t *result, shk_text_t *out) {
   }
   const double seconds = junit.suite.seconds;
   shk_junit_close_suite(&junit, "checks");
-  add_findings(&junit, result, &nodes, node_cases);
-  add_tests(&junit, json_object_get(result->sections, "tests"));
+  node_case_t *node_cases = shk_pool_alloc(&junit.pool, result->nodes.count, sizeof *node_cases);
+  if (node_cases != NULL) {
+    add_findings(&junit, result, node_cases);
+  }
+  SHK_EACH (test, result->rows.tests) {
+    add_test(&junit, test);
+  }
+  shk_junit_close_suite(&junit, "tests");
+  SHK_EACH (test, result->rows.tests) {
+    add_cases(&junit, test);
+  }
   shk_junit_finish(&junit, seconds, out);
-  shk_nodes_free(&nodes);
-  free(node_cases);
 }

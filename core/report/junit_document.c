@@ -31,17 +31,11 @@ static void add_identity(shk_junit_t *junit, const shk_junit_case_t *entry) {
   add_attribute("classname", entry->class_name, &own);
   shk_text_add(&own, " name=\"");
   shk_escape(SHK_IN_XML_ATTRIBUTE, is_given(entry->name) ? entry->name : "unnamed", &own);
-  junit->names = junit->names == NULL ? json_object() : junit->names;
-  json_int_t earlier = 0;
-  do {
-    earlier = json_integer_value(json_object_get(junit->names, shk_text_get(&own)));
-    if (json_object_set_new(junit->names, shk_text_get(&own), json_integer(earlier + 1)) != 0) {
-      own.failed = true;
-    }
-    if (earlier > 0) {
-      shk_text_add(&own, " (%lld)", (long long)earlier + 1);
-    }
-  } while (earlier > 0 && !own.failed);
+  size_t *uses = SHK_DICT_AT(&junit->pool, &junit->names, shk_text_get(&own));
+  while (uses != NULL && ++*uses > 1 && !own.failed) {
+    shk_text_add(&own, " (%zu)", *uses);
+    uses = SHK_DICT_AT(&junit->pool, &junit->names, shk_text_get(&own));
+  }
   shk_text_add(&junit->suite.text, "%s\"", shk_text_get(&own));
   junit->suite.text.failed = junit->suite.text.failed || own.failed;
   shk_text_free(&own);
@@ -120,6 +114,7 @@ void shk_junit_finish(shk_junit_t *junit, double seconds, shk_text_t *out) {
   move_text(&junit->closed.text, out);
   shk_text_add(out, "</testsuites>\n");
   shk_text_free(&junit->suite.text);
-  json_decref(junit->names);
+  shk_nameset_free(&junit->names.keys);
+  shk_pool_free(&junit->pool, out);
   *junit = (shk_junit_t){0};
 }

@@ -2,9 +2,7 @@
 #ifndef CORE_REPORT_JUNIT_DOCUMENT_H
 #define CORE_REPORT_JUNIT_DOCUMENT_H
 
-#include <jansson.h>
-
-#include "core/base/text.h"
+#include "core/model/pool.h"
 
 SHK_BEGIN_DECLS
 
@@ -39,7 +37,8 @@ typedef struct {
 typedef struct {
   shk_junit_part_t suite; /* the open one */
   shk_junit_part_t closed;
-  json_t *names; /* how often each has been used */
+  shk_pool_t pool;
+  SHK_DICT(size_t) names; /* how often each has been used */
 } shk_junit_t;
 
 /* A name that its class already has gets " (2)" and so on, since GitLab would keep only one. */

@@ -2,7 +2,7 @@
 #ifndef CORE_REPORT_PAIR_TABLE_H
 #define CORE_REPORT_PAIR_TABLE_H
 
-#include "core/report/result.h"
+#include "core/model/result.h"
 
 SHK_BEGIN_DECLS
 

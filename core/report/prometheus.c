@@ -1,12 +1,9 @@
 /* A result as Prometheus's gauges, in base units. No series comes twice, and none is for a pair of
  * nodes. */
 #include <string.h>
-#include <time.h>
 
+#include "core/model/words.h"
 #include "core/report/formats.h"
-#include "core/report/json_words.h"
-#include "core/report/members.h"
-#include "core/report/nodes.h"
 #include "core/report/prometheus_gauge.h"
 
 /* States are listed in order of severity. A series that is set twice keeps the more severe. */
@@ -21,59 +18,69 @@ static const char *const node_states[] = {[SHK_HOST_UNTESTED] = "untested",
 
 enum { MOST_LABELS = 8 };
 
-/* A section's rows, and the members that tell them apart, as {label, member}. */
+/* A table of the result, and the fields that tell its rows apart. */
 typedef struct {
-  const char *name;
-  const char *labels[MOST_LABELS + 1][2];
+  size_t table;
+  struct {
+    const char *name;
+    size_t field;
+  } labels[MOST_LABELS + 1];
 } section_t;
 
+#define RAIL(field) offsetof(shk_rail_row_t, field)
+#define TEST(field) offsetof(shk_test_row_t, field)
+#define DEVICE(field) offsetof(shk_device_row_t, field)
+#define COLLECTIVE(field) offsetof(shk_collective_row_t, field)
+
 /* clang-format off */
-static const section_t rails = {"pingpong", {{"rail", "rail"}}};
-static const section_t tests = {"tests", {{"test", "name"}, {"node", "host"}}};
-static const section_t devices = {"devices", {
-    {"node", "host"}, {"device", "device"}, {"backend", "backend"}, {"check", "check"},
-    {"metric", "metric"}, {"size", "size"}, {"numa_node", "numa_node"}, {"under_load", "under_load"}}};
-static const section_t collectives = {"collectives", {
-    {"collective", "name"}, {"dtype", "dtype"}, {"op", "op"}, {"ranks", "ranks"},
-    {"bytes", "bytes"}, {"rail", "rail"}}};
+static const section_t rails = {offsetof(shk_rows_t, pingpong), {{"rail", RAIL(rail)}}};
+static const section_t tests = {offsetof(shk_rows_t, tests), {
+    {"test", TEST(name)}, {"node", TEST(host)}}};
+static const section_t devices = {offsetof(shk_rows_t, devices), {
+    {"node", DEVICE(host)}, {"device", DEVICE(device)}, {"backend", DEVICE(backend)},
+    {"check", DEVICE(check)}, {"metric", DEVICE(metric)}, {"size", DEVICE(size)},
+    {"numa_node", DEVICE(numa_node)}, {"under_load", DEVICE(under_load)}}};
+static const section_t collectives = {offsetof(shk_rows_t, collectives), {
+    {"collective", COLLECTIVE(name)}, {"dtype", COLLECTIVE(dtype)}, {"op", COLLECTIVE(op)},
+    {"ranks", COLLECTIVE(ranks)}, {"bytes", COLLECTIVE(bytes)}, {"rail", COLLECTIVE(rail)}}};
 
 /* Where rows have the same labels, the worst figure is kept. */
 static const struct {
   const section_t *section;
-  const char *member;
-  const char *unit; /* that the row must have, or NULL */
+  size_t field;
+  const char *unit; /* that a device's row must have, or NULL */
   double scale;
   shk_gauge_fold_t fold;
   const char *name;
   const char *help;
 } figures[] = {
-    {&rails, "latency_us", NULL, 1e-6, SHK_GAUGE_MOST,
+    {&rails, RAIL(latency_us), NULL, 1e-6, SHK_GAUGE_MOST,
      "rail_latency_seconds", "The usual half round trip between two nodes."},
-    {&rails, "bandwidth_GBps", NULL, 1e9, SHK_GAUGE_LEAST,
+    {&rails, RAIL(bandwidth_GBps), NULL, 1e9, SHK_GAUGE_LEAST,
      "rail_bandwidth_bytes_per_second", "The usual bandwidth from one node to another."},
-    {&rails, "lowest_bandwidth_GBps", NULL, 1e9, SHK_GAUGE_LEAST,
+    {&rails, RAIL(lowest_bandwidth_GBps), NULL, 1e9, SHK_GAUGE_LEAST,
      "rail_lowest_bandwidth_bytes_per_second", "The bandwidth of the slowest pair."},
-    {&rails, "highest_bandwidth_GBps", NULL, 1e9, SHK_GAUGE_MOST,
+    {&rails, RAIL(highest_bandwidth_GBps), NULL, 1e9, SHK_GAUGE_MOST,
      "rail_highest_bandwidth_bytes_per_second", "The bandwidth of the fastest pair."},
-    {&rails, "bisection_GBps", NULL, 1e9, SHK_GAUGE_LEAST,
+    {&rails, RAIL(bisection_GBps), NULL, 1e9, SHK_GAUGE_LEAST,
      "rail_bisection_bytes_per_second", "The bisection bandwidth."},
-    {&rails, "pairs_measured", NULL, 1, SHK_GAUGE_SUM,
+    {&rails, RAIL(pairs_measured), NULL, 1, SHK_GAUGE_SUM,
      "rail_measured_pairs", "Pairs that were measured."},
-    {&devices, "value", "GB/s", 1e9, SHK_GAUGE_LEAST,
+    {&devices, DEVICE(value), "GB/s", 1e9, SHK_GAUGE_LEAST,
      "device_bandwidth_bytes_per_second", "A device's bandwidth; between GPUs, with its slowest peer."},
-    {&devices, "value", "GFLOP/s", 1e9, SHK_GAUGE_LEAST,
+    {&devices, DEVICE(value), "GFLOP/s", 1e9, SHK_GAUGE_LEAST,
      "device_operations_per_second", "A device's arithmetic operations a second."},
-    {&devices, "wrong", NULL, 1, SHK_GAUGE_SUM,
+    {&devices, DEVICE(wrong), NULL, 1, SHK_GAUGE_SUM,
      "device_wrong_results", "Results that a device got wrong."},
-    {&collectives, "time_us", NULL, 1e-6, SHK_GAUGE_MOST,
+    {&collectives, COLLECTIVE(time_us), NULL, 1e-6, SHK_GAUGE_MOST,
      "collective_duration_seconds", "The time of one operation, out of place."},
-    {&collectives, "algbw_GBps", NULL, 1e9, SHK_GAUGE_LEAST,
+    {&collectives, COLLECTIVE(algbw_GBps), NULL, 1e9, SHK_GAUGE_LEAST,
      "collective_algorithm_bandwidth_bytes_per_second", "A collective's size over its time."},
-    {&collectives, "busbw_GBps", NULL, 1e9, SHK_GAUGE_LEAST,
+    {&collectives, COLLECTIVE(busbw_GBps), NULL, 1e9, SHK_GAUGE_LEAST,
      "collective_bus_bandwidth_bytes_per_second", "A collective's bus bandwidth."},
-    {&collectives, "wrong", NULL, 1, SHK_GAUGE_SUM,
+    {&collectives, COLLECTIVE(wrong), NULL, 1, SHK_GAUGE_SUM,
      "collective_wrong_elements", "Elements that a collective got wrong."},
-    {&tests, "seconds", NULL, 1, SHK_GAUGE_MOST,
+    {&tests, TEST(seconds), NULL, 1, SHK_GAUGE_MOST,
      "test_duration_seconds", "How long a test of a suite took."},
 };
 /* clang-format on */
@@ -93,23 +100,17 @@ static void label_number(shk_gauge_t *gauge, const char *name, long long number)
   shk_gauge_label(gauge, name, text);
 }
 
-static void label_row(shk_gauge_t *gauge, const section_t *section, const json_t *row) {
-  for (size_t i = 0; section->labels[i][0] != NULL; i++) {
-    const char *const *label = section->labels[i];
-    const json_t *value = json_object_get(row, label[1]);
-    if (json_is_integer(value)) {
-      label_number(gauge, label[0], json_integer_value(value));
+static void label_row(shk_gauge_t *gauge, const section_t *section, const void *row) {
+  const shk_record_type_t *type = shk_table_at(section->table)->type();
+  for (size_t i = 0; section->labels[i].name != NULL; i++) {
+    const shk_value_t value = shk_record_get(&gauge->pool, type, row, section->labels[i].field);
+    if (value.kind == SHK_VALUE_INTEGER) {
+      label_number(gauge, section->labels[i].name, value.integer);
     } else {
-      shk_gauge_label(gauge, label[0],
-                      json_is_true(value) ? "true" : shk_member_text(row, label[1]));
+      shk_gauge_label(gauge, section->labels[i].name,
+                      value.kind == SHK_VALUE_FLAG ? "true" : shk_value_as_text(&value));
     }
   }
-}
-
-static double start_of(const json_t *holder) {
-  struct tm utc = {0};
-  const char *started = shk_member_text(json_object_get(holder, "run"), "started");
-  return strptime(started, "%Y-%m-%dT%H:%M:%SZ", &utc) == NULL ? NAN : (double)timegm(&utc);
 }
 
 static void add_run(const shk_result_t *result, shk_text_t *out) {
@@ -119,10 +120,9 @@ static void add_run(const shk_result_t *result, shk_text_t *out) {
                           out);
   shk_gauge_set(&gauge, result->drill[0] == '\0' ? 0 : 1);
   shk_gauge_finish(&gauge, "drill", "1 if a fault was planted on purpose.", out);
-  const json_t *merged = json_object_get(result->sections, "merged");
-  shk_gauge_set(&gauge, start_of(result->sections));
-  for (size_t i = 0; i < json_array_size(merged); i++) {
-    shk_gauge_set(&gauge, start_of(json_array_get(merged, i)));
+  for (size_t i = 0; i <= result->merged.count; i++) {
+    const int64_t start = shk_time_of(shk_run_started(shk_result_metadata_at(result, i)->run));
+    shk_gauge_set(&gauge, shk_figure_if_any((double)start));
   }
   shk_gauge_finish(&gauge, "run_start_timestamp_seconds",
                    "When the run began; of merged runs, the latest.", out);
@@ -143,18 +143,19 @@ static void add_checks(const shk_result_t *result, shk_text_t *out) {
   shk_gauge_finish(&seconds, "check_duration_seconds", "How long a check took.", out);
 }
 
-static void add_nodes(const shk_nodes_t *nodes, shk_text_t *out) {
+static void add_nodes(const shk_result_t *result, shk_text_t *out) {
   shk_gauge_t counts = {.fold = SHK_GAUGE_SUM};
   shk_gauge_t states = {.fold = SHK_GAUGE_MOST};
   for (size_t i = 0; node_states[i] != NULL; i++) {
     shk_gauge_label(&counts, "state", node_states[i]);
     shk_gauge_set(&counts, 0);
   }
-  for (uint32_t node = 0; node < nodes->names.count; node++) {
-    shk_gauge_label(&counts, "state", node_states[nodes->states[node]]);
+  for (uint32_t node = 0; node < result->nodes.count; node++) {
+    const shk_host_state_t state = shk_result_node_state(result, node);
+    shk_gauge_label(&counts, "state", node_states[state]);
     shk_gauge_set(&counts, 1);
-    shk_gauge_label(&states, "node", nodes->names.names[node]);
-    shk_gauge_set(&states, (double)nodes->states[node]);
+    shk_gauge_label(&states, "node", result->nodes.items[node].name);
+    shk_gauge_set(&states, (double)state);
   }
   shk_gauge_finish(&counts, "nodes", "Nodes in each state.", out);
   shk_gauge_finish_states(&states, "node_state", "1 for a node's state.", "state", node_states,
@@ -173,19 +174,19 @@ static void count_finding(shk_gauge_t *gauge, const shk_finding_t *finding) {
 
 /* A link counts for each of its ends, so that the series grow with the nodes and not the pairs. */
 static void count_for_nodes(shk_gauge_t *gauge, const shk_finding_t *finding,
-                            const shk_nodes_t *nodes) {
+                            const shk_result_t *result) {
   uint32_t last = SHK_NO_NODE;
   for (uint32_t i = 0; i < finding->host_count; i++) {
-    const uint32_t node = nodes->of_host[finding->hosts[i]];
+    const uint32_t node = result->hosts[finding->hosts[i]].node_index;
     if (node != SHK_NO_NODE && node != last) {
-      shk_gauge_label(gauge, "node", nodes->names.names[node]);
+      shk_gauge_label(gauge, "node", result->nodes.items[node].name);
       count_finding(gauge, finding);
     }
     last = node;
   }
 }
 
-static void add_findings(const shk_result_t *result, const shk_nodes_t *nodes, shk_text_t *out) {
+static void add_findings(const shk_result_t *result, shk_text_t *out) {
   shk_gauge_t all = {.fold = SHK_GAUGE_SUM};
   shk_gauge_t of_nodes = {.fold = SHK_GAUGE_SUM};
   shk_gauge_t of_switches = {.fold = SHK_GAUGE_SUM};
@@ -201,7 +202,7 @@ static void add_findings(const shk_result_t *result, const shk_nodes_t *nodes, s
       shk_gauge_label(&of_switches, "switch", finding->name);
       count_finding(&of_switches, finding);
     } else if (finding->kind != SHK_KIND_CLUSTER) {
-      count_for_nodes(&of_nodes, finding, nodes);
+      count_for_nodes(&of_nodes, finding, result);
     }
   }
   shk_gauge_finish(&all, "findings", "Faults that were found.", out);
@@ -211,33 +212,34 @@ static void add_findings(const shk_result_t *result, const shk_nodes_t *nodes, s
 
 static void add_figures(const shk_result_t *result, shk_text_t *out) {
   for (size_t i = 0; i < SHK_COUNT_OF(figures); i++) {
-    const json_t *rows = json_object_get(result->sections, figures[i].section->name);
+    const shk_field_t *table = shk_table_at(figures[i].section->table);
     shk_gauge_t gauge = {.fold = figures[i].fold};
-    for (size_t k = 0; k < json_array_size(rows); k++) {
-      const json_t *row = json_array_get(rows, k);
-      if (figures[i].unit == NULL || strcmp(figures[i].unit, shk_member_text(row, "unit")) == 0) {
+    for (size_t k = 0; k < shk_field_list(table, &result->rows)->count; k++) {
+      const shk_record_t *row = shk_field_record(table, &result->rows, k);
+      if (figures[i].unit == NULL ||
+          strcmp(figures[i].unit, result->rows.devices.items[k].unit) == 0) {
+        const shk_value_t figure =
+            shk_record_get(&gauge.pool, table->type(), row, figures[i].field);
         label_row(&gauge, figures[i].section, row);
-        shk_gauge_set(&gauge, shk_member_figure(row, figures[i].member) * figures[i].scale);
+        shk_gauge_set(&gauge, shk_value_as_number(&figure) * figures[i].scale);
       }
     }
     shk_gauge_finish(&gauge, figures[i].name, figures[i].help, out);
   }
 }
 
-static void add_tests(const json_t *rows, shk_text_t *out) {
+static void add_tests(const shk_result_t *result, shk_text_t *out) {
   shk_gauge_t status = {.fold = SHK_GAUGE_MOST};
   shk_gauge_t attempts = {.fold = SHK_GAUGE_MOST};
   shk_gauge_t counts = {.fold = SHK_GAUGE_SUM};
-  for (size_t i = 0; i < json_array_size(rows); i++) {
-    const json_t *row = json_array_get(rows, i);
-    const json_t *cases = json_object_get(row, "cases");
+  SHK_EACH (row, result->rows.tests) {
     label_row(&status, &tests, row);
-    shk_gauge_set(&status, index_of(test_states, shk_member_text(row, "status")));
+    shk_gauge_set(&status, index_of(test_states, test_statuses[row->status]));
     label_row(&attempts, &tests, row);
-    shk_gauge_set(&attempts, (double)json_array_size(json_object_get(row, "attempts")));
-    for (size_t k = 0; k < json_array_size(cases); k++) {
+    shk_gauge_set(&attempts, (double)row->attempts.count);
+    SHK_EACH (item, row->cases) {
       label_row(&counts, &tests, row);
-      shk_gauge_label(&counts, "status", shk_member_text(json_array_get(cases, k), "status"));
+      shk_gauge_label(&counts, "status", test_statuses[item->status]);
       shk_gauge_set(&counts, 1);
     }
   }
@@ -247,13 +249,13 @@ static void add_tests(const json_t *rows, shk_text_t *out) {
   shk_gauge_finish(&counts, "test_cases", "The cases that a test reported, by status.", out);
 }
 
-static void add_changes(const json_t *changes, shk_text_t *out) {
+static void add_changes(const shk_baseline_row_t *baseline, shk_text_t *out) {
   static const char *const ways[] = {"worse", "better"};
   shk_gauge_t gauge = {.fold = SHK_GAUGE_SUM};
-  for (size_t way = 0; json_is_array(changes) && way < SHK_COUNT_OF(ways); way++) {
+  for (size_t way = 0; baseline != NULL && way < SHK_COUNT_OF(ways); way++) {
     size_t count = 0;
-    for (size_t i = 0; i < json_array_size(changes); i++) {
-      count += strcmp(shk_member_text(json_array_get(changes, i), "change"), ways[way]) == 0;
+    SHK_EACH (row, baseline->changes) {
+      count += strcmp(row->change, ways[way]) == 0;
     }
     shk_gauge_label(&gauge, "change", ways[way]);
     shk_gauge_set(&gauge, (double)count);
@@ -262,17 +264,11 @@ static void add_changes(const json_t *changes, shk_text_t *out) {
 }
 
 void shk_report_prometheus(const shk_result_t *result, shk_text_t *out) {
-  shk_nodes_t nodes;
-  if (!shk_nodes_gather(result, &nodes)) {
-    out->failed = true;
-    return;
-  }
   add_run(result, out);
   add_checks(result, out);
-  add_nodes(&nodes, out);
-  add_findings(result, &nodes, out);
+  add_nodes(result, out);
+  add_findings(result, out);
   add_figures(result, out);
-  add_tests(json_object_get(result->sections, tests.name), out);
-  add_changes(json_object_get(json_object_get(result->sections, "baseline"), "changes"), out);
-  shk_nodes_free(&nodes);
+  add_tests(result, out);
+  add_changes(result->metadata.baseline, out);
 }

@@ -20,50 +20,47 @@ static double fold(shk_gauge_fold_t how, double known, double value) {
 }
 
 void shk_gauge_set(shk_gauge_t *gauge, double value) {
-  const char *labels = shk_text_get(&gauge->labels);
-  json_t *known = json_object_get(gauge->series, labels);
-  if (isfinite(value) && known != NULL) {
-    (void)json_real_set(known, fold(gauge->fold, json_real_value(known), value));
-  } else if (isfinite(value)) {
-    gauge->series = gauge->series == NULL ? json_object() : gauge->series;
-    gauge->failed =
-        json_object_set_new(gauge->series, labels, json_real(value)) != 0 || gauge->failed;
+  const size_t count = gauge->series.count;
+  double *own = isfinite(value)
+                    ? SHK_DICT_AT(&gauge->pool, &gauge->series, shk_text_get(&gauge->labels))
+                    : NULL;
+  if (own != NULL) {
+    *own = gauge->series.count > count ? value : fold(gauge->fold, *own, value);
   }
-  gauge->failed = gauge->failed || gauge->labels.failed;
+  shk_pool_check(&gauge->pool, !gauge->labels.failed);
   shk_text_clear(&gauge->labels);
 }
 
-static void *begin(const shk_gauge_t *gauge, const char *name, const char *help, shk_text_t *out) {
-  if (json_object_size(gauge->series) > 0) {
+static void begin(const shk_gauge_t *gauge, const char *name, const char *help, shk_text_t *out) {
+  if (gauge->series.count > 0) {
     shk_text_add(out, "# HELP shakedown_%s %s\n# TYPE shakedown_%s gauge\n", name, help, name);
   }
-  return json_object_iter(gauge->series);
 }
 
 static void end(shk_gauge_t *gauge, shk_text_t *out) {
-  out->failed = out->failed || gauge->failed;
   shk_text_free(&gauge->labels);
-  json_decref(gauge->series);
+  shk_nameset_free(&gauge->series.keys);
+  shk_pool_free(&gauge->pool, out);
   *gauge = (shk_gauge_t){.fold = gauge->fold};
 }
 
 void shk_gauge_finish(shk_gauge_t *gauge, const char *name, const char *help, shk_text_t *out) {
-  for (void *at = begin(gauge, name, help, out); at != NULL;
-       at = json_object_iter_next(gauge->series, at)) {
-    const char *labels = json_object_iter_key(at);
+  begin(gauge, name, help, out);
+  for (size_t at = 0; at < gauge->series.count; at++) {
+    const char *labels = gauge->series.keys.names[at];
     const bool bare = labels[0] == '\0';
     shk_text_add(out, "shakedown_%s%s%s%s %.12g\n", name, bare ? "" : "{", labels, bare ? "" : "}",
-                 json_real_value(json_object_iter_value(at)));
+                 gauge->series.items[at]);
   }
   end(gauge, out);
 }
 
 void shk_gauge_finish_states(shk_gauge_t *gauge, const char *name, const char *help,
                              const char *label, const char *const *states, shk_text_t *out) {
-  for (void *at = begin(gauge, name, help, out); at != NULL;
-       at = json_object_iter_next(gauge->series, at)) {
-    const char *labels = json_object_iter_key(at);
-    const size_t own = (size_t)json_real_value(json_object_iter_value(at));
+  begin(gauge, name, help, out);
+  for (size_t at = 0; at < gauge->series.count; at++) {
+    const char *labels = gauge->series.keys.names[at];
+    const size_t own = (size_t)gauge->series.items[at];
     for (size_t i = 0; states[i] != NULL; i++) {
       shk_text_add(out, "shakedown_%s{%s%s%s=\"%s\"} %d\n", name, labels,
                    labels[0] == '\0' ? "" : ",", label, states[i], i == own ? 1 : 0);

@@ -2,9 +2,7 @@
 #ifndef CORE_REPORT_PROMETHEUS_GAUGE_H
 #define CORE_REPORT_PROMETHEUS_GAUGE_H
 
-#include <jansson.h>
-
-#include "core/base/text.h"
+#include "core/model/pool.h"
 
 SHK_BEGIN_DECLS
 
@@ -15,8 +13,8 @@ typedef enum { SHK_GAUGE_SUM, SHK_GAUGE_LEAST, SHK_GAUGE_MOST } shk_gauge_fold_t
 typedef struct {
   shk_gauge_fold_t fold;
   shk_text_t labels; /* of the next value */
-  json_t *series;
-  bool failed;
+  shk_pool_t pool;
+  SHK_DICT(double) series; /* by their labels */
 } shk_gauge_t;
 
 /* The value may hold any bytes. An empty one is no label, as Prometheus has it. */

@@ -1,4 +1,5 @@
 #include <gtest/gtest.h>
+#include <jansson.h>
 #include <sys/resource.h>
 
 #include <csignal>
@@ -94,7 +95,7 @@ TEST_F(Report, WhatIsNotProvenIsANote) {
   unsure.proof = SHK_PROOF_NONE;
   Conclude(unsure, {5});
   EXPECT_EQ(shk_result_verdict(&result_), SHK_VERDICT_PASS);
-  EXPECT_EQ(json_array_size(result_.notes), 1U);
+  EXPECT_EQ(result_.notes.count, 1U);
 }
 
 TEST_F(Report, TheSameFaultOnEveryRailIsOneFinding) {

@@ -1,13 +1,27 @@
+#include <limits.h>
 #include <string.h>
 
+#include "core/config/quote.h"
 #include "core/report/formats.h"
-#include "core/report/members.h"
-#include "core/report/nodes.h"
-#include "core/report/sources.h"
 
 enum { MOST_FINDINGS_SHOWN = 50, MOST_NOTES_SHOWN = 20, WIDEST_SUBJECT = 32, BRIEF_BYTES = 240 };
+enum { MOST_FILES_SHOWN = 4 };
 
 static const char *const statuses[] = {"ok", "FAIL", "skipped", "INCOMPLETE"};
+
+void shk_report_files(const shk_texts_t *files, shk_text_t *out) {
+  static const char suffix[] = "/result.json";
+  for (size_t i = 0; i < files->count && i < MOST_FILES_SHOWN; i++) {
+    char name[PATH_MAX];
+    shk_copy_printable(name, sizeof name, files->items[i]);
+    const size_t stem = strlen(name) - SHK_MIN(strlen(name), strlen(suffix));
+    const bool is_a_run = stem > 0 && strcmp(name + stem, suffix) == 0;
+    shk_text_add(out, "%s%.*s", i == 0 ? "" : ", ", (int)(is_a_run ? stem : strlen(name)), name);
+  }
+  if (files->count > MOST_FILES_SHOWN) {
+    shk_text_add(out, " and %zu more", files->count - MOST_FILES_SHOWN);
+  }
+}
 
 void shk_report_subject(const shk_result_t *result, const shk_finding_t *finding, size_t domain,
                         shk_text_t *out) {
@@ -30,8 +44,8 @@ void shk_report_subject(const shk_result_t *result, const shk_finding_t *finding
     shk_text_add(out, " %s", finding->rail);
   }
   if (finding->has_device) {
-    const char *backend = shk_member_text(finding->evidence, "backend");
-    shk_text_add(out, " %s %u", strcmp(backend, "cpu") == 0 ? "CPU" : "GPU", finding->device);
+    shk_text_add(out, " %s %u", shk_evidence_is_of_cpu(&finding->evidence) ? "CPU" : "GPU",
+                 finding->device);
   }
 }
 
@@ -43,7 +57,7 @@ static const char *reason_for_incomplete(const shk_result_t *result) {
   }
   for (uint32_t host = 0; host < result->host_count; host++) {
     if (result->hosts[host].measured) {
-      return result->out_of_memory ? "out of memory" : "some nodes were not tested";
+      return result->pool.out_of_memory ? "out of memory" : "some nodes were not tested";
     }
   }
   return "nothing was tested";
@@ -51,12 +65,9 @@ static const char *reason_for_incomplete(const shk_result_t *result) {
 
 /* After a merge, a node may be there both whole and as ranks. */
 static uint32_t count_hosts(const shk_result_t *result) {
-  shk_nodes_t nodes = {0};
-  const bool by_node = !shk_hosts_are_ranks(result) && result->host_count > 0 &&
-                       result->hosts[0].node != NULL && shk_nodes_gather(result, &nodes);
-  const uint32_t count = by_node ? nodes.names.count : result->host_count;
-  shk_nodes_free(&nodes);
-  return count;
+  const bool by_node =
+      !shk_hosts_are_ranks(result) && result->host_count > 0 && result->hosts[0].node != NULL;
+  return by_node ? (uint32_t)result->nodes.count : result->host_count;
 }
 
 static void add_failed_checks(const shk_result_t *result, shk_text_t *out) {
@@ -104,9 +115,9 @@ static void add_checks(const shk_result_t *result, shk_text_t *out) {
     const shk_check_t *check = &result->checks[i];
     shk_text_add(out, "%-13s %-*s  %-7s %5.1f s", check->name, width, check->summary,
                  statuses[check->status], check->seconds);
-    if (result->shows_files && check->files != NULL) {
+    if (result->shows_files && check->files.count > 0) {
       shk_text_add(out, "  ");
-      shk_sources_show(check->files, out);
+      shk_report_files(&check->files, out);
     }
     shk_text_add(out, "\n");
     if (check->reason[0] != '\0' && check->reason != in_verdict) {
@@ -130,9 +141,9 @@ static void add_findings(const shk_result_t *result, shk_text_t *out) {
     shk_text_clear(&subject);
     shk_report_subject(result, finding, domain, &subject);
     shk_text_add(out, "  %-*s   %s\n", (int)width, shk_text_get(&subject), finding->message);
-    if (result->shows_files && finding->files != NULL) {
+    if (result->shows_files && finding->files.count > 0) {
       shk_text_add(out, "  %*s   from:   ", (int)width, "");
-      shk_sources_show(finding->files, out);
+      shk_report_files(&finding->files, out);
       shk_text_add(out, "\n");
     }
     if (finding->retest != NULL) {
@@ -156,9 +167,9 @@ static void add_nodes(const shk_result_t *result, const char *title, shk_host_st
 }
 
 static void add_notes(const shk_result_t *result, shk_text_t *out) {
-  const size_t count = json_array_size(result->notes);
+  const size_t count = result->notes.count;
   for (size_t i = 0; i < count && i < MOST_NOTES_SHOWN; i++) {
-    shk_text_add(out, "note:    %s\n", json_string_value(json_array_get(result->notes, i)));
+    shk_text_add(out, "note:    %s\n", result->notes.items[i]);
   }
   if (count > MOST_NOTES_SHOWN) {
     shk_text_add(out, "note:    and %zu more; --json lists them all\n", count - MOST_NOTES_SHOWN);
@@ -172,8 +183,8 @@ void shk_report_text(const shk_result_t *result, shk_text_t *out) {
   if (result->tables.length > 0) {
     shk_text_add(out, "%s", shk_text_get(&result->tables));
   }
-  if (result->carrier[0] != '\0') {
-    shk_text_add(out, "%-13s %s\n", "transport", result->carrier);
+  if (result->transport_text[0] != '\0') {
+    shk_text_add(out, "%-13s %s\n", "transport", result->transport_text);
   }
   add_checks(result, out);
   shk_text_add(out, "\n");

@@ -3,7 +3,7 @@
 #define CORE_REPORT_TOPOLOGY_H
 
 #include "core/config/topology.h"
-#include "core/report/result.h"
+#include "core/model/result.h"
 
 SHK_BEGIN_DECLS
 

@@ -79,10 +79,10 @@ shk_library(
 )
 
 shk_library(
-    name = "json",
+    name = "value",
     deps = [
         ":inventory",
-        "@libraries//:jansson",
+        "//core/model:value",
     ],
 )
 
@@ -91,7 +91,7 @@ shk_library(
     deps = [
         ":inventory",
         "//core/base",
-        "@libraries//:jansson",
+        "//core/model:value",
     ],
 )
 
@@ -131,9 +131,10 @@ shk_test(
     env = {"LD_LIBRARY_PATH": "gpu/mock/nvml"},
     deps = [
         ":counters",
-        ":json",
         ":probe",
         ":sysfs",
         ":test_tree",
+        ":value",
+        "//core/model:json",
     ],
 )

@@ -56,11 +56,13 @@ static void describe(const shk_part_t *part, char line[LINE_SIZE]) {
   }
 }
 
+typedef SHK_DICT(shk_texts_t) names_t;
+
 /* For each description, the names of the parts of that kind that have it. Virtual functions are
  * only counted, since each node of a kind has others. */
-static bool tally(const shk_inventory_t *inventory, shk_part_kind_t kind, json_t *names) {
-  bool whole = names != NULL;
-  for (uint32_t i = 0; i < inventory->count && whole; i++) {
+static void tally(shk_pool_t *pool, const shk_inventory_t *inventory, shk_part_kind_t kind,
+                  names_t *names) {
+  for (uint32_t i = 0; i < inventory->count; i++) {
     const shk_part_t *part = &inventory->parts[i];
     const bool secondary = shk_part_number(part, SHK_FACT_SECONDARY) == 1;
     if (part->kind != kind || (secondary && kind != SHK_PART_PORT)) {
@@ -69,57 +71,42 @@ static bool tally(const shk_inventory_t *inventory, shk_part_kind_t kind, json_t
     char line[LINE_SIZE] = "";
     describe(part, line);
     shk_format_append(line, LINE_SIZE, "%s", secondary ? ", virtual or detached" : "");
-    if (json_object_get(names, line) == NULL) {
-      (void)json_object_set_new(names, line, json_array());
+    shk_texts_t *alike = SHK_DICT_AT(pool, names, line);
+    if (alike != NULL) {
+      SHK_APPEND(pool, alike, kind == SHK_PART_PORT && !secondary ? part->name : "");
     }
-    const char *name = kind == SHK_PART_PORT && !secondary ? part->name : "";
-    whole = json_array_append_new(json_object_get(names, line), json_string(name)) == 0;
   }
-  return whole;
 }
 
 /* "2 x Ethernet, ACTIVE (rxe0:1, rxe1:1)" */
-static json_t *counted_line(const char *description, const json_t *names) {
+static const char *counted_line(shk_pool_t *pool, const char *description,
+                                const shk_texts_t *names) {
   shk_text_t line = {0};
-  const size_t count = json_array_size(names);
+  const size_t count = names->count;
   shk_text_add(&line, "%zu x %s", count, description);
   for (size_t i = 0; i < count; i++) {
-    const char *name = json_string_value(json_array_get(names, i));
+    const char *name = names->items[i];
     if (name[0] != '\0') {
       shk_text_add(&line, "%s%s%s", i == 0 ? " (" : ", ", name, i + 1 == count ? ")" : "");
     }
   }
-  json_t *text = line.failed ? NULL : json_string(shk_text_get(&line));
-  shk_text_free(&line);
-  return text;
+  return shk_pool_take(pool, &line);
 }
 
-static bool add_kind(const shk_inventory_t *inventory, shk_part_kind_t kind, json_t *outline) {
-  json_t *names = json_object();
-  json_t *lines = json_array();
-  bool whole = tally(inventory, kind, names);
-  for (void *at = json_object_iter(names); at != NULL && whole;
-       at = json_object_iter_next(names, at)) {
-    const char *line = json_object_iter_key(at);
-    json_t *text =
-        kind == SHK_PART_NODE ? json_string(line) : counted_line(line, json_object_iter_value(at));
-    whole = json_array_append_new(lines, text) == 0;
-  }
-  if (whole && json_array_size(lines) > 0) {
-    whole = json_object_set(outline, shk_part_kind_text(kind), lines) == 0;
-  }
-  json_decref(lines);
-  json_decref(names);
-  return whole;
-}
-
-json_t *shk_inventory_outline(const shk_inventory_t *inventory) {
-  json_t *outline = json_object();
-  for (int kind = 0; kind < SHK_PART_KIND_COUNT; kind++) {
-    if (!add_kind(inventory, (shk_part_kind_t)kind, outline)) {
-      json_decref(outline);
-      return NULL;
+shk_value_t shk_inventory_outline(shk_pool_t *pool, const shk_inventory_t *inventory) {
+  shk_value_t outline = shk_value_empty(NULL, SHK_VALUE_OBJECT);
+  for (shk_part_kind_t kind = 0; (int)kind < SHK_PART_KIND_COUNT; kind++) {
+    shk_value_t lines = shk_value_empty(shk_part_kind_text(kind), SHK_VALUE_LIST);
+    names_t names = {0};
+    tally(pool, inventory, kind, &names);
+    SHK_EACH (alike, names) {
+      const char *line = names.keys.names[alike - names.items];
+      shk_value_append(
+          pool, &lines,
+          shk_value_text(NULL, kind == SHK_PART_NODE ? line : counted_line(pool, line, alike)));
     }
+    shk_value_append(pool, &outline, shk_value_if(lines.count > 0, lines));
+    shk_nameset_free(&names.keys);
   }
   return outline;
 }

@@ -3,15 +3,14 @@
 #ifndef GPU_NODE_OUTLINE_H
 #define GPU_NODE_OUTLINE_H
 
-#include <jansson.h>
-
+#include "core/model/value.h"
 #include "gpu/node/inventory.h"
 
 SHK_BEGIN_DECLS
 
 /* {"accelerator": ["8 x NVIDIA H100, 80 GiB, PCIe x16"], ...}, with a list for each kind of part
- * that the node has. A new reference, or NULL when memory runs out. */
-json_t *shk_inventory_outline(const shk_inventory_t *inventory);
+ * that the node has.  */
+shk_value_t shk_inventory_outline(shk_pool_t *pool, const shk_inventory_t *inventory);
 
 SHK_END_DECLS
 

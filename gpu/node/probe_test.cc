@@ -5,10 +5,11 @@
 #include <utility>
 #include <vector>
 
+#include "core/model/json.h"
 #include "gpu/node/counters.h"
-#include "gpu/node/json.h"
 #include "gpu/node/sysfs.h"
 #include "gpu/node/test_tree.h"
+#include "gpu/node/value.h"
 
 namespace {
 
@@ -79,11 +80,13 @@ class Probe : public testing::Test {
 };
 
 string Json(const shk_inventory_t &inventory) {
-  json_t *json = shk_inventory_to_json(&inventory);
-  char *text = json_dumps(json, JSON_COMPACT);
-  const string copy = text;
-  free(text);
-  json_decref(json);
+  shk_pool_t pool = {};
+  shk_text_t text = {};
+  const shk_value_t value = shk_inventory_value(&pool, &inventory);
+  shk_json_write(&value, SHK_JSON_COMPACT, 0, &text);
+  const string copy = shk_text_get(&text);
+  shk_text_free(&text);
+  shk_pool_free(&pool, nullptr);
   return copy;
 }
 

@@ -87,7 +87,7 @@ shk_library(
         "//core/analysis:confirm",
         "//core/analysis:statistics",
         "//core/analysis:thresholds",
-        "//core/baseline:comparison",
+        "//core/analysis/baseline:comparison",
         "//core/config:units",
         "//core/report:hccl_log",
     ],

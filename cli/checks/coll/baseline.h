@@ -9,7 +9,7 @@ SHK_BEGIN_DECLS
 typedef struct {
   shk_trial_t trial;
   uint32_t group;
-  const json_t *row; /* the result's */
+  size_t row; /* its index in the result's collectives */
 } shk_coll_baseline_trial_t;
 
 /* Start from {.session = ..., .lineup = ..., .average = ...}. */
@@ -17,16 +17,13 @@ typedef struct {
   shk_session_t *session;
   shk_comm_split_t *split;
   shk_average_t average;
-  shk_coll_baseline_trial_t *trials;
-  size_t count;
-  size_t capacity;
+  SHK_LIST(shk_coll_baseline_trial_t) trials; /* in the result's pool */
 } shk_coll_baseline_t;
 
 /* These do nothing without a baseline. The first remembers what gave the result's latest row. */
 void shk_coll_baseline_keep(shk_coll_baseline_t *baseline, const shk_trial_t *trial,
                             uint32_t group);
 void shk_coll_baseline_judge(shk_coll_baseline_t *baseline);
-void shk_coll_baseline_free(shk_coll_baseline_t *baseline);
 
 SHK_END_DECLS
 

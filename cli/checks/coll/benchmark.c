@@ -58,7 +58,7 @@ static void keep_rows(benchmark_t *benchmark, const shk_trial_t *trial) {
   for (uint32_t group = 0; group < benchmark->split.group_count; group++) {
     const shk_coll_row_t *row = &benchmark->scores[group].row;
     if (row->count > 0) {
-      shk_result_add_row(&benchmark->session->run->result, "collectives", shk_coll_row_json(row));
+      shk_result_add_collective(&benchmark->session->run->result, row, NULL);
       shk_coll_baseline_keep(&benchmark->baseline, trial, group);
       benchmark->rows++;
     }
@@ -307,6 +307,6 @@ void shk_coll_mode_benchmark(shk_session_t *session, void *context) {
     run_lined_up(&benchmark);
   }
   shk_comm_split_free(&benchmark.split);
-  shk_coll_baseline_free(&benchmark.baseline);
+
   free(benchmark.scores);
 }

@@ -3,7 +3,6 @@
 #include <stdio.h>
 
 #include "core/report/hccl_log.h"
-#include "core/report/nccl_json.h"
 
 static const shk_coll_options_t *options_of(const shk_compat_output_t *compat) {
   return &compat->session->run->settings->coll;
@@ -19,7 +18,7 @@ static shk_text_t *terminal(const shk_compat_output_t *compat) {
 
 void shk_compat_output_describe_transport(const shk_session_t *session, char *text, size_t size) {
   const shk_run_t *run = session->run;
-  shk_format(text, size, "%s", run->result.carrier);
+  shk_format(text, size, "%s", run->result.transport_text);
   if (run->network->rail_count > 1 && !shk_network_traits(run->network)->chooses_own_nics) {
     shk_format_append(text, size, "; only %s is used", shk_session_rail(session));
   }
@@ -28,7 +27,7 @@ void shk_compat_output_describe_transport(const shk_session_t *session, char *te
   }
 }
 
-static void list_members(const shk_compat_output_t *compat) {
+static void list_members(shk_compat_output_t *compat) {
   for (uint32_t i = 0; i < compat->split->count; i++) {
     const shk_comm_member_t *member = &compat->split->members[i];
     const shk_group_reply_t *joined = &member->joined;
@@ -41,7 +40,7 @@ static void list_members(const shk_compat_output_t *compat) {
                                   .device = joined->gpu.index,
                                   .pci = pci,
                                   .model = joined->on_gpu ? joined->gpu.name : "host memory"};
-    shk_nccl_json_add_rank(compat->document, &rank);
+    shk_nccl_json_add_rank(&compat->document, &rank);
     if (!is_hccl_demo(compat)) {
       shk_nccl_log_rank(&rank, terminal(compat));
     }
@@ -66,10 +65,9 @@ void shk_compat_output_open(shk_compat_output_t *compat, shk_session_t *session,
                                      .aggregated = options->aggregated,
                                      .checks = options->checks,
                                      .blocking = options->blocking != 0};
-  if (options->json_file != NULL) {
-    const json_t *record = json_object_get(session->run->result.sections, "run");
-    compat->document = shk_nccl_json_begin(&compat->setup, json_object_get(record, "command"));
-  }
+  const shk_run_row_t *record = session->run->result.metadata.run;
+  shk_nccl_json_begin(&compat->document, &compat->setup,
+                      record == NULL ? &(shk_texts_t){0} : &record->command);
   if (is_hccl_demo(compat)) {
     shk_text_add(terminal(compat), "shakedown, over %s\n", compat->carrier);
     list_members(compat);
@@ -169,7 +167,7 @@ bool shk_compat_output_add_members(shk_compat_output_t *compat, const shk_trial_
 void shk_compat_output_add_row(shk_compat_output_t *compat, const shk_coll_row_t *row) {
   compat->output_bytes += row->output_bytes;
   compat->checked_bytes += row->checked_bytes;
-  shk_nccl_json_add_row(compat->document, row);
+  shk_nccl_json_add_row(&compat->document, row);
   if (!is_hccl_demo(compat)) {
     shk_nccl_log_row(row, terminal(compat));
   }
@@ -205,10 +203,10 @@ void shk_compat_output_close(shk_compat_output_t *compat, const shk_nccl_totals_
   const char *failure = session->stall.seen ? session->stall.what : session->check->reason;
   shk_error_t error;
   log_ending(compat, totals, finished);
-  shk_nccl_json_end(compat->document, totals, finished ? NULL : failure);
-  if (path != NULL && shk_nccl_json_save(compat->document, path, &error) != SHK_OK) {
+  shk_nccl_json_end(&compat->document, totals, finished ? NULL : failure);
+  if (path != NULL && shk_nccl_json_save(&compat->document, path, &error) != SHK_OK) {
     shk_check_give_up(session->check, "%s", error.text);
   }
-  json_decref(compat->document);
+  shk_pool_free(&compat->document.pool, NULL);
   shk_text_free(&compat->summary);
 }

@@ -4,7 +4,7 @@
 #define CLI_CHECKS_COLL_COMPAT_OUTPUT_H
 
 #include "cli/checks/coll/session.h"
-#include "core/report/nccl_log.h"
+#include "core/report/nccl_json.h"
 
 SHK_BEGIN_DECLS
 
@@ -15,8 +15,8 @@ typedef struct {
   char program[48];
   char carrier[SHK_ERROR_SIZE];
   shk_nccl_setup_t setup;
-  json_t *document;   /* for -J, or NULL */
-  shk_text_t summary; /* hccl_demo's figures, which come last */
+  shk_nccl_document_t document; /* for -J */
+  shk_text_t summary;           /* hccl_demo's figures, which come last */
   uint64_t output_bytes;
   uint64_t checked_bytes;
 } shk_compat_output_t;

@@ -195,11 +195,7 @@ static bool validate_scope(validation_t *validation, const scope_t *scope) {
   const bool going =
       survey(validation, scope) && (validation->count == 0 || judge(validation, scope));
   for (size_t i = 0; i < validation->count; i++) {
-    const pair_t *pair = &validation->pairs[i];
-    json_t *row = shk_coll_row_json(&pair->row);
-    (void)json_object_set_new(row, "sender", json_integer(pair->ranks[0]));
-    (void)json_object_set_new(row, "receiver", json_integer(pair->ranks[1]));
-    shk_result_add_row(result, "collectives", row);
+    shk_result_add_collective(result, &validation->pairs[i].row, validation->pairs[i].ranks);
   }
   validation->measured += validation->count;
   validation->within_boxes += scope->within_boxes ? validation->count : 0;

@@ -26,7 +26,7 @@ static void keep_rows(const shk_session_t *session, const shk_comm_split_t *spli
     shk_coll_row_t row = shk_trial_row(trial, split, group);
     row.rail = shk_session_rail(session);
     shk_trial_add_figures(trial, &split->groups[group], SHK_AVERAGE_MEAN, &row);
-    shk_result_add_row(&session->run->result, "collectives", shk_coll_row_json(&row));
+    shk_result_add_collective(&session->run->result, &row, NULL);
   }
 }
 

@@ -29,7 +29,7 @@ shk_library(
         "//core/analysis:peers",
         "//core/analysis:statistics",
         "//core/analysis:thresholds",
-        "//core/baseline:comparison",
+        "//core/analysis/baseline:comparison",
         "//core/diagnosis:matrix",
         "//gpu/runner",
         "//gpu/telemetry",

@@ -3,7 +3,7 @@
 
 #include "cli/checks/device/phase.h"
 #include "cli/console.h"
-#include "core/baseline/comparison.h"
+#include "core/analysis/baseline/comparison.h"
 
 /* The index of the speed that matches the figure, or `speed_count`. */
 static size_t find_speed(const shk_device_run_t *phase, const shk_figure_series_t *series,
@@ -12,13 +12,10 @@ static size_t find_speed(const shk_device_run_t *phase, const shk_figure_series_
   size_t index = 0;
   for (; index < phase->speed_count; index++) {
     const shk_speed_label_t *label = &phase->labels[index];
-    if (label->device != figure->part || label->node->is_drill_peer || node_name == NULL ||
-        strcmp(shk_device_node_name(phase, label->node), node_name) != 0) {
-      continue;
-    }
-    char what[sizeof series->what];
-    shk_format(what, sizeof what, "%s %s", shk_device_check_name(label->check), label->metric);
-    if (strcmp(what, series->what) == 0) {
+    if (label->device == figure->part && !label->node->is_drill_peer && node_name != NULL &&
+        strcmp(shk_device_node_name(phase, label->node), node_name) == 0 &&
+        strcmp(shk_device_check_name(label->check), series->work.check) == 0 &&
+        strcmp(label->metric, series->work.metric) == 0) {
       break;
     }
   }
@@ -59,12 +56,12 @@ static double measure(void *context, const shk_figure_series_t *series, const sh
   return finished && !again->contended ? again->value : 0;
 }
 
-static json_t *describe(void *context, const shk_figure_series_t *series,
-                        const shk_figure_t *figure, shk_text_t *retest) {
+static shk_value_t describe(void *context, const shk_figure_series_t *series,
+                            const shk_figure_t *figure, shk_text_t *retest) {
   const shk_device_run_t *phase = context;
   const size_t index = find_speed(phase, series, figure);
   if (index == phase->speed_count) {
-    return NULL;
+    return (shk_value_t){0};
   }
   const shk_speed_label_t *label = &phase->labels[index];
   return shk_findings_describe(phase, label->node, label->device, label->check, retest);

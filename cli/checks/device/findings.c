@@ -25,47 +25,37 @@ static void write_retest(const shk_device_run_t *phase, const shk_device_node_t 
   shk_retest_write(phase->run, &request, command);
 }
 
-static json_t *text_if_any(const char *text) {
-  return text[0] == '\0' ? NULL : shk_json_text(text);
-}
-
-static json_t *identity_of(const shk_device_node_t *node, uint32_t device) {
+static shk_value_t add_identity(shk_pool_t *pool, const shk_device_node_t *node, uint32_t device,
+                                shk_value_t *object) {
   const shk_device_info_t *info = &node->offer.list.devices[device];
-  /* clang-format off */
-  return json_pack("{s:I, s:o, s:o*, s:o*, s:o*, s:o*, s:O*}",
-      "device", (json_int_t)device,
-      "model", shk_json_text(info->name),
-      "pci_address", text_if_any(info->bus_id),
-      "serial", text_if_any(node->devices[device].serial),
-      "uuid", text_if_any(info->uuid),
-      "numa_node", info->numa_node >= 0 ? json_integer(info->numa_node) : NULL,
-      "health", node->devices[device].health);
-  /* clang-format on */
+  return SHK_PUT(
+      pool, object, shk_value_integer("device", device), shk_value_text("model", info->name),
+      shk_value_text_if_any("pci_address", info->bus_id),
+      shk_value_text_if_any("serial", node->devices[device].serial),
+      shk_value_text_if_any("uuid", info->uuid),
+      shk_value_if(info->numa_node >= 0, shk_value_integer("numa_node", info->numa_node)),
+      node->devices[device].health);
 }
 
-static json_t *evidence_of(const shk_device_node_t *node, uint32_t devices, int32_t named,
-                           const shk_device_fault_t *problem) {
-  json_t *evidence = json_pack("{s:s, s:s, s:o*}", "backend",
-                               shk_device_kind_name(node->offer.list.devices[0].kind), "check",
-                               shk_device_check_name(problem->check), "driver",
-                               text_if_any(node->offer.list.version));
-  json_t *others = json_array();
+static shk_value_t evidence_of(shk_pool_t *pool, const shk_device_node_t *node, uint32_t devices,
+                               int32_t named, shk_device_check_t check) {
+  shk_value_t evidence = SHK_OBJECT(
+      pool, NULL, shk_value_text("backend", shk_device_kind_name(node->offer.list.devices[0].kind)),
+      shk_value_text("check", shk_device_check_name(check)),
+      shk_value_text_if_any("driver", node->offer.list.version));
+  shk_value_t others = shk_value_empty("devices", SHK_VALUE_LIST);
   for (uint32_t device = 0; device < node->offer.list.count; device++) {
     if ((int32_t)device == named) {
-      (void)json_object_update_new(evidence, identity_of(node, device));
+      add_identity(pool, node, device, &evidence);
     } else if ((devices >> device & 1U) != 0) {
-      (void)json_array_append_new(others, identity_of(node, device));
+      shk_value_append(pool, &others, add_identity(pool, node, device, &(shk_value_t){0}));
     }
   }
-  if (json_array_size(others) > 0) {
-    (void)json_object_set(evidence, "devices", others);
-  }
-  json_decref(others);
-  return evidence;
+  return SHK_PUT(pool, &evidence, shk_value_if(others.count > 0, others));
 }
 
-json_t *shk_findings_describe(const shk_device_run_t *phase, const shk_device_node_t *node,
-                              uint32_t device, shk_device_check_t check, shk_text_t *retest) {
+shk_value_t shk_findings_describe(const shk_device_run_t *phase, const shk_device_node_t *node,
+                                  uint32_t device, shk_device_check_t check, shk_text_t *retest) {
   char work[64];
   shk_format(work, sizeof work, "%s --device %s", shk_device_check_name(check),
              shk_device_kind_name(node->offer.list.devices[0].kind));
@@ -75,21 +65,22 @@ json_t *shk_findings_describe(const shk_device_run_t *phase, const shk_device_no
     request = (shk_retest_request_t){.kind = SHK_RETEST_CHECK_BASELINE};
   }
   shk_retest_write(phase->run, &request, retest);
-  return evidence_of(node, 1U << device, (int32_t)device, &(shk_device_fault_t){.check = check});
+  return evidence_of(&phase->run->result.pool, node, 1U << device, (int32_t)device, check);
 }
 
 void shk_findings_add(shk_device_run_t *phase, const shk_device_node_t *node, uint32_t devices,
                       int32_t device, const shk_device_fault_t *problem) {
   shk_text_t retest = {0};
   write_retest(phase, node, device >= 0, problem, &retest);
-  shk_finding_t finding = {.kind = devices != 0 ? SHK_KIND_DEVICE : SHK_KIND_NODE,
-                           .fault = problem->fault,
-                           .has_device = device >= 0,
-                           .device = (uint32_t)SHK_MAX(device, 0),
-                           .measured = problem->measured,
-                           .expected = problem->expected,
-                           .retest = retest.data,
-                           .evidence = evidence_of(node, devices, device, problem)};
+  shk_finding_t finding = {
+      .kind = devices != 0 ? SHK_KIND_DEVICE : SHK_KIND_NODE,
+      .fault = problem->fault,
+      .has_device = device >= 0,
+      .device = (uint32_t)SHK_MAX(device, 0),
+      .measured = problem->measured,
+      .expected = problem->expected,
+      .retest = retest.data,
+      .evidence = evidence_of(&phase->run->result.pool, node, devices, device, problem->check)};
   shk_format(finding.unit, sizeof finding.unit, "%s", problem->unit != NULL ? problem->unit : "");
   shk_format(finding.message, sizeof finding.message, "%s", problem->message);
   if (phase->pass == SHK_PASS_LOAD) {

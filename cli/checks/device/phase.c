@@ -163,9 +163,7 @@ bool shk_device_run_open(shk_device_run_t *phase) {
 void shk_device_run_close(shk_device_run_t *phase) {
   for (uint32_t i = 0; i < phase->node_count; i++) {
     shk_device_node_t *node = &phase->nodes[i];
-    for (uint32_t device = 0; device < node->offer.list.count; device++) {
-      json_decref(node->devices[device].health);
-    }
+
     free(node->devices);
     free(node->matrix.hops);
   }

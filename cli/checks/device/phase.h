@@ -28,7 +28,7 @@ typedef struct {
   bool measured;
   bool has_fault; /* each device keeps only its most severe fault */
   shk_device_fault_t problem;
-  json_t *health; /* from the check that found the fault, or else the latest; may be NULL */
+  shk_value_t health; /* from the check that found the fault, or else the latest; or no value */
 } shk_device_status_t;
 
 /* A node, and the rank that drives its devices. */
@@ -128,8 +128,8 @@ void shk_findings_from_device_faults(shk_device_run_t *phase);
 
 /* Appends the retest of a slowdown since the baseline. Returns the device's identity and
  * health, as a vendor will ask for them. */
-json_t *shk_findings_describe(const shk_device_run_t *phase, const shk_device_node_t *node,
-                              uint32_t device, shk_device_check_t check, shk_text_t *retest);
+shk_value_t shk_findings_describe(const shk_device_run_t *phase, const shk_device_node_t *node,
+                                  uint32_t device, shk_device_check_t check, shk_text_t *retest);
 
 /* baseline.c: compares the figures with the baseline, if there is one. */
 void shk_baseline_judge_devices(shk_device_run_t *phase);
@@ -137,7 +137,7 @@ void shk_baseline_judge_devices(shk_device_run_t *phase);
 /* record.c: result.json's rows, and bandwidth.csv. */
 void shk_record_result(shk_device_run_t *phase, shk_device_node_t *node,
                        const shk_device_result_t *result);
-json_t *shk_record_health(const shk_device_health_t *health);
+shk_value_t shk_record_health(shk_pool_t *pool, const shk_device_health_t *health);
 void shk_record_finish(shk_device_run_t *phase);
 
 /* table.c: the figures, for the terminal. */

@@ -5,84 +5,72 @@
 #include "cli/console.h"
 #include "gpu/telemetry/throttle.h"
 
-static json_t *index_if_any(int32_t index) {
-  return index >= 0 ? json_integer(index) : NULL;
-}
-
-static json_t *throttle_text(uint32_t reasons) {
+static const char *throttle_text(shk_pool_t *pool, uint32_t reasons) {
   char text[256];
   shk_throttle_describe(reasons, text, sizeof text);
-  return json_string(text);
+  return shk_pool_text(pool, text);
 }
 
-json_t *shk_record_health(const shk_device_health_t *health) {
+shk_value_t shk_record_health(shk_pool_t *pool, const shk_device_health_t *health) {
   if (health->readings == 0 && health->xid == 0 && health->ecc_uncorrected == 0) {
-    return NULL;
+    return (shk_value_t){0};
   }
-  /* clang-format off */
-  return json_pack("{s:o*, s:I, s:I, s:o}",
-      "xid", health->xid != 0 ? json_integer(health->xid) : NULL,
-      "ecc_corrected", (json_int_t)health->ecc_corrected,
-      "ecc_uncorrected", (json_int_t)health->ecc_uncorrected,
-      "throttle_reasons", throttle_text(health->throttle_reasons));
-  /* clang-format on */
+  return SHK_OBJECT(
+      pool, "health", shk_value_if(health->xid != 0, shk_value_integer("xid", health->xid)),
+      shk_value_integer("ecc_corrected", (int64_t)health->ecc_corrected),
+      shk_value_integer("ecc_uncorrected", (int64_t)health->ecc_uncorrected),
+      shk_value_text("throttle_reasons", throttle_text(pool, health->throttle_reasons)));
 }
 
-static json_t *samples_of(const shk_device_result_t *result) {
-  if (result->check != SHK_DEVICE_BURN || result->health.sample_count == 0) {
-    return NULL;
+static void add_samples(shk_pool_t *pool, const shk_device_health_t *health,
+                        shk_device_row_t *row) {
+  for (uint32_t i = 0; i < health->sample_count; i++) {
+    const shk_health_sample_t *sample = &health->samples[i];
+    const shk_burn_sample_row_t added = {
+        .seconds = sample->seconds,
+        .value = sample->rate,
+        .clock_MHz = sample->clock_mhz,
+        .power_W = sample->power_w,
+        .temperature_C = sample->temperature_c,
+        .throttle_reasons = throttle_text(pool, sample->throttle_reasons)};
+    SHK_APPEND(pool, &row->samples, added);
   }
-  json_t *samples = json_array();
-  for (uint32_t i = 0; i < result->health.sample_count; i++) {
-    const shk_health_sample_t *sample = &result->health.samples[i];
-    /* clang-format off */
-    (void)json_array_append_new(samples, json_pack("{s:f, s:f, s:I, s:I, s:I, s:o}",
-        "seconds", sample->seconds,
-        "value", sample->rate,
-        "clock_MHz", (json_int_t)sample->clock_mhz,
-        "power_W", (json_int_t)sample->power_w,
-        "temperature_C", (json_int_t)sample->temperature_c,
-        "throttle_reasons", throttle_text(sample->throttle_reasons)));
-    /* clang-format on */
-  }
-  return samples;
 }
 
-static json_t *row_of(const shk_device_run_t *phase, const shk_device_node_t *node,
-                      const shk_device_result_t *result, const shk_device_figure_t *figure) {
+static void add_row(const shk_device_run_t *phase, const shk_device_node_t *node,
+                    const shk_device_result_t *result, const shk_device_figure_t *figure) {
+  const shk_device_info_t *info = &node->offer.list.devices[result->device];
   const bool is_burn = result->check == SHK_DEVICE_BURN;
-  /* clang-format off */
-  return json_pack("{s:o, s:I, s:s, s:s, s:o, s:f, s:o, s:o, s:o*, s:o*, s:I, s:I, s:I, s:o*, s:o*,"
-                   " s:o*, s:o*, s:o*}",
-      "host", shk_json_text(shk_device_node_name(phase, node)),
-      "device", (json_int_t)result->device,
-      "backend", shk_device_kind_name(node->offer.list.devices[0].kind),
-      "check", shk_device_check_name(result->check),
-      "metric", shk_json_text(figure->metric),
-      "value", figure->value,
-      "unit", shk_json_text(figure->unit),
-      "size", shk_json_text(figure->size),
-      "numa_node", index_if_any(figure->numa_node),
-      "peer", index_if_any(figure->peer),
-      "rounds", (json_int_t)figure->rounds,
-      "checked", (json_int_t)figure->checked,
-      "wrong", (json_int_t)figure->wrong,
-      "contention", shk_device_node_has_gpus(node) ? NULL : json_real(figure->contention),
-      "under_load", phase->pass == SHK_PASS_LOAD ? json_true() : NULL,
-      "early", is_burn ? json_real(figure->early) : NULL,
-      "late", is_burn ? json_real(figure->late) : NULL,
-      "samples", figure == result->figures ? samples_of(result) : NULL);
-  /* clang-format on */
-}
-
-/* The members by which a later run decides whether its own figure is comparable. */
-static json_t *comparability_of(const shk_device_node_t *node, uint32_t device,
-                                const shk_device_figure_t *figure) {
-  const shk_device_info_t *info = &node->offer.list.devices[device];
-  return json_pack(
-      "{s:o, s:I, s:o*}", "model", shk_json_text(info->name), "processors",
-      (json_int_t)info->processors, "contended",
-      shk_device_node_has_gpus(node) ? NULL : json_boolean(shk_speeds_is_contended(info, figure)));
+  shk_device_row_t row = {.host = shk_device_node_name(phase, node),
+                          .device = result->device,
+                          .backend = shk_device_kind_name(node->offer.list.devices[0].kind),
+                          .check = shk_device_check_name(result->check),
+                          .metric = figure->metric,
+                          .value = figure->value,
+                          .unit = figure->unit,
+                          .size = figure->size,
+                          .numa_node = figure->numa_node,
+                          .peer = figure->peer,
+                          .rounds = (int64_t)figure->rounds,
+                          .checked = (int64_t)figure->checked,
+                          .wrong = (int64_t)figure->wrong,
+                          .contention = NAN,
+                          .under_load = phase->pass == SHK_PASS_LOAD,
+                          .early = is_burn ? figure->early : NAN,
+                          .late = is_burn ? figure->late : NAN,
+                          .model = info->name,
+                          .processors = info->processors};
+  if (!shk_device_node_has_gpus(node)) {
+    row.contention = figure->contention;
+    row.contended = shk_speeds_is_contended(info, figure) ? SHK_YES : SHK_NO;
+  }
+  shk_pool_t scratch = {0};
+  if (is_burn && figure == result->figures) {
+    add_samples(&scratch, &result->health, &row);
+  }
+  SHK_ADD_ROW(&phase->run->result, devices, &row);
+  shk_pool_check(&phase->run->result.pool, !scratch.out_of_memory);
+  shk_pool_free(&scratch, NULL);
 }
 
 static void report_failure(shk_run_t *run, const shk_error_t *error) {
@@ -143,9 +131,7 @@ void shk_record_result(shk_device_run_t *phase, shk_device_node_t *node,
     if (figure->is_missing) {
       continue;
     }
-    json_t *row = row_of(phase, node, result, figure);
-    (void)json_object_update_new(row, comparability_of(node, result->device, figure));
-    shk_result_add_row(&phase->run->result, "devices", row);
+    add_row(phase, node, result, figure);
     if (result->check == SHK_DEVICE_BANDWIDTH || result->check == SHK_DEVICE_P2P) {
       write_bandwidth(phase, node, result, figure);
     }

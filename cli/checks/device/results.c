@@ -21,12 +21,8 @@ static bool is_for_the_matrix(const shk_device_result_t *result) {
          result->figures[0].peer >= 0;
 }
 
-static void keep_health(shk_device_status_t *status, const shk_device_result_t *result) {
-  json_decref(status->health);
-  status->health = shk_record_health(&result->health);
-}
-
-static void record_fault(shk_device_node_t *node, const shk_device_result_t *result) {
+static void record_fault(shk_device_run_t *phase, shk_device_node_t *node,
+                         const shk_device_result_t *result) {
   shk_device_status_t *status = &node->devices[result->device];
   const int so_far = status->has_fault ? faults_by_outcome[status->problem.outcome].severity : 0;
   if (faults_by_outcome[result->outcome].severity <= so_far || is_for_the_matrix(result)) {
@@ -40,7 +36,7 @@ static void record_fault(shk_device_node_t *node, const shk_device_result_t *res
   shk_format(status->problem.message, sizeof status->problem.message, "%s %s: %s",
              faults_by_outcome[result->outcome].words, shk_device_check_name(result->check),
              result->reason);
-  keep_health(status, result);
+  status->health = shk_record_health(&phase->run->result.pool, &result->health);
 }
 
 static void leave_busy(shk_device_run_t *phase, shk_device_node_t *node,
@@ -68,14 +64,14 @@ static void take(shk_device_run_t *phase, shk_device_node_t *node,
   if (result->outcome == SHK_DEVICE_BUSY) {
     leave_busy(phase, node, result);
   }
-  record_fault(node, result);
+  record_fault(phase, node, result);
   if (result->outcome == SHK_DEVICE_MEASURED || is_for_the_matrix(result)) {
     status->measured = true;
     shk_speeds_take(phase, node, result);
     shk_links_take(phase, node, result);
   }
   if (!status->has_fault && result->health.readings > 0) {
-    keep_health(status, result);
+    status->health = shk_record_health(&phase->run->result.pool, &result->health);
   }
   if (phase->pass != SHK_PASS_RERUN && !node->is_drill_peer) {
     shk_record_result(phase, node, result);

@@ -26,8 +26,8 @@ shk_library(
         "//cli/coordinator/network:dead_switches",
         "//gpu/node:counters",
         "//gpu/node:inventory",
-        "//gpu/node:json",
         "//gpu/node:outline",
+        "//gpu/node:value",
         "//gpu/node/compare:comparison",
     ],
 )

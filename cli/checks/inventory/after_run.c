@@ -34,16 +34,15 @@ static bool accuses(const shk_run_t *run, const shk_finding_t *finding, uint32_t
 }
 
 /* Of both ends of a link; the ranks of one node have the same. */
-static void identify(const shk_run_t *run, const shk_inventories_t *inventories,
-                     shk_finding_t *finding) {
+static void identify(shk_run_t *run, const shk_inventories_t *inventories, shk_finding_t *finding) {
   uint32_t done = UINT32_MAX;
   for (uint32_t i = 0; i < finding->host_count; i++) {
     const uint32_t node = shk_inventories_node_of(run, finding->hosts[i]);
     shk_inventory_t inventory = {0};
     if (node != done && accuses(run, finding, node) &&
         shk_inventories_get(inventories, node, &inventory)) {
-      shk_evidence_add_identity(finding, shk_inventories_node_name(run, node), &inventory,
-                                shk_evidence_find_part(finding, &inventory));
+      shk_evidence_add_identity(&run->result.pool, finding, shk_inventories_node_name(run, node),
+                                &inventory, shk_evidence_find_part(finding, &inventory));
     }
     shk_inventory_free(&inventory);
     done = node;
@@ -175,7 +174,7 @@ static void blame_part(shk_run_t *run, const meter_t *meter, const shk_part_t *p
   shk_format(finding.message, sizeof finding.message,
              "%s %s: had uncorrected memory errors during the run", shk_part_kind_text(part->kind),
              label);
-  shk_evidence_add_identity(&finding, meter->name, &meter->inventory, part);
+  shk_evidence_add_identity(&run->result.pool, &finding, meter->name, &meter->inventory, part);
   shk_text_t retest = {0};
   const shk_retest_request_t request = {
       .kind = SHK_RETEST_COUNTERS, .hosts = &meter->node, .host_count = 1};
@@ -196,7 +195,7 @@ static void attach_rises(shk_run_t *run, const meter_t *meter) {
     }
     shk_format_append(finding->message, sizeof finding->message, "; on %s, %s", meter->name, text);
     for (size_t k = 0; k < meter->count; k++) {
-      shk_evidence_add_rise(finding, meter->name, &meter->rises[k]);
+      shk_evidence_add_rise(&run->result.pool, finding, meter->name, &meter->rises[k]);
     }
     attached = true;
   }

@@ -2,20 +2,19 @@
 
 #include <stdlib.h>
 
-#include "core/base/array.h"
-#include "gpu/node/json.h"
 #include "gpu/node/outline.h"
+#include "gpu/node/value.h"
 
 enum { MOST_CLASSES_SHOWN = 20 };
 
 typedef struct {
-  json_t *outline;
-  uint32_t *nodes;
-  uint32_t count;
-  size_t capacity;
+  shk_value_t outline;
+  uint64_t digest;
+  SHK_LIST(uint32_t) nodes;
 } class_t;
 
 typedef struct {
+  shk_pool_t *pool;
   class_t *classes; /* with room for one a node */
   uint32_t count;
   uint32_t nodes;
@@ -23,26 +22,21 @@ typedef struct {
   uint32_t active_ports;
 } sorting_t;
 
-/* Takes over the outline. */
-static bool join_class(sorting_t *sorting, uint32_t node, json_t *outline) {
+static void join_class(sorting_t *sorting, uint32_t node, const shk_inventory_t *inventory) {
+  shk_pool_t scratch = {0};
+  const shk_value_t outline = shk_inventory_outline(&scratch, inventory);
+  const uint64_t digest = shk_value_digest(&outline);
   uint32_t index = 0;
-  while (index < sorting->count && !json_equal(sorting->classes[index].outline, outline)) {
+  while (index < sorting->count && sorting->classes[index].digest != digest) {
     index++;
   }
-  class_t *like = &sorting->classes[index];
   if (index == sorting->count) {
-    like->outline = outline;
-    sorting->count++;
-  } else {
-    json_decref(outline);
+    sorting->classes[sorting->count++] =
+        (class_t){.outline = shk_value_copy(sorting->pool, &outline), .digest = digest};
   }
-  uint32_t *nodes =
-      shk_array_reserve(like->nodes, &like->capacity, (size_t)like->count + 1, sizeof *nodes);
-  if (nodes != NULL) {
-    like->nodes = nodes;
-    nodes[like->count++] = node;
-  }
-  return nodes != NULL && like->outline != NULL;
+  SHK_APPEND(sorting->pool, &sorting->classes[index].nodes, node);
+  shk_pool_check(sorting->pool, !scratch.out_of_memory);
+  shk_pool_free(&scratch, NULL);
 }
 
 static void count_parts(sorting_t *sorting, const shk_inventory_t *inventory) {
@@ -59,62 +53,58 @@ static void count_parts(sorting_t *sorting, const shk_inventory_t *inventory) {
 static int largest_first(const void *left, const void *right) {
   const class_t *a = left;
   const class_t *b = right;
-  if (a->count != b->count) {
-    return a->count > b->count ? -1 : 1;
+  if (a->nodes.count != b->nodes.count) {
+    return a->nodes.count > b->nodes.count ? -1 : 1;
   }
-  return (a->nodes[0] > b->nodes[0]) - (a->nodes[0] < b->nodes[0]);
+  return (a->nodes.items[0] > b->nodes.items[0]) - (a->nodes.items[0] < b->nodes.items[0]);
 }
 
 static bool sort_nodes(const shk_inventories_t *inventories, sorting_t *sorting) {
-  bool whole = true;
-  for (uint32_t node = 0; node < inventories->count && whole; node++) {
+  for (uint32_t node = 0; node < inventories->count; node++) {
     shk_inventory_t inventory = {0};
     if (shk_inventories_get(inventories, node, &inventory)) {
       count_parts(sorting, &inventory);
-      whole = join_class(sorting, node, shk_inventory_outline(&inventory));
+      join_class(sorting, node, &inventory);
     }
     shk_inventory_free(&inventory);
   }
+  const bool whole = !sorting->pool->out_of_memory;
   if (whole) {
     qsort(sorting->classes, sorting->count, sizeof *sorting->classes, largest_first);
   }
   return whole;
 }
 
-static json_t *class_to_json(const shk_run_t *run, const shk_inventories_t *inventories,
-                             const class_t *like) {
+static void add_row(shk_run_t *run, const shk_inventories_t *inventories, const class_t *like) {
   shk_text_t nodes = {0};
-  shk_result_list_hosts(&run->result, like->nodes, like->count, false, &nodes);
+  shk_result_list_hosts(&run->result, like->nodes.items, (uint32_t)like->nodes.count, false,
+                        &nodes);
   shk_inventory_t example = {0};
-  (void)shk_inventories_get(inventories, like->nodes[0], &example);
-  /* clang-format off */
-  json_t *row = json_pack("{s:o, s:I, s:O, s:o, s:o}",
-      "nodes", shk_json_text(shk_text_get(&nodes)),
-      "count", (json_int_t)like->count,
-      "outline", like->outline,
-      "example_node", shk_json_text(shk_inventories_node_name(run, like->nodes[0])),
-      "example", shk_inventory_to_json(&example));
-  /* clang-format on */
+  (void)shk_inventories_get(inventories, like->nodes.items[0], &example);
+  const shk_inventory_row_t row = {
+      .nodes = shk_pool_take(&run->result.pool, &nodes),
+      .count = (int64_t)like->nodes.count,
+      .outline = like->outline,
+      .example_node = shk_inventories_node_name(run, like->nodes.items[0]),
+      .example = shk_inventory_value(&run->result.pool, &example)};
+  SHK_ADD_ROW(&run->result, inventory, &row);
   shk_inventory_free(&example);
-  shk_text_free(&nodes);
-  return row;
 }
 
-/* Only where it differs from `usual`, which may be NULL. */
-static void show_class(shk_result_t *result, const class_t *like, const json_t *usual) {
+/* Only where it differs from `usual`, which may be no value. */
+static void show_class(shk_result_t *result, const class_t *like, const shk_value_t *usual) {
   shk_text_t *out = &result->tables;
-  shk_result_list_hosts(result, like->nodes, like->count, true, out);
-  shk_text_add(out, "%s\n", usual == NULL ? "" : ", like the first but for");
+  shk_result_list_hosts(result, like->nodes.items, (uint32_t)like->nodes.count, true, out);
+  shk_text_add(out, "%s\n", usual->kind == SHK_VALUE_NONE ? "" : ", like the first but for");
   for (int kind = 0; kind < SHK_PART_KIND_COUNT; kind++) {
     const char *title = shk_part_kind_text((shk_part_kind_t)kind);
-    const json_t *lines = json_object_get(like->outline, title);
-    const json_t *usual_lines = json_object_get(usual, title);
-    if (lines == NULL && usual_lines != NULL) {
+    const shk_value_t *lines = shk_value_find(&like->outline, title);
+    const shk_value_t *usual_lines = shk_value_find(usual, title);
+    if (lines->count == 0 && usual_lines->count > 0) {
       shk_text_add(out, "  %-11s none\n", title);
     }
-    for (size_t i = 0; i < json_array_size(lines) && !json_equal(lines, usual_lines); i++) {
-      shk_text_add(out, "  %-11s %s\n", i == 0 ? title : "",
-                   json_string_value(json_array_get(lines, i)));
+    for (size_t i = 0; i < lines->count && !shk_value_equal(lines, usual_lines); i++) {
+      shk_text_add(out, "  %-11s %s\n", i == 0 ? title : "", lines->items[i].text);
     }
   }
   shk_text_add(out, "\n");
@@ -122,7 +112,8 @@ static void show_class(shk_result_t *result, const class_t *like, const json_t *
 
 static void show_classes(shk_result_t *result, const sorting_t *sorting) {
   for (uint32_t i = 0; i < sorting->count && i < MOST_CLASSES_SHOWN; i++) {
-    show_class(result, &sorting->classes[i], i == 0 ? NULL : sorting->classes[0].outline);
+    show_class(result, &sorting->classes[i],
+               i == 0 ? &(shk_value_t){0} : &sorting->classes[0].outline);
   }
   if (sorting->count > MOST_CLASSES_SHOWN) {
     shk_text_add(&result->tables, "and %u more kinds of node; --json lists them all\n\n",
@@ -141,7 +132,9 @@ static void summarise(const sorting_t *sorting, shk_check_t *check) {
 
 shk_status_t shk_inventories_describe(shk_run_t *run, const shk_inventories_t *inventories,
                                       bool table, shk_check_t *check, shk_error_t *error) {
-  sorting_t sorting = {.classes = calloc((size_t)inventories->count + 1, sizeof(class_t))};
+  sorting_t sorting = {
+      .pool = &run->result.pool,
+      .classes = shk_pool_alloc(&run->result.pool, inventories->count, sizeof(class_t))};
   if (sorting.classes == NULL) {
     return SHK_FAIL_NO_MEMORY(error);
   }
@@ -150,14 +143,8 @@ shk_status_t shk_inventories_describe(shk_run_t *run, const shk_inventories_t *i
   if (whole && table) {
     show_classes(&run->result, &sorting);
   }
-  for (uint32_t i = 0; i < sorting.count; i++) {
-    if (whole) {
-      shk_result_add_row(&run->result, "inventory",
-                         class_to_json(run, inventories, &sorting.classes[i]));
-    }
-    json_decref(sorting.classes[i].outline);
-    free(sorting.classes[i].nodes);
+  for (uint32_t i = 0; i < sorting.count && whole; i++) {
+    add_row(run, inventories, &sorting.classes[i]);
   }
-  free(sorting.classes);
   return whole ? SHK_OK : SHK_FAIL_NO_MEMORY(error);
 }

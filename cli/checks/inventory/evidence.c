@@ -6,10 +6,8 @@ bool shk_evidence_mentions(const shk_finding_t *finding, const char *identity) {
   if (identity[0] == '\0') {
     return false;
   }
-  for (void *at = json_object_iter(finding->evidence); at != NULL;
-       at = json_object_iter_next(finding->evidence, at)) {
-    const char *text = json_string_value(json_object_iter_value(at));
-    if (text != NULL && strcmp(text, identity) == 0) {
+  SHK_EACH (member, finding->evidence) {
+    if (strcmp(shk_value_as_text(member), identity) == 0) {
       return true;
     }
   }
@@ -17,10 +15,8 @@ bool shk_evidence_mentions(const shk_finding_t *finding, const char *identity) {
 }
 
 const char *shk_evidence_nic(const shk_finding_t *finding) {
-  const json_t *first = json_array_get(json_object_get(finding->evidence, "parts"), 0);
-  const char *address =
-      json_string_value(json_object_get(first, shk_fact_info(SHK_FACT_PCI_ADDRESS)->name));
-  return address == NULL ? "" : address;
+  const shk_value_t *first = shk_value_at(shk_value_find(&finding->evidence, "parts"), 0);
+  return shk_value_find_text(first, shk_fact_info(SHK_FACT_PCI_ADDRESS)->name);
 }
 
 void shk_evidence_rail(shk_part_kind_t kind, const char *name, char *rail, size_t size) {
@@ -55,48 +51,47 @@ const shk_part_t *shk_evidence_find_part(const shk_finding_t *finding,
   return found;
 }
 
-/* For want of memory the finding stands without it. */
-static void add_row(shk_finding_t *finding, const char *list, json_t *row) {
-  if (finding->evidence == NULL) {
-    finding->evidence = json_object();
-  }
-  if (json_object_get(finding->evidence, list) == NULL) {
-    (void)json_object_set_new(finding->evidence, list, json_array());
-  }
-  (void)json_array_append_new(json_object_get(finding->evidence, list), row);
+static void add_row(shk_pool_t *pool, shk_finding_t *finding, const char *key, shk_value_t row) {
+  shk_value_t list = *shk_value_find(&finding->evidence, key);
+  list.kind = SHK_VALUE_LIST;
+  shk_value_append(pool, &list, row);
+  SHK_PUT(pool, &finding->evidence, shk_value_named(key, list));
 }
 
-static void add_part(shk_finding_t *finding, const char *node, const shk_part_t *part) {
+static void add_part(shk_pool_t *pool, shk_finding_t *finding, const char *node,
+                     const shk_part_t *part) {
   static const shk_fact_t facts[] = {SHK_FACT_PCI_ADDRESS, SHK_FACT_MODEL,
                                      SHK_FACT_SERIAL,      SHK_FACT_UNIQUE_ID,
                                      SHK_FACT_FIRMWARE,    SHK_FACT_DRIVER_VERSION};
-  json_t *row =
-      json_pack("{s:o, s:s, s:s*}", "node", shk_json_text(node), "kind",
-                shk_part_kind_text(part->kind), "name", part->name[0] == '\0' ? NULL : part->name);
+  shk_value_t row = SHK_OBJECT(pool, NULL, shk_value_text("node", node),
+                               shk_value_text("kind", shk_part_kind_text(part->kind)),
+                               shk_value_text_if_any("name", part->name));
   for (size_t i = 0; i < SHK_COUNT_OF(facts); i++) {
     if (shk_part_knows(part, facts[i])) {
-      (void)json_object_set_new(row, shk_fact_info(facts[i])->name,
-                                json_string(shk_part_text(part, facts[i])));
+      SHK_PUT(pool, &row,
+              shk_value_text(shk_fact_info(facts[i])->name, shk_part_text(part, facts[i])));
     }
   }
-  add_row(finding, "parts", row);
+  add_row(pool, finding, "parts", row);
 }
 
-void shk_evidence_add_identity(shk_finding_t *finding, const char *node,
+void shk_evidence_add_identity(shk_pool_t *pool, shk_finding_t *finding, const char *node,
                                const shk_inventory_t *inventory, const shk_part_t *part) {
   const shk_part_t *machine = shk_inventory_find(inventory, SHK_PART_NODE, "");
   if (part != NULL && part != machine) {
-    add_part(finding, node, part);
+    add_part(pool, finding, node, part);
   }
   if (machine != NULL) {
-    add_part(finding, node, machine);
+    add_part(pool, finding, node, machine);
   }
 }
 
-void shk_evidence_add_rise(shk_finding_t *finding, const char *node,
+void shk_evidence_add_rise(shk_pool_t *pool, shk_finding_t *finding, const char *node,
                            const shk_counter_increase_t *rise) {
-  add_row(finding, "counters",
-          json_pack("{s:o, s:s, s:s, s:I, s:b}", "node", shk_json_text(node), "part",
-                    rise->part->name, "counter", shk_fact_info(rise->counter)->name, "rise",
-                    (json_int_t)rise->rise, "at_least", (int)rise->at_least));
+  add_row(
+      pool, finding, "counters",
+      SHK_OBJECT(pool, NULL, shk_value_text("node", node), shk_value_text("part", rise->part->name),
+                 shk_value_text("counter", shk_fact_info(rise->counter)->name),
+                 shk_value_integer("rise", (int64_t)rise->rise),
+                 shk_value_flag("at_least", rise->at_least)));
 }

@@ -2,7 +2,7 @@
 #ifndef CLI_CHECKS_INVENTORY_EVIDENCE_H
 #define CLI_CHECKS_INVENTORY_EVIDENCE_H
 
-#include "core/report/result.h"
+#include "core/model/result.h"
 #include "gpu/node/counters.h"
 
 /* The GPU or NIC of this node that the finding is about, or NULL. */
@@ -20,11 +20,11 @@ const char *shk_evidence_nic(const shk_finding_t *finding);
 void shk_evidence_rail(shk_part_kind_t kind, const char *name, char *rail, size_t size);
 
 /* Adds the node and the part, which may be NULL, to "parts". */
-void shk_evidence_add_identity(shk_finding_t *finding, const char *node,
+void shk_evidence_add_identity(shk_pool_t *pool, shk_finding_t *finding, const char *node,
                                const shk_inventory_t *inventory, const shk_part_t *part);
 
 /* Adds it to "counters". */
-void shk_evidence_add_rise(shk_finding_t *finding, const char *node,
+void shk_evidence_add_rise(shk_pool_t *pool, shk_finding_t *finding, const char *node,
                            const shk_counter_increase_t *rise);
 
 #endif

@@ -67,7 +67,8 @@ static void add_finding(const court_t *court, const shk_difference_t *difference
   shk_finding_t finding = finding_for(difference);
   shk_inventory_t inventory = {0};
   (void)shk_inventories_get(court->inventories, node, &inventory);
-  shk_evidence_add_identity(&finding, shk_inventories_node_name(run, node), &inventory,
+  shk_evidence_add_identity(&run->result.pool, &finding, shk_inventories_node_name(run, node),
+                            &inventory,
                             shk_inventory_find(&inventory, difference->kind, difference->part));
   shk_inventory_free(&inventory);
   shk_text_t retest = {0};

@@ -4,7 +4,7 @@
 
 #include "cli/checks/pingpong/prober.h"
 #include "cli/coordinator/retest.h"
-#include "core/baseline/comparison.h"
+#include "core/analysis/baseline/comparison.h"
 
 typedef struct {
   shk_rail_prober_t rail; /* open if it has seats */
@@ -74,16 +74,17 @@ static double measure(void *context, const shk_figure_series_t *series, const sh
                          : reading.rate[series->direction == SHK_DIRECTION_TX ? 0 : 1] / 1e9;
 }
 
-static json_t *describe(void *context, const shk_figure_series_t *series,
-                        const shk_figure_t *figure, shk_text_t *retest) {
+static shk_value_t describe(void *context, const shk_figure_series_t *series,
+                            const shk_figure_t *figure, shk_text_t *retest) {
   const bench_t *bench = context;
-  const shk_run_t *run = bench->rail.run;
+  shk_run_t *run = bench->rail.run;
   const shk_rail_t *rail = shk_network_rail(run->network, rail_of(run->network, series));
   const shk_retest_request_t request = {.kind = SHK_RETEST_PINGPONG_BASELINE,
                                         .transport = shk_network_traits(run->network),
                                         .rail = shk_rail_nic(rail)};
   shk_retest_write(run, &request, retest);
-  return json_pack("{s:I}", "rank", (json_int_t)run->rank_map.rank_of_host[figure->host]);
+  return SHK_OBJECT(&run->result.pool, NULL,
+                    shk_value_integer("rank", run->rank_map.rank_of_host[figure->host]));
 }
 
 void shk_pingpong_judge_baseline(shk_run_t *run, int64_t pass_ns) {

@@ -68,11 +68,12 @@ static shk_criteria_t criteria_for(const survey_t *survey) {
   return criteria;
 }
 
-static json_t *nic_evidence(void *context, uint32_t host) {
+static shk_value_t nic_evidence(void *context, uint32_t host) {
   const shk_rail_prober_t *prober = context;
   const shk_rail_t *rail = shk_network_rail(prober->run->network, prober->rail);
-  return json_pack("{s:I, s:o*}", "rank", (json_int_t)prober->run->rank_map.rank_of_host[host],
-                   "subnet", rail->subnet[0] == '\0' ? NULL : shk_json_text(rail->subnet));
+  return SHK_OBJECT(&prober->run->result.pool, NULL,
+                    shk_value_integer("rank", prober->run->rank_map.rank_of_host[host]),
+                    shk_value_text_if_any("subnet", rail->subnet));
 }
 
 /* An endpoint that opens on most nodes should open on all. */

@@ -145,11 +145,12 @@ static void on_met(void *context, uint32_t rank, const shk_reply_t *reply) {
 }
 
 static uint32_t record_incident(shk_rail_prober_t *rail, const shk_text_t *text) {
-  const size_t count = json_array_size(rail->incidents);
-  return count < MOST_INCIDENTS &&
-                 json_array_append_new(rail->incidents, shk_json_text(shk_text_get(text))) == 0
-             ? (uint32_t)count + 1
-             : 0;
+  shk_pool_t *pool = &rail->run->result.pool;
+  const size_t count = rail->incidents.count;
+  if (count < MOST_INCIDENTS) {
+    SHK_APPEND(pool, &rail->incidents, shk_pool_text(pool, shk_text_get(text)));
+  }
+  return rail->incidents.count > count ? (uint32_t)count + 1 : 0;
 }
 
 /* Wrong data says more than a failure, and a failure more than the cancellation that it caused. */
@@ -331,9 +332,9 @@ static void check_pinning(shk_rail_prober_t *rail) {
 
 shk_status_t shk_rail_prober_open(shk_rail_prober_t *rail, shk_prober_t *out) {
   rail->sides = calloc(rail->run->result.host_count, sizeof *rail->sides);
-  rail->incidents = json_array();
+
   *out = (shk_prober_t){measure, is_present, rail};
-  if (rail->sides == NULL || rail->incidents == NULL) {
+  if (rail->sides == NULL) {
     return SHK_ERR_NO_MEMORY;
   }
   check_pinning(rail);
@@ -345,12 +346,12 @@ void shk_rail_prober_close(shk_rail_prober_t *rail) {
     free(rail->sides[host].refusal);
   }
   free(rail->sides);
-  json_decref(rail->incidents);
+
   rail->sides = NULL;
-  rail->incidents = NULL;
+  rail->incidents = (shk_texts_t){0};
 }
 
 const char *shk_rail_prober_incident(void *context, uint32_t incident) {
   const shk_rail_prober_t *rail = context;
-  return incident == 0 ? NULL : json_string_value(json_array_get(rail->incidents, incident - 1));
+  return incident == 0 ? NULL : rail->incidents.items[incident - 1];
 }

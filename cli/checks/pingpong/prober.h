@@ -37,7 +37,7 @@ typedef struct {
   void *context;
 
   shk_pair_side_t *sides; /* one for each host */
-  json_t *incidents;      /* texts */
+  shk_texts_t incidents;  /* in the result's pool */
   float usual_rate;       /* in the latest round of a brisk survey */
   bool has_stalled;       /* some meeting on this rail */
   uint64_t surveyed_pairs;

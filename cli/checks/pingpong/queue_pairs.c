@@ -49,18 +49,17 @@ void shk_queue_pairs_add(shk_queue_pairs_t *record, uint32_t sender, uint32_t re
   }
 }
 
-json_t *shk_queue_pairs_json(const shk_queue_pairs_t *record) {
+shk_value_t shk_queue_pairs_value(const shk_queue_pairs_t *record) {
   const shk_queue_pair_rates_t *rates = &record->most_uneven;
   const shk_host_t *hosts = record->run->result.hosts;
-  if (rates->count == 0) {
-    return NULL;
-  }
-  json_t *figures = json_array();
+  shk_pool_t *pool = &record->run->result.pool;
+  shk_value_t figures = shk_value_empty("bandwidth_GBps", SHK_VALUE_LIST);
   for (uint32_t i = 0; i < rates->count; i++) {
-    (void)json_array_append_new(figures, json_real(rates->bytes_per_second[i] / 1e9));
+    shk_value_append(pool, &figures, shk_value_number(NULL, rates->bytes_per_second[i] / 1e9));
   }
-  return json_pack("{s:o, s:o, s:o}", "src", shk_json_text(hosts[rates->sender].label), "dst",
-                   shk_json_text(hosts[rates->receiver].label), "bandwidth_GBps", figures);
+  return shk_value_if(rates->count > 0,
+                      SHK_OBJECT(pool, NULL, shk_value_text("src", hosts[rates->sender].label),
+                                 shk_value_text("dst", hosts[rates->receiver].label), figures));
 }
 
 void shk_queue_pairs_show(const shk_queue_pairs_t *record, shk_text_t *out) {

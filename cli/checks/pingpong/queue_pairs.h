@@ -28,8 +28,8 @@ typedef struct {
 void shk_queue_pairs_add(shk_queue_pairs_t *record, uint32_t sender, uint32_t receiver,
                          const shk_pingpong_result_t *received);
 
-/* These give the most uneven pair: NULL, and nothing, if there was none. */
-json_t *shk_queue_pairs_json(const shk_queue_pairs_t *record);
+/* These give the most uneven pair: no value, and nothing, if there was none. */
+shk_value_t shk_queue_pairs_value(const shk_queue_pairs_t *record);
 void shk_queue_pairs_show(const shk_queue_pairs_t *record, shk_text_t *out);
 
 /* After the last rail. */

@@ -3,8 +3,8 @@
 #include <math.h>
 
 #include "core/analysis/thresholds.h"
-#include "core/baseline/node_figures.h"
 #include "core/config/units.h"
+#include "core/import/node_figures.h"
 #include "core/report/pairs_csv.h"
 
 enum { RINGPINGPONG_BYTES = 1024 };
@@ -29,16 +29,14 @@ static shk_pair_row_t row_for(const shk_rail_record_t *record, const shk_reading
                           .status = corrupt ? "corrupt" : outcome};
 }
 
-static void keep_row(shk_rail_record_t *record, const shk_pair_row_t *row) {
-  shk_run_t *run = record->run;
-  if (run->pairs.stream != NULL) {
-    shk_pairs_csv_row(run->pairs.stream, row);
-  }
-  const bool paced = row->latency_ns <= 0;
-  if (shk_measurements_add(&record->measurements, &record->host_table, row, paced, NULL) ==
-      SHK_ERR_NO_MEMORY) {
-    run->result.out_of_memory = true;
-  }
+static void keep_row(shk_rail_record_t *record, const shk_reading_t *reading, int sender,
+                     const shk_pair_row_t *row) {
+  const bool auto_sized = row->latency_ns <= 0;
+  shk_pair_sink_add(&record->run->pair_sink, row, auto_sized);
+  const shk_status_t status =
+      shk_measurements_add(&record->measurements, reading->node[sender], reading->node[1 - sender],
+                           row, auto_sized, NULL);
+  shk_pool_check(&record->run->result.pool, status != SHK_ERR_NO_MEMORY);
 }
 
 /* A round trip has no direction, so wrong data shows on the two rows that have one. */
@@ -53,13 +51,13 @@ static void keep_rows(shk_rail_record_t *record, const shk_reading_t *reading,
     row.latency_ns = latency->median_ns;
     row.minimum_ns = latency->minimum_ns;
     row.p99_ns = latency->p99_ns;
-    keep_row(record, &row);
+    keep_row(record, reading, 0, &row);
   }
   for (int sender = 0; sender < 2; sender++) {
     shk_pair_row_t row = row_for(record, reading, sender, reading->corrupt[sender]);
     row.bytes = sides[1 - sender]->result.stream_message_bytes;
     row.bytes_per_second = done ? reading->rate[sender] : 0;
-    keep_row(record, &row);
+    keep_row(record, reading, sender, &row);
     if (done) {
       shk_queue_pairs_add(&record->queue_pairs, reading->node[sender], reading->node[1 - sender],
                           &sides[1 - sender]->result);
@@ -94,20 +92,15 @@ void shk_rail_record_pair(void *record, const shk_reading_t *reading,
   keep_rows(own, reading, sides);
 }
 
-static json_t *figure_or_null(double figure) {
-  return figure > 0 ? json_real(figure) : json_null();
-}
-
 /* IMB and fi_pingpong report means, where the rest of our figures are medians. */
-static json_t *mean_latencies(const shk_rail_record_t *record) {
+static void add_mean_latencies(const shk_rail_record_t *record, shk_rail_row_t *row) {
   const shk_sizes_t *sizes = &record->run->settings->sizes;
-  json_t *rows = json_array();
   for (uint32_t i = 0; i < sizes->count && record->timed_pairs > 0; i++) {
     const double mean_ns = record->summed_means_ns[i] / (double)record->timed_pairs;
-    (void)json_array_append_new(rows, json_pack("{s:I, s:o}", "bytes", (json_int_t)sizes->bytes[i],
-                                                "latency_us", figure_or_null(mean_ns / 1e3)));
+    const shk_mean_latency_row_t mean = {.bytes = (int64_t)sizes->bytes[i],
+                                         .latency_us = shk_figure_if_any(mean_ns / 1e3)};
+    SHK_APPEND(&record->run->result.pool, &row->mean_latencies, mean);
   }
-  return rows;
 }
 
 static void add_table(const shk_rail_record_t *record, const shk_rail_prober_t *prober,
@@ -130,22 +123,20 @@ static void add_table(const shk_rail_record_t *record, const shk_rail_prober_t *
 void shk_rail_record_finish(const shk_rail_record_t *record, const shk_rail_prober_t *prober,
                             const shk_diagnosis_t *diagnosis, bool table) {
   shk_result_t *result = &record->run->result;
-  /* clang-format off */
-  shk_result_add_row(result, "pingpong", json_pack("{s:o, s:I, s:I, s:o, s:o, s:o, s:o, s:o, s:I, s:I, s:o, s:o*}",
-      "rail", shk_json_text(record->rail->name),
-      "pairs_planned", (json_int_t)prober->planned_pairs,
-      "pairs_measured", (json_int_t)diagnosis->pairs_done,
-      "latency_us", figure_or_null(diagnosis->typical_latency_ns / 1e3),
-      "bandwidth_GBps", figure_or_null(diagnosis->typical_rate / 1e9),
-      "lowest_bandwidth_GBps", figure_or_null(record->slowest_rate / 1e9),
-      "highest_bandwidth_GBps", figure_or_null(record->fastest_rate / 1e9),
-      "bisection_GBps", figure_or_null(diagnosis->bisection_rate / 1e9),
-      "bytes_received", (json_int_t)prober->received_bytes,
-      "bytes_checked", (json_int_t)prober->checked_bytes,
-      "mean_latencies", mean_latencies(record),
-      "most_uneven_queue_pairs", shk_queue_pairs_json(&record->queue_pairs)));
-  /* clang-format on */
-  shk_node_figures_add(result, &record->measurements, &record->host_table);
+  shk_rail_row_t row = {.rail = record->rail->name,
+                        .latency_us = shk_figure_if_any(diagnosis->typical_latency_ns / 1e3),
+                        .bandwidth_GBps = shk_figure_if_any(diagnosis->typical_rate / 1e9),
+                        .pairs_planned = (int64_t)prober->planned_pairs,
+                        .pairs_measured = (int64_t)diagnosis->pairs_done,
+                        .lowest_bandwidth_GBps = shk_figure_if_any(record->slowest_rate / 1e9),
+                        .highest_bandwidth_GBps = shk_figure_if_any(record->fastest_rate / 1e9),
+                        .bisection_GBps = shk_figure_if_any(diagnosis->bisection_rate / 1e9),
+                        .bytes_received = (int64_t)prober->received_bytes,
+                        .bytes_checked = (int64_t)prober->checked_bytes,
+                        .most_uneven_queue_pairs = shk_queue_pairs_value(&record->queue_pairs)};
+  add_mean_latencies(record, &row);
+  SHK_ADD_ROW(result, pingpong, &row);
+  shk_node_figures_add(result, &record->measurements);
   if (table) {
     add_table(record, prober, diagnosis);
   }
@@ -162,6 +153,5 @@ void shk_rail_record_finish(const shk_rail_record_t *record, const shk_rail_prob
 }
 
 void shk_rail_record_free(shk_rail_record_t *record) {
-  shk_host_table_free(&record->host_table);
   shk_measurements_free(&record->measurements);
 }

@@ -20,7 +20,6 @@ typedef struct {
   double fastest_rate;
   uint64_t timed_pairs;
   double summed_means_ns[SHK_MAX_SIZES];
-  shk_host_table_t host_table;
   shk_measurements_t measurements;
 } shk_rail_record_t;
 

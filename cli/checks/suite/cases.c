@@ -1,11 +1,9 @@
 #include "cli/checks/suite/cases.h"
 
-#include <string.h>
-
 #include "core/base/clock.h"
-#include "core/report/result.h"
 
-static const char *const statuses[SHK_CASE_STATUS_COUNT] = {"skipped", "pass", "flaky", "fail"};
+static const shk_test_status_t statuses[SHK_CASE_STATUS_COUNT] = {
+    SHK_TEST_STATUS_SKIPPED, SHK_TEST_STATUS_PASS, SHK_TEST_STATUS_FLAKY, SHK_TEST_STATUS_FAIL};
 
 typedef struct {
   char text[sizeof(shk_test_case_t)];
@@ -17,65 +15,39 @@ static case_key_t key_of(const shk_test_case_t *item) {
   return key;
 }
 
-shk_case_status_t shk_cases_status(const json_t *row) {
-  const char *word = json_string_value(json_object_get(row, "status"));
-  for (size_t i = 0; i < SHK_COUNT_OF(statuses) && word != NULL; i++) {
-    if (strcmp(word, statuses[i]) == 0) {
-      return (shk_case_status_t)i;
+bool shk_cases_contain(const shk_cases_t *cases, const shk_test_case_t *item) {
+  uint32_t index = 0;
+  return shk_nameset_find(&cases->keys, key_of(item).text, &index);
+}
+
+size_t shk_cases_add(shk_pool_t *pool, shk_cases_t *cases, const shk_test_case_t *item) {
+  const size_t before = cases->count;
+  shk_case_row_t *row = SHK_DICT_AT(pool, cases, key_of(item).text);
+  if (row != NULL && row->status < statuses[item->status]) {
+    *row = (shk_case_row_t){.name = shk_pool_text(pool, item->name),
+                            .class_ = shk_pool_text(pool, item->class_name),
+                            .status = statuses[item->status],
+                            .seconds = shk_seconds(item->duration_ns),
+                            .message = shk_pool_text(pool, item->message)};
+  }
+  return cases->count - before;
+}
+
+size_t shk_cases_merge(shk_pool_t *pool, shk_cases_t *cases, shk_cases_t *later) {
+  const size_t all = cases->count + later->count;
+  SHK_EACH (row, *later) {
+    shk_case_row_t *known = SHK_DICT_AT(pool, cases, later->keys.names[row - later->items]);
+    if (known == NULL) {
+      break;
     }
-  }
-  return SHK_CASE_SKIPPED;
-}
-
-bool shk_cases_contain(const json_t *cases, const shk_test_case_t *item) {
-  return json_object_get(cases, key_of(item).text) != NULL;
-}
-
-size_t shk_cases_add(json_t *cases, const shk_test_case_t *item) {
-  const case_key_t key = key_of(item);
-  const size_t before = json_object_size(cases);
-  const json_t *known = json_object_get(cases, key.text);
-  if (known == NULL || shk_cases_status(known) < item->status) {
-    (void)json_object_set_new_nocheck(
-        cases, key.text,
-        json_pack("{s:o, s:o, s:s, s:f, s:o}", "name", shk_json_text(item->name), "class",
-                  shk_json_text(item->class_name), "status", statuses[item->status], "seconds",
-                  shk_seconds(item->duration_ns), "message", shk_json_text(item->message)));
-  }
-  return json_object_size(cases) - before;
-}
-
-size_t shk_cases_merge(json_t *cases, json_t *later) {
-  size_t known_count = 0;
-  for (void *at = json_object_iter(later); at != NULL; at = json_object_iter_next(later, at)) {
-    json_t *row = json_object_iter_value(at);
-    json_t *known = json_object_get(cases, json_object_iter_key(at));
-    const shk_case_status_t was = shk_cases_status(known);
-    const shk_case_status_t now = shk_cases_status(row);
-    known_count += known == NULL ? 0 : 1;
+    const shk_test_status_t was = known->status;
     /* The row of a failure is the one with the message. */
-    json_t *kept = known != NULL && now < was && now != SHK_CASE_FLAKY ? known : row;
-    if (was != now && was != SHK_CASE_SKIPPED && now != SHK_CASE_SKIPPED) {
-      (void)json_object_set_new(kept, "status", json_string(statuses[SHK_CASE_FLAKY]));
-    }
-    (void)json_object_set_nocheck(cases, json_object_iter_key(at), kept);
-  }
-  return known_count;
-}
-
-bool shk_cases_have_flaky(json_t *cases) {
-  for (void *at = json_object_iter(cases); at != NULL; at = json_object_iter_next(cases, at)) {
-    if (shk_cases_status(json_object_iter_value(at)) == SHK_CASE_FLAKY) {
-      return true;
+    *known = row->status < was && row->status != SHK_TEST_STATUS_FLAKY ? *known : *row;
+    if (was != row->status && SHK_MIN(was, row->status) > SHK_TEST_STATUS_SKIPPED) {
+      known->status = SHK_TEST_STATUS_FLAKY;
     }
   }
-  return false;
-}
-
-json_t *shk_cases_list(json_t *cases) {
-  json_t *list = json_array();
-  for (void *at = json_object_iter(cases); at != NULL; at = json_object_iter_next(cases, at)) {
-    (void)json_array_append(list, json_object_iter_value(at));
-  }
-  return list;
+  shk_nameset_free(&later->keys);
+  *later = (shk_cases_t){0};
+  return all - cases->count;
 }

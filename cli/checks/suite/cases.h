@@ -1,10 +1,9 @@
-/* The cases of one test on one node, as an object of result.json's rows by class and name. */
+/* The cases of one test on one node, by class and name. */
 #ifndef CLI_CHECKS_SUITE_CASES_H
 #define CLI_CHECKS_SUITE_CASES_H
 
-#include <jansson.h>
-
 #include "cli/checks/suite/runner/junit.h"
+#include "core/model/rows.h"
 
 SHK_BEGIN_DECLS
 
@@ -12,20 +11,16 @@ SHK_BEGIN_DECLS
  * flaky. */
 enum { SHK_MOST_CASES_KEPT = 200000 };
 
+typedef SHK_DICT(shk_case_row_t) shk_cases_t;
+
 /* If one attempt reports a case twice, the more severe status counts. Returns how many rows it
  * added. */
-size_t shk_cases_add(json_t *cases, const shk_test_case_t *item);
-bool shk_cases_contain(const json_t *cases, const shk_test_case_t *item);
+size_t shk_cases_add(shk_pool_t *pool, shk_cases_t *cases, const shk_test_case_t *item);
+bool shk_cases_contain(const shk_cases_t *cases, const shk_test_case_t *item);
 
-/* Merges a later attempt's cases: one that has both failed and passed is flaky. Returns how many
- * were already there. */
-size_t shk_cases_merge(json_t *cases, json_t *later);
-
-shk_case_status_t shk_cases_status(const json_t *row);
-bool shk_cases_have_flaky(json_t *cases);
-
-/* A new array of the rows. */
-json_t *shk_cases_list(json_t *cases);
+/* Merges a later attempt's cases, and empties those: one that has both failed and passed is flaky.
+ * Returns how many were already there. */
+size_t shk_cases_merge(shk_pool_t *pool, shk_cases_t *cases, shk_cases_t *later);
 
 SHK_END_DECLS
 

@@ -3,7 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/checks/suite/cases.h"
 #include "cli/checks/suite/peers.h"
 #include "cli/coordinator/retest.h"
 
@@ -15,7 +14,7 @@ typedef struct {
   bool none_started; /* none of them could be started */
   char names[200];
   char first_reason[280];
-  json_t *evidence;
+  shk_value_t evidence;
 } node_failures_t;
 
 typedef struct {
@@ -45,13 +44,15 @@ static void add_finding(const judge_t *judge, shk_finding_t *finding) {
   shk_text_free(&retest);
 }
 
-static json_t *evidence_of(const shk_test_entry_t *entry) {
-  const json_t *attempts = json_object_get(entry->row, "attempts");
-  const json_t *last = json_array_get(attempts, json_array_size(attempts) - 1);
-  return json_pack("{s:O, s:I, s:O*, s:O*, s:O*}", "test", json_object_get(entry->row, "name"),
-                   "attempts", (json_int_t)json_array_size(attempts), "variable",
-                   json_object_get(entry->row, "variable"), "devices",
-                   json_object_get(entry->row, "devices"), "log", json_object_get(last, "log"));
+static shk_value_t evidence_of(const judge_t *judge, const shk_test_entry_t *entry) {
+  const shk_test_row_t *row = &entry->row;
+  const size_t attempts = row->attempts.count;
+  return SHK_OBJECT(
+      &judge->result->pool, NULL, shk_value_text("test", row->name),
+      shk_value_integer("attempts", (int64_t)attempts),
+      shk_value_text_if_any("variable", row->variable),
+      shk_value_text_if_any("devices", row->devices),
+      shk_value_text_if_any("log", attempts == 0 ? NULL : row->attempts.items[attempts - 1].log));
 }
 
 static void record_failure(const judge_t *judge, uint32_t test, uint32_t node, const char *name,
@@ -62,7 +63,7 @@ static void record_failure(const judge_t *judge, uint32_t test, uint32_t node, c
   record->none_started = (first || record->none_started) && entry->state == SHK_TEST_NOT_STARTED;
   if (first) {
     (void)shk_copy_text(record->first_reason, sizeof record->first_reason, reason);
-    record->evidence = evidence_of(entry);
+    record->evidence = evidence_of(judge, entry);
   }
   if (record->failures <= MOST_NAMED) {
     shk_format_append(record->names, sizeof record->names, "%s%s", first ? "" : ", ", name);
@@ -89,28 +90,29 @@ static void blame_node(const judge_t *judge, uint32_t node) {
 static bool passes_on_most(const shk_suite_results_t *results, uint32_t test, const char *key) {
   uint32_t others = 0;
   for (uint32_t node = 0; node < results->node_count && 2 * others <= results->node_count; node++) {
-    const json_t *row = json_object_get(shk_suite_results_entry(results, test, node)->cases, key);
-    others += shk_cases_status(row) == SHK_CASE_PASS ? 0 : 1;
+    const shk_cases_t *cases = &shk_suite_results_entry(results, test, node)->cases;
+    uint32_t index = 0;
+    const bool ran = shk_nameset_find(&cases->keys, key, &index);
+    others += ran && cases->items[index].status == SHK_TEST_STATUS_PASS ? 0 : 1;
   }
   return 2 * others < results->node_count;
 }
 
+/* For each case, whether it passes on most nodes. */
+typedef SHK_DICT(shk_answer_t) answers_t;
+
 /* A case that fails everywhere must not hide one that fails on one node. */
-static void compare_cases(const judge_t *judge, uint32_t test, uint32_t node, json_t *known) {
-  json_t *cases = shk_suite_results_entry(judge->results, test, node)->cases;
-  for (void *at = json_object_iter(cases); at != NULL; at = json_object_iter_next(cases, at)) {
-    const char *key = json_object_iter_key(at);
-    const json_t *row = json_object_iter_value(at);
-    if (shk_cases_status(row) != SHK_CASE_FAIL) {
-      continue;
+static void compare_cases(const judge_t *judge, uint32_t test, uint32_t node, answers_t *known) {
+  const shk_cases_t *cases = &shk_suite_results_entry(judge->results, test, node)->cases;
+  SHK_EACH (row, *cases) {
+    const char *key = cases->keys.names[row - cases->items];
+    shk_answer_t *passes =
+        row->status == SHK_TEST_STATUS_FAIL ? SHK_DICT_AT(&judge->result->pool, known, key) : NULL;
+    if (passes != NULL && *passes == SHK_UNSAID) {
+      *passes = passes_on_most(judge->results, test, key) ? SHK_YES : SHK_NO;
     }
-    if (json_object_get(known, key) == NULL) {
-      (void)json_object_set_new_nocheck(known, key,
-                                        json_boolean(passes_on_most(judge->results, test, key)));
-    }
-    if (json_is_true(json_object_get(known, key))) {
-      record_failure(judge, test, node, json_string_value(json_object_get(row, "name")),
-                     json_string_value(json_object_get(row, "message")));
+    if (passes != NULL && *passes == SHK_YES) {
+      record_failure(judge, test, node, row->name, row->message);
     }
   }
 }
@@ -128,13 +130,12 @@ static bool is_blamed(const shk_suite_results_t *results, uint32_t test, uint32_
  * something that the nodes share. */
 static void blame_no_node(const judge_t *judge, uint32_t test, uint32_t passed) {
   const shk_suite_results_t *results = judge->results;
-  uint32_t *hosts = calloc(results->node_count, sizeof *hosts);
+  uint32_t *hosts = shk_pool_alloc(&judge->result->pool, results->node_count, sizeof *hosts);
   if (hosts == NULL) {
-    judge->result->out_of_memory = true;
     return;
   }
   shk_finding_t finding = {.kind = SHK_KIND_CLUSTER, .fault = SHK_FAULT_MISMATCH, .hosts = hosts};
-  json_t *known = json_object();
+  answers_t known = {0};
   /* Nodes may have overwritten each other's XML at a path of the test's own. */
   const bool cases_are_sure = results->plan.tests[test].junit[0] == '\0';
   for (uint32_t node = 0; node < results->node_count; node++) {
@@ -144,9 +145,9 @@ static void blame_no_node(const judge_t *judge, uint32_t test, uint32_t passed) 
     }
   }
   for (uint32_t i = 0; i < finding.host_count && cases_are_sure && passed == 0; i++) {
-    compare_cases(judge, test, hosts[i], known);
+    compare_cases(judge, test, hosts[i], &known);
   }
-  json_decref(known);
+  shk_nameset_free(&known.keys);
   const shk_test_entry_t *entry = shk_suite_results_entry(results, test, hosts[0]);
   if (results->node_count == 1) {
     (void)shk_copy_text(finding.name, sizeof finding.name, results->nodes[0].name);
@@ -155,10 +156,9 @@ static void blame_no_node(const judge_t *judge, uint32_t test, uint32_t passed) 
                                   : " on some nodes, and no node like them passes it steadily";
   shk_format(finding.message, sizeof finding.message, "test %s fails%s; %s",
              results->plan.tests[test].name, results->node_count == 1 ? "" : where,
-             shk_test_entry_text(entry, "reason"));
-  finding.evidence = evidence_of(entry);
+             entry->row.reason);
+  finding.evidence = evidence_of(judge, entry);
   add_finding(judge, &finding);
-  free(hosts);
 }
 
 /* Returns whether the test failed on the node without the node being blamed. */
@@ -166,7 +166,7 @@ static bool judge_entry(const judge_t *judge, uint32_t test, uint32_t node, uint
   const shk_suite_results_t *results = judge->results;
   const shk_test_entry_t *entry = shk_suite_results_entry(results, test, node);
   const char *name = results->plan.tests[test].name;
-  const char *reason = shk_test_entry_text(entry, "reason");
+  const char *reason = entry->row.reason;
   const bool blamed = is_blamed(results, test, node, passed);
   shk_host_t *host = &judge->result->hosts[node];
   host->measured = host->measured || has_passed(entry->state) || has_failed(entry->state);
@@ -177,7 +177,7 @@ static bool judge_entry(const judge_t *judge, uint32_t test, uint32_t node, uint
   } else if (entry->state == SHK_TEST_NOT_STARTED) {
     shk_check_give_up(judge->check, "%s, on %s: %s", name, host->label, reason);
   }
-  shk_result_add_row(judge->result, "tests", json_incref(entry->row));
+  SHK_ADD_ROW(judge->result, tests, &entry->row);
   return has_failed(entry->state) && !blamed;
 }
 
@@ -192,9 +192,8 @@ static void judge_test(judge_t *judge, uint32_t test) {
   }
   /* Where only some are busy, those are untested and the others keep their verdict. */
   if (busy == judge->results->node_count) {
-    shk_check_give_up(
-        judge->check, "%s was skipped, %s", judge->results->plan.tests[test].name,
-        shk_test_entry_text(shk_suite_results_entry(judge->results, test, 0), "reason"));
+    shk_check_give_up(judge->check, "%s was skipped, %s", judge->results->plan.tests[test].name,
+                      shk_suite_results_entry(judge->results, test, 0)->row.reason);
   }
   bool unexplained = false;
   for (uint32_t node = 0; node < judge->results->node_count; node++) {
@@ -224,9 +223,8 @@ static void summarise(const judge_t *judge, uint32_t first, uint32_t tests) {
     }
   }
   if (judge->totals[SHK_TEST_SKIPPED] == tests * nodes && check->status == SHK_CHECK_PASS) {
-    shk_check_skip(
-        check, "%s%s", tests * nodes > 1 ? "every test was skipped; the first: " : "",
-        shk_test_entry_text(shk_suite_results_entry(judge->results, first, 0), "reason"));
+    shk_check_skip(check, "%s%s", tests * nodes > 1 ? "every test was skipped; the first: " : "",
+                   shk_suite_results_entry(judge->results, first, 0)->row.reason);
   }
 }
 

@@ -80,10 +80,12 @@ void shk_log_append(shk_log_t log, const char *bytes, size_t count) {
   write_log(log, "ae", bytes, count);
 }
 
-json_t *shk_log_path(shk_log_t log) {
+const char *shk_log_path(shk_log_t log) {
   char path[PATH_MAX] = "";
   add_file(log, path);
-  return log.results->run->result.folder == NULL ? NULL : shk_json_text(path);
+  return log.results->run->result.folder == NULL
+             ? NULL
+             : shk_pool_text(&log.results->run->result.pool, path);
 }
 
 void shk_tail_add(shk_text_t *tail, const char *bytes, size_t count) {
@@ -94,7 +96,7 @@ void shk_tail_add(shk_text_t *tail, const char *bytes, size_t count) {
   }
 }
 
-json_t *shk_tail_json(const shk_text_t *tail) {
+const char *shk_tail_text(shk_pool_t *pool, const shk_text_t *tail) {
   const char *bytes = shk_text_get(tail);
   char plain[TAIL_BYTES + 1];
   size_t length = 0;
@@ -110,5 +112,5 @@ json_t *shk_tail_json(const shk_text_t *tail) {
     }
   }
   plain[length] = '\0';
-  return shk_json_text(plain);
+  return shk_pool_text(pool, plain);
 }

@@ -23,14 +23,14 @@ void shk_test_folder(const shk_suite_plan_t *plan, uint32_t test,
 void shk_log_create(shk_log_t log);
 void shk_log_append(shk_log_t log, const char *bytes, size_t count);
 
-/* A new string of the path within the results' folder, or NULL if there is none. */
-json_t *shk_log_path(shk_log_t log);
+/* The path within the results' folder, or NULL if there is none. It is in the result's pool. */
+const char *shk_log_path(shk_log_t log);
 
 /* Keeps only the last few KiB. */
 void shk_tail_add(shk_text_t *tail, const char *bytes, size_t count);
 
-/* A new string, without a terminal's escapes. */
-json_t *shk_tail_json(const shk_text_t *tail);
+/* Without a terminal's escapes. */
+const char *shk_tail_text(shk_pool_t *pool, const shk_text_t *tail);
 
 SHK_END_DECLS
 

@@ -16,14 +16,14 @@ bool shk_suite_fails_unlike_peers(const shk_suite_results_t *results, uint32_t t
     const bool flaky = entry->state == SHK_TEST_FLAKY;
     alike++;
     passes += flaky || entry->state == SHK_TEST_PASS ? 1 : 0;
-    failures += flaky ? SHK_MAX(shk_test_entry_attempts(entry), 1U) - 1 : 0;
+    failures += flaky ? SHK_MAX(entry->row.attempts.count, 1U) - 1 : 0;
   }
   if (passes == 0) {
     return false;
   }
   double unlucky = (double)alike;
-  for (size_t left = shk_test_entry_attempts(shk_suite_results_entry(results, test, node));
-       left > 0; left--) {
+  for (size_t left = shk_suite_results_entry(results, test, node)->row.attempts.count; left > 0;
+       left--) {
     unlucky *= (double)failures / (double)(failures + passes);
   }
   return unlucky <= SHK_CHANCE_OF_FLAKY;
@@ -51,6 +51,6 @@ void shk_suite_judge_accelerators(const shk_suite_results_t *results) {
                     judged.due, by_peers ? "" : " were expected");
     }
   }
-  run->result.out_of_memory = run->result.out_of_memory || votes.out_of_memory;
+  shk_pool_check(&run->result.pool, !votes.out_of_memory);
   shk_votes_free(&votes);
 }

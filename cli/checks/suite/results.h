@@ -2,6 +2,7 @@
 #ifndef CLI_CHECKS_SUITE_RESULTS_H
 #define CLI_CHECKS_SUITE_RESULTS_H
 
+#include "cli/checks/suite/cases.h"
 #include "cli/checks/suite/runner/events.h"
 #include "cli/coordinator/run.h"
 
@@ -23,10 +24,11 @@ enum { SHK_TEST_STATE_COUNT = SHK_TEST_CUT_SHORT + 1 };
 
 typedef struct {
   shk_test_state_t state;
-  json_t *row;           /* for the "tests" section; NULL until the first event */
-  json_t *cases;         /* by class and name */
-  json_t *attempt_cases; /* the same, of the attempt that runs; NULL if none does */
-  shk_text_t tail;       /* of that attempt's output */
+  shk_test_row_t row; /* its name is NULL until the first event */
+  shk_cases_t cases;
+  bool is_running;
+  shk_cases_t attempt_cases; /* of the attempt that runs */
+  shk_text_t tail;           /* of that attempt's output */
   int64_t began_ns;
   shk_test_state_t failure; /* of the latest attempt that failed, if any did */
 } shk_test_entry_t;
@@ -59,12 +61,6 @@ void shk_suite_results_free(shk_suite_results_t *results);
 
 shk_test_entry_t *shk_suite_results_entry(const shk_suite_results_t *results, uint32_t test,
                                           uint32_t node);
-
-/* A text of an entry's row; "" if it has none. */
-const char *shk_test_entry_text(const shk_test_entry_t *entry, const char *key);
-
-/* The number of attempts that have ended. */
-size_t shk_test_entry_attempts(const shk_test_entry_t *entry);
 
 /* False if the event is out of its order. */
 bool shk_suite_results_add_event(shk_suite_results_t *results, uint32_t node,

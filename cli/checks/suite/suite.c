@@ -83,8 +83,7 @@ static void show_progress(const phase_t *phase, uint32_t test, uint32_t node) {
   const shk_test_entry_t *entry = shk_suite_results_entry(results, test, node);
   if (results->node_count == 1) {
     shk_console_stage("test %u of %u, attempt %zu: %s", test + 1, results->plan.count,
-                      json_array_size(json_object_get(entry->row, "attempts")) + 1,
-                      results->plan.tests[test].name);
+                      entry->row.attempts.count + 1, results->plan.tests[test].name);
   } else {
     shk_console_progress("%u of %u tests have ended on every node", phase->tests_closed,
                          results->plan.count);

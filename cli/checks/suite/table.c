@@ -1,9 +1,6 @@
 #include "cli/checks/suite/table.h"
 
-#include <stdlib.h>
 #include <string.h>
-
-#include "cli/checks/suite/cases.h"
 
 enum { WIDEST_NAME = 48, MOST_CASES_SHOWN = 5, MESSAGE_SIZE = 100, INDENT = 11 };
 
@@ -17,17 +14,14 @@ typedef struct {
 } group_t;
 
 static void add_cases(const shk_test_entry_t *entry, shk_text_t *out) {
-  const json_t *cases = json_object_get(entry->row, "cases");
   uint32_t count = 0;
-  for (size_t i = 0; i < json_array_size(cases); i++) {
-    const json_t *row = json_array_get(cases, i);
-    const shk_case_status_t status = shk_cases_status(row);
-    if (status > SHK_CASE_PASS && count++ < MOST_CASES_SHOWN) {
+  SHK_EACH (row, entry->row.cases) {
+    if (row->status > SHK_TEST_STATUS_PASS && count++ < MOST_CASES_SHOWN) {
       char message[MESSAGE_SIZE];
-      shk_format(message, sizeof message, "%s", json_string_value(json_object_get(row, "message")));
-      shk_text_add(
-          out, "%*s%-5s %s%s%s\n", INDENT + 2, "", status == SHK_CASE_FAIL ? "fail" : "flaky",
-          json_string_value(json_object_get(row, "name")), message[0] == '\0' ? "" : ": ", message);
+      shk_format(message, sizeof message, "%s", row->message);
+      shk_text_add(out, "%*s%-5s %s%s%s\n", INDENT + 2, "",
+                   row->status == SHK_TEST_STATUS_FAIL ? "fail" : "flaky", row->name,
+                   message[0] == '\0' ? "" : ": ", message);
     }
   }
   if (count > MOST_CASES_SHOWN) {
@@ -41,14 +35,11 @@ static void add_line(const shk_suite_results_t *results, uint32_t test, const gr
   shk_result_t *result = &results->run->result;
   shk_text_t *out = &result->tables;
   const shk_test_entry_t *entry = shk_suite_results_entry(results, test, group->nodes[0]);
-  const json_t *attempts = json_object_get(entry->row, "attempts");
-  const size_t count = json_array_size(attempts);
+  const size_t count = entry->row.attempts.count;
   shk_text_add(out, "%-*s%-*s %7.1f s  %zu attempt%s", INDENT, labels[entry->state], width,
-               results->plan.tests[test].name,
-               json_real_value(json_object_get(entry->row, "seconds")), count, shk_plural(count));
-  if (shk_test_entry_text(entry, "devices")[0] != '\0') {
-    shk_text_add(out, "%s  %s=%s", count == 1 ? " " : "", shk_test_entry_text(entry, "variable"),
-                 shk_test_entry_text(entry, "devices"));
+               results->plan.tests[test].name, entry->row.seconds, count, shk_plural(count));
+  if (entry->row.devices != NULL) {
+    shk_text_add(out, "%s  %s=%s", count == 1 ? " " : "", entry->row.variable, entry->row.devices);
   }
   if (results->node_count > 1) {
     shk_text_add(out, "  ");
@@ -56,10 +47,10 @@ static void add_line(const shk_suite_results_t *results, uint32_t test, const gr
   }
   shk_text_add(out, "\n");
   if (entry->state != SHK_TEST_PASS) {
-    shk_text_add(out, "%*s%s\n", INDENT + 2, "", shk_test_entry_text(entry, "reason"));
+    shk_text_add(out, "%*s%s\n", INDENT + 2, "", entry->row.reason);
     add_cases(entry, out);
   }
-  const char *log = json_string_value(json_object_get(json_array_get(attempts, count - 1), "log"));
+  const char *log = count == 0 ? NULL : entry->row.attempts.items[count - 1].log;
   if (log != NULL && (entry->state == SHK_TEST_FAIL || entry->state == SHK_TEST_TIMEOUT)) {
     shk_text_add(out, "%*s%s/%s\n", INDENT + 2, "", result->folder, log);
   }
@@ -83,13 +74,13 @@ static void note_cases(const shk_suite_results_t *results, uint32_t test) {
   shk_result_t *result = &results->run->result;
   const char *name = results->plan.tests[test].name;
   bool partial = false;
-  const char *junit_error = "";
+  const char *junit_error = NULL;
   for (uint32_t node = 0; node < results->node_count; node++) {
     const shk_test_entry_t *entry = shk_suite_results_entry(results, test, node);
-    partial = partial || json_object_get(entry->row, "cases_are_partial") != NULL;
-    junit_error = junit_error[0] == '\0' ? shk_test_entry_text(entry, "junit_error") : junit_error;
+    partial = partial || entry->row.cases_are_partial;
+    junit_error = junit_error == NULL ? entry->row.junit_error : junit_error;
   }
-  if (junit_error[0] != '\0') {
+  if (junit_error != NULL) {
     shk_result_note(result, "%s: its cases could not all be read: %s", name, junit_error);
   }
   if (partial) {
@@ -124,9 +115,9 @@ static void note_accelerators(const shk_suite_results_t *results, uint32_t first
 }
 
 void shk_suite_tabulate(const shk_suite_results_t *results) {
-  group_t group = {.nodes = calloc(results->node_count, sizeof *group.nodes)};
+  group_t group = {.nodes = shk_pool_alloc(&results->run->result.pool, results->node_count,
+                                           sizeof *group.nodes)};
   if (group.nodes == NULL) {
-    results->run->result.out_of_memory = true;
     return;
   }
   for (uint32_t node = 0; node < results->node_count; node++) {
@@ -142,5 +133,4 @@ void shk_suite_tabulate(const shk_suite_results_t *results) {
     note_cases(results, test);
   }
   shk_text_add(&results->run->result.tables, "\n");
-  free(group.nodes);
 }

@@ -31,22 +31,26 @@ void shk_network_describe(const shk_transport_info_t *info, char *text, size_t s
 void shk_network_record(shk_run_t *run) {
   const shk_network_t *network = run->network;
   const shk_transport_info_t *info = &network->info;
-  char *carrier = run->result.carrier;
-  json_t *rails = json_array();
-  describe_library(info, carrier, sizeof run->result.carrier);
+  char *carrier = run->result.transport_text;
+  shk_texts_t rails = {0};
+  describe_library(info, carrier, sizeof run->result.transport_text);
   for (uint32_t i = 0; i < network->rail_count; i++) {
     const char *name = shk_network_rail(network, i)->name;
     if (strcmp(shk_rail_nic(shk_network_rail(network, i)), info->backend) != 0 &&
         strcmp(name, info->provider) != 0) {
-      shk_format_append(carrier, sizeof run->result.carrier, "%s%s", i == 0 ? " on " : ", ", name);
+      shk_format_append(carrier, sizeof run->result.transport_text, "%s%s", i == 0 ? " on " : ", ",
+                        name);
     }
-    (void)json_array_append_new(rails, shk_json_text(name));
+    SHK_APPEND(&run->result.pool, &rails, name);
   }
-  shk_format_append(carrier, sizeof run->result.carrier, "; %s", paths[info->memory].phrase);
-  shk_result_set_section(
-      &run->result, "transport",
-      json_pack("{s:o, s:o, s:o, s:o, s:o, s:s, s:b}", "backend", shk_json_text(info->backend),
-                "provider", shk_json_text(info->provider), "version", shk_json_text(info->version),
-                "library", shk_json_text(info->library), "rails", rails, "memory",
-                paths[info->memory].memory, "staged", info->memory == SHK_PATH_STAGED));
+  shk_format_append(carrier, sizeof run->result.transport_text, "; %s", paths[info->memory].phrase);
+  shk_transport_row_t row = {.backend = info->backend,
+                             .provider = info->provider,
+                             .version = info->version,
+                             .library = info->library,
+                             .rails = rails,
+                             .memory = paths[info->memory].memory,
+                             .staged = info->memory == SHK_PATH_STAGED,
+                             .sent_by_cpus = !shk_transport_find(info->backend)->needs_gpu};
+  shk_result_set_metadata(&run->result, (shk_metadata_t){.transport = &row});
 }

@@ -161,7 +161,7 @@ void shk_blame_dead_switches(shk_run_t *run, const shk_rail_ports_t *ports) {
   search.group = calloc(run->result.host_count, sizeof *search.group);
   search.switches = shk_tree_of_rail(run, ports->rail);
   if (search.group == NULL) {
-    run->result.out_of_memory = true;
+    run->result.pool.out_of_memory = true;
   } else if (search.switches.count > 0) {
     blame_by_topology(&search);
   } else if (is_half_down(&search)) {

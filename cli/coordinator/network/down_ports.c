@@ -207,7 +207,7 @@ void shk_network_judge_ports(shk_run_t *run, shk_check_t *check, const uint32_t 
     judge_rails(run, &hosts);
     judge_shortfalls(run, &hosts);
   } else {
-    run->result.out_of_memory = true;
+    run->result.pool.out_of_memory = true;
   }
   free(hosts.states);
   free(hosts.shortfalls);

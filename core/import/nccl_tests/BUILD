@@ -11,8 +11,9 @@ shk_library(
     deps = [
         "//core/config:hostlist",
         "//core/config:nameset",
+        "//core/config:quote",
         "//core/config:units",
-        "//core/report:formats",
+        "//core/model",
     ],
 )
 

@@ -1,102 +1,111 @@
 #include "core/import/nccl_tests/json_reader.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "core/import/nccl_tests/table.h"
-#include "core/report/members.h"
 
-bool shk_nccl_json_is_one(const json_t *document) {
-  return json_object_get(document, "schema") == NULL &&
-         json_is_array(json_object_get(json_object_get(document, "config"), "devices"));
+static bool has(const shk_value_t *object, const char *key) {
+  return shk_value_find(object, key)->kind != SHK_VALUE_NONE;
 }
 
-static uint64_t count_of(const json_t *object, const char *key) {
-  const json_int_t count = json_integer_value(json_object_get(object, key));
-  return count > 0 ? (uint64_t)count : 0;
+bool shk_nccl_json_is_one(const shk_value_t *document) {
+  return !has(document, "schema") &&
+         shk_value_find(shk_value_find(document, "config"), "devices")->kind == SHK_VALUE_LIST;
+}
+
+static uint64_t count_of(const shk_value_t *object, const char *key) {
+  const shk_value_t *count = shk_value_find(object, key);
+  return count->kind == SHK_VALUE_INTEGER && count->integer > 0 ? (uint64_t)count->integer : 0;
+}
+
+static double figure_of(const shk_value_t *object, const char *key) {
+  return shk_value_as_number(shk_value_find(object, key));
+}
+
+static bool is_not_okay(const shk_value_t *total) {
+  const shk_value_t *okay = shk_value_find(total, "okay");
+  return okay->kind == SHK_VALUE_FLAG && okay->integer == 0;
 }
 
 /* It lists only the first GPU of each process. */
-static shk_status_t read_ranks(const json_t *config, shk_nccl_test_t *test, shk_error_t *error) {
-  const json_t *devices = json_object_get(config, "devices");
+static shk_status_t read_ranks(const shk_value_t *config, shk_nccl_test_t *test,
+                               shk_error_t *error) {
   const uint64_t each = count_of(config, "nthreads") * count_of(config, "ngpus");
-  for (size_t i = 0; i < json_array_size(devices); i++) {
-    const json_t *entry = json_array_get(devices, i);
+  SHK_EACH (entry, *shk_value_find(config, "devices")) {
     for (uint64_t k = 0; k == 0 || k < each; k++) {
       char device[SHK_HOST_NAME_SIZE];
-      shk_format(device, sizeof device, "%s %zu", shk_member_text(entry, "device_hex"),
+      shk_format(device, sizeof device, "%s %zu", shk_value_find_text(entry, "device_hex"),
                  (size_t)(count_of(entry, "device") + k));
       SHK_TRY(shk_nccl_test_add_rank(test, count_of(entry, "rank") + k, count_of(entry, "group"),
-                                     shk_member_text(entry, "hostname"), device, error));
+                                     shk_value_find_text(entry, "hostname"), device, error));
     }
   }
   return SHK_OK;
 }
 
-static shk_nccl_figures_t figures_of(const json_t *timing) {
-  const char *clock = json_object_get(timing, "time") == NULL ? "cpu_time" : "time";
-  return (shk_nccl_figures_t){.time_us = shk_member_figure(timing, clock),
-                              .algorithm_rate = shk_member_figure(timing, "alg_bw"),
-                              .bus_rate = shk_member_figure(timing, "bus_bw"),
-                              .wrong = shk_member_figure(timing, "nwrong"),
+static shk_nccl_figures_t figures_of(const shk_value_t *timing) {
+  const char *clock = has(timing, "time") ? "time" : "cpu_time";
+  return (shk_nccl_figures_t){.time_us = figure_of(timing, clock),
+                              .algorithm_rate = figure_of(timing, "alg_bw"),
+                              .bus_rate = figure_of(timing, "bus_bw"),
+                              .wrong = figure_of(timing, "nwrong"),
                               .largest_error = NAN};
 }
 
-static shk_status_t read_row(const json_t *entry, shk_nccl_test_t *test, shk_error_t *error) {
+static void read_row(const shk_value_t *entry, shk_nccl_test_t *test) {
   shk_nccl_row_t row = {.bytes = count_of(entry, "size"),
-                        .placements = {figures_of(json_object_get(entry, "out_of_place")),
-                                       figures_of(json_object_get(entry, "in_place"))}};
-  const char *root = shk_member_text(entry, "root");
+                        .placements = {figures_of(shk_value_find(entry, "out_of_place")),
+                                       figures_of(shk_value_find(entry, "in_place"))}};
+  const char *root = shk_value_find_text(entry, "root");
   uint64_t number = 0;
   row.root = shk_nccl_read_count(root + strspn(root, " "), &number) ? (int64_t)number : -1;
-  (void)shk_copy_text(row.type, sizeof row.type, shk_member_text(entry, "type"));
-  (void)shk_copy_text(row.op, sizeof row.op, shk_member_text(entry, "redop"));
-  return shk_nccl_test_add_row(test, &row, error);
+  (void)shk_copy_text(row.type, sizeof row.type, shk_value_find_text(entry, "type"));
+  (void)shk_copy_text(row.op, sizeof row.op, shk_value_find_text(entry, "redop"));
+  shk_nccl_test_add_row(test, &row);
 }
 
-static void read_totals(const json_t *document, shk_nccl_test_t *test) {
-  const json_t *checks = json_object_get(document, "out_of_bounds");
-  const json_t *mean = json_object_get(document, "average_bus_bandwidth");
-  test->has_check_total = checks != NULL;
-  test->check_failed =
-      count_of(checks, "count") > 0 || json_is_false(json_object_get(checks, "okay"));
-  test->has_mean = mean != NULL;
-  test->mean_bus_rate = shk_member_figure(mean, "bandwidth");
-  test->too_slow = json_is_false(json_object_get(mean, "okay"));
+static void read_totals(const shk_value_t *document, shk_nccl_test_t *test) {
+  const shk_value_t *checks = shk_value_find(document, "out_of_bounds");
+  const shk_value_t *mean = shk_value_find(document, "average_bus_bandwidth");
+  test->has_check_total = checks->kind != SHK_VALUE_NONE;
+  test->check_failed = count_of(checks, "count") > 0 || is_not_okay(checks);
+  test->has_mean = mean->kind != SHK_VALUE_NONE;
+  test->mean_bus_rate = figure_of(mean, "bandwidth");
+  test->too_slow = is_not_okay(mean);
   /* nccl-tests puts NCCL's last warning there, even after a good run. Ours has "transport". */
-  const char *failure = json_string_value(json_array_get(json_object_get(document, "errors"), 0));
-  if (failure != NULL && json_object_get(document, "transport") != NULL) {
-    shk_format(test->failure, sizeof test->failure, "the test failed: %s", failure);
+  const shk_value_t *failure = shk_value_at(shk_value_find(document, "errors"), 0);
+  if (failure->kind == SHK_VALUE_TEXT && has(document, "transport")) {
+    shk_format(test->failure, sizeof test->failure, "the test failed: %s", failure->text);
   }
 }
 
 /* Finds the collective in the program's name or, for "shakedown coll", in the words after it. */
-static void read_name(const json_t *arguments, shk_nccl_test_t *test) {
-  for (size_t i = 0; i < json_array_size(arguments) && test->name[0] == '\0'; i++) {
-    const char *word = json_string_value(json_array_get(arguments, i));
-    const char *slash = word == NULL ? NULL : strrchr(word, '/');
-    if (word != NULL) {
-      shk_nccl_find_name(slash == NULL ? word : slash, test->name, sizeof test->name);
-    }
+static void read_name(const shk_value_t *arguments, shk_nccl_test_t *test) {
+  for (size_t i = 0; i < arguments->count && test->name[0] == '\0'; i++) {
+    const char *word = shk_value_as_text(shk_value_at(arguments, i));
+    const char *slash = strrchr(word, '/');
+    shk_nccl_find_name(slash == NULL ? word : slash, test->name, sizeof test->name);
   }
 }
 
-static shk_status_t read_test(const json_t *document, shk_nccl_test_t *test, shk_error_t *error) {
-  const json_t *rows = json_object_get(document, "results");
-  read_name(json_object_get(document, "args"), test);
+static shk_status_t read_test(const shk_value_t *document, shk_nccl_test_t *test,
+                              shk_error_t *error) {
+  read_name(shk_value_find(document, "args"), test);
   read_totals(document, test);
-  SHK_TRY(read_ranks(json_object_get(document, "config"), test, error));
-  for (size_t i = 0; i < json_array_size(rows); i++) {
-    SHK_TRY(read_row(json_array_get(rows, i), test, error));
+  SHK_TRY(read_ranks(shk_value_find(document, "config"), test, error));
+  SHK_EACH (entry, *shk_value_find(document, "results")) {
+    read_row(entry, test);
   }
   return SHK_OK;
 }
 
-shk_status_t shk_nccl_json_convert(const char *name, const json_t *document, json_t **result,
-                                   shk_error_t *error) {
+shk_status_t shk_nccl_json_read(const char *name, const shk_value_t *document, shk_result_t *result,
+                                shk_error_t *error) {
   shk_nccl_test_t test = {0};
   (void)shk_copy_text(test.source, sizeof test.source, name);
   const shk_status_t status = read_test(document, &test, error);
-  *result = status == SHK_OK ? shk_nccl_test_result(&test) : NULL;
+  *result = shk_nccl_test_take_result(&test);
   shk_nccl_test_free(&test);
-  return status == SHK_OK && *result == NULL ? SHK_FAIL_NO_MEMORY(error) : status;
+  return status;
 }

@@ -2,16 +2,15 @@
 #ifndef CORE_IMPORT_NCCL_TESTS_JSON_READER_H
 #define CORE_IMPORT_NCCL_TESTS_JSON_READER_H
 
-#include "core/report/result.h"
+#include "core/model/result.h"
 
 SHK_BEGIN_DECLS
 
-bool shk_nccl_json_is_one(const json_t *document);
+bool shk_nccl_json_is_one(const shk_value_t *document);
 
-/* Converts the document to the format of result.json; the caller releases that. The environment
- * variables that the document lists are not copied. */
-shk_status_t shk_nccl_json_convert(const char *name, const json_t *document, json_t **result,
-                                   shk_error_t *error);
+/* Fills an empty result. The environment variables that the document lists are not copied. */
+shk_status_t shk_nccl_json_read(const char *name, const shk_value_t *document, shk_result_t *result,
+                                shk_error_t *error);
 
 SHK_END_DECLS
 

@@ -24,10 +24,9 @@ typedef struct {
 static shk_status_t close_test(shk_import_file_t *input, shk_nccl_stream_t *stream,
                                shk_error_t *error) {
   SHK_TRY(shk_nccl_stream_end(stream, error));
-  json_t *result = shk_nccl_test_result(&stream->test);
+  shk_result_t result = shk_nccl_test_take_result(&stream->test);
   shk_nccl_stream_free(stream);
-  return result == NULL ? SHK_FAIL_NO_MEMORY(error)
-                        : shk_import_file_add_result(input, result, error);
+  return shk_import_file_add_result(input, SHK_OK, &result, error);
 }
 
 static shk_status_t add_stream(log_t *log, const char *line_label, shk_error_t *error) {

@@ -86,8 +86,10 @@ shk_status_t shk_nccl_stream_end(shk_nccl_stream_t *stream, shk_error_t *error) 
   }
   stream->test.broken_rows++;
   row.placements[1] = (shk_nccl_figures_t){NAN, NAN, NAN, NAN, NAN};
-  return isnan(row.placements[0].wrong) ? SHK_OK
-                                        : shk_nccl_test_add_row(&stream->test, &row, error);
+  if (!isnan(row.placements[0].wrong)) {
+    shk_nccl_test_add_row(&stream->test, &row);
+  }
+  return SHK_OK;
 }
 
 /* Cells come four at a time, so that a stray number is not taken for the rest of a row. */
@@ -119,7 +121,8 @@ static shk_status_t read_cells(shk_nccl_stream_t *stream, const shk_nccl_words_t
     return SHK_OK;
   }
   shk_text_clear(&stream->open_row);
-  return shk_nccl_test_add_row(&stream->test, &row, error);
+  shk_nccl_test_add_row(&stream->test, &row);
+  return SHK_OK;
 }
 
 /* Shakedown knows of faults that the table does not show, such as a rank that was lost. */

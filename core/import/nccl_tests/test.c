@@ -62,23 +62,12 @@ shk_status_t shk_nccl_test_add_rank(shk_nccl_test_t *test, uint64_t rank, uint64
   return shk_nameset_add(&test->nodes, node, &index, error);
 }
 
-static json_t *figure_of(double figure) {
-  return isfinite(figure) ? json_real(figure) : json_null();
-}
-
 static double wrong_of(const shk_nccl_figures_t *figures) {
   return figures->largest_error <= 0 ? 0 : figures->wrong;
 }
 
-static json_t *figures_of(const shk_nccl_figures_t *figures, double wrong) {
-  /* clang-format off */
-  return json_pack("{s:o, s:o, s:o, s:o, s:o*}",
-      "time_us", figure_of(figures->time_us),
-      "algbw_GBps", figure_of(figures->algorithm_rate),
-      "busbw_GBps", figure_of(figures->bus_rate),
-      "wrong", wrong >= 0 ? json_integer((json_int_t)SHK_MIN(wrong, LARGEST_COUNT)) : json_null(),
-      "largest_error", isfinite(figures->largest_error) ? json_real(figures->largest_error) : NULL);
-  /* clang-format on */
+static int64_t count_of(double wrong) {
+  return wrong >= 0 ? (int64_t)SHK_MIN(wrong, LARGEST_COUNT) : SHK_NO_COUNT;
 }
 
 static void tally(shk_nccl_test_t *test, const shk_nccl_figures_t *figures, uint64_t bytes) {
@@ -97,37 +86,40 @@ static void tally(shk_nccl_test_t *test, const shk_nccl_figures_t *figures, uint
   }
 }
 
-shk_status_t shk_nccl_test_add_row(shk_nccl_test_t *test, const shk_nccl_row_t *row,
-                                   shk_error_t *error) {
+void shk_nccl_test_add_row(shk_nccl_test_t *test, const shk_nccl_row_t *row) {
   const shk_nccl_figures_t *apart = &row->placements[0];
   const shk_nccl_figures_t *in_place = &row->placements[1];
   tally(test, apart, row->bytes);
   tally(test, in_place, row->bytes);
   const double wrong = in_place->wrong > 0 ? in_place->wrong + (apart->wrong > 0 ? apart->wrong : 0)
                                            : wrong_of(apart);
-  /* clang-format off */
-  json_t *object = json_pack("{s:s, s:o, s:o, s:o, s:I, s:o*, s:o*, s:o}",
-      "name", test->name[0] == '\0' ? "unknown" : test->name,
-      "dtype", shk_json_text(row->type),
-      "op", shk_json_text(row->op[0] == '\0' ? "none" : row->op),
-      "ranks", test->timed_ranks > 0 ? json_integer(test->timed_ranks) : json_null(),
-      "bytes", (json_int_t)row->bytes,
-      "root", row->root < 0 ? NULL : json_integer(row->root),
-      "in_place", isnan(in_place->time_us) ? NULL : figures_of(in_place, wrong_of(in_place)),
-      "source", shk_json_text(test->source));
-  /* clang-format on */
-  json_t *figures = figures_of(apart, wrong);
-  const bool whole = json_object_update(object, figures) == 0;
-  json_decref(figures);
-  test->rows = test->rows == NULL ? json_array() : test->rows;
-  return json_array_append_new(test->rows, object) == 0 && whole ? SHK_OK
-                                                                 : SHK_FAIL_NO_MEMORY(error);
+  shk_timing_row_t timing = {.time_us = in_place->time_us,
+                             .algbw_GBps = in_place->algorithm_rate,
+                             .busbw_GBps = in_place->bus_rate,
+                             .wrong = count_of(wrong_of(in_place)),
+                             .largest_error = in_place->largest_error};
+  shk_collective_row_t added = {
+      .name = test->name[0] == '\0' ? "unknown" : test->name,
+      .dtype = row->type,
+      .op = row->op[0] == '\0' ? "none" : row->op,
+      .ranks = test->timed_ranks > 0 ? (int64_t)test->timed_ranks : SHK_NO_COUNT,
+      .bytes = (int64_t)row->bytes,
+      .time_us = apart->time_us,
+      .algbw_GBps = apart->algorithm_rate,
+      .busbw_GBps = apart->bus_rate,
+      .wrong = count_of(wrong),
+      .largest_error = apart->largest_error,
+      .in_place = isnan(in_place->time_us) ? NULL : &timing,
+      .root = row->root,
+      .source = test->source};
+  shk_record_omit_from(shk_collective_row_type(), &added, offsetof(shk_collective_row_t, group));
+  SHK_ADD_ROW(&test->result, collectives, &added);
 }
 
 void shk_nccl_test_free(shk_nccl_test_t *test) {
   shk_nameset_free(&test->nodes);
   shk_nameset_free(&test->timed_nodes);
   shk_nameset_free(&test->devices);
-  json_decref(test->rows);
+  shk_result_free(&test->result);
   *test = (shk_nccl_test_t){0};
 }

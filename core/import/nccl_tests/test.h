@@ -4,7 +4,7 @@
 
 #include "core/base/limits.h"
 #include "core/config/nameset.h"
-#include "core/report/result.h"
+#include "core/model/result.h"
 
 SHK_BEGIN_DECLS
 
@@ -38,7 +38,7 @@ typedef struct {
   uint64_t timed_group;
   bool ranks_in_doubt; /* some are missing from the list, or its names do not tell nodes apart */
 
-  json_t *rows;
+  shk_result_t result; /* has the rows so far */
   size_t broken_rows;
   bool checked;
   double wrong;
@@ -65,11 +65,10 @@ void shk_nccl_find_name(const char *text, char *name, size_t size);
 /* `device` is anything that tells the GPUs of one node apart. */
 shk_status_t shk_nccl_test_add_rank(shk_nccl_test_t *test, uint64_t rank, uint64_t group,
                                     const char *node, const char *device, shk_error_t *error);
-shk_status_t shk_nccl_test_add_row(shk_nccl_test_t *test, const shk_nccl_row_t *row,
-                                   shk_error_t *error);
+void shk_nccl_test_add_row(shk_nccl_test_t *test, const shk_nccl_row_t *row);
 
-/* The test as a result.json would have it, or NULL if memory runs out. */
-json_t *shk_nccl_test_result(const shk_nccl_test_t *test);
+/* Adds the verdict to the test's result, and hands that over. */
+shk_result_t shk_nccl_test_take_result(shk_nccl_test_t *test);
 void shk_nccl_test_free(shk_nccl_test_t *test);
 
 SHK_END_DECLS

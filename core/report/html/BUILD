@@ -53,9 +53,9 @@ shk_library(
     deps = [
         "//core/base",
         "//core/config:shell",
+        "//core/model",
         "//core/report:escape",
-        "//core/report:result",
-        "@libraries//:jansson",
+        "//core/report:formats",
     ],
 )
 
@@ -72,7 +72,6 @@ shk_library(
     deps = [
         ":markup",
         "//core/report:formats",
-        "//core/report:json_words",
     ],
 )
 
@@ -104,6 +103,7 @@ shk_test(
     name = "html_test",
     deps = [
         ":html",
+        "//core/import:pairs_reader",
         "//core/report/maps:heat_map",
     ],
 )

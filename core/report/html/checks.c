@@ -1,7 +1,7 @@
 /* What ran, what did not and why, and the notes. */
 #include "core/report/html/sections.h"
 
-#include "core/report/json_words.h"
+#include "core/model/words.h"
 
 /* A merge has the checks of all its runs. Each status has its own limit, so passes hide no failure.
  */
@@ -11,7 +11,7 @@ static void add_check(const shk_check_t *check, shk_text_t *out) {
   shk_html(out, "<tr><th>%s<td>", check->name);
   shk_html_badge(out, statuses[check->status]);
   shk_html(out, "<td>%s<div class=\"aside\">%s</div>", check->summary, check->reason);
-  shk_html_sources(out, check->files);
+  shk_html_sources(out, &check->files);
   shk_html(out, "<td class=\"figure\">");
   shk_html_seconds(out, check->seconds);
 }
@@ -54,7 +54,7 @@ void shk_html_skipped(const shk_result_t *result, shk_text_t *out) {
     const bool is_gap = check->status == SHK_CHECK_SKIPPED || check->status == SHK_CHECK_INCOMPLETE;
     if (is_gap && gaps++ < MOST_OF_A_STATUS) {
       add_gap(check->name, statuses[check->status], check->reason, &rows);
-      shk_html_sources(&rows, check->files);
+      shk_html_sources(&rows, &check->files);
     }
   }
   shk_result_list_nodes(result, SHK_HOST_UNTESTED, true, &nodes);
@@ -75,17 +75,16 @@ void shk_html_skipped(const shk_result_t *result, shk_text_t *out) {
 }
 
 void shk_html_notes(const shk_result_t *result, shk_text_t *out) {
-  const size_t shown = SHK_MIN(json_array_size(result->notes), (size_t)MOST_NOTES);
+  const size_t shown = SHK_MIN(result->notes.count, (size_t)MOST_NOTES);
   if (shown == 0) {
     return;
   }
   shk_html_section(out, "notes", "Notes");
   shk_html(out, "<p class=\"lead\">Worth knowing, and no fault.</p><ul>");
   for (size_t i = 0; i < shown; i++) {
-    shk_html(out, "<li>");
-    shk_html_value(out, json_array_get(result->notes, i));
+    shk_html(out, "<li>%s", result->notes.items[i][0] == '\0' ? "none" : result->notes.items[i]);
   }
   shk_html(out, "</ul>");
-  shk_html_more(out, shown, json_array_size(result->notes), "notes");
+  shk_html_more(out, shown, result->notes.count, "notes");
   shk_html(out, "</section>\n");
 }

@@ -2,62 +2,81 @@
 #include <math.h>
 
 #include "core/report/html/figures.h"
-#include "core/report/html/markup.h"
 
 enum { MOST_CURVES = 400, MOST_POINTS = 20000 };
 
-/* The object's member of that name, which is made from `fresh` if it is not there yet. */
-static json_t *member(json_t *object, const char *key, json_t *fresh) {
-  if (json_object_get(object, key) == NULL) {
-    (void)json_object_set_new(object, key, fresh);
-  } else {
-    json_decref(fresh);
-  }
-  return json_object_get(object, key);
-}
-
-static bool set_number(json_t *object, const char *key, double number) {
-  return json_object_set_new(object, key, json_real(fmax(fmin(number, 1e300), -1e300))) == 0;
-}
-
 /* The script divides the sums by the count. */
-static bool add_to_point(json_t *point, const json_t *row) {
-  static const char *const summed[] = {"busbw_GBps", "algbw_GBps", "time_us", "wrong"};
-  const double count = shk_member_number(point, "count");
-  const double rate = shk_member_number(row, "busbw_GBps");
-  const double lowest = count > 0 ? fmin(rate, shk_member_number(point, "lowest")) : rate;
-  bool whole = set_number(point, "count", count + 1) && set_number(point, "lowest", lowest) &&
-               set_number(point, "highest", fmax(rate, shk_member_number(point, "highest")));
-  for (size_t i = 0; i < SHK_COUNT_OF(summed); i++) {
-    const double sum = shk_member_number(point, summed[i]) + shk_member_number(row, summed[i]);
-    whole = whole && set_number(point, summed[i], sum);
-  }
-  return whole;
+typedef struct {
+  double count;
+  double lowest;
+  double highest;
+  double bus_rates;
+  double algorithm_rates;
+  double times;
+  double wrong;
+} point_t;
+
+typedef SHK_DICT(point_t) curve_t; /* by size */
+
+/* What was not measured counts as 0, and no sum overflows. */
+static double bounded(double figure) {
+  return fmin(fmax(figure, 0), 1e300);
 }
 
-static json_t *curve_of(json_t *curves, const json_t *row) {
-  char key[256];
-  shk_format(key, sizeof key, "%s\n%s\n%s\n%g\n%s", shk_member_text(row, "name"),
-             shk_member_text(row, "dtype"), shk_member_text(row, "op"),
-             shk_member_number(row, "ranks"), shk_member_text(row, "rail"));
-  if (json_object_get(curves, key) != NULL || json_object_size(curves) >= MOST_CURVES) {
-    return json_object_get(curves, key);
+static void add_to_point(point_t *point, const shk_collective_row_t *row) {
+  const double rate = bounded(row->busbw_GBps);
+  point->lowest = point->count > 0 ? fmin(rate, point->lowest) : rate;
+  point->highest = fmax(rate, point->highest);
+  point->count++;
+  point->bus_rates += rate;
+  point->algorithm_rates += bounded(row->algbw_GBps);
+  point->times += bounded(row->time_us);
+  point->wrong += bounded((double)row->wrong);
+}
+
+static shk_value_t curve_value(shk_pool_t *pool, const char *key, const curve_t *curve) {
+  shk_value_t points = shk_value_empty(key, SHK_VALUE_OBJECT);
+  SHK_EACH (point, *curve) {
+    const shk_value_t sums = SHK_OBJECT(
+        pool, curve->keys.names[point - curve->items], shk_value_number("count", point->count),
+        shk_value_number("lowest", point->lowest), shk_value_number("highest", point->highest),
+        shk_value_number("busbw_GBps", point->bus_rates),
+        shk_value_number("algbw_GBps", point->algorithm_rates),
+        shk_value_number("time_us", point->times), shk_value_number("wrong", point->wrong));
+    shk_value_append(pool, &points, sums);
   }
-  return member(curves, key, json_object());
+  return points;
 }
 
 /* {"curves": {"NAME\nTYPE\nOP\nRANKS\nRAIL": {"BYTES": point}}, "left_out": rows} */
-json_t *shk_figures_of_collectives(const json_t *rows) {
-  json_t *curves = json_object();
+shk_value_t shk_figures_of_collectives(shk_pool_t *pool, const shk_result_t *result) {
+  SHK_DICT(curve_t) curves = {0};
   size_t points = 0;
-  json_int_t left_out = 0;
-  for (size_t i = 0; i < json_array_size(rows); i++) {
-    const json_t *row = json_array_get(rows, i);
-    json_t *curve = points < MOST_POINTS ? curve_of(curves, row) : NULL;
-    char bytes[32];
-    shk_format(bytes, sizeof bytes, "%.17g", shk_member_number(row, "bytes"));
-    points += json_object_get(curve, bytes) == NULL ? 1 : 0;
-    left_out += add_to_point(member(curve, bytes, json_object()), row) ? 0 : 1;
+  int64_t left_out = 0;
+  SHK_EACH (row, result->rows.collectives) {
+    char key[256];
+    uint32_t index = 0;
+    shk_format(key, sizeof key, "%s\n%s\n%s\n%g\n%s", row->name, row->dtype, row->op,
+               bounded((double)row->ranks), row->rail);
+    const bool fits = points < MOST_POINTS &&
+                      (curves.count < MOST_CURVES || shk_nameset_find(&curves.keys, key, &index));
+    curve_t *curve = fits ? SHK_DICT_AT(pool, &curves, key) : NULL;
+    point_t *point =
+        curve == NULL
+            ? NULL
+            : SHK_DICT_AT(pool, curve, shk_pool_format(pool, "%.17g", bounded((double)row->bytes)));
+    if (point == NULL) {
+      left_out++;
+    } else {
+      points += point->count == 0 ? 1 : 0;
+      add_to_point(point, row);
+    }
   }
-  return json_pack("{s:o, s:I}", "curves", curves, "left_out", left_out);
+  shk_value_t all = shk_value_empty("curves", SHK_VALUE_OBJECT);
+  SHK_EACH (curve, curves) {
+    shk_value_append(pool, &all, curve_value(pool, curves.keys.names[curve - curves.items], curve));
+    shk_nameset_free(&curve->keys);
+  }
+  shk_nameset_free(&curves.keys);
+  return SHK_OBJECT(pool, "collectives", all, shk_value_integer("left_out", left_out));
 }

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "core/model/json.h"
 #include "core/report/formats.h"
 #include "core/report/html/assets.h"
 #include "core/report/html/figures.h"
@@ -9,11 +10,8 @@
 
 /* The script puts its sections here. */
 static void add_place_for_charts(const shk_result_t *result, shk_text_t *out) {
-  static const char *const charted[] = {"pingpong", "collectives", "devices"};
-  size_t rows = 0;
-  for (size_t i = 0; i < SHK_COUNT_OF(charted); i++) {
-    rows += json_array_size(json_object_get(result->sections, charted[i]));
-  }
+  const size_t rows =
+      result->rows.pingpong.count + result->rows.collectives.count + result->rows.devices.count;
   shk_html(out, "<div id=\"charts\">");
   if (rows > 0) {
     shk_html(out, "<noscript><p class=\"aside\">The charts need JavaScript.</p></noscript>");
@@ -43,16 +41,19 @@ static void add_head(const shk_result_t *result, shk_text_t *out) {
 }
 
 /* Without a '<', nothing in the data can end its element. */
-static int append_guarded(const char *bytes, size_t size, void *out) {
-  for (const char *at = memchr(bytes, '<', size); at != NULL; at = memchr(bytes, '<', size)) {
-    const size_t before = (size_t)(at - bytes);
-    shk_text_add_bytes(out, bytes, before);
-    shk_text_add(out, "\\u003c");
-    bytes = at + 1;
-    size -= before + 1;
+static void add_figures(const shk_result_t *result, const shk_pair_maps_t *maps, shk_text_t *out) {
+  shk_pool_t pool = {0};
+  shk_text_t json = {0};
+  const shk_value_t figures = shk_figures(&pool, result, maps);
+  shk_json_write(&figures, SHK_JSON_COMPACT, 5, &json);
+  for (const char *at = shk_text_get(&json); *at != '\0';) {
+    const size_t length = strcspn(at, "<");
+    shk_text_add(out, "%.*s%s", (int)length, at, at[length] == '<' ? "\\u003c" : "");
+    at += length + (at[length] == '<' ? 1 : 0);
   }
-  shk_text_add_bytes(out, bytes, size);
-  return 0;
+  shk_pool_check(&pool, !json.failed);
+  shk_text_free(&json);
+  shk_pool_free(&pool, out);
 }
 
 void shk_report_html_with_maps(const shk_result_t *result, const shk_pair_maps_t *maps,
@@ -63,12 +64,7 @@ void shk_report_html_with_maps(const shk_result_t *result, const shk_pair_maps_t
     sections[i](result, out);
   }
   shk_html(out, "</main>\n<script type=\"application/json\" id=\"figures\">");
-  json_t *figures = shk_figures(result, maps);
-  if (json_dump_callback(figures, append_guarded, out, JSON_COMPACT | JSON_REAL_PRECISION(5)) !=
-      0) {
-    out->failed = true;
-  }
-  json_decref(figures);
+  add_figures(result, maps, out);
   shk_text_add(out, "</script>\n<script type=\"module\">%s</script>\n</body>\n</html>\n",
                shk_html_script);
 }

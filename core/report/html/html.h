@@ -2,8 +2,8 @@
 #ifndef CORE_REPORT_HTML_HTML_H
 #define CORE_REPORT_HTML_HTML_H
 
+#include "core/model/result.h"
 #include "core/report/maps/pair_maps.h"
-#include "core/report/result.h"
 
 SHK_BEGIN_DECLS
 

@@ -5,6 +5,9 @@
 #include <sstream>
 #include <string>
 
+#include "core/import/pairs_reader.h"
+#include "core/model/json.h"
+#include "core/model/result_file.h"
 #include "core/report/html/markup.h"
 #include "core/report/maps/heat_map.h"
 
@@ -27,20 +30,33 @@ struct Cluster {
       const std::string name = "n" + std::to_string(i) + domain;
       shk_result_add_host(&result, name.c_str(), name.c_str());
     }
-    result.sections = json_loads(sections, 0, nullptr);
-    EXPECT_NE(result.sections, nullptr);
+    shk_text_t text = {};
+    shk_value_t document = {};
+    shk_text_add(&text, "%s", sections);
+    EXPECT_EQ(shk_json_parse("sections", &text, &result.pool, &document, nullptr), SHK_OK);
+    shk_result_read_rows(&document, &result);
   }
   ~Cluster() {
     shk_pair_maps_free(&maps);
     shk_result_free(&result);
   }
   void Read(const std::string &rows) {
-    shk_lines_t lines = {.block = {.name = "pairs"}, .descriptor = -1};
-    shk_text_add(&lines.unread, "src,dst,rail,bytes,latency_us,bandwidth_GBps,status\n%s",
-                 rows.c_str());
+    shk_pair_sink_t sink = {};
+    shk_pair_sink_spool(&sink, testing::TempDir().c_str());
+    shk_pairs_reader_t reader = {
+        [](void *to, const shk_pair_row_t *row, bool auto_sized, shk_error_t *) {
+          shk_pair_sink_add(static_cast<shk_pair_sink_t *>(to), row, auto_sized);
+          return SHK_OK;
+        },
+        &sink};
+    std::istringstream lines("src,dst,rail,bytes,latency_us,bandwidth_GBps,status\n" + rows);
     shk_error_t error = {};
-    EXPECT_EQ(shk_pair_maps_read(&result, &lines, &maps, &error), SHK_OK) << error.text;
-    shk_lines_free(&lines);
+    for (std::string line; std::getline(lines, line);) {
+      EXPECT_EQ(shk_pairs_read_line(&reader, line.data(), &error), SHK_OK) << error.text;
+    }
+    EXPECT_EQ(shk_pair_maps_make(&result, &sink, &maps, &error), SHK_OK) << error.text;
+    shk_pairs_reader_free(&reader);
+    shk_pair_sink_free(&sink);
   }
   std::string Terminal(shk_screen_t screen) const {
     shk_text_t text = {};

@@ -3,9 +3,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "core/config/shell.h"
 #include "core/report/escape.h"
-#include "core/report/sources.h"
+#include "core/report/formats.h"
 
 /* Appends the first character, and returns how many bytes that used up. */
 static size_t add_character(shk_text_t *out, const char *text) {
@@ -86,23 +85,10 @@ void shk_html_seconds(shk_text_t *out, double seconds) {
 }
 
 void shk_html_command(shk_text_t *out, const char *label, const char *command) {
-  shk_html(out, "<div class=\"command\"><span class=\"label\">%s</span><code>%s</code></div>\n",
-           label, command);
-}
-
-void shk_html_command_of(shk_text_t *out, const char *label, const json_t *words) {
-  shk_text_t command = {0};
-  shk_text_add(&command, "%s", json_is_string(words) ? json_string_value(words) : "");
-  for (size_t i = 0; i < json_array_size(words); i++) {
-    const char *word = json_string_value(json_array_get(words, i));
-    shk_text_add(&command, "%s", i == 0 ? "" : " ");
-    shk_shell_quote(word == NULL ? "" : word, &command);
+  if (command[0] != '\0') {
+    shk_html(out, "<div class=\"command\"><span class=\"label\">%s</span><code>%s</code></div>\n",
+             label, command);
   }
-  if (command.length > 0) {
-    shk_html_command(out, label, shk_text_get(&command));
-  }
-  out->failed = out->failed || command.failed;
-  shk_text_free(&command);
 }
 
 void shk_html_more(shk_text_t *out, size_t shown, size_t count, const char *what) {
@@ -112,12 +98,12 @@ void shk_html_more(shk_text_t *out, size_t shown, size_t count, const char *what
   }
 }
 
-void shk_html_sources(shk_text_t *out, const json_t *files) {
-  if (files == NULL) {
+void shk_html_sources(shk_text_t *out, const shk_texts_t *files) {
+  if (files->count == 0) {
     return;
   }
   shk_text_t names = {0};
-  shk_sources_show(files, &names);
+  shk_report_files(files, &names);
   shk_html(out, "<div class=\"aside\">from <code>%s</code></div>", shk_text_get(&names));
   out->failed = out->failed || names.failed;
   shk_text_free(&names);

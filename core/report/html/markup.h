@@ -2,10 +2,7 @@
 #ifndef CORE_REPORT_HTML_MARKUP_H
 #define CORE_REPORT_HTML_MARKUP_H
 
-#include <jansson.h>
-
-#include "core/base/text.h"
-#include "core/report/members.h"
+#include "core/model/value.h"
 
 SHK_BEGIN_DECLS
 
@@ -22,18 +19,15 @@ void shk_html_badge(shk_text_t *out, const char *status);
 
 void shk_html_seconds(shk_text_t *out, double seconds);
 
-/* Which files of a merge something came from; nothing for NULL. */
-void shk_html_sources(shk_text_t *out, const json_t *files);
+/* Which files of a merge something came from; nothing for none. */
+void shk_html_sources(shk_text_t *out, const shk_texts_t *files);
 
-/* A command that can be copied, under its label. */
+/* A command that can be copied, under its label; nothing for an empty one. */
 void shk_html_command(shk_text_t *out, const char *label, const char *command);
-
-/* The same for a text, or for a list of words, which are quoted for a shell. */
-void shk_html_command_of(shk_text_t *out, const char *label, const json_t *words);
 
 /* Any value, readably: an object as a list of facts, and a list of objects as a table. What is
  * very long or deep is cut, and says so. */
-void shk_html_value(shk_text_t *out, json_t *value);
+void shk_html_value(shk_text_t *out, const shk_value_t *value);
 
 /* "and 3 more WHAT", if any were left out. */
 void shk_html_more(shk_text_t *out, size_t shown, size_t count, const char *what);

@@ -2,8 +2,8 @@
 #ifndef CORE_REPORT_HTML_SECTIONS_H
 #define CORE_REPORT_HTML_SECTIONS_H
 
+#include "core/model/result.h"
 #include "core/report/html/markup.h"
-#include "core/report/result.h"
 
 SHK_BEGIN_DECLS
 

@@ -35,16 +35,15 @@ static void add_states(const shk_result_t *result, shk_text_t *out) {
 
 /* "2027-01-14T03:12:09Z" as "2027-01-14 03:12 UTC". */
 static void add_byline(const shk_result_t *result, shk_text_t *out) {
-  const char *started = shk_member_text(json_object_get(result->sections, "run"), "started");
+  const char *started = shk_run_started(result->metadata.run);
   char when[32];
   (void)shk_copy_text(when, sizeof when, started);
   if (strlen(started) == strlen("2027-01-14T03:12:09Z")) {
     shk_format(when, sizeof when, "%.10s %.5s UTC", started, started + strlen("2027-01-14T"));
   }
   size_t runs = 1;
-  const json_t *merged = json_object_get(result->sections, "merged");
-  for (size_t i = 0; i < json_array_size(merged); i++) {
-    runs += json_object_get(json_array_get(merged, i), "run") != NULL ? 1 : 0;
+  SHK_EACH (merged, result->merged) {
+    runs += merged->run != NULL ? 1 : 0;
   }
   shk_html(out, "<p class=\"byline\"><b>shakedown</b> report");
   if (when[0] != '\0') {
@@ -94,7 +93,7 @@ static void add_tags(const shk_finding_t *finding, shk_text_t *out) {
   static const char *const faults[] = {"slow", "wrong data", "unreachable", "mismatch", "hardware"};
   static const char *const directions[] = {"", ", sending", ", receiving", ", both ways"};
   /* A suite's finding has a kind and a fault only to fit result.json. */
-  if (json_object_get(finding->evidence, "test") != NULL) {
+  if (shk_value_find(&finding->evidence, "test")->kind != SHK_VALUE_NONE) {
     shk_html(out, "<span class=\"badge bad\">test failed</span>");
     return;
   }
@@ -109,7 +108,7 @@ static void add_card(const shk_result_t *result, size_t index, const char *subje
            index + 1, subject);
   add_tags(finding, out);
   shk_html(out, "</div>\n<p class=\"message\">%s</p>\n", finding->message);
-  shk_html_sources(out, finding->files);
+  shk_html_sources(out, &finding->files);
   if (finding->kind == SHK_KIND_SWITCH && finding->name[0] != '\0' && finding->host_count > 0) {
     shk_text_t nodes = {0};
     shk_result_list_hosts(result, finding->hosts, finding->host_count, true, &nodes);
@@ -122,9 +121,9 @@ static void add_card(const shk_result_t *result, size_t index, const char *subje
     add_bar(finding, "expected", finding->expected, out);
     shk_html(out, "</div>\n");
   }
-  if (json_object_size(finding->evidence) > 0) {
+  if (finding->evidence.count > 0) {
     shk_html(out, "<div class=\"evidence\"><h4>Evidence</h4>");
-    shk_html_value(out, finding->evidence);
+    shk_html_value(out, &finding->evidence);
     shk_html(out, "</div>\n");
   }
   if (finding->retest != NULL) {
@@ -142,7 +141,7 @@ static void add_row(const shk_finding_t *finding, size_t index, const char *subj
   }
   shk_html(out, "<tr id=\"finding-%zu\"><th>%s<td><p class=\"message\">%s</p><code>%s</code>\n",
            index + 1, subject, finding->message, finding->retest == NULL ? "" : finding->retest);
-  shk_html_sources(out, finding->files);
+  shk_html_sources(out, &finding->files);
 }
 
 void shk_html_findings(const shk_result_t *result, shk_text_t *out) {

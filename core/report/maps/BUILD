@@ -7,7 +7,7 @@ shk_library(
     deps = [
         "//core/config:nameset",
         "//core/config:topology",
-        "//core/report:result",
+        "//core/model",
     ],
 )
 
@@ -15,12 +15,11 @@ shk_library(
     name = "pair_maps",
     srcs = [
         "pair_maps.c",
-        "pair_maps_reader.c",
+        "pair_maps_builder.c",
     ],
     deps = [
         ":host_order",
-        "//core/config:lines",
-        "//core/import:pairs_reader",
+        "//core/report:pair_sink",
     ],
 )
 

@@ -3,47 +3,29 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/report/members.h"
-
-#define SECTION "switches"
 #define NO_POSITION UINT32_MAX
 
-/* Whole nodes come first among a result's hosts, so the indexes are the same in both. NULL for
- * want of memory. */
-static shk_hostlist_t *list_nodes(const shk_result_t *result) {
-  shk_hostlist_t *nodes = shk_hostlist_create();
-  for (uint32_t i = 0; nodes != NULL && i < result->host_count; i++) {
-    const shk_host_t *host = &result->hosts[i];
-    if (host->node == NULL || strcmp(host->node, host->label) != 0 ||
-        shk_hostlist_add(nodes, host->node, NULL) != SHK_OK) {
-      break;
-    }
-  }
-  return nodes;
-}
-
 static void replace_rows(shk_result_t *result, const char *rail, const shk_switches_t *switches) {
-  json_t *rows = json_object_get(result->sections, SECTION);
-  for (size_t i = json_array_size(rows); i-- > 0;) {
-    if (strcmp(shk_member_text(json_array_get(rows, i), "rail"), rail) == 0) {
-      (void)json_array_remove(rows, i);
+  size_t kept = 0;
+  SHK_EACH (row, result->rows.switches) {
+    if (strcmp(row->rail, rail) != 0) {
+      result->rows.switches.items[kept++] = *row;
     }
   }
+  result->rows.switches.count = kept;
   for (uint32_t i = 0; i < switches->count && switches->items[i].level == 0; i++) {
     const shk_switch_t *leaf = &switches->items[i];
     shk_text_t nodes = {0};
     shk_result_list_hosts(result, leaf->hosts, leaf->host_count, false, &nodes);
-    shk_result_add_row(
-        result, SECTION,
-        json_pack("{s:o, s:o, s:o}", "rail", shk_json_text(rail), "name", shk_json_text(leaf->name),
-                  "nodes", shk_json_text(shk_text_get(&nodes))));
-    shk_text_free(&nodes);
+    const shk_switch_row_t row = {
+        .rail = rail, .name = leaf->name, .nodes = shk_pool_take(&result->pool, &nodes)};
+    SHK_ADD_ROW(result, switches, &row);
   }
 }
 
 shk_status_t shk_result_record_switches(shk_result_t *result, const shk_topology_t *topology,
                                         const char *rail, const char *nic, shk_error_t *error) {
-  shk_hostlist_t *nodes = list_nodes(result);
+  shk_hostlist_t *nodes = shk_result_whole_nodes(result);
   shk_switches_t switches = {0};
   const shk_status_t status = nodes == NULL
                                   ? SHK_FAIL_NO_MEMORY(error)
@@ -82,23 +64,24 @@ static shk_status_t append_named(void *context, const char *name, shk_error_t *e
 }
 
 /* Merged runs may each have a row for one switch, so its rows are gathered first. */
-static shk_status_t append_switches(builder_t *builder, const json_t *rows, const char *rail,
-                                    shk_error_t *error) {
+static shk_status_t append_switches(builder_t *builder, const shk_result_t *result,
+                                    const char *rail, shk_error_t *error) {
   shk_host_order_t *host_order = builder->host_order;
-  shk_text_t *lists = calloc(json_array_size(rows) + 1, sizeof *lists);
+  const size_t count = result->rows.switches.count;
+  shk_text_t *lists = calloc(count + 1, sizeof *lists);
   if (lists == NULL) {
     return SHK_FAIL_NO_MEMORY(error);
   }
   shk_status_t status = SHK_OK;
-  for (size_t i = 0; i < json_array_size(rows) && status == SHK_OK; i++) {
-    const json_t *row = json_array_get(rows, i);
+  for (size_t i = 0; i < count && status == SHK_OK; i++) {
+    const shk_switch_row_t *row = &result->rows.switches.items[i];
     uint32_t index = 0;
-    if (strcmp(shk_member_text(row, "rail"), rail) == 0) {
-      status = shk_nameset_add(&host_order->switches, shk_member_text(row, "name"), &index, error);
-      shk_text_add(&lists[index], "%s ", shk_member_text(row, "nodes"));
+    if (strcmp(row->rail, rail) == 0) {
+      status = shk_nameset_add(&host_order->switches, row->name, &index, error);
+      shk_text_add(&lists[index], "%s ", row->nodes);
     }
   }
-  for (size_t i = 0; i < json_array_size(rows); i++) {
+  for (size_t i = 0; i < count; i++) {
     /* A list that was damaged leaves its nodes among those without a switch. */
     (void)shk_hostlist_expand(shk_text_get(&lists[i]), append_named, builder, NULL);
     host_order->ends[i] = builder->count;
@@ -110,12 +93,12 @@ static shk_status_t append_switches(builder_t *builder, const json_t *rows, cons
 
 shk_status_t shk_host_order_make(const shk_result_t *result, const char *rail,
                                  shk_host_order_t *host_order, shk_error_t *error) {
-  const json_t *rows = json_object_get(result->sections, SECTION);
   const size_t room = (size_t)result->host_count + 1;
-  *host_order = (shk_host_order_t){.hosts = calloc(room, sizeof(uint32_t)),
-                                   .positions = calloc(room, sizeof(uint32_t)),
-                                   .ends = calloc(json_array_size(rows) + 1, sizeof(uint32_t))};
-  shk_hostlist_t *nodes = list_nodes(result);
+  *host_order =
+      (shk_host_order_t){.hosts = calloc(room, sizeof(uint32_t)),
+                         .positions = calloc(room, sizeof(uint32_t)),
+                         .ends = calloc(result->rows.switches.count + 1, sizeof(uint32_t))};
+  shk_hostlist_t *nodes = shk_result_whole_nodes(result);
   if (host_order->hosts == NULL || host_order->positions == NULL || host_order->ends == NULL ||
       nodes == NULL) {
     shk_hostlist_destroy(nodes);
@@ -125,7 +108,7 @@ shk_status_t shk_host_order_make(const shk_result_t *result, const char *rail,
     host_order->positions[host] = NO_POSITION;
   }
   builder_t builder = {.nodes = nodes, .host_order = host_order};
-  const shk_status_t status = append_switches(&builder, rows, rail, error);
+  const shk_status_t status = append_switches(&builder, result, rail, error);
   for (uint32_t host = 0; host < result->host_count; host++) {
     append_host(&builder, host);
   }

@@ -5,7 +5,7 @@
 
 #include "core/config/nameset.h"
 #include "core/config/topology.h"
-#include "core/report/result.h"
+#include "core/model/result.h"
 
 SHK_BEGIN_DECLS
 

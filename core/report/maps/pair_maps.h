@@ -3,12 +3,12 @@
 #ifndef CORE_REPORT_MAPS_PAIR_MAPS_H
 #define CORE_REPORT_MAPS_PAIR_MAPS_H
 
-#include "core/config/lines.h"
 #include "core/report/maps/host_order.h"
+#include "core/report/pair_sink.h"
 
 SHK_BEGIN_DECLS
 
-enum { SHK_MAP_SIDE = 256, SHK_MOST_MAPS = 96 };
+enum { SHK_MAP_SIDE = 256, SHK_MOST_MAPS = 96, SHK_MOST_MAPPED_RAILS = 32 };
 
 /* A figure in 16 bits: 1,024 steps to each doubling, so it is kept to 0.04%. 0 is no figure. */
 enum { SHK_CODES_IN_A_DOUBLING = 1024, SHK_CODE_FAILED = 0xFFFE, SHK_CODE_CORRUPT = 0xFFFF };
@@ -63,14 +63,15 @@ typedef struct {
 typedef struct {
   uint32_t host_count;
   shk_nameset_t names; /* of the rails */
-  shk_rail_maps_t *rails;
-  size_t rail_capacity;
+  shk_rail_maps_t rails[SHK_MOST_MAPPED_RAILS];
+  shk_pool_t pool;
   size_t map_count;
   uint64_t left_out; /* readings of unknown hosts, or that would need more than SHK_MOST_MAPS */
 } shk_pair_maps_t;
 
-/* Reads a pairs.csv whose hosts are the result's. Free the maps even after a failure. */
-shk_status_t shk_pair_maps_read(const shk_result_t *result, shk_lines_t *lines,
+/* From the pairs that the sink has spooled, if any, whose hosts are the result's. Free the maps
+ * even after a failure. */
+shk_status_t shk_pair_maps_make(const shk_result_t *result, const shk_pair_sink_t *sink,
                                 shk_pair_maps_t *maps, shk_error_t *error);
 void shk_pair_maps_free(shk_pair_maps_t *maps);
 

@@ -1,0 +1,247 @@
+#include "core/analysis/baseline/repairs.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <string.h>
+
+#include "core/analysis/baseline/saved_comparisons.h"
+#include "core/model/result_file.h"
+
+typedef enum { NOT_RETESTED, PERSISTING, REPAIRED, REPAIR_STATE_COUNT } repair_state_t;
+
+enum { PEERS_FOR_A_MISMATCH = 3 };
+
+typedef struct {
+  const shk_result_t *before;
+  const shk_result_t *now;
+  shk_compared_run_t sides[SHK_FAMILY_COUNT]; /* of now */
+  bool alike[SHK_FAMILY_COUNT];
+  uint32_t *host_now; /* for each of the baseline's, or SHK_NO_HOST */
+  int64_t merged_at;  /* when the baseline started, if it is itself one of now's runs; else 0 */
+} review_t;
+
+/* A merge has a check of that name from each of its runs. */
+static bool has_check(const shk_result_t *result, const char *name, shk_check_status_t status) {
+  for (size_t i = 0; i < result->check_count; i++) {
+    if (result->checks[i].status == status && strcmp(result->checks[i].name, name) == 0) {
+      return true;
+    }
+  }
+  return false;
+}
+
+static bool has_failed(const shk_result_t *result, const char *name) {
+  return has_check(result, name, SHK_CHECK_FAIL) || has_check(result, name, SHK_CHECK_INCOMPLETE);
+}
+
+static bool has_run(const shk_result_t *result, const char *name) {
+  return has_check(result, name, SHK_CHECK_PASS) || has_check(result, name, SHK_CHECK_FAIL);
+}
+
+static bool names_host(const shk_finding_t *finding, uint32_t host) {
+  for (uint32_t i = 0; i < finding->host_count; i++) {
+    if (finding->hosts[i] == host) {
+      return true;
+    }
+  }
+  return false;
+}
+
+static bool is_same_fault(const review_t *review, const shk_finding_t *then,
+                          const shk_finding_t *today) {
+  const bool rails_agree =
+      then->rail[0] == '\0' || today->rail[0] == '\0' || strcmp(then->rail, today->rail) == 0;
+  const bool devices_agree =
+      !then->has_device || !today->has_device || then->device == today->device;
+  if (then->fault != today->fault || !rails_agree || !devices_agree ||
+      (then->kind == SHK_KIND_DEVICE) != (today->kind == SHK_KIND_DEVICE) ||
+      (then->kind == SHK_KIND_CLUSTER) != (today->kind == SHK_KIND_CLUSTER)) {
+    return false;
+  }
+  bool shares_a_host = then->host_count == 0 && today->host_count == 0;
+  for (uint32_t i = 0; i < then->host_count && !shares_a_host; i++) {
+    shares_a_host = names_host(today, review->host_now[then->hosts[i]]);
+  }
+  return shares_a_host;
+}
+
+/* With device memory, a series' rail is the NIC's name followed by the GPU's. */
+static bool is_relevant(const shk_figure_series_t *series, const shk_finding_t *finding) {
+  const bool of_devices = series->family == SHK_FAMILY_DEVICES;
+  const size_t length = strlen(finding->rail);
+  const bool is_named =
+      of_devices ? strcmp(series->work.check, shk_value_find_text(&finding->evidence, "check")) == 0
+                 : length == 0 || (strncmp(series->rail, finding->rail, length) == 0 &&
+                                   isalnum((unsigned char)series->rail[length]) == 0);
+  if (finding->fault != SHK_FAULT_SLOW) {
+    return is_named;
+  }
+  const bool other_way =
+      series->direction != SHK_DIRECTION_NONE && finding->kind == SHK_KIND_NODE &&
+      finding->direction != SHK_DIRECTION_BOTH && finding->direction != series->direction;
+  return is_named && !other_way && strcmp(series->unit, finding->unit) == 0 &&
+         (!of_devices || strcmp(finding->metric, series->work.metric) == 0);
+}
+
+/* The absence of a finding does not prove a repair: this run may lack the peers or the --expect
+ * that showed the fault. So the figure decides. A link counts as retested only if its ends were
+ * paired with every other host. */
+static repair_state_t repair_state_by_figure(const review_t *review, const shk_finding_t *finding,
+                                             const shk_figure_series_t *series,
+                                             const shk_figure_t *figure) {
+  if (finding->kind == SHK_KIND_LINK && figure->readings + 1 < review->now->host_count) {
+    return NOT_RETESTED;
+  }
+  if (finding->fault != SHK_FAULT_SLOW || !(finding->measured > 0 && finding->expected > 0)) {
+    return REPAIRED;
+  }
+  const double halfway = shk_series_value(series, sqrt(finding->measured * finding->expected));
+  return figure->median >= halfway ? REPAIRED : PERSISTING;
+}
+
+static repair_state_t repair_state_on_host(const review_t *review, const shk_finding_t *finding,
+                                           shk_family_t family, uint32_t host) {
+  const shk_compared_run_t *compared = &review->sides[family];
+  repair_state_t repair_state = NOT_RETESTED;
+  if (family == SHK_FAMILY_DEVICES) {
+    host = shk_result_find_host(review->now, review->now->hosts[host].node);
+  }
+  for (size_t i = 0; i < compared->series_set.count && review->alike[family]; i++) {
+    const shk_figure_series_t *series = &compared->series_set.items[i];
+    const bool of_one = family == SHK_FAMILY_DEVICES && finding->has_device;
+    const shk_figure_t *figure = shk_series_find(series, host, of_one ? finding->device : 0);
+    if (figure != NULL && !series->is_coarse && is_relevant(series, finding) &&
+        (review->merged_at == 0 || figure->from.time > review->merged_at)) {
+      const repair_state_t own = repair_state_by_figure(review, finding, series, figure);
+      repair_state = repair_state == NOT_RETESTED || (own == PERSISTING && !series->is_time)
+                         ? own
+                         : repair_state;
+    }
+  }
+  return repair_state;
+}
+
+/* A switch's fault shows only from hosts outside it, and perhaps only under the load that a
+ * topology allows. */
+static bool could_show_switch(const review_t *review, const shk_finding_t *finding) {
+  return review->now->host_count >= review->before->host_count &&
+         (finding->name[0] == '\0' ||
+          shk_run_setting(review->before->metadata.run, "topology")[0] == '\0' ||
+          shk_run_setting(review->now->metadata.run, "topology")[0] != '\0');
+}
+
+/* For a finding that has no figures to go by, the checks that failed then must have run now. */
+static repair_state_t repair_state_by_checks(const review_t *review, const shk_finding_t *finding) {
+  static const char *const names[] = {"inventory", "devices", "collectives", "load"};
+  if (review->merged_at != 0) {
+    return NOT_RETESTED; /* a check does not say when it ran */
+  }
+  if (strcmp(finding->unit, "nodes") == 0) {
+    return review->now->host_count >= finding->expected ? REPAIRED : NOT_RETESTED;
+  }
+  /* Another suite may have other tests. */
+  bool repeated = finding->fault != SHK_FAULT_SLOW && !has_failed(review->before, "suite");
+  for (size_t i = 0; i < SHK_COUNT_OF(names); i++) {
+    repeated =
+        repeated && (!has_failed(review->before, names[i]) || has_run(review->now, names[i]));
+  }
+  const uint32_t peers = SHK_MIN(review->before->host_count, (uint32_t)PEERS_FOR_A_MISMATCH);
+  const bool could_show = finding->fault != SHK_FAULT_MISMATCH ||
+                          (review->now->host_count >= peers &&
+                           strcmp(shk_run_setting(review->before->metadata.run, "expect"),
+                                  shk_run_setting(review->now->metadata.run, "expect")) == 0);
+  return repeated && could_show ? REPAIRED : NOT_RETESTED;
+}
+
+static repair_state_t repair_state_by_retest(const review_t *review, const shk_finding_t *finding) {
+  const bool of_devices = shk_value_find_text(&finding->evidence, "check")[0] != '\0';
+  const bool of_network =
+      finding->rail[0] != '\0' ||
+      (finding->fault != SHK_FAULT_MISMATCH && finding->fault != SHK_FAULT_HARDWARE &&
+       has_failed(review->before, "pingpong")) ||
+      finding->direction != SHK_DIRECTION_NONE;
+
+  if ((finding->kind == SHK_KIND_SWITCH && !could_show_switch(review, finding)) ||
+      (finding->under_load && !has_run(review->now, "load"))) {
+    return NOT_RETESTED;
+  }
+  uint32_t counts[REPAIR_STATE_COUNT] = {0};
+  for (uint32_t i = 0; i < finding->host_count; i++) {
+    const uint32_t host = review->host_now[finding->hosts[i]];
+    const shk_family_t family = of_devices ? SHK_FAMILY_DEVICES : SHK_FAMILY_NETWORK;
+    repair_state_t repair_state = NOT_RETESTED;
+    if (host != SHK_NO_HOST && review->now->hosts[host].measured &&
+        !review->now->hosts[host].missed) {
+      repair_state = of_devices || of_network ? repair_state_on_host(review, finding, family, host)
+                                              : repair_state_by_checks(review, finding);
+    }
+    counts[repair_state]++;
+  }
+  if (finding->host_count == 0) {
+    return repair_state_by_checks(review, finding);
+  }
+  if (2 * counts[PERSISTING] > finding->host_count) {
+    return PERSISTING;
+  }
+  return counts[NOT_RETESTED] == 0 ? REPAIRED : NOT_RETESTED;
+}
+
+/* A merge that includes the baseline's own run has all of its findings. Later figures may still
+ * show one to be repaired, unless another run found it too. */
+static repair_state_t repair_state_of(const review_t *review, const shk_finding_t *finding) {
+  bool is_merged = false;
+  for (size_t i = 0; i < review->now->finding_count; i++) {
+    const shk_finding_t *today = &review->now->findings[i];
+    if (!is_same_fault(review, finding, today)) {
+      continue;
+    }
+    if (review->merged_at == 0 || today->files.count != 1 ||
+        strcmp(today->message, finding->message) != 0) {
+      return PERSISTING;
+    }
+    is_merged = true;
+  }
+  const repair_state_t repair_state = repair_state_by_retest(review, finding);
+  return is_merged && repair_state != REPAIRED ? PERSISTING : repair_state;
+}
+
+static bool open_review(shk_pool_t *pool, review_t *review) {
+  const shk_result_t *before = review->before;
+  const char *started = shk_run_started(before->metadata.run);
+  if (before->merged.count == 0 && review->now->merged.count > 0 &&
+      shk_merge_has_run(review->now, started)) {
+    review->merged_at = shk_time_of(started);
+  }
+  review->host_now = shk_pool_alloc(pool, before->host_count, sizeof *review->host_now);
+  bool opened = review->host_now != NULL;
+  for (int family = 0; family < SHK_FAMILY_COUNT && opened; family++) {
+    char why[SHK_ERROR_SIZE];
+    opened = shk_compared_run_open(review->now, (shk_family_t)family, &review->sides[family]);
+    review->alike[family] =
+        !shk_runs_differ(before, review->now, (shk_family_t)family, why, sizeof why);
+  }
+  for (uint32_t host = 0; host < before->host_count && opened; host++) {
+    review->host_now[host] = shk_result_find_host(review->now, before->hosts[host].label);
+  }
+  return opened;
+}
+
+void shk_repairs_classify(const shk_result_t *before, shk_result_t *now, shk_baseline_row_t *row) {
+  const size_t count = before->drill[0] == '\0' ? before->finding_count : 0;
+  review_t review = {.before = before, .now = now};
+  const bool opened = count > 0 && shk_pool_check(&now->pool, open_review(&now->pool, &review));
+  for (size_t i = 0; i < count && opened; i++) {
+    const repair_state_t state = repair_state_of(&review, &before->findings[i]);
+    const shk_finding_row_t finding = shk_finding_row(&now->pool, before, &before->findings[i]);
+    if (state == REPAIRED) {
+      SHK_APPEND(&now->pool, &row->repaired, finding);
+    } else if (state == PERSISTING) {
+      SHK_APPEND(&now->pool, &row->persisting, finding);
+    } else {
+      SHK_APPEND(&now->pool, &row->not_retested, finding);
+    }
+  }
+  for (int family = 0; family < SHK_FAMILY_COUNT; family++) {
+    shk_compared_run_close(&review.sides[family]);
+  }
+}

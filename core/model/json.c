@@ -1,0 +1,147 @@
+#include "core/model/json.h"
+
+#include <jansson.h>
+#include <string.h>
+
+#include "core/config/quote.h"
+
+static shk_value_t scalar_of(shk_pool_t *pool, const json_t *json) {
+  if (json_is_string(json)) {
+    return shk_value_text(NULL, shk_pool_text(pool, json_string_value(json)));
+  }
+  if (json_is_integer(json)) {
+    return shk_value_integer(NULL, json_integer_value(json));
+  }
+  if (json_is_boolean(json)) {
+    return shk_value_flag(NULL, json_is_true(json));
+  }
+  return json_is_real(json) ? shk_value_number(NULL, json_real_value(json))
+                            : shk_value_empty(NULL, SHK_VALUE_NULL);
+}
+
+/* Frees each item of an array once it is converted, so a large file is never held twice. */
+static shk_value_t convert(shk_pool_t *pool, json_t *json) {
+  if (!json_is_array(json) && !json_is_object(json)) {
+    return scalar_of(pool, json);
+  }
+  shk_value_t value = {.kind = json_is_array(json) ? SHK_VALUE_LIST : SHK_VALUE_OBJECT,
+                       .capacity = json_array_size(json) + json_object_size(json)};
+  value.items = shk_pool_alloc(pool, value.capacity, sizeof *value.items);
+  void *member = json_object_iter(json);
+  for (; value.items != NULL && value.count < value.capacity; value.count++) {
+    shk_value_t *item = &value.items[value.count];
+    if (member == NULL) {
+      *item = convert(pool, json_array_get(json, value.count));
+      (void)json_array_set_new(json, value.count, json_null());
+    } else {
+      *item = convert(pool, json_object_iter_value(member));
+      item->key = shk_pool_text(pool, json_object_iter_key(member));
+      member = json_object_iter_next(json, member);
+    }
+  }
+  return value;
+}
+
+shk_status_t shk_json_parse(const char *name, shk_text_t *text, shk_pool_t *pool, shk_value_t *out,
+                            shk_error_t *error) {
+  json_error_t failure;
+  json_t *json = json_loadb(shk_text_get(text), text->length, JSON_REJECT_DUPLICATES, &failure);
+  shk_text_free(text);
+  if (json == NULL) {
+    char reason[sizeof failure.text];
+    shk_copy_printable(reason, sizeof reason, failure.text);
+    return SHK_FAIL(error, SHK_ERR_INVALID, "%s:%d: %s", name, failure.line, reason);
+  }
+  *out = convert(pool, json);
+  json_decref(json);
+  return pool->out_of_memory ? SHK_FAIL_NO_MEMORY(error) : SHK_OK;
+}
+
+typedef struct {
+  shk_json_layout_t layout;
+  int digits;
+  shk_text_t *out;
+} writer_t;
+
+static int add_bytes(const char *bytes, size_t size, void *out) {
+  shk_text_add_bytes(out, bytes, size);
+  return 0;
+}
+
+/* Jansson spells the numbers and the texts. Its tree of a whole result would take several times the
+ * result's memory, so the lists and objects are written here. Takes over the scalar. */
+static void write_scalar(const writer_t *writer, json_t *json) {
+  const size_t flags = JSON_ENCODE_ANY | JSON_REAL_PRECISION((size_t)writer->digits);
+  if (json_dump_callback(json, add_bytes, writer->out, flags) != 0) {
+    writer->out->failed = true;
+  }
+  json_decref(json);
+}
+
+static void write_text(const writer_t *writer, const char *text) {
+  size_t plain = 0;
+  while (text[plain] >= ' ' && text[plain] <= '~' && text[plain] != '"' && text[plain] != '\\') {
+    plain++;
+  }
+  if (text[plain] == '\0') {
+    shk_text_add_bytes(writer->out, "\"", 1);
+    shk_text_add_bytes(writer->out, text, plain);
+    shk_text_add_bytes(writer->out, "\"", 1);
+  } else {
+    shk_pool_t pool = {0};
+    write_scalar(writer, json_string(shk_pool_text(&pool, text)));
+    shk_pool_free(&pool, writer->out);
+  }
+}
+
+static void write_value(const writer_t *writer, const shk_value_t *value, int depth);
+
+static void write_items(const writer_t *writer, const shk_value_t *value, int depth) {
+  const size_t spaces = writer->layout == SHK_JSON_COMPACT ? 0 : 1;
+  const bool indents = writer->layout == SHK_JSON_INDENTED;
+  SHK_EACH (item, *value) {
+    if (item != value->items) {
+      shk_text_add_bytes(writer->out, ", ", indents ? 1 : 1 + spaces);
+    }
+    if (indents) {
+      shk_text_add(writer->out, "\n%*s", depth + 1, "");
+    }
+    if (value->kind == SHK_VALUE_OBJECT) {
+      write_text(writer, item->key);
+      shk_text_add_bytes(writer->out, ": ", 1 + spaces);
+    }
+    write_value(writer, item, depth + 1);
+  }
+  if (indents && value->count > 0) {
+    shk_text_add(writer->out, "\n%*s", depth, "");
+  }
+}
+
+static void write_value(const writer_t *writer, const shk_value_t *value, int depth) {
+  if (value->kind >= SHK_VALUE_LIST) {
+    const char *brackets = value->kind == SHK_VALUE_LIST ? "[]" : "{}";
+    shk_text_add_bytes(writer->out, brackets, 1);
+    write_items(writer, value, depth);
+    shk_text_add_bytes(writer->out, brackets + 1, 1);
+  } else if (value->kind == SHK_VALUE_TEXT) {
+    write_text(writer, value->text);
+  } else if (value->kind == SHK_VALUE_NUMBER) {
+    write_scalar(writer, json_real(value->number));
+  } else if (value->kind == SHK_VALUE_INTEGER) {
+    shk_text_add(writer->out, "%jd", (intmax_t)value->integer);
+  } else if (value->kind == SHK_VALUE_FLAG) {
+    shk_text_add(writer->out, "%s", value->integer != 0 ? "true" : "false");
+  } else {
+    shk_text_add(writer->out, "null");
+  }
+}
+
+void shk_json_write(const shk_value_t *value, shk_json_layout_t layout, int digits,
+                    shk_text_t *out) {
+  write_value(&(writer_t){layout, digits, out}, value, 0);
+}
+
+void shk_json_append(const shk_value_t *value, shk_text_t *out) {
+  shk_json_write(value, SHK_JSON_INDENTED, SHK_RESULT_DIGITS, out);
+  shk_text_add(out, "\n");
+}
