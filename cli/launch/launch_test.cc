@@ -266,6 +266,15 @@ TEST_F(Srun, ANodeThatHangsIsLeftOut) {
   EXPECT_EQ(down_, Ranks{2});
 }
 
+TEST_F(Srun, AStepThatSlurmNeverGrantsTakesNoNodeDown) {
+  Begin("n[1-20]",
+        "if [[ ${#nodes[@]} -lt 20 ]]; then hangs=1; elif [[ $node == n1 ]]; then ready; else "
+        "status=1; fi",
+        2 * SHK_SECOND);
+  EXPECT_EQ(Lines("steps"), Strings{"n1"});
+  EXPECT_EQ(down_, Ranks{});
+}
+
 TEST_F(Srun, NodesThatSlurmHasGivenUpAreKeptFromTheOthersTrial) {
   Script("sinfo",
          "case ${!#} in down) echo node=n2 ;; no_respond) printf 'node=n%s\\n' 2 3 9 ;; esac");

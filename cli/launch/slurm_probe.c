@@ -29,6 +29,7 @@ typedef struct {
   state_t state;
   shk_error_t reason;
   bool not_responding; /* as Slurm lists it */
+  bool was_silent;     /* in a step in which other hosts answered */
 } host_t;
 
 /* A part of the probe's `order`. */
@@ -261,7 +262,12 @@ static void conclude_silence(shk_slurm_probe_t *probe, const trial_t *trial, ran
                       ", nor on any other node (if Slurm is only slow, give --join-timeout)");
     set_state(probe, rest, NOT_LAUNCHED, reason);
   } else if (trial->range.count <= DIRECT_HOSTS) {
-    set_state(probe, rest, DOWN, reason);
+    /* A step in which no host answers may never have been granted by Slurm's controller. */
+    for (uint32_t i = 0; i < rest.count; i++) {
+      const host_t *host = &probe->hosts[probe->order[rest.first + i]];
+      set_state(probe, (range_t){rest.first + i, 1},
+             host->was_silent || host->not_responding ? DOWN : NOT_LAUNCHED, reason);
+    }
   } else {
     split(probe, rest);
   }
@@ -272,6 +278,10 @@ static void conclude(shk_slurm_probe_t *probe, const trial_t *trial) {
   const shk_process_t *process = &trial->process;
   const range_t rest = select_hosts(probe, trial->range, is_unknown);
   probe->ended++;
+  for (uint32_t i = 0;
+       i < rest.count && rest.count < trial->range.count && trial->terminated_ns != 0; i++) {
+    probe->hosts[probe->order[rest.first + i]].was_silent = true;
+  }
   if (rest.count == 0 || (!probe->devices_refused && strstr(process->last_line, "(gres)") != NULL &&
                           start_again_without_devices(probe))) {
     return;
