@@ -19,6 +19,9 @@ enum {
 /* A rank that plays slow stands for a link of 50 MB/s. */
 enum { DRILL_NS_A_BYTE = 20, DRILLS_IN_A_TIMEOUT = 16 };
 #define SHORTEST_DRILL_NS (10 * SHK_MILLISECOND)
+/* The root of a gather connects to every rank in its first call, while the others see no progress.
+ */
+#define CONNECTING_NS_A_RANK (10 * SHK_MILLISECOND)
 #define LONGEST_ALLOWANCE_NS (3600 * SHK_SECOND)
 
 /* One step, given to all the players. */
@@ -266,6 +269,7 @@ static void send_trial(const round_t *round, shk_comm_member_t *member, uint64_t
   const int64_t stall_ns =
       run->ranks.timeout_ns + allowance_ns(bytes, FILLING_NS_A_BYTE * step.request.buffer_sets);
   step.timeout_ns = stall_ns + allowance_ns(folder == NULL ? 0 : bytes, WRITING_NS_A_BYTE);
+  step.timeout_ns += round->split->groups[member->group].size * CONNECTING_NS_A_RANK;
   if (run->placement->for_mpi) {
     step.timeout_ns += allowance_ns(SHK_MIN(bytes, (uint64_t)LARGEST_MPI_CALL), MPI_CALL_NS_A_BYTE);
   }
