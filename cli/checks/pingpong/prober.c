@@ -7,6 +7,7 @@
 #include "cli/console.h"
 #include "core/analysis/statistics.h"
 #include "core/base/clock.h"
+#include "core/config/units.h"
 
 enum { MOST_INCIDENTS = 1 << 16, RATES_FOR_A_MEDIAN = 64 };
 
@@ -30,6 +31,8 @@ static const effort_t efforts[] = {
 
 /* Of the usual rate. A second stream can only raise a reading, and this one raises no suspicion. */
 #define SATISFYING_SHARE 0.95
+
+#define UNEVEN_SHARE 0.7
 
 static uint32_t rank_of(const shk_rail_prober_t *rail, uint32_t host) {
   return rail->run->rank_map.rank_of_host[host];
@@ -240,6 +243,32 @@ static void take_stalls(shk_rail_prober_t *rail, const shk_stalls_t *stalls,
   }
 }
 
+/* Says so if one path was far slower than another, which points between the switches. */
+static uint32_t describe_paths(shk_rail_prober_t *rail, const shk_reading_t *reading,
+                               const shk_pair_side_t *const sides[2]) {
+  const int sender = reading->rate[0] <= reading->rate[1] ? 0 : 1;
+  const shk_pingpong_result_t *received = &sides[1 - sender]->result;
+  double slowest = received->received_bytes_per_second;
+  double fastest = slowest;
+  for (uint32_t i = 0; i < received->path_count; i++) {
+    slowest = SHK_MIN(slowest, received->path_bytes_per_second[i]);
+    fastest = SHK_MAX(fastest, received->path_bytes_per_second[i]);
+  }
+  if (slowest >= UNEVEN_SHARE * fastest) {
+    return 0;
+  }
+  const shk_host_t *hosts = rail->run->result.hosts;
+  shk_text_t text = {0};
+  shk_text_add(&text,
+               "the queue pairs from %s to %s differ, from %s to %s, as when one path through the "
+               "switches is slow",
+               hosts[reading->node[sender]].label, hosts[reading->node[1 - sender]].label,
+               shk_rate_phrase(slowest).text, shk_rate_phrase(fastest).text);
+  const uint32_t incident = record_incident(rail, &text);
+  shk_text_free(&text);
+  return incident;
+}
+
 static void take_reading(shk_rail_prober_t *rail, shk_pair_test_kind_t purpose,
                          shk_reading_t *reading) {
   const shk_pair_side_t *const sides[2] = {&rail->sides[reading->node[0]],
@@ -264,6 +293,8 @@ static void take_reading(shk_rail_prober_t *rail, shk_pair_test_kind_t purpose,
     reading->incident = describe_stalls(rail, &leader->stalls);
   } else if (reading->outcome == SHK_READING_FAILED || corrupt) {
     reading->incident = describe_incident(rail, reading, sides);
+  } else if (reading->outcome == SHK_READING_DONE && purpose == SHK_PAIR_TEST_CONFIRM) {
+    reading->incident = describe_paths(rail, reading, sides);
   }
   rail->surveyed_pairs += purpose == SHK_PAIR_TEST_SURVEY ? 1 : 0;
   if (purpose == SHK_PAIR_TEST_SURVEY && rail->on_surveyed != NULL) {

@@ -66,7 +66,7 @@ typedef struct {
   uint32_t size_count; /* 0 for the follower */
   shk_latency_t latencies[SHK_MAX_SIZES];
   shk_stalls_t stalls;
-  double received_bytes_per_second; /* the mean of the paths'; 0: not measured */
+  double received_bytes_per_second; /* the paths' harmonic mean; 0: not measured */
   uint32_t path_count;
   double path_bytes_per_second[SHK_MAX_PATHS];
   uint32_t stream_message_bytes;

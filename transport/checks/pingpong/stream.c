@@ -109,8 +109,6 @@ static shk_status_t measure_path(shk_pair_test_t *test, uint32_t path, shk_batch
     SHK_TRY(receive_pass(test, *header, &pass));
     counts = is_long_enough(*header, &pass, wanted_ns);
     if (counts && pass.bytes_per_second > result->path_bytes_per_second[path]) {
-      result->received_bytes_per_second +=
-          (pass.bytes_per_second - result->path_bytes_per_second[path]) / result->path_count;
       result->path_bytes_per_second[path] = pass.bytes_per_second;
       result->stream_message_bytes = header->bytes;
     }
@@ -136,6 +134,15 @@ static bool is_confirmed(const shk_pair_test_t *test, uint32_t path) {
          (result->path_count > 1 && rate >= AGREEING_SHARE * fastest);
 }
 
+/* The rate of sending as much on each path, in which one slow path shows however many there are. */
+static double harmonic_mean(const double *rates, uint32_t count) {
+  double seconds_for_a_byte = 0;
+  for (uint32_t i = 0; i < count; i++) {
+    seconds_for_a_byte += 1 / rates[i];
+  }
+  return count / seconds_for_a_byte;
+}
+
 shk_status_t shk_stream_receive(shk_pair_test_t *test) {
   const uint32_t paths = shk_endpoint_paths(test->endpoint);
   test->result->path_count = paths;
@@ -145,10 +152,12 @@ shk_status_t shk_stream_receive(shk_pair_test_t *test) {
       SHK_TRY(measure_path(test, i % paths, &header));
     }
   }
+  test->result->received_bytes_per_second =
+      harmonic_mean(test->result->path_bytes_per_second, paths);
   return shk_pair_test_signal(test);
 }
 
-/* For --drill slow: how long the rank delays each message. */
+/* For --inject slow: how long the rank delays each message. */
 static int64_t drill_delay_ns(const shk_pair_test_t *test, uint32_t bytes) {
   const double rate = test->result->received_bytes_per_second;
   if (test->request->drill != SHK_PINGPONG_DRILL_SLOW || rate <= 0) {
