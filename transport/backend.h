@@ -72,6 +72,7 @@ typedef struct {
   shk_status_t (*open)(const shk_transport_config_t *config, shk_transport_info_t *info,
                        void **state, shk_error_t *error);
   void (*close)(void *state, bool together);
+  void (*prefer_partition)(void *state, uint32_t key); /* may be NULL */
 
   shk_status_t (*open_ep)(void *state, uint32_t rail, uint32_t group_size, shk_backend_ep_t *out,
                           shk_error_t *error);

@@ -42,6 +42,10 @@ void shk_transport_info_codec(shk_wire_t *wire, void *message) {
   shk_wire_text(wire, info->why_staged, sizeof info->why_staged);
   shk_wire_bool(wire, &info->is_rdma);
   shk_pinning_codec(wire, &info->pinning);
+  shk_wire_bounded(wire, &info->partition_count, SHK_MAX_PARTITIONS);
+  for (uint32_t i = 0; i < info->partition_count; i++) {
+    shk_wire_bounded(wire, &info->partitions[i], UINT16_MAX);
+  }
   shk_wire_bounded(wire, &info->rail_count, SHK_MAX_RAILS);
   for (uint32_t i = 0; i < info->rail_count; i++) {
     shk_rail_codec(wire, &info->rails[i]);

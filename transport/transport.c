@@ -136,6 +136,12 @@ const shk_transport_info_t *shk_transport_info(const shk_transport_t *transport)
   return &transport->info;
 }
 
+void shk_transport_prefer_partition(shk_transport_t *transport, uint32_t key) {
+  if (transport->backend->prefer_partition != NULL) {
+    transport->backend->prefer_partition(transport->state, key);
+  }
+}
+
 void shk_transport_close(shk_transport_t *transport, bool together) {
   if (transport != NULL) {
     transport->backend->close(transport->state, together);

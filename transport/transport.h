@@ -18,6 +18,7 @@ SHK_BEGIN_DECLS
 enum {
   SHK_ADDRESS_SIZE = 256,
   SHK_TAG_BITS = 40,
+  SHK_MAX_PARTITIONS = 8,
   SHK_MAX_PATHS = 16,     /* between two endpoints */
   SHK_MAX_REQUESTS = 256, /* in flight on one endpoint */
 };
@@ -49,7 +50,9 @@ typedef struct {
   char why_staged[160]; /* where the NIC refused a GPU's memory; else "" */
   bool is_rdma;         /* the data leaves through RDMA NICs */
   shk_pinning_t pinning;
-  uint32_t rail_count; /* at least 1 */
+  uint32_t partition_count;
+  uint32_t partitions[SHK_MAX_PARTITIONS]; /* InfiniBand's keys, where it is a full member */
+  uint32_t rail_count;                     /* at least 1 */
   shk_rail_t rails[SHK_MAX_RAILS];
   char left_out[256];     /* RDMA ports that are no rails, each with the reason; or "" */
   char absent_rails[768]; /* the names in --rails that this node has no rail for */
@@ -143,6 +146,9 @@ const shk_transport_traits_t *shk_transport_choose(const shk_transport_config_t 
 shk_status_t shk_transport_open(const shk_transport_config_t *config, shk_transport_t **out,
                                 shk_error_t *error);
 const shk_transport_info_t *shk_transport_info(const shk_transport_t *transport);
+
+/* Later endpoints use the partition with this key, if their port has it and no index was given. */
+void shk_transport_prefer_partition(shk_transport_t *transport, uint32_t key);
 
 /* Close its endpoints first. With `together`, every rank is alive and closing too, so the library
  * may wait for the others, as MPI_Finalize does. Accepts NULL. */

@@ -499,6 +499,8 @@ TEST(Transport, CodecsKeepEveryField) {
                                       "l",
                                       true,
                                       {6, 7, 8, 9},
+                                      1,
+                                      {0x8012},
                                       2,
                                       {{"g"}, {"h", "i", "j", 3, "k", 4, 5, true, true, true, "l"}},
                                       "m",

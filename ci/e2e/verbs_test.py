@@ -136,6 +136,13 @@ def test_the_partition_is_the_first_with_full_membership(fabric):
     assert fabric.logged("route", "pkey") == {"0x8012"}
 
 
+def test_the_partition_is_one_that_the_nodes_share(fabric):
+    fabric.add("infiniband", *pkeys(0xFFFF, 0x8012))
+    fabric.add_alike(2, "infiniband", *pkeys(0x7FFF, 0x8012))
+    fabric.passes()
+    assert fabric.logged("route", "pkey") == {"0x8012"}
+
+
 def test_two_limited_members_are_told_why_they_cannot_talk(fabric):
     fabric.add_alike(2, "infiniband", *pkeys(0x7FFF, 0x8012))
     outcome = fabric.run(PINGPONG, NCCL_IB_PKEY=0)
@@ -265,6 +272,8 @@ def test_a_slow_queue_pair_shows(fabric):
     # The first queue pair carries no streams, so the third is number 1.
     assert rates.pop(("node01", 1)) < min(min(rates.values()) / 2, 0.016 / 7)
     assert "differ most from node01 to node02" in outcome.stdout
+    (finding,) = outcome.result["findings"]
+    assert "queue pairs from node01 to node02 differ" in finding["message"]
 
 
 def test_a_node_that_receives_nothing_is_named(fabric):

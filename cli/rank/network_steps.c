@@ -42,6 +42,7 @@ static shk_status_t attach(shk_worker_t *worker, const shk_body_t *body, shk_err
   }
   worker->pin.pci = shk_transport_info(worker->transport)->rails[step.rail].pci;
   SHK_TRY(shk_affinity_pin(worker->affinity, &worker->pin, error));
+  shk_transport_prefer_partition(worker->transport, step.partition);
   return shk_endpoint_open(worker->transport, step.rail, step.group_size, &worker->endpoint, error);
 }
 

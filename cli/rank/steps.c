@@ -15,6 +15,7 @@ void shk_attach_step_codec(shk_wire_t *wire, void *message) {
   shk_attach_step_t *step = message;
   shk_wire_bounded(wire, &step->rail, SHK_MAX_RAILS - 1);
   shk_wire_bounded(wire, &step->group_size, SHK_MAX_RANKS);
+  shk_wire_bounded(wire, &step->partition, UINT16_MAX);
 }
 
 void shk_inventory_step_codec(shk_wire_t *wire, void *message) {

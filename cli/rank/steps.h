@@ -39,6 +39,7 @@ typedef struct {
 typedef struct {
   uint32_t rail;
   uint32_t group_size; /* as shk_endpoint_open() takes it */
+  uint32_t partition;  /* as shk_transport_prefer_partition() takes it */
 } shk_attach_step_t;
 
 /* Reads the node's inventory. If NVML hangs or crashes, the step succeeds and the inventory records

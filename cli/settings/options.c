@@ -110,7 +110,7 @@ static const shk_option_t options[] = {
     {.name = "pkey-index", .placeholder = "N", .alias = "NCCL_IB_PKEY",
      .section = PATH, .commands = NETWORKED,
      .set = shk_set_optional_index, .offset = FIELD(rdma.pkey_index), .most = UINT16_MAX,
-     .help = "verbs: the partition's index. Without it: the first of which the port is a full member"},
+     .help = "verbs: the partition's index. Without it: the first of which most nodes are full members"},
     {.name = "queue-pairs", .placeholder = "N", .fallback = "4", .section = PATH, .commands = PAIRWISE,
      .set = shk_set_u32, .offset = FIELD(rdma.queue_pairs), .least = 1, .most = SHK_MAX_PATHS,
      .help = "verbs: the queue pairs between two nodes, each of which is measured"},

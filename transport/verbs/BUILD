@@ -45,6 +45,7 @@ shk_library(
         ":memory",
         "//core/base",
         "//core/base:wire",
+        "//gpu/node:sysfs",
         "//transport:backend",
     ],
 )

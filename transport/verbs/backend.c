@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "core/base/text.h"
+#include "gpu/node/sysfs.h"
 #include "transport/verbs/endpoint.h"
 
 enum {
@@ -24,6 +25,7 @@ typedef struct {
   shk_libibverbs_t library;
   shk_rdma_rails_t rails;
   shk_rdma_options_t options;
+  uint32_t preferred_pkey;
   bool spins;
 } verbs_t;
 
@@ -51,6 +53,28 @@ static shk_status_t discover(const shk_transport_config_t *config, verbs_t *verb
   return shk_libibverbs_load(&verbs->library, error);
 }
 
+static void list_partitions(const char *root, const shk_rdma_rail_t *rail,
+                            shk_transport_info_t *info) {
+  char folder[SHK_PATH_SIZE];
+  shk_format(folder, sizeof folder, "%s/sys/class/infiniband/%s/ports/%u/pkeys", root, rail->device,
+             rail->port);
+  uint64_t key = 0;
+  char index[16] = "0";
+  for (uint32_t next = 1;
+       shk_sysfs_read_number(folder, index, &key) && info->partition_count < SHK_MAX_PARTITIONS;
+       next++) {
+    if (key > SHK_VERBS_FULL_MEMBER && key <= UINT16_MAX) {
+      info->partitions[info->partition_count++] = (uint32_t)key;
+    }
+    shk_format(index, sizeof index, "%u", next);
+  }
+}
+
+static void prefer_partition(void *state, uint32_t key) {
+  verbs_t *verbs = state;
+  verbs->preferred_pkey = key;
+}
+
 static shk_status_t open_verbs(const shk_transport_config_t *config, shk_transport_info_t *info,
                                void **state, shk_error_t *error) {
   verbs_t *verbs = calloc(1, sizeof *verbs);
@@ -71,6 +95,7 @@ static shk_status_t open_verbs(const shk_transport_config_t *config, shk_transpo
   (void)shk_copy_text(info->protocol, sizeof info->protocol, "verbs protocol 1");
   info->memory = config->device_memory ? SHK_PATH_DIRECT : SHK_PATH_HOST;
   info->is_rdma = true;
+  list_partitions(config->root, &verbs->rails.rails[0], info);
   info->pinning = estimate_pinning(verbs->options.queue_pairs);
   shk_rdma_describe(&verbs->rails, 0, info);
   *state = verbs;
@@ -162,8 +187,8 @@ static shk_status_t build_ep(const verbs_t *verbs, uint32_t rail, uint32_t group
   if (getrandom(&address->id, sizeof address->id, 0) != sizeof address->id) {
     return SHK_FAIL_ERRNO(error, "getrandom");
   }
-  SHK_TRY(shk_verbs_nic_open(&verbs->library, &verbs->rails.rails[rail], &verbs->options, &ep->nic,
-                             error));
+  SHK_TRY(shk_verbs_nic_open(&verbs->library, &verbs->rails.rails[rail], &verbs->options,
+                             verbs->preferred_pkey, &ep->nic, error));
   address->location = ep->nic.location;
   const uint64_t for_a_peer = COMPLETIONS_OF_A_PEER + (address->paths * COMPLETIONS_OF_A_PATH);
   SHK_TRY(shk_verbs_nic_create_cq(
@@ -271,6 +296,7 @@ static const char *explain_no_room(const void *state) {
 const shk_backend_t shk_verbs_backend = {
     .open = open_verbs,
     .close = close_verbs,
+    .prefer_partition = prefer_partition,
     .open_ep = open_ep,
     .close_ep = close_ep,
     .add_peer = add_peer,

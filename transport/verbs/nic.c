@@ -55,14 +55,19 @@ static uint16_t read_pkey(const shk_verbs_nic_t *nic, int index) {
 
 /* Two limited members of a partition cannot talk, and clouds put such an entry first. */
 static shk_status_t choose_partition(shk_verbs_nic_t *nic, int table_length, int asked,
-                                     shk_error_t *error) {
+                                     uint32_t preferred, shk_error_t *error) {
+  uint32_t *chosen = &nic->location.pkey;
   const int end = asked >= 0 ? SHK_MIN(asked + 1, table_length) : table_length;
-  for (int index = SHK_MAX(asked, 0); index < end; index++) {
-    nic->location.pkey = read_pkey(nic, index);
-    if (asked >= 0 ? nic->location.pkey != 0 : nic->location.pkey > SHK_VERBS_FULL_MEMBER) {
+  for (int index = SHK_MAX(asked, 0); index < end && (*chosen == 0 || *chosen != preferred);
+       index++) {
+    const uint32_t key = read_pkey(nic, index);
+    if ((asked >= 0 || key > SHK_VERBS_FULL_MEMBER) && (*chosen == 0 || key == preferred)) {
+      *chosen = key;
       nic->pkey_index = (uint16_t)index;
-      return SHK_OK;
     }
+  }
+  if (*chosen != 0) {
+    return SHK_OK;
   }
   if (asked >= 0) {
     return SHK_FAIL(error, SHK_ERR_UNAVAILABLE,
@@ -83,7 +88,8 @@ static uint64_t subnet_of(const union ibv_gid *gid) {
   return be64toh(gid->global.subnet_prefix) & ~UINT64_C(0xffff0000);
 }
 
-static shk_status_t read_location(shk_verbs_nic_t *nic, int asked_pkey, shk_error_t *error) {
+static shk_status_t read_location(shk_verbs_nic_t *nic, int asked_pkey, uint32_t preferred_pkey,
+                                  shk_error_t *error) {
   const shk_libibverbs_t *library = nic->library;
   struct ibv_port_attr port = {0};
   SHK_TRY(shk_verbs_check("ibv_query_port",
@@ -108,19 +114,19 @@ static shk_status_t read_location(shk_verbs_nic_t *nic, int asked_pkey, shk_erro
   if (library->ibv_query_gid(nic->context, nic->port, nic->gid_index, &nic->location.gid) != 0) {
     return SHK_FAIL_ERRNO(error, "cannot read GID %u", nic->gid_index);
   }
-  return choose_partition(nic, port.pkey_tbl_len, asked_pkey, error);
+  return choose_partition(nic, port.pkey_tbl_len, asked_pkey, preferred_pkey, error);
 }
 
 shk_status_t shk_verbs_nic_open(const shk_libibverbs_t *library, const shk_rdma_rail_t *rail,
-                                const shk_rdma_options_t *options, shk_verbs_nic_t *nic,
-                                shk_error_t *error) {
+                                const shk_rdma_options_t *options, uint32_t preferred_pkey,
+                                shk_verbs_nic_t *nic, shk_error_t *error) {
   *nic = (shk_verbs_nic_t){.library = library,
                            .port = (uint8_t)rail->port,
                            .gid_index = (uint8_t)rail->gid_index,
                            .traffic_class = (uint8_t)SHK_MAX(options->traffic_class, 0),
                            .service_level = (uint8_t)SHK_MAX(options->service_level, 0)};
   SHK_TRY(open_device(nic, rail->device, error));
-  SHK_TRY(read_location(nic, options->pkey_index, error));
+  SHK_TRY(read_location(nic, options->pkey_index, preferred_pkey, error));
   nic->domain = library->ibv_alloc_pd(nic->context);
   return nic->domain != NULL ? SHK_OK : SHK_FAIL_ERRNO(error, "ibv_alloc_pd");
 }

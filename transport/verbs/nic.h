@@ -50,8 +50,8 @@ typedef struct {
 
 /* Close it after a failure too. */
 shk_status_t shk_verbs_nic_open(const shk_libibverbs_t *library, const shk_rdma_rail_t *rail,
-                                const shk_rdma_options_t *options, shk_verbs_nic_t *nic,
-                                shk_error_t *error);
+                                const shk_rdma_options_t *options, uint32_t preferred_pkey,
+                                shk_verbs_nic_t *nic, shk_error_t *error);
 shk_status_t shk_verbs_nic_create_cq(shk_verbs_nic_t *nic, uint64_t entries, bool may_sleep,
                                      shk_error_t *error);
 

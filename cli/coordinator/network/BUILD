@@ -11,6 +11,7 @@ shk_library(
         "gpu_findings.c",
         "network.c",
         "opening.c",
+        "partitions.c",
         "parts.h",
         "pinning.c",
         "rails.c",

@@ -33,7 +33,7 @@ const shk_rail_t *shk_network_rail(const shk_network_t *network, uint32_t rail) 
 void shk_network_attach(shk_run_t *run, uint32_t rank, uint32_t rail, uint32_t group_size) {
   const shk_network_t *network = run->network;
   shk_attach_step_t step = {shk_rail_match_local(network->match, rank, network->rails[rail]),
-                            group_size};
+                            group_size, shk_network_partition(network)};
   shk_ranks_send(&run->ranks, rank, SHK_STEP_ATTACH, shk_attach_step_codec, &step,
                  TIMEOUTS_TO_ATTACH * run->ranks.timeout_ns);
 }

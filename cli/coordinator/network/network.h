@@ -10,7 +10,11 @@ SHK_BEGIN_DECLS
 struct shk_network {
   shk_transport_info_t info; /* as most ranks have it */
   shk_pinning_t *pinning;    /* each rank's */
-  shk_rail_match_t *match;   /* its nodes are ranks */
+  struct {
+    uint32_t key;
+    uint32_t ranks; /* that are full members */
+  } partitions[2 * SHK_MAX_PARTITIONS];
+  shk_rail_match_t *match; /* its nodes are ranks */
   uint32_t rail_count;
   uint32_t rails[SHK_MAX_RAILS]; /* of the match: those that join two hosts or more */
   shk_error_t failure;           /* why there are none */
@@ -33,6 +37,11 @@ bool shk_network_can_pin(const shk_run_t *run, uint32_t rank, uint32_t group_siz
 /* Whether the rank is there and can use that rail, which is an index into `rails`. */
 bool shk_network_reaches(const shk_run_t *run, uint32_t rank, uint32_t rail);
 const shk_rail_t *shk_network_rail(const shk_network_t *network, uint32_t rail);
+
+/* The first counts one rank's InfiniBand partitions. The second gives the key of the first that
+ * most ranks have, or 0. */
+void shk_network_count_partitions(shk_network_t *network, const shk_transport_info_t *info);
+uint32_t shk_network_partition(const shk_network_t *network);
 
 /* Orders a rank that it reaches to open a new endpoint there, as shk_endpoint_open() does. The
  * reply is a shk_address_t. */

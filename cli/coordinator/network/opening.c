@@ -48,6 +48,7 @@ static void take_info(opening_t *opening, uint32_t rank, const shk_transport_inf
   char text[SHK_ERROR_SIZE];
   shk_network_describe(info, text, sizeof text);
   run->network->pinning[rank] = info->pinning;
+  shk_network_count_partitions(run->network, info);
   opening->keys[rank] = key == ALL_DOWN ? NO_ANSWER : key;
   opening->details[rank] = strdup(text);
   if (info_of_kind(opening, key) == NULL && opening->kind_count < MOST_KINDS) {
