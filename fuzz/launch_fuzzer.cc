@@ -60,7 +60,7 @@ void CheckTicket(shk_env_t env) {
     CheckRefusal(status, error);
     return;
   }
-  FUZZ_REQUIRE(identity.rank < identity.ranks && shk_contact_is_valid(identity.invitation));
+  FUZZ_REQUIRE(identity.rank < identity.ranks && shk_contact_is_valid(identity.contact));
   FUZZ_REQUIRE(shk_host_name_check(identity.node_name, nullptr) == SHK_OK);
 }
 
