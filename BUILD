@@ -49,6 +49,7 @@ shk_package(
     name = "dist",
     out = "shakedown-%s-linux-x86_64.tar.gz" % VERSION,
     documents = [
+        "CHANGELOG.md",
         "LICENSE",
         "README.md",
         "//docs",
