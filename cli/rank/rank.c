@@ -73,7 +73,7 @@ static uint64_t digest_cpu_set(uint64_t machine) {
   return digest;
 }
 
-static shk_status_t start_client(shk_worker_t *worker, shk_control_connection_t *admission,
+static shk_status_t start_client(shk_worker_t *worker, shk_control_connection_t *connection,
                                  shk_error_t *error) {
   shk_client_config_t config = {.on_stuck = end_stuck_process, .grace_ns = GRACE_NS};
   (void)sigemptyset(&config.signals);
@@ -81,7 +81,7 @@ static shk_status_t start_client(shk_worker_t *worker, shk_control_connection_t 
   (void)sigaddset(&config.signals, SIGINT);
   (void)sigaddset(&config.signals, SIGTERM);
   (void)pthread_sigmask(SIG_BLOCK, &config.signals, NULL);
-  return shk_client_start(admission, &config, &worker->client, error);
+  return shk_client_start(connection, &config, &worker->client, error);
 }
 
 static shk_status_t join_coordinator(shk_worker_t *worker, const shk_rank_config_t *config,
@@ -95,15 +95,15 @@ static shk_status_t join_coordinator(shk_worker_t *worker, const shk_rank_config
                        .cores = shk_affinity_core_count(worker->affinity)};
   hello.cpu_set = digest_cpu_set(hello.machine);
   shk_format(hello.node, sizeof hello.node, "%s", config->node);
-  shk_control_connection_t admission;
+  shk_control_connection_t connection;
   SHK_TRY(shk_control_connect(&config->contact, &hello, config->join_deadline_ns, config->on_delay,
-                              &admission, error));
-  shk_socket_local_address(admission.channel.socket, worker->management_address,
+                              &connection, error));
+  shk_socket_local_address(connection.channel.socket, worker->management_address,
                            sizeof worker->management_address);
   /* This duplicate is never closed, so the coordinator sees the connection end only when the
    * process has exited. */
-  (void)fcntl(admission.channel.socket, F_DUPFD_CLOEXEC, 0);
-  return start_client(worker, &admission, error);
+  (void)fcntl(connection.channel.socket, F_DUPFD_CLOEXEC, 0);
+  return start_client(worker, &connection, error);
 }
 
 static void do_step(shk_worker_t *worker, const shk_step_t *step) {

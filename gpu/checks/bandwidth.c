@@ -6,7 +6,7 @@
 /* Within a device, buffers are larger than a transfer, so that no cache holds them. */
 enum { LOCAL_SCALE = 8 };
 
-/* The first route goes in the main lane, and the second, if any, beside it. */
+/* The first route goes in the main stream, and the second, if any, beside it. */
 typedef struct {
   uint32_t count;
   struct {

@@ -9,13 +9,13 @@ typedef struct {
   uint32_t count;
   shk_product_t products[TENSOR_BATCH];
   void *results[TENSOR_BATCH];
-  shk_device_stream_t lanes[TENSOR_BATCH];
+  shk_device_stream_t streams[TENSOR_BATCH];
 } batch_t;
 
 static void multiply(shk_check_context_t *context, void *state, uint64_t round) {
   const batch_t *batch = state;
   for (uint32_t i = 0; i < batch->count; i++) {
-    shk_product_multiply(context, &batch->products[i], batch->lanes[i],
+    shk_product_multiply(context, &batch->products[i], batch->streams[i],
                          shk_product_alpha(round + i), batch->results[i]);
   }
 }
@@ -29,14 +29,14 @@ static void verify(shk_check_context_t *context, void *state, uint64_t round) {
 }
 
 static shk_status_t add_products(shk_check_context_t *context, shk_precision_t precision,
-                                 uint32_t count, shk_device_stream_t lane, batch_t *batch,
+                                 uint32_t count, shk_device_stream_t stream, batch_t *batch,
                                  shk_error_t *error) {
   shk_product_t product;
   SHK_TRY(shk_product_create(context, precision, shk_product_shape(context, precision),
                              SHK_OPERANDS_EXACT, &product, error));
   for (uint32_t i = 0; i < count; i++, batch->count++) {
     batch->products[batch->count] = product;
-    batch->lanes[batch->count] = lane;
+    batch->streams[batch->count] = stream;
     SHK_TRY(shk_context_allocate(context, SHK_MEMORY_DEVICE, product.result_bytes,
                                  &batch->results[batch->count], error));
   }

@@ -131,11 +131,11 @@ double shk_product_alpha(uint64_t number) {
 }
 
 void shk_product_multiply(shk_check_context_t *context, const shk_product_t *product,
-                          shk_device_stream_t lane, double alpha, void *result) {
+                          shk_device_stream_t stream, double alpha, void *result) {
   shk_gemm_t gemm = product->gemm;
   gemm.alpha = alpha;
   gemm.c = result;
-  shk_device_gemm(context->device, lane, &gemm);
+  shk_device_gemm(context->device, stream, &gemm);
 }
 
 void shk_product_verify(shk_check_context_t *context, const shk_product_t *product, double alpha,

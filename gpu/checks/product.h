@@ -35,7 +35,7 @@ shk_status_t shk_product_create(shk_check_context_t *context, shk_precision_t pr
 double shk_product_alpha(uint64_t number);
 
 void shk_product_multiply(shk_check_context_t *context, const shk_product_t *product,
-                          shk_device_stream_t lane, double alpha, void *result);
+                          shk_device_stream_t stream, double alpha, void *result);
 void shk_product_verify(shk_check_context_t *context, const shk_product_t *product, double alpha,
                         const void *result);
 

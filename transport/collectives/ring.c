@@ -92,7 +92,7 @@ static void describe_arrival(const shk_task_t *task, shk_chunking_t chunking, ui
   }
 }
 
-/* The hop in which a chunk ends its journey sets the lane's next chunk off, so no link idles. */
+/* The hop that receives a chunk for the last time also sends a new one, so that no link idles. */
 static shk_hop_t ring_hop(const shk_task_t *task, shk_chunking_t chunking, uint64_t index) {
   const uint64_t steps = steps_of_a_chunk(task);
   const uint64_t round = index / chunking.depth;

@@ -31,7 +31,7 @@ typedef struct {
   int64_t grace_ns;
 } shk_client_config_t;
 
-/* Takes over the admission's channel, even on failure. */
+/* Takes over the connection's channel, even on failure. */
 shk_status_t shk_client_start(shk_control_connection_t *connection,
                               const shk_client_config_t *config, shk_client_t **out,
                               shk_error_t *error);

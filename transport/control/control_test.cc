@@ -260,7 +260,7 @@ TEST_F(Control, ADismissalCountsThoughTheCoordinatorHasHungUp) {
   EXPECT_EQ(shk_client_state(client_), SHK_CLIENT_SHUT_DOWN_TOGETHER);
 }
 
-TEST(Invitation, ReadsPlaces) {
+TEST(Contact, ReadsAddresses) {
   shk_contact_t contact = {};
   ASSERT_EQ(shk_contact_set_address(&contact, "[fd00::1]:7373", nullptr), SHK_OK);
   EXPECT_STREQ(contact.hosts, "fd00::1");
@@ -270,7 +270,7 @@ TEST(Invitation, ReadsPlaces) {
   }
 }
 
-TEST(Invitation, ReadsATokenAsEditorsSaveIt) {
+TEST(Contact, ReadsATokenAsEditorsSaveIt) {
   shk_contact_t contact = {};
   ASSERT_EQ(shk_contact_set_token(&contact, " 0123456789/+=ABC\r\n", nullptr), SHK_OK);
   EXPECT_STREQ(contact.token, "0123456789/+=ABC");

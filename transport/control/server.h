@@ -1,4 +1,4 @@
-/* The coordinator's end of the control connections: admission, messages and heartbeats. */
+/* The coordinator's end of the control connections: joining, messages and heartbeats. */
 #ifndef TRANSPORT_CONTROL_SERVER_H
 #define TRANSPORT_CONTROL_SERVER_H
 

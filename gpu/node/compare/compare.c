@@ -10,29 +10,30 @@ typedef struct {
   const shk_majority_t *majority;
   const shk_node_record_t *record;
   const shk_rule_t *rule;
-} trial_t;
+} rule_check_t;
 
 /* The parts that broke a rule. */
 typedef struct {
   uint32_t count;
   uint32_t first;
   shk_compared_t compared; /* of the first */
-} offenders_t;
+} violations_t;
 
-static const shk_part_t *part_of(const trial_t *trial, const shk_node_record_t *record,
+static const shk_part_t *part_of(const rule_check_t *check, const shk_node_record_t *record,
                                  uint32_t position) {
-  return shk_record_part(trial->comparison, record, trial->rule->kind, position);
+  return shk_record_part(check->comparison, record, check->rule->kind, position);
 }
 
-static const shk_node_record_t *usual_record(const trial_t *trial, const shk_compared_t *compared) {
-  return &trial->comparison->records[compared->usual.node];
+static const shk_node_record_t *usual_record(const rule_check_t *check,
+                                             const shk_compared_t *compared) {
+  return &check->comparison->records[compared->usual.node];
 }
 
-static void add_offender(offenders_t *offenders, uint32_t position,
-                         const shk_compared_t *compared) {
-  if (offenders->count++ == 0) {
-    offenders->first = position;
-    offenders->compared = *compared;
+static void add_violation(violations_t *violations, uint32_t position,
+                          const shk_compared_t *compared) {
+  if (violations->count++ == 0) {
+    violations->first = position;
+    violations->compared = *compared;
   }
 }
 
@@ -43,35 +44,36 @@ static void copy_name(const char *label, char name[SHK_PART_NAME_SIZE]) {
 }
 
 /* Notes leave out serial numbers, so that those of many nodes read the same. */
-static void name_parts(const trial_t *trial, const offenders_t *offenders, shk_difference_t *out) {
-  const shk_part_kind_t kind = trial->rule->kind;
-  const char *label = shk_record_label(trial->comparison, trial->record, kind, offenders->first);
+static void name_parts(const rule_check_t *check, const violations_t *violations,
+                       shk_difference_t *out) {
+  const shk_part_kind_t kind = check->rule->kind;
+  const char *label = shk_record_label(check->comparison, check->record, kind, violations->first);
   const size_t length = out->severity == SHK_DIFFERENCE_NOTE ? strcspn(label, " ") : strlen(label);
   if (kind == SHK_PART_NODE) {
     return;
   }
   shk_format(out->message, sizeof out->message, "%s %.*s", shk_part_kind_text(kind), (int)length,
              label);
-  if (offenders->count > 1) {
-    shk_format_append(out->message, sizeof out->message, " and %u more", offenders->count - 1);
+  if (violations->count > 1) {
+    shk_format_append(out->message, sizeof out->message, " and %u more", violations->count - 1);
   } else {
-    out->device = kind == SHK_PART_ACCELERATOR ? (int32_t)offenders->first : -1;
+    out->device = kind == SHK_PART_ACCELERATOR ? (int32_t)violations->first : -1;
     copy_name(label, out->part);
   }
   shk_format_append(out->message, sizeof out->message, ": ");
 }
 
-static void state_contrast(const trial_t *trial, const shk_compared_t *compared, const char *own,
-                           const char *usual, shk_difference_t *out) {
+static void describe_contrast(const rule_check_t *check, const shk_compared_t *compared,
+                              const char *own, const char *usual, shk_difference_t *out) {
   shk_format_append(out->message, sizeof out->message, "%s is %s, but %s on %u of %u nodes",
-                    trial->rule->subject, own, usual, compared->usual.count, compared->usual.peers);
+                    check->rule->subject, own, usual, compared->usual.count, compared->usual.peers);
 }
 
-static bool has_part_named(const trial_t *trial, const char *label) {
-  const shk_part_kind_t kind = trial->rule->kind;
+static bool has_part_named(const rule_check_t *check, const char *label) {
+  const shk_part_kind_t kind = check->rule->kind;
   const size_t length = strcspn(label, " ");
-  for (uint32_t i = 0; i < trial->record->count[kind]; i++) {
-    const char *own = shk_record_label(trial->comparison, trial->record, kind, i);
+  for (uint32_t i = 0; i < check->record->count[kind]; i++) {
+    const char *own = shk_record_label(check->comparison, check->record, kind, i);
     if (strcspn(own, " ") == length && strncmp(own, label, length) == 0) {
       return true;
     }
@@ -79,17 +81,17 @@ static bool has_part_named(const trial_t *trial, const char *label) {
   return false;
 }
 
-/* Only if the rest have the same addresses as a peer's does that say which are gone. */
-static void name_missing(const trial_t *trial, const shk_compared_t *compared,
+/* The missing parts can be named only if the remaining ones have the same addresses as a peer's. */
+static void name_missing(const rule_check_t *check, const shk_compared_t *compared,
                          shk_difference_t *out) {
-  const shk_part_kind_t kind = trial->rule->kind;
+  const shk_part_kind_t kind = check->rule->kind;
   char names[SHK_DIFFERENCE_TEXT_SIZE] = "";
-  offenders_t missing = {0};
-  for (uint32_t i = 0; i < usual_record(trial, compared)->count[kind]; i++) {
-    const char *label = shk_record_label(trial->comparison, usual_record(trial, compared), kind, i);
-    if (!has_part_named(trial, label)) {
+  violations_t missing = {0};
+  for (uint32_t i = 0; i < usual_record(check, compared)->count[kind]; i++) {
+    const char *label = shk_record_label(check->comparison, usual_record(check, compared), kind, i);
+    if (!has_part_named(check, label)) {
       shk_format_append(names, sizeof names, " %.*s", (int)strcspn(label, " "), label);
-      add_offender(&missing, i, compared);
+      add_violation(&missing, i, compared);
     }
   }
   if (compared->value == 0 || compared->value + missing.count != compared->usual.value) {
@@ -99,7 +101,7 @@ static void name_missing(const trial_t *trial, const shk_compared_t *compared,
   if (missing.count == 1) {
     out->device = kind == SHK_PART_ACCELERATOR ? (int32_t)missing.first : -1;
     copy_name(
-        shk_record_label(trial->comparison, usual_record(trial, compared), kind, missing.first),
+        shk_record_label(check->comparison, usual_record(check, compared), kind, missing.first),
         out->part);
   }
 }
@@ -114,21 +116,21 @@ static uint32_t ports_up(const shk_node_comparison_t *comparison, const shk_node
 }
 
 /* Many built-in NICs offer RDMA that nobody uses. */
-static bool lacks_only_spares(const trial_t *trial, const shk_node_record_t *peer) {
-  const uint32_t needed = ports_up(trial->comparison, peer);
-  return trial->rule->kind == SHK_PART_RDMA_NIC && needed > 0 &&
-         ports_up(trial->comparison, trial->record) >= needed;
+static bool lacks_only_spares(const rule_check_t *check, const shk_node_record_t *peer) {
+  const uint32_t needed = ports_up(check->comparison, peer);
+  return check->rule->kind == SHK_PART_RDMA_NIC && needed > 0 &&
+         ports_up(check->comparison, check->record) >= needed;
 }
 
-static bool count_against_peers(const trial_t *trial, shk_difference_t *out) {
+static bool count_against_peers(const rule_check_t *check, shk_difference_t *out) {
   shk_compared_t compared = {0};
-  if (!shk_majority_lookup(trial->majority, trial->record, trial->rule, 0, &compared) ||
+  if (!shk_majority_lookup(check->majority, check->record, check->rule, 0, &compared) ||
       !compared.differs) {
     return false;
   }
   if (compared.is_outlier && compared.value < compared.usual.value &&
-      !lacks_only_spares(trial, usual_record(trial, &compared))) {
-    out->severity = trial->rule->severity;
+      !lacks_only_spares(check, usual_record(check, &compared))) {
+    out->severity = check->rule->severity;
     out->count = compared.value;
     out->due = compared.usual.value;
   }
@@ -136,21 +138,21 @@ static bool count_against_peers(const trial_t *trial, shk_difference_t *out) {
   char usual[24];
   shk_format(own, sizeof own, "%" PRIu64, compared.value);
   shk_format(usual, sizeof usual, "%" PRIu64, compared.usual.value);
-  state_contrast(trial, &compared, own, usual, out);
-  name_missing(trial, &compared, out);
+  describe_contrast(check, &compared, own, usual, out);
+  name_missing(check, &compared, out);
   return true;
 }
 
-static bool judge_count(const trial_t *trial, shk_difference_t *out) {
-  const uint32_t count = trial->record->count[trial->rule->kind];
-  const uint32_t expected = trial->comparison->expected_accelerators;
-  const bool differs = count_against_peers(trial, out);
+static bool judge_count(const rule_check_t *check, shk_difference_t *out) {
+  const uint32_t count = check->record->count[check->rule->kind];
+  const uint32_t expected = check->comparison->expected_accelerators;
+  const bool differs = count_against_peers(check, out);
   out->cause = "count";
-  if (trial->rule->kind != SHK_PART_ACCELERATOR || count >= expected) {
+  if (check->rule->kind != SHK_PART_ACCELERATOR || count >= expected) {
     return differs;
   }
   if (!differs) {
-    shk_format(out->message, sizeof out->message, "%s is %u", trial->rule->subject, count);
+    shk_format(out->message, sizeof out->message, "%s is %u", check->rule->subject, count);
   }
   shk_format_append(out->message, sizeof out->message, ", and %u %s expected", expected,
                     expected == 1 ? "was" : "were");
@@ -161,21 +163,21 @@ static bool judge_count(const trial_t *trial, shk_difference_t *out) {
 }
 
 /* A node that has as much as its peers in all, only in other slots or ports, lacks nothing. */
-static bool judge_against_peers(const trial_t *trial, shk_difference_t *out) {
-  const shk_rule_t *rule = trial->rule;
+static bool judge_against_peers(const rule_check_t *check, shk_difference_t *out) {
+  const shk_rule_t *rule = check->rule;
   const bool ordered = rule->test != SHK_TEST_SAME;
-  offenders_t different = {0};
-  offenders_t faulty = {0};
+  violations_t different = {0};
+  violations_t faulty = {0};
   double surplus = 0;
   uint32_t zeros = 0;
-  for (uint32_t i = 0; i < trial->record->count[rule->kind]; i++) {
+  for (uint32_t i = 0; i < check->record->count[rule->kind]; i++) {
     shk_compared_t compared = {0};
-    if (shk_majority_lookup(trial->majority, trial->record, rule, i, &compared) &&
+    if (shk_majority_lookup(check->majority, check->record, rule, i, &compared) &&
         compared.differs) {
       surplus += (double)compared.value - (double)compared.usual.value;
-      add_offender(&different, i, &compared);
+      add_violation(&different, i, &compared);
       if (compared.is_outlier && (!ordered || compared.value < compared.usual.value)) {
-        add_offender(&faulty, i, &compared);
+        add_violation(&faulty, i, &compared);
         zeros += compared.value == 0 ? 1 : 0;
       }
     }
@@ -184,24 +186,25 @@ static bool judge_against_peers(const trial_t *trial, shk_difference_t *out) {
     return false;
   }
   const bool is_fault = faulty.count > 0 && (!ordered || surplus < 0);
-  const offenders_t *offenders = is_fault ? &faulty : &different;
+  const violations_t *violations = is_fault ? &faulty : &different;
   char own[SHK_FACT_TEXT_SIZE];
   char usual[SHK_FACT_TEXT_SIZE];
-  shk_rule_format(rule, part_of(trial, trial->record, offenders->first), own, sizeof own);
-  shk_rule_format(rule, part_of(trial, usual_record(trial, &offenders->compared), offenders->first),
+  shk_rule_format(rule, part_of(check, check->record, violations->first), own, sizeof own);
+  shk_rule_format(rule,
+                  part_of(check, usual_record(check, &violations->compared), violations->first),
                   usual, sizeof usual);
   out->severity = is_fault ? rule->severity : SHK_DIFFERENCE_NOTE;
-  name_parts(trial, offenders, out);
-  state_contrast(trial, &offenders->compared, own, usual, out);
+  name_parts(check, violations, out);
+  describe_contrast(check, &violations->compared, own, usual, out);
   if (is_fault && rule->kind == SHK_PART_PORT && zeros == faulty.count) {
-    copy_name(shk_record_label(trial->comparison, trial->record, rule->kind, faulty.first),
+    copy_name(shk_record_label(check->comparison, check->record, rule->kind, faulty.first),
               out->down_port);
     out->down_ports = zeros;
   }
   return true;
 }
 
-static bool breaks_alone(const shk_rule_t *rule, const shk_part_t *part) {
+static bool is_violated(const shk_rule_t *rule, const shk_part_t *part) {
   if (rule->test == SHK_TEST_SET) {
     return shk_part_knows(part, rule->fact) && shk_part_number(part, rule->fact) != 0;
   }
@@ -210,54 +213,54 @@ static bool breaks_alone(const shk_rule_t *rule, const shk_part_t *part) {
          shk_part_number(part, rule->fact) < shk_part_number(part, full);
 }
 
-static bool judge_alone(const trial_t *trial, shk_difference_t *out) {
-  const shk_rule_t *rule = trial->rule;
+static bool judge_alone(const rule_check_t *check, shk_difference_t *out) {
+  const shk_rule_t *rule = check->rule;
   const shk_compared_t none = {0};
-  offenders_t offenders = {0};
-  for (uint32_t i = 0; i < trial->record->count[rule->kind]; i++) {
-    if (breaks_alone(rule, part_of(trial, trial->record, i))) {
-      add_offender(&offenders, i, &none);
+  violations_t violations = {0};
+  for (uint32_t i = 0; i < check->record->count[rule->kind]; i++) {
+    if (is_violated(rule, part_of(check, check->record, i))) {
+      add_violation(&violations, i, &none);
     }
   }
-  if (offenders.count == 0) {
+  if (violations.count == 0) {
     return false;
   }
-  const char *text = shk_part_text(part_of(trial, trial->record, offenders.first), rule->fact);
+  const char *text = shk_part_text(part_of(check, check->record, violations.first), rule->fact);
   out->severity = rule->severity;
-  name_parts(trial, &offenders, out);
+  name_parts(check, &violations, out);
   shk_format_append(out->message, sizeof out->message, "%s%s%s", rule->subject,
                     text[0] == '\0' ? "" : " ", text);
   return true;
 }
 
-static bool judge(const trial_t *trial, shk_difference_t *out) {
-  switch (trial->rule->test) {
+static bool judge(const rule_check_t *check, shk_difference_t *out) {
+  switch (check->rule->test) {
     case SHK_TEST_COUNT:
-      return judge_count(trial, out);
+      return judge_count(check, out);
     case SHK_TEST_SET:
     case SHK_TEST_NARROWED:
-      return judge_alone(trial, out);
+      return judge_alone(check, out);
     default:
-      return judge_against_peers(trial, out);
+      return judge_against_peers(check, out);
   }
 }
 
-/* Only a fault hides others, and a fact that was a difference once is not told again. */
+/* A fault hides the differences that would follow from it, and each fact is reported only once. */
 static void judge_node(const shk_majority_t *majority, const shk_node_record_t *record,
                        shk_differences_t *differences) {
-  bool told[SHK_PART_KIND_COUNT][SHK_FACT_COUNT] = {{false}};
+  bool reported[SHK_PART_KIND_COUNT][SHK_FACT_COUNT] = {{false}};
   uint32_t hidden = 0;
   size_t rule_count = 0;
   const shk_rule_t *rules = shk_rules(&rule_count);
   for (size_t i = 0; i < rule_count; i++) {
     const shk_rule_t *rule = &rules[i];
-    const trial_t trial = {majority->comparison, majority, record, rule};
+    const rule_check_t check = {majority->comparison, majority, record, rule};
     shk_difference_t difference = {
         .cause = shk_fact_info(rule->fact)->name, .device = -1, .kind = rule->kind};
-    if ((hidden & (1U << (unsigned)rule->kind)) == 0 && !told[rule->kind][rule->fact] &&
-        judge(&trial, &difference)) {
+    if ((hidden & (1U << (unsigned)rule->kind)) == 0 && !reported[rule->kind][rule->fact] &&
+        judge(&check, &difference)) {
       shk_differences_add(differences, record->node, &difference);
-      told[rule->kind][rule->fact] = true;
+      reported[rule->kind][rule->fact] = true;
       hidden |= difference.severity == SHK_DIFFERENCE_NOTE ? 0 : rule->hides;
     }
   }
@@ -266,10 +269,10 @@ static void judge_node(const shk_majority_t *majority, const shk_node_record_t *
 shk_status_t shk_node_comparison_run(const shk_node_comparison_t *comparison,
                                      shk_differences_t *differences, shk_error_t *error) {
   shk_majority_t majority = {0};
-  const bool taken = shk_majority_count(comparison, &majority);
-  for (size_t i = 0; taken && i < comparison->record_count; i++) {
+  const bool counted = shk_majority_count(comparison, &majority);
+  for (size_t i = 0; counted && i < comparison->record_count; i++) {
     judge_node(&majority, &comparison->records[i], differences);
   }
   shk_majority_free(&majority);
-  return taken && !differences->failed ? SHK_OK : SHK_FAIL_NO_MEMORY(error);
+  return counted && !differences->failed ? SHK_OK : SHK_FAIL_NO_MEMORY(error);
 }

@@ -141,7 +141,7 @@ Change Memory(uint64_t gib) {
   return Set(SHK_PART_NODE, "", SHK_FACT_MEMORY_BYTES, gib * kGiB);
 }
 
-TEST(Census, OneCauseGivesOneFault) {
+TEST(Comparison, OneCauseGivesOneFault) {
   const std::pair<Change, const char *> rows[] = {
       {kLoseGpu, "0/3 accelerator count is 7, but 8 on 7 of 8 nodes (missing: 0000:13:00.0)"},
       {Remove(kGpu, ""), "0/-1 accelerator count is 0, but 8 on 7 of 8 nodes"},
@@ -174,7 +174,7 @@ TEST(Census, OneCauseGivesOneFault) {
   }
 }
 
-TEST(Census, TellsFaultsFromWhatMayDiffer) {
+TEST(Comparison, TellsFaultsFromWhatMayDiffer) {
   const Change nothing = [](Node &) {};
   const Change half_the_gpus = Remove(kGpu, "0000:14") + Remove(kGpu, "0000:15") +
                                Remove(kGpu, "0000:16") + Remove(kGpu, "0000:17");

@@ -13,8 +13,8 @@ static uint64_t peer_group(const shk_majority_t *majority, const shk_node_record
   return shk_hash_add(record->platform, model);
 }
 
-static uint64_t question_for(const shk_majority_t *majority, const shk_node_record_t *record,
-                             const shk_rule_t *rule, uint32_t position) {
+static uint64_t vote_key(const shk_majority_t *majority, const shk_node_record_t *record,
+                         const shk_rule_t *rule, uint32_t position) {
   size_t rule_count = 0;
   const uint64_t number = (uint64_t)(rule - shk_rules(&rule_count));
   const uint64_t parts = rule->test == SHK_TEST_COUNT ? 0 : record->count[rule->kind];
@@ -22,8 +22,8 @@ static uint64_t question_for(const shk_majority_t *majority, const shk_node_reco
                       (((parts * SHK_MAX_PARTS) + position) * rule_count) + number);
 }
 
-static bool answer_for(const shk_node_comparison_t *comparison, const shk_node_record_t *record,
-                       const shk_rule_t *rule, uint32_t position, uint64_t *value) {
+static bool value_of(const shk_node_comparison_t *comparison, const shk_node_record_t *record,
+                     const shk_rule_t *rule, uint32_t position, uint64_t *value) {
   if (rule->test == SHK_TEST_COUNT) {
     *value = record->count[rule->kind];
     return !record->partial;
@@ -38,8 +38,8 @@ static void vote_on_rule(shk_majority_t *majority, uint32_t index, const shk_rul
   const uint32_t positions = rule->test == SHK_TEST_COUNT ? 1 : record->count[rule->kind];
   for (uint32_t position = 0; position < positions; position++) {
     uint64_t value = 0;
-    if (answer_for(majority->comparison, record, rule, position, &value)) {
-      shk_votes_add(&majority->votes, question_for(majority, record, rule, position), value, index);
+    if (value_of(majority->comparison, record, rule, position, &value)) {
+      shk_votes_add(&majority->votes, vote_key(majority, record, rule, position), value, index);
     }
   }
 }
@@ -69,14 +69,13 @@ void shk_majority_free(shk_majority_t *majority) {
 bool shk_majority_lookup(const shk_majority_t *majority, const shk_node_record_t *record,
                          const shk_rule_t *rule, uint32_t position, shk_compared_t *compared) {
   uint64_t value = 0;
-  if (!answer_for(majority->comparison, record, rule, position, &value)) {
+  if (!value_of(majority->comparison, record, rule, position, &value)) {
     return false;
   }
-  const uint64_t question = question_for(majority, record, rule, position);
-  const uint64_t slack =
-      shk_rule_tolerance(rule, shk_votes_usual(&majority->votes, question).value);
+  const uint64_t key = vote_key(majority, record, rule, position);
+  const uint64_t slack = shk_rule_tolerance(rule, shk_votes_usual(&majority->votes, key).value);
   const bool sized = rule->test == SHK_TEST_COUNT || rule->test == SHK_TEST_SIZE;
-  *compared = shk_compare(&majority->votes, question, value, slack, sized);
+  *compared = shk_compare(&majority->votes, key, value, slack, sized);
   /* A sandbox may show only a share of the node. */
   compared->is_outlier = compared->is_outlier && !(sized && record->confined);
   return true;

@@ -18,7 +18,7 @@ typedef struct {
 bool shk_majority_count(const shk_node_comparison_t *comparison, shk_majority_t *majority);
 void shk_majority_free(shk_majority_t *majority);
 
-/* For a rule that compares with peers. False if this node does not know the answer. The usual
+/* For a rule that compares with peers. False if this node does not know the fact. The usual
  * value's `node` is an index into the records. */
 bool shk_majority_lookup(const shk_majority_t *majority, const shk_node_record_t *record,
                          const shk_rule_t *rule, uint32_t position, shk_compared_t *compared);

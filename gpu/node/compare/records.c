@@ -32,7 +32,7 @@ void shk_node_comparison_destroy(shk_node_comparison_t *comparison) {
 }
 
 /* Copies the facts that are compared, and returns their hash. */
-static uint64_t outline(const shk_part_t *part, shk_part_t *shape) {
+static uint64_t copy_shape(const shk_part_t *part, shk_part_t *shape) {
   uint64_t hash = part->kind;
   shk_part_init(shape, part->kind, "");
   size_t count = 0;
@@ -63,7 +63,7 @@ static bool intern_shape(shk_node_comparison_t *comparison, const shk_part_t *pa
     return false;
   }
   comparison->shapes = shapes;
-  shk_map_entry_t *entry = shk_map_put(&comparison->shape_index, outline(part, &shapes[count]));
+  shk_map_entry_t *entry = shk_map_put(&comparison->shape_index, copy_shape(part, &shapes[count]));
   if (entry == NULL) {
     return false;
   }
@@ -74,7 +74,7 @@ static bool intern_shape(shk_node_comparison_t *comparison, const shk_part_t *pa
   return true;
 }
 
-static bool add_member(shk_node_comparison_t *comparison, const shk_part_t *part) {
+static bool add_part(shk_node_comparison_t *comparison, const shk_part_t *part) {
   shk_part_ref_t *part_refs =
       shk_array_reserve(comparison->part_refs, &comparison->part_ref_capacity,
                         comparison->part_ref_count + 1, sizeof *part_refs);
@@ -82,12 +82,12 @@ static bool add_member(shk_node_comparison_t *comparison, const shk_part_t *part
     return false;
   }
   comparison->part_refs = part_refs;
-  shk_part_ref_t *member = &part_refs[comparison->part_ref_count++];
+  shk_part_ref_t *part_ref = &part_refs[comparison->part_ref_count++];
   char label[SHK_PART_LABEL_SIZE];
   shk_part_label(part, label, sizeof label);
-  member->label = (uint32_t)comparison->labels.length;
+  part_ref->label = (uint32_t)comparison->labels.length;
   shk_text_add_bytes(&comparison->labels, label, strlen(label) + 1);
-  return !comparison->labels.failed && intern_shape(comparison, part, &member->shape);
+  return !comparison->labels.failed && intern_shape(comparison, part, &part_ref->shape);
 }
 
 /* A PCI id, unlike a name, can be read for a GPU that is broken or given to another job. */
@@ -117,7 +117,7 @@ shk_status_t shk_node_comparison_add(shk_node_comparison_t *comparison, uint32_t
       if ((int)part->kind != kind || shk_part_number(part, SHK_FACT_SECONDARY) == 1) {
         continue;
       }
-      if (!add_member(comparison, part)) {
+      if (!add_part(comparison, part)) {
         return SHK_FAIL_NO_MEMORY(error);
       }
       note_model(&record, part);

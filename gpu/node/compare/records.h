@@ -7,7 +7,7 @@
 
 /* One part of one node. */
 typedef struct {
-  uint32_t shape;
+  uint32_t shape; /* an index into `shapes` */
   uint32_t label; /* where it starts in the comparison's labels */
 } shk_part_ref_t;
 

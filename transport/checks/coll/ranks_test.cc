@@ -214,7 +214,7 @@ TEST_F(EveryBackEnd, IsRightForEveryCollectiveTypeAndOperation) {
   }
 }
 
-// Nothing, fewer elements than ranks, one piece, several lanes, and several pieces a lane.
+// Nothing, fewer elements than ranks, one chunk, several in flight, and more than fit in flight.
 TEST_F(EveryBackEnd, IsRightAtEverySizeInPlaceAndOutOfPlace) {
   for (int collective : Collectives()) {
     for (uint64_t count : {0, 1, 4099, 9001, 530001}) {

@@ -24,9 +24,9 @@ shk_binary(
 )
 
 shk_binary(
-    name = "offender",
+    name = "violate",
     testonly = True,
-    srcs = ["offender.c"],
+    srcs = ["violate.c"],
     deps = ["//transport/fabric:endpoint"],
 )
 
@@ -35,20 +35,20 @@ sh_test(
     size = "small",
     srcs = ["strict_test.sh"],
     args = [
-        "$(rootpath :offender)",
+        "$(rootpath :violate)",
         "$(rootpath :libfabric.so.1)",
     ],
     data = [
         ":libfabric.so.1",
-        ":offender",
+        ":violate",
         "//:bundled_libraries",
     ],
 )
 
 shk_binary(
-    name = "gpu_offender",
+    name = "gpu_violate",
     testonly = True,
-    srcs = ["gpu_offender.c"],
+    srcs = ["gpu_violate.c"],
     deps = [
         "//gpu:device",
         "//transport/fabric:endpoint",
@@ -60,11 +60,11 @@ sh_test(
     size = "small",
     srcs = ["strict_test.sh"],
     args = [
-        "$(rootpath :gpu_offender)",
+        "$(rootpath :gpu_violate)",
         "$(rootpath :libfabric.so.1)",
     ],
     data = [
-        ":gpu_offender",
+        ":gpu_violate",
         ":libfabric.so.1",
         "//:bundled_libraries",
         "//gpu/mock/cuda",

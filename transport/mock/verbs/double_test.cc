@@ -1,4 +1,4 @@
-// The double carries what a fabric would, loses what a fabric would, and refuses each offence.
+// The double carries what a fabric would, loses what a fabric would, and refuses each violation.
 #include <gtest/gtest.h>
 #include <infiniband/verbs.h>
 #include <sys/resource.h>
@@ -164,9 +164,9 @@ struct Gpu {
   void *memory = nullptr;
 };
 
-// Each offence runs in a child, which GoogleTest forks before any other test starts a thread.
-TEST(VerbsDoubleDeathTest, RefusesEachOffence) {
-#define OFFENCE(rule, ...)              \
+// Each violation runs in a child, which GoogleTest forks before any other test starts a thread.
+TEST(VerbsDoubleDeathTest, RefusesEachViolation) {
+#define VIOLATION(rule, ...)            \
   EXPECT_EXIT(({                        \
                 Pair p;                 \
                 End &a = p.a, &b = p.b; \
@@ -175,33 +175,33 @@ TEST(VerbsDoubleDeathTest, RefusesEachOffence) {
               }),                       \
               testing::ExitedWithCode(70), rule)
   // clang-format off
-  OFFENCE("needs attributes", a.Modify(IBV_QPS_INIT, kInit & ~IBV_QP_PORT));
-  OFFENCE("does not take", a.Modify(IBV_QPS_INIT, kInit | IBV_QP_QKEY));
-  OFFENCE("cannot go from", a.Modify(IBV_QPS_RTR, kRtr));
-  OFFENCE("sq_psn is out of range", a.attr.sq_psn = 1 << 24; p.Connect());
-  OFFENCE("beyond the port's table", a.attr.pkey_index = 1; p.Connect());
-  OFFENCE("requires a GRH", Pair("double/grh_required=1").Connect());
-  OFFENCE("active_mtu", Pair("double/mtu=1024").Connect());
-  OFFENCE("same path_mtu", a.attr.path_mtu = IBV_MTU_1024; p.Connect().Write());
-  OFFENCE("max_cqe", Pair("double/max_cqe=3"));
-  OFFENCE("state RTS", p.Write());
-  OFFENCE("state RESET", a.Receive());
-  OFFENCE("work queue of 4", p.Connect(); for (int i = 0; i < 5; i++) a.Post(IBV_WR_RDMA_WRITE, b.mr, 8, 0));
-  OFFENCE("completion queue of 4", p.Connect(); a.Post(IBV_WR_SEND, b.mr); for (int i = 0; i < 4; i++) a.Receive(); a.Modify(IBV_QPS_ERR, IBV_QP_STATE));
-  OFFENCE("has the lkey", a.mr->lkey += 100; ibv_mr copy = *a.mr; a.mr->lkey -= 100; a.mr = &copy; p.Connect().Write());
-  OFFENCE("has the rkey", ibv_mr copy = *b.mr; copy.rkey = copy.lkey; b.mr = &copy; p.Connect().Write());
-  OFFENCE("another protection domain", b.mr = a.mr; p.Connect().Write());
-  OFFENCE("must lie in", b.mr = ibv_reg_mr(b.pd, b.data.data(), 7, kAccess); p.Connect().Write());
-  OFFENCE("region lacks access", b.mr = ibv_reg_mr(b.pd, b.data.data(), 8, 0); p.Connect().Write());
-  OFFENCE("queue pair lacks access", b.attr.qp_access_flags = 0; p.Connect().Write());
-  OFFENCE("needs local write", ibv_reg_mr(a.pd, a.data.data(), 8, IBV_ACCESS_REMOTE_WRITE));
-  OFFENCE("max_inline_data", p.Connect(); a.Post(IBV_WR_SEND, b.mr, 65, IBV_SEND_INLINE));
-  OFFENCE("cannot be on a GPU", Gpu gpu; a.mr = gpu.Register(a); p.Connect(); a.Post(IBV_WR_SEND, b.mr, 8, IBV_SEND_INLINE));
-  OFFENCE("before it is freed", ibv_dereg_mr(({ Gpu gpu; gpu.Register(a); })));
-  OFFENCE("region still has a work request", p.Connect(); a.Receive(); ibv_dereg_mr(a.mr));
-  OFFENCE("queue still has a queue pair", ibv_destroy_cq(a.cq));
-  OFFENCE("context still has a", ibv_close_device(a.context));
-  OFFENCE("wait forever", ibv_req_notify_cq(a.cq, 0); p.Connect().Write(); a.TakeEvent(); ibv_destroy_qp(a.qp); ibv_destroy_cq(a.cq));
+  VIOLATION("needs attributes", a.Modify(IBV_QPS_INIT, kInit & ~IBV_QP_PORT));
+  VIOLATION("does not take", a.Modify(IBV_QPS_INIT, kInit | IBV_QP_QKEY));
+  VIOLATION("cannot go from", a.Modify(IBV_QPS_RTR, kRtr));
+  VIOLATION("sq_psn is out of range", a.attr.sq_psn = 1 << 24; p.Connect());
+  VIOLATION("beyond the port's table", a.attr.pkey_index = 1; p.Connect());
+  VIOLATION("requires a GRH", Pair("double/grh_required=1").Connect());
+  VIOLATION("active_mtu", Pair("double/mtu=1024").Connect());
+  VIOLATION("same path_mtu", a.attr.path_mtu = IBV_MTU_1024; p.Connect().Write());
+  VIOLATION("max_cqe", Pair("double/max_cqe=3"));
+  VIOLATION("state RTS", p.Write());
+  VIOLATION("state RESET", a.Receive());
+  VIOLATION("work queue of 4", p.Connect(); for (int i = 0; i < 5; i++) a.Post(IBV_WR_RDMA_WRITE, b.mr, 8, 0));
+  VIOLATION("completion queue of 4", p.Connect(); a.Post(IBV_WR_SEND, b.mr); for (int i = 0; i < 4; i++) a.Receive(); a.Modify(IBV_QPS_ERR, IBV_QP_STATE));
+  VIOLATION("has the lkey", a.mr->lkey += 100; ibv_mr copy = *a.mr; a.mr->lkey -= 100; a.mr = &copy; p.Connect().Write());
+  VIOLATION("has the rkey", ibv_mr copy = *b.mr; copy.rkey = copy.lkey; b.mr = &copy; p.Connect().Write());
+  VIOLATION("another protection domain", b.mr = a.mr; p.Connect().Write());
+  VIOLATION("must lie in", b.mr = ibv_reg_mr(b.pd, b.data.data(), 7, kAccess); p.Connect().Write());
+  VIOLATION("region lacks access", b.mr = ibv_reg_mr(b.pd, b.data.data(), 8, 0); p.Connect().Write());
+  VIOLATION("queue pair lacks access", b.attr.qp_access_flags = 0; p.Connect().Write());
+  VIOLATION("needs local write", ibv_reg_mr(a.pd, a.data.data(), 8, IBV_ACCESS_REMOTE_WRITE));
+  VIOLATION("max_inline_data", p.Connect(); a.Post(IBV_WR_SEND, b.mr, 65, IBV_SEND_INLINE));
+  VIOLATION("cannot be on a GPU", Gpu gpu; a.mr = gpu.Register(a); p.Connect(); a.Post(IBV_WR_SEND, b.mr, 8, IBV_SEND_INLINE));
+  VIOLATION("before it is freed", ibv_dereg_mr(({ Gpu gpu; gpu.Register(a); })));
+  VIOLATION("region still has a work request", p.Connect(); a.Receive(); ibv_dereg_mr(a.mr));
+  VIOLATION("queue still has a queue pair", ibv_destroy_cq(a.cq));
+  VIOLATION("context still has a", ibv_close_device(a.context));
+  VIOLATION("wait forever", ibv_req_notify_cq(a.cq, 0); p.Connect().Write(); a.TakeEvent(); ibv_destroy_qp(a.qp); ibv_destroy_cq(a.cq));
   // clang-format on
 }
 

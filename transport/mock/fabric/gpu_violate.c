@@ -1,5 +1,5 @@
-/* usage: gpu_offender OFFENCE
- * As offender.c, for the rules of FI_HMEM: it sends from the memory of the CUDA double. */
+/* usage: gpu_violate VIOLATION
+ * As violate.c, for the rules of FI_HMEM: it sends from the memory of the CUDA double. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,21 +9,21 @@
 
 enum { LENGTH = 8 };
 
-static bool is(const char *offence, const char *name) {
-  return strcmp(offence, name) == 0;
+static bool is(const char *violation, const char *name) {
+  return strcmp(violation, name) == 0;
 }
 
-static bool offend(const shk_backend_ep_t *ep, shk_buffer_t *buffer, const char *offence) {
+static bool violate(const shk_backend_ep_t *ep, shk_buffer_t *buffer, const char *violation) {
   static shk_fragment_t fragment;
   buffer->data = buffer->gpu_memory;
-  buffer->gpu_index = is(offence, "other-gpu") ? 1 : 0;
-  buffer->gpu = is(offence, "as-host-memory") ? NULL : buffer->gpu;
+  buffer->gpu_index = is(violation, "other-gpu") ? 1 : 0;
+  buffer->gpu = is(violation, "as-host-memory") ? NULL : buffer->gpu;
   bool ok = shk_fabric_ep_register(ep->state, buffer, NULL) == SHK_OK;
-  fragment =
-      (shk_fragment_t){.data = buffer->data,
-                       .length = LENGTH,
-                       .on_gpu = !is(offence, "inject"),
-                       .registration = is(offence, "no-descriptor") ? NULL : buffer->registration};
+  fragment = (shk_fragment_t){
+      .data = buffer->data,
+      .length = LENGTH,
+      .on_gpu = !is(violation, "inject"),
+      .registration = is(violation, "no-descriptor") ? NULL : buffer->registration};
   shk_post_t posted = SHK_POST_NO_ROOM;
   ok = ok && shk_fabric_ep_post(ep->state, &fragment, &posted, NULL) == SHK_OK;
   return shk_fabric_ep_close(ep->state, buffer, true) && ok;
@@ -50,7 +50,7 @@ int main(int argc, char **argv) {
   shk_backend_ep_t ep = {0};
   const bool ok = status == SHK_OK && entries != NULL &&
                   shk_fabric_ep_open(&library, entries, true, &ep, NULL) == SHK_OK &&
-                  offend(&ep, &buffer, argv[1]);
+                  violate(&ep, &buffer, argv[1]);
   library.fi_freeinfo(entries);
   return ok ? EXIT_SUCCESS : EXIT_FAILURE;
 }

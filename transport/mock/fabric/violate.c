@@ -1,4 +1,4 @@
-/* usage: offender OFFENCE
+/* usage: violate VIOLATION
  * Posts one receive through the strict libfabric, breaking the rule that is named, or
  * "none". It proves that the rules are enforced. */
 #include <stdlib.h>
@@ -8,31 +8,31 @@
 
 enum { LENGTH = 4096 };
 
-static bool is(const char *offence, const char *name) {
-  return strcmp(offence, name) == 0;
+static bool is(const char *violation, const char *name) {
+  return strcmp(violation, name) == 0;
 }
 
-static bool offend(const shk_backend_ep_t *ep, shk_buffer_t *buffer, const char *offence) {
+static bool violate(const shk_backend_ep_t *ep, shk_buffer_t *buffer, const char *violation) {
   static shk_fragment_t fragment;
   fragment = (shk_fragment_t){
       .receiving = true,
-      .tag = is(offence, "wide-tag") ? UINT64_C(1) << 48U : 1,
-      .data = (char *)buffer->data + (is(offence, "past-region") ? 1 : 0),
-      .length = is(offence, "long-message") ? ep->fragment_bytes + 1 : LENGTH,
-      .registration = is(offence, "no-descriptor") ? NULL : buffer->registration,
+      .tag = is(violation, "wide-tag") ? UINT64_C(1) << 48U : 1,
+      .data = (char *)buffer->data + (is(violation, "past-region") ? 1 : 0),
+      .length = is(violation, "long-message") ? ep->fragment_bytes + 1 : LENGTH,
+      .registration = is(violation, "no-descriptor") ? NULL : buffer->registration,
   };
   shk_post_t posted = SHK_POST_NO_ROOM;
   shk_completions_t done = {0};
   bool ok = shk_fabric_ep_post(ep->state, &fragment, &posted, NULL) == SHK_OK;
-  if (is(offence, "shared-context")) {
+  if (is(violation, "shared-context")) {
     fragment.tag++;
     ok = shk_fabric_ep_post(ep->state, &fragment, &posted, NULL) == SHK_OK;
   }
-  if (is(offence, "touched-context")) {
+  if (is(violation, "touched-context")) {
     fragment.scratch[7] = NULL;
   }
-  ok = ok && shk_fabric_ep_poll(ep->state, is(offence, "sleep") ? 1 : 0, &done, NULL) == SHK_OK;
-  return shk_fabric_ep_close(ep->state, is(offence, "bound-region") ? NULL : buffer, true) && ok;
+  ok = ok && shk_fabric_ep_poll(ep->state, is(violation, "sleep") ? 1 : 0, &done, NULL) == SHK_OK;
+  return shk_fabric_ep_close(ep->state, is(violation, "bound-region") ? NULL : buffer, true) && ok;
 }
 
 int main(int argc, char **argv) {
@@ -47,7 +47,7 @@ int main(int argc, char **argv) {
   }
   const bool ok = shk_fabric_ep_open(&library, entries, true, &ep, NULL) == SHK_OK &&
                   shk_fabric_ep_register(ep.state, &buffer, NULL) == SHK_OK &&
-                  offend(&ep, &buffer, argv[1]);
+                  violate(&ep, &buffer, argv[1]);
   library.fi_freeinfo(entries);
   return ok ? EXIT_SUCCESS : EXIT_FAILURE;
 }
