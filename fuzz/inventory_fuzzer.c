@@ -18,9 +18,9 @@ static void require_round_trip(shk_inventory_t *inventory) {
   shk_inventory_free(&copy);
 }
 
-static void require_sound_differences(const shk_node_comparison_t *census, uint32_t nodes) {
+static void require_sound_differences(const shk_node_comparison_t *comparison, uint32_t nodes) {
   shk_differences_t differences = {0};
-  FUZZ_REQUIRE(shk_node_comparison_run(census, &differences, NULL) == SHK_OK);
+  FUZZ_REQUIRE(shk_node_comparison_run(comparison, &differences, NULL) == SHK_OK);
   for (size_t i = 0; i < differences.count; i++) {
     const shk_difference_t *item = &differences.items[i];
     FUZZ_REQUIRE(item->node_count > 0 && item->nodes[0] < nodes && item->message[0] != '\0');
@@ -32,10 +32,10 @@ static void require_sound_differences(const shk_node_comparison_t *census, uint3
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   shk_wire_t reader = shk_wire_reader(data, size);
-  shk_node_comparison_t *census = shk_node_comparison_create(0);
+  shk_node_comparison_t *comparison = NULL;
   shk_inventory_t previous = {0};
   uint32_t nodes = 0;
-  FUZZ_REQUIRE(census != NULL);
+  FUZZ_REQUIRE(shk_node_comparison_create(0, &comparison, NULL) == SHK_OK);
   while (!reader.failed && nodes < 16) {
     shk_inventory_t inventory = {0};
     shk_inventory_codec(&reader, &inventory);
@@ -43,13 +43,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
       shk_counter_increase_t rises[4];
       require_round_trip(&inventory);
       (void)shk_counters_compare(&previous, &inventory, rises, SHK_COUNT_OF(rises));
-      FUZZ_REQUIRE(shk_node_comparison_add(census, nodes++, &inventory, NULL) == SHK_OK);
+      FUZZ_REQUIRE(shk_node_comparison_add(comparison, nodes++, &inventory, NULL) == SHK_OK);
     }
     shk_inventory_free(&previous);
     previous = inventory;
   }
-  require_sound_differences(census, nodes);
+  require_sound_differences(comparison, nodes);
   shk_inventory_free(&previous);
-  shk_node_comparison_destroy(census);
+  shk_node_comparison_destroy(comparison);
   return 0;
 }

@@ -21,12 +21,6 @@ size_t shk_precision_result_size(shk_precision_t precision) {
   return precision == SHK_FP64 ? sizeof(double) : sizeof(float);
 }
 
-void shk_wire_optional_index(shk_wire_t *wire, int32_t *index, uint32_t count) {
-  uint32_t shifted = (uint32_t)*index + 1U;
-  shk_wire_bounded(wire, &shifted, count);
-  *index = (int32_t)shifted - 1;
-}
-
 static void info_codec(shk_wire_t *wire, shk_device_info_t *info) {
   SHK_WIRE_ENUM(wire, info->kind, SHK_DEVICE_KIND_COUNT);
   shk_wire_bounded(wire, &info->index, SHK_MAX_DEVICES - 1);

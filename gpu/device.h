@@ -153,9 +153,6 @@ size_t shk_precision_result_size(shk_precision_t precision);
 
 void shk_device_list_codec(shk_wire_t *wire, void *message);
 
-/* A NUMA node or a device's index, or -1 for none. */
-void shk_wire_optional_index(shk_wire_t *wire, int32_t *index, uint32_t count);
-
 SHK_END_DECLS
 
 #endif

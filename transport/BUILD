@@ -39,7 +39,6 @@ shk_library(
         "buffer.c",
         "endpoint.c",
         "endpoint.h",
-        "perform.c",
         "transfer.c",
         "transport.c",
     ],

@@ -1,23 +1,16 @@
 #include "core/base/limits.h"
 #include "transport/transport.h"
 
-/* From -1 to `most`. */
-static void wire_optional(shk_wire_t *wire, int32_t *value, uint32_t most) {
-  uint32_t shifted = (uint32_t)(*value + 1);
-  shk_wire_bounded(wire, &shifted, most + 1);
-  *value = (int32_t)shifted - 1;
-}
-
 void shk_transport_config_codec(shk_wire_t *wire, void *message) {
   shk_transport_config_t *config = message;
   shk_wire_text(wire, config->backend, sizeof config->backend);
   shk_wire_text(wire, config->provider, sizeof config->provider);
   shk_wire_text(wire, config->rails, sizeof config->rails);
   shk_wire_u32(wire, &config->expected_rails);
-  wire_optional(wire, &config->rdma.gid_index, UINT8_MAX);
-  wire_optional(wire, &config->rdma.pkey_index, UINT16_MAX);
-  wire_optional(wire, &config->rdma.traffic_class, UINT8_MAX);
-  wire_optional(wire, &config->rdma.service_level, UINT8_MAX);
+  shk_wire_optional_index(wire, &config->rdma.gid_index, UINT8_MAX + 1);
+  shk_wire_optional_index(wire, &config->rdma.pkey_index, UINT16_MAX + 1);
+  shk_wire_optional_index(wire, &config->rdma.traffic_class, UINT8_MAX + 1);
+  shk_wire_optional_index(wire, &config->rdma.service_level, UINT8_MAX + 1);
   shk_wire_u32(wire, &config->rdma.queue_pairs);
   shk_wire_text(wire, config->management_address, sizeof config->management_address);
   shk_wire_bool(wire, &config->single_host);

@@ -55,7 +55,7 @@ shk_status_t shk_worker_read(const shk_body_t *body, shk_codec_fn *codec, void *
  * end when the step is cancelled. */
 shk_wait_policy_t shk_worker_wait_policy(shk_worker_t *worker, int64_t timeout_ns);
 
-/* The `keep_going` of a patience or a runner, whose context is the worker's client. */
+/* The `keep_going` of a wait policy or a runner, whose context is the worker's client. */
 bool shk_worker_keep_going(void *client, bool advanced);
 
 /* Closes the endpoint, which also gives up its transfers. */

@@ -77,6 +77,12 @@ void shk_wire_bool(shk_wire_t *wire, bool *value) {
   *value = number != 0;
 }
 
+void shk_wire_optional_index(shk_wire_t *wire, int32_t *index, uint32_t count) {
+  uint32_t shifted = (uint32_t)*index + 1U;
+  shk_wire_bounded(wire, &shifted, count);
+  *index = (int32_t)shifted - 1;
+}
+
 void shk_wire_duration(shk_wire_t *wire, int64_t *duration_ns) {
   uint64_t number = is_reader(wire) ? 0 : (uint64_t)*duration_ns;
   shk_wire_u64(wire, &number);

@@ -35,6 +35,9 @@ void shk_wire_f64(shk_wire_t *wire, double *value);
 /* A count, an index or a choice: at most `most`. */
 void shk_wire_bounded(shk_wire_t *wire, uint32_t *value, uint32_t most);
 
+/* An index below `count`, or -1 for none. */
+void shk_wire_optional_index(shk_wire_t *wire, int32_t *index, uint32_t count);
+
 /* From zero to a year, so that adding it to the clock cannot overflow. */
 void shk_wire_duration(shk_wire_t *wire, int64_t *duration_ns);
 

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "core/base/random.h"
+#include "core/base/map.h"
 #include "core/base/text.h"
 #include "gpu/node/quota.h"
 #include "gpu/node/sysfs.h"
@@ -294,11 +294,7 @@ uint64_t shk_machine_id(void) {
   if (!shk_sysfs_read("/proc/sys/kernel/random", "boot_id", name, sizeof name)) {
     (void)gethostname(name, sizeof name - 1);
   }
-  uint64_t hash = 0;
-  for (const char *letter = name; *letter != '\0'; letter++) {
-    hash = shk_hash_add(hash, (unsigned char)*letter);
-  }
-  return hash;
+  return shk_hash_text(0, name);
 }
 
 uint64_t shk_memory_available(void) {

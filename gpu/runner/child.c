@@ -1,6 +1,7 @@
 #include "gpu/runner/child.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <signal.h>
 #include <spawn.h>
 #include <sys/socket.h>
@@ -98,4 +99,17 @@ bool shk_child_end(const shk_runner_t *runner, shk_child_t *child, char *how, si
     shk_format(how, size, "exited with status %d", WEXITSTATUS(status));
   }
   return false;
+}
+
+shk_status_t shk_child_await(const shk_runner_t *runner, int socket, int64_t deadline_ns) {
+  struct pollfd readable = {.fd = socket, .events = POLLIN};
+  while (poll(&readable, 1, SHK_RUNNER_POLL_MS) <= 0) {
+    if (!shk_runner_keeps_going(runner, false)) {
+      return SHK_ERR_CANCELLED;
+    }
+    if (shk_clock_ns() > deadline_ns) {
+      return SHK_ERR_TIMEOUT;
+    }
+  }
+  return SHK_OK;
 }

@@ -20,6 +20,9 @@ typedef struct {
 shk_status_t shk_child_start(const shk_runner_t *runner, shk_runner_message_type_t type, void *body,
                              shk_child_t *child, shk_error_t *error);
 
+/* Waits until the child's socket can be read. SHK_ERR_TIMEOUT or SHK_ERR_CANCELLED otherwise. */
+shk_status_t shk_child_await(const shk_runner_t *runner, int socket, int64_t deadline_ns);
+
 /* Kills the child unless it has ended, and says how it ended. True if it crashed, as with SIGSEGV.
  * A child that is stuck in a driver is abandoned after a few seconds. */
 bool shk_child_end(const shk_runner_t *runner, shk_child_t *child, char *how, size_t size);

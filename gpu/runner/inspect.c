@@ -1,4 +1,3 @@
-#include <poll.h>
 #include <string.h>
 
 #include "core/base/clock.h"
@@ -6,26 +5,13 @@
 #include "gpu/node/probe.h"
 #include "gpu/runner/child.h"
 
-static shk_status_t await_message(const shk_runner_t *runner, int socket, int64_t deadline_ns) {
-  struct pollfd readable = {.fd = socket, .events = POLLIN};
-  while (poll(&readable, 1, SHK_RUNNER_POLL_MS) <= 0) {
-    if (!shk_runner_keeps_going(runner, false)) {
-      return SHK_ERR_CANCELLED;
-    }
-    if (shk_clock_ns() > deadline_ns) {
-      return SHK_ERR_TIMEOUT;
-    }
-  }
-  return SHK_OK;
-}
-
 /* SHK_ERR_PEER if the child is gone. */
 static shk_status_t receive_parts(const shk_runner_t *runner, int socket, int64_t deadline_ns,
                                   shk_inventory_t *inventory) {
   shk_runner_message_t body;
   memset(&body, 0, sizeof body);
   for (uint32_t i = 0; i <= SHK_MAX_PARTS; i++) {
-    SHK_TRY(await_message(runner, socket, deadline_ns));
+    SHK_TRY(shk_child_await(runner, socket, deadline_ns));
     shk_runner_message_type_t type = SHK_RUNNER_PART;
     shk_part_init(&body.part, SHK_PART_NODE, "");
     if (!shk_runner_receive(socket, &type, &body)) {

@@ -123,10 +123,11 @@ static shk_status_t open_ep(void *state, uint32_t rail, uint32_t group_size, shk
   (void)group_size;
   (void)rail;
   mpi_t *mpi = state;
+  shk_mpi_requests_t *pending = NULL;
+  SHK_TRY(mpi->library.plugin->create_requests(&pending, error));
   ep_t *ep = malloc(sizeof *ep);
-  shk_mpi_requests_t *pending = ep != NULL ? mpi->library.plugin->create_requests() : NULL;
-  if (pending == NULL) {
-    free(ep);
+  if (ep == NULL) {
+    (void)mpi->library.plugin->destroy_requests(pending, NULL, NULL);
     return SHK_FAIL_NO_MEMORY(error);
   }
   *ep = (ep_t){.mpi = mpi,

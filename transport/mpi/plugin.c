@@ -130,8 +130,9 @@ static void finish(void) {
   (void)MPI_Finalize();
 }
 
-static shk_mpi_requests_t *create_requests(void) {
-  return calloc(1, sizeof(shk_mpi_requests_t));
+static shk_status_t create_requests(shk_mpi_requests_t **out, shk_error_t *error) {
+  *out = calloc(1, sizeof **out);
+  return *out == NULL ? SHK_FAIL_NO_MEMORY(error) : SHK_OK;
 }
 
 /* MPI can cancel only a receive that has not been matched yet. */

@@ -25,8 +25,7 @@ typedef struct {
   shk_status_t (*start)(shk_mpi_world_t *out, shk_error_t *error);
   void (*finish)(void);
 
-  /* NULL when memory runs out. */
-  shk_mpi_requests_t *(*create_requests)(void);
+  shk_status_t (*create_requests)(shk_mpi_requests_t **out, shk_error_t *error);
   /* Abandons the remaining requests, and calls `on_left` with each one's MPI tag. False if MPI may
    * still use a buffer. */
   bool (*destroy_requests)(shk_mpi_requests_t *pending, void (*on_left)(void *context, int tag),

@@ -172,11 +172,13 @@ shk_status_t shk_inventories_judge(shk_run_t *run, shk_inventories_t *inventorie
                                    shk_error_t *error) {
   uint32_t *compared = calloc((size_t)inventories->count + 1, sizeof *compared);
   court_t court = {.run = run, .inventories = inventories, .compared = compared};
-  shk_node_comparison_t *census = shk_node_comparison_create(run->settings->expect.gpus);
+  shk_node_comparison_t *census = NULL;
   shk_differences_t differences = {0};
-  const shk_status_t status = census != NULL && compared != NULL
-                                  ? hear(&court, census, &differences, error)
-                                  : SHK_FAIL_NO_MEMORY(error);
+  shk_status_t status = shk_node_comparison_create(run->settings->expect.gpus, &census, error);
+  if (status == SHK_OK) {
+    status =
+        compared != NULL ? hear(&court, census, &differences, error) : SHK_FAIL_NO_MEMORY(error);
+  }
   inventories->first_later_finding = run->result.finding_count;
   shk_differences_free(&differences);
   shk_node_comparison_destroy(census);

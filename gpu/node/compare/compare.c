@@ -269,10 +269,10 @@ static void judge_node(const shk_majority_t *majority, const shk_node_record_t *
 shk_status_t shk_node_comparison_run(const shk_node_comparison_t *comparison,
                                      shk_differences_t *differences, shk_error_t *error) {
   shk_majority_t majority = {0};
-  const bool counted = shk_majority_count(comparison, &majority);
-  for (size_t i = 0; counted && i < comparison->record_count; i++) {
+  const shk_status_t status = shk_majority_count(comparison, &majority, error);
+  for (size_t i = 0; status == SHK_OK && i < comparison->record_count; i++) {
     judge_node(&majority, &comparison->records[i], differences);
   }
   shk_majority_free(&majority);
-  return counted && !differences->failed ? SHK_OK : SHK_FAIL_NO_MEMORY(error);
+  return differences->failed ? SHK_FAIL_NO_MEMORY(error) : status;
 }

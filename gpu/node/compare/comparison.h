@@ -16,9 +16,9 @@ SHK_BEGIN_DECLS
 /* Keeps each distinct description of a part once; for each node, only its parts' labels. */
 typedef struct shk_node_comparison shk_node_comparison_t;
 
-/* A node with fewer accelerators than that is at fault, whatever its peers have. NULL when memory
- * runs out. */
-shk_node_comparison_t *shk_node_comparison_create(uint32_t expected_accelerators);
+/* A node with fewer accelerators than that is at fault, whatever its peers have. */
+shk_status_t shk_node_comparison_create(uint32_t expected_accelerators, shk_node_comparison_t **out,
+                                        shk_error_t *error);
 
 /* Accepts NULL. */
 void shk_node_comparison_destroy(shk_node_comparison_t *comparison);

@@ -102,7 +102,8 @@ struct Outcome {
 // The first `changed` nodes are changed, so that none of them is usual merely by coming first.
 Outcome Compare(uint32_t nodes, uint32_t changed, const Change &change) {
   std::mt19937_64 random(nodes);
-  shk_node_comparison_t *comparison = shk_node_comparison_create(0);
+  shk_node_comparison_t *comparison = nullptr;
+  EXPECT_EQ(shk_node_comparison_create(0, &comparison, nullptr), SHK_OK);
   Node node(0, random);
   for (uint32_t i = 0; i < nodes; i++) {
     if (i < 256) {

@@ -44,7 +44,8 @@ static void vote_on_rule(shk_majority_t *majority, uint32_t index, const shk_rul
   }
 }
 
-bool shk_majority_count(const shk_node_comparison_t *comparison, shk_majority_t *majority) {
+shk_status_t shk_majority_count(const shk_node_comparison_t *comparison, shk_majority_t *majority,
+                                shk_error_t *error) {
   *majority = (shk_majority_t){.comparison = comparison};
   for (uint32_t i = 0; i < comparison->record_count; i++) {
     shk_votes_add(&majority->votes, comparison->records[i].platform,
@@ -59,7 +60,7 @@ bool shk_majority_count(const shk_node_comparison_t *comparison, shk_majority_t 
       }
     }
   }
-  return !majority->votes.out_of_memory;
+  return majority->votes.out_of_memory ? SHK_FAIL_NO_MEMORY(error) : SHK_OK;
 }
 
 void shk_majority_free(shk_majority_t *majority) {

@@ -14,8 +14,9 @@ typedef struct {
   shk_votes_t votes;
 } shk_majority_t;
 
-/* False when memory runs out. Free it in either case. */
-bool shk_majority_count(const shk_node_comparison_t *comparison, shk_majority_t *majority);
+/* Free it after a failure too. */
+shk_status_t shk_majority_count(const shk_node_comparison_t *comparison, shk_majority_t *majority,
+                                shk_error_t *error);
 void shk_majority_free(shk_majority_t *majority);
 
 /* For a rule that compares with peers. False if this node does not know the fact. The usual

@@ -11,12 +11,14 @@
 _Static_assert((uint64_t)SHK_MAX_HOSTS *SHK_MAX_PARTS *SHK_PART_LABEL_SIZE - 1 <= UINT32_MAX,
                "where a label starts fits 32 bits");
 
-shk_node_comparison_t *shk_node_comparison_create(uint32_t expected_accelerators) {
-  shk_node_comparison_t *comparison = calloc(1, sizeof *comparison);
-  if (comparison != NULL) {
-    comparison->expected_accelerators = expected_accelerators;
+shk_status_t shk_node_comparison_create(uint32_t expected_accelerators, shk_node_comparison_t **out,
+                                        shk_error_t *error) {
+  *out = calloc(1, sizeof **out);
+  if (*out == NULL) {
+    return SHK_FAIL_NO_MEMORY(error);
   }
-  return comparison;
+  (*out)->expected_accelerators = expected_accelerators;
+  return SHK_OK;
 }
 
 void shk_node_comparison_destroy(shk_node_comparison_t *comparison) {

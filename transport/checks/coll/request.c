@@ -75,13 +75,7 @@ void shk_coll_request_codec(shk_wire_t *wire, void *message) {
   shk_wire_bool(wire, &request->drill_corrupt);
 }
 
-/* SHK_NO_RANK wraps round to 0, so that one bound covers it too. */
-static void wire_rank_or_none(shk_wire_t *wire, uint32_t *rank) {
-  uint32_t shifted = *rank + 1;
-  shk_wire_bounded(wire, &shifted, SHK_MAX_RANKS);
-  *rank = shifted - 1;
-}
-
+/* As an int32_t, SHK_NO_RANK is -1. */
 void shk_coll_result_codec(shk_wire_t *wire, void *message) {
   shk_coll_result_t *result = message;
   shk_wire_u64(wire, &result->operations);
@@ -95,10 +89,10 @@ void shk_coll_result_codec(shk_wire_t *wire, void *message) {
   shk_wire_u64(wire, &result->wrong.expected_bits);
   shk_wire_u64(wire, &result->wrong.actual_bits);
   shk_wire_u32(wire, &result->wrong_iteration);
-  wire_rank_or_none(wire, &result->wrong_sender);
+  shk_wire_optional_index(wire, (int32_t *)&result->wrong_sender, SHK_MAX_RANKS);
   for (int i = 0; i < SHK_COLL_SAMPLES; i++) {
     shk_wire_u64(wire, &result->input_sample[i]);
     shk_wire_u64(wire, &result->output_sample[i]);
   }
-  wire_rank_or_none(wire, &result->awaited);
+  shk_wire_optional_index(wire, (int32_t *)&result->awaited, SHK_MAX_RANKS);
 }
