@@ -11,7 +11,8 @@ import pytest
 from findings import findings
 
 WORKSPACE = Path(os.environ["TEST_SRCDIR"], os.environ["TEST_WORKSPACE"])
-RELEASED = Path(__file__).parent / "released"  # saved by 0.1.0, which every later version must read
+# Every later version must read these. 0.1.0 saved those that are not under a version's number.
+RELEASED = Path(__file__).parent / "released"
 GPUS = {
     "LD_LIBRARY_PATH": f"{WORKSPACE}/gpu/mock/cuda:{WORKSPACE}/gpu/mock/nvml",
     "SHK_DOUBLE_GPUS": 4,
@@ -129,7 +130,7 @@ def test_inventory(run, tmp_path):
     assert "changed since the baseline; node was: an older kernel" in outcome.stdout
 
 
-@pytest.mark.parametrize("name", ["check", "coll"])
+@pytest.mark.parametrize("name", ["check", "coll", "0.2.0/check", "0.2.0/coll"])
 def test_released_runs_open_whole(run, name):
     saved = json.loads((RELEASED / name / "result.json").read_text())
     outcome = run(["report", RELEASED / name, "--json"])
@@ -141,6 +142,13 @@ def test_released_runs_open_whole(run, name):
     assert compared.result["baseline"]["compared"] > 0
     assert changes(compared) == set()
     assert fates(compared) == [0, len(saved["findings"]), 0]
+
+
+@pytest.mark.parametrize("name", ["burn", "suite", "repaired", "merge"])
+def test_other_runs_of_0_2_0_are_written_back_as_they_were(run, name):
+    saved = json.loads((RELEASED / "0.2.0" / name / "result.json").read_text())
+    outcome = run(["report", RELEASED / "0.2.0" / name])
+    assert (outcome.code, outcome.result) == ({"pass": 0, "fail": 1}[saved["verdict"]], saved)
 
 
 def test_a_new_comparison_takes_the_place_of_a_saved_one(run):
