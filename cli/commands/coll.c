@@ -55,7 +55,6 @@ static shk_status_t validate(const shk_settings_t *settings, const shk_placement
 static void preview(const shk_settings_t *settings, const shk_placement_t *placement,
                     shk_pool_t *pool, shk_value_t *facts) {
   shk_sweep_t sweep;
-
   if (shk_sweep_resolve(settings, placement->ranks, &sweep, NULL) == SHK_OK) {
     shk_value_t sizes = shk_value_empty("sizes", SHK_VALUE_LIST);
     for (uint32_t i = 0; i < sweep.size_count; i++) {

@@ -72,7 +72,6 @@ static shk_status_t judge(shk_run_t *run, shk_import_t *importer, input_t *input
     SHK_TRY(inputs[i].is_repeat ? SHK_OK : shk_saved_read(&inputs[i].saved, importer, error));
   }
   SHK_TRY(shk_import_judge(importer, &expectations, &run->result, error));
-
   if (run->comparison != NULL) {
     shk_comparison_finish(run->comparison, &run->result);
   }

@@ -28,7 +28,6 @@ static void record_run(shk_run_t *run, const char *const *arguments) {
   for (; *arguments != NULL; arguments++) {
     SHK_APPEND(pool, &words, *arguments);
   }
-
   char started[32] = "";
   struct tm utc;
   const time_t now = time(NULL);

@@ -40,7 +40,6 @@ static void add_json(const shk_settings_t *settings, const shk_placement_t *plac
   for (uint32_t i = 0; i < settings->sizes.count; i++) {
     shk_value_append(pool, &sizes, shk_value_integer(NULL, (int64_t)settings->sizes.bytes[i]));
   }
-
   shk_value_t root = SHK_OBJECT(
       pool, NULL, shk_value_text("command", shk_command_name(settings->command)), hosts,
       shk_value_integer("ranks", placement->ranks), shk_value_text("launcher", placement->launcher),
@@ -100,7 +99,6 @@ shk_exit_t shk_dry_run(const shk_settings_t *settings, const shk_placement_t *pl
   if (placement->note[0] != '\0') {
     shk_console_error("%s", placement->note);
   }
-
   shk_error_t error;
   const shk_status_t status = add_control(settings, placement, pool, facts, &error);
   if (status != SHK_OK) {
@@ -114,6 +112,5 @@ shk_exit_t shk_dry_run(const shk_settings_t *settings, const shk_placement_t *pl
     add_text(settings, placement, facts, &text);
   }
   text.failed = text.failed || pool->out_of_memory;
-
   return shk_console_print(&text) ? SHK_EXIT_PASS : SHK_EXIT_INCOMPLETE;
 }

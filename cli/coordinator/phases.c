@@ -67,7 +67,6 @@ static shk_check_t attempt_until_done(shk_run_t *run, const shk_phase_t *phase) 
     shk_text_cut(&result->tables, tables);
     check = attempt(run, phase);
   }
-
   return check;
 }
 

@@ -98,6 +98,7 @@ shk_library(
 
 shk_library(
     name = "json_format",
+    hdrs = [],
     deps = [
         ":reader",
         "//core/config:quote",
@@ -107,6 +108,7 @@ shk_library(
 
 shk_library(
     name = "pairs_format",
+    hdrs = [],
     deps = [
         ":pairs_reader",
         ":reader",

@@ -3,11 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/import/json_format.h"
-#include "core/import/nccl_tests/log_reader.h"
 #include "core/import/node_figures.h"
-#include "core/import/pairs_format.h"
 #include "core/import/pairs_reader.h"
+#include "core/import/reader.h"
 #include "core/import/upgrade.h"
 
 /* Stops an endless stream that is in no known format. */

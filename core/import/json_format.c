@@ -1,8 +1,8 @@
-#include "core/import/json_format.h"
-
+/* A file that begins with '{': a result.json, or the JSON of nccl-tests. */
 #include <string.h>
 
 #include "core/import/nccl_tests/json_reader.h"
+#include "core/import/reader.h"
 #include "core/model/json.h"
 #include "core/model/result_file.h"
 

@@ -100,7 +100,6 @@ static shk_status_t add_minimum(shk_sample_set_t *sample_set, uint32_t label, do
 shk_status_t shk_measurements_add(shk_measurements_t *measurements, uint32_t from, uint32_t to,
                                   const shk_pair_row_t *row, bool auto_sized, shk_error_t *error) {
   shk_sample_set_t sample_set = {.bytes = UINT64_MAX};
-
   SHK_TRY(add_rail(measurements, row->rail, &sample_set.rail, error));
   const shk_sample_t sample = {.from = (uint16_t)from, .to = (uint16_t)to};
   if (strcmp(row->status, "ok") != 0) {

@@ -1,6 +1,6 @@
-#include "core/import/pairs_format.h"
-
+/* A CSV of pairs, or ringpingpong's table. This reader modifies the lines that it is given. */
 #include "core/import/pairs_reader.h"
+#include "core/import/reader.h"
 
 typedef struct {
   shk_pairs_reader_t reader;

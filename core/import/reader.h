@@ -33,6 +33,10 @@ typedef struct {
   void (*release)(void *state);
 } shk_reader_t;
 
+extern const shk_reader_t shk_json_format;
+extern const shk_reader_t shk_nccl_log_reader;
+extern const shk_reader_t shk_pairs_format;
+
 /* Takes over a result, to be merged with the rest. `status` is that of making it. An error names
  * the file. */
 shk_status_t shk_import_file_add_result(shk_import_file_t *input, shk_status_t status,

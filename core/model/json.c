@@ -42,10 +42,35 @@ static shk_value_t convert(shk_pool_t *pool, json_t *json) {
   return value;
 }
 
+typedef struct {
+  shk_text_t *text;
+  size_t taken;
+} source_t;
+
+/* Gives back the memory of what has been parsed, each time that is half of what is left. */
+static size_t take_bytes(void *buffer, size_t size, void *context) {
+  source_t *source = context;
+  shk_text_t *text = source->text;
+  const size_t count = SHK_MIN(size, text->length - source->taken);
+  memcpy(buffer, shk_text_get(text) + source->taken, count);
+  source->taken += count;
+  if (source->taken > text->length / 2) {
+    shk_text_t rest = {0};
+    shk_text_add_bytes(&rest, text->data + source->taken, text->length - source->taken);
+    if (!rest.failed) {
+      shk_text_free(text);
+      *text = rest;
+      source->taken = 0;
+    }
+  }
+  return count;
+}
+
 shk_status_t shk_json_parse(const char *name, shk_text_t *text, shk_pool_t *pool, shk_value_t *out,
                             shk_error_t *error) {
   json_error_t failure;
-  json_t *json = json_loadb(shk_text_get(text), text->length, JSON_REJECT_DUPLICATES, &failure);
+  json_t *json =
+      json_load_callback(take_bytes, &(source_t){text, 0}, JSON_REJECT_DUPLICATES, &failure);
   shk_text_free(text);
   if (json == NULL) {
     char reason[sizeof failure.text];

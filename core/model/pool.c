@@ -28,10 +28,11 @@ void *shk_pool_alloc(shk_pool_t *pool, size_t count, size_t size) {
 }
 
 static bool is_utf8(const char *text) {
-  while (*text != '\0' && shk_utf8_length(text) > 0) {
-    text += shk_utf8_length(text);
+  size_t length = 1;
+  for (; *text != '\0' && length > 0; text += length) {
+    length = (unsigned char)*text < 0x80U ? 1 : shk_utf8_length(text);
   }
-  return *text == '\0';
+  return length > 0;
 }
 
 const char *shk_pool_text(shk_pool_t *pool, const char *text) {

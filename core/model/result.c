@@ -57,7 +57,6 @@ void shk_result_add_finding(shk_result_t *result, const shk_finding_t *finding) 
 
 void shk_result_drop_finding(shk_result_t *result, size_t index) {
   shk_finding_t *finding = &result->findings[index];
-
   result->finding_count--;
   memmove(finding, finding + 1, (result->finding_count - index) * sizeof *finding);
 }
@@ -76,7 +75,6 @@ static void merge_duplicates(shk_result_t *result, size_t index) {
     if (differ_only_in_rail(finding, other)) {
       finding->direction =
           other->direction == finding->direction ? finding->direction : SHK_DIRECTION_BOTH;
-
     } else {
       result->findings[kept++] = *other;
     }

@@ -118,8 +118,7 @@ typedef struct {
   shk_metadata_t metadata;    /* in a merge, of the first file that has each member */
   shk_metadata_list_t merged; /* what the other files have that differs, a member at a time */
 
-  /* For a loaded result that lacks `node_figures`: each rail's median, as if it were each host's.
-   */
+  /* If a loaded result lacks `node_figures`: each rail's median, as if it were each host's. */
   SHK_LIST(shk_node_figures_row_t) coarse_figures;
   const char *only_gpu_model; /* of a loaded result whose nodes are all alike; or NULL */
 

@@ -41,7 +41,7 @@ const shk_coll_row_t kRow = {.name = "all_reduce",
                              .in_place = {1e-3, true, UINT64_C(1) << 32}};
 
 const shk_nccl_setup_t kSetup = {
-    .program = "all_reduce_perf", .carrier = "MPICH", .step_factor = 2};
+    .program = "all_reduce_perf", .transport = "MPICH", .step_factor = 2};
 
 TEST(CollRow, GivesBandwidthsInGigabytesAndCountsPast32Bits) {
   shk_result_t result = {};

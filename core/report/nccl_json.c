@@ -39,7 +39,7 @@ void shk_nccl_json_begin(shk_nccl_document_t *document, const shk_nccl_setup_t *
   SHK_PUT(pool, &document->root, shk_value_integer("version", FILE_VERSION),
           time_now(pool, "start_time"), shk_value_texts(pool, "args", arguments),
           shk_value_empty("env", SHK_VALUE_LIST), shk_value_empty("nccl_version", SHK_VALUE_NULL),
-          shk_value_text("transport", setup->carrier));
+          shk_value_text("transport", setup->transport));
 }
 
 void shk_nccl_json_add_rank(shk_nccl_document_t *document, const shk_nccl_rank_t *rank) {

@@ -15,7 +15,7 @@ bool shk_nccl_falls_short(const shk_nccl_totals_t *totals) {
 
 void shk_nccl_log_setup(const shk_nccl_setup_t *setup, shk_text_t *out) {
   const bool multiplies = setup->step_factor > 1;
-  shk_text_add(out, "# shakedown, over %s\n", setup->carrier);
+  shk_text_add(out, "# shakedown, over %s\n", setup->transport);
   shk_text_add(out, "# Collective test starting: %s\n", setup->program);
   shk_text_add(out,
                "# nThread 1 nGpus 1 minBytes %" PRIu64 " maxBytes %" PRIu64 " step: %" PRIu64

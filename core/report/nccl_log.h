@@ -7,8 +7,8 @@
 SHK_BEGIN_DECLS
 
 typedef struct {
-  const char *program; /* "all_reduce_perf" */
-  const char *carrier; /* what carried the data */
+  const char *program;   /* "all_reduce_perf" */
+  const char *transport; /* the library, the rails and the memory in words */
   uint64_t min_bytes;
   uint64_t max_bytes;
   uint64_t step_bytes;

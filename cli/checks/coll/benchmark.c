@@ -307,6 +307,5 @@ void shk_coll_mode_benchmark(shk_session_t *session, void *context) {
     run_lined_up(&benchmark);
   }
   shk_comm_split_free(&benchmark.split);
-
   free(benchmark.scores);
 }

@@ -53,9 +53,9 @@ void shk_compat_output_open(shk_compat_output_t *compat, shk_session_t *session,
   *compat = (shk_compat_output_t){.session = session, .sweep = sweep, .split = split};
   shk_format(compat->program, sizeof compat->program, "%s_perf",
              shk_collective_info(sweep->collective)->nccl_name);
-  shk_compat_output_describe_transport(session, compat->carrier, sizeof compat->carrier);
+  shk_compat_output_describe_transport(session, compat->transport, sizeof compat->transport);
   compat->setup = (shk_nccl_setup_t){.program = compat->program,
-                                     .carrier = compat->carrier,
+                                     .transport = compat->transport,
                                      .min_bytes = sweep->first_size,
                                      .max_bytes = sweep->last_size,
                                      .step_bytes = sweep->step_bytes,
@@ -69,7 +69,7 @@ void shk_compat_output_open(shk_compat_output_t *compat, shk_session_t *session,
   shk_nccl_json_begin(&compat->document, &compat->setup,
                       record == NULL ? &(shk_texts_t){0} : &record->command);
   if (is_hccl_demo(compat)) {
-    shk_text_add(terminal(compat), "shakedown, over %s\n", compat->carrier);
+    shk_text_add(terminal(compat), "shakedown, over %s\n", compat->transport);
     list_members(compat);
   } else {
     shk_nccl_log_setup(&compat->setup, terminal(compat));

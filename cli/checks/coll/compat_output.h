@@ -13,7 +13,7 @@ typedef struct {
   const shk_sweep_t *sweep;
   const shk_comm_split_t *split;
   char program[48];
-  char carrier[SHK_ERROR_SIZE];
+  char transport[SHK_ERROR_SIZE];
   shk_nccl_setup_t setup;
   shk_nccl_document_t document; /* for -J */
   shk_text_t summary;           /* hccl_demo's figures, which come last */

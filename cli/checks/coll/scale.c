@@ -241,9 +241,9 @@ static void account_for_thresholds(const validation_t *validation) {
 void shk_coll_mode_validate_scale(shk_session_t *session, void *context) {
   validation_t validation = {.session = session, .sweep = context};
   shk_run_t *run = session->run;
-  char carrier[SHK_ERROR_SIZE];
-  shk_compat_output_describe_transport(session, carrier, sizeof carrier);
-  shk_text_add(&run->result.tables, "# shakedown, over %s\n", carrier);
+  char transport[SHK_ERROR_SIZE];
+  shk_compat_output_describe_transport(session, transport, sizeof transport);
+  shk_text_add(&run->result.tables, "# shakedown, over %s\n", transport);
   bool going = true;
   for (uint32_t type = 0; type < SHK_TYPE_COUNT; type++) {
     const bool wanted = ((run->settings->coll.types >> type) & 1U) != 0;

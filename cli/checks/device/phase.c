@@ -163,7 +163,6 @@ bool shk_device_run_open(shk_device_run_t *phase) {
 void shk_device_run_close(shk_device_run_t *phase) {
   for (uint32_t i = 0; i < phase->node_count; i++) {
     shk_device_node_t *node = &phase->nodes[i];
-
     free(node->devices);
     free(node->matrix.hops);
   }

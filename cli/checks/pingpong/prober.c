@@ -363,7 +363,6 @@ static void check_pinning(shk_rail_prober_t *rail) {
 
 shk_status_t shk_rail_prober_open(shk_rail_prober_t *rail, shk_prober_t *out) {
   rail->sides = calloc(rail->run->result.host_count, sizeof *rail->sides);
-
   *out = (shk_prober_t){measure, is_present, rail};
   if (rail->sides == NULL) {
     return SHK_ERR_NO_MEMORY;
@@ -377,7 +376,6 @@ void shk_rail_prober_close(shk_rail_prober_t *rail) {
     free(rail->sides[host].refusal);
   }
   free(rail->sides);
-
   rail->sides = NULL;
   rail->incidents = (shk_texts_t){0};
 }

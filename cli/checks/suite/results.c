@@ -100,7 +100,6 @@ static void begin_attempt(shk_suite_results_t *results, uint32_t test, uint32_t 
 static void end_attempt(shk_suite_results_t *results, uint32_t test, uint32_t node,
                         const shk_suite_outcome_t *outcome) {
   shk_test_entry_t *entry = shk_suite_results_entry(results, test, node);
-
   shk_pool_t *pool = &results->run->result.pool;
   const shk_attempt_row_t attempt = {
       .status = statuses[state_of_outcome[outcome->kind]],

@@ -36,7 +36,6 @@ static void make_result(const shk_suite_results_t *results, uint32_t test, shk_r
   shk_suite_judge(results, test, test + 1, result, &check);
   for (uint32_t node = 0; node < results->node_count; node++) {
     const shk_test_entry_t *entry = shk_suite_results_entry(results, test, node);
-
     check.seconds = SHK_MAX(check.seconds, entry->row.seconds);
     if (entry->state == SHK_TEST_CUT_SHORT) {
       shk_check_give_up(&check, "%s", entry->row.reason);

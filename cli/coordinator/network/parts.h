@@ -25,7 +25,7 @@ void shk_network_judge_ports(shk_run_t *run, shk_check_t *check, const uint32_t 
 /* As in "libfabric 2.1, verbs with device memory". */
 void shk_network_describe(const shk_transport_info_t *info, char *text, size_t size);
 
-/* Sets the result's carrier and its "transport" section. */
+/* Records the transport in the result, as a row and in words. */
 void shk_network_record(shk_run_t *run);
 
 /* Has each rank find out, before it opens the transport, which of its GPUs are in use. */

@@ -77,7 +77,6 @@ void shk_comparison_judge(shk_comparison_t *comparison, const shk_result_t *now,
   shk_family_outcome_t *outcome = &comparison->families[family];
   clear(outcome);
   outcome->judged = true;
-
   for (uint32_t host = 0; host < now->host_count; host++) {
     shk_result_add_host(&outcome->pending, "", NULL);
   }

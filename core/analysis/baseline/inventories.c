@@ -58,7 +58,6 @@ static size_t compare_classes(shk_result_t *now, const shk_inventory_row_t *then
   if (count > 0) {
     shk_text_t names = {0};
     shk_hostlist_compress(shared, &names);
-
     note_kinds(now, shk_text_get(&names), &then->outline, &today->outline, false);
     note_kinds(now, shk_text_get(&names), &then->outline, &today->outline, true);
     shk_text_free(&names);

@@ -174,7 +174,6 @@ bool shk_matches_make(shk_pool_t *pool, const shk_compared_run_t *before,
   }
   pair_up(before, earlier, now, matches, scratch);
   estimate_missing_noise(matches, scratch);
-
   bool same_hosts = before->result->host_count == now->result->host_count && !earlier->is_mixed &&
                     !series->is_mixed;
   for (size_t i = 0; i < matches->count; i++) {

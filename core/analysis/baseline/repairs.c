@@ -160,7 +160,6 @@ static repair_state_t repair_state_by_retest(const review_t *review, const shk_f
       (finding->fault != SHK_FAULT_MISMATCH && finding->fault != SHK_FAULT_HARDWARE &&
        has_failed(review->before, "pingpong")) ||
       finding->direction != SHK_DIRECTION_NONE;
-
   if ((finding->kind == SHK_KIND_SWITCH && !could_show_switch(review, finding)) ||
       (finding->under_load && !has_run(review->now, "load"))) {
     return NOT_RETESTED;

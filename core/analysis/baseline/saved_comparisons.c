@@ -25,7 +25,6 @@ bool shk_saved_comparisons_drop(shk_result_t *result) {
     const shk_check_t check = result->checks[i];
     if (strcmp(check.name, "baseline") == 0) {
       found = found || check.status == SHK_CHECK_FAIL;
-
     } else {
       result->checks[kept++] = check;
     }

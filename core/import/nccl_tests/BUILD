@@ -37,6 +37,7 @@ shk_library(
 
 shk_library(
     name = "log_reader",
+    hdrs = [],
     deps = [
         ":stream",
         "//core/config:quote",

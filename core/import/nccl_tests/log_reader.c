@@ -1,11 +1,12 @@
-#include "core/import/nccl_tests/log_reader.h"
-
+/* Reads the output of nccl-tests, from 2017 on, mixed with any other text. Each test in it becomes
+ * a result. */
 #include <stdlib.h>
 #include <string.h>
 
 #include "core/base/array.h"
 #include "core/config/quote.h"
 #include "core/import/nccl_tests/stream.h"
+#include "core/import/reader.h"
 
 enum { MOST_TESTS = 16384, MOST_TABLE_LINES = 500000, MOST_LINES = 1 << 27 };
 

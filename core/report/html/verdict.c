@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "core/model/words.h"
 #include "core/report/formats.h"
 #include "core/report/html/sections.h"
 
@@ -89,16 +90,17 @@ static void add_bar(const shk_finding_t *finding, const char *title, double figu
 }
 
 static void add_tags(const shk_finding_t *finding, shk_text_t *out) {
-  static const char *const kinds[] = {"node", "link", "switch", "device", "cluster"};
-  static const char *const faults[] = {"slow", "wrong data", "unreachable", "mismatch", "hardware"};
-  static const char *const directions[] = {"", ", sending", ", receiving", ", both ways"};
+  static const char *const fault_phrases[] = {"slow", "wrong data", "unreachable", "mismatch",
+                                              "hardware"};
+  static const char *const direction_phrases[] = {"", ", sending", ", receiving", ", both ways"};
   /* A suite's finding has a kind and a fault only to fit result.json. */
   if (shk_value_find(&finding->evidence, "test")->kind != SHK_VALUE_NONE) {
     shk_html(out, "<span class=\"badge bad\">test failed</span>");
     return;
   }
   shk_html(out, "<span class=\"badge bad\">%s</span><span class=\"aside\">%s%s</span>",
-           faults[finding->fault], kinds[finding->kind], directions[finding->direction]);
+           fault_phrases[finding->fault], kinds[finding->kind],
+           direction_phrases[finding->direction]);
 }
 
 static void add_card(const shk_result_t *result, size_t index, const char *subject,

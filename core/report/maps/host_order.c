@@ -1,6 +1,5 @@
 #include "core/report/maps/host_order.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #define NO_POSITION UINT32_MAX
@@ -41,7 +40,7 @@ shk_status_t shk_result_record_switches(shk_result_t *result, const shk_topology
 }
 
 typedef struct {
-  const shk_hostlist_t *nodes;
+  const shk_result_t *result;
   shk_host_order_t *host_order;
   uint32_t count;
 } builder_t;
@@ -56,70 +55,46 @@ static void append_host(builder_t *builder, uint32_t host) {
 static shk_status_t append_named(void *context, const char *name, shk_error_t *error) {
   (void)error;
   builder_t *builder = context;
-  uint32_t host = 0;
-  if (shk_hostlist_find_loosely(builder->nodes, name, &host) == SHK_HOST_FOUND) {
+  const uint32_t host = shk_result_find_host(builder->result, name);
+  if (host != SHK_NO_HOST) {
     append_host(builder, host);
   }
   return SHK_OK;
 }
 
 /* Merged runs may each have a row for one switch, so its rows are gathered first. */
-static shk_status_t append_switches(builder_t *builder, const shk_result_t *result,
-                                    const char *rail, shk_error_t *error) {
-  shk_host_order_t *host_order = builder->host_order;
-  const size_t count = result->rows.switches.count;
-  shk_text_t *lists = calloc(count + 1, sizeof *lists);
-  if (lists == NULL) {
-    return SHK_FAIL_NO_MEMORY(error);
-  }
-  shk_status_t status = SHK_OK;
-  for (size_t i = 0; i < count && status == SHK_OK; i++) {
-    const shk_switch_row_t *row = &result->rows.switches.items[i];
-    uint32_t index = 0;
-    if (strcmp(row->rail, rail) == 0) {
-      status = shk_nameset_add(&host_order->switches, row->name, &index, error);
-      shk_text_add(&lists[index], "%s ", row->nodes);
+static void append_switches(shk_pool_t *pool, builder_t *builder, const char *rail) {
+  SHK_DICT(shk_text_t) nodes = {0};
+  SHK_EACH (row, builder->result->rows.switches) {
+    shk_text_t *list = strcmp(row->rail, rail) == 0 ? SHK_DICT_AT(pool, &nodes, row->name) : NULL;
+    if (list != NULL) {
+      shk_text_add(list, "%s ", row->nodes);
     }
   }
-  for (size_t i = 0; i < count; i++) {
+  builder->host_order->switches = nodes.keys;
+  SHK_EACH (list, nodes) {
     /* A list that was damaged leaves its nodes among those without a switch. */
-    (void)shk_hostlist_expand(shk_text_get(&lists[i]), append_named, builder, NULL);
-    host_order->ends[i] = builder->count;
-    shk_text_free(&lists[i]);
+    (void)shk_hostlist_expand(shk_pool_take(pool, list), append_named, builder, NULL);
+    builder->host_order->ends[list - nodes.items] = builder->count;
   }
-  free(lists);
-  return status;
 }
 
-shk_status_t shk_host_order_make(const shk_result_t *result, const char *rail,
-                                 shk_host_order_t *host_order, shk_error_t *error) {
-  const size_t room = (size_t)result->host_count + 1;
-  *host_order =
-      (shk_host_order_t){.hosts = calloc(room, sizeof(uint32_t)),
-                         .positions = calloc(room, sizeof(uint32_t)),
-                         .ends = calloc(result->rows.switches.count + 1, sizeof(uint32_t))};
-  shk_hostlist_t *nodes = shk_result_whole_nodes(result);
-  if (host_order->hosts == NULL || host_order->positions == NULL || host_order->ends == NULL ||
-      nodes == NULL) {
-    shk_hostlist_destroy(nodes);
-    return SHK_FAIL_NO_MEMORY(error);
+bool shk_host_order_make(shk_pool_t *pool, const shk_result_t *result, const char *rail,
+                         shk_host_order_t *host_order) {
+  *host_order = (shk_host_order_t){
+      .hosts = shk_pool_alloc(pool, result->host_count, sizeof(uint32_t)),
+      .positions = shk_pool_alloc(pool, result->host_count, sizeof(uint32_t)),
+      .ends = shk_pool_alloc(pool, result->rows.switches.count, sizeof(uint32_t))};
+  if (host_order->hosts == NULL || host_order->positions == NULL || host_order->ends == NULL) {
+    return false;
   }
   for (uint32_t host = 0; host < result->host_count; host++) {
     host_order->positions[host] = NO_POSITION;
   }
-  builder_t builder = {.nodes = nodes, .host_order = host_order};
-  const shk_status_t status = append_switches(&builder, result, rail, error);
+  builder_t builder = {.result = result, .host_order = host_order};
+  append_switches(pool, &builder, rail);
   for (uint32_t host = 0; host < result->host_count; host++) {
     append_host(&builder, host);
   }
-  shk_hostlist_destroy(nodes);
-  return status;
-}
-
-void shk_host_order_free(shk_host_order_t *host_order) {
-  free(host_order->hosts);
-  free(host_order->positions);
-  free(host_order->ends);
-  shk_nameset_free(&host_order->switches);
-  *host_order = (shk_host_order_t){0};
+  return !pool->out_of_memory;
 }

@@ -22,10 +22,9 @@ typedef struct {
   uint32_t *ends;
 } shk_host_order_t;
 
-/* Free the order even after a failure. */
-shk_status_t shk_host_order_make(const shk_result_t *result, const char *rail,
-                                 shk_host_order_t *host_order, shk_error_t *error);
-void shk_host_order_free(shk_host_order_t *host_order);
+/* False for lack of memory. Free its `switches` either way; the rest is in the pool. */
+bool shk_host_order_make(shk_pool_t *pool, const shk_result_t *result, const char *rail,
+                         shk_host_order_t *host_order);
 
 SHK_END_DECLS
 

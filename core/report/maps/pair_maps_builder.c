@@ -25,12 +25,11 @@ static shk_status_t find_rail(const builder_t *builder, const char *name, shk_ra
   if (*rail != NULL || maps->names.count == SHK_MOST_MAPPED_RAILS) {
     return SHK_OK;
   }
-
   SHK_TRY(shk_nameset_add(&maps->names, name, &index, error));
   *rail = &maps->rails[index];
   **rail = (shk_rail_maps_t){.faults = make_cells(builder)};
-  SHK_TRY(shk_host_order_make(builder->result, name, &(*rail)->host_order, error));
-  return (*rail)->faults == NULL ? SHK_FAIL_NO_MEMORY(error) : SHK_OK;
+  const bool made = shk_host_order_make(&maps->pool, builder->result, name, &(*rail)->host_order);
+  return made && (*rail)->faults != NULL ? SHK_OK : SHK_FAIL_NO_MEMORY(error);
 }
 
 static shk_status_t add_map(const builder_t *builder, shk_rail_maps_t *rail, shk_metric_t metric,
@@ -186,7 +185,7 @@ shk_status_t shk_pair_maps_make(const shk_result_t *result, const shk_pair_sink_
 
 void shk_pair_maps_free(shk_pair_maps_t *maps) {
   for (uint32_t i = 0; i < maps->names.count; i++) {
-    shk_host_order_free(&maps->rails[i].host_order);
+    shk_nameset_free(&maps->rails[i].host_order.switches);
   }
   shk_nameset_free(&maps->names);
   shk_pool_free(&maps->pool, NULL);
