@@ -241,6 +241,9 @@ def test_a_management_nic_with_rdma_leaves_a_tcp_cluster_healthy(run, clusters, 
     write(device / "ports/1/link_layer", "Ethernet")
     write(device / "ports/1/gid_attrs/ndevs/0", "eth0")
     write(device.parents[1] / "infiniband_verbs/abi_version", 6)
+    write(tmp_path / "tree/sys/class/net/fab0/operstate", "up")
+    write(tmp_path / "tree/sys/devices/0000:1a:00.0/class", "0x020000")
+    (tmp_path / "tree/sys/class/net/fab0/device").symlink_to("../../../devices/0000:1a:00.0")
     env = {"SHAKEDOWN_SYSROOT": tmp_path / "tree"}
     outcome = run(f"{PINGPONG} --hosts {two.hostlist}", env, via=two.head)
     assert (outcome.code, outcome.result["transport"]["rails"]) == (0, ["fab0"])

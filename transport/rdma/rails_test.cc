@@ -118,8 +118,18 @@ class Machine {
     }
   }
 
+  void RouteThrough(const string &interface) {
+    tree.Write("proc/net/route",
+               "Iface\tDestination\tGateway\n" + interface + "\t00000000\t010200C0");
+  }
+
+  void AddPlainNic() {
+    tree.Write("sys/class/net/eno1/operstate", "up");
+    Link("sys/class/net/eno1/device", AddPci(Pci(1), "", "0x8086", "0x020000"));
+  }
+
   shk_transport_config_t Config(const char *rails = "") const {
-    shk_transport_config_t config = {.expected_rails = expected, .rdma = {.gid_index = gid_index}};
+    shk_transport_config_t config = {.expected_rails = expected, .rdma = {gid_index, -1, -1, -1}};
     shk_copy_text(config.root, sizeof config.root, tree.root());
     shk_copy_text(config.rails, sizeof config.rails, rails);
     shk_copy_text(config.management_address, sizeof config.management_address, kManagement);
@@ -266,10 +276,14 @@ TEST(Machines, RoceServerWithInfinibandStorage) {
   }
   server.Add({.name = "mlx5_4", .pci = Pci(0x30), .gbps = 200});
   EXPECT_EQ(server.Rails(), "mlx5_0 mlx5_1 mlx5_2 mlx5_3");
-  server.AddGpus(4);
+  server.SetState("mlx5_4", kDown);
+  EXPECT_EQ(server.Rails(), "mlx5_0 mlx5_1 mlx5_2 mlx5_3");
+  server.SetState("mlx5_4", "4: ACTIVE");
   for (int i = 0; i < 4; i++) {
     server.SetState(Mlx(i), kDown);
   }
+  EXPECT_EQ(server.Rails(), "mlx5_0! mlx5_1! mlx5_2! mlx5_3!");
+  server.AddGpus(4);
   EXPECT_EQ(server.Rails(), "mlx5_0! mlx5_1! mlx5_2! mlx5_3!");
 }
 
@@ -388,12 +402,14 @@ TEST(Machines, TcpClusterWithRdmaCapableNics) {
   node.Add(Roce("mlx5_0", Pci(2), kManagement));
   node.Add(DownRoce("mlx5_1", Pci(2, 1)));
   node.Add(DownRoce("mlx5_2", Pci(3)));
+  node.AddPlainNic();
   EXPECT_FALSE(node.Prefers());
   EXPECT_EQ(node.Rails().substr(0, 7), "mlx5_0 ") << "for whoever asks for verbs";
   EXPECT_STREQ(node.chosen.hidden, "");
 
   node.tree.Write("sys/class/net/if_mlx5_2/carrier_up_count", "1");
   EXPECT_TRUE(node.Prefers()) << "that port has had a link";
+  node.RouteThrough("if_mlx5_0");
   EXPECT_EQ(node.Rails(), "mlx5_2! mlx5_1?");
 }
 
@@ -414,7 +430,53 @@ TEST(Machines, BondsThatTheNicMakes) {
     node.Add(Roce(name, Pci(2 + i), i == 0 ? kManagement : "10.0.0." + to_string(i)));
     node.Bond({name}, "bond" + to_string(i));
   }
+  node.RouteThrough("bond0");
   EXPECT_EQ(node.Rails(), "mlx5_bond_1 mlx5_bond_2");
+}
+
+TEST(Machines, CardWithRoceAndAnUncabledInfinibandPort) {
+  for (const string address : {kManagement, "10.0.0.1"}) {
+    Machine node;
+    node.Add(Roce("mlx5_0", Pci(2), address));
+    node.Add({.name = "mlx5_1", .pci = Pci(2, 1), .state = kDown});
+    EXPECT_EQ(node.Rails(), "mlx5_0");
+    EXPECT_TRUE(node.Prefers());
+    node.SetState("mlx5_1", "2: INIT");
+    EXPECT_EQ(node.Rails(), "mlx5_1!");
+  }
+  Machine node;
+  node.Add({.name = "mlx5_0", .pci = Pci(2), .state = kDown});
+  node.Add(Roce("mlx5_1", Pci(2, 1), kManagement));
+  EXPECT_EQ(node.Rails(), "mlx5_0!") << "the second port is for management";
+}
+
+TEST(Management, TheControlConnectionMayTakeARail) {
+  Machine node;
+  node.Add(Roce("mlx5_0", Pci(2), kManagement));
+  node.Add(Roce("mlx5_1", Pci(3), "10.0.1.1"));
+  EXPECT_EQ(node.Rails(), "mlx5_0 mlx5_1");
+  node.tree.Write("sys/class/infiniband/mlx5_0/board_id", "another");
+  EXPECT_EQ(node.Rails(), "mlx5_1");
+  node.RouteThrough("if_mlx5_1");
+  EXPECT_EQ(node.Rails(), "mlx5_0");
+}
+
+TEST(Management, ItsNicIsTheRailWhereThereIsNoOther) {
+  Machine node;
+  node.Add(Roce("mlx5_bond_0", Pci(2), kManagement));
+  node.Bond({"mlx5_bond_0"}, "bond0");
+  node.RouteThrough("bond0");
+  EXPECT_TRUE(node.Prefers());
+  node.AddPlainNic();
+  EXPECT_FALSE(node.Prefers());
+  node.gid_index = 3;
+  EXPECT_TRUE(node.Prefers());
+  node.gid_index = -1;
+  node.RouteThrough("eno1");
+  EXPECT_TRUE(node.Prefers());
+  node.RouteThrough("bond0");
+  node.AddGpus(1);
+  EXPECT_TRUE(node.Prefers());
 }
 
 TEST(Machines, SoftRoce) {

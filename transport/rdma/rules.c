@@ -17,6 +17,23 @@ static bool works(const port_t *port) {
   return port->port.is_active && !port->lacks_address;
 }
 
+static bool is_in_service(const port_t *port) {
+  return works(port) || port->was_in_use;
+}
+
+/* Many Ethernet NICs support RDMA whether or not the site uses it. Any other kind of card was
+ * bought for its fabric, unless the card serves through another port. */
+static bool shows_a_fabric(const shk_rdma_scan_t *scan, const port_t *port) {
+  for (size_t i = 0; i < scan->count && !is_in_service(port); i++) {
+    const port_t *other = &scan->ports[i];
+    if (is_left(other) && is_in_service(other) && shk_rdma_share_card(&other->port, &port->port) &&
+        (other < port || !other->carries_control)) {
+      return false;
+    }
+  }
+  return port->port.kind < SHK_RDMA_ROCE || port->was_in_use;
+}
+
 /* Counts the cards with a remaining port for which the test gives `wanted`. */
 static uint32_t count_cards(const shk_rdma_scan_t *scan, test_fn *test, bool wanted) {
   uint32_t count = 0;
@@ -55,8 +72,42 @@ static bool is_bond_member(const shk_rdma_scan_t *scan, const port_t *port) {
   return false;
 }
 
+static bool carries_no_rdma(const shk_rdma_scan_t *scan, const port_t *port) {
+  return port->is_vm_ethernet || is_bond_member(scan, port);
+}
+
+/* The control connection may take a rail, so it alone marks no port. Where it takes an RDMA port,
+ * the one for management has the default route or, failing that, is unlike all the others. */
+static bool looks_like_management(const shk_rdma_scan_t *scan, const port_t *port) {
+  bool any_control = false;
+  bool any_default_route = false;
+  bool any_alike = false;
+  for (size_t i = 0; i < scan->count; i++) {
+    const port_t *other = &scan->ports[i];
+    any_control |= other->carries_control;
+    any_default_route |= other->has_default_route;
+    any_alike |= is_left(other) && !other->carries_control && other->was_in_use &&
+                 other->port.kind == port->port.kind &&
+                 strcmp(other->port.model, port->port.model) == 0 &&
+                 (other->bond[0] == '\0') == (port->bond[0] == '\0');
+  }
+  return any_default_route ? any_control && port->has_default_route
+                           : port->carries_control && !any_alike;
+}
+
+/* The management NIC is left out only while there is another network to test. */
 static bool is_management(const shk_rdma_scan_t *scan, const port_t *port) {
-  return port->is_management || is_bond_member(scan, port);
+  const bool routes_elsewhere = scan->default_route[0] != '\0' && !port->has_default_route;
+  bool has_another = port->port.kind != SHK_RDMA_ROCE ||
+                     (scan->has_plain_nic && !scan->expects_rdma && !routes_elsewhere);
+  for (size_t i = 0; i < scan->count; i++) {
+    const port_t *other = &scan->ports[i];
+    const bool counts =
+        is_left(other) || (other->role == SHK_ROLE_HIDDEN && other->port.kind < SHK_RDMA_ROCE);
+    has_another |=
+        other != port && counts && (other->port.is_active || shows_a_fabric(scan, other));
+  }
+  return has_another && looks_like_management(scan, port);
 }
 
 static bool is_virtual(const port_t *port) {
@@ -113,55 +164,41 @@ static bool leave_out_storage(shk_rdma_scan_t *scan) {
 
 /* ---- One kind of fabric */
 
-/* Many Ethernet NICs support RDMA whether or not the site uses it. */
-static bool shows_a_fabric(const port_t *port) {
-  return port->port.kind < SHK_RDMA_ROCE || port->was_in_use;
-}
-
-typedef struct {
-  uint32_t cards;
-  uint64_t rate_mbps;
-} weight_t;
-
-static weight_t weigh(const shk_rdma_scan_t *scan, shk_rdma_kind_t kind) {
-  weight_t weight = {0};
+static uint32_t count_fabric_cards(const shk_rdma_scan_t *scan, shk_rdma_kind_t kind) {
+  uint32_t count = 0;
   const port_t *last = NULL;
   for (size_t i = 0; i < scan->count; i++) {
     const port_t *port = &scan->ports[i];
-    if (is_left(port) && port->port.kind == kind && shows_a_fabric(port)) {
-      weight.cards += last == NULL || !shk_rdma_share_card(&last->port, &port->port) ? 1 : 0;
-      weight.rate_mbps += port->port.rate_mbps;
+    if (is_left(port) && port->port.kind == kind && shows_a_fabric(scan, port)) {
+      count += last == NULL || !shk_rdma_share_card(&last->port, &port->port) ? 1 : 0;
       last = port;
     }
   }
-  return weight;
+  return count;
 }
 
-/* The first kind that the node has, even if its ports are down. A later one wins only with both
- * more cards and more bandwidth. Returns false if no port shows a fabric. */
+/* The first kind that the node has, unless a later one has a compute fabric's number of cards.
+ * Rates do not count: a port that is down has none, and a failure must not change the choice.
+ * Returns false if no port shows a fabric. */
 static bool keep_one_kind(shk_rdma_scan_t *scan) {
-  weight_t best = {0};
+  uint32_t most = 0;
   shk_rdma_kind_t chosen = SHK_RDMA_ROCE;
   for (int kind = 0; kind <= SHK_RDMA_IWARP; kind++) {
-    const weight_t weight = weigh(scan, (shk_rdma_kind_t)kind);
-    const bool is_contested = chosen >= SHK_RDMA_INFINIBAND && weight.rate_mbps > best.rate_mbps;
-    if (weight.cards > best.cards && (best.cards == 0 || is_contested)) {
-      best = weight;
+    const uint32_t cards = count_fabric_cards(scan, (shk_rdma_kind_t)kind);
+    const bool is_contested = chosen >= SHK_RDMA_INFINIBAND && cards >= LEAST_COMPUTE_CARDS;
+    if (cards > most && (most == 0 || is_contested)) {
+      most = cards;
       chosen = (shk_rdma_kind_t)kind;
     }
   }
-  for (size_t i = 0; i < scan->count && best.cards > 0; i++) {
+  for (size_t i = 0; i < scan->count && most > 0; i++) {
     port_t *port = &scan->ports[i];
     port->role = is_left(port) && port->port.kind != chosen ? SHK_ROLE_OTHER_KIND : port->role;
   }
-  return best.cards > 0;
+  return most > 0;
 }
 
 /* ---- Spare ports */
-
-static bool is_in_service(const port_t *port) {
-  return works(port) || port->was_in_use;
-}
 
 static bool have_same_place(const shk_rdma_port_t *a, const shk_rdma_port_t *b) {
   return a->number == b->number && strcmp(a->physical_pci + strcspn(a->physical_pci, "."),
@@ -254,6 +291,7 @@ static bool choose_unnamed(const shk_transport_config_t *config, shk_rdma_scan_t
     port->role = is_left(port) && port->manages_nvswitch ? SHK_ROLE_NVSWITCH : port->role;
   }
   leave_out(scan, repeats_a_port, true, SHK_ROLE_SAME_PORT);
+  leave_out(scan, carries_no_rdma, true, SHK_ROLE_MANAGEMENT);
   leave_out(scan, is_management, true, SHK_ROLE_MANAGEMENT);
   const bool is_gpu_server = leave_out_storage(scan);
   const bool is_fabric = keep_one_kind(scan) || is_gpu_server;

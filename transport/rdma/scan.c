@@ -57,7 +57,7 @@ static void visit_gid(void *context, const char *path, const char *entry) {
   }
   const bool is_asked = (int64_t)index == reader->config->rdma.gid_index;
   port->has_asked_gid = port->has_asked_gid || is_asked;
-  port->is_management = port->is_management || shk_ip_equal(&ip, &reader->management_ip);
+  port->carries_control |= shk_ip_equal(&ip, &reader->management_ip);
   port->lacks_address = port->lacks_address && scope > SHK_SCOPE_IPV6;
   const int rank = is_asked ? -1 : rank_gid(&port->port, entry, scope);
   if (rank < reader->gid_rank) {
@@ -113,9 +113,10 @@ static void read_interface(stack_walk_t *walk, const char *name) {
     const shk_ip_t ip = shk_ip_of_socket(entry->ifa_addr);
     if (strcmp(entry->ifa_name, name) == 0) {
       port->was_in_use = port->was_in_use || shk_ip_scope(&ip) <= SHK_SCOPE_IPV6;
-      port->is_management = port->is_management || shk_ip_equal(&ip, &reader->management_ip);
+      port->carries_control |= shk_ip_equal(&ip, &reader->management_ip);
     }
   }
+  port->has_default_route |= strcmp(name, reader->scan->default_route) == 0;
   char path[SHK_PATH_SIZE];
   char link[SHK_RAIL_NAME_SIZE] = "";
   shk_format(path, sizeof path, "%s/%s", reader->net, name);
@@ -124,7 +125,7 @@ static void read_interface(stack_walk_t *walk, const char *name) {
   }
   /* Azure's accelerated networking is a ConnectX function that carries no RDMA between VMs. */
   (void)shk_sysfs_read_link(path, "device/driver", link, sizeof link);
-  port->is_management = port->is_management || strcmp(link, "hv_netvsc") == 0;
+  port->is_vm_ethernet |= strcmp(link, "hv_netvsc") == 0;
   if (walk->depth < MOST_STACKED_INTERFACES) {
     stack_walk_t above = {walk->reader, walk->depth + 1};
     if (shk_sysfs_read_link(path, "master", link, sizeof link)) {
@@ -151,7 +152,7 @@ static void read_ethernet(reader_t *reader) {
     port->lacks_address = !port->was_in_use;
   }
   /* Azure's images give the name to such functions. */
-  port->is_management = port->is_management || strstr(port->port.device, "mlx5_an") != NULL;
+  port->is_vm_ethernet |= strstr(port->port.device, "mlx5_an") != NULL;
   /* A network manager takes the address away from an interface that loses its link. */
   char name[SHK_PATH_SIZE];
   uint64_t links = 0;
@@ -160,6 +161,35 @@ static void read_ethernet(reader_t *reader) {
   /* A software device exists only because somebody made it. */
   port->was_in_use =
       port->was_in_use || (links > 0 && !port->port.has_link) || port->port.pci[0] == '\0';
+}
+
+/* The kernel lists the default route in use first, under a line of headings. */
+static void read_default_route(const char *root, shk_rdma_scan_t *scan) {
+  char table[512] = "";
+  (void)shk_sysfs_read(root, "proc/net/route", table, sizeof table);
+  const char *line = table + strcspn(table, "\n");
+  line += strspn(line, "\n");
+  const size_t length = strcspn(line, "\t");
+  if (strstr(line, "\t00000000\t") == line + length) {
+    shk_format(scan->default_route, sizeof scan->default_route, "%.*s", (int)length, line);
+  }
+}
+
+static bool is_on_card(const shk_rdma_port_t *port, const char *pci) {
+  return pci[0] != '\0' && strncmp(pci, port->physical_pci, strcspn(pci, ".") + 1) == 0;
+}
+
+static void visit_nic(void *context, const char *path, const char *name) {
+  (void)name;
+  shk_rdma_scan_t *scan = context;
+  char state[16] = "";
+  char pci[SHK_PCI_ADDRESS_SIZE] = "";
+  (void)shk_sysfs_read(path, "operstate", state, sizeof state);
+  bool is_plain = strcmp(state, "up") == 0 && shk_sysfs_find_pci(path, "device", pci, sizeof pci);
+  for (size_t i = 0; i < scan->count; i++) {
+    is_plain = is_plain && !is_on_card(&scan->ports[i].port, pci);
+  }
+  scan->has_plain_nic |= is_plain;
 }
 
 /* ---- The ports */
@@ -212,9 +242,7 @@ static void visit_uverbs(void *context, const char *path, const char *entry) {
 }
 
 bool shk_rdma_share_card(const shk_rdma_port_t *a, const shk_rdma_port_t *b) {
-  return strcmp(a->device, b->device) == 0 ||
-         (a->physical_pci[0] != '\0' &&
-          strncmp(a->physical_pci, b->physical_pci, strcspn(a->physical_pci, ".") + 1) == 0);
+  return strcmp(a->device, b->device) == 0 || is_on_card(a, b->physical_pci);
 }
 
 /* NVIDIA marks the bridge to the NVSwitches of an HGX B200 or B300 with SW_MNG in the vital product
@@ -255,6 +283,7 @@ static void mark_ports_near(void *context, const shk_pci_device_t *device) {
   shk_rdma_scan_t *scan = reader->scan;
   char above_gpu[PATH_MAX] = "";
   char above_port[PATH_MAX] = "";
+  scan->expects_rdma |= device->kind == SHK_PCI_ACCELERATOR;
   if (device->kind != SHK_PCI_ACCELERATOR || !find_root_port(root, device->address, above_gpu)) {
     return;
   }
@@ -267,7 +296,10 @@ static void mark_ports_near(void *context, const shk_pci_device_t *device) {
 
 shk_status_t shk_rdma_scan(const shk_transport_config_t *config, shk_rdma_scan_t *out,
                            shk_error_t *error) {
-  *out = (shk_rdma_scan_t){0};
+  const shk_rdma_options_t *options = &config->rdma;
+  *out = (shk_rdma_scan_t){.expects_rdma = options->gid_index >= 0 || options->traffic_class >= 0 ||
+                                           options->service_level >= 0};
+  read_default_route(config->root, out);
   reader_t reader = {
       .config = config, .scan = out, .management_ip = shk_ip_parse(config->management_address)};
   shk_format(reader.net, sizeof reader.net, "%s/sys/class/net", config->root);
@@ -280,6 +312,7 @@ shk_status_t shk_rdma_scan(const shk_transport_config_t *config, shk_rdma_scan_t
   }
   if (out->count > 0) {
     shk_sysfs_each(config->root, "sys/class/infiniband_verbs", visit_uverbs, &reader);
+    shk_sysfs_each(config->root, "sys/class/net", visit_nic, out);
     shk_pci_each(config->root, mark_ports_near, &reader);
   }
   for (size_t i = 0; i < out->count; i++) {

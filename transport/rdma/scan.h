@@ -25,11 +25,13 @@ typedef struct {
   char interface[SHK_RAIL_NAME_SIZE]; /* on Ethernet */
   char bond[SHK_RAIL_NAME_SIZE];      /* that the interface is part of */
   char subnet[SHK_RAIL_NAME_SIZE];
-  uint32_t gid_index;    /* the best */
-  bool has_asked_gid;    /* or none was asked for */
-  bool lacks_address;    /* it is on Ethernet, and has no IP address beyond its link */
-  bool was_in_use;       /* it has an address, or has had a link since the node started */
-  bool is_management;    /* the control connection uses it, or it is a cloud VM's own Ethernet */
+  uint32_t gid_index;   /* the best */
+  bool has_asked_gid;   /* or none was asked for */
+  bool lacks_address;   /* it is on Ethernet, and has no IP address beyond its link */
+  bool was_in_use;      /* it has an address, or has had a link since the node started */
+  bool is_vm_ethernet;  /* a cloud VM's own, which carries no RDMA */
+  bool carries_control; /* the control connection */
+  bool has_default_route;
   bool is_hidden;        /* its file in /dev/infiniband is absent, as in a container */
   bool is_near_gpu;      /* it shares a PCIe switch with one */
   bool manages_nvswitch; /* it leads only to the node's own NVSwitches */
@@ -44,6 +46,9 @@ typedef struct {
   shk_scanned_port_t *ports;
   size_t count;
   size_t capacity;
+  char default_route[SHK_RAIL_NAME_SIZE]; /* its interface, or "" */
+  bool has_plain_nic;                     /* one that is up, on a card without RDMA */
+  bool expects_rdma;                      /* the node has GPUs, or the user gave RoCE settings */
 } shk_rdma_scan_t;
 
 /* Fails only for want of memory. Free it even then. */
