@@ -54,7 +54,6 @@ shk_library(
         "//core/base",
         "//gpu:device",
         "//gpu/node:pci",
-        "//gpu/node:probe",
         "//transport/fabric",
         "//transport/fabric:shm_files",
         "//transport/mpi:backend",
@@ -70,7 +69,7 @@ shk_library(
         ":interface",
         "//core/base",
         "//gpu:description",
-        "//gpu/node:inventory",
+        "//gpu/node:pci",
     ],
 )
 
@@ -101,6 +100,7 @@ shk_test(
         ":rail_match",
         ":transport",
         "//core/base",
+        "//gpu/node:test_tree",
         "//transport/fabric:nics",
         "//transport/fabric:providers",
         "//transport/fabric:selection",

@@ -13,6 +13,7 @@ void shk_rail_codec(shk_wire_t *wire, void *message) {
   shk_wire_text(wire, rail->nic, sizeof rail->nic);
   shk_wire_bounded(wire, &rail->gpu, SHK_MAX_RAILS - 1);
   shk_wire_bounded(wire, &rail->turn, SHK_MAX_RAILS - 1);
+  shk_wire_bool(wire, &rail->is_extra);
   shk_wire_bool(wire, &rail->is_busy);
   shk_wire_bool(wire, &rail->is_down);
   shk_wire_bool(wire, &rail->is_spare);

@@ -17,6 +17,7 @@ typedef struct {
   char nic[SHK_RAIL_NAME_SIZE]; /* the name without the GPU; "" with host memory */
   uint32_t gpu;
   uint32_t turn; /* its index among the rails that share the NIC */
+  bool is_extra; /* no GPU chose the NIC, so it borrows one */
   bool is_busy;  /* another job is using the GPU, so the rail must not be opened */
   /* A port that is down is listed so that it can be reported, and must not be opened. */
   bool is_down;

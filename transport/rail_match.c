@@ -42,8 +42,10 @@ static const char *any_key(const shk_rail_t *rail) {
   return "any";
 }
 
+/* An extra rail matches only another, or it would hide that the NIC's own GPU is missing. */
 static bool are_alike(key_fn *key, const shk_rail_t *a, const shk_rail_t *b) {
-  return !a->is_spare && !b->is_spare && a->turn == b->turn && strcmp(key(a), key(b)) == 0;
+  return !a->is_spare && !b->is_spare && a->turn == b->turn && a->is_extra == b->is_extra &&
+         strcmp(key(a), key(b)) == 0;
 }
 
 shk_status_t shk_rail_match_create(uint32_t nodes, shk_rail_match_t **out, shk_error_t *error) {

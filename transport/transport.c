@@ -6,7 +6,6 @@
 #include "core/base/environment.h"
 #include "core/base/text.h"
 #include "gpu/node/pci.h"
-#include "gpu/node/probe.h"
 #include "transport/backend.h"
 #include "transport/fabric/fabric.h"
 #include "transport/fabric/shm_files.h"
@@ -50,10 +49,7 @@ static shk_status_t open_backend(shk_transport_t *transport, const shk_transport
       transport->traits->chooses_own_nics ? shk_rdma_is_preferred(config) : info->is_rdma;
   shk_summarise_nics(config, transport->traits, info);
   if (transport->gpus.count > 0) {
-    shk_inventory_t inventory = {0};
-    shk_inventory_probe(config->root, &inventory);
-    shk_gpu_rails_lay(config, &transport->gpus, &inventory, info, transport->nics);
-    shk_inventory_free(&inventory);
+    shk_gpu_rails_lay(config, &transport->gpus, info, transport->nics);
   }
   return SHK_OK;
 }

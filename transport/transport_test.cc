@@ -15,6 +15,7 @@
 #include <vector>
 
 #include "core/base/text.h"
+#include "gpu/node/test_tree.h"
 #include "transport/fabric/nics.h"
 #include "transport/fabric/providers.h"
 #include "transport/fabric/selection.h"
@@ -512,23 +513,32 @@ TEST(Transport, CodecsKeepEveryField) {
   ExpectRoundTrip(shk_address_codec, address);
 }
 
-// Two NICs, and a GPU for each letter of `nearest`: near NIC a, b or the unused c, or ? if unknown.
-shk_transport_info_t RailsForGpus(const std::string &nearest, shk_transport_config_t config = {}) {
+// Two NICs, and a GPU for each letter of `nearest`: on the PCIe switch of NIC a, b or neither.
+shk_transport_info_t RailsForGpus(const std::string &nearest, shk_transport_config_t config = {},
+                                  bool is_first_down = false) {
   shk_transport_info_t info = {.rail_count = 2, .rails = {{"ib0", "", "a"}, {"ib1", "", "b"}}};
+  if (is_first_down) {
+    info.rails[0].is_down = true;
+    std::swap(info.rails[0], info.rails[1]);
+  }
+  const TestTree tree;
+  shk_copy_text(config.root, sizeof config.root, tree.root());
+  const auto plug = [&](const std::string &address, char above) {
+    const std::string path = std::string("sys/devices/") + above + "/" + address;
+    tree.Write(path + "/numa_node", "0");
+    tree.Link("sys/bus/pci/devices/" + address, path);
+  };
+  plug("a", 'a');
+  plug("b", 'b');
   shk_device_list_t gpus = {};
-  shk_inventory_t inventory = {};
   for (const char nic : nearest) {
     shk_device_info_t &gpu = gpus.devices[gpus.count];
     gpu.index = gpus.count++;
     shk_format(gpu.bus_id, sizeof gpu.bus_id, "0000:1%u:00.0", gpu.index);
-    if (nic != '?') {
-      shk_part_set_text(shk_inventory_add(&inventory, SHK_PART_ACCELERATOR, gpu.bus_id),
-                        SHK_FACT_NEAREST_NIC, std::string(1, nic).c_str());
-    }
+    plug(gpu.bus_id, nic);
   }
   uint32_t nics[SHK_MAX_RAILS];
-  shk_gpu_rails_lay(&config, &gpus, &inventory, &info, nics);
-  shk_inventory_free(&inventory);
+  shk_gpu_rails_lay(&config, &gpus, &info, nics);
   return info;
 }
 
@@ -542,16 +552,30 @@ TEST(GpuRails, GiveEachGpuItsNearestNicOrAFairShare) {
       {"???", {}, "ib0/gpu0 ib1/gpu1 ib0/gpu2 "},
       {"ac", {}, "ib0/gpu0 ib1/gpu1 "},
       {"ab", {.local_rank = 1}, "ib0/gpu0 ib1/gpu1 "},
-      {"ab", {.single_host = true, .local_rank = 3}, "ib1 "},
+      {"ab", {.single_host = true, .local_rank = 3}, "ib1 ib0 "},
+      {"b", {}, "ib1/gpu0 ib0/gpu0 "},
   };
   for (const auto &row : rows) {
-    const shk_transport_info_t info = RailsForGpus(row.nearest, row.config);
-    std::string rails;
-    for (uint32_t i = 0; i < info.rail_count; i++) {
-      rails += info.rails[i].name + std::string(" ");
+    for (const bool is_first_down : {false, true}) {
+      const shk_transport_info_t info = RailsForGpus(row.nearest, row.config, is_first_down);
+      std::string rails;
+      for (uint32_t i = 0; i < info.rail_count; i++) {
+        rails += info.rails[i].name + std::string(" ");
+      }
+      EXPECT_EQ(rails, row.rails) << row.nearest << is_first_down;
     }
-    EXPECT_EQ(rails, row.rails) << row.nearest;
   }
+}
+
+TEST(GpuRails, ABorrowedGpuDoesNotHideAMissingOne) {
+  const shk_transport_info_t whole = RailsForGpus("ab"), short_of_one = RailsForGpus("a");
+  shk_rail_match_t *match = nullptr;
+  ASSERT_EQ(shk_rail_match_create(2, &match, nullptr), SHK_OK);
+  EXPECT_EQ(shk_rail_match_add(match, 0, &whole, nullptr), SHK_OK);
+  EXPECT_EQ(shk_rail_match_add(match, 1, &short_of_one, nullptr), SHK_OK);
+  EXPECT_STREQ(shk_rail_match_rail(match, 2)->name, "ib1/gpu1");
+  EXPECT_EQ(shk_rail_match_local(match, 1, 2), SHK_NO_RAIL);
+  shk_rail_match_destroy(match);
 }
 
 TEST(GpuRails, AreMatchedByNicThoughAMissingGpuShiftsTheNumbers) {

@@ -1,5 +1,6 @@
 #include "gpu/node/pci.h"
 
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -89,4 +90,20 @@ bool shk_pci_resolve(const char *root, const char *address, char *path) {
   char link[SHK_PATH_SIZE];
   shk_format(link, sizeof link, "%s/" SHK_PCI_DEVICES "/%s", root, address);
   return address[0] != '\0' && realpath(link, path) != NULL;
+}
+
+uint32_t shk_pci_nearness(const char *root, const char *one, const char *other) {
+  char left[PATH_MAX] = "";
+  char right[PATH_MAX] = "";
+  if (!shk_pci_resolve(root, one, left) || !shk_pci_resolve(root, other, right)) {
+    return 0;
+  }
+  uint32_t depth = 0;
+  for (size_t i = 0; left[i] != '\0' && left[i] == right[i]; i++) {
+    depth += left[i] == '/';
+  }
+  uint64_t numa[] = {UINT64_MAX, UINT64_MAX};
+  (void)shk_sysfs_read_number(left, "numa_node", &numa[0]);
+  (void)shk_sysfs_read_number(right, "numa_node", &numa[1]);
+  return (2 * depth) + (numa[0] == numa[1] ? 1 : 0);
 }

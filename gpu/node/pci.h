@@ -40,6 +40,9 @@ void shk_pci_count_accelerators(const char *root, uint32_t counts[SHK_VENDOR_COU
 /* The device's real path, which names every bridge above it. `path` has PATH_MAX bytes. */
 bool shk_pci_resolve(const char *root, const char *address, char *path);
 
+/* Higher is nearer: more shared bridges, and then the same NUMA node. 0 if either is unknown. */
+uint32_t shk_pci_nearness(const char *root, const char *one, const char *other);
+
 SHK_END_DECLS
 
 #endif

@@ -1,21 +1,8 @@
 /* Which NIC each accelerator should send through. */
-#include <limits.h>
 #include <string.h>
 
 #include "gpu/node/pci.h"
 #include "gpu/node/readers.h"
-
-static uint32_t shared_depth(const char *root, const shk_part_t *one, const shk_part_t *other) {
-  char left[PATH_MAX] = "";
-  char right[PATH_MAX] = "";
-  uint32_t depth = 0;
-  if (shk_pci_resolve(root, one->name, left) && shk_pci_resolve(root, other->name, right)) {
-    for (size_t i = 0; left[i] != '\0' && left[i] == right[i]; i++) {
-      depth += left[i] == '/';
-    }
-  }
-  return depth;
-}
 
 static bool is_down(const shk_inventory_t *inventory, const shk_part_t *nic) {
   const shk_part_kind_t kind = nic->kind == SHK_PART_RDMA_NIC ? SHK_PART_PORT : SHK_PART_INTERFACE;
@@ -34,10 +21,8 @@ static bool is_down(const shk_inventory_t *inventory, const shk_part_t *nic) {
 static uint64_t score(const char *root, const shk_part_t *accelerator, const shk_part_t *nic,
                       uint32_t users) {
   const uint64_t rdma = nic->kind == SHK_PART_RDMA_NIC;
-  const uint64_t depth = shared_depth(root, accelerator, nic);
-  const uint64_t same_node =
-      shk_part_number(accelerator, SHK_FACT_NUMA_NODE) == shk_part_number(nic, SHK_FACT_NUMA_NODE);
-  return (rdma << 48U) + (depth << 32U) + (same_node << 16U) + SHK_MAX_PARTS - users;
+  const uint64_t nearness = shk_pci_nearness(root, accelerator->name, nic->name);
+  return (rdma << 48U) + (nearness << 16U) + SHK_MAX_PARTS - users;
 }
 
 static void choose_nic(const char *root, const shk_inventory_t *inventory, shk_part_t *accelerator,

@@ -21,7 +21,7 @@ void shk_network_find_busy(shk_run_t *run) {
 void shk_network_note_busy(shk_run_t *run, uint32_t rank, const shk_transport_info_t *info) {
   const uint32_t host = run->rank_map.host_of_rank[rank];
   for (uint32_t i = 0; i < info->rail_count && run->rank_map.rank_of_host[host] == rank; i++) {
-    if (info->rails[i].is_busy) {
+    if (info->rails[i].is_busy && !info->rails[i].is_extra) {
       run->network->has_busy_gpus = true;
       shk_result_note(&run->result, "%s GPU %u: skipped, busy: no data was sent from it",
                       run->result.hosts[host].label, info->rails[i].gpu);
