@@ -10,8 +10,7 @@ _Static_assert((int)SHK_MAX_DEVICES <= (int)SHK_MAX_RAILS, "each GPU can have a 
 /* Higher is better: the nearer, and then the one with fewer users so far. */
 static uint64_t score(const char *root, const shk_device_info_t *gpu, const shk_rail_t *nic,
                       uint32_t users) {
-  return ((uint64_t)shk_pci_nearness(root, gpu->bus_id, nic->pci) << 32U) + UINT32_MAX -
-         users;
+  return ((uint64_t)shk_pci_nearness(root, gpu->bus_id, nic->pci) << 32U) + UINT32_MAX - users;
 }
 
 /* Ties go by name, since the order of the list depends on which ports are down. */

@@ -17,7 +17,7 @@ static uint32_t count_working_rdma_ports(const shk_transport_config_t *config) {
   (void)shk_rdma_choose_among(config, SHK_RDMA_ALL_KINDS, &rails, NULL);
   uint32_t count = 0;
   for (uint32_t i = 0; i < rails.count; i++) {
-    count += rails.rails[i].rail.is_down ? 0 : 1;
+    count += shk_rail_is_healthy(&rails.rails[i].rail) ? 1 : 0;
   }
   return rails.is_fabric ? count : SHK_UNKNOWN_NIC_COUNT;
 }
@@ -34,7 +34,11 @@ void shk_summarise_nics(const shk_transport_config_t *config, const shk_transpor
       shk_rail_list_add(info->absent_rails, sizeof info->absent_rails, name);
     }
   }
-  info->working_nics = shk_transport_working_rails(info);
+  for (uint32_t i = 0; i < info->rail_count; i++) {
+    info->working_nics += shk_rail_is_healthy(&info->rails[i]) ? 1 : 0;
+  }
+  (void)shk_sysfs_read(config->root, "sys/class/dmi/id/product_name", info->model,
+                       sizeof info->model);
   const bool lists_no_nics =
       traits->chooses_own_nics || (config->single_host && config->rails[0] == '\0');
   if (lists_no_nics && config->expected_rails > 0) {

@@ -17,6 +17,7 @@ void shk_rail_codec(shk_wire_t *wire, void *message) {
   shk_wire_bool(wire, &rail->is_busy);
   shk_wire_bool(wire, &rail->is_down);
   shk_wire_bool(wire, &rail->is_spare);
+  shk_wire_bool(wire, &rail->lacks_driver);
   shk_wire_text(wire, rail->state, sizeof rail->state);
 }
 

@@ -21,12 +21,18 @@ typedef struct {
   bool is_busy;  /* another job is using the GPU, so the rail must not be opened */
   /* A port that is down is listed so that it can be reported, and must not be opened. */
   bool is_down;
-  bool is_spare;  /* it is down, and the node shows no sign that it was ever in use */
-  char state[48]; /* of one that is down: "DOWN (Polling)" */
+  bool is_spare; /* it is down, and the node shows no sign that it was ever in use */
+  bool lacks_driver;
+  /* "" if it is healthy; else "DOWN (Polling)" or, of one that still works, "degraded (...)". */
+  char state[48];
 } shk_rail_t;
 
 static inline const char *shk_rail_nic(const shk_rail_t *rail) {
   return rail->nic[0] != '\0' ? rail->nic : rail->name;
+}
+
+static inline bool shk_rail_is_healthy(const shk_rail_t *rail) {
+  return !rail->is_down && rail->state[0] == '\0';
 }
 
 void shk_rail_codec(shk_wire_t *wire, void *message);

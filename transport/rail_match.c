@@ -15,8 +15,9 @@ typedef struct {
   uint8_t gpu[SHK_MAX_RAILS];
   uint8_t is_busy[SHK_MAX_RAILS];
   uint32_t working_nics;
-  uint64_t is_down;       /* a bit for each of the node's NICs */
-  shk_rail_t *down_ports; /* those that are, in its order */
+  char model[sizeof((shk_transport_info_t){0}.model)];
+  uint64_t is_unhealthy;       /* a bit for each of the node's NICs */
+  shk_rail_t *unhealthy_ports; /* those that are, in its order */
 } pairing_t;
 
 _Static_assert(SHK_MAX_RAILS <= 64, "each NIC has a bit");
@@ -62,7 +63,7 @@ shk_status_t shk_rail_match_create(uint32_t nodes, shk_rail_match_t **out, shk_e
 
 void shk_rail_match_destroy(shk_rail_match_t *match) {
   for (uint32_t node = 0; match != NULL && node < match->node_count; node++) {
-    free(match->nodes[node].down_ports);
+    free(match->nodes[node].unhealthy_ports);
   }
   free(match);
 }
@@ -133,21 +134,23 @@ static void sort_by_name(shk_rail_match_t *match) {
   }
 }
 
-static shk_status_t keep_down_ports(const shk_transport_info_t *info, pairing_t *pairing,
-                                    shk_error_t *error) {
-  const uint32_t count = info->rail_count - shk_transport_working_rails(info);
-  pairing->working_nics = info->working_nics;
+static shk_status_t keep_unhealthy_ports(const shk_transport_info_t *info, pairing_t *pairing,
+                                         shk_error_t *error) {
+  uint32_t count = 0;
+  for (uint32_t nic = 0; nic < info->rail_count; nic++) {
+    count += shk_rail_is_healthy(&info->rails[nic]) ? 0 : 1;
+  }
   if (count == 0) {
     return SHK_OK;
   }
-  pairing->down_ports = calloc(count, sizeof *pairing->down_ports);
-  if (pairing->down_ports == NULL) {
+  pairing->unhealthy_ports = calloc(count, sizeof *pairing->unhealthy_ports);
+  if (pairing->unhealthy_ports == NULL) {
     return SHK_FAIL_NO_MEMORY(error);
   }
   for (uint32_t nic = 0, kept = 0; nic < info->rail_count; nic++) {
-    if (info->rails[nic].is_down) {
-      pairing->is_down |= UINT64_C(1) << nic;
-      pairing->down_ports[kept++] = info->rails[nic];
+    if (!shk_rail_is_healthy(&info->rails[nic])) {
+      pairing->is_unhealthy |= UINT64_C(1) << nic;
+      pairing->unhealthy_ports[kept++] = info->rails[nic];
     }
   }
   return SHK_OK;
@@ -160,7 +163,9 @@ shk_status_t shk_rail_match_add(shk_rail_match_t *match, uint32_t node,
   }
   shk_status_t status = SHK_OK;
   pairing_t *pairing = &match->nodes[node];
-  SHK_TRY(keep_down_ports(info, pairing, error));
+  SHK_TRY(keep_unhealthy_ports(info, pairing, error));
+  pairing->working_nics = info->working_nics;
+  memcpy(pairing->model, info->model, sizeof pairing->model);
   pair(match, info, pairing);
   for (uint32_t nic = 0; nic < info->rail_count; nic++) {
     if (is_paired(pairing, nic) || info->rails[nic].is_spare) {
@@ -212,15 +217,17 @@ bool shk_rail_match_is_busy(const shk_rail_match_t *match, uint32_t node, uint32
 /* The ports of one device share its PCI address. */
 static bool is_same_nic(const shk_rail_t *a, const shk_rail_t *b) {
   return strcmp(shk_rail_nic(a), shk_rail_nic(b)) == 0 ||
-         (a->pci[0] != '\0' && strcmp(a->pci, b->pci) == 0 && strchr(a->name, ':') == NULL);
+         (a->pci[0] != '\0' && strcmp(a->pci, b->pci) == 0 &&
+          (a->lacks_driver || strchr(a->name, ':') == NULL));
 }
 
-const shk_rail_t *shk_rail_match_down(const shk_rail_match_t *match, uint32_t node, uint32_t rail) {
+const shk_rail_t *shk_rail_match_unhealthy(const shk_rail_match_t *match, uint32_t node,
+                                           uint32_t rail) {
   const pairing_t *pairing = &match->nodes[node];
   const uint32_t own = shk_rail_match_local(match, node, rail);
-  const shk_rail_t *port = pairing->down_ports;
-  for (uint32_t nic = 0; nic < SHK_MAX_RAILS && pairing->is_down >> nic != 0; nic++) {
-    if ((pairing->is_down >> nic & 1U) == 0) {
+  const shk_rail_t *port = pairing->unhealthy_ports;
+  for (uint32_t nic = 0; nic < SHK_MAX_RAILS && pairing->is_unhealthy >> nic != 0; nic++) {
+    if ((pairing->is_unhealthy >> nic & 1U) == 0) {
       continue;
     }
     if (own == SHK_NO_RAIL ? is_same_nic(port, shk_rail_match_rail(match, rail)) : own == nic) {
@@ -229,6 +236,22 @@ const shk_rail_t *shk_rail_match_down(const shk_rail_match_t *match, uint32_t no
     port++;
   }
   return NULL;
+}
+
+const shk_rail_t *shk_rail_match_down(const shk_rail_match_t *match, uint32_t node, uint32_t rail) {
+  const shk_rail_t *port = shk_rail_match_unhealthy(match, node, rail);
+  return port != NULL && port->is_down ? port : NULL;
+}
+
+bool shk_rail_match_model_has(const shk_rail_match_t *match, uint32_t node, uint32_t rail) {
+  const char *model = match->nodes[node].model;
+  for (uint32_t other = 0; other < match->node_count && model[0] != '\0'; other++) {
+    if (shk_rail_match_local(match, other, rail) != SHK_NO_RAIL &&
+        strcmp(match->nodes[other].model, model) == 0) {
+      return true;
+    }
+  }
+  return false;
 }
 
 uint32_t shk_rail_match_working_nics(const shk_rail_match_t *match, uint32_t node) {

@@ -41,8 +41,14 @@ uint32_t shk_rail_match_gpu(const shk_rail_match_t *match, uint32_t node, uint32
 /* Whether another job is using that GPU. */
 bool shk_rail_match_is_busy(const shk_rail_match_t *match, uint32_t node, uint32_t rail);
 
-/* The node's port on that rail if it is down, or NULL. It may be one that the node calls spare. */
+/* The node's port on that rail if it is not healthy, or NULL. It may be one that the node calls
+ * spare. The second gives only a port that is down. */
+const shk_rail_t *shk_rail_match_unhealthy(const shk_rail_match_t *match, uint32_t node,
+                                           uint32_t rail);
 const shk_rail_t *shk_rail_match_down(const shk_rail_match_t *match, uint32_t node, uint32_t rail);
+
+/* Whether a node of this node's model has the rail. False if the model is unknown. */
+bool shk_rail_match_model_has(const shk_rail_match_t *match, uint32_t node, uint32_t rail);
 
 /* As the node's transport counted them. */
 uint32_t shk_rail_match_working_nics(const shk_rail_match_t *match, uint32_t node);

@@ -57,6 +57,7 @@ typedef struct {
   char left_out[256];     /* RDMA ports that are no rails, each with the reason; or "" */
   char absent_rails[768]; /* the names in --rails that this node has no rail for */
   uint32_t working_nics;  /* for --expect rails; or SHK_UNKNOWN_NIC_COUNT */
+  char model[64];         /* of the node, or "" */
 } shk_transport_info_t;
 
 #define SHK_UNKNOWN_NIC_COUNT UINT32_MAX

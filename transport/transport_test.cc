@@ -490,23 +490,24 @@ void ExpectRoundTrip(shk_codec_fn *codec, Message &message) {
 TEST(Transport, CodecsKeepEveryField) {
   static shk_transport_config_t config = {"a", "b", "c",  8, {3, -1, 106, 1, 4},
                                           "",  "d", true, 1, 2};
-  static shk_transport_info_t info = {"a",
-                                      "b",
-                                      "c",
-                                      "d",
-                                      "e",
-                                      "f",
-                                      SHK_PATH_STAGED,
-                                      "l",
-                                      true,
-                                      {6, 7, 8, 9},
-                                      1,
-                                      {0x8012},
-                                      2,
-                                      {{"g"}, {"h", "i", "j", 3, "k", 4, 5, true, true, true, "l"}},
-                                      "m",
-                                      "n",
-                                      6};
+  static shk_transport_info_t info = {
+      "a",
+      "b",
+      "c",
+      "d",
+      "e",
+      "f",
+      SHK_PATH_STAGED,
+      "l",
+      true,
+      {6, 7, 8, 9},
+      1,
+      {0x8012},
+      2,
+      {{"g"}, {"h", "i", "j", 3, "k", 4, 5, true, true, true, true, true, "l"}},
+      "m",
+      "n",
+      6};
   static shk_address_t address = {3, {1, 0, 2}};
   ExpectRoundTrip(shk_transport_config_codec, config);
   ExpectRoundTrip(shk_transport_info_codec, info);

@@ -35,15 +35,21 @@ class Fabric:
         self._hosts.append(self._cluster.hosts[len(self._hosts)])
         root = self._folder / self._hosts[-1]
         words = [root, "mlx5_0", kind, str(len(self._hosts)), "double/megabytes=50", *files]
-        subprocess.run([DOUBLE / "write_device", *words], check=True, timeout=30)
+        if kind is not None:
+            subprocess.run([DOUBLE / "write_device", *words], check=True, timeout=30)
         if peermem:
             (root / "sys/module/nvidia_peermem").mkdir(parents=True)
+
+    def write(self, hosts, path, text):
+        for host in hosts:
+            (self._folder / host / path).parent.mkdir(parents=True, exist_ok=True)
+            (self._folder / host / path).write_text(f"{text}\n")
 
     def add_alike(self, count, *settings, **more):
         for _ in range(count):
             self.add(*settings, **more)
 
-    def run(self, args, old=False, memlock_kib=None, local_ranks=None, **env):
+    def run(self, args, old=False, memlock_kib=None, local_ranks=None, backend="verbs", **env):
         """The Outcome. Fails if the double refused anything."""
         env |= {
             "LD_LIBRARY_PATH": f"{DOUBLE / 'old' if old else DOUBLE}:{WORKSPACE}/gpu/mock/cuda",
@@ -69,7 +75,7 @@ class Fabric:
         (self._folder / "log").write_text("")
         outcome = self._run(f"{args} {where}", env, via=via, timeout=120)
         assert " refused " not in (self._folder / "log").read_text()
-        assert outcome.result["transport"]["backend"] == "verbs"
+        assert outcome.result["transport"]["backend"] == backend
         return outcome
 
     def passes(self, args=ALL_TO_ALL, **how):
@@ -281,6 +287,64 @@ def test_a_node_that_receives_nothing_is_named(fabric):
     fabric.add("infiniband", "double/cut=1")
     outcome = fabric.run("pingpong --sizes 8 --timeout 2")
     assert findings(outcome) == ["node node04 unreachable mlx5_0"]
+
+
+@pytest.mark.parametrize(
+    ("down", "finding"), [(1, "node node04"), (2, "switch node03,node04")], ids=["node", "leaf"]
+)
+def test_ports_that_go_down_after_the_transport_opened(fabric, down, finding):
+    fabric.add_alike(4 - down, "infiniband")
+    # The choice of rails reads the word, and the double reads the number.
+    fabric.add_alike(down, "infiniband", "ports/1/state=1: ACTIVE")
+    assert findings(fabric.run("pingpong --sizes 8")) == [f"{finding} unreachable mlx5_0"]
+
+
+@pytest.mark.parametrize("option", ["", "--expect rails=1"])
+def test_a_bond_with_a_leg_down_is_named_and_still_tested(fabric, option):
+    fabric.add_alike(3, "roce", "parent=bond0")
+    hosts = ["node01", "node02", "node03"]
+    fabric.write(hosts, "sys/class/net/bond0/bonding/slaves", "ens1f0 ens1f1")
+    for leg in ("ens1f0", "ens1f1"):
+        fabric.write(hosts, f"sys/class/net/{leg}/bonding_slave/mii_status", "up")
+    fabric.write(["node02"], "sys/class/net/ens1f1/bonding_slave/mii_status", "down")
+    outcome = fabric.run(f"pingpong --sizes 8 {option}")
+    assert findings(outcome) == ["node node02 unreachable mlx5_0"]
+    assert "ens1f1 is down" in outcome.stdout
+    assert len(measured_pairs(outcome)) == 3
+
+
+@pytest.mark.parametrize(
+    ("first", "has_cards", "code"), [("roce", False, 0), ("infiniband", True, 3), (None, True, 3)]
+)
+def test_where_most_nodes_have_no_rdma_all_use_tcp(fabric, first, has_cards, code):
+    fabric.add(first)
+    fabric.add_alike(2, None)
+    card = "sys/bus/pci/devices/0000:1a:00.0/class"
+    fabric.write(["node02", "node03"], card, "0x020700" if has_cards else "0x020000")
+    fabric.write(["node01"], card, "0x020000" if first else "0x020700")
+    outcome = fabric.run("pingpong --sizes 8", backend="fabric")
+    assert (outcome.code, findings(outcome), len(measured_pairs(outcome))) == (code, [], 3)
+    assert ("load the driver" in outcome.stdout) == has_cards
+
+
+@pytest.mark.parametrize(
+    ("sign", "fault"), [("card", "unreachable"), ("model", "mismatch"), ("neither", None)]
+)
+def test_a_device_gone_on_half_the_nodes(fabric, tmp_path, sign, fault):
+    fabric.add_alike(4, "infiniband")
+    having, lacking = ["node01", "node02"], ["node03", "node04"]
+    card = "sys/bus/pci/devices/0000:2a:00.0"
+    fabric.write(having + (lacking if sign == "card" else []), f"{card}/class", "0x020700")
+    fabric.write(having, "sys/class/dmi/id/product_name", "A")
+    fabric.write(lacking, "sys/class/dmi/id/product_name", "A" if sign == "model" else "B")
+    for number, host in enumerate(having, 11):
+        root = tmp_path / "fabric" / host
+        words = [root, "mlx5_1", "infiniband", str(number), "double/megabytes=50"]
+        subprocess.run([DOUBLE / "write_device", *words], check=True, timeout=30)
+        (root / "sys/class/infiniband/mlx5_1/device").symlink_to(root / card)
+    outcome = fabric.run("pingpong --sizes 8 --queue-pairs 1")
+    assert findings(outcome) == [f"node {host} {fault} mlx5_1" for host in lacking if fault]
+    assert outcome.code == (1 if fault else 0)
 
 
 def test_a_rank_that_dies_is_named(fabric):

@@ -266,7 +266,7 @@ static void conclude_silence(shk_slurm_probe_t *probe, const trial_t *trial, ran
     for (uint32_t i = 0; i < rest.count; i++) {
       const host_t *host = &probe->hosts[probe->order[rest.first + i]];
       set_state(probe, (range_t){rest.first + i, 1},
-             host->was_silent || host->not_responding ? DOWN : NOT_LAUNCHED, reason);
+                host->was_silent || host->not_responding ? DOWN : NOT_LAUNCHED, reason);
     }
   } else {
     split(probe, rest);

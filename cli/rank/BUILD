@@ -33,6 +33,7 @@ shk_library(
         "//cli/checks/inventory:step",
         "//cli/checks/pingpong:step",
         "//cli/checks/suite:step",
+        "//core/base:library",
         "//transport",
         "//transport/control:sockets",
     ],

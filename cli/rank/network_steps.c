@@ -1,13 +1,25 @@
 #include <string.h>
 
 #include "cli/rank/worker.h"
+#include "core/base/library.h"
+
+/* The package's libfabric may not load beside the site's libibverbs. */
+static void close_for_another(shk_worker_t *worker, const char *backend) {
+  const shk_transport_info_t old = *shk_transport_info(worker->transport);
+  shk_worker_detach(worker);
+  shk_transport_close(worker->transport, false);
+  worker->transport = NULL;
+  if (strcmp(old.backend, backend) != 0) {
+    shk_library_unload(old.library);
+  }
+}
 
 static shk_status_t open_transport(shk_worker_t *worker, const shk_body_t *body,
                                    shk_error_t *error) {
   shk_open_step_t step = {0};
   SHK_TRY(shk_worker_read(body, shk_open_step_codec, &step, error));
   if (worker->transport != NULL) {
-    return SHK_FAIL(error, SHK_ERR_INVALID, "the transport is open already");
+    close_for_another(worker, step.config.backend);
   }
   step.exclusive = step.exclusive && !shk_transport_find(step.config.backend)->has_own_threads;
   worker->pin = (shk_pin_t){.numa = step.has_numa ? (int32_t)step.numa : -1,

@@ -97,6 +97,14 @@ shk_status_t shk_library_open(const char *const *sonames, shk_library_t *out, sh
   return SHK_FAIL(error, SHK_ERR_UNAVAILABLE, "%s", first_failure.text);
 }
 
+void shk_library_unload(const char *path) {
+  void *handle = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
+  if (handle != NULL) {
+    (void)dlclose(handle); /* for the call above */
+    (void)dlclose(handle);
+  }
+}
+
 shk_status_t shk_library_bind(const shk_library_t *library, const shk_symbol_t *symbols,
                               size_t count, void *table, shk_error_t *error) {
   for (size_t i = 0; i < count; i++) {

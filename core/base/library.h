@@ -1,6 +1,6 @@
 /* Libraries loaded at run time, so that one binary starts on any node and uses the site's own.
  *
- * A library is never unloaded: drivers leave threads and exit handlers behind. Signal handlers
+ * A library stays loaded: drivers leave threads and exit handlers behind. Signal handlers
  * that a library installs while it loads are undone, since some turn a crash into exit status 1. */
 #ifndef CORE_BASE_LIBRARY_H
 #define CORE_BASE_LIBRARY_H
@@ -48,6 +48,9 @@ shk_status_t shk_library_bind(const shk_library_t *library, const shk_symbol_t *
 
 /* Makes a call into a library that may load others, and undoes the signal handlers it installs. */
 void shk_library_call_guarded(void (*call)(void *context), void *context);
+
+/* Undoes one opening of that file. Only for one that leaves no thread behind, as libibverbs. */
+void shk_library_unload(const char *path);
 
 SHK_END_DECLS
 

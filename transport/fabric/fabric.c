@@ -107,6 +107,7 @@ static void describe_rails(const fabric_t *fabric, shk_transport_info_t *info) {
     const shk_rail_t *port = selection->is_rdma ? shk_select_find_port(rdma, rail->name) : NULL;
     if (port != NULL && port->pci[0] != '\0') {
       memcpy(rail->pci, port->pci, sizeof rail->pci);
+      memcpy(rail->state, port->state, sizeof rail->state);
     }
   }
   uint32_t first_down = 0;

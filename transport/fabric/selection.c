@@ -232,8 +232,8 @@ static void explain_unused(const shk_rdma_rails_t *rdma, shk_selection_t *select
                names);
   } else if (rdma->hidden[0] != '\0') {
     shk_format(selection->unused_hardware, sizeof selection->unused_hardware,
-               "%s: no file in /dev/infiniband; give the container its RDMA devices, or use "
-               "--provider tcp",
+               "%s: no file in /dev/infiniband; load the driver, give the container its RDMA "
+               "devices, or use --provider tcp",
                rdma->hidden);
   } else if (!rdma->is_fabric && rdma->count > 0) {
     shk_format(selection->left_out, sizeof selection->left_out,
@@ -272,7 +272,8 @@ shk_status_t shk_select_rails(const shk_transport_config_t *config, const shk_of
     }
   }
   /* A root that only describes hardware, for the inventory, has no device that could be used. */
-  const bool has_devices = config->root[0] == '\0' || offer->rdma->has_verbs;
+  const bool has_devices =
+      config->root[0] == '\0' || offer->rdma->has_verbs || offer->rdma->hidden[0] != '\0';
   if (has_devices && !config->single_host && tier != TIER_NAMED &&
       !is_provider_named(config, offer)) {
     explain_unused(offer->rdma, out);

@@ -61,6 +61,7 @@ static shk_rdma_rail_t rail_of(const shk_scanned_port_t *scanned) {
   /* The rate of a software device is made up. */
   rail->rated_bits_per_second = port->pci[0] != '\0' ? port->rate_mbps * 1000000 : 0;
   rail->is_down = !port->is_active || scanned->lacks_address;
+  rail->lacks_driver = scanned->lacks_driver;
   rail->is_spare = scanned->role == SHK_ROLE_SPARE;
   if (!port->is_active) {
     shk_format(rail->state, sizeof rail->state, "%s",
@@ -70,6 +71,8 @@ static shk_rdma_rail_t rail_of(const shk_scanned_port_t *scanned) {
     }
   } else if (rail->is_down) {
     shk_format(rail->state, sizeof rail->state, "without an IP address");
+  } else if (scanned->down_leg[0] != '\0') {
+    shk_format(rail->state, sizeof rail->state, "degraded (%s is down)", scanned->down_leg);
   }
   return out;
 }
@@ -124,6 +127,10 @@ static shk_status_t choose(const shk_transport_config_t *config, uint32_t kinds,
                            shk_rdma_scan_t *scan, shk_rdma_rails_t *out, shk_error_t *error) {
   out->is_fabric = shk_rdma_assign_roles(config, kinds, scan);
   list_roles(scan, SHK_ROLE_SPARE, SHK_ROLE_NVSWITCH, out->left_out, sizeof out->left_out);
+  /* Beside a fabric, a card without a driver is a fault only if other nodes use theirs. */
+  for (size_t i = 0; i < scan->count && out->is_fabric; i++) {
+    scan->ports[i].role = scan->ports[i].lacks_driver ? SHK_ROLE_SPARE : scan->ports[i].role;
+  }
   shk_status_t status = add_rails(config, scan, SHK_ROLE_RAIL, out, error);
   if (status == SHK_OK && out->count == 0) {
     status = explain_absence(config, scan, error);
@@ -133,7 +140,7 @@ static shk_status_t choose(const shk_transport_config_t *config, uint32_t kinds,
     (void)add_rails(config, scan, SHK_ROLE_SPARE, out, NULL);
   }
   qsort(out->rails, out->count, sizeof *out->rails, compare_rails);
-  for (size_t i = 0; i < scan->count; i++) {
+  for (size_t i = 0; i < scan->count && !scan->ports[i].lacks_driver; i++) {
     shk_rail_list_add(out->devices, sizeof out->devices, scan->ports[i].port.device);
   }
   if (!out->is_fabric) {

@@ -342,6 +342,18 @@ TEST(Machines, ContainerWithoutDeviceFiles) {
   EXPECT_STREQ(pod.chosen.hidden, "mlx5_0");
 }
 
+TEST(Machines, InfinibandCardWithoutADriver) {
+  Machine node;
+  node.AddPci(Pci(3), "", "0x15b3", "0x020700");
+  node.Add(Roce("bnxt_re0", Pci(2), kManagement));
+  EXPECT_FALSE(node.Prefers());
+  node.Rails();
+  EXPECT_STREQ(node.chosen.hidden, "0000:03:00.0");
+  node.Add({"mlx5_0", Pci(4)});
+  EXPECT_EQ(node.Rails(), "mlx5_0 0000:03:00.0?");
+  EXPECT_STREQ(node.chosen.rails[1].rail.state, "without a driver");
+}
+
 TEST(Machines, ConnectX3) {
   Machine node;
   node.Add({.name = "mlx4_0", .pci = Pci(3), .gbps = 56});

@@ -14,6 +14,7 @@ enum {
   MOST_STACKED_INTERFACES = 4,
   NVSWITCH_BRIDGE_FUNCTIONS = 4,
   NO_LID = 0xffff,
+  PCI_CLASS_INFINIBAND = 0x0207,
 };
 
 typedef struct {
@@ -105,6 +106,21 @@ static void visit_upper(void *context, const char *path, const char *entry) {
   }
 }
 
+/* A bond that the NIC offloads stays ACTIVE for as long as any leg has a link. */
+static void find_down_leg(const reader_t *reader, const char *bond) {
+  char legs[256] = "";
+  char leg[SHK_RAIL_NAME_SIZE];
+  (void)shk_sysfs_read(bond, "bonding/slaves", legs, sizeof legs);
+  for (const char *rest = legs; shk_rail_list_next(&rest, leg);) {
+    char name[SHK_PATH_SIZE];
+    char status[16] = "";
+    shk_format(name, sizeof name, "%s/bonding_slave/mii_status", leg);
+    if (shk_sysfs_read(reader->net, name, status, sizeof status) && strcmp(status, "up") != 0) {
+      (void)shk_copy_text(reader->port->down_leg, sizeof reader->port->down_leg, leg);
+    }
+  }
+}
+
 /* The port's addresses may be on a bond, bridge or VLAN above its own interface. */
 static void read_interface(stack_walk_t *walk, const char *name) {
   const reader_t *reader = walk->reader;
@@ -122,6 +138,7 @@ static void read_interface(stack_walk_t *walk, const char *name) {
   shk_format(path, sizeof path, "%s/%s", reader->net, name);
   if (shk_sysfs_exists(path, "bonding")) {
     (void)shk_copy_text(port->bond, sizeof port->bond, name);
+    find_down_leg(reader, path);
   }
   /* Azure's accelerated networking is a ConnectX function that carries no RDMA between VMs. */
   (void)shk_sysfs_read_link(path, "device/driver", link, sizeof link);
@@ -226,6 +243,31 @@ static void visit_port(void *context, const shk_rdma_port_t *found) {
   }
 }
 
+/* An InfiniBand card that has no RDMA device, and is not given to a VM, lacks its driver. */
+static void visit_card(void *context, const char *path, const char *address) {
+  reader_t *reader = context;
+  uint64_t class_code = 0;
+  char driver[32] = "";
+  (void)shk_sysfs_read_number(path, "class", &class_code);
+  (void)shk_sysfs_read_link(path, "driver", driver, sizeof driver);
+  bool is_bare = class_code >> 8U == PCI_CLASS_INFINIBAND && strstr(driver, "vfio") == NULL &&
+                 !shk_sysfs_exists(path, "physfn");
+  for (size_t i = 0; i < reader->scan->count; i++) {
+    is_bare = is_bare && strcmp(reader->scan->ports[i].port.physical_pci, address) != 0;
+  }
+  if (!is_bare) {
+    return;
+  }
+  shk_rdma_port_t card = {.number = 1, .kind = SHK_RDMA_INFINIBAND, .state = "without a driver"};
+  (void)shk_copy_text(card.device, sizeof card.device, address);
+  (void)shk_copy_text(card.pci, sizeof card.pci, address);
+  (void)shk_copy_text(card.physical_pci, sizeof card.physical_pci, address);
+  visit_port(reader, &card);
+  if (!reader->is_out_of_memory) {
+    reader->port->lacks_driver = reader->port->is_hidden = true;
+  }
+}
+
 static void visit_uverbs(void *context, const char *path, const char *entry) {
   const reader_t *reader = context;
   char device[SHK_RDMA_NAME_SIZE] = "";
@@ -307,6 +349,7 @@ shk_status_t shk_rdma_scan(const shk_transport_config_t *config, shk_rdma_scan_t
     reader.interfaces = NULL;
   }
   shk_rdma_ports_each(config->root, visit_port, &reader);
+  shk_sysfs_each(config->root, "sys/bus/pci/devices", visit_card, &reader);
   if (reader.interfaces != NULL) {
     freeifaddrs(reader.interfaces);
   }

@@ -24,6 +24,7 @@ typedef struct {
   char name[SHK_RAIL_NAME_SIZE];      /* "mlx5_0", or "mlx4_0:2" if the device has several ports */
   char interface[SHK_RAIL_NAME_SIZE]; /* on Ethernet */
   char bond[SHK_RAIL_NAME_SIZE];      /* that the interface is part of */
+  char down_leg[16];                  /* an interface of that bond that has no link */
   char subnet[SHK_RAIL_NAME_SIZE];
   uint32_t gid_index;   /* the best */
   bool has_asked_gid;   /* or none was asked for */
@@ -33,6 +34,7 @@ typedef struct {
   bool carries_control; /* the control connection */
   bool has_default_route;
   bool is_hidden;        /* its file in /dev/infiniband is absent, as in a container */
+  bool lacks_driver;     /* an InfiniBand card with no RDMA device; it is hidden too */
   bool is_near_gpu;      /* it shares a PCIe switch with one */
   bool manages_nvswitch; /* it leads only to the node's own NVSwitches */
 
@@ -43,7 +45,7 @@ typedef struct {
 } shk_scanned_port_t;
 
 typedef struct {
-  shk_scanned_port_t *ports;
+  shk_scanned_port_t *ports; /* those that lack a driver come last */
   size_t count;
   size_t capacity;
   char default_route[SHK_RAIL_NAME_SIZE]; /* its interface, or "" */

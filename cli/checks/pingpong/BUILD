@@ -16,6 +16,7 @@ shk_library(
     ],
     visibility = ["//:cli_and_above"],
     deps = [
+        "//cli:allocate",
         "//cli:console",
         "//cli/coordinator:output",
         "//cli/coordinator:retest",

@@ -2,7 +2,9 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
+#include "cli/allocate.h"
 #include "cli/checks/pingpong/baseline.h"
 #include "cli/checks/pingpong/record.h"
 #include "cli/console.h"
@@ -79,12 +81,16 @@ static shk_value_t nic_evidence(void *context, uint32_t host) {
 /* An endpoint that opens on most nodes should open on all. */
 static void judge_refusals(survey_t *survey, const shk_rail_prober_t *prober, const char *rail) {
   shk_run_t *run = survey->run;
+  bool *is_lost = shk_allocate(run->result.host_count, sizeof *is_lost);
   uint32_t refusals = 0;
   for (uint32_t host = 0; host < run->result.host_count; host++) {
-    refusals += prober->sides[host].refusal == NULL ? 0 : 1;
-  }
-  for (uint32_t host = 0; host < run->result.host_count; host++) {
     const char *refusal = prober->sides[host].refusal;
+    is_lost[host] = refusal != NULL && strstr(refusal, "the port is no longer active") != NULL;
+    refusals += refusal == NULL || is_lost[host] ? 0 : 1;
+  }
+  shk_network_blame_lost_ports(run, prober->rail, is_lost);
+  for (uint32_t host = 0; host < run->result.host_count; host++) {
+    const char *refusal = is_lost[host] ? NULL : prober->sides[host].refusal;
     if (refusal != NULL && !prober->sides[host].lacks_memory &&
         2 * refusals < run->result.host_count) {
       shk_run_blame(run, host, SHK_FAULT_MISMATCH, rail,
@@ -93,6 +99,7 @@ static void judge_refusals(survey_t *survey, const shk_rail_prober_t *prober, co
       shk_check_give_up(survey->check, "%s: %s", run->result.hosts[host].label, refusal);
     }
   }
+  free(is_lost);
 }
 
 static void take_diagnosis(survey_t *survey, shk_rail_prober_t *prober,

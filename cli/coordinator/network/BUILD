@@ -18,6 +18,7 @@ shk_library(
     ],
     deps = [
         ":dead_switches",
+        "//cli:allocate",
         "//cli/coordinator:rank_map",
         "//cli/coordinator:retest",
         "//cli/coordinator:run",

@@ -1,6 +1,7 @@
 /* Findings of ports that are down, and of nodes that have fewer rails than were expected. */
 #include <stdlib.h>
 
+#include "cli/allocate.h"
 #include "cli/coordinator/network/dead_switches.h"
 #include "cli/coordinator/network/parts.h"
 #include "cli/coordinator/retest.h"
@@ -9,8 +10,9 @@ static bool is_present(const shk_run_t *run, uint32_t host) {
   return shk_ranks_alive(&run->ranks, run->rank_map.rank_of_host[host]);
 }
 
+/* A bond with a leg down counts too, though it is still tested. */
 static const shk_rail_t *down_port(const shk_run_t *run, uint32_t host, uint32_t matched) {
-  return shk_rail_match_down(run->network->match, run->rank_map.rank_of_host[host], matched);
+  return shk_rail_match_unhealthy(run->network->match, run->rank_map.rank_of_host[host], matched);
 }
 
 static uint32_t working_nics(const shk_run_t *run, uint32_t host) {
@@ -68,14 +70,13 @@ static uint32_t first_in_state(const shk_run_t *run, const shk_port_state_t *sta
 
 /* The retest needs a second node. */
 static void blame_node(shk_run_t *run, const shk_rail_ports_t *ports, uint32_t host,
-                       const shk_rail_t *port) {
+                       const char *nic, const char *state) {
   const uint32_t peer = first_in_state(run, ports->states, SHK_PORT_UP);
   const uint32_t hosts[] = {SHK_MIN(host, peer), SHK_MAX(host, peer)};
   shk_finding_t finding = {
       .kind = SHK_KIND_NODE, .fault = SHK_FAULT_UNREACHABLE, .hosts = &host, .host_count = 1};
   shk_format(finding.rail, sizeof finding.rail, "%s", ports->rail);
-  shk_format(finding.message, sizeof finding.message, "port %s is %s", shk_rail_nic(port),
-             port->state);
+  shk_format(finding.message, sizeof finding.message, "port %s is %s", nic, state);
   shk_text_t retest = {0};
   if (peer < run->result.host_count) {
     const shk_retest_request_t request = {
@@ -106,12 +107,35 @@ static void judge_rail(shk_run_t *run, uint32_t matched, const hosts_t *hosts) {
   }
   ports.has_retest = true;
   ports.example = down_port(run, first, matched)->state;
-  shk_blame_dead_switches(run, &ports);
+  if (!down_port(run, first, matched)->lacks_driver) {
+    shk_blame_dead_switches(run, &ports);
+  }
   for (uint32_t host = first; host < run->result.host_count; host++) {
     if (ports.states[host] == SHK_PORT_DOWN) {
-      blame_node(run, &ports, host, down_port(run, host, matched));
+      const shk_rail_t *port = down_port(run, host, matched);
+      blame_node(run, &ports, host, shk_rail_nic(port), port->state);
     }
   }
+}
+
+void shk_network_blame_lost_ports(shk_run_t *run, uint32_t rail, const bool *is_lost) {
+  const uint32_t count = run->result.host_count;
+  const shk_rail_ports_t ports = {.rail = shk_rail_nic(shk_network_rail(run->network, rail)),
+                                  .states = shk_allocate(count, sizeof *ports.states),
+                                  .example = "no longer active",
+                                  .has_retest = true};
+  for (uint32_t host = 0; host < count; host++) {
+    const bool has_port = shk_network_reaches(run, run->rank_map.rank_of_host[host], rail);
+    ports.states[host] = has_port ? SHK_PORT_UP : SHK_PORT_ABSENT;
+    ports.states[host] = is_lost[host] ? SHK_PORT_DOWN : ports.states[host];
+  }
+  shk_blame_dead_switches(run, &ports);
+  for (uint32_t host = 0; host < count; host++) {
+    if (ports.states[host] == SHK_PORT_DOWN) {
+      blame_node(run, &ports, host, ports.rail, ports.example);
+    }
+  }
+  free(ports.states);
 }
 
 static uint32_t count_working(const shk_run_t *run, uint32_t matched) {

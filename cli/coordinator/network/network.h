@@ -47,6 +47,10 @@ uint32_t shk_network_partition(const shk_network_t *network);
  * reply is a shk_address_t. */
 void shk_network_attach(shk_run_t *run, uint32_t rank, uint32_t rail, uint32_t group_size);
 
+/* Reports the hosts' ports that went down after the transport opened, as if they had been before.
+ */
+void shk_network_blame_lost_ports(shk_run_t *run, uint32_t rail, const bool *is_lost);
+
 /* Makes one finding of those from `first` on that have one cause, and names their GPUs. */
 void shk_network_merge_findings(shk_run_t *run, size_t first);
 

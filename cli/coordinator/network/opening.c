@@ -29,6 +29,10 @@ typedef struct {
   } kinds[MOST_KINDS];
   uint32_t kind_count;
   shk_error_t unused_hardware;
+  uint32_t on_tcp;   /* ranks */
+  uint32_t on_other; /* ranks that opened something else, or failed to */
+  uint32_t failures;
+  bool is_reopening; /* over TCP */
   bool is_installed; /* on some rank, whether or not it works */
 } opening_t;
 
@@ -59,7 +63,9 @@ static void take_info(opening_t *opening, uint32_t rank, const shk_transport_inf
     shk_error_set(&opening->unused_hardware, "%s: %s", shk_run_host_of(run, rank)->label,
                   info->unused_hardware);
   }
-  shk_network_note_busy(run, rank, info);
+  if (!opening->is_reopening) {
+    shk_network_note_busy(run, rank, info);
+  }
   shk_network_note_rails(run, rank, info);
 }
 
@@ -73,9 +79,13 @@ static void on_opened(void *context, uint32_t rank, const shk_reply_t *reply) {
   if (reply->status == SHK_OK && shk_body_decode(&reply->body, shk_transport_info_codec, &info)) {
     take_info(opening, rank, &info);
   } else {
+    opening->failures++;
     opening->keys[rank] = FAILED;
     opening->details[rank] = strdup(reply->status == SHK_OK ? "bad reply" : reply->error.text);
   }
+  const bool is_tcp = strncmp(info.provider, "tcp", strlen("tcp")) == 0;
+  opening->on_tcp += is_tcp ? 1 : 0;
+  opening->on_other += is_tcp ? 0 : 1;
 }
 
 static shk_open_step_t open_step_for(const shk_run_t *run, const shk_transport_traits_t *traits) {
@@ -107,9 +117,10 @@ static int64_t time_to_open(const shk_ranks_t *ranks, const shk_transport_config
                                      : TIMEOUTS_TO_OPEN * ranks->timeout_ns);
 }
 
-/* `keys` is scratch here. */
-static shk_status_t order_opening(shk_run_t *run, const shk_transport_traits_t *traits,
-                                  uint64_t *keys, shk_error_t *error) {
+static shk_status_t order_opening(const opening_t *opening, const shk_transport_traits_t *traits,
+                                  shk_error_t *error) {
+  shk_run_t *run = opening->run;
+  uint64_t *keys = opening->keys; /* scratch here */
   shk_ranks_t *ranks = &run->ranks;
   uint32_t *slots = calloc(4 * (size_t)ranks->size, sizeof *slots);
   if (slots == NULL) {
@@ -121,7 +132,10 @@ static shk_status_t order_opening(shk_run_t *run, const shk_transport_traits_t *
   }
   shk_status_t status = shk_number_sharers(keys, ranks->size, slots, sharers, error);
   shk_open_step_t step = open_step_for(run, traits);
-  if (step.config.device_memory || (traits->needs_gpu && run->settings->level == SHK_LEVEL_LONG)) {
+  if (opening->is_reopening) {
+    shk_format(step.config.provider, sizeof step.config.provider, "tcp");
+  } else if (step.config.device_memory ||
+             (traits->needs_gpu && run->settings->level == SHK_LEVEL_LONG)) {
     shk_network_find_busy(run);
   }
   uint32_t *local_rank = sharers + ranks->size;
@@ -207,8 +221,16 @@ static shk_status_t compare_libraries(const opening_t *opening, shk_error_t *err
 }
 
 static shk_status_t try_backend(opening_t *opening, shk_transport_kind_t kind, shk_error_t *error) {
-  SHK_TRY(order_opening(opening->run, shk_transport_traits(kind), opening->keys, error));
-  shk_ranks_gather(&opening->run->ranks, on_opened, opening);
+  shk_run_t *run = opening->run;
+  for (uint32_t rank = 0; rank < run->ranks.size; rank++) {
+    free(opening->details[rank]);
+    opening->details[rank] = NULL;
+  }
+  opening->kind_count = opening->on_tcp = opening->on_other = opening->failures = 0;
+  shk_rail_match_destroy(run->network->match);
+  SHK_TRY(shk_rail_match_create(run->ranks.size, &run->network->match, error));
+  SHK_TRY(order_opening(opening, shk_transport_traits(kind), error));
+  shk_ranks_gather(&run->ranks, on_opened, opening);
   return SHK_OK;
 }
 
@@ -224,10 +246,6 @@ static shk_status_t prefer_nccl(opening_t *opening, shk_error_t *error) {
     reason = opening->details[rank];
   }
   shk_result_note(&run->result, "NCCL was not used: %s", reason == NULL ? "?" : reason);
-  for (uint32_t rank = 0; rank < run->ranks.size; rank++) {
-    free(opening->details[rank]);
-    opening->details[rank] = NULL;
-  }
   return try_backend(opening, SHK_TRANSPORT_AUTO, error);
 }
 
@@ -245,14 +263,39 @@ static shk_status_t open_chosen_backend(opening_t *opening, shk_error_t *error) 
   return try_backend(opening, asked->needs_mpi_launch ? SHK_TRANSPORT_AUTO : asked->kind, error);
 }
 
+/* A node is at fault for lacking what most have, and never for having more. */
+static shk_status_t agree_on_tcp(opening_t *opening, shk_error_t *error) {
+  shk_run_t *run = opening->run;
+  const shk_settings_t *settings = run->settings;
+  if (opening->on_other == 0 || opening->on_tcp <= opening->on_other ||
+      settings->provider[0] != '\0' || settings->rails[0] != '\0' ||
+      shk_ranks_stop_reason(&run->ranks) != NULL) {
+    return SHK_OK;
+  }
+  const uint32_t without_rdma = opening->on_tcp;
+  const uint32_t failures = opening->failures;
+  opening->is_reopening = true;
+  SHK_TRY(try_backend(opening, SHK_TRANSPORT_FABRIC, error));
+  if (opening->failures > failures) {
+    return SHK_FAIL(error, SHK_ERR_UNAVAILABLE,
+                    "most nodes have no RDMA fabric, and the others could not change to TCP; "
+                    "use --provider tcp");
+  }
+  if (opening->on_tcp > without_rdma) {
+    shk_result_note(&run->result, "TCP was tested, since %u of %u ranks have no RDMA fabric",
+                    without_rdma, opening->on_tcp);
+  }
+  return SHK_OK;
+}
+
 static shk_status_t open_everywhere(opening_t *opening, shk_check_t *check, shk_error_t *error) {
   shk_run_t *run = opening->run;
   run->network->pinning = calloc(run->ranks.size, sizeof *run->network->pinning);
   if (run->network->pinning == NULL) {
     return SHK_FAIL_NO_MEMORY(error);
   }
-  SHK_TRY(shk_rail_match_create(run->ranks.size, &run->network->match, error));
   SHK_TRY(open_chosen_backend(opening, error));
+  SHK_TRY(agree_on_tcp(opening, error));
   if (shk_ranks_stop_reason(&run->ranks) != NULL) {
     return SHK_FAIL(error, SHK_ERR_CANCELLED, "%s", shk_ranks_stop_reason(&run->ranks));
   }

@@ -62,13 +62,16 @@ static tally_t tally_rail(const shk_run_t *run, uint32_t matched) {
 }
 
 /* A rail that only a few nodes have is tested between them, and nobody is blamed for lacking it.
- * `lacked` counts each host's missing NICs. */
+ * An RDMA rail that half have is expected of the nodes of their model. `lacked` counts each host's
+ * missing NICs. */
 static void consider_rail(shk_run_t *run, uint32_t matched, uint32_t *lacked) {
   shk_network_t *network = run->network;
   const shk_rail_t *rail = shk_rail_match_rail(network->match, matched);
   const tally_t tally = tally_rail(run, matched);
   const uint32_t having = tally.working + tally.down;
   const bool is_usual = 2 * having > tally.present;
+  const bool is_half =
+      network->info.is_rdma && having >= 2 && 2 * having == tally.present && !rail->is_extra;
   const bool is_tested = tally.able >= 2 || tally.able == tally.present;
   if (is_tested) {
     network->rails[network->rail_count++] = matched;
@@ -77,13 +80,14 @@ static void consider_rail(shk_run_t *run, uint32_t matched, uint32_t *lacked) {
     shk_result_note(&run->result, "only %u of %u nodes %s %s", having, tally.present,
                     having == 1 ? "has" : "have", rail->name);
   }
-  for (uint32_t host = 0; host < run->result.host_count && is_usual; host++) {
+  for (uint32_t host = 0; host < run->result.host_count && (is_usual || is_half); host++) {
     const uint32_t rank = run->rank_map.rank_of_host[host];
     if (shk_network_has_rail(run, rank, matched)) {
       /* Its port works, but no other does. */
-      run->result.hosts[host].missed |= !is_tested && tally.working == 1;
+      run->result.hosts[host].missed |= is_usual && !is_tested && tally.working == 1;
     } else if (shk_ranks_alive(&run->ranks, rank) &&
-               shk_rail_match_down(network->match, rank, matched) == NULL) {
+               shk_rail_match_down(network->match, rank, matched) == NULL &&
+               (is_usual || shk_rail_match_model_has(network->match, rank, matched))) {
       lacked[host] += rail->turn == 0 ? 1 : 0;
       shk_run_blame(run, host, SHK_FAULT_MISMATCH, rail->name,
                     "lacks this rail, or its link is down; %u of %u nodes have it", having,
