@@ -5,9 +5,11 @@ shk_library(
     srcs = [
         "baseline.c",
         "device.c",
+        "figures.c",
         "findings.c",
         "gpu_counts.c",
         "links.c",
+        "nodes.c",
         "phase.c",
         "phase.h",
         "plan.c",

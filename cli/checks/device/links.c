@@ -1,40 +1,10 @@
 /* The links between each node's GPUs. */
-#include <math.h>
 #include <stdlib.h>
 
 #include "cli/checks/device/phase.h"
 #include "core/base/map.h"
 
 enum { RERUNS = 2 };
-
-/* Each direction of a link keeps its best rate, so it stays slow only if every run is slow. Wrong
- * data is never cleared. */
-void shk_links_take(shk_device_run_t *phase, shk_device_node_t *node,
-                    const shk_device_result_t *result) {
-  shk_matrix_t *matrix = &node->matrix;
-  const uint32_t size = node->offer.list.count;
-  if (result->check != SHK_DEVICE_P2P) {
-    return;
-  }
-  if (matrix->hops == NULL) {
-    *matrix = (shk_matrix_t){.size = size,
-                             .is_partial = node->offer.is_masked && node->offer.gpus_on_bus != size,
-                             .hops = calloc((size_t)size * size, sizeof *matrix->hops)};
-  }
-  if (matrix->hops == NULL) {
-    shk_check_give_up(phase->check, "out of memory");
-    return;
-  }
-  for (uint32_t i = 0; i < result->figure_count; i++) {
-    const shk_device_figure_t *figure = &result->figures[i];
-    if (figure->peer >= 0 && (uint32_t)figure->peer < size) {
-      shk_matrix_hop_t *hop = shk_matrix_hop(matrix, result->device, (uint32_t)figure->peer);
-      hop->tested = true;
-      hop->corrupt = hop->corrupt || figure->wrong_rounds > 0;
-      hop->rate = fmaxf(hop->rate, (float)figure->value);
-    }
-  }
-}
 
 /* Equal for nodes with the same GPUs in the same places; 0 without a matrix. */
 static uint64_t design_of(const shk_device_node_t *node) {

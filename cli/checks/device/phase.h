@@ -91,6 +91,7 @@ void shk_device_run_close(shk_device_run_t *phase);
  * False if the run must stop. */
 bool shk_device_run_checks(shk_device_run_t *phase, shk_step_kind_t step);
 
+/* nodes.c. */
 const char *shk_device_node_name(const shk_device_run_t *phase, const shk_device_node_t *node);
 bool shk_device_node_has_gpus(const shk_device_node_t *node);
 
@@ -112,14 +113,16 @@ void shk_gpu_counts_judge(shk_device_run_t *phase);
 /* results.c: a shk_reply_fn, whose context is a shk_device_run_t. */
 void shk_device_results_on_reply(void *context, uint32_t rank, const shk_reply_t *reply);
 
-/* speeds.c and links.c: each takes the figures of one result, and then judges them all. */
+/* speeds.c and links.c: judge the figures, and measure the suspects again. */
+void shk_speeds_judge(shk_device_run_t *phase);
+void shk_links_judge(shk_device_run_t *phase);
+
+/* figures.c: keeps the figures of one result. */
 void shk_speeds_take(shk_device_run_t *phase, shk_device_node_t *node,
                      const shk_device_result_t *result);
-void shk_speeds_judge(shk_device_run_t *phase);
 bool shk_speeds_is_contended(const shk_device_info_t *info, const shk_device_figure_t *figure);
 void shk_links_take(shk_device_run_t *phase, shk_device_node_t *node,
                     const shk_device_result_t *result);
-void shk_links_judge(shk_device_run_t *phase);
 
 /* findings.c. `devices` has a bit for each device at fault; `device` is the one to name, or -1. */
 void shk_findings_add(shk_device_run_t *phase, const shk_device_node_t *node, uint32_t devices,

@@ -6,14 +6,13 @@ shk_library(
     name = "network",
     srcs = [
         "busy_gpus.c",
-        "carrier.c",
+        "description.c",
         "down_ports.c",
         "gpu_findings.c",
         "network.c",
         "opening.c",
         "partitions.c",
         "parts.h",
-        "pinning.c",
         "rails.c",
     ],
     deps = [

@@ -1,26 +1,14 @@
 #include "cli/coordinator/network/network.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "cli/coordinator/network/parts.h"
+#include "core/config/units.h"
+
+#define MIB (UINT64_C(1) << 20U)
 
 enum { TIMEOUTS_TO_ATTACH = 2 };
-
-const shk_network_t *shk_network_use(shk_run_t *run, shk_check_t *check) {
-  if (run->network == NULL) {
-    run->network = calloc(1, sizeof *run->network);
-    if (run->network == NULL) {
-      shk_check_give_up(check, "out of memory");
-      return NULL;
-    }
-    shk_network_open(run, check);
-  }
-  if (run->network->rail_count == 0) {
-    shk_check_give_up(check, "%s", run->network->failure.text);
-    return NULL;
-  }
-  return run->network;
-}
 
 const shk_transport_traits_t *shk_network_traits(const shk_network_t *network) {
   return shk_transport_find(network->info.backend);
@@ -28,6 +16,37 @@ const shk_transport_traits_t *shk_network_traits(const shk_network_t *network) {
 
 const shk_rail_t *shk_network_rail(const shk_network_t *network, uint32_t rail) {
   return shk_rail_match_rail(network->match, network->rails[rail]);
+}
+
+bool shk_network_has_rail(const shk_run_t *run, uint32_t rank, uint32_t matched) {
+  const shk_rail_match_t *match = run->network->match;
+  return shk_ranks_alive(&run->ranks, rank) &&
+         shk_rail_match_local(match, rank, matched) != SHK_NO_RAIL &&
+         shk_rail_match_down(match, rank, matched) == NULL;
+}
+
+bool shk_network_can_use_rail(const shk_run_t *run, uint32_t rank, uint32_t matched) {
+  return shk_network_has_rail(run, rank, matched) &&
+         !shk_rail_match_is_busy(run->network->match, rank, matched);
+}
+
+bool shk_network_reaches(const shk_run_t *run, uint32_t rank, uint32_t rail) {
+  return shk_network_can_use_rail(run, rank, run->network->rails[rail]);
+}
+
+bool shk_network_can_pin(const shk_run_t *run, uint32_t rank, uint32_t group_size,
+                         uint64_t buffer_bytes, shk_error_t *error) {
+  const shk_pinning_t *pinning = &run->network->pinning[rank];
+  const uint64_t needed = shk_pinning_needed(pinning, group_size, buffer_bytes);
+  if (needed <= pinning->limit) {
+    return true;
+  }
+  const uint64_t mebibytes = (needed / MIB) + 1;
+  shk_error_set(error,
+                "needs %" PRIu64 " MiB of locked memory (ulimit -l %" PRIu64
+                "), and the limit is %s; make it unlimited",
+                mebibytes, mebibytes * 1024, shk_size_phrase(pinning->limit).text);
+  return false;
 }
 
 void shk_network_attach(shk_run_t *run, uint32_t rank, uint32_t rail, uint32_t group_size) {

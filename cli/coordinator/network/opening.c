@@ -315,7 +315,7 @@ static void require_gpudirect(shk_run_t *run, shk_check_t *check) {
   shk_run_miss_all_hosts(run);
 }
 
-void shk_network_open(shk_run_t *run, shk_check_t *check) {
+static void open_network(shk_run_t *run, shk_check_t *check) {
   opening_t *opening = calloc(1, sizeof *opening);
   uint64_t *keys = calloc(run->ranks.size, sizeof *keys);
   char **details = (char **)calloc(run->ranks.size, sizeof *details);
@@ -336,4 +336,20 @@ void shk_network_open(shk_run_t *run, shk_check_t *check) {
   free(opening);
   free(keys);
   free((void *)details);
+}
+
+const shk_network_t *shk_network_use(shk_run_t *run, shk_check_t *check) {
+  if (run->network == NULL) {
+    run->network = calloc(1, sizeof *run->network);
+    if (run->network == NULL) {
+      shk_check_give_up(check, "out of memory");
+      return NULL;
+    }
+    open_network(run, check);
+  }
+  if (run->network->rail_count == 0) {
+    shk_check_give_up(check, "%s", run->network->failure.text);
+    return NULL;
+  }
+  return run->network;
 }

@@ -6,9 +6,6 @@
 
 SHK_BEGIN_DECLS
 
-/* Fills in the run's empty network: its rails, or else its failure. */
-void shk_network_open(shk_run_t *run, shk_check_t *check);
-
 /* Once the ranks have opened it. SHK_ERR_UNAVAILABLE if no rail joins two hosts. */
 shk_status_t shk_network_choose_rails(shk_run_t *run, shk_check_t *check, shk_error_t *error);
 
@@ -17,6 +14,9 @@ void shk_network_note_rails(shk_run_t *run, uint32_t rank, const shk_transport_i
 
 /* Whether the rank is there, and has a working NIC on that rail of the match. */
 bool shk_network_has_rail(const shk_run_t *run, uint32_t rank, uint32_t matched);
+
+/* The same, and the GPU that it would send from is not busy. */
+bool shk_network_can_use_rail(const shk_run_t *run, uint32_t rank, uint32_t matched);
 
 /* Reports ports that are down, and judges --expect rails. `lacked` has, for each host, the number
  * of NICs that it has been blamed for lacking. */

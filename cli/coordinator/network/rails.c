@@ -4,22 +4,6 @@
 
 #include "cli/coordinator/network/parts.h"
 
-bool shk_network_has_rail(const shk_run_t *run, uint32_t rank, uint32_t matched) {
-  const shk_rail_match_t *match = run->network->match;
-  return shk_ranks_alive(&run->ranks, rank) &&
-         shk_rail_match_local(match, rank, matched) != SHK_NO_RAIL &&
-         shk_rail_match_down(match, rank, matched) == NULL;
-}
-
-static bool can_use_rail(const shk_run_t *run, uint32_t rank, uint32_t matched) {
-  return shk_network_has_rail(run, rank, matched) &&
-         !shk_rail_match_is_busy(run->network->match, rank, matched);
-}
-
-bool shk_network_reaches(const shk_run_t *run, uint32_t rank, uint32_t rail) {
-  return can_use_rail(run, rank, run->network->rails[rail]);
-}
-
 void shk_network_note_rails(shk_run_t *run, uint32_t rank, const shk_transport_info_t *info) {
   shk_network_t *network = run->network;
   char still_absent[sizeof network->absent_rails] = "";
@@ -54,7 +38,7 @@ static tally_t tally_rail(const shk_run_t *run, uint32_t matched) {
       const shk_rail_t *down = shk_rail_match_down(run->network->match, rank, matched);
       tally.present++;
       tally.working += shk_network_has_rail(run, rank, matched) ? 1 : 0;
-      tally.able += can_use_rail(run, rank, matched) ? 1 : 0;
+      tally.able += shk_network_can_use_rail(run, rank, matched) ? 1 : 0;
       tally.down += down != NULL && !down->is_spare ? 1 : 0;
     }
   }
