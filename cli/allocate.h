@@ -9,8 +9,18 @@
 
 SHK_BEGIN_DECLS
 
-/* As calloc(), but never returns NULL, even for a count of 0. If memory runs out, it says so and
- * exits with SHK_EXIT_INCOMPLETE. What was saved by then reads as incomplete too. */
+/* Says "out of memory", and exits with SHK_EXIT_INCOMPLETE. What has been saved by then reads as
+ * incomplete too. */
+void shk_exit_out_of_memory(void) __attribute__((noreturn));
+
+/* For a call that can only fail for lack of memory. */
+static inline void shk_require_memory(bool succeeded) {
+  if (!succeeded) {
+    shk_exit_out_of_memory();
+  }
+}
+
+/* As calloc(), but exits instead of returning NULL. The count may be 0. */
 void *shk_allocate(size_t count, size_t size) __attribute__((malloc, returns_nonnull));
 
 SHK_END_DECLS

@@ -13,6 +13,7 @@ shk_library(
     ],
     visibility = ["//:cli_and_above"],
     deps = [
+        "//cli:allocate",
         "//cli:console",
         "//cli/checks/coll",
         "//cli/checks/device",

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/allocate.h"
 #include "cli/commands/commands.h"
 #include "cli/console.h"
 #include "cli/coordinator/baseline.h"
@@ -85,10 +86,9 @@ shk_exit_t shk_command_report(const shk_settings_t *settings, const char *const 
   shk_run_t run = {.settings = settings,
                    .comparison = settings->baseline == NULL ? NULL : &comparison};
   shk_import_t importer = {0};
-  shk_error_t error = {"out of memory"};
-  input_t *inputs = calloc(settings->operand_count + 1, sizeof *inputs);
-  const shk_status_t status =
-      inputs == NULL ? SHK_ERR_NO_MEMORY : judge(&run, &importer, inputs, &error);
+  shk_error_t error = {""};
+  input_t *inputs = shk_allocate(settings->operand_count, sizeof *inputs);
+  const shk_status_t status = judge(&run, &importer, inputs, &error);
   free(inputs);
   shk_import_free(&importer);
   shk_comparison_free(&comparison);

@@ -41,7 +41,10 @@ shk_library(
 
 shk_library(
     name = "rank_map",
-    deps = [":run"],
+    deps = [
+        ":run",
+        "//cli:allocate",
+    ],
 )
 
 shk_library(

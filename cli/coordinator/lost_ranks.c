@@ -249,12 +249,10 @@ bool shk_lost_ranks_compare_settings(shk_run_t *run, shk_check_t *check) {
       shk_votes_add(&votes, 0, ranks->entries[rank].settings, rank);
     }
   }
+  shk_require_memory(!votes.out_of_memory);
   const uint64_t usual = shk_votes_majority(&votes, 0);
-  bool agreed = !votes.out_of_memory;
-  if (votes.out_of_memory) {
-    shk_check_give_up(check, "out of memory");
-  }
-  for (uint32_t rank = 0; rank < ranks->size && !votes.out_of_memory; rank++) {
+  bool agreed = true;
+  for (uint32_t rank = 0; rank < ranks->size; rank++) {
     const uint64_t digest = ranks->entries[rank].settings;
     if (digest != 0 && usual == 0) {
       agreed = false;

@@ -2,27 +2,23 @@
 
 #include <stdlib.h>
 
+#include "cli/allocate.h"
 #include "core/base/map.h"
 
 /* What a rank is called that never said where it is. */
 #define UNKNOWN_NODE "unknown"
 
-shk_status_t shk_number_sharers(const uint64_t *keys, uint32_t count, uint32_t *slots,
-                                uint32_t *sharers, shk_error_t *error) {
+void shk_number_sharers(const uint64_t *keys, uint32_t count, uint32_t *slots, uint32_t *sharers) {
   shk_map_t seen = {0};
   for (uint32_t i = 0; i < count; i++) {
     const shk_map_entry_t *entry = shk_map_put(&seen, keys[i]);
-    if (entry == NULL) {
-      shk_map_free(&seen);
-      return SHK_FAIL_NO_MEMORY(error);
-    }
+    shk_require_memory(entry != NULL);
     slots[i] = entry->count - 1;
   }
   for (uint32_t i = 0; i < count; i++) {
     sharers[i] = shk_map_get(&seen, keys[i]).count;
   }
   shk_map_free(&seen);
-  return SHK_OK;
 }
 
 static const char *node_of(const shk_run_t *run, uint32_t rank) {
@@ -69,57 +65,47 @@ static void assign_hosts(shk_run_t *run, const shk_hostlist_t *nodes) {
   for (uint32_t i = 0; i < rank_map->nodes && !rank_map->single_node; i++) {
     shk_result_add_host(&run->result, shk_hostlist_name(nodes, i), shk_hostlist_name(nodes, i));
   }
-  for (uint32_t rank = 0; rank < run->ranks.size && !run->result.pool.out_of_memory; rank++) {
+  for (uint32_t rank = 0; rank < run->ranks.size; rank++) {
     const char *node = node_of(run, rank);
     uint32_t host = 0;
     if (rank_map->single_node || node == NULL || !shk_hostlist_find(nodes, node, &host)) {
       host = add_rank_as_host(run, rank);
     }
+    shk_require_memory(!run->result.pool.out_of_memory);
     rank_map->host_of_rank[rank] = host;
-    if (!run->result.pool.out_of_memory && acts_better(run, rank, rank_map->rank_of_host[host])) {
+    if (acts_better(run, rank, rank_map->rank_of_host[host])) {
       rank_map->rank_of_host[host] = rank;
     }
   }
 }
 
-shk_status_t shk_rank_map_find_shared_machines(shk_run_t *run, shk_error_t *error) {
-  const uint32_t count = run->result.host_count;
-  uint64_t *machines = calloc((size_t)count + 1, sizeof *machines);
-  uint32_t *slots = calloc((2 * (size_t)count) + 1, sizeof *slots);
-  shk_status_t status = SHK_ERR_NO_MEMORY;
-  if (machines != NULL && slots != NULL) {
-    for (uint32_t host = 0; host < count; host++) {
-      machines[host] = run->ranks.entries[run->rank_map.rank_of_host[host]].machine;
-    }
-    status = shk_number_sharers(machines, count, slots, slots + count, error);
-    for (uint32_t host = 0; host < count; host++) {
-      run->rank_map.shared_machine =
-          run->rank_map.shared_machine || (machines[host] != 0 && slots[host] > 0);
-    }
+void shk_rank_map_find_shared_machines(shk_run_t *run) {
+  shk_map_t seen = {0};
+  for (uint32_t host = 0; host < run->result.host_count; host++) {
+    const uint64_t machine = run->ranks.entries[run->rank_map.rank_of_host[host]].machine;
+    const shk_map_entry_t *entry = shk_map_put(&seen, machine);
+    shk_require_memory(entry != NULL);
+    run->rank_map.shared_machine |= machine != 0 && entry->count > 1;
   }
-  free(machines);
-  free(slots);
+  shk_map_free(&seen);
   if (run->rank_map.shared_machine && run->result.metadata.run != NULL) {
     run->result.metadata.run->shared_machine = true;
   }
-  return status == SHK_OK ? SHK_OK : SHK_FAIL_NO_MEMORY(error);
 }
 
 shk_status_t shk_rank_map_make(shk_run_t *run, shk_error_t *error) {
   shk_rank_map_t *rank_map = &run->rank_map;
-  rank_map->host_of_rank = calloc(run->ranks.size, sizeof *rank_map->host_of_rank);
-  rank_map->rank_of_host = calloc(run->ranks.size, sizeof *rank_map->rank_of_host);
+  rank_map->host_of_rank = shk_allocate(run->ranks.size, sizeof *rank_map->host_of_rank);
+  rank_map->rank_of_host = shk_allocate(run->ranks.size, sizeof *rank_map->rank_of_host);
   shk_hostlist_t *nodes = shk_hostlist_create();
-  const bool allocated = rank_map->host_of_rank != NULL && rank_map->rank_of_host != NULL;
-  const shk_status_t status =
-      allocated && nodes != NULL ? list_nodes(run, nodes, error) : SHK_FAIL_NO_MEMORY(error);
+  shk_require_memory(nodes != NULL);
+  const shk_status_t status = list_nodes(run, nodes, error);
   if (status == SHK_OK) {
     assign_hosts(run, nodes);
+    shk_rank_map_find_shared_machines(run);
   }
   shk_hostlist_destroy(nodes);
-  SHK_TRY(status);
-  return run->result.pool.out_of_memory ? SHK_FAIL_NO_MEMORY(error)
-                                        : shk_rank_map_find_shared_machines(run, error);
+  return status;
 }
 
 void shk_rank_map_free(shk_rank_map_t *rank_map) {

@@ -11,13 +11,12 @@ shk_status_t shk_rank_map_make(shk_run_t *run, shk_error_t *error);
 
 /* Once more after a relaunch: a rank tells its machine when it joins, which it may not have done.
  */
-shk_status_t shk_rank_map_find_shared_machines(shk_run_t *run, shk_error_t *error);
+void shk_rank_map_find_shared_machines(shk_run_t *run);
 void shk_rank_map_free(shk_rank_map_t *rank_map);
 
 /* Numbers the ranks that have the same key, from 0 and in order, and tells each how many they are.
  */
-shk_status_t shk_number_sharers(const uint64_t *keys, uint32_t count, uint32_t *slots,
-                                uint32_t *sharers, shk_error_t *error);
+void shk_number_sharers(const uint64_t *keys, uint32_t count, uint32_t *slots, uint32_t *sharers);
 
 SHK_END_DECLS
 

@@ -31,7 +31,7 @@ static shk_status_t place_survivors(const shk_run_t *run, const bool *wanted, ui
   shk_status_t status = SHK_OK;
   if (!where.local) {
     where.hosts = shk_hostlist_create();
-    status = where.hosts == NULL ? SHK_FAIL_NO_MEMORY(error) : SHK_OK;
+    shk_require_memory(where.hosts != NULL);
   }
   for (uint32_t rank = 0; rank < run->ranks.size && status == SHK_OK && !where.local; rank++) {
     const char *node = shk_hostlist_name(first->hosts, rank / first->ranks_per_node);
@@ -74,7 +74,8 @@ static shk_status_t launch_survivors(shk_run_t *run, const bool *wanted, uint32_
   const int64_t start_ns = shk_clock_ns();
   shk_ranks_wait_for_joins(ranks);
   shk_lost_ranks_judge(run, start_ns, &(shk_check_t){0});
-  return shk_rank_map_find_shared_machines(run, error);
+  shk_rank_map_find_shared_machines(run);
+  return SHK_OK;
 }
 
 /* Launches without MPI, to see which nodes answer and then to test the fabric between them. Only if

@@ -26,6 +26,7 @@ shk_library(
         "settings.h",
     ],
     deps = [
+        "//cli:allocate",
         "//core/analysis:expect",
         "//core/base",
         "//core/config:hostfile",
@@ -64,6 +65,7 @@ shk_library(
     ],
     deps = [
         ":settings",
+        "//cli:allocate",
         "//core/config:ranklist",
         "//transport/collectives:collective",
     ],

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/allocate.h"
 #include "cli/settings/given.h"
 #include "core/config/suggest.h"
 
@@ -162,10 +163,7 @@ shk_status_t shk_given_read_arguments(shk_given_t *given, size_t count,
   if (count == 0) {
     return SHK_OK;
   }
-  given->settings->operands = (const char **)calloc(count, sizeof(const char *));
-  if (given->settings->operands == NULL) {
-    return SHK_FAIL_NO_MEMORY(error);
-  }
+  given->settings->operands = (const char **)shk_allocate(count, sizeof(const char *));
   words_t words = {.next = arguments, .end = arguments + count};
   SHK_TRY(read_command(given, &words, error));
   for (bool only_operands = false; words.next != words.end;) {

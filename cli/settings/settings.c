@@ -6,6 +6,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "cli/allocate.h"
 #include "cli/settings/given.h"
 #include "core/config/units.h"
 
@@ -188,12 +189,8 @@ shk_status_t shk_grammar_parse(const shk_grammar_t *grammar, int count,
       .provider = "",
       .rails = "",
       .rdma = {.gid_index = -1, .pkey_index = -1, .traffic_class = -1, .service_level = -1}};
-  settings->resolved = calloc(grammar->option_count, sizeof *settings->resolved);
-  shk_given_value_t *values = calloc(grammar->option_count, sizeof *values);
-  if (settings->resolved == NULL || values == NULL) {
-    free(values);
-    return SHK_FAIL_NO_MEMORY(error);
-  }
+  settings->resolved = shk_allocate(grammar->option_count, sizeof *settings->resolved);
+  shk_given_value_t *values = shk_allocate(grammar->option_count, sizeof *values);
   shk_given_t given = {.grammar = grammar, .settings = settings, .values = values};
   const shk_status_t status = parse(&given, (size_t)SHK_MAX(count, 0), arguments, env, error);
   for (size_t row = 0; row < grammar->option_count; row++) {

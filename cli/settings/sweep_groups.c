@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/allocate.h"
 #include "cli/settings/sweep_parts.h"
 
 static int by_value(const void *left, const void *right) {
@@ -60,10 +61,7 @@ static shk_status_t check_pairs(const shk_ranklist_t *pairs, uint32_t ranks, shk
     return SHK_FAIL(error, SHK_ERR_INVALID, "%u ranks do not make sender,receiver pairs",
                     pairs->count);
   }
-  uint8_t *routes = calloc(ranks, 2);
-  if (routes == NULL) {
-    return SHK_FAIL_NO_MEMORY(error);
-  }
+  uint8_t *routes = shk_allocate(ranks, 2);
   shk_status_t status = SHK_OK;
   for (uint32_t i = 0; i < pairs->count && status == SHK_OK; i++) {
     if (++routes[(2 * pairs->ranks[i]) + (i % 2)] > SHK_MAX_ROUTES) {
@@ -118,13 +116,10 @@ static shk_status_t choose_grouping(const shk_settings_t *settings, const shk_sw
   return SHK_OK;
 }
 
-static shk_status_t measure_groups(const shk_sweep_t *sweep, uint32_t ranks, uint32_t *groups,
-                                   uint32_t *smallest, shk_error_t *error) {
+static void measure_groups(const shk_sweep_t *sweep, uint32_t ranks, uint32_t *groups,
+                           uint32_t *smallest) {
   /* The ranks differ only in their low bits, and so do their colors. */
-  uint32_t *sizes = calloc(SHK_MAX_RANKS, sizeof *sizes);
-  if (sizes == NULL) {
-    return SHK_FAIL_NO_MEMORY(error);
-  }
+  uint32_t *sizes = shk_allocate(SHK_MAX_RANKS, sizeof *sizes);
   for (uint32_t rank = 0; rank < ranks; rank++) {
     const uint64_t color = shk_sweep_color(sweep, rank);
     sizes[color % SHK_MAX_RANKS] += color == SHK_NO_COLOR ? 0 : 1;
@@ -135,7 +130,6 @@ static shk_status_t measure_groups(const shk_sweep_t *sweep, uint32_t ranks, uin
     *smallest = sizes[color] > 0 ? SHK_MIN(*smallest, sizes[color]) : *smallest;
   }
   free(sizes);
-  return SHK_OK;
 }
 
 /* With a list of members, hccl_demo's root is a rank of the whole run. */
@@ -174,6 +168,6 @@ shk_status_t shk_sweep_resolve_groups(const shk_settings_t *settings, uint32_t r
     sweep->split = *(const shk_split_t *)chosen;
   }
   uint32_t smallest = 0;
-  SHK_TRY(measure_groups(sweep, ranks, groups, &smallest, error));
+  measure_groups(sweep, ranks, groups, &smallest);
   return resolve_roots(settings, ranks, smallest, sweep, error);
 }

@@ -9,6 +9,7 @@ shk_library(
     name = "split",
     deps = [
         ":messages",
+        "//cli:allocate",
         "//cli/settings:sweep",
     ],
 )
@@ -26,6 +27,7 @@ shk_library(
     name = "memory_check",
     deps = [
         ":trial",
+        "//cli:allocate",
         "//cli/coordinator:run",
         "//cli/coordinator/network",
         "//core/config:units",
@@ -38,6 +40,7 @@ shk_library(
     deps = [
         ":memory_check",
         ":trial",
+        "//cli:allocate",
         "//cli/coordinator/network",
         "//transport/collectives:communicator",
     ],
@@ -48,6 +51,7 @@ shk_library(
     deps = [
         ":bisect",
         ":session",
+        "//cli:allocate",
         "//cli:console",
         "//cli/checks/pingpong",
         "//cli/coordinator:retest",
@@ -81,6 +85,7 @@ shk_library(
         ":compat_output",
         ":isolate",
         ":memory_check",
+        "//cli:allocate",
         "//cli:console",
         "//cli/coordinator:retest",
         "//cli/coordinator:run",

@@ -2,6 +2,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "cli/allocate.h"
 #include "cli/checks/coll/baseline.h"
 #include "cli/checks/coll/compat_output.h"
 #include "cli/checks/coll/memory_check.h"
@@ -297,13 +298,14 @@ static uint32_t color_ranks(shk_session_t *session, const shk_sweep_t *sweep) {
 void shk_coll_mode_benchmark(shk_session_t *session, void *context) {
   const uint32_t ranks = color_ranks(session, context);
   benchmark_t benchmark = {
-      .session = session, .sweep = context, .scores = calloc((size_t)ranks + 1, sizeof(score_t))};
+      .session = session, .sweep = context, .scores = shk_allocate(ranks, sizeof(score_t))};
   benchmark.baseline = (shk_coll_baseline_t){
       .session = session, .split = &benchmark.split, .average = benchmark.sweep->average};
   shk_console_stage("%s on %u rank%s", benchmark.sweep->name, ranks, shk_plural(ranks));
-  if (ranks == 0 || benchmark.scores == NULL) {
-    shk_check_give_up(session->check, ranks == 0 ? "none of its ranks is left" : "out of memory");
-  } else if (shk_session_split(session, &benchmark.split)) {
+  if (ranks == 0) {
+    shk_check_give_up(session->check, "none of its ranks is left");
+  } else {
+    shk_comm_split_make(session->colors, session->run->ranks.size, &benchmark.split);
     run_lined_up(&benchmark);
   }
   shk_comm_split_free(&benchmark.split);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "cli/allocate.h"
 #include "cli/checks/coll/bisect.h"
 #include "cli/checks/pingpong/pingpong.h"
 #include "cli/console.h"
@@ -86,10 +87,9 @@ static shk_retry_t retry_on(void *context, const uint32_t *hosts, uint32_t count
   shk_trial_t trial = isolation->failure->trial;
   trial.data_folder = NULL;
   shk_console_progress("looking closer, with %s on %u hosts", shk_trial_phrase(&trial).text, count);
-  if (shk_session_open(&retry, isolation->session->run, &unlisted, isolation->session->rail)) {
-    select_hosts(isolation, hosts, count, &retry);
-    (void)(shk_session_form(&retry, &trial, &split) && shk_session_measure(&retry, &split, &trial));
-  }
+  shk_session_open(&retry, isolation->session->run, &unlisted, isolation->session->rail);
+  select_hosts(isolation, hosts, count, &retry);
+  (void)(shk_session_form(&retry, &trial, &split) && shk_session_measure(&retry, &split, &trial));
   const bool wants_wrong_data = isolation->failure == &isolation->session->wrong;
   shk_retry_t outcome = SHK_RETRY_CLEAN;
   if (unlisted.status == SHK_CHECK_INCOMPLETE || lost_a_rank(&retry)) {
@@ -225,13 +225,9 @@ static void isolate(shk_session_t *session) {
   const shk_result_t *result = &session->run->result;
   isolation_t isolation = {.session = session,
                            .first_finding = result->finding_count,
-                           .involved = calloc(result->host_count, sizeof(bool)),
-                           .hosts = calloc(result->host_count, sizeof(uint32_t))};
-  if (isolation.involved != NULL && isolation.hosts != NULL) {
-    follow_up(&isolation);
-  } else {
-    shk_check_give_up(session->check, "out of memory");
-  }
+                           .involved = shk_allocate(result->host_count, sizeof(bool)),
+                           .hosts = shk_allocate(result->host_count, sizeof(uint32_t))};
+  follow_up(&isolation);
   free(isolation.involved);
   free(isolation.hosts);
 }
@@ -250,13 +246,11 @@ void shk_coll_run_and_isolate(shk_run_t *run, shk_check_t *check, uint32_t rail,
   bool again = true;
   for (int attempt = 1; again; attempt++) {
     shk_session_t session;
-    again = shk_session_open(&session, run, check, rail);
-    if (again) {
-      mode(&session, context);
-      isolate(&session);
-      again = session.stall.seen && check->status != SHK_CHECK_INCOMPLETE &&
-              attempt < MOST_ATTEMPTS && shk_session_usable_hosts(&session) >= 2;
-    }
+    shk_session_open(&session, run, check, rail);
+    mode(&session, context);
+    isolate(&session);
+    again = session.stall.seen && check->status != SHK_CHECK_INCOMPLETE &&
+            attempt < MOST_ATTEMPTS && shk_session_usable_hosts(&session) >= 2;
     if (session.stall.seen && !again) {
       mark_untested(&session);
     }

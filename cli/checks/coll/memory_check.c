@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "cli/allocate.h"
 #include "cli/coordinator/network/network.h"
 #include "core/config/units.h"
 #include "transport/checks/coll/driver.h"
@@ -67,10 +68,7 @@ shk_status_t shk_trial_fit_pinned(const shk_run_t *run, const shk_comm_split_t *
 
 shk_status_t shk_trial_fit(const shk_run_t *run, const shk_comm_split_t *split, shk_trial_t *trial,
                            shk_error_t *error) {
-  claim_t *claims = calloc((size_t)split->count + 1, sizeof *claims);
-  if (claims == NULL) {
-    return SHK_FAIL_NO_MEMORY(error);
-  }
+  claim_t *claims = shk_allocate(split->count, sizeof *claims);
   claim_t fullest_gpu = {0};
   for (uint32_t i = 0; i < split->count; i++) {
     const shk_comm_member_t *member = &split->members[i];

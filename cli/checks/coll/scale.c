@@ -1,6 +1,7 @@
 /* hccl_demo's scale_validation: ordered pairs of ranks, one at a time, within and between boxes. */
 #include <stdlib.h>
 
+#include "cli/allocate.h"
 #include "cli/checks/coll/compat_output.h"
 #include "cli/checks/coll/modes.h"
 #include "cli/console.h"
@@ -68,10 +69,7 @@ static bool measure_pair(validation_t *validation, pair_t *pair) {
 static bool add_pair(validation_t *validation, uint32_t sender, uint32_t receiver) {
   pair_t *pairs = shk_array_reserve(validation->pairs, &validation->capacity, validation->count + 1,
                                     sizeof *pairs);
-  if (pairs == NULL) {
-    shk_check_give_up(validation->session->check, "out of memory");
-    return false;
-  }
+  shk_require_memory(pairs != NULL);
   validation->pairs = pairs;
   pairs[validation->count] = (pair_t){.ranks = {sender, receiver}};
   const bool done = measure_pair(validation, &pairs[validation->count]);
@@ -98,11 +96,7 @@ static bool survey(validation_t *validation, const scope_t *scope) {
 }
 
 static double rate_of_peers(const validation_t *validation) {
-  float *rates = calloc(validation->count, sizeof *rates);
-  if (rates == NULL) {
-    shk_check_give_up(validation->session->check, "out of memory");
-    return 0;
-  }
+  float *rates = shk_allocate(validation->count, sizeof *rates);
   for (size_t i = 0; i < validation->count; i++) {
     rates[i] = (float)rate_of(&validation->pairs[i]);
   }

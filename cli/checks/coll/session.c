@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "cli/allocate.h"
 #include "cli/checks/coll/memory_check.h"
 #include "core/base/clock.h"
 #include "core/base/random.h"
@@ -41,18 +42,13 @@ static const shk_trial_t first_contact = {
                 .checks = 1},
     .size = 4};
 
-bool shk_session_open(shk_session_t *session, shk_run_t *run, shk_check_t *check, uint32_t rail) {
+void shk_session_open(shk_session_t *session, shk_run_t *run, shk_check_t *check, uint32_t rail) {
   *session = (shk_session_t){.run = run,
                              .check = check,
                              .rail = rail,
-                             .colors = calloc(run->ranks.size, sizeof(uint64_t)),
-                             .took_part = calloc(run->ranks.size, sizeof(bool)),
+                             .colors = shk_allocate(run->ranks.size, sizeof(uint64_t)),
+                             .took_part = shk_allocate(run->ranks.size, sizeof(bool)),
                              .started = (uint64_t)time(NULL)};
-  if (session->colors == NULL || session->took_part == NULL) {
-    shk_check_give_up(check, "out of memory");
-    return false;
-  }
-  return true;
 }
 
 void shk_session_close(shk_session_t *session) {
@@ -200,20 +196,10 @@ static void send_group(shk_run_t *run, const shk_comm_group_t *group) {
   }
 }
 
-bool shk_session_split(shk_session_t *session, shk_comm_split_t *split) {
-  if (shk_comm_split_make(session->colors, session->run->ranks.size, split) != SHK_OK) {
-    shk_check_give_up(session->check, "out of memory");
-    return false;
-  }
-  return true;
-}
-
 bool shk_session_form(shk_session_t *session, const shk_trial_t *first, shk_comm_split_t *split) {
   shk_trial_t fitted = *first;
   shk_error_t error;
-  if (!shk_session_split(session, split)) {
-    return false;
-  }
+  shk_comm_split_make(session->colors, session->run->ranks.size, split);
   if (shk_trial_fit_pinned(session->run, split, &fitted, &error) != SHK_OK) {
     shk_check_give_up(session->check, "%s", error.text);
     return false;

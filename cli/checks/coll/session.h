@@ -36,8 +36,7 @@ typedef struct {
   shk_shortfall_t shortfall;
 } shk_session_t;
 
-/* False, with the check given up, for lack of memory. Close it either way. */
-bool shk_session_open(shk_session_t *session, shk_run_t *run, shk_check_t *check, uint32_t rail);
+void shk_session_open(shk_session_t *session, shk_run_t *run, shk_check_t *check, uint32_t rail);
 void shk_session_close(shk_session_t *session);
 
 const char *shk_session_rail(const shk_session_t *session);
@@ -53,8 +52,7 @@ uint32_t shk_session_usable_hosts(const shk_session_t *session);
 bool shk_session_form(shk_session_t *session, const shk_trial_t *first, shk_comm_split_t *split);
 bool shk_session_measure(shk_session_t *session, shk_comm_split_t *split, const shk_trial_t *trial);
 
-/* The two halves of shk_session_form(), for a caller that checks the memory itself. */
-bool shk_session_split(shk_session_t *session, shk_comm_split_t *split);
+/* shk_session_form() for a split that is made already, without the check of its memory. */
 bool shk_session_connect(shk_session_t *session, shk_comm_split_t *split);
 
 SHK_END_DECLS

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "cli/allocate.h"
+
 static int by_color_and_rank(const void *left, const void *right) {
   const shk_comm_member_t *a = left;
   const shk_comm_member_t *b = right;
@@ -40,19 +42,15 @@ static void place_members(shk_comm_split_t *split) {
   }
 }
 
-shk_status_t shk_comm_split_make(const uint64_t *colors, uint32_t ranks, shk_comm_split_t *split) {
-  size_t room = 1;
+void shk_comm_split_make(const uint64_t *colors, uint32_t ranks, shk_comm_split_t *split) {
+  size_t member_count = 0;
   for (uint32_t rank = 0; rank < ranks; rank++) {
-    room += colors[rank] == SHK_NO_COLOR ? 0 : 1;
+    member_count += colors[rank] == SHK_NO_COLOR ? 0 : 1;
   }
-  *split = (shk_comm_split_t){.members = calloc(room, sizeof(shk_comm_member_t)),
-                              .addresses = calloc(room, sizeof(shk_address_t)),
-                              .groups = calloc(room, sizeof(shk_comm_group_t)),
-                              .member_of_rank = calloc((size_t)ranks + 1, sizeof(uint32_t))};
-  if (split->members == NULL || split->addresses == NULL || split->groups == NULL ||
-      split->member_of_rank == NULL) {
-    return SHK_ERR_NO_MEMORY;
-  }
+  *split = (shk_comm_split_t){.members = shk_allocate(member_count, sizeof(shk_comm_member_t)),
+                              .addresses = shk_allocate(member_count, sizeof(shk_address_t)),
+                              .groups = shk_allocate(member_count, sizeof(shk_comm_group_t)),
+                              .member_of_rank = shk_allocate(ranks, sizeof(uint32_t))};
   for (uint32_t rank = 0; rank < ranks; rank++) {
     split->member_of_rank[rank] = SHK_NOT_A_MEMBER;
     if (colors[rank] != SHK_NO_COLOR) {
@@ -60,7 +58,6 @@ shk_status_t shk_comm_split_make(const uint64_t *colors, uint32_t ranks, shk_com
     }
   }
   place_members(split);
-  return SHK_OK;
 }
 
 void shk_comm_split_free(shk_comm_split_t *split) {

@@ -37,7 +37,7 @@ typedef struct {
 
 /* Ranks of one color become a party; those with SHK_NO_COLOR are left out. Each sends to the next
  * of its party, until it is told otherwise. Free the lineup after a failure too. */
-shk_status_t shk_comm_split_make(const uint64_t *colors, uint32_t ranks, shk_comm_split_t *split);
+void shk_comm_split_make(const uint64_t *colors, uint32_t ranks, shk_comm_split_t *split);
 void shk_comm_split_free(shk_comm_split_t *split);
 
 /* As SHK_ROUTING_BOXES says, for boxes of so many ranks. */

@@ -21,9 +21,11 @@ shk_library(
     visibility = ["//:cli_and_above"],
     deps = [
         ":messages",
+        "//cli:allocate",
         "//cli:console",
         "//cli/checks/inventory",
         "//cli/checks/pingpong",
+        "//cli/coordinator:output",
         "//cli/coordinator:rank_map",
         "//cli/coordinator:retest",
         "//cli/coordinator:run",

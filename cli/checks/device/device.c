@@ -84,7 +84,8 @@ static void account_for_skips(const shk_device_run_t *phase) {
 }
 
 static bool begin(shk_device_run_t *phase) {
-  return shk_device_run_open(phase) && shk_ranks_stop_reason(&phase->run->ranks) == NULL;
+  shk_device_run_open(phase);
+  return shk_ranks_stop_reason(&phase->run->ranks) == NULL;
 }
 
 static void end(shk_device_run_t *phase) {

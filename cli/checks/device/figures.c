@@ -1,8 +1,8 @@
 /* Keeps the figures of each result, for speeds.c and links.c to judge. */
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
+#include "cli/allocate.h"
 #include "cli/checks/device/phase.h"
 #include "core/analysis/thresholds.h"
 #include "core/base/array.h"
@@ -46,16 +46,13 @@ static shk_speed_t *add(shk_device_run_t *phase, shk_device_node_t *node,
                         const shk_device_result_t *result, const shk_device_figure_t *figure,
                         uint64_t kind) {
   const size_t index = phase->speed_count;
-  shk_speed_t *speeds =
-      shk_array_reserve(phase->speeds, &phase->speed_capacity, index + 1, sizeof *speeds);
-  phase->speeds = speeds != NULL ? speeds : phase->speeds;
-  shk_speed_label_t *labels =
-      shk_array_reserve(phase->labels, &phase->label_capacity, index + 1, sizeof *labels);
-  phase->labels = labels != NULL ? labels : phase->labels;
-  if (speeds == NULL || labels == NULL) {
-    shk_check_give_up(phase->check, "out of memory");
-    return NULL;
-  }
+  phase->speeds =
+      shk_array_reserve(phase->speeds, &phase->speed_capacity, index + 1, sizeof *phase->speeds);
+  phase->labels =
+      shk_array_reserve(phase->labels, &phase->label_capacity, index + 1, sizeof *phase->labels);
+  shk_speed_t *speeds = phase->speeds;
+  shk_speed_label_t *labels = phase->labels;
+  shk_require_memory(speeds != NULL && labels != NULL);
   labels[index] =
       (shk_speed_label_t){.node = node,
                           .device = result->device,
@@ -104,8 +101,7 @@ void shk_speeds_take(shk_device_run_t *phase, shk_device_node_t *node,
 
 /* Each direction of a link keeps its best rate, so it stays slow only if every run is slow. Wrong
  * data is never cleared. */
-void shk_links_take(shk_device_run_t *phase, shk_device_node_t *node,
-                    const shk_device_result_t *result) {
+void shk_links_take(shk_device_node_t *node, const shk_device_result_t *result) {
   shk_matrix_t *matrix = &node->matrix;
   const uint32_t size = node->offer.list.count;
   if (result->check != SHK_DEVICE_P2P) {
@@ -114,11 +110,7 @@ void shk_links_take(shk_device_run_t *phase, shk_device_node_t *node,
   if (matrix->hops == NULL) {
     *matrix = (shk_matrix_t){.size = size,
                              .is_partial = node->offer.is_masked && node->offer.gpus_on_bus != size,
-                             .hops = calloc((size_t)size * size, sizeof *matrix->hops)};
-  }
-  if (matrix->hops == NULL) {
-    shk_check_give_up(phase->check, "out of memory");
-    return;
+                             .hops = shk_allocate((size_t)size * size, sizeof *matrix->hops)};
   }
   for (uint32_t i = 0; i < result->figure_count; i++) {
     const shk_device_figure_t *figure = &result->figures[i];

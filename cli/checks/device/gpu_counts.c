@@ -1,6 +1,7 @@
 /* Reports the nodes with fewer usable GPUs than they should have. */
 #include <string.h>
 
+#include "cli/allocate.h"
 #include "cli/checks/device/phase.h"
 #include "core/analysis/gpu_counts.h"
 
@@ -99,9 +100,7 @@ void shk_gpu_counts_judge(shk_device_run_t *phase) {
       judge(phase, node, &votes);
     }
   }
-  if (votes.out_of_memory) {
-    shk_check_give_up(phase->check, "out of memory");
-  }
+  shk_require_memory(!votes.out_of_memory);
   shk_votes_free(&votes);
   if (unsupported > 0) {
     shk_result_note(

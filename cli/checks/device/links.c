@@ -1,6 +1,7 @@
 /* The links between each node's GPUs. */
 #include <stdlib.h>
 
+#include "cli/allocate.h"
 #include "cli/checks/device/phase.h"
 #include "core/base/map.h"
 
@@ -16,19 +17,13 @@ static uint64_t design_of(const shk_device_node_t *node) {
   return design;
 }
 
-static bool set_expectations(const shk_device_run_t *phase) {
-  uint64_t *designs = calloc((size_t)phase->node_count + 1, sizeof *designs);
-  shk_matrix_t *alike = calloc((size_t)phase->node_count + 1, sizeof *alike);
-  if (designs == NULL || alike == NULL) {
-    free(designs);
-    free(alike);
-    return false;
-  }
+static void set_expectations(const shk_device_run_t *phase) {
+  uint64_t *designs = shk_allocate(phase->node_count, sizeof *designs);
+  shk_matrix_t *alike = shk_allocate(phase->node_count, sizeof *alike);
   for (uint32_t i = 0; i < phase->node_count; i++) {
     designs[i] = design_of(&phase->nodes[i]);
   }
-  bool done = true;
-  for (uint32_t i = 0; i < phase->node_count && done; i++) {
+  for (uint32_t i = 0; i < phase->node_count; i++) {
     const uint64_t design = designs[i];
     size_t count = 0;
     for (uint32_t k = i; k < phase->node_count && design != 0; k++) {
@@ -37,11 +32,10 @@ static bool set_expectations(const shk_device_run_t *phase) {
         designs[k] = 0;
       }
     }
-    done = shk_matrix_expect(alike, count) == SHK_OK;
+    shk_require_memory(shk_matrix_expect(alike, count) == SHK_OK);
   }
   free(designs);
   free(alike);
-  return done;
 }
 
 static void describe(const shk_conclusion_t *conclusion, shk_pair_t pair,
@@ -97,14 +91,16 @@ static void report(shk_device_run_t *phase, const shk_device_node_t *node,
  * whether any node looks bad. */
 static bool diagnose(shk_device_run_t *phase, bool reports, bool was_rerun) {
   bool any = false;
-  bool failed = !set_expectations(phase);
-  for (uint32_t i = 0; i < phase->node_count && !failed; i++) {
+  set_expectations(phase);
+  for (uint32_t i = 0; i < phase->node_count; i++) {
     shk_device_node_t *node = &phase->nodes[i];
     const bool is_confirmed = was_rerun && node->pending_checks != 0;
     shk_diagnosis_t diagnosis = {0};
     node->pending_checks = 0;
     node->matrix.present = shk_device_node_usable(node);
-    failed = node->matrix.hops != NULL && shk_matrix_diagnose(&node->matrix, &diagnosis) != SHK_OK;
+    if (node->matrix.hops != NULL) {
+      shk_require_memory(shk_matrix_diagnose(&node->matrix, &diagnosis) == SHK_OK);
+    }
     for (size_t k = 0; k < diagnosis.count; k++) {
       const shk_conclusion_t *conclusion = &diagnosis.conclusions[k];
       const bool stands = conclusion->symptom == SHK_SYMPTOM_CORRUPT ||
@@ -117,10 +113,7 @@ static bool diagnose(shk_device_run_t *phase, bool reports, bool was_rerun) {
     }
     shk_diagnosis_free(&diagnosis);
   }
-  if (failed) {
-    shk_check_give_up(phase->check, "out of memory");
-  }
-  return any && !failed;
+  return any;
 }
 
 void shk_links_judge(shk_device_run_t *phase) {

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/allocate.h"
 #include "cli/coordinator/rank_map.h"
 #include "core/base/map.h"
 
@@ -32,7 +33,7 @@ static void on_listed(void *context, uint32_t rank, const shk_reply_t *reply) {
   }
   if (reply->status == SHK_OK &&
       shk_body_decode(&reply->body, shk_device_list_reply_codec, &node->offer)) {
-    node->devices = calloc((size_t)node->offer.list.count + 1, sizeof *node->devices);
+    node->devices = shk_allocate(node->offer.list.count, sizeof *node->devices);
   }
   node->answered = node->devices != NULL;
   if (!node->answered) {
@@ -63,8 +64,8 @@ static void add_drill_peer(shk_device_run_t *phase) {
     shk_device_node_t *drill_peer = &phase->nodes[1];
     *drill_peer = *node;
     drill_peer->is_drill_peer = true;
-    drill_peer->devices = calloc(1, sizeof *drill_peer->devices);
-    phase->node_count += drill_peer->devices != NULL ? 1 : 0;
+    drill_peer->devices = shk_allocate(1, sizeof *drill_peer->devices);
+    phase->node_count++;
   }
 }
 
@@ -88,55 +89,45 @@ static void find_shared_cpus(shk_device_run_t *phase, const uint64_t *keys) {
   }
 }
 
-static bool number_turns(shk_device_run_t *phase, const uint64_t *keys, uint32_t *numbers) {
+static void number_turns(shk_device_run_t *phase, const uint64_t *keys, uint32_t *numbers) {
   const uint32_t count = phase->node_count;
-  if (shk_number_sharers(keys, count, numbers, numbers + count, NULL) != SHK_OK) {
-    return false;
-  }
+  shk_number_sharers(keys, count, numbers, numbers + count);
   for (uint32_t i = 0; i < count; i++) {
     phase->nodes[i].turn = numbers[i];
     phase->nodes[i].turns = numbers[count + i];
   }
-  return true;
 }
 
-static bool assign_turns(shk_device_run_t *phase) {
-  uint64_t *keys = calloc((size_t)phase->node_count + 1, sizeof *keys);
-  uint32_t *numbers = calloc((2 * (size_t)phase->node_count) + 1, sizeof *numbers);
-  bool assigned = keys != NULL && numbers != NULL;
-  for (uint32_t i = 0; i < phase->node_count && assigned; i++) {
+static void assign_turns(shk_device_run_t *phase) {
+  uint64_t *keys = shk_allocate(phase->node_count, sizeof *keys);
+  uint32_t *numbers = shk_allocate(2 * (size_t)phase->node_count, sizeof *numbers);
+  for (uint32_t i = 0; i < phase->node_count; i++) {
     const shk_device_node_t *node = &phase->nodes[i];
     const uint64_t machine = phase->run->ranks.entries[node->rank].machine;
     keys[i] =
         node->offer.list.count > 0 ? shk_hash_text(machine, node->offer.list.devices->uuid) : i;
   }
-  assigned = assigned && number_turns(phase, keys, numbers);
-  if (assigned && phase->run->settings->command == SHK_COMMAND_CHECK) {
+  number_turns(phase, keys, numbers);
+  if (phase->run->settings->command == SHK_COMMAND_CHECK) {
     find_shared_cpus(phase, keys);
     for (uint32_t i = 0; i < phase->node_count; i++) {
       keys[i] = phase->nodes[i].tested_by == NULL ? keys[i] : i;
     }
-    assigned = number_turns(phase, keys, numbers);
+    number_turns(phase, keys, numbers);
   }
   free(keys);
   free(numbers);
-  return assigned;
 }
 
-bool shk_device_run_open(shk_device_run_t *phase) {
-  phase->nodes = calloc((size_t)phase->run->result.host_count + 1, sizeof *phase->nodes);
+void shk_device_run_open(shk_device_run_t *phase) {
+  /* One more for the drill's peer. */
+  phase->nodes = shk_allocate((size_t)phase->run->result.host_count + 1, sizeof *phase->nodes);
   phase->node_of_rank =
-      (shk_device_node_t **)calloc(phase->run->ranks.size, sizeof(shk_device_node_t *));
-  if (phase->nodes != NULL && phase->node_of_rank != NULL) {
-    choose_nodes(phase);
-    list_devices(phase);
-    add_drill_peer(phase);
-    if (assign_turns(phase)) {
-      return true;
-    }
-  }
-  shk_check_give_up(phase->check, "out of memory");
-  return false;
+      (shk_device_node_t **)shk_allocate(phase->run->ranks.size, sizeof(shk_device_node_t *));
+  choose_nodes(phase);
+  list_devices(phase);
+  add_drill_peer(phase);
+  assign_turns(phase);
 }
 
 void shk_device_run_close(shk_device_run_t *phase) {

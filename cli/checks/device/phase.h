@@ -82,9 +82,8 @@ typedef struct {
   shk_speed_label_t hottest_label;
 } shk_device_run_t;
 
-/* phase.c: lists the nodes' devices, and runs steps on them. A failure marks the check
- * incomplete. */
-bool shk_device_run_open(shk_device_run_t *phase);
+/* phase.c: lists the nodes' devices, and runs steps on them. */
+void shk_device_run_open(shk_device_run_t *phase);
 void shk_device_run_close(shk_device_run_t *phase);
 
 /* Runs each node's pending checks, and collects the results. Nodes that share devices take turns.
@@ -121,8 +120,7 @@ void shk_links_judge(shk_device_run_t *phase);
 void shk_speeds_take(shk_device_run_t *phase, shk_device_node_t *node,
                      const shk_device_result_t *result);
 bool shk_speeds_is_contended(const shk_device_info_t *info, const shk_device_figure_t *figure);
-void shk_links_take(shk_device_run_t *phase, shk_device_node_t *node,
-                    const shk_device_result_t *result);
+void shk_links_take(shk_device_node_t *node, const shk_device_result_t *result);
 
 /* findings.c. `devices` has a bit for each device at fault; `device` is the one to name, or -1. */
 void shk_findings_add(shk_device_run_t *phase, const shk_device_node_t *node, uint32_t devices,

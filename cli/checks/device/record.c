@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "cli/checks/device/phase.h"
-#include "cli/console.h"
+#include "cli/coordinator/output.h"
 #include "gpu/telemetry/throttle.h"
 
 static const char *throttle_text(shk_pool_t *pool, uint32_t reasons) {
@@ -73,18 +73,13 @@ static void add_row(const shk_device_run_t *phase, const shk_device_node_t *node
   shk_pool_free(&scratch, NULL);
 }
 
-static void report_failure(shk_run_t *run, const shk_error_t *error) {
-  shk_console_error("%s", error->text);
-  run->save_failed = true;
-}
-
 static FILE *bandwidth_stream(shk_device_run_t *phase) {
   shk_run_t *run = phase->run;
   shk_error_t error;
   if (phase->bandwidths.stream == NULL && run->result.folder != NULL && !run->save_failed) {
     if (shk_outfile_open(run->result.folder, "bandwidth.csv", &phase->bandwidths, &error) !=
         SHK_OK) {
-      report_failure(run, &error);
+      shk_output_fail(run, &error);
       return NULL;
     }
     (void)fputs("host,device,backend,check,metric,numa_node,peer,bytes,bandwidth_GBps\n",
@@ -147,6 +142,6 @@ void shk_record_finish(shk_device_run_t *phase) {
   shk_error_t error;
   if (phase->bandwidths.stream != NULL &&
       shk_outfile_commit(&phase->bandwidths, &error) != SHK_OK) {
-    report_failure(phase->run, &error);
+    shk_output_fail(phase->run, &error);
   }
 }

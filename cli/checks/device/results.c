@@ -68,7 +68,7 @@ static void take(shk_device_run_t *phase, shk_device_node_t *node,
   if (result->outcome == SHK_DEVICE_MEASURED || is_for_the_matrix(result)) {
     status->measured = true;
     shk_speeds_take(phase, node, result);
-    shk_links_take(phase, node, result);
+    shk_links_take(node, result);
   }
   if (!status->has_fault && result->health.readings > 0) {
     status->health = shk_record_health(&phase->run->result.pool, &result->health);

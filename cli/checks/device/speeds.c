@@ -1,5 +1,6 @@
 /* Finds devices that are slower than their peers, or that slow down during a burn (a sag). */
 
+#include "cli/allocate.h"
 #include "cli/checks/device/phase.h"
 #include "cli/console.h"
 
@@ -89,10 +90,7 @@ void shk_speeds_judge(shk_device_run_t *phase) {
     phase->speeds[i].tolerance =
         status_of(&phase->labels[i])->has_fault ? 0 : phase->speeds[i].tolerance;
   }
-  if (shk_peers_judge(phase->speeds, phase->speed_count, rerun, phase) != SHK_OK) {
-    shk_check_give_up(phase->check, "out of memory");
-    return;
-  }
+  shk_require_memory(shk_peers_judge(phase->speeds, phase->speed_count, rerun, phase) == SHK_OK);
   conclude(phase, SHK_SPEED_SAGGING);
   conclude(phase, SHK_SPEED_SLOW);
   conclude(phase, SHK_SPEED_UNSURE);

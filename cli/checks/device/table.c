@@ -1,6 +1,7 @@
 /* One line for each kind of speed, however many devices there are. */
 #include <stdlib.h>
 
+#include "cli/allocate.h"
 #include "cli/checks/device/phase.h"
 #include "core/analysis/statistics.h"
 #include "gpu/telemetry/throttle.h"
@@ -37,11 +38,11 @@ static void add_line(const shk_device_run_t *phase, size_t first, bool *done, fl
 }
 
 static void add_speeds(const shk_device_run_t *phase, shk_text_t *out) {
-  bool *done = calloc(phase->speed_count, sizeof *done);
-  float *values = calloc(phase->speed_count, sizeof *values);
+  bool *done = shk_allocate(phase->speed_count, sizeof *done);
+  float *values = shk_allocate(phase->speed_count, sizeof *values);
   shk_text_add(out, "%-10s %-15s %-7s %7s %10s %10s %10s  %-8s %s\n", "check", "metric", "backend",
                "devices", "median", "highest", "lowest", "unit", "lowest on");
-  for (size_t i = 0; i < phase->speed_count && done != NULL && values != NULL; i++) {
+  for (size_t i = 0; i < phase->speed_count; i++) {
     if (is_shown(phase, done, i)) {
       add_line(phase, i, done, values, out);
     }

@@ -20,6 +20,7 @@ shk_library(
     ],
     visibility = ["//:cli_and_above"],
     deps = [
+        "//cli:allocate",
         "//cli:console",
         "//cli/coordinator:retest",
         "//cli/coordinator:run",

@@ -238,10 +238,6 @@ static void compare_inventories(shk_run_t *run, const shk_inventories_t *before,
 void shk_inventories_compare_counters(shk_run_t *run, const shk_inventories_t *before,
                                       shk_check_t *check) {
   shk_inventories_t *after = shk_inventories_collect(run, before);
-  if (after == NULL) {
-    shk_check_give_up(check, "out of memory");
-    return;
-  }
   const size_t findings = run->result.finding_count;
   compare_inventories(run, before, after);
   if (after->failure.text[0] != '\0') {

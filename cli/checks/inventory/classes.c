@@ -135,9 +135,6 @@ shk_status_t shk_inventories_describe(shk_run_t *run, const shk_inventories_t *i
   sorting_t sorting = {
       .pool = &run->result.pool,
       .classes = shk_pool_alloc(&run->result.pool, inventories->count, sizeof(class_t))};
-  if (sorting.classes == NULL) {
-    return SHK_FAIL_NO_MEMORY(error);
-  }
   const bool whole = sort_nodes(inventories, &sorting);
   summarise(&sorting, check);
   if (whole && table) {

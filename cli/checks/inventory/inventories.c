@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/allocate.h"
+
 /* Reading sysfs shows no life, and asks each NIC's firmware for every counter. */
 enum { TIMEOUTS_TO_READ = 6 };
 
@@ -42,10 +44,7 @@ static shk_status_t keep(const shk_reply_t *reply, shk_packed_inventory_t *packe
   if (!whole) {
     return SHK_FAIL(error, SHK_ERR_INVALID, "its inventory is malformed");
   }
-  packed->bytes = malloc(reply->body.size);
-  if (packed->bytes == NULL) {
-    return SHK_FAIL_NO_MEMORY(error);
-  }
+  packed->bytes = shk_allocate(reply->body.size, 1);
   packed->size = reply->body.size;
   memcpy(packed->bytes, reply->body.bytes, packed->size);
   return SHK_OK;
@@ -83,15 +82,9 @@ static void order(shk_run_t *run, const shk_inventories_t *earlier) {
 }
 
 shk_inventories_t *shk_inventories_collect(shk_run_t *run, const shk_inventories_t *earlier) {
-  shk_inventories_t *inventories = calloc(1, sizeof *inventories);
-  shk_packed_inventory_t *nodes = calloc((size_t)run->result.host_count + 1, sizeof *nodes);
-  if (inventories == NULL || nodes == NULL) {
-    free(inventories);
-    free(nodes);
-    return NULL;
-  }
+  shk_inventories_t *inventories = shk_allocate(1, sizeof *inventories);
   inventories->count = run->result.host_count;
-  inventories->nodes = nodes;
+  inventories->nodes = shk_allocate(inventories->count, sizeof *inventories->nodes);
   order(run, earlier);
   shk_ranks_gather(&run->ranks, on_reply, &(taking_t){run, inventories});
   return inventories;
@@ -125,7 +118,7 @@ void shk_inventories_blame(shk_run_t *run, uint32_t node, const shk_finding_t *f
   whole.hosts = &node;
   whole.host_count = 1;
   uint32_t *ranks =
-      run->rank_map.single_node ? calloc(run->result.host_count, sizeof *ranks) : NULL;
+      run->rank_map.single_node ? shk_allocate(run->result.host_count, sizeof *ranks) : NULL;
   if (ranks != NULL) {
     shk_format(whole.name, sizeof whole.name, "%s", shk_inventories_node_name(run, node));
     whole.hosts = ranks;

@@ -5,14 +5,9 @@
 #include "cli/checks/inventory/judge.h"
 #include "cli/console.h"
 
-/* NULL when memory runs out. */
 static shk_inventories_t *survey(shk_run_t *run, shk_check_t *check, bool table) {
   shk_console_stage("inventory of %u node%s", run->rank_map.nodes, shk_plural(run->rank_map.nodes));
   shk_inventories_t *inventories = shk_inventories_collect(run, NULL);
-  if (inventories == NULL) {
-    shk_check_give_up(check, "out of memory");
-    return NULL;
-  }
   shk_error_t error = {""};
   if (shk_inventories_judge(run, inventories, &error) != SHK_OK ||
       shk_inventories_describe(run, inventories, table, check, &error) != SHK_OK) {
@@ -38,9 +33,7 @@ static void mark_hosts(shk_run_t *run, const shk_inventories_t *inventories) {
 
 static void run_alone(shk_run_t *run, shk_check_t *check) {
   shk_inventories_t *inventories = survey(run, check, true);
-  if (inventories != NULL) {
-    mark_hosts(run, inventories);
-  }
+  mark_hosts(run, inventories);
   shk_inventories_free(inventories);
 }
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/allocate.h"
 #include "cli/checks/inventory/evidence.h"
 #include "cli/coordinator/network/dead_switches.h"
 #include "cli/coordinator/retest.h"
@@ -30,16 +31,15 @@ static void add_suspect(shk_inventories_t *inventories, size_t finding, uint32_t
                         const shk_difference_t *difference) {
   shk_suspect_t *suspects = shk_array_reserve(inventories->suspects, &inventories->suspect_capacity,
                                               inventories->suspect_count + 1, sizeof *suspects);
-  if (suspects != NULL) {
-    inventories->suspects = suspects;
-    shk_suspect_t *suspect = &suspects[inventories->suspect_count++];
-    *suspect = (shk_suspect_t){.finding = finding,
-                               .node = node,
-                               .kind = difference->kind,
-                               .down_ports = difference->down_ports};
-    shk_format(suspect->name, sizeof suspect->name, "%s",
-               difference->down_ports > 0 ? difference->down_port : difference->part);
-  }
+  shk_require_memory(suspects != NULL);
+  inventories->suspects = suspects;
+  shk_suspect_t *suspect = &suspects[inventories->suspect_count++];
+  *suspect = (shk_suspect_t){.finding = finding,
+                             .node = node,
+                             .kind = difference->kind,
+                             .down_ports = difference->down_ports};
+  shk_format(suspect->name, sizeof suspect->name, "%s",
+             difference->down_ports > 0 ? difference->down_port : difference->part);
 }
 
 static shk_finding_t finding_for(const shk_difference_t *difference) {
@@ -125,13 +125,9 @@ static void find_dead_switches(const court_t *court, const shk_differences_t *di
   }
 }
 
-static shk_status_t report(const court_t *court, const shk_differences_t *differences,
-                           shk_error_t *error) {
+static void report(const court_t *court, const shk_differences_t *differences) {
   shk_port_state_t *outcomes =
-      calloc(differences->count + court->run->result.host_count, sizeof *outcomes);
-  if (outcomes == NULL) {
-    return SHK_FAIL_NO_MEMORY(error);
-  }
+      shk_allocate(differences->count + court->run->result.host_count, sizeof *outcomes);
   for (size_t i = 0; i < differences->count; i++) {
     const shk_difference_t *difference = &differences->items[i];
     if (difference->down_ports > 0 && outcomes[i] == SHK_PORT_ABSENT) {
@@ -144,7 +140,6 @@ static shk_status_t report(const court_t *court, const shk_differences_t *differ
     }
   }
   free(outcomes);
-  return SHK_OK;
 }
 
 static shk_status_t enrol(court_t *court, shk_node_comparison_t *census, shk_error_t *error) {
@@ -165,19 +160,19 @@ static shk_status_t hear(court_t *court, shk_node_comparison_t *census,
   SHK_TRY(enrol(court, census, error));
   SHK_TRY(shk_node_comparison_run(census, differences, error));
   write_retest(court->run, court->compared, court->compared_count, &court->retest_on_all);
-  return report(court, differences, error);
+  report(court, differences);
+  return SHK_OK;
 }
 
 shk_status_t shk_inventories_judge(shk_run_t *run, shk_inventories_t *inventories,
                                    shk_error_t *error) {
-  uint32_t *compared = calloc((size_t)inventories->count + 1, sizeof *compared);
+  uint32_t *compared = shk_allocate(inventories->count, sizeof *compared);
   court_t court = {.run = run, .inventories = inventories, .compared = compared};
   shk_node_comparison_t *census = NULL;
   shk_differences_t differences = {0};
   shk_status_t status = shk_node_comparison_create(run->settings->expect.gpus, &census, error);
   if (status == SHK_OK) {
-    status =
-        compared != NULL ? hear(&court, census, &differences, error) : SHK_FAIL_NO_MEMORY(error);
+    status = hear(&court, census, &differences, error);
   }
   inventories->first_later_finding = run->result.finding_count;
   shk_differences_free(&differences);

@@ -21,17 +21,12 @@ static uint32_t rail_of(const shk_network_t *network, const shk_figure_series_t 
   return rail;
 }
 
-static bool turn_to(bench_t *bench, uint32_t rail) {
-  if (bench->rail.sides != NULL && bench->rail.rail == rail) {
-    return true;
-  }
-  shk_rail_prober_close(&bench->rail);
-  bench->rail.rail = rail;
-  if (shk_rail_prober_open(&bench->rail, &bench->prober) != SHK_OK) {
+static void open_rail(bench_t *bench, uint32_t rail) {
+  if (bench->rail.sides == NULL || bench->rail.rail != rail) {
     shk_rail_prober_close(&bench->rail);
-    return false;
+    bench->rail.rail = rail;
+    shk_rail_prober_open(&bench->rail, &bench->prober);
   }
-  return true;
 }
 
 static double latency_us(const bench_t *bench, const shk_reading_t *reading, uint64_t bytes) {
@@ -50,8 +45,11 @@ static double measure(void *context, const shk_figure_series_t *series, const sh
                       uint32_t partner) {
   bench_t *bench = context;
   shk_reading_t reading = {.node = {figure->host, partner}};
-  if (partner == SHK_NO_HOST || !turn_to(bench, rail_of(bench->rail.run->network, series)) ||
-      !bench->prober.measure(bench->prober.context, SHK_PAIR_TEST_CONFIRM, &reading, 1)) {
+  if (partner == SHK_NO_HOST) {
+    return 0;
+  }
+  open_rail(bench, rail_of(bench->rail.run->network, series));
+  if (!bench->prober.measure(bench->prober.context, SHK_PAIR_TEST_CONFIRM, &reading, 1)) {
     return 0;
   }
   if (reading.corrupt[0] || reading.corrupt[1]) {

@@ -1,4 +1,5 @@
 /* Traffic between hosts that are busy with other work. */
+#include "cli/allocate.h"
 #include "cli/checks/pingpong/pingpong.h"
 #include "cli/checks/pingpong/prober.h"
 #include "cli/console.h"
@@ -43,7 +44,7 @@ static bool measure(void *context, shk_pair_test_kind_t purpose, shk_reading_t *
   return goes_on;
 }
 
-static shk_status_t load_rail(load_t *load, uint32_t rail) {
+static void load_rail(load_t *load, uint32_t rail) {
   shk_run_t *run = load->run;
   const shk_schedule_t schedule = {.kind = SHK_SCHEDULE_SAMPLE,
                                    .nodes = run->result.host_count,
@@ -58,36 +59,28 @@ static shk_status_t load_rail(load_t *load, uint32_t rail) {
                                    .on_surveyed = count_pair_test,
                                    .context = load};
   shk_diagnosis_t diagnosis = {0};
-  shk_status_t status = shk_rail_prober_open(&rail_prober, &load->real);
-  if (status == SHK_OK) {
-    status = shk_diagnose(&schedule, false, &criteria, &prober, &diagnosis);
-  }
-  if (status == SHK_OK) {
-    shk_text_t retest = {0};
-    shk_retest_write(run, &(shk_retest_request_t){.kind = SHK_RETEST_LOAD}, &retest);
-    shk_result_add_diagnosis(
-        &run->result, &diagnosis,
-        &(shk_check_details_t){.rail = shk_network_rail(run->network, rail)->name,
-                               .retest = shk_text_get(&retest),
-                               .names_hosts = !run->rank_map.single_node,
-                               .incident = shk_rail_prober_incident,
-                               .context = &rail_prober});
-    shk_text_free(&retest);
-  }
+  shk_rail_prober_open(&rail_prober, &load->real);
+  shk_require_memory(shk_diagnose(&schedule, false, &criteria, &prober, &diagnosis) == SHK_OK);
+  shk_text_t retest = {0};
+  shk_retest_write(run, &(shk_retest_request_t){.kind = SHK_RETEST_LOAD}, &retest);
+  shk_result_add_diagnosis(
+      &run->result, &diagnosis,
+      &(shk_check_details_t){.rail = shk_network_rail(run->network, rail)->name,
+                             .retest = shk_text_get(&retest),
+                             .names_hosts = !run->rank_map.single_node,
+                             .incident = shk_rail_prober_incident,
+                             .context = &rail_prober});
+  shk_text_free(&retest);
   load->bytes += rail_prober.received_bytes;
   shk_diagnosis_free(&diagnosis);
   shk_rail_prober_close(&rail_prober);
-  return status;
 }
 
 /* Returns whether any pair met. */
-static bool load_rails(load_t *load, shk_check_t *check) {
+static bool load_rails(load_t *load) {
   const uint64_t before = load->pair_tests;
   for (uint32_t rail = 0; rail < load->run->network->rail_count; rail++) {
-    if (load_rail(load, rail) != SHK_OK) {
-      shk_check_give_up(check, "out of memory");
-      return false;
-    }
+    load_rail(load, rail);
   }
   return load->pair_tests > before && shk_ranks_stop_reason(&load->run->ranks) == NULL;
 }
@@ -101,7 +94,7 @@ void shk_pingpong_under_load(shk_run_t *run, shk_check_t *check, int64_t end_ns)
   const size_t first_finding = run->result.finding_count;
   bool goes_on = true;
   while (goes_on) {
-    goes_on = load_rails(&load, check) && shk_clock_ns() < end_ns;
+    goes_on = load_rails(&load) && shk_clock_ns() < end_ns;
   }
   for (size_t i = first_finding; i < run->result.finding_count; i++) {
     shk_finding_t *finding = &run->result.findings[i];

@@ -161,14 +161,12 @@ static void survey_rail(survey_t *survey, uint32_t rail) {
   const shk_criteria_t criteria = criteria_for(survey);
   shk_prober_t prober;
   shk_diagnosis_t diagnosis = {0};
-  if (shk_rail_prober_open(&rail_prober, &prober) == SHK_OK &&
-      shk_diagnose(&survey->schedule, settings->serial, &criteria, &prober, &diagnosis) == SHK_OK) {
-    take_diagnosis(survey, &rail_prober, &diagnosis);
-    shk_rail_record_finish(&record, &rail_prober, &diagnosis,
-                           settings->command == SHK_COMMAND_PINGPONG);
-  } else {
-    shk_check_give_up(survey->check, "out of memory");
-  }
+  shk_rail_prober_open(&rail_prober, &prober);
+  shk_require_memory(
+      shk_diagnose(&survey->schedule, settings->serial, &criteria, &prober, &diagnosis) == SHK_OK);
+  take_diagnosis(survey, &rail_prober, &diagnosis);
+  shk_rail_record_finish(&record, &rail_prober, &diagnosis,
+                         settings->command == SHK_COMMAND_PINGPONG);
   if (!diagnosis.finished) {
     const char *reason = shk_ranks_stop_reason(&run->ranks);
     shk_check_give_up(survey->check, "%s after %" PRIu64 " of %" PRIu64 " pairs on rail %u of %u",
@@ -206,12 +204,8 @@ static void run_pingpong(shk_run_t *run, shk_check_t *check) {
   survey_t survey = {.run = run,
                      .check = check,
                      .schedule = schedule_for(run),
-                     .unreachable = calloc(run->result.host_count, sizeof(bool)),
+                     .unreachable = shk_allocate(run->result.host_count, sizeof(bool)),
                      .fewest_pairs = UINT64_MAX};
-  if (survey.unreachable == NULL) {
-    shk_check_give_up(check, "out of memory");
-    return;
-  }
   const size_t first_finding = run->result.finding_count;
   uint32_t rails = 0;
   do {
@@ -253,7 +247,7 @@ void shk_pingpong_follow_up(shk_run_t *run, shk_check_t *check, uint32_t rail, c
   survey_t survey = {.run = run,
                      .check = check,
                      .schedule = schedule_for(run),
-                     .unreachable = calloc(run->result.host_count, sizeof(bool))};
+                     .unreachable = shk_allocate(run->result.host_count, sizeof(bool))};
   shk_rail_prober_t rail_prober = {.run = run,
                                    .rail = rail,
                                    .pass_ns = USUAL_PASS_NS,
@@ -264,17 +258,15 @@ void shk_pingpong_follow_up(shk_run_t *run, shk_check_t *check, uint32_t rail, c
   const shk_criteria_t criteria = criteria_for(&survey);
   shk_prober_t prober;
   shk_diagnosis_t diagnosis = {0};
-  if (survey.unreachable != NULL && shk_rail_prober_open(&rail_prober, &prober) == SHK_OK &&
-      shk_diagnose(&survey.schedule, false, &criteria, &prober, &diagnosis) == SHK_OK) {
-    if (!judges_speed) {
-      forget_slowness(&diagnosis);
-    }
-    const size_t first_finding = run->result.finding_count;
-    take_diagnosis(&survey, &rail_prober, &diagnosis);
-    shk_network_merge_findings(run, first_finding);
-  } else {
-    shk_check_give_up(check, "out of memory");
+  shk_rail_prober_open(&rail_prober, &prober);
+  shk_require_memory(shk_diagnose(&survey.schedule, false, &criteria, &prober, &diagnosis) ==
+                     SHK_OK);
+  if (!judges_speed) {
+    forget_slowness(&diagnosis);
   }
+  const size_t first_finding = run->result.finding_count;
+  take_diagnosis(&survey, &rail_prober, &diagnosis);
+  shk_network_merge_findings(run, first_finding);
   shk_diagnosis_free(&diagnosis);
   shk_rail_prober_close(&rail_prober);
   shk_switches_free(&survey.switches);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/allocate.h"
 #include "cli/console.h"
 #include "core/analysis/statistics.h"
 #include "core/base/clock.h"
@@ -361,14 +362,10 @@ static void check_pinning(shk_rail_prober_t *rail) {
   }
 }
 
-shk_status_t shk_rail_prober_open(shk_rail_prober_t *rail, shk_prober_t *out) {
-  rail->sides = calloc(rail->run->result.host_count, sizeof *rail->sides);
+void shk_rail_prober_open(shk_rail_prober_t *rail, shk_prober_t *out) {
+  rail->sides = shk_allocate(rail->run->result.host_count, sizeof *rail->sides);
   *out = (shk_prober_t){measure, is_present, rail};
-  if (rail->sides == NULL) {
-    return SHK_ERR_NO_MEMORY;
-  }
   check_pinning(rail);
-  return SHK_OK;
 }
 
 void shk_rail_prober_close(shk_rail_prober_t *rail) {

@@ -46,7 +46,7 @@ typedef struct {
 } shk_rail_prober_t;
 
 /* The caller has filled in the first group of fields. Close it after a failure too. */
-shk_status_t shk_rail_prober_open(shk_rail_prober_t *rail, shk_prober_t *out);
+void shk_rail_prober_open(shk_rail_prober_t *rail, shk_prober_t *out);
 void shk_rail_prober_close(shk_rail_prober_t *rail);
 
 /* What went wrong, for a reading's incident; or NULL. `context` is the rail's prober. */

@@ -21,6 +21,7 @@ shk_library(
     ],
     visibility = ["//:cli_and_above"],
     deps = [
+        "//cli:allocate",
         "//cli:console",
         "//cli/checks/suite/runner:events",
         "//cli/checks/suite/runner:plan_variables",

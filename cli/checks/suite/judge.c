@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/allocate.h"
 #include "cli/checks/suite/peers.h"
 #include "cli/coordinator/retest.h"
 
@@ -131,9 +132,6 @@ static bool is_blamed(const shk_suite_results_t *results, uint32_t test, uint32_
 static void blame_no_node(const judge_t *judge, uint32_t test, uint32_t passed) {
   const shk_suite_results_t *results = judge->results;
   uint32_t *hosts = shk_pool_alloc(&judge->result->pool, results->node_count, sizeof *hosts);
-  if (hosts == NULL) {
-    return;
-  }
   shk_finding_t finding = {.kind = SHK_KIND_CLUSTER, .fault = SHK_FAULT_MISMATCH, .hosts = hosts};
   answers_t known = {0};
   /* Nodes may have overwritten each other's XML at a path of the test's own. */
@@ -231,11 +229,7 @@ static void summarise(const judge_t *judge, uint32_t first, uint32_t tests) {
 void shk_suite_judge(const shk_suite_results_t *results, uint32_t first, uint32_t end,
                      shk_result_t *result, shk_check_t *check) {
   judge_t judge = {.results = results, .result = result, .check = check};
-  judge.by_node = calloc(results->node_count, sizeof *judge.by_node);
-  if (judge.by_node == NULL) {
-    shk_check_give_up(check, "out of memory");
-    return;
-  }
+  judge.by_node = shk_allocate(results->node_count, sizeof *judge.by_node);
   for (uint32_t test = first; test < end; test++) {
     judge_test(&judge, test);
   }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/allocate.h"
 #include "cli/checks/suite/logs.h"
 #include "cli/checks/suite/runner/plan_variables.h"
 #include "core/base/clock.h"
@@ -28,12 +29,9 @@ shk_status_t shk_suite_results_open(shk_suite_results_t *results, shk_run_t *run
   *results = (shk_suite_results_t){.run = run};
   SHK_TRY(shk_suite_plan_import(shk_env_process(), &results->plan, &results->digest, error));
   const uint32_t count = run->rank_map.single_node ? 1 : run->result.host_count;
-  results->nodes = calloc(count, sizeof *results->nodes);
-  results->entries = calloc((size_t)count * results->plan.count, sizeof *results->entries);
-  results->closed = calloc(results->plan.count, sizeof *results->closed);
-  if (results->nodes == NULL || results->entries == NULL || results->closed == NULL) {
-    return SHK_FAIL_NO_MEMORY(error);
-  }
+  results->nodes = shk_allocate(count, sizeof *results->nodes);
+  results->entries = shk_allocate((size_t)count * results->plan.count, sizeof *results->entries);
+  results->closed = shk_allocate(results->plan.count, sizeof *results->closed);
   results->node_count = count;
   for (uint32_t node = 0; node < count; node++) {
     results->nodes[node].name = run->result.hosts[node].node;

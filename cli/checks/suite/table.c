@@ -117,9 +117,6 @@ static void note_accelerators(const shk_suite_results_t *results, uint32_t first
 void shk_suite_tabulate(const shk_suite_results_t *results) {
   group_t group = {.nodes = shk_pool_alloc(&results->run->result.pool, results->node_count,
                                            sizeof *group.nodes)};
-  if (group.nodes == NULL) {
-    return;
-  }
   for (uint32_t node = 0; node < results->node_count; node++) {
     note_accelerators(results, node, &group);
   }

@@ -33,6 +33,7 @@ shk_library(
     name = "dead_switches",
     deps = [
         ":tree",
+        "//cli:allocate",
         "//cli/coordinator:retest",
         "//cli/coordinator:run",
     ],
@@ -41,6 +42,7 @@ shk_library(
 shk_library(
     name = "tree",
     deps = [
+        "//cli:allocate",
         "//cli/coordinator:run",
         "//core/report:topology",
     ],

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "cli/allocate.h"
 #include "cli/coordinator/network/tree.h"
 #include "cli/coordinator/retest.h"
 
@@ -158,11 +159,9 @@ void shk_blame_dead_switches(shk_run_t *run, const shk_rail_ports_t *ports) {
   if (run->rank_map.single_node || count_ports(&search, NULL, SHK_PORT_DOWN) < 2) {
     return;
   }
-  search.group = calloc(run->result.host_count, sizeof *search.group);
+  search.group = shk_allocate(run->result.host_count, sizeof *search.group);
   search.switches = shk_tree_of_rail(run, ports->rail);
-  if (search.group == NULL) {
-    run->result.pool.out_of_memory = true;
-  } else if (search.switches.count > 0) {
+  if (search.switches.count > 0) {
     blame_by_topology(&search);
   } else if (is_half_down(&search)) {
     blame_all(&search, SHK_KIND_SWITCH);

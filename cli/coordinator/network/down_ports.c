@@ -223,16 +223,12 @@ static void find_shortfalls(shk_run_t *run, shk_check_t *check, const uint32_t *
 
 void shk_network_judge_ports(shk_run_t *run, shk_check_t *check, const uint32_t *lacked) {
   const size_t count = run->result.host_count;
-  const hosts_t hosts = {.states = calloc(count, sizeof *hosts.states),
-                         .shortfalls = calloc(count, sizeof *hosts.shortfalls),
-                         .scratch = calloc(count, sizeof *hosts.scratch)};
-  if (hosts.states != NULL && hosts.shortfalls != NULL && hosts.scratch != NULL) {
-    find_shortfalls(run, check, lacked, hosts.shortfalls);
-    judge_rails(run, &hosts);
-    judge_shortfalls(run, &hosts);
-  } else {
-    run->result.pool.out_of_memory = true;
-  }
+  const hosts_t hosts = {.states = shk_allocate(count, sizeof *hosts.states),
+                         .shortfalls = shk_allocate(count, sizeof *hosts.shortfalls),
+                         .scratch = shk_allocate(count, sizeof *hosts.scratch)};
+  find_shortfalls(run, check, lacked, hosts.shortfalls);
+  judge_rails(run, &hosts);
+  judge_shortfalls(run, &hosts);
   free(hosts.states);
   free(hosts.shortfalls);
   free(hosts.scratch);

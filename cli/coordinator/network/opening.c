@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/allocate.h"
 #include "cli/coordinator/network/parts.h"
 #include "cli/coordinator/rank_map.h"
 #include "core/analysis/compare.h"
@@ -117,20 +118,16 @@ static int64_t time_to_open(const shk_ranks_t *ranks, const shk_transport_config
                                      : TIMEOUTS_TO_OPEN * ranks->timeout_ns);
 }
 
-static shk_status_t order_opening(const opening_t *opening, const shk_transport_traits_t *traits,
-                                  shk_error_t *error) {
+static void send_open(const opening_t *opening, const shk_transport_traits_t *traits) {
   shk_run_t *run = opening->run;
   uint64_t *keys = opening->keys; /* scratch here */
   shk_ranks_t *ranks = &run->ranks;
-  uint32_t *slots = calloc(4 * (size_t)ranks->size, sizeof *slots);
-  if (slots == NULL) {
-    return SHK_FAIL_NO_MEMORY(error);
-  }
+  uint32_t *slots = shk_allocate(4 * (size_t)ranks->size, sizeof *slots);
   uint32_t *sharers = slots + ranks->size;
   for (uint32_t rank = 0; rank < ranks->size; rank++) {
     keys[rank] = ranks->entries[rank].cpu_set;
   }
-  shk_status_t status = shk_number_sharers(keys, ranks->size, slots, sharers, error);
+  shk_number_sharers(keys, ranks->size, slots, sharers);
   shk_open_step_t step = open_step_for(run, traits);
   if (opening->is_reopening) {
     shk_format(step.config.provider, sizeof step.config.provider, "tcp");
@@ -143,10 +140,8 @@ static shk_status_t order_opening(const opening_t *opening, const shk_transport_
   for (uint32_t rank = 0; rank < ranks->size; rank++) {
     keys[rank] = step.config.single_host ? 1 : 1 + (uint64_t)run->rank_map.host_of_rank[rank];
   }
-  if (status == SHK_OK) {
-    status = shk_number_sharers(keys, ranks->size, local_rank, local_ranks, error);
-  }
-  for (uint32_t rank = 0; rank < ranks->size && status == SHK_OK; rank++) {
+  shk_number_sharers(keys, ranks->size, local_rank, local_ranks);
+  for (uint32_t rank = 0; rank < ranks->size; rank++) {
     keys[rank] = NO_ANSWER;
     step.config.rank = ranks->entries[rank].launch_rank;
     step.config.local_rank = local_rank[rank];
@@ -157,7 +152,6 @@ static shk_status_t order_opening(const opening_t *opening, const shk_transport_
                    time_to_open(ranks, &step.config));
   }
   free(slots);
-  return status;
 }
 
 static shk_status_t explain_disagreement(const opening_t *opening, uint64_t usual,
@@ -188,11 +182,8 @@ static shk_status_t compare_libraries(const opening_t *opening, shk_error_t *err
     }
   }
   const uint64_t usual = shk_votes_majority(&votes, 0);
-  const bool out_of_memory = votes.out_of_memory;
+  shk_require_memory(!votes.out_of_memory);
   shk_votes_free(&votes);
-  if (out_of_memory) {
-    return SHK_FAIL_NO_MEMORY(error);
-  }
   const shk_transport_info_t *info = info_of_kind(opening, usual);
   if (usual == NO_ANSWER && opening->kind_count == 1) {
     info = info_of_kind(opening, ALL_DOWN);
@@ -220,7 +211,7 @@ static shk_status_t compare_libraries(const opening_t *opening, shk_error_t *err
   return SHK_OK;
 }
 
-static shk_status_t try_backend(opening_t *opening, shk_transport_kind_t kind, shk_error_t *error) {
+static void try_backend(opening_t *opening, shk_transport_kind_t kind) {
   shk_run_t *run = opening->run;
   for (uint32_t rank = 0; rank < run->ranks.size; rank++) {
     free(opening->details[rank]);
@@ -228,39 +219,38 @@ static shk_status_t try_backend(opening_t *opening, shk_transport_kind_t kind, s
   }
   opening->kind_count = opening->on_tcp = opening->on_other = opening->failures = 0;
   shk_rail_match_destroy(run->network->match);
-  SHK_TRY(shk_rail_match_create(run->ranks.size, &run->network->match, error));
-  SHK_TRY(order_opening(opening, shk_transport_traits(kind), error));
+  shk_require_memory(shk_rail_match_create(run->ranks.size, &run->network->match, NULL) == SHK_OK);
+  send_open(opening, shk_transport_traits(kind));
   shk_ranks_gather(&run->ranks, on_opened, opening);
-  return SHK_OK;
 }
 
 /* Whoever runs all_reduce_perf means NCCL, unless no node has both it and a GPU. */
-static shk_status_t prefer_nccl(opening_t *opening, shk_error_t *error) {
+static void prefer_nccl(opening_t *opening) {
   shk_run_t *run = opening->run;
-  SHK_TRY(try_backend(opening, SHK_TRANSPORT_NCCL, error));
+  try_backend(opening, SHK_TRANSPORT_NCCL);
   if (opening->is_installed || shk_ranks_stop_reason(&run->ranks) != NULL) {
-    return SHK_OK;
+    return;
   }
   const char *reason = NULL;
   for (uint32_t rank = 0; rank < run->ranks.size && reason == NULL; rank++) {
     reason = opening->details[rank];
   }
   shk_result_note(&run->result, "NCCL was not used: %s", reason == NULL ? "?" : reason);
-  return try_backend(opening, SHK_TRANSPORT_AUTO, error);
+  try_backend(opening, SHK_TRANSPORT_AUTO);
 }
 
-static shk_status_t open_chosen_backend(opening_t *opening, shk_error_t *error) {
+static void open_chosen_backend(opening_t *opening) {
   const shk_settings_t *settings = opening->run->settings;
-  if (opening->run->ranks.fragile) {
-    return try_backend(opening, SHK_TRANSPORT_MPI, error);
-  }
   const shk_transport_traits_t *asked = shk_transport_find(settings->transport);
-  if (asked->kind == SHK_TRANSPORT_AUTO && settings->coll.style == SHK_STYLE_NCCL_TESTS &&
-      settings->provider[0] == '\0' && settings->rails[0] == '\0') {
-    return prefer_nccl(opening, error);
+  if (opening->run->ranks.fragile) {
+    try_backend(opening, SHK_TRANSPORT_MPI);
+  } else if (asked->kind == SHK_TRANSPORT_AUTO && settings->coll.style == SHK_STYLE_NCCL_TESTS &&
+             settings->provider[0] == '\0' && settings->rails[0] == '\0') {
+    prefer_nccl(opening);
+  } else {
+    /* If MPI was asked for, these ranks were relaunched without it, to find out why it broke. */
+    try_backend(opening, asked->needs_mpi_launch ? SHK_TRANSPORT_AUTO : asked->kind);
   }
-  /* The ranks were started again without MPI, to find out why it broke. */
-  return try_backend(opening, asked->needs_mpi_launch ? SHK_TRANSPORT_AUTO : asked->kind, error);
 }
 
 /* A node is at fault for lacking what most have, and never for having more. */
@@ -275,7 +265,7 @@ static shk_status_t agree_on_tcp(opening_t *opening, shk_error_t *error) {
   const uint32_t without_rdma = opening->on_tcp;
   const uint32_t failures = opening->failures;
   opening->is_reopening = true;
-  SHK_TRY(try_backend(opening, SHK_TRANSPORT_FABRIC, error));
+  try_backend(opening, SHK_TRANSPORT_FABRIC);
   if (opening->failures > failures) {
     return SHK_FAIL(error, SHK_ERR_UNAVAILABLE,
                     "most nodes have no RDMA fabric, and the others could not change to TCP; "
@@ -290,11 +280,8 @@ static shk_status_t agree_on_tcp(opening_t *opening, shk_error_t *error) {
 
 static shk_status_t open_everywhere(opening_t *opening, shk_check_t *check, shk_error_t *error) {
   shk_run_t *run = opening->run;
-  run->network->pinning = calloc(run->ranks.size, sizeof *run->network->pinning);
-  if (run->network->pinning == NULL) {
-    return SHK_FAIL_NO_MEMORY(error);
-  }
-  SHK_TRY(open_chosen_backend(opening, error));
+  run->network->pinning = shk_allocate(run->ranks.size, sizeof *run->network->pinning);
+  open_chosen_backend(opening);
   SHK_TRY(agree_on_tcp(opening, error));
   if (shk_ranks_stop_reason(&run->ranks) != NULL) {
     return SHK_FAIL(error, SHK_ERR_CANCELLED, "%s", shk_ranks_stop_reason(&run->ranks));
@@ -316,35 +303,26 @@ static void require_gpudirect(shk_run_t *run, shk_check_t *check) {
 }
 
 static void open_network(shk_run_t *run, shk_check_t *check) {
-  opening_t *opening = calloc(1, sizeof *opening);
-  uint64_t *keys = calloc(run->ranks.size, sizeof *keys);
-  char **details = (char **)calloc(run->ranks.size, sizeof *details);
-  shk_error_set(&run->network->failure, "out of memory");
-  if (opening != NULL && keys != NULL && details != NULL) {
-    opening->run = run;
-    opening->keys = keys;
-    opening->details = details;
-    if (open_everywhere(opening, check, &run->network->failure) == SHK_OK &&
-        opening->unused_hardware.text[0] != '\0') {
-      shk_check_give_up(check, "%s", opening->unused_hardware.text);
-    }
-    require_gpudirect(run, check);
-    for (uint32_t rank = 0; rank < run->ranks.size; rank++) {
-      free(details[rank]);
-    }
+  opening_t *opening = shk_allocate(1, sizeof *opening);
+  opening->run = run;
+  opening->keys = shk_allocate(run->ranks.size, sizeof *opening->keys);
+  opening->details = (char **)shk_allocate(run->ranks.size, sizeof *opening->details);
+  if (open_everywhere(opening, check, &run->network->failure) == SHK_OK &&
+      opening->unused_hardware.text[0] != '\0') {
+    shk_check_give_up(check, "%s", opening->unused_hardware.text);
   }
+  require_gpudirect(run, check);
+  for (uint32_t rank = 0; rank < run->ranks.size; rank++) {
+    free(opening->details[rank]);
+  }
+  free(opening->keys);
+  free((void *)opening->details);
   free(opening);
-  free(keys);
-  free((void *)details);
 }
 
 const shk_network_t *shk_network_use(shk_run_t *run, shk_check_t *check) {
   if (run->network == NULL) {
-    run->network = calloc(1, sizeof *run->network);
-    if (run->network == NULL) {
-      shk_check_give_up(check, "out of memory");
-      return NULL;
-    }
+    run->network = shk_allocate(1, sizeof *run->network);
     open_network(run, check);
   }
   if (run->network->rail_count == 0) {

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/allocate.h"
 #include "cli/coordinator/network/parts.h"
 
 void shk_network_note_rails(shk_run_t *run, uint32_t rank, const shk_transport_info_t *info) {
@@ -82,10 +83,7 @@ static void consider_rail(shk_run_t *run, uint32_t matched, uint32_t *lacked) {
 
 shk_status_t shk_network_choose_rails(shk_run_t *run, shk_check_t *check, shk_error_t *error) {
   const shk_network_t *network = run->network;
-  uint32_t *lacked = calloc(run->result.host_count, sizeof *lacked);
-  if (lacked == NULL) {
-    return SHK_FAIL_NO_MEMORY(error);
-  }
+  uint32_t *lacked = shk_allocate(run->result.host_count, sizeof *lacked);
   const size_t first_finding = run->result.finding_count;
   for (uint32_t matched = 0; matched < shk_rail_match_count(network->match); matched++) {
     consider_rail(run, matched, lacked);

@@ -1,5 +1,6 @@
 #include "cli/coordinator/network/tree.h"
 
+#include "cli/allocate.h"
 #include "core/report/topology.h"
 
 /* In the result's order, so that the switches' indexes are those of its hosts. Ranks that never
@@ -18,8 +19,9 @@ shk_switches_t shk_tree_of_rail(shk_run_t *run, const char *rail) {
     return switches;
   }
   shk_hostlist_t *nodes = shk_hostlist_create();
-  shk_error_t error = {"out of memory"};
-  if (nodes == NULL || list_nodes(&run->result, nodes, &error) != SHK_OK ||
+  shk_require_memory(nodes != NULL);
+  shk_error_t error;
+  if (list_nodes(&run->result, nodes, &error) != SHK_OK ||
       shk_result_place_nodes(&run->result, run->settings->topology, nodes, rail, &switches,
                              &error) != SHK_OK) {
     shk_result_note(&run->result, "the topology was not used: %s", error.text);
