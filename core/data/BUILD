@@ -14,6 +14,7 @@ shk_library(
         "avx2_vectors.h",
         "kernels.c",
         "kernels_avx2.c",
+        "kernels_choice.c",
         "kernels_table.h",
     ],
     deps = [":element"],

@@ -74,8 +74,3 @@ static size_t compare(const void *left, const void *right, size_t size) {
 
 const shk_kernels_t shk_kernels_portable = {
     .name = "portable", .stream = stream, .compare = compare, .types = ARITHMETIC_ROWS};
-
-const shk_kernels_t *shk_kernels(void) {
-  const shk_kernels_t *avx2 = shk_kernels_avx2();
-  return avx2 != NULL ? avx2 : &shk_kernels_portable;
-}

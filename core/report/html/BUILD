@@ -81,6 +81,7 @@ shk_library(
         "figures.c",
         "figures_collectives.c",
         "figures_devices.c",
+        "figures_pack.c",
         "figures_pairs.c",
     ],
     deps = [
