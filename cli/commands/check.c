@@ -6,9 +6,12 @@
 #include "cli/coordinator/coordinator.h"
 
 static const shk_phase_t *const phases[] = {
-    &shk_inventory_watch_phase, &shk_device_phase,
-    &shk_pingpong_phase,        &shk_load_phase,
-    &shk_coll_smoke_test_phase, NULL,
+    &shk_inventory_around_load_phase,
+    &shk_device_phase,
+    &shk_pingpong_phase,
+    &shk_load_phase,
+    &shk_coll_smoke_test_phase,
+    NULL,
 };
 
 shk_exit_t shk_command_check(const shk_settings_t *settings, const char *const *arguments) {

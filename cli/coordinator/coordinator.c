@@ -149,7 +149,7 @@ static shk_exit_t run_as_coordinator(const shk_command_plan_t *plan, const shk_s
   if (read != SHK_OK) {
     shk_console_error("%s", error.text);
   } else if (settings->dry_run) {
-    shk_output_foresee(settings, plan->saves_by_default);
+    shk_output_check_folder(settings, plan->saves_by_default);
     status = preview(plan, settings, placement, comparison);
   } else {
     status = coordinate(plan, settings, placement, comparison, arguments);

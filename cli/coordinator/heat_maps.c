@@ -13,7 +13,7 @@
 
 enum { USUAL_COLUMNS = 80 };
 
-/* Whatever a script may be reading gets nothing more. */
+/* Output that a script may be reading gets no heat map. */
 static bool is_for_a_person(const shk_settings_t *settings) {
   return settings->format == SHK_FORMAT_TEXT && settings->print == SHK_PRINT_NONE &&
          isatty(STDOUT_FILENO) == 1;

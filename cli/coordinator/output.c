@@ -40,7 +40,7 @@ static void blame_option(const char *out, shk_error_t *error) {
   shk_error_prefix(error, "%s", out == NULL ? "give --out a folder, or none" : "--out");
 }
 
-void shk_output_foresee(const shk_settings_t *settings, bool dated_by_default) {
+void shk_output_check_folder(const shk_settings_t *settings, bool dated_by_default) {
   const char *out = settings->out;
   shk_error_t error;
   if (saves(out, dated_by_default) &&
@@ -114,8 +114,8 @@ static shk_exit_t print(const shk_settings_t *settings, const shk_result_t *resu
   return verdict == SHK_VERDICT_PASS && printed ? SHK_EXIT_PASS : SHK_EXIT_INCOMPLETE;
 }
 
-/* A run that measured no pair must not cost an earlier one its pairs. Nor may they stay where they
- * would pass for this run's. */
+/* A run that measured no pair must not overwrite an earlier run's pairs. They are renamed, so that
+ * nobody takes them for this run's. */
 static void keep_earlier_pairs(shk_run_t *run) {
   struct stat earlier;
   if (run->pairs.stream == NULL || ftell(run->pairs.stream) != run->empty_pairs_bytes ||

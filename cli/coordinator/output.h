@@ -12,7 +12,7 @@ SHK_BEGIN_DECLS
 shk_status_t shk_output_open(shk_run_t *run, bool dated_by_default, shk_error_t *error);
 
 /* For a dry run: warns if that would fail, and makes nothing. */
-void shk_output_foresee(const shk_settings_t *settings, bool dated_by_default);
+void shk_output_check_folder(const shk_settings_t *settings, bool dated_by_default);
 
 /* Writes result.json, and the page without its heat maps, into a folder that is there. */
 shk_status_t shk_output_write(const shk_result_t *result, const char *folder, shk_error_t *error);
@@ -26,7 +26,7 @@ void shk_output_fail(shk_run_t *run, const shk_error_t *error);
 /* Completes the files, prints the result, and returns the exit status. */
 shk_exit_t shk_output_finish(shk_run_t *run);
 
-/* For a run that never began: leaves nothing behind. */
+/* For a run that never began: removes what shk_output_open() made. */
 void shk_output_abandon(shk_run_t *run);
 
 SHK_END_DECLS

@@ -5,7 +5,7 @@
 #include "cli/allocate.h"
 #include "core/base/map.h"
 
-/* What a rank is called that never said where it is. */
+/* The node name of a rank that never joined. */
 #define UNKNOWN_NODE "unknown"
 
 void shk_number_sharers(const uint64_t *keys, uint32_t count, uint32_t *slots, uint32_t *sharers) {
@@ -46,8 +46,9 @@ static uint32_t add_rank_as_host(shk_run_t *run, uint32_t rank) {
   return run->result.host_count - 1;
 }
 
-/* A rank that is there acts for its node, and one that has a drill to play before any other. */
-static bool acts_better(const shk_run_t *run, uint32_t rank, uint32_t current) {
+/* Which rank runs a host's tests: the one with an injected fault, or else the first that is
+ * alive. */
+static bool is_better_for_host(const shk_run_t *run, uint32_t rank, uint32_t current) {
   const shk_drill_t *drill = &run->settings->drill;
   return current == UINT32_MAX || (drill->fault != SHK_DRILL_NONE && drill->rank == rank) ||
          (!shk_ranks_alive(&run->ranks, current) && shk_ranks_alive(&run->ranks, rank));
@@ -73,7 +74,7 @@ static void assign_hosts(shk_run_t *run, const shk_hostlist_t *nodes) {
     }
     shk_require_memory(!run->result.pool.out_of_memory);
     rank_map->host_of_rank[rank] = host;
-    if (acts_better(run, rank, rank_map->rank_of_host[host])) {
+    if (is_better_for_host(run, rank, rank_map->rank_of_host[host])) {
       rank_map->rank_of_host[host] = rank;
     }
   }

@@ -383,7 +383,7 @@ class Rendezvous : public Launch {
         << error_.text;
     return handle;
   }
-  /* The invitation, or else the error. */
+  /* The contact string, or else the error. */
   std::string Fetch(const Placed &placed, int64_t deadline) {
     char contact[SHK_CONTACT_SIZE];
     return shk_rendezvous_fetch(&placed.placement, placed.env.data(), deadline, contact,

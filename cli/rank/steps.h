@@ -13,7 +13,7 @@ typedef enum {
   SHK_STEP_GROUP,          /* shk_group_step_t; replies with shk_group_reply_t */
   SHK_STEP_COLL,           /* shk_coll_step_t; replies with shk_coll_reply_t */
   SHK_STEP_INVENTORY,      /* shk_inventory_step_t; replies with shk_inventory_t */
-  SHK_STEP_FIND_BUSY,      /* shk_inventory_step_t; keeps, for the opening, which GPUs are in use */
+  SHK_STEP_FIND_BUSY,      /* shk_inventory_step_t; notes the busy GPUs for SHK_STEP_OPEN */
   SHK_STEP_DEVICE_LIST,    /* shk_device_list_step_t; replies with shk_device_list_reply_t */
   SHK_STEP_DEVICE_RUN,     /* shk_device_run_step_t; replies with shk_device_results_t */
   SHK_STEP_DEVICE_START,   /* the same in the background, for a burn; replies at once */

@@ -1,4 +1,4 @@
-/* A benchmark against the baseline, while its ranks can still repeat a trial. */
+/* Compares a benchmark with the baseline, while its ranks can still repeat a trial. */
 #ifndef CLI_CHECKS_COLL_BASELINE_H
 #define CLI_CHECKS_COLL_BASELINE_H
 
@@ -12,7 +12,7 @@ typedef struct {
   size_t row; /* its index in the result's collectives */
 } shk_coll_baseline_trial_t;
 
-/* Start from {.session = ..., .lineup = ..., .average = ...}. */
+/* Start from {.session = ..., .split = ..., .average = ...}. */
 typedef struct {
   shk_session_t *session;
   shk_comm_split_t *split;

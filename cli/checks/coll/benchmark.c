@@ -14,7 +14,7 @@ enum { SMALLEST_DEFAULT_SIZE = 1 << 20 };
 
 /* Of one group, over all its rows and both placements. */
 typedef struct {
-  shk_coll_row_t row; /* the one in hand */
+  shk_coll_row_t row; /* the current one */
   uint64_t timings;
   double mean_bus_rate;
   double best_bus_rate;
@@ -178,8 +178,8 @@ static shk_nccl_totals_t totals_of(const benchmark_t *benchmark, uint32_t group)
       .least_bus_rate = benchmark->session->run->settings->coll.least_bus_rate};
 }
 
-static void fall_short(const benchmark_t *benchmark, uint32_t group, shk_target_t target,
-                       double measured) {
+static void record_shortfall(const benchmark_t *benchmark, uint32_t group, shk_target_t target,
+                             double measured) {
   shk_shortfall_t *shortfall = &benchmark->session->shortfall;
   *shortfall = (shk_shortfall_t){.seen = true,
                                  .is_fault = true,
@@ -207,14 +207,14 @@ static void apply_thresholds(const benchmark_t *benchmark, uint32_t group) {
     const shk_target_t mean = {.of_collective = "mean bus bandwidth",
                                .unit = "GB/s",
                                .expected = totals.least_bus_rate / 1e9};
-    fall_short(benchmark, group, mean, totals.mean_bus_rate / 1e9);
+    record_shortfall(benchmark, group, mean, totals.mean_bus_rate / 1e9);
   }
   for (size_t i = 0; i < SHK_TARGET_COUNT && !benchmark->session->shortfall.seen; i++) {
     const shk_target_t target = shk_expect_target(expect, i);
     const double measured =
         target.is_rate ? score->best_bus_rate / 1e9 : score->least_seconds * 1e6;
     if (shk_target_is_missed(&target, measured)) {
-      fall_short(benchmark, group, target, measured);
+      record_shortfall(benchmark, group, target, measured);
     }
   }
 }
@@ -245,7 +245,7 @@ static void note_lone_ranks(const benchmark_t *benchmark) {
   }
 }
 
-static void run_lined_up(benchmark_t *benchmark) {
+static void run_groups(benchmark_t *benchmark) {
   shk_session_t *session = benchmark->session;
   const shk_sweep_t *sweep = benchmark->sweep;
   if (sweep->routing == SHK_ROUTING_LIST) {
@@ -306,7 +306,7 @@ void shk_coll_mode_benchmark(shk_session_t *session, void *context) {
     shk_check_give_up(session->check, "none of its ranks is left");
   } else {
     shk_comm_split_make(session->colors, session->run->ranks.size, &benchmark.split);
-    run_lined_up(&benchmark);
+    run_groups(&benchmark);
   }
   shk_comm_split_free(&benchmark.split);
   free(benchmark.scores);

@@ -20,7 +20,7 @@ static bool fails(search_t *search, const uint32_t *hosts, uint32_t count, int t
   return false;
 }
 
-static bool is_guilty(search_t *search, const uint32_t trio[TRIO]) {
+static bool is_at_fault(search_t *search, const uint32_t trio[TRIO]) {
   const uint32_t with_second[] = {trio[0], trio[2]};
   return fails(search, trio, 2, TRIES_TO_FAIL) && fails(search, with_second, 2, TRIES_TO_FAIL) &&
          !fails(search, trio + 1, 2, TRIES_TO_CLEAR) && !search->stopped;
@@ -45,13 +45,13 @@ bool shk_bisect(const uint32_t *hosts, uint32_t count, shk_retry_fn *retry, void
       return false;
     }
   }
-  /* A suspect's witnesses are the two before it: if there are several culprits, halving has led to
-   * the first of them. */
+  /* Each suspect is tested with the two hosts before it. Those are good even if several hosts are
+   * bad, since halving leads to the first bad one. */
   for (uint32_t suspect = first; suspect < first + size; suspect++) {
     for (uint32_t i = 0; i < TRIO; i++) {
       found[i] = hosts[(suspect + count - i) % count];
     }
-    if (is_guilty(&search, found)) {
+    if (is_at_fault(&search, found)) {
       return true;
     }
   }

@@ -1,5 +1,5 @@
-/* What a benchmark leaves for the users of nccl-tests and hccl_demo: the terminal's table in the
- * chosen style, the file of -J, and the result CSV. */
+/* Output compatible with nccl-tests and hccl_demo: the terminal's table in the chosen style, the
+ * file of -J, and the result CSV. */
 #ifndef CLI_CHECKS_COLL_COMPAT_OUTPUT_H
 #define CLI_CHECKS_COLL_COMPAT_OUTPUT_H
 
@@ -24,16 +24,16 @@ typedef struct {
 /* What carries the data, for the head of a table. */
 void shk_compat_output_describe_transport(const shk_session_t *session, char *text, size_t size);
 
-/* For a lineup that has been formed. The journal must stay where it is. */
+/* Call after shk_session_connect(). `compat` must stay at the same address. */
 void shk_compat_output_open(shk_compat_output_t *compat, shk_session_t *session,
                             const shk_sweep_t *sweep, const shk_comm_split_t *split);
 
-/* After a trial out of place, while the players still have its results. The row is the first
- * party's. False, with the check given up, if a file cannot be written. */
+/* Call after an out-of-place trial, while the members still hold its results. The row is the first
+ * group's. False, with the check marked incomplete, if a file cannot be written. */
 bool shk_compat_output_add_members(shk_compat_output_t *compat, const shk_trial_t *trial,
                                    const shk_coll_row_t *row);
 
-/* For the first party's rows only. */
+/* For the first group's rows only. */
 void shk_compat_output_add_row(shk_compat_output_t *compat, const shk_coll_row_t *row);
 void shk_compat_output_add_skip(shk_compat_output_t *compat, const shk_trial_t *trial);
 

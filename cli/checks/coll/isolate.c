@@ -15,7 +15,7 @@ typedef struct {
   shk_session_t *session;
   size_t first_finding;
   bool *involved;  /* for each host */
-  uint32_t *hosts; /* those that are, and still have a clean record */
+  uint32_t *hosts; /* those that are involved, and have no finding */
   uint32_t host_count;
   const shk_coll_failure_t *failure; /* that is being bisected */
 } isolation_t;
@@ -34,7 +34,7 @@ static bool has_findings(const isolation_t *isolation) {
   return isolation->session->run->result.finding_count > isolation->first_finding;
 }
 
-/* The coordinator blames those itself. */
+/* The coordinator blames lost ranks itself. */
 static bool lost_a_rank(const shk_session_t *session) {
   const shk_ranks_t *ranks = &session->run->ranks;
   for (uint32_t rank = 0; rank < ranks->size; rank++) {
@@ -136,8 +136,8 @@ static void add_finding(const isolation_t *isolation, shk_finding_t *finding,
   shk_text_free(&retest);
 }
 
-static bool pin_on_a_node(isolation_t *isolation, const shk_coll_failure_t *failure,
-                          shk_fault_t fault) {
+static bool blame_by_bisection(isolation_t *isolation, const shk_coll_failure_t *failure,
+                               shk_fault_t fault) {
   uint32_t found[3];
   isolation->failure = failure;
   list_suspects(isolation);
@@ -157,7 +157,7 @@ static void judge_wrong_data(isolation_t *isolation) {
   const shk_coll_failure_t *wrong = &isolation->session->wrong;
   if (has_found(isolation, SHK_FAULT_CORRUPT)) {
     shk_result_note(&isolation->session->run->result, "%s", wrong->what);
-  } else if (!pin_on_a_node(isolation, wrong, SHK_FAULT_CORRUPT)) {
+  } else if (!blame_by_bisection(isolation, wrong, SHK_FAULT_CORRUPT)) {
     const bool alone =
         isolation->host_count == 1 && !has_findings(isolation) && !lost_a_rank(isolation->session);
     add_finding(isolation,
@@ -174,7 +174,7 @@ static void judge_stall(isolation_t *isolation) {
   shk_session_t *session = isolation->session;
   if (lost_a_rank(session) || has_findings(isolation)) {
     shk_result_note(&session->run->result, "%s", session->stall.what);
-  } else if (!pin_on_a_node(isolation, &session->stall, SHK_FAULT_UNREACHABLE)) {
+  } else if (!blame_by_bisection(isolation, &session->stall, SHK_FAULT_UNREACHABLE)) {
     shk_check_give_up(session->check, "%s; neither pairs nor halves show a culprit",
                       session->stall.what);
   }
@@ -200,13 +200,13 @@ static void judge_shortfall(isolation_t *isolation) {
 static void follow_up(isolation_t *isolation) {
   shk_session_t *session = isolation->session;
   list_suspects(isolation);
-  const bool is_puzzle = session->wrong.seen || session->shortfall.seen ||
-                         (session->stall.seen && !lost_a_rank(session));
+  const bool needs_pair_tests = session->wrong.seen || session->shortfall.seen ||
+                                (session->stall.seen && !lost_a_rank(session));
   /* A very slow node can stall a collective; in `check`, pingpong has looked for one already. */
   const bool judges_speed =
       session->shortfall.seen ||
       (session->stall.seen && session->run->settings->command == SHK_COMMAND_COLL);
-  if (is_puzzle && isolation->host_count >= 2) {
+  if (needs_pair_tests && isolation->host_count >= 2) {
     shk_pingpong_follow_up(session->run, session->check, session->rail, isolation->involved,
                            judges_speed);
   }

@@ -1,4 +1,4 @@
-/* From what went wrong in a session to findings: first by pairs, then by bisection. */
+/* Isolates the cause of a failed or slow collective: first by pair tests, then by bisection. */
 #ifndef CLI_CHECKS_COLL_ISOLATE_H
 #define CLI_CHECKS_COLL_ISOLATE_H
 
@@ -8,9 +8,9 @@ SHK_BEGIN_DECLS
 
 typedef void shk_coll_mode_fn(shk_session_t *session, void *context);
 
-/* Does the work on a rail, and follows up whatever goes wrong. Wrong data always ends as a finding.
- * After a stall with a culprit, the work is done again without it; one with none gives up the
- * check. */
+/* Runs the mode on a rail, and isolates whatever goes wrong. Wrong data always ends as a finding.
+ * If a stall is traced to a host, the mode runs again without it; if not, the check is
+ * incomplete. */
 void shk_coll_run_and_isolate(shk_run_t *run, shk_check_t *check, uint32_t rail,
                               shk_coll_mode_fn *mode, void *context);
 

@@ -7,13 +7,13 @@
 
 SHK_BEGIN_DECLS
 
-/* For a lineup that has been formed. Lowers the trial's sets of buffers until they take no more
- * than half of what is free, or are one. SHK_ERR_NO_MEMORY, with the machine and the amount, if
- * even one does not fit. */
+/* Call after shk_session_connect(). Reduces the trial's sets of buffers until they take at most
+ * half of the free memory, or only one is left. SHK_ERR_NO_MEMORY, with the machine and the amount,
+ * if even one does not fit. */
 shk_status_t shk_trial_fit(const shk_run_t *run, const shk_comm_split_t *split, shk_trial_t *trial,
                            shk_error_t *error);
 
-/* The part of that which concerns locked memory. It can be asked before any endpoint is opened. */
+/* The same for the limit on locked memory alone. It may be called before any endpoint is open. */
 shk_status_t shk_trial_fit_pinned(const shk_run_t *run, const shk_comm_split_t *split,
                                   shk_trial_t *trial, shk_error_t *error);
 

@@ -1,4 +1,5 @@
-/* The three kinds of work that a session does. */
+/* The three ways to run collectives: a benchmark, scale validation, and the smoke test of
+ * `check`. */
 #ifndef CLI_CHECKS_COLL_MODES_H
 #define CLI_CHECKS_COLL_MODES_H
 

@@ -29,7 +29,7 @@ typedef struct {
   shk_session_t *session;
   const shk_sweep_t *sweep;
   shk_trial_t trial;
-  pair_t *pairs; /* of the scope in hand */
+  pair_t *pairs; /* of the current scope */
   size_t count;
   size_t capacity;
   size_t measured;     /* in all scopes */
@@ -126,8 +126,8 @@ static uint32_t find_common_hosts(const validation_t *validation, const pair_t *
   return count;
 }
 
-static void fall_short(const validation_t *validation, const scope_t *scope, const pair_t *worst,
-                       size_t slow, double expected) {
+static void record_shortfall(const validation_t *validation, const scope_t *scope,
+                             const pair_t *worst, size_t slow, double expected) {
   static const shk_kind_t kinds[] = {SHK_KIND_CLUSTER, SHK_KIND_NODE, SHK_KIND_LINK};
   shk_shortfall_t *shortfall = &validation->session->shortfall;
   if (shortfall->is_fault) {
@@ -178,7 +178,7 @@ static bool judge(validation_t *validation, const scope_t *scope) {
   if (worst == NULL) {
     shk_hccl_log_scope_passed(out);
   } else {
-    fall_short(validation, scope, worst, slow, expected);
+    record_shortfall(validation, scope, worst, slow, expected);
   }
   return true;
 }

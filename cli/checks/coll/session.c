@@ -17,7 +17,7 @@ enum {
   LARGEST_MPI_CALL = 1 << 30,
 };
 
-/* A rank that plays slow stands for a link of 50 MB/s. */
+/* --inject slow imitates a link of 50 MB/s. */
 enum { DRILL_NS_A_BYTE = 20, DRILLS_IN_A_TIMEOUT = 16 };
 #define SHORTEST_DRILL_NS (10 * SHK_MILLISECOND)
 /* The root of a gather connects to every rank in its first call, while the others see no progress.
@@ -25,7 +25,7 @@ enum { DRILL_NS_A_BYTE = 20, DRILLS_IN_A_TIMEOUT = 16 };
 #define CONNECTING_NS_A_RANK (10 * SHK_MILLISECOND)
 #define LONGEST_ALLOWANCE_NS (3600 * SHK_SECOND)
 
-/* One step, given to all the players. */
+/* One step, sent to all the members. */
 typedef struct {
   shk_session_t *session;
   shk_comm_split_t *split;
@@ -33,8 +33,8 @@ typedef struct {
   bool failed;
 } round_t;
 
-/* What a failure to form the groups is followed up with. */
-static const shk_trial_t first_contact = {
+/* The trial that is bisected if the groups fail to connect. */
+static const shk_trial_t connection_trial = {
     .request = {.call = {.collective = SHK_ALL_REDUCE, .type = SHK_TYPE_FLOAT},
                 .iterations = 1,
                 .aggregated = 1,
@@ -74,7 +74,7 @@ uint32_t shk_session_usable_hosts(const shk_session_t *session) {
   return count;
 }
 
-/* Only the first failure says anything: the rest are its echoes. */
+/* Only the first failure is recorded, since it causes the others. */
 static void fail(round_t *round, uint32_t rank, shk_status_t status, const char *why) {
   shk_session_t *session = round->session;
   shk_run_t *run = session->run;
@@ -90,10 +90,10 @@ static void fail(round_t *round, uint32_t rank, shk_status_t status, const char 
                       why);
   } else if (shk_ranks_stop_reason(&run->ranks) == NULL) {
     session->stall = (shk_coll_failure_t){.seen = true, .trial = *round->trial};
-    shk_format(
-        session->stall.what, sizeof session->stall.what, "%s stalled; rank %u (%s): %s",
-        round->trial == &first_contact ? "forming the group" : shk_trial_phrase(round->trial).text,
-        rank, shk_run_host_of(run, rank)->label, why);
+    shk_format(session->stall.what, sizeof session->stall.what, "%s stalled; rank %u (%s): %s",
+               round->trial == &connection_trial ? "forming the group"
+                                                 : shk_trial_phrase(round->trial).text,
+               rank, shk_run_host_of(run, rank)->label, why);
   }
 }
 
@@ -169,8 +169,9 @@ static void on_measured(void *context, uint32_t rank, const shk_reply_t *reply) 
   }
 }
 
-/* A rank that went between two steps would be waited for in vain. */
-static bool may_go_on(round_t *round) {
+/* Also checks for ranks that were lost between two steps, which the others would wait for in
+ * vain. */
+static bool can_continue(round_t *round) {
   shk_session_t *session = round->session;
   const char *reason = shk_ranks_stop_reason(&session->run->ranks);
   if (reason != NULL) {
@@ -209,21 +210,21 @@ bool shk_session_form(shk_session_t *session, const shk_trial_t *first, shk_comm
 
 bool shk_session_connect(shk_session_t *session, shk_comm_split_t *split) {
   shk_run_t *run = session->run;
-  round_t round = {.session = session, .split = split, .trial = &first_contact};
+  round_t round = {.session = session, .split = split, .trial = &connection_trial};
   for (uint32_t i = 0; i < split->count; i++) {
     session->took_part[split->members[i].rank] = true;
     shk_network_attach(run, split->members[i].rank, session->rail,
                        split->groups[split->members[i].group].size);
   }
   shk_ranks_gather(&run->ranks, on_attached, &round);
-  if (!may_go_on(&round)) {
+  if (!can_continue(&round)) {
     return false;
   }
   for (uint32_t group = 0; group < split->group_count; group++) {
     send_group(run, &split->groups[group]);
   }
   shk_ranks_gather(&run->ranks, on_grouped, &round);
-  return may_go_on(&round);
+  return can_continue(&round);
 }
 
 static int64_t allowance_ns(uint64_t bytes, uint32_t ns_a_byte) {
@@ -280,5 +281,5 @@ bool shk_session_measure(shk_session_t *session, shk_comm_split_t *split,
     send_trial(&round, &split->members[i], seed);
   }
   shk_ranks_gather(&run->ranks, on_measured, &round);
-  return may_go_on(&round);
+  return can_continue(&round);
 }

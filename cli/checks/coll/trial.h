@@ -1,5 +1,5 @@
-/* One collective at one size, for every party of a lineup: what it asks of a rank, and what the
- * ranks' answers come to. */
+/* A trial is one collective at one size, run by every group of a split. This makes each rank's
+ * request, and turns the replies into rows. */
 #ifndef CLI_CHECKS_COLL_TRIAL_H
 #define CLI_CHECKS_COLL_TRIAL_H
 
@@ -16,17 +16,17 @@ typedef struct {
   const char *data_folder; /* for hccl_demo's data files, or NULL */
 } shk_trial_t;
 
-/* With a count of 0, the player's party has nothing to move. */
+/* A count of 0 means that the member's group has nothing to send. */
 shk_coll_request_t shk_trial_request(const shk_trial_t *trial, const shk_comm_split_t *split,
                                      const shk_comm_member_t *member);
 
 /* "all_reduce of 1 MiB (float, sum)". */
 shk_phrase_t shk_trial_phrase(const shk_trial_t *trial);
 
-/* The seconds of one operation, on the player's own clock. Above 0. */
+/* The seconds of one operation, on the member's own clock. Above 0. */
 double shk_comm_member_seconds(const shk_comm_member_t *member);
 
-/* A party's row, without its rail and its figures. */
+/* A group's row, without its rail and its figures. */
 shk_coll_row_t shk_trial_row(const shk_trial_t *trial, const shk_comm_split_t *split,
                              uint32_t group);
 

@@ -25,7 +25,7 @@ static size_t find_speed(const shk_device_run_t *phase, const shk_figure_series_
 /* The phase has already made its findings, so a fault in a rerun is reported here. */
 static void report_new_faults(shk_device_run_t *phase, const shk_device_node_t *node,
                               uint32_t were_usable) {
-  for (uint32_t device = 0; device < node->offer.list.count; device++) {
+  for (uint32_t device = 0; device < node->listed.list.count; device++) {
     const shk_device_status_t *status = &node->devices[device];
     if ((were_usable >> device & 1U) != 0 && status->has_fault &&
         (shk_device_node_has_gpus(node) || status->problem.outcome == SHK_DEVICE_WRONG)) {

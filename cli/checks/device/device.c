@@ -18,7 +18,7 @@ static void mark_measured(const shk_device_run_t *phase) {
     const shk_device_node_t *node = &phase->nodes[i];
     const shk_device_node_t *tester = node->tested_by != NULL ? node->tested_by : node;
     bool measured = false;
-    for (uint32_t device = 0; device < tester->offer.list.count; device++) {
+    for (uint32_t device = 0; device < tester->listed.list.count; device++) {
       measured = measured || tester->devices[device].measured;
     }
     const bool for_all = phase->run->rank_map.single_node;
@@ -36,7 +36,7 @@ static void summarise(const shk_device_run_t *phase) {
   uint32_t cpus = 0;
   for (uint32_t i = 0; i < phase->node_count; i++) {
     const shk_device_node_t *node = &phase->nodes[i];
-    for (uint32_t device = 0; device < node->offer.list.count && !node->is_drill_peer; device++) {
+    for (uint32_t device = 0; device < node->listed.list.count && !node->is_drill_peer; device++) {
       const shk_device_status_t *status = &node->devices[device];
       *(shk_device_node_has_gpus(node) ? &gpus : &cpus) +=
           status->measured || status->has_fault ? 1 : 0;

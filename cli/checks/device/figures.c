@@ -85,7 +85,7 @@ static void merge(const shk_device_info_t *info, const shk_device_figure_t *figu
 
 void shk_speeds_take(shk_device_run_t *phase, shk_device_node_t *node,
                      const shk_device_result_t *result) {
-  const shk_device_info_t *info = &node->offer.list.devices[result->device];
+  const shk_device_info_t *info = &node->listed.list.devices[result->device];
   for (uint32_t i = 0; i < result->figure_count && phase->pass != SHK_PASS_LOAD; i++) {
     const shk_device_figure_t *figure = &result->figures[i];
     const uint64_t kind = kind_of(info, result->check, figure);
@@ -103,14 +103,15 @@ void shk_speeds_take(shk_device_run_t *phase, shk_device_node_t *node,
  * data is never cleared. */
 void shk_links_take(shk_device_node_t *node, const shk_device_result_t *result) {
   shk_matrix_t *matrix = &node->matrix;
-  const uint32_t size = node->offer.list.count;
+  const uint32_t size = node->listed.list.count;
   if (result->check != SHK_DEVICE_P2P) {
     return;
   }
   if (matrix->hops == NULL) {
-    *matrix = (shk_matrix_t){.size = size,
-                             .is_partial = node->offer.is_masked && node->offer.gpus_on_bus != size,
-                             .hops = shk_allocate((size_t)size * size, sizeof *matrix->hops)};
+    *matrix =
+        (shk_matrix_t){.size = size,
+                       .is_partial = node->listed.is_masked && node->listed.gpus_on_bus != size,
+                       .hops = shk_allocate((size_t)size * size, sizeof *matrix->hops)};
   }
   for (uint32_t i = 0; i < result->figure_count; i++) {
     const shk_device_figure_t *figure = &result->figures[i];

@@ -7,14 +7,14 @@
 
 static void write_retest(const shk_device_run_t *phase, const shk_device_node_t *node,
                          bool names_one, const shk_device_fault_t *problem, shk_text_t *command) {
-  const bool fell_back = problem->outcome == SHK_DEVICE_NOT_RUN && node->offer.list.count > 0 &&
+  const bool fell_back = problem->outcome == SHK_DEVICE_NOT_RUN && node->listed.list.count > 0 &&
                          !shk_device_node_has_gpus(node);
   char work[64];
   shk_format(work, sizeof work, "%s --device %s", shk_device_check_name(problem->check),
-             fell_back ? "auto" : shk_device_kind_name(node->offer.list.devices[0].kind));
+             fell_back ? "auto" : shk_device_kind_name(node->listed.list.devices[0].kind));
   const uint32_t hosts[] = {node->host, problem->reference_host};
   const bool has_peers =
-      node->host == problem->reference_host || (names_one && node->offer.list.count > 1);
+      node->host == problem->reference_host || (names_one && node->listed.list.count > 1);
   const shk_retest_request_t request = {
       .kind = SHK_RETEST_DEVICE,
       .work = work,
@@ -27,7 +27,7 @@ static void write_retest(const shk_device_run_t *phase, const shk_device_node_t 
 
 static shk_value_t add_identity(shk_pool_t *pool, const shk_device_node_t *node, uint32_t device,
                                 shk_value_t *object) {
-  const shk_device_info_t *info = &node->offer.list.devices[device];
+  const shk_device_info_t *info = &node->listed.list.devices[device];
   return SHK_PUT(
       pool, object, shk_value_integer("device", device), shk_value_text("model", info->name),
       shk_value_text_if_any("pci_address", info->bus_id),
@@ -39,12 +39,13 @@ static shk_value_t add_identity(shk_pool_t *pool, const shk_device_node_t *node,
 
 static shk_value_t evidence_of(shk_pool_t *pool, const shk_device_node_t *node, uint32_t devices,
                                int32_t named, shk_device_check_t check) {
-  shk_value_t evidence = SHK_OBJECT(
-      pool, NULL, shk_value_text("backend", shk_device_kind_name(node->offer.list.devices[0].kind)),
-      shk_value_text("check", shk_device_check_name(check)),
-      shk_value_text_if_any("driver", node->offer.list.version));
+  shk_value_t evidence =
+      SHK_OBJECT(pool, NULL,
+                 shk_value_text("backend", shk_device_kind_name(node->listed.list.devices[0].kind)),
+                 shk_value_text("check", shk_device_check_name(check)),
+                 shk_value_text_if_any("driver", node->listed.list.version));
   shk_value_t others = shk_value_empty("devices", SHK_VALUE_LIST);
-  for (uint32_t device = 0; device < node->offer.list.count; device++) {
+  for (uint32_t device = 0; device < node->listed.list.count; device++) {
     if ((int32_t)device == named) {
       add_identity(pool, node, device, &evidence);
     } else if ((devices >> device & 1U) != 0) {
@@ -58,7 +59,7 @@ shk_value_t shk_findings_describe(const shk_device_run_t *phase, const shk_devic
                                   uint32_t device, shk_device_check_t check, shk_text_t *retest) {
   char work[64];
   shk_format(work, sizeof work, "%s --device %s", shk_device_check_name(check),
-             shk_device_kind_name(node->offer.list.devices[0].kind));
+             shk_device_kind_name(node->listed.list.devices[0].kind));
   shk_retest_request_t request = {.kind = SHK_RETEST_DEVICE_BASELINE, .work = work};
   /* A level chooses its own sizes, so only `check` repeats those of `check`. */
   if (phase->run->settings->command == SHK_COMMAND_CHECK) {
@@ -94,7 +95,7 @@ static bool most_gpus_work(const shk_device_run_t *phase) {
   int64_t lead = 0;
   for (uint32_t i = 0; i < phase->node_count; i++) {
     const shk_device_node_t *node = &phase->nodes[i];
-    for (uint32_t device = 0; device < node->offer.list.count && shk_device_node_has_gpus(node);
+    for (uint32_t device = 0; device < node->listed.list.count && shk_device_node_has_gpus(node);
          device++) {
       const shk_device_status_t *status = &node->devices[device];
       const bool failed = status->has_fault && (status->problem.outcome == SHK_DEVICE_UNUSABLE ||
@@ -117,17 +118,17 @@ static bool is_own_fault(const shk_device_node_t *node, const shk_device_fault_t
 }
 
 static bool has_one_cause(const shk_device_node_t *node) {
-  for (uint32_t device = 0; device < node->offer.list.count; device++) {
+  for (uint32_t device = 0; device < node->listed.list.count; device++) {
     const shk_device_status_t *status = &node->devices[device];
     if (!status->has_fault || status->problem.outcome != node->devices[0].problem.outcome) {
       return false;
     }
   }
-  return node->offer.list.count > 1;
+  return node->listed.list.count > 1;
 }
 
 static void report_node(shk_device_run_t *phase, const shk_device_node_t *node, bool peers_work) {
-  const uint32_t count = node->offer.list.count;
+  const uint32_t count = node->listed.list.count;
   if (has_one_cause(node) && is_own_fault(node, &node->devices[0].problem, peers_work)) {
     shk_device_fault_t problem = node->devices[0].problem;
     shk_format(problem.message, sizeof problem.message, "all %u %ss, such as the first: %s", count,

@@ -12,15 +12,15 @@ static bool is_known(const shk_device_run_t *phase, const shk_device_node_t *nod
 }
 
 static shk_gpu_count_t count_of(const shk_device_node_t *node) {
-  const shk_device_list_reply_t *offer = &node->offer;
+  const shk_device_list_reply_t *listed = &node->listed;
   const bool has_gpus = shk_device_node_has_gpus(node);
-  return (shk_gpu_count_t){.model = (uint32_t)shk_hash_text(0, offer->list.devices[0].name),
-                           .usable = has_gpus ? offer->list.count : 0,
-                           .on_bus = offer->gpus_on_bus,
-                           .other_accelerators = offer->other_accelerators,
-                           .uses_cpus = offer->list.count > 0 && !has_gpus,
-                           .is_masked = offer->is_masked,
-                           .has_mig = offer->list.devices[0].is_mig_instance};
+  return (shk_gpu_count_t){.model = (uint32_t)shk_hash_text(0, listed->list.devices[0].name),
+                           .usable = has_gpus ? listed->list.count : 0,
+                           .on_bus = listed->gpus_on_bus,
+                           .other_accelerators = listed->other_accelerators,
+                           .uses_cpus = listed->list.count > 0 && !has_gpus,
+                           .is_masked = listed->is_masked,
+                           .has_mig = listed->list.devices[0].is_mig_instance};
 }
 
 static void blame(shk_device_run_t *phase, const shk_device_node_t *node, uint32_t usable,
@@ -32,8 +32,8 @@ static void blame(shk_device_run_t *phase, const shk_device_node_t *node, uint32
                                 .expected = expected,
                                 .reference_host = node->host};
   shk_format(problem.message, sizeof problem.message, "has %u usable GPU%s, and should have %u%s%s",
-             usable, shk_plural(usable), expected, node->offer.trouble.text[0] != '\0' ? ": " : "",
-             node->offer.trouble.text);
+             usable, shk_plural(usable), expected, node->listed.trouble.text[0] != '\0' ? ": " : "",
+             node->listed.trouble.text);
   shk_findings_add(phase, node, 0, -1, &problem);
 }
 
@@ -76,10 +76,10 @@ static void judge(shk_device_run_t *phase, const shk_device_node_t *node,
           "%s: %u of the %u GPUs on its PCI bus cannot be used (--device cpu tests "
           "without them): %s",
           name, count.on_bus - usable, count.on_bus,
-          usable == 0 ? node->offer.trouble.text : "the CUDA driver does not list them");
+          usable == 0 ? node->listed.trouble.text : "the CUDA driver does not list them");
       break;
     case SHK_GPUS_NO_DEVICE:
-      shk_check_give_up(phase->check, "%s: %s", name, node->offer.trouble.text);
+      shk_check_give_up(phase->check, "%s: %s", name, node->listed.trouble.text);
       break;
   }
 }
@@ -95,7 +95,7 @@ void shk_gpu_counts_judge(shk_device_run_t *phase) {
   uint64_t unsupported = 0;
   for (uint32_t i = 0; i < phase->node_count && !votes.out_of_memory; i++) {
     const shk_device_node_t *node = &phase->nodes[i];
-    unsupported += node->is_drill_peer ? 0 : node->offer.other_accelerators;
+    unsupported += node->is_drill_peer ? 0 : node->listed.other_accelerators;
     if (node->answered && !node->is_drill_peer && !is_known(phase, node)) {
       judge(phase, node, &votes);
     }

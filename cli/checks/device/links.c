@@ -11,7 +11,7 @@ enum { RERUNS = 2 };
 static uint64_t design_of(const shk_device_node_t *node) {
   uint64_t design = 0;
   for (uint32_t i = 0; i < node->matrix.size && node->matrix.hops != NULL; i++) {
-    const shk_device_info_t *info = &node->offer.list.devices[i];
+    const shk_device_info_t *info = &node->listed.list.devices[i];
     design = shk_hash_text(shk_hash_text(design, info->name), info->bus_id);
   }
   return design;

@@ -8,12 +8,12 @@ void shk_device_list_step_codec(shk_wire_t *wire, void *message) {
 }
 
 void shk_device_list_reply_codec(shk_wire_t *wire, void *message) {
-  shk_device_list_reply_t *offer = message;
-  shk_device_list_codec(wire, &offer->list);
-  shk_wire_text(wire, offer->trouble.text, sizeof offer->trouble.text);
-  shk_wire_u32(wire, &offer->gpus_on_bus);
-  shk_wire_u32(wire, &offer->other_accelerators);
-  shk_wire_bool(wire, &offer->is_masked);
+  shk_device_list_reply_t *listed = message;
+  shk_device_list_codec(wire, &listed->list);
+  shk_wire_text(wire, listed->trouble.text, sizeof listed->trouble.text);
+  shk_wire_u32(wire, &listed->gpus_on_bus);
+  shk_wire_u32(wire, &listed->other_accelerators);
+  shk_wire_bool(wire, &listed->is_masked);
 }
 
 void shk_device_run_step_codec(shk_wire_t *wire, void *message) {

@@ -7,16 +7,16 @@ const char *shk_device_node_name(const shk_device_run_t *phase, const shk_device
 }
 
 bool shk_device_node_has_gpus(const shk_device_node_t *node) {
-  return node->offer.list.count > 0 && shk_device_is_gpu(&node->offer.list.devices[0]);
+  return node->listed.list.count > 0 && shk_device_is_gpu(&node->listed.list.devices[0]);
 }
 
 const char *shk_device_node_noun(const shk_device_node_t *node) {
-  return node->offer.list.count == 0 || shk_device_node_has_gpus(node) ? "GPU" : "CPU";
+  return node->listed.list.count == 0 || shk_device_node_has_gpus(node) ? "GPU" : "CPU";
 }
 
 uint32_t shk_device_node_usable(const shk_device_node_t *node) {
   uint32_t usable = 0;
-  for (uint32_t i = 0; i < node->offer.list.count; i++) {
+  for (uint32_t i = 0; i < node->listed.list.count; i++) {
     usable |= node->devices[i].left_out || node->devices[i].has_fault ? 0 : 1U << i;
   }
   return usable;

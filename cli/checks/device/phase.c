@@ -32,12 +32,12 @@ static void on_listed(void *context, uint32_t rank, const shk_reply_t *reply) {
     return;
   }
   if (reply->status == SHK_OK &&
-      shk_body_decode(&reply->body, shk_device_list_reply_codec, &node->offer)) {
-    node->devices = shk_allocate(node->offer.list.count, sizeof *node->devices);
+      shk_body_decode(&reply->body, shk_device_list_reply_codec, &node->listed)) {
+    node->devices = shk_allocate(node->listed.list.count, sizeof *node->devices);
   }
   node->answered = node->devices != NULL;
   if (!node->answered) {
-    node->offer.list.count = 0;
+    node->listed.list.count = 0;
     shk_check_give_up(phase->check, "%s: cannot list the devices: %s",
                       shk_device_node_name(phase, node), reply->error.text);
   }
@@ -59,7 +59,7 @@ static void list_devices(shk_device_run_t *phase) {
 
 static void add_drill_peer(shk_device_run_t *phase) {
   const shk_device_node_t *node = &phase->nodes[0];
-  if (phase->node_count == 1 && node->offer.list.count == 1 &&
+  if (phase->node_count == 1 && node->listed.list.count == 1 &&
       shk_plan_drill(phase, node) == SHK_DRILL_SLOW) {
     shk_device_node_t *drill_peer = &phase->nodes[1];
     *drill_peer = *node;
@@ -105,7 +105,7 @@ static void assign_turns(shk_device_run_t *phase) {
     const shk_device_node_t *node = &phase->nodes[i];
     const uint64_t machine = phase->run->ranks.entries[node->rank].machine;
     keys[i] =
-        node->offer.list.count > 0 ? shk_hash_text(machine, node->offer.list.devices->uuid) : i;
+        node->listed.list.count > 0 ? shk_hash_text(machine, node->listed.list.devices->uuid) : i;
   }
   number_turns(phase, keys, numbers);
   if (phase->run->settings->command == SHK_COMMAND_CHECK) {
@@ -142,9 +142,9 @@ void shk_device_run_close(shk_device_run_t *phase) {
   free(phase->labels);
 }
 
-static void order(shk_device_run_t *phase, shk_device_node_t *node, shk_step_kind_t kind) {
+static void send_step(shk_device_run_t *phase, shk_device_node_t *node, shk_step_kind_t kind) {
   shk_device_run_step_t step = {.request = shk_plan_request(phase, node),
-                                .list = node->offer.list,
+                                .list = node->listed.list,
                                 .numa = phase->run->settings->where.numa};
   kind = shk_step_for_drill(shk_plan_drill(phase, node), kind);
   phase->node_of_rank[node->rank] = node;
@@ -159,7 +159,7 @@ bool shk_device_run_checks(shk_device_run_t *phase, shk_step_kind_t step) {
       shk_device_node_t *node = &phase->nodes[i];
       turns = SHK_MAX(turns, node->turns);
       if (node->turn == turn && node->pending_checks != 0 && shk_device_node_usable(node) != 0) {
-        order(phase, node, step);
+        send_step(phase, node, step);
       }
     }
     shk_ranks_gather(ranks, shk_device_results_on_reply, phase);

@@ -36,7 +36,7 @@ typedef struct shk_device_node shk_device_node_t;
 struct shk_device_node {
   uint32_t host;
   uint32_t rank;
-  shk_device_list_reply_t offer;
+  shk_device_list_reply_t listed;
   bool answered;
   shk_device_status_t *devices; /* one for each device of the list */
   uint32_t turn;                /* nodes that share devices take turns */

@@ -50,7 +50,7 @@ static const workload_t *workload_for(const shk_settings_t *settings,
 
 uint32_t shk_plan_checks(const shk_device_run_t *phase, const shk_device_node_t *node) {
   const shk_settings_t *settings = phase->run->settings;
-  if (node->offer.list.count == 0 || node->tested_by != NULL) {
+  if (node->listed.list.count == 0 || node->tested_by != NULL) {
     return 0;
   }
   if (phase->pass == SHK_PASS_LOAD) {

@@ -39,11 +39,11 @@ static void add_samples(shk_pool_t *pool, const shk_device_health_t *health,
 
 static void add_row(const shk_device_run_t *phase, const shk_device_node_t *node,
                     const shk_device_result_t *result, const shk_device_figure_t *figure) {
-  const shk_device_info_t *info = &node->offer.list.devices[result->device];
+  const shk_device_info_t *info = &node->listed.list.devices[result->device];
   const bool is_burn = result->check == SHK_DEVICE_BURN;
   shk_device_row_t row = {.host = shk_device_node_name(phase, node),
                           .device = result->device,
-                          .backend = shk_device_kind_name(node->offer.list.devices[0].kind),
+                          .backend = shk_device_kind_name(node->listed.list.devices[0].kind),
                           .check = shk_device_check_name(result->check),
                           .metric = figure->metric,
                           .value = figure->value,
@@ -103,7 +103,7 @@ static void write_bandwidth(shk_device_run_t *phase, const shk_device_node_t *no
     return;
   }
   (void)fprintf(stream, "%s,%u,%s,%s,%s,", shk_device_node_name(phase, node), result->device,
-                shk_device_kind_name(node->offer.list.devices[0].kind),
+                shk_device_kind_name(node->listed.list.devices[0].kind),
                 shk_device_check_name(result->check), figure->metric);
   write_index(stream, figure->numa_node);
   write_index(stream, figure->peer);

@@ -94,7 +94,7 @@ void shk_device_results_on_reply(void *context, uint32_t rank, const shk_reply_t
     shk_check_give_up(phase->check, "%s: %s", shk_device_node_name(phase, node), reply->error.text);
   }
   for (size_t i = 0; i < results.count; i++) {
-    if (results.results[i].device < node->offer.list.count) {
+    if (results.results[i].device < node->listed.list.count) {
       take(phase, node, &results.results[i]);
     }
   }

@@ -36,30 +36,30 @@ struct shk_device_job {
   atomic_bool done;
 
   shk_reply_t reply;
-  shk_device_list_reply_t offer;
+  shk_device_list_reply_t listed;
   shk_device_results_t results;
 };
 
 /* Returns whether the node has no GPU for us, as opposed to GPUs that cannot be listed. */
 static bool list_gpus(shk_device_job_t *job, const shk_runner_t *runner,
                       const shk_device_traits_t *gpu) {
-  shk_device_list_reply_t *offer = &job->offer;
+  shk_device_list_reply_t *listed = &job->listed;
   const shk_mask_variables_t *variables = &shk_vendor_info(gpu->vendor)->variables;
   const char *mask = getenv(variables->variable); /* an empty one counts */
   const char *granted = variables->container == NULL ? NULL : getenv(variables->container);
   /* Every CUDA image sets the container's variable to "all". */
-  offer->is_masked = mask != NULL || (granted != NULL && strcmp(granted, "all") != 0);
+  listed->is_masked = mask != NULL || (granted != NULL && strcmp(granted, "all") != 0);
   const shk_status_t status =
-      shk_runner_list(runner, gpu->kind, job->listing.timeout_ns, &offer->list, &offer->trouble);
+      shk_runner_list(runner, gpu->kind, job->listing.timeout_ns, &listed->list, &listed->trouble);
   const bool hides_all =
       mask != NULL && (mask[0] == '\0' || mask[0] == '-' || strcmp(mask, "NoDevFiles") == 0);
   return status != SHK_OK &&
-         (hides_all || (status == SHK_ERR_UNAVAILABLE && offer->gpus_on_bus == 0));
+         (hides_all || (status == SHK_ERR_UNAVAILABLE && listed->gpus_on_bus == 0));
 }
 
 static shk_status_t list_devices(shk_device_job_t *job, const shk_runner_t *runner) {
-  shk_device_list_reply_t *offer = &job->offer;
-  job->reply.body = (shk_body_t){.codec = shk_device_list_reply_codec, .message = offer};
+  shk_device_list_reply_t *listed = &job->listed;
+  job->reply.body = (shk_body_t){.codec = shk_device_list_reply_codec, .message = listed};
   const shk_device_traits_t *named =
       job->listing.kind < 0 ? NULL : shk_device_traits((shk_device_kind_t)job->listing.kind);
   if (named == NULL || named->is_gpu) {
@@ -69,7 +69,7 @@ static shk_status_t list_devices(shk_device_job_t *job, const shk_runner_t *runn
     shk_pci_count_accelerators(root, on_bus);
     for (int vendor = 0; vendor < SHK_VENDOR_COUNT; vendor++) {
       const bool are_gpus = shk_vendor_info((shk_vendor_t)vendor)->makes_gpus;
-      *(are_gpus ? &offer->gpus_on_bus : &offer->other_accelerators) += on_bus[vendor];
+      *(are_gpus ? &listed->gpus_on_bus : &listed->other_accelerators) += on_bus[vendor];
     }
     const bool has_none =
         list_gpus(job, runner, named != NULL ? named : shk_device_choose_gpu(on_bus));
@@ -77,7 +77,7 @@ static shk_status_t list_devices(shk_device_job_t *job, const shk_runner_t *runn
       return SHK_OK;
     }
   }
-  return shk_device_list(SHK_DEVICE_CPU, &offer->list, &job->reply.error);
+  return shk_device_list(SHK_DEVICE_CPU, &listed->list, &job->reply.error);
 }
 
 static shk_status_t run_checks(shk_device_job_t *job, const shk_runner_t *runner) {
@@ -114,7 +114,8 @@ static void *carry_out(void *context) {
   return NULL;
 }
 
-/* Ranks that send from GPUs have contexts there, so what NVML said before those must do. */
+/* Ranks that send from GPUs hold contexts on them, so this uses what NVML reported before those
+ * were made. */
 static uint32_t find_known_idle(const shk_worker_t *worker, const shk_device_list_t *list) {
   if (worker->transport == NULL || shk_transport_info(worker->transport)->memory == SHK_PATH_HOST) {
     return 0;

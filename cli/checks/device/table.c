@@ -29,7 +29,7 @@ static void add_line(const shk_device_run_t *phase, size_t first, bool *done, fl
   }
   const shk_speed_label_t *label = &phase->labels[slowest];
   shk_text_add(out, "%-10s %-15s %-7s %7zu", shk_device_check_name(label->check), label->metric,
-               shk_device_kind_name(label->node->offer.list.devices[0].kind), count);
+               shk_device_kind_name(label->node->listed.list.devices[0].kind), count);
   add_figure(shk_median(values, count), out);
   add_figure(shk_quantile(values, count, 1), out);
   add_figure(shk_quantile(values, count, 0), out);

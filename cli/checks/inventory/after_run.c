@@ -14,7 +14,7 @@ typedef struct {
   shk_inventory_t inventory; /* the later one */
   shk_counter_increase_t rises[MOST_RISES];
   size_t count;
-} meter_t;
+} node_counters_t;
 
 static bool is_direct(const shk_finding_t *finding) {
   return finding->kind != SHK_KIND_SWITCH && finding->kind != SHK_KIND_CLUSTER;
@@ -33,7 +33,7 @@ static bool accuses(const shk_run_t *run, const shk_finding_t *finding, uint32_t
   return is_direct(finding) && includes(run, finding, node);
 }
 
-/* Of both ends of a link; the ranks of one node have the same. */
+/* Adds the identities at both ends of a link, but only once for the ranks of one node. */
 static void identify(shk_run_t *run, const shk_inventories_t *inventories, shk_finding_t *finding) {
   uint32_t done = UINT32_MAX;
   for (uint32_t i = 0; i < finding->host_count; i++) {
@@ -97,7 +97,8 @@ static bool is_behind_dead_switch(const shk_run_t *run, const shk_suspect_t *sus
   return has_first && rails >= suspect->down_ports;
 }
 
-/* Its node is then only affected, unless another finding accuses it. */
+/* Drops the inventory's finding. Its node is then only affected, unless another finding blames
+ * it. */
 static void withdraw(shk_run_t *run, const shk_suspect_t *suspect) {
   shk_result_t *result = &run->result;
   shk_result_drop_finding(result, suspect->finding);
@@ -142,14 +143,15 @@ void shk_inventories_identify_parts(shk_run_t *run, const shk_inventories_t *inv
   }
 }
 
-static void tell_rises(const meter_t *meter, char *text, size_t size) {
-  for (size_t i = 0; i < meter->count && i < MOST_RISES_TOLD; i++) {
+static void describe_rises(const node_counters_t *counters, char *text, size_t size) {
+  for (size_t i = 0; i < counters->count && i < MOST_RISES_TOLD; i++) {
     char rise[128];
-    shk_counter_increase_describe(&meter->rises[i], rise, sizeof rise);
-    shk_format_append(text, size, "%s%s %s", i == 0 ? "" : ", ", meter->rises[i].part->name, rise);
+    shk_counter_increase_describe(&counters->rises[i], rise, sizeof rise);
+    shk_format_append(text, size, "%s%s %s", i == 0 ? "" : ", ", counters->rises[i].part->name,
+                      rise);
   }
-  if (meter->count > MOST_RISES_TOLD) {
-    shk_format_append(text, size, ", and %zu more", meter->count - MOST_RISES_TOLD);
+  if (counters->count > MOST_RISES_TOLD) {
+    shk_format_append(text, size, ", and %zu more", counters->count - MOST_RISES_TOLD);
   }
 }
 
@@ -163,10 +165,10 @@ static bool is_accused(const shk_run_t *run, uint32_t node, const shk_part_t *pa
   return false;
 }
 
-static void blame_part(shk_run_t *run, const meter_t *meter, const shk_part_t *part) {
+static void blame_part(shk_run_t *run, const node_counters_t *counters, const shk_part_t *part) {
   shk_finding_t finding = {
       .kind = SHK_KIND_DEVICE, .fault = SHK_FAULT_HARDWARE, .has_device = true};
-  for (const shk_part_t *other = meter->inventory.parts; other < part; other++) {
+  for (const shk_part_t *other = counters->inventory.parts; other < part; other++) {
     finding.device += other->kind == part->kind ? 1 : 0;
   }
   char label[SHK_PART_LABEL_SIZE];
@@ -174,64 +176,67 @@ static void blame_part(shk_run_t *run, const meter_t *meter, const shk_part_t *p
   shk_format(finding.message, sizeof finding.message,
              "%s %s: had uncorrected memory errors during the run", shk_part_kind_text(part->kind),
              label);
-  shk_evidence_add_identity(&run->result.pool, &finding, meter->name, &meter->inventory, part);
+  shk_evidence_add_identity(&run->result.pool, &finding, counters->name, &counters->inventory,
+                            part);
   shk_text_t retest = {0};
   const shk_retest_request_t request = {
-      .kind = SHK_RETEST_COUNTERS, .hosts = &meter->node, .host_count = 1};
+      .kind = SHK_RETEST_COUNTERS, .hosts = &counters->node, .host_count = 1};
   shk_retest_write(run, &request, &retest);
   finding.retest = retest.data;
-  shk_inventories_blame(run, meter->node, &finding);
+  shk_inventories_blame(run, counters->node, &finding);
   shk_text_free(&retest);
 }
 
-static void attach_rises(shk_run_t *run, const meter_t *meter) {
+static void attach_rises(shk_run_t *run, const node_counters_t *counters) {
   char text[SHK_ERROR_SIZE] = "";
-  tell_rises(meter, text, sizeof text);
+  describe_rises(counters, text, sizeof text);
   bool attached = false;
   for (size_t i = 0; i < run->result.finding_count; i++) {
     shk_finding_t *finding = &run->result.findings[i];
-    if (!accuses(run, finding, meter->node)) {
+    if (!accuses(run, finding, counters->node)) {
       continue;
     }
-    shk_format_append(finding->message, sizeof finding->message, "; on %s, %s", meter->name, text);
-    for (size_t k = 0; k < meter->count; k++) {
-      shk_evidence_add_rise(&run->result.pool, finding, meter->name, &meter->rises[k]);
+    shk_format_append(finding->message, sizeof finding->message, "; on %s, %s", counters->name,
+                      text);
+    for (size_t k = 0; k < counters->count; k++) {
+      shk_evidence_add_rise(&run->result.pool, finding, counters->name, &counters->rises[k]);
     }
     attached = true;
   }
   if (!attached) {
-    shk_result_note(&run->result, "%s: %s", meter->name, text);
+    shk_result_note(&run->result, "%s: %s", counters->name, text);
   }
 }
 
-static void compare_counters(shk_run_t *run, const shk_inventory_t *before, meter_t *meter) {
-  meter->count = shk_counters_compare(before, &meter->inventory, meter->rises, MOST_RISES);
-  for (size_t i = 0; i < meter->count && meter->rises[i].is_fault; i++) {
-    if (!is_accused(run, meter->node, meter->rises[i].part)) {
-      blame_part(run, meter, meter->rises[i].part);
+static void compare_counters(shk_run_t *run, const shk_inventory_t *before,
+                             node_counters_t *counters) {
+  counters->count = shk_counters_compare(before, &counters->inventory, counters->rises, MOST_RISES);
+  for (size_t i = 0; i < counters->count && counters->rises[i].is_fault; i++) {
+    if (!is_accused(run, counters->node, counters->rises[i].part)) {
+      blame_part(run, counters, counters->rises[i].part);
     }
   }
-  if (meter->count > 0) {
-    attach_rises(run, meter);
+  if (counters->count > 0) {
+    attach_rises(run, counters);
   }
 }
 
 static void compare_inventories(shk_run_t *run, const shk_inventories_t *before,
                                 const shk_inventories_t *after) {
   for (uint32_t node = 0; node < before->count; node++) {
-    meter_t meter = {.node = node, .name = shk_inventories_node_name(run, node)};
+    node_counters_t counters = {.node = node, .name = shk_inventories_node_name(run, node)};
     shk_inventory_t earlier = {0};
     if (shk_inventories_get(before, node, &earlier) &&
-        shk_inventories_get(after, node, &meter.inventory)) {
-      compare_counters(run, &earlier, &meter);
+        shk_inventories_get(after, node, &counters.inventory)) {
+      compare_counters(run, &earlier, &counters);
     }
     if (after->nodes[node].nvml_failed && !before->nodes[node].nvml_failed) {
       shk_result_note(&run->result,
                       "%s: NVML failed after the load, so its GPUs' counters are unknown",
-                      meter.name);
+                      counters.name);
     }
     shk_inventory_free(&earlier);
-    shk_inventory_free(&meter.inventory);
+    shk_inventory_free(&counters.inventory);
   }
 }
 

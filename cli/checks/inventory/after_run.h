@@ -4,7 +4,8 @@
 
 #include "cli/checks/inventory/inventories.h"
 
-/* Gives each later finding the identity of its part, and makes one finding of two about a part. */
+/* Adds to the other phases' findings the identity of their part. Where the inventory has a finding
+ * about the same part, the two are merged. */
 void shk_inventories_identify_parts(shk_run_t *run, const shk_inventories_t *inventories);
 
 /* Reads the counters again. What rose goes to the node's findings, or else to a note; lost data is

@@ -20,33 +20,33 @@ typedef struct {
   uint32_t nodes;
   uint32_t accelerators;
   uint32_t active_ports;
-} sorting_t;
+} class_list_t;
 
-static void join_class(sorting_t *sorting, uint32_t node, const shk_inventory_t *inventory) {
+static void join_class(class_list_t *list, uint32_t node, const shk_inventory_t *inventory) {
   shk_pool_t scratch = {0};
   const shk_value_t outline = shk_inventory_outline(&scratch, inventory);
   const uint64_t digest = shk_value_digest(&outline);
   uint32_t index = 0;
-  while (index < sorting->count && sorting->classes[index].digest != digest) {
+  while (index < list->count && list->classes[index].digest != digest) {
     index++;
   }
-  if (index == sorting->count) {
-    sorting->classes[sorting->count++] =
-        (class_t){.outline = shk_value_copy(sorting->pool, &outline), .digest = digest};
+  if (index == list->count) {
+    list->classes[list->count++] =
+        (class_t){.outline = shk_value_copy(list->pool, &outline), .digest = digest};
   }
-  SHK_APPEND(sorting->pool, &sorting->classes[index].nodes, node);
-  shk_pool_check(sorting->pool, !scratch.out_of_memory);
+  SHK_APPEND(list->pool, &list->classes[index].nodes, node);
+  shk_pool_check(list->pool, !scratch.out_of_memory);
   shk_pool_free(&scratch, NULL);
 }
 
-static void count_parts(sorting_t *sorting, const shk_inventory_t *inventory) {
-  sorting->nodes++;
+static void count_parts(class_list_t *list, const shk_inventory_t *inventory) {
+  list->nodes++;
   for (uint32_t i = 0; i < inventory->count; i++) {
     const shk_part_t *part = &inventory->parts[i];
     const bool active = shk_part_number(part, SHK_FACT_RATE_MBPS) != 0 &&
                         shk_part_number(part, SHK_FACT_SECONDARY) != 1;
-    sorting->accelerators += part->kind == SHK_PART_ACCELERATOR ? 1 : 0;
-    sorting->active_ports += part->kind == SHK_PART_PORT && active ? 1 : 0;
+    list->accelerators += part->kind == SHK_PART_ACCELERATOR ? 1 : 0;
+    list->active_ports += part->kind == SHK_PART_PORT && active ? 1 : 0;
   }
 }
 
@@ -59,18 +59,18 @@ static int largest_first(const void *left, const void *right) {
   return (a->nodes.items[0] > b->nodes.items[0]) - (a->nodes.items[0] < b->nodes.items[0]);
 }
 
-static bool sort_nodes(const shk_inventories_t *inventories, sorting_t *sorting) {
+static bool sort_nodes(const shk_inventories_t *inventories, class_list_t *list) {
   for (uint32_t node = 0; node < inventories->count; node++) {
     shk_inventory_t inventory = {0};
     if (shk_inventories_get(inventories, node, &inventory)) {
-      count_parts(sorting, &inventory);
-      join_class(sorting, node, &inventory);
+      count_parts(list, &inventory);
+      join_class(list, node, &inventory);
     }
     shk_inventory_free(&inventory);
   }
-  const bool whole = !sorting->pool->out_of_memory;
+  const bool whole = !list->pool->out_of_memory;
   if (whole) {
-    qsort(sorting->classes, sorting->count, sizeof *sorting->classes, largest_first);
+    qsort(list->classes, list->count, sizeof *list->classes, largest_first);
   }
   return whole;
 }
@@ -110,38 +110,37 @@ static void show_class(shk_result_t *result, const class_t *like, const shk_valu
   shk_text_add(out, "\n");
 }
 
-static void show_classes(shk_result_t *result, const sorting_t *sorting) {
-  for (uint32_t i = 0; i < sorting->count && i < MOST_CLASSES_SHOWN; i++) {
-    show_class(result, &sorting->classes[i],
-               i == 0 ? &(shk_value_t){0} : &sorting->classes[0].outline);
+static void show_classes(shk_result_t *result, const class_list_t *list) {
+  for (uint32_t i = 0; i < list->count && i < MOST_CLASSES_SHOWN; i++) {
+    show_class(result, &list->classes[i], i == 0 ? &(shk_value_t){0} : &list->classes[0].outline);
   }
-  if (sorting->count > MOST_CLASSES_SHOWN) {
+  if (list->count > MOST_CLASSES_SHOWN) {
     shk_text_add(&result->tables, "and %u more kinds of node; --json lists them all\n\n",
-                 sorting->count - MOST_CLASSES_SHOWN);
+                 list->count - MOST_CLASSES_SHOWN);
   }
 }
 
-static void summarise(const sorting_t *sorting, shk_check_t *check) {
-  shk_format(check->summary, sizeof check->summary, "%u node%s, %u GPU%s", sorting->nodes,
-             shk_plural(sorting->nodes), sorting->accelerators, shk_plural(sorting->accelerators));
-  if (sorting->active_ports > 0) {
+static void summarise(const class_list_t *list, shk_check_t *check) {
+  shk_format(check->summary, sizeof check->summary, "%u node%s, %u GPU%s", list->nodes,
+             shk_plural(list->nodes), list->accelerators, shk_plural(list->accelerators));
+  if (list->active_ports > 0) {
     shk_format_append(check->summary, sizeof check->summary, ", %u RDMA port%s up",
-                      sorting->active_ports, shk_plural(sorting->active_ports));
+                      list->active_ports, shk_plural(list->active_ports));
   }
 }
 
 shk_status_t shk_inventories_describe(shk_run_t *run, const shk_inventories_t *inventories,
                                       bool table, shk_check_t *check, shk_error_t *error) {
-  sorting_t sorting = {
+  class_list_t list = {
       .pool = &run->result.pool,
       .classes = shk_pool_alloc(&run->result.pool, inventories->count, sizeof(class_t))};
-  const bool whole = sort_nodes(inventories, &sorting);
-  summarise(&sorting, check);
+  const bool whole = sort_nodes(inventories, &list);
+  summarise(&list, check);
   if (whole && table) {
-    show_classes(&run->result, &sorting);
+    show_classes(&run->result, &list);
   }
-  for (uint32_t i = 0; i < sorting.count && whole; i++) {
-    add_row(run, inventories, &sorting.classes[i]);
+  for (uint32_t i = 0; i < list.count && whole; i++) {
+    add_row(run, inventories, &list.classes[i]);
   }
   return whole ? SHK_OK : SHK_FAIL_NO_MEMORY(error);
 }

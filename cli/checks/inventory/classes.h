@@ -1,4 +1,4 @@
-/* The nodes in classes of like ones, so that a description does not grow with the cluster. */
+/* Groups identical nodes into classes, so that the description does not grow with the cluster. */
 #ifndef CLI_CHECKS_INVENTORY_CLASSES_H
 #define CLI_CHECKS_INVENTORY_CLASSES_H
 

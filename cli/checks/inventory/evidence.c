@@ -24,7 +24,7 @@ void shk_evidence_rail(shk_part_kind_t kind, const char *name, char *rail, size_
   shk_format(rail, size, "%.*s", is_rail ? (int)strcspn(name, ":") : 0, name);
 }
 
-/* Never by a GPU's number, which a visibility mask changes. */
+/* A GPU is never matched by its number, which a visibility mask changes. */
 static bool is_about(const shk_finding_t *finding, const shk_part_t *part) {
   if (part->kind == SHK_PART_ACCELERATOR) {
     return finding->has_device &&

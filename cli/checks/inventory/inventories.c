@@ -5,13 +5,13 @@
 
 #include "cli/allocate.h"
 
-/* Reading sysfs shows no life, and asks each NIC's firmware for every counter. */
+/* Reading sysfs gives no sign of progress, and asks each NIC's firmware for every counter. */
 enum { TIMEOUTS_TO_READ = 6 };
 
 typedef struct {
   shk_run_t *run;
   shk_inventories_t *inventories;
-} taking_t;
+} collection_t;
 
 /* Beside the ranks of a single node there may be hosts that never said where they are. */
 uint32_t shk_inventories_node_of(const shk_run_t *run, uint32_t host) {
@@ -51,19 +51,19 @@ static shk_status_t keep(const shk_reply_t *reply, shk_packed_inventory_t *packe
 }
 
 static void on_reply(void *context, uint32_t rank, const shk_reply_t *reply) {
-  const taking_t *taking = context;
-  shk_inventories_t *inventories = taking->inventories;
+  const collection_t *collection = context;
+  shk_inventories_t *inventories = collection->inventories;
   const uint32_t node =
-      shk_inventories_node_of(taking->run, taking->run->rank_map.host_of_rank[rank]);
+      shk_inventories_node_of(collection->run, collection->run->rank_map.host_of_rank[rank]);
   shk_error_t error = {""};
   if (reply != NULL && keep(reply, &inventories->nodes[node], &error) != SHK_OK &&
       inventories->failure.text[0] == '\0') {
-    shk_error_set(&inventories->failure, "%s: %s", shk_inventories_node_name(taking->run, node),
+    shk_error_set(&inventories->failure, "%s: %s", shk_inventories_node_name(collection->run, node),
                   error.text);
   }
 }
 
-static void order(shk_run_t *run, const shk_inventories_t *earlier) {
+static void send_steps(shk_run_t *run, const shk_inventories_t *earlier) {
   uint32_t asked = UINT32_MAX;
   for (uint32_t rank = 0; rank < run->ranks.size; rank++) {
     const uint32_t host = run->rank_map.host_of_rank[rank];
@@ -85,8 +85,8 @@ shk_inventories_t *shk_inventories_collect(shk_run_t *run, const shk_inventories
   shk_inventories_t *inventories = shk_allocate(1, sizeof *inventories);
   inventories->count = run->result.host_count;
   inventories->nodes = shk_allocate(inventories->count, sizeof *inventories->nodes);
-  order(run, earlier);
-  shk_ranks_gather(&run->ranks, on_reply, &(taking_t){run, inventories});
+  send_steps(run, earlier);
+  shk_ranks_gather(&run->ranks, on_reply, &(collection_t){run, inventories});
   return inventories;
 }
 

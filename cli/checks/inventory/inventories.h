@@ -1,11 +1,11 @@
-/* The inventories of a run's nodes. A node goes by the number of its first host. */
+/* The inventories of a run's nodes. A node's index is that of its first host. */
 #ifndef CLI_CHECKS_INVENTORY_INVENTORIES_H
 #define CLI_CHECKS_INVENTORY_INVENTORIES_H
 
 #include "cli/coordinator/run.h"
 #include "gpu/node/inventory.h"
 
-/* As it came over the wire, which is a tenth of its size in memory. */
+/* An inventory is kept encoded, which takes a tenth of the memory. */
 typedef struct {
   uint8_t *bytes; /* NULL if the node gave none */
   size_t size;
@@ -32,8 +32,8 @@ struct shk_inventories {
   size_t first_later_finding;
 };
 
-/* Asks one rank of each node. With an earlier stock, which may be NULL, only the nodes that are in
- * it, and never NVML where that has failed. NULL when memory runs out. */
+/* Asks one rank of each node. If `earlier` is not NULL, asks only the nodes that answered then, and
+ * skips NVML where it failed. */
 shk_inventories_t *shk_inventories_collect(shk_run_t *run, const shk_inventories_t *earlier);
 
 /* Accepts NULL. */
@@ -46,7 +46,8 @@ bool shk_inventories_get(const shk_inventories_t *inventories, uint32_t node,
 uint32_t shk_inventories_node_of(const shk_run_t *run, uint32_t host);
 const char *shk_inventories_node_name(const shk_run_t *run, uint32_t node);
 
-/* Adds the finding as one of the whole node, under its plain name and against all its ranks. */
+/* Adds a finding for the whole node. In a single-node run, it is against all the ranks, under the
+ * node's name. */
 void shk_inventories_blame(shk_run_t *run, uint32_t node, const shk_finding_t *finding);
 
 #endif

@@ -5,7 +5,7 @@
 #include "cli/checks/inventory/judge.h"
 #include "cli/console.h"
 
-static shk_inventories_t *survey(shk_run_t *run, shk_check_t *check, bool table) {
+static shk_inventories_t *collect_and_judge(shk_run_t *run, shk_check_t *check, bool table) {
   shk_console_stage("inventory of %u node%s", run->rank_map.nodes, shk_plural(run->rank_map.nodes));
   shk_inventories_t *inventories = shk_inventories_collect(run, NULL);
   shk_error_t error = {""};
@@ -22,7 +22,7 @@ static shk_inventories_t *survey(shk_run_t *run, shk_check_t *check, bool table)
   return inventories;
 }
 
-/* GPUs that said nothing of their health were not looked at, even if no peer can accuse them. */
+/* A node whose NVML failed is untested, even if it differs from no peer. */
 static void mark_hosts(shk_run_t *run, const shk_inventories_t *inventories) {
   for (uint32_t host = 0; host < run->result.host_count; host++) {
     const shk_packed_inventory_t *node = &inventories->nodes[shk_inventories_node_of(run, host)];
@@ -32,16 +32,16 @@ static void mark_hosts(shk_run_t *run, const shk_inventories_t *inventories) {
 }
 
 static void run_alone(shk_run_t *run, shk_check_t *check) {
-  shk_inventories_t *inventories = survey(run, check, true);
+  shk_inventories_t *inventories = collect_and_judge(run, check, true);
   mark_hosts(run, inventories);
   shk_inventories_free(inventories);
 }
 
-static void start_watch(shk_run_t *run, shk_check_t *check) {
-  run->inventories = survey(run, check, false);
+static void run_before_load(shk_run_t *run, shk_check_t *check) {
+  run->inventories = collect_and_judge(run, check, false);
 }
 
-static void finish_watch(shk_run_t *run, shk_check_t *check) {
+static void finish_after_load(shk_run_t *run, shk_check_t *check) {
   if (run->inventories == NULL) {
     return;
   }
@@ -55,5 +55,5 @@ static void finish_watch(shk_run_t *run, shk_check_t *check) {
 
 const shk_phase_t shk_inventory_phase = {.name = "inventory", .run = run_alone};
 
-const shk_phase_t shk_inventory_watch_phase = {
-    .name = "inventory", .run = start_watch, .finish = finish_watch};
+const shk_phase_t shk_inventory_around_load_phase = {
+    .name = "inventory", .run = run_before_load, .finish = finish_after_load};

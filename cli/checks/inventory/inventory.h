@@ -6,12 +6,12 @@
 
 SHK_BEGIN_DECLS
 
-/* By itself: it shows what the nodes have, and a node that it has read counts as tested. */
+/* For `inventory`: shows what the nodes have. A node that it has read counts as tested. */
 extern const shk_phase_t shk_inventory_phase;
 
-/* Before phases that put load on the nodes, which alone make them count as tested. Its finish adds
- * identities, and the error counters that rose, to the findings of all phases. */
-extern const shk_phase_t shk_inventory_watch_phase;
+/* For use before phases that load the nodes; only those make a node count as tested. Its `finish`
+ * adds the parts' identities, and the error counters that rose, to the findings of all phases. */
+extern const shk_phase_t shk_inventory_around_load_phase;
 
 SHK_END_DECLS
 

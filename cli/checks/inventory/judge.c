@@ -16,7 +16,7 @@ typedef struct {
   uint32_t *compared; /* the nodes that gave an inventory */
   uint32_t compared_count;
   shk_text_t retest_on_all; /* a mismatch shows only beside the same peers */
-} court_t;
+} judging_t;
 
 static void write_retest(const shk_run_t *run, const uint32_t *nodes, uint32_t count,
                          shk_text_t *out) {
@@ -61,26 +61,26 @@ static shk_finding_t finding_for(const shk_difference_t *difference) {
   return finding;
 }
 
-static void add_finding(const court_t *court, const shk_difference_t *difference) {
-  shk_run_t *run = court->run;
+static void add_finding(const judging_t *judging, const shk_difference_t *difference) {
+  shk_run_t *run = judging->run;
   const uint32_t node = difference->nodes[0];
   shk_finding_t finding = finding_for(difference);
   shk_inventory_t inventory = {0};
-  (void)shk_inventories_get(court->inventories, node, &inventory);
+  (void)shk_inventories_get(judging->inventories, node, &inventory);
   shk_evidence_add_identity(&run->result.pool, &finding, shk_inventories_node_name(run, node),
                             &inventory,
                             shk_inventory_find(&inventory, difference->kind, difference->part));
   shk_inventory_free(&inventory);
   shk_text_t retest = {0};
   write_retest(run, &node, 1, &retest);
-  finding.retest = finding.fault == SHK_FAULT_HARDWARE ? retest.data : court->retest_on_all.data;
+  finding.retest = finding.fault == SHK_FAULT_HARDWARE ? retest.data : judging->retest_on_all.data;
   const size_t index = run->result.finding_count;
   const bool lacks_nics = difference->kind == SHK_PART_RDMA_NIC && difference->due > 0;
   shk_inventories_blame(run, node, &finding);
   shk_text_free(&retest);
   const bool has_part = difference->part[0] != '\0' || difference->down_ports > 0;
   if ((has_part || lacks_nics) && run->result.finding_count > index) {
-    add_suspect(court->inventories, index, node, difference);
+    add_suspect(judging->inventories, index, node, difference);
   }
 }
 
@@ -97,14 +97,14 @@ static bool have_same_ports_down(const shk_difference_t *a, const shk_difference
 
 /* Looks for switches behind the difference at `first` and those like it, and marks the ones that a
  * switch explains. */
-static void find_dead_switches(const court_t *court, const shk_differences_t *differences,
+static void find_dead_switches(const judging_t *judging, const shk_differences_t *differences,
                                size_t first, shk_port_state_t *outcomes, shk_port_state_t *states) {
-  shk_run_t *run = court->run;
+  shk_run_t *run = judging->run;
   const shk_difference_t *model = &differences->items[first];
   char rail[SHK_PART_NAME_SIZE];
   shk_evidence_rail(SHK_PART_PORT, model->down_port, rail, sizeof rail);
-  for (uint32_t i = 0; i < court->compared_count; i++) {
-    states[court->compared[i]] = SHK_PORT_UP;
+  for (uint32_t i = 0; i < judging->compared_count; i++) {
+    states[judging->compared[i]] = SHK_PORT_UP;
   }
   for (size_t i = first; i < differences->count; i++) {
     if (have_same_ports_down(model, &differences->items[i])) {
@@ -116,7 +116,7 @@ static void find_dead_switches(const court_t *court, const shk_differences_t *di
   shk_blame_dead_switches(run,
                           &(shk_rail_ports_t){.rail = rail, .states = states, .example = example});
   for (size_t i = first_finding; i < run->result.finding_count; i++) {
-    add_suspect(court->inventories, i, run->result.findings[i].hosts[0], model);
+    add_suspect(judging->inventories, i, run->result.findings[i].hosts[0], model);
   }
   for (size_t i = first; i < differences->count; i++) {
     if (have_same_ports_down(model, &differences->items[i])) {
@@ -125,59 +125,60 @@ static void find_dead_switches(const court_t *court, const shk_differences_t *di
   }
 }
 
-static void report(const court_t *court, const shk_differences_t *differences) {
+static void report(const judging_t *judging, const shk_differences_t *differences) {
   shk_port_state_t *outcomes =
-      shk_allocate(differences->count + court->run->result.host_count, sizeof *outcomes);
+      shk_allocate(differences->count + judging->run->result.host_count, sizeof *outcomes);
   for (size_t i = 0; i < differences->count; i++) {
     const shk_difference_t *difference = &differences->items[i];
     if (difference->down_ports > 0 && outcomes[i] == SHK_PORT_ABSENT) {
-      find_dead_switches(court, differences, i, outcomes, outcomes + differences->count);
+      find_dead_switches(judging, differences, i, outcomes, outcomes + differences->count);
     }
     if (difference->severity == SHK_DIFFERENCE_NOTE) {
-      add_note(&court->run->result, difference);
+      add_note(&judging->run->result, difference);
     } else if (outcomes[i] != SHK_PORT_BEHIND_SWITCH) {
-      add_finding(court, difference);
+      add_finding(judging, difference);
     }
   }
   free(outcomes);
 }
 
-static shk_status_t enrol(court_t *court, shk_node_comparison_t *census, shk_error_t *error) {
+static shk_status_t add_nodes(judging_t *judging, shk_node_comparison_t *comparison,
+                              shk_error_t *error) {
   shk_status_t status = SHK_OK;
-  for (uint32_t node = 0; node < court->inventories->count && status == SHK_OK; node++) {
+  for (uint32_t node = 0; node < judging->inventories->count && status == SHK_OK; node++) {
     shk_inventory_t inventory = {0};
-    if (shk_inventories_get(court->inventories, node, &inventory)) {
-      court->compared[court->compared_count++] = node;
-      status = shk_node_comparison_add(census, node, &inventory, error);
+    if (shk_inventories_get(judging->inventories, node, &inventory)) {
+      judging->compared[judging->compared_count++] = node;
+      status = shk_node_comparison_add(comparison, node, &inventory, error);
     }
     shk_inventory_free(&inventory);
   }
   return status;
 }
 
-static shk_status_t hear(court_t *court, shk_node_comparison_t *census,
-                         shk_differences_t *differences, shk_error_t *error) {
-  SHK_TRY(enrol(court, census, error));
-  SHK_TRY(shk_node_comparison_run(census, differences, error));
-  write_retest(court->run, court->compared, court->compared_count, &court->retest_on_all);
-  report(court, differences);
+static shk_status_t compare_and_report(judging_t *judging, shk_node_comparison_t *comparison,
+                                       shk_differences_t *differences, shk_error_t *error) {
+  SHK_TRY(add_nodes(judging, comparison, error));
+  SHK_TRY(shk_node_comparison_run(comparison, differences, error));
+  write_retest(judging->run, judging->compared, judging->compared_count, &judging->retest_on_all);
+  report(judging, differences);
   return SHK_OK;
 }
 
 shk_status_t shk_inventories_judge(shk_run_t *run, shk_inventories_t *inventories,
                                    shk_error_t *error) {
   uint32_t *compared = shk_allocate(inventories->count, sizeof *compared);
-  court_t court = {.run = run, .inventories = inventories, .compared = compared};
-  shk_node_comparison_t *census = NULL;
+  judging_t judging = {.run = run, .inventories = inventories, .compared = compared};
+  shk_node_comparison_t *comparison = NULL;
   shk_differences_t differences = {0};
-  shk_status_t status = shk_node_comparison_create(run->settings->expect.gpus, &census, error);
+  shk_status_t status = shk_node_comparison_create(run->settings->expect.gpus, &comparison, error);
   if (status == SHK_OK) {
-    status = hear(&court, census, &differences, error);
+    status = compare_and_report(&judging, comparison, &differences, error);
   }
   inventories->first_later_finding = run->result.finding_count;
   shk_differences_free(&differences);
-  shk_node_comparison_destroy(census);
-  shk_text_free(&court.retest_on_all);
+  shk_node_comparison_destroy(comparison);
+  shk_text_free(&judging.retest_on_all);
   free(compared);
   return status;
 }

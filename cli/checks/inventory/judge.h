@@ -4,7 +4,7 @@
 
 #include "cli/checks/inventory/inventories.h"
 
-/* Also lists the stock's suspects. */
+/* Also fills in `suspects`. */
 shk_status_t shk_inventories_judge(shk_run_t *run, shk_inventories_t *inventories,
                                    shk_error_t *error);
 

@@ -7,9 +7,9 @@
 #include "core/analysis/baseline/comparison.h"
 
 typedef struct {
-  shk_rail_prober_t rail; /* open if it has seats */
+  shk_rail_prober_t rail; /* open if `sides` is set */
   shk_prober_t prober;
-} bench_t;
+} remeasure_t;
 
 /* The series are this run's, so the rail is there. */
 static uint32_t rail_of(const shk_network_t *network, const shk_figure_series_t *series) {
@@ -21,18 +21,19 @@ static uint32_t rail_of(const shk_network_t *network, const shk_figure_series_t 
   return rail;
 }
 
-static void open_rail(bench_t *bench, uint32_t rail) {
-  if (bench->rail.sides == NULL || bench->rail.rail != rail) {
-    shk_rail_prober_close(&bench->rail);
-    bench->rail.rail = rail;
-    shk_rail_prober_open(&bench->rail, &bench->prober);
+static void open_rail(remeasure_t *remeasure, uint32_t rail) {
+  if (remeasure->rail.sides == NULL || remeasure->rail.rail != rail) {
+    shk_rail_prober_close(&remeasure->rail);
+    remeasure->rail.rail = rail;
+    shk_rail_prober_open(&remeasure->rail, &remeasure->prober);
   }
 }
 
-static double latency_us(const bench_t *bench, const shk_reading_t *reading, uint64_t bytes) {
-  const shk_sizes_t *sizes = &bench->rail.run->settings->sizes;
-  const shk_pair_side_t *const sides[2] = {&bench->rail.sides[reading->node[0]],
-                                           &bench->rail.sides[reading->node[1]]};
+static double latency_us(const remeasure_t *remeasure, const shk_reading_t *reading,
+                         uint64_t bytes) {
+  const shk_sizes_t *sizes = &remeasure->rail.run->settings->sizes;
+  const shk_pair_side_t *const sides[2] = {&remeasure->rail.sides[reading->node[0]],
+                                           &remeasure->rail.sides[reading->node[1]]};
   for (uint32_t i = 0; i < sizes->count; i++) {
     if (sizes->bytes[i] == bytes) {
       return shk_leading_side(sides)->result.latencies[i].median_ns / 1e3;
@@ -43,20 +44,20 @@ static double latency_us(const bench_t *bench, const shk_reading_t *reading, uin
 
 static double measure(void *context, const shk_figure_series_t *series, const shk_figure_t *figure,
                       uint32_t partner) {
-  bench_t *bench = context;
+  remeasure_t *remeasure = context;
   shk_reading_t reading = {.node = {figure->host, partner}};
   if (partner == SHK_NO_HOST) {
     return 0;
   }
-  open_rail(bench, rail_of(bench->rail.run->network, series));
-  if (!bench->prober.measure(bench->prober.context, SHK_PAIR_TEST_CONFIRM, &reading, 1)) {
+  open_rail(remeasure, rail_of(remeasure->rail.run->network, series));
+  if (!remeasure->prober.measure(remeasure->prober.context, SHK_PAIR_TEST_CONFIRM, &reading, 1)) {
     return 0;
   }
   if (reading.corrupt[0] || reading.corrupt[1]) {
     shk_finding_t finding = {
         .kind = SHK_KIND_LINK, .fault = SHK_FAULT_CORRUPT, .hosts = reading.node, .host_count = 2};
-    const char *incident = shk_rail_prober_incident(&bench->rail, reading.incident);
-    shk_result_t *result = &bench->rail.run->result;
+    const char *incident = shk_rail_prober_incident(&remeasure->rail, reading.incident);
+    shk_result_t *result = &remeasure->rail.run->result;
     shk_format(finding.rail, sizeof finding.rail, "%s", series->rail);
     shk_format(finding.message, sizeof finding.message, "delivers wrong data; %s",
                incident == NULL ? "seen in a retest" : incident);
@@ -68,14 +69,14 @@ static double measure(void *context, const shk_figure_series_t *series, const sh
   if (reading.outcome != SHK_READING_DONE) {
     return 0;
   }
-  return series->is_time ? latency_us(bench, &reading, series->bytes)
+  return series->is_time ? latency_us(remeasure, &reading, series->bytes)
                          : reading.rate[series->direction == SHK_DIRECTION_TX ? 0 : 1] / 1e9;
 }
 
 static shk_value_t describe(void *context, const shk_figure_series_t *series,
                             const shk_figure_t *figure, shk_text_t *retest) {
-  const bench_t *bench = context;
-  shk_run_t *run = bench->rail.run;
+  const remeasure_t *remeasure = context;
+  shk_run_t *run = remeasure->rail.run;
   const shk_rail_t *rail = shk_network_rail(run->network, rail_of(run->network, series));
   const shk_retest_request_t request = {.kind = SHK_RETEST_PINGPONG_BASELINE,
                                         .transport = shk_network_traits(run->network),
@@ -86,8 +87,8 @@ static shk_value_t describe(void *context, const shk_figure_series_t *series,
 }
 
 void shk_pingpong_judge_baseline(shk_run_t *run, int64_t pass_ns) {
-  bench_t bench = {.rail = {.run = run, .pass_ns = pass_ns}};
+  remeasure_t remeasure = {.rail = {.run = run, .pass_ns = pass_ns}};
   shk_comparison_judge(run->comparison, &run->result, SHK_FAMILY_NETWORK,
-                       &(shk_remeasure_t){measure, describe, &bench});
-  shk_rail_prober_close(&bench.rail);
+                       &(shk_remeasure_t){measure, describe, &remeasure});
+  shk_rail_prober_close(&remeasure.rail);
 }

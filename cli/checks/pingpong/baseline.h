@@ -1,4 +1,4 @@
-/* The rails against the baseline, while pairs can still be measured alone. */
+/* Compares the rails with the baseline, while slow pairs can still be measured again. */
 #ifndef CLI_CHECKS_PINGPONG_BASELINE_H
 #define CLI_CHECKS_PINGPONG_BASELINE_H
 

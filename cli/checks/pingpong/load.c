@@ -76,7 +76,7 @@ static void load_rail(load_t *load, uint32_t rail) {
   shk_rail_prober_close(&rail_prober);
 }
 
-/* Returns whether any pair met. */
+/* Returns whether any pair was tested, and the run may go on. */
 static bool load_rails(load_t *load) {
   const uint64_t before = load->pair_tests;
   for (uint32_t rail = 0; rail < load->run->network->rail_count; rail++) {

@@ -14,9 +14,9 @@
 #include "core/config/units.h"
 #include "core/report/conclusions.h"
 
-enum { MOST_NODES_FOR_ALL_PAIRS_WHEN_QUICK = 32, MOST_LEISURELY_ROUNDS = 12 };
+enum { MOST_NODES_FOR_ALL_PAIRS_WHEN_QUICK = 32, MOST_ROUNDS_WITH_FULL_PASSES = 12 };
 
-#define USUAL_PASS_NS (20 * SHK_MILLISECOND)
+#define DEFAULT_PASS_NS (20 * SHK_MILLISECOND)
 #define LONE_PAIR_PASS_NS (100 * SHK_MILLISECOND)
 #define LONG_PASS_NS (250 * SHK_MILLISECOND)
 
@@ -24,7 +24,7 @@ typedef struct {
   shk_run_t *run;
   shk_check_t *check;
   shk_schedule_t schedule;
-  shk_switches_t switches; /* of the rail in hand */
+  shk_switches_t switches; /* of the current rail */
   bool *unreachable;       /* for each host, on some rail so far */
   uint64_t fewest_pairs;
   double slowest_rate;
@@ -51,14 +51,14 @@ static int64_t pass_for(const shk_run_t *run) {
   if (run->settings->command == SHK_COMMAND_PINGPONG && run->result.host_count == 2) {
     return LONE_PAIR_PASS_NS;
   }
-  return run->settings->level == SHK_LEVEL_LONG ? LONG_PASS_NS : USUAL_PASS_NS;
+  return run->settings->level == SHK_LEVEL_LONG ? LONG_PASS_NS : DEFAULT_PASS_NS;
 }
 
-/* A node is judged by all its meetings together, so the more it has, the less each need tell. */
+/* With many rounds, each pair test can be shorter. */
 static bool wants_short_passes(const survey_t *survey) {
   const shk_settings_t *settings = survey->run->settings;
-  return shk_schedule_rounds(&survey->schedule) > MOST_LEISURELY_ROUNDS && !settings->serial &&
-         settings->level != SHK_LEVEL_LONG;
+  return shk_schedule_rounds(&survey->schedule) > MOST_ROUNDS_WITH_FULL_PASSES &&
+         !settings->serial && settings->level != SHK_LEVEL_LONG;
 }
 
 static shk_criteria_t criteria_for(const survey_t *survey) {
@@ -79,24 +79,26 @@ static shk_value_t nic_evidence(void *context, uint32_t host) {
 }
 
 /* An endpoint that opens on most nodes should open on all. */
-static void judge_refusals(survey_t *survey, const shk_rail_prober_t *prober, const char *rail) {
+static void judge_unusable_hosts(survey_t *survey, const shk_rail_prober_t *prober,
+                                 const char *rail) {
   shk_run_t *run = survey->run;
   bool *is_lost = shk_allocate(run->result.host_count, sizeof *is_lost);
-  uint32_t refusals = 0;
+  uint32_t unusable = 0;
   for (uint32_t host = 0; host < run->result.host_count; host++) {
-    const char *refusal = prober->sides[host].refusal;
-    is_lost[host] = refusal != NULL && strstr(refusal, "the port is no longer active") != NULL;
-    refusals += refusal == NULL || is_lost[host] ? 0 : 1;
+    const char *unusable_reason = prober->sides[host].unusable_reason;
+    is_lost[host] =
+        unusable_reason != NULL && strstr(unusable_reason, "the port is no longer active") != NULL;
+    unusable += unusable_reason == NULL || is_lost[host] ? 0 : 1;
   }
   shk_network_blame_lost_ports(run, prober->rail, is_lost);
   for (uint32_t host = 0; host < run->result.host_count; host++) {
-    const char *refusal = is_lost[host] ? NULL : prober->sides[host].refusal;
-    if (refusal != NULL && !prober->sides[host].lacks_memory &&
-        2 * refusals < run->result.host_count) {
+    const char *unusable_reason = is_lost[host] ? NULL : prober->sides[host].unusable_reason;
+    if (unusable_reason != NULL && !prober->sides[host].lacks_memory &&
+        2 * unusable < run->result.host_count) {
       shk_run_blame(run, host, SHK_FAULT_MISMATCH, rail,
-                    "cannot use this rail, as its peers can: %s", refusal);
-    } else if (refusal != NULL) {
-      shk_check_give_up(survey->check, "%s: %s", run->result.hosts[host].label, refusal);
+                    "cannot use this rail, as its peers can: %s", unusable_reason);
+    } else if (unusable_reason != NULL) {
+      shk_check_give_up(survey->check, "%s: %s", run->result.hosts[host].label, unusable_reason);
     }
   }
   free(is_lost);
@@ -134,7 +136,7 @@ static void take_diagnosis(survey_t *survey, shk_rail_prober_t *prober,
                                                   .evidence = nic_evidence,
                                                   .context = prober});
   shk_text_free(&retest);
-  judge_refusals(survey, prober, rail);
+  judge_unusable_hosts(survey, prober, rail);
   survey->fewest_pairs = SHK_MIN(survey->fewest_pairs, diagnosis->pairs_done);
   if (survey->slowest_rate == 0 || diagnosis->typical_rate < survey->slowest_rate) {
     survey->slowest_rate = diagnosis->typical_rate;
@@ -157,7 +159,7 @@ static void survey_rail(survey_t *survey, uint32_t rail) {
   shk_console_stage("pingpong on %s: %" PRIu64 " pair%s", record.rail->name,
                     rail_prober.planned_pairs, shk_plural(rail_prober.planned_pairs));
 
-  survey->switches = shk_tree_of_rail(run, shk_rail_nic(record.rail));
+  survey->switches = shk_switches_of_rail(run, shk_rail_nic(record.rail));
   const shk_criteria_t criteria = criteria_for(survey);
   shk_prober_t prober;
   shk_diagnosis_t diagnosis = {0};
@@ -218,7 +220,7 @@ static void run_pingpong(shk_run_t *run, shk_check_t *check) {
   shk_queue_pairs_save(run, &survey.queue_pairs);
   shk_network_merge_findings(run, first_finding);
   if (run->comparison != NULL) {
-    shk_pingpong_judge_baseline(run, USUAL_PASS_NS);
+    shk_pingpong_judge_baseline(run, DEFAULT_PASS_NS);
   }
   summarise(&survey, rails);
   if (survey.fewest_pairs == 0 && run->result.finding_count == first_finding) {
@@ -227,7 +229,7 @@ static void run_pingpong(shk_run_t *run, shk_check_t *check) {
   free(survey.unreachable);
 }
 
-static void forget_slowness(shk_diagnosis_t *diagnosis) {
+static void drop_slow_conclusions(shk_diagnosis_t *diagnosis) {
   size_t kept = 0;
   for (size_t i = 0; i < diagnosis->count; i++) {
     const shk_conclusion_t conclusion = diagnosis->conclusions[i];
@@ -250,11 +252,11 @@ void shk_pingpong_follow_up(shk_run_t *run, shk_check_t *check, uint32_t rail, c
                      .unreachable = shk_allocate(run->result.host_count, sizeof(bool))};
   shk_rail_prober_t rail_prober = {.run = run,
                                    .rail = rail,
-                                   .pass_ns = USUAL_PASS_NS,
+                                   .pass_ns = DEFAULT_PASS_NS,
                                    .planned_pairs = shk_schedule_pairs(&survey.schedule),
                                    .selected = selected};
   shk_console_stage("following up by pairs on %s", shk_network_rail(run->network, rail)->name);
-  survey.switches = shk_tree_of_rail(run, shk_rail_nic(shk_network_rail(run->network, rail)));
+  survey.switches = shk_switches_of_rail(run, shk_rail_nic(shk_network_rail(run->network, rail)));
   const shk_criteria_t criteria = criteria_for(&survey);
   shk_prober_t prober;
   shk_diagnosis_t diagnosis = {0};
@@ -262,7 +264,7 @@ void shk_pingpong_follow_up(shk_run_t *run, shk_check_t *check, uint32_t rail, c
   shk_require_memory(shk_diagnose(&survey.schedule, false, &criteria, &prober, &diagnosis) ==
                      SHK_OK);
   if (!judges_speed) {
-    forget_slowness(&diagnosis);
+    drop_slow_conclusions(&diagnosis);
   }
   const size_t first_finding = run->result.finding_count;
   take_diagnosis(&survey, &rail_prober, &diagnosis);

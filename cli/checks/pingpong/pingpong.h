@@ -8,14 +8,13 @@ SHK_BEGIN_DECLS
 
 extern const shk_phase_t shk_pingpong_phase;
 
-/* For another phase that has met a fault: has the invited hosts meet in pairs on a rail of the
- * network, and adds what that proves. Without `judges_speed`, nothing is called slow. */
+/* For another phase that has seen a fault: tests the selected hosts in pairs on one rail, and adds
+ * the findings. Without `judges_speed`, nothing is called slow. */
 void shk_pingpong_follow_up(shk_run_t *run, shk_check_t *check, uint32_t rail, const bool *selected,
                             bool judges_speed);
 
-/* Keeps traffic on every rail until `end_ns`, among the hosts that nothing is held against. For
- * when they are busy with other work: it finds wrong data and failures, and never judges a speed.
- */
+/* Keeps traffic on every rail until `end_ns`, among the hosts with no finding. They are busy with
+ * other work meanwhile, so this finds wrong data and failures, but never judges speed. */
 void shk_pingpong_under_load(shk_run_t *run, shk_check_t *check, int64_t end_ns);
 
 SHK_END_DECLS

@@ -16,21 +16,22 @@ typedef struct {
   int64_t passes;
   double share_of_timeout;
   bool times_latency;
-} effort_t;
+} test_length_t;
 
-/* A failure in the survey only nominates, so it need not cost a whole timeout. Under load, round
- * trips would wait behind the other pairs' streams, and the pairs would end up taking turns. */
-static const effort_t efforts[] = {
+/* A failure in the survey is tested again later, so it need not cost a whole timeout. Under load,
+ * round trips would wait behind the other pairs' streams, so latency is not timed. */
+static const test_length_t lengths[] = {
     [SHK_PAIR_TEST_SURVEY] = {1, 0.3, true},
     [SHK_PAIR_TEST_RECHECK] = {1, 0.3, true},
     [SHK_PAIR_TEST_CONFIRM] = {2, 1, true},
     [SHK_PAIR_TEST_LOAD] = {5, 1, false},
 };
 
-/* Filling and checking a large message shows no life; allow for 100 MB/s. */
+/* Filling and checking a large message gives no sign of progress; allow for 100 MB/s. */
 #define STALL_NS_FOR_A_BYTE 20
 
-/* Of the usual rate. A second stream can only raise a reading, and this one raises no suspicion. */
+/* A stream that reaches this share of the median rate is not repeated, since a second could only
+ * raise the reading. */
 #define SATISFYING_SHARE 0.95
 
 #define UNEVEN_SHARE 0.7
@@ -41,7 +42,8 @@ static uint32_t rank_of(const shk_rail_prober_t *rail, uint32_t host) {
 
 static bool is_present(void *context, uint32_t host) {
   const shk_rail_prober_t *rail = context;
-  return (rail->selected == NULL || rail->selected[host]) && rail->sides[host].refusal == NULL &&
+  return (rail->selected == NULL || rail->selected[host]) &&
+         rail->sides[host].unusable_reason == NULL &&
          shk_network_reaches(rail->run, rank_of(rail, host), rail->rail);
 }
 
@@ -49,10 +51,10 @@ static shk_pair_side_t *side_of(const shk_rail_prober_t *rail, uint32_t rank) {
   return &rail->sides[rail->run->rank_map.host_of_rank[rank]];
 }
 
-static void refuse(shk_pair_side_t *side, shk_status_t status, const char *reason) {
+static void mark_unusable(shk_pair_side_t *side, shk_status_t status, const char *reason) {
   side->lacks_memory = status == SHK_ERR_NO_MEMORY;
-  free(side->refusal);
-  side->refusal = strdup(reason);
+  free(side->unusable_reason);
+  side->unusable_reason = strdup(reason);
 }
 
 static void on_attached(void *context, uint32_t rank, const shk_reply_t *reply) {
@@ -61,7 +63,7 @@ static void on_attached(void *context, uint32_t rank, const shk_reply_t *reply) 
                    shk_body_decode(&reply->body, shk_address_codec, &side->address);
   side->warmed_up = false;
   if (reply != NULL && !side->attached) {
-    refuse(side, reply->status, reply->error.text);
+    mark_unusable(side, reply->status, reply->error.text);
   }
 }
 
@@ -79,19 +81,19 @@ static void attach(shk_rail_prober_t *rail, const shk_reading_t *readings, size_
 static shk_pingpong_request_t request_for(const shk_rail_prober_t *rail,
                                           shk_pair_test_kind_t purpose) {
   const shk_settings_t *settings = rail->run->settings;
-  const effort_t effort = efforts[purpose];
+  const test_length_t length = lengths[purpose];
   /* Connecting cannot be hurried. */
   const double share =
-      shk_network_traits(rail->run->network)->is_slow_to_connect ? 1 : effort.share_of_timeout;
+      shk_network_traits(rail->run->network)->is_slow_to_connect ? 1 : length.share_of_timeout;
   shk_pingpong_request_t request = {
       .seed = rail->run->seed,
-      .pass_ns = rail->pass_ns * effort.passes,
+      .pass_ns = rail->pass_ns * length.passes,
       .timeout_ns = (int64_t)((double)settings->timeout_ns * share),
       .detects_loss = rail->has_stalled && purpose != SHK_PAIR_TEST_SURVEY,
-      .size_count = effort.times_latency ? settings->sizes.count : 0};
+      .size_count = length.times_latency ? settings->sizes.count : 0};
   if (rail->short_passes && purpose == SHK_PAIR_TEST_SURVEY) {
     request.pass_ns /= 2;
-    request.sufficient_bytes_per_second = SATISFYING_SHARE * (double)rail->usual_rate;
+    request.sufficient_bytes_per_second = SATISFYING_SHARE * (double)rail->median_rate;
   }
   for (uint32_t i = 0; i < request.size_count; i++) {
     request.sizes[i] = (uint32_t)settings->sizes.bytes[i];
@@ -99,7 +101,7 @@ static shk_pingpong_request_t request_for(const shk_rail_prober_t *rail,
   return request;
 }
 
-static void order_side(shk_rail_prober_t *rail, uint32_t host, shk_pingpong_request_t *request) {
+static void send_side(shk_rail_prober_t *rail, uint32_t host, shk_pingpong_request_t *request) {
   static const shk_pingpong_drill_t drills[SHK_DRILL_EXIT + 1] = {
       [SHK_DRILL_SLOW] = SHK_PINGPONG_DRILL_SLOW, [SHK_DRILL_CORRUPT] = SHK_PINGPONG_DRILL_CORRUPT};
   shk_ranks_t *ranks = &rail->run->ranks;
@@ -122,13 +124,13 @@ static void send_pair_test(shk_rail_prober_t *rail, const uint32_t hosts[2],
   for (int end = 0; end < 2; end++) {
     rail->sides[hosts[end]].partner = hosts[1 - end];
     request->leads = end == leader;
-    order_side(rail, hosts[end], request);
+    send_side(rail, hosts[end], request);
     shk_ranks_set_partner(&rail->run->ranks, rank_of(rail, hosts[end]),
                           rank_of(rail, hosts[1 - end]));
   }
 }
 
-static void on_met(void *context, uint32_t rank, const shk_reply_t *reply) {
+static void on_pair_tested(void *context, uint32_t rank, const shk_reply_t *reply) {
   shk_rail_prober_t *rail = context;
   shk_pair_side_t *side = side_of(rail, rank);
   side->answered =
@@ -141,7 +143,7 @@ static void on_met(void *context, uint32_t rank, const shk_reply_t *reply) {
   }
   if (side->answered &&
       (side->status == SHK_ERR_NO_MEMORY || side->status == SHK_ERR_UNAVAILABLE)) {
-    refuse(side, side->status, side->error.text);
+    mark_unusable(side, side->status, side->error.text);
   }
   if (!side->answered || side->status != SHK_OK) {
     shk_ranks_cancel(&rail->run->ranks, rank_of(rail, side->partner));
@@ -157,7 +159,8 @@ static uint32_t record_incident(shk_rail_prober_t *rail, const shk_text_t *text)
   return rail->incidents.count > count ? (uint32_t)count + 1 : 0;
 }
 
-/* Wrong data says more than a failure, and a failure more than the cancellation that it caused. */
+/* Describes the side with the most to tell: wrong data first, then a failure, and last the
+ * cancellation that a failure causes. */
 static uint32_t describe_incident(shk_rail_prober_t *rail, const shk_reading_t *reading,
                                   const shk_pair_side_t *const sides[2]) {
   const shk_host_t *hosts = rail->run->result.hosts;
@@ -186,8 +189,8 @@ const shk_pair_side_t *shk_leading_side(const shk_pair_side_t *const sides[2]) {
   return sides[sides[0]->answered && sides[0]->result.size_count > 0 ? 0 : 1];
 }
 
-/* The smallest message says most about latency itself. Stalls count by their share of each trip,
- * since neither the median nor the better of two streams would show them. */
+/* The latency of the smallest message, plus the stalls averaged over all trips, which the median
+ * would hide. */
 static float latency_of(const shk_sizes_t *sizes, const shk_pingpong_result_t *leader) {
   uint32_t smallest = 0;
   for (uint32_t i = 1; i < sizes->count; i++) {
@@ -213,7 +216,7 @@ static shk_reading_outcome_t outcome_of(const shk_pair_side_t *const sides[2]) {
   bool failed = false;
   for (int end = 0; end < 2; end++) {
     const shk_status_t status = sides[end]->status;
-    if (!sides[end]->answered || sides[end]->refusal != NULL || status == SHK_ERR_CORRUPT) {
+    if (!sides[end]->answered || sides[end]->unusable_reason != NULL || status == SHK_ERR_CORRUPT) {
       return SHK_READING_MISSED;
     }
     failed = failed || (status != SHK_OK && status != SHK_ERR_CANCELLED);
@@ -225,11 +228,12 @@ static shk_reading_outcome_t outcome_of(const shk_pair_side_t *const sides[2]) {
                                                                   : SHK_READING_MISSED;
 }
 
-/* A meeting that stalls cut short has failed, though its ranks parted in good order. */
+/* A pair test that was ended by too many stalls counts as failed, though both ranks replied
+ * normally. */
 static void take_stalls(shk_rail_prober_t *rail, const shk_stalls_t *stalls,
                         shk_reading_t *reading) {
-  /* One stall does not explain a meeting that broke down; its own error says more. And in its first
-   * meeting an endpoint may stall once, while the library makes its buffers. */
+  /* A single stall is ignored if the test failed anyway, since its error says more. It is also
+   * ignored in an endpoint's first test, while the library allocates its buffers. */
   const bool warmed_up =
       rail->sides[reading->node[0]].warmed_up && rail->sides[reading->node[1]].warmed_up;
   const uint32_t fewest = reading->outcome == SHK_READING_DONE && warmed_up ? 1 : 2;
@@ -315,7 +319,7 @@ static void show_progress(const shk_rail_prober_t *rail, shk_pair_test_kind_t pu
   }
 }
 
-static float usual_rate(const shk_reading_t *readings, size_t count) {
+static float median_rate(const shk_reading_t *readings, size_t count) {
   float rates[RATES_FOR_A_MEDIAN];
   size_t taken = 0;
   const size_t step = (count / RATES_FOR_A_MEDIAN) + 1;
@@ -340,12 +344,12 @@ static bool measure(void *context, shk_pair_test_kind_t purpose, shk_reading_t *
     request.number = shk_run_take_numbers(run, 1);
     send_pair_test(rail, readings[i].node, &request);
   }
-  shk_ranks_gather(&run->ranks, on_met, rail);
+  shk_ranks_gather(&run->ranks, on_pair_tested, rail);
   for (size_t i = 0; i < count; i++) {
     take_reading(rail, purpose, &readings[i]);
   }
   if (rail->short_passes && purpose == SHK_PAIR_TEST_SURVEY) {
-    rail->usual_rate = usual_rate(readings, count);
+    rail->median_rate = median_rate(readings, count);
   }
   return shk_ranks_stop_reason(&run->ranks) == NULL;
 }
@@ -357,7 +361,7 @@ static void check_pinning(shk_rail_prober_t *rail) {
     shk_error_t error;
     if (is_present(rail, host) &&
         !shk_network_can_pin(rail->run, rank_of(rail, host), 0, buffer_bytes, &error)) {
-      refuse(&rail->sides[host], SHK_ERR_NO_MEMORY, error.text);
+      mark_unusable(&rail->sides[host], SHK_ERR_NO_MEMORY, error.text);
     }
   }
 }
@@ -370,7 +374,7 @@ void shk_rail_prober_open(shk_rail_prober_t *rail, shk_prober_t *out) {
 
 void shk_rail_prober_close(shk_rail_prober_t *rail) {
   for (uint32_t host = 0; rail->sides != NULL && host < rail->run->result.host_count; host++) {
-    free(rail->sides[host].refusal);
+    free(rail->sides[host].unusable_reason);
   }
   free(rail->sides);
   rail->sides = NULL;

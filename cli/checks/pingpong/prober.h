@@ -1,4 +1,4 @@
-/* The diagnosis's way to the cluster: it has hosts meet on one rail, and tells it what they saw. */
+/* Runs the pair tests that the diagnosis asks for on one rail, and returns their readings. */
 #ifndef CLI_CHECKS_PINGPONG_PROBER_H
 #define CLI_CHECKS_PINGPONG_PROBER_H
 
@@ -8,13 +8,13 @@
 
 SHK_BEGIN_DECLS
 
-/* One host, and its part in the latest meeting. */
+/* One host's endpoint, and its side of the latest pair test. */
 typedef struct {
   shk_address_t address;
   bool attached;
-  bool warmed_up;    /* its endpoint has had a meeting */
-  char *refusal;     /* why it cannot take part, though its rank is there; or NULL */
-  bool lacks_memory; /* that is the reason, and no fault of the node's hardware */
+  bool warmed_up;        /* its endpoint has been through a pair test */
+  char *unusable_reason; /* why a live rank cannot take part, or NULL */
+  bool lacks_memory;     /* that is the reason, and no fault of the node's hardware */
   uint32_t partner;
   bool answered;
   shk_status_t status;
@@ -22,7 +22,7 @@ typedef struct {
   shk_pingpong_result_t result;
 } shk_pair_side_t;
 
-/* Called for each meeting of the survey, with the seats of its two nodes. */
+/* Called for each pair test of the survey, which is the first pass over the schedule. */
 typedef void shk_surveyed_fn(void *context, const shk_reading_t *reading,
                              const shk_pair_side_t *const sides[2]);
 
@@ -38,21 +38,21 @@ typedef struct {
 
   shk_pair_side_t *sides; /* one for each host */
   shk_texts_t incidents;  /* in the result's pool */
-  float usual_rate;       /* in the latest round of a brisk survey */
-  bool has_stalled;       /* some meeting on this rail */
+  float median_rate;      /* of the latest round, with `short_passes` */
+  bool has_stalled;       /* some pair test on this rail */
   uint64_t surveyed_pairs;
   uint64_t received_bytes;
   uint64_t checked_bytes;
 } shk_rail_prober_t;
 
-/* The caller has filled in the first group of fields. Close it after a failure too. */
+/* The caller has filled in the first group of fields. */
 void shk_rail_prober_open(shk_rail_prober_t *rail, shk_prober_t *out);
 void shk_rail_prober_close(shk_rail_prober_t *rail);
 
 /* What went wrong, for a reading's incident; or NULL. `context` is the rail's prober. */
 const char *shk_rail_prober_incident(void *context, uint32_t incident);
 
-/* The seat that timed the round trips. */
+/* The side that timed the round trips. */
 const shk_pair_side_t *shk_leading_side(const shk_pair_side_t *const sides[2]);
 
 SHK_END_DECLS

@@ -10,8 +10,8 @@
 
 #define NEWS_EVERY_NS (250 * SHK_MILLISECOND)
 
-/* With this much unsent, tests are not read from, and so wait for the coordinator. */
-enum { ENOUGH_NEWS_BYTES = 256 << 10 };
+/* With this much unsent, the tests' output is not read, so they wait for the coordinator. */
+enum { MAX_UNSENT_BYTES = 256 << 10 };
 
 shk_status_t shk_rank_find_accelerators(const char *node, shk_accelerators_t *out,
                                         shk_error_t *error) {
@@ -37,8 +37,8 @@ static bool wants_devices(const shk_suite_plan_t *plan) {
   return wants;
 }
 
-/* Once, before any test of our own is on them. A driver that cannot tell stops no test, since it
- * may be what the tests are to find. */
+/* Runs once, before any of our tests uses the GPUs. A driver that fails here stops no test, since
+ * the tests may be meant to find that. */
 static shk_status_t find_busy(const shk_worker_t *worker, shk_suite_node_info_t *info,
                               shk_error_t *error) {
   char root[SHK_ROOT_SIZE] = "";
@@ -83,7 +83,7 @@ void shk_step_suite_start(shk_worker_t *worker, const shk_body_t *body) {
 
 static bool is_time_to_reply(const shk_suite_runner_t *runner, int64_t due_ns) {
   const size_t waiting = shk_event_queue_waiting(&runner->suite.events);
-  return runner->finished || waiting >= ENOUGH_NEWS_BYTES ||
+  return runner->finished || waiting >= MAX_UNSENT_BYTES ||
          (waiting > 0 && shk_clock_ns() > due_ns);
 }
 

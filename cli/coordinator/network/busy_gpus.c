@@ -8,7 +8,8 @@ static void ignore_reply(void *context, uint32_t rank, const shk_reply_t *reply)
   (void)reply; /* a rank that cannot tell takes its GPUs to be idle */
 }
 
-/* A step of its own, since the ranks of a node would otherwise see each other's contexts. */
+/* A separate step before the transport opens, or the ranks of a node would take each other's GPU
+ * contexts for another job's. */
 void shk_network_find_busy(shk_run_t *run) {
   shk_inventory_step_t step = {.asks_nvml = true, .timeout_ns = run->ranks.timeout_ns};
   for (uint32_t rank = 0; rank < run->ranks.size; rank++) {

@@ -101,7 +101,7 @@ static void blame_leaves(search_t *search, bool as_one) {
   }
 }
 
-/* Nodes are cabled to leaves in the order of their names. */
+/* Without a topology, assumes that nodes are cabled to leaves in the order of their names. */
 static void blame_neighbours(search_t *search) {
   const uint32_t hosts = search->run->result.host_count;
   const shk_port_state_t *states = search->ports->states;
@@ -160,7 +160,7 @@ void shk_blame_dead_switches(shk_run_t *run, const shk_rail_ports_t *ports) {
     return;
   }
   search.group = shk_allocate(run->result.host_count, sizeof *search.group);
-  search.switches = shk_tree_of_rail(run, ports->rail);
+  search.switches = shk_switches_of_rail(run, ports->rail);
   if (search.switches.count > 0) {
     blame_by_topology(&search);
   } else if (is_half_down(&search)) {

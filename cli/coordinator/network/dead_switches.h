@@ -1,4 +1,4 @@
-/* Tells the ports that a dead switch took down from those that are down by themselves. */
+/* Decides which of the ports that are down are explained by a dead switch. */
 #ifndef CLI_COORDINATOR_NETWORK_DEAD_SWITCHES_H
 #define CLI_COORDINATOR_NETWORK_DEAD_SWITCHES_H
 
@@ -16,7 +16,7 @@ typedef enum {
 typedef struct {
   const char *rail;
   shk_port_state_t *states; /* of each host's port */
-  const char *example;      /* how such a port is: "DOWN (Polling)" */
+  const char *example;      /* the state of one that is down: "DOWN (Polling)" */
   bool has_retest;
 } shk_rail_ports_t;
 

@@ -1,4 +1,4 @@
-/* What carries the data, in words and in the result. */
+/* Describes the transport, for messages and for the result. */
 #include <string.h>
 
 #include "cli/coordinator/network/parts.h"

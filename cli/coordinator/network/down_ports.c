@@ -19,7 +19,7 @@ static uint32_t working_nics(const shk_run_t *run, uint32_t host) {
   return shk_rail_match_working_nics(run->network->match, run->rank_map.rank_of_host[host]);
 }
 
-/* A port that its node takes for a spare is down if most nodes use theirs. */
+/* A port that looks like a spare on its own node still counts as down, if most nodes use theirs. */
 static void read_states(const shk_run_t *run, uint32_t matched, shk_port_state_t *states) {
   uint32_t spares = 0;
   uint32_t others = 0;
@@ -187,7 +187,7 @@ static void blame_shortfall(shk_run_t *run, shk_kind_t kind, uint32_t *hosts, ui
   shk_result_add_finding(&run->result, &finding);
 }
 
-/* What most nodes are short of is no fault of any one of them. */
+/* If most nodes have too few rails, the finding is the cluster's and blames no node. */
 static void judge_shortfalls(shk_run_t *run, const hosts_t *hosts) {
   uint32_t count = 0;
   for (uint32_t host = 0; host < run->result.host_count; host++) {

@@ -7,10 +7,10 @@
 /* Nodes may number the GPUs on a rail differently; then no one GPU is named. */
 static void name_gpu(const shk_run_t *run, uint32_t rail, shk_finding_t *finding) {
   const shk_network_t *network = run->network;
-  const shk_rail_t *usual = shk_network_rail(network, rail);
-  (void)shk_copy_text(finding->rail, sizeof finding->rail, usual->nic);
+  const shk_rail_t *majority = shk_network_rail(network, rail);
+  (void)shk_copy_text(finding->rail, sizeof finding->rail, majority->nic);
   finding->has_device = true;
-  finding->device = usual->gpu;
+  finding->device = majority->gpu;
   for (uint32_t i = 0; i < finding->host_count; i++) {
     const uint32_t rank = run->rank_map.rank_of_host[finding->hosts[i]];
     if (shk_rail_match_local(network->match, rank, network->rails[rail]) != SHK_NO_RAIL) {
@@ -61,10 +61,10 @@ static void merge_gpus(shk_run_t *run, size_t index) {
 static uint32_t name_gpus(shk_run_t *run, size_t first) {
   uint32_t nics = 0;
   for (uint32_t rail = 0; rail < run->network->rail_count; rail++) {
-    const shk_rail_t *usual = shk_network_rail(run->network, rail);
-    nics += usual->turn == 0 ? 1 : 0;
+    const shk_rail_t *majority = shk_network_rail(run->network, rail);
+    nics += majority->turn == 0 ? 1 : 0;
     for (size_t i = first; i < run->result.finding_count; i++) {
-      if (strcmp(run->result.findings[i].rail, usual->name) == 0) {
+      if (strcmp(run->result.findings[i].rail, majority->name) == 0) {
         name_gpu(run, rail, &run->result.findings[i]);
       }
     }

@@ -14,17 +14,17 @@ struct shk_network {
     uint32_t key;
     uint32_t ranks; /* that are full members */
   } partitions[2 * SHK_MAX_PARTITIONS];
-  shk_rail_match_t *match; /* its nodes are ranks */
+  shk_rail_match_t *match; /* indexed by rank */
   uint32_t rail_count;
-  uint32_t rails[SHK_MAX_RAILS]; /* of the match: those that join two hosts or more */
+  uint32_t rails[SHK_MAX_RAILS]; /* indexes into `match` of the rails to test */
   shk_error_t failure;           /* why there are none */
   bool has_busy_gpus;
   bool has_rail_lists;    /* from at least one rank */
   char absent_rails[768]; /* the names in --rails that none of them has */
 };
 
-/* Opens it on first use, and blames the nodes that lack what their peers have. Returns NULL, with
- * the check given up, if it cannot carry anything. */
+/* Opens the transport on first use, and blames the nodes that lack what their peers have. Returns
+ * NULL, with the check marked incomplete, if no rail is usable. */
 const shk_network_t *shk_network_use(shk_run_t *run, shk_check_t *check);
 
 const shk_transport_traits_t *shk_network_traits(const shk_network_t *network);
@@ -34,7 +34,7 @@ const shk_transport_traits_t *shk_network_traits(const shk_network_t *network);
 bool shk_network_can_pin(const shk_run_t *run, uint32_t rank, uint32_t group_size,
                          uint64_t buffer_bytes, shk_error_t *error);
 
-/* Whether the rank is there and can use that rail, which is an index into `rails`. */
+/* Whether the rank is alive and can use that rail, which is an index into `rails`. */
 bool shk_network_reaches(const shk_run_t *run, uint32_t rank, uint32_t rail);
 const shk_rail_t *shk_network_rail(const shk_network_t *network, uint32_t rail);
 
@@ -43,15 +43,15 @@ const shk_rail_t *shk_network_rail(const shk_network_t *network, uint32_t rail);
 void shk_network_count_partitions(shk_network_t *network, const shk_transport_info_t *info);
 uint32_t shk_network_partition(const shk_network_t *network);
 
-/* Orders a rank that it reaches to open a new endpoint there, as shk_endpoint_open() does. The
- * reply is a shk_address_t. */
+/* Sends the step that opens a new endpoint on the rail, to a rank that can use it. The reply is a
+ * shk_address_t. */
 void shk_network_attach(shk_run_t *run, uint32_t rank, uint32_t rail, uint32_t group_size);
 
 /* Reports the hosts' ports that went down after the transport opened, as if they had been before.
  */
 void shk_network_blame_lost_ports(shk_run_t *run, uint32_t rail, const bool *is_lost);
 
-/* Makes one finding of those from `first` on that have one cause, and names their GPUs. */
+/* Of the findings from `first` on, merges those with one cause, and names their GPUs. */
 void shk_network_merge_findings(shk_run_t *run, size_t first);
 
 /* Accepts NULL. */

@@ -10,7 +10,8 @@
 #include "core/base/map.h"
 #include "gpu/device.h"
 
-/* Loading a library from a busy file system, and MPI_Init, take long without showing life. */
+/* Loading a library from a busy file system, and MPI_Init, can take long with no sign of
+ * progress. */
 enum { TIMEOUTS_TO_OPEN = 6, MOST_KINDS = 16 };
 
 #define MPI_INIT_NS_FOR_A_RANK (50 * SHK_MILLISECOND)
@@ -19,7 +20,8 @@ enum { TIMEOUTS_TO_OPEN = 6, MOST_KINDS = 16 };
 #define FAILED 2   /* even, so no digest is equal to it */
 #define ALL_DOWN 4 /* it has no working port, so its library does not matter */
 
-/* Ranks are of a kind if they can talk to each other, or if they all failed to open. */
+/* Ranks are of one kind if their libraries can talk to each other, or if they all failed to
+ * open. */
 typedef struct {
   shk_run_t *run;
   uint64_t *keys; /* each rank's kind */
@@ -154,15 +156,15 @@ static void send_open(const opening_t *opening, const shk_transport_traits_t *tr
   free(slots);
 }
 
-static shk_status_t explain_disagreement(const opening_t *opening, uint64_t usual,
+static shk_status_t explain_disagreement(const opening_t *opening, uint64_t majority,
                                          shk_error_t *error) {
   const shk_run_t *run = opening->run;
   shk_error_set(error, "%s",
-                usual == FAILED ? "the transport cannot be opened" : "the nodes differ");
+                majority == FAILED ? "the transport cannot be opened" : "the nodes differ");
   uint64_t shown = NO_ANSWER;
   for (uint32_t rank = 0, count = 0; rank < run->ranks.size && count < 2; rank++) {
     const uint64_t key = opening->keys[rank];
-    if (key != NO_ANSWER && key != shown && (usual != FAILED || key == FAILED)) {
+    if (key != NO_ANSWER && key != shown && (majority != FAILED || key == FAILED)) {
       shk_format_append(error->text, sizeof error->text, "%s %s: %s", count++ == 0 ? ";" : ", but",
                         shk_run_host_of(run, rank)->label,
                         opening->details[rank] == NULL ? "?" : opening->details[rank]);
@@ -181,15 +183,15 @@ static shk_status_t compare_libraries(const opening_t *opening, shk_error_t *err
       shk_votes_add(&votes, 0, opening->keys[rank], rank);
     }
   }
-  const uint64_t usual = shk_votes_majority(&votes, 0);
+  const uint64_t majority = shk_votes_majority(&votes, 0);
   shk_require_memory(!votes.out_of_memory);
   shk_votes_free(&votes);
-  const shk_transport_info_t *info = info_of_kind(opening, usual);
-  if (usual == NO_ANSWER && opening->kind_count == 1) {
+  const shk_transport_info_t *info = info_of_kind(opening, majority);
+  if (majority == NO_ANSWER && opening->kind_count == 1) {
     info = info_of_kind(opening, ALL_DOWN);
   }
   if (info == NULL) {
-    return explain_disagreement(opening, usual, error);
+    return explain_disagreement(opening, majority, error);
   }
   run->network->info = *info;
   char peers[SHK_ERROR_SIZE];
@@ -197,7 +199,7 @@ static shk_status_t compare_libraries(const opening_t *opening, shk_error_t *err
   for (uint32_t rank = 0; rank < run->ranks.size; rank++) {
     const uint64_t key = opening->keys[rank];
     const uint32_t host = run->rank_map.host_of_rank[rank];
-    if (key == usual || key == NO_ANSWER) {
+    if (key == majority || key == NO_ANSWER) {
       continue;
     }
     if (run->rank_map.rank_of_host[host] == rank) {

@@ -6,13 +6,14 @@
 
 SHK_BEGIN_DECLS
 
-/* Once the ranks have opened it. SHK_ERR_UNAVAILABLE if no rail joins two hosts. */
+/* Call once the ranks have opened the transport. SHK_ERR_UNAVAILABLE if no rail joins two hosts. */
 shk_status_t shk_network_choose_rails(shk_run_t *run, shk_check_t *check, shk_error_t *error);
 
 /* Takes in the rails of a rank that has opened the transport. */
 void shk_network_note_rails(shk_run_t *run, uint32_t rank, const shk_transport_info_t *info);
 
-/* Whether the rank is there, and has a working NIC on that rail of the match. */
+/* Whether the rank is alive, and has a working NIC on the rail. `matched` is an index into the
+ * network's `match`. */
 bool shk_network_has_rail(const shk_run_t *run, uint32_t rank, uint32_t matched);
 
 /* The same, and the GPU that it would send from is not busy. */

@@ -27,23 +27,23 @@ void shk_network_note_rails(shk_run_t *run, uint32_t rank, const shk_transport_i
 typedef struct {
   uint32_t present;
   uint32_t working;
-  uint32_t able; /* with a working port, and an idle GPU if it takes one */
-  uint32_t down; /* apart from spare ports */
-} tally_t;
+  uint32_t usable; /* with a working port, and an idle GPU if it takes one */
+  uint32_t down;   /* apart from spare ports */
+} host_counts_t;
 
-static tally_t tally_rail(const shk_run_t *run, uint32_t matched) {
-  tally_t tally = {0};
+static host_counts_t count_hosts(const shk_run_t *run, uint32_t matched) {
+  host_counts_t counts = {0};
   for (uint32_t host = 0; host < run->result.host_count; host++) {
     const uint32_t rank = run->rank_map.rank_of_host[host];
     if (shk_ranks_alive(&run->ranks, rank)) {
       const shk_rail_t *down = shk_rail_match_down(run->network->match, rank, matched);
-      tally.present++;
-      tally.working += shk_network_has_rail(run, rank, matched) ? 1 : 0;
-      tally.able += shk_network_can_use_rail(run, rank, matched) ? 1 : 0;
-      tally.down += down != NULL && !down->is_spare ? 1 : 0;
+      counts.present++;
+      counts.working += shk_network_has_rail(run, rank, matched) ? 1 : 0;
+      counts.usable += shk_network_can_use_rail(run, rank, matched) ? 1 : 0;
+      counts.down += down != NULL && !down->is_spare ? 1 : 0;
     }
   }
-  return tally;
+  return counts;
 }
 
 /* A rail that only a few nodes have is tested between them, and nobody is blamed for lacking it.
@@ -52,31 +52,31 @@ static tally_t tally_rail(const shk_run_t *run, uint32_t matched) {
 static void consider_rail(shk_run_t *run, uint32_t matched, uint32_t *lacked) {
   shk_network_t *network = run->network;
   const shk_rail_t *rail = shk_rail_match_rail(network->match, matched);
-  const tally_t tally = tally_rail(run, matched);
-  const uint32_t having = tally.working + tally.down;
-  const bool is_usual = 2 * having > tally.present;
+  const host_counts_t counts = count_hosts(run, matched);
+  const uint32_t having = counts.working + counts.down;
+  const bool most_have_it = 2 * having > counts.present;
   const bool is_half =
-      network->info.is_rdma && having >= 2 && 2 * having == tally.present && !rail->is_extra;
-  const bool is_tested = tally.able >= 2 || tally.able == tally.present;
+      network->info.is_rdma && having >= 2 && 2 * having == counts.present && !rail->is_extra;
+  const bool is_tested = counts.usable >= 2 || counts.usable == counts.present;
   if (is_tested) {
     network->rails[network->rail_count++] = matched;
   }
-  if (having > 0 && !is_usual) {
-    shk_result_note(&run->result, "only %u of %u nodes %s %s", having, tally.present,
+  if (having > 0 && !most_have_it) {
+    shk_result_note(&run->result, "only %u of %u nodes %s %s", having, counts.present,
                     having == 1 ? "has" : "have", rail->name);
   }
-  for (uint32_t host = 0; host < run->result.host_count && (is_usual || is_half); host++) {
+  for (uint32_t host = 0; host < run->result.host_count && (most_have_it || is_half); host++) {
     const uint32_t rank = run->rank_map.rank_of_host[host];
     if (shk_network_has_rail(run, rank, matched)) {
       /* Its port works, but no other does. */
-      run->result.hosts[host].missed |= is_usual && !is_tested && tally.working == 1;
+      run->result.hosts[host].missed |= most_have_it && !is_tested && counts.working == 1;
     } else if (shk_ranks_alive(&run->ranks, rank) &&
                shk_rail_match_down(network->match, rank, matched) == NULL &&
-               (is_usual || shk_rail_match_model_has(network->match, rank, matched))) {
+               (most_have_it || shk_rail_match_model_has(network->match, rank, matched))) {
       lacked[host] += rail->turn == 0 ? 1 : 0;
       shk_run_blame(run, host, SHK_FAULT_MISMATCH, rail->name,
                     "lacks this rail, or its link is down; %u of %u nodes have it", having,
-                    tally.present);
+                    counts.present);
     }
   }
 }

@@ -13,7 +13,7 @@ static shk_status_t list_nodes(const shk_result_t *result, shk_hostlist_t *nodes
   return SHK_OK;
 }
 
-shk_switches_t shk_tree_of_rail(shk_run_t *run, const char *rail) {
+shk_switches_t shk_switches_of_rail(shk_run_t *run, const char *rail) {
   shk_switches_t switches = {0};
   if (run->settings->topology == NULL || run->rank_map.single_node) {
     return switches;

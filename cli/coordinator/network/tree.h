@@ -1,4 +1,4 @@
-/* The user's topology, as it bears on this run's hosts on one rail. */
+/* The switches of --topology, for this run's hosts on one rail. */
 #ifndef CLI_COORDINATOR_NETWORK_TREE_H
 #define CLI_COORDINATOR_NETWORK_TREE_H
 
@@ -8,7 +8,7 @@ SHK_BEGIN_DECLS
 
 /* Gives no switches if there is no topology, and notes the hosts that it lacks. Free them with
  * shk_switches_free(). */
-shk_switches_t shk_tree_of_rail(shk_run_t *run, const char *rail);
+shk_switches_t shk_switches_of_rail(shk_run_t *run, const char *rail);
 
 SHK_END_DECLS
 
