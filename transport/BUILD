@@ -82,6 +82,7 @@ shk_library(
     name = "nic_summary",
     deps = [
         ":interface",
+        "//core/base",
         "//transport/rdma:rails",
     ],
 )

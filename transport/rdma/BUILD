@@ -25,6 +25,7 @@ shk_test(
     deps = [
         ":rails",
         "//gpu/node:test_tree",
+        "//transport:nic_summary",
         "//transport:rail_match",
     ],
 )

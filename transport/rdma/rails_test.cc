@@ -8,6 +8,7 @@
 
 #include "core/base/text.h"
 #include "gpu/node/test_tree.h"
+#include "transport/nic_summary.h"
 #include "transport/rail_match.h"
 
 namespace {
@@ -565,6 +566,24 @@ TEST(Gids, TheBestIsChosenUnlessOneIsAskedFor) {
   infiniband.gid_index = 3;
   EXPECT_EQ(infiniband.Rails(), "mlx5_0");
   EXPECT_EQ(infiniband.chosen.rails[0].gid_index, 0U);
+}
+
+TEST(Rails, ALibraryThatChoosesItsOwnCannotHideOneThatIsDown) {
+  Machine node;
+  node.Add({"mlx5_0", Pci(2)});
+  node.Add({.name = "mlx5_1", .pci = Pci(2, 1), .state = kDown});
+  node.Add({"mlx5_2", Pci(3)});
+  const auto unused = [&] {
+    const shk_transport_config_t config = node.Config();
+    shk_transport_info_t info = {};
+    shk_summarise_nics(&config, shk_transport_traits(SHK_TRANSPORT_MPI), &info);
+    return string(info.unused_hardware);
+  };
+  EXPECT_EQ(unused(), "");
+  node.SetState("mlx5_2", kDown);
+  EXPECT_TRUE(unused().find("port mlx5_2 is DOWN (Polling)") == 0) << unused();
+  node.expected = 1;
+  EXPECT_EQ(unused(), "");
 }
 
 TEST(Rails, TooManyAreRefused) {
