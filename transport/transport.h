@@ -159,7 +159,8 @@ void shk_transport_close(shk_transport_t *transport, bool together);
  * do so too; call this too after killing local ranks. */
 void shk_transport_sweep(void);
 
-/* For collectives among `group_size` ranks or, with 0, for one pair test after another. */
+/* For collectives among `group_size` ranks or, with 0, for one pair test after another.
+ * SHK_ERR_PEER if the rail's link has gone down. */
 shk_status_t shk_endpoint_open(shk_transport_t *transport, uint32_t rail, uint32_t group_size,
                                shk_endpoint_t **out, shk_error_t *error);
 const shk_address_t *shk_endpoint_address(const shk_endpoint_t *endpoint);

@@ -95,7 +95,7 @@ static shk_status_t read_location(shk_verbs_nic_t *nic, int asked_pkey, uint32_t
   SHK_TRY(shk_verbs_check("ibv_query_port",
                           library->ibv_query_port(nic->context, nic->port, (void *)&port), error));
   if (port.state != IBV_PORT_ACTIVE && port.state != IBV_PORT_ACTIVE_DEFER) {
-    return SHK_FAIL(error, SHK_ERR_UNAVAILABLE, "the port is no longer active");
+    return SHK_FAIL(error, SHK_ERR_PEER, "the port is no longer active");
   }
   if (port.max_msg_sz < SHK_VERBS_FRAGMENT_BYTES) {
     return SHK_FAIL(error, SHK_ERR_UNAVAILABLE,

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "cli/allocate.h"
 #include "cli/checks/pingpong/baseline.h"
@@ -85,15 +84,13 @@ static void judge_unusable_hosts(survey_t *survey, const shk_rail_prober_t *prob
   bool *is_lost = shk_allocate(run->result.host_count, sizeof *is_lost);
   uint32_t unusable = 0;
   for (uint32_t host = 0; host < run->result.host_count; host++) {
-    const char *unusable_reason = prober->sides[host].unusable_reason;
-    is_lost[host] =
-        unusable_reason != NULL && strstr(unusable_reason, "the port is no longer active") != NULL;
-    unusable += unusable_reason == NULL || is_lost[host] ? 0 : 1;
+    is_lost[host] = prober->sides[host].unusable_status == SHK_ERR_PEER;
+    unusable += prober->sides[host].unusable_reason == NULL || is_lost[host] ? 0 : 1;
   }
   shk_network_blame_lost_ports(run, prober->rail, is_lost);
   for (uint32_t host = 0; host < run->result.host_count; host++) {
     const char *unusable_reason = is_lost[host] ? NULL : prober->sides[host].unusable_reason;
-    if (unusable_reason != NULL && !prober->sides[host].lacks_memory &&
+    if (unusable_reason != NULL && prober->sides[host].unusable_status != SHK_ERR_NO_MEMORY &&
         2 * unusable < run->result.host_count) {
       shk_run_blame(run, host, SHK_FAULT_MISMATCH, rail,
                     "cannot use this rail, as its peers can: %s", unusable_reason);

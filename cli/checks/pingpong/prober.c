@@ -52,7 +52,7 @@ static shk_pair_side_t *side_of(const shk_rail_prober_t *rail, uint32_t rank) {
 }
 
 static void mark_unusable(shk_pair_side_t *side, shk_status_t status, const char *reason) {
-  side->lacks_memory = status == SHK_ERR_NO_MEMORY;
+  side->unusable_status = status;
   free(side->unusable_reason);
   side->unusable_reason = strdup(reason);
 }

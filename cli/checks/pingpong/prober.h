@@ -14,7 +14,7 @@ typedef struct {
   bool attached;
   bool warmed_up;        /* its endpoint has been through a pair test */
   char *unusable_reason; /* why a live rank cannot take part, or NULL */
-  bool lacks_memory;     /* that is the reason, and no fault of the node's hardware */
+  shk_status_t unusable_status;
   uint32_t partner;
   bool answered;
   shk_status_t status;
