@@ -93,6 +93,7 @@ uint32_t shk_hostlist_count(const shk_hostlist_t *list) {
 }
 
 const char *shk_hostlist_name(const shk_hostlist_t *list, uint32_t index) {
+  // codechecker_false_positive [core.NullDereference] an index below the count implies names
   return list->hosts.names[index];
 }
 

@@ -10,7 +10,7 @@
 static shk_map_entry_t entry_for(const shk_nameset_t *set, const char *name) {
   for (uint64_t key = shk_hash_text(0, name);; key++) {
     shk_map_entry_t entry = shk_map_get(&set->index, key);
-    if (entry.count == 0 || strcmp(set->names[entry.index], name) == 0) {
+    if (entry.count == 0 || set->names == NULL || strcmp(set->names[entry.index], name) == 0) {
       entry.key = key;
       return entry;
     }

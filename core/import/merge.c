@@ -126,7 +126,10 @@ static void add_table(shk_merge_t *merge, const shk_field_t *table,
                       const shk_saved_result_t *saved) {
   const shk_any_list_t *rows = shk_field_list(table, &saved->result.rows);
   shk_any_list_t *own = shk_field_list(table, &merge->result->rows);
-  if (rows->items != NULL && own->items == NULL) { /* even an empty table is written back */
+  if (rows->items == NULL) {
+    return;
+  }
+  if (own->items == NULL) { /* even an empty table is written back */
     own->items = shk_pool_alloc(&merge->result->pool, rows->count, table->type()->size);
     own->capacity = own->items == NULL ? 0 : rows->count;
   }

@@ -51,15 +51,17 @@ void *shk_pool_grow(shk_pool_t *pool, void *items, size_t count, size_t *capacit
   do {                                                                                           \
     (list)->items = (__typeof__((list)->items))shk_pool_grow(                                    \
         (pool), (void *)(list)->items, (list)->count, &(list)->capacity, sizeof *(list)->items); \
-    if ((list)->count < (list)->capacity) {                                                      \
+    if ((list)->items != NULL && (list)->count < (list)->capacity) {                             \
       (list)->items[(list)->count++] = (item);                                                   \
     }                                                                                            \
   } while (0)
 
+// codechecker_intentional [bugprone-macro-parentheses] the argument is the name of a variable
+#define SHK_FIRST_ITEM(name, list) __typeof__(*(list).items) *name = (list).items
+
 /* A loop in which `item` points at each item of a list that does not grow meanwhile. */
-#define SHK_EACH(item, list)                             \
-  for (__typeof__(&(list).items[0]) item = (list).items; \
-       (item) != NULL && (item) < (list).items + (list).count; (item)++)
+#define SHK_EACH(item, list) \
+  for (SHK_FIRST_ITEM(item, list); (item) != NULL && (item) < (list).items + (list).count; (item)++)
 
 bool shk_texts_has(const shk_texts_t *texts, const char *text);
 

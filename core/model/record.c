@@ -46,7 +46,7 @@ static bool read_list(shk_pool_t *pool, const shk_field_t *field, const shk_valu
   const bool by_host = field->kind == SHK_FIELD_HOST_FIGURES;
   bool fits = value->kind == (by_host ? SHK_VALUE_OBJECT : SHK_VALUE_LIST) &&
               allocate(pool, field, value->count, list);
-  for (size_t i = 0; i < list->count; i++) {
+  for (size_t i = 0; i < list->count && value->items != NULL; i++) {
     const shk_value_t *item = &value->items[i];
     void *at = list->items + (i * item_size(field));
     if (field->type != NULL) {

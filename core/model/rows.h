@@ -9,6 +9,7 @@
 SHK_BEGIN_DECLS
 
 #define SHK_MEMBER(kind, name, presence) SHK_C_TYPE_##kind name;
+// codechecker_intentional [bugprone-macro-parentheses] the argument is the name of a member
 #define SHK_NESTED_MEMBER(kind, name, presence, type) SHK_C_TYPE_##kind(type##_t) name;
 #define SHK_MEMBERS(fields) \
   shk_record_t record;      \
