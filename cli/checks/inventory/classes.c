@@ -111,8 +111,9 @@ static void show_class(shk_result_t *result, const class_t *like, const shk_valu
 }
 
 static void show_classes(shk_result_t *result, const class_list_t *list) {
+  const shk_value_t none = {0};
   for (uint32_t i = 0; i < list->count && i < MOST_CLASSES_SHOWN; i++) {
-    show_class(result, &list->classes[i], i == 0 ? &(shk_value_t){0} : &list->classes[0].outline);
+    show_class(result, &list->classes[i], i == 0 ? &none : &list->classes[0].outline);
   }
   if (list->count > MOST_CLASSES_SHOWN) {
     shk_text_add(&result->tables, "and %u more kinds of node; --json lists them all\n\n",

@@ -112,6 +112,7 @@ static shk_status_t add_pair(const builder_t *builder, const shk_spooled_pair_t 
     builder->maps->left_out += rail == NULL ? 1 : 0;
     return SHK_OK;
   }
+  // codechecker_false_positive [core.NullDereference] a rail gets its host order when it is named
   shk_cell_t reading = {.row = (uint16_t)rail->host_order.positions[source],
                         .column = (uint16_t)rail->host_order.positions[destination]};
   if (pair->status != SHK_PAIR_OK) {
