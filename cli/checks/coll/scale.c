@@ -250,7 +250,7 @@ void shk_coll_mode_validate_scale(shk_session_t *session, void *context) {
              validation.sweep->name, validation.measured, shk_plural(validation.measured));
   if (going && validation.measured == 0) {
     shk_check_give_up(session->check, "scale_validation has no pair of ranks with data to send");
-  } else if (going && !session->wrong.seen && !session->shortfall.seen) {
+  } else if (going && !session->wrong.seen && !session->shortfall.is_fault) {
     account_for_thresholds(&validation);
   }
   free(validation.pairs);
