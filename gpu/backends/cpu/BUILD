@@ -3,7 +3,7 @@ load("//ci:rules.bzl", "shk_library")
 package(default_visibility = ["//:gpu_and_above"])
 
 shk_library(
-    name = "pool",
+    name = "thread_pool",
     linkopts = ["-pthread"],
     deps = ["//core/base"],
 )
@@ -15,7 +15,7 @@ shk_library(
         "-fno-math-errno",
     ],
     deps = [
-        ":pool",
+        ":thread_pool",
         "//gpu/kernels:work",
     ],
 )

@@ -18,7 +18,7 @@ typedef struct {
   shk_affinity_t *affinity;
   int32_t numa_node;
   uint32_t threads;
-  shk_pool_t *pool;
+  shk_thread_pool_t *pool;
   shk_openblas_t blas;
   bool has_blas; /* loaded on first use */
   int64_t events_ns[SHK_TIMER_STOP + 1];
@@ -83,12 +83,12 @@ static shk_status_t cpu_open(const shk_device_info_t *info, void **state, shk_er
   cpu->threads = SHK_MAX(info->processors, 1);
   SHK_TRY(shk_affinity_open(&cpu->affinity, error));
   SHK_TRY(shk_affinity_pin(cpu->affinity, &(shk_pin_t){.numa = info->numa_node}, error));
-  return shk_pool_create(cpu->threads, &cpu->pool, error);
+  return shk_thread_pool_create(cpu->threads, &cpu->pool, error);
 }
 
 static void cpu_close(void *state) {
   cpu_t *cpu = state;
-  shk_pool_destroy(cpu->pool);
+  shk_thread_pool_destroy(cpu->pool);
   shk_affinity_close(cpu->affinity);
   free(cpu);
 }

@@ -176,29 +176,29 @@ static void compare_chunk(const void *context, uint64_t chunk) {
 DEFINE_ACCELERATE(accelerate_floats, float, sqrtf)
 DEFINE_ACCELERATE(accelerate_doubles, double, sqrt)
 
-void shk_cpu_launch(shk_pool_t *pool, shk_kernel_t kernel,
+void shk_cpu_launch(shk_thread_pool_t *pool, shk_kernel_t kernel,
                     const shk_kernel_arguments_t *arguments) {
   switch (kernel) {
     case SHK_KERNEL_SWEEP:
-      shk_pool_run(pool, chunk_count(arguments->sweep.count), sweep_chunk, arguments);
+      shk_thread_pool_run(pool, chunk_count(arguments->sweep.count), sweep_chunk, arguments);
       break;
     case SHK_KERNEL_TRIAD:
-      shk_pool_run(pool, chunk_count(arguments->triad.count), triad_chunk, arguments);
+      shk_thread_pool_run(pool, chunk_count(arguments->triad.count), triad_chunk, arguments);
       break;
     case SHK_KERNEL_OPERAND:
-      shk_pool_run(pool, arguments->operand.rows, operand_row, arguments);
+      shk_thread_pool_run(pool, arguments->operand.rows, operand_row, arguments);
       break;
     case SHK_KERNEL_VERIFY:
-      shk_pool_run(pool, arguments->verify.n, verify_column, arguments);
+      shk_thread_pool_run(pool, arguments->verify.n, verify_column, arguments);
       break;
     case SHK_KERNEL_COMPARE:
-      shk_pool_run(pool, chunk_count(arguments->compare.count), compare_chunk, arguments);
+      shk_thread_pool_run(pool, chunk_count(arguments->compare.count), compare_chunk, arguments);
       break;
     case SHK_KERNEL_NBODY_FP32:
-      shk_pool_run(pool, arguments->nbody.count / BODY_GROUP, accelerate_floats, arguments);
+      shk_thread_pool_run(pool, arguments->nbody.count / BODY_GROUP, accelerate_floats, arguments);
       break;
     case SHK_KERNEL_NBODY_FP64:
-      shk_pool_run(pool, arguments->nbody.count / BODY_GROUP, accelerate_doubles, arguments);
+      shk_thread_pool_run(pool, arguments->nbody.count / BODY_GROUP, accelerate_doubles, arguments);
       break;
   }
 }
@@ -217,11 +217,11 @@ static void copy_chunk(const void *context, uint64_t chunk) {
   _mm_sfence();
 }
 
-void shk_cpu_copy(shk_pool_t *pool, void *to, const void *from, size_t bytes) {
+void shk_cpu_copy(shk_thread_pool_t *pool, void *to, const void *from, size_t bytes) {
   if (bytes < CHUNK || ((uintptr_t)to | bytes) % SHK_VECTOR_BYTES != 0) {
     memcpy(to, from, bytes);
     return;
   }
   const copy_t copy = {to, from, bytes};
-  shk_pool_run(pool, chunk_count(bytes / SHK_VECTOR_BYTES), copy_chunk, &copy);
+  shk_thread_pool_run(pool, chunk_count(bytes / SHK_VECTOR_BYTES), copy_chunk, &copy);
 }

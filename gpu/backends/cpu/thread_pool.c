@@ -1,4 +1,4 @@
-#include "gpu/backends/cpu/pool.h"
+#include "gpu/backends/cpu/thread_pool.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -6,7 +6,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-struct shk_pool {
+struct shk_thread_pool {
   sem_t started;
   sem_t finished;
   shk_chunk_fn *function; /* NULL tells the worker threads to exit */
@@ -22,7 +22,7 @@ static void wait_for(sem_t *semaphore) {
   }
 }
 
-static void run_chunks(shk_pool_t *pool) {
+static void run_chunks(shk_thread_pool_t *pool) {
   for (uint64_t chunk = atomic_fetch_add(&pool->next_chunk, 1); chunk < pool->chunks;
        chunk = atomic_fetch_add(&pool->next_chunk, 1)) {
     pool->function(pool->context, chunk);
@@ -30,7 +30,7 @@ static void run_chunks(shk_pool_t *pool) {
 }
 
 static void *run_worker(void *argument) {
-  shk_pool_t *pool = argument;
+  shk_thread_pool_t *pool = argument;
   for (wait_for(&pool->started); pool->function != NULL; wait_for(&pool->started)) {
     run_chunks(pool);
     (void)sem_post(&pool->finished);
@@ -38,15 +38,15 @@ static void *run_worker(void *argument) {
   return NULL;
 }
 
-static void wake_workers(shk_pool_t *pool) {
+static void wake_workers(shk_thread_pool_t *pool) {
   for (uint32_t i = 0; i < pool->worker_count; i++) {
     (void)sem_post(&pool->started);
   }
 }
 
-shk_status_t shk_pool_create(uint32_t threads, shk_pool_t **out, shk_error_t *error) {
+shk_status_t shk_thread_pool_create(uint32_t threads, shk_thread_pool_t **out, shk_error_t *error) {
   *out = NULL;
-  shk_pool_t *pool = calloc(1, sizeof(*pool) + threads * sizeof(pthread_t));
+  shk_thread_pool_t *pool = calloc(1, sizeof(*pool) + threads * sizeof(pthread_t));
   if (pool == NULL) {
     return SHK_FAIL_NO_MEMORY(error);
   }
@@ -54,7 +54,7 @@ shk_status_t shk_pool_create(uint32_t threads, shk_pool_t **out, shk_error_t *er
   (void)sem_init(&pool->finished, 0, 0);
   for (; pool->worker_count + 1 < threads; pool->worker_count++) {
     if (pthread_create(&pool->workers[pool->worker_count], NULL, run_worker, pool) != 0) {
-      shk_pool_destroy(pool);
+      shk_thread_pool_destroy(pool);
       return SHK_FAIL(error, SHK_ERR_SYSTEM, "could not start %u threads", threads);
     }
   }
@@ -62,7 +62,8 @@ shk_status_t shk_pool_create(uint32_t threads, shk_pool_t **out, shk_error_t *er
   return SHK_OK;
 }
 
-void shk_pool_run(shk_pool_t *pool, uint64_t chunks, shk_chunk_fn *function, const void *context) {
+void shk_thread_pool_run(shk_thread_pool_t *pool, uint64_t chunks, shk_chunk_fn *function,
+                         const void *context) {
   pool->function = function;
   pool->context = context;
   pool->chunks = chunks;
@@ -74,7 +75,7 @@ void shk_pool_run(shk_pool_t *pool, uint64_t chunks, shk_chunk_fn *function, con
   }
 }
 
-void shk_pool_destroy(shk_pool_t *pool) {
+void shk_thread_pool_destroy(shk_thread_pool_t *pool) {
   if (pool == NULL) {
     return;
   }
