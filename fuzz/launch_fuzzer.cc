@@ -1,5 +1,5 @@
-// The variables of launchers and schedulers, and our own ticket. Each line is a variable; the first
-// byte picks the options.
+// The variables of launchers and schedulers, and our own SHAKEDOWN_TICKET. Each line is a variable;
+// the first byte picks the options.
 #include <algorithm>
 #include <cstring>
 #include <string>
@@ -16,7 +16,7 @@ void CheckRefusal(shk_status_t status, const shk_error_t &error) {
   FUZZ_REQUIRE(strpbrk(error.text, "\x1B\r\n") == nullptr);
 }
 
-// A ticket made for the last rank seats it on the last host.
+// A launch environment made for the last rank places it on the last host.
 void CheckOwnLaunch(const shk_placement_t &placement) {
   const uint32_t hosts = shk_hostlist_count(placement.hosts);
   FUZZ_REQUIRE(placement.ranks == hosts * placement.ranks_per_node);

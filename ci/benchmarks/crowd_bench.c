@@ -98,7 +98,7 @@ static void beat(crowd_t *crowd) {
   }
 }
 
-static shk_status_t join(crowd_t *crowd, const shk_contact_t *invitation, shk_error_t *error) {
+static shk_status_t join(crowd_t *crowd, const shk_contact_t *contact, shk_error_t *error) {
   const uint32_t rank = crowd->joined + 1;
   shk_hello_t hello = {.rank = rank,
                        .version = SHK_VERSION,
@@ -107,8 +107,8 @@ static shk_status_t join(crowd_t *crowd, const shk_contact_t *invitation, shk_er
                        .cpu_set = rank};
   shk_format(hello.node, sizeof hello.node, "sim%u", rank);
   shk_control_connection_t admission;
-  SHK_TRY(shk_control_connect(invitation, &hello, shk_clock_ns() + (10 * SHK_SECOND), NULL,
-                              &admission, error));
+  SHK_TRY(shk_control_connect(contact, &hello, shk_clock_ns() + (10 * SHK_SECOND), NULL, &admission,
+                              error));
   crowd->channels[++crowd->joined] = admission.channel;
   struct epoll_event event = {.events = EPOLLIN, .data.u32 = rank};
   return epoll_ctl(crowd->epoll, EPOLL_CTL_ADD, admission.channel.socket, &event) == 0
@@ -116,9 +116,9 @@ static shk_status_t join(crowd_t *crowd, const shk_contact_t *invitation, shk_er
              : SHK_FAIL_ERRNO(error, "cannot watch a rank");
 }
 
-static shk_status_t play(crowd_t *crowd, const shk_contact_t *invitation, shk_error_t *error) {
+static shk_status_t play(crowd_t *crowd, const shk_contact_t *contact, shk_error_t *error) {
   while (crowd->joined + 1 < crowd->ranks) {
-    SHK_TRY(join(crowd, invitation, error));
+    SHK_TRY(join(crowd, contact, error));
     beat(crowd);
   }
   hear(crowd, crowd->joined); /* its first step may have come with its welcome */
@@ -135,11 +135,11 @@ static shk_status_t play(crowd_t *crowd, const shk_contact_t *invitation, shk_er
 }
 
 /* Its own rank 0 cannot open the simulated provider, and is named too. */
-static shk_status_t start_coordinator(shk_contact_t *invitation, uint32_t ranks, pid_t *pid,
+static shk_status_t start_coordinator(shk_contact_t *contact, uint32_t ranks, pid_t *pid,
                                       shk_error_t *error) {
   int listener = -1;
   int token[2];
-  SHK_TRY(shk_socket_listen(true, &invitation->port, &listener, error));
+  SHK_TRY(shk_socket_listen(true, &contact->port, &listener, error));
   if (close(listener) != 0 || pipe(token) != 0 || write(token[1], TOKEN, strlen(TOKEN)) < 0 ||
       close(token[1]) != 0) {
     return SHK_FAIL_ERRNO(error, "cannot hand over the token");
@@ -147,7 +147,7 @@ static shk_status_t start_coordinator(shk_contact_t *invitation, uint32_t ranks,
   char variables[4][64] = {"SHAKEDOWN_RANK=0"};
   shk_format(variables[1], sizeof variables[1], "SHAKEDOWN_RANKS=%u", ranks);
   shk_format(variables[2], sizeof variables[2], "SHAKEDOWN_COORDINATOR=127.0.0.1:%u",
-             invitation->port);
+             contact->port);
   shk_format(variables[3], sizeof variables[3], "SHAKEDOWN_TOKEN_FILE=/dev/fd/%d", token[0]);
   char *environment[] = {variables[0], variables[1], variables[2], variables[3], NULL};
   char words[][32] = {"cli/shakedown",        "pingpong", "--mode=sample", "--rounds=16",
@@ -160,11 +160,11 @@ static shk_status_t start_coordinator(shk_contact_t *invitation, uint32_t ranks,
 
 static shk_status_t measure(crowd_t *crowd, shk_error_t *error) {
   const int64_t start_ns = shk_clock_ns();
-  shk_contact_t invitation = {.token = TOKEN, .hosts = "127.0.0.1"};
+  shk_contact_t contact = {.token = TOKEN, .hosts = "127.0.0.1"};
   pid_t coordinator = 0;
   SHK_TRY(shk_socket_reserve(crowd->ranks, error));
-  SHK_TRY(start_coordinator(&invitation, crowd->ranks, &coordinator, error));
-  const shk_status_t status = play(crowd, &invitation, error);
+  SHK_TRY(start_coordinator(&contact, crowd->ranks, &coordinator, error));
+  const shk_status_t status = play(crowd, &contact, error);
   struct rusage usage = {0};
   if (wait4(coordinator, NULL, 0, &usage) < 0) {
     return SHK_FAIL_ERRNO(error, "cannot wait for the coordinator");

@@ -232,7 +232,8 @@ shk_status_t shk_launch_start(const shk_placement_t *placement, const char *cont
                               shk_error_t *error) {
   *out = NULL;
   if (placement->kind == SHK_PLACEMENT_JOINED || !shk_contact_is_valid(contact)) {
-    return SHK_FAIL(error, SHK_ERR_INVALID, "a launch needs hosts of its own and an invitation");
+    return SHK_FAIL(error, SHK_ERR_INVALID,
+                    "a launch needs hosts of its own and a contact address");
   }
   shk_launch_t *launch = shk_allocate(1, sizeof *launch);
   launch->plan = (shk_launch_plan_t){.launcher = launch->launcher,

@@ -16,7 +16,7 @@ struct Device {
   uint64_t model = 0;
 };
 
-struct Fleet {
+struct Devices {
   std::vector<Device> devices;
   double noise = 0;
   std::mt19937 random{1};
@@ -29,11 +29,11 @@ struct Fleet {
   }
 
   static bool Rerun(void *context, shk_speed_t *speeds, size_t count) {
-    auto *fleet = static_cast<Fleet *>(context);
-    fleet->reruns++;
+    auto *all = static_cast<Devices *>(context);
+    all->reruns++;
     for (size_t i = 0; i < count; i++) {
       if (speeds[i].wanted) {
-        speeds[i].again = fleet->Read(fleet->devices[i], 1);
+        speeds[i].again = all->Read(all->devices[i], 1);
       }
     }
     return true;
@@ -74,25 +74,25 @@ TEST(Peers, Verdicts) {
       {"a contended sag", {{.late_share = 0.5, .contended = true}}, "."},
   };
   for (const auto &row : rows) {
-    EXPECT_EQ((Fleet{row.devices, 0.005}.Judge()), row.verdicts) << row.what;
+    EXPECT_EQ((Devices{row.devices, 0.005}.Judge()), row.verdicts) << row.what;
   }
 }
 
 TEST(Peers, HealthyDevicesCostNoRerun) {
-  Fleet fleet = {std::vector<Device>(512), 0.02};
-  EXPECT_EQ(fleet.Judge(), std::string(512, '.'));
-  EXPECT_EQ(fleet.reruns, 0);
+  Devices all = {std::vector<Device>(512), 0.02};
+  EXPECT_EQ(all.Judge(), std::string(512, '.'));
+  EXPECT_EQ(all.reruns, 0);
 }
 
 TEST(Peers, NoiseBlamesNobodyAndHidesNoHalvedSpeed) {
   for (const double noise : {0.01, 0.05, 0.1, 0.25}) {
     for (const size_t size : {2, 4, 8, 64}) {
-      Fleet fleet = {std::vector<Device>(size), noise};
+      Devices all = {std::vector<Device>(size), noise};
       for (int run = 0; run < 200; run++) {
-        fleet.devices[1].speed = 100;
-        ASSERT_EQ(fleet.Judge().find_first_of("SG"), std::string::npos) << noise << " " << size;
-        fleet.devices[1].speed = 50;
-        ASSERT_TRUE(noise > 0.05 || fleet.Judge()[1] == 'S') << noise << " " << size;
+        all.devices[1].speed = 100;
+        ASSERT_EQ(all.Judge().find_first_of("SG"), std::string::npos) << noise << " " << size;
+        all.devices[1].speed = 50;
+        ASSERT_TRUE(noise > 0.05 || all.Judge()[1] == 'S') << noise << " " << size;
       }
     }
   }

@@ -88,7 +88,7 @@ shk_status_t shk_contact_parse(const char *text, shk_contact_t *out, shk_error_t
       !parse_port(port, port_length, &out->port) || *hosts == '\0' ||
       hosts[strspn(hosts, SHK_HOST_CHARACTERS "," SHK_TIER_SEPARATOR)] != '\0' ||
       !shk_copy_text(out->hosts, sizeof out->hosts, hosts)) {
-    return SHK_FAIL(error, SHK_ERR_INVALID, "the coordinator's invitation is malformed");
+    return SHK_FAIL(error, SHK_ERR_INVALID, "the coordinator's contact address is malformed");
   }
   shk_format(out->token, sizeof out->token, "%.*s", (int)token_length, text);
   return SHK_OK;

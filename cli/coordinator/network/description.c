@@ -31,19 +31,19 @@ void shk_network_describe(const shk_transport_info_t *info, char *text, size_t s
 void shk_network_record(shk_run_t *run) {
   const shk_network_t *network = run->network;
   const shk_transport_info_t *info = &network->info;
-  char *carrier = run->result.transport_text;
+  char *text = run->result.transport_text;
   shk_texts_t rails = {0};
-  describe_library(info, carrier, sizeof run->result.transport_text);
+  describe_library(info, text, sizeof run->result.transport_text);
   for (uint32_t i = 0; i < network->rail_count; i++) {
     const char *name = shk_network_rail(network, i)->name;
     if (strcmp(shk_rail_nic(shk_network_rail(network, i)), info->backend) != 0 &&
         strcmp(name, info->provider) != 0) {
-      shk_format_append(carrier, sizeof run->result.transport_text, "%s%s", i == 0 ? " on " : ", ",
+      shk_format_append(text, sizeof run->result.transport_text, "%s%s", i == 0 ? " on " : ", ",
                         name);
     }
     SHK_APPEND(&run->result.pool, &rails, name);
   }
-  shk_format_append(carrier, sizeof run->result.transport_text, "; %s", paths[info->memory].phrase);
+  shk_format_append(text, sizeof run->result.transport_text, "; %s", paths[info->memory].phrase);
   shk_transport_row_t row = {.backend = info->backend,
                              .provider = info->provider,
                              .version = info->version,

@@ -40,7 +40,7 @@ shk_status_t shk_rendezvous_publish(const shk_placement_t *placement, shk_env_t 
                                     shk_rendezvous_t **out, shk_error_t *error) {
   *out = NULL;
   if (!shk_contact_is_valid(contact)) {
-    return SHK_FAIL(error, SHK_ERR_INVALID, "the invitation cannot be published");
+    return SHK_FAIL(error, SHK_ERR_INVALID, "the coordinator's address cannot be published");
   }
   char copy[SHK_CONTACT_SIZE];
   (void)shk_copy_text(copy, sizeof copy, contact);
@@ -71,7 +71,7 @@ shk_status_t shk_rendezvous_fetch(const shk_placement_t *placement, shk_env_t en
   }
   if (status == SHK_OK &&
       (!shk_contact_is_valid(contact) || !shk_copy_text(buffer, size, contact))) {
-    return SHK_FAIL(error, SHK_ERR_CORRUPT, "what rank 0 published is no invitation");
+    return SHK_FAIL(error, SHK_ERR_CORRUPT, "what rank 0 published is no contact address");
   }
   return status;
 }
