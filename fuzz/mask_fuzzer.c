@@ -1,7 +1,7 @@
 /* Visible-device masks, a variable on each line: no device is ever handed out twice. */
 #include <string.h>
 
-#include "cli/checks/suite/runner/mask.h"
+#include "cli/checks/suite/runner/visible_devices.h"
 #include "fuzz/support/fuzz.h"
 
 enum { VARIABLES = 4, DEVICES = 8 };

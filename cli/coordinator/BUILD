@@ -102,7 +102,7 @@ shk_library(
 )
 
 shk_library(
-    name = "heat_maps",
+    name = "page_and_maps",
     deps = [
         ":run",
         ":saved_files",
@@ -116,7 +116,7 @@ shk_library(
 shk_library(
     name = "output",
     deps = [
-        ":heat_maps",
+        ":page_and_maps",
         ":run",
         ":saved_files",
         "//core/report:formats",
@@ -174,7 +174,7 @@ shk_library(
 )
 
 shk_library(
-    name = "retest",
+    name = "retest_command",
     deps = [
         ":run",
         "//cli/settings",
@@ -193,6 +193,6 @@ shk_library(
 )
 
 shk_test(
-    name = "retest_test",
-    deps = [":retest"],
+    name = "retest_command_test",
+    deps = [":retest_command"],
 )

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "cli/console.h"
-#include "cli/coordinator/heat_maps.h"
+#include "cli/coordinator/page_and_maps.h"
 #include "cli/coordinator/saved_files.h"
 #include "core/report/formats.h"
 #include "core/report/html/html.h"

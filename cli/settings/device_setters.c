@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "cli/settings/setters.h"
-#include "core/config/items.h"
+#include "core/config/comma_list.h"
 #include "core/config/suggest.h"
 #include "core/config/units.h"
 

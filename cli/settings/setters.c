@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/config/comma_list.h"
 #include "core/config/hostfile.h"
-#include "core/config/items.h"
 #include "core/config/suggest.h"
 #include "core/config/units.h"
 

@@ -31,13 +31,13 @@ shk_test(
 )
 
 shk_library(
-    name = "peers",
+    name = "slow_devices",
     deps = [":confirm"],
 )
 
 shk_test(
-    name = "peers_test",
-    deps = [":peers"],
+    name = "slow_devices_test",
+    deps = [":slow_devices"],
 )
 
 shk_library(

@@ -43,7 +43,7 @@ shk_library(
 )
 
 shk_library(
-    name = "items",
+    name = "comma_list",
     deps = [
         ":quote",
         "//core/base",
@@ -53,7 +53,7 @@ shk_library(
 shk_library(
     name = "ranklist",
     deps = [
-        ":items",
+        ":comma_list",
         ":units",
         "//core/base",
     ],
@@ -125,9 +125,9 @@ shk_library(
         "topology_switches.c",
     ],
     deps = [
+        ":comma_list",
         ":csv",
         ":hostlist",
-        ":items",
         ":nameset",
         ":quote",
         ":suggest",

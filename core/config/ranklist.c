@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "core/base/array.h"
-#include "core/config/items.h"
+#include "core/config/comma_list.h"
 #include "core/config/units.h"
 
 typedef struct {

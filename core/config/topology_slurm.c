@@ -3,7 +3,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "core/config/items.h"
+#include "core/config/comma_list.h"
 #include "core/config/slurm_conf.h"
 #include "core/config/suggest.h"
 #include "core/config/topology_graph.h"

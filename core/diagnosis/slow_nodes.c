@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "core/analysis/statistics.h"
-#include "core/diagnosis/profile.h"
+#include "core/diagnosis/node_summary.h"
 #include "core/diagnosis/retest.h"
 #include "core/diagnosis/slowness.h"
 

@@ -44,8 +44,8 @@ shk_library(
     ) + [
         "buffer.h",
         "check.h",
+        "matrix_product.h",
         "measure.h",
-        "product.h",
     ],
     deps = [
         ":contention",

@@ -2,8 +2,8 @@
  *
  * The first is checked against the host's answer, within rounding. Every repeat must equal it bit
  * for bit, which a BLAS guarantees for the same call on one stream. */
+#include "gpu/checks/matrix_product.h"
 #include "gpu/checks/measure.h"
-#include "gpu/checks/product.h"
 
 enum { TENSOR_BATCH = 8, TENSOR_DEPTH = 4, LEAST_ROUNDS = 8 };
 

@@ -1,6 +1,6 @@
 /* Matrix products in each precision, with every element of every product checked exactly. */
+#include "gpu/checks/matrix_product.h"
 #include "gpu/checks/measure.h"
-#include "gpu/checks/product.h"
 
 enum { TENSOR_BATCH = 4 }; /* these products are so quick that one launch would show in the time */
 

@@ -30,7 +30,7 @@ shk_library(
 )
 
 shk_library(
-    name = "quota",
+    name = "cgroup_limits",
     deps = [
         ":sysfs",
         "//core/base",
@@ -40,7 +40,7 @@ shk_library(
 shk_library(
     name = "affinity",
     deps = [
-        ":quota",
+        ":cgroup_limits",
         ":sysfs",
         "//core/base",
         "@libraries//:hwloc",
@@ -57,7 +57,7 @@ shk_test(
     linkopts = ["-pthread"],
     deps = [
         ":affinity",
-        ":quota",
+        ":cgroup_limits",
         ":test_tree",
     ],
 )
@@ -108,7 +108,7 @@ shk_library(
     srcs = [
         "probe.c",
         "read_host.c",
-        "read_nearest.c",
+        "read_nearest_nic.c",
         "read_network.c",
         "read_pci.c",
         "read_telemetry.c",

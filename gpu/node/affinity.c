@@ -7,7 +7,7 @@
 
 #include "core/base/map.h"
 #include "core/base/text.h"
-#include "gpu/node/quota.h"
+#include "gpu/node/cgroup_limits.h"
 #include "gpu/node/sysfs.h"
 
 struct shk_affinity {

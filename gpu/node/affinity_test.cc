@@ -5,7 +5,7 @@
 
 #include <thread>
 
-#include "gpu/node/quota.h"
+#include "gpu/node/cgroup_limits.h"
 #include "gpu/node/test_tree.h"
 
 namespace {

@@ -54,7 +54,7 @@ shk_library(
         "//cli:allocate",
         "//cli:console",
         "//cli/checks/pingpong",
-        "//cli/coordinator:retest",
+        "//cli/coordinator:retest_command",
     ],
 )
 
@@ -87,7 +87,7 @@ shk_library(
         ":memory_check",
         "//cli:allocate",
         "//cli:console",
-        "//cli/coordinator:retest",
+        "//cli/coordinator:retest_command",
         "//cli/coordinator:run",
         "//core/analysis:confirm",
         "//core/analysis:statistics",

@@ -1,6 +1,6 @@
 #include "cli/checks/coll/baseline.h"
 
-#include "cli/coordinator/retest.h"
+#include "cli/coordinator/retest_command.h"
 #include "core/analysis/baseline/comparison.h"
 
 void shk_coll_baseline_keep(shk_coll_baseline_t *baseline, const shk_trial_t *trial,

@@ -7,7 +7,7 @@
 #include "cli/checks/coll/bisect.h"
 #include "cli/checks/pingpong/pingpong.h"
 #include "cli/console.h"
-#include "cli/coordinator/retest.h"
+#include "cli/coordinator/retest_command.h"
 
 enum { MOST_ATTEMPTS = 4 };
 

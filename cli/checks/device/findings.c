@@ -3,7 +3,7 @@
 
 #include "cli/checks/device/phase.h"
 #include "cli/checks/inventory/inventories.h"
-#include "cli/coordinator/retest.h"
+#include "cli/coordinator/retest_command.h"
 
 static void write_retest(const shk_device_run_t *phase, const shk_device_node_t *node,
                          bool names_one, const shk_device_fault_t *problem, shk_text_t *command) {

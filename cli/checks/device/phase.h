@@ -4,7 +4,7 @@
 
 #include "cli/checks/device/messages.h"
 #include "cli/coordinator/run.h"
-#include "core/analysis/peers.h"
+#include "core/analysis/slow_devices.h"
 #include "core/diagnosis/matrix.h"
 #include "gpu/runner/runner.h"
 

@@ -22,7 +22,7 @@ shk_library(
     deps = [
         "//cli:allocate",
         "//cli:console",
-        "//cli/coordinator:retest",
+        "//cli/coordinator:retest_command",
         "//cli/coordinator:run",
         "//cli/coordinator/network:dead_switches",
         "//gpu/node:counters",

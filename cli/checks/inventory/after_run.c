@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "cli/checks/inventory/evidence.h"
-#include "cli/coordinator/retest.h"
+#include "cli/coordinator/retest_command.h"
 
 enum { MOST_RISES = 64, MOST_RISES_TOLD = 3 };
 

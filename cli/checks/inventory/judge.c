@@ -6,7 +6,7 @@
 #include "cli/allocate.h"
 #include "cli/checks/inventory/evidence.h"
 #include "cli/coordinator/network/dead_switches.h"
-#include "cli/coordinator/retest.h"
+#include "cli/coordinator/retest_command.h"
 #include "core/base/array.h"
 #include "gpu/node/compare/comparison.h"
 

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "cli/checks/pingpong/prober.h"
-#include "cli/coordinator/retest.h"
+#include "cli/coordinator/retest_command.h"
 #include "core/analysis/baseline/comparison.h"
 
 typedef struct {

@@ -3,7 +3,7 @@
 #include "cli/checks/pingpong/pingpong.h"
 #include "cli/checks/pingpong/prober.h"
 #include "cli/console.h"
-#include "cli/coordinator/retest.h"
+#include "cli/coordinator/retest_command.h"
 #include "core/base/clock.h"
 #include "core/base/random.h"
 #include "core/config/units.h"

@@ -26,7 +26,7 @@ shk_library(
         "//cli/checks/suite/runner:events",
         "//cli/checks/suite/runner:plan_variables",
         "//cli/coordinator:output",
-        "//cli/coordinator:retest",
+        "//cli/coordinator:retest_command",
         "//cli/coordinator:run",
         "//core/analysis:gpu_counts",
         "//core/analysis:thresholds",

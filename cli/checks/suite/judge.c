@@ -5,7 +5,7 @@
 
 #include "cli/allocate.h"
 #include "cli/checks/suite/peers.h"
-#include "cli/coordinator/retest.h"
+#include "cli/coordinator/retest_command.h"
 
 enum { MOST_NAMED = 5 };
 

@@ -19,7 +19,7 @@ shk_library(
         ":dead_switches",
         "//cli:allocate",
         "//cli/coordinator:rank_map",
-        "//cli/coordinator:retest",
+        "//cli/coordinator:retest_command",
         "//cli/coordinator:run",
         "//core/analysis:compare",
         "//core/config:units",
@@ -32,15 +32,15 @@ shk_library(
 shk_library(
     name = "dead_switches",
     deps = [
-        ":tree",
+        ":switches",
         "//cli:allocate",
-        "//cli/coordinator:retest",
+        "//cli/coordinator:retest_command",
         "//cli/coordinator:run",
     ],
 )
 
 shk_library(
-    name = "tree",
+    name = "switches",
     deps = [
         "//cli:allocate",
         "//cli/coordinator:run",

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "cli/allocate.h"
-#include "cli/coordinator/network/tree.h"
-#include "cli/coordinator/retest.h"
+#include "cli/coordinator/network/switches.h"
+#include "cli/coordinator/retest_command.h"
 
 /* Fewer neighbours than this may each have a bad cable by chance. */
 enum { LEAST_NEIGHBOURS = 4 };

@@ -4,7 +4,7 @@
 #include "cli/allocate.h"
 #include "cli/coordinator/network/dead_switches.h"
 #include "cli/coordinator/network/parts.h"
-#include "cli/coordinator/retest.h"
+#include "cli/coordinator/retest_command.h"
 
 static bool is_present(const shk_run_t *run, uint32_t host) {
   return shk_ranks_alive(&run->ranks, run->rank_map.rank_of_host[host]);

@@ -65,7 +65,7 @@ shk_library(
         "baseline.c",
         "checks.c",
         "inventory.c",
-        "repeat.c",
+        "rerun_command.c",
         "tests.c",
         "verdict.c",
     ],

@@ -61,11 +61,11 @@ shk_library(
     name = "accelerators",
     srcs = [
         "accelerators.c",
-        "mask.c",
+        "visible_devices.c",
     ],
     hdrs = [
         "accelerators.h",
-        "mask.h",
+        "visible_devices.h",
     ],
     deps = [
         "//cli/settings",

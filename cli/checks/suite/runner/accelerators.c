@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "cli/checks/suite/runner/mask.h"
+#include "cli/checks/suite/runner/visible_devices.h"
 #include "gpu/node/pci.h"
 
 #define INTEGRATED_GRAPHICS "0000:00:02.0" /* on every Intel processor that has them */

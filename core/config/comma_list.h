@@ -1,6 +1,6 @@
 /* Values that hold several items, separated by commas. */
-#ifndef CORE_CONFIG_ITEMS_H
-#define CORE_CONFIG_ITEMS_H
+#ifndef CORE_CONFIG_COMMA_LIST_H
+#define CORE_CONFIG_COMMA_LIST_H
 
 #include "core/base/status.h"
 

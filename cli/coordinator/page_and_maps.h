@@ -1,6 +1,6 @@
 /* What is drawn from the pairs once they are all written: the page, and the terminal's heat map. */
-#ifndef CLI_COORDINATOR_HEAT_MAPS_H
-#define CLI_COORDINATOR_HEAT_MAPS_H
+#ifndef CLI_COORDINATOR_PAGE_AND_MAPS_H
+#define CLI_COORDINATOR_PAGE_AND_MAPS_H
 
 #include "cli/coordinator/run.h"
 

@@ -1,4 +1,4 @@
-#include "cli/coordinator/retest.h"
+#include "cli/coordinator/retest_command.h"
 
 #include <iterator>
 #include <sstream>

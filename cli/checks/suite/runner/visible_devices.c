@@ -1,4 +1,4 @@
-#include "cli/checks/suite/runner/mask.h"
+#include "cli/checks/suite/runner/visible_devices.h"
 
 #include <ctype.h>
 #include <inttypes.h>

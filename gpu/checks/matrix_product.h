@@ -2,8 +2,8 @@
  *
  * The operands look random to a GPU, but their rows repeat, apart from sign and scale (see
  * gpu/kernels/formulas.h). So the host needs only 4,087 dot products for any m and n. */
-#ifndef GPU_CHECKS_PRODUCT_H
-#define GPU_CHECKS_PRODUCT_H
+#ifndef GPU_CHECKS_MATRIX_PRODUCT_H
+#define GPU_CHECKS_MATRIX_PRODUCT_H
 
 #include "gpu/checks/check.h"
 

@@ -1,4 +1,4 @@
-#include "cli/coordinator/network/tree.h"
+#include "cli/coordinator/network/switches.h"
 
 #include "cli/allocate.h"
 #include "core/report/topology.h"

@@ -1,4 +1,4 @@
-#include "gpu/checks/product.h"
+#include "gpu/checks/matrix_product.h"
 
 #include <float.h>
 #include <math.h>

@@ -1,4 +1,4 @@
-#include "core/config/items.h"
+#include "core/config/comma_list.h"
 
 #include <string.h>
 

@@ -1,4 +1,4 @@
-#include "gpu/node/quota.h"
+#include "gpu/node/cgroup_limits.h"
 
 #include <string.h>
 #include <unistd.h>

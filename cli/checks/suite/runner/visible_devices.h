@@ -1,6 +1,6 @@
 /* The variables by which a scheduler, a container or the user has hidden some accelerators. */
-#ifndef CLI_CHECKS_SUITE_RUNNER_MASK_H
-#define CLI_CHECKS_SUITE_RUNNER_MASK_H
+#ifndef CLI_CHECKS_SUITE_RUNNER_VISIBLE_DEVICES_H
+#define CLI_CHECKS_SUITE_RUNNER_VISIBLE_DEVICES_H
 
 #include "cli/checks/suite/runner/accelerators.h"
 

@@ -2,8 +2,8 @@
  *
  * The first readings only find suspects. Each is measured again beside a typical peer, and only
  * what repeats is concluded. A reading taken while other work had the CPUs proves nothing. */
-#ifndef CORE_ANALYSIS_PEERS_H
-#define CORE_ANALYSIS_PEERS_H
+#ifndef CORE_ANALYSIS_SLOW_DEVICES_H
+#define CORE_ANALYSIS_SLOW_DEVICES_H
 
 #include "core/base/status.h"
 

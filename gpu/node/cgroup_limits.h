@@ -1,7 +1,7 @@
 /* How much of the machine this process may take, by its control groups (version 1 or 2) and all the
  * groups above them. `root` is the folder that holds proc and sys: "" for the real ones. */
-#ifndef GPU_NODE_QUOTA_H
-#define GPU_NODE_QUOTA_H
+#ifndef GPU_NODE_CGROUP_LIMITS_H
+#define GPU_NODE_CGROUP_LIMITS_H
 
 #include "core/base/api.h"
 

@@ -1,4 +1,4 @@
-#include "core/diagnosis/profile.h"
+#include "core/diagnosis/node_summary.h"
 
 #include <stdlib.h>
 

@@ -1,5 +1,5 @@
 // The judging of devices, on made-up readings with seeded noise.
-#include "core/analysis/peers.h"
+#include "core/analysis/slow_devices.h"
 
 #include <cmath>
 #include <random>

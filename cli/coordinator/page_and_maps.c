@@ -1,4 +1,4 @@
-#include "cli/coordinator/heat_maps.h"
+#include "cli/coordinator/page_and_maps.h"
 
 #include <string.h>
 #include <sys/ioctl.h>

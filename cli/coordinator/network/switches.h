@@ -1,6 +1,6 @@
 /* The switches of --topology, for this run's hosts on one rail. */
-#ifndef CLI_COORDINATOR_NETWORK_TREE_H
-#define CLI_COORDINATOR_NETWORK_TREE_H
+#ifndef CLI_COORDINATOR_NETWORK_SWITCHES_H
+#define CLI_COORDINATOR_NETWORK_SWITCHES_H
 
 #include "cli/coordinator/run.h"
 

@@ -1,6 +1,6 @@
 /* The command that shows a finding again. It is a pure function of the run and the request. */
-#ifndef CLI_COORDINATOR_RETEST_H
-#define CLI_COORDINATOR_RETEST_H
+#ifndef CLI_COORDINATOR_RETEST_COMMAND_H
+#define CLI_COORDINATOR_RETEST_COMMAND_H
 
 #include "cli/coordinator/run.h"
 #include "transport/transport.h"

@@ -1,4 +1,4 @@
-#include "core/analysis/peers.h"
+#include "core/analysis/slow_devices.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -2,8 +2,8 @@
  *
  * A pair is as fast as the slowest part between its ends, so a bad node lowers all its own readings
  * and only one of each partner's. A node's median therefore reflects the node itself. */
-#ifndef CORE_DIAGNOSIS_PROFILE_H
-#define CORE_DIAGNOSIS_PROFILE_H
+#ifndef CORE_DIAGNOSIS_NODE_SUMMARY_H
+#define CORE_DIAGNOSIS_NODE_SUMMARY_H
 
 #include "core/diagnosis/state.h"
 
