@@ -57,8 +57,8 @@ shk_library(
     deps = [
         ":expectations",
         ":host_table",
+        "//core/analysis/locate:saved",
         "//core/config:quote",
-        "//core/diagnosis:saved",
         "//core/report:conclusions",
         "//core/report:pairs_csv",
         "//core/report:topology",

@@ -3,7 +3,7 @@
 #ifndef CORE_IMPORT_MEASUREMENTS_H
 #define CORE_IMPORT_MEASUREMENTS_H
 
-#include "core/diagnosis/saved.h"
+#include "core/analysis/locate/saved.h"
 #include "core/import/expectations.h"
 #include "core/import/host_table.h"
 #include "core/report/pairs_csv.h"

@@ -34,8 +34,8 @@ shk_library(
 shk_library(
     name = "conclusions",
     deps = [
+        "//core/analysis/locate:diagnosis",
         "//core/config:units",
-        "//core/diagnosis",
         "//core/model",
     ],
 )

@@ -2,7 +2,7 @@
 #ifndef CORE_REPORT_CONCLUSIONS_H
 #define CORE_REPORT_CONCLUSIONS_H
 
-#include "core/diagnosis/diagnosis.h"
+#include "core/analysis/locate/diagnosis.h"
 #include "core/model/result.h"
 
 SHK_BEGIN_DECLS

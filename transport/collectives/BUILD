@@ -33,9 +33,9 @@ shk_library(
     ],
     deps = [
         ":communicator",
+        "//core/analysis/locate:schedule",
         "//core/base",
         "//core/data:kernels",
-        "//core/diagnosis:schedule",
         "//transport",
     ],
 )

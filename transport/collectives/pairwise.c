@@ -1,4 +1,4 @@
-#include "core/diagnosis/schedule.h"
+#include "core/analysis/locate/schedule.h"
 #include "transport/collectives/algorithms.h"
 #include "transport/collectives/pipeline.h"
 

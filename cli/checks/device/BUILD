@@ -34,7 +34,7 @@ shk_library(
         "//core/analysis:statistics",
         "//core/analysis:thresholds",
         "//core/analysis/baseline:comparison",
-        "//core/diagnosis:matrix",
+        "//core/analysis/locate:matrix",
         "//gpu/runner",
         "//gpu/telemetry",
     ],

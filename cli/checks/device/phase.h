@@ -4,8 +4,8 @@
 
 #include "cli/checks/device/messages.h"
 #include "cli/coordinator/run.h"
+#include "core/analysis/locate/matrix.h"
 #include "core/analysis/slow_devices.h"
-#include "core/diagnosis/matrix.h"
 #include "gpu/runner/runner.h"
 
 SHK_BEGIN_DECLS

@@ -26,7 +26,7 @@ shk_library(
         "//core/analysis:statistics",
         "//core/analysis:thresholds",
         "//core/analysis/baseline:comparison",
-        "//core/diagnosis",
+        "//core/analysis/locate:diagnosis",
         "//core/import:measurements",
         "//core/import:node_figures",
         "//core/report:conclusions",

@@ -368,7 +368,7 @@ static void check_pinning(shk_rail_prober_t *rail) {
 
 void shk_rail_prober_open(shk_rail_prober_t *rail, shk_prober_t *out) {
   rail->sides = shk_allocate(rail->run->result.host_count, sizeof *rail->sides);
-  *out = (shk_prober_t){measure, is_present, rail};
+  *out = (shk_prober_t){.measure = measure, .is_present = is_present, .context = rail};
   check_pinning(rail);
 }
 

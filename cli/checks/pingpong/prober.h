@@ -3,7 +3,7 @@
 #define CLI_CHECKS_PINGPONG_PROBER_H
 
 #include "cli/coordinator/network/network.h"
-#include "core/diagnosis/diagnosis.h"
+#include "core/analysis/locate/diagnosis.h"
 #include "transport/checks/pingpong/pingpong.h"
 
 SHK_BEGIN_DECLS
