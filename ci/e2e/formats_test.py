@@ -1,5 +1,6 @@
 """JUnit and Prometheus output under their real parsers, and `report` on nccl-tests' output."""
 
+import html
 import json
 import shutil
 import subprocess
@@ -130,6 +131,38 @@ def test_junit_tells_unfinished_from_failed_and_affected_from_faulty(run, save):
     cases = junit(run(["report", save("b", SUITE | {"findings": [switch]}), "--format", "junit"]))
     assert outcomes(cases, "shakedown.cluster") == {"switch leaf": "failure"}
     assert outcomes(cases, "shakedown.nodes") == {"n1": "pass", "n2": "skipped"}
+
+
+def test_the_ends_of_a_link_are_affected_though_an_old_file_calls_them_faulty(run, save):
+    link = {"kind": "link", "subjects": ["n1", "n2"], "fault": "slow"}
+    path = save("link", SUITE | {"findings": [link], "faulty": ["n1", "n2"], "healthy": []})
+    listed = run(["report", path, "--print", "affected"])
+    assert (listed.code, listed.stdout) == (1, "n[1-2]\n")
+    assert (listed.result["faulty"], listed.result["affected"]) == ([], ["n1", "n2"])
+    cases = junit(run(["report", path, "--format", "junit"]))
+    assert outcomes(cases, "shakedown.cluster") == {"n1 - n2": "failure"}
+    assert outcomes(cases, "shakedown.nodes") == {"n1": "skipped", "n2": "skipped"}
+
+
+def test_what_a_finding_knows_survives_a_merge_into_every_format(run, save, metrics):
+    bare = {"kind": "node", "subjects": ["n1"], "fault": "slow", "message": "sends slowly"}
+    known = {"intermittent": True, "bad_share": 0.25, "cause": "a <bent> cable"}
+    known |= {"leaf": "sw3", "switch_port": "17"}
+    first = save("first", SUITE | {"findings": [bare]})
+    assert run(["report", first]).result["findings"] == [bare]
+    merged = run(["report", first, save("second", SUITE | {"findings": [bare | known]})])
+    (finding,) = merged.result["findings"]
+    assert {key: finding[key] for key in known} == known
+    assert "cause:  a <bent> cable\n" in merged.stdout
+    assert "where:  leaf sw3, port 17\n" in merged.stdout
+    page = (merged.out / "report.html").read_text()
+    assert "<bent>" not in page
+    for text in (">intermittent<", "Cause:</b> a <bent> cable", "leaf sw3, port 17"):
+        assert text in html.unescape(page)
+    case = junit(run(["report", merged.out, "--format", "junit"]))["shakedown.nodes", "n1"]
+    assert "bad readings: 25%\ncause: a <bent> cable\nwhere: leaf sw3, port 17" in case[1].text
+    values = metrics(run(["report", merged.out, "--format", "prometheus"]))
+    assert values['node_findings{node="n1",kind="node",fault="slow",intermittent="true"}'] == 1
 
 
 def test_live_runs_print_nothing_else_and_merge_into_distinct_series(run, save, metrics):

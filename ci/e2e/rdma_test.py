@@ -128,7 +128,7 @@ def test_cut_cable(shakedown, lab):
 
 def test_split_pair(shakedown, lab):
     lab.fault("split node01 node03")
-    assert_names(shakedown("pingpong"), "link node01,node03 unreachable", ["node01", "node03"])
+    assert_names(shakedown("pingpong"), "link node01,node03 unreachable", [])
 
 
 def test_port_down_on_one_node(shakedown, lab):

@@ -96,6 +96,7 @@ void shk_output_save(shk_run_t *run) {
 static shk_exit_t print(const shk_settings_t *settings, const shk_result_t *result) {
   static const shk_host_state_t states[] = {[SHK_PRINT_HEALTHY] = SHK_HOST_HEALTHY,
                                             [SHK_PRINT_FAULTY] = SHK_HOST_FAULTY,
+                                            [SHK_PRINT_AFFECTED] = SHK_HOST_AFFECTED,
                                             [SHK_PRINT_UNTESTED] = SHK_HOST_UNTESTED};
   shk_text_t text = {0};
   if (settings->print != SHK_PRINT_NONE) {

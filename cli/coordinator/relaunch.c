@@ -11,11 +11,24 @@
 #include "cli/coordinator/wireup_state.h"
 #include "core/base/clock.h"
 
-/* Marks the ranks of the present launch whose hosts are not at fault, and returns their number. */
+static bool is_end_of_bad_link(const shk_result_t *result, uint32_t host) {
+  for (size_t i = 0; i < result->finding_count; i++) {
+    const shk_finding_t *finding = &result->findings[i];
+    if (finding->kind == SHK_KIND_LINK &&
+        (finding->hosts[0] == host || finding->hosts[1] == host)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+/* Marks the ranks of the present launch that would not break MPI again, and returns their
+ * number. */
 static uint32_t choose_survivors(const shk_run_t *run, bool *wanted) {
   uint32_t count = 0;
   for (uint32_t rank = 0; rank < run->ranks.size; rank++) {
-    wanted[rank] = shk_run_host_of(run, rank)->blame != SHK_HOST_FAULTY;
+    wanted[rank] = shk_run_host_of(run, rank)->blame != SHK_HOST_FAULTY &&
+                   !is_end_of_bad_link(&run->result, run->rank_map.host_of_rank[rank]);
     count += wanted[rank] ? 1 : 0;
   }
   return count;

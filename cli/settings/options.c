@@ -217,7 +217,7 @@ static const shk_option_t options[] = {
     {.name = "brief", .means = "brief", .section = OUTPUT, .commands = REPORTING,
      .offset = FIELD(format), .group = "output",
      .help = "The same as --format brief: one line, fit for a drain reason"},
-    {.name = "print", .choices = CHOICES("healthy", "faulty", "untested"),
+    {.name = "print", .choices = CHOICES("healthy", "faulty", "affected", "untested"),
      .section = OUTPUT, .commands = REPORTING,
      .set = shk_set_choice, .offset = FIELD(print), .least = SHK_PRINT_HEALTHY, .group = "output",
      .help = "Only those hosts, as a hostlist"},

@@ -33,6 +33,7 @@ typedef enum {
   SHK_PRINT_NONE,
   SHK_PRINT_HEALTHY,
   SHK_PRINT_FAULTY,
+  SHK_PRINT_AFFECTED,
   SHK_PRINT_UNTESTED
 } shk_print_t;
 

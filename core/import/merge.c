@@ -39,6 +39,22 @@ static bool is_reversed_link(const shk_finding_t *a, const shk_finding_t *b) {
          a->hosts[1] == b->hosts[0];
 }
 
+/* Keeps what only the other run found out. */
+static void take_details(shk_finding_t *known, const shk_finding_t *other) {
+  if (other->intermittent && !known->intermittent) {
+    known->intermittent = true;
+    known->bad_share = other->bad_share;
+    shk_format_append(known->message, sizeof known->message, "; in another run, it came and went");
+  }
+  if (known->cause[0] == '\0') {
+    memcpy(known->cause, other->cause, sizeof known->cause);
+  }
+  if (known->switch_port[0] == '\0' && (other->switch_port[0] != '\0' || known->leaf[0] == '\0')) {
+    memcpy(known->leaf, other->leaf, sizeof known->leaf);
+    memcpy(known->switch_port, other->switch_port, sizeof known->switch_port);
+  }
+}
+
 bool shk_finding_merge_duplicate(shk_finding_t *known, const shk_finding_t *other) {
   if (known->kind != other->kind || known->fault != other->fault ||
       known->has_device != other->has_device || known->device != other->device ||
@@ -59,6 +75,7 @@ bool shk_finding_merge_duplicate(shk_finding_t *known, const shk_finding_t *othe
     known->direction = SHK_DIRECTION_BOTH;
     shk_format_append(known->message, sizeof known->message, "; in another run, the other way too");
   }
+  take_details(known, other);
   return true;
 }
 

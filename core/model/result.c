@@ -20,9 +20,25 @@ void shk_result_add_check(shk_result_t *result, const shk_check_t *check) {
   }
 }
 
+static bool is_within_one_node(const shk_result_t *result, const shk_finding_t *finding) {
+  for (uint32_t i = 0; i < finding->host_count; i++) {
+    const uint32_t node = result->hosts[finding->hosts[i]].node_index;
+    if (node == SHK_NO_NODE || node != result->hosts[finding->hosts[0]].node_index) {
+      return false;
+    }
+  }
+  return true;
+}
+
+/* A link between nodes may be bad at either end, or anywhere between them. */
+shk_host_state_t shk_finding_blame(const shk_result_t *result, const shk_finding_t *finding) {
+  const bool is_own = finding->kind == SHK_KIND_NODE || finding->kind == SHK_KIND_DEVICE ||
+                      (finding->kind == SHK_KIND_LINK && is_within_one_node(result, finding));
+  return is_own ? SHK_HOST_FAULTY : SHK_HOST_AFFECTED;
+}
+
 static void blame_hosts(shk_result_t *result, const shk_finding_t *finding) {
-  const bool indirect = finding->kind == SHK_KIND_SWITCH || finding->kind == SHK_KIND_CLUSTER;
-  const shk_host_state_t blame = indirect ? SHK_HOST_AFFECTED : SHK_HOST_FAULTY;
+  const shk_host_state_t blame = shk_finding_blame(result, finding);
   for (uint32_t i = 0; i < finding->host_count; i++) {
     shk_host_t *host = &result->hosts[finding->hosts[i]];
     if (host->blame < blame) {

@@ -43,8 +43,8 @@ typedef enum {
 typedef enum {
   SHK_HOST_UNTESTED,
   SHK_HOST_HEALTHY,
-  SHK_HOST_AFFECTED, /* not at fault itself, but behind a faulty switch or in a slow cluster */
-  SHK_HOST_FAULTY,   /* named by a finding of a node, a device or a link */
+  SHK_HOST_AFFECTED, /* behind a faulty switch, at an end of a bad link or in a slow cluster */
+  SHK_HOST_FAULTY,   /* itself bad, or one of its devices is */
 } shk_host_state_t;
 
 #define SHK_NO_HOST UINT32_MAX
@@ -92,10 +92,15 @@ typedef struct {
   char unit[16]; /* "" if there are no figures */
   double measured;
   double expected;
+  bool intermittent; /* it comes and goes */
+  double bad_share;  /* of the readings that crossed the part; 0 if they were not counted */
   char message[SHK_ERROR_SIZE];
-  const char *retest;   /* a command that shows it again, or NULL */
-  shk_value_t evidence; /* an object of what a vendor will ask for, or no value */
-  shk_texts_t files;    /* as a check's */
+  char cause[SHK_ERROR_SIZE]; /* why the part is bad, or "" if that is not known */
+  char leaf[80];              /* the switch that the part is cabled to, or "" */
+  char switch_port[80];       /* the port of that switch, or "" */
+  const char *retest;         /* a command that shows it again, or NULL */
+  shk_value_t evidence;       /* an object of what a vendor will ask for, or no value */
+  shk_texts_t files;          /* as a check's */
 
   /* What a retest must repeat. Only a loaded result's findings have these. */
   char metric[24]; /* of a slow device */
@@ -164,6 +169,9 @@ int64_t shk_time_of(const char *text);
 
 /* Whether a finding's device is a CPU. */
 bool shk_evidence_is_of_cpu(const shk_value_t *evidence);
+
+/* SHK_HOST_FAULTY if the finding's hosts are themselves bad, and else SHK_HOST_AFFECTED. */
+shk_host_state_t shk_finding_blame(const shk_result_t *result, const shk_finding_t *finding);
 
 /* Its hosts stay blamed: this is for a finding that has become part of another. */
 void shk_result_drop_finding(shk_result_t *result, size_t index);

@@ -117,12 +117,17 @@ static shk_status_t read_finding(const shk_value_t *saved, shk_result_t *result,
                            .device = (uint32_t)SHK_MAX(row.device, 0),
                            .measured = shk_value_as_number(&row.measured),
                            .expected = shk_value_as_number(&row.expected),
+                           .intermittent = row.intermittent,
+                           .bad_share = row.bad_share > 0 ? fmin(row.bad_share, 1) : 0,
                            .retest = retest[0] == '\0' ? NULL : retest,
                            .evidence = evidence_of(&result->pool, &row),
                            .files = row.files};
   shk_copy_printable(finding.rail, sizeof finding.rail, row.rail);
   shk_copy_printable(finding.unit, sizeof finding.unit, row.unit);
   shk_copy_printable(finding.message, sizeof finding.message, row.message);
+  shk_copy_printable(finding.cause, sizeof finding.cause, row.cause);
+  shk_copy_printable(finding.leaf, sizeof finding.leaf, row.leaf);
+  shk_copy_printable(finding.switch_port, sizeof finding.switch_port, row.switch_port);
   SHK_TRY(read_subjects(&row, result, &finding, error));
   shk_result_add_finding(result, &finding);
   return SHK_OK;
@@ -196,9 +201,9 @@ void shk_result_read_merged(const shk_value_t *list, shk_result_t *result) {
 }
 
 void shk_result_read_rows(const shk_value_t *document, shk_result_t *result) {
-  static const char *const others[] = {"schema",   "verdict",  "drill", "checks",
-                                       "findings", "notes",    "hosts", "healthy",
-                                       "faulty",   "untested", "merged"};
+  static const char *const others[] = {"schema",   "verdict",  "drill",    "checks",
+                                       "findings", "notes",    "hosts",    "healthy",
+                                       "faulty",   "affected", "untested", "merged"};
   const shk_record_type_t *tables = shk_rows_type();
   shk_value_t metadata = shk_value_empty(NULL, SHK_VALUE_OBJECT);
   SHK_EACH (member, *document) {
@@ -248,7 +253,12 @@ shk_finding_row_t shk_finding_row(shk_pool_t *pool, const shk_result_t *result,
       .measured = shk_value_if(has_figures, shk_value_number(NULL, finding->measured)),
       .expected = shk_value_if(has_figures, shk_value_number(NULL, finding->expected)),
       .unit = finding->unit,
+      .intermittent = finding->intermittent,
+      .bad_share = shk_figure_if_any(finding->bad_share),
       .message = finding->message,
+      .cause = finding->cause,
+      .leaf = finding->leaf,
+      .switch_port = finding->switch_port,
       .retest = finding->retest,
       .evidence = finding->evidence,
       .files = finding->files};
@@ -303,6 +313,8 @@ static shk_value_t hosts_of(shk_pool_t *pool, const shk_result_t *result, const 
 
 void shk_result_write(const shk_result_t *result, shk_text_t *out) {
   shk_pool_t pool = {0};
+  const shk_value_t affected =
+      hosts_of(&pool, result, "affected", &(shk_host_state_t){SHK_HOST_AFFECTED});
   shk_value_t root = SHK_OBJECT(
       &pool, NULL, shk_value_integer("schema", SHK_SCHEMA),
       shk_value_text("verdict", verdicts[shk_result_verdict(result)]),
@@ -311,6 +323,7 @@ void shk_result_write(const shk_result_t *result, shk_text_t *out) {
       hosts_of(&pool, result, "hosts", NULL),
       hosts_of(&pool, result, "healthy", &(shk_host_state_t){SHK_HOST_HEALTHY}),
       hosts_of(&pool, result, "faulty", &(shk_host_state_t){SHK_HOST_FAULTY}),
+      shk_value_if(affected.count > 0, affected),
       hosts_of(&pool, result, "untested", &(shk_host_state_t){SHK_HOST_UNTESTED}),
       shk_value_empty("collectives", SHK_VALUE_LIST), shk_value_empty("devices", SHK_VALUE_LIST));
   const shk_value_t metadata = shk_record_value(&pool, shk_metadata_type(), &result->metadata);

@@ -220,7 +220,12 @@ typedef struct {
   FIELD(VALUE, measured, OPTIONAL) \
   FIELD(VALUE, expected, OPTIONAL) \
   FIELD(TEXT, unit, OPTIONAL) \
+  FIELD(FLAG, intermittent, OPTIONAL) \
+  FIELD(NUMBER, bad_share, OPTIONAL) \
   FIELD(TEXT, message, ALWAYS) \
+  FIELD(TEXT, cause, OPTIONAL) \
+  FIELD(TEXT, leaf, OPTIONAL) \
+  FIELD(TEXT, switch_port, OPTIONAL) \
   FIELD(TEXT, retest, OPTIONAL) \
   FIELD(VALUE, evidence, OPTIONAL) \
   FIELD(TEXTS, files, OPTIONAL)

@@ -230,6 +230,8 @@ static void add_finding(shk_result_t *result, const shk_conclusion_t *conclusion
                            .hosts = conclusion->nodes,
                            .host_count = conclusion->node_count,
                            .direction = direction_of(conclusion),
+                           .intermittent = conclusion->intermittent,
+                           .bad_share = conclusion->bad_share,
                            .measured = conclusion->measured / (latency ? 1e3 : 1e9),
                            .expected = conclusion->expected / (latency ? 1e3 : 1e9)};
   shk_format(finding.rail, sizeof finding.rail, "%s", details->rail);

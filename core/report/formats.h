@@ -30,6 +30,10 @@ void shk_report_files(const shk_texts_t *files, shk_text_t *out);
 /* The terminal's lines for the "baseline" section, if there is one. */
 void shk_report_changes(const shk_result_t *result, shk_text_t *out);
 
+/* Where a finding's part is cabled, as "leaf sw3, port 17". Appends nothing if that is not known.
+ */
+void shk_report_place(const shk_finding_t *finding, shk_text_t *out);
+
 SHK_END_DECLS
 
 #endif

@@ -92,6 +92,20 @@ static void describe(const shk_result_t *result, const shk_finding_t *finding, s
     shk_text_add(out, "measured: %.4g %s, expected: %.4g\n", finding->measured, finding->unit,
                  finding->expected);
   }
+  if (finding->intermittent) {
+    shk_text_add(out, "intermittent\n");
+  }
+  if (finding->bad_share > 0) {
+    shk_text_add(out, "bad readings: %.3g%%\n", 100 * finding->bad_share);
+  }
+  if (finding->cause[0] != '\0') {
+    shk_text_add(out, "cause: %s\n", finding->cause);
+  }
+  if (finding->leaf[0] != '\0' || finding->switch_port[0] != '\0') {
+    shk_text_add(out, "where: ");
+    shk_report_place(finding, out);
+    shk_text_add(out, "\n");
+  }
   if (finding->files.count > 0) {
     shk_text_add(out, "from: ");
     shk_report_files(&finding->files, out);
@@ -109,7 +123,7 @@ static void describe(const shk_result_t *result, const shk_finding_t *finding, s
 /* Adds the finding to the case of each of its nodes. Returns whether it blames any node. */
 static bool add_to_nodes(const shk_result_t *result, const shk_finding_t *finding,
                          node_case_t *node_cases) {
-  const bool direct = finding->kind != SHK_KIND_SWITCH && finding->kind != SHK_KIND_CLUSTER;
+  const bool direct = shk_finding_blame(result, finding) == SHK_HOST_FAULTY;
   uint32_t last = SHK_NO_NODE;
   for (uint32_t i = 0; direct && i < finding->host_count; i++) {
     const uint32_t node = result->hosts[finding->hosts[i]].node_index;
@@ -152,7 +166,7 @@ static void add_node(shk_junit_t *junit, const char *name, shk_host_state_t stat
     entry.details = shk_text_get(&node_case->draft.details);
   } else if (state == SHK_HOST_AFFECTED) {
     entry.outcome = SHK_JUNIT_SKIPPED;
-    entry.message = "is not at fault itself, but affected by a fault of a switch or the cluster";
+    entry.message = "is affected by a fault of a link, a switch or the cluster";
   } else if (state == SHK_HOST_UNTESTED) {
     entry.outcome = node_case->wanted ? SHK_JUNIT_ERROR : SHK_JUNIT_SKIPPED;
     entry.type = "untested";

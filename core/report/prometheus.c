@@ -169,6 +169,7 @@ static void count_finding(shk_gauge_t *gauge, const shk_finding_t *finding) {
   if (finding->has_device) {
     label_number(gauge, "device", finding->device);
   }
+  shk_gauge_label(gauge, "intermittent", finding->intermittent ? "true" : "");
   shk_gauge_set(gauge, 1);
 }
 

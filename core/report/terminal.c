@@ -49,6 +49,14 @@ void shk_report_subject(const shk_result_t *result, const shk_finding_t *finding
   }
 }
 
+void shk_report_place(const shk_finding_t *finding, shk_text_t *out) {
+  const bool has_leaf = finding->leaf[0] != '\0';
+  shk_text_add(out, "%s%s", has_leaf ? "leaf " : "", finding->leaf);
+  if (finding->switch_port[0] != '\0') {
+    shk_text_add(out, "%sport %s", has_leaf ? ", " : "switch ", finding->switch_port);
+  }
+}
+
 static const char *reason_for_incomplete(const shk_result_t *result) {
   for (size_t i = 0; i < result->check_count; i++) {
     if (result->checks[i].status == SHK_CHECK_INCOMPLETE) {
@@ -126,6 +134,28 @@ static void add_checks(const shk_result_t *result, shk_text_t *out) {
   }
 }
 
+static void add_detail(int indent, const char *title, const char *text, shk_text_t *out) {
+  if (text != NULL && text[0] != '\0') {
+    shk_text_add(out, "  %*s   %-7s %s\n", indent, "", title, text);
+  }
+}
+
+static void add_details(const shk_result_t *result, const shk_finding_t *finding, int indent,
+                        shk_text_t *out) {
+  shk_text_t text = {0};
+  add_detail(indent, "cause:", finding->cause, out);
+  shk_report_place(finding, &text);
+  add_detail(indent, "where:", shk_text_get(&text), out);
+  if (result->shows_files) {
+    shk_text_clear(&text);
+    shk_report_files(&finding->files, &text);
+    add_detail(indent, "from:", shk_text_get(&text), out);
+  }
+  add_detail(indent, "retest:", finding->retest, out);
+  out->failed = out->failed || text.failed;
+  shk_text_free(&text);
+}
+
 static void add_findings(const shk_result_t *result, shk_text_t *out) {
   const size_t shown = SHK_MIN(result->finding_count, (size_t)MOST_FINDINGS_SHOWN);
   const size_t domain = shk_result_shared_domain(result);
@@ -141,14 +171,7 @@ static void add_findings(const shk_result_t *result, shk_text_t *out) {
     shk_text_clear(&subject);
     shk_report_subject(result, finding, domain, &subject);
     shk_text_add(out, "  %-*s   %s\n", (int)width, shk_text_get(&subject), finding->message);
-    if (result->shows_files && finding->files.count > 0) {
-      shk_text_add(out, "  %*s   from:   ", (int)width, "");
-      shk_report_files(&finding->files, out);
-      shk_text_add(out, "\n");
-    }
-    if (finding->retest != NULL) {
-      shk_text_add(out, "  %*s   retest: %s\n", (int)width, "", finding->retest);
-    }
+    add_details(result, finding, (int)width, out);
   }
   if (shown < result->finding_count) {
     shk_text_add(out, "  and %zu more; --json lists them all\n", result->finding_count - shown);

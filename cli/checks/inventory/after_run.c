@@ -103,7 +103,8 @@ static void withdraw(shk_run_t *run, const shk_suspect_t *suspect) {
   shk_result_t *result = &run->result;
   shk_result_drop_finding(result, suspect->finding);
   for (size_t i = 0; i < result->finding_count; i++) {
-    if (accuses(run, &result->findings[i], suspect->node)) {
+    if (shk_finding_blame(result, &result->findings[i]) == SHK_HOST_FAULTY &&
+        includes(run, &result->findings[i], suspect->node)) {
       return;
     }
   }

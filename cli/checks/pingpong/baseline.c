@@ -42,6 +42,18 @@ static double latency_us(const remeasure_t *remeasure, const shk_reading_t *read
   return 0;
 }
 
+static bool is_known_to_corrupt(const shk_result_t *result, const uint32_t ends[2]) {
+  for (size_t i = 0; i < result->finding_count; i++) {
+    const shk_finding_t *finding = &result->findings[i];
+    for (uint32_t k = 0; k < finding->host_count && finding->fault == SHK_FAULT_CORRUPT; k++) {
+      if (finding->hosts[k] == ends[0] || finding->hosts[k] == ends[1]) {
+        return true;
+      }
+    }
+  }
+  return false;
+}
+
 static double measure(void *context, const shk_figure_series_t *series, const shk_figure_t *figure,
                       uint32_t partner) {
   remeasure_t *remeasure = context;
@@ -61,8 +73,7 @@ static double measure(void *context, const shk_figure_series_t *series, const sh
     shk_format(finding.rail, sizeof finding.rail, "%s", series->rail);
     shk_format(finding.message, sizeof finding.message, "delivers wrong data; %s",
                incident == NULL ? "seen in a retest" : incident);
-    if (result->hosts[figure->host].blame != SHK_HOST_FAULTY &&
-        result->hosts[partner].blame != SHK_HOST_FAULTY) {
+    if (!is_known_to_corrupt(result, reading.node)) {
       shk_result_add_finding(result, &finding);
     }
   }

@@ -101,6 +101,21 @@ static void add_tags(const shk_finding_t *finding, shk_text_t *out) {
   shk_html(out, "<span class=\"badge bad\">%s</span><span class=\"aside\">%s%s</span>",
            fault_phrases[finding->fault], kinds[finding->kind],
            direction_phrases[finding->direction]);
+  if (finding->intermittent) {
+    shk_html(out, "<span class=\"badge warn\">intermittent</span>");
+  }
+}
+
+static void add_cause_and_place(const shk_finding_t *finding, shk_text_t *out) {
+  if (finding->cause[0] != '\0') {
+    shk_html(out, "<p><b>Cause:</b> %s</p>\n", finding->cause);
+  }
+  shk_text_t place = {0};
+  shk_report_place(finding, &place);
+  if (place.length > 0) {
+    shk_html(out, "<p><b>Where:</b> %s</p>\n", shk_text_get(&place));
+  }
+  shk_text_free(&place);
 }
 
 static void add_card(const shk_result_t *result, size_t index, const char *subject,
@@ -110,6 +125,7 @@ static void add_card(const shk_result_t *result, size_t index, const char *subje
            index + 1, subject);
   add_tags(finding, out);
   shk_html(out, "</div>\n<p class=\"message\">%s</p>\n", finding->message);
+  add_cause_and_place(finding, out);
   shk_html_sources(out, &finding->files);
   if (finding->kind == SHK_KIND_SWITCH && finding->name[0] != '\0' && finding->host_count > 0) {
     shk_text_t nodes = {0};
