@@ -1,4 +1,4 @@
-load("//ci:rules.bzl", "shk_library", "shk_test", "shk_test_library")
+load("//ci:rules.bzl", "shk_library", "shk_test")
 
 package(default_visibility = ["//:core_and_above"])
 
@@ -69,22 +69,9 @@ shk_test(
     deps = [":saved"],
 )
 
-shk_test_library(
-    name = "simulator",
-    srcs = ["simulator.cc"],
-    hdrs = ["simulator.h"],
-    visibility = ["//visibility:private"],
-    deps = [":diagnosis"],
-)
-
 shk_test(
     name = "diagnosis_test",
-    deps = [":simulator"],
-)
-
-shk_test(
-    name = "rates_test",
-    deps = [":simulator"],
+    deps = ["//core/analysis/locate/simulator"],
 )
 
 shk_test(

@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "core/analysis/locate/simulator.h"
+#include "core/analysis/locate/simulator/simulator.h"
 
 namespace {
 
