@@ -4,6 +4,8 @@ import os
 import shutil
 import subprocess
 
+from runner import adopt_orphans
+
 PATH = "/usr/sbin:/usr/bin:/sbin:/bin"
 TOOLS = ("ip", "tc", "nft", "unshare", "sysctl", "mount", "hostname")
 
@@ -52,7 +54,11 @@ class Cluster:
     def fault(self, words):
         """Plants a fault until the test ends, as in fault("slow node06 100mbit tx")."""
         self._faulty = True
-        self.call(*words.split())
+        adopt_orphans(False)  # or a fault's background loop would count as left behind by a run
+        try:
+            self.call(*words.split())
+        finally:
+            adopt_orphans()
 
     def heal(self):
         if self._faulty:

@@ -77,8 +77,8 @@ def standing_clusters():
 def clusters(standing_clusters):
     """clusters(nodes, ...) is a healthy cluster of that shape, built on first use."""
 
-    def of_shape(nodes, switches=1, rails=1, rate="400mbit"):
-        shape = (nodes, "--switches", switches, "--rails", rails, "--rate", rate)
+    def of_shape(nodes, switches=1, rails=1, rate="400mbit", paths=0):
+        shape = (nodes, "--switches", switches, "--rails", rails, "--rate", rate, "--paths", paths)
         if shape not in standing_clusters:
             name = f"e2e{os.getpid()}x{len(standing_clusters)}"
             standing_clusters[shape] = Cluster(WORKSPACE / "ci/vcluster", name, nodes)
