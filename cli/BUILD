@@ -10,7 +10,10 @@ shk_library(
         "exit_status.h",
         "version.h",
     ],
-    deps = ["//core/base"],
+    deps = [
+        "//core/base",
+        "//core/config:printable",
+    ],
 )
 
 shk_library(

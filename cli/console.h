@@ -1,4 +1,5 @@
-/* Results go to standard output, once; progress and errors go to standard error. */
+/* Results go to standard output, once; progress and errors go to standard error. All of it
+ * passes through here, where any character that could drive a terminal becomes a '?'. */
 #ifndef CLI_CONSOLE_H
 #define CLI_CONSOLE_H
 
@@ -8,6 +9,12 @@ SHK_BEGIN_DECLS
 
 /* Prints the text and frees it. Returns false, having said why, if it could not all be written. */
 bool shk_console_print(shk_text_t *text);
+
+/* The same for a text that may hold `drawing`, which is our own and keeps its colours. */
+bool shk_console_print_with(shk_text_t *text, const char *drawing);
+
+/* Passes on to standard error what another program wrote. */
+void shk_console_echo(const void *bytes, size_t count);
 
 void shk_console_error(const char *format, ...) SHK_PRINTF(1, 2);
 

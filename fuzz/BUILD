@@ -115,6 +115,11 @@ shk_fuzzer(
 )
 
 shk_fuzzer(
+    name = "shell",
+    deps = ["//core/config:shell"],
+)
+
+shk_fuzzer(
     name = "slurm_step",
     deps = [
         "//cli/launch:command",

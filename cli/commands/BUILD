@@ -27,6 +27,7 @@ shk_library(
         "//cli/coordinator:baseline",
         "//cli/coordinator:output",
         "//cli/coordinator:saved_files",
+        "//cli/coordinator:saved_retests",
         "//cli/launch:placement",
         "//cli/settings",
         "//cli/settings:drop_in",

@@ -8,6 +8,7 @@
 #include "cli/coordinator/baseline.h"
 #include "cli/coordinator/output.h"
 #include "cli/coordinator/saved_files.h"
+#include "cli/coordinator/saved_retests.h"
 #include "core/analysis/baseline/saved_comparisons.h"
 
 typedef struct {
@@ -73,6 +74,7 @@ static shk_status_t judge(shk_run_t *run, shk_import_t *importer, input_t *input
     SHK_TRY(inputs[i].is_repeat ? SHK_OK : shk_saved_read(&inputs[i].saved, importer, error));
   }
   SHK_TRY(shk_import_judge(importer, &expectations, &run->result, error));
+  shk_saved_retests_check(&run->result);
   if (run->comparison != NULL) {
     shk_comparison_finish(run->comparison, &run->result);
   }

@@ -102,6 +102,16 @@ shk_library(
 )
 
 shk_library(
+    name = "saved_retests",
+    deps = [
+        "//cli:allocate",
+        "//cli/settings",
+        "//core/config:shell",
+        "//core/model",
+    ],
+)
+
+shk_library(
     name = "page_and_maps",
     deps = [
         ":run",
@@ -187,6 +197,7 @@ shk_library(
     name = "baseline",
     deps = [
         ":saved_files",
+        ":saved_retests",
         "//cli/settings",
         "//core/analysis/baseline:comparison",
     ],

@@ -1,6 +1,7 @@
 #include "cli/coordinator/baseline.h"
 
 #include "cli/coordinator/saved_files.h"
+#include "cli/coordinator/saved_retests.h"
 
 static shk_status_t check_out(const char *out, const shk_saved_t *saved, shk_error_t *error) {
   char path[PATH_MAX];
@@ -22,7 +23,9 @@ static shk_status_t load(const shk_settings_t *settings, shk_import_t *importer,
   shk_saved_find_pairs(&saved);
   SHK_TRY(check_out(settings->out, &saved, error));
   SHK_TRY(shk_saved_read(&saved, importer, error));
-  return shk_import_judge(importer, &expectations, before, error);
+  SHK_TRY(shk_import_judge(importer, &expectations, before, error));
+  shk_saved_retests_check(before);
+  return SHK_OK;
 }
 
 shk_status_t shk_baseline_load(const shk_settings_t *settings, shk_comparison_t *comparison,

@@ -93,7 +93,8 @@ void shk_output_save(shk_run_t *run) {
   }
 }
 
-static shk_exit_t print(const shk_settings_t *settings, const shk_result_t *result) {
+static shk_exit_t print(const shk_settings_t *settings, const shk_result_t *result,
+                        const char *drawing) {
   static const shk_host_state_t states[] = {[SHK_PRINT_HEALTHY] = SHK_HOST_HEALTHY,
                                             [SHK_PRINT_FAULTY] = SHK_HOST_FAULTY,
                                             [SHK_PRINT_AFFECTED] = SHK_HOST_AFFECTED,
@@ -107,7 +108,7 @@ static shk_exit_t print(const shk_settings_t *settings, const shk_result_t *resu
   } else {
     shk_report(settings->format, result, &text);
   }
-  const bool printed = shk_console_print(&text);
+  const bool printed = shk_console_print_with(&text, drawing);
   const shk_verdict_t verdict = shk_result_verdict(result);
   if (verdict == SHK_VERDICT_FAIL) {
     return SHK_EXIT_FAULT;
@@ -147,7 +148,8 @@ shk_exit_t shk_output_finish(shk_run_t *run) {
                                                SHK_RESULT_FILE, &error) != SHK_OK) {
     shk_output_fail(run, &error);
   }
-  if (shk_heat_maps_draw(run, &error) != SHK_OK) {
+  shk_text_t drawing = {0};
+  if (shk_heat_maps_draw(run, &drawing, &error) != SHK_OK) {
     shk_output_fail(run, &error);
   }
   shk_pair_sink_free(&run->pair_sink);
@@ -155,7 +157,8 @@ shk_exit_t shk_output_finish(shk_run_t *run) {
     shk_result_note(&run->result, "the results could not all be saved");
   }
   run->result.shows_files = isatty(STDOUT_FILENO) == 1; /* scripts read what goes to a pipe */
-  const shk_exit_t status = print(run->settings, &run->result);
+  const shk_exit_t status = print(run->settings, &run->result, shk_text_get(&drawing));
+  shk_text_free(&drawing);
   shk_heat_maps_point_to_page(run);
   return status == SHK_EXIT_PASS && run->save_failed ? SHK_EXIT_INCOMPLETE : status;
 }

@@ -53,7 +53,7 @@ void shk_heat_maps_record_switches(shk_run_t *run) {
   }
 }
 
-shk_status_t shk_heat_maps_draw(shk_run_t *run, shk_error_t *error) {
+shk_status_t shk_heat_maps_draw(shk_run_t *run, shk_text_t *drawing, shk_error_t *error) {
   shk_result_t *result = &run->result;
   shk_pair_maps_t maps = {0};
   shk_text_t page = {0};
@@ -69,7 +69,8 @@ shk_status_t shk_heat_maps_draw(shk_run_t *run, shk_error_t *error) {
                  : shk_outfile_write(result->folder, SHK_PAGE_FILE, shk_text_get(&page), error);
   }
   if (is_for_a_person(run->settings)) {
-    shk_heat_map_show(result, &maps, measure_screen(), &result->tables);
+    shk_heat_map_show(result, &maps, measure_screen(), drawing);
+    shk_text_add(&result->tables, "%s", shk_text_get(drawing));
   }
   shk_text_free(&page);
   shk_pair_maps_free(&maps);

@@ -16,6 +16,7 @@ shk_library(
     ],
     linkopts = ["-pthread"],
     deps = [
+        "//cli:console",
         "//core/base",
         "//core/base:descriptor_table",
     ],

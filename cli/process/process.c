@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "cli/console.h"
 #include "cli/process/descriptors.h"
 #include "core/base/clock.h"
 
@@ -106,7 +107,7 @@ static void drain(shk_process_t *process) {
       return;
     }
     if (process->echo) {
-      (void)fwrite(bytes, 1, (size_t)count, stderr);
+      shk_console_echo(bytes, (size_t)count);
     }
     for (ssize_t at = 0; at < count; at++) {
       note_character(process, bytes[at]);

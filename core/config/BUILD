@@ -4,12 +4,23 @@ package(default_visibility = ["//:core_and_above"])
 
 shk_library(
     name = "shell",
+    deps = [
+        ":printable",
+        "//core/base",
+    ],
+)
+
+shk_library(
+    name = "printable",
     deps = ["//core/base"],
 )
 
 shk_library(
     name = "quote",
-    deps = ["//core/base"],
+    deps = [
+        ":printable",
+        "//core/base",
+    ],
 )
 
 shk_library(

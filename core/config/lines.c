@@ -1,36 +1,27 @@
 #include "core/config/lines.h"
 
-#include <errno.h>
-#include <poll.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "core/base/clock.h"
 
 #define IDLE_TIMEOUT_NS (3600 * SHK_SECOND)
 
-enum { CHUNK_SIZE = 65536, BLOCK_SIZE = 4 * CHUNK_SIZE };
+enum { BLOCK_SIZE = 262144 };
 
 static shk_status_t read_chunk(shk_lines_t *lines, shk_error_t *error) {
   const char *name = lines->block.name;
-  struct pollfd input = {.fd = lines->descriptor, .events = POLLIN};
-  const int ready = poll(&input, 1, (int)(IDLE_TIMEOUT_NS / SHK_MILLISECOND));
-  if (ready == 0) {
-    return SHK_FAIL(error, SHK_ERR_INVALID, "%s: gave up waiting for its end", name);
-  }
-  char chunk[CHUNK_SIZE];
-  const ssize_t count = ready < 0 ? -1 : read(lines->descriptor, chunk, sizeof chunk);
-  if (count < 0 && errno != EINTR && errno != EAGAIN) {
-    shk_error_set_errno(error, "%s: cannot be read", name);
-    return SHK_ERR_INVALID;
-  }
-  lines->ended = count == 0;
-  shk_text_add_bytes(&lines->unread, chunk, count < 0 ? 0 : (size_t)count);
+  SHK_TRY(shk_textfile_read_more(name, lines->descriptor, shk_clock_ns() + IDLE_TIMEOUT_NS,
+                                 &lines->unread, &lines->ended, error));
   if (lines->unread.length > SHK_LINES_MOST_HELD) {
     return SHK_FAIL(error, SHK_ERR_INVALID, "%s: over %d MiB, a file must be lines of UTF-8", name,
                     SHK_LINES_MOST_HELD >> 20U);
   }
-  return lines->unread.failed ? SHK_FAIL_NO_MEMORY(error) : SHK_OK;
+  return SHK_OK;
+}
+
+static size_t whole_lines(const shk_text_t *text) {
+  const char *end = memrchr(shk_text_get(text), '\n', text->length);
+  return end == NULL ? 0 : (size_t)(end + 1 - shk_text_get(text));
 }
 
 /* Reads until there is a block of whole lines, and gives its length. UTF-16 is not cut. */
@@ -41,15 +32,14 @@ static shk_status_t fill(shk_lines_t *lines, size_t *length, shk_error_t *error)
     if (unread->length < wanted || lines->ended) {
       continue;
     }
-    const char *end = memrchr(shk_text_get(unread), '\n', unread->length);
-    if (end != NULL &&
+    *length = whole_lines(unread);
+    if (*length > 0 &&
         (lines->block.line > 0 || memchr(shk_text_get(unread), '\0', unread->length) == NULL)) {
-      *length = (size_t)(end + 1 - shk_text_get(unread));
       return SHK_OK;
     }
     wanted *= 2;
   }
-  *length = unread->length;
+  *length = lines->may_be_cut ? whole_lines(unread) : unread->length;
   return SHK_OK;
 }
 

@@ -17,6 +17,7 @@ typedef struct {
   int descriptor;
   shk_text_t unread;
   bool ended;
+  bool may_be_cut; /* set it to pass over a last line that has no end */
 } shk_lines_t;
 
 /* *line is NULL after the last. It may be changed, and lasts until the next call. A pipe may be

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "core/base/text.h"
+#include "core/config/printable.h"
 
 shk_phrase_t shk_quote_span(const char *text, size_t length) {
   shk_phrase_t quoted = {"'"};
@@ -28,9 +29,5 @@ shk_phrase_t shk_quote(const char *text) {
 
 void shk_copy_printable(char *buffer, size_t size, const char *text) {
   (void)shk_copy_text(buffer, size, text);
-  for (; *buffer != '\0'; buffer++) {
-    if ((unsigned char)*buffer < ' ' || *buffer == '\x7F') {
-      *buffer = ' ';
-    }
-  }
+  buffer[shk_replace_unprintable(buffer, strlen(buffer), "", ' ')] = '\0';
 }

@@ -9,6 +9,11 @@ SHK_BEGIN_DECLS
 /* Appends the word, in quotes if sh or csh needs them. */
 void shk_shell_quote(const char *word, shk_text_t *out);
 
+/* Splits a command into its words in place, each with a terminator, and returns their number.
+ * Returns 0 if a shell might do more with it than run those words: only plain words and the quoting
+ * above are understood. */
+size_t shk_shell_split(char *command);
+
 SHK_END_DECLS
 
 #endif

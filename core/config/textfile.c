@@ -13,6 +13,7 @@
 
 #define UTF8_MARK "\xEF\xBB\xBF"
 #define PIPE_TIMEOUT_NS (10 * SHK_SECOND)
+#define WRITER_TIMEOUT_NS (3 * SHK_SECOND)
 
 enum { CHUNK_SIZE = 65536, DOS_END_OF_FILE = 0x1A };
 
@@ -112,32 +113,47 @@ static shk_status_t fail_too_large(const char *name, size_t most_bytes, shk_erro
                   shk_size_phrase(most_bytes).text);
 }
 
-static shk_status_t read_to_end(shk_textfile_t *file, int descriptor, size_t most_bytes,
-                                int64_t deadline_ns, shk_error_t *error) {
-  while (!file->text.failed) {
+/* poll() is silent both for a pipe whose writer is slow and for one that never had a writer. Only a
+ * read tells them apart, and only without blocking. */
+shk_status_t shk_textfile_read_more(const char *name, int descriptor, int64_t deadline_ns,
+                                    shk_text_t *out, bool *ended, shk_error_t *error) {
+  const bool may_block = ((unsigned)fcntl(descriptor, F_GETFL) & (unsigned)O_NONBLOCK) == 0;
+  char chunk[CHUNK_SIZE];
+  for (;;) {
     struct pollfd input = {.fd = descriptor, .events = POLLIN};
-    const int ready = poll(&input, 1, shk_ms_until(deadline_ns));
+    const int64_t until_ns = shk_clock_ns() + WRITER_TIMEOUT_NS;
+    const int ready = poll(&input, 1, shk_ms_until(SHK_MIN(until_ns, deadline_ns)));
     if (ready == 0 && shk_clock_ns() >= deadline_ns) {
-      return SHK_FAIL(error, SHK_ERR_INVALID, "%s: gave up waiting for its end", file->name);
+      return SHK_FAIL(error, SHK_ERR_INVALID, "%s: gave up waiting for its end", name);
     }
-    if (ready == 0) {
+    if (ready == 0 && may_block) {
       continue;
     }
-    char chunk[CHUNK_SIZE];
     const ssize_t count = ready < 0 ? -1 : read(descriptor, chunk, sizeof chunk);
-    if (count == 0) {
-      return SHK_OK;
+    if (count == 0 && ready == 0 && poll(&input, 1, 0) == 0) {
+      return SHK_FAIL(error, SHK_ERR_INVALID, "%s: is a pipe that nothing writes to", name);
     }
-    if (count > 0) {
-      if ((size_t)count > most_bytes - file->text.length) {
-        return fail_too_large(file->name, most_bytes, error);
-      }
-      shk_text_add_bytes(&file->text, chunk, (size_t)count);
-    } else if (errno != EINTR && errno != EAGAIN) {
-      return fail_to_read(file->name, error);
+    if (count >= 0) {
+      *ended = count == 0;
+      shk_text_add_bytes(out, chunk, (size_t)count);
+      return out->failed ? SHK_FAIL_NO_MEMORY(error) : SHK_OK;
+    }
+    if (errno != EINTR && errno != EAGAIN) {
+      return fail_to_read(name, error);
     }
   }
-  return SHK_FAIL_NO_MEMORY(error);
+}
+
+static shk_status_t read_to_end(shk_textfile_t *file, int descriptor, size_t most_bytes,
+                                int64_t deadline_ns, shk_error_t *error) {
+  for (bool ended = false; !ended;) {
+    SHK_TRY(
+        shk_textfile_read_more(file->name, descriptor, deadline_ns, &file->text, &ended, error));
+    if (file->text.length > most_bytes) {
+      return fail_too_large(file->name, most_bytes, error);
+    }
+  }
+  return SHK_OK;
 }
 
 shk_status_t shk_textfile_read_stream(const char *name, int descriptor, size_t most_bytes,

@@ -20,7 +20,7 @@ typedef struct {
   size_t line; /* the number of the line last taken, from 1 */
 } shk_textfile_t;
 
-/* For all three: the error names the file, a failure leaves nothing to free, and any status but
+/* For all that read: the error names the file, a failure leaves nothing to free, and any status but
  * SHK_ERR_NO_MEMORY is SHK_ERR_INVALID. */
 
 /* Reads a file of up to `most_bytes`, or a pipe that ends within 10 seconds. Refuses folders and
@@ -32,6 +32,11 @@ shk_status_t shk_textfile_read(const char *path, size_t most_bytes, shk_textfile
 shk_status_t shk_textfile_read_stream(const char *name, int descriptor, size_t most_bytes,
                                       int64_t deadline_ns, shk_textfile_t *file,
                                       shk_error_t *error);
+
+/* Appends the next bytes of an open descriptor to `out`, or sets `ended`. A named pipe that was
+ * opened without blocking is given 3 seconds to get a writer. */
+shk_status_t shk_textfile_read_more(const char *name, int descriptor, int64_t deadline_ns,
+                                    shk_text_t *out, bool *ended, shk_error_t *error);
 
 shk_status_t shk_textfile_from_bytes(const char *name, const void *bytes, size_t size,
                                      shk_textfile_t *file, shk_error_t *error);

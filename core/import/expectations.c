@@ -9,7 +9,7 @@
 static bool is_known(const shk_result_t *result, const shk_finding_t *finding) {
   for (size_t i = 0; i < result->finding_count; i++) {
     const shk_finding_t *known = &result->findings[i];
-    if (known->kind == SHK_KIND_CLUSTER && strcmp(known->unit, finding->unit) == 0 &&
+    if (known->kind == SHK_KIND_CLUSTER && strcmp(known->metric, finding->metric) == 0 &&
         (known->rail[0] == '\0' || strcmp(known->rail, finding->rail) == 0)) {
       return true;
     }
@@ -41,6 +41,8 @@ static void compare(const shk_saved_result_t *saved, const shk_rail_row_t *row, 
     return;
   }
   shk_copy_printable(finding.rail, sizeof finding.rail, row->rail);
+  shk_format(finding.metric, sizeof finding.metric, "%s",
+             figure.is_rate ? SHK_OF_BANDWIDTH : SHK_OF_LATENCY);
   shk_format(finding.unit, sizeof finding.unit, "%s", figure.unit);
   shk_format(finding.message, sizeof finding.message,
              "had a %s of %.4g %s as a rule, expected %.4g %s; saved figures may have been taken "
@@ -85,29 +87,126 @@ shk_status_t shk_expectations_name_switches(const shk_expectations_t *expectatio
   return SHK_OK;
 }
 
-static bool was_measured(const shk_result_t *result, shk_target_t figure) {
-  bool measured = false;
-  SHK_EACH (rail, result->rows.pingpong) {
-    measured = measured || of_rail(rail, figure) > 0;
-  }
-  SHK_EACH (test, result->rows.nccl_tests) {
-    measured = measured || of_log(test, figure) > 0;
-  }
-  return measured;
-}
-
-void shk_expectations_apply_to_all(const shk_expectations_t *expectations, shk_result_t *result) {
-  if (!is_known(result, &(shk_finding_t){.unit = "nodes"})) {
+void shk_expectations_count_nodes(const shk_expectations_t *expectations, shk_result_t *result) {
+  if (!is_known(result, &(shk_finding_t){.metric = SHK_OF_NODES})) {
     shk_result_expect_nodes(result, (uint32_t)result->nodes.count, expectations->expect.nodes);
   }
-  for (size_t i = 0; i < SHK_TARGET_COUNT; i++) {
-    const shk_target_t figure = shk_expect_target(&expectations->expect, i);
-    if (figure.expected > 0 && !was_measured(result, figure)) {
-      shk_check_t check = {.name = "expect", .status = SHK_CHECK_INCOMPLETE};
-      shk_format(check.reason, sizeof check.reason, "the files have no %s to compare with --expect",
-                 figure.name);
-      shk_result_add_check(result, &check);
+}
+
+/* Which hosts have a reading that was held to one expected figure. */
+typedef struct {
+  shk_result_t *result;
+  shk_target_t figure;
+  bool *has_reading;
+} coverage_t;
+
+static void cover(const coverage_t *coverage, const char *name) {
+  const uint32_t host = shk_result_find_host(coverage->result, name);
+  if (host != SHK_NO_HOST) {
+    coverage->has_reading[host] = true;
+  }
+}
+
+/* Of a rail's message sizes, only the largest is held to a bandwidth and the smallest to a latency.
+ * An unknown size counts as the largest. */
+static bool is_judged_size(const coverage_t *coverage, const shk_node_figures_row_t *row) {
+  SHK_EACH (other, coverage->result->rows.node_figures) {
+    const bool is_better = coverage->figure.is_rate ? (uint64_t)other->bytes > (uint64_t)row->bytes
+                                                    : (uint64_t)other->bytes < (uint64_t)row->bytes;
+    if (is_better && strcmp(other->metric, row->metric) == 0 &&
+        strcmp(other->rail, row->rail) == 0 && strcmp(other->record.file, row->record.file) == 0) {
+      return false;
     }
+  }
+  return true;
+}
+
+static void cover_by_pairs(const coverage_t *coverage) {
+  SHK_EACH (row, coverage->result->rows.node_figures) {
+    if ((strcmp(row->metric, "latency") == 0) == coverage->figure.is_rate) {
+      continue;
+    }
+    const bool was_judged = is_judged_size(coverage, row);
+    SHK_EACH (own, row->hosts) {
+      if (own->median > 0 && (was_judged || !falls_short(own->median, coverage->figure))) {
+        cover(coverage, own->host);
+      }
+    }
+  }
+}
+
+/* A run that kept no figures by host measured all its hosts alike. */
+static void cover_by_rails(const coverage_t *coverage, const shk_saved_result_t *saved) {
+  bool has_figure = false;
+  SHK_EACH (rail, saved->result.rows.pingpong) {
+    has_figure = has_figure || of_rail(rail, coverage->figure) > 0;
+  }
+  if (has_figure && saved->result.rows.node_figures.count == 0 && saved->pairs == NULL) {
+    for (uint32_t i = 0; i < saved->result.host_count; i++) {
+      coverage->has_reading[saved->hosts[i]] = true;
+    }
+  }
+}
+
+static void cover_by_logs(const coverage_t *coverage) {
+  SHK_EACH (test, coverage->result->rows.nccl_tests) {
+    for (size_t i = 0;
+         test->finished && of_log(test, coverage->figure) > 0 && i < test->hosts.count; i++) {
+      cover(coverage, test->hosts.items[i]);
+    }
+  }
+}
+
+/* A node's reading stands for its ranks too. */
+static bool lacks_reading(const coverage_t *coverage, uint32_t host) {
+  const shk_result_t *result = coverage->result;
+  const uint32_t node = shk_result_find_host(result, result->hosts[host].node);
+  const bool by_node = node != SHK_NO_HOST && coverage->has_reading[node] &&
+                       strcmp(result->hosts[node].label, result->hosts[host].node) == 0;
+  return !coverage->has_reading[host] && !by_node;
+}
+
+static void leave_rest_untested(const coverage_t *coverage, uint32_t *lacking) {
+  shk_result_t *result = coverage->result;
+  uint32_t count = 0;
+  bool any_has = false;
+  for (uint32_t host = 0; host < result->host_count; host++) {
+    any_has = any_has || coverage->has_reading[host];
+    if (lacks_reading(coverage, host) && shk_result_host_state(result, host) == SHK_HOST_HEALTHY) {
+      result->hosts[host].missed = true;
+      lacking[count++] = host;
+    }
+  }
+  if (any_has && count == 0) {
+    return;
+  }
+  shk_text_t names = {0};
+  shk_result_list_hosts(result, lacking, any_has ? count : 0, true, &names);
+  shk_check_t check = {.name = "expect", .status = SHK_CHECK_INCOMPLETE};
+  shk_format(check.reason, sizeof check.reason, "the files have no %s to compare with --expect%s%s",
+             coverage->figure.name, any_has ? " for " : "", shk_text_get(&names));
+  shk_result_add_check(result, &check);
+  shk_text_free(&names);
+}
+
+void shk_expectations_require_readings(const shk_expectations_t *expectations,
+                                       const shk_saved_results_t *all, shk_result_t *result) {
+  for (size_t i = 0; i < SHK_TARGET_COUNT; i++) {
+    coverage_t coverage = {.result = result, .figure = shk_expect_target(&expectations->expect, i)};
+    if (coverage.figure.expected <= 0) {
+      continue;
+    }
+    coverage.has_reading = shk_pool_alloc(&result->pool, result->host_count, sizeof(bool));
+    uint32_t *lacking = shk_pool_alloc(&result->pool, result->host_count, sizeof *lacking);
+    if (coverage.has_reading == NULL || lacking == NULL) {
+      return;
+    }
+    cover_by_pairs(&coverage);
+    cover_by_logs(&coverage);
+    SHK_EACH (saved, *all) {
+      cover_by_rails(&coverage, saved);
+    }
+    leave_rest_untested(&coverage, lacking);
   }
 }
 
@@ -127,6 +226,8 @@ static void compare_log(const shk_nccl_test_row_t *test, shk_target_t figure,
     finding.host_count += finding.hosts[finding.host_count] == SHK_NO_HOST ? 0 : 1;
   }
   char text[SHK_ERROR_SIZE];
+  shk_format(finding.metric, sizeof finding.metric, "%s",
+             figure.is_rate ? SHK_OF_BUS_BANDWIDTH : SHK_OF_TIME);
   shk_format(finding.unit, sizeof finding.unit, "%s", figure.unit);
   shk_target_describe_miss(&figure,
                            strcmp(test->name, "unknown") == 0 ? "a collective" : test->name,

@@ -25,8 +25,12 @@ shk_status_t shk_expectations_name_switches(const shk_expectations_t *expectatio
                                             const shk_hostlist_t *nodes, size_t first,
                                             shk_result_t *result, shk_error_t *error);
 
-/* Counts the nodes, and leaves the result incomplete if an expected figure was never measured. */
-void shk_expectations_apply_to_all(const shk_expectations_t *expectations, shk_result_t *result);
+void shk_expectations_count_nodes(const shk_expectations_t *expectations, shk_result_t *result);
+
+/* Leaves untested each host that has no reading of an expected figure. Call it when the result has
+ * the `node_figures` of all its pairs. */
+void shk_expectations_require_readings(const shk_expectations_t *expectations,
+                                       const shk_saved_results_t *all, shk_result_t *result);
 
 /* Compares each finished nccl-tests run with --expect, as `coll` does: by its best bus bandwidth
  * and its shortest time. */

@@ -120,6 +120,7 @@ static void judge_results(shk_import_t *importer, const shk_expectations_t *expe
   }
   shk_merge_begin(&merge, &importer->results);
   SHK_EACH (saved, importer->results) {
+    shk_upgrade_findings(&saved->result);
     shk_merge_add(&merge, saved);
     size_t next = result->finding_count;
     shk_expectations_apply_to_run(expectations, saved, result);
@@ -167,18 +168,22 @@ static shk_status_t judge(shk_import_t *importer, const shk_hostlist_t *nodes,
   const size_t first_saved = result->finding_count;
   judge_results(importer, expectations, result);
   SHK_TRY(shk_expectations_name_switches(expectations, nodes, first_saved, result, error));
-  shk_expectations_apply_to_all(expectations, result);
+  shk_expectations_count_nodes(expectations, result);
   shk_expectations_apply_to_logs(expectations, result);
   blame_nodes(result, shk_hostlist_count(nodes));
   shk_node_figures_add(result, &importer->measurements);
   /* The pairs of a saved merge are not read again, so it must have the figures of all its runs or
    * of none. */
   const bool is_saved = importer->sink != NULL && importer->sink->csv != NULL;
-  if (importer->needs_node_figures || (is_saved && result->rows.node_figures.items != NULL)) {
+  const bool expects =
+      expectations->expect.bytes_per_second > 0 || expectations->expect.latency_ns > 0;
+  if (importer->needs_node_figures || expects ||
+      (is_saved && result->rows.node_figures.items != NULL)) {
     SHK_EACH (saved, importer->results) {
       SHK_TRY(shk_upgrade_node_figures(saved, importer->file_count > 1, result, error));
     }
   }
+  shk_expectations_require_readings(expectations, &importer->results, result);
   shk_upgrade_result(result);
   const bool whole = !result->pool.out_of_memory && !importer->pool.out_of_memory;
   return whole ? SHK_OK : SHK_FAIL_NO_MEMORY(error);

@@ -270,7 +270,7 @@ TEST(Merge, JoinsDirectionsDrillsAndUnknownMembers) {
   const Judged ways({Faulty(node + "'tx'"), Faulty(node + "'rx'")});
   ASSERT_EQ(ways.result.finding_count, 1U);
   EXPECT_EQ(ways.result.findings[0].direction, SHK_DIRECTION_BOTH);
-  EXPECT_STREQ(shk_value_find_text(&ways.result.findings[0].evidence, "part"), "cable");
+  EXPECT_EQ(ways.Rows("findings", {"part", "merged"}), "cable -;");
 
   const Judged both({Saved("pass", "'hosts': [], 'drill': 'a', 'list': [{'x': 1}], 'one': 1"),
                      Saved("pass", "'hosts': [], 'drill': 'b', 'list': [{'x': 2}], 'one': 2")});
@@ -294,6 +294,94 @@ TEST(Merge, DoublesNothingOfARunThatAMergeHolds) {
     EXPECT_EQ(again.Rows("merged", {"run"}), "2;");
     EXPECT_EQ(again.result.check_count, 2U);
   }
+}
+
+TEST(Merge, KeepsReadingsThatAreAlikeInTwoRuns) {
+  const auto run = [](const string &day, const string &seed) {
+    return Saved("pass", "'hosts': ['n1'], 'run': {'started': '2027-01-0" + day +
+                             "T00:00:00Z', 'seed': '" + seed +
+                             "'}, 'devices': [{'value': 5}], 'switches': [{'name': 'a'}]");
+  };
+  for (const string &second : {run("2", "1"), run("1", "2")}) {
+    const Judged both({run("1", "1"), second});
+    EXPECT_EQ(both.Rows("devices", {"value"}) + both.Rows("switches", {"name"}), "5;5;a;");
+    EXPECT_EQ(Judged({both.Json(), second}).Rows("devices", {"value"}), "5;5;");
+  }
+  const string days = Judged({run("1", "1"), run("2", "1")}).Json();
+  EXPECT_EQ(Judged({run("2", "1"), days}).Rows("devices", {"value"}), "5;5;");
+  EXPECT_EQ(Judged({run("1", "1"), run("1", "1")}).Rows("devices", {"value"}), "5;");
+}
+
+TEST(Merge, KeepsUnknownMembersAtEveryLevel) {
+  const auto run = [](const string &n) {
+    const string x = "'x': " + n;
+    return Saved("fail",
+                 "'hosts': ['n1'], " + x + ", 'run': {'seed': '" + n + "', " + x +
+                     "}, 'devices': [{" + x + ", 'samples': [{" + x +
+                     "}]}], 'node_figures': [{'hosts': {'n1': [1, 1, 0, 1, " + n + "]}}]",
+                 "{'kind': 'node', 'fault': 'slow', 'subjects': ['n1'], " + x + ", 'only" + n +
+                     "': 0, 'evidence': {'e" + n + "': 0}}",
+                 "{'name': 'a', 'status': 'fail', 'seconds': 1, " + x + "}");
+  };
+  const string both = Judged({run("7"), run("8")}).Json();
+  for (const auto &files : {std::vector{both}, {both, run("8")}, {run("7"), both}}) {
+    const Judged again(files);
+    EXPECT_EQ(again.Rows("checks", {"x"}), "7;8;");
+    EXPECT_EQ(again.Rows("findings", {"x", "only7", "only8", "merged", "evidence"}),
+              "7 0 0 [{file: file, x: 8}] {e7: 0, e8: 0};");
+    EXPECT_EQ(again.Rows("devices", {"x", "samples"}), "7 [{x: 7}];8 [{x: 8}];");
+    EXPECT_EQ(again.Rows("node_figures", {"hosts"}),
+              "{n1: [1, 1, 0, 1, 7]};{n1: [1, 1, 0, 1, 8]};");
+    EXPECT_EQ(again.Rows("merged", {"x", "run"}), "- {seed: 8, x: 8};8 -;");
+  }
+}
+
+TEST(Expect, PassesNoHostThatLacksTheReading) {
+  const shk_expectations_t rate = {nullptr, {0, 0, 0, 2e9}, "rate"};
+  const shk_expectations_t latency = {nullptr, {0, 0, 0, 0, 50000}, "latency"};
+  const string three =
+      "src,dst,bytes,latency_us,bandwidth_GBps\n"
+      "n1,n2,1048576,2,9\nn2,n3,1048576,2,9\nn3,n1,1048576,2,9\n";
+  const std::tuple<string, shk_expectations_t, bool> others[] = {
+      {"src,dst,latency_us\nn1,n4,2\n", rate, false},
+      {"src,dst,latency_us\nn1,n4,2\n", latency, true},
+      {"src,dst,bytes,bandwidth_GBps\nn1,n4,1048576,9\n", latency, false},
+      {"src,dst,bytes,bandwidth_GBps\nn1,n4,65536,1\n", rate, false},
+      {"src,dst,bytes,bandwidth_GBps\nn1,n4,65536,8\n", rate, true},
+      {Saved("pass", "'hosts': ['n4'], 'devices': []"), rate, false},
+      {Saved("pass", "'hosts': ['n4'], 'pingpong': [{'bandwidth_GBps': 9}]"), rate, true},
+      {Ranks("n1", "n4") + kHead + kRow + kGood, rate, true},
+  };
+  for (const auto &[other, expected, passes] : others) {
+    const char *outline = passes ? "pass healthy=n[1-4]" : "incomplete healthy=n[1-3] untested=n4";
+    EXPECT_EQ(Judged({three, other}, expected).Outline(), outline) << other;
+  }
+  const string saved = Judged({three, std::get<0>(others[0])}).Json();
+  EXPECT_EQ(Judged({saved}, rate).Outline(), "incomplete healthy=n[1-3] untested=n4");
+  EXPECT_EQ(Judged({std::get<0>(others[0])}, rate).Outline(), "incomplete untested=n[1,4]");
+}
+
+TEST(Expect, KnowsAFindingByItsMetric) {
+  const auto count = [](const string &members) {
+    const string run = Saved("fail", "'hosts': ['n1'], 'pingpong': [{'bandwidth_GBps': 1}]",
+                             "{'kind': 'cluster', 'fault': 'slow', " + members + "}");
+    return Judged({run}, {nullptr, {0, 0, 0, 2e9}, "rate"}).Rows("findings", {"metric"});
+  };
+  EXPECT_EQ(count("'metric': 'busbw', 'unit': 'GB/s'"), "busbw;bandwidth;");
+  EXPECT_EQ(count("'metric': 'bandwidth', 'unit': 'MB/s'"), "bandwidth;");
+  EXPECT_EQ(count("'unit': 'GB/s'"), "-;");
+}
+
+TEST(Upgrade, ReadsTheMessageOnlyOfAFindingThatSaysNoMore) {
+  const string device =
+      "'kind': 'device', 'subjects': ['n1'], 'evidence': {'check': 'gemm'}, "
+      "'message': 'slow in gemm fp32: 1; with the fabric under load'";
+  const Judged old({Faulty(device)});
+  EXPECT_STREQ(old.result.findings[0].metric, "fp32");
+  EXPECT_TRUE(old.result.findings[0].under_load);
+  const Judged typed({Faulty(device + ", 'metric': 'fp64'")});
+  EXPECT_STREQ(typed.result.findings[0].metric, "fp64");
+  EXPECT_FALSE(typed.result.findings[0].under_load);
 }
 
 TEST(Escape, LeavesOnlyWhatThePlaceAllows) {

@@ -1,6 +1,7 @@
 #include "core/import/merge.h"
 
 #include <ctype.h>
+#include <limits.h>
 #include <string.h>
 
 #include "core/config/quote.h"
@@ -106,14 +107,47 @@ static shk_phrase_t identify(const char *key, const shk_value_t *value) {
   return identity;
 }
 
-/* Where a row came from is no part of it. */
+/* The run that a labelled row says it is from, or NULL. */
+static const shk_run_row_t *find_run(const shk_result_t *saved, const shk_record_t *row) {
+  const shk_run_row_t *run = NULL;
+  for (size_t i = 0; i <= saved->merged.count && row->started[0] != '\0'; i++) {
+    const shk_metadata_t *metadata = shk_result_metadata_at(saved, i);
+    if (strcmp(shk_run_started(metadata->run), row->started) == 0 &&
+        (run == NULL || strcmp(metadata->record.file, row->file) == 0)) {
+      run = metadata->run;
+    }
+  }
+  return run;
+}
+
+/* The same text for the rows of one run, whichever files hold them. Where nothing is known of the
+ * run, its file stands for it. */
+static const char *origin_of(shk_merge_t *merge, const shk_saved_result_t *saved,
+                             const shk_record_t *row) {
+  char label[PATH_MAX];
+  shk_format(label, sizeof label, "%p %s %s", (const void *)saved, row->started, row->file);
+  const char **origin = SHK_DICT_AT(&merge->pool, &merge->origins, label);
+  if (origin != NULL && *origin == NULL) {
+    const shk_run_row_t *run = find_run(&saved->result, row);
+    const shk_value_t value = run == NULL ? shk_value_text(NULL, row->file)
+                                          : shk_record_value(&merge->pool, shk_run_row_type(), run);
+    *origin = shk_pool_text(&merge->pool, identify(row->started, &value).text);
+  }
+  return origin == NULL ? "" : *origin;
+}
+
+/* Readings that are alike in two runs are two readings. A description of the cluster is one. */
 static struct shk_merged_row *find_row(shk_merge_t *merge, const shk_field_t *table,
-                                       shk_record_t *row) {
+                                       shk_record_t *row, const shk_saved_result_t *saved) {
+  const bool describes = table->offset == offsetof(shk_rows_t, inventory) ||
+                         table->offset == offsetof(shk_rows_t, switches);
   const shk_record_t header = *row;
   shk_pool_t scratch = {0};
+  const char *kind =
+      shk_pool_format(&scratch, "%s %s", table->key, describes ? "" : origin_of(merge, saved, row));
   row->file = row->started = "";
   const shk_value_t value = shk_record_value(&scratch, table->type(), row);
-  const shk_phrase_t identity = identify(table->key, &value);
+  const shk_phrase_t identity = identify(kind, &value);
   *row = header;
   shk_pool_check(&merge->pool, !scratch.out_of_memory);
   shk_pool_free(&scratch, NULL);
@@ -125,8 +159,8 @@ static struct shk_merged_row *find_row(shk_merge_t *merge, const shk_field_t *ta
 static void deduplicate(shk_merge_t *merge, const shk_field_t *table, shk_record_t *row,
                         const shk_saved_result_t *saved) {
   shk_any_list_t *rows = shk_field_list(table, &merge->result->rows);
-  struct shk_merged_row *first = find_row(merge, table, row);
   shk_merge_label_row(&merge->result->pool, row, saved);
+  struct shk_merged_row *first = find_row(merge, table, row, saved);
   if (first != NULL && (first->from == NULL || first->from == saved)) {
     *first = (struct shk_merged_row){saved, rows->count - 1};
   } else if (first != NULL) {
@@ -231,9 +265,9 @@ static void add_checks(shk_merge_t *merge, const shk_saved_result_t *saved) {
   for (size_t i = 0; i < saved->result.check_count; i++) {
     shk_check_t check = saved->result.checks[i];
     uint32_t index = UINT32_MAX;
-    const char *identity =
-        shk_pool_format(&merge->pool, "%a %d\n%s\n%s\n%s", check.seconds, (int)check.status,
-                        check.name, check.summary, check.reason);
+    const char *identity = shk_pool_format(
+        &merge->pool, "%a %d %jx\n%s\n%s\n%s", check.seconds, (int)check.status,
+        (uintmax_t)shk_value_digest(&check.unknown), check.name, check.summary, check.reason);
     if (check.seconds > 0) {
       shk_pool_check(&merge->pool,
                      shk_nameset_add(&merge->checks, identity, &index, NULL) == SHK_OK);
@@ -242,6 +276,46 @@ static void add_checks(shk_merge_t *merge, const shk_saved_result_t *saved) {
       check.files = (shk_texts_t){0};
       add_files(merge, saved, saved->result.checks[i].files, &check.files);
       shk_result_add_check(merge->result, &check);
+    }
+  }
+}
+
+static void append_once(shk_pool_t *pool, shk_value_t *list, shk_value_t item) {
+  SHK_EACH (known, *list) {
+    if (shk_value_equal(known, &item)) {
+      return;
+    }
+  }
+  shk_value_append(pool, list, shk_value_copy(pool, &item));
+}
+
+/* For a fault that two runs found. The rule is that of the file's own members: the first value
+ * stays, and later ones go under "merged". */
+static void add_unknown(shk_pool_t *pool, const char *file, const shk_value_t *members,
+                        shk_value_t *kept) {
+  shk_value_t later = *shk_value_find(kept, "merged");
+  later = later.kind == SHK_VALUE_LIST ? later : shk_value_empty("merged", SHK_VALUE_LIST);
+  SHK_EACH (member, *members) {
+    const shk_value_t *first = shk_value_find(kept, member->key);
+    if (strcmp(member->key, "merged") == 0) {
+      SHK_EACH (row, *member) {
+        append_once(pool, &later, *row);
+      }
+    } else if (first->kind == SHK_VALUE_NONE) {
+      SHK_PUT(pool, kept, shk_value_copy(pool, member));
+    } else if (!shk_value_equal(first, member)) {
+      append_once(pool, &later, SHK_OBJECT(pool, NULL, shk_value_text("file", file), *member));
+    }
+  }
+  if (later.count > 0) {
+    SHK_PUT(pool, kept, later);
+  }
+}
+
+static void add_evidence(shk_pool_t *pool, const shk_value_t *members, shk_value_t *kept) {
+  SHK_EACH (member, *members) {
+    if (shk_value_find(kept, member->key)->kind == SHK_VALUE_NONE) {
+      SHK_PUT(pool, kept, shk_value_copy(pool, member));
     }
   }
 }
@@ -258,8 +332,11 @@ static void add_finding(shk_merge_t *merge, const shk_saved_result_t *saved,
     finding.hosts[i] = saved->hosts[original->hosts[i]];
   }
   for (size_t i = 0; i < earlier; i++) {
-    if (shk_finding_merge_duplicate(&merge->result->findings[i], &finding)) {
-      add_files(merge, saved, original->files, &merge->result->findings[i].files);
+    shk_finding_t *known = &merge->result->findings[i];
+    if (shk_finding_merge_duplicate(known, &finding)) {
+      add_files(merge, saved, original->files, &known->files);
+      add_unknown(&merge->result->pool, saved->file, &finding.unknown, &known->unknown);
+      add_evidence(&merge->result->pool, &finding.evidence, &known->evidence);
       return;
     }
   }
@@ -342,6 +419,7 @@ void shk_merge_end(shk_merge_t *merge) {
   shk_pool_check(&result->pool, !merge->pool.out_of_memory);
   shk_nameset_free(&merge->checks);
   shk_nameset_free(&merge->rows.keys);
+  shk_nameset_free(&merge->origins.keys);
   shk_nameset_free(&merge->metadata.keys);
   shk_nameset_free(&merge->in_merged);
   shk_pool_free(&merge->pool, NULL);

@@ -26,6 +26,7 @@ typedef struct {
   shk_pool_t pool;
   shk_nameset_t checks;
   SHK_DICT(struct shk_merged_row) rows; /* by their digest */
+  SHK_DICT(const char *) origins;       /* the identity of the run behind each label of rows */
   SHK_DICT(shk_value_t) metadata;       /* the first value of each member */
   shk_value_t merged;                   /* a list of the later values */
   shk_nameset_t in_merged;              /* their digests */

@@ -97,15 +97,32 @@ static void fill_only_gpu_model(shk_result_t *result) {
   }
 }
 
-/* A file has these only in the message: "slow in gemm fp32: ...; with the fabric under load". */
-static void fill_finding(shk_finding_t *finding) {
-  char check[32];
-  shk_format(check, sizeof check, "%s ", shk_value_find_text(&finding->evidence, "check"));
-  const char *named = strstr(finding->message, check);
-  const char *metric = named == NULL ? "" : named + strlen(check);
+/* Up to 0.2.0, a device's metric is only in the message, as in "slow in gemm fp32: ...", and any
+ * other shows only in the unit. */
+static void fill_metric(shk_finding_t *finding) {
+  static const char *const by_unit[][2] = {
+      {"GB/s", SHK_OF_BANDWIDTH}, {"us", SHK_OF_LATENCY}, {"nodes", SHK_OF_NODES}};
+  const char *check = shk_value_find_text(&finding->evidence, "check");
+  char words[32];
+  shk_format(words, sizeof words, "%s ", check);
+  const char *named = check[0] == '\0' ? NULL : strstr(finding->message, words);
+  const char *metric = named == NULL ? "" : named + strlen(words);
+  for (size_t i = 0; i < SHK_COUNT_OF(by_unit) && check[0] == '\0'; i++) {
+    metric = strcmp(finding->unit, by_unit[i][0]) == 0 ? by_unit[i][1] : metric;
+  }
   shk_format(finding->metric, sizeof finding->metric, "%.*s", (int)strcspn(metric, ": "), metric);
-  finding->under_load = strstr(finding->message, "with the devices under load") != NULL ||
-                        strstr(finding->message, "with the fabric under load") != NULL;
+}
+
+void shk_upgrade_findings(shk_result_t *saved) {
+  for (size_t i = 0; i < saved->finding_count; i++) {
+    shk_finding_t *finding = &saved->findings[i];
+    if (finding->metric[0] == '\0' && !finding->under_load) {
+      finding->is_upgraded = true;
+      finding->under_load = strstr(finding->message, "with the devices under load") != NULL ||
+                            strstr(finding->message, "with the fabric under load") != NULL;
+      fill_metric(finding);
+    }
+  }
 }
 
 void shk_upgrade_result(shk_result_t *result) {
@@ -118,9 +135,6 @@ void shk_upgrade_result(shk_result_t *result) {
     if (row->contended == SHK_UNSAID && row->contention > CONTENDED_SHARE) {
       row->contended = SHK_YES;
     }
-  }
-  for (size_t i = 0; i < result->finding_count; i++) {
-    fill_finding(&result->findings[i]);
   }
   shk_transport_row_t *transport = result->metadata.transport;
   if (transport != NULL) {

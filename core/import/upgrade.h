@@ -13,6 +13,9 @@ SHK_BEGIN_DECLS
 shk_status_t shk_upgrade_node_figures(const shk_saved_result_t *saved, bool names_file,
                                       shk_result_t *result, shk_error_t *error);
 
+/* For each saved result, before it is merged. */
+void shk_upgrade_findings(shk_result_t *saved);
+
 /* Call last. */
 void shk_upgrade_result(shk_result_t *result);
 

@@ -3,6 +3,7 @@
 #include <jansson.h>
 #include <string.h>
 
+#include "core/config/printable.h"
 #include "core/config/quote.h"
 
 static shk_value_t scalar_of(shk_pool_t *pool, const json_t *json) {
@@ -94,9 +95,12 @@ static int add_bytes(const char *bytes, size_t size, void *out) {
 }
 
 /* Jansson spells the numbers and the texts. Its tree of a whole result would take several times the
- * result's memory, so the lists and objects are written here. Takes over the scalar. */
+ * result's memory, so the lists and objects are written here. Takes over the scalar. A text is
+ * escaped if it could drive a terminal, so that it can be printed and loses nothing. */
 static void write_scalar(const writer_t *writer, json_t *json) {
-  const size_t flags = JSON_ENCODE_ANY | JSON_REAL_PRECISION((size_t)writer->digits);
+  const char *text = json_string_value(json);
+  const size_t escapes = text != NULL && !shk_is_printable(text) ? JSON_ENSURE_ASCII : 0;
+  const size_t flags = JSON_ENCODE_ANY | JSON_REAL_PRECISION((size_t)writer->digits) | escapes;
   if (json_dump_callback(json, add_bytes, writer->out, flags) != 0) {
     writer->out->failed = true;
   }

@@ -5,6 +5,8 @@
 
 #include "core/model/words.h"
 
+enum { HOST_FIGURE_CELLS = 4 };
+
 /* Says what type the field at `at` has. */
 #define AS(type) (*(type *)at)
 
@@ -58,6 +60,7 @@ static bool read_list(shk_pool_t *pool, const shk_field_t *field, const shk_valu
                               .best = shk_value_as_number(shk_value_at(item, 1)),
                               .spread = shk_value_as_number(shk_value_at(item, 2)),
                               .readings = SHK_MAX(count_of(shk_value_at(item, 3)), 0)};
+      fits = fits && item->count <= HOST_FIGURE_CELLS;
     } else {
       AS(const char *) = shk_pool_text(pool, shk_value_as_text(item));
       fits = fits && item->kind == SHK_VALUE_TEXT;

@@ -16,6 +16,7 @@ void shk_result_add_check(shk_result_t *result, const shk_check_t *check) {
                                  &result->check_capacity, sizeof *check);
   if (result->check_count < result->check_capacity) {
     result->checks[result->check_count] = *check;
+    result->checks[result->check_count].unknown = shk_value_copy(&result->pool, &check->unknown);
     result->checks[result->check_count++].files = copy_files(result, &check->files);
   }
 }
@@ -57,6 +58,7 @@ void shk_result_add_finding(shk_result_t *result, const shk_finding_t *finding) 
   shk_finding_t own = *finding;
   own.hosts = shk_pool_alloc(&result->pool, finding->host_count, sizeof *own.hosts);
   own.evidence = shk_value_copy(&result->pool, &finding->evidence);
+  own.unknown = shk_value_copy(&result->pool, &finding->unknown);
   own.files = copy_files(result, &finding->files);
   shk_result_set_retest(result, &own, finding->retest);
   result->findings = shk_pool_grow(&result->pool, result->findings, result->finding_count,

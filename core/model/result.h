@@ -75,8 +75,15 @@ typedef struct {
   char reason[SHK_ERROR_SIZE]; /* why it was skipped or is incomplete */
   shk_check_status_t status;
   double seconds;
-  shk_texts_t files; /* in a merge, those that it came from */
+  shk_texts_t files;   /* in a merge, those that it came from */
+  shk_value_t unknown; /* an object of its file's members that this version does not know */
 } shk_check_t;
+
+#define SHK_OF_BANDWIDTH "bandwidth" /* between two hosts, as is the next */
+#define SHK_OF_LATENCY "latency"
+#define SHK_OF_BUS_BANDWIDTH "busbw" /* of a collective, as is the next */
+#define SHK_OF_TIME "time"
+#define SHK_OF_NODES "nodes"
 
 typedef struct {
   shk_kind_t kind;
@@ -89,7 +96,11 @@ typedef struct {
   shk_direction_t direction;
   bool has_device;
   uint32_t device;
-  char unit[16]; /* "" if there are no figures */
+  char
+      metric[24]; /* what the figures are of: one of the names above, or a device's metric; or "" */
+  char unit[16];  /* "" if there are no figures */
+  bool under_load;  /* found with the devices and the fabric loaded together */
+  bool is_upgraded; /* its file had neither that nor the metric, so they are not written back */
   double measured;
   double expected;
   bool intermittent; /* it comes and goes */
@@ -101,10 +112,7 @@ typedef struct {
   const char *retest;         /* a command that shows it again, or NULL */
   shk_value_t evidence;       /* an object of what a vendor will ask for, or no value */
   shk_texts_t files;          /* as a check's */
-
-  /* What a retest must repeat. Only a loaded result's findings have these. */
-  char metric[24]; /* of a slow device */
-  bool under_load;
+  shk_value_t unknown;        /* as a check's */
 } shk_finding_t;
 
 /* Start from {0}. All that it points to is in its pool. If that runs out of memory, the run is

@@ -1,10 +1,10 @@
 #include "core/model/result_file.h"
 
+#include <string.h>
+
 #include "core/config/quote.h"
 #include "core/model/json.h"
 #include "core/model/words.h"
-
-enum { LONGEST_RETEST = 4096 };
 
 static const shk_field_t merged_field = {"merged", offsetof(shk_result_t, merged),
                                          SHK_FIELD_RECORDS, true, shk_metadata_type};
@@ -40,6 +40,7 @@ static shk_status_t check_schema(const shk_value_t *document, shk_error_t *error
 }
 
 static shk_status_t read_check(const shk_value_t *saved, shk_result_t *result, shk_error_t *error) {
+  static const char *const known[] = {"name", "status", "reason", "summary", "seconds", "files"};
   int status = 0;
   SHK_TRY(READ_WORD("status", shk_value_find_text(saved, "status"), statuses, &status, error));
   const double seconds = shk_value_as_number(shk_value_find(saved, "seconds"));
@@ -49,6 +50,12 @@ static shk_status_t read_check(const shk_value_t *saved, shk_result_t *result, s
   shk_copy_printable(check.reason, sizeof check.reason, shk_value_find_text(saved, "reason"));
   SHK_EACH (file, *shk_value_find(saved, "files")) {
     shk_texts_add_once(&result->pool, &check.files, shk_value_as_text(file));
+  }
+  check.unknown.kind = SHK_VALUE_OBJECT;
+  SHK_EACH (member, *saved) {
+    if (SHK_WORD_INDEX(known, member->key) < 0) {
+      shk_value_append(&result->pool, &check.unknown, *member);
+    }
   }
   shk_result_add_check(result, &check);
   return SHK_OK;
@@ -81,21 +88,15 @@ static shk_status_t read_subjects(const shk_finding_row_t *row, shk_result_t *re
   return SHK_OK;
 }
 
-/* Unknown members, from a later version, are kept in the evidence. */
-static shk_value_t evidence_of(shk_pool_t *pool, const shk_finding_row_t *row) {
+static shk_value_t unknown_of(shk_pool_t *pool, const shk_finding_row_t *row) {
   const shk_record_type_t *type = shk_finding_row_type();
-  shk_value_t evidence = shk_value_empty(NULL, SHK_VALUE_OBJECT);
+  shk_value_t unknown = shk_value_empty(NULL, SHK_VALUE_OBJECT);
   SHK_EACH (member, row->record.unknown) {
     if (shk_record_find_field(type, member->key, 0) == type->field_count) {
-      shk_value_append(pool, &evidence, *member);
+      shk_value_append(pool, &unknown, *member);
     }
   }
-  if (row->evidence.kind != SHK_VALUE_OBJECT) {
-    return shk_value_if(evidence.count > 0, evidence);
-  }
-  return evidence.count == 0
-             ? row->evidence
-             : shk_value_put(pool, &evidence, row->evidence.items, row->evidence.count);
+  return unknown;
 }
 
 static shk_status_t read_finding(const shk_value_t *saved, shk_result_t *result,
@@ -108,21 +109,29 @@ static shk_status_t read_finding(const shk_value_t *saved, shk_result_t *result,
   SHK_TRY(READ_WORD("kind", row.kind, kinds, &kind, error));
   SHK_TRY(READ_WORD("fault", row.fault, faults, &fault, error));
   SHK_TRY(READ_WORD("direction", row.direction, directions, &direction, error));
-  char retest[LONGEST_RETEST];
-  shk_copy_printable(retest, sizeof retest, row.retest);
-  shk_finding_t finding = {.kind = (shk_kind_t)kind,
-                           .fault = (shk_fault_t)fault,
-                           .direction = (shk_direction_t)direction,
-                           .has_device = row.device >= 0,
-                           .device = (uint32_t)SHK_MAX(row.device, 0),
-                           .measured = shk_value_as_number(&row.measured),
-                           .expected = shk_value_as_number(&row.expected),
-                           .intermittent = row.intermittent,
-                           .bad_share = row.bad_share > 0 ? fmin(row.bad_share, 1) : 0,
-                           .retest = retest[0] == '\0' ? NULL : retest,
-                           .evidence = evidence_of(&result->pool, &row),
-                           .files = row.files};
+  const size_t retest_size = strlen(row.retest) + 1;
+  char *retest = shk_pool_alloc(&result->pool, retest_size, 1);
+  if (retest == NULL) {
+    return SHK_FAIL_NO_MEMORY(error);
+  }
+  shk_copy_printable(retest, retest_size, row.retest);
+  shk_finding_t finding = {
+      .kind = (shk_kind_t)kind,
+      .fault = (shk_fault_t)fault,
+      .direction = (shk_direction_t)direction,
+      .has_device = row.device >= 0,
+      .device = (uint32_t)SHK_MAX(row.device, 0),
+      .measured = shk_value_as_number(&row.measured),
+      .expected = shk_value_as_number(&row.expected),
+      .intermittent = row.intermittent,
+      .bad_share = row.bad_share > 0 ? fmin(row.bad_share, 1) : 0,
+      .under_load = row.under_load,
+      .retest = retest[0] == '\0' ? NULL : retest,
+      .evidence = shk_value_if(row.evidence.kind == SHK_VALUE_OBJECT, row.evidence),
+      .unknown = unknown_of(&result->pool, &row),
+      .files = row.files};
   shk_copy_printable(finding.rail, sizeof finding.rail, row.rail);
+  shk_copy_printable(finding.metric, sizeof finding.metric, row.metric);
   shk_copy_printable(finding.unit, sizeof finding.unit, row.unit);
   shk_copy_printable(finding.message, sizeof finding.message, row.message);
   shk_copy_printable(finding.cause, sizeof finding.cause, row.cause);
@@ -245,11 +254,14 @@ shk_finding_row_t shk_finding_row(shk_pool_t *pool, const shk_result_t *result,
                                   const shk_finding_t *finding) {
   const bool has_figures = finding->unit[0] != '\0';
   shk_finding_row_t row = {
+      .record = {.unknown = finding->unknown},
       .kind = kinds[finding->kind],
       .fault = faults[finding->fault],
       .rail = finding->rail,
       .direction = directions[finding->direction],
       .device = finding->has_device ? (int64_t)finding->device : SHK_NO_COUNT,
+      .metric = finding->is_upgraded ? "" : finding->metric,
+      .under_load = finding->under_load && !finding->is_upgraded,
       .measured = shk_value_if(has_figures, shk_value_number(NULL, finding->measured)),
       .expected = shk_value_if(has_figures, shk_value_number(NULL, finding->expected)),
       .unit = finding->unit,
@@ -289,12 +301,13 @@ static shk_value_t checks_of(shk_pool_t *pool, const shk_result_t *result) {
   shk_value_t checks = shk_value_empty("checks", SHK_VALUE_LIST);
   for (size_t i = 0; i < result->check_count; i++) {
     const shk_check_t *check = &result->checks[i];
-    const shk_value_t row = SHK_OBJECT(
+    shk_value_t row = SHK_OBJECT(
         pool, NULL, shk_value_text("name", check->name),
         shk_value_text("status", statuses[check->status]), shk_value_text("reason", check->reason),
         shk_value_text("summary", check->summary), shk_value_number("seconds", check->seconds),
         shk_value_if(check->files.count > 0, shk_value_texts(pool, "files", &check->files)));
-    shk_value_append(pool, &checks, row);
+    shk_value_append(pool, &checks,
+                     shk_value_put(pool, &row, check->unknown.items, check->unknown.count));
   }
   return checks;
 }

@@ -217,6 +217,8 @@ typedef struct {
   FIELD(TEXT, rail, OPTIONAL) \
   FIELD(TEXT, direction, OPTIONAL) \
   FIELD(COUNT, device, OPTIONAL) \
+  FIELD(TEXT, metric, OPTIONAL) \
+  FIELD(FLAG, under_load, OPTIONAL) \
   FIELD(VALUE, measured, OPTIONAL) \
   FIELD(VALUE, expected, OPTIONAL) \
   FIELD(TEXT, unit, OPTIONAL) \

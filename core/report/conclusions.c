@@ -238,6 +238,8 @@ static void add_finding(shk_result_t *result, const shk_conclusion_t *conclusion
   shk_format(finding.message, sizeof finding.message, "%s", message);
   if (finding.fault == SHK_FAULT_SLOW) {
     shk_format(finding.unit, sizeof finding.unit, "%s", latency ? "us" : "GB/s");
+    shk_format(finding.metric, sizeof finding.metric, "%s",
+               latency ? SHK_OF_LATENCY : SHK_OF_BANDWIDTH);
   }
   if (finding.kind == SHK_KIND_NODE && details->evidence != NULL) {
     finding.evidence = details->evidence(details->context, conclusion->nodes[0]);
@@ -308,6 +310,7 @@ void shk_result_expect_nodes(shk_result_t *result, uint32_t nodes, uint32_t expe
   if (nodes < expected) {
     shk_finding_t finding = {.kind = SHK_KIND_CLUSTER,
                              .fault = SHK_FAULT_MISMATCH,
+                             .metric = SHK_OF_NODES,
                              .unit = "nodes",
                              .measured = nodes,
                              .expected = expected};

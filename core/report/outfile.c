@@ -10,7 +10,7 @@
 
 #include "core/base/text.h"
 
-enum { FOLDER_MODE = 0777, MOST_IN_A_MINUTE = 10000 };
+enum { FOLDER_MODE = 0777, FILE_MODE = 0666, MOST_IN_A_MINUTE = 10000 };
 
 shk_status_t shk_folder_make(const char *path, shk_error_t *error) {
   char part[PATH_MAX];
@@ -129,4 +129,17 @@ shk_status_t shk_outfile_write(const char *folder, const char *name, const char 
   SHK_TRY(shk_outfile_open(folder, name, &file, error));
   (void)fputs(text, file.stream); /* a failure shows on committing */
   return shk_outfile_commit(&file, error);
+}
+
+FILE *shk_open_to_append(const char *path) {
+  const int file =
+      open(path, O_WRONLY | O_APPEND | O_CREAT | O_NONBLOCK | O_NOCTTY | O_CLOEXEC, FILE_MODE);
+  if (file < 0) {
+    return NULL;
+  }
+  FILE *stream = fcntl(file, F_SETFL, O_APPEND) == 0 ? fdopen(file, "a") : NULL;
+  if (stream == NULL) {
+    (void)close(file);
+  }
+  return stream;
 }

@@ -39,6 +39,10 @@ void shk_outfile_discard(shk_outfile_t *file);
 shk_status_t shk_outfile_write(const char *folder, const char *name, const char *text,
                                shk_error_t *error);
 
+/* Opens a file that the user named, to add to it. A pipe that nothing reads is an error, where
+ * fopen() would wait for ever. Returns NULL with errno set. */
+FILE *shk_open_to_append(const char *path);
+
 SHK_END_DECLS
 
 #endif

@@ -1,15 +1,18 @@
 /* What changed since the baseline. It may come from a file, so its texts are made printable. */
 #include <string.h>
 
+#include "core/config/printable.h"
 #include "core/report/figure_phrase.h"
 #include "core/report/formats.h"
 
 enum { MOST_SHOWN = 12, MOST_SUBJECTS_SHOWN = 2 };
 
 static void add_printable(const char *text, const char *stops, shk_text_t *out) {
-  const size_t length = strcspn(text, stops);
-  for (size_t i = 0; i < length; i++) {
-    shk_text_add_bytes(out, (unsigned char)text[i] < ' ' || text[i] == '\x7F' ? " " : &text[i], 1);
+  const size_t start = out->length;
+  shk_text_add_bytes(out, text, strcspn(text, stops));
+  if (out->length > start) {
+    shk_text_cut(out,
+                 start + shk_replace_unprintable(out->data + start, out->length - start, "", ' '));
   }
 }
 

@@ -188,6 +188,8 @@ static void record_shortfall(const benchmark_t *benchmark, uint32_t group, shk_t
                                              .measured = measured,
                                              .expected = target.expected}};
   shk_finding_t *finding = &shortfall->finding;
+  shk_format(finding->metric, sizeof finding->metric, "%s",
+             target.is_rate ? SHK_OF_BUS_BANDWIDTH : SHK_OF_TIME);
   shk_format(finding->unit, sizeof finding->unit, "%s", target.unit);
   shk_target_describe_miss(&target, benchmark->sweep->name, measured, finding->message,
                            sizeof finding->message);

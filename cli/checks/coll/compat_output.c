@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "core/report/hccl_log.h"
+#include "core/report/outfile.h"
 
 static const shk_coll_options_t *options_of(const shk_compat_output_t *compat) {
   return &compat->session->run->settings->coll;
@@ -136,11 +137,12 @@ static void add_member(shk_compat_output_t *compat, const shk_trial_t *trial,
 }
 
 static shk_status_t append_to_file(const char *path, const shk_text_t *text, shk_error_t *error) {
-  FILE *file = text->failed ? NULL : fopen(path, "ae");
+  FILE *file = text->failed ? NULL : shk_open_to_append(path);
   if (file == NULL) {
     return SHK_FAIL_ERRNO(error, "cannot write %s", path);
   }
-  const bool written = fputs(shk_text_get(text), file) >= 0;
+  /* Unbuffered, the rows go in one write, and so do not mix with another run's. */
+  const bool written = setvbuf(file, NULL, _IONBF, 0) == 0 && fputs(shk_text_get(text), file) >= 0;
   return fclose(file) == 0 && written ? SHK_OK : SHK_FAIL_ERRNO(error, "cannot write %s", path);
 }
 

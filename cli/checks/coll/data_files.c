@@ -23,7 +23,7 @@ static shk_status_t append(const shk_data_writer_t *writer, bool is_output, cons
   char path[2 * SHK_DATA_FOLDER_SIZE];
   name_file(writer->step, is_output, path, sizeof path);
   SHK_TRY(shk_folder_make(writer->step->files.folder, error));
-  FILE *file = fopen(path, "ae");
+  FILE *file = shk_open_to_append(path);
   if (file == NULL) {
     return SHK_FAIL_ERRNO(error, "cannot write %s", path);
   }

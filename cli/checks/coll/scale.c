@@ -138,6 +138,7 @@ static void record_shortfall(const validation_t *validation, const scope_t *scop
   shortfall->finding = (shk_finding_t){.kind = kinds[common],
                                        .fault = SHK_FAULT_SLOW,
                                        .host_count = common,
+                                       .metric = SHK_OF_BANDWIDTH,
                                        .unit = "GB/s",
                                        .measured = rate_of(worst) / 1e9,
                                        .expected = expected / 1e9};

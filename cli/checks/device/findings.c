@@ -80,11 +80,13 @@ void shk_findings_add(shk_device_run_t *phase, const shk_device_node_t *node, ui
       .device = (uint32_t)SHK_MAX(device, 0),
       .measured = problem->measured,
       .expected = problem->expected,
+      .under_load = phase->pass == SHK_PASS_LOAD,
       .retest = retest.data,
       .evidence = evidence_of(&phase->run->result.pool, node, devices, device, problem->check)};
+  shk_format(finding.metric, sizeof finding.metric, "%s", problem->metric);
   shk_format(finding.unit, sizeof finding.unit, "%s", problem->unit != NULL ? problem->unit : "");
   shk_format(finding.message, sizeof finding.message, "%s", problem->message);
-  if (phase->pass == SHK_PASS_LOAD) {
+  if (finding.under_load) {
     shk_format_append(finding.message, sizeof finding.message, "; with the fabric under load");
   }
   shk_inventories_blame(phase->run, shk_inventories_node_of(phase->run, node->host), &finding);

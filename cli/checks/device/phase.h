@@ -16,6 +16,7 @@ typedef struct {
   shk_fault_t fault;
   shk_device_check_t check;
   char message[SHK_ERROR_SIZE];
+  char metric[24];  /* of a speed that is compared with its like, or "" */
   const char *unit; /* NULL if there are no figures */
   double measured;
   double expected;

@@ -35,6 +35,7 @@ static void record_fault(const shk_device_run_t *phase, const shk_speed_t *speed
                            .measured = speed->measured,
                            .expected = speed->expected,
                            .reference_host = phase->labels[speed->reference_peer].node->host};
+  (void)shk_copy_text(status->problem.metric, sizeof status->problem.metric, label->metric);
   shk_format(status->problem.message, sizeof status->problem.message,
              "%s in %s %s: %.6g %s, %s %.6g; confirmed by reruns", sags ? "sags" : "slow",
              shk_device_check_name(label->check), label->metric, speed->measured, label->unit,

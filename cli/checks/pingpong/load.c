@@ -98,6 +98,7 @@ void shk_pingpong_under_load(shk_run_t *run, shk_check_t *check, int64_t end_ns)
   }
   for (size_t i = first_finding; i < run->result.finding_count; i++) {
     shk_finding_t *finding = &run->result.findings[i];
+    finding->under_load = true;
     shk_format_append(finding->message, sizeof finding->message, "; with the devices under load");
   }
   if (load.pair_tests > 0) {

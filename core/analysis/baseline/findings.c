@@ -71,6 +71,13 @@ static void describe(const shk_family_comparison_t *state, const shk_figure_seri
           shk_value_if(of_devices, shk_value_text("check", series->work.check)));
 }
 
+static const char *metric_of(const shk_figure_series_t *series) {
+  if (series->family == SHK_FAMILY_NETWORK) {
+    return series->is_time ? SHK_OF_LATENCY : SHK_OF_BANDWIDTH;
+  }
+  return series->family == SHK_FAMILY_DEVICES ? series->work.metric : SHK_OF_TIME;
+}
+
 /* The caller has set the finding's kind, hosts, device and files. */
 static void add_pending(const shk_family_comparison_t *state, const shk_figure_series_t *series,
                         const shk_match_t *match, double score, shk_finding_t finding) {
@@ -82,6 +89,7 @@ static void add_pending(const shk_family_comparison_t *state, const shk_figure_s
   finding.direction = series->direction;
   finding.measured = shk_series_value(series, score);
   finding.expected = shk_series_value(series, match->before);
+  shk_format(finding.metric, sizeof finding.metric, "%s", metric_of(series));
   shk_format(finding.unit, sizeof finding.unit, "%s", series->unit);
   shk_format(finding.rail, sizeof finding.rail, "%s", series->rail);
   shk_format(finding.message, sizeof finding.message,

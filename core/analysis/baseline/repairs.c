@@ -136,7 +136,7 @@ static repair_state_t repair_state_by_checks(const review_t *review, const shk_f
   if (review->merged_at != 0) {
     return NOT_RETESTED; /* a check does not say when it ran */
   }
-  if (strcmp(finding->unit, "nodes") == 0) {
+  if (strcmp(finding->metric, SHK_OF_NODES) == 0) {
     return review->now->host_count >= finding->expected ? REPAIRED : NOT_RETESTED;
   }
   /* Another suite may have other tests. */

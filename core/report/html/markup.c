@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "core/config/printable.h"
 #include "core/report/escape.h"
 #include "core/report/formats.h"
 
@@ -19,7 +20,7 @@ static size_t add_character(shk_text_t *out, const char *text) {
   }
   if (strchr("&<>\"'", text[0]) != NULL) {
     shk_text_add(out, "&#%d;", text[0]);
-  } else if ((unsigned char)text[0] >= ' ' || text[0] == '\n' || text[0] == '\t') {
+  } else if (shk_printable_length(text) > 0 || text[0] == '\n' || text[0] == '\t') {
     shk_text_add_bytes(out, text, length);
   }
   return length;
