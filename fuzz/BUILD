@@ -111,7 +111,10 @@ shk_fuzzer(
 
 shk_fuzzer(
     name = "sysfs",
-    deps = ["//gpu/node:sysfs"],
+    deps = [
+        "//gpu/node:sysfs",
+        "//transport:nccl_conf",
+    ],
 )
 
 shk_fuzzer(

@@ -1,8 +1,9 @@
-/* The text of files in /sys and /proc. */
+/* The text of files in /sys and /proc, and of /etc/nccl.conf. */
 #include <string.h>
 
 #include "fuzz/support/fuzz.h"
 #include "gpu/node/sysfs.h"
+#include "transport/nccl_conf.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   char *text = strndup((const char *)data, size);
@@ -20,5 +21,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     FUZZ_REQUIRE(strstr(text, "MemTotal") != NULL);
   }
   free(text);
+  shk_textfile_t file;
+  shk_error_t error;
+  if (shk_textfile_from_bytes("nccl.conf", data, size, &file, &error) == SHK_OK) {
+    const char *found = shk_nccl_conf_find(&file, "NCCL_IB_TC");
+    FUZZ_REQUIRE(found == NULL || (found[-1] == '=' && strchr(found, '\n') == NULL));
+    shk_textfile_free(&file);
+  }
   return 0;
 }

@@ -79,9 +79,19 @@ shk_library(
 )
 
 shk_library(
+    name = "nccl_conf",
+    deps = [
+        ":interface",
+        "//core/base",
+        "//core/config:textfile",
+    ],
+)
+
+shk_library(
     name = "nic_summary",
     deps = [
         ":interface",
+        ":nccl_conf",
         "//core/base",
         "//transport/rdma:rails",
     ],

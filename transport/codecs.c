@@ -34,6 +34,7 @@ void shk_transport_info_codec(shk_wire_t *wire, void *message) {
   SHK_WIRE_ENUM(wire, info->memory, SHK_PATH_COUNT);
   shk_wire_text(wire, info->why_staged, sizeof info->why_staged);
   shk_wire_bool(wire, &info->is_rdma);
+  shk_wire_bool(wire, &info->rdma_is_optional);
   shk_pinning_codec(wire, &info->pinning);
   shk_wire_bounded(wire, &info->partition_count, SHK_MAX_PARTITIONS);
   for (uint32_t i = 0; i < info->partition_count; i++) {
@@ -42,6 +43,10 @@ void shk_transport_info_codec(shk_wire_t *wire, void *message) {
   shk_wire_bounded(wire, &info->rail_count, SHK_MAX_RAILS);
   for (uint32_t i = 0; i < info->rail_count; i++) {
     shk_rail_codec(wire, &info->rails[i]);
+  }
+  shk_wire_bounded(wire, &info->port_count, SHK_MAX_RAILS);
+  for (uint32_t i = 0; i < info->port_count; i++) {
+    shk_rail_codec(wire, &info->ports[i]);
   }
   shk_wire_text(wire, info->left_out, sizeof info->left_out);
   shk_wire_text(wire, info->absent_rails, sizeof info->absent_rails);

@@ -30,7 +30,9 @@ static shk_status_t open_ep(shk_transport_t *transport, uint32_t rail, uint32_t 
   if (transport->info.memory == SHK_PATH_HOST) {
     return backend->open_ep(transport->state, rail, group_size, &endpoint->ep, error);
   }
-  SHK_TRY(open_gpu(transport, transport->info.rails[rail].gpu, endpoint, error));
+  /* To the caller, SHK_ERR_PEER means that the link is down, and here it is the GPU that failed. */
+  const shk_status_t opened = open_gpu(transport, transport->info.rails[rail].gpu, endpoint, error);
+  SHK_TRY(opened == SHK_ERR_PEER ? SHK_ERR_SYSTEM : opened);
   SHK_TRY(
       backend->open_ep(transport->state, transport->nics[rail], group_size, &endpoint->ep, error));
   if (backend->use_gpu != NULL) {

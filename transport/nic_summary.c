@@ -1,8 +1,11 @@
 #include "transport/nic_summary.h"
 
+#include <stdlib.h>
 #include <string.h>
 
+#include "core/base/environment.h"
 #include "core/base/text.h"
+#include "transport/nccl_conf.h"
 #include "transport/rdma/rails.h"
 
 /* "mlx4_0" names the rail mlx4_0:2, and "mlx5_0:1" names mlx5_0. */
@@ -13,28 +16,64 @@ static bool is_name_of(const char *name, const char *rail) {
                                : strcmp(name + length, ":1") == 0);
 }
 
-static uint32_t count_working_rdma_ports(const shk_transport_config_t *config) {
+/* NCCL_IB_HCA takes the starts of devices' names, or whole ones after '='; UCX_NET_DEVICES takes
+ * whole ones. In both, '^' inverts the list and a port may follow a colon. */
+static bool is_selected(const char *list, bool is_exact, const shk_rdma_rail_t *rail) {
+  const bool is_inverted = list[0] == '^';
+  list += is_inverted ? 1 : 0;
+  is_exact = is_exact || list[0] == '=';
+  list += list[0] == '=' ? 1 : 0;
+  bool is_listed = list[0] == '\0' || strcmp(list, "all") == 0;
+  char name[SHK_RAIL_NAME_SIZE];
+  while (!is_listed && shk_rail_list_next(&list, name)) {
+    const size_t length = strcspn(name, ":");
+    is_listed = strncmp(name, rail->device, length) == 0 &&
+                (!is_exact || rail->device[length] == '\0') &&
+                (name[length] == '\0' || strtoul(name + length + 1, NULL, 10) == rail->port);
+  }
+  return is_listed != is_inverted;
+}
+
+/* A port that is down and not in the list is called spare. */
+static void list_ports(const shk_transport_config_t *config, const char *list, bool is_exact,
+                       shk_transport_info_t *info) {
   shk_rdma_rails_t rails;
   (void)shk_rdma_choose_among(config, SHK_RDMA_ALL_KINDS, &rails, NULL);
-  uint32_t count = 0;
-  for (uint32_t i = 0; i < rails.count; i++) {
-    count += shk_rail_is_healthy(&rails.rails[i].rail) ? 1 : 0;
+  info->port_count = rails.is_fabric ? rails.count : 0;
+  info->working_nics = rails.is_fabric ? 0 : SHK_UNKNOWN_NIC_COUNT;
+  for (uint32_t i = 0; i < info->port_count; i++) {
+    shk_rail_t *port = &info->ports[i];
+    *port = rails.rails[i].rail;
+    port->is_spare |= port->is_down && !is_selected(list, is_exact, &rails.rails[i]);
+    info->working_nics += shk_rail_is_healthy(port) ? 1 : 0;
   }
-  return rails.is_fabric ? count : SHK_UNKNOWN_NIC_COUNT;
+}
+
+void shk_transport_list_ports(const shk_transport_config_t *config, shk_transport_info_t *info) {
+  list_ports(config, "", false, info);
 }
 
 /* A library that chooses its own NICs goes round a port that is down, and would pass. */
-static void find_avoided_port(const shk_transport_config_t *config, shk_transport_info_t *info) {
-  shk_rdma_rails_t rails;
-  (void)shk_rdma_choose_among(config, SHK_RDMA_ALL_KINDS, &rails, NULL);
-  /* Working ports are listed first. With none, the fabric may never have been cabled. */
-  for (uint32_t i = 0; i < rails.count && rails.is_fabric && !rails.rails[0].rail.is_down; i++) {
-    const shk_rail_t *port = &rails.rails[i].rail;
-    if (!shk_rail_is_healthy(port) && !port->is_spare) {
-      shk_format(info->unused_hardware, sizeof info->unused_hardware,
-                 "port %s is %s, and was not tested; give --expect rails=N to have it judged",
-                 port->name, port->state);
-    }
+static void list_ports_of_library(const shk_transport_config_t *config,
+                                  const shk_transport_traits_t *traits,
+                                  shk_transport_info_t *info) {
+  char list[SHK_NCCL_SETTING_SIZE] = "";
+  const char *of_ucx = shk_env_get(shk_env_process(), "UCX_NET_DEVICES");
+  if (traits->needs_gpu) {
+    (void)shk_nccl_setting(config->root, "NCCL_IB_HCA", list);
+  } else if (of_ucx != NULL) {
+    (void)shk_copy_text(list, sizeof list, of_ucx);
+  }
+  list_ports(config, list, !traits->needs_gpu, info);
+}
+
+/* Clouds give all their sizes one product name, such as Azure's "Virtual Machine". */
+static void read_model(const char *root, shk_transport_info_t *info) {
+  char product[sizeof info->model] = "";
+  char cpus[16] = "";
+  (void)shk_sysfs_read(root, "sys/devices/system/cpu/present", cpus, sizeof cpus);
+  if (shk_sysfs_read(root, "sys/class/dmi/id/product_name", product, sizeof product)) {
+    shk_format(info->model, sizeof info->model, "%s %s", cpus, product);
   }
 }
 
@@ -53,13 +92,12 @@ void shk_summarise_nics(const shk_transport_config_t *config, const shk_transpor
   for (uint32_t i = 0; i < info->rail_count; i++) {
     info->working_nics += shk_rail_is_healthy(&info->rails[i]) ? 1 : 0;
   }
-  (void)shk_sysfs_read(config->root, "sys/class/dmi/id/product_name", info->model,
-                       sizeof info->model);
-  const bool lists_no_nics =
-      traits->chooses_own_nics || (config->single_host && config->rails[0] == '\0');
-  if (lists_no_nics && config->expected_rails > 0) {
-    info->working_nics = count_working_rdma_ports(config);
-  } else if (traits->chooses_own_nics && !config->single_host) {
-    find_avoided_port(config, info);
+  read_model(config->root, info);
+  if (traits->chooses_own_nics) {
+    list_ports_of_library(config, traits, info);
+  } else if (config->single_host && config->rails[0] == '\0' && config->expected_rails > 0) {
+    shk_transport_list_ports(config, info);
   }
+  /* Ranks of one host need no port. */
+  info->port_count = config->single_host ? 0 : info->port_count;
 }

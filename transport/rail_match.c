@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/base/text.h"
+
 typedef struct {
   shk_rail_t rail;
   uint32_t votes; /* of the leading name, in a Boyer-Moore majority vote */
@@ -14,7 +16,10 @@ typedef struct {
   uint8_t nic[SHK_MAX_RAILS];
   uint8_t gpu[SHK_MAX_RAILS];
   uint8_t is_busy[SHK_MAX_RAILS];
+  uint8_t is_extra[SHK_MAX_RAILS];
+  uint32_t gpus; /* that chose a NIC */
   uint32_t working_nics;
+  shk_text_t names; /* of its NICs, in its order, each followed by a space */
   char model[sizeof((shk_transport_info_t){0}.model)];
   uint64_t is_unhealthy;       /* a bit for each of the node's NICs */
   shk_rail_t *unhealthy_ports; /* those that are, in its order */
@@ -43,10 +48,8 @@ static const char *any_key(const shk_rail_t *rail) {
   return "any";
 }
 
-/* An extra rail matches only another, or it would hide that the NIC's own GPU is missing. */
 static bool are_alike(key_fn *key, const shk_rail_t *a, const shk_rail_t *b) {
-  return !a->is_spare && !b->is_spare && a->turn == b->turn && a->is_extra == b->is_extra &&
-         strcmp(key(a), key(b)) == 0;
+  return !a->is_spare && !b->is_spare && a->turn == b->turn && strcmp(key(a), key(b)) == 0;
 }
 
 shk_status_t shk_rail_match_create(uint32_t nodes, shk_rail_match_t **out, shk_error_t *error) {
@@ -64,6 +67,7 @@ shk_status_t shk_rail_match_create(uint32_t nodes, shk_rail_match_t **out, shk_e
 void shk_rail_match_destroy(shk_rail_match_t *match) {
   for (uint32_t node = 0; match != NULL && node < match->node_count; node++) {
     free(match->nodes[node].unhealthy_ports);
+    shk_text_free(&match->nodes[node].names);
   }
   free(match);
 }
@@ -168,6 +172,8 @@ shk_status_t shk_rail_match_add(shk_rail_match_t *match, uint32_t node,
   memcpy(pairing->model, info->model, sizeof pairing->model);
   pair(match, info, pairing);
   for (uint32_t nic = 0; nic < info->rail_count; nic++) {
+    pairing->gpus += info->rails[nic].is_extra ? 0 : 1;
+    shk_text_add(&pairing->names, "%s ", shk_rail_nic(&info->rails[nic]));
     if (is_paired(pairing, nic) || info->rails[nic].is_spare) {
       continue;
     }
@@ -184,6 +190,7 @@ shk_status_t shk_rail_match_add(shk_rail_match_t *match, uint32_t node,
       join(&match->rails[rail], &info->rails[pairing->nic[rail]]);
       pairing->gpu[rail] = (uint8_t)info->rails[pairing->nic[rail]].gpu;
       pairing->is_busy[rail] = info->rails[pairing->nic[rail]].is_busy;
+      pairing->is_extra[rail] = info->rails[pairing->nic[rail]].is_extra;
     }
   }
   sort_by_name(match);
@@ -212,6 +219,25 @@ uint32_t shk_rail_match_gpu(const shk_rail_match_t *match, uint32_t node, uint32
 
 bool shk_rail_match_is_busy(const shk_rail_match_t *match, uint32_t node, uint32_t rail) {
   return match->nodes[node].is_busy[match->by_name[rail]] == 1;
+}
+
+bool shk_rail_match_borrows_gpu(const shk_rail_match_t *match, uint32_t node, uint32_t rail) {
+  return match->nodes[node].is_extra[match->by_name[rail]] == 1;
+}
+
+uint32_t shk_rail_match_gpu_count(const shk_rail_match_t *match, uint32_t node) {
+  return match->nodes[node].gpus;
+}
+
+bool shk_rail_match_own_name(const shk_rail_match_t *match, uint32_t node, uint32_t rail,
+                             char name[SHK_RAIL_NAME_SIZE]) {
+  const uint32_t own = shk_rail_match_local(match, node, rail);
+  const char *rest = shk_text_get(&match->nodes[node].names);
+  bool is_found = own != SHK_NO_RAIL;
+  for (uint32_t nic = 0; nic <= own && is_found; nic++) {
+    is_found = shk_rail_list_next(&rest, name);
+  }
+  return is_found;
 }
 
 /* The ports of one device share its PCI address. */

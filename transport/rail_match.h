@@ -41,6 +41,14 @@ uint32_t shk_rail_match_gpu(const shk_rail_match_t *match, uint32_t node, uint32
 /* Whether another job is using that GPU. */
 bool shk_rail_match_is_busy(const shk_rail_match_t *match, uint32_t node, uint32_t rail);
 
+/* Whether none of the node's GPUs chose that NIC; and how many GPUs the node has. */
+bool shk_rail_match_borrows_gpu(const shk_rail_match_t *match, uint32_t node, uint32_t rail);
+uint32_t shk_rail_match_gpu_count(const shk_rail_match_t *match, uint32_t node);
+
+/* What the node itself calls its NIC on that rail. False if it has none there. */
+bool shk_rail_match_own_name(const shk_rail_match_t *match, uint32_t node, uint32_t rail,
+                             char name[SHK_RAIL_NAME_SIZE]);
+
 /* The node's port on that rail if it is not healthy, or NULL. It may be one that the node calls
  * spare. The second gives only a port that is down. */
 const shk_rail_t *shk_rail_match_unhealthy(const shk_rail_match_t *match, uint32_t node,

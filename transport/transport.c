@@ -54,6 +54,12 @@ static shk_status_t open_backend(shk_transport_t *transport, const shk_transport
   return SHK_OK;
 }
 
+/* Where NCCL is only preferred, SHK_ERR_UNAVAILABLE lets the run go on in host memory. A node that
+ * has GPUs must not pass like that. */
+static shk_status_t on_gpu_node(const shk_transport_t *transport, shk_status_t status) {
+  return status == SHK_ERR_UNAVAILABLE && transport->traits->needs_gpu ? SHK_ERR_SYSTEM : status;
+}
+
 /* A provider may offer FI_HMEM though it was built without CUDA, or the kernel lacks GPUDirect. Any
  * other failure is ignored here: the rail's own test will hit it and name the rail. */
 static bool refuses_gpu_memory(shk_transport_t *transport, shk_error_t *reason) {
@@ -80,13 +86,13 @@ static shk_status_t open_with_gpus(shk_transport_t *transport, const shk_transpo
   if (listed != SHK_OK) {
     shk_error_prefix(error, "%s needs a GPU",
                      transport->traits->needs_gpu ? "NCCL" : "--memory device");
-    return listed;
+    return on_bus[SHK_VENDOR_NVIDIA] > 0 ? on_gpu_node(transport, listed) : listed;
   }
   if (transport->traits->needs_gpu) {
     SHK_TRY(shk_nccl_check_share(config->local_ranks, transport->gpus.count, error));
   }
   transport->gpu_timeout_ns = config->timeout_ns / 2;
-  SHK_TRY(open_backend(transport, config, error));
+  SHK_TRY(on_gpu_node(transport, open_backend(transport, config, error)));
   shk_error_t reason;
   if (transport->info.memory != SHK_PATH_DIRECT || transport->backend->register_buffer == NULL ||
       !refuses_gpu_memory(transport, &reason)) {

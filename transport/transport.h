@@ -49,15 +49,20 @@ typedef struct {
   shk_memory_path_t memory;
   char why_staged[160]; /* where the NIC refused a GPU's memory; else "" */
   bool is_rdma;         /* the data leaves through RDMA NICs */
+  /* The only RDMA NIC is the management NIC, and nothing suggests that the site uses its RDMA. */
+  bool rdma_is_optional;
   shk_pinning_t pinning;
   uint32_t partition_count;
   uint32_t partitions[SHK_MAX_PARTITIONS]; /* InfiniBand's keys, where it is a full member */
   uint32_t rail_count;                     /* at least 1 */
   shk_rail_t rails[SHK_MAX_RAILS];
+  /* Where a library chooses its own NICs: the ports of the node's RDMA fabric. */
+  uint32_t port_count;
+  shk_rail_t ports[SHK_MAX_RAILS];
   char left_out[256];     /* RDMA ports that are no rails, each with the reason; or "" */
   char absent_rails[768]; /* the names in --rails that this node has no rail for */
   uint32_t working_nics;  /* for --expect rails; or SHK_UNKNOWN_NIC_COUNT */
-  char model[64];         /* of the node, or "" */
+  char model[64];         /* of the node, with its CPUs; or "" */
 } shk_transport_info_t;
 
 #define SHK_UNKNOWN_NIC_COUNT UINT32_MAX
@@ -77,6 +82,7 @@ typedef struct {
   int32_t traffic_class;
   int32_t service_level;
   uint32_t queue_pairs; /* that a pair test spreads its streams over */
+  bool strict_ordering; /* on PCIe; the rank fills it in itself */
 } shk_rdma_options_t;
 
 typedef struct {

@@ -500,11 +500,14 @@ TEST(Transport, CodecsKeepEveryField) {
       SHK_PATH_STAGED,
       "l",
       true,
+      true,
       {6, 7, 8, 9},
       1,
       {0x8012},
       2,
       {{"g"}, {"h", "i", "j", 3, "k", 4, 5, true, true, true, true, true, "l"}},
+      1,
+      {{"o"}},
       "m",
       "n",
       6};
@@ -574,8 +577,11 @@ TEST(GpuRails, ABorrowedGpuDoesNotHideAMissingOne) {
   ASSERT_EQ(shk_rail_match_create(2, &match, nullptr), SHK_OK);
   EXPECT_EQ(shk_rail_match_add(match, 0, &whole, nullptr), SHK_OK);
   EXPECT_EQ(shk_rail_match_add(match, 1, &short_of_one, nullptr), SHK_OK);
-  EXPECT_STREQ(shk_rail_match_rail(match, 2)->name, "ib1/gpu1");
-  EXPECT_EQ(shk_rail_match_local(match, 1, 2), SHK_NO_RAIL);
+  ASSERT_EQ(shk_rail_match_count(match), 2U);
+  EXPECT_FALSE(shk_rail_match_borrows_gpu(match, 0, 1));
+  EXPECT_TRUE(shk_rail_match_borrows_gpu(match, 1, 1));
+  EXPECT_EQ(shk_rail_match_gpu_count(match, 0), 2U);
+  EXPECT_EQ(shk_rail_match_gpu_count(match, 1), 1U);
   shk_rail_match_destroy(match);
 }
 

@@ -62,6 +62,7 @@ shk_e2e_test(
     data = [
         "//gpu/mock/cuda",
         "//transport/mock/fabric:libfabric.so.1",
+        "//transport/mock/nccl:libnccl.so.2",
     ],
     tags = ["lengthy"],
 )

@@ -143,7 +143,7 @@ def test_the_partner_of_a_lost_rank_gets_out_even_if_nccl_does_not(on_four):
     assert outcome.result["pingpong"][0]["pairs_measured"] == 3
 
 
-def test_the_style_of_nccl_tests_prefers_nccl(run):
+def test_the_style_of_nccl_tests_prefers_nccl(run, tmp_path):
     args = "coll all_reduce --style nccl-tests --local -g 2 -n 2 -w 1"
     outcome = run(f"{args} -b 1k -e 1k", doubles(NCCL, gpus=2))
     assert (outcome.code, outcome.result["transport"]["backend"]) == (0, "nccl")
@@ -160,6 +160,11 @@ def test_the_style_of_nccl_tests_prefers_nccl(run):
     outcome = run(f"{args} -b 1k -e 1k", doubles(NCCL, CUDA_VISIBLE_DEVICES=""))
     assert (outcome.code, outcome.result["transport"]["backend"]) == (0, "fabric")
     assert "NCCL was not used" in outcome.stdout
+
+    (tmp_path / "libnccl.so.2").touch()  # hides any that this machine has, and cannot be loaded
+    outcome = run(f"{args} -b 1k -e 1k", doubles(tmp_path, gpus=2))
+    assert (outcome.code, findings(outcome)) == (3, [])
+    assert "libnccl.so.2" in outcome.stdout
 
 
 @pytest.mark.parametrize(("drill", "fault"), [("corrupt", "corrupt"), ("hang", "unreachable")])

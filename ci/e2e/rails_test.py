@@ -14,6 +14,7 @@ from findings import findings, pair_rows
 
 WORKSPACE = Path(os.environ["TEST_SRCDIR"], os.environ["TEST_WORKSPACE"])
 FIRST, SECOND = RAILS = ("mlx5_2", "mlx5_10")
+DOUBLES = ("transport/mock/fabric", "transport/mock/nccl", "gpu/mock/cuda")
 PINGPONG = "pingpong --mode ring --sizes 8"
 CHECK = "check --device cpu --mode ring --sizes 8"
 
@@ -61,15 +62,27 @@ class Nodes:
         write(self._folder / "topology.conf", "\n".join(lines))
         return f"--topology {self._folder / 'topology.conf'}"
 
-    def run(self, args):
+    def put_gpus_beside_nics(self):
+        for number in self.numbers:
+            sys = self._folder / names(number) / "sys"
+            for gpu, nic in enumerate(("0000:1a:00.0", "0000:2a:00.0")):
+                switch = sys / f"devices/pci0000:0{gpu}/0000:0{gpu}:01.0"
+                link = sys / "bus/pci/devices" / nic
+                (switch / f"0000:1{gpu}:00.0").mkdir(parents=True)
+                link.symlink_to(link.rename(switch / nic))
+                link.with_name(f"0000:1{gpu}:00.0").symlink_to(switch / f"0000:1{gpu}:00.0")
+
+    def run(self, args, masks=None):
+        """`masks` has each node's CUDA_VISIBLE_DEVICES."""
         token = self._folder / "token"
         token.touch(0o600)
         token.write_text(secrets.token_hex(16) + "\n")
         job = self._env | {"SHAKEDOWN_COORDINATOR": "node01:7373", "SHAKEDOWN_TOKEN_FILE": token}
-        ranks = [
-            self._start(args, job | {"SHAKEDOWN_RANK": i, "SHAKEDOWN_NODE_NAME": names(number)})
-            for i, number in enumerate(self.numbers)
-        ]
+        ranks = []
+        for i, number in enumerate(self.numbers):
+            own = {"SHAKEDOWN_RANK": i, "SHAKEDOWN_NODE_NAME": names(number)}
+            mask = {"CUDA_VISIBLE_DEVICES": masks[i]} if masks else {}
+            ranks.append(self._start(args, job | own | mask))
         outcome, *_ = [rank.wait(180) for rank in ranks]
         return outcome
 
@@ -78,7 +91,7 @@ class Nodes:
 def nodes(start, clusters, tmp_path, prefix):
     start = functools.partial(start, via=clusters(2).on("node01"))
     env = {
-        "LD_LIBRARY_PATH": f"{WORKSPACE}/transport/mock/fabric:{WORKSPACE}/gpu/mock/cuda",
+        "LD_LIBRARY_PATH": ":".join(f"{WORKSPACE}/{folder}" for folder in DOUBLES),
         "SHK_STRICT_PLAYS": "verbs",
         "SHK_STRICT_LIBFABRIC": prefix("libfabric") / "lib/libfabric.so.1",
     }
@@ -127,6 +140,42 @@ def test_a_port_down_with_device_memory(nodes, gpus):
     three.set_state(FIRST, [2])
     outcome = three.run(f"{PINGPONG} --memory device --expect rails=2")
     assert findings(outcome) == [f"node n02 unreachable {FIRST}"]
+
+
+@pytest.mark.parametrize(
+    ("masks", "expected"),
+    [
+        (("0", "0", "1"), []),
+        (("0", "0", "0,1"), []),
+        (("0,1", "0,1", "0"), [f"node n03 mismatch {SECOND}"]),
+    ],
+    ids=["another", "more", "fewer"],
+)
+def test_nodes_that_hold_different_gpus(nodes, masks, expected):
+    three = nodes(3, gpus=2)
+    three.put_gpus_beside_nics()
+    outcome = three.run(f"{PINGPONG} --memory device", masks)
+    assert (outcome.code, findings(outcome)) == (len(expected), expected)
+    for rail in outcome.result["transport"]["rails"]:
+        assert nodes_tested_on(outcome, rail) == names(1, 2, 3)
+
+
+@pytest.mark.parametrize(
+    ("down", "finding"), [([2], "node n02"), ([1, 2, 3], f"switch {names(1, 2, 3)}")]
+)
+def test_nccl_does_not_hide_a_port_that_is_down(nodes, down, finding):
+    three = nodes(3, gpus=1)
+    three.set_state(SECOND, down)
+    outcome = three.run("coll all_reduce --transport nccl -e 1K -n 1")
+    assert (outcome.code, findings(outcome)) == (1, [f"{finding} unreachable {SECOND}"])
+    assert "--rails" not in outcome.result["findings"][0]["retest"]
+
+
+def test_the_inventory_finds_a_port_that_is_down_on_all_nodes(nodes):
+    three = nodes(3)
+    three.set_state(SECOND, three.numbers)
+    assert findings(three.run("inventory")) == [f"switch {names(1, 2, 3)} unreachable {SECOND}"]
+    assert three.run(f"inventory --rails {FIRST}").code == 0
 
 
 def test_a_port_with_nobody_to_talk_to_is_untested(nodes):

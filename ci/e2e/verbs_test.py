@@ -186,6 +186,15 @@ def test_the_sites_settings_reach_every_queue_pair(fabric, options, expected):
         assert fabric.logged("route", *keys) == {expected}
 
 
+def test_each_node_reads_its_nccl_conf(fabric):
+    fabric.add_alike(2, "roce")
+    site = "# NCCL_IB_TC=1\nNCCL_IB_TC=0x6a\nNCCL_IB_SL=3\nNCCL_IB_PCI_RELAXED_ORDERING=0"
+    fabric.write(["node01", "node02"], "etc/nccl.conf", site)
+    fabric.passes(NCCL_IB_SL=5)
+    assert fabric.logged("route", "traffic_class", "service_level") == {("106", "5")}
+    assert fabric.logged("region", "relaxed_ordering") == {"0"}
+
+
 def test_a_small_device_that_loses_datagrams_talks_to_a_large_one(fabric):
     fabric.add("roce")
     limits = ("mtu=1024", "max_inline=32", "max_cqe=4095", "max_qp_wr=128", "lost_datagrams=2")
@@ -241,6 +250,14 @@ def test_a_gpu_that_corrupts_is_named(fabric):
         "pingpong --sizes 8 --queue-pairs 1 --memory device", SHK_DOUBLE_FAULT="node02:0:flip"
     )
     assert [line.split()[:3] for line in findings(outcome)] == [["node", "node02", "corrupt"]]
+
+
+def test_a_gpu_that_cannot_be_opened_is_no_port_that_is_down(fabric):
+    fabric.add_alike(3, "infiniband")
+    args = "pingpong --sizes 8 --queue-pairs 1 --memory device"
+    outcome = fabric.run(args, SHK_DOUBLE_FAULT="node02:0:no-context")
+    assert findings(outcome) == ["node node02 mismatch mlx5_0"]
+    assert "cuDevicePrimaryCtxRetain" in outcome.stdout
 
 
 def test_pinned_memory_does_not_grow_with_the_cluster(fabric):
@@ -325,6 +342,16 @@ def test_where_most_nodes_have_no_rdma_all_use_tcp(fabric, first, has_cards, cod
     outcome = fabric.run("pingpong --sizes 8", backend="fabric")
     assert (outcome.code, findings(outcome), len(measured_pairs(outcome))) == (code, [], 3)
     assert ("load the driver" in outcome.stdout) == has_cards
+
+
+def test_rdma_on_the_management_nic_of_most_nodes_is_expected_of_none(fabric):
+    fabric.add_alike(2, "roce", "parent=eth0")
+    fabric.add(None)
+    fabric.write(
+        ["node01", "node02", "node03"], "proc/net/route", "Iface\neth0\t00000000\t010200C0"
+    )
+    outcome = fabric.passes("pingpong --sizes 8", backend="fabric")
+    assert len(measured_pairs(outcome)) == 3
 
 
 @pytest.mark.parametrize(

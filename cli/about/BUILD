@@ -18,6 +18,7 @@ shk_library(
         "//cli/process",
         "//core/base",
         "//core/base:library",
+        "//gpu/telemetry",
         "//transport/fabric:loader",
         "//transport/mpi:loader",
         "//transport/mpi:locate",

@@ -7,6 +7,7 @@
 
 #include "core/base/sonames.h"
 #include "core/base/text.h"
+#include "gpu/telemetry/telemetry.h"
 #include "transport/fabric/loader.h"
 #include "transport/mpi/loader.h"
 #include "transport/mpi/locate.h"
@@ -132,13 +133,9 @@ static shk_status_t look_for_cublas(shk_found_library_t *out, shk_error_t *error
 }
 
 static shk_status_t look_for_nvml(shk_found_library_t *out, shk_error_t *error) {
-  SHK_TRY(open_any(SONAMES(SHK_SONAMES_NVML), out, error));
-  int (*get)(char *version, unsigned size) = NULL;
-  char version[80] = ""; /* NVML_SYSTEM_NVML_VERSION_BUFFER_SIZE */
-  if (has(out, "nvmlSystemGetNVMLVersion", (void *)&get) && get(version, sizeof version) == 0) {
-    (void)shk_copy_text(out->version, sizeof out->version, version);
-  }
-  return SHK_OK;
+  const shk_status_t status = shk_telemetry_find_library(SHK_VENDOR_NVIDIA, &out->library,
+                                                         out->version, sizeof out->version, error);
+  return status == SHK_OK ? SHK_OK : not_loaded(SONAMES(SHK_SONAMES_NVML)[0], error);
 }
 
 static shk_status_t look_for_nccl(shk_found_library_t *out, shk_error_t *error) {

@@ -79,7 +79,9 @@ static void add_hosts(const writer_t *writer) {
 }
 
 static void end_on_nodes(const writer_t *writer) {
-  if (writer->request->rail != NULL) {
+  const char *transport = writer->settings->transport;
+  const bool takes_rails = transport == NULL || !shk_transport_find(transport)->chooses_own_nics;
+  if (writer->request->rail != NULL && takes_rails) {
     add_option(writer, "rails", writer->request->rail);
   }
   if (writer->run->placement->kind == SHK_PLACEMENT_LOCAL) {

@@ -35,6 +35,8 @@ shk_library(
         "//cli/checks/suite:step",
         "//core/base:library",
         "//transport",
+        "//transport:nccl_conf",
+        "//transport:nic_summary",
         "//transport/control:sockets",
     ],
 )

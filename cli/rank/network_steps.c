@@ -2,6 +2,8 @@
 
 #include "cli/rank/worker.h"
 #include "core/base/library.h"
+#include "transport/nccl_conf.h"
+#include "transport/nic_summary.h"
 
 /* The package's libfabric may not load beside the site's libibverbs. */
 static void close_for_another(shk_worker_t *worker, const char *backend) {
@@ -12,6 +14,16 @@ static void close_for_another(shk_worker_t *worker, const char *backend) {
   if (strcmp(old.backend, backend) != 0) {
     shk_library_unload(old.library);
   }
+}
+
+/* Adds what only the node knows. */
+static shk_status_t complete_config(const shk_worker_t *worker, shk_transport_config_t *config,
+                                    shk_error_t *error) {
+  memcpy(config->management_address, worker->management_address, sizeof worker->management_address);
+  memcpy(config->busy_gpus, worker->busy_gpus, sizeof worker->busy_gpus);
+  SHK_TRY(shk_worker_find_root(worker->node, config->root, error));
+  shk_nccl_conf_apply(config->root, &config->rdma);
+  return SHK_OK;
 }
 
 static shk_status_t open_transport(shk_worker_t *worker, const shk_body_t *body,
@@ -26,10 +38,7 @@ static shk_status_t open_transport(shk_worker_t *worker, const shk_body_t *body,
                             .slot = step.slot,
                             .exclusive = step.exclusive};
   step.config.spins = step.exclusive;
-  memcpy(step.config.management_address, worker->management_address,
-         sizeof worker->management_address);
-  memcpy(step.config.busy_gpus, worker->busy_gpus, sizeof worker->busy_gpus);
-  SHK_TRY(shk_worker_find_root(worker->node, step.config.root, error));
+  SHK_TRY(complete_config(worker, &step.config, error));
   return shk_transport_open(&step.config, &worker->transport, error);
 }
 
@@ -40,6 +49,20 @@ void shk_step_open(shk_worker_t *worker, const shk_body_t *body) {
   if (reply.status == SHK_OK) {
     info = *shk_transport_info(worker->transport);
     reply.body = (shk_body_t){.codec = shk_transport_info_codec, .message = &info};
+  }
+  shk_client_reply(worker->client, &reply);
+}
+
+void shk_step_list_ports(shk_worker_t *worker, const shk_body_t *body) {
+  shk_transport_config_t config = {0};
+  shk_transport_info_t info = {0};
+  shk_reply_t reply = {.body = {.codec = shk_transport_info_codec, .message = &info}};
+  reply.status = shk_worker_read(body, shk_transport_config_codec, &config, &reply.error);
+  if (reply.status == SHK_OK) {
+    reply.status = complete_config(worker, &config, &reply.error);
+  }
+  if (reply.status == SHK_OK) {
+    shk_transport_list_ports(&config, &info);
   }
   shk_client_reply(worker->client, &reply);
 }

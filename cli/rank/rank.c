@@ -33,6 +33,7 @@ static void drill_exit(shk_worker_t *worker, const shk_body_t *body) {
 
 static shk_step_fn *const steps[SHK_STEP_COUNT] = {
     [SHK_STEP_OPEN] = shk_step_open,
+    [SHK_STEP_LIST_PORTS] = shk_step_list_ports,
     [SHK_STEP_ATTACH] = shk_step_attach,
     [SHK_STEP_PINGPONG] = shk_step_pingpong,
     [SHK_STEP_HANG] = drill_hang,

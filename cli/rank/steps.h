@@ -8,6 +8,7 @@ SHK_BEGIN_DECLS
 
 typedef enum {
   SHK_STEP_OPEN,           /* shk_open_step_t; replies with shk_transport_info_t */
+  SHK_STEP_LIST_PORTS,     /* shk_transport_config_t; replies with shk_transport_info_t */
   SHK_STEP_ATTACH,         /* shk_attach_step_t; replies with shk_address_t */
   SHK_STEP_PINGPONG,       /* shk_pingpong_request_t; replies with shk_pingpong_result_t */
   SHK_STEP_GROUP,          /* shk_group_step_t; replies with shk_group_reply_t */

@@ -35,6 +35,7 @@ typedef struct {
 typedef void shk_step_fn(shk_worker_t *worker, const shk_body_t *body);
 
 void shk_step_open(shk_worker_t *worker, const shk_body_t *body);
+void shk_step_list_ports(shk_worker_t *worker, const shk_body_t *body);
 void shk_step_attach(shk_worker_t *worker, const shk_body_t *body);
 void shk_step_group(shk_worker_t *worker, const shk_body_t *body);
 void shk_step_coll(shk_worker_t *worker, const shk_body_t *body);

@@ -92,7 +92,7 @@ static const shk_option_t options[] = {
     {.name = "provider", .placeholder = "NAME", .section = PATH, .commands = NETWORKED,
      .set = shk_set_name, .offset = FIELD(provider), .most = LONGEST_PROVIDER,
      .help = "The libfabric provider, such as verbs, efa or tcp. Without it: the best there is"},
-    {.name = "rails", .placeholder = "LIST", .section = PATH, .commands = NETWORKED,
+    {.name = "rails", .placeholder = "LIST", .section = PATH, .commands = NETWORKED | INVENTORY,
      .set = shk_set_names, .offset = FIELD(rails), .most = LONGEST_RAILS,
      .help = "The NICs to test, as in mlx5_0,mlx5_1. Without it: the RDMA NICs, else the TCP ones"},
     {.name = "gid-index", .placeholder = "N", .alias = "NCCL_IB_GID_INDEX",

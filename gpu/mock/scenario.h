@@ -46,6 +46,8 @@ typedef enum {
   SHK_DOUBLE_CRASH,       /* crash: the driver takes the process down */
   SHK_DOUBLE_NO_MEMORY,   /* no-memory: every allocation fails */
   SHK_DOUBLE_EXCLUSIVE,   /* exclusive: another process has its only context */
+  SHK_DOUBLE_NO_CONTEXT,  /* no-context: an uncorrectable ECC error keeps it from opening */
+  SHK_DOUBLE_IDLE_GRAPH,  /* idle-graph: as idle, but only for the copies and kernels of a graph */
   SHK_DOUBLE_SLOW_PEER,   /* slow-peer[=PEER]: its copies to that GPU, or to all */
   SHK_DOUBLE_WRONG_PEER,  /* wrong-peer[=PEER] */
   SHK_DOUBLE_NO_PEER,     /* no-peer[=PEER]: in both directions */

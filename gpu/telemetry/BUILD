@@ -25,10 +25,10 @@ shk_library(
     ],
     deps = [
         "//core/base",
+        "//core/base:library",
         "//gpu/node:vendors",
     ] + select({
         "//third_party:with_cuda": [
-            "//core/base:library",
             "//gpu/node:sysfs",
             "@cuda//:headers",
         ],

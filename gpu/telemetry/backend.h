@@ -7,6 +7,8 @@
 SHK_BEGIN_DECLS
 
 typedef struct {
+  shk_status_t (*find_library)(shk_library_t *library, char *version, size_t size,
+                               shk_error_t *error);
   shk_status_t (*open)(shk_telemetry_t **out, shk_error_t *error);
   void (*close)(void *self);
   shk_status_t (*list)(void *self, shk_telemetry_list_t *list, shk_error_t *error);

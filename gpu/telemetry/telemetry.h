@@ -8,7 +8,7 @@
 #ifndef GPU_TELEMETRY_TELEMETRY_H
 #define GPU_TELEMETRY_TELEMETRY_H
 
-#include "core/base/status.h"
+#include "core/base/library.h"
 #include "gpu/node/vendors.h"
 
 SHK_BEGIN_DECLS
@@ -70,6 +70,11 @@ typedef struct {
 
 /* Whether there is a back end for the vendor. */
 bool shk_telemetry_supports(shk_vendor_t vendor);
+
+/* Loads the vendor's library without starting the driver. Leaves `version` alone if it gives none.
+ */
+shk_status_t shk_telemetry_find_library(shk_vendor_t vendor, shk_library_t *library, char *version,
+                                        size_t size, shk_error_t *error);
 
 /* SHK_ERR_UNAVAILABLE if there is no library or no driver; SHK_ERR_SYSTEM if they are there and do
  * not work. Any failure sets *out to NULL. */

@@ -123,9 +123,20 @@ static void find_hidden_fabric(const shk_transport_config_t *config, uint32_t ki
   }
 }
 
+static bool has_only_management_rails(const shk_rdma_scan_t *scan) {
+  for (size_t i = 0; i < scan->count; i++) {
+    const shk_scanned_port_t *port = &scan->ports[i];
+    if (port->role == SHK_ROLE_RAIL && !(port->carries_control && port->has_default_route)) {
+      return false;
+    }
+  }
+  return true;
+}
+
 static shk_status_t choose(const shk_transport_config_t *config, uint32_t kinds,
                            shk_rdma_scan_t *scan, shk_rdma_rails_t *out, shk_error_t *error) {
   out->is_fabric = shk_rdma_assign_roles(config, kinds, scan);
+  out->is_optional = out->is_fabric && !scan->expects_rdma && has_only_management_rails(scan);
   list_roles(scan, SHK_ROLE_SPARE, SHK_ROLE_NVSWITCH, out->left_out, sizeof out->left_out);
   /* Beside a fabric, a card without a driver is a fault only if other nodes use theirs. */
   for (size_t i = 0; i < scan->count && out->is_fabric; i++) {
@@ -182,5 +193,6 @@ void shk_rdma_describe(const shk_rdma_rails_t *rails, uint32_t first, shk_transp
   for (uint32_t i = first; i < rails->count && info->rail_count < SHK_MAX_RAILS; i++) {
     info->rails[info->rail_count++] = rails->rails[i].rail;
   }
+  info->rdma_is_optional = rails->is_optional;
   (void)shk_copy_text(info->left_out, sizeof info->left_out, rails->left_out);
 }

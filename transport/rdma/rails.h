@@ -20,6 +20,7 @@ typedef struct {
   shk_rdma_rail_t rails[SHK_MAX_RAILS]; /* working, then down, then spare; each by name */
   shk_rdma_kind_t kind;                 /* of the rails; named ones may be of several */
   bool is_fabric;     /* false if they are only the best there is, such as the management NIC */
+  bool is_optional;   /* as in shk_transport_info_t */
   bool has_verbs;     /* the kernel offers its RDMA devices to programs */
   char left_out[256]; /* the other ports, each with the reason */
   /* Lists of names, which are filled in even if there is no rail. */

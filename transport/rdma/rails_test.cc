@@ -355,6 +355,20 @@ TEST(Machines, InfinibandCardWithoutADriver) {
   EXPECT_STREQ(node.chosen.rails[1].rail.state, "without a driver");
 }
 
+TEST(Machines, PodWithExclusiveRdmaNamespaces) {
+  Machine pod;
+  pod.tree.Write("sys/bus/pci/drivers/mlx5_core/bind", "");
+  pod.tree.Link(pod.AddPci(Pci(3), "", "0x15b3", "0x020700") + "/driver",
+                "sys/bus/pci/drivers/mlx5_core");
+  pod.tree.Write("sys/module/ib_core/parameters/netns_mode", "N");
+  pod.Rails();
+  EXPECT_STREQ(pod.chosen.hidden, "0000:03:00.0");
+  pod.Add({"mlx5_0", Pci(4)});
+  EXPECT_EQ(pod.Rails(), "mlx5_0");
+  pod.tree.Write("sys/module/ib_core/parameters/netns_mode", "Y");
+  EXPECT_EQ(pod.Rails(), "mlx5_0 0000:03:00.0?") << "mlx5_ib is not loaded";
+}
+
 TEST(Machines, ConnectX3) {
   Machine node;
   node.Add({.name = "mlx4_0", .pci = Pci(3), .gbps = 56});
@@ -573,17 +587,60 @@ TEST(Rails, ALibraryThatChoosesItsOwnCannotHideOneThatIsDown) {
   node.Add({"mlx5_0", Pci(2)});
   node.Add({.name = "mlx5_1", .pci = Pci(2, 1), .state = kDown});
   node.Add({"mlx5_2", Pci(3)});
-  const auto unused = [&] {
+  node.SetState("mlx5_2", kDown);
+  const auto is_wanted = [&](shk_transport_kind_t kind) {
     const shk_transport_config_t config = node.Config();
     shk_transport_info_t info = {};
-    shk_summarise_nics(&config, shk_transport_traits(SHK_TRANSPORT_MPI), &info);
-    return string(info.unused_hardware);
+    shk_summarise_nics(&config, shk_transport_traits(kind), &info);
+    EXPECT_EQ(info.port_count, 3U);
+    EXPECT_EQ(info.working_nics, 1U);
+    EXPECT_STREQ(info.ports[1].state, "DOWN (Polling)");
+    return !info.ports[1].is_spare;
   };
-  EXPECT_EQ(unused(), "");
-  node.SetState("mlx5_2", kDown);
-  EXPECT_TRUE(unused().find("port mlx5_2 is DOWN (Polling)") == 0) << unused();
-  node.expected = 1;
-  EXPECT_EQ(unused(), "");
+  EXPECT_TRUE(is_wanted(SHK_TRANSPORT_NCCL));
+  const std::pair<string, bool> lists[] = {
+      {"mlx5", true},      {"=mlx5", false},       {"=mlx5_0,mlx5_2:1", true}, {"mlx5_2:2", false},
+      {"^=mlx5_2", false}, {"^mlx5_0,mlx4", true}, {"mlx5_20", false}};
+  for (const auto &[list, wanted] : lists) {
+    node.tree.Write("etc/nccl.conf", "NCCL_IB_HCA=" + list);
+    EXPECT_EQ(is_wanted(SHK_TRANSPORT_NCCL), wanted) << list;
+  }
+  EXPECT_TRUE(is_wanted(SHK_TRANSPORT_MPI));
+  setenv("UCX_NET_DEVICES", "mlx5_0:1", 1);
+  EXPECT_FALSE(is_wanted(SHK_TRANSPORT_MPI));
+  unsetenv("UCX_NET_DEVICES");
+}
+
+TEST(Rails, SizesOfOneCloudAreNotOneModel) {
+  const auto model = [](const string &cpus) {
+    Machine vm;
+    vm.tree.Write("sys/class/dmi/id/product_name", "Virtual Machine");
+    vm.tree.Write("sys/devices/system/cpu/present", cpus);
+    const shk_transport_config_t config = vm.Config();
+    shk_transport_info_t info = {};
+    shk_summarise_nics(&config, shk_transport_traits(SHK_TRANSPORT_VERBS), &info);
+    return string(info.model);
+  };
+  EXPECT_EQ(model("0-95"), model("0-95"));
+  EXPECT_NE(model("0-95"), model("0-175"));
+}
+
+TEST(Rails, ANodeKeepsItsOwnNamesForItsNics) {
+  shk_rail_match_t *match = nullptr;
+  ASSERT_EQ(shk_rail_match_create(3, &match, nullptr), SHK_OK);
+  for (int node = 0; node < 3; node++) {
+    shk_transport_info_t info = {.rail_count = 2};
+    for (int nic = 0; nic < 2; nic++) {
+      shk_format(info.rails[nic].name, SHK_RAIL_NAME_SIZE, "mlx5_%d", nic);
+      shk_format(info.rails[nic].subnet, SHK_RAIL_NAME_SIZE, "10.%d", node == 2 ? 1 - nic : nic);
+    }
+    ASSERT_EQ(shk_rail_match_add(match, node, &info, nullptr), SHK_OK);
+  }
+  char name[SHK_RAIL_NAME_SIZE];
+  ASSERT_TRUE(shk_rail_match_own_name(match, 2, 0, name));
+  EXPECT_STREQ(shk_rail_match_rail(match, 0)->name, "mlx5_0");
+  EXPECT_STREQ(name, "mlx5_1");
+  shk_rail_match_destroy(match);
 }
 
 TEST(Rails, TooManyAreRefused) {

@@ -243,7 +243,16 @@ static void visit_port(void *context, const shk_rdma_port_t *found) {
   }
 }
 
-/* An InfiniBand card that has no RDMA device, and is not given to a VM, lacks its driver. */
+/* In this mode an RDMA device shows only in the one network namespace that it was given to. */
+static bool has_exclusive_namespaces(const char *root) {
+  char is_shared[4] = "";
+  return shk_sysfs_read(root, "sys/module/ib_core/parameters/netns_mode", is_shared,
+                        sizeof is_shared) &&
+         is_shared[0] == 'N';
+}
+
+/* An InfiniBand card that has no RDMA device, and is not given to a VM, lacks its driver or belongs
+ * to another namespace. */
 static void visit_card(void *context, const char *path, const char *address) {
   reader_t *reader = context;
   uint64_t class_code = 0;
@@ -264,7 +273,9 @@ static void visit_card(void *context, const char *path, const char *address) {
   (void)shk_copy_text(card.physical_pci, sizeof card.physical_pci, address);
   visit_port(reader, &card);
   if (!reader->is_out_of_memory) {
-    reader->port->lacks_driver = reader->port->is_hidden = true;
+    reader->port->is_hidden = true;
+    reader->port->lacks_driver =
+        driver[0] == '\0' || !has_exclusive_namespaces(reader->config->root);
   }
 }
 

@@ -4,14 +4,10 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "core/base/environment.h"
-
 /* Without relaxed ordering, a NIC reaches a fraction of its rate on AMD hosts and in virtual
  * machines. A site that must turn it off for NCCL gets the same here. */
 static unsigned access_flags(const shk_verbs_nic_t *nic) {
-  const char *setting = shk_env_get(shk_env_process(), "NCCL_IB_PCI_RELAXED_ORDERING");
-  const bool relaxed =
-      nic->library->ibv_reg_mr_iova2 != NULL && (setting == NULL || strcmp(setting, "0") != 0);
+  const bool relaxed = nic->library->ibv_reg_mr_iova2 != NULL && !nic->strict_ordering;
   return IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE |
          (relaxed ? (unsigned)IBV_ACCESS_RELAXED_ORDERING : 0U);
 }

@@ -123,6 +123,7 @@ shk_status_t shk_verbs_nic_open(const shk_libibverbs_t *library, const shk_rdma_
   *nic = (shk_verbs_nic_t){.library = library,
                            .port = (uint8_t)rail->port,
                            .gid_index = (uint8_t)rail->gid_index,
+                           .strict_ordering = options->strict_ordering,
                            .traffic_class = (uint8_t)SHK_MAX(options->traffic_class, 0),
                            .service_level = (uint8_t)SHK_MAX(options->service_level, 0)};
   SHK_TRY(open_device(nic, rail->device, error));

@@ -39,6 +39,7 @@ typedef struct {
   uint16_t pkey_index;
   uint8_t traffic_class;
   uint8_t service_level;
+  bool strict_ordering;
 } shk_verbs_nic_t;
 
 typedef struct {

@@ -24,6 +24,7 @@ shk_library(
         "//cli:console",
         "//cli/coordinator:retest_command",
         "//cli/coordinator:run",
+        "//cli/coordinator/network",
         "//cli/coordinator/network:dead_switches",
         "//gpu/node:counters",
         "//gpu/node:inventory",

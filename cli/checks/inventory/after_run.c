@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cli/checks/inventory/evidence.h"
+#include "cli/coordinator/network/network.h"
 #include "cli/coordinator/retest_command.h"
 
 enum { MOST_RISES = 64, MOST_RISES_TOLD = 3 };
@@ -41,8 +42,10 @@ static void identify(shk_run_t *run, const shk_inventories_t *inventories, shk_f
     shk_inventory_t inventory = {0};
     if (node != done && accuses(run, finding, node) &&
         shk_inventories_get(inventories, node, &inventory)) {
+      shk_finding_t as_named_there = *finding;
+      shk_network_rename_nic(run, finding->hosts[i], as_named_there.rail);
       shk_evidence_add_identity(&run->result.pool, finding, shk_inventories_node_name(run, node),
-                                &inventory, shk_evidence_find_part(finding, &inventory));
+                                &inventory, shk_evidence_find_part(&as_named_there, &inventory));
     }
     shk_inventory_free(&inventory);
     done = node;

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "cli/allocate.h"
 #include "gpu/node/outline.h"
 #include "gpu/node/value.h"
 
@@ -135,6 +136,7 @@ shk_status_t shk_inventories_describe(shk_run_t *run, const shk_inventories_t *i
   class_list_t list = {
       .pool = &run->result.pool,
       .classes = shk_pool_alloc(&run->result.pool, inventories->count, sizeof(class_t))};
+  shk_require_memory(list.classes != NULL);
   const bool whole = sort_nodes(inventories, &list);
   summarise(&list, check);
   if (whole && table) {

@@ -4,6 +4,7 @@
 #include "cli/checks/inventory/classes.h"
 #include "cli/checks/inventory/judge.h"
 #include "cli/console.h"
+#include "cli/coordinator/network/network.h"
 
 static shk_inventories_t *collect_and_judge(shk_run_t *run, shk_check_t *check, bool table) {
   shk_console_stage("inventory of %u node%s", run->rank_map.nodes, shk_plural(run->rank_map.nodes));
@@ -33,6 +34,10 @@ static void mark_hosts(shk_run_t *run, const shk_inventories_t *inventories) {
 
 static void run_alone(shk_run_t *run, shk_check_t *check) {
   shk_inventories_t *inventories = collect_and_judge(run, check, true);
+  /* Comparing nodes does not show a port that is down on most of them. */
+  if (run->rank_map.nodes > 1) {
+    shk_network_survey_ports(run);
+  }
   mark_hosts(run, inventories);
   shk_inventories_free(inventories);
 }

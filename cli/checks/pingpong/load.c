@@ -1,5 +1,4 @@
 /* Traffic between hosts that are busy with other work. */
-#include "cli/allocate.h"
 #include "cli/checks/pingpong/pingpong.h"
 #include "cli/checks/pingpong/prober.h"
 #include "cli/console.h"
@@ -15,6 +14,7 @@
 
 typedef struct {
   shk_run_t *run;
+  shk_check_t *check;
   shk_prober_t real;
   uint64_t pair_tests;
   uint64_t bytes;
@@ -60,7 +60,9 @@ static void load_rail(load_t *load, uint32_t rail) {
                                    .context = load};
   shk_diagnosis_t diagnosis = {0};
   shk_rail_prober_open(&rail_prober, &load->real);
-  shk_require_memory(shk_diagnose(&schedule, false, &criteria, &prober, &diagnosis) == SHK_OK);
+  if (shk_diagnose(&schedule, false, &criteria, &prober, &diagnosis) != SHK_OK) {
+    shk_check_give_up(load->check, "out of memory while loading the fabric");
+  }
   shk_text_t retest = {0};
   shk_retest_write(run, &(shk_retest_request_t){.kind = SHK_RETEST_LOAD}, &retest);
   shk_result_add_diagnosis(
@@ -90,7 +92,7 @@ void shk_pingpong_under_load(shk_run_t *run, shk_check_t *check, int64_t end_ns)
     return;
   }
   shk_console_stage("loading the devices and the fabric together");
-  load_t load = {.run = run};
+  load_t load = {.run = run, .check = check};
   const size_t first_finding = run->result.finding_count;
   bool goes_on = true;
   while (goes_on) {

@@ -109,8 +109,9 @@ static void take_diagnosis(survey_t *survey, shk_rail_prober_t *prober,
     shk_host_t *entry = &run->result.hosts[host];
     const bool due = prober->selected == NULL &&
                      shk_network_reaches(run, run->rank_map.rank_of_host[host], prober->rail);
-    entry->measured = entry->measured || diagnosis->measured[host];
-    entry->missed = entry->missed || (due && !diagnosis->measured[host]);
+    const bool measured = diagnosis->measured != NULL && diagnosis->measured[host];
+    entry->measured = entry->measured || measured;
+    entry->missed = entry->missed || (due && !measured);
   }
   for (size_t i = 0; i < diagnosis->count; i++) {
     const shk_conclusion_t *conclusion = &diagnosis->conclusions[i];
@@ -161,8 +162,9 @@ static void survey_rail(survey_t *survey, uint32_t rail) {
   shk_prober_t prober;
   shk_diagnosis_t diagnosis = {0};
   shk_rail_prober_open(&rail_prober, &prober);
-  shk_require_memory(
-      shk_diagnose(&survey->schedule, settings->serial, &criteria, &prober, &diagnosis) == SHK_OK);
+  if (shk_diagnose(&survey->schedule, settings->serial, &criteria, &prober, &diagnosis) != SHK_OK) {
+    shk_check_give_up(survey->check, "out of memory on %s", record.rail->name);
+  }
   take_diagnosis(survey, &rail_prober, &diagnosis);
   shk_rail_record_finish(&record, &rail_prober, &diagnosis,
                          settings->command == SHK_COMMAND_PINGPONG);
@@ -258,8 +260,9 @@ void shk_pingpong_follow_up(shk_run_t *run, shk_check_t *check, uint32_t rail, c
   shk_prober_t prober;
   shk_diagnosis_t diagnosis = {0};
   shk_rail_prober_open(&rail_prober, &prober);
-  shk_require_memory(shk_diagnose(&survey.schedule, false, &criteria, &prober, &diagnosis) ==
-                     SHK_OK);
+  if (shk_diagnose(&survey.schedule, false, &criteria, &prober, &diagnosis) != SHK_OK) {
+    shk_check_give_up(check, "out of memory while following up by pairs");
+  }
   if (!judges_speed) {
     drop_slow_conclusions(&diagnosis);
   }

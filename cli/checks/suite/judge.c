@@ -132,6 +132,7 @@ static bool is_blamed(const shk_suite_results_t *results, uint32_t test, uint32_
 static void blame_no_node(const judge_t *judge, uint32_t test, uint32_t passed) {
   const shk_suite_results_t *results = judge->results;
   uint32_t *hosts = shk_pool_alloc(&judge->result->pool, results->node_count, sizeof *hosts);
+  shk_require_memory(hosts != NULL);
   shk_finding_t finding = {.kind = SHK_KIND_CLUSTER, .fault = SHK_FAULT_MISMATCH, .hosts = hosts};
   answers_t known = {0};
   /* Nodes may have overwritten each other's XML at a path of the test's own. */

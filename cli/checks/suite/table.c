@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "cli/allocate.h"
+
 enum { WIDEST_NAME = 48, MOST_CASES_SHOWN = 5, MESSAGE_SIZE = 100, INDENT = 11 };
 
 static const char *const labels[SHK_TEST_STATE_COUNT] = {
@@ -117,6 +119,7 @@ static void note_accelerators(const shk_suite_results_t *results, uint32_t first
 void shk_suite_tabulate(const shk_suite_results_t *results) {
   group_t group = {.nodes = shk_pool_alloc(&results->run->result.pool, results->node_count,
                                            sizeof *group.nodes)};
+  shk_require_memory(group.nodes != NULL);
   for (uint32_t node = 0; node < results->node_count; node++) {
     note_accelerators(results, node, &group);
   }

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "cli/coordinator/network/parts.h"
 #include "core/config/units.h"
@@ -34,6 +35,19 @@ bool shk_network_reaches(const shk_run_t *run, uint32_t rank, uint32_t rail) {
   return shk_network_can_use_rail(run, rank, run->network->rails[rail]);
 }
 
+void shk_network_rename_nic(const shk_run_t *run, uint32_t host, char nic[SHK_RAIL_NAME_SIZE]) {
+  const shk_network_t *network = run->network;
+  char own[SHK_RAIL_NAME_SIZE];
+  for (uint32_t rail = 0; network != NULL && rail < network->rail_count; rail++) {
+    if (strcmp(shk_rail_nic(shk_network_rail(network, rail)), nic) == 0 &&
+        shk_rail_match_own_name(network->match, run->rank_map.rank_of_host[host],
+                                network->rails[rail], own)) {
+      memcpy(nic, own, sizeof own);
+      return;
+    }
+  }
+}
+
 bool shk_network_can_pin(const shk_run_t *run, uint32_t rank, uint32_t group_size,
                          uint64_t buffer_bytes, shk_error_t *error) {
   const shk_pinning_t *pinning = &run->network->pinning[rank];
@@ -60,6 +74,7 @@ void shk_network_attach(shk_run_t *run, uint32_t rank, uint32_t rail, uint32_t g
 void shk_network_free(shk_network_t *network) {
   if (network != NULL) {
     shk_rail_match_destroy(network->match);
+    shk_rail_match_destroy(network->ports);
     free(network->pinning);
     free(network);
   }

@@ -15,6 +15,7 @@ struct shk_network {
     uint32_t ranks; /* that are full members */
   } partitions[2 * SHK_MAX_PARTITIONS];
   shk_rail_match_t *match; /* indexed by rank */
+  shk_rail_match_t *ports; /* the RDMA ports, where a library chooses its own NICs; else NULL */
   uint32_t rail_count;
   uint32_t rails[SHK_MAX_RAILS]; /* indexes into `match` of the rails to test */
   shk_error_t failure;           /* why there are none */
@@ -50,6 +51,13 @@ void shk_network_attach(shk_run_t *run, uint32_t rank, uint32_t rail, uint32_t g
 /* Reports the hosts' ports that went down after the transport opened, as if they had been before.
  */
 void shk_network_blame_lost_ports(shk_run_t *run, uint32_t rail, const bool *is_lost);
+
+/* Reports the RDMA ports that are down on nodes that have no finding yet. It opens no transport. */
+void shk_network_survey_ports(shk_run_t *run);
+
+/* If the node has another name than most for its NIC on that rail, changes `nic` to it. The network
+ * may be NULL. */
+void shk_network_rename_nic(const shk_run_t *run, uint32_t host, char nic[SHK_RAIL_NAME_SIZE]);
 
 /* Of the findings from `first` on, merges those with one cause, and names their GPUs. */
 void shk_network_merge_findings(shk_run_t *run, size_t first);

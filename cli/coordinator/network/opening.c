@@ -33,8 +33,9 @@ typedef struct {
   uint32_t kind_count;
   shk_error_t unused_hardware;
   uint32_t on_tcp;   /* ranks */
-  uint32_t on_other; /* ranks that opened something else, or failed to */
+  uint32_t on_other; /* ranks that opened an RDMA NIC, or nothing */
   uint32_t failures;
+  uint32_t on_optional_rdma;
   bool is_reopening; /* over TCP */
   bool is_installed; /* on some rank, whether or not it works */
 } opening_t;
@@ -70,6 +71,9 @@ static void take_info(opening_t *opening, uint32_t rank, const shk_transport_inf
     shk_network_note_busy(run, rank, info);
   }
   shk_network_note_rails(run, rank, info);
+  if (shk_transport_find(info->backend)->chooses_own_nics) {
+    shk_network_note_ports(run, rank, info, &run->network->ports);
+  }
 }
 
 static void on_opened(void *context, uint32_t rank, const shk_reply_t *reply) {
@@ -88,7 +92,8 @@ static void on_opened(void *context, uint32_t rank, const shk_reply_t *reply) {
   }
   const bool is_tcp = strncmp(info.provider, "tcp", strlen("tcp")) == 0;
   opening->on_tcp += is_tcp ? 1 : 0;
-  opening->on_other += is_tcp ? 0 : 1;
+  opening->on_other += info.is_rdma || opening->keys[rank] == FAILED ? 1 : 0;
+  opening->on_optional_rdma += info.is_rdma && info.rdma_is_optional ? 1 : 0;
 }
 
 static shk_open_step_t open_step_for(const shk_run_t *run, const shk_transport_traits_t *traits) {
@@ -220,13 +225,16 @@ static void try_backend(opening_t *opening, shk_transport_kind_t kind) {
     opening->details[rank] = NULL;
   }
   opening->kind_count = opening->on_tcp = opening->on_other = opening->failures = 0;
+  opening->on_optional_rdma = 0;
+  shk_rail_match_destroy(run->network->ports);
+  run->network->ports = NULL;
   shk_rail_match_destroy(run->network->match);
   shk_require_memory(shk_rail_match_create(run->ranks.size, &run->network->match, NULL) == SHK_OK);
   send_open(opening, shk_transport_traits(kind));
   shk_ranks_gather(&run->ranks, on_opened, opening);
 }
 
-/* Whoever runs all_reduce_perf means NCCL, unless no node has both it and a GPU. */
+/* Whoever runs all_reduce_perf means NCCL, unless no node has a GPU. */
 static void prefer_nccl(opening_t *opening) {
   shk_run_t *run = opening->run;
   try_backend(opening, SHK_TRANSPORT_NCCL);
@@ -255,12 +263,19 @@ static void open_chosen_backend(opening_t *opening) {
   }
 }
 
-/* A node is at fault for lacking what most have, and never for having more. */
+/* A node is at fault for lacking what most have, and never for having more. RDMA that a management
+ * NIC merely offers is expected of no node. */
+static bool should_all_use_tcp(const opening_t *opening) {
+  const bool all_rdma_is_optional =
+      opening->on_optional_rdma > 0 &&
+      opening->on_optional_rdma + opening->failures == opening->on_other;
+  return opening->on_other > 0 && opening->on_tcp > (all_rdma_is_optional ? 0 : opening->on_other);
+}
+
 static shk_status_t agree_on_tcp(opening_t *opening, shk_error_t *error) {
   shk_run_t *run = opening->run;
   const shk_settings_t *settings = run->settings;
-  if (opening->on_other == 0 || opening->on_tcp <= opening->on_other ||
-      settings->provider[0] != '\0' || settings->rails[0] != '\0' ||
+  if (!should_all_use_tcp(opening) || settings->provider[0] != '\0' || settings->rails[0] != '\0' ||
       shk_ranks_stop_reason(&run->ranks) != NULL) {
     return SHK_OK;
   }
@@ -270,7 +285,7 @@ static shk_status_t agree_on_tcp(opening_t *opening, shk_error_t *error) {
   try_backend(opening, SHK_TRANSPORT_FABRIC);
   if (opening->failures > failures) {
     return SHK_FAIL(error, SHK_ERR_UNAVAILABLE,
-                    "most nodes have no RDMA fabric, and the others could not change to TCP; "
+                    "some nodes have no RDMA fabric, and the others could not change to TCP; "
                     "use --provider tcp");
   }
   if (opening->on_tcp > without_rdma) {

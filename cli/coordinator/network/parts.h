@@ -12,6 +12,10 @@ shk_status_t shk_network_choose_rails(shk_run_t *run, shk_check_t *check, shk_er
 /* Takes in the rails of a rank that has opened the transport. */
 void shk_network_note_rails(shk_run_t *run, uint32_t rank, const shk_transport_info_t *info);
 
+/* Adds the `ports` of a rank's reply to a match, which it makes if that is NULL. */
+void shk_network_note_ports(shk_run_t *run, uint32_t rank, const shk_transport_info_t *info,
+                            shk_rail_match_t **match);
+
 /* Whether the rank is alive, and has a working NIC on the rail. `matched` is an index into the
  * network's `match`. */
 bool shk_network_has_rail(const shk_run_t *run, uint32_t rank, uint32_t matched);

@@ -46,6 +46,41 @@ static host_counts_t count_hosts(const shk_run_t *run, uint32_t matched) {
   return counts;
 }
 
+static bool has_own_gpu(const shk_run_t *run, uint32_t rank, uint32_t matched) {
+  const shk_rail_match_t *match = run->network->match;
+  return shk_ranks_alive(&run->ranks, rank) &&
+         shk_rail_match_local(match, rank, matched) != SHK_NO_RAIL &&
+         !shk_rail_match_borrows_gpu(match, rank, matched);
+}
+
+/* A scheduler may give each node other GPUs, which then choose other NICs. So a node lacks the GPU
+ * that most have on this rail only if it also has fewer GPUs than any of them. */
+static void find_missing_gpus(shk_run_t *run, uint32_t matched, uint32_t present) {
+  const shk_rail_match_t *match = run->network->match;
+  const shk_rail_t *rail = shk_rail_match_rail(match, matched);
+  uint32_t having = 0;
+  uint32_t fewest = UINT32_MAX;
+  for (uint32_t host = 0; host < run->result.host_count; host++) {
+    const uint32_t rank = run->rank_map.rank_of_host[host];
+    if (has_own_gpu(run, rank, matched)) {
+      having++;
+      fewest = SHK_MIN(fewest, shk_rail_match_gpu_count(match, rank));
+    }
+  }
+  for (uint32_t host = 0; host < run->result.host_count && 2 * having > present; host++) {
+    const uint32_t rank = run->rank_map.rank_of_host[host];
+    const uint32_t gpus = shk_rail_match_gpu_count(match, rank);
+    const bool has_nic =
+        rail->turn > 0 || shk_rail_match_local(match, rank, matched) != SHK_NO_RAIL;
+    if (shk_ranks_alive(&run->ranks, rank) && has_nic && gpus < fewest &&
+        !has_own_gpu(run, rank, matched)) {
+      shk_run_blame(run, host, SHK_FAULT_MISMATCH, shk_rail_nic(rail),
+                    "lacks a GPU that %u of %u nodes have beside this NIC; it has %u, and they %u",
+                    having, present, gpus, fewest);
+    }
+  }
+}
+
 /* A rail that only a few nodes have is tested between them, and nobody is blamed for lacking it.
  * An RDMA rail that half have is expected of the nodes of their model. `lacked` counts each host's
  * missing NICs. */
@@ -55,8 +90,7 @@ static void consider_rail(shk_run_t *run, uint32_t matched, uint32_t *lacked) {
   const host_counts_t counts = count_hosts(run, matched);
   const uint32_t having = counts.working + counts.down;
   const bool most_have_it = 2 * having > counts.present;
-  const bool is_half =
-      network->info.is_rdma && having >= 2 && 2 * having == counts.present && !rail->is_extra;
+  const bool is_half = network->info.is_rdma && having >= 2 && 2 * having == counts.present;
   const bool is_tested = counts.usable >= 2 || counts.usable == counts.present;
   if (is_tested) {
     network->rails[network->rail_count++] = matched;
@@ -70,14 +104,17 @@ static void consider_rail(shk_run_t *run, uint32_t matched, uint32_t *lacked) {
     if (shk_network_has_rail(run, rank, matched)) {
       /* Its port works, but no other does. */
       run->result.hosts[host].missed |= most_have_it && !is_tested && counts.working == 1;
-    } else if (shk_ranks_alive(&run->ranks, rank) &&
+    } else if (rail->turn == 0 && shk_ranks_alive(&run->ranks, rank) &&
                shk_rail_match_down(network->match, rank, matched) == NULL &&
                (most_have_it || shk_rail_match_model_has(network->match, rank, matched))) {
-      lacked[host] += rail->turn == 0 ? 1 : 0;
+      lacked[host]++;
       shk_run_blame(run, host, SHK_FAULT_MISMATCH, rail->name,
                     "lacks this rail, or its link is down; %u of %u nodes have it", having,
                     counts.present);
     }
+  }
+  if (network->info.memory != SHK_PATH_HOST) {
+    find_missing_gpus(run, matched, counts.present);
   }
 }
 

@@ -163,6 +163,9 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext *pctx, CUdevice dev) {
   if (shk_double_has(&machine->gpus[dev], SHK_DOUBLE_EXCLUSIVE)) {
     return CUDA_ERROR_DEVICE_UNAVAILABLE;
   }
+  if (shk_double_has(&machine->gpus[dev], SHK_DOUBLE_NO_CONTEXT)) {
+    return CUDA_ERROR_ECC_UNCORRECTABLE;
+  }
   *pctx = &machine->gpus[dev];
   machine->gpus[dev].references++;
   shk_scenario_hold_context(machine->gpus[dev].gpu, true);

@@ -13,8 +13,22 @@
 
 static const shk_symbol_t symbols[] = {SHK_NVML_CALLS(NEEDED) SHK_NVML_OPTIONAL_CALLS(OPTIONAL)};
 
+static const char *const sonames[] = {SHK_SONAMES_NVML};
+
+static shk_status_t nvml_find_library(shk_library_t *library, char *version, size_t size,
+                                      shk_error_t *error) {
+  static const shk_symbol_t symbol = {.name = "nvmlSystemGetNVMLVersion"};
+  __typeof__(&nvmlSystemGetNVMLVersion) get = NULL;
+  char text[NVML_SYSTEM_NVML_VERSION_BUFFER_SIZE] = "";
+  SHK_TRY(shk_library_open(sonames, library, error));
+  if (shk_library_bind(library, &symbol, 1, (void *)&get, NULL) == SHK_OK &&
+      get(text, sizeof text) == NVML_SUCCESS) {
+    (void)shk_copy_text(version, size, text);
+  }
+  return SHK_OK;
+}
+
 static shk_status_t start(shk_nvml_api_t *api, shk_error_t *error) {
-  static const char *const sonames[] = {SHK_SONAMES_NVML};
   shk_library_t library = {0};
   SHK_TRY(shk_library_open(sonames, &library, error));
   SHK_TRY(shk_library_bind(&library, symbols, SHK_COUNT_OF(symbols), api, error));
@@ -149,6 +163,7 @@ static bool nvml_is_granted(const char *root, const char *bus_id) {
 }
 
 const shk_telemetry_ops_t shk_nvml_ops = {
+    .find_library = nvml_find_library,
     .open = nvml_open,
     .close = nvml_close,
     .list = nvml_list,
