@@ -20,6 +20,9 @@ jobs:
           - ci/codechecker --deep
           - ci/coverage
           - ci/fuzz 300
+          - >-
+            ./bazelw test //core/analysis/locate/simulator:rates_test --test_output=all
+            --test_timeout=3600 --test_env=SHK_CLUSTERS=1000 --test_env=SHK_FIRST_SEED=1000000
     steps:
       - uses: actions/checkout@v4
       - uses: ./.github/actions/setup
