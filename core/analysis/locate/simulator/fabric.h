@@ -72,8 +72,11 @@ class Fabric {
   std::vector<std::vector<uint32_t>> Members(uint32_t level) const;
   uint32_t Levels() const { return shape_.leaves_per_pod == 0 ? 2 : 3; }
 
-  Uplink &LeafUplink(uint32_t leaf, uint32_t number) { return uplinks_[First(0, leaf) + number]; }
-  Uplink &PodUplink(uint32_t pod, uint32_t number) { return uplinks_[First(1, pod) + number]; }
+  // How many uplinks each switch of a level has.
+  uint32_t Width(uint32_t level) const;
+  Uplink &UplinkOf(uint32_t level, uint32_t number, uint32_t link) {
+    return uplinks_[First(level, number) + link];
+  }
 
   // Sends the flows all at once.
   void Carry(std::vector<Flow> &flows, Span span);
@@ -95,7 +98,6 @@ class Fabric {
   };
 
   uint32_t SwitchOf(uint32_t level, uint32_t node) const;
-  uint32_t Width(uint32_t level) const;
   uint32_t First(uint32_t level, uint32_t number) const;
   uint32_t Choose(const Flow &flow, uint32_t level, bool down) const;
   Channel *Enter(uint32_t first, uint32_t count, bool down, Span span);

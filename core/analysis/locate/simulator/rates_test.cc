@@ -33,6 +33,7 @@ struct Trial {
   std::set<uint32_t> bad_nodes;
   std::vector<uint32_t> behind_bad_switch;
   const Uplink *bad_uplink = nullptr;
+  uint32_t its_uplinks = 0;
   std::string planted;
 
   uint32_t Size() const { return cluster.nodes.size(); }
@@ -70,39 +71,38 @@ struct Trial {
     return duty;
   }
 
-  // No reading could tell the uplink of a leaf with one node from that node.
-  uint32_t SpoilLeaf(size_t fewest_nodes) {
-    const auto leaves = cluster.fabric.Members(0);
-    const std::vector<uint32_t> order = dice.Shuffled(leaves.size());
-    const uint32_t leaf = *std::ranges::max_element(
-        order, {}, [&](uint32_t i) { return std::min(leaves[i].size(), fewest_nodes); });
-    behind_bad_switch = leaves[leaf];
-    return leaf;
+  // No reading could tell the uplink of a switch with one node from that node.
+  uint32_t SpoilSwitch(uint32_t level, size_t fewest_nodes) {
+    const auto members = cluster.fabric.Members(level);
+    const std::vector<uint32_t> order = dice.Shuffled(members.size());
+    const uint32_t chosen = *std::ranges::max_element(
+        order, {}, [&](uint32_t i) { return std::min(members[i].size(), fewest_nodes); });
+    behind_bad_switch = members[chosen];
+    return chosen;
   }
 
-  Uplink &SpoilUplink() {
-    const uint32_t leaf = SpoilLeaf(2);
-    Uplink &uplink =
-        cluster.fabric.LeafUplink(leaf, dice.Below(cluster.fabric.shape().uplinks_per_leaf));
+  Uplink &SpoilUplink(uint32_t level = 0) {
+    const uint32_t chosen = SpoilSwitch(level, 2);
+    its_uplinks = cluster.fabric.Width(level);
+    Uplink &uplink = cluster.fabric.UplinkOf(level, chosen, dice.Below(its_uplinks));
     bad_uplink = &uplink;
     return uplink;
   }
 
   // Adaptive routing sends a slow uplink only what it can carry. So there it counts as crossed if
-  // the leaf has lost more of its capacity than the tolerance allows.
+  // the switch has lost more of its capacity than the tolerance allows.
   bool SwitchCounts() const {
-    const Shape &shape = cluster.fabric.shape();
     if (bad_uplink == nullptr) {
       return !behind_bad_switch.empty();
     }
-    if (shape.routing != Routing::kAdaptive) {
+    if (cluster.fabric.shape().routing != Routing::kAdaptive) {
       return bad_uplink->flows > 0;
     }
-    const double lost = (1 - bad_uplink->rate) / shape.uplinks_per_leaf;
+    const double lost = (1 - bad_uplink->rate) / its_uplinks;
     return lost == 0 || 1 - lost < cluster.criteria.bandwidth_tolerance;
   }
 
-  // At least half the leaf's nodes and no others; or the other side, if it says that it may be.
+  // At least half the switch's nodes and no others; or the other side, if it says that it may be.
   bool NamesTheSwitch(const Finding &finding) const {
     const size_t behind = behind_bad_switch.size();
     const size_t inside = std::ranges::count_if(finding.nodes, [&](uint32_t node) {
@@ -180,6 +180,11 @@ void SlowUplink(Trial &t) {
   t.SpoilUplink().rate = 0.25;
 }
 
+// A pod's, where there are three levels.
+void SlowTopUplink(Trial &t) {
+  t.SpoilUplink(t.cluster.fabric.Levels() - 2).rate = 0.25;
+}
+
 void CorruptingUplink(Trial &t) {
   const double chance = t.dice.Between(0.5, 1);
   t.SpoilUplink().corrupts = chance;
@@ -192,7 +197,7 @@ void LossyUplink(Trial &t) {
 }
 
 void SlowNodeUnderSlowSwitch(Trial &t) {
-  t.cluster.leaves[t.SpoilLeaf(4)].each_pair = 0.5;
+  t.cluster.leaves[t.SpoilSwitch(0, 4)].each_pair = 0.5;
   Simulator::Node &node = t.Spoil(t.behind_bad_switch[t.dice.Below(t.behind_bad_switch.size())]);
   node.tx = node.rx = t.dice.Pick({0.25, 0.75});
 }
@@ -221,6 +226,7 @@ const Kind kKinds[] = {
     {"SlowMajority",            Design::kAny,            SlowMajority,                       99, false},
     {"HalfSpeedAtTimes",        Design::kAny,            HalfSpeedAtTimes,                   95, false},
     {"SlowUplink",              Design::kSeveralLeaves,  SlowUplink,                         95, false},
+    {"SlowTopUplink",           Design::kSeveralLeaves,  SlowTopUplink,                      0,  false},
     {"SlowNodeUnderSlowSwitch", Design::kSeveralLeaves,  SlowNodeUnderSlowSwitch,            99, true},
     {"Flapping",                Design::kAny,            Flapping,                           0,  false},
     {"CorruptingNode",          Design::kAny,            CorruptingNode,                     0,  false},

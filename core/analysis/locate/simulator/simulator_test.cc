@@ -48,7 +48,7 @@ TEST(Routing, FlowsOnOneUplinkShareIt) {
 TEST(Routing, DecidesWhoMeetsASlowUplink) {
   const auto shares = [](Routing routing, uint32_t partners) {
     Simulator cluster = Quiet({32, 16, 2, 2, 0, 0, routing});
-    cluster.fabric.LeafUplink(0, 1).rate = 0.25;
+    cluster.fabric.UplinkOf(0, 0, 1).rate = 0.25;
     std::set<double> seen;
     for (uint32_t i = 0; i < 200; i++) {
       seen.insert(Share(Measure(cluster, 0, 16 + i % partners)));
@@ -64,13 +64,22 @@ TEST(Routing, DecidesWhoMeetsASlowUplink) {
 
 TEST(Uplinks, CorruptAndLoseOnlyWhatCrossesThem) {
   Simulator cluster = Quiet({8, 4, 4, 4, 0, 0, Routing::kByDestination});
-  cluster.fabric.LeafUplink(1, 1).corrupts = 1;
-  cluster.fabric.LeafUplink(1, 2).loss = 0.05;
+  cluster.fabric.UplinkOf(0, 1, 1).corrupts = 1;
+  cluster.fabric.UplinkOf(0, 1, 2).loss = 0.05;
   const shk_reading_t corrupt = Measure(cluster, 0, 5);
   EXPECT_TRUE(corrupt.corrupt[0] && !corrupt.corrupt[1]);
   EXPECT_EQ(Measure(cluster, 0, 6).stalls, 3);
   const shk_reading_t within = Measure(cluster, 5, 6);
   EXPECT_FALSE(within.corrupt[0] || within.corrupt[1] || within.stalls > 0);
+}
+
+TEST(Uplinks, OfAPodSlowOnlyWhatLeavesItAndMayComeAndGo) {
+  Simulator cluster = Quiet({16, 4, 1, 1, 2, 1});
+  cluster.fabric.UplinkOf(1, 0, 0) = {.rate = 0.25, .duty = {2, 0.25}};
+  EXPECT_EQ(Share(Measure(cluster, 0, 4)), 1);
+  EXPECT_EQ(Share(Measure(cluster, 0, 8)), 0.25);
+  cluster.seconds = 1;
+  EXPECT_EQ(Share(Measure(cluster, 0, 8)), 1);
 }
 
 TEST(Placement, InterleavesTheLeavesOfABlock) {
