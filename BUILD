@@ -65,6 +65,7 @@ shk_package(
     prefixes = [
         "@packaging//:prefix.txt",
         "@libraries//:prefix.txt",
+        "@libyaml//:prefix.txt",
         "@libfabric//:prefix.txt",
         "@openblas//:prefix.txt",
     ],

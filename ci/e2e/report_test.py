@@ -98,6 +98,31 @@ def test_standard_input_and_print(run, save):
     assert (outcome.code, outcome.stdout) == (1, "n[01-02,04-08]\n")
 
 
+def test_print_spells_hosts_as_the_scheduler_or_the_topology_does(run, save):
+    def printed(nodes, *more, **how):
+        pairs = save(csv(rates(lambda src, _: slow_sender(src[:3], _), nodes)))
+        return run(["report", pairs, "--print", "faulty", *more], out=False, **how).stdout
+
+    full = [f"{node}.lab" for node in NODES]
+    assert printed(full) == "n03.lab\n"
+    assert printed(full, "--topology", save(TREE)) == "n03\n"
+    assert printed(full, env={"SLURM_JOB_NODELIST": "n[01-08]"}) == "n03\n"
+    job = {"SLURM_JOB_NODELIST": "n[01-08].lab"}
+    assert printed(NODES, "--topology", save(TREE), env=job) == "n03.lab\n"
+    assert printed([*full, "n03.other"], "--topology", save(TREE)) == "n03.lab,n03.other\n"
+
+
+def test_a_topology_with_none_of_the_hosts_says_so(run, report, save):
+    other = save("SwitchName=a Nodes=rack[1-8]\n")
+    words = (
+        "the topology has none of the hosts, so it is not used: it has names like rack1, not n01"
+    )
+    assert report(PLAIN, "--topology", other).result["notes"] == [words]
+    preview = ["pingpong", "--hosts", "n[01-04]", "--dry-run", "--topology"]
+    assert words in run([*preview, other], out=False).stderr
+    assert "topology" not in run([*preview, save(TREE)], out=False).stderr
+
+
 def test_one_reading_is_a_note_until_another_file_repeats_it(run, save):
     text = csv(rates(lambda *pair: 0.2 if pair == ("n02", "n07") else 1))
     path = save(text)

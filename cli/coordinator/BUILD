@@ -124,9 +124,18 @@ shk_library(
 )
 
 shk_library(
+    name = "print_hosts",
+    deps = [
+        "//cli/launch",
+        "//core/model",
+    ],
+)
+
+shk_library(
     name = "output",
     deps = [
         ":page_and_maps",
+        ":print_hosts",
         ":run",
         ":saved_files",
         "//core/report:formats",
@@ -143,6 +152,7 @@ shk_library(
         "//cli:console",
         "//cli/launch",
         "//core/report:formats",
+        "//core/report:topology",
         "//transport",
     ],
 )

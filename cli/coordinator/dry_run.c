@@ -5,6 +5,7 @@
 #include "cli/console.h"
 #include "cli/coordinator/control_port.h"
 #include "core/model/json.h"
+#include "core/report/topology.h"
 
 shk_value_t shk_settings_value(shk_pool_t *pool, const shk_settings_t *settings) {
   shk_value_t options = shk_value_empty("settings", SHK_VALUE_OBJECT);
@@ -94,10 +95,22 @@ static shk_status_t add_control(const shk_settings_t *settings, const shk_placem
   return SHK_OK;
 }
 
+static void warn_of_unplaced(const shk_topology_t *topology, const shk_hostlist_t *hosts) {
+  shk_text_t text = {0};
+  shk_topology_describe_unplaced(topology, hosts, "", &text);
+  if (text.length > 0) {
+    shk_console_error("--topology: %s", shk_text_get(&text));
+  }
+  shk_text_free(&text);
+}
+
 shk_exit_t shk_dry_run(const shk_settings_t *settings, const shk_placement_t *placement,
                        shk_pool_t *pool, shk_value_t *facts) {
   if (placement->note[0] != '\0') {
     shk_console_error("%s", placement->note);
+  }
+  if (placement->hosts != NULL) {
+    warn_of_unplaced(settings->topology, placement->hosts);
   }
   shk_error_t error;
   const shk_status_t status = add_control(settings, placement, pool, facts, &error);

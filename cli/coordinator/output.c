@@ -7,6 +7,7 @@
 
 #include "cli/console.h"
 #include "cli/coordinator/page_and_maps.h"
+#include "cli/coordinator/print_hosts.h"
 #include "cli/coordinator/saved_files.h"
 #include "core/report/formats.h"
 #include "core/report/html/html.h"
@@ -101,7 +102,7 @@ static shk_exit_t print(const shk_settings_t *settings, const shk_result_t *resu
                                             [SHK_PRINT_UNTESTED] = SHK_HOST_UNTESTED};
   shk_text_t text = {0};
   if (settings->print != SHK_PRINT_NONE) {
-    shk_result_list_nodes(result, states[settings->print], false, &text);
+    shk_print_hosts(settings, result, states[settings->print], &text);
     shk_text_add(&text, "%s", text.length == 0 ? "" : "\n");
   } else if (settings->format == SHK_FORMAT_TEXT && settings->coll.style == SHK_STYLE_NCCL_TESTS) {
     shk_report_commented(result, &text);

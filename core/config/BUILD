@@ -79,6 +79,15 @@ shk_library(
 )
 
 shk_library(
+    name = "yaml_file",
+    deps = [
+        ":suggest",
+        ":textfile",
+        "@libyaml",
+    ],
+)
+
+shk_library(
     name = "hostfile",
     deps = [
         ":hostlist",
@@ -127,12 +136,15 @@ shk_library(
     srcs = [
         "slurm_conf.c",
         "slurm_conf.h",
+        "slurm_topology.c",
+        "slurm_topology.h",
         "topology.c",
         "topology_csv.c",
         "topology_graph.c",
         "topology_graph.h",
         "topology_ibnetdiscover.c",
         "topology_slurm.c",
+        "topology_slurm_yaml.c",
         "topology_switches.c",
     ],
     deps = [
@@ -145,6 +157,7 @@ shk_library(
         ":switches",
         ":textfile",
         ":units",
+        ":yaml_file",
         "//core/base",
     ],
 )

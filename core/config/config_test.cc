@@ -445,6 +445,7 @@ TEST(Hostfile, ReadsEachLaunchersForm) {
                    {"a slots=2 max_slots=4\nb slots = 2\na\na:2", "a b"},
                    {"a:2 binding=user:0,1 user=x\nb ifhn=b-ib", "a b"},
                    {"a 4 b 2", "a b"},
+                   {"me@a slots=2 slots_max=2\nme@b:4\nme@n[1-2],you@a", "a b n1 n2"},
                    {"n[1, 2]:4\nn[3-4], m slots=2", "n1 n2 n3 n4 m"},
                    {"2001:db8::1 slots=2\n192.0.2.1:2", "2001:db8::1 192.0.2.1"}});
 }
@@ -456,6 +457,8 @@ TEST(Hostfile, ErrorsNameTheLine) {
          {"a:2 slots=3", "!two slot counts"},
          {"a slots=4 max_slots=2", "!more than max_slots"},
          {"a slots=0", "!slot count"},
+         {"me@", "!is not a host name"},
+         {"me@-oFoo", "!is not a host name"},
          {"a:x", "!slot count"},
          {"a:", "!slot count"},
          {":2", "!has no host"},

@@ -83,13 +83,11 @@ static shk_status_t set_count(const char *text, uint64_t *count, shk_error_t *er
 
 static shk_status_t read_attribute(reader_t *reader, const char *key, const char *value,
                                    shk_error_t *error) {
-  enum { FIRST_MAXIMUM = 3, FIRST_IGNORED = 5 };
+  enum { FIRST_MAXIMUM = 3, FIRST_IGNORED = 7 };
   static const char *const keys[] = {
-      "slots",     "cpu",
-      "count",     [FIRST_MAXIMUM] = "max_slots",
-      "max-slots", [FIRST_IGNORED] = "binding",
-      "ifhn",      "port",
-      "user",      "username",
+      "slots",     "cpu",       "count",     [FIRST_MAXIMUM] = "max_slots",
+      "max-slots", "slots_max", "slots-max", [FIRST_IGNORED] = "binding",
+      "ifhn",      "port",      "user",      "username",
       NULL,
   };
   uint32_t index = 0;
@@ -117,8 +115,11 @@ static shk_status_t add_new_host(reader_t *reader, const char *name, shk_error_t
   return shk_hostlist_add(reader->hosts, name, error);
 }
 
-static shk_status_t add_host(void *context, const char *name, shk_error_t *error) {
+/* The user of "user@host" is dropped, as that of user= is. */
+static shk_status_t add_host(void *context, const char *login, shk_error_t *error) {
   reader_t *reader = context;
+  const char *at = strrchr(login, '@');
+  const char *name = at == NULL || at == login || at[1] == '\0' ? login : at + 1;
   reader->names_seen++;
   if (reader->names_seen > SHK_MAX_HOSTFILE_NAMES) {
     return SHK_FAIL(error, SHK_ERR_INVALID, "more than %d names, counting repeats",

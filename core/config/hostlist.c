@@ -118,6 +118,16 @@ shk_host_match_t shk_hostlist_find_loosely(const shk_hostlist_t *list, const cha
   return entry.count == 1 ? SHK_HOST_FOUND : SHK_HOST_AMBIGUOUS;
 }
 
+bool shk_hostlist_match(const shk_hostlist_t *list, uint32_t index, const shk_hostlist_t *other,
+                        uint32_t *match) {
+  uint32_t back = 0;
+  return shk_hostlist_find_loosely(other, shk_hostlist_name(list, index), match) ==
+             SHK_HOST_FOUND &&
+         shk_hostlist_find_loosely(list, shk_hostlist_name(other, *match), &back) ==
+             SHK_HOST_FOUND &&
+         back == index;
+}
+
 const char *shk_host_domain(const char *name) {
   return name + length_without_domain(name);
 }

@@ -45,6 +45,11 @@ typedef enum { SHK_HOST_ABSENT, SHK_HOST_FOUND, SHK_HOST_AMBIGUOUS } shk_host_ma
 shk_host_match_t shk_hostlist_find_loosely(const shk_hostlist_t *list, const char *name,
                                            uint32_t *index);
 
+/* Finds one of the list's hosts in `other`, loosely, unless either list has two that could be
+ * meant: "n1" in `other` is neither of "n1.east" and "n1.west". */
+bool shk_hostlist_match(const shk_hostlist_t *list, uint32_t index, const shk_hostlist_t *other,
+                        uint32_t *match);
+
 /* Items are separated by commas or white space; text without any gives an empty list. The caller
  * destroys *out, which is NULL after a failure. */
 shk_status_t shk_hostlist_parse(const char *text, shk_hostlist_t **out, shk_error_t *error);

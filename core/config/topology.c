@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/config/topology_graph.h"
+#include "core/config/slurm_topology.h"
 
 enum { LINES_TO_RECOGNISE = 1000, START_OF_LINE = 4096 };
 
@@ -18,6 +18,9 @@ static shk_status_t read_any(shk_topology_t *graph, shk_textfile_t *file,
     if (shk_slurm_recognises(line)) {
       return shk_slurm_read(graph, file, open_file, error);
     }
+    if (shk_slurm_yaml_recognises(line)) {
+      return shk_slurm_yaml_read(graph, file, error);
+    }
     if (shk_ibnetdiscover_recognises(line)) {
       return shk_ibnetdiscover_read(graph, file, error);
     }
@@ -28,9 +31,8 @@ static shk_status_t read_any(shk_topology_t *graph, shk_textfile_t *file,
     at += at[length] == '\0' ? length : length + 1;
   }
   return SHK_FAIL(error, SHK_ERR_INVALID,
-                  "%s: is not Slurm's topology.conf, the output of ibnetdiscover, or a CSV with "
-                  "the header host,rail,switch; for topology.yaml, give the output of 'scontrol "
-                  "show topology'",
+                  "%s: is not Slurm's topology.conf or topology.yaml, the output of ibnetdiscover, "
+                  "or a CSV with the header host,rail,switch",
                   file->name);
 }
 
@@ -78,6 +80,10 @@ void shk_topology_destroy(shk_topology_t *topology) {
   free(topology->switches);
   free(topology->cables);
   free(topology);
+}
+
+const shk_hostlist_t *shk_topology_hosts(const shk_topology_t *topology) {
+  return topology == NULL ? NULL : topology->hosts;
 }
 
 shk_status_t shk_topology_unplaced(const shk_topology_t *topology, const shk_hostlist_t *hosts,

@@ -1,5 +1,5 @@
-/* Which switch each host is attached to: from Slurm's topology.conf, the output of ibnetdiscover,
- * or a CSV of host, rail and switch. docs/topology.md has the formats. */
+/* Which switch each host is attached to: from Slurm's topology.conf or .yaml, the output of
+ * ibnetdiscover, or a CSV of host, rail and switch. docs/topology.md has the formats. */
 #ifndef CORE_CONFIG_TOPOLOGY_H
 #define CORE_CONFIG_TOPOLOGY_H
 
@@ -30,6 +30,9 @@ void shk_topology_destroy(shk_topology_t *topology);
 shk_status_t shk_topology_switches(const shk_topology_t *topology, const shk_hostlist_t *hosts,
                                    const char *rail, shk_switches_t *out, shk_error_t *error);
 void shk_switches_free(shk_switches_t *switches);
+
+/* All the hosts in the file; NULL for a NULL topology. */
+const shk_hostlist_t *shk_topology_hosts(const shk_topology_t *topology);
 
 /* Adds to `unplaced` the hosts that the topology lacks on that rail, or matches ambiguously. */
 shk_status_t shk_topology_unplaced(const shk_topology_t *topology, const shk_hostlist_t *hosts,

@@ -134,21 +134,10 @@ static fit_t fit_of(const char *described, const char *rail) {
   return is_same_adapter(described, rail) ? FIT_ALIAS : FIT_NONE;
 }
 
-/* "n1" in the file is neither of "n1.east" and "n1.west" in a run that has both. */
-static bool find_host(const shk_topology_t *graph, const shk_hostlist_t *hosts, uint32_t index,
-                      uint32_t *host) {
-  uint32_t back = 0;
-  return shk_hostlist_find_loosely(graph->hosts, shk_hostlist_name(hosts, index), host) ==
-             SHK_HOST_FOUND &&
-         shk_hostlist_find_loosely(hosts, shk_hostlist_name(graph->hosts, *host), &back) ==
-             SHK_HOST_FOUND &&
-         back == index;
-}
-
 uint32_t shk_graph_find_leaf(const shk_topology_t *graph, const shk_hostlist_t *hosts,
                              uint32_t index, const char *rail) {
   uint32_t host = 0;
-  if (!find_host(graph, hosts, index, &host)) {
+  if (!shk_hostlist_match(hosts, index, graph->hosts, &host)) {
     return SHK_GRAPH_NONE;
   }
   uint32_t leaf = SHK_GRAPH_NONE;

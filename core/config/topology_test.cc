@@ -87,6 +87,92 @@ TEST(Topology, ReadsWhatScontrolShowsOfBlocksRingsAndToruses) {
   }
 }
 
+const std::string kYamlTree = R"(- topology: ib
+  tree:
+    switches:
+      - switch: a
+        nodes: n[0-1]
+      - switch: b
+        nodes: n2,n3
+      - switch: top
+        children: a,b
+)";
+const std::string kYamlBlocks = R"(- topology: racks
+  block:
+    block_sizes:
+      - 2
+      - 4
+    blocks:
+      - block: a
+        nodes: n[2-3]
+      - block: b
+        nodes: n[4-5]
+)";
+
+TEST(TopologyYaml, ReadsEverySpellingOfATree) {
+  for (const std::string &text : {
+           kYamlTree,
+           "# made by a script\r\n---\n" + kYamlTree + "  an_option_of_a_later_slurm: 1\n---\n",
+           "- {topology: none, cluster_default: true, flat: true}\n" + kYamlTree,
+           std::string(
+               R"([{"tree": {"switches": [{"switch": "a", "nodes": ["n0", n1], children: ""},
+             {switch: b, nodes: 'n[2-3]'}, {children: [a, b], nodes: ~, switch: top}]}}])"),
+       }) {
+    EXPECT_EQ(View(text, "n[0-4]"), "a/0=01 b/0=23 top/1=0123 ?n4") << text;
+  }
+}
+
+TEST(TopologyYaml, TakesEachHostFromTheDefaultTopologyOrElseTheFirstThatHasIt) {
+  const std::string by_default = "  cluster_default: true\n";
+  EXPECT_EQ(View(kYamlTree + kYamlBlocks, "n[0-5]"), "a/0=01 b/0=23 racks/b/0=45 top/1=0123 ");
+  EXPECT_EQ(View(kYamlTree + by_default + kYamlBlocks + by_default, "n[0-3]"),
+            "a/0=01 b/0=23 top/1=0123 ");
+  EXPECT_EQ(View(kYamlTree + kYamlBlocks + by_default, "n[0-5]"),
+            "a/0=23 b/0=45 ib/a/0=01 a..b/1=2345 ");
+  EXPECT_EQ(
+      View("- {topology: one, ring: {rings: [{ring: r, nodes: &some 'n[0-1]'}]}}\n"
+           "- {topology: two, torus3d: {toruses: [{name: t, dims: {x: 4, y: 1, z: 1},\n"
+           "   regions: [{nodes: *some}, {nodes: n2}]}]}}\n"
+           "- {topology: three, block: {block_sizes: [1, 2], blocks: [{block: a, nodes: n3},\n"
+           "   {block: b, nodes: n4}]}}\n",
+           "n[0-4]"),
+      "r/0=01 two/t/0=2 three/a/0=3 three/b/0=4 three/a..three/b/1=34 ");
+}
+
+TEST(TopologyYaml, SaysWhereAFileIsWrongOrTooLarge) {
+  std::string doubling = "- topology: t\n  k0: &k0 [x, x, x, x]\n";
+  std::string anchors = "- topology: [";
+  for (int i = 1; i < 5000; i++) {
+    const std::string own = "k" + std::to_string(i), last = "*k" + std::to_string(i - 1);
+    doubling += i < 25 ? "  " + own + ": &" + own + " [" + last + ", " + last + "]\n" : "";
+    anchors += "&" + own + " x,";
+  }
+  const std::pair<std::string, const char *> rows[] = {
+      {kYamlTree + "      - switch: c\n        node: n4\n", ":11: 'node'"},
+      {kYamlTree + "      - switch: c\n        nodes: n[3-1]\n", ":11: 'n[3-1]'"},
+      {kYamlTree + "      - switch: c\n        children: d\n", ":11: no entry defines 'd'"},
+      {kYamlTree + "      - switch: a\n", ":10: 'a' is already defined at etc/top:4"},
+      {kYamlTree + "      - nodes: n4\n", ":10: the entry has no 'switch:'"},
+      {kYamlTree + "        switch: c\n", ":10: 'switch' is given twice"},
+      {kYamlTree + "        nodes: n4\n", ":8: 'top' has both"},
+      {kYamlTree + "      - n4\n", ":10: 'key: value' is expected"},
+      {kYamlTree + "      - {switch: {}}\n", ":10: a plain text is expected"},
+      {kYamlTree + "  cluster_default: maybe\n", ":10: 'maybe'"},
+      {kYamlTree + "\t- x\n", ":10: is not YAML"},
+      {kYamlTree + "  x: \xE9\n", ":10: is not YAML"},
+      {kYamlTree + "---\n" + kYamlBlocks, ":11: a second document"},
+      {"- topology: t\n  tree: {switch: a}", ":2: the tree has no 'switches:'"},
+      {"- topology: t\n  flat: true", ": puts no host"},
+      {"- topology: " + std::string(100000, '['), ":1: has more than 32 levels, 4096"},
+      {anchors + "]", ":1: has more than 32 levels, 4096"},
+      {"- topology: &self [*self]", ":1: has more than 32 levels or"},
+      {doubling, ":2: has more than 32 levels or"},
+  };
+  for (const auto &[text, error] : rows) {
+    EXPECT_EQ(View(text, "n1").substr(strlen("etc/top"), strlen(error)), error);
+  }
+}
+
 TEST(Topology, MatchesDomainsOnlyWhereThatIsUnambiguous) {
   EXPECT_EQ(
       View("SwitchName=a Nodes=n0,n1.east,n1.west,n2,n3.east", "n0.lab,n1,n2.east,n2.west,n3.west"),

@@ -7,6 +7,10 @@
 
 SHK_BEGIN_DECLS
 
+/* Appends a sentence about the nodes that the topology lacks on that rail, if there are any. */
+void shk_topology_describe_unplaced(const shk_topology_t *topology, const shk_hostlist_t *nodes,
+                                    const char *rail, shk_text_t *out);
+
 /* As shk_topology_switches(), with a note of the nodes that the topology lacks. */
 shk_status_t shk_result_place_nodes(shk_result_t *result, const shk_topology_t *topology,
                                     const shk_hostlist_t *nodes, const char *rail,
