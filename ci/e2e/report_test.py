@@ -172,7 +172,9 @@ def test_a_topology_names_the_switch_and_the_hosts_that_it_lacks(run, report, sa
 def test_ringpingpongs_table(report, title):
     assert found(report(title + ring({"n03": 3.7, "n04": 3.8}))) == [("node", "n04", "slow")]
     lone = report(title + ring({"n03": 9}))
-    assert (lone.code, len(lone.result["notes"])) == (0, 1)
+    *assumed, doubt = lone.result["notes"]
+    assert (lone.code, "n03 - n04" in doubt) == (0, True)
+    assert ["read as microseconds" in note for note in assumed] == ([] if title else [True])
 
 
 def test_expectations(run, report):

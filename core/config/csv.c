@@ -7,7 +7,7 @@
 
 #define NO_BREAK_SPACE "\xC2\xA0"
 
-enum { NO_COLUMN = SHK_CSV_MOST_COLUMNS, LONGEST_HEADER = 8192, LONGEST_ROW = 65536 };
+enum { NO_COLUMN = SHK_CSV_MOST_COLUMNS, LONGEST_ROW = 65536 };
 
 static char *skip_blanks(char *text, char separator) {
   for (;;) {
@@ -78,8 +78,6 @@ static uint8_t column_of(const shk_csv_schema_t *schema, const char *heading) {
   for (const char *at = heading; *at != '\0' && length + 2 < sizeof key; at++) {
     if (isalnum((unsigned char)*at)) {
       key[length++] = (char)tolower((unsigned char)*at);
-    } else if (strncmp(at, "\xC2\xB5", 2) == 0 || strncmp(at, "\xCE\xBC", 2) == 0) {
-      key[length++] = 'u'; /* micro */
     }
   }
   key[length] = ' ';
@@ -91,6 +89,15 @@ static uint8_t column_of(const shk_csv_schema_t *schema, const char *heading) {
   return NO_COLUMN;
 }
 
+void shk_csv_use(shk_csv_t *csv, size_t at, uint8_t column) {
+  csv->column_at[at] = column;
+  (void)shk_copy_text(csv->headings[column], SHK_CSV_HEADING_SIZE, csv->all_headings[at]);
+}
+
+bool shk_csv_is_used(const shk_csv_t *csv, size_t at) {
+  return csv->column_at[at] < NO_COLUMN;
+}
+
 /* Returns a bit for each column found. *twice is one that two cells claim, or NO_COLUMN. */
 static uint32_t map_columns(shk_csv_t *csv, char *cursor, uint8_t *twice) {
   uint32_t found = 0;
@@ -99,11 +106,12 @@ static uint32_t map_columns(shk_csv_t *csv, char *cursor, uint8_t *twice) {
   for (csv->width = 0; cursor != NULL && csv->width < SHK_CSV_MOST_CELLS; csv->width++) {
     const char *heading = take_cell(&cursor, csv->separator);
     const uint8_t column = column_of(csv->schema, heading);
-    csv->column_at[csv->width] = column;
+    csv->all_headings[csv->width] = heading;
+    csv->column_at[csv->width] = NO_COLUMN;
     if (column < NO_COLUMN) {
       *twice = (found & (1U << column)) != 0 ? column : *twice;
       found |= 1U << column;
-      (void)shk_copy_text(csv->headings[column], SHK_CSV_HEADING_SIZE, heading);
+      shk_csv_use(csv, csv->width, column);
     }
   }
   return found;
@@ -111,13 +119,13 @@ static uint32_t map_columns(shk_csv_t *csv, char *cursor, uint8_t *twice) {
 
 shk_status_t shk_csv_read_header(shk_csv_t *csv, const char *line, bool *found,
                                  shk_error_t *error) {
-  char copy[LONGEST_HEADER];
   *found = false;
   for (const char *separator = ",;\t"; *separator != '\0' && !*found; separator++) {
     uint8_t twice = NO_COLUMN;
     csv->separator = *separator;
-    *found = strchr(line, *separator) != NULL && shk_copy_text(copy, sizeof copy, line) &&
-             (map_columns(csv, copy, &twice) & csv->schema->required) == csv->schema->required;
+    *found =
+        strchr(line, *separator) != NULL && shk_copy_text(csv->header, sizeof csv->header, line) &&
+        (map_columns(csv, csv->header, &twice) & csv->schema->required) == csv->schema->required;
     if (*found && twice < NO_COLUMN) {
       return SHK_FAIL(error, SHK_ERR_INVALID, "the column %s repeats an earlier one",
                       shk_quote(csv->headings[twice]).text);
@@ -130,17 +138,21 @@ static shk_status_t split(shk_csv_t *csv, char *cursor, bool *is_row, shk_error_
   for (size_t column = 0; column < SHK_CSV_MOST_COLUMNS; column++) {
     csv->cells[column] = "";
   }
-  for (size_t at = 0; cursor != NULL; at++) {
-    const char *cell = take_cell(&cursor, csv->separator);
+  for (size_t at = 0; cursor != NULL || at < csv->width; at++) {
+    const char *cell = cursor == NULL ? "" : take_cell(&cursor, csv->separator);
     if (at >= csv->width && cell[0] != '\0') {
       return SHK_FAIL(error, SHK_ERR_INVALID,
                       "has more cells than the header's %zu; a cell with a '%c' needs quotes",
                       csv->width, csv->separator);
     }
-    if (at < csv->width && csv->column_at[at] < NO_COLUMN && cell[0] != '\0') {
+    if (at >= csv->width) {
+      continue;
+    }
+    csv->all_cells[at] = cell;
+    if (csv->column_at[at] < NO_COLUMN && cell[0] != '\0') {
       const uint8_t column = csv->column_at[at];
       csv->cells[column] = cell;
-      *is_row = *is_row || strcmp(cell, csv->headings[column]) != 0;
+      *is_row = *is_row || strcmp(cell, csv->all_headings[at]) != 0;
     }
   }
   return SHK_OK;

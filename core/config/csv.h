@@ -10,11 +10,16 @@
 
 SHK_BEGIN_DECLS
 
-enum { SHK_CSV_MOST_COLUMNS = 10, SHK_CSV_MOST_CELLS = 256, SHK_CSV_HEADING_SIZE = 48 };
+enum {
+  SHK_CSV_MOST_COLUMNS = 10,
+  SHK_CSV_MOST_CELLS = 256,
+  SHK_CSV_HEADING_SIZE = 48,
+  SHK_CSV_LONGEST_HEADER = 8192
+};
 
 typedef struct {
   /* For each column, the headings that mean it, as " src source ". Only their letters and digits
-   * count, in any case, so "latencyus" stands for "Latency (us)". */
+   * count, in any case, so "switchname" stands for "Switch name". */
   const char *headings[SHK_CSV_MOST_COLUMNS];
   uint32_t required; /* a bit for each column without which a line is not the header */
 } shk_csv_schema_t;
@@ -30,10 +35,18 @@ typedef struct {
   uint8_t column_at[SHK_CSV_MOST_CELLS]; /* SHK_CSV_MOST_COLUMNS for a cell of no interest */
   shk_text_t pending;                    /* a row whose quotes go on past its line */
   bool continued;
+  /* By their place in the line, whether they are used or not. */
+  const char *all_headings[SHK_CSV_MOST_CELLS];
+  const char *all_cells[SHK_CSV_MOST_CELLS];
+  char header[SHK_CSV_LONGEST_HEADER];
 } shk_csv_t;
 
 /* If the line is a header of the schema, takes the order of the columns from it and sets *found. */
 shk_status_t shk_csv_read_header(shk_csv_t *csv, const char *line, bool *found, shk_error_t *error);
+
+/* Takes the cell at that place for a column that the schema has no headings for. */
+void shk_csv_use(shk_csv_t *csv, size_t at, uint8_t column);
+bool shk_csv_is_used(const shk_csv_t *csv, size_t at);
 
 /* Splits a line below the header. *is_row is false for a blank row, a comment, a repeated header,
  * and a row that continues on the next line. */

@@ -131,8 +131,8 @@ shk_status_t shk_parse_size(const char *text, uint64_t least, uint64_t most, uin
 /* How many bits one of the unit is; zero if it is none. */
 static uint64_t bits_in(const char *unit) {
   static const unit_t spelt_out[] = {
-      {"bit", 1},      {"bit/s", 1},  {"bits/s", 1},  {"bit/sec", 1},
-      {"bits/sec", 1}, {"byte/s", 8}, {"bytes/s", 8}, {"bytes/sec", 8},
+      {"bit", 1},    {"bit/s", 1},   {"bits/s", 1},    {"bit/sec", 1},  {"bits/sec", 1},
+      {"byte/s", 8}, {"bytes/s", 8}, {"bytes/sec", 8}, {"byte/sec", 8},
   };
   const bool per_second =
       *unit != '\0' &&
@@ -170,15 +170,22 @@ shk_status_t shk_parse_rate(const char *text, double *bytes_per_second, shk_erro
 shk_status_t shk_parse_duration(const char *text, int64_t *duration_ns, shk_error_t *error) {
   static const unit_t units[] = {
       {"ns", 1},
+      {"nsec", 1},
+      {"nanoseconds", 1},
       {"us", SHK_MICROSECOND},
       {"usec", SHK_MICROSECOND},
+      {"usecs", SHK_MICROSECOND},
+      {"microseconds", SHK_MICROSECOND},
       {"\xC2\xB5s", SHK_MICROSECOND}, /* the micro sign */
       {"\xCE\xBCs", SHK_MICROSECOND}, /* the Greek mu */
       {"ms", SHK_MILLISECOND},
       {"msec", SHK_MILLISECOND},
+      {"milliseconds", SHK_MILLISECOND},
       {"", SHK_SECOND},
       {"s", SHK_SECOND},
       {"sec", SHK_SECOND},
+      {"second", SHK_SECOND},
+      {"seconds", SHK_SECOND},
       {"m", SHK_SECOND * 60},
       {"min", SHK_SECOND * 60},
       {"h", SHK_SECOND * 3600},

@@ -12,13 +12,23 @@ shk_library(
 )
 
 shk_library(
+    name = "heading",
+    deps = ["//core/config:units"],
+)
+
+shk_library(
     name = "pairs_reader",
     srcs = [
         "pairs_reader.c",
+        "pairs_reader_csv.c",
         "pairs_reader_table.c",
     ],
     deps = [
+        ":heading",
         ":host_table",
+        "//core/analysis:confirm",
+        "//core/analysis:statistics",
+        "//core/analysis:thresholds",
         "//core/config:csv",
         "//core/config:lines",
         "//core/config:quote",
@@ -128,6 +138,12 @@ shk_library(
 
 shk_test(
     name = "import_test",
+    srcs = [
+        "import_test.cc",
+        "judged.h",
+        "nccl_logs_test.cc",
+        "pairs_test.cc",
+    ],
     deps = [
         ":import",
         "//core/report:escape",

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "core/config/quote.h"
 #include "core/import/node_figures.h"
 #include "core/import/pairs_reader.h"
 #include "core/import/reader.h"
@@ -135,10 +136,11 @@ static void judge_results(shk_import_t *importer, const shk_expectations_t *expe
 static shk_status_t judge_pairs(shk_import_t *importer, const shk_hostlist_t *nodes,
                                 const shk_expectations_t *expectations, shk_result_t *result,
                                 shk_error_t *error) {
+  const size_t first_check = result->check_count;
   SHK_TRY(shk_measurements_judge(&importer->measurements, &importer->host_table, nodes,
                                  expectations, result, error));
   for (size_t k = 0; k < importer->pair_files.count && importer->file_count > 1; k++) {
-    for (size_t i = 0; i < result->check_count; i++) {
+    for (size_t i = first_check; i < result->check_count; i++) {
       shk_texts_add_once(&result->pool, &result->checks[i].files, importer->pair_files.items[k]);
     }
     for (size_t i = 0; i < result->finding_count; i++) {
@@ -156,11 +158,23 @@ static void blame_nodes(shk_result_t *result, uint32_t whole_nodes) {
   }
 }
 
+static void add_gaps(const shk_texts_t *gaps, shk_result_t *result) {
+  SHK_EACH (gap, *gaps) {
+    shk_check_t check = {.name = "files", .status = SHK_CHECK_INCOMPLETE};
+    shk_copy_printable(check.reason, sizeof check.reason, *gap);
+    shk_result_add_check(result, &check);
+  }
+}
+
 static shk_status_t judge(shk_import_t *importer, const shk_hostlist_t *nodes,
                           const shk_expectations_t *expectations, shk_result_t *result,
                           shk_error_t *error) {
   SHK_EACH (note, importer->notes) {
     shk_result_note(result, "%s", *note);
+  }
+  add_gaps(&importer->gaps, result);
+  if (expectations->expect.bytes_per_second > 0) {
+    add_gaps(&importer->bandwidth_doubts, result);
   }
   SHK_TRY(importer->pair_files.count == 0
               ? SHK_OK

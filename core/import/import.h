@@ -18,7 +18,9 @@ typedef struct {
   shk_measurements_t measurements;
   shk_saved_results_t results;
   shk_texts_t notes;
-  shk_texts_t pair_files; /* those with pairs to judge */
+  shk_texts_t gaps;             /* what could not be read or judged, so that there is no pass */
+  shk_texts_t bandwidth_doubts; /* the same, but only if a bandwidth is expected */
+  shk_texts_t pair_files;       /* those with pairs to judge */
   size_t file_count;
 } shk_import_t;
 

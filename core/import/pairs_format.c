@@ -38,6 +38,14 @@ static shk_status_t read_line(void *state, shk_import_file_t *input, char *line,
   return SHK_OK;
 }
 
+static void add_text(const shk_import_file_t *input, shk_texts_t *list, const char *joint,
+                     const char *text) {
+  if (text[0] != '\0') {
+    shk_pool_t *pool = &input->importer->pool;
+    SHK_APPEND(pool, list, shk_pool_format(pool, "%s%s%s", input->file->name, joint, text));
+  }
+}
+
 static shk_status_t finish(void *state, shk_import_file_t *input, shk_error_t *error) {
   pairs_t *pairs = state;
   const shk_status_t status = shk_pairs_finish(&pairs->reader, error);
@@ -47,13 +55,12 @@ static shk_status_t finish(void *state, shk_import_file_t *input, shk_error_t *e
   }
   shk_import_t *importer = input->importer;
   shk_texts_add_once(&importer->pool, &importer->pair_files, input->file->name);
-  if (pairs->rows == 0 || pairs->reader.in_bits) {
-    const char *words = pairs->rows == 0
-                            ? "has no rows"
-                            : "has its bandwidth under 'Gb', so it is read as gigabits";
-    SHK_APPEND(&importer->pool, &importer->notes,
-               shk_pool_format(&importer->pool, "%s %s", input->file->name, words));
-  }
+  const shk_pairs_reader_t *reader = &pairs->reader;
+  add_text(input, &importer->notes, " ", pairs->rows == 0 ? "has no rows" : "");
+  add_text(input, &importer->notes, " has columns that are not used: ", reader->unused);
+  add_text(input, &importer->notes, " ", reader->assumed);
+  add_text(input, &importer->gaps, ": ", reader->unplaced);
+  add_text(input, &importer->bandwidth_doubts, " ", reader->may_be_bits ? reader->assumed : "");
   return SHK_OK;
 }
 
