@@ -15,6 +15,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     FUZZ_REQUIRE(judged.verdict != SHK_VERDICT_PASS || (has("bounds") && has("bandwidth")));
   }
   RequireRoundTrip(judged);
-  FUZZ_REQUIRE(Judge(bytes, {nullptr, {4, 0, 0, 40e9, 2500}, "new"}).findings >= judged.findings);
+  const Judged strict = Judge(bytes, {nullptr, {4, 0, 0, 40e9, 2500}, "new"});
+  FUZZ_REQUIRE(strict.accepted && strict.findings >= judged.findings);
   return 0;
 }

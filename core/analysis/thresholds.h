@@ -18,6 +18,13 @@
 #define SHK_TOLERANCE_SCALE_OUT 0.85  /* scale_validation's pairs, which are measured briefly */
 #define SHK_TOLERANCE_HCCL_EXPECTED 0.95 /* of a rate that scale_validation was given */
 
+/* Logs of nccl-tests. Between switches, healthy pairs of 8 GPUs reach three quarters of what they
+ * do within one, and a single pair as little as half. However noisy the logs, a test is slow at
+ * 55%. */
+#define SHK_TOLERANCE_LOGS_OVER_THE_FABRIC 0.7
+#define SHK_TOLERANCE_LOGS_OF_ONE_PATH 0.5
+#define SHK_MOST_NOISE_OF_LOGS 0.2
+
 /* At the same distance, a latency is long at 1.75 times the median, so that twice is found despite
  * noise. Where the distance may differ, the hops of a healthy tree alone can more than double
  * it. */

@@ -132,6 +132,7 @@ shk_library(
         ":json_format",
         ":pairs_format",
         ":upgrade",
+        "//core/import/nccl_tests:cross_check",
         "//core/import/nccl_tests:log_reader",
     ],
 )

@@ -32,10 +32,6 @@ void shk_expectations_count_nodes(const shk_expectations_t *expectations, shk_re
 void shk_expectations_require_readings(const shk_expectations_t *expectations,
                                        const shk_saved_results_t *all, shk_result_t *result);
 
-/* Compares each finished nccl-tests run with --expect, as `coll` does: by its best bus bandwidth
- * and its shortest time. */
-void shk_expectations_apply_to_logs(const shk_expectations_t *expectations, shk_result_t *result);
-
 SHK_END_DECLS
 
 #endif

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/config/quote.h"
+#include "core/import/nccl_tests/cross_check.h"
 #include "core/import/node_figures.h"
 #include "core/import/pairs_reader.h"
 #include "core/import/reader.h"
@@ -111,14 +112,17 @@ shk_status_t shk_import_add_pairs_of_run(shk_import_t *importer, const char *pat
                                 : shk_pairs_read_file(path, copy_pair, importer->sink, error);
 }
 
-static void judge_results(shk_import_t *importer, const shk_expectations_t *expectations,
-                          shk_result_t *result) {
-  shk_merge_t merge = {.result = result, .names_files = importer->file_count > 1};
+static void number_hosts(shk_import_t *importer) {
   SHK_EACH (saved, importer->results) {
     for (uint32_t i = 0; i < saved->result.host_count; i++) {
       saved->hosts[i] = importer->host_table.hosts[saved->hosts[i]];
     }
   }
+}
+
+static void judge_results(shk_import_t *importer, const shk_expectations_t *expectations,
+                          shk_result_t *result) {
+  shk_merge_t merge = {.result = result, .names_files = importer->file_count > 1};
   shk_merge_begin(&merge, &importer->results);
   SHK_EACH (saved, importer->results) {
     shk_upgrade_findings(&saved->result);
@@ -179,11 +183,13 @@ static shk_status_t judge(shk_import_t *importer, const shk_hostlist_t *nodes,
   SHK_TRY(importer->pair_files.count == 0
               ? SHK_OK
               : judge_pairs(importer, nodes, expectations, result, error));
+  number_hosts(importer);
+  SHK_TRY(shk_nccl_cross_check(&importer->results, expectations, nodes, importer->file_count > 1,
+                               result, error));
   const size_t first_saved = result->finding_count;
   judge_results(importer, expectations, result);
   SHK_TRY(shk_expectations_name_switches(expectations, nodes, first_saved, result, error));
   shk_expectations_count_nodes(expectations, result);
-  shk_expectations_apply_to_logs(expectations, result);
   blame_nodes(result, shk_hostlist_count(nodes));
   shk_node_figures_add(result, &importer->measurements);
   /* The pairs of a saved merge are not read again, so it must have the figures of all its runs or

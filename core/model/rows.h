@@ -91,7 +91,9 @@ typedef struct { SHK_MEMBERS(SHK_COLLECTIVE_FIELDS) } shk_collective_row_t;
   FIELD(FLAG, finished, ALWAYS) \
   FIELD(NUMBER, best_busbw_GBps, ALWAYS) \
   FIELD(NUMBER, mean_busbw_GBps, ALWAYS) \
-  FIELD(NUMBER, shortest_time_us, ALWAYS)
+  FIELD(NUMBER, shortest_time_us, ALWAYS) \
+  FIELD(TEXT, gpu, OPTIONAL) \
+  FIELD(FLAG, hosts_in_doubt, OPTIONAL)
 typedef struct { SHK_MEMBERS(SHK_NCCL_TEST_FIELDS) } shk_nccl_test_row_t;
 
 #define SHK_BURN_SAMPLE_FIELDS(FIELD, NESTED) \

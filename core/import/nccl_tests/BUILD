@@ -27,6 +27,7 @@ shk_library(
     deps = [
         ":line",
         ":test",
+        "//core/import:heading",
     ],
 )
 
@@ -48,4 +49,21 @@ shk_library(
 shk_library(
     name = "json_reader",
     deps = [":table"],
+)
+
+shk_library(
+    name = "cross_check",
+    srcs = [
+        "cross_check.c",
+        "like_tests.c",
+        "slow_tests.c",
+        "test_set.h",
+    ],
+    deps = [
+        ":test",
+        "//core/analysis:confirm",
+        "//core/analysis:statistics",
+        "//core/analysis:thresholds",
+        "//core/import:measurements",
+    ],
 )

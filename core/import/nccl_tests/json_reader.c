@@ -33,6 +33,7 @@ static shk_status_t read_ranks(const shk_value_t *config, shk_nccl_test_t *test,
                                shk_error_t *error) {
   const uint64_t each = count_of(config, "nthreads") * count_of(config, "ngpus");
   SHK_EACH (entry, *shk_value_find(config, "devices")) {
+    shk_nccl_test_add_gpu(test, shk_value_find_text(entry, "device_info"));
     for (uint64_t k = 0; k == 0 || k < each; k++) {
       char device[SHK_HOST_NAME_SIZE];
       shk_format(device, sizeof device, "%s %zu", shk_value_find_text(entry, "device_hex"),

@@ -8,7 +8,7 @@
 #define BLANKS " \t"
 #define DIGITS "0123456789"
 
-enum { MOST_PREFIXES = 6 };
+enum { MOST_PREFIXES = 6, TAG_LENGTH = sizeof "<stdout>:" - 1 };
 
 void shk_nccl_copy_plain(const char *line, char *plain, size_t size) {
   size_t length = 0;
@@ -47,10 +47,36 @@ static size_t measure_prefix(const char *text, bool *is_time) {
   return *is_time || (word > 1 && text[0] != '#' && text[word - 1] == ':') ? word : 0;
 }
 
+static const char *find_stream_tag(const char *line) {
+  const char *tag = strstr(line, "<std");
+  while (tag != NULL && strncmp(tag, "<stdout>:", TAG_LENGTH) != 0 &&
+         strncmp(tag, "<stderr>:", TAG_LENGTH) != 0) {
+    tag = strstr(tag + 1, "<std");
+  }
+  return tag;
+}
+
+size_t shk_nccl_join_pieces(char *line) {
+  const char *first = find_stream_tag(line);
+  const size_t length = first == NULL ? 0 : (size_t)(first - line) + TAG_LENGTH;
+  char *piece = line + length;
+  for (const char *tag = find_stream_tag(piece); tag != NULL; tag = find_stream_tag(piece)) {
+    char *next = memrchr(piece, '[', (size_t)(tag - piece));
+    if (next == NULL) {
+      break;
+    }
+    if (strncmp(next, line, length) != 0) {
+      return (size_t)(next - line);
+    }
+    memmove(next, next + length, strlen(next + length) + 1);
+    piece = next;
+  }
+  return strlen(line);
+}
+
 /* Open MPI puts the time, if asked, and then "[job,rank]" before it. */
 static const char *skip_stream_tag(const char *line, char *line_label) {
-  const char *tag = strstr(line, "<stdout>:");
-  tag = tag == NULL ? strstr(line, "<stderr>:") : tag;
+  const char *tag = find_stream_tag(line);
   if (tag == NULL) {
     return line;
   }
@@ -58,7 +84,7 @@ static const char *skip_stream_tag(const char *line, char *line_label) {
   if (label != NULL) {
     shk_format(line_label, SHK_NCCL_LINE_LABEL_SIZE, "%.*s", (int)(tag - label), label);
   }
-  return tag + strlen("<stdout>:");
+  return tag + TAG_LENGTH;
 }
 
 const char *shk_nccl_skip_prefix(const char *line, char *line_label) {
@@ -117,6 +143,8 @@ void shk_nccl_split(const char *text, size_t length, shk_nccl_words_t *words) {
              text);
   words->count = 0;
   char *at = words->text + strspn(words->text, BLANKS);
+  words->is_comment = *at == '#';
+  at += strspn(at, BLANKS "#");
   while (*at != '\0' && words->count < SHK_NCCL_MOST_WORDS) {
     words->at[words->count++] = at;
     char *end = at + strcspn(at, BLANKS);

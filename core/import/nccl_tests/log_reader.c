@@ -24,7 +24,7 @@ typedef struct {
 
 static shk_status_t close_test(shk_import_file_t *input, shk_nccl_stream_t *stream,
                                shk_error_t *error) {
-  SHK_TRY(shk_nccl_stream_end(stream, error));
+  shk_nccl_stream_end(stream);
   shk_result_t result = shk_nccl_test_take_result(&stream->test);
   shk_nccl_stream_free(stream);
   return shk_import_file_add_result(input, SHK_OK, &result, error);
@@ -118,6 +118,13 @@ static void read_failure(shk_nccl_test_t *test, const char *line, const char *co
   }
 }
 
+/* A second set of totals shows that another test wrote its rows among this one's. */
+static void mark_as_mixed(shk_nccl_test_t *test) {
+  test->hosts_in_doubt = true;
+  shk_format(test->failure, sizeof test->failure,
+             "the rows of several tests are mixed; give each a file of its own");
+}
+
 /* What a script or shakedown printed ahead of a test. */
 static void read_preface(log_t *log, const char *line) {
   const char *program = strstr(line, "_perf");
@@ -142,12 +149,15 @@ static shk_status_t read_text(log_t *log, shk_import_file_t *input, const char *
   char line_label[SHK_NCCL_LINE_LABEL_SIZE];
   shk_nccl_words_t words;
   const char *text = shk_nccl_skip_prefix(line, line_label);
-  const shk_nccl_stream_t *earlier = stream_of(log, line_label);
+  shk_nccl_stream_t *earlier = stream_of(log, line_label);
   const size_t length = shk_nccl_own_length(text, earlier == NULL ? &nobody : &earlier->test.nodes);
   shk_nccl_split(text, length, &words);
   const char *failure = find_failure(line);
-  if (begins_a_test(log, line_label, shk_nccl_recognise_part(&words)) ||
-      (failure != NULL && earlier == NULL)) {
+  const shk_nccl_part_t part = shk_nccl_recognise_part(&words);
+  if (begins_a_test(log, line_label, part) || (failure != NULL && earlier == NULL)) {
+    if (part == SHK_NCCL_TOTAL && earlier != NULL) {
+      mark_as_mixed(&earlier->test);
+    }
     SHK_TRY(open_test(log, input, line_label, error));
   }
   shk_nccl_stream_t *stream = stream_of(log, line_label);
@@ -171,14 +181,23 @@ static shk_status_t read_line(void *state, shk_import_file_t *input, char *line,
   bool used = false;
   char plain[2 * SHK_NCCL_LINE_SIZE];
   shk_nccl_copy_plain(line, plain, sizeof plain);
-  const shk_status_t status = read_text(state, input, plain, &used, error);
+  for (char *rest = plain; *rest != '\0';) {
+    char piece[sizeof plain];
+    const size_t length = shk_nccl_join_pieces(rest);
+    bool used_piece = false;
+    memcpy(piece, rest, length);
+    piece[length] = '\0';
+    SHK_TRY(read_text(state, input, piece, &used_piece, error));
+    used = used || used_piece;
+    rest += length;
+  }
   if (used) {
     *claim = SHK_CLAIM_LINE;
     input->idle_lines = 0;
   } else {
     read_preface(state, plain);
   }
-  return status;
+  return SHK_OK;
 }
 
 static shk_status_t finish(void *state, shk_import_file_t *input, shk_error_t *error) {

@@ -1,21 +1,19 @@
 #include "core/import/nccl_tests/stream.h"
 
-#include <math.h>
 #include <string.h>
 
+/* Most begin with a '#', which pasting or a script may have taken away. */
 static const struct {
   const char *words[4];
   shk_nccl_part_t part;
 } markers[] = {
-    {{"#", "nccl-tests", "version"}, SHK_NCCL_BANNER},
-    {{"#", "shakedown,", "over"}, SHK_NCCL_BANNER},
-    {{"#", "Collective", "test", "starting:"}, SHK_NCCL_TITLE},
-    {{"#", "nThread"}, SHK_NCCL_SETUP},
+    {{"nccl-tests", "version"}, SHK_NCCL_BANNER},
+    {{"rccl-tests", "version"}, SHK_NCCL_BANNER},
+    {{"shakedown,", "over"}, SHK_NCCL_BANNER},
+    {{"Collective", "test", "starting:"}, SHK_NCCL_TITLE},
     {{"nThread"}, SHK_NCCL_SETUP},
-    {{"#", "Using", "devices"}, SHK_NCCL_DEVICES},
-    {{"#", "Out", "of", "bounds"}, SHK_NCCL_TOTAL},
+    {{"Using", "devices", ""}, SHK_NCCL_DEVICES},
     {{"Out", "of", "bounds", "values"}, SHK_NCCL_TOTAL},
-    {{"#", "Avg", "bus", "bandwidth"}, SHK_NCCL_TOTAL},
     {{"Avg", "bus", "bandwidth", ":"}, SHK_NCCL_TOTAL},
 };
 
@@ -39,7 +37,7 @@ shk_nccl_part_t shk_nccl_recognise_part(const shk_nccl_words_t *words) {
       return markers[i].part;
     }
   }
-  if (strcmp(words->at[0], "#") == 0 && strcmp(words->at[1], "Rank") == 0 &&
+  if (strcmp(words->at[0], "Rank") == 0 && after(words, "Pid", 0)[0] != '\0' &&
       strcmp(after(words, "on", 2), "device") == 0) {
     return SHK_NCCL_RANK;
   }
@@ -52,9 +50,16 @@ static shk_status_t read_rank(shk_nccl_test_t *test, const shk_nccl_words_t *wor
   uint64_t rank = UINT64_MAX;
   uint64_t group = 0;
   char device[SHK_HOST_NAME_SIZE];
-  (void)shk_nccl_read_count(words->at[2], &rank);
+  (void)shk_nccl_read_count(words->at[1], &rank);
   (void)shk_nccl_read_count(after(words, "Group", 1), &group);
   shk_format(device, sizeof device, "%s %s", after(words, "on", 3), after(words, "on", 4));
+  char model[sizeof test->gpu] = "";
+  const size_t first =
+      after(words, "on", 4)[0] == '[' ? 5 : 4; /* after the bus id, if there is one */
+  for (size_t i = first; after(words, "on", i)[0] != '\0'; i++) {
+    shk_format_append(model, sizeof model, "%s%s", i == first ? "" : " ", after(words, "on", i));
+  }
+  shk_nccl_test_add_gpu(test, model);
   return shk_nccl_test_add_rank(test, rank, group, after(words, "on", 1), device, error);
 }
 
@@ -72,57 +77,27 @@ static void read_total(shk_nccl_test_t *test, const shk_nccl_words_t *words) {
   }
 }
 
-/* Of an unfinished row, the out-of-place figures are kept if they are complete. */
-shk_status_t shk_nccl_stream_end(shk_nccl_stream_t *stream, shk_error_t *error) {
-  shk_nccl_words_t words;
-  shk_nccl_row_t row;
-  shk_nccl_split(shk_text_get(&stream->open_row), stream->open_row.length, &words);
-  if (stream->open_row.failed) {
-    return SHK_FAIL_NO_MEMORY(error);
+/* Of an unfinished row, the figures that are complete are kept. */
+void shk_nccl_stream_end(shk_nccl_stream_t *stream) {
+  const shk_nccl_open_row_t *open = &stream->open_row;
+  if (stream->has_open_row && open->figure_count < stream->layout.figure_count) {
+    stream->test.broken_rows++;
   }
-  shk_text_clear(&stream->open_row);
-  if (shk_nccl_read_row(&stream->layout, &words, &row) == SHK_NCCL_NO_ROW) {
-    return SHK_OK;
+  if (stream->has_open_row && open->figure_count > 0) {
+    shk_nccl_test_add_row(&stream->test, &open->row);
   }
-  stream->test.broken_rows++;
-  row.placements[1] = (shk_nccl_figures_t){NAN, NAN, NAN, NAN, NAN};
-  if (!isnan(row.placements[0].wrong)) {
-    shk_nccl_test_add_row(&stream->test, &row);
-  }
-  return SHK_OK;
+  stream->has_open_row = false;
 }
 
-/* Cells come four at a time, so that a stray number is not taken for the rest of a row. */
-static bool are_figures(const shk_nccl_words_t *words) {
-  double figure = 0;
-  bool all = true;
-  for (size_t i = 0; i < 4; i++) {
-    all = all && shk_nccl_read_figure(words->at[i], &figure);
+static bool read_cells(shk_nccl_stream_t *stream, const shk_nccl_words_t *words) {
+  shk_nccl_open_row_t next;
+  if (shk_nccl_begin_row(&stream->layout, words, &next)) {
+    shk_nccl_stream_end(stream);
+    stream->open_row = next;
+    stream->has_open_row = true;
+    return true;
   }
-  return all;
-}
-
-static shk_status_t read_cells(shk_nccl_stream_t *stream, const shk_nccl_words_t *words, bool *used,
-                               shk_error_t *error) {
-  shk_nccl_row_t row;
-  const bool begins = shk_nccl_read_row(&stream->layout, words, &row) != SHK_NCCL_NO_ROW;
-  *used = begins || (stream->open_row.length > 0 && stream->open_row.length < SHK_NCCL_LINE_SIZE &&
-                     are_figures(words));
-  if (!*used) {
-    return SHK_OK;
-  }
-  SHK_TRY(begins ? shk_nccl_stream_end(stream, error) : SHK_OK);
-  for (size_t i = 0; i < words->count; i++) {
-    shk_text_add(&stream->open_row, "%s ", words->at[i]);
-  }
-  shk_nccl_words_t cells;
-  shk_nccl_split(shk_text_get(&stream->open_row), stream->open_row.length, &cells);
-  if (shk_nccl_read_row(&stream->layout, &cells, &row) != SHK_NCCL_WHOLE_ROW) {
-    return SHK_OK;
-  }
-  shk_text_clear(&stream->open_row);
-  shk_nccl_test_add_row(&stream->test, &row);
-  return SHK_OK;
+  return stream->has_open_row && shk_nccl_continue_row(&stream->layout, words, &stream->open_row);
 }
 
 /* Shakedown knows of faults that the table does not show, such as a rank that was lost. */
@@ -143,14 +118,15 @@ shk_status_t shk_nccl_stream_read(shk_nccl_stream_t *stream, const char *text,
     if (stream->is_ours) {
       read_own_verdict(test, text);
     }
-    return read_cells(stream, words, used, error);
+    *used = shk_nccl_read_units(words, &stream->layout) || read_cells(stream, words);
+    return SHK_OK;
   }
   *used = true;
   stream->reached = SHK_MAX(stream->reached, part);
   if (part == SHK_NCCL_BANNER) {
-    stream->is_ours = strcmp(words->at[1], "shakedown,") == 0;
+    stream->is_ours = strcmp(words->at[0], "shakedown,") == 0;
   } else if (part == SHK_NCCL_TITLE) {
-    shk_nccl_find_name(words->at[4], test->name, sizeof test->name);
+    shk_nccl_find_name(words->at[3], test->name, sizeof test->name);
   } else if (part == SHK_NCCL_RANK) {
     return read_rank(test, words, error);
   } else if (part == SHK_NCCL_HEADER) {
@@ -163,6 +139,5 @@ shk_status_t shk_nccl_stream_read(shk_nccl_stream_t *stream, const char *text,
 
 void shk_nccl_stream_free(shk_nccl_stream_t *stream) {
   shk_nccl_test_free(&stream->test);
-  shk_text_free(&stream->open_row);
   *stream = (shk_nccl_stream_t){0};
 }

@@ -23,8 +23,9 @@ typedef struct {
   shk_nccl_test_t test;
   shk_nccl_part_t reached;
   shk_nccl_layout_t layout;
-  shk_text_t open_row; /* the cells so far of a row that other output interrupted */
-  bool is_ours;        /* shakedown printed it */
+  shk_nccl_open_row_t open_row;
+  bool has_open_row;
+  bool is_ours; /* shakedown printed it */
 } shk_nccl_stream_t;
 
 /* Which part of a test's output the line is, if it is certainly from nccl-tests. */
@@ -36,7 +37,7 @@ shk_status_t shk_nccl_stream_read(shk_nccl_stream_t *stream, const char *text,
                                   const shk_nccl_words_t *words, bool *used, shk_error_t *error);
 
 /* Call after the stream's last line. */
-shk_status_t shk_nccl_stream_end(shk_nccl_stream_t *stream, shk_error_t *error);
+void shk_nccl_stream_end(shk_nccl_stream_t *stream);
 void shk_nccl_stream_free(shk_nccl_stream_t *stream);
 
 SHK_END_DECLS

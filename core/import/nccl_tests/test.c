@@ -50,8 +50,8 @@ shk_status_t shk_nccl_test_add_rank(shk_nccl_test_t *test, uint64_t rank, uint64
   char place[2 * SHK_HOST_NAME_SIZE];
   uint32_t index = 0;
   shk_format(place, sizeof place, "%s %s", node, device);
-  test->ranks_in_doubt = test->ranks_in_doubt || rank != test->listed_ranks ||
-                         shk_nameset_find(&test->devices, place, &index);
+  test->hosts_in_doubt = test->hosts_in_doubt || shk_nameset_find(&test->devices, place, &index);
+  test->highest_rank = SHK_MAX(test->highest_rank, rank);
   test->timed_group = test->listed_ranks == 0 ? group : test->timed_group;
   test->listed_ranks++;
   if (group == test->timed_group) {
@@ -60,6 +60,25 @@ shk_status_t shk_nccl_test_add_rank(shk_nccl_test_t *test, uint64_t rank, uint64
   }
   SHK_TRY(shk_nameset_add(&test->devices, place, &index, error));
   return shk_nameset_add(&test->nodes, node, &index, error);
+}
+
+void shk_nccl_test_add_gpu(shk_nccl_test_t *test, const char *model) {
+  const bool is_alike =
+      test->gpu[0] == '\0' || strncmp(test->gpu, model, sizeof test->gpu - 1) == 0;
+  (void)shk_copy_text(test->gpu, sizeof test->gpu, is_alike ? model : "mixed");
+}
+
+/* For n ranks, the bus bandwidth is 1, (n-1)/n or 2(n-1)/n times the algorithm's. That shows a list
+ * of ranks whose end is missing. Both are printed rounded. */
+static bool needs_more_ranks(const shk_nccl_figures_t *figures, uint32_t ranks) {
+  const double slack = 0.005 + (1e-4 * fmax(figures->bus_rate, figures->algorithm_rate));
+  if (ranks == 0 || !(figures->algorithm_rate > slack)) {
+    return false;
+  }
+  const double least = (figures->bus_rate - slack) / (figures->algorithm_rate + slack);
+  const double most = (figures->bus_rate + slack) / (figures->algorithm_rate - slack);
+  const double limit = least > 1 ? 2 : 1;
+  return most < limit && least > limit * (ranks - 1) / ranks;
 }
 
 static double wrong_of(const shk_nccl_figures_t *figures) {
@@ -76,6 +95,7 @@ static void tally(shk_nccl_test_t *test, const shk_nccl_figures_t *figures, uint
     test->first_wrong_bytes = test->wrong > 0 ? test->first_wrong_bytes : bytes;
     test->wrong += figures->wrong;
   }
+  test->has_more_ranks = test->has_more_ranks || needs_more_ranks(figures, test->timed_ranks);
   if (isfinite(figures->bus_rate) && figures->bus_rate > test->best_bus_rate) {
     test->best_bus_rate = figures->bus_rate;
   }
@@ -99,7 +119,7 @@ void shk_nccl_test_add_row(shk_nccl_test_t *test, const shk_nccl_row_t *row) {
                              .wrong = count_of(wrong_of(in_place)),
                              .largest_error = in_place->largest_error};
   shk_collective_row_t added = {
-      .name = test->name[0] == '\0' ? "unknown" : test->name,
+      .name = test->name[0] == '\0' ? SHK_NCCL_NO_NAME : test->name,
       .dtype = row->type,
       .op = row->op[0] == '\0' ? "none" : row->op,
       .ranks = test->timed_ranks > 0 ? (int64_t)test->timed_ranks : SHK_NO_COUNT,

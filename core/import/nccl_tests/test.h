@@ -8,6 +8,9 @@
 
 SHK_BEGIN_DECLS
 
+#define SHK_NCCL_NO_NAME "unknown" /* of a collective that the log does not name */
+#define SHK_NCCL_HIGHEST_RATE 1e6  /* GB/s; no real test prints more */
+
 /* Each is NaN where there is none. */
 typedef struct {
   double time_us;
@@ -36,7 +39,10 @@ typedef struct {
   uint32_t listed_ranks;
   uint32_t timed_ranks;
   uint64_t timed_group;
-  bool ranks_in_doubt; /* some are missing from the list, or its names do not tell nodes apart */
+  uint64_t highest_rank;
+  bool has_more_ranks; /* than it lists, as its bandwidths show */
+  bool hosts_in_doubt; /* some may be missing, or their names do not tell them apart */
+  char gpu[64];        /* the model of all its ranks, or "mixed" */
 
   shk_result_t result; /* has the rows so far */
   size_t broken_rows;
@@ -65,6 +71,7 @@ void shk_nccl_find_name(const char *text, char *name, size_t size);
 /* `device` is anything that tells the GPUs of one node apart. */
 shk_status_t shk_nccl_test_add_rank(shk_nccl_test_t *test, uint64_t rank, uint64_t group,
                                     const char *node, const char *device, shk_error_t *error);
+void shk_nccl_test_add_gpu(shk_nccl_test_t *test, const char *model);
 void shk_nccl_test_add_row(shk_nccl_test_t *test, const shk_nccl_row_t *row);
 
 /* Adds the verdict to the test's result, and hands that over. */

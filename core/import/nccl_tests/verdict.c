@@ -31,7 +31,7 @@ static void add_finding(shk_nccl_test_t *test, shk_kind_t kind, shk_texts_t node
 }
 
 static void add_corruption(shk_nccl_test_t *test) {
-  const bool alone = test->nodes.count == 1 && !test->ranks_in_doubt;
+  const bool alone = test->nodes.count == 1 && !test->hosts_in_doubt;
   char message[SHK_ERROR_SIZE];
   shk_format(message, sizeof message, "%s gave wrong values", name_of(test));
   if (test->wrong > 0) {
@@ -74,9 +74,17 @@ static const char *find_gap(const shk_nccl_test_t *test) {
   if (test->result.rows.collectives.count == 0) {
     return "the log has no rows under a table's head";
   }
-  return test->timed_ranks == 1 && !test->ranks_in_doubt
+  if (test->listed_ranks == 0) {
+    return "the log names no node, since it has no 'Rank' lines";
+  }
+  return test->timed_ranks == 1 && !test->hosts_in_doubt
              ? "one rank ran alone, so nothing was sent; was it built without MPI?"
              : NULL;
+}
+
+static bool lacks_ranks(const shk_nccl_test_t *test) {
+  return test->has_more_ranks ||
+         (test->listed_ranks > 0 && test->highest_rank != test->listed_ranks - 1);
 }
 
 static void add_check(shk_nccl_test_t *test, shk_check_status_t status, const char *reason) {
@@ -84,16 +92,21 @@ static void add_check(shk_nccl_test_t *test, shk_check_status_t status, const ch
   shk_format(check.summary, sizeof check.summary, "%s",
              test->name[0] == '\0' ? "nccl-tests" : test->name);
   if (test->timed_ranks > 0) {
-    shk_format_append(check.summary, sizeof check.summary, ", %u rank%s", test->timed_ranks,
-                      shk_plural(test->timed_ranks));
+    shk_format_append(check.summary, sizeof check.summary, ", %u rank%s%s", test->timed_ranks,
+                      shk_plural(test->timed_ranks), lacks_ranks(test) ? " listed" : "");
   }
   if (test->best_bus_rate > 0) {
     shk_format_append(check.summary, sizeof check.summary, ", bus bandwidth up to %s",
                       shk_rate_phrase(test->best_bus_rate * 1e9).text);
   }
   if (reason != NULL) {
-    shk_copy_printable(check.reason, sizeof check.reason,
-                       shk_pool_format(&test->result.pool, "%s: %s", test->source, reason));
+    const bool is_open = test->result.host_count > 0 && test->result.finding_count == 0;
+    shk_text_t text = {0};
+    shk_text_add(&text, "%s: %s%s", test->source, reason, is_open ? "; it ran on " : "");
+    if (is_open) {
+      shk_result_list_nodes(&test->result, SHK_HOST_UNTESTED, true, &text);
+    }
+    shk_copy_printable(check.reason, sizeof check.reason, shk_pool_take(&test->result.pool, &text));
   }
   shk_result_add_check(&test->result, &check);
 }
@@ -101,6 +114,11 @@ static void add_check(shk_nccl_test_t *test, shk_check_status_t status, const ch
 static void add_notes(shk_nccl_test_t *test) {
   if (!test->checked && test->result.rows.collectives.count > 0) {
     shk_result_note(&test->result, "%s: the data was not checked; -c 1 would", test->source);
+  }
+  if (lacks_ranks(test)) {
+    shk_result_note(&test->result,
+                    "%s: not all the ranks are listed, so the test may have had more nodes",
+                    test->source);
   }
   if (test->broken_rows > 0) {
     shk_result_note(&test->result, "%s: %zu row%s could not be read", test->source,
@@ -111,7 +129,11 @@ static void add_notes(shk_nccl_test_t *test) {
 shk_result_t shk_nccl_test_take_result(shk_nccl_test_t *test) {
   shk_result_t *result = &test->result;
   for (uint32_t i = 0; i < test->nodes.count; i++) {
-    shk_result_add_host(result, test->nodes.names[i], NULL);
+    shk_result_add_host(result, test->nodes.names[i], test->nodes.names[i]);
+  }
+  test->hosts_in_doubt = test->hosts_in_doubt || lacks_ranks(test);
+  SHK_EACH (timed, result->rows.collectives) {
+    timed->ranks = lacks_ranks(test) ? SHK_NO_COUNT : timed->ranks;
   }
   add_findings(test);
   const char *gap = find_gap(test);
@@ -127,13 +149,15 @@ shk_result_t shk_nccl_test_take_result(shk_nccl_test_t *test) {
   shk_copy_printable(result->drill, sizeof result->drill,
                      shk_pool_text(&result->pool, test->drill));
   const shk_nccl_test_row_t row = {.source = test->source,
-                                   .name = test->name[0] == '\0' ? "unknown" : test->name,
+                                   .name = test->name[0] == '\0' ? SHK_NCCL_NO_NAME : test->name,
                                    .hosts = names_of(&test->timed_nodes),
                                    .ranks = test->timed_ranks,
                                    .finished = gap == NULL,
                                    .best_busbw_GBps = shk_figure_if_any(test->best_bus_rate),
                                    .mean_busbw_GBps = shk_figure_if_any(test->mean_bus_rate),
-                                   .shortest_time_us = shk_figure_if_any(test->shortest_us)};
+                                   .shortest_time_us = shk_figure_if_any(test->shortest_us),
+                                   .gpu = test->gpu,
+                                   .hosts_in_doubt = test->hosts_in_doubt};
   SHK_ADD_ROW(result, nccl_tests, &row);
   const shk_result_t taken = *result;
   *result = (shk_result_t){0};
