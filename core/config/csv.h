@@ -35,6 +35,8 @@ typedef struct {
   uint8_t column_at[SHK_CSV_MOST_CELLS]; /* SHK_CSV_MOST_COLUMNS for a cell of no interest */
   shk_text_t pending;                    /* a row whose quotes go on past its line */
   bool continued;
+  bool has_decimal_comma;
+  char pointed[8]; /* a number like "12.000" that it has had, or "" */
   /* By their place in the line, whether they are used or not. */
   const char *all_headings[SHK_CSV_MOST_CELLS];
   const char *all_cells[SHK_CSV_MOST_CELLS];
@@ -55,6 +57,10 @@ shk_status_t shk_csv_read_row(shk_csv_t *csv, char *line, bool *is_row, shk_erro
 /* After the last line: refuses a quote that was never closed. */
 shk_status_t shk_csv_finish(const shk_csv_t *csv, shk_error_t *error);
 void shk_csv_free(shk_csv_t *csv);
+
+/* As shk_csv_parse_number(), for a column of the last row. It also refuses a file that has both
+ * "1,5" and "12.000", whose point would mark thousands. */
+shk_status_t shk_csv_read_number(shk_csv_t *csv, int column, double *value, shk_error_t *error);
 
 /* A number that is not negative: "12.5", "1e3", "12,5", "1,234.5". "1,234" is refused as ambiguous
  * unless semicolons separate the cells. *value is -1 for "", "-", "NA", "NaN" and the like. */

@@ -70,9 +70,9 @@ static bool normalise_number(const char *text, char *plain) {
   return true;
 }
 
-static bool may_be_thousands(const char *text) {
+static bool may_be_thousands(const char *text, char mark) {
   const size_t lead = strspn(text, DIGITS);
-  return lead >= 1 && lead <= 3 && text[0] != '0' && text[lead] == ',' &&
+  return lead >= 1 && lead <= 3 && text[0] != '0' && text[lead] == mark &&
          strspn(text + lead + 1, DIGITS) == 3 && text[lead + 4] == '\0';
 }
 
@@ -85,7 +85,7 @@ shk_status_t shk_csv_parse_number(const char *text, char separator, double *valu
     *value = -1;
     return SHK_OK;
   }
-  if (separator != ';' && may_be_thousands(text)) {
+  if (separator != ';' && may_be_thousands(text, ',')) {
     return SHK_FAIL(error, SHK_ERR_INVALID,
                     "in %s the comma may mark decimals or thousands; write a point, or no mark",
                     shk_quote(text).text);
@@ -98,6 +98,33 @@ shk_status_t shk_csv_parse_number(const char *text, char separator, double *valu
   if (end == plain || *end != '\0' || plain[0] == '-' || *value > LARGEST) {
     return SHK_FAIL(error, SHK_ERR_INVALID, "%s is not a number from 0 to 1e18",
                     shk_quote(text).text);
+  }
+  return SHK_OK;
+}
+
+/* A comma between the cells rules out decimal commas, and saves the time to look for them. */
+static shk_status_t check_marks(shk_csv_t *csv, const char *text, shk_error_t *error) {
+  const char *mark = csv->separator == ',' ? NULL : find_decimal_mark(text);
+  csv->has_decimal_comma = csv->has_decimal_comma || (mark != NULL && *mark == ',');
+  if (mark != NULL && may_be_thousands(text, '.')) {
+    (void)shk_copy_text(csv->pointed, sizeof csv->pointed, text);
+  }
+  if (csv->has_decimal_comma && csv->pointed[0] != '\0') {
+    return SHK_FAIL(error, SHK_ERR_INVALID,
+                    "the file has decimal commas, so in %s the point may mark decimals or "
+                    "thousands; write no mark for thousands",
+                    shk_quote(csv->pointed).text);
+  }
+  return SHK_OK;
+}
+
+shk_status_t shk_csv_read_number(shk_csv_t *csv, int column, double *value, shk_error_t *error) {
+  const char *text = csv->cells[column];
+  *value = -1;
+  if (text[0] != '\0' && (shk_csv_parse_number(text, csv->separator, value, error) != SHK_OK ||
+                          check_marks(csv, text, error) != SHK_OK)) {
+    shk_error_prefix(error, "column %s", shk_quote(csv->headings[column]).text);
+    return SHK_ERR_INVALID;
   }
   return SHK_OK;
 }

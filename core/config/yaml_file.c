@@ -33,8 +33,8 @@ static shk_status_t fail_to_parse(const shk_textfile_t *file, const yaml_parser_
     mark.line += text[i] == '\n' ? 1 : 0;
   }
   char problem[SHK_ERROR_SIZE];
-  shk_format(problem, sizeof problem, "is not YAML: %s %s", parser->problem,
-             parser->context == NULL ? "here" : parser->context);
+  shk_format(problem, sizeof problem, "is not YAML: %s%s%s", parser->problem,
+             parser->context == NULL ? "" : " ", parser->context == NULL ? "" : parser->context);
   return fail_at(file->name, mark, problem, error);
 }
 

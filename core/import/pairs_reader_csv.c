@@ -65,22 +65,10 @@ static shk_status_t read_status(const char *text, const char **status, shk_error
                   shk_quote(text).text);
 }
 
-/* *number is -1 for a cell that has none. */
-static shk_status_t read_number(const shk_csv_t *csv, int column, double *number,
-                                shk_error_t *error) {
-  *number = -1;
-  if (csv->cells[column][0] != '\0' &&
-      shk_csv_parse_number(csv->cells[column], csv->separator, number, error) != SHK_OK) {
-    shk_error_prefix(error, "column %s", shk_quote(csv->headings[column]).text);
-    return SHK_ERR_INVALID;
-  }
-  return SHK_OK;
-}
-
 /* A size is an integer, so a comma or point before three digits is a thousands separator. */
-static shk_status_t read_bytes(const shk_pairs_csv_reader_t *columns, shk_pair_row_t *row,
+static shk_status_t read_bytes(shk_pairs_csv_reader_t *columns, shk_pair_row_t *row,
                                shk_error_t *error) {
-  const shk_csv_t *csv = &columns->csv;
+  shk_csv_t *csv = &columns->csv;
   const char *text = csv->cells[BYTES];
   const size_t lead = strspn(text, "0123456789");
   double bytes = -1;
@@ -95,7 +83,7 @@ static shk_status_t read_bytes(const shk_pairs_csv_reader_t *columns, shk_pair_r
     SHK_TRY(shk_csv_parse_number(text, ';', &bytes, error));
     bytes *= 1000;
   } else {
-    SHK_TRY(read_number(csv, BYTES, &bytes, error));
+    SHK_TRY(shk_csv_read_number(csv, BYTES, &bytes, error));
   }
   row->has_bytes = bytes >= 0;
   row->bytes = row->has_bytes ? (uint64_t)SHK_MIN((bytes * unit) + 0.25, LARGEST_SIZE) : 0;
@@ -117,9 +105,9 @@ static bool read_with_own_unit(const char *cell, int column, double *figure) {
 /* In nanoseconds or bytes a second; below 0 if there is none. */
 static shk_status_t read_figure(shk_pairs_reader_t *reader, int column, double *figure,
                                 shk_error_t *error) {
-  const shk_csv_t *csv = &reader->columns.csv;
+  shk_csv_t *csv = &reader->columns.csv;
   const double unit = reader->columns.units[column];
-  if (read_number(csv, column, figure, error) != SHK_OK) {
+  if (shk_csv_read_number(csv, column, figure, error) != SHK_OK) {
     return read_with_own_unit(csv->cells[column], column, figure) ? SHK_OK : SHK_ERR_INVALID;
   }
   if (*figure < 0 || unit > 0) {
@@ -206,11 +194,46 @@ static shk_status_t visit_row(shk_pairs_reader_t *reader, const shk_pair_row_t *
   return reader->visit(reader->context, row, auto_sized, error);
 }
 
+static bool is_a_total(const char *source) {
+  static const char *const words[] = {"total", "sum", "average", "mean", "median"};
+  for (size_t i = 0; i < SHK_COUNT_OF(words); i++) {
+    if (strcasecmp(source, words[i]) == 0) {
+      return true;
+    }
+  }
+  return false;
+}
+
+/* A row such as ",,us,MB/s" below the header. It may not contradict a heading. */
+static bool read_units_row(shk_pairs_reader_t *reader) {
+  shk_pairs_csv_reader_t *columns = &reader->columns;
+  const char *const *cells = columns->csv.cells;
+  if (cells[SOURCE][0] != '\0' || cells[STATUS][0] != '\0') {
+    return false;
+  }
+  for (int column = BYTES; column <= BANDWIDTH; column++) {
+    const shk_heading_t heading = shk_heading_read(cells[column]);
+    if (cells[column][strspn(cells[column], "-")] == '\0') {
+      continue;
+    }
+    if (heading.unit <= 0 ||
+        heading.quantity != shk_heading_read(columns->csv.headings[column]).quantity ||
+        (columns->units[column] > 0 && columns->units[column] != heading.unit)) {
+      return false;
+    }
+    columns->units[column] = heading.unit;
+    shk_pairs_note_unit(reader, cells[column], &heading);
+  }
+  return true;
+}
+
 shk_status_t shk_pairs_read_csv_row(shk_pairs_reader_t *reader, char *line, shk_error_t *error) {
   bool is_row = false;
   shk_pair_row_t row;
   SHK_TRY(shk_csv_read_row(&reader->columns.csv, line, &is_row, error));
-  if (!is_row) {
+  const char *const *cells = reader->columns.csv.cells;
+  if (!is_row ||
+      (cells[DESTINATION][0] == '\0' && (is_a_total(cells[SOURCE]) || read_units_row(reader)))) {
     return SHK_OK;
   }
   SHK_TRY(parse_row(reader, &row, error));

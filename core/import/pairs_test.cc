@@ -72,6 +72,13 @@ void ExpectSlow(const string &text, const string &figures = "3.0 GB/s;") {
 
 TEST(PairsCsv, ReadsTheUnitFromTheHeadingOrTheCell) {
   ExpectSlow("src,dst,Latency (us),Bandwidth (MB/s)\n" + Rows("1.5,12000", "1.5,3000"));
+  ExpectSlow("src,dst,latency,bandwidth\n,,us,MB/s\n" + Rows("1.5,12000", "1.5,3000") +
+             "Total,,30,168000\n");
+  EXPECT_THAT(Judged({"src,dst,bw_GBps\n,,MB/s\n"}).Outline(),
+              HasSubstr("file:2: the row has no src"));
+  ExpectSlow("src;dst;lat_us;bw_GBps\n" + Rows("1.5;12.000", "1.5;3.000", ";"));
+  EXPECT_THAT(Judged({"src;dst;lat_us;bw_MBps\n" + Rows("1,5;12.000", "1,5;900", ";")}).Outline(),
+              HasSubstr("file:2: column 'bw_MBps': the file has decimal commas"));
   ExpectSlow("From,To,Gbit/s\n" + Rows("96", "24"));
   ExpectSlow("src,dst,bandwidth\n" + Rows("12 GB/s", "3000MB/s"));
   ExpectSlow("src,dst,BW peak[GB/s],BW average[GB/s]\n" + Rows("12,12", "12,3"));
