@@ -71,6 +71,7 @@ static shk_exit_t run_command(int count, const char *const *arguments) {
 int main(int argc, char **argv) {
   /* A closed pipe is an error to report, with the results still saved and the ranks dismissed. */
   (void)signal(SIGPIPE, SIG_IGN);
+  (void)signal(SIGXFSZ, SIG_IGN); /* and so is a file that outgrows `ulimit -f` */
   (void)signal(SIGCHLD, SIG_DFL);
   if (argc == 2 && strcmp(argv[1], "rank") == 0) {
     return (int)shk_wireup_run_launched_rank();

@@ -53,6 +53,11 @@ shk_e2e_test(
 shk_e2e_test(name = "main_job_test")
 
 shk_e2e_test(
+    name = "saving_test",
+    data = glob(["released/**"]),
+)
+
+shk_e2e_test(
     name = "strangers_test",
     data = glob(["released/**"]),
 )

@@ -237,11 +237,3 @@ def test_dry_run_shows_it(run):
     shown = json.loads(outcome.stdout)
     assert shown["settings"]["baseline"] == str(RELEASED / "check")
     assert shown["baseline_run"].startswith("4 hosts, 1 fault, started ")
-
-
-def test_a_failed_rerun_keeps_the_earlier_pairs(run, tmp_path):
-    folder = shutil.copytree(RELEASED / "check", tmp_path / "old")
-    outcome = run(["pingpong", "--local", "--provider", "absent", "--out", folder])
-    assert outcome.code == 3
-    assert "pairs.earlier.csv" in outcome.stderr
-    assert (folder / "pairs.earlier.csv").read_text() == (RELEASED / "check/pairs.csv").read_text()

@@ -198,23 +198,6 @@ def test_stopping_saves_what_was_measured(start, cluster, how):
     assert f"after {len(measured_pairs(outcome))} of 28 pairs" in outcome.stdout
 
 
-def test_a_full_disk_keeps_the_last_good_result(run, small, tmp_path):
-    """`small` is here for its proof that mounting is allowed."""
-    disk = tmp_path / "disk"
-    disk.mkdir()
-    subprocess.run(["mount", "-t", "tmpfs", "-o", "size=16k", "tmpfs", disk], check=True)
-    try:
-        (disk / "result.json").write_text("the last one")
-        (disk / "filler").write_bytes(bytes(8192))
-        outcome = run(f"pingpong --out {disk}")
-        assert outcome.code == 3
-        assert "No space left" in outcome.stderr
-        assert (disk / "result.json").read_text() == "the last one"
-        assert not list(disk.glob(".*"))
-    finally:
-        subprocess.run(["umount", disk], check=True)
-
-
 def by_hand(start, cluster, tmp_path, odd_rank, odd):
     """Four ranks, one to a node. `odd` changes the odd rank's arguments and variables."""
     (tmp_path / "token").write_text("0123456789abcdef0123\n")

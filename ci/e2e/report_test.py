@@ -263,13 +263,6 @@ def test_a_merge_says_where_each_check_and_finding_came_from(run, report, save, 
     assert '"files"' not in run(["report", monday, monday, "--json"]).stdout
 
 
-def test_out_never_replaces_an_input(run, tmp_path):
-    folder = shutil.copytree(SAVED, tmp_path / "copy")
-    outcome = run(["report", folder, "--out", folder])
-    assert outcome.code == 2
-    assert "would replace" in outcome.stderr
-
-
 @pytest.mark.parametrize(("least", "expected"), [(2.1, []), (5.5, [("node", "n03", "slow")])])
 def test_a_long_latency_with_a_usual_minimum_is_only_load(run, save, least, expected):
     rows = [

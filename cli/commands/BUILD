@@ -25,6 +25,7 @@ shk_library(
         "//cli/checks/suite/runner:sources",
         "//cli/coordinator",
         "//cli/coordinator:baseline",
+        "//cli/coordinator:copied_files",
         "//cli/coordinator:output",
         "//cli/coordinator:saved_files",
         "//cli/coordinator:saved_retests",

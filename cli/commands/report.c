@@ -6,33 +6,44 @@
 #include "cli/commands/commands.h"
 #include "cli/console.h"
 #include "cli/coordinator/baseline.h"
+#include "cli/coordinator/copied_files.h"
 #include "cli/coordinator/output.h"
 #include "cli/coordinator/saved_files.h"
 #include "cli/coordinator/saved_retests.h"
 #include "core/analysis/baseline/saved_comparisons.h"
+#include "core/config/quote.h"
 
 typedef struct {
   shk_saved_t saved;
   bool is_repeat;
-
 } input_t;
 
+static shk_phrase_t identity_of(const struct stat *file) {
+  shk_phrase_t identity;
+  shk_format(identity.text, sizeof identity.text, "%ju %ju", (uintmax_t)file->st_dev,
+             (uintmax_t)file->st_ino);
+  return identity;
+}
+
 /* A file that is named twice is read once, or each of its readings would pass for repeated. */
-static shk_status_t find_input(const char *operand, const char *out, shk_nameset_t *files,
-                               input_t *input, shk_error_t *error) {
+static shk_status_t find_input(const char *operand, shk_nameset_t *files, input_t *input,
+                               shk_error_t *error) {
   shk_saved_t *saved = &input->saved;
   SHK_TRY(strcmp(operand, "-") == 0 ? shk_saved_find_stdin(saved, error)
                                     : shk_saved_find(operand, saved, error));
-  char path[PATH_MAX];
-  if (shk_saved_is_in_the_way(&saved->about, out, path)) {
-    return SHK_FAIL(error, SHK_ERR_INVALID, "--out: would replace %s, which is to be read", path);
-  }
-  char identity[64];
+  const shk_phrase_t identity = identity_of(&saved->about);
   uint32_t index = 0;
-  shk_format(identity, sizeof identity, "%ju %ju", (uintmax_t)saved->about.st_dev,
-             (uintmax_t)saved->about.st_ino);
-  input->is_repeat = shk_nameset_find(files, identity, &index);
-  return shk_nameset_add(files, identity, &index, error);
+  input->is_repeat = shk_nameset_find(files, identity.text, &index);
+  return shk_nameset_add(files, identity.text, &index, error);
+}
+
+static void leave_out_pairs_if_named(const shk_nameset_t *files, shk_saved_t *saved) {
+  struct stat about;
+  uint32_t index = 0;
+  if (stat(saved->pairs, &about) == 0 &&
+      shk_nameset_find(files, identity_of(&about).text, &index)) {
+    saved->pairs[0] = '\0';
+  }
 }
 
 static shk_status_t find_inputs(const shk_settings_t *settings, input_t *inputs,
@@ -44,7 +55,10 @@ static shk_status_t find_inputs(const shk_settings_t *settings, input_t *inputs,
   shk_nameset_t files = {0};
   shk_status_t status = SHK_OK;
   for (size_t i = 0; i < settings->operand_count && status == SHK_OK; i++) {
-    status = find_input(settings->operands[i], settings->out, &files, &inputs[i], error);
+    status = find_input(settings->operands[i], &files, &inputs[i], error);
+  }
+  for (size_t i = 0; i < settings->operand_count; i++) {
+    leave_out_pairs_if_named(&files, &inputs[i].saved);
   }
   shk_nameset_free(&files);
   return status;
@@ -60,6 +74,14 @@ static shk_expectations_t standards_of(const shk_settings_t *settings) {
   return expectations;
 }
 
+static shk_status_t read_input(shk_run_t *run, const shk_saved_t *saved, shk_import_t *importer,
+                               shk_error_t *error) {
+  const size_t first = importer->results.count;
+  SHK_TRY(shk_saved_read(saved, importer, error));
+  shk_copy_saved_files(run, saved->folder, &importer->results, first);
+  return SHK_OK;
+}
+
 static shk_status_t judge(shk_run_t *run, shk_import_t *importer, input_t *inputs,
                           shk_error_t *error) {
   const shk_expectations_t expectations = standards_of(run->settings);
@@ -71,7 +93,7 @@ static shk_status_t judge(shk_run_t *run, shk_import_t *importer, input_t *input
   importer->sink = keeps_pairs ? &run->pair_sink : NULL;
   importer->needs_node_figures = run->comparison != NULL;
   for (size_t i = 0; i < run->settings->operand_count; i++) {
-    SHK_TRY(inputs[i].is_repeat ? SHK_OK : shk_saved_read(&inputs[i].saved, importer, error));
+    SHK_TRY(inputs[i].is_repeat ? SHK_OK : read_input(run, &inputs[i].saved, importer, error));
   }
   SHK_TRY(shk_import_judge(importer, &expectations, &run->result, error));
   shk_saved_retests_check(&run->result);

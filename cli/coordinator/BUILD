@@ -27,7 +27,6 @@ shk_library(
         ":ranks",
         "//cli/settings",
         "//core/model",
-        "//core/report:outfile",
         "//core/report:pair_sink",
     ],
 )
@@ -97,8 +96,27 @@ shk_library(
 )
 
 shk_library(
+    name = "saved_logs",
+    deps = ["//core/model"],
+)
+
+shk_library(
+    name = "copied_files",
+    deps = [
+        ":saved_logs",
+        ":saving",
+        "//core/config:lines",
+        "//core/import:merge",
+    ],
+)
+
+shk_library(
     name = "saved_files",
-    deps = ["//core/import"],
+    deps = [
+        ":saved_logs",
+        "//core/import",
+        "//core/report:run_files",
+    ],
 )
 
 shk_library(
@@ -115,9 +133,8 @@ shk_library(
     name = "page_and_maps",
     deps = [
         ":run",
-        ":saved_files",
         "//cli/coordinator/network",
-        "//core/report:pairs_csv",
+        "//core/report:run_files",
         "//core/report/html",
         "//core/report/maps:heat_map",
     ],
@@ -132,16 +149,25 @@ shk_library(
 )
 
 shk_library(
+    name = "saving",
+    deps = [
+        ":run",
+        "//cli:allocate",
+        "//core/report:formats",
+        "//core/report:run_folder",
+        "//core/report/html",
+    ],
+)
+
+shk_library(
     name = "output",
     deps = [
         ":page_and_maps",
         ":print_hosts",
         ":run",
-        ":saved_files",
+        ":saving",
         "//core/report:formats",
         "//core/report:nccl_log",
-        "//core/report:pairs_csv",
-        "//core/report/html",
     ],
 )
 
@@ -187,8 +213,8 @@ shk_library(
     name = "phases",
     deps = [
         ":lost_ranks",
-        ":output",
         ":relaunch",
+        ":saving",
         "//core/report:conclusions",
     ],
 )

@@ -8,7 +8,8 @@ static shk_status_t check_out(const char *out, const shk_saved_t *saved, shk_err
   struct stat pairs;
   if (shk_saved_is_in_the_way(&saved->about, out, path) ||
       (stat(saved->pairs, &pairs) == 0 && shk_saved_is_in_the_way(&pairs, out, path))) {
-    return SHK_FAIL(error, SHK_ERR_INVALID, "--out would replace %s; give it another folder", path);
+    return SHK_FAIL(error, SHK_ERR_INVALID, "--out would move %s away; give it another folder",
+                    path);
   }
   return SHK_OK;
 }
@@ -20,7 +21,6 @@ static shk_status_t load(const shk_settings_t *settings, shk_import_t *importer,
   const shk_expectations_t expectations = {.expect.oversubscription =
                                                settings->expect.oversubscription};
   SHK_TRY(shk_saved_find(settings->baseline, &saved, error));
-  shk_saved_find_pairs(&saved);
   SHK_TRY(check_out(settings->out, &saved, error));
   SHK_TRY(shk_saved_read(&saved, importer, error));
   SHK_TRY(shk_import_judge(importer, &expectations, before, error));

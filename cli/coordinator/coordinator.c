@@ -1,6 +1,7 @@
 #include "cli/coordinator/coordinator.h"
 
 #include <inttypes.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "cli/console.h"
@@ -10,6 +11,7 @@
 #include "cli/coordinator/output.h"
 #include "cli/coordinator/phases.h"
 #include "cli/coordinator/rank_map.h"
+#include "cli/coordinator/saving.h"
 #include "cli/coordinator/staging.h"
 #include "cli/coordinator/wireup.h"
 #include "cli/version.h"
@@ -59,6 +61,7 @@ static shk_exit_t launch_and_test(shk_run_t *run, const shk_command_plan_t *plan
   shk_error_t error;
   shk_status_t status = shk_output_open(run, plan->saves_by_default, &error);
   if (status == SHK_OK) {
+    shk_saving_checkpoint(run, "launch");
     status = shk_wireup_start(run, &error);
   }
   if (status == SHK_ERR_INVALID) {

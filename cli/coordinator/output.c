@@ -2,35 +2,21 @@
 
 #include <limits.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "cli/console.h"
 #include "cli/coordinator/page_and_maps.h"
 #include "cli/coordinator/print_hosts.h"
-#include "cli/coordinator/saved_files.h"
+#include "cli/coordinator/saving.h"
 #include "core/report/formats.h"
-#include "core/report/html/html.h"
 #include "core/report/nccl_log.h"
-#include "core/report/pairs_csv.h"
+#include "core/report/outfile.h"
 
 static shk_status_t open_folder(shk_run_t *run, const char *out, shk_error_t *error) {
   char dated[PATH_MAX];
-  SHK_TRY(out == NULL ? shk_folder_make_dated(time(NULL), dated, sizeof dated, error)
+  SHK_TRY(out == NULL ? shk_folder_make_dated(NULL, time(NULL), dated, sizeof dated, error)
                       : shk_folder_make(out, error));
-  char *folder = shk_pool_alloc(&run->result.pool, PATH_MAX, 1);
-  if (folder == NULL) {
-    return SHK_FAIL_NO_MEMORY(error);
-  }
-  shk_format(folder, PATH_MAX, "%s", out == NULL ? dated : out);
-  run->result.folder = folder;
-  SHK_TRY(shk_outfile_open(run->result.folder, SHK_PAIRS_FILE, &run->pairs, error));
-  run->pair_sink.csv = run->pairs.stream;
-  shk_pairs_csv_header(run->pairs.stream);
-  run->empty_pairs_bytes = ftell(run->pairs.stream);
-  /* Also leaves nothing buffered for a forked rank to write again. */
-  return fflush(run->pairs.stream) == 0 ? SHK_OK
-                                        : SHK_FAIL_ERRNO(error, "cannot write %s", run->pairs.path);
+  return shk_saving_open(run, out == NULL ? dated : out, error);
 }
 
 static bool saves(const char *out, bool dated_by_default) {
@@ -61,39 +47,6 @@ shk_status_t shk_output_open(shk_run_t *run, bool dated_by_default, shk_error_t 
   return SHK_OK;
 }
 
-void shk_output_fail(shk_run_t *run, const shk_error_t *error) {
-  if (!run->save_failed) {
-    shk_console_error("%s", error->text);
-  }
-  run->save_failed = true;
-}
-
-static shk_status_t write_file(const shk_result_t *result, shk_format_fn *format,
-                               const char *folder, const char *name, shk_error_t *error) {
-  shk_text_t text = {0};
-  format(result, &text);
-  const shk_status_t status = text.failed
-                                  ? SHK_FAIL_NO_MEMORY(error)
-                                  : shk_outfile_write(folder, name, shk_text_get(&text), error);
-  shk_text_free(&text);
-  return status;
-}
-
-shk_status_t shk_output_write(const shk_result_t *result, const char *folder, shk_error_t *error) {
-  const shk_status_t first = write_file(result, shk_report_json, folder, SHK_RESULT_FILE, error);
-  const shk_status_t second =
-      write_file(result, shk_report_html, folder, SHK_PAGE_FILE, first == SHK_OK ? error : NULL);
-  return first == SHK_OK ? second : first;
-}
-
-void shk_output_save(shk_run_t *run) {
-  shk_error_t error;
-  if (run->result.folder != NULL &&
-      shk_output_write(&run->result, run->result.folder, &error) != SHK_OK) {
-    shk_output_fail(run, &error);
-  }
-}
-
 static shk_exit_t print(const shk_settings_t *settings, const shk_result_t *result,
                         const char *drawing) {
   static const shk_host_state_t states[] = {[SHK_PRINT_HEALTHY] = SHK_HOST_HEALTHY,
@@ -117,43 +70,15 @@ static shk_exit_t print(const shk_settings_t *settings, const shk_result_t *resu
   return verdict == SHK_VERDICT_PASS && printed ? SHK_EXIT_PASS : SHK_EXIT_INCOMPLETE;
 }
 
-/* A run that measured no pair must not overwrite an earlier run's pairs. They are renamed, so that
- * nobody takes them for this run's. */
-static void keep_earlier_pairs(shk_run_t *run) {
-  struct stat earlier;
-  if (run->pairs.stream == NULL || ftell(run->pairs.stream) != run->empty_pairs_bytes ||
-      stat(run->pairs.path, &earlier) != 0 || !S_ISREG(earlier.st_mode) ||
-      earlier.st_size <= run->empty_pairs_bytes) {
-    return;
-  }
-  char kept[PATH_MAX];
-  shk_format(kept, sizeof kept, "%s/pairs.earlier.csv", run->result.folder);
-  if (rename(run->pairs.path, kept) == 0) {
-    shk_console_error("this run measured no pair; the earlier run's are kept as %s", kept);
-  } else {
-    shk_error_t error;
-    shk_error_set_errno(&error, "cannot keep the earlier pairs as %s", kept);
-    shk_output_fail(run, &error);
-    shk_outfile_discard(&run->pairs);
-  }
-}
-
 shk_exit_t shk_output_finish(shk_run_t *run) {
-  shk_error_t error;
-  keep_earlier_pairs(run);
-  if (run->pairs.stream != NULL && shk_outfile_commit(&run->pairs, &error) != SHK_OK) {
-    shk_output_fail(run, &error);
-  }
-  shk_heat_maps_record_switches(run);
-  if (run->result.folder != NULL && write_file(&run->result, shk_report_json, run->result.folder,
-                                               SHK_RESULT_FILE, &error) != SHK_OK) {
-    shk_output_fail(run, &error);
-  }
+  shk_text_t page = {0};
   shk_text_t drawing = {0};
-  if (shk_heat_maps_draw(run, &drawing, &error) != SHK_OK) {
-    shk_output_fail(run, &error);
-  }
+  shk_heat_maps_record_switches(run);
+  shk_saving_complete(run);
+  shk_heat_maps_draw(run, &page, &drawing);
   shk_pair_sink_free(&run->pair_sink);
+  shk_saving_close(run, &page);
+  shk_text_free(&page);
   if (run->save_failed) {
     shk_result_note(&run->result, "the results could not all be saved");
   }
@@ -166,7 +91,7 @@ shk_exit_t shk_output_finish(shk_run_t *run) {
 
 void shk_output_abandon(shk_run_t *run) {
   shk_pair_sink_free(&run->pair_sink);
-  shk_outfile_discard(&run->pairs);
+  shk_saving_abandon(run);
   if (run->result.folder != NULL && run->settings->out == NULL) {
     (void)rmdir(run->result.folder);
   }

@@ -6,10 +6,10 @@
 
 #include "cli/console.h"
 #include "cli/coordinator/network/network.h"
-#include "cli/coordinator/saved_files.h"
 #include "core/base/environment.h"
 #include "core/report/html/html.h"
 #include "core/report/maps/heat_map.h"
+#include "core/report/run_files.h"
 
 enum { USUAL_COLUMNS = 80 };
 
@@ -53,28 +53,22 @@ void shk_heat_maps_record_switches(shk_run_t *run) {
   }
 }
 
-shk_status_t shk_heat_maps_draw(shk_run_t *run, shk_text_t *drawing, shk_error_t *error) {
+void shk_heat_maps_draw(shk_run_t *run, shk_text_t *page, shk_text_t *drawing) {
   shk_result_t *result = &run->result;
   shk_pair_maps_t maps = {0};
-  shk_text_t page = {0};
-  shk_status_t status = SHK_OK;
-  if (shk_pair_maps_make(result, &run->pair_sink, &maps, error) != SHK_OK) {
-    shk_console_error("no heat maps: %s", error->text);
+  shk_error_t error;
+  if (shk_pair_maps_make(result, &run->pair_sink, &maps, &error) != SHK_OK) {
+    shk_console_error("no heat maps: %s", error.text);
     shk_pair_maps_free(&maps);
   }
   if (result->folder != NULL) {
-    shk_report_html_with_maps(result, &maps, &page);
-    status = page.failed
-                 ? SHK_FAIL_NO_MEMORY(error)
-                 : shk_outfile_write(result->folder, SHK_PAGE_FILE, shk_text_get(&page), error);
+    shk_report_html_with_maps(result, &maps, page);
   }
   if (is_for_a_person(run->settings)) {
     shk_heat_map_show(result, &maps, measure_screen(), drawing);
     shk_text_add(&result->tables, "%s", shk_text_get(drawing));
   }
-  shk_text_free(&page);
   shk_pair_maps_free(&maps);
-  return status;
 }
 
 void shk_heat_maps_point_to_page(const shk_run_t *run) {

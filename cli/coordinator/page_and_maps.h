@@ -12,9 +12,9 @@ void shk_heat_maps_prepare(shk_run_t *run);
 /* Adds to the result which switch each node hangs on, if there is a topology. */
 void shk_heat_maps_record_switches(shk_run_t *run);
 
-/* Writes the page if there is a folder, and on a terminal adds the heat map to the result's tables
- * and to `drawing`. Fails only if the page cannot be saved. */
-shk_status_t shk_heat_maps_draw(shk_run_t *run, shk_text_t *drawing, shk_error_t *error);
+/* Makes the page if there is a folder. On a terminal, adds the heat map to the result's tables and
+ * to `drawing`. */
+void shk_heat_maps_draw(shk_run_t *run, shk_text_t *page, shk_text_t *drawing);
 
 /* On a terminal, says where the page is. */
 void shk_heat_maps_point_to_page(const shk_run_t *run);

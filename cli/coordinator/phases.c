@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "cli/coordinator/lost_ranks.h"
-#include "cli/coordinator/output.h"
 #include "cli/coordinator/relaunch.h"
+#include "cli/coordinator/saving.h"
 #include "core/base/clock.h"
 #include "core/report/conclusions.h"
 
@@ -95,18 +95,6 @@ static void finish_phase(shk_run_t *run, const shk_phase_t *phase, shk_check_t *
   check->seconds += shk_seconds(shk_clock_ns() - start_ns);
 }
 
-/* Saves the next check as incomplete, so that the file never reads as a pass if the run is
- * killed. */
-static void save_so_far(shk_run_t *run, const shk_phase_t *next) {
-  shk_check_t pending = {0};
-  shk_format(pending.name, sizeof pending.name, "%s", next->name);
-  shk_check_give_up(&pending, "the run ended during this check");
-  const size_t checks = run->result.check_count;
-  shk_result_add_check(&run->result, &pending);
-  shk_output_save(run);
-  run->result.check_count = checks;
-}
-
 /* NULL if the phase was left out of the run. */
 static shk_check_t *check_of(const shk_result_t *result, const shk_phase_t *phase) {
   for (size_t i = 0; i < result->check_count; i++) {
@@ -120,7 +108,7 @@ static shk_check_t *check_of(const shk_result_t *result, const shk_phase_t *phas
 void shk_phases_run(shk_run_t *run, const shk_phase_t *const *phases) {
   for (size_t i = 0; phases[i] != NULL; i++) {
     if (phases[i]->applies == NULL || phases[i]->applies(run->settings)) {
-      save_so_far(run, phases[i]);
+      shk_saving_checkpoint(run, phases[i]->name);
       run_phase(run, phases[i]);
     }
   }
@@ -128,6 +116,7 @@ void shk_phases_run(shk_run_t *run, const shk_phase_t *const *phases) {
     shk_check_t unlisted = {0};
     shk_check_t *listed = check_of(&run->result, phases[i]);
     if (phases[i]->finish != NULL) {
+      shk_saving_checkpoint(run, phases[i]->name);
       finish_phase(run, phases[i], listed != NULL ? listed : &unlisted);
     }
   }

@@ -6,7 +6,6 @@
 #include "cli/coordinator/ranks.h"
 #include "cli/settings/settings.h"
 #include "core/model/result.h"
-#include "core/report/outfile.h"
 #include "core/report/pair_sink.h"
 
 SHK_BEGIN_DECLS
@@ -37,9 +36,8 @@ typedef struct {
   uint32_t step_numbers;             /* for shk_run_take_numbers() */
   struct shk_comparison *comparison; /* NULL without --baseline */
   shk_result_t result;
-  shk_outfile_t pairs; /* not open if nothing is saved */
+  struct shk_saving *saving; /* NULL if nothing is saved */
   shk_pair_sink_t pair_sink;
-  long empty_pairs_bytes; /* how long pairs.csv is with no row */
   bool save_failed;
 } shk_run_t;
 

@@ -126,11 +126,20 @@ shk_library(
 )
 
 shk_library(
+    name = "unfinished_run",
+    deps = [
+        ":pairs_reader",
+        ":reader",
+    ],
+)
+
+shk_library(
     name = "import",
     deps = [
         ":expectations",
         ":json_format",
         ":pairs_format",
+        ":unfinished_run",
         ":upgrade",
         "//core/import/nccl_tests:cross_check",
         "//core/import/nccl_tests:log_reader",

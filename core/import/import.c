@@ -8,6 +8,7 @@
 #include "core/import/node_figures.h"
 #include "core/import/pairs_reader.h"
 #include "core/import/reader.h"
+#include "core/import/unfinished_run.h"
 #include "core/import/upgrade.h"
 
 /* Stops an endless stream that is in no known format. */
@@ -187,6 +188,7 @@ static shk_status_t judge(shk_import_t *importer, const shk_hostlist_t *nodes,
   SHK_TRY(shk_nccl_cross_check(&importer->results, expectations, nodes, importer->file_count > 1,
                                result, error));
   const size_t first_saved = result->finding_count;
+  shk_unfinished_runs_mark_hosts(importer, result);
   judge_results(importer, expectations, result);
   SHK_TRY(shk_expectations_name_switches(expectations, nodes, first_saved, result, error));
   shk_expectations_count_nodes(expectations, result);

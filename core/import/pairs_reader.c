@@ -72,7 +72,9 @@ static shk_status_t read_lines(shk_pairs_reader_t *reader, shk_lines_t *lines, s
 shk_status_t shk_pairs_read_file(const char *path, shk_pair_visit_fn *visit, void *context,
                                  shk_error_t *error) {
   shk_pairs_reader_t reader = {.visit = visit, .context = context};
-  shk_lines_t lines = {.block = {.name = path}, .descriptor = open(path, O_RDONLY | O_CLOEXEC)};
+  shk_lines_t lines = {.block = {.name = path},
+                       .descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK),
+                       .may_be_cut = true};
   if (lines.descriptor < 0) {
     shk_error_set_errno(error, "%s: cannot be read", path);
     return SHK_ERR_INVALID;

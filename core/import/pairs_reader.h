@@ -57,7 +57,8 @@ shk_status_t shk_pairs_read_line(shk_pairs_reader_t *reader, char *line, shk_err
 shk_status_t shk_pairs_finish(shk_pairs_reader_t *reader, shk_error_t *error);
 void shk_pairs_reader_free(shk_pairs_reader_t *reader);
 
-/* All those steps for a file that holds nothing else. An error names the file and the line. */
+/* All those steps for a run's own pairs.csv, in which a last line with no end was cut off and is
+ * passed over. An error names the file and the line. */
 shk_status_t shk_pairs_read_file(const char *path, shk_pair_visit_fn *visit, void *context,
                                  shk_error_t *error);
 

@@ -46,6 +46,19 @@ shk_library(
 )
 
 shk_library(
+    name = "run_files",
+    deps = [
+        ":outfile",
+        ":pairs_csv",
+    ],
+)
+
+shk_library(
+    name = "run_folder",
+    deps = [":run_files"],
+)
+
+shk_library(
     name = "pair_table",
     deps = ["//core/model"],
 )

@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 #include <jansson.h>
 
+#include <fstream>
 #include <functional>
 #include <string>
 
@@ -106,7 +107,8 @@ TEST(NcclJson, KeepsAFileThatIsThere) {
   shk_nccl_json_add_row(document, &kRow);
   shk_nccl_json_end(document, &totals, "it \"stalled\"");
   const std::string path = testing::TempDir() + "run.json";
-  for (const char *suffix : {"", ".0", ".1"}) {
+  std::ofstream(path) << "the user's";
+  for (const char *suffix : {"", ".1", ".2"}) {
     ASSERT_EQ(shk_nccl_json_save(document, path.c_str(), nullptr), SHK_OK);
     json_t *read = json_load_file((path + suffix).c_str(), 0, nullptr);
     EXPECT_EQ(Dumped(json_object_get(read, "out_of_bounds")), R"({"count":2,"okay":false})");
@@ -118,6 +120,9 @@ TEST(NcclJson, KeepsAFileThatIsThere) {
               R"({"time":1000000.0,"alg_bw":1.074,"bus_bw":1.611,"nwrong":0})");
     json_decref(read);
   }
+  std::string kept;
+  std::getline(std::ifstream(path + ".0") >> std::ws, kept);
+  EXPECT_EQ(kept, "the user's");
   EXPECT_EQ(shk_nccl_json_save(document, "/dev/null/run.json", nullptr), SHK_ERR_SYSTEM);
   shk_pool_free(&own.pool, nullptr);
 }

@@ -93,17 +93,33 @@ void shk_nccl_json_end(shk_nccl_document_t *document, const shk_nccl_totals_t *t
           shk_value_texts(pool, "errors", &errors), checks, mean, time_now(pool, "end_time"));
 }
 
-static FILE *create_new(const char *path) {
+/* The name is claimed with an empty file, so that two runs at once never choose the same. */
+static bool set_aside(const char *path) {
   char name[PATH_MAX];
-  shk_format(name, sizeof name, "%s", path);
   for (int number = 0; number < MAX_SUFFIX; number++) {
-    FILE *file = fopen(name, "wxe");
-    if (file != NULL || errno != EEXIST) {
-      return file;
-    }
     shk_format(name, sizeof name, "%s.%d", path, number);
+    FILE *claim = fopen(name, "wxe");
+    if (claim != NULL) {
+      (void)fclose(claim);
+      if (rename(path, name) == 0) {
+        return true;
+      }
+      const bool has_gone = errno == ENOENT;
+      return remove(name) == 0 && has_gone;
+    }
+    if (errno != EEXIST) {
+      return false;
+    }
   }
-  return NULL;
+  return false;
+}
+
+static FILE *create_new(const char *path) {
+  FILE *file = fopen(path, "wxe");
+  while (file == NULL && errno == EEXIST && set_aside(path)) {
+    file = fopen(path, "wxe");
+  }
+  return file;
 }
 
 shk_status_t shk_nccl_json_save(const shk_nccl_document_t *document, const char *path,

@@ -25,7 +25,7 @@ void shk_nccl_json_add_row(shk_nccl_document_t *document, const shk_coll_row_t *
 void shk_nccl_json_end(shk_nccl_document_t *document, const shk_nccl_totals_t *totals,
                        const char *failure);
 
-/* Keeps a file that is there, and then writes PATH.0, PATH.1... */
+/* A file that is there moves to the first free name of PATH.0, PATH.1... */
 shk_status_t shk_nccl_json_save(const shk_nccl_document_t *document, const char *path,
                                 shk_error_t *error);
 

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -23,6 +22,13 @@ shk_status_t shk_folder_make(const char *path, shk_error_t *error) {
     }
   }
   return SHK_OK;
+}
+
+shk_status_t shk_folder_make_for(const char *file, shk_error_t *error) {
+  const char *slash = strrchr(file, '/');
+  char parent[PATH_MAX];
+  shk_format(parent, sizeof parent, "%.*s", slash == NULL ? 0 : (int)(slash - file), file);
+  return shk_folder_make(parent, error);
 }
 
 shk_status_t shk_folder_check_writable(const char *path, shk_error_t *error) {
@@ -50,85 +56,47 @@ shk_status_t shk_folder_check_writable(const char *path, shk_error_t *error) {
              : SHK_FAIL_ERRNO(error, "cannot write in %s", nearest);
 }
 
-shk_status_t shk_folder_make_dated(time_t when, char *name, size_t size, shk_error_t *error) {
+shk_status_t shk_folder_make_dated(const char *parent, time_t when, char *name, size_t size,
+                                   shk_error_t *error) {
   struct tm local = {0};
   char stem[64];
   if (localtime_r(&when, &local) == NULL ||
       strftime(stem, sizeof stem, "shakedown-%Y%m%d-%H%M", &local) == 0) {
     return SHK_FAIL(error, SHK_ERR_SYSTEM, "cannot tell the date");
   }
-  shk_format(name, size, "%s", stem);
+  shk_format(name, size, "%s%s%s", parent == NULL ? "" : parent, parent == NULL ? "" : "/", stem);
+  const size_t length = strlen(name);
   for (int number = 2; mkdir(name, FOLDER_MODE) != 0; number++) {
     if (errno != EEXIST || number > MOST_IN_A_MINUTE) {
       return SHK_FAIL_ERRNO(error, "cannot make the folder %s", name);
     }
-    shk_format(name, size, "%s-%d", stem, number);
+    shk_format(name + length, size - length, "-%d", number);
   }
   return SHK_OK;
-}
-
-static void forget(shk_outfile_t *file) {
-  free(file->path);
-  free(file->temporary);
-  *file = (shk_outfile_t){0};
-}
-
-shk_status_t shk_outfile_open(const char *folder, const char *name, shk_outfile_t *file,
-                              shk_error_t *error) {
-  shk_text_t path = {0};
-  shk_text_t temporary = {0};
-  shk_text_add(&path, "%s/%s", folder, name);
-  shk_text_add(&temporary, "%s/.%s.%ld", folder, name, (long)getpid());
-  *file = (shk_outfile_t){.path = path.data, .temporary = temporary.data};
-  if (path.data == NULL || temporary.data == NULL) {
-    forget(file);
-    return SHK_FAIL_NO_MEMORY(error);
-  }
-  /* Made afresh, so that a link left under this name is not followed. */
-  (void)unlink(file->temporary);
-  file->stream = fopen(file->temporary, "wxe");
-  if (file->stream == NULL) {
-    shk_error_set_errno(error, "cannot write %s", file->path);
-    forget(file);
-    return SHK_ERR_SYSTEM;
-  }
-  return SHK_OK;
-}
-
-shk_status_t shk_outfile_commit(shk_outfile_t *file, shk_error_t *error) {
-  shk_status_t status = SHK_OK;
-  if (fflush(file->stream) != 0 || fsync(fileno(file->stream)) != 0) {
-    status = SHK_FAIL_ERRNO(error, "cannot write %s", file->path);
-  } else if (ferror(file->stream) != 0) {
-    status = SHK_FAIL(error, SHK_ERR_SYSTEM, "cannot write %s: is the disk full?", file->path);
-  }
-  if (fclose(file->stream) != 0 && status == SHK_OK) {
-    status = SHK_FAIL_ERRNO(error, "cannot write %s", file->path);
-  }
-  if (status == SHK_OK && rename(file->temporary, file->path) != 0) {
-    status = SHK_FAIL_ERRNO(error, "cannot write %s", file->path);
-  }
-  if (status != SHK_OK) {
-    (void)unlink(file->temporary);
-  }
-  forget(file);
-  return status;
-}
-
-void shk_outfile_discard(shk_outfile_t *file) {
-  if (file->stream != NULL) {
-    (void)fclose(file->stream);
-    (void)unlink(file->temporary);
-  }
-  forget(file);
 }
 
 shk_status_t shk_outfile_write(const char *folder, const char *name, const char *text,
                                shk_error_t *error) {
-  shk_outfile_t file;
-  SHK_TRY(shk_outfile_open(folder, name, &file, error));
-  (void)fputs(text, file.stream); /* a failure shows on committing */
-  return shk_outfile_commit(&file, error);
+  char path[2 * PATH_MAX];
+  char temporary[2 * PATH_MAX];
+  shk_format(path, sizeof path, "%s/%s", folder, name);
+  shk_format(temporary, sizeof temporary, "%s/.%s.%ld", folder, name, (long)getpid());
+  /* Made afresh, so that a link left under this name is not followed. */
+  (void)unlink(temporary);
+  FILE *file = fopen(temporary, "wxe");
+  if (file == NULL) {
+    return SHK_FAIL_ERRNO(error, "cannot write %s", path);
+  }
+  const bool written = fputs(text, file) >= 0 && fflush(file) == 0 && fsync(fileno(file)) == 0;
+  shk_status_t status = written ? SHK_OK : SHK_FAIL_ERRNO(error, "cannot write %s", path);
+  const bool closed = fclose(file) == 0;
+  if (written && (!closed || rename(temporary, path) != 0)) {
+    status = SHK_FAIL_ERRNO(error, "cannot write %s", path);
+  }
+  if (status != SHK_OK) {
+    (void)unlink(temporary);
+  }
+  return status;
 }
 
 FILE *shk_open_to_append(const char *path) {

@@ -10,32 +10,21 @@
 
 SHK_BEGIN_DECLS
 
-typedef struct {
-  FILE *stream; /* NULL when not open */
-  char *path;
-  char *temporary;
-} shk_outfile_t;
-
 /* Makes the folder and its parents, if they are missing. */
 shk_status_t shk_folder_make(const char *path, shk_error_t *error);
+
+/* The same for the folder that a file is to be in. */
+shk_status_t shk_folder_make_for(const char *file, shk_error_t *error);
 
 /* Whether that folder could be made and written in, as far as can be told without making anything.
  */
 shk_status_t shk_folder_check_writable(const char *path, shk_error_t *error);
 
-/* Makes a new folder here, such as "shakedown-20270114-0312", and gives its name. */
-shk_status_t shk_folder_make_dated(time_t when, char *name, size_t size, shk_error_t *error);
+/* Makes a new folder such as "shakedown-20270114-0312", here if `parent` is NULL, and gives its
+ * path. */
+shk_status_t shk_folder_make_dated(const char *parent, time_t when, char *name, size_t size,
+                                   shk_error_t *error);
 
-shk_status_t shk_outfile_open(const char *folder, const char *name, shk_outfile_t *file,
-                              shk_error_t *error);
-
-/* Closes the file, and reports any write that failed on the way. */
-shk_status_t shk_outfile_commit(shk_outfile_t *file, shk_error_t *error);
-
-/* Closes it and leaves what was there before. Harmless if it is not open. */
-void shk_outfile_discard(shk_outfile_t *file);
-
-/* All three steps at once. */
 shk_status_t shk_outfile_write(const char *folder, const char *name, const char *text,
                                shk_error_t *error);
 

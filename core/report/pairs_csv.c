@@ -4,8 +4,7 @@
 #include <string.h>
 
 void shk_pairs_csv_header(FILE *stream) {
-  (void)fputs("src,dst,rail,bytes,latency_us,bandwidth_GBps,status,latency_min_us,latency_p99_us\n",
-              stream);
+  (void)fputs(SHK_PAIRS_HEADER "\n", stream);
 }
 
 /* A spreadsheet would run a cell that starts like a formula, so such a cell gets an apostrophe. */

@@ -8,6 +8,9 @@
 
 SHK_BEGIN_DECLS
 
+#define SHK_PAIRS_HEADER \
+  "src,dst,rail,bytes,latency_us,bandwidth_GBps,status,latency_min_us,latency_p99_us"
+
 /* A figure of 0 was not measured, and its cell is left empty. */
 typedef struct {
   const char *source;

@@ -65,6 +65,7 @@ shk_library(
         "//core/report:hccl_log",
         "//core/report:nccl_json",
         "//core/report:nccl_log",
+        "//core/report:outfile",
     ],
 )
 
@@ -89,6 +90,7 @@ shk_library(
         "//cli:console",
         "//cli/coordinator:retest_command",
         "//cli/coordinator:run",
+        "//cli/coordinator:saving",
         "//core/analysis:confirm",
         "//core/analysis:statistics",
         "//core/analysis:thresholds",

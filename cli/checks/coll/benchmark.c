@@ -8,6 +8,7 @@
 #include "cli/checks/coll/memory_check.h"
 #include "cli/checks/coll/modes.h"
 #include "cli/console.h"
+#include "cli/coordinator/saving.h"
 #include "core/config/units.h"
 
 enum { SMALLEST_DEFAULT_SIZE = 1 << 20 };
@@ -94,6 +95,7 @@ static bool measure_row(benchmark_t *benchmark, const shk_trial_t *trial) {
     }
   }
   keep_rows(benchmark, trial);
+  shk_saving_keep_up(session->run);
   return going;
 }
 

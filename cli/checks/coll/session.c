@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <time.h>
 
 #include "cli/allocate.h"
 #include "cli/checks/coll/memory_check.h"

@@ -3,6 +3,7 @@
 #include "cli/checks/coll/memory_check.h"
 #include "cli/checks/coll/modes.h"
 #include "cli/console.h"
+#include "cli/coordinator/saving.h"
 #include "core/base/clock.h"
 
 enum { GROWTH = 4, FIRST_SIZE = 64 << 10, ELEMENT_BYTES = 4 };
@@ -69,6 +70,7 @@ static bool smoke_test(shk_session_t *session, shk_comm_split_t *split,
     trial.size *= more && grows ? GROWTH : 1;
   }
   keep_rows(session, split, &trial);
+  shk_saving_keep_up(session->run);
   return !session->wrong.seen;
 }
 

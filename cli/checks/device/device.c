@@ -94,7 +94,6 @@ static void end(shk_device_run_t *phase) {
     phase->check->status = SHK_CHECK_PASS; /* so that this reason replaces any other */
     shk_check_give_up(phase->check, "%s during the device checks", reason);
   }
-  shk_record_finish(phase);
   shk_device_run_close(phase);
 }
 

@@ -5,6 +5,7 @@
 
 #include "cli/allocate.h"
 #include "cli/coordinator/rank_map.h"
+#include "cli/coordinator/saving.h"
 #include "core/base/map.h"
 
 /* One rank drives each node. In a single-node run it is the rank of the drill, if there is one. */
@@ -163,6 +164,7 @@ bool shk_device_run_checks(shk_device_run_t *phase, shk_step_kind_t step) {
       }
     }
     shk_ranks_gather(ranks, shk_device_results_on_reply, phase);
+    shk_saving_keep_up(phase->run);
   }
   return shk_ranks_stop_reason(ranks) == NULL;
 }

@@ -78,8 +78,7 @@ typedef struct {
 
   uint32_t ran;                              /* a bit for each check that ran on some device */
   shk_error_t skips[SHK_DEVICE_CHECK_COUNT]; /* why a check was skipped on some device */
-  shk_outfile_t bandwidths;
-  shk_device_health_t hottest; /* of the burns */
+  shk_device_health_t hottest;               /* of the burns */
   shk_speed_label_t hottest_label;
 } shk_device_run_t;
 
@@ -140,7 +139,6 @@ void shk_baseline_judge_devices(shk_device_run_t *phase);
 void shk_record_result(shk_device_run_t *phase, shk_device_node_t *node,
                        const shk_device_result_t *result);
 shk_value_t shk_record_health(shk_pool_t *pool, const shk_device_health_t *health);
-void shk_record_finish(shk_device_run_t *phase);
 
 /* table.c: the figures, for the terminal. */
 void shk_table_write(const shk_device_run_t *phase, shk_text_t *out);

@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "cli/checks/device/phase.h"
-#include "cli/coordinator/output.h"
+#include "cli/coordinator/saving.h"
 #include "gpu/telemetry/throttle.h"
 
 static const char *throttle_text(shk_pool_t *pool, uint32_t reasons) {
@@ -73,21 +73,6 @@ static void add_row(const shk_device_run_t *phase, const shk_device_node_t *node
   shk_pool_free(&scratch, NULL);
 }
 
-static FILE *bandwidth_stream(shk_device_run_t *phase) {
-  shk_run_t *run = phase->run;
-  shk_error_t error;
-  if (phase->bandwidths.stream == NULL && run->result.folder != NULL && !run->save_failed) {
-    if (shk_outfile_open(run->result.folder, "bandwidth.csv", &phase->bandwidths, &error) !=
-        SHK_OK) {
-      shk_output_fail(run, &error);
-      return NULL;
-    }
-    (void)fputs("host,device,backend,check,metric,numa_node,peer,bytes,bandwidth_GBps\n",
-                phase->bandwidths.stream);
-  }
-  return phase->bandwidths.stream;
-}
-
 static void write_index(FILE *stream, int32_t index) {
   if (index >= 0) {
     (void)fprintf(stream, "%d", (int)index);
@@ -98,7 +83,7 @@ static void write_index(FILE *stream, int32_t index) {
 /* Host names and metrics hold no character that would need quoting. */
 static void write_bandwidth(shk_device_run_t *phase, const shk_device_node_t *node,
                             const shk_device_result_t *result, const shk_device_figure_t *figure) {
-  FILE *stream = bandwidth_stream(phase);
+  FILE *stream = shk_saving_csv(phase->run, SHK_CSV_BANDWIDTH);
   if (stream == NULL) {
     return;
   }
@@ -135,13 +120,5 @@ void shk_record_result(shk_device_run_t *phase, shk_device_node_t *node,
       peak_temperature(&result->health) > peak_temperature(&phase->hottest)) {
     phase->hottest = result->health;
     phase->hottest_label = (shk_speed_label_t){.node = node, .device = result->device};
-  }
-}
-
-void shk_record_finish(shk_device_run_t *phase) {
-  shk_error_t error;
-  if (phase->bandwidths.stream != NULL &&
-      shk_outfile_commit(&phase->bandwidths, &error) != SHK_OK) {
-    shk_output_fail(phase->run, &error);
   }
 }

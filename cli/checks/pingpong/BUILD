@@ -18,9 +18,9 @@ shk_library(
     deps = [
         "//cli:allocate",
         "//cli:console",
-        "//cli/coordinator:output",
         "//cli/coordinator:retest_command",
         "//cli/coordinator:run",
+        "//cli/coordinator:saving",
         "//cli/coordinator/network",
         "//cli/coordinator/network:switches",
         "//core/analysis:statistics",

@@ -9,6 +9,7 @@
 #include "cli/console.h"
 #include "cli/coordinator/network/switches.h"
 #include "cli/coordinator/retest_command.h"
+#include "cli/coordinator/saving.h"
 #include "core/base/clock.h"
 #include "core/config/units.h"
 #include "core/report/conclusions.h"
@@ -27,7 +28,6 @@ typedef struct {
   bool *unreachable;       /* for each host, on some rail so far */
   uint64_t fewest_pairs;
   double slowest_rate;
-  shk_outfile_t queue_pairs;
 } survey_t;
 
 static shk_schedule_t schedule_for(const shk_run_t *run) {
@@ -145,8 +145,7 @@ static void survey_rail(survey_t *survey, uint32_t rail) {
   shk_run_t *run = survey->run;
   const shk_settings_t *settings = run->settings;
   shk_rail_record_t record = {.run = run, .rail = shk_network_rail(run->network, rail)};
-  record.queue_pairs =
-      (shk_queue_pairs_t){.run = run, .rail = record.rail->name, .file = &survey->queue_pairs};
+  record.queue_pairs = (shk_queue_pairs_t){.run = run, .rail = record.rail->name};
   shk_rail_prober_t rail_prober = {.run = run,
                                    .rail = rail,
                                    .pass_ns = pass_for(run),
@@ -211,12 +210,12 @@ static void run_pingpong(shk_run_t *run, shk_check_t *check) {
   uint32_t rails = 0;
   do {
     survey_rail(&survey, rails++);
+    shk_saving_keep_up(run);
   } while (rails < network->rail_count && shk_ranks_stop_reason(&run->ranks) == NULL);
   if (rails < network->rail_count) {
     shk_check_give_up(check, "%s after %u of %u rails", shk_ranks_stop_reason(&run->ranks), rails,
                       network->rail_count);
   }
-  shk_queue_pairs_save(run, &survey.queue_pairs);
   shk_network_merge_findings(run, first_finding);
   if (run->comparison != NULL) {
     shk_pingpong_judge_baseline(run, DEFAULT_PASS_NS);

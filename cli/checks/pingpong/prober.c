@@ -6,6 +6,7 @@
 
 #include "cli/allocate.h"
 #include "cli/console.h"
+#include "cli/coordinator/saving.h"
 #include "core/analysis/statistics.h"
 #include "core/base/clock.h"
 #include "core/config/units.h"
@@ -348,6 +349,7 @@ static bool measure(void *context, shk_pair_test_kind_t purpose, shk_reading_t *
   for (size_t i = 0; i < count; i++) {
     take_reading(rail, purpose, &readings[i]);
   }
+  shk_saving_keep_up(run);
   if (rail->short_passes && purpose == SHK_PAIR_TEST_SURVEY) {
     rail->median_rate = median_rate(readings, count);
   }

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "cli/coordinator/output.h"
+#include "cli/coordinator/saving.h"
 #include "core/config/units.h"
 #include "core/report/pairs_csv.h"
 
@@ -17,19 +17,6 @@ static double evenness(const shk_queue_pair_rates_t *rates) {
   return slowest / fastest;
 }
 
-static FILE *stream_of(const shk_queue_pairs_t *record) {
-  shk_run_t *run = record->run;
-  shk_error_t error;
-  if (record->file->stream == NULL && run->result.folder != NULL && !run->save_failed) {
-    if (shk_outfile_open(run->result.folder, "queue_pairs.csv", record->file, &error) != SHK_OK) {
-      shk_output_fail(run, &error);
-      return NULL;
-    }
-    (void)fputs("src,dst,rail,queue_pair,bandwidth_GBps\n", record->file->stream);
-  }
-  return record->file->stream;
-}
-
 void shk_queue_pairs_add(shk_queue_pairs_t *record, uint32_t sender, uint32_t receiver,
                          const shk_pingpong_result_t *received) {
   shk_queue_pair_rates_t rates = {sender, receiver, received->path_count, {0}};
@@ -40,7 +27,7 @@ void shk_queue_pairs_add(shk_queue_pairs_t *record, uint32_t sender, uint32_t re
   if (evenness(&rates) < evenness(&record->most_uneven)) {
     record->most_uneven = rates;
   }
-  FILE *stream = stream_of(record);
+  FILE *stream = shk_saving_csv(record->run, SHK_CSV_QUEUE_PAIRS);
   for (uint32_t i = 0; i < rates.count && stream != NULL; i++) {
     shk_csv_put_text(stream, record->run->result.hosts[sender].label);
     shk_csv_put_text(stream, record->run->result.hosts[receiver].label);
@@ -73,12 +60,5 @@ void shk_queue_pairs_show(const shk_queue_pairs_t *record, shk_text_t *out) {
   for (uint32_t i = 0; i < rates->count; i++) {
     shk_text_add(out, " %s%s", shk_rate_phrase(rates->bytes_per_second[i]).text,
                  i + 1 < rates->count ? "," : "\n");
-  }
-}
-
-void shk_queue_pairs_save(shk_run_t *run, shk_outfile_t *file) {
-  shk_error_t error;
-  if (file->stream != NULL && shk_outfile_commit(file, &error) != SHK_OK) {
-    shk_output_fail(run, &error);
   }
 }

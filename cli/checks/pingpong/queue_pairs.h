@@ -20,7 +20,6 @@ typedef struct {
 typedef struct {
   shk_run_t *run;
   const char *rail;
-  shk_outfile_t *file;                /* queue_pairs.csv, which the first row opens */
   shk_queue_pair_rates_t most_uneven; /* whose slowest is the least share of its fastest */
 } shk_queue_pairs_t;
 
@@ -31,9 +30,6 @@ void shk_queue_pairs_add(shk_queue_pairs_t *record, uint32_t sender, uint32_t re
 /* These give the most uneven pair: no value, and nothing, if there was none. */
 shk_value_t shk_queue_pairs_value(const shk_queue_pairs_t *record);
 void shk_queue_pairs_show(const shk_queue_pairs_t *record, shk_text_t *out);
-
-/* After the last rail. */
-void shk_queue_pairs_save(shk_run_t *run, shk_outfile_t *file);
 
 SHK_END_DECLS
 

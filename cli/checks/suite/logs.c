@@ -3,16 +3,15 @@
 #include <ctype.h>
 #include <limits.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "cli/coordinator/output.h"
+#include "cli/coordinator/saving.h"
 
 enum { TAIL_BYTES = 4096, ESCAPE = 0x1B, UTF8_MASK = 0xC0, UTF8_FOLLOWER = 0x80 };
 
 void shk_test_folder(const shk_suite_plan_t *plan, uint32_t test,
                      char folder[SHK_TEST_FOLDER_SIZE]) {
   const int digits = plan->count < 100 ? 2 : 4;
-  shk_format(folder, SHK_TEST_FOLDER_SIZE, "tests/%0*u", digits, test + 1);
+  shk_format(folder, SHK_TEST_FOLDER_SIZE, SHK_TESTS_FOLDER "/%0*u", digits, test + 1);
   const char *gap = "-";
   for (const char *at = plan->tests[test].name; *at != '\0'; at++) {
     if (isalnum((unsigned char)*at) != 0 || *at == '_') {
@@ -25,55 +24,40 @@ void shk_test_folder(const shk_suite_plan_t *plan, uint32_t test,
 }
 
 /* Appends to the path. Each of several nodes has a folder of its own. */
-static void add_folder(shk_log_t log, char path[PATH_MAX]) {
+static void add_file(shk_log_t log, char path[PATH_MAX]) {
   char folder[SHK_TEST_FOLDER_SIZE];
   shk_test_folder(&log.results->plan, log.test, folder);
   shk_format_append(path, PATH_MAX, "%s/", folder);
   if (log.results->node_count > 1) {
     shk_format_append(path, PATH_MAX, "%s/", log.results->nodes[log.node].name);
   }
-}
-
-static void add_file(shk_log_t log, char path[PATH_MAX]) {
-  add_folder(log, path);
   shk_format_append(path, PATH_MAX, "attempt-%zu.log", log.attempt);
-}
-
-static bool locate(shk_log_t log, void (*add)(shk_log_t, char *), char path[PATH_MAX]) {
-  const char *results = log.results->run->result.folder;
-  if (results != NULL) {
-    shk_format(path, PATH_MAX, "%s/", results);
-    add(log, path);
-  }
-  return results != NULL;
 }
 
 /* Opened for each piece, since thousands of nodes may be writing. */
 static void write_log(shk_log_t log, const char *mode, const char *bytes, size_t count) {
-  char path[PATH_MAX];
-  if (!locate(log, add_file, path)) {
+  const char *folder = log.results->run->result.folder;
+  if (folder == NULL) {
     return;
   }
+  char path[PATH_MAX];
+  shk_format(path, sizeof path, "%s/", folder);
+  add_file(log, path);
   FILE *file = fopen(path, mode);
   const bool written = file != NULL && fwrite(bytes, 1, count, file) == count;
   if (file == NULL || fclose(file) != 0 || !written) {
     shk_error_t error;
     shk_error_set_errno(&error, "cannot write %s", path);
-    shk_output_fail(log.results->run, &error);
+    shk_saving_fail(log.results->run, &error);
   }
 }
 
 void shk_log_create(shk_log_t log) {
-  char path[PATH_MAX];
-  if (locate(log, add_folder, path)) {
-    (void)shk_folder_make(path, NULL); /* a failure shows on writing */
+  char name[PATH_MAX] = "";
+  add_file(log, name);
+  if (shk_saving_make_way(log.results->run, name)) {
+    write_log(log, "wxe", "", 0);
   }
-  /* Removes the logs of an earlier run in the same folder, which would be mistaken for ours. */
-  shk_log_t stale = log;
-  while (locate(stale, add_file, path) && unlink(path) == 0) {
-    stale.attempt++;
-  }
-  write_log(log, "wxe", "", 0);
 }
 
 void shk_log_append(shk_log_t log, const char *bytes, size_t count) {

@@ -5,6 +5,7 @@
 #include "cli/checks/suite/table.h"
 #include "cli/checks/suite/test_reports.h"
 #include "cli/console.h"
+#include "cli/coordinator/saving.h"
 #include "core/base/clock.h"
 
 /* A rank keeps replying while a test runs. This only has to cover reading a large JUnit file on a
@@ -173,6 +174,7 @@ static void run_suite(shk_run_t *run, shk_check_t *check) {
     }
     shk_suite_judge_accelerators(results);
     shk_suite_judge(results, 0, results->plan.count, &run->result, check);
+    shk_saving_settle(run);
     shk_suite_tabulate(results);
   } else {
     shk_check_give_up(check, "%s", error.text);

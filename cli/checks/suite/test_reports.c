@@ -1,26 +1,14 @@
 #include "cli/checks/suite/test_reports.h"
 
-#include <limits.h>
 #include <string.h>
 
 #include "cli/checks/suite/judge.h"
 #include "cli/checks/suite/logs.h"
-#include "cli/coordinator/output.h"
+#include "cli/coordinator/saved_logs.h"
+#include "cli/coordinator/saving.h"
 
-/* Makes log paths relative to the test's folder. */
-static void move_into(const char *folder, shk_result_t *result) {
-  const size_t prefix = strlen(folder) + 1;
-  SHK_EACH (test, result->rows.tests) {
-    SHK_EACH (attempt, test->attempts) {
-      attempt->log += SHK_MIN(prefix, strlen(attempt->log));
-    }
-  }
-  for (size_t i = 0; i < result->finding_count; i++) {
-    const char *log = shk_value_find_text(&result->findings[i].evidence, "log");
-    if (strlen(log) > prefix) {
-      SHK_PUT(&result->pool, &result->findings[i].evidence, shk_value_text("log", log + prefix));
-    }
-  }
+static const char *within(void *folder, shk_pool_t *pool, const char *path) {
+  return shk_pool_text(pool, path + SHK_MIN(strlen(folder) + 1, strlen(path)));
 }
 
 static void make_result(const shk_suite_results_t *results, uint32_t test, shk_result_t *result) {
@@ -55,13 +43,7 @@ void shk_suite_save_test_report(const shk_suite_results_t *results, uint32_t tes
   shk_test_folder(&results->plan, test, folder);
   shk_result_t result = {0};
   make_result(results, test, &result);
-  move_into(folder, &result);
-  char path[PATH_MAX];
-  shk_format(path, sizeof path, "%s/%s", results->run->result.folder, folder);
-  shk_error_t error;
-  if (shk_folder_make(path, &error) != SHK_OK ||
-      shk_output_write(&result, path, &error) != SHK_OK) {
-    shk_output_fail(results->run, &error);
-  }
+  shk_saved_logs_rename(&result, within, folder);
+  shk_saving_add_result(results->run, &result, folder);
   shk_result_free(&result);
 }
