@@ -65,6 +65,7 @@ typedef struct {
   uint32_t *rank_of_launch_rank; /* the index in `entries` of each of those */
   bool fragile;                  /* the loss of one rank ends the launch, as under MPI */
   bool broken;                   /* such a launch has lost a rank */
+  bool hurries_mpi_init;         /* it can be launched again, with a longer wait */
   bool transport_open;           /* the transport is open, or opening */
   bool step_failed;              /* since the transport was opened */
   bool any_joined;               /* in the current launch */

@@ -122,17 +122,29 @@ static shk_status_t find_the_cause(shk_run_t *run, const bool *wanted, uint32_t 
   return SHK_OK;
 }
 
-/* Each iteration leaves out at least one more rank, or is the last. */
+static bool gave_up_on_mpi_init(const shk_ranks_t *ranks) {
+  for (uint32_t rank = 0; rank < ranks->size; rank++) {
+    if (ranks->entries[rank].loss == SHK_LOSS_STUCK && ranks->entries[rank].step == SHK_STEP_OPEN) {
+      return true;
+    }
+  }
+  return false;
+}
+
+/* Each iteration leaves out at least one more rank, or is the last. Only an MPI_Init that may just
+ * have been slow is tried again with all of them, once. */
 static shk_status_t relaunch(shk_run_t *run, bool *wanted, shk_error_t *error) {
   shk_ranks_t *ranks = &run->ranks;
   while (ranks->broken && shk_ranks_reason_to_end(ranks) == NULL) {
     const uint32_t before = ranks->launch_size;
+    const bool was_hurried = ranks->hurries_mpi_init && gave_up_on_mpi_init(ranks);
+    ranks->hurries_mpi_init = false;
     uint32_t count = choose_survivors(run, wanted);
     if (count == before) {
       SHK_TRY(find_the_cause(run, wanted, count, error));
       count = choose_survivors(run, wanted);
     }
-    if (count == before || count < 2) {
+    if ((count == before && !was_hurried) || count < 2) {
       return SHK_ERR_PEER;
     }
     SHK_TRY(launch_survivors(run, wanted, count, true, error));

@@ -169,6 +169,7 @@ shk_status_t shk_wireup_start(shk_run_t *run, shk_error_t *error) {
   SHK_TRY(open_ranks(run, &run->wireup->contact, error));
   run->ranks.join_timeout_ns = run->settings->join_timeout_ns;
   run->ranks.fragile = placement->for_mpi;
+  run->ranks.hurries_mpi_init = placement->kind != SHK_PLACEMENT_JOINED;
   run->ranks.budget_ends_ns = budget_ns == 0 ? 0 : shk_clock_ns() + budget_ns;
   SHK_TRY(shk_staging_begin(run, error));
   shk_console_stage("%s %u rank%s (%s)",

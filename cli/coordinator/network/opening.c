@@ -116,13 +116,15 @@ static shk_open_step_t open_step_for(const shk_run_t *run, const shk_transport_t
 }
 
 /* MPI_Init also waits for every rank, and hangs on a broken fabric; its time grows with their
- * number. */
+ * number. Where the launch can be repeated, the first wait is short. */
 static int64_t time_to_open(const shk_ranks_t *ranks, const shk_transport_config_t *config) {
   const bool starts_gpus = config->device_memory || shk_transport_find(config->backend)->needs_gpu;
   const int64_t driver_ns = starts_gpus ? SHK_DRIVER_START_TIMEOUTS * ranks->timeout_ns : 0;
-  return driver_ns + (ranks->fragile ? (TIMEOUTS_TO_OPEN / 2 * ranks->timeout_ns) +
-                                           (ranks->launch_size * MPI_INIT_NS_FOR_A_RANK)
-                                     : TIMEOUTS_TO_OPEN * ranks->timeout_ns);
+  if (!ranks->fragile) {
+    return driver_ns + (TIMEOUTS_TO_OPEN * ranks->timeout_ns);
+  }
+  const int64_t wait_ns = (ranks->hurries_mpi_init ? 1 : TIMEOUTS_TO_OPEN / 2) * ranks->timeout_ns;
+  return driver_ns + wait_ns + (ranks->launch_size * MPI_INIT_NS_FOR_A_RANK);
 }
 
 static void send_open(const opening_t *opening, const shk_transport_traits_t *traits) {

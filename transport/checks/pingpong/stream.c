@@ -3,7 +3,8 @@
 #include "core/base/clock.h"
 
 enum {
-  SMALLEST_MESSAGE = 16 << 10,
+  SMALLEST_MESSAGE = 1 << 10, /* only for a link that has proved very slow */
+  FIRST_MESSAGE = 16 << 10,
   LARGEST_MESSAGE = 1 << 20,
   FEWEST_MESSAGES = 8,
   USUAL_MESSAGES = 16,
@@ -42,7 +43,10 @@ static uint32_t slot_of(const shk_slots_t *slots, shk_batch_header_t header, uin
 }
 
 static shk_batch_header_t header_for(double total_bytes) {
-  uint32_t bytes = SMALLEST_MESSAGE;
+  uint32_t bytes = FIRST_MESSAGE;
+  while (bytes > SMALLEST_MESSAGE && (double)bytes * FEWEST_MESSAGES > total_bytes) {
+    bytes /= 2;
+  }
   while (bytes < LARGEST_MESSAGE && 2.0 * bytes * USUAL_MESSAGES <= total_bytes) {
     bytes *= 2;
   }
@@ -97,8 +101,22 @@ static bool is_long_enough(shk_batch_header_t header, const pass_t *pass, int64_
   return (is_past_burst && pass->elapsed_ns >= wanted_ns / 2) || header.count == MOST_MESSAGES;
 }
 
+/* A stream that took far too long is followed by a shorter one. If it was only held up, that one is
+ * too short to count, and they grow again. */
+static shk_batch_header_t next_header(shk_batch_header_t header, const pass_t *pass,
+                                      int64_t wanted_ns) {
+  const double bytes = (double)header.bytes * header.count;
+  const double elapsed_ns = (double)SHK_MAX(pass->elapsed_ns, 1);
+  const double to_slow_pass = 2 * (double)SHK_MAX(wanted_ns, SLOW_PASS_NS) / elapsed_ns;
+  const double grown = bytes * SHK_MAX(1.0, SHK_MIN((double)wanted_ns / elapsed_ns, GROWTH));
+  if (is_long_enough(header, pass, wanted_ns)) {
+    return header_for(to_slow_pass < 1 ? bytes * to_slow_pass : grown);
+  }
+  return header_for(SHK_MAX(grown, SHK_MIN(bytes * to_slow_pass, (double)LEAST_TIMED_BYTES)));
+}
+
 /* Receives ever longer streams until one is long enough. Noise only slows a stream, so the faster
- * of a path's two measurements is kept. */
+ * of a path's two measurements is kept; but on a very slow link, the first was mostly burst. */
 static shk_status_t measure_path(shk_pair_test_t *test, uint32_t path, shk_batch_header_t *header) {
   shk_pingpong_result_t *result = test->result;
   const int64_t wanted_ns =
@@ -108,14 +126,12 @@ static shk_status_t measure_path(shk_pair_test_t *test, uint32_t path, shk_batch
     pass_t pass = {0};
     SHK_TRY(receive_pass(test, *header, &pass));
     counts = is_long_enough(*header, &pass, wanted_ns);
-    if (counts && pass.bytes_per_second > result->path_bytes_per_second[path]) {
+    const bool was_shortened = header->bytes < FIRST_MESSAGE;
+    if (counts && (was_shortened || pass.bytes_per_second > result->path_bytes_per_second[path])) {
       result->path_bytes_per_second[path] = pass.bytes_per_second;
       result->stream_message_bytes = header->bytes;
     }
-    const double factor = (double)wanted_ns / (double)SHK_MAX(pass.elapsed_ns, 1);
-    const double bytes =
-        SHK_MAX(1.0, SHK_MIN(factor, (double)GROWTH)) * header->bytes * header->count;
-    *header = header_for(counts ? bytes : SHK_MAX(bytes, (double)LEAST_TIMED_BYTES));
+    *header = next_header(*header, &pass, wanted_ns);
   }
   return SHK_OK;
 }
@@ -146,7 +162,7 @@ static double harmonic_mean(const double *rates, uint32_t count) {
 shk_status_t shk_stream_receive(shk_pair_test_t *test) {
   const uint32_t paths = shk_endpoint_paths(test->endpoint);
   test->result->path_count = paths;
-  shk_batch_header_t header = header_for(0);
+  shk_batch_header_t header = header_for(FIRST_MESSAGE * FEWEST_MESSAGES);
   for (uint32_t i = 0; i < TIMED_PASSES * paths; i++) {
     if (i < paths || !is_confirmed(test, i % paths)) {
       SHK_TRY(measure_path(test, i % paths, &header));
