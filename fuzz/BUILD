@@ -13,8 +13,8 @@ shk_fuzzer(
 shk_fuzzer(
     name = "control",
     deps = [
+        "//cli/checks/pingpong:messages",
         "//cli/rank:steps",
-        "//transport/checks/pingpong",
         "//transport/control:channel",
         "//transport/control:contact",
     ],

@@ -9,9 +9,9 @@
 #include <string>
 #include <vector>
 
+#include "cli/checks/pingpong/messages.h"
 #include "cli/rank/steps.h"
 #include "fuzz/support/fuzz.h"
-#include "transport/checks/pingpong/pingpong.h"
 #include "transport/control/channel.h"
 #include "transport/control/contact.h"
 
@@ -89,7 +89,8 @@ void ReadEveryWay(const Bytes &bytes) {
   RoundTrip<shk_transport_info_t>(shk_transport_info_codec, bytes);
   RoundTrip<shk_address_t>(shk_address_codec, bytes);
   RoundTrip<shk_pingpong_request_t>(shk_pingpong_request_codec, bytes);
-  RoundTrip<shk_pingpong_result_t>(shk_pingpong_result_codec, bytes);
+  RoundTrip<shk_pair_reply_t>(shk_pair_reply_codec, bytes);
+  RoundTrip<shk_port_reply_t>(shk_port_reply_codec, bytes);
 
   shk_reply_t reply = {};
   if (!bytes.empty() && shk_wire_decode(bytes.data(), bytes.size(), shk_reply_codec, &reply)) {

@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from findings import findings, measured_pairs
+from findings import findings, measured_pairs, pair_rows
 from runner import wait_until
 
 QUICKLY = "--timeout 2"
@@ -93,6 +93,44 @@ def test_node_lost_while_measuring(start, small, how):
     rail = " fab0" if how == "cut" else ""
     assert_names(outcome, [f"node node03 unreachable{rail}"], (1, 2, 4, 5))
     assert sum("node03" not in pair for pair in measured_pairs(outcome)) == 6
+
+
+def test_nodes_that_carry_another_job_are_untested_and_their_partners_are_not(run, small):
+    small.fault("busy node02 node04")
+    outcome = run(pingpong(small), via=small.head)
+    assert (outcome.code, findings(outcome)) == (3, [])
+    assert outcome.result["untested"] == ["node02", "node04"]
+    assert "node[02,04] fab0: not tested, busy: the NIC carries other traffic" in outcome.stdout
+    saved = {row[end] for row in pair_rows(outcome) for end in ("src", "dst")}
+    assert sorted(saved) == outcome.result["healthy"] == ["node01", "node03", "node05"]
+    assert run(["report", outcome.out]).result["untested"] == ["node02", "node04"]
+
+
+def bounce(cluster, *numbers):
+    """Takes those nodes' fabric links down at the switch, and up again."""
+    lines = [f"link set f{number}r0 {state}\n" for state in ("down", "up") for number in numbers]
+    command = [*cluster.head, "ip", "-batch", "-"]
+    subprocess.run(command, input="".join(lines), text=True, check=True, timeout=30)
+
+
+@pytest.mark.parametrize(
+    ("command", "stage", "numbers", "expected"),
+    [
+        ("pingpong --serial", "pingpong on", [3], "node node03"),
+        ("pingpong --serial", "pingpong on", [1, 2, 3], "switch node01,node02,node03"),
+        ("check --device cpu --mode ring", "device", [3], "node node03"),
+    ],
+    ids=["node", "switch", "before-pingpong"],
+)
+def test_a_link_that_goes_down_for_a_moment(start, small, command, stage, numbers, expected):
+    running = start(f"{command} --hosts {small.hostlist}", via=small.head)
+    assert wait_until(lambda: stage in running.read("stderr"))
+    bounce(small, *numbers)
+    outcome = running.wait()
+    (finding,) = outcome.result["findings"]
+    assert findings(outcome)[0].startswith(expected + " ")
+    assert finding["intermittent"]
+    assert "carrier_changes rose by" in finding["message"]
 
 
 def test_a_coordinator_that_loses_its_network_accuses_nobody(start, small):

@@ -1,10 +1,12 @@
 """The verbs transport on the double of libibverbs: what Soft-RoCE cannot show."""
 
+import contextlib
 import csv
 import os
 import re
 import resource
 import subprocess
+import threading
 from pathlib import Path
 
 import pytest
@@ -17,6 +19,7 @@ ALL_TO_ALL = "coll all2all -b 96 -e 96K -f 1024 -n 1 -w 0"
 COLLECTIVES = (
     "broadcast reduce all_reduce reduce_scatter all_gather all2all gather scatter send_recv"
 )
+COUNTERS = "sys/class/infiniband/mlx5_0/ports/1/counters"
 EMPTY_GID = ":".join(["0000"] * 8)
 
 
@@ -42,8 +45,10 @@ class Fabric:
 
     def write(self, hosts, path, text):
         for host in hosts:
-            (self._folder / host / path).parent.mkdir(parents=True, exist_ok=True)
-            (self._folder / host / path).write_text(f"{text}\n")
+            file = self._folder / host / path
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.with_name(f"{file.name}.new").write_text(f"{text}\n")
+            file.with_name(f"{file.name}.new").replace(file)
 
     def add_alike(self, count, *settings, **more):
         for _ in range(count):
@@ -116,6 +121,39 @@ def test_infiniband_is_addressed_by_lid_with_relaxed_ordering(fabric):
     assert len(measured_pairs(outcome)) == 3
     assert fabric.logged("route", "grh", "service_level", "pkey") == {("0", "0", "0xffff")}
     assert fabric.logged("region", "relaxed_ordering", remote_write="1") == {"1"}
+
+
+@contextlib.contextmanager
+def rising(fabric, host, counter, step):
+    """The port's counter rises by `step` every 20 ms meanwhile."""
+    stop = threading.Event()
+
+    def count():
+        for tick in range(6000):
+            fabric.write([host], f"{COUNTERS}/{counter}", tick * step)
+            if stop.wait(0.02):
+                break
+
+    thread = threading.Thread(target=count)
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join()
+
+
+def test_a_port_is_accused_by_its_line_errors_and_not_by_what_others_cause(fabric):
+    fabric.add_alike(4, "infiniband")
+    with (
+        rising(fabric, "node02", "symbol_error", 5),
+        rising(fabric, "node03", "port_xmit_discards", 5),
+        rising(fabric, "node04", "port_rcv_remote_physical_errors", 5),
+    ):
+        outcome = fabric.run(f"{PINGPONG} --mode ring")
+    (finding,) = outcome.result["findings"]
+    assert (outcome.result["faulty"], finding["intermittent"]) == (["node02"], True)
+    assert "symbol_error rose by" in finding["message"]
 
 
 @pytest.mark.parametrize("unusual", ["double/grh_required=1", "ports/1/gids/0=fec0:0:0:2::2"])

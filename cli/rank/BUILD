@@ -13,6 +13,7 @@ shk_library(
         ":steps",
         "//core/config:quote",
         "//gpu/node:affinity",
+        "//gpu/node:port_meter",
         "//gpu/node:sysfs",
         "//transport/collectives:communicator",
         "//transport/control:client",

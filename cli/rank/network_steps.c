@@ -11,6 +11,7 @@ static void close_for_another(shk_worker_t *worker, const char *backend) {
   shk_worker_detach(worker);
   shk_transport_close(worker->transport, false);
   worker->transport = NULL;
+  worker->rail = NULL;
   if (strcmp(old.backend, backend) != 0) {
     shk_library_unload(old.library);
   }
@@ -72,10 +73,13 @@ static shk_status_t attach(shk_worker_t *worker, const shk_body_t *body, shk_err
   shk_attach_step_t step = {0};
   SHK_TRY(shk_worker_read(body, shk_attach_step_codec, &step, error));
   shk_worker_detach(worker);
-  if (worker->transport == NULL || step.rail >= shk_transport_info(worker->transport)->rail_count) {
-    return SHK_FAIL(error, SHK_ERR_INVALID, "there is no rail %u here", step.rail);
+  const shk_rail_t *rail = NULL;
+  SHK_TRY(shk_worker_find_rail(worker, step.rail, &rail, error));
+  if (rail != worker->rail) {
+    worker->rail = rail;
+    shk_worker_open_meter(worker, rail, &worker->meter);
   }
-  worker->pin.pci = shk_transport_info(worker->transport)->rails[step.rail].pci;
+  worker->pin.pci = rail->pci;
   SHK_TRY(shk_affinity_pin(worker->affinity, &worker->pin, error));
   shk_transport_prefer_partition(worker->transport, step.partition);
   return shk_endpoint_open(worker->transport, step.rail, step.group_size, &worker->endpoint, error);

@@ -36,6 +36,7 @@ static shk_step_fn *const steps[SHK_STEP_COUNT] = {
     [SHK_STEP_LIST_PORTS] = shk_step_list_ports,
     [SHK_STEP_ATTACH] = shk_step_attach,
     [SHK_STEP_PINGPONG] = shk_step_pingpong,
+    [SHK_STEP_PORT] = shk_step_port,
     [SHK_STEP_HANG] = drill_hang,
     [SHK_STEP_EXIT] = drill_exit,
     [SHK_STEP_INVENTORY] = shk_step_inventory,

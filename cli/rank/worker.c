@@ -29,6 +29,24 @@ shk_status_t shk_worker_find_root(const char *node, char root[SHK_ROOT_SIZE], sh
   return SHK_OK;
 }
 
+shk_status_t shk_worker_find_rail(const shk_worker_t *worker, uint32_t index,
+                                  const shk_rail_t **out, shk_error_t *error) {
+  if (worker->transport == NULL || index >= shk_transport_info(worker->transport)->rail_count) {
+    return SHK_FAIL(error, SHK_ERR_INVALID, "there is no rail %u here", index);
+  }
+  *out = &shk_transport_info(worker->transport)->rails[index];
+  return SHK_OK;
+}
+
+void shk_worker_open_meter(const shk_worker_t *worker, const shk_rail_t *rail,
+                           shk_port_meter_t *out) {
+  char root[SHK_ROOT_SIZE] = "";
+  *out = (shk_port_meter_t){0};
+  if (shk_worker_find_root(worker->node, root, NULL) == SHK_OK) {
+    shk_port_meter_open(out, root, shk_rail_nic(rail));
+  }
+}
+
 shk_status_t shk_worker_read(const shk_body_t *body, shk_codec_fn *codec, void *message,
                              shk_error_t *error) {
   return shk_body_decode(body, codec, message)

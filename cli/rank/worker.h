@@ -4,6 +4,7 @@
 
 #include "cli/rank/steps.h"
 #include "gpu/node/affinity.h"
+#include "gpu/node/port_meter.h"
 #include "gpu/node/sysfs.h"
 #include "transport/collectives/communicator.h"
 #include "transport/control/client.h"
@@ -24,6 +25,8 @@ typedef struct {
   shk_pin_t pin;
   shk_transport_t *transport;
   shk_endpoint_t *endpoint;
+  const shk_rail_t *rail; /* of the latest endpoint, in the transport's list */
+  shk_port_meter_t meter; /* of that rail */
   shk_buffer_t *buffer;
   size_t buffer_size;
   shk_communicator_t *communicator; /* on the endpoint, or NULL */
@@ -48,6 +51,13 @@ void shk_step_find_busy(shk_worker_t *worker, const shk_body_t *body);
 void shk_step_suite_start(shk_worker_t *worker, const shk_body_t *body);
 void shk_step_suite_events(shk_worker_t *worker, const shk_body_t *body);
 void shk_step_pingpong(shk_worker_t *worker, const shk_body_t *body);
+void shk_step_port(shk_worker_t *worker, const shk_body_t *body);
+
+/* SHK_ERR_INVALID if the transport has no rail with that index. */
+shk_status_t shk_worker_find_rail(const shk_worker_t *worker, uint32_t index,
+                                  const shk_rail_t **out, shk_error_t *error);
+void shk_worker_open_meter(const shk_worker_t *worker, const shk_rail_t *rail,
+                           shk_port_meter_t *out);
 
 shk_status_t shk_worker_read(const shk_body_t *body, shk_codec_fn *codec, void *message,
                              shk_error_t *error);

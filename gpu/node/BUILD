@@ -104,6 +104,23 @@ shk_library(
 )
 
 shk_library(
+    name = "port_meter",
+    deps = [
+        ":inventory",
+        ":sysfs",
+        "//core/base",
+    ],
+)
+
+shk_test(
+    name = "port_meter_test",
+    deps = [
+        ":port_meter",
+        ":test_tree",
+    ],
+)
+
+shk_library(
     name = "probe",
     srcs = [
         "probe.c",

@@ -13,6 +13,8 @@ shk_library(
         "inventory.c",
         "judge.c",
         "judge.h",
+        "link_losses.c",
+        "link_losses.h",
     ],
     hdrs = [
         "inventories.h",
@@ -26,6 +28,7 @@ shk_library(
         "//cli/coordinator:run",
         "//cli/coordinator/network",
         "//cli/coordinator/network:dead_switches",
+        "//cli/coordinator/network:port_faults",
         "//gpu/node:counters",
         "//gpu/node:inventory",
         "//gpu/node:outline",

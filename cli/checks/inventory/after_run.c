@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cli/checks/inventory/evidence.h"
+#include "cli/checks/inventory/link_losses.h"
 #include "cli/coordinator/network/network.h"
 #include "cli/coordinator/retest_command.h"
 
@@ -248,6 +249,10 @@ void shk_inventories_compare_counters(shk_run_t *run, const shk_inventories_t *b
                                       shk_check_t *check) {
   shk_inventories_t *after = shk_inventories_collect(run, before);
   const size_t findings = run->result.finding_count;
+  shk_inventories_report_link_losses(run, before, after);
+  for (size_t i = findings; i < run->result.finding_count; i++) {
+    identify(run, after, &run->result.findings[i]);
+  }
   compare_inventories(run, before, after);
   if (after->failure.text[0] != '\0') {
     shk_result_note(&run->result, "counters were not read again: %s", after->failure.text);

@@ -24,6 +24,12 @@ void shk_evidence_rail(shk_part_kind_t kind, const char *name, char *rail, size_
   shk_format(rail, size, "%.*s", is_rail ? (int)strcspn(name, ":") : 0, name);
 }
 
+bool shk_evidence_is_rail(const shk_part_t *part, const char *name) {
+  char rail[SHK_PART_NAME_SIZE];
+  shk_evidence_rail(part->kind, part->name, rail, sizeof rail);
+  return rail[0] != '\0' && (strcmp(rail, name) == 0 || strcmp(part->name, name) == 0);
+}
+
 /* A GPU is never matched by its number, which a visibility mask changes. */
 static bool is_about(const shk_finding_t *finding, const shk_part_t *part) {
   if (part->kind == SHK_PART_ACCELERATOR) {
@@ -31,10 +37,7 @@ static bool is_about(const shk_finding_t *finding, const shk_part_t *part) {
            (shk_evidence_mentions(finding, part->name) ||
             shk_evidence_mentions(finding, shk_part_text(part, SHK_FACT_UNIQUE_ID)));
   }
-  char rail[sizeof finding->rail];
-  shk_evidence_rail(part->kind, part->name, rail, sizeof rail);
-  return rail[0] != '\0' &&
-         (strcmp(rail, finding->rail) == 0 || strcmp(part->name, finding->rail) == 0);
+  return shk_evidence_is_rail(part, finding->rail);
 }
 
 /* Of a NIC's two ports, one may be a spare that is down. */

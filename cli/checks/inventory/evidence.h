@@ -19,6 +19,9 @@ const char *shk_evidence_nic(const shk_finding_t *finding);
  * interface. */
 void shk_evidence_rail(shk_part_kind_t kind, const char *name, char *rail, size_t size);
 
+/* Whether the part is the port or interface of the rail with that name. */
+bool shk_evidence_is_rail(const shk_part_t *part, const char *name);
+
 /* Adds the node and the part, which may be NULL, to "parts". */
 void shk_evidence_add_identity(shk_pool_t *pool, shk_finding_t *finding, const char *node,
                                const shk_inventory_t *inventory, const shk_part_t *part);

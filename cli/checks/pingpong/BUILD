@@ -1,12 +1,16 @@
-load("//ci:rules.bzl", "shk_library")
+load("//ci:rules.bzl", "shk_library", "shk_test")
 
 shk_library(
     name = "pingpong",
     srcs = [
         "baseline.c",
         "baseline.h",
+        "incidents.c",
+        "incidents.h",
         "load.c",
         "pingpong.c",
+        "port_watch.c",
+        "port_watch.h",
         "prober.c",
         "prober.h",
         "queue_pairs.c",
@@ -16,12 +20,15 @@ shk_library(
     ],
     visibility = ["//:cli_and_above"],
     deps = [
+        ":messages",
+        ":ports",
         "//cli:allocate",
         "//cli:console",
         "//cli/coordinator:retest_command",
         "//cli/coordinator:run",
         "//cli/coordinator:saving",
         "//cli/coordinator/network",
+        "//cli/coordinator/network:port_faults",
         "//cli/coordinator/network:switches",
         "//core/analysis:statistics",
         "//core/analysis:thresholds",
@@ -41,8 +48,32 @@ shk_library(
     hdrs = [],
     visibility = ["//:cli_and_above"],
     deps = [
+        ":messages",
         "//cli/rank:worker",
         "//core/config:units",
+    ],
+)
+
+shk_library(
+    name = "messages",
+    visibility = ["//:cli_and_above"],
+    deps = [
+        "//gpu/node:port_meter",
         "//transport/checks/pingpong",
     ],
+)
+
+shk_library(
+    name = "ports",
+    deps = [
+        "//cli/coordinator/network:port_faults",
+        "//core/analysis/locate:diagnosis",
+        "//gpu/node:counters",
+        "//gpu/node:port_meter",
+    ],
+)
+
+shk_test(
+    name = "ports_test",
+    deps = [":ports"],
 )

@@ -9,6 +9,7 @@
 typedef struct {
   shk_rail_prober_t rail; /* open if `sides` is set */
   shk_prober_t prober;
+  shk_ports_t *ports; /* for each rail */
 } remeasure_t;
 
 /* The series are this run's, so the rail is there. */
@@ -25,6 +26,7 @@ static void open_rail(remeasure_t *remeasure, uint32_t rail) {
   if (remeasure->rail.sides == NULL || remeasure->rail.rail != rail) {
     shk_rail_prober_close(&remeasure->rail);
     remeasure->rail.rail = rail;
+    remeasure->rail.ports = &remeasure->ports[rail];
     shk_rail_prober_open(&remeasure->rail, &remeasure->prober);
   }
 }
@@ -97,8 +99,8 @@ static shk_value_t describe(void *context, const shk_figure_series_t *series,
                     shk_value_integer("rank", run->rank_map.rank_of_host[figure->host]));
 }
 
-void shk_pingpong_judge_baseline(shk_run_t *run, int64_t pass_ns) {
-  remeasure_t remeasure = {.rail = {.run = run, .pass_ns = pass_ns}};
+void shk_pingpong_judge_baseline(shk_run_t *run, shk_ports_t *ports, int64_t pass_ns) {
+  remeasure_t remeasure = {.rail = {.run = run, .pass_ns = pass_ns}, .ports = ports};
   shk_comparison_judge(run->comparison, &run->result, SHK_FAMILY_NETWORK,
                        &(shk_remeasure_t){measure, describe, &remeasure});
   shk_rail_prober_close(&remeasure.rail);

@@ -1,5 +1,6 @@
 /* Traffic between hosts that are busy with other work. */
 #include "cli/checks/pingpong/pingpong.h"
+#include "cli/checks/pingpong/port_watch.h"
 #include "cli/checks/pingpong/prober.h"
 #include "cli/console.h"
 #include "cli/coordinator/retest_command.h"
@@ -15,6 +16,7 @@
 typedef struct {
   shk_run_t *run;
   shk_check_t *check;
+  shk_ports_t *ports; /* for each rail */
   shk_prober_t real;
   uint64_t pair_tests;
   uint64_t bytes;
@@ -54,6 +56,7 @@ static void load_rail(load_t *load, uint32_t rail) {
   const shk_prober_t prober = {.measure = measure, .is_present = is_present, .context = load};
   shk_rail_prober_t rail_prober = {.run = run,
                                    .rail = rail,
+                                   .ports = &load->ports[rail],
                                    .pass_ns = PASS_NS,
                                    .planned_pairs = shk_schedule_pairs(&schedule),
                                    .on_surveyed = count_pair_test,
@@ -92,12 +95,13 @@ void shk_pingpong_under_load(shk_run_t *run, shk_check_t *check, int64_t end_ns)
     return;
   }
   shk_console_stage("loading the devices and the fabric together");
-  load_t load = {.run = run, .check = check};
+  load_t load = {.run = run, .check = check, .ports = shk_port_watch_open(run)};
   const size_t first_finding = run->result.finding_count;
   bool goes_on = true;
   while (goes_on) {
     goes_on = load_rails(&load) && shk_clock_ns() < end_ns;
   }
+  shk_port_watch_close(run, load.ports);
   for (size_t i = first_finding; i < run->result.finding_count; i++) {
     shk_finding_t *finding = &run->result.findings[i];
     finding->under_load = true;

@@ -5,6 +5,7 @@
 
 #include "cli/allocate.h"
 #include "cli/checks/pingpong/baseline.h"
+#include "cli/checks/pingpong/port_watch.h"
 #include "cli/checks/pingpong/record.h"
 #include "cli/console.h"
 #include "cli/coordinator/network/switches.h"
@@ -26,6 +27,7 @@ typedef struct {
   shk_schedule_t schedule;
   shk_switches_t switches; /* of the current rail */
   bool *unreachable;       /* for each host, on some rail so far */
+  shk_ports_t *ports;      /* for each rail */
   uint64_t fewest_pairs;
   double slowest_rate;
 } survey_t;
@@ -60,13 +62,25 @@ static bool wants_short_passes(const survey_t *survey) {
          !settings->serial && settings->level != SHK_LEVEL_LONG;
 }
 
-static shk_criteria_t criteria_for(const survey_t *survey) {
+static void diagnose(const survey_t *survey, bool serial, shk_rail_prober_t *rail,
+                     shk_diagnosis_t *out) {
   const shk_rank_map_t *rank_map = &survey->run->rank_map;
   shk_criteria_t criteria = shk_criteria_make(&survey->run->settings->expect,
                                               rank_map->single_node || survey->run->loopback_only,
                                               rank_map->shared_machine, &survey->switches);
+  float *rated_speeds = shk_allocate(rail->ports->count, sizeof *rated_speeds);
+  for (uint32_t host = 0; host < rail->ports->count; host++) {
+    rated_speeds[host] = (float)rail->ports->of_host[host].rated_bytes_per_second;
+  }
   criteria.doubted = survey->unreachable;
-  return criteria;
+  criteria.rated_speed = rated_speeds;
+  shk_prober_t prober;
+  shk_rail_prober_open(rail, &prober);
+  if (shk_diagnose(&survey->schedule, serial, &criteria, &prober, out) != SHK_OK) {
+    shk_check_give_up(survey->check, "out of memory on %s",
+                      shk_network_rail(survey->run->network, rail->rail)->name);
+  }
+  free(rated_speeds);
 }
 
 static shk_value_t nic_evidence(void *context, uint32_t host) {
@@ -148,6 +162,7 @@ static void survey_rail(survey_t *survey, uint32_t rail) {
   record.queue_pairs = (shk_queue_pairs_t){.run = run, .rail = record.rail->name};
   shk_rail_prober_t rail_prober = {.run = run,
                                    .rail = rail,
+                                   .ports = &survey->ports[rail],
                                    .pass_ns = pass_for(run),
                                    .short_passes = wants_short_passes(survey),
                                    .planned_pairs = shk_schedule_pairs(&survey->schedule),
@@ -157,13 +172,8 @@ static void survey_rail(survey_t *survey, uint32_t rail) {
                     rail_prober.planned_pairs, shk_plural(rail_prober.planned_pairs));
 
   survey->switches = shk_switches_of_rail(run, shk_rail_nic(record.rail));
-  const shk_criteria_t criteria = criteria_for(survey);
-  shk_prober_t prober;
   shk_diagnosis_t diagnosis = {0};
-  shk_rail_prober_open(&rail_prober, &prober);
-  if (shk_diagnose(&survey->schedule, settings->serial, &criteria, &prober, &diagnosis) != SHK_OK) {
-    shk_check_give_up(survey->check, "out of memory on %s", record.rail->name);
-  }
+  diagnose(survey, settings->serial, &rail_prober, &diagnosis);
   take_diagnosis(survey, &rail_prober, &diagnosis);
   shk_rail_record_finish(&record, &rail_prober, &diagnosis,
                          settings->command == SHK_COMMAND_PINGPONG);
@@ -204,6 +214,7 @@ static void run_pingpong(shk_run_t *run, shk_check_t *check) {
   survey_t survey = {.run = run,
                      .check = check,
                      .schedule = schedule_for(run),
+                     .ports = shk_port_watch_open(run),
                      .unreachable = shk_allocate(run->result.host_count, sizeof(bool)),
                      .fewest_pairs = UINT64_MAX};
   const size_t first_finding = run->result.finding_count;
@@ -218,8 +229,9 @@ static void run_pingpong(shk_run_t *run, shk_check_t *check) {
   }
   shk_network_merge_findings(run, first_finding);
   if (run->comparison != NULL) {
-    shk_pingpong_judge_baseline(run, DEFAULT_PASS_NS);
+    shk_pingpong_judge_baseline(run, survey.ports, DEFAULT_PASS_NS);
   }
+  shk_port_watch_close(run, survey.ports);
   summarise(&survey, rails);
   if (survey.fewest_pairs == 0 && run->result.finding_count == first_finding) {
     shk_check_give_up(check, "no pair could be measured");
@@ -247,27 +259,25 @@ void shk_pingpong_follow_up(shk_run_t *run, shk_check_t *check, uint32_t rail, c
   survey_t survey = {.run = run,
                      .check = check,
                      .schedule = schedule_for(run),
+                     .ports = shk_port_watch_open(run),
                      .unreachable = shk_allocate(run->result.host_count, sizeof(bool))};
   shk_rail_prober_t rail_prober = {.run = run,
                                    .rail = rail,
+                                   .ports = &survey.ports[rail],
                                    .pass_ns = DEFAULT_PASS_NS,
                                    .planned_pairs = shk_schedule_pairs(&survey.schedule),
                                    .selected = selected};
   shk_console_stage("following up by pairs on %s", shk_network_rail(run->network, rail)->name);
   survey.switches = shk_switches_of_rail(run, shk_rail_nic(shk_network_rail(run->network, rail)));
-  const shk_criteria_t criteria = criteria_for(&survey);
-  shk_prober_t prober;
   shk_diagnosis_t diagnosis = {0};
-  shk_rail_prober_open(&rail_prober, &prober);
-  if (shk_diagnose(&survey.schedule, false, &criteria, &prober, &diagnosis) != SHK_OK) {
-    shk_check_give_up(check, "out of memory while following up by pairs");
-  }
+  diagnose(&survey, false, &rail_prober, &diagnosis);
   if (!judges_speed) {
     drop_slow_conclusions(&diagnosis);
   }
   const size_t first_finding = run->result.finding_count;
   take_diagnosis(&survey, &rail_prober, &diagnosis);
   shk_network_merge_findings(run, first_finding);
+  shk_port_watch_close(run, survey.ports);
   shk_diagnosis_free(&diagnosis);
   shk_rail_prober_close(&rail_prober);
   shk_switches_free(&survey.switches);

@@ -5,13 +5,15 @@
 #include <string.h>
 
 #include "cli/allocate.h"
+#include "cli/checks/pingpong/incidents.h"
+#include "cli/checks/pingpong/messages.h"
+#include "cli/checks/pingpong/port_watch.h"
 #include "cli/console.h"
 #include "cli/coordinator/saving.h"
 #include "core/analysis/statistics.h"
 #include "core/base/clock.h"
-#include "core/config/units.h"
 
-enum { MOST_INCIDENTS = 1 << 16, RATES_FOR_A_MEDIAN = 64 };
+enum { RATES_FOR_A_MEDIAN = 64 };
 
 typedef struct {
   int64_t passes;
@@ -35,7 +37,7 @@ static const test_length_t lengths[] = {
  * raise the reading. */
 #define SATISFYING_SHARE 0.95
 
-#define UNEVEN_SHARE 0.7
+#define RETRY_PAUSE_NS (250 * SHK_MILLISECOND)
 
 static uint32_t rank_of(const shk_rail_prober_t *rail, uint32_t host) {
   return rail->run->rank_map.rank_of_host[host];
@@ -44,7 +46,7 @@ static uint32_t rank_of(const shk_rail_prober_t *rail, uint32_t host) {
 static bool is_present(void *context, uint32_t host) {
   const shk_rail_prober_t *rail = context;
   return (rail->selected == NULL || rail->selected[host]) &&
-         rail->sides[host].unusable_reason == NULL &&
+         rail->sides[host].unusable_reason == NULL && !rail->ports->of_host[host].is_busy &&
          shk_network_reaches(rail->run, rank_of(rail, host), rail->rail);
 }
 
@@ -71,7 +73,10 @@ static void on_attached(void *context, uint32_t rank, const shk_reply_t *reply) 
 static void attach(shk_rail_prober_t *rail, const shk_reading_t *readings, size_t count) {
   for (size_t i = 0; i < 2 * count; i++) {
     const uint32_t host = readings[i / 2].node[i % 2];
-    rail->sides[host].answered = false;
+    if (!rail->sides[host].is_due) {
+      continue;
+    }
+    rail->sides[host].answered = rail->sides[host].has_port = false;
     if (!rail->sides[host].attached && is_present(rail, host)) {
       shk_network_attach(rail->run, rank_of(rail, host), rail->rail, 0);
     }
@@ -134,9 +139,18 @@ static void send_pair_test(shk_rail_prober_t *rail, const uint32_t hosts[2],
 static void on_pair_tested(void *context, uint32_t rank, const shk_reply_t *reply) {
   shk_rail_prober_t *rail = context;
   shk_pair_side_t *side = side_of(rail, rank);
-  side->answered =
-      reply != NULL && shk_body_decode(&reply->body, shk_pingpong_result_codec, &side->result);
+  const uint32_t host = rail->run->rank_map.host_of_rank[rank];
+  shk_pair_reply_t pair = {0};
+  side->answered = reply != NULL && shk_body_decode(&reply->body, shk_pair_reply_codec, &pair);
+  side->result = pair.result;
+  side->port = pair.port;
+  side->has_port = side->answered && pair.has_port && rail->ports->of_host[host].is_read;
+  if (side->has_port) {
+    shk_ports_update(rail->ports, host, &side->port, side->partner);
+  }
   if (side->answered) {
+    rail->ports->fastest_rate =
+        SHK_MAX(rail->ports->fastest_rate, side->result.received_bytes_per_second);
     side->status = reply->status;
     side->error = reply->error;
     rail->received_bytes += side->result.received_bytes;
@@ -149,41 +163,6 @@ static void on_pair_tested(void *context, uint32_t rank, const shk_reply_t *repl
   if (!side->answered || side->status != SHK_OK) {
     shk_ranks_cancel(&rail->run->ranks, rank_of(rail, side->partner));
   }
-}
-
-static uint32_t record_incident(shk_rail_prober_t *rail, const shk_text_t *text) {
-  shk_pool_t *pool = &rail->run->result.pool;
-  const size_t count = rail->incidents.count;
-  if (count < MOST_INCIDENTS) {
-    SHK_APPEND(pool, &rail->incidents, shk_pool_text(pool, shk_text_get(text)));
-  }
-  return rail->incidents.count > count ? (uint32_t)count + 1 : 0;
-}
-
-/* Describes the side with the most to tell: wrong data first, then a failure, and last the
- * cancellation that a failure causes. */
-static uint32_t describe_incident(shk_rail_prober_t *rail, const shk_reading_t *reading,
-                                  const shk_pair_side_t *const sides[2]) {
-  const shk_host_t *hosts = rail->run->result.hosts;
-  int end = sides[0]->status == SHK_OK || sides[0]->status == SHK_ERR_CANCELLED ? 1 : 0;
-  if (reading->corrupt[0] || reading->corrupt[1]) {
-    end = reading->corrupt[0] ? 1 : 0;
-  }
-  const shk_pingpong_damage_t *damage = &sides[end]->result.damage;
-  shk_text_t text = {0};
-  if (damage->payload.wrong_bytes > 0) {
-    shk_text_add(
-        &text, "from %s to %s, byte %" PRIu64 " of %u in message %" PRIu64 " was 0x%02x for 0x%02x",
-        hosts[reading->node[1 - end]].label, hosts[reading->node[end]].label,
-        damage->payload.offset, damage->message_bytes, damage->message_index,
-        damage->payload.actual, damage->payload.expected);
-  } else {
-    shk_text_add(&text, "%s, meeting %s: %s", hosts[reading->node[end]].label,
-                 hosts[reading->node[1 - end]].label, sides[end]->error.text);
-  }
-  const uint32_t incident = record_incident(rail, &text);
-  shk_text_free(&text);
-  return incident;
 }
 
 const shk_pair_side_t *shk_leading_side(const shk_pair_side_t *const sides[2]) {
@@ -202,15 +181,6 @@ static float latency_of(const shk_sizes_t *sizes, const shk_pingpong_result_t *l
   const double unstalled_ns =
       latency->samples > 0 ? latency->median_ns : leader->stalls.unstalled_ns / half_trips;
   return (float)(unstalled_ns + (leader->stalls.stalled_ns / half_trips));
-}
-
-static uint32_t describe_stalls(shk_rail_prober_t *rail, const shk_stalls_t *stalls) {
-  shk_text_t text = {0};
-  shk_text_add(&text, "round trips stall for %.0f ms, as when packets are lost: %u of %u",
-               stalls->stalled_ns / stalls->count / 1e6, stalls->count, stalls->trips);
-  const uint32_t incident = record_incident(rail, &text);
-  shk_text_free(&text);
-  return incident;
 }
 
 static shk_reading_outcome_t outcome_of(const shk_pair_side_t *const sides[2]) {
@@ -249,59 +219,55 @@ static void take_stalls(shk_rail_prober_t *rail, const shk_stalls_t *stalls,
   }
 }
 
-/* Says so if one path was far slower than another, which points between the switches. */
-static uint32_t describe_paths(shk_rail_prober_t *rail, const shk_reading_t *reading,
-                               const shk_pair_side_t *const sides[2]) {
-  const int sender = reading->rate[0] <= reading->rate[1] ? 0 : 1;
-  const shk_pingpong_result_t *received = &sides[1 - sender]->result;
-  double slowest = received->received_bytes_per_second;
-  double fastest = slowest;
-  for (uint32_t i = 0; i < received->path_count; i++) {
-    slowest = SHK_MIN(slowest, received->path_bytes_per_second[i]);
-    fastest = SHK_MAX(fastest, received->path_bytes_per_second[i]);
+/* A host that is untested already is not waited for again, on every rail. */
+static bool is_disturbed(shk_rail_prober_t *rail, const uint32_t hosts[2]) {
+  bool disturbed = false;
+  for (int end = 0; end < 2; end++) {
+    const shk_pair_side_t *side = &rail->sides[hosts[end]];
+    shk_host_t *host = &rail->run->result.hosts[hosts[end]];
+    if (side->has_port && shk_ports_judge_traffic(rail->ports, hosts[end], &side->port,
+                                                  !host->missed, shk_clock_ns())) {
+      disturbed = true;
+      host->missed = host->missed || rail->ports->of_host[hosts[end]].is_busy;
+    }
   }
-  if (slowest >= UNEVEN_SHARE * fastest) {
-    return 0;
-  }
-  const shk_host_t *hosts = rail->run->result.hosts;
-  shk_text_t text = {0};
-  shk_text_add(&text,
-               "the queue pairs from %s to %s differ, from %s to %s, as when one path through the "
-               "switches is slow",
-               hosts[reading->node[sender]].label, hosts[reading->node[1 - sender]].label,
-               shk_rate_phrase(slowest).text, shk_rate_phrase(fastest).text);
-  const uint32_t incident = record_incident(rail, &text);
-  shk_text_free(&text);
-  return incident;
+  return disturbed;
 }
 
-static void take_reading(shk_rail_prober_t *rail, shk_pair_test_kind_t purpose,
-                         shk_reading_t *reading) {
+static void take_reading(shk_rail_prober_t *rail, shk_reading_t *reading) {
   const shk_pair_side_t *const sides[2] = {&rail->sides[reading->node[0]],
                                            &rail->sides[reading->node[1]]};
   /* When the run stops, one end gives up first, and the other may take that for a failure. */
   const bool stopping = shk_ranks_stop_reason(&rail->run->ranks) != NULL;
   const shk_reading_outcome_t outcome = outcome_of(sides);
-  reading->outcome =
-      (uint8_t)(stopping && outcome == SHK_READING_FAILED ? SHK_READING_MISSED : outcome);
+  const bool disturbed = is_disturbed(rail, reading->node);
+  const bool says_nothing = disturbed || (stopping && outcome == SHK_READING_FAILED);
+  *reading = (shk_reading_t){.node = {reading->node[0], reading->node[1]},
+                             .outcome = (uint8_t)(says_nothing ? SHK_READING_MISSED : outcome)};
   for (int end = 0; end < 2; end++) {
     const shk_pair_side_t *receiver = sides[1 - end];
     reading->corrupt[end] = receiver->answered && receiver->result.damage.wrong_messages > 0;
     reading->rate[end] = (float)receiver->result.received_bytes_per_second;
     shk_pair_side_t *own = &rail->sides[reading->node[end]];
     own->attached = own->attached && outcome == SHK_READING_DONE && !own->result.endpoint_is_full;
+    own->disturbed = disturbed;
   }
   const shk_pingpong_result_t *leader = &shk_leading_side(sides)->result;
   reading->latency_ns = latency_of(&rail->run->settings->sizes, leader);
   take_stalls(rail, &leader->stalls, reading);
-  const bool corrupt = reading->corrupt[0] || reading->corrupt[1];
-  if (reading->stalls > 0 && !corrupt) {
-    reading->incident = describe_stalls(rail, &leader->stalls);
-  } else if (reading->outcome == SHK_READING_FAILED || corrupt) {
-    reading->incident = describe_incident(rail, reading, sides);
-  } else if (reading->outcome == SHK_READING_DONE && purpose == SHK_PAIR_TEST_CONFIRM) {
-    reading->incident = describe_paths(rail, reading, sides);
+}
+
+/* Hands the diagnosis what the ports saw, and the survey's readings to their record. */
+static void finish_reading(shk_rail_prober_t *rail, shk_pair_test_kind_t purpose,
+                           shk_reading_t *reading) {
+  const shk_pair_side_t *const sides[2] = {&rail->sides[reading->node[0]],
+                                           &rail->sides[reading->node[1]]};
+  for (int end = 0; end < 2; end++) {
+    shk_port_t *port = &rail->ports->of_host[reading->node[end]];
+    reading->port_events[end] = port->pending_events;
+    port->pending_events = 0;
   }
+  reading->incident = shk_incident_record(rail, purpose, reading, sides);
   rail->surveyed_pairs += purpose == SHK_PAIR_TEST_SURVEY ? 1 : 0;
   if (purpose == SHK_PAIR_TEST_SURVEY && rail->on_surveyed != NULL) {
     rail->on_surveyed(rail->context, reading, sides);
@@ -331,6 +297,42 @@ static float median_rate(const shk_reading_t *readings, size_t count) {
   return shk_median(rates, taken);
 }
 
+static void set_due(shk_rail_prober_t *rail, const shk_reading_t *reading, bool is_due) {
+  rail->sides[reading->node[0]].is_due = rail->sides[reading->node[1]].is_due = is_due;
+}
+
+/* Wrong data is kept, since it may not show again. A test under load is not repeated without the
+ * others. */
+static bool is_worth_repeating(shk_rail_prober_t *rail, shk_pair_test_kind_t purpose,
+                               const shk_reading_t *reading) {
+  return rail->sides[reading->node[0]].disturbed && purpose != SHK_PAIR_TEST_LOAD &&
+         !reading->corrupt[0] && !reading->corrupt[1] && is_present(rail, reading->node[0]) &&
+         is_present(rail, reading->node[1]) && shk_ranks_stop_reason(&rail->run->ranks) == NULL;
+}
+
+/* Runs the pair tests that are due. Returns whether other traffic has left any due. */
+static bool run_due_tests(shk_rail_prober_t *rail, shk_pair_test_kind_t purpose,
+                          shk_reading_t *readings, size_t count) {
+  attach(rail, readings, count);
+  shk_pingpong_request_t request = request_for(rail, purpose);
+  for (size_t i = 0; i < count; i++) {
+    if (rail->sides[readings[i].node[0]].is_due) {
+      request.number = shk_run_take_numbers(rail->run, 1);
+      send_pair_test(rail, readings[i].node, &request);
+    }
+  }
+  shk_ranks_gather(&rail->run->ranks, on_pair_tested, rail);
+  bool any_due = false;
+  for (shk_reading_t *reading = readings; reading < readings + count; reading++) {
+    if (rail->sides[reading->node[0]].is_due) {
+      take_reading(rail, reading);
+      set_due(rail, reading, is_worth_repeating(rail, purpose, reading));
+      any_due = any_due || rail->sides[reading->node[0]].is_due;
+    }
+  }
+  return any_due;
+}
+
 static bool measure(void *context, shk_pair_test_kind_t purpose, shk_reading_t *readings,
                     size_t count) {
   shk_rail_prober_t *rail = context;
@@ -339,15 +341,15 @@ static bool measure(void *context, shk_pair_test_kind_t purpose, shk_reading_t *
     return false;
   }
   show_progress(rail, purpose, readings);
-  attach(rail, readings, count);
-  shk_pingpong_request_t request = request_for(rail, purpose);
   for (size_t i = 0; i < count; i++) {
-    request.number = shk_run_take_numbers(run, 1);
-    send_pair_test(rail, readings[i].node, &request);
+    set_due(rail, &readings[i], true);
   }
-  shk_ranks_gather(&run->ranks, on_pair_tested, rail);
+  while (run_due_tests(rail, purpose, readings, count)) {
+    shk_sleep_ns(RETRY_PAUSE_NS);
+  }
+  shk_port_watch_settle(run, rail->rail, rail->ports);
   for (size_t i = 0; i < count; i++) {
-    take_reading(rail, purpose, &readings[i]);
+    finish_reading(rail, purpose, &readings[i]);
   }
   shk_saving_keep_up(run);
   if (rail->short_passes && purpose == SHK_PAIR_TEST_SURVEY) {
@@ -381,9 +383,4 @@ void shk_rail_prober_close(shk_rail_prober_t *rail) {
   free(rail->sides);
   rail->sides = NULL;
   rail->incidents = (shk_texts_t){0};
-}
-
-const char *shk_rail_prober_incident(void *context, uint32_t incident) {
-  const shk_rail_prober_t *rail = context;
-  return incident == 0 ? NULL : rail->incidents.items[incident - 1];
 }

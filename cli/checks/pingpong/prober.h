@@ -2,6 +2,7 @@
 #ifndef CLI_CHECKS_PINGPONG_PROBER_H
 #define CLI_CHECKS_PINGPONG_PROBER_H
 
+#include "cli/checks/pingpong/ports.h"
 #include "cli/coordinator/network/network.h"
 #include "core/analysis/locate/diagnosis.h"
 #include "transport/checks/pingpong/pingpong.h"
@@ -20,6 +21,10 @@ typedef struct {
   shk_status_t status;
   shk_error_t error;
   shk_pingpong_result_t result;
+  bool has_port;
+  shk_port_report_t port;
+  bool is_due;    /* its pair test has yet to be run, or to be run again */
+  bool disturbed; /* by other traffic at either end, so that only wrong data counts */
 } shk_pair_side_t;
 
 /* Called for each pair test of the survey, which is the first pass over the schedule. */
@@ -28,7 +33,8 @@ typedef void shk_surveyed_fn(void *context, const shk_reading_t *reading,
 
 typedef struct {
   shk_run_t *run;
-  uint32_t rail; /* of the network */
+  uint32_t rail;      /* of the network */
+  shk_ports_t *ports; /* of that rail */
   int64_t pass_ns;
   bool short_passes; /* the survey has so many rounds that each may be short */
   uint64_t planned_pairs;

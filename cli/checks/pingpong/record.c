@@ -54,6 +54,9 @@ static void keep_rows(shk_rail_record_t *record, const shk_reading_t *reading,
     keep_row(record, reading, 0, &row);
   }
   for (int sender = 0; sender < 2; sender++) {
+    if (sides[0]->disturbed && !reading->corrupt[sender]) {
+      continue;
+    }
     shk_pair_row_t row = row_for(record, reading, sender, reading->corrupt[sender]);
     row.bytes = sides[1 - sender]->result.stream_message_bytes;
     row.bytes_per_second = done ? reading->rate[sender] : 0;
@@ -85,8 +88,8 @@ void shk_rail_record_pair(void *record, const shk_reading_t *reading,
     add_means(own, &shk_leading_side(sides)->result);
     own->slowest_rate = own->fastest_rate > 0 ? fmin(own->slowest_rate, slower) : slower;
     own->fastest_rate = fmax(own->fastest_rate, fmaxf(reading->rate[0], reading->rate[1]));
-  } else if (!row.corrupt && shk_ranks_stop_reason(&run->ranks) != NULL) {
-    return; /* cut short, which is no failure */
+  } else if (!row.corrupt && (sides[0]->disturbed || shk_ranks_stop_reason(&run->ranks) != NULL)) {
+    return; /* disturbed or cut short, which is no failure */
   }
   shk_pair_table_add(&own->table, row);
   keep_rows(own, reading, sides);
@@ -120,6 +123,16 @@ static void add_table(const shk_rail_record_t *record, const shk_rail_prober_t *
   shk_text_add(&result->tables, "\n");
 }
 
+/* The rail's typical rate may be that of its slower class of nodes. 0 if no port has a rating. */
+static double lowest_rating(const shk_ports_t *ports) {
+  double lowest = 0;
+  for (uint32_t host = 0; host < ports->count; host++) {
+    const double rated = ports->of_host[host].rated_bytes_per_second;
+    lowest = rated > 0 && (lowest == 0 || rated < lowest) ? rated : lowest;
+  }
+  return lowest;
+}
+
 void shk_rail_record_finish(const shk_rail_record_t *record, const shk_rail_prober_t *prober,
                             const shk_diagnosis_t *diagnosis, bool table) {
   shk_result_t *result = &record->run->result;
@@ -145,7 +158,7 @@ void shk_rail_record_finish(const shk_rail_record_t *record, const shk_rail_prob
                     record->rail->name, shk_rate_phrase(diagnosis->bisection_rate).text,
                     diagnosis->bisection_pairs);
   }
-  const double rated = (double)record->rail->rated_bits_per_second / 8;
+  const double rated = lowest_rating(prober->ports);
   if (diagnosis->typical_rate > 0 && diagnosis->typical_rate < SHK_TOLERANCE_RATED_SPEED * rated) {
     shk_result_note(result, "%s carries %s as a rule, and is rated at %s", record->rail->name,
                     shk_rate_phrase(diagnosis->typical_rate).text, shk_rate_phrase(rated).text);

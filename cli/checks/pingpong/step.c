@@ -1,8 +1,8 @@
 #include <string.h>
 
+#include "cli/checks/pingpong/messages.h"
 #include "cli/rank/worker.h"
 #include "core/config/units.h"
-#include "transport/checks/pingpong/pingpong.h"
 
 static shk_status_t provide_buffer(shk_worker_t *worker, size_t size, shk_error_t *error) {
   if (size <= worker->buffer_size) {
@@ -26,7 +26,7 @@ static shk_status_t provide_buffer(shk_worker_t *worker, size_t size, shk_error_
 }
 
 static shk_status_t run_pair_test(shk_worker_t *worker, const shk_body_t *body,
-                                  shk_pingpong_result_t *result, shk_error_t *error) {
+                                  shk_pair_reply_t *out, shk_error_t *error) {
   shk_pingpong_request_t request = {0};
   SHK_TRY(shk_worker_read(body, shk_pingpong_request_codec, &request, error));
   if (worker->endpoint == NULL) {
@@ -35,15 +35,49 @@ static shk_status_t run_pair_test(shk_worker_t *worker, const shk_body_t *body,
   SHK_TRY(
       provide_buffer(worker, shk_pingpong_buffer_size(shk_pingpong_largest_size(&request)), error));
   const shk_wait_policy_t wait_policy = shk_worker_wait_policy(worker, request.timeout_ns);
-  return shk_pingpong_run(worker->endpoint, worker->buffer, &request, &wait_policy, result, error);
+  shk_port_meter_start(&worker->meter);
+  out->has_port = true;
+  return shk_pingpong_run(worker->endpoint, worker->buffer, &request, &wait_policy, &out->result,
+                          error);
 }
 
+/* After a failure the endpoint is closed first, so that it sends nothing while the port is read. */
 void shk_step_pingpong(shk_worker_t *worker, const shk_body_t *body) {
-  shk_pingpong_result_t result = {0};
-  shk_reply_t reply = {.body = {.codec = shk_pingpong_result_codec, .message = &result}};
-  reply.status = run_pair_test(worker, body, &result, &reply.error);
+  shk_pair_reply_t out = {0};
+  shk_reply_t reply = {.body = {.codec = shk_pair_reply_codec, .message = &out}};
+  reply.status = run_pair_test(worker, body, &out, &reply.error);
   if (reply.status != SHK_OK) {
     shk_worker_detach(worker);
+  }
+  if (out.has_port) {
+    shk_port_traffic_t own;
+    memcpy(own.bytes, out.result.posted_bytes, sizeof own.bytes);
+    memcpy(own.packets, out.result.posted_messages, sizeof own.packets);
+    out.port = shk_port_meter_stop(&worker->meter, &own);
+  }
+  shk_client_reply(worker->client, &reply);
+}
+
+static shk_status_t read_port(const shk_worker_t *worker, const shk_body_t *body,
+                              shk_port_reply_t *out, shk_error_t *error) {
+  shk_attach_step_t step = {0};
+  const shk_rail_t *rail = NULL;
+  SHK_TRY(shk_worker_read(body, shk_attach_step_codec, &step, error));
+  SHK_TRY(shk_worker_find_rail(worker, step.rail, &rail, error));
+  shk_port_meter_t meter;
+  shk_worker_open_meter(worker, rail, &meter);
+  *out = (shk_port_reply_t){.identity = shk_port_meter_identity(&meter),
+                            .rated_bits_per_second = rail->rated_bits_per_second,
+                            .port = shk_port_meter_read_errors(&meter)};
+  return SHK_OK;
+}
+
+void shk_step_port(shk_worker_t *worker, const shk_body_t *body) {
+  shk_port_reply_t out = {0};
+  shk_reply_t reply = {0};
+  reply.status = read_port(worker, body, &out, &reply.error);
+  if (reply.status == SHK_OK) {
+    reply.body = (shk_body_t){.codec = shk_port_reply_codec, .message = &out};
   }
   shk_client_reply(worker->client, &reply);
 }

@@ -47,3 +47,13 @@ shk_library(
         "//core/report:topology",
     ],
 )
+
+shk_library(
+    name = "port_faults",
+    deps = [
+        ":network",
+        ":switches",
+        "//cli/coordinator:retest_command",
+        "//core/report:conclusions",
+    ],
+)

@@ -189,6 +189,7 @@ TEST(Comparison, TellsFaultsFromWhatMayDiffer) {
     shk_part_set_text(&node.parts[3], SHK_FACT_PCI_ID, "10de:2330");
   };
   const Change rated = Set(kGpu, "", SHK_FACT_NVLINKS, 18);
+  const Change slower_port = Set(SHK_PART_PORT, "mlx5_2", SHK_FACT_RATE_MBPS, 200000);
   const Change spare_up = Set(SHK_PART_PORT, "mlx5_4", SHK_FACT_RATE_MBPS, 400000);
   const struct {
     const char *name;
@@ -220,6 +221,8 @@ TEST(Comparison, TellsFaultsFromWhatMayDiffer) {
       {"one has more than the rest", 8, 7, kLoseGpu, 0, {1}},
       {"two with the same loss", 8, 2, kLoseGpu, 2, {}},
       {"an upgrade under way", 8, 3, kOldDriver, 0, {3}},
+      {"a class with slower ports", 8, 3, slower_port, 0, {3}},
+      {"two ports that trained slow", 8, 2, slower_port, 2, {}},
       {"two causes", 8, 1, kOldDriver + kPortDown, 2, {}},
       {"a spare port in use", 8, 1, spare_up, 0, {1}},
       {"cabled to the other port", 8, 1, spare_up + kPortDown, 0, {1}},

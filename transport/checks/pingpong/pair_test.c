@@ -42,6 +42,8 @@ static shk_status_t post(shk_pair_test_t *test, stream_t stream, owner_t sender,
                                    .offset = offset,
                                    .length = length,
                                    .path = test->path};
+  test->result->posted_bytes[sender] += length;
+  test->result->posted_messages[sender]++;
   return (sender == MINE ? shk_endpoint_send : shk_endpoint_receive)(
       test->endpoint, &transfer, &test->wait_policy, out, test->error);
 }

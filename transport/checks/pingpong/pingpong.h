@@ -74,6 +74,9 @@ typedef struct {
   uint64_t checked_bytes;
   shk_pingpong_damage_t damage;
   bool endpoint_is_full; /* the endpoint should be reopened before it takes more peers */
+  /* For the rank's own use: the sends and then the receives that it posted, headers included. */
+  uint64_t posted_bytes[2];
+  uint64_t posted_messages[2];
 } shk_pingpong_result_t;
 
 /* The size of the buffer that a run needs, given its largest latency size. */

@@ -1,0 +1,15 @@
+#include "cli/checks/pingpong/messages.h"
+
+void shk_pair_reply_codec(shk_wire_t *wire, void *message) {
+  shk_pair_reply_t *reply = message;
+  shk_pingpong_result_codec(wire, &reply->result);
+  shk_wire_bool(wire, &reply->has_port);
+  shk_port_report_codec(wire, &reply->port);
+}
+
+void shk_port_reply_codec(shk_wire_t *wire, void *message) {
+  shk_port_reply_t *reply = message;
+  shk_wire_u64(wire, &reply->identity);
+  shk_wire_u64(wire, &reply->rated_bits_per_second);
+  shk_port_report_codec(wire, &reply->port);
+}
