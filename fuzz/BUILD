@@ -132,7 +132,10 @@ shk_fuzzer(
 
 shk_fuzzer(
     name = "topology",
-    deps = ["//core/config:topology"],
+    deps = [
+        "//core/analysis:link_rates",
+        "//core/config:topology",
+    ],
 )
 
 shk_fuzzer(

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "core/analysis/link_rates.h"
 #include "core/config/topology.h"
 #include "fuzz/support/fuzz.h"
 
@@ -14,6 +15,21 @@ std::string content;
 // Every file has the same content, so an Include never ends by itself.
 shk_status_t Open(const char *path, size_t, shk_textfile_t *file, shk_error_t *error) {
   return shk_textfile_from_bytes(path, content.data(), content.size(), file, error);
+}
+
+void CheckLinks(const shk_topology_t *topology, const shk_hostlist_t *hosts, const char *rail) {
+  shk_links_t links;
+  FUZZ_REQUIRE(shk_topology_links(topology, hosts, rail, &links, nullptr) == SHK_OK);
+  const auto found = [](void *context, const shk_link_t *link, shk_link_rate_t expected) {
+    FUZZ_REQUIRE(shk_link_rate_gbps(link->rate) < shk_link_rate_gbps(expected));
+    if (link->tier > 0) {
+      const shk_switch_t below = shk_links_hosts_below(static_cast<shk_links_t *>(context), link);
+      FUZZ_REQUIRE(below.host_count > 0 && below.level + 1 == link->tier);
+      free(below.hosts);
+    }
+  };
+  shk_links_find_degraded(&links, found, &links);
+  shk_links_free(&links);
 }
 
 void CheckRail(const shk_topology_t *topology, const shk_hostlist_t *hosts, const char *rail) {
@@ -61,6 +77,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
   FUZZ_REQUIRE(shk_hostlist_parse("n[1-6],n7.a,n8.a,n8.b", &hosts, nullptr) == SHK_OK);
   for (const char *rail : {"", "mlx5_0", "mlx5_1"}) {
     CheckRail(topology, hosts, rail);
+    CheckLinks(topology, hosts, rail);
   }
   shk_hostlist_destroy(hosts);
   shk_topology_destroy(topology);

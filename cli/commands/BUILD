@@ -34,5 +34,7 @@ shk_library(
         "//cli/settings:drop_in",
         "//cli/settings:sweep",
         "//core/analysis/baseline:saved_comparisons",
+        "//core/import:wrong_leaves",
+        "//core/report:cabling",
     ],
 )

@@ -12,6 +12,8 @@
 #include "cli/coordinator/saved_retests.h"
 #include "core/analysis/baseline/saved_comparisons.h"
 #include "core/config/quote.h"
+#include "core/import/wrong_leaves.h"
+#include "core/report/cabling.h"
 
 typedef struct {
   shk_saved_t saved;
@@ -97,6 +99,8 @@ static shk_status_t judge(shk_run_t *run, shk_import_t *importer, input_t *input
   }
   SHK_TRY(shk_import_judge(importer, &expectations, &run->result, error));
   shk_saved_retests_check(&run->result);
+  shk_measurements_judge_leaves(&importer->measurements, expectations.topology, &run->result);
+  shk_result_apply_cabling(&run->result, expectations.topology);
   if (run->comparison != NULL) {
     shk_comparison_finish(run->comparison, &run->result);
   }

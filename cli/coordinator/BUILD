@@ -195,6 +195,7 @@ shk_library(
         ":staging",
         ":wireup",
         "//cli/coordinator/network",
+        "//core/report:cabling",
     ],
 )
 

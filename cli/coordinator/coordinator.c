@@ -17,6 +17,7 @@
 #include "cli/version.h"
 #include "core/base/clock.h"
 #include "core/base/random.h"
+#include "core/report/cabling.h"
 
 static uint64_t choose_seed(const shk_settings_t *settings) {
   /* Short enough to type, and for any JSON reader to hold exactly. */
@@ -78,6 +79,7 @@ static shk_exit_t launch_and_test(shk_run_t *run, const shk_command_plan_t *plan
   if (shk_phases_judge_start(run, status, &error, start_ns)) {
     shk_phases_run(run, plan->phases);
   }
+  shk_result_apply_cabling(&run->result, run->settings->topology);
   if (run->comparison != NULL) {
     shk_comparison_finish(run->comparison, &run->result);
   }

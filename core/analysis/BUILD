@@ -41,6 +41,28 @@ shk_test(
 )
 
 shk_library(
+    name = "link_rates",
+    deps = [
+        ":thresholds",
+        "//core/config:topology",
+    ],
+)
+
+shk_library(
+    name = "wrong_leaf",
+    deps = [
+        ":statistics",
+        ":thresholds",
+        "//core/analysis/locate:saved",
+    ],
+)
+
+shk_test(
+    name = "wrong_leaf_test",
+    deps = [":wrong_leaf"],
+)
+
+shk_library(
     name = "compare",
     deps = [
         ":thresholds",

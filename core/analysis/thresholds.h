@@ -76,6 +76,11 @@
 /* A latency that this share of healthy pairs also have is put down to extra hops. */
 #define SHK_SHARE_WITH_EXTRA_HOPS 0.05
 
+/* The latency shows which leaf a node is on if the way to another leaf adds this share to it, and
+ * this many standard deviations. */
+#define SHK_LEAST_SHARE_OF_A_HOP 0.05
+#define SHK_SIGMAS_OF_A_HOP 5.0
+
 /* A reading proves nothing if other work took this share of its CPUs, or this many cores: one
  * delayed thread delays all the others. */
 #define SHK_CONTENDED_SHARE 0.25
@@ -88,6 +93,9 @@ enum {
    * one in so many. Fewer suffice if they have at most half as much, as a smaller model would. */
   SHK_CLASS_ONE_IN = 4,
   SHK_SMALLER_MODEL_ONE_IN = 50,
+  /* Slower links are another generation if there are this many, and they are one in so many. */
+  SHK_LEAST_LINKS_OF_A_GENERATION = 4,
+  SHK_GENERATION_OF_LINKS_ONE_IN = 10,
 };
 
 #endif

@@ -132,6 +132,14 @@ shk_library(
 )
 
 shk_library(
+    name = "link_rate",
+    deps = [
+        ":quote",
+        "//core/base",
+    ],
+)
+
+shk_library(
     name = "topology",
     srcs = [
         "slurm_conf.c",
@@ -143,14 +151,21 @@ shk_library(
         "topology_graph.c",
         "topology_graph.h",
         "topology_ibnetdiscover.c",
+        "topology_links.c",
         "topology_slurm.c",
         "topology_slurm_yaml.c",
         "topology_switches.c",
+        "topology_view.h",
+    ],
+    hdrs = [
+        "topology.h",
+        "topology_links.h",
     ],
     deps = [
         ":comma_list",
         ":csv",
         ":hostlist",
+        ":link_rate",
         ":nameset",
         ":quote",
         ":suggest",

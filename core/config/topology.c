@@ -76,6 +76,9 @@ void shk_topology_destroy(shk_topology_t *topology) {
   free(topology->first_ports);
   free(topology->ports);
   shk_nameset_free(&topology->rails);
+  for (uint32_t i = 0; i < topology->keys.count; i++) {
+    free(topology->switches[i].links);
+  }
   shk_nameset_free(&topology->keys);
   free(topology->switches);
   free(topology->cables);

@@ -7,7 +7,6 @@
 #include "core/config/quote.h"
 
 #define ADAPTER_PREFIX "HCA-"
-#define RAIL_OF_MPI "mpi" /* MPI does not say which NIC it uses */
 
 /* Names appear in reports, so they must hold no control characters. */
 static bool is_printable(const char *name) {
@@ -134,24 +133,41 @@ static fit_t fit_of(const char *described, const char *rail) {
   return is_same_adapter(described, rail) ? FIT_ALIAS : FIT_NONE;
 }
 
-uint32_t shk_graph_find_leaf(const shk_topology_t *graph, const shk_hostlist_t *hosts,
-                             uint32_t index, const char *rail) {
+/* MPI and NCCL do not say which NIC they use. */
+static bool names_no_nic(const char *rail) {
+  return rail == NULL || strcmp(rail, "mpi") == 0 || strcmp(rail, "nccl") == 0;
+}
+
+const shk_graph_port_t *shk_graph_find_port(const shk_topology_t *graph,
+                                            const shk_hostlist_t *hosts, uint32_t index,
+                                            const char *rail, uint32_t *choices) {
   uint32_t host = 0;
+  *choices = 0;
   if (!shk_hostlist_match(hosts, index, graph->hosts, &host)) {
-    return SHK_GRAPH_NONE;
+    return NULL;
   }
-  uint32_t leaf = SHK_GRAPH_NONE;
+  const shk_graph_port_t *port = NULL;
   fit_t best = FIT_NONE;
   const char *best_name = "";
   for (uint32_t at = graph->first_ports[host]; at != SHK_GRAPH_NONE; at = graph->ports[at].next) {
     const char *name = graph->rails.names[graph->ports[at].rail];
-    const fit_t fit = fit_of(name, rail == NULL || strcmp(rail, RAIL_OF_MPI) == 0 ? "" : rail);
-    if (fit > best ||
-        (fit == best && fit != FIT_NONE && shk_host_name_compare(name, best_name) < 0)) {
+    const fit_t fit = fit_of(name, names_no_nic(rail) ? "" : rail);
+    if (fit == FIT_NONE || fit < best) {
+      continue;
+    }
+    *choices = fit == best ? *choices + 1 : 1;
+    if (fit > best || shk_host_name_compare(name, best_name) < 0) {
       best = fit;
       best_name = name;
-      leaf = graph->ports[at].leaf;
+      port = &graph->ports[at];
     }
   }
-  return leaf;
+  return port;
+}
+
+uint32_t shk_graph_find_leaf(const shk_topology_t *graph, const shk_hostlist_t *hosts,
+                             uint32_t index, const char *rail) {
+  uint32_t choices = 0;
+  const shk_graph_port_t *port = shk_graph_find_port(graph, hosts, index, rail, &choices);
+  return port == NULL ? SHK_GRAPH_NONE : port->leaf;
 }

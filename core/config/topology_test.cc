@@ -218,6 +218,21 @@ Ca 1 "H-01" # "n0 mlx5_0"
   EXPECT_EQ(View(text, "n[0-1],MT4123", "mlx5_1"), "S-0b/0=0 ?n1?MT4123");
 }
 
+TEST(Topology, ReadsThePortsOfIbnetdiscover) {
+  const char *text = R"text(ibwarn: [7] mad_rpc: _do_madrpc failed
+SW     1  9 0x000000000000000a 4x SDR                                    'a'
+SW     1  8 0x000000000000000a 4x HDR - SW     3  1 0x000000000000000c ( 'a' - 'Bob's - top' )
+SW     1  1 0x000000000000000a 4x HDR - CA     5  1 0x0000000000000001 ( 'a' - 'n0 mlx5_0' )
+SW     2  8 0x000000000000000b 4x FDR10 - SW     3  2 0x000000000000000c ( 'b' - 'Bob's - top' )
+CA     6  1 0x0000000000000002 ?? ??? - SW     2  1 0x000000000000000b ( 'n1 HCA-1' - 'b' )
+CA     7  2 0x0000000000000003 4x HDR - SW     2  2 0x000000000000000b ( 'n2 mlx5_0' - 'b' )
+RT     8  1 0x0000000000000004 4x HDR - SW     2  3 0x000000000000000b ( 'n3' - 'b' )
+CA     9  1 0x0000000000000005 4x HDR - CA    10  1 0x0000000000000006 ( 'n3 mlx5_0' - 'n4' )
+)text";
+  EXPECT_EQ(View(text, "n[0-3]", "mlx5_0"), "a/0=0 b/0=1 Bob's - top/1=01 ?n2?n3");
+  EXPECT_EQ(View(text, "n2", "mlx5_0:2"), "b/0=0 ");
+}
+
 TEST(Topology, SaysWhereAFileIsWrong) {
   const char *const rows[][2] = {
       {"", "etc/top: is not Slurm's"},
@@ -239,6 +254,8 @@ TEST(Topology, SaysWhereAFileIsWrong) {
       {"host,switch\nn1,\"a", "etc/top:2: a quote is never closed"},
       {"host,node,switch\n", "etc/top:1: the column 'node' repeats"},
       {"Switch 8 \"S-0a\"\n[1] \"H-01\"[1] # \"n0 ml", "etc/top:2: a quote is never closed"},
+      {"CA 5 1 0x01 4x HDR - SW 1", "etc/top:1: has no description"},
+      {"CA 5 1 0x01 4x HDR - SW 1 1 0x0a ( 'n0 HCA-1' - 'le", "etc/top:1: does not have both ends"},
   };
   for (const auto &row : rows) {
     EXPECT_EQ(View(row[0], "n1").substr(0, strlen(row[1])), row[1]);

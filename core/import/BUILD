@@ -76,6 +76,14 @@ shk_library(
 )
 
 shk_library(
+    name = "wrong_leaves",
+    deps = [
+        ":measurements",
+        "//core/analysis:wrong_leaf",
+    ],
+)
+
+shk_library(
     name = "node_figures",
     deps = [
         ":measurements",

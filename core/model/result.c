@@ -79,10 +79,31 @@ void shk_result_drop_finding(shk_result_t *result, size_t index) {
   memmove(finding, finding + 1, (result->finding_count - index) * sizeof *finding);
 }
 
+void shk_result_withdraw_finding(shk_result_t *result, size_t index) {
+  const shk_finding_t *finding = &result->findings[index];
+  for (uint32_t i = 0; i < finding->host_count; i++) {
+    result->hosts[finding->hosts[i]].blame = SHK_HOST_UNTESTED;
+  }
+  shk_result_drop_finding(result, index);
+  for (size_t i = 0; i < result->finding_count; i++) {
+    blame_hosts(result, &result->findings[i]);
+  }
+}
+
 static bool differ_only_in_rail(const shk_finding_t *a, const shk_finding_t *b) {
   return a->kind == b->kind && a->fault == b->fault && a->host_count == b->host_count &&
          memcmp(a->hosts, b->hosts, a->host_count * sizeof *a->hosts) == 0 && a->rail[0] != '\0' &&
-         b->rail[0] != '\0' && strcmp(a->name, b->name) == 0;
+         b->rail[0] != '\0' && strcmp(a->name, b->name) == 0 && strcmp(a->cause, b->cause) == 0;
+}
+
+static void keep_shared_evidence(shk_value_t *own, const shk_value_t *other) {
+  uint32_t kept = 0;
+  for (uint32_t i = 0; own->kind == SHK_VALUE_OBJECT && i < own->count; i++) {
+    if (shk_value_equal(&own->items[i], shk_value_find(other, own->items[i].key))) {
+      own->items[kept++] = own->items[i];
+    }
+  }
+  own->count = kept;
 }
 
 static void merge_duplicates(shk_result_t *result, size_t index) {
@@ -93,6 +114,7 @@ static void merge_duplicates(shk_result_t *result, size_t index) {
     if (differ_only_in_rail(finding, other)) {
       finding->direction =
           other->direction == finding->direction ? finding->direction : SHK_DIRECTION_BOTH;
+      keep_shared_evidence(&finding->evidence, &other->evidence);
     } else {
       result->findings[kept++] = *other;
     }

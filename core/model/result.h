@@ -184,7 +184,11 @@ shk_host_state_t shk_finding_blame(const shk_result_t *result, const shk_finding
 /* Its hosts stay blamed: this is for a finding that has become part of another. */
 void shk_result_drop_finding(shk_result_t *result, size_t index);
 
-/* Of the findings from `first` on, merges into one those that are the same on every rail. */
+/* The same for one that has proved wrong. Its hosts stay blamed only by other findings. */
+void shk_result_withdraw_finding(shk_result_t *result, size_t index);
+
+/* Of the findings from `first` on, merges into one those that are the same on every rail. It keeps
+ * only the evidence that all of them have. */
 void shk_result_merge_rails(shk_result_t *result, size_t first, uint32_t rail_count);
 
 /* Something worth knowing that is no fault. */

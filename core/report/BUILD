@@ -120,6 +120,25 @@ shk_library(
     ],
 )
 
+shk_library(
+    name = "cabling",
+    srcs = [
+        "cabling.c",
+        "cabling_places.c",
+        "cabling_places.h",
+    ],
+    deps = [
+        "//core/analysis:link_rates",
+        "//core/config:topology",
+        "//core/model",
+    ],
+)
+
+shk_test(
+    name = "cabling_test",
+    deps = [":cabling"],
+)
+
 shk_test(
     name = "coll_logs_test",
     deps = [

@@ -36,6 +36,7 @@ shk_library(
         "//core/analysis/locate:diagnosis",
         "//core/import:measurements",
         "//core/import:node_figures",
+        "//core/import:wrong_leaves",
         "//core/report:conclusions",
         "//core/report:pair_table",
         "//core/report:pairs_csv",

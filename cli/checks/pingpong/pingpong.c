@@ -13,6 +13,7 @@
 #include "cli/coordinator/saving.h"
 #include "core/base/clock.h"
 #include "core/config/units.h"
+#include "core/import/wrong_leaves.h"
 #include "core/report/conclusions.h"
 
 enum { MOST_NODES_FOR_ALL_PAIRS_WHEN_QUICK = 32, MOST_ROUNDS_WITH_FULL_PASSES = 12 };
@@ -175,6 +176,7 @@ static void survey_rail(survey_t *survey, uint32_t rail) {
   shk_diagnosis_t diagnosis = {0};
   diagnose(survey, settings->serial, &rail_prober, &diagnosis);
   take_diagnosis(survey, &rail_prober, &diagnosis);
+  shk_measurements_judge_leaves(&record.measurements, settings->topology, &run->result);
   shk_rail_record_finish(&record, &rail_prober, &diagnosis,
                          settings->command == SHK_COMMAND_PINGPONG);
   if (!diagnosis.finished) {
