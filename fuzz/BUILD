@@ -15,6 +15,7 @@ shk_fuzzer(
     deps = [
         "//cli/checks/pingpong:messages",
         "//cli/rank:steps",
+        "//transport/checks/datagrams",
         "//transport/control:channel",
         "//transport/control:contact",
     ],

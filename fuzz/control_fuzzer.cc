@@ -12,6 +12,7 @@
 #include "cli/checks/pingpong/messages.h"
 #include "cli/rank/steps.h"
 #include "fuzz/support/fuzz.h"
+#include "transport/checks/datagrams/datagrams.h"
 #include "transport/control/channel.h"
 #include "transport/control/contact.h"
 
@@ -87,6 +88,8 @@ void ReadEveryWay(const Bytes &bytes) {
   RoundTrip<shk_open_step_t>(shk_open_step_codec, bytes);
   RoundTrip<shk_attach_step_t>(shk_attach_step_codec, bytes);
   RoundTrip<shk_transport_info_t>(shk_transport_info_codec, bytes);
+  RoundTrip<shk_datagrams_request_t>(shk_datagrams_request_codec, bytes);
+  RoundTrip<shk_datagrams_result_t>(shk_datagrams_result_codec, bytes);
   RoundTrip<shk_address_t>(shk_address_codec, bytes);
   RoundTrip<shk_pingpong_request_t>(shk_pingpong_request_codec, bytes);
   RoundTrip<shk_pair_reply_t>(shk_pair_reply_codec, bytes);

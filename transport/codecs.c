@@ -52,6 +52,7 @@ void shk_transport_info_codec(shk_wire_t *wire, void *message) {
   shk_wire_text(wire, info->absent_rails, sizeof info->absent_rails);
   shk_wire_u32(wire, &info->working_nics);
   shk_wire_text(wire, info->model, sizeof info->model);
+  shk_wire_u64(wire, &info->network_namespace);
 }
 
 void shk_address_codec(shk_wire_t *wire, void *message) {

@@ -59,6 +59,13 @@ shk_scope_t shk_ip_scope(const shk_ip_t *ip) {
   return SHK_SCOPE_NO_IP;
 }
 
+void shk_ip_format(const shk_ip_t *ip, char *text, size_t size) {
+  if (shk_ip_scope(ip) >= SHK_SCOPE_LOOPBACK_IPV4 ||
+      inet_ntop(ip->family, ip->bytes, text, (socklen_t)size) == NULL) {
+    text[0] = '\0';
+  }
+}
+
 const struct ifaddrs *shk_interface_find(const struct ifaddrs *interfaces, const shk_ip_t *ip) {
   for (const struct ifaddrs *entry = interfaces; entry != NULL; entry = entry->ifa_next) {
     const shk_ip_t own = shk_ip_of_socket(entry->ifa_addr);

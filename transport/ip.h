@@ -32,6 +32,9 @@ shk_ip_t shk_ip_parse(const char *text);
 bool shk_ip_equal(const shk_ip_t *a, const shk_ip_t *b);
 shk_scope_t shk_ip_scope(const shk_ip_t *ip);
 
+/* "" for none, and for a loopback address, which every node has. */
+void shk_ip_format(const shk_ip_t *ip, char *text, size_t size);
+
 /* The entry that has this address, or NULL. */
 const struct ifaddrs *shk_interface_find(const struct ifaddrs *interfaces, const shk_ip_t *ip);
 

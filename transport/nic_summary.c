@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "core/base/environment.h"
 #include "core/base/text.h"
@@ -92,6 +93,8 @@ void shk_summarise_nics(const shk_transport_config_t *config, const shk_transpor
   for (uint32_t i = 0; i < info->rail_count; i++) {
     info->working_nics += shk_rail_is_healthy(&info->rails[i]) ? 1 : 0;
   }
+  struct stat about;
+  info->network_namespace = stat("/proc/self/ns/net", &about) == 0 ? about.st_ino : 0;
   read_model(config->root, info);
   if (traits->chooses_own_nics) {
     list_ports_of_library(config, traits, info);

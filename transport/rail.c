@@ -8,6 +8,7 @@ void shk_rail_codec(shk_wire_t *wire, void *message) {
   shk_rail_t *rail = message;
   shk_wire_text(wire, rail->name, sizeof rail->name);
   shk_wire_text(wire, rail->subnet, sizeof rail->subnet);
+  shk_wire_text(wire, rail->address, sizeof rail->address);
   shk_wire_text(wire, rail->pci, sizeof rail->pci);
   shk_wire_u64(wire, &rail->rated_bits_per_second);
   shk_wire_text(wire, rail->nic, sizeof rail->nic);

@@ -6,13 +6,14 @@
 
 SHK_BEGIN_DECLS
 
-enum { SHK_MAX_RAILS = 64, SHK_RAIL_NAME_SIZE = 64 };
+enum { SHK_MAX_RAILS = 64, SHK_RAIL_NAME_SIZE = 64, SHK_RAIL_ADDRESS_SIZE = 48 };
 
 typedef struct {
   char name[SHK_RAIL_NAME_SIZE];   /* as the operator knows it: "mlx5_2", "fab0", "shm", "mpi" */
   char subnet[SHK_RAIL_NAME_SIZE]; /* "10.232.0.0/24", or "" */
-  char pci[16];                    /* "0000:1a:00.0", or "" */
-  uint64_t rated_bits_per_second;  /* 0 if not known */
+  char address[SHK_RAIL_ADDRESS_SIZE]; /* its IP address or GID, or "" */
+  char pci[16];                        /* "0000:1a:00.0", or "" */
+  uint64_t rated_bits_per_second;      /* 0 if not known */
   /* With device memory, a rail is one GPU and its NIC, and its name is as in "mlx5_2/gpu3". */
   char nic[SHK_RAIL_NAME_SIZE]; /* the name without the GPU; "" with host memory */
   uint32_t gpu;

@@ -3,8 +3,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "core/base/text.h"
-
 typedef struct {
   shk_rail_t rail;
   uint32_t votes; /* of the leading name, in a Boyer-Moore majority vote */
@@ -19,10 +17,11 @@ typedef struct {
   uint8_t is_extra[SHK_MAX_RAILS];
   uint32_t gpus; /* that chose a NIC */
   uint32_t working_nics;
-  shk_text_t names; /* of its NICs, in its order, each followed by a space */
   char model[sizeof((shk_transport_info_t){0}.model)];
   uint64_t is_unhealthy;       /* a bit for each of the node's NICs */
   shk_rail_t *unhealthy_ports; /* those that are, in its order */
+  shk_own_nic_t *own_nics;     /* all, in its order */
+  uint64_t network_namespace;
 } pairing_t;
 
 _Static_assert(SHK_MAX_RAILS <= 64, "each NIC has a bit");
@@ -67,7 +66,7 @@ shk_status_t shk_rail_match_create(uint32_t nodes, shk_rail_match_t **out, shk_e
 void shk_rail_match_destroy(shk_rail_match_t *match) {
   for (uint32_t node = 0; match != NULL && node < match->node_count; node++) {
     free(match->nodes[node].unhealthy_ports);
-    shk_text_free(&match->nodes[node].names);
+    free(match->nodes[node].own_nics);
   }
   free(match);
 }
@@ -160,6 +159,22 @@ static shk_status_t keep_unhealthy_ports(const shk_transport_info_t *info, pairi
   return SHK_OK;
 }
 
+static shk_status_t keep_own_nics(const shk_transport_info_t *info, pairing_t *pairing,
+                                  shk_error_t *error) {
+  pairing->own_nics = calloc((size_t)info->rail_count + 1, sizeof *pairing->own_nics);
+  if (pairing->own_nics == NULL) {
+    return SHK_FAIL_NO_MEMORY(error);
+  }
+  for (uint32_t nic = 0; nic < info->rail_count; nic++) {
+    shk_own_nic_t *own = &pairing->own_nics[nic];
+    memcpy(own->name, shk_rail_nic(&info->rails[nic]), sizeof own->name);
+    memcpy(own->subnet, info->rails[nic].subnet, sizeof own->subnet);
+    memcpy(own->address, info->rails[nic].address, sizeof own->address);
+  }
+  pairing->network_namespace = info->network_namespace;
+  return SHK_OK;
+}
+
 shk_status_t shk_rail_match_add(shk_rail_match_t *match, uint32_t node,
                                 const shk_transport_info_t *info, shk_error_t *error) {
   if (node >= match->node_count || info->rail_count > SHK_MAX_RAILS) {
@@ -168,12 +183,12 @@ shk_status_t shk_rail_match_add(shk_rail_match_t *match, uint32_t node,
   shk_status_t status = SHK_OK;
   pairing_t *pairing = &match->nodes[node];
   SHK_TRY(keep_unhealthy_ports(info, pairing, error));
+  SHK_TRY(keep_own_nics(info, pairing, error));
   pairing->working_nics = info->working_nics;
   memcpy(pairing->model, info->model, sizeof pairing->model);
   pair(match, info, pairing);
   for (uint32_t nic = 0; nic < info->rail_count; nic++) {
     pairing->gpus += info->rails[nic].is_extra ? 0 : 1;
-    shk_text_add(&pairing->names, "%s ", shk_rail_nic(&info->rails[nic]));
     if (is_paired(pairing, nic) || info->rails[nic].is_spare) {
       continue;
     }
@@ -213,6 +228,16 @@ uint32_t shk_rail_match_local(const shk_rail_match_t *match, uint32_t node, uint
   return match->nodes[node].nic[match->by_name[rail]];
 }
 
+const shk_own_nic_t *shk_rail_match_nic(const shk_rail_match_t *match, uint32_t node,
+                                        uint32_t rail) {
+  const uint32_t own = shk_rail_match_local(match, node, rail);
+  return own == SHK_NO_RAIL ? NULL : &match->nodes[node].own_nics[own];
+}
+
+uint64_t shk_rail_match_namespace(const shk_rail_match_t *match, uint32_t node) {
+  return match->nodes[node].network_namespace;
+}
+
 uint32_t shk_rail_match_gpu(const shk_rail_match_t *match, uint32_t node, uint32_t rail) {
   return match->nodes[node].gpu[match->by_name[rail]];
 }
@@ -227,17 +252,6 @@ bool shk_rail_match_borrows_gpu(const shk_rail_match_t *match, uint32_t node, ui
 
 uint32_t shk_rail_match_gpu_count(const shk_rail_match_t *match, uint32_t node) {
   return match->nodes[node].gpus;
-}
-
-bool shk_rail_match_own_name(const shk_rail_match_t *match, uint32_t node, uint32_t rail,
-                             char name[SHK_RAIL_NAME_SIZE]) {
-  const uint32_t own = shk_rail_match_local(match, node, rail);
-  const char *rest = shk_text_get(&match->nodes[node].names);
-  bool is_found = own != SHK_NO_RAIL;
-  for (uint32_t nic = 0; nic <= own && is_found; nic++) {
-    is_found = shk_rail_list_next(&rest, name);
-  }
-  return is_found;
 }
 
 /* The ports of one device share its PCI address. */

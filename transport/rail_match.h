@@ -12,6 +12,13 @@ SHK_BEGIN_DECLS
 
 enum { SHK_NO_RAIL = 255 };
 
+/* A NIC as its own node has it. The cluster's rail has the name and subnet of another node's. */
+typedef struct {
+  char name[SHK_RAIL_NAME_SIZE]; /* without a GPU */
+  char subnet[SHK_RAIL_NAME_SIZE];
+  char address[SHK_RAIL_ADDRESS_SIZE];
+} shk_own_nic_t;
+
 typedef struct shk_rail_match shk_rail_match_t;
 
 shk_status_t shk_rail_match_create(uint32_t nodes, shk_rail_match_t **out, shk_error_t *error);
@@ -35,6 +42,11 @@ uint32_t shk_rail_match_nodes(const shk_rail_match_t *match, uint32_t rail);
 /* The index in that node's own list, for shk_endpoint_open(), or SHK_NO_RAIL. */
 uint32_t shk_rail_match_local(const shk_rail_match_t *match, uint32_t node, uint32_t rail);
 
+/* NULL if the node lacks the rail. */
+const shk_own_nic_t *shk_rail_match_nic(const shk_rail_match_t *match, uint32_t node,
+                                        uint32_t rail);
+uint64_t shk_rail_match_namespace(const shk_rail_match_t *match, uint32_t node);
+
 /* With device memory: the node's GPU on that rail. */
 uint32_t shk_rail_match_gpu(const shk_rail_match_t *match, uint32_t node, uint32_t rail);
 
@@ -44,10 +56,6 @@ bool shk_rail_match_is_busy(const shk_rail_match_t *match, uint32_t node, uint32
 /* Whether none of the node's GPUs chose that NIC; and how many GPUs the node has. */
 bool shk_rail_match_borrows_gpu(const shk_rail_match_t *match, uint32_t node, uint32_t rail);
 uint32_t shk_rail_match_gpu_count(const shk_rail_match_t *match, uint32_t node);
-
-/* What the node itself calls its NIC on that rail. False if it has none there. */
-bool shk_rail_match_own_name(const shk_rail_match_t *match, uint32_t node, uint32_t rail,
-                             char name[SHK_RAIL_NAME_SIZE]);
 
 /* The node's port on that rail if it is not healthy, or NULL. It may be one that the node calls
  * spare. The second gives only a port that is down. */

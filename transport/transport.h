@@ -59,10 +59,11 @@ typedef struct {
   /* Where a library chooses its own NICs: the ports of the node's RDMA fabric. */
   uint32_t port_count;
   shk_rail_t ports[SHK_MAX_RAILS];
-  char left_out[256];     /* RDMA ports that are no rails, each with the reason; or "" */
-  char absent_rails[768]; /* the names in --rails that this node has no rail for */
-  uint32_t working_nics;  /* for --expect rails; or SHK_UNKNOWN_NIC_COUNT */
-  char model[64];         /* of the node, with its CPUs; or "" */
+  char left_out[256];         /* RDMA ports that are no rails, each with the reason; or "" */
+  char absent_rails[768];     /* the names in --rails that this node has no rail for */
+  uint32_t working_nics;      /* for --expect rails; or SHK_UNKNOWN_NIC_COUNT */
+  char model[64];             /* of the node, with its CPUs; or "" */
+  uint64_t network_namespace; /* tells apart those of one machine; 0 if it is not known */
 } shk_transport_info_t;
 
 #define SHK_UNKNOWN_NIC_COUNT UINT32_MAX

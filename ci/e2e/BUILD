@@ -20,6 +20,8 @@ filegroup(
     ],
 )
 
+shk_e2e_test(name = "causes_test")
+
 shk_e2e_test(name = "coll_test")
 
 shk_e2e_test(

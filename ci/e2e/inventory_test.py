@@ -173,18 +173,27 @@ def test_hung_nvml_is_killed_and_named(on_four):
 
 
 def test_uncorrected_errors_that_rose_are_a_finding_and_others_a_note(machines, on_four):
-    machines.trees["node02"].make_errors_rise()
+    for node in ("node02", "node03"):
+        machines.trees[node].make_errors_rise()
     outcome = on_four("check --device cpu", "node03:4:ecc")
     finding = only_finding(outcome)
     assert (finding["fault"], finding["device"]) == ("hardware", 4)
-    assert finding["evidence"]["counters"][0]["counter"] == "ecc_uncorrected"
-    assert any("node02: mlx5_0:1 port_rcv_errors rose by" in n for n in outcome.result["notes"])
+    assert [row["counter"] for row in finding["evidence"]["counters"]] == ["ecc_uncorrected"]
+    for node in ("node02", "node03"):
+        assert any(f"{node}: mlx5_0:1 port_rcv_errors rose" in n for n in outcome.result["notes"])
 
 
 def test_a_later_finding_gets_its_nic_its_cause_and_what_rose(machines, on_four):
     machines.odd.write(f"{PCI}/{NIC}", current_link_width=8)
     machines.odd.make_errors_rise()
-    finding = only_finding(on_four("check --device cpu --inject corrupt:2"))
+    machines.odd.write("sys/class/net/eth0", operstate="up")
+    machines.odd.link(
+        "sys/class/net/eth0/statistics/rx_errors", "/sys/class/net/eth0/statistics/rx_packets"
+    )
+    outcome = on_four("check --device cpu --inject corrupt:2")
+    finding = only_finding(outcome)
+    assert "eth0" not in finding["message"]
+    assert any("node03: eth0 rx_errors rose by" in note for note in outcome.result["notes"])
     assert (finding["fault"], finding["rail"]) == ("corrupt", "fab0")
     assert "PCIe width is x8" in finding["message"]
     nic = finding["evidence"]["parts"][0]

@@ -429,3 +429,12 @@ def test_a_collective_names_the_node_that_corrupts(fabric):
     fabric.add_alike(4, "roce", "double/megabytes=0")
     outcome = fabric.run("coll all_reduce -b 64K -e 64K -n 1 -w 0 --inject corrupt:2")
     assert [line.split()[:3] for line in findings(outcome)] == [["node", "node03", "corrupt"]]
+
+
+def test_two_ports_with_one_gid_are_named_and_left_out(fabric):
+    fabric.add_alike(3, "roce")
+    fabric.add("roce", *roce_v2_gid(3, "0000:0000:0000:0000:0000:ffff:c000:0201"))
+    outcome = fabric.run(PINGPONG)
+    assert findings(outcome) == ["link node01,node04 mismatch mlx5_0"]
+    assert "192.0.2.1 is on 2 nodes" in outcome.result["findings"][0]["cause"]
+    assert outcome.result["healthy"] == ["node02", "node03"]

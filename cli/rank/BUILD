@@ -15,6 +15,7 @@ shk_library(
         "//gpu/node:affinity",
         "//gpu/node:port_meter",
         "//gpu/node:sysfs",
+        "//transport/checks/datagrams",
         "//transport/collectives:communicator",
         "//transport/control:client",
     ],
@@ -29,6 +30,7 @@ shk_library(
     deps = [
         ":worker",
         "//cli:console",
+        "//cli/checks/causes:step",
         "//cli/checks/coll:step",
         "//cli/checks/device:step",
         "//cli/checks/inventory:step",

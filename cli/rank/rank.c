@@ -41,6 +41,7 @@ static shk_step_fn *const steps[SHK_STEP_COUNT] = {
     [SHK_STEP_EXIT] = drill_exit,
     [SHK_STEP_INVENTORY] = shk_step_inventory,
     [SHK_STEP_FIND_BUSY] = shk_step_find_busy,
+    [SHK_STEP_DATAGRAMS] = shk_step_datagrams,
     [SHK_STEP_GROUP] = shk_step_group,
     [SHK_STEP_COLL] = shk_step_coll,
     [SHK_STEP_DEVICE_LIST] = shk_step_device_list,
@@ -151,6 +152,7 @@ shk_exit_t shk_rank_run(const shk_rank_config_t *config) {
   }
   shk_worker_drop_job(&worker);
   shk_worker_drop_suite(&worker);
+  shk_datagrams_close(&worker.datagrams);
   shk_worker_detach(&worker);
   shk_transport_close(worker.transport, state == SHK_CLIENT_SHUT_DOWN_TOGETHER);
   shk_client_close(worker.client);

@@ -6,6 +6,7 @@
 #include "gpu/node/affinity.h"
 #include "gpu/node/port_meter.h"
 #include "gpu/node/sysfs.h"
+#include "transport/checks/datagrams/datagrams.h"
 #include "transport/collectives/communicator.h"
 #include "transport/control/client.h"
 
@@ -32,6 +33,7 @@ typedef struct {
   shk_communicator_t *communicator; /* on the endpoint, or NULL */
   shk_device_job_t *job;            /* device work that is under way, or NULL */
   struct shk_suite_runner *suite;   /* NULL unless it runs one */
+  shk_datagrams_t datagrams;
 } shk_worker_t;
 
 /* Carries out a step, and replies once. */
@@ -40,6 +42,7 @@ typedef void shk_step_fn(shk_worker_t *worker, const shk_body_t *body);
 void shk_step_open(shk_worker_t *worker, const shk_body_t *body);
 void shk_step_list_ports(shk_worker_t *worker, const shk_body_t *body);
 void shk_step_attach(shk_worker_t *worker, const shk_body_t *body);
+void shk_step_datagrams(shk_worker_t *worker, const shk_body_t *body);
 void shk_step_group(shk_worker_t *worker, const shk_body_t *body);
 void shk_step_coll(shk_worker_t *worker, const shk_body_t *body);
 void shk_step_device_list(shk_worker_t *worker, const shk_body_t *body);

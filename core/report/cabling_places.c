@@ -54,7 +54,9 @@ void shk_cabling_place(const shk_cabling_t *cabling, shk_finding_t *finding) {
   shk_link_t places[MOST_PLACES];
   size_t count = 0;
   char nic[sizeof finding->rail];
-  shk_format(nic, sizeof nic, "%.*s", (int)strcspn(finding->rail, "/"), finding->rail);
+  const char *own = shk_value_find_text(&finding->evidence, "nic"); /* the node's name for it */
+  const char *rail = own[0] != '\0' ? own : finding->rail;
+  shk_format(nic, sizeof nic, "%.*s", (int)strcspn(rail, "/"), rail);
   const bool on_all = nic[0] == '\0' && cabling->nics.count > 0;
   for (uint32_t i = 0; i < finding->host_count; i++) {
     for (size_t k = 0; k < (on_all ? cabling->nics.count : 1); k++) {

@@ -29,6 +29,7 @@ void shk_nics_describe_address(const struct ifaddrs *interfaces, const struct so
   if (own == NULL) {
     return;
   }
+  shk_ip_format(&ip, candidate->rail.address, sizeof candidate->rail.address);
   shk_interface_subnet(own, candidate->rail.subnet, sizeof candidate->rail.subnet);
   const shk_ip_t management_ip = shk_ip_parse(management_address);
   const struct ifaddrs *management = shk_interface_find(interfaces, &management_ip);

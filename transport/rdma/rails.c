@@ -56,6 +56,7 @@ static shk_rdma_rail_t rail_of(const shk_scanned_port_t *scanned) {
   (void)shk_copy_text(out.device, sizeof out.device, port->device);
   (void)shk_copy_text(rail->name, sizeof rail->name, scanned->name);
   (void)shk_copy_text(rail->subnet, sizeof rail->subnet, scanned->subnet);
+  (void)shk_copy_text(rail->address, sizeof rail->address, scanned->address);
   /* Each pod has other virtual functions of the same physical ones. */
   (void)shk_copy_text(rail->pci, sizeof rail->pci, port->physical_pci);
   /* The rate of a software device is made up. */

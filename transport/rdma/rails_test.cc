@@ -636,10 +636,10 @@ TEST(Rails, ANodeKeepsItsOwnNamesForItsNics) {
     }
     ASSERT_EQ(shk_rail_match_add(match, node, &info, nullptr), SHK_OK);
   }
-  char name[SHK_RAIL_NAME_SIZE];
-  ASSERT_TRUE(shk_rail_match_own_name(match, 2, 0, name));
+  const shk_own_nic_t *own = shk_rail_match_nic(match, 2, 0);
+  ASSERT_NE(own, nullptr);
   EXPECT_STREQ(shk_rail_match_rail(match, 0)->name, "mlx5_0");
-  EXPECT_STREQ(name, "mlx5_1");
+  EXPECT_STREQ(own->name, "mlx5_1");
   shk_rail_match_destroy(match);
 }
 

@@ -64,6 +64,7 @@ static void visit_gid(void *context, const char *path, const char *entry) {
   if (rank < reader->gid_rank) {
     reader->gid_rank = rank;
     port->gid_index = (uint32_t)index;
+    shk_ip_format(&ip, port->address, sizeof port->address);
     port->subnet[0] = '\0';
     const struct ifaddrs *own = shk_interface_find(reader->interfaces, &ip);
     if (own != NULL && scope <= SHK_SCOPE_IPV6) {

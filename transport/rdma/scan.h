@@ -26,8 +26,9 @@ typedef struct {
   char bond[SHK_RAIL_NAME_SIZE];      /* that the interface is part of */
   char down_leg[16];                  /* an interface of that bond that has no link */
   char subnet[SHK_RAIL_NAME_SIZE];
-  uint32_t gid_index;   /* the best */
-  bool has_asked_gid;   /* or none was asked for */
+  char address[SHK_RAIL_ADDRESS_SIZE]; /* the best GID */
+  uint32_t gid_index;                  /* the best */
+  bool has_asked_gid;                  /* or none was asked for */
   bool lacks_address;   /* it is on Ethernet, and has no IP address beyond its link */
   bool was_in_use;      /* it has an address, or has had a link since the node started */
   bool is_vm_ethernet;  /* a cloud VM's own, which carries no RDMA */

@@ -9,6 +9,8 @@
 
 enum { MOST_RISES = 64, MOST_RISES_TOLD = 3 };
 
+_Static_assert(MOST_RISES <= 64, "each rise has a bit");
+
 /* The counters of one node. */
 typedef struct {
   uint32_t node;
@@ -125,8 +127,11 @@ static void merge(shk_run_t *run, const shk_suspect_t *suspect, size_t first_lat
   }
   for (size_t i = first_later; is_direct(own) && i < result->finding_count; i++) {
     shk_finding_t *later = &result->findings[i];
-    const bool same = suspect->kind == SHK_PART_ACCELERATOR ? has_same_gpu(suspect, own, later)
-                                                            : has_same_nic(suspect, own, later);
+    shk_finding_t as_named_there = *later;
+    shk_network_rename_nic(run, suspect->node, as_named_there.rail);
+    const bool same = suspect->kind == SHK_PART_ACCELERATOR
+                          ? has_same_gpu(suspect, own, later)
+                          : has_same_nic(suspect, own, &as_named_there);
     if (same && later->kind != SHK_KIND_LINK && accuses(run, later, suspect->node)) {
       char cause[sizeof own->message];
       shk_format(cause, sizeof cause, "%s", own->message);
@@ -148,15 +153,20 @@ void shk_inventories_identify_parts(shk_run_t *run, const shk_inventories_t *inv
   }
 }
 
-static void describe_rises(const node_counters_t *counters, char *text, size_t size) {
-  for (size_t i = 0; i < counters->count && i < MOST_RISES_TOLD; i++) {
-    char rise[128];
-    shk_counter_increase_describe(&counters->rises[i], rise, sizeof rise);
-    shk_format_append(text, size, "%s%s %s", i == 0 ? "" : ", ", counters->rises[i].part->name,
-                      rise);
+/* `chosen` has a bit for each rise. */
+static void describe_rises(const node_counters_t *counters, uint64_t chosen, char *text,
+                           size_t size) {
+  size_t count = 0;
+  for (size_t i = 0; i < counters->count; i++) {
+    if ((chosen >> i & 1U) != 0 && count++ < MOST_RISES_TOLD) {
+      char rise[128];
+      shk_counter_increase_describe(&counters->rises[i], rise, sizeof rise);
+      shk_format_append(text, size, "%s%s %s", count == 1 ? "" : ", ",
+                        counters->rises[i].part->name, rise);
+    }
   }
-  if (counters->count > MOST_RISES_TOLD) {
-    shk_format_append(text, size, ", and %zu more", counters->count - MOST_RISES_TOLD);
+  if (count > MOST_RISES_TOLD) {
+    shk_format_append(text, size, ", and %zu more", count - MOST_RISES_TOLD);
   }
 }
 
@@ -192,23 +202,56 @@ static void blame_part(shk_run_t *run, const node_counters_t *counters, const sh
   shk_text_free(&retest);
 }
 
+/* A fault of traffic on every rail, or over a library that chooses its own NICs, names no one port.
+ * Any that carried the traffic may be the cause. */
+static bool carried_its_traffic(const shk_run_t *run, const shk_finding_t *finding, uint32_t node,
+                                const shk_part_t *part) {
+  const shk_network_t *network = run->network;
+  if (network == NULL || run->rank_map.single_node || finding->kind == SHK_KIND_DEVICE ||
+      finding->fault == SHK_FAULT_MISMATCH || finding->fault == SHK_FAULT_HARDWARE) {
+    return false;
+  }
+  if (shk_network_traits(network)->chooses_own_nics) {
+    return part->kind == SHK_PART_PORT;
+  }
+  bool is_rail = false;
+  for (uint32_t rail = 0; rail < network->rail_count && finding->rail[0] == '\0'; rail++) {
+    const shk_own_nic_t *nic = shk_network_own_nic(run, node, rail);
+    is_rail = is_rail || (nic != NULL && shk_evidence_is_rail(part, nic->name));
+  }
+  return is_rail;
+}
+
+/* Adds the rises of the parts that the finding is about, and returns a bit for each. */
+static uint64_t attach_own_rises(shk_run_t *run, const node_counters_t *counters,
+                                 shk_finding_t *finding) {
+  uint64_t own = 0;
+  for (size_t i = 0; i < counters->count; i++) {
+    const shk_part_t *part = counters->rises[i].part;
+    if (shk_evidence_has_part(finding, counters->name, part) ||
+        carried_its_traffic(run, finding, counters->node, part)) {
+      shk_evidence_add_rise(&run->result.pool, finding, counters->name, &counters->rises[i]);
+      own |= UINT64_C(1) << i;
+    }
+  }
+  if (own != 0) {
+    shk_format_append(finding->message, sizeof finding->message, "; on %s, ", counters->name);
+    describe_rises(counters, own, finding->message, sizeof finding->message);
+  }
+  return own;
+}
+
+/* What belongs to no finding is a note. */
 static void attach_rises(shk_run_t *run, const node_counters_t *counters) {
-  char text[SHK_ERROR_SIZE] = "";
-  describe_rises(counters, text, sizeof text);
-  bool attached = false;
+  uint64_t attached = 0;
   for (size_t i = 0; i < run->result.finding_count; i++) {
     shk_finding_t *finding = &run->result.findings[i];
-    if (!accuses(run, finding, counters->node)) {
-      continue;
-    }
-    shk_format_append(finding->message, sizeof finding->message, "; on %s, %s", counters->name,
-                      text);
-    for (size_t k = 0; k < counters->count; k++) {
-      shk_evidence_add_rise(&run->result.pool, finding, counters->name, &counters->rises[k]);
-    }
-    attached = true;
+    attached |=
+        accuses(run, finding, counters->node) ? attach_own_rises(run, counters, finding) : 0;
   }
-  if (!attached) {
+  char text[SHK_ERROR_SIZE] = "";
+  describe_rises(counters, ~attached, text, sizeof text);
+  if (text[0] != '\0') {
     shk_result_note(&run->result, "%s: %s", counters->name, text);
   }
 }

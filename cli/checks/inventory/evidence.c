@@ -19,6 +19,24 @@ const char *shk_evidence_nic(const shk_finding_t *finding) {
   return shk_value_find_text(first, shk_fact_info(SHK_FACT_PCI_ADDRESS)->name);
 }
 
+/* Two ports of one card have the same PCI address, and are different parts. */
+bool shk_evidence_has_part(const shk_finding_t *finding, const char *node, const shk_part_t *part) {
+  const char *address = shk_part_text(part, SHK_FACT_PCI_ADDRESS);
+  const shk_value_t *rows = shk_value_find(&finding->evidence, "parts");
+  for (size_t i = 0; i < rows->count; i++) {
+    const shk_value_t *row = shk_value_at(rows, i);
+    const char *row_address = shk_value_find_text(row, shk_fact_info(SHK_FACT_PCI_ADDRESS)->name);
+    const bool is_same =
+        strcmp(shk_value_find_text(row, "kind"), shk_part_kind_text(part->kind)) == 0
+            ? strcmp(shk_value_find_text(row, "name"), part->name) == 0
+            : address[0] != '\0' && strcmp(row_address, address) == 0;
+    if (is_same && strcmp(shk_value_find_text(row, "node"), node) == 0) {
+      return true;
+    }
+  }
+  return false;
+}
+
 void shk_evidence_rail(shk_part_kind_t kind, const char *name, char *rail, size_t size) {
   const bool is_rail = kind == SHK_PART_PORT || kind == SHK_PART_INTERFACE;
   shk_format(rail, size, "%.*s", is_rail ? (int)strcspn(name, ":") : 0, name);

@@ -9,6 +9,10 @@
 const shk_part_t *shk_evidence_find_part(const shk_finding_t *finding,
                                          const shk_inventory_t *inventory);
 
+/* Whether this part of the node is among the finding's "parts", or is the PCI device, port or
+ * interface of one that is. */
+bool shk_evidence_has_part(const shk_finding_t *finding, const char *node, const shk_part_t *part);
+
 /* Whether the finding has this PCI address or UUID in its evidence or its message. */
 bool shk_evidence_mentions(const shk_finding_t *finding, const char *identity);
 

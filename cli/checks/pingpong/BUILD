@@ -24,6 +24,7 @@ shk_library(
         ":ports",
         "//cli:allocate",
         "//cli:console",
+        "//cli/checks/causes",
         "//cli/coordinator:retest_command",
         "//cli/coordinator:run",
         "//cli/coordinator:saving",

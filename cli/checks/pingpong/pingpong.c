@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "cli/allocate.h"
+#include "cli/checks/causes/causes.h"
 #include "cli/checks/pingpong/baseline.h"
 #include "cli/checks/pingpong/port_watch.h"
 #include "cli/checks/pingpong/record.h"
@@ -86,10 +87,15 @@ static void diagnose(const survey_t *survey, bool serial, shk_rail_prober_t *rai
 
 static shk_value_t nic_evidence(void *context, uint32_t host) {
   const shk_rail_prober_t *prober = context;
-  const shk_rail_t *rail = shk_network_rail(prober->run->network, prober->rail);
+  const shk_own_nic_t *nic = shk_network_own_nic(prober->run, host, prober->rail);
+  if (nic == NULL) {
+    return (shk_value_t){0};
+  }
   return SHK_OBJECT(&prober->run->result.pool, NULL,
                     shk_value_integer("rank", prober->run->rank_map.rank_of_host[host]),
-                    shk_value_text_if_any("subnet", rail->subnet));
+                    shk_value_text("nic", nic->name),
+                    shk_value_text_if_any("address", nic->address),
+                    shk_value_text_if_any("subnet", nic->subnet));
 }
 
 /* An endpoint that opens on most nodes should open on all. */
@@ -229,6 +235,7 @@ static void run_pingpong(shk_run_t *run, shk_check_t *check) {
     shk_check_give_up(check, "%s after %u of %u rails", shk_ranks_stop_reason(&run->ranks), rails,
                       network->rail_count);
   }
+  shk_name_causes(run, first_finding);
   shk_network_merge_findings(run, first_finding);
   if (run->comparison != NULL) {
     shk_pingpong_judge_baseline(run, survey.ports, DEFAULT_PASS_NS);
@@ -278,6 +285,7 @@ void shk_pingpong_follow_up(shk_run_t *run, shk_check_t *check, uint32_t rail, c
   }
   const size_t first_finding = run->result.finding_count;
   take_diagnosis(&survey, &rail_prober, &diagnosis);
+  shk_name_causes(run, first_finding);
   shk_network_merge_findings(run, first_finding);
   shk_port_watch_close(run, survey.ports);
   shk_diagnosis_free(&diagnosis);

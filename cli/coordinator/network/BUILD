@@ -8,6 +8,7 @@ shk_library(
         "busy_gpus.c",
         "description.c",
         "down_ports.c",
+        "duplicate_addresses.c",
         "gpu_findings.c",
         "network.c",
         "opening.c",

@@ -19,6 +19,23 @@ const shk_rail_t *shk_network_rail(const shk_network_t *network, uint32_t rail) 
   return shk_rail_match_rail(network->match, network->rails[rail]);
 }
 
+uint32_t shk_network_find_nic(const shk_network_t *network, const char *name) {
+  for (uint32_t rail = 0; rail < network->rail_count; rail++) {
+    if (strcmp(shk_rail_nic(shk_network_rail(network, rail)), name) == 0) {
+      return rail;
+    }
+  }
+  return SHK_NO_RAIL;
+}
+
+const shk_own_nic_t *shk_network_own_nic(const shk_run_t *run, uint32_t host, uint32_t rail) {
+  const shk_network_t *network = run->network;
+  return rail < network->rail_count
+             ? shk_rail_match_nic(network->match, run->rank_map.rank_of_host[host],
+                                  network->rails[rail])
+             : NULL;
+}
+
 bool shk_network_has_rail(const shk_run_t *run, uint32_t rank, uint32_t matched) {
   const shk_rail_match_t *match = run->network->match;
   return shk_ranks_alive(&run->ranks, rank) &&
@@ -27,7 +44,8 @@ bool shk_network_has_rail(const shk_run_t *run, uint32_t rank, uint32_t matched)
 }
 
 bool shk_network_can_use_rail(const shk_run_t *run, uint32_t rank, uint32_t matched) {
-  return shk_network_has_rail(run, rank, matched) &&
+  const uint64_t duplicates = run->network->duplicate_addresses[run->rank_map.host_of_rank[rank]];
+  return shk_network_has_rail(run, rank, matched) && (duplicates >> matched & 1U) == 0 &&
          !shk_rail_match_is_busy(run->network->match, rank, matched);
 }
 
@@ -36,15 +54,12 @@ bool shk_network_reaches(const shk_run_t *run, uint32_t rank, uint32_t rail) {
 }
 
 void shk_network_rename_nic(const shk_run_t *run, uint32_t host, char nic[SHK_RAIL_NAME_SIZE]) {
-  const shk_network_t *network = run->network;
-  char own[SHK_RAIL_NAME_SIZE];
-  for (uint32_t rail = 0; network != NULL && rail < network->rail_count; rail++) {
-    if (strcmp(shk_rail_nic(shk_network_rail(network, rail)), nic) == 0 &&
-        shk_rail_match_own_name(network->match, run->rank_map.rank_of_host[host],
-                                network->rails[rail], own)) {
-      memcpy(nic, own, sizeof own);
-      return;
-    }
+  const shk_own_nic_t *own =
+      run->network == NULL
+          ? NULL
+          : shk_network_own_nic(run, host, shk_network_find_nic(run->network, nic));
+  if (own != NULL) {
+    memcpy(nic, own->name, sizeof own->name);
   }
 }
 
@@ -76,6 +91,7 @@ void shk_network_free(shk_network_t *network) {
     shk_rail_match_destroy(network->match);
     shk_rail_match_destroy(network->ports);
     free(network->pinning);
+    free(network->duplicate_addresses);
     free(network);
   }
 }

@@ -19,6 +19,7 @@ struct shk_network {
   uint32_t rail_count;
   uint32_t rails[SHK_MAX_RAILS]; /* indexes into `match` of the rails to test */
   shk_error_t failure;           /* why there are none */
+  uint64_t *duplicate_addresses; /* for each host, a bit for each index into `match` */
   bool has_busy_gpus;
   bool has_rail_lists;    /* from at least one rank */
   char absent_rails[768]; /* the names in --rails that none of them has */
@@ -38,6 +39,12 @@ bool shk_network_can_pin(const shk_run_t *run, uint32_t rank, uint32_t group_siz
 /* Whether the rank is alive and can use that rail, which is an index into `rails`. */
 bool shk_network_reaches(const shk_run_t *run, uint32_t rank, uint32_t rail);
 const shk_rail_t *shk_network_rail(const shk_network_t *network, uint32_t rail);
+
+/* The first rail whose NIC most nodes give this name, or SHK_NO_RAIL. */
+uint32_t shk_network_find_nic(const shk_network_t *network, const char *name);
+
+/* NULL if the host lacks the rail, or that is SHK_NO_RAIL. */
+const shk_own_nic_t *shk_network_own_nic(const shk_run_t *run, uint32_t host, uint32_t rail);
 
 /* The first counts one rank's InfiniBand partitions. The second gives the key of the first that
  * most ranks have, or 0. */

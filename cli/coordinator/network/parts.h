@@ -20,8 +20,11 @@ void shk_network_note_ports(shk_run_t *run, uint32_t rank, const shk_transport_i
  * network's `match`. */
 bool shk_network_has_rail(const shk_run_t *run, uint32_t rank, uint32_t matched);
 
-/* The same, and the GPU that it would send from is not busy. */
+/* The same, its address is its own, and the GPU that it would send from is not busy. */
 bool shk_network_can_use_rail(const shk_run_t *run, uint32_t rank, uint32_t matched);
+
+/* Reports the hosts that share an address, and fills in the network's list of them. */
+void shk_network_find_duplicate_addresses(shk_run_t *run);
 
 /* Reports ports that are down, and judges --expect rails. `lacked` has, for each host, the number
  * of NICs that it has been blamed for lacking. */

@@ -122,6 +122,7 @@ shk_status_t shk_network_choose_rails(shk_run_t *run, shk_check_t *check, shk_er
   const shk_network_t *network = run->network;
   uint32_t *lacked = shk_allocate(run->result.host_count, sizeof *lacked);
   const size_t first_finding = run->result.finding_count;
+  shk_network_find_duplicate_addresses(run);
   for (uint32_t matched = 0; matched < shk_rail_match_count(network->match); matched++) {
     consider_rail(run, matched, lacked);
   }

@@ -1,0 +1,29 @@
+load("//ci:rules.bzl", "shk_library")
+
+shk_library(
+    name = "causes",
+    srcs = [
+        "causes.c",
+        "experiment.c",
+        "experiment.h",
+        "mtu.c",
+        "swapped_rails.c",
+    ],
+    visibility = ["//:cli_and_above"],
+    deps = [
+        "//cli:allocate",
+        "//cli/coordinator:run",
+        "//cli/coordinator/network",
+        "//transport/checks/datagrams",
+    ],
+)
+
+shk_library(
+    name = "step",
+    hdrs = [],
+    visibility = ["//:cli_and_above"],
+    deps = [
+        "//cli/rank:worker",
+        "//transport",
+    ],
+)
