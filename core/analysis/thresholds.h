@@ -19,11 +19,12 @@
 #define SHK_TOLERANCE_HCCL_EXPECTED 0.95 /* of a rate that scale_validation was given */
 
 /* Logs of nccl-tests. Between switches, healthy pairs of 8 GPUs reach three quarters of what they
- * do within one, and a single pair as little as half. However noisy the logs, a test is slow at
- * 55%. */
+ * do within one, often only 64%, and rarely little more than half. The second share is for nodes
+ * that are in no other test, and the third for nodes that are fast in another. */
 #define SHK_TOLERANCE_LOGS_OVER_THE_FABRIC 0.7
+#define SHK_TOLERANCE_LOGS_OF_ONE_TEST 0.6
 #define SHK_TOLERANCE_LOGS_OF_ONE_PATH 0.5
-#define SHK_MOST_NOISE_OF_LOGS 0.2
+#define SHK_MOST_NOISE_OF_LOGS 0.17 /* however noisy they are, a test is slow at 60% */
 
 /* At the same distance, a latency is long at 1.75 times the median, so that twice is found despite
  * noise. Where the distance may differ, the hops of a healthy tree alone can more than double

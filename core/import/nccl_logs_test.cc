@@ -258,11 +258,12 @@ TEST(NcclLogs, AccuseNobodyWhomTheTestsCannotSingleOut) {
   };
   const string other = "Another GPU";
   const std::pair<Logs, const char *> rows[] = {
-      {{Log({1, 2}, 40), Log({3, 4}, 24), Log({5, 6}, 41)},
+      {{Log({1, 2}, 40), Log({3, 4}, 22), Log({5, 6}, 41)},
        "fail affected=n[3-4] healthy=n[1-2,5-6] findings=1"},
       {{Log({1, 2, 3}, 40), Log({3, 4, 5}, 20)}, "fail affected=n[4-5] healthy=n[1-3] findings=1"},
       {{Log({1}, 400), Log({2}, 400), Log({2}, 200), Log({3}, 400)},
        "fail affected=n2 healthy=n[1,3] findings=1"},
+      {{Log({1, 2}, 40), Log({3, 4}, 26), Log({5, 6}, 41)}, "pass healthy=n[1-6]"},
       {one_pair(24), "pass healthy=n[1-5]"},
       {one_pair(10), "fail affected=n[2,4] healthy=n[1,3,5] findings=1"},
       {one_pair(24) + one_pair(24), "fail affected=n[2,4] healthy=n[1,3,5] findings=1"},
@@ -281,7 +282,7 @@ TEST(NcclLogs, AccuseNobodyWhomTheTestsCannotSingleOut) {
     EXPECT_EQ(Judged(logs).Outline(), outline) << Judged(logs).Words();
   }
   EXPECT_THAT(Judged(one_pair(24)).Words(), HasSubstr("24 GB/s, and 40 in like tests"));
-  EXPECT_THAT(Judged(rows[6].first).Words(), HasSubstr("the speed of 1 test is not judged"));
+  EXPECT_THAT(Judged(rows[7].first).Words(), HasSubstr("the speed of 1 test is not judged"));
 }
 
 TEST(NcclLogs, TolerateWhatHealthyPairsLoseBetweenSwitches) {

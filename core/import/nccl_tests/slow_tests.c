@@ -137,11 +137,19 @@ static void name_nodes(shk_test_set_t *set, const shk_like_tests_t *like) {
   }
 }
 
-/* Nodes that are fast with others are slower together where their flows happen to share a path. */
-static bool may_be_chance(const shk_like_tests_t *like, const shk_outcome_t *outcome,
-                          uint32_t suspects) {
-  return like->bytes > 0 && suspects == 0 && outcome->test->host_count > 1 &&
-         outcome->measured >= like->target.expected * SHK_TOLERANCE_LOGS_OF_ONE_PATH;
+/* A healthy group is slower where its flows happen to share a path. That is no excuse for a node
+ * that is slow again and again, and less of one for nodes that were never fast. */
+static bool may_be_chance(const shk_test_set_t *set, const shk_like_tests_t *like,
+                          const shk_outcome_t *outcome) {
+  const shk_logged_test_t *test = outcome->test;
+  uint32_t most = 0;
+  for (uint32_t i = 0; i < test->host_count; i++) {
+    const shk_logged_host_t *host = &set->hosts[test->hosts[i]];
+    most = host->is_cleared ? most : SHK_MAX(most, host->bad_tests);
+  }
+  const double share = most == 0 ? SHK_TOLERANCE_LOGS_OF_ONE_PATH : SHK_TOLERANCE_LOGS_OF_ONE_TEST;
+  return like->bytes > 0 && test->host_count > 1 && most <= 1 &&
+         outcome->measured >= like->target.expected * share;
 }
 
 static void report_the_rest(shk_test_set_t *set, const shk_like_tests_t *like, bool *is_named,
@@ -156,7 +164,7 @@ static void report_the_rest(shk_test_set_t *set, const shk_like_tests_t *like, b
     }
     uint32_t last = 0;
     const uint32_t suspects = count_suspects(set, test, &last);
-    const bool is_chance = may_be_chance(like, outcome, suspects);
+    const bool is_chance = may_be_chance(set, like, outcome);
     add_evidence(set, like, outcome, is_chance ? &by_chance : &unexplained);
     for (uint32_t k = 0; k < test->host_count && !is_chance; k++) {
       is_named[test->hosts[k]] |= suspects == 0 || !set->hosts[test->hosts[k]].is_cleared;
@@ -171,15 +179,16 @@ static void report_the_rest(shk_test_set_t *set, const shk_like_tests_t *like, b
   if (by_chance.worst != NULL) {
     char text[SHK_ERROR_SIZE];
     describe(like, &by_chance, text, sizeof text);
-    shk_result_note(set->result, "%s; its nodes are fast in other tests, so run it again", text);
+    shk_result_note(set->result, "%s; healthy nodes can be that slow once, so run it again", text);
   }
 }
 
 void shk_like_tests_explain(shk_test_set_t *set, const shk_like_tests_t *like) {
   for (size_t i = 0; i < like->count; i++) {
     const shk_logged_test_t *test = like->outcomes[i].test;
-    for (uint32_t k = 0; like->outcomes[i].is_good && k < test->host_count; k++) {
-      set->hosts[test->hosts[k]].is_cleared = true;
+    for (uint32_t k = 0; k < test->host_count; k++) {
+      set->hosts[test->hosts[k]].is_cleared |= like->outcomes[i].is_good;
+      set->hosts[test->hosts[k]].bad_tests += like->outcomes[i].is_bad ? 1 : 0;
     }
   }
   if (like->may_name_nodes) {

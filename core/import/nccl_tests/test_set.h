@@ -17,11 +17,13 @@ typedef struct {
   bool was_compared;
 } shk_logged_test_t;
 
-/* What is known of a host. The last three are scratch space, which is left as zeros. */
+/* What is known of a host. All but the first are for one group of like tests, and are left as
+ * zeros. */
 typedef struct {
   shk_host_state_t blame; /* for slowness, by the findings of these tests */
   bool is_cleared;
   bool is_accused;
+  uint32_t bad_tests;
   uint64_t first_subject;
 } shk_logged_host_t;
 
