@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import os
 import random
 import shutil
 import sys
@@ -214,6 +215,45 @@ def test_bad_input_is_refused_with_its_line(report, content, message):
     outcome = report(content)
     assert (outcome.code, outcome.stdout, outcome.result) == (2, "", None)
     assert "input0" + message in outcome.stderr
+
+
+def nccl_log(nodes, rate):
+    ranks = "".join(f"# Rank {i} Pid 1 on {n} device 0 [0x1] GPU\n" for i, n in enumerate(nodes))
+    half = f" 9.5 {rate} {rate} 0"
+    return (
+        f"{ranks}# size count type redop root{' time algbw busbw #wrong' * 2}\n"
+        f"1048576 2 float sum -1{half}{half}\n"
+        "# Out of bounds values : 0 OK\n# Avg bus bandwidth : 9\n"
+    )
+
+
+def test_a_folder_of_logs_is_judged_whole_past_what_cannot_be_read(run, tmp_path):
+    logs = tmp_path / "logs"
+    for a, b in itertools.combinations(NODES, 2):
+        (logs / a).mkdir(parents=True, exist_ok=True)
+        (logs / a / f"{b}.out").write_text(nccl_log([a, b], 40))
+        (logs / a / f"{b}.err").touch()
+    (logs / ".notes").write_text("hidden\n")
+    for _ in range(2):  # the second time, the first's result is in the folder
+        whole = run(["report", logs, logs / "n01", "--json", "--out", logs / "out"], out=False)
+        assert (whole.code, len(json.loads(whole.stdout)["nccl_tests"])) == (0, 28)
+    shutil.rmtree(logs / "out")
+
+    (logs / "failed.out").write_text("could not start\n")
+    (logs / "loop").symlink_to(".")
+    os.mkfifo(logs / "pipe")
+    partly = run(["report", tmp_path / "gone", logs])
+    assert (partly.code, partly.result["healthy"]) == (3, NODES)
+    reasons = [c["reason"] for c in partly.result["checks"] if c["status"] == "incomplete"]
+    named = [Path(reason.split(":")[0]).name for reason in reasons]
+    assert sorted(named) == ["failed.out", "gone", "loop", "pipe"]
+
+    for path in (*logs.glob("*/n03.out"), *logs.glob("n03/*.out")):
+        path.write_text(path.read_text().replace(" 40", " 20"))
+    slow = run(["report", logs, "--expect", "bandwidth=30GB/s"])
+    assert (slow.code, found(slow)) == (1, [("node", "n03", "slow")])
+    assert len(slow.result["findings"][0]["files"]) == 7
+    assert run(["report", logs / "failed.out", tmp_path / "gone"]).code == 2
 
 
 def test_a_saved_run_stands_as_it_was(run):

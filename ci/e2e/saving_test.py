@@ -108,7 +108,7 @@ def test_two_runs_at_once_both_keep_their_result(start, tmp_path, last):
 def test_a_run_that_never_began_changes_nothing(run, old, tmp_path):
     before = contents(old)
     (tmp_path / "bad").write_text("nonsense\n")
-    assert run(["report", old, tmp_path / "bad", "--out", old]).code == 2
+    assert run(["report", tmp_path / "bad", "--out", old]).code == 2
     unreachable = "--launcher ssh --hosts 127.0.0.2,127.0.0.3 --control-address 127.0.0.1"
     assert run(f"pingpong {unreachable} --out {old}").code == 2
     assert (contents(old), names(old)) == (before, sorted(before))

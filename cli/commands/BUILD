@@ -9,6 +9,8 @@ shk_library(
         "inventory.c",
         "pingpong.c",
         "report.c",
+        "report_inputs.c",
+        "report_inputs.h",
         "suite.c",
     ],
     visibility = ["//:cli_and_above"],

@@ -88,7 +88,7 @@ bool shk_saved_is_in_the_way(const struct stat *file, const char *out, char path
   return false;
 }
 
-static shk_status_t read_file(const char *path, shk_import_t *importer, shk_error_t *error) {
+shk_status_t shk_saved_read_file(const char *path, shk_import_t *importer, shk_error_t *error) {
   const bool own = path[0] != '\0';
   /* A plain open of a pipe would wait for its writer with no deadline. */
   shk_lines_t lines = {
@@ -118,7 +118,7 @@ static shk_status_t read_if_of_a_test(void *context, const char *name, shk_error
   }
   shk_saved_results_t *results = &tests->importer->results;
   const size_t first = results->count;
-  SHK_TRY(read_file(shk_path_in(tests->folder, name).text, tests->importer, error));
+  SHK_TRY(shk_saved_read_file(shk_path_in(tests->folder, name).text, tests->importer, error));
   for (size_t i = first; i < results->count; i++) {
     shk_saved_logs_add_folder(&results->items[i].result, name, (size_t)(slash - name));
   }
@@ -130,15 +130,16 @@ static shk_status_t read_unfinished(const shk_saved_t *saved, shk_import_t *impo
                                     shk_error_t *error) {
   shk_unfinished_run_t run = {
       .folder = saved->folder, .pairs = saved->pairs, .first_result = importer->results.count};
-  SHK_TRY(S_ISREG(saved->about.st_mode) ? read_file(saved->path, importer, error) : SHK_OK);
+  SHK_TRY(S_ISREG(saved->about.st_mode) ? shk_saved_read_file(saved->path, importer, error)
+                                        : SHK_OK);
   if (run.first_result == importer->results.count ||
       importer->results.items[run.first_result].result.rows.tests.count == 0) {
     SHK_TRY(shk_run_files_visit(saved->folder, read_if_of_a_test,
                                 &(tests_t){saved->folder, importer}, error));
   }
   if (is_plain_file(saved->folder, SHK_FAIL_FILE)) {
-    run.has_verdict =
-        read_file(shk_path_in(saved->folder, SHK_FAIL_FILE).text, importer, error) == SHK_OK;
+    run.has_verdict = shk_saved_read_file(shk_path_in(saved->folder, SHK_FAIL_FILE).text, importer,
+                                          error) == SHK_OK;
     run.has_failed = !run.has_verdict;
   }
   return shk_unfinished_run_add(importer, &run, error);
@@ -148,7 +149,7 @@ shk_status_t shk_saved_read(const shk_saved_t *saved, shk_import_t *importer, sh
   if (saved->is_unfinished) {
     return read_unfinished(saved, importer, error);
   }
-  SHK_TRY(read_file(saved->path, importer, error));
+  SHK_TRY(shk_saved_read_file(saved->path, importer, error));
   return saved->pairs[0] == '\0' ? SHK_OK
                                  : shk_import_add_pairs_of_run(importer, saved->pairs, error);
 }

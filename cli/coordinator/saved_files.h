@@ -26,6 +26,9 @@ shk_status_t shk_saved_find_stdin(shk_saved_t *saved, shk_error_t *error);
 /* Whether a run with that --out, which may be NULL, would move the file; if so, as `path`. */
 bool shk_saved_is_in_the_way(const struct stat *file, const char *out, char path[PATH_MAX]);
 
+/* Reads a file on its own; "" is standard input. */
+shk_status_t shk_saved_read_file(const char *path, shk_import_t *importer, shk_error_t *error);
+
 /* `saved` must last as long as the importer. */
 shk_status_t shk_saved_read(const shk_saved_t *saved, shk_import_t *importer, shk_error_t *error);
 

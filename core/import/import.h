@@ -22,6 +22,7 @@ typedef struct {
   shk_texts_t bandwidth_doubts; /* the same, but only if a bandwidth is expected */
   shk_texts_t pair_files;       /* those with pairs to judge */
   size_t file_count;
+  bool has_newer_schema;        /* a result.json was refused for that */
   SHK_LIST(bool) is_unfinished; /* for each label of the host table: it is in such a run's pairs */
 } shk_import_t;
 

@@ -33,6 +33,8 @@ static shk_status_t finish(void *state, shk_import_file_t *input, shk_error_t *e
   shk_result_t result = {0};
   shk_status_t status = shk_json_parse(input->file->name, state, &pool, &document, error);
   if (status == SHK_OK) {
+    input->importer->has_newer_schema |=
+        shk_value_as_number(shk_value_find(&document, "schema")) > SHK_SCHEMA;
     status = shk_nccl_json_is_one(&document)
                  ? shk_nccl_json_read(input->file->name, &document, &result, error)
                  : shk_result_read(&document, &result, error);
