@@ -295,6 +295,7 @@ TEST(NcclLogs, TolerateWhatHealthyPairsLoseBetweenSwitches) {
     });
   };
   EXPECT_EQ(Judged(logs(0)).Outline(), "pass healthy=n[1-16]") << Judged(logs(0)).Words();
+  EXPECT_THAT(Judged(logs(0)).Words(), HasSubstr("s\nand 71 more that passed;"));
   EXPECT_EQ(Judged(logs(5)).Outline(), "fail faulty=n5 healthy=n[1-4,6-16] findings=1")
       << Judged(logs(5)).Words();
 }

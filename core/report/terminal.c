@@ -5,7 +5,7 @@
 #include "core/report/formats.h"
 
 enum { MOST_FINDINGS_SHOWN = 50, MOST_NOTES_SHOWN = 20, WIDEST_SUBJECT = 32, BRIEF_BYTES = 240 };
-enum { MOST_FILES_SHOWN = 4 };
+enum { MOST_FILES_SHOWN = 4, MOST_PASSED_CHECKS_SHOWN = 50 };
 
 static const char *const statuses[] = {"ok", "FAIL", "skipped", "INCOMPLETE"};
 
@@ -119,8 +119,12 @@ static void add_checks(const shk_result_t *result, shk_text_t *out) {
     const int own = (int)strlen(result->checks[i].summary);
     width = SHK_MAX(width, own);
   }
+  size_t passed = 0;
   for (size_t i = 0; i < result->check_count; i++) {
     const shk_check_t *check = &result->checks[i];
+    if (check->status == SHK_CHECK_PASS && ++passed > MOST_PASSED_CHECKS_SHOWN) {
+      continue;
+    }
     shk_text_add(out, "%-13s %-*s  %-7s %5.1f s", check->name, width, check->summary,
                  statuses[check->status], check->seconds);
     if (result->shows_files && check->files.count > 0) {
@@ -131,6 +135,10 @@ static void add_checks(const shk_result_t *result, shk_text_t *out) {
     if (check->reason[0] != '\0' && check->reason != in_verdict) {
       shk_text_add(out, "%-13s %s\n", "", check->reason);
     }
+  }
+  if (passed > MOST_PASSED_CHECKS_SHOWN) {
+    shk_text_add(out, "and %zu more that passed; --json lists them all\n",
+                 passed - MOST_PASSED_CHECKS_SHOWN);
   }
 }
 
