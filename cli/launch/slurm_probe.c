@@ -244,6 +244,11 @@ static bool start_again_without_devices(shk_slurm_probe_t *probe) {
   end_trials(probe);
   shk_words_free(&plan->step_options);
   plan->step_options = plain;
+  /* Such a step repeats the job's --gpus=N, which it can meet only with all the hosts. */
+  for (uint32_t host = 0; host < probe->count; host++) {
+    probe->hosts[host].state =
+        has_answered(&probe->hosts[host]) ? UNKNOWN : probe->hosts[host].state;
+  }
   enqueue_all(probe);
   return true;
 }
