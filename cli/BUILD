@@ -60,7 +60,7 @@ alias(
 shk_links(
     name = "links",
     names = ["hccl_demo"] + [
-        name + "_perf"
+        name + suffix
         for name in [
             "all_gather",
             "all_reduce",
@@ -71,6 +71,10 @@ shk_links(
             "reduce_scatter",
             "scatter",
             "sendrecv",
+        ]
+        for suffix in [
+            "_perf",
+            "_perf_mpi",
         ]
     ],
     target = "shakedown",

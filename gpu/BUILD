@@ -11,6 +11,7 @@ shk_library(
     ],
     hdrs = [
         "device.h",
+        "graph.h",
         "traits.h",
     ],
     deps = [

@@ -29,6 +29,7 @@ typedef struct {
   shk_status_t (*connect)(void *state, void *peer_state, shk_error_t *error);
   void (*disconnect)(void *state, void *peer_state);
   void *(*stream)(void *state);
+  shk_status_t (*graph)(void *state, shk_graph_action_t action, shk_error_t *error);
   shk_status_t (*export_dmabuf)(void *state, void *memory, size_t bytes, shk_dmabuf_t *out,
                                 shk_error_t *error);
 } shk_device_ops_t;

@@ -247,3 +247,8 @@ shk_status_t shk_device_elapsed(shk_device_t *device, double *seconds, shk_error
 void *shk_device_native_stream(shk_device_t *device) {
   return device->ops->stream != NULL ? device->ops->stream(device->state) : NULL;
 }
+
+shk_status_t shk_device_graph(shk_device_t *device, shk_graph_action_t action, shk_error_t *error) {
+  return device->ops->graph != NULL ? device->ops->graph(device->state, action, error)
+                                    : SHK_FAIL(error, SHK_ERR_UNAVAILABLE, "only a GPU has graphs");
+}

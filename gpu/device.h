@@ -11,6 +11,7 @@
 
 #include "core/base/status.h"
 #include "core/base/wire.h"
+#include "gpu/graph.h"
 #include "gpu/kernels/work.h"
 #include "gpu/traits.h"
 
@@ -145,6 +146,10 @@ shk_status_t shk_device_elapsed(shk_device_t *device, double *seconds, shk_error
 /* For libraries that queue work themselves: makes the GPU's context current in this thread, and
  * returns the CUstream of the main stream. NULL for a CPU. */
 void *shk_device_native_stream(shk_device_t *device);
+
+/* For the device's one graph, on the main stream. During a capture, this thread must not wait,
+ * poll, allocate or release. SHK_ERR_UNAVAILABLE for a CPU, or a driver before CUDA 11.4. */
+shk_status_t shk_device_graph(shk_device_t *device, shk_graph_action_t action, shk_error_t *error);
 
 /* "fp64", "tf32"... */
 const char *shk_precision_name(shk_precision_t precision);

@@ -1,11 +1,15 @@
 """`coll`, its phase in `check`, and the names under which it stands in for other programs."""
 
 import json
+import os
 import re
+import signal
 import socket
+import time
 
 import pytest
 from findings import findings
+from runner import wait_until
 
 HOST = socket.gethostname()
 SMALL = "-b 64K -e 64K -n 2"
@@ -46,8 +50,10 @@ def test_nccl_tests_log_and_json(run, link, tmp_path):
     assert re.search(
         r"^# Out of bounds values : 0 OK\n# Avg bus bandwidth    : \S+ OK$", outcome.stdout, re.M
     )
-    for size, time, algorithm, bus in rows(outcome, "bytes", "time_us", "algbw_GBps", "busbw_GBps"):
-        assert algorithm == pytest.approx(size / time / 1e3, rel=1e-5)
+    for size, time_us, algorithm, bus in rows(
+        outcome, "bytes", "time_us", "algbw_GBps", "busbw_GBps"
+    ):
+        assert algorithm == pytest.approx(size / time_us / 1e3, rel=1e-5)
         assert bus == pytest.approx(algorithm * 2 / 3, rel=1e-5)
     theirs = json.loads((tmp_path / "run.json").read_text())
     assert [result["size"] for result in theirs["results"]] == [96, 4080]
@@ -180,6 +186,52 @@ def test_what_cannot_pass(run, options, code, words):
     assert outcome.code == code
     assert words in outcome.stdout + outcome.stderr
     assert code != 3 or "Out of bounds values" not in outcome.stdout
+
+
+def await_rows(running, count):
+    assert wait_until(lambda: running.read("stdout").count(" float ") >= count)
+
+
+def test_an_endless_run_passes_when_it_is_stopped(start, link):
+    running = start("-b 1K -e 2K -f 2 -n 2 -g 2 -N 0 -G 2", program=link("all_reduce_perf"))
+    await_rows(running, 6)
+    running.process.send_signal(signal.SIGINT)
+    outcome = running.wait()
+    assert (outcome.code, rows(outcome, "bytes")) == (0, [(1024,), (2048,)])
+    assert [row[0] for row in table(outcome)[:6]] == ["1024", "2048"] * 3
+    assert "# Out of bounds values : 0 OK" in outcome.stdout
+
+
+def test_an_endless_run_passes_when_its_launcher_stops_every_process(start, link, tmp_path):
+    env = {"WORLD_SIZE": 2, "LOCAL_WORLD_SIZE": 2, "SHAKEDOWN_RENDEZVOUS_DIR": tmp_path}
+    first, second = (
+        start(f"{SMALL} -g 2 -N 0", env | {"RANK": rank}, program=link("all_reduce_perf"))
+        for rank in range(2)
+    )
+    await_rows(first, 2)
+    for running in (second, first):
+        os.killpg(running.process.pid, signal.SIGTERM)
+    outcome, _ = first.wait(), second.wait()
+    assert (outcome.code, rows(outcome, "ranks"), len(outcome.result["healthy"])) == (0, [(4,)], 4)
+
+
+def test_an_endless_run_that_stands_still_is_no_pass(start, four):
+    options = f"--hosts {four.hostlist} {SMALL} -N 0 --timeout 600"
+    began = time.monotonic()
+    running = start(f"coll all_reduce {options}", via=four.head)
+    await_rows(running, 2)
+    four.fault("cut node03")
+    time.sleep(1.5 + 4 * (time.monotonic() - began))  # no row can have taken longer than the run
+    running.process.send_signal(signal.SIGINT)
+    outcome = running.wait()
+    assert (outcome.code, findings(outcome)) == (3, [])
+    assert "stood still" in outcome.stdout
+
+
+@pytest.mark.parametrize(("drill", "fault"), [("corrupt", "corrupt"), ("exit", "unreachable")])
+def test_a_fault_ends_an_endless_run(run, drill, fault):
+    outcome = run(f"coll all_reduce --ranks 4 {SMALL} -N 0 --inject {drill}:2")
+    assert [line.split()[1:3] for line in findings(outcome)] == [[f"{HOST}/2", fault]]
 
 
 def test_dry_run(run):

@@ -18,7 +18,7 @@ RELEASED = ROOT / "ci/e2e/released/check"
 NO_NETWORK = ["unshare", "--map-root-user", "--net"]
 
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```$", re.M | re.S)
-CALL = re.compile(r"""(^|[\s'(/])(shakedown|hccl_demo|[a-z_]+_perf)"?(?= |$)""")
+CALL = re.compile(r"""(^|[\s'(/])(shakedown|hccl_demo|[a-z_]+_perf(?:_mpi)?)"?(?= |$)""")
 # Lines in which "shakedown" is a name, and no program.
 NO_CALL = re.compile(r"\b(kubectl|logger) |shakedown \d")
 # What a line means, in words that need no shell. They apply in this order.

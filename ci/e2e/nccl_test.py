@@ -1,6 +1,7 @@
 """NCCL and --memory device, with the doubles of CUDA and NCCL and the strict libfabric."""
 
 import os
+import re
 from pathlib import Path
 
 import pytest
@@ -172,3 +173,45 @@ def test_collectives_over_nccl_name_the_node(on_four, drill, fault):
     args = "coll all_reduce --transport nccl -g 2 -b 4k -e 4k -n 1 -w 0 --timeout 2"
     outcome = on_four(f"{args} --inject {drill}:5", gpus=2)
     assert findings(outcome, "subjects", "fault") == [(["node03"], fault)]
+
+
+@pytest.mark.parametrize("name", ["all_reduce", "alltoall"])
+def test_graphs_are_launched_and_verified(run, binary, name):
+    def perf(launches, **more):
+        args = f"-g 2 -b 8k -e 8k -n 3 -m 2 -w 0 -d half -G {launches}"
+        return run(args, doubles(NCCL, gpus=2, **more), program=binary.parent / f"{name}_perf_mpi")
+
+    outcome = perf(70)
+    assert (outcome.code, outcome.result["notes"]) == (0, [])
+    assert "graph: 70" in outcome.stdout
+    (row,) = outcome.result["collectives"]
+    # On two ranks and in two placements: the launches, and a check.
+    assert (row["wrong"], row["bytes_received"]) == (0, 4 * 8192 * (70 * 6 + 1))
+    assert perf(0, SHK_DOUBLE_FAULT="1:idle-graph").code == 0
+    assert findings(perf(1, SHK_DOUBLE_FAULT="1:idle-graph"), "fault") == [("corrupt",)]
+
+
+def test_a_graph_that_hangs_is_destroyed_before_the_abort(run):
+    args = "coll all_reduce --transport nccl -g 3 -e 4k -n 2 -w 0 -G 2 --timeout 1 --inject hang:1"
+    outcome = run(args, doubles(NCCL, gpus=3))
+    assert findings(outcome, "fault") == [("unreachable",)]
+    assert [row["ranks"] for row in outcome.result["collectives"]] == [2]
+
+
+def test_nccl_tests_leave_out_the_sizes_that_do_not_fit(run, binary):
+    outcome = run(
+        "-g 1 -b 1M -e 8G -f 64 -n 1", doubles(NCCL), program=binary.parent / "all_reduce_perf"
+    )
+    assert (outcome.code, [row["bytes"] for row in outcome.result["collectives"]]) == (0, [1 << 20])
+    assert "lowered to 1 MiB" in outcome.stdout
+
+
+@pytest.mark.parametrize("mpi", ["openmpi", "mpich"], indirect=True)
+def test_each_launched_process_stands_for_its_gpus(run, four, mpi, binary):
+    own = doubles(NCCL, gpus=2, NCCL_SOCKET_IFNAME="fab0")
+    via = four.head + mpi.mpirun(four.hosts[:2]) + ["env", *(f"{k}={v}" for k, v in own.items())]
+    program = binary.parent / "all_reduce_perf_mpi"
+    outcome = run("-b 1k -e 1k -f 2 -g 2 -n 2", mpi.env(), via=via, program=program)
+    assert (outcome.code, outcome.result["healthy"]) == (0, four.hosts[:2])
+    ranks = re.findall(r"Rank +(\d) .* on +(\S+) device +(\d)", outcome.stdout)
+    assert ranks == [(str(rank), four.hosts[rank // 2], str(rank % 2)) for rank in range(4)]

@@ -74,6 +74,8 @@ shk_exit_t shk_command_coll(const shk_settings_t *settings, const char *const *a
   own.rounds = FOLLOW_UP_ROUNDS;
   shk_outer_launch_t launch = {0};
   shk_error_t error;
+  own.where.local =
+      own.where.local || (own.where.hosts == NULL && shk_in_prolog_or_epilog(shk_env_process()));
   shk_status_t status =
       own.where.local ? SHK_OK : shk_outer_launch_detect(shk_env_process(), &launch, &error);
   if (status == SHK_OK) {

@@ -211,7 +211,8 @@ bool shk_lost_ranks_judge(shk_run_t *run, int64_t since_ns, shk_check_t *check) 
   uint32_t ours = 0;
   for (uint32_t rank = 0; rank < ranks->size; rank++) {
     const shk_rank_t *entry = &ranks->entries[rank];
-    if (!was_lost_since(entry, since_ns)) {
+    const bool was_stopped = run->ends_when_stopped && entry->loss == SHK_LOSS_TERMINATED;
+    if (!was_lost_since(entry, since_ns) || was_stopped) {
       continue;
     }
     shk_run_host_of(run, rank)->missed = true;

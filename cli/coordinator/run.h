@@ -26,7 +26,8 @@ typedef struct {
 typedef struct {
   const shk_settings_t *settings;
   const shk_placement_t *placement;
-  bool loopback_only; /* the whole run is on this machine */
+  bool ends_when_stopped; /* a signal or --budget is its normal end, as with -N 0 */
+  bool loopback_only;     /* the whole run is on this machine */
   uint64_t seed;
   struct shk_wireup *wireup; /* the coordinator's own */
   shk_ranks_t ranks;

@@ -49,6 +49,7 @@ static shk_rank_config_t joined_rank(const shk_settings_t *settings,
                                      const shk_placement_t *placement) {
   return (shk_rank_config_t){.rank = placement->rank,
                              .ranks = placement->ranks,
+                             .count = placement->ranks_per_process,
                              .node = placement->node_name,
                              .settings = digest_settings(settings),
                              .join_deadline_ns = join_deadline(settings)};

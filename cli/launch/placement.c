@@ -238,16 +238,23 @@ static shk_status_t join(shk_outer_launch_t outer, const shk_where_t *where, shk
     SHK_TRY(shk_env_count(env, "SHAKEDOWN_RANKS", 1, SHK_MAX_RANKS, &outer.ranks, error));
   }
   SHK_TRY(check_joining(&outer, where, error));
+  const uint32_t each = SHK_MAX(where->ranks_per_process, 1U);
+  if ((uint64_t)outer.ranks * each > SHK_MAX_RANKS) {
+    return SHK_FAIL(error, SHK_ERR_INVALID,
+                    "-g and -t: %u ranks in each of %u processes are past the limit of %d", each,
+                    outer.ranks, SHK_MAX_RANKS);
+  }
   if (outer.hosts_variable != NULL) {
     SHK_TRY(shk_env_hostlist(env, outer.hosts_variable, &placement->hosts, error));
   }
   placement->kind = SHK_PLACEMENT_JOINED;
   placement->launcher = outer.launcher;
-  placement->rank = outer.rank;
-  placement->ranks = outer.ranks;
+  placement->ranks_per_process = each;
+  placement->rank = outer.rank * each;
+  placement->ranks = outer.ranks * each;
   placement->single_host = outer.ranks == 1 || outer.local_ranks == outer.ranks ||
                            (placement->hosts != NULL && shk_hostlist_count(placement->hosts) == 1);
-  placement->ranks_per_node = placement->single_host ? outer.ranks : outer.local_ranks;
+  placement->ranks_per_node = (placement->single_host ? outer.ranks : outer.local_ranks) * each;
   return SHK_OK;
 }
 

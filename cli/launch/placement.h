@@ -26,7 +26,8 @@ typedef struct {
   shk_hostlist_t *hosts;
   uint32_t ranks;
   uint32_t ranks_per_node;            /* joined: those on this node, or 0 if unknown */
-  uint32_t rank;                      /* this process's, if joined */
+  uint32_t rank;                      /* this process's first, if joined */
+  uint32_t ranks_per_process;         /* if joined: how many each launched process stands for */
   bool single_host;                   /* all ranks are known to be on this machine */
   bool for_mpi;                       /* the ranks will call MPI_Init */
   char node_name[SHK_HOST_NAME_SIZE]; /* SHAKEDOWN_NODE_NAME, else the host name */

@@ -29,6 +29,7 @@ shk_library(
     ],
     deps = [
         ":worker",
+        "//cli:allocate",
         "//cli:console",
         "//cli/checks/causes:step",
         "//cli/checks/coll:step",
@@ -36,6 +37,7 @@ shk_library(
         "//cli/checks/inventory:step",
         "//cli/checks/pingpong:step",
         "//cli/checks/suite:step",
+        "//cli/process",
         "//core/base:library",
         "//transport",
         "//transport:nccl_conf",

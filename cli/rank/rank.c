@@ -3,9 +3,14 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
+#include "cli/allocate.h"
 #include "cli/console.h"
+#include "cli/process/process.h"
 #include "cli/rank/worker.h"
 #include "cli/version.h"
 #include "core/base/clock.h"
@@ -76,13 +81,17 @@ static uint64_t digest_cpu_set(uint64_t machine) {
   return digest;
 }
 
+static void fill_ending_signals(sigset_t *signals) {
+  (void)sigemptyset(signals);
+  (void)sigaddset(signals, SIGHUP);
+  (void)sigaddset(signals, SIGINT);
+  (void)sigaddset(signals, SIGTERM);
+}
+
 static shk_status_t start_client(shk_worker_t *worker, shk_control_connection_t *connection,
                                  shk_error_t *error) {
   shk_client_config_t config = {.on_stuck = end_stuck_process, .grace_ns = GRACE_NS};
-  (void)sigemptyset(&config.signals);
-  (void)sigaddset(&config.signals, SIGHUP);
-  (void)sigaddset(&config.signals, SIGINT);
-  (void)sigaddset(&config.signals, SIGTERM);
+  fill_ending_signals(&config.signals);
   (void)pthread_sigmask(SIG_BLOCK, &config.signals, NULL);
   return shk_client_start(connection, &config, &worker->client, error);
 }
@@ -136,7 +145,7 @@ static void serve(shk_worker_t *worker) {
   }
 }
 
-shk_exit_t shk_rank_run(const shk_rank_config_t *config) {
+static shk_exit_t run_one(const shk_rank_config_t *config) {
   shk_worker_t worker = {.node = config->node};
   shk_error_t error;
   const shk_status_t status = join_coordinator(&worker, config, &error);
@@ -158,4 +167,55 @@ shk_exit_t shk_rank_run(const shk_rank_config_t *config) {
   shk_client_close(worker.client);
   shk_affinity_close(worker.affinity);
   return exit_for(state);
+}
+
+/* Passes signals on until all have ended. One that was dismissed shows that the coordinator has the
+ * verdict, and has seen to any that failed. */
+static shk_exit_t await_children(pid_t *children, uint32_t count, const sigset_t *signals) {
+  shk_exit_t status = SHK_EXIT_INCOMPLETE;
+  for (uint32_t running = count; running > 0;) {
+    const int number = sigwaitinfo(signals, NULL);
+    for (uint32_t i = 0; i < count; i++) {
+      int how = 0;
+      if (children[i] > 0 && waitpid(children[i], &how, WNOHANG) != 0) {
+        status = WIFEXITED(how) && WEXITSTATUS(how) == SHK_EXIT_PASS ? SHK_EXIT_PASS : status;
+        children[i] = 0;
+        running--;
+      } else if (children[i] > 0 && number > 0 && number != SIGCHLD) {
+        (void)kill(children[i], number);
+      }
+    }
+  }
+  return status;
+}
+
+static shk_exit_t run_several(const shk_rank_config_t *config, pid_t *children) {
+  sigset_t signals;
+  fill_ending_signals(&signals);
+  (void)sigaddset(&signals, SIGCHLD);
+  (void)pthread_sigmask(SIG_BLOCK, &signals, NULL);
+  for (uint32_t i = 0; i < config->count; i++) {
+    children[i] = shk_process_fork(SIGKILL);
+    if (children[i] == 0) {
+      shk_rank_config_t own = *config;
+      own.rank += i;
+      (void)signal(SIGPIPE, SIG_IGN);
+      _exit((int)run_one(&own));
+    }
+    if (children[i] < 0) {
+      shk_console_error("cannot start rank %u on %s", config->rank + i, config->node);
+      return SHK_EXIT_INCOMPLETE;
+    }
+  }
+  return await_children(children, config->count, &signals);
+}
+
+shk_exit_t shk_rank_run(const shk_rank_config_t *config) {
+  if (config->count <= 1) {
+    return run_one(config);
+  }
+  pid_t *children = shk_allocate(config->count, sizeof *children);
+  const shk_exit_t status = run_several(config, children);
+  free(children);
+  return status;
 }

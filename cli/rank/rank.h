@@ -11,6 +11,7 @@ typedef struct {
   shk_contact_t contact;
   uint32_t rank;
   uint32_t ranks;
+  uint32_t count; /* above 1: this process starts so many ranks, from `rank` on, as its children */
   const char *node;
   uint64_t settings; /* a digest of its own options; 0 if it has none */
   int64_t join_deadline_ns;

@@ -76,6 +76,7 @@ shk_library(
     deps = [
         ":settings",
         "//core/config:units",
+        "//transport/collectives:collective",
     ],
 )
 

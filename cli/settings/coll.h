@@ -58,7 +58,8 @@ typedef struct {
   uint32_t iterations;
   uint32_t warmups;
   uint32_t aggregated;
-  uint32_t cycles;
+  uint32_t cycles; /* 0: until stopped */
+  uint32_t graph_launches;
   uint32_t checks;
   uint32_t average;  /* shk_average_t */
   uint32_t blocking; /* shk_pace_t */
@@ -84,7 +85,7 @@ typedef struct {
   const char *json_file;
   const char *result_csv;
   const char *data_csv;
-  uint32_t unused; /* written by flags that only accept their default */
+  uint32_t unused; /* written by flags that change nothing */
 } shk_coll_options_t;
 
 SHK_END_DECLS

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "core/config/units.h"
+#include "transport/collectives/collective.h"
 
 #define COMM_ID "HCCL_COMM_ID"
 #define RANK "HCCL_RANK"
@@ -12,7 +13,6 @@
 int shk_drop_in_arguments(const char *program, const char *implied[SHK_MOST_IMPLIED_ARGUMENTS]) {
   const char *slash = strrchr(program, '/');
   const char *name = slash == NULL ? program : slash + 1;
-  const char *suffix = strrchr(name, '_');
   implied[0] = "coll";
   if (strcmp(name, "hccl_demo") == 0) {
     implied[1] = "--style=hccl_demo";
@@ -20,7 +20,8 @@ int shk_drop_in_arguments(const char *program, const char *implied[SHK_MOST_IMPL
   }
   implied[1] = "--style=nccl-tests";
   implied[2] = name;
-  return suffix != NULL && strcmp(suffix, "_perf") == 0 ? 3 : 0;
+  const char *suffix = strstr(name, "_perf");
+  return suffix != NULL && shk_is_nccl_tests_suffix(suffix) ? 3 : 0;
 }
 
 static shk_status_t read_count(shk_env_t env, const char *name, uint32_t least, uint32_t most,
@@ -77,21 +78,36 @@ static shk_status_t apply_hccl_demo(shk_settings_t *settings, shk_env_t env, uin
   return read_count(env, RANKS, 1, SHK_MAX_RANKS, &where->ranks, error);
 }
 
+/* A launch of one process may only have served to get onto a node, and there ask for ranks. */
+static bool is_started(const shk_settings_t *settings, shk_env_t env, uint32_t launched) {
+  const shk_where_t *where = &settings->where;
+  const bool asks_for_ranks = where->hosts != NULL || where->exclude != NULL || where->ranks > 1 ||
+                              where->ranks_per_node > 1 ||
+                              shk_transport_find(settings->transport)->needs_mpi_launch;
+  const bool is_by_hand = where->comm_id != NULL ||
+                          (!where->local && shk_env_get(env, "SHAKEDOWN_COORDINATOR") != NULL);
+  return launched > 1 || is_by_hand || (launched == 1 && !asks_for_ranks);
+}
+
 /* nccl-tests has a rank for each GPU of each thread; here each is a process. */
-static shk_status_t multiply_ranks(shk_settings_t *settings, uint32_t launched,
+static shk_status_t multiply_ranks(shk_settings_t *settings, shk_env_t env, uint32_t launched,
                                    shk_error_t *error) {
   shk_where_t *where = &settings->where;
   const shk_coll_options_t *options = &settings->coll;
   const uint64_t times = (uint64_t)options->gpus * options->threads;
-  if (times == 1) {
+  const bool started = is_started(settings, env, launched);
+  /* Without -g one machine gets two ranks, but all_reduce_perf -g 1 may have only one GPU. */
+  const bool asks_for_one = !started && options->style == SHK_STYLE_NCCL_TESTS &&
+                            shk_settings_given(settings, &options->gpus);
+  if (times == 1 && !asks_for_one) {
     return SHK_OK;
   }
   const shk_phrase_t source =
       shk_settings_source(settings, options->gpus > 1 ? &options->gpus : &options->threads);
-  if (launched > 1 || where->comm_id != NULL) {
+  if (started && shk_transport_find(settings->transport)->needs_mpi_launch) {
     return SHK_FAIL(error, SHK_ERR_INVALID,
-                    "%s cannot be honoured in ranks that are already started: have the launcher "
-                    "start %" PRIu64 " times as many, and leave it out",
+                    "%s cannot be honoured over MPI in ranks that are already started: have the "
+                    "launcher start %" PRIu64 " times as many, and leave it out",
                     source.text, times);
   }
   const uint32_t per_node =
@@ -100,8 +116,12 @@ static shk_status_t multiply_ranks(shk_settings_t *settings, uint32_t launched,
     return SHK_FAIL(error, SHK_ERR_INVALID, "%s: that is past the limit of %d ranks", source.text,
                     SHK_MAX_RANKS);
   }
-  where->ranks *= (uint32_t)times;
-  where->ranks_per_node = per_node * (uint32_t)times;
+  if (started) {
+    where->ranks_per_process = (uint32_t)times;
+  } else {
+    where->ranks *= (uint32_t)times;
+    where->ranks_per_node = per_node * (uint32_t)times;
+  }
   return SHK_OK;
 }
 
@@ -130,5 +150,5 @@ shk_status_t shk_drop_in_apply(shk_settings_t *settings, shk_env_t env, uint32_t
                     "NCCL_TESTS_DEVICE cannot be honoured: choose GPUs with CUDA_VISIBLE_DEVICES");
   }
   SHK_TRY(apply_hccl_demo(settings, env, launched, error));
-  return multiply_ranks(settings, launched, error);
+  return multiply_ranks(settings, env, launched, error);
 }

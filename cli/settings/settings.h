@@ -45,6 +45,7 @@ typedef struct {
   bool stage;
   uint32_t ranks;
   uint32_t ranks_per_node;
+  uint32_t ranks_per_process; /* by -g and -t, in each process that somebody else started */
   int32_t numa;
   const char *launcher; /* "auto", "ssh", "srun" or "mpirun" */
   const char *control_address;

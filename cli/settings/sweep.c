@@ -46,8 +46,8 @@ static void resolve_timing(const shk_settings_t *settings, bool as_hccl_demo, sh
 static shk_status_t limit_rows(const shk_settings_t *settings, const shk_sweep_t *sweep,
                                uint32_t groups, shk_error_t *error) {
   const double rows = (double)sweep->size_count * __builtin_popcount(settings->coll.types) *
-                      __builtin_popcount(sweep->ops) * sweep->root_count * settings->coll.cycles *
-                      groups;
+                      __builtin_popcount(sweep->ops) * sweep->root_count *
+                      SHK_MAX(settings->coll.cycles, 1U) * groups;
   if (rows > SHK_MAX_SWEEP_ROWS) {
     return SHK_FAIL(error, SHK_ERR_INVALID,
                     "the sizes, types, operations, roots, groups and --run_cycles make %.0f "
@@ -75,14 +75,33 @@ static shk_status_t refuse_unused_options(const shk_settings_t *settings, const 
   return SHK_OK;
 }
 
+/* Nothing can be waited for within a graph. */
+static shk_status_t refuse_waits_in_graph(const shk_settings_t *settings, shk_error_t *error) {
+  const shk_coll_options_t *options = &settings->coll;
+  if (options->graph_launches == 0 ||
+      (options->blocking == 0 && options->measure != SHK_MEASURE_LATENCY)) {
+    return SHK_OK;
+  }
+  const void *waits = options->blocking != 0 ? (const void *)&options->blocking : &options->measure;
+  return SHK_FAIL(error, SHK_ERR_INVALID, "%s cannot be used with %s",
+                  shk_settings_source(settings, &options->graph_launches).text,
+                  shk_settings_source(settings, waits).text);
+}
+
 shk_status_t shk_sweep_resolve(const shk_settings_t *settings, uint32_t ranks, shk_sweep_t *sweep,
                                shk_error_t *error) {
   const bool as_hccl_demo =
       settings->coll.style == SHK_STYLE_HCCL_DEMO || settings->operand_count == 0;
   uint32_t groups = 0;
-  *sweep = (shk_sweep_t){.sizes_are_inputs = as_hccl_demo};
+  *sweep =
+      (shk_sweep_t){.sizes_are_inputs = as_hccl_demo, .is_endless = settings->coll.cycles == 0};
+  SHK_TRY(refuse_waits_in_graph(settings, error));
   SHK_TRY(resolve_test(settings, sweep, error));
   SHK_TRY(refuse_unused_options(settings, sweep, error));
+  if (sweep->is_endless && sweep->validates_scale) {
+    return SHK_FAIL(error, SHK_ERR_INVALID, "%s: 0 does not apply to %s",
+                    shk_settings_source(settings, &settings->coll.cycles).text, sweep->name);
+  }
   SHK_TRY(shk_sweep_resolve_sizes(settings, sweep, error));
   SHK_TRY(shk_sweep_resolve_groups(settings, ranks, sweep, &groups, error));
   resolve_timing(settings, as_hccl_demo, sweep);

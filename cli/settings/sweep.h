@@ -39,6 +39,7 @@ typedef struct {
   uint32_t root_count;
   uint32_t iterations;
   shk_average_t average;
+  bool is_endless;
   bool rotates;  /* over sets of buffers */
   bool in_place; /* as well as out of place */
 

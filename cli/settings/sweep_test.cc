@@ -48,6 +48,8 @@ std::string Describe(const shk_settings_t &settings, const shk_sweep_t &sweep, u
   add("checks", options.checks), add("least", options.least_bus_rate);
   add("out", options.scale_out_rate), add("ranks", settings.where.ranks);
   add("per_node", settings.where.ranks_per_node), add("rank", settings.where.comm_rank);
+  add("each", settings.where.ranks_per_process), add("endless", sweep.is_endless);
+  add("graph", options.graph_launches);
   return text + " " + settings.transport + " " +
          (settings.where.comm_id == nullptr ? "launched" : settings.where.comm_id) + " ";
 }
@@ -155,14 +157,39 @@ TEST(Sweep, FormsGroups) {
 TEST(DropIn, CountsRanksAsEachToolDoes) {
   Check(SHK_OK, {{"all_reduce_perf -g 4 -t 2", "", " ranks=0 per_node=8 "},
                  {"-g 2 --ranks 3", "", " ranks=6 per_node=0 "},
-                 {"-g 2", "", " per_node=2 ", 1},
+                 {"-g 2", "", " per_node=0 rank=0 each=2 ", 1},
+                 {"-g 2 --hosts a,b", "", " per_node=2 rank=0 each=0 ", 1},
+                 {"-g 4 -t 2", "", " per_node=0 rank=0 each=8 ", 2},
                  {"-g 1", "", " per_node=0 ", 8},
                  {"", "HCCL_COMM_ID=a:1 HCCL_RANK=2 HCCL_NRANKS=4",
-                  " ranks=4 per_node=0 rank=2 auto a:1", 2},
+                  " ranks=4 per_node=0 rank=2 each=0 endless=0 graph=0 auto a:1", 2},
                  {"--mpi", "HCCL_COMM_ID=a:1 HCCL_RANK=2 HCCL_NRANKS=4", " mpi launched", 2},
                  {"", "HCCL_COMM_ID=a:1", " launched"},
                  {"", "HCCL_NRANKS=3", " ranks=3 "},
                  {"--hosts a,b", "HCCL_RANKS_PER_NODE=8", " per_node=8 "}});
+}
+
+// The flags are those of scripts by AWS, Azure, CoreWeave, Google, Nebius, NVIDIA and Oracle.
+TEST(DropIn, TakesTheCommandLinesOfClouds) {
+  Check(
+      SHK_OK,
+      {{"all_reduce_perf -b 8 -e 16G -f 2 -g 1 -c 1 -n 100", "NCCL_TESTS_SPLIT_MASK=0x0",
+        " iters=100 ", 6},
+       {"all_reduce_perf -g 8 -b 256M -e 256M", "", " each=8 ", 2},
+       {"all_reduce_perf -b1K -f2 -g1 -e 4G", "", " sizes=1024,2048,", 6},
+       {"all_reduce_perf -b 8 -e 8G -f 2 -g 1 -c 0 -n 20 -w 5 -G 20 -d float", "", " graph=20 ", 6},
+       {"all_gather_perf -b 1M -e 8G -f 2 -g 2 -w 5 --iters 100", "", " each=2 ", 3},
+       {"all_reduce_perf_mpi -b 512M -e 8G -f 2 -g 1", "", " all_reduce sizes=536870912,", 6},
+       {"all_reduce_perf -b 8G -e 8G -f 2 -g 8 -N 0", "", " each=8 endless=1 ", 1},
+       {"all_reduce_perf -b 1 -e 1 -g 1 -N 0", "", " per_node=1 rank=0 each=0 endless=1 "},
+       {"all_reduce_perf_mpi -b 21M -e 672M -d half -G 1 -f 2", "", " graph=1 ", 6},
+       {"all_gather_perf_mpi --nthreads 1 --ngpus 8 --minbytes 1k --maxbytes 16G --stepbytes 1M "
+        "--op sum --datatype float --root 0 --iters 100 --warmup_iters 50 --agg_iters 1 "
+        "--average 1 --parallel_init 0 --check 1 --blocking 1 --cudagraph 0 --stepfactor 2",
+        "", " all_gather sizes=1024,2048,", 2},
+       {"all_gather_perf_mpi -b 4M -e 256M -f 2 -g 1 -p 1", "", " all_gather ", 6},
+       {"all_reduce_perf -b1G -e10G -i9663676416 -n 100", "", " sizes=1073741824,10737418240 ", 6},
+       {"alltoall_perf -f 2 -g 1 -c 0 -n 50", "", " checks=0 ", 6}});
 }
 
 TEST(Sweep, RefusalsNameTheFlagOrVariable) {
@@ -179,7 +206,7 @@ TEST(Sweep, RefusalsNameTheFlagOrVariable) {
        {"-b 0 -f 2", "", "-f/--stepfactor: multiplying"},
        {"reduce -i 0", "", "-i/--stepbytes: a step of 0"},
        {"-b 1 -e 1G -i 1", "", "the limit is 65536"},
-       {"-N 0", "", "-N/--run_cycles: '0'"},
+       {"scale_validation -N 0", "", "-N/--run_cycles: 0 does not apply"},
        {"-N 2147483647", "", "the limit is 250000"},
        {"-b 8 --size 8", "", "-b/--minbytes and --size exclude"},
        {"", "HCCL_SIZE_RANGE_INC=0", "HCCL_SIZE_RANGE_INC: '0'"},
@@ -206,8 +233,9 @@ TEST(Sweep, RefusalsNameTheFlagOrVariable) {
        {"reduce --scaleout-bw 1G", "", "--scaleout-bw does not apply to reduce"},
        {"scale_validation -J a.json", "", "-J/--output_file does not apply"},
        {"-J a.txt", "", "does not end in .json"},
-       {"-G 2", "", "-G/--cudagraph: '2' cannot be honoured"},
-       {"-g 8", "", "-g/--ngpus cannot be honoured", 2},
+       {"-G 2 -z 1", "", "-G/--cudagraph cannot be used with -z/--blocking"},
+       {"-R 2", "", "-R/--local_register: '2' cannot be honoured"},
+       {"-g 8 --mpi", "", "-g/--ngpus cannot be honoured", 2},
        {"-t 256 -g 257", "", "past the limit"},
        {"", "HCCL_RANK=0 HCCL_NRANKS=2", "HCCL_COMM_ID is not"},
        {"", "HCCL_RANK=0 HCCL_COMM_ID=a:1", "HCCL_NRANKS is not"},

@@ -33,7 +33,8 @@ void shk_nccl_json_begin(shk_nccl_document_t *document, const shk_nccl_setup_t *
       shk_value_integer("warmup_iters", setup->warmups),
       shk_value_integer("iterations", setup->iterations),
       shk_value_integer("aggregated_iterations", setup->aggregated),
-      shk_value_integer("validation", setup->checks), shk_value_integer("graph", 0),
+      shk_value_integer("validation", setup->checks),
+      shk_value_integer("graph", setup->graph_launches),
       shk_value_flag("blocking_collectives", setup->blocking),
       shk_value_flag("parallel_init", false));
   SHK_PUT(pool, &document->root, shk_value_integer("version", FILE_VERSION),

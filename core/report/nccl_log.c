@@ -19,10 +19,11 @@ void shk_nccl_log_setup(const shk_nccl_setup_t *setup, shk_text_t *out) {
   shk_text_add(out, "# Collective test starting: %s\n", setup->program);
   shk_text_add(out,
                "# nThread 1 nGpus 1 minBytes %" PRIu64 " maxBytes %" PRIu64 " step: %" PRIu64
-               "(%s) warmup iters: %u iters: %u agg iters: %u validation: %u graph: 0\n",
+               "(%s) warmup iters: %u iters: %u agg iters: %u validation: %u graph: %u\n",
                setup->min_bytes, setup->max_bytes,
                multiplies ? setup->step_factor : setup->step_bytes, multiplies ? "factor" : "bytes",
-               setup->warmups, setup->iterations, setup->aggregated, setup->checks);
+               setup->warmups, setup->iterations, setup->aggregated, setup->checks,
+               setup->graph_launches);
   shk_text_add(out, "#\n# Using devices\n");
 }
 

@@ -18,6 +18,7 @@ typedef struct {
   uint32_t aggregated;
   uint32_t checks;
   bool blocking;
+  uint32_t graph_launches;
 } shk_nccl_setup_t;
 
 typedef struct {

@@ -16,6 +16,7 @@ shk_library(
     srcs = [],
     deps = [
         ":collective",
+        "//gpu:description",
         "//transport:interface",
     ],
 )

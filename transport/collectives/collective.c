@@ -30,12 +30,16 @@ const shk_collective_info_t *shk_collective_info(shk_collective_t collective) {
   return &collectives[collective];
 }
 
+bool shk_is_nccl_tests_suffix(const char *text) {
+  return strcmp(text, "_perf") == 0 || strcmp(text, "_perf_mpi") == 0;
+}
+
 static bool spells(const char *text, const char *name) {
   if (strncmp(text, name, strlen(name)) != 0) {
     return false;
   }
   const char *rest = text + strlen(name);
-  return rest[0] == '\0' || strcmp(rest, "_perf") == 0;
+  return rest[0] == '\0' || shk_is_nccl_tests_suffix(rest);
 }
 
 bool shk_collective_find(const char *name, shk_collective_t *out) {

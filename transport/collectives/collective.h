@@ -65,7 +65,10 @@ typedef struct {
 
 const shk_collective_info_t *shk_collective_info(shk_collective_t collective);
 
-/* Takes either tool's spelling, with or without "_perf". False if nothing has that name. */
+/* "_perf", or "_perf_mpi" as in NVIDIA's containers. */
+bool shk_is_nccl_tests_suffix(const char *text);
+
+/* Takes either tool's spelling, with or without that suffix. False if nothing has that name. */
 bool shk_collective_find(const char *name, shk_collective_t *out);
 
 /* Whether the root makes a difference. */

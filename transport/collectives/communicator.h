@@ -5,6 +5,7 @@
 #ifndef TRANSPORT_COLLECTIVES_COMMUNICATOR_H
 #define TRANSPORT_COLLECTIVES_COMMUNICATOR_H
 
+#include "gpu/graph.h"
 #include "transport/collectives/collective.h"
 #include "transport/transport.h"
 
@@ -48,6 +49,9 @@ typedef struct {
                       shk_region_t output, shk_error_t *error);
   /* Waits for all calls so far. NULL if `run` does that itself. */
   shk_status_t (*drain)(shk_communicator_t *self, shk_error_t *error);
+  /* NULL if the back end has no graphs. While a graph is captured, `run` only adds to it, and
+   * nothing else may be called. Drop it in the end, even after a failure. */
+  shk_status_t (*graph)(shk_communicator_t *self, shk_graph_action_t action, shk_error_t *error);
   void (*destroy)(shk_communicator_t *self);
 } shk_communicator_ops_t;
 

@@ -10,6 +10,10 @@
 #define MOST_QUEUED_BYTES (UINT64_C(4) << 30U)
 #define NS_FOR_A_BYTE 10
 
+/* A launch blocks once the driver's queue is full, and a small call takes as long as this many
+ * bytes. */
+enum { MOST_QUEUED_LAUNCHES = 64, LEAST_BYTES_OF_A_CAPTURED_CALL = 16 << 10 };
+
 /* Connecting for each new kind of call takes seconds. Making a communicator also loads NCCL's
  * kernels and opens every NIC. Neither shows progress. */
 enum { TIMEOUTS_TO_CONNECT = 4, TIMEOUTS_TO_JOIN = 12 };
@@ -21,6 +25,9 @@ typedef struct {
   const shk_nccl_session_t *session;
   shk_buffer_t *scratch;
   uint64_t queued_bytes;
+  uint32_t queued_launches;
+  uint64_t graph_bytes;
+  bool is_capturing;
 } communicator_t;
 
 /* One call into NCCL, on part of each block. */
@@ -142,7 +149,37 @@ static shk_status_t drain(shk_communicator_t *base, shk_error_t *error) {
   communicator_t *self = (communicator_t *)base;
   SHK_TRY(await(self, watch_until_idle, self->ep, 1, error));
   self->queued_bytes = 0;
+  self->queued_launches = 0;
   return SHK_OK;
+}
+
+/* Counts work that is about to be queued, after waiting if there is enough already. */
+static shk_status_t make_room(communicator_t *self, uint64_t bytes, shk_error_t *error) {
+  if (self->is_capturing) {
+    self->graph_bytes += SHK_MAX(bytes, (uint64_t)LEAST_BYTES_OF_A_CAPTURED_CALL);
+    return SHK_OK;
+  }
+  if (self->queued_bytes >= MOST_QUEUED_BYTES || self->queued_launches >= MOST_QUEUED_LAUNCHES) {
+    SHK_TRY(drain(&self->base, error));
+  }
+  self->queued_bytes += bytes;
+  return SHK_OK;
+}
+
+/* Each `run` has waited for NCCL's thread, so at the end of a capture all calls are in the graph.
+ */
+static shk_status_t graph(shk_communicator_t *base, shk_graph_action_t action, shk_error_t *error) {
+  communicator_t *self = (communicator_t *)base;
+  self->is_capturing = action == SHK_GRAPH_BEGIN;
+  if (action == SHK_GRAPH_BEGIN) {
+    self->graph_bytes = 0;
+  } else if (action == SHK_GRAPH_LAUNCH) {
+    SHK_TRY(make_room(self, self->graph_bytes, error));
+    self->queued_launches++;
+  }
+  const shk_status_t status = shk_device_graph(self->session->gpu, action, error);
+  /* A driver that refuses a graph is no evidence against the node or its peers. */
+  return status == SHK_ERR_SYSTEM ? SHK_ERR_UNAVAILABLE : status;
 }
 
 /* NCCL cannot receive into what it is sending, so the blocks go through the scratch memory. */
@@ -184,8 +221,7 @@ static shk_status_t run(shk_communicator_t *base, const shk_call_t *call, shk_re
   if (call->count == 0 && call->collective != SHK_BARRIER) {
     return SHK_OK;
   }
-  SHK_TRY(self->queued_bytes >= MOST_QUEUED_BYTES ? drain(base, error) : SHK_OK);
-  self->queued_bytes += shk_call_bytes(call, base->ranks);
+  SHK_TRY(make_room(self, shk_call_bytes(call, base->ranks), error));
   job_t job = {.self = self,
                .call = call,
                .input = on_gpu(input),
@@ -227,8 +263,12 @@ static void destroy(shk_communicator_t *base) {
   free(self);
 }
 
-static const shk_communicator_ops_t ops = {
-    .allocate = allocate, .release = release, .run = run, .drain = drain, .destroy = destroy};
+static const shk_communicator_ops_t ops = {.allocate = allocate,
+                                           .release = release,
+                                           .run = run,
+                                           .drain = drain,
+                                           .graph = graph,
+                                           .destroy = destroy};
 
 static shk_status_t join(communicator_t *self, const shk_group_t *group, shk_error_t *error) {
   SHK_TRY(shk_buffer_create_on_gpu(self->endpoint, SHK_COMMUNICATOR_BYTES, &self->scratch, error));

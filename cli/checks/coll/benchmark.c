@@ -1,4 +1,5 @@
 /* One collective over the types, operations, roots and sizes that the user asked for. */
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -9,9 +10,13 @@
 #include "cli/checks/coll/modes.h"
 #include "cli/console.h"
 #include "cli/coordinator/saving.h"
+#include "core/base/clock.h"
 #include "core/config/units.h"
 
-enum { SMALLEST_DEFAULT_SIZE = 1 << 20 };
+enum { SMALLEST_DEFAULT_SIZE = 1 << 20, ROWS_IN_A_STALL = 4 };
+
+#define SIGNAL_DELAY_NS (200 * SHK_MILLISECOND)
+#define IDLE_CYCLE_NS (100 * SHK_MILLISECOND)
 
 /* Of one group, over all its rows and both placements. */
 typedef struct {
@@ -31,6 +36,10 @@ typedef struct {
   score_t *scores; /* one for each group */
   uint64_t failed_checks;
   uint64_t rows;
+  /* Of an endless run. */
+  uint64_t whole_cycles;
+  int64_t row_began_ns;
+  int64_t longest_row_ns;
 } benchmark_t;
 
 static void take_figures(benchmark_t *benchmark, const shk_trial_t *trial) {
@@ -56,18 +65,24 @@ static void take_figures(benchmark_t *benchmark, const shk_trial_t *trial) {
   }
 }
 
+/* An endless run keeps its first cycle, and the rows with wrong data that end it. */
+static bool is_kept(const benchmark_t *benchmark, const shk_coll_row_t *row) {
+  return benchmark->whole_cycles == 0 || row->out_of_place.wrong + row->in_place.wrong > 0;
+}
+
 static void keep_rows(benchmark_t *benchmark, const shk_trial_t *trial) {
   for (uint32_t group = 0; group < benchmark->split.group_count; group++) {
     const shk_coll_row_t *row = &benchmark->scores[group].row;
-    if (row->count > 0) {
+    if (row->count > 0 && is_kept(benchmark, row)) {
       shk_result_add_collective(&benchmark->session->run->result, row, NULL);
       shk_coll_baseline_keep(&benchmark->baseline, trial, group);
       benchmark->rows++;
     }
   }
-  if (benchmark->scores[0].row.count > 0) {
-    shk_compat_output_add_row(&benchmark->compat, &benchmark->scores[0].row);
-  } else {
+  const shk_coll_row_t *first = &benchmark->scores[0].row;
+  if (first->count > 0) {
+    shk_compat_output_add_row(&benchmark->compat, first, is_kept(benchmark, first));
+  } else if (benchmark->whole_cycles == 0) {
     shk_compat_output_add_skip(&benchmark->compat, trial);
   }
 }
@@ -109,25 +124,46 @@ static shk_trial_t trial_for(const benchmark_t *benchmark, const shk_call_t *cal
 }
 
 static bool sweep_sizes(benchmark_t *benchmark, const shk_call_t *call) {
+  const uint32_t cycles = SHK_MAX(benchmark->session->run->settings->coll.cycles, 1U);
   bool going = true;
-  for (uint32_t cycle = 0; cycle < benchmark->session->run->settings->coll.cycles && going;
-       cycle++) {
+  for (uint32_t cycle = 0; cycle < cycles && going; cycle++) {
     for (uint32_t size = 0; size < benchmark->sweep->size_count && going; size++) {
       const shk_trial_t trial = trial_for(benchmark, call, size);
+      benchmark->row_began_ns = shk_clock_ns();
       going = measure_row(benchmark, &trial);
+      if (going && benchmark->sweep->is_endless) {
+        benchmark->longest_row_ns =
+            SHK_MAX(benchmark->longest_row_ns, shk_clock_ns() - benchmark->row_began_ns);
+        going = shk_compat_output_flush(&benchmark->compat, false);
+      }
     }
   }
   return going;
 }
 
+/* Scripts for nccl-tests count on it to leave out the sizes that a GPU has no room for. */
 static bool has_memory(benchmark_t *benchmark, const shk_call_t *call) {
-  shk_trial_t largest = trial_for(benchmark, call, benchmark->sweep->size_count - 1);
+  shk_run_t *run = benchmark->session->run;
+  shk_sweep_t *sweep = benchmark->sweep;
+  const bool may_lower = run->settings->coll.style == SHK_STYLE_NCCL_TESTS &&
+                         shk_network_traits(run->network)->needs_gpu;
+  shk_trial_t largest = trial_for(benchmark, call, sweep->size_count - 1);
   shk_error_t error;
-  if (shk_trial_fit(benchmark->session->run, &benchmark->split, &largest, &error) != SHK_OK) {
-    shk_check_give_up(benchmark->session->check, "%s", error.text);
-    return false;
+  if (shk_trial_fit(run, &benchmark->split, &largest, &error) == SHK_OK) {
+    return true;
   }
-  return true;
+  for (uint32_t count = sweep->size_count - 1; may_lower && count > 0; count--) {
+    largest = trial_for(benchmark, call, count - 1);
+    if (shk_trial_fit(run, &benchmark->split, &largest, NULL) == SHK_OK) {
+      sweep->size_count = count;
+      sweep->last_size = largest.size;
+      shk_result_note(&run->result, "the last size was lowered to %s: %s",
+                      shk_size_phrase(largest.size).text, error.text);
+      return true;
+    }
+  }
+  shk_check_give_up(benchmark->session->check, "%s", error.text);
+  return false;
 }
 
 /* A size that the user did not choose gives way to the limit on locked memory. */
@@ -171,6 +207,48 @@ static bool visit_calls(benchmark_t *benchmark, uint32_t roots,
     }
   }
   return going;
+}
+
+/* Whether an endless run ended in its normal way: stopped, while all was well. */
+static bool was_stopped_in_time(const benchmark_t *benchmark) {
+  shk_session_t *session = benchmark->session;
+  const int64_t waited_ns = shk_clock_ns() - benchmark->row_began_ns;
+  /* A launcher's signal may reach the ranks, and break their transfers, before it comes here. */
+  shk_sleep_ns(session->stall.seen ? SIGNAL_DELAY_NS : 0);
+  const char *reason = shk_ranks_reason_to_end(&session->run->ranks);
+  if (reason == NULL || benchmark->whole_cycles == 0) {
+    return false;
+  }
+  if (waited_ns > SHK_SECOND + (ROWS_IN_A_STALL * benchmark->longest_row_ns)) {
+    shk_check_give_up(session->check, "%s after it had stood still for %.1f s", reason,
+                      shk_seconds(waited_ns));
+    return false;
+  }
+  session->stall.seen = false;
+  return true;
+}
+
+/* A fault ends it, since the follow-up needs the ranks. Returns whether it is whole. */
+static bool sweep_until_stopped(benchmark_t *benchmark, uint32_t roots) {
+  shk_session_t *session = benchmark->session;
+  shk_run_t *run = session->run;
+  while (visit_calls(benchmark, roots, sweep_sizes) &&
+         shk_compat_output_flush(&benchmark->compat, true)) {
+    if (benchmark->whole_cycles++ == 0) {
+      shk_coll_baseline_judge(&benchmark->baseline);
+    }
+    if (session->wrong.seen || session->stall.seen || run->result.finding_count > 0) {
+      run->ends_when_stopped = false;
+      return !session->stall.seen;
+    }
+    run->ends_when_stopped = true;
+    shk_sleep_ns(benchmark->rows == 0 ? IDLE_CYCLE_NS : 0);
+  }
+  run->ends_when_stopped = was_stopped_in_time(benchmark);
+  if (!run->ends_when_stopped && run->ranks.broken) {
+    shk_check_give_up(session->check, "%s", shk_ranks_stop_reason(&run->ranks));
+  }
+  return run->ends_when_stopped;
 }
 
 static shk_nccl_totals_t totals_of(const benchmark_t *benchmark, uint32_t group) {
@@ -231,6 +309,10 @@ static void summarise(const benchmark_t *benchmark) {
   if (split->group_count > 1) {
     shk_format_append(check->summary, sizeof check->summary, " in %u groups", split->group_count);
   }
+  if (benchmark->whole_cycles > 0) {
+    shk_format_append(check->summary, sizeof check->summary, ", %" PRIu64 " cycle%s",
+                      benchmark->whole_cycles, shk_plural(benchmark->whole_cycles));
+  }
   if (benchmark->scores[0].best_bus_rate > 0) {
     shk_format_append(check->summary, sizeof check->summary, ", bus bandwidth up to %s",
                       shk_rate_phrase(benchmark->scores[0].best_bus_rate).text);
@@ -265,7 +347,8 @@ static void run_groups(benchmark_t *benchmark) {
   note_lone_ranks(benchmark);
   shk_compat_output_open(&benchmark->compat, session, sweep, &benchmark->split);
   const uint32_t roots = SHK_MIN(sweep->root_count, benchmark->split.count);
-  const bool finished = visit_calls(benchmark, roots, sweep_sizes);
+  const bool finished = sweep->is_endless ? sweep_until_stopped(benchmark, roots)
+                                          : visit_calls(benchmark, roots, sweep_sizes);
   if (finished && benchmark->rows == 0) {
     shk_check_give_up(session->check,
                       "no size has an element for each rank, so nothing was tested");
@@ -275,7 +358,7 @@ static void run_groups(benchmark_t *benchmark) {
   for (uint32_t group = 0; group < benchmark->split.group_count && finished; group++) {
     apply_thresholds(benchmark, group);
   }
-  if (finished) {
+  if (finished && !sweep->is_endless) {
     shk_coll_baseline_judge(&benchmark->baseline);
   }
   summarise(benchmark);
@@ -312,6 +395,8 @@ void shk_coll_mode_benchmark(shk_session_t *session, void *context) {
     shk_comm_split_make(session->colors, session->run->ranks.size, &benchmark.split);
     run_groups(&benchmark);
   }
+  /* After a fault, the rest are tested once. */
+  benchmark.sweep->is_endless = false;
   shk_comm_split_free(&benchmark.split);
   free(benchmark.scores);
 }

@@ -27,6 +27,10 @@ static void run_coll(shk_run_t *run, shk_check_t *check) {
         run, check, widest_rail(run),
         sweep.validates_scale ? shk_coll_mode_validate_scale : shk_coll_mode_benchmark, &sweep);
   }
+  if (run->settings->coll.graph_launches > 0 && run->network != NULL &&
+      run->network->rail_count > 0 && !shk_network_traits(run->network)->needs_gpu) {
+    shk_result_note(&run->result, "only NCCL has CUDA graphs; -G repeated the iterations");
+  }
   if (run->settings->coll.checks == 0) {
     shk_result_note(&run->result, "no data was checked, as asked");
   }

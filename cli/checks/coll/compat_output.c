@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "cli/console.h"
 #include "core/report/hccl_log.h"
 #include "core/report/outfile.h"
 
@@ -65,7 +66,8 @@ void shk_compat_output_open(shk_compat_output_t *compat, shk_session_t *session,
                                      .iterations = sweep->iterations,
                                      .aggregated = options->aggregated,
                                      .checks = options->checks,
-                                     .blocking = options->blocking != 0};
+                                     .blocking = options->blocking != 0,
+                                     .graph_launches = options->graph_launches};
   const shk_run_row_t *record = session->run->result.metadata.run;
   shk_nccl_json_begin(&compat->document, &compat->setup,
                       record == NULL ? &(shk_texts_t){0} : &record->command);
@@ -166,10 +168,13 @@ bool shk_compat_output_add_members(shk_compat_output_t *compat, const shk_trial_
   return saved;
 }
 
-void shk_compat_output_add_row(shk_compat_output_t *compat, const shk_coll_row_t *row) {
+void shk_compat_output_add_row(shk_compat_output_t *compat, const shk_coll_row_t *row,
+                               bool is_kept) {
   compat->output_bytes += row->output_bytes;
   compat->checked_bytes += row->checked_bytes;
-  shk_nccl_json_add_row(&compat->document, row);
+  if (is_kept) {
+    shk_nccl_json_add_row(&compat->document, row);
+  }
   if (!is_hccl_demo(compat)) {
     shk_nccl_log_row(row, terminal(compat));
   }
@@ -178,6 +183,21 @@ void shk_compat_output_add_row(shk_compat_output_t *compat, const shk_coll_row_t
 void shk_compat_output_add_skip(shk_compat_output_t *compat, const shk_trial_t *trial) {
   shk_text_add(terminal(compat), "# skipped: %s has less than an element for each rank\n",
                shk_trial_phrase(trial).text);
+}
+
+bool shk_compat_output_flush(shk_compat_output_t *compat, bool ends_cycle) {
+  const shk_settings_t *settings = compat->session->run->settings;
+  if (ends_cycle) {
+    shk_text_add(terminal(compat), "%s", shk_text_get(&compat->summary));
+    shk_text_free(&compat->summary);
+  }
+  if (settings->format != SHK_FORMAT_TEXT || settings->print != SHK_PRINT_NONE) {
+    shk_text_free(terminal(compat));
+  } else if (!shk_console_print(terminal(compat))) {
+    shk_check_give_up(compat->session->check, "the rows could not be printed");
+    return false;
+  }
+  return true;
 }
 
 static void log_ending(const shk_compat_output_t *compat, const shk_nccl_totals_t *totals,

@@ -33,9 +33,14 @@ void shk_compat_output_open(shk_compat_output_t *compat, shk_session_t *session,
 bool shk_compat_output_add_members(shk_compat_output_t *compat, const shk_trial_t *trial,
                                    const shk_coll_row_t *row);
 
-/* For the first group's rows only. */
-void shk_compat_output_add_row(shk_compat_output_t *compat, const shk_coll_row_t *row);
+/* For the first group's rows only. One that is not kept is left out of the file of -J. */
+void shk_compat_output_add_row(shk_compat_output_t *compat, const shk_coll_row_t *row,
+                               bool is_kept);
 void shk_compat_output_add_skip(shk_compat_output_t *compat, const shk_trial_t *trial);
+
+/* Prints the table so far, and forgets it. False, with the check marked incomplete, if it cannot.
+ */
+bool shk_compat_output_flush(shk_compat_output_t *compat, bool ends_cycle);
 
 /* A run that was cut short gets no trailer, which parsers would take for a pass. */
 void shk_compat_output_close(shk_compat_output_t *compat, const shk_nccl_totals_t *totals,

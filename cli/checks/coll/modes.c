@@ -16,6 +16,7 @@ shk_trial_t shk_sweep_trial(const shk_settings_t *settings, const shk_sweep_t *s
                   .aggregated = options->aggregated,
                   .buffer_sets = sweep->rotates ? (uint32_t)SHK_MIN(fitting, useful) : 1,
                   .checks = options->checks,
+                  .graph_launches = options->graph_launches,
                   .pace = waits ? SHK_PACE_BLOCKING : (shk_pace_t)options->blocking},
       .size = size,
       .size_is_input = sweep->sizes_are_inputs};

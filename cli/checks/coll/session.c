@@ -176,7 +176,9 @@ static bool can_continue(round_t *round) {
   shk_session_t *session = round->session;
   const char *reason = shk_ranks_stop_reason(&session->run->ranks);
   if (reason != NULL) {
-    shk_check_give_up(session->check, "%s during the collectives", reason);
+    if (!session->run->ends_when_stopped) {
+      shk_check_give_up(session->check, "%s during the collectives", reason);
+    }
     return false;
   }
   for (uint32_t i = 0; i < round->split->count; i++) {

@@ -17,6 +17,14 @@ static bool may_use_launcher(shk_env_t env) {
   return shk_env_get(env, "SHAKEDOWN_RENDEZVOUS_DIR") == NULL;
 }
 
+/* The launcher counts processes, each of which may stand for several ranks. */
+static shk_placement_t as_launched(const shk_placement_t *placement) {
+  shk_placement_t processes = *placement;
+  processes.rank /= SHK_MAX(placement->ranks_per_process, 1U);
+  processes.ranks /= SHK_MAX(placement->ranks_per_process, 1U);
+  return processes;
+}
+
 static shk_status_t publish(const shk_placement_t *placement, shk_env_t env, char *contact,
                             int64_t deadline_ns, pid_t *writer, shk_error_t *error) {
   /* First, since the PMIx exchange sets a variable and so leaves `env` stale. */
@@ -45,8 +53,9 @@ shk_status_t shk_rendezvous_publish(const shk_placement_t *placement, shk_env_t 
   char copy[SHK_CONTACT_SIZE];
   (void)shk_copy_text(copy, sizeof copy, contact);
   pid_t writer = 0;
-  if (placement->ranks > 1) {
-    SHK_TRY(publish(placement, env, copy, deadline_ns, &writer, error));
+  const shk_placement_t processes = as_launched(placement);
+  if (processes.ranks > 1) {
+    SHK_TRY(publish(&processes, env, copy, deadline_ns, &writer, error));
   }
   *out = shk_allocate(1, sizeof **out);
   (*out)->writer = writer;
@@ -56,14 +65,15 @@ shk_status_t shk_rendezvous_publish(const shk_placement_t *placement, shk_env_t 
 shk_status_t shk_rendezvous_fetch(const shk_placement_t *placement, shk_env_t env,
                                   int64_t deadline_ns, char *buffer, size_t size,
                                   shk_error_t *error) {
+  const shk_placement_t processes = as_launched(placement);
   shk_rendezvous_file_t location;
-  shk_rendezvous_file_locate(placement, env, &location);
+  shk_rendezvous_file_locate(&processes, env, &location);
   char contact[SHK_CONTACT_SIZE] = "";
   shk_status_t status = SHK_ERR_UNAVAILABLE;
   if (may_use_launcher(env)) {
-    status = shk_pmi_exchange(placement, env, deadline_ns, contact, error);
+    status = shk_pmi_exchange(&processes, env, deadline_ns, contact, error);
     if (status == SHK_ERR_UNAVAILABLE) {
-      status = shk_pmix_exchange(placement, deadline_ns, contact);
+      status = shk_pmix_exchange(&processes, deadline_ns, contact);
     }
   }
   if (status == SHK_ERR_UNAVAILABLE) {

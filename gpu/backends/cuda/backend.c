@@ -29,6 +29,8 @@ typedef struct {
   CUmodule module;                      /* likewise */
   CUfunction kernels[SHK_KERNEL_COUNT]; /* likewise */
   unsigned blocks[SHK_KERNEL_COUNT];    /* as many as are resident at once */
+  bool is_capturing;
+  CUgraphExec graph;
 } gpu_t;
 
 /* Needs `gpu` and `error` in scope. */
@@ -281,6 +283,56 @@ static void *cuda_stream(void *state) {
   return gpu->streams[SHK_MAIN_STREAM];
 }
 
+/* Other threads stay free to allocate, as NCCL's must when they connect during a capture. */
+static shk_status_t begin_capture(gpu_t *gpu, shk_error_t *error) {
+  if (gpu->cuda->cuGraphInstantiateWithFlags == NULL) {
+    return SHK_FAIL(error, SHK_ERR_UNAVAILABLE, "graphs need a driver for CUDA 11.4 or later");
+  }
+  TRY_CUDA(cuStreamBeginCapture, gpu->streams[SHK_MAIN_STREAM],
+           CU_STREAM_CAPTURE_MODE_THREAD_LOCAL);
+  gpu->is_capturing = true;
+  return SHK_OK;
+}
+
+static shk_status_t end_capture(gpu_t *gpu, bool keeps, shk_error_t *error) {
+  CUgraph captured = NULL;
+  gpu->is_capturing = false;
+  TRY_CUDA(cuStreamEndCapture, gpu->streams[SHK_MAIN_STREAM], &captured);
+  const shk_status_t status =
+      keeps ? SHK_CUDA_CALL(gpu->cuda, error, cuGraphInstantiateWithFlags, &gpu->graph, captured, 0)
+            : SHK_OK;
+  (void)gpu->cuda->cuGraphDestroy(captured);
+  return status;
+}
+
+/* NCCL cannot end a communicator while a graph still holds one of its calls. */
+static void drop_graph(gpu_t *gpu) {
+  if (gpu->is_capturing) {
+    (void)end_capture(gpu, false, NULL);
+  }
+  if (gpu->graph != NULL) {
+    (void)gpu->cuda->cuGraphExecDestroy(gpu->graph);
+    gpu->graph = NULL;
+  }
+}
+
+static shk_status_t cuda_graph(void *state, shk_graph_action_t action, shk_error_t *error) {
+  gpu_t *gpu = state;
+  SHK_TRY(make_current(gpu, error));
+  switch (action) {
+    case SHK_GRAPH_BEGIN:
+      return begin_capture(gpu, error);
+    case SHK_GRAPH_END:
+      return end_capture(gpu, true, error);
+    case SHK_GRAPH_LAUNCH:
+      return SHK_CUDA_CALL(gpu->cuda, error, cuGraphLaunch, gpu->graph,
+                           gpu->streams[SHK_MAIN_STREAM]);
+    default:
+      drop_graph(gpu);
+      return SHK_OK;
+  }
+}
+
 const shk_device_ops_t shk_cuda_ops = {
     .list = shk_cuda_list,
     .open = cuda_open,
@@ -297,5 +349,6 @@ const shk_device_ops_t shk_cuda_ops = {
     .connect = cuda_connect,
     .disconnect = cuda_disconnect,
     .stream = cuda_stream,
+    .graph = cuda_graph,
     .export_dmabuf = cuda_export_dmabuf,
 };

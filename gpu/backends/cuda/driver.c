@@ -5,6 +5,7 @@
 
 #define ROW(function) SHK_SYMBOL(shk_cuda_t, function),
 static const shk_symbol_t symbols[] = {
+    SHK_OPTIONAL_SYMBOL(shk_cuda_t, cuGraphInstantiateWithFlags),
     SHK_OPTIONAL_SYMBOL(shk_cuda_t, cuMemGetHandleForAddressRange), SHK_CUDA_FUNCTIONS(ROW)};
 
 static shk_status_t status_of(CUresult result) {

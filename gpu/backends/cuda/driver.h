@@ -30,6 +30,9 @@ SHK_BEGIN_DECLS
   X(cuEventRecord)                               \
   X(cuGetErrorName)                              \
   X(cuGetErrorString)                            \
+  X(cuGraphDestroy)                              \
+  X(cuGraphExecDestroy)                          \
+  X(cuGraphLaunch)                               \
   X(cuInit)                                      \
   X(cuLaunchKernel)                              \
   X(cuMemAlloc)                                  \
@@ -43,8 +46,10 @@ SHK_BEGIN_DECLS
   X(cuModuleLoadData)                            \
   X(cuModuleUnload)                              \
   X(cuOccupancyMaxActiveBlocksPerMultiprocessor) \
+  X(cuStreamBeginCapture)                        \
   X(cuStreamCreate)                              \
   X(cuStreamDestroy)                             \
+  X(cuStreamEndCapture)                          \
   X(cuStreamQuery)                               \
   X(cuStreamWaitEvent)
 
@@ -52,6 +57,7 @@ SHK_BEGIN_DECLS
 
 typedef struct {
   SHK_CUDA_FUNCTIONS(SHK_CUDA_FIELD)
+  SHK_CUDA_FIELD(cuGraphInstantiateWithFlags)   /* NULL before CUDA 11.4 */
   SHK_CUDA_FIELD(cuMemGetHandleForAddressRange) /* NULL before CUDA 11.7 */
 } shk_cuda_t;
 

@@ -45,12 +45,14 @@ cc_library(
 shk_binary(
     name = "libcuda.so.1",
     srcs = [
+        "graphs.c",
         "launch.c",
         "machine.c",
         "machine.h",
         "memory.c",
         "streams.c",
     ],
+    linkopts = ["-pthread"],
     linkshared = True,
     deps = [
         ":grid",

@@ -22,6 +22,9 @@ typedef struct {
   /* For work that depends on other processes: does what it can, and tells whether `run` may follow.
    * Until then, all later work waits. May be NULL. */
   bool (*advance)(const void *arguments);
+  /* For captured work, which may run many times: called once no graph or launch needs it. May be
+   * NULL. */
+  void (*release)(const void *arguments);
 } shk_double_work_t;
 
 typedef struct {
@@ -34,6 +37,9 @@ typedef struct {
   CUresult (*enqueue)(CUstream stream, const shk_double_work_t *work);
   /* Its place in the scenario, whatever CUDA_VISIBLE_DEVICES says. */
   uint32_t (*gpu)(CUcontext context);
+  bool (*is_capturing)(CUstream stream);
+  /* Whether a graph of the context is being captured, or has not been destroyed. */
+  bool (*has_graphs)(CUcontext context);
 } shk_double_hooks_t;
 
 extern const shk_double_hooks_t shk_double_hooks;

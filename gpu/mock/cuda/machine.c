@@ -12,8 +12,9 @@ static uint32_t gpu_of(CUcontext context) {
 }
 
 shk_double_machine_t shk_double_machine;
-const shk_double_hooks_t shk_double_hooks = {shk_double_context, shk_double_reach,
-                                             shk_double_enqueue, gpu_of};
+const shk_double_hooks_t shk_double_hooks = {shk_double_context,      shk_double_reach,
+                                             shk_double_enqueue,      gpu_of,
+                                             shk_double_is_capturing, shk_double_has_graphs};
 
 static shk_double_machine_t *const machine = &shk_double_machine;
 static _Thread_local CUcontext current;

@@ -35,6 +35,12 @@ typedef struct {
 
 extern shk_double_machine_t shk_double_machine;
 
+typedef struct {
+  CUcontext context;
+  shk_double_work_t work;
+  _Alignas(max_align_t) char arguments[SHK_DOUBLE_ARGUMENT_BYTES];
+} shk_double_queued_t;
+
 #define SHK_DOUBLE_TRY(call)         \
   do {                               \
     const CUresult result_ = (call); \
@@ -52,6 +58,25 @@ bool shk_double_has(CUcontext context, shk_double_fault_t fault);
 CUresult shk_double_context(CUcontext *context);
 void *shk_double_reach(const void *pointer, size_t bytes, size_t alignment);
 CUresult shk_double_enqueue(CUstream stream, const shk_double_work_t *work);
+
+bool shk_double_is_capturing(CUstream stream);
+bool shk_double_has_graphs(CUcontext context);
+
+/* For a call that is unsafe during a capture: if this thread has begun one, spoils it and fails. */
+CUresult shk_double_refuse_in_capture(void);
+
+/* The same for a call that conflicts with a capture of this stream. */
+CUresult shk_double_refuse_on_stream(CUstream stream);
+
+/* Adds the work to the graph that the stream is capturing. */
+CUresult shk_double_capture(CUstream stream, const shk_double_work_t *work);
+
+/* How many pieces of work have been queued, and how many of them are done. */
+uint64_t shk_double_queued(void);
+uint64_t shk_double_done(void);
+
+/* Frees the graphs that were destroyed, and whose launches are done. */
+void shk_double_sweep_graphs(void);
 
 /* Does all queued work, as a blocking call must. On a hung GPU it does not return. */
 void shk_double_synchronize(CUcontext context);

@@ -42,6 +42,7 @@ static char *reserve_addresses(size_t size) {
 static CUresult allocate(kind_t kind, size_t size, void *out) {
   CUcontext context = NULL;
   SHK_DOUBLE_TRY(shk_double_context(&context));
+  SHK_DOUBLE_TRY(shk_double_refuse_in_capture());
   SHK_DOUBLE_NEED(size != 0);
   if (shk_double_has(context, SHK_DOUBLE_NO_MEMORY) ||
       (kind == DEVICE && size > free_bytes(context))) {
@@ -63,6 +64,7 @@ static CUresult allocate(kind_t kind, size_t size, void *out) {
 }
 
 static CUresult release(uintptr_t address, bool is_pinned) {
+  SHK_DOUBLE_TRY(shk_double_refuse_in_capture());
   for (block_t **link = &blocks; *link != NULL; link = &(*link)->next) {
     block_t *block = *link;
     if ((uintptr_t)block->address == address && (block->kind == PINNED) == is_pinned) {
@@ -226,6 +228,8 @@ CUresult cuMemcpyAsync(CUdeviceptr dst, CUdeviceptr src, size_t ByteCount, CUstr
   const place_t to = locate(dst, ByteCount);
   const place_t from = locate(src, ByteCount);
   SHK_DOUBLE_NEED(to.storage != NULL && from.storage != NULL);
+  SHK_DOUBLE_TRY(to.is_pageable || from.is_pageable ? shk_double_refuse_on_stream(hStream)
+                                                    : CUDA_SUCCESS);
   const copy_t copy = {to.storage, from.storage, ByteCount,
                        link_has(from.gpu, to.gpu, SHK_DOUBLE_WRONG_PEER)};
   const shk_double_work_t work = {

@@ -26,14 +26,8 @@ struct CUevent_st {
   uint64_t awaited;
 };
 
-typedef struct {
-  CUcontext context;
-  shk_double_work_t work;
-  _Alignas(max_align_t) char arguments[SHK_DOUBLE_ARGUMENT_BYTES];
-} queued_t;
-
 static struct {
-  queued_t *items;
+  shk_double_queued_t *items;
   size_t capacity;
   size_t count;
   uint64_t done;
@@ -62,7 +56,7 @@ static void plant_faults(CUcontext context, const shk_double_work_t *work) {
 static void run_queue(void) {
   size_t done = 0;
   for (; done < queue.count; done++) {
-    const queued_t *item = &queue.items[done];
+    const shk_double_queued_t *item = &queue.items[done];
     if (shk_double_has(item->context, SHK_DOUBLE_CRASH)) {
       abort();
     }
@@ -83,6 +77,15 @@ static void run_queue(void) {
   if (queue.count > 0) {
     memmove(queue.items, queue.items + done, queue.count * sizeof(*queue.items));
   }
+  shk_double_sweep_graphs();
+}
+
+uint64_t shk_double_queued(void) {
+  return queue.done + queue.count;
+}
+
+uint64_t shk_double_done(void) {
+  return queue.done;
 }
 
 static void block_for_good(void) {
@@ -118,7 +121,10 @@ static double slowdown(CUcontext context) {
 CUresult shk_double_enqueue(CUstream stream, const shk_double_work_t *work) {
   SHK_DOUBLE_TRY(check_stream(stream));
   SHK_DOUBLE_NEED(work->argument_bytes <= SHK_DOUBLE_ARGUMENT_BYTES);
-  queued_t *items =
+  if (shk_double_is_capturing(stream)) {
+    return shk_double_capture(stream, work);
+  }
+  shk_double_queued_t *items =
       shk_array_reserve(queue.items, &queue.capacity, queue.count + 1, sizeof(*items));
   if (items == NULL) {
     return CUDA_ERROR_OUT_OF_MEMORY;
@@ -150,6 +156,7 @@ CUresult cuStreamDestroy(CUstream hStream) {
 }
 
 CUresult cuStreamQuery(CUstream hStream) {
+  SHK_DOUBLE_TRY(shk_double_refuse_on_stream(hStream));
   SHK_DOUBLE_TRY(check_stream(hStream));
   if (hStream->awaited <= queue.done) {
     return CUDA_SUCCESS;
@@ -167,6 +174,7 @@ CUresult cuStreamQuery(CUstream hStream) {
 }
 
 CUresult cuStreamWaitEvent(CUstream hStream, CUevent hEvent, unsigned int Flags) {
+  SHK_DOUBLE_TRY(shk_double_refuse_on_stream(hStream));
   SHK_DOUBLE_TRY(check_stream(hStream));
   SHK_DOUBLE_NEED(hEvent != NULL && Flags == 0);
   hStream->seconds = SHK_MAX(hStream->seconds, hEvent->seconds);
@@ -192,6 +200,7 @@ CUresult cuEventDestroy(CUevent hEvent) {
 }
 
 CUresult cuEventRecord(CUevent hEvent, CUstream hStream) {
+  SHK_DOUBLE_TRY(shk_double_refuse_on_stream(hStream));
   SHK_DOUBLE_TRY(check_stream(hStream));
   if (hEvent == NULL || hEvent->context != hStream->context) {
     return CUDA_ERROR_INVALID_HANDLE;

@@ -70,19 +70,54 @@ static shk_status_t report_progress(bench_t *bench, int64_t now_ns) {
   return shk_coll_keep_going(bench->communicator, bench->error);
 }
 
-/* Starts an operation on the set of buffers whose turn it is, and adds up the time that took. */
-static shk_status_t issue(bench_t *bench, uint64_t turn, int64_t *spent_ns) {
+static shk_status_t call_on_turn(const bench_t *bench, uint64_t turn) {
   const uint32_t set = (uint32_t)(turn % bench->request->buffer_sets);
-  const int64_t start = shk_clock_ns();
-  SHK_TRY(play_slow(bench));
-  SHK_TRY(bench->communicator->ops->run(bench->communicator, &bench->request->call,
-                                        shk_coll_input(&bench->buffers, set),
-                                        shk_coll_output(&bench->buffers, set), bench->error));
+  return bench->communicator->ops->run(bench->communicator, &bench->request->call,
+                                       shk_coll_input(&bench->buffers, set),
+                                       shk_coll_output(&bench->buffers, set), bench->error);
+}
+
+static shk_status_t count_issued(bench_t *bench, uint64_t operations, int64_t start,
+                                 int64_t *spent_ns) {
   const int64_t end = shk_clock_ns();
   *spent_ns += end - start;
-  bench->issued_since_barrier++;
-  bench->result->output_bytes += bench->buffers.layout.output_size;
+  bench->issued_since_barrier += operations;
+  bench->result->output_bytes += operations * bench->buffers.layout.output_size;
   return report_progress(bench, end);
+}
+
+/* Starts an operation on the set of buffers whose turn it is, and adds up the time that took. */
+static shk_status_t issue(bench_t *bench, uint64_t turn, int64_t *spent_ns) {
+  const int64_t start = shk_clock_ns();
+  SHK_TRY(play_slow(bench));
+  SHK_TRY(call_on_turn(bench, turn));
+  return count_issued(bench, 1, start, spent_ns);
+}
+
+static bool uses_graphs(const bench_t *bench) {
+  return bench->request->graph_launches > 0 && bench->communicator->ops->graph != NULL;
+}
+
+static shk_status_t act_on_graph(const bench_t *bench, shk_graph_action_t action) {
+  return bench->communicator->ops->graph(bench->communicator, action, bench->error);
+}
+
+/* The graph takes the place of any earlier one. */
+static shk_status_t capture(bench_t *bench, uint64_t operations) {
+  SHK_TRY(act_on_graph(bench, SHK_GRAPH_DROP));
+  SHK_TRY(act_on_graph(bench, SHK_GRAPH_BEGIN));
+  for (uint64_t turn = 0; turn < operations; turn++) {
+    SHK_TRY(call_on_turn(bench, turn));
+    SHK_TRY(report_progress(bench, shk_clock_ns()));
+  }
+  return act_on_graph(bench, SHK_GRAPH_END);
+}
+
+static shk_status_t launch(bench_t *bench, uint64_t operations, int64_t *spent_ns) {
+  const int64_t start = shk_clock_ns();
+  SHK_TRY(play_slow(bench));
+  SHK_TRY(act_on_graph(bench, SHK_GRAPH_LAUNCH));
+  return count_issued(bench, operations, start, spent_ns);
 }
 
 static uint32_t sets_used_by(const bench_t *bench, uint64_t operations) {
@@ -116,21 +151,42 @@ static shk_status_t run_iteration(bench_t *bench) {
   return SHK_OK;
 }
 
+static shk_status_t run_iterations(bench_t *bench, uint32_t iterations) {
+  if (uses_graphs(bench)) {
+    const uint64_t operations = (uint64_t)iterations * bench->request->aggregated;
+    bench->result->operations += operations;
+    return launch(bench, operations, &bench->result->issuing_ns);
+  }
+  for (uint32_t i = 0; i < iterations; i++) {
+    SHK_TRY(run_iteration(bench));
+  }
+  return SHK_OK;
+}
+
 /* From a barrier until the last of so many iterations has ended. */
 static shk_status_t time_from_barrier(bench_t *bench, uint32_t iterations) {
   SHK_TRY(barrier(bench));
   const int64_t start = shk_clock_ns();
-  for (uint32_t i = 0; i < iterations; i++) {
-    SHK_TRY(run_iteration(bench));
+  for (uint32_t i = 0; i < SHK_MAX(bench->request->graph_launches, 1U); i++) {
+    SHK_TRY(run_iterations(bench, iterations));
   }
   SHK_TRY(drain(bench));
   bench->result->elapsed_ns += shk_clock_ns() - start;
   return SHK_OK;
 }
 
+static uint64_t count_timed(const bench_t *bench) {
+  const shk_coll_request_t *request = bench->request;
+  const uint64_t once = (uint64_t)request->iterations * request->aggregated;
+  /* A graph takes the same buffers at each launch, and repeated iterations go on to the next. */
+  return uses_graphs(bench) ? once
+                            : SHK_MIN(once, UINT32_MAX) * SHK_MAX(request->graph_launches, 1U);
+}
+
 static shk_status_t time_iterations(bench_t *bench) {
   const shk_coll_request_t *request = bench->request;
-  SHK_TRY(prepare_for(bench, (uint64_t)request->iterations * request->aggregated));
+  SHK_TRY(prepare_for(bench, count_timed(bench)));
+  SHK_TRY(uses_graphs(bench) ? capture(bench, count_timed(bench)) : SHK_OK);
   const uint32_t at_once = request->pace == SHK_PACE_UNTIMED_BARRIER ? 1 : request->iterations;
   for (uint32_t done = 0; done < request->iterations; done += at_once) {
     SHK_TRY(time_from_barrier(bench, at_once));
@@ -144,7 +200,7 @@ static shk_status_t verify_timed(const bench_t *bench) {
   if (bench->request->checks == 0 || bench->request->call.in_place) {
     return SHK_OK;
   }
-  for (uint32_t set = 0; set < sets_used_by(bench, bench->result->operations); set++) {
+  for (uint32_t set = 0; set < sets_used_by(bench, count_timed(bench)); set++) {
     SHK_TRY(shk_coll_verify(&bench->buffers, set, set, bench->result, bench->error));
   }
   return SHK_OK;
@@ -171,7 +227,7 @@ static shk_status_t check(bench_t *bench, uint32_t iteration, bool is_last) {
   if (is_last) {
     show(bench, false);
   }
-  SHK_TRY(issue(bench, 0, &untimed_ns));
+  SHK_TRY(uses_graphs(bench) ? launch(bench, 1, &untimed_ns) : issue(bench, 0, &untimed_ns));
   SHK_TRY(drain(bench));
   SHK_TRY(shk_coll_verify(&bench->buffers, 0, iteration, bench->result, bench->error));
   if (is_last) {
@@ -185,6 +241,7 @@ static shk_status_t run_phases(bench_t *bench) {
   SHK_TRY(warm_up(bench));
   SHK_TRY(request->iterations > 0 ? time_iterations(bench) : SHK_OK);
   SHK_TRY(verify_timed(bench));
+  SHK_TRY(uses_graphs(bench) && request->checks > 0 ? capture(bench, 1) : SHK_OK);
   for (uint32_t i = 0; i < request->checks; i++) {
     SHK_TRY(check(bench, request->buffer_sets + i, i + 1 == request->checks));
   }
@@ -210,6 +267,9 @@ shk_status_t shk_coll_measure(shk_communicator_t *communicator, const shk_coll_r
                                       bench.buffers.layout.size * request->buffer_sets,
                                       &bench.buffers.memory, error));
   const shk_status_t status = run_phases(&bench);
+  if (uses_graphs(&bench)) {
+    (void)communicator->ops->graph(communicator, SHK_GRAPH_DROP, NULL);
+  }
   communicator->ops->release(communicator, bench.buffers.memory);
   result->awaited = communicator->awaited;
   return status;

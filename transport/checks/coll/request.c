@@ -36,6 +36,9 @@ shk_status_t shk_coll_request_validate(const shk_coll_request_t *request, uint32
   if (request->aggregated == 0) {
     return SHK_FAIL(error, SHK_ERR_INVALID, "an iteration needs at least one operation");
   }
+  if (request->graph_launches > 0 && request->pace != SHK_PACE_QUEUED) {
+    return SHK_FAIL(error, SHK_ERR_INVALID, "nothing can be waited for within a graph");
+  }
   if (request->buffer_sets == 0 || request->buffer_sets > SHK_COLL_MAX_BUFFER_SETS) {
     return SHK_FAIL(error, SHK_ERR_INVALID, "there must be from 1 to %d sets of buffers",
                     SHK_COLL_MAX_BUFFER_SETS);
@@ -70,6 +73,7 @@ void shk_coll_request_codec(shk_wire_t *wire, void *message) {
   shk_wire_u32(wire, &request->aggregated);
   shk_wire_bounded(wire, &request->buffer_sets, SHK_COLL_MAX_BUFFER_SETS);
   shk_wire_u32(wire, &request->checks);
+  shk_wire_u32(wire, &request->graph_launches);
   SHK_WIRE_ENUM(wire, request->pace, SHK_PACE_COUNT);
   shk_wire_duration(wire, &request->drill_delay_ns);
   shk_wire_bool(wire, &request->drill_corrupt);

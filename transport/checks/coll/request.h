@@ -33,6 +33,9 @@ typedef struct {
   /* Verified operations after the timed ones. Unless this is 0 or the call is in place, what the
    * timed ones left in each set of buffers is verified too. */
   uint32_t checks;
+  /* Above 0, the iterations are captured as a graph, and so many launches of it are timed. Each
+   * check is a graph too. Where the back end has no graphs, the iterations are repeated. */
+  uint32_t graph_launches;
   shk_pace_t pace;
   int64_t drill_delay_ns; /* before each operation */
   bool drill_corrupt;     /* corrupts what it sends or, if it sends nothing, what it received */

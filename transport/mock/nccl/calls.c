@@ -67,7 +67,8 @@ static shk_nccl_result_t add_message(const call_t *call, bool sending, int peer,
   if (job->message_count == SHK_DOUBLE_MAX_MESSAGES) {
     return shk_double_refuse(SHK_NCCL_INTERNAL_ERROR, "the group is larger than the double plays");
   }
-  const int details[] = {(int)call->kind, call->type, call->op,
+  /* All ranks must capture a call, or none. */
+  const int details[] = {(int)call->kind, call->type, call->op, job->is_captured ? 1 : 0,
                          call->kind == POINT_TO_POINT ? 0 : call->root};
   uint64_t signature = call->count;
   for (size_t i = 0; i < SHK_COUNT_OF(details); i++) {
@@ -138,6 +139,7 @@ static shk_nccl_result_t plan(const call_t *call, bool sends, bool receives) {
     }
     group.job->comm = call->comm;
     group.job->stream = call->stream;
+    group.job->is_captured = shk_double_driver()->hooks->is_capturing(call->stream);
   }
   SHK_NCCL_TRY(sends ? plan_sending(call) : SHK_NCCL_SUCCESS);
   return receives ? plan_receiving(call) : SHK_NCCL_SUCCESS;

@@ -151,6 +151,10 @@ static void check_abort(const shk_nccl_comm_t *comm) {
   const bool is_unsafe = version < SHK_NCCL_ABORTS_ACROSS_THREADS &&
                          atomic_load(&comm->state) == SHK_NCCL_IN_PROGRESS &&
                          pthread_equal(comm->maker, pthread_self()) == 0;
+  if (shk_double_driver()->hooks->has_graphs(comm->context)) {
+    (void)fputs("ncclCommAbort would wait for ever for a graph to be destroyed\n", stderr);
+    abort();
+  }
   if (is_unsafe || context != comm->context) {
     (void)fprintf(stderr, "ncclCommAbort would %s\n",
                   is_unsafe ? "free what a call is using" : "make a context on another GPU");

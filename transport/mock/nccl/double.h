@@ -50,6 +50,7 @@ typedef struct {
 typedef struct {
   shk_nccl_comm_t *comm;
   void *stream;
+  bool is_captured; /* it then runs at each launch of its graph */
   size_t message_count;
   shk_double_message_t messages[SHK_DOUBLE_MAX_MESSAGES];
   /* For a reduction: a block from each rank, and where their result goes. */
@@ -95,7 +96,8 @@ shk_nccl_result_t shk_double_make_id(shk_double_id_t *id);
 /* A thread that connects a communicator's ranks, and then sets its state. */
 void *shk_double_bootstrap(void *comm);
 
-/* Queues the job on its stream, which frees it in the end. */
+/* Queues the job on its stream, or adds it to the graph being captured, which frees it in the end.
+ */
 shk_nccl_result_t shk_double_launch(shk_double_job_t *job);
 void shk_double_free_job(shk_double_job_t *job);
 

@@ -111,4 +111,43 @@ TEST_F(NcclDouble, RefusesCallsThatDoNotMatch) {
   EXPECT_EQ(Finish(1), "NCCL: invalid usage: the ranks' calls do not match");
 }
 
+TEST_F(NcclDouble, KeepsTheRulesOfCapture) {
+  ASSERT_NO_FATAL_FAILURE(Join(1));
+  ASSERT_EQ(Finish(0) + Finish(1), "");
+  shk_device_t *gpu = ranks[0].gpu;
+  const auto act = [&](shk_graph_action_t action) { return shk_device_graph(gpu, action, &error); };
+  void *more = nullptr;
+  ASSERT_EQ(act(SHK_GRAPH_BEGIN), SHK_OK);
+  EXPECT_NE(act(SHK_GRAPH_BEGIN), SHK_OK);
+  EXPECT_NE(shk_device_allocate(gpu, SHK_MEMORY_DEVICE, 64, &more, &error), SHK_OK);
+  EXPECT_NE(act(SHK_GRAPH_END), SHK_OK) << "the allocation spoilt it";
+
+  ASSERT_EQ(act(SHK_GRAPH_BEGIN), SHK_OK);
+  EXPECT_EQ(Send(memory[0], 64, ranks[0].comm), SHK_NCCL_IN_PROGRESS);
+  EXPECT_EQ(act(SHK_GRAPH_END), SHK_OK);
+  EXPECT_EQ(Finish(0), "NCCL: invalid usage: a capture began or ended during the call");
+  EXPECT_EQ(act(SHK_GRAPH_DROP), SHK_OK);
+
+  ASSERT_EQ(act(SHK_GRAPH_BEGIN), SHK_OK);
+  bool idle = false;
+  EXPECT_NE(shk_device_poll(gpu, &idle, &error), SHK_OK);
+  EXPECT_EQ(act(SHK_GRAPH_DROP), SHK_OK);
+}
+
+TEST_F(NcclDouble, RefusesACallThatOnlyOneRankCaptured) {
+  ASSERT_NO_FATAL_FAILURE(Join(1));
+  ASSERT_EQ(Finish(0) + Finish(1), "");
+  bool settled = false;
+  ASSERT_EQ(shk_device_graph(ranks[0].gpu, SHK_GRAPH_BEGIN, &error), SHK_OK);
+  EXPECT_EQ(Send(memory[0], 64, ranks[0].comm), SHK_NCCL_IN_PROGRESS);
+  ASSERT_EQ(shk_nccl_session_poll(&ranks[0], &settled, &error), SHK_OK);
+  for (const shk_graph_action_t action : {SHK_GRAPH_END, SHK_GRAPH_LAUNCH, SHK_GRAPH_DROP}) {
+    ASSERT_EQ(shk_device_graph(ranks[0].gpu, action, &error), SHK_OK) << error.text;
+  }
+  EXPECT_EQ(Finish(0), "");
+  nccl.ncclRecv(memory[1], 64, SHK_TYPE_UINT8, 0, ranks[1].comm,
+                shk_device_native_stream(ranks[1].gpu));
+  EXPECT_EQ(Finish(1), "NCCL: invalid usage: the ranks' calls do not match");
+}
+
 }  // namespace

@@ -86,6 +86,13 @@ static shk_nccl_result_t move_all(shk_double_job_t *job, struct pollfd *waits, n
   return SHK_NCCL_SUCCESS;
 }
 
+/* For the next launch of a graph. */
+static void rewind_messages(shk_double_job_t *job) {
+  for (size_t i = 0; i < job->message_count; i++) {
+    job->messages[i].moved = 0;
+  }
+}
+
 static bool advance(const void *arguments) {
   shk_double_job_t *job = ((const arguments_t *)arguments)->job;
   shk_nccl_comm_t *comm = job->comm;
@@ -98,6 +105,7 @@ static bool advance(const void *arguments) {
       return false;
     }
     if (count == 0) {
+      rewind_messages(job);
       return true;
     }
     (void)poll(waits, count, 1);
@@ -123,20 +131,32 @@ static void finish(const void *arguments) {
   if (job->terms != NULL && job->count > 0 && !atomic_load(&job->comm->aborted)) {
     reduce(job);
   }
-  atomic_fetch_sub(&job->comm->unfinished, 1);
-  shk_double_free_job(job);
+  if (!job->is_captured) {
+    atomic_fetch_sub(&job->comm->unfinished, 1);
+    shk_double_free_job(job);
+  }
+}
+
+static void release(const void *arguments) {
+  shk_double_free_job(((const arguments_t *)arguments)->job);
 }
 
 shk_nccl_result_t shk_double_launch(shk_double_job_t *job) {
+  const shk_double_hooks_t *hooks = shk_double_driver()->hooks;
   const arguments_t arguments = {job};
   const shk_double_work_t work = {.run = finish,
                                   .advance = advance,
+                                  .release = release,
                                   .arguments = &arguments,
                                   .argument_bytes = sizeof arguments};
-  if (shk_double_driver()->hooks->enqueue(job->stream, &work) != CUDA_SUCCESS) {
+  if (hooks->is_capturing(job->stream) != job->is_captured) {
+    shk_double_free_job(job);
+    return shk_double_refuse(SHK_NCCL_INVALID_USAGE, "a capture began or ended during the call");
+  }
+  if (hooks->enqueue(job->stream, &work) != CUDA_SUCCESS) {
     shk_double_free_job(job);
     return shk_double_refuse(SHK_NCCL_CUDA_ERROR, "the stream does not take the work");
   }
-  atomic_fetch_add(&job->comm->unfinished, 1);
+  atomic_fetch_add(&job->comm->unfinished, job->is_captured ? 0 : 1);
   return SHK_NCCL_SUCCESS;
 }
