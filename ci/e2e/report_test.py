@@ -253,6 +253,9 @@ def test_a_folder_of_logs_is_judged_whole_past_what_cannot_be_read(run, tmp_path
     slow = run(["report", logs, "--expect", "bandwidth=30GB/s"])
     assert (slow.code, found(slow)) == (1, [("node", "n03", "slow")])
     assert len(slow.result["findings"][0]["files"]) == 7
+    (logs / "n01").rename(logs / "alltoall")
+    tests = run(["report", logs / "alltoall"]).result["nccl_tests"]
+    assert {test["name"] for test in tests} == {"all2all"}
     assert run(["report", logs / "failed.out", tmp_path / "gone"]).code == 2
 
 

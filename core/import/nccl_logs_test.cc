@@ -257,6 +257,10 @@ TEST(NcclLogs, AccuseNobodyWhomTheTestsCannotSingleOut) {
     return AllPairs(5, [&](int a, int b) { return Log({a, b}, a == 2 && b == 4 ? rate : 40); });
   };
   const string other = "Another GPU";
+  string partly_listed = Log({3}, 20);  // its bandwidths are those of four ranks
+  partly_listed.replace(partly_listed.rfind("20.0"), 2, "30");
+  string on_other_gpus = Log({3}, 200);
+  on_other_gpus.replace(on_other_gpus.rfind("0x1a"), 4, "0x9b");
   const std::pair<Logs, const char *> rows[] = {
       {{Log({1, 2}, 40), Log({3, 4}, 22), Log({5, 6}, 41)},
        "fail affected=n[3-4] healthy=n[1-2,5-6] findings=1"},
@@ -272,11 +276,8 @@ TEST(NcclLogs, AccuseNobodyWhomTheTestsCannotSingleOut) {
       {{Log({1}, 400), Log({2}, 400), Log({3}, 200, "alltoall"), Log({1, 2}, 40)},
        "pass healthy=n[1-3]"},
       {{Log({1}, 400), Log({1}, 200), Log({2}, 400), Log({2}, 200)}, "pass healthy=n[1-2]"},
-      // Of a slow test of two nodes, only the ranks of n3 are listed.
-      {{Log({1}, 400), Log({2}, 400),
-        Ranks("n3", "n3") + kHead +
-            "134217728 2 float sum -1 9.5 20.00 30.00 0 9.5 20.00 30.00 0\n" + kGood},
-       "pass healthy=n[1-3]"},
+      {{Log({1}, 400), Log({2}, 400), on_other_gpus}, "pass healthy=n[1-3]"},
+      {{Log({1}, 400), Log({2}, 400), partly_listed}, "pass healthy=n[1-3]"},
   };
   for (const auto &[logs, outline] : rows) {
     EXPECT_EQ(Judged(logs).Outline(), outline) << Judged(logs).Words();

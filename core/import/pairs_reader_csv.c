@@ -14,7 +14,7 @@
 enum { SOURCE, DESTINATION, RAIL, STATUS, BYTES, LATENCY, MINIMUM, P99, BANDWIDTH, NO_COLUMN };
 enum { MOST_BYTES_ABOVE = 64 << 20 };
 
-/* The looser names count only in a header that lacks the usual ones. */
+/* The looser names count only in a header that lacks the usual ones, and has figures. */
 static const shk_csv_schema_t schemas[] = {
     {.headings = {[SOURCE] = " src source ",
                   [DESTINATION] = " dst dest destination ",
@@ -131,7 +131,10 @@ static shk_status_t read_figures(shk_pairs_reader_t *reader, shk_pair_row_t *row
                             [BANDWIDTH] = &row->bytes_per_second};
   double figure = 0;
   for (int column = LATENCY; column <= BANDWIDTH; column++) {
-    SHK_TRY(read_figure(reader, column, &figure, error));
+    figure = -1;
+    SHK_TRY(reader->columns.csv.cells[column][0] == '\0'
+                ? SHK_OK
+                : read_figure(reader, column, &figure, error));
     *fields[column] = SHK_MAX(figure, 0);
   }
   /* Scripts write a bandwidth of 0 for a pair that moved nothing. */
@@ -333,7 +336,17 @@ static void leave_out(shk_pairs_reader_t *reader, size_t at, const shk_heading_t
   }
 }
 
-static shk_status_t read_headings(shk_pairs_reader_t *reader, shk_error_t *error) {
+static bool has_figures(const shk_csv_t *csv) {
+  for (size_t at = 0; at < csv->width; at++) {
+    const shk_heading_t heading = shk_heading_read(csv->all_headings[at]);
+    if (column_for(&heading) == LATENCY || column_for(&heading) == BANDWIDTH) {
+      return true;
+    }
+  }
+  return false;
+}
+
+static void read_headings(shk_pairs_reader_t *reader) {
   const shk_csv_t *csv = &reader->columns.csv;
   shk_heading_t headings[SHK_CSV_MOST_CELLS] = {0};
   shk_heading_t chosen[NO_COLUMN] = {0};
@@ -344,16 +357,11 @@ static shk_status_t read_headings(shk_pairs_reader_t *reader, shk_error_t *error
   for (int column = BYTES; column < NO_COLUMN; column++) {
     chosen[column] = choose_column(reader, headings, column);
   }
-  if (csv->headings[LATENCY][0] == '\0' && csv->headings[BANDWIDTH][0] == '\0') {
-    return SHK_FAIL(error, SHK_ERR_INVALID,
-                    "the header has no latency_us or bandwidth_GBps, nor either in another unit");
-  }
   for (size_t at = 0; at < csv->width; at++) {
     if (!shk_csv_is_used(csv, at)) {
       leave_out(reader, at, &headings[at], chosen);
     }
   }
-  return SHK_OK;
 }
 
 shk_status_t shk_pairs_find_csv_header(shk_pairs_reader_t *reader, const char *line,
@@ -363,11 +371,17 @@ shk_status_t shk_pairs_find_csv_header(shk_pairs_reader_t *reader, const char *l
   bool found = false;
   for (size_t i = 0; separator != NULL && i < SHK_COUNT_OF(schemas) && !found; i++) {
     columns->csv.schema = &schemas[i];
-    SHK_TRY(shk_csv_read_header(&columns->csv, line, &found, error));
+    const shk_status_t status = shk_csv_read_header(&columns->csv, line, &found, error);
+    found = found && (i == 0 || has_figures(&columns->csv));
+    SHK_TRY(found ? status : SHK_OK);
+  }
+  if (found && !has_figures(&columns->csv)) {
+    return SHK_FAIL(error, SHK_ERR_INVALID,
+                    "the header has no latency_us or bandwidth_GBps, nor either in another unit");
   }
   if (found) {
     reader->format = SHK_PAIRS_CSV;
-    SHK_TRY(read_headings(reader, error));
+    read_headings(reader);
     return read_rows_above(reader, error);
   }
   if (separator != NULL && !columns->above_is_cut) {

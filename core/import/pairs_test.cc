@@ -79,7 +79,7 @@ TEST(PairsCsv, ReadsTheUnitFromTheHeadingOrTheCell) {
   ExpectSlow("src;dst;lat_us;bw_GBps\n" + Rows("1.5;12.000", "1.5;3.000", ";"));
   EXPECT_THAT(Judged({"src;dst;lat_us;bw_MBps\n" + Rows("1,5;12.000", "1,5;900", ";")}).Outline(),
               HasSubstr("file:2: column 'bw_MBps': the file has decimal commas"));
-  ExpectSlow("From,To,Gbit/s\n" + Rows("96", "24"));
+  ExpectSlow("Dates,from,to\nFrom,To,Gbit/s\n" + Rows("96", "24"));
   ExpectSlow("src,dst,bandwidth\n" + Rows("12 GB/s", "3000MB/s"));
   ExpectSlow("src,dst,BW peak[GB/s],BW average[GB/s]\n" + Rows("12,12", "12,3"));
   ExpectSlow("src,dst,algbw GB/s,busbw GB/s\n" + Rows("6,12", "1.5,3"));

@@ -41,6 +41,16 @@ static shk_status_t add_stream(log_t *log, const char *line_label, shk_error_t *
   return shk_nameset_add(&log->line_labels, line_label, &log->latest, error);
 }
 
+/* From the file's name, or else from its folder's. */
+static void find_name_in_path(const char *path, shk_nccl_test_t *test) {
+  const char *start = path + strlen(path);
+  for (int part = 0; part < 2 && start > path && test->name[0] == '\0'; part++) {
+    const char *slash = memrchr(path, '/', (size_t)(start - path));
+    start = slash == NULL ? path : slash;
+    shk_nccl_find_name(start, test->name, sizeof test->name);
+  }
+}
+
 static shk_status_t open_test(log_t *log, shk_import_file_t *input, const char *line_label,
                               shk_error_t *error) {
   if (++log->tests > MOST_TESTS) {
@@ -50,13 +60,10 @@ static shk_status_t open_test(log_t *log, shk_import_file_t *input, const char *
               ? close_test(input, &log->streams[log->latest], error)
               : add_stream(log, line_label, error));
   shk_nccl_test_t *test = &log->streams[log->latest].test;
-  const char *slash = strrchr(input->file->name, '/');
   shk_format(test->source, sizeof test->source, "%s:%zu", input->file->name, input->file->line);
   (void)shk_copy_text(test->drill, sizeof test->drill, log->drill);
   (void)shk_copy_text(test->name, sizeof test->name, log->name);
-  if (log->tests == 1 && test->name[0] == '\0') {
-    shk_nccl_find_name(slash == NULL ? input->file->name : slash, test->name, sizeof test->name);
-  }
+  find_name_in_path(input->file->name, test);
   log->name[0] = '\0';
   return SHK_OK;
 }

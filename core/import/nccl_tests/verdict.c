@@ -1,9 +1,13 @@
 /* Turns an nccl-tests run into a verdict. A fault on one rank affects all, and the first to report
  * an error is seldom the cause. So a node is blamed only when no other can be the cause. */
 
+#include <string.h>
+
 #include "core/config/quote.h"
 #include "core/config/units.h"
 #include "core/import/nccl_tests/test.h"
+
+enum { GPUS_OF_A_LARGE_NODE = 8 };
 
 static const char *name_of(const shk_nccl_test_t *test) {
   return test->name[0] == '\0' ? "a collective" : test->name;
@@ -126,6 +130,18 @@ static void add_notes(shk_nccl_test_t *test) {
   }
 }
 
+/* Among a few GPUs of a node, the speed depends on which they are: on one socket, or on two. */
+static const char *describe_gpus(shk_nccl_test_t *test) {
+  const bool are_few = test->nodes.count == 1 && test->devices.count < GPUS_OF_A_LARGE_NODE;
+  shk_text_t text = {0};
+  shk_text_add(&text, "%s", test->gpu);
+  for (uint32_t i = 0; are_few && i < test->devices.count; i++) {
+    const char *place = test->devices.names[i];
+    shk_text_add(&text, "%s%s", i == 0 ? ":" : ",", place + strcspn(place, " "));
+  }
+  return shk_pool_take(&test->result.pool, &text);
+}
+
 shk_result_t shk_nccl_test_take_result(shk_nccl_test_t *test) {
   shk_result_t *result = &test->result;
   for (uint32_t i = 0; i < test->nodes.count; i++) {
@@ -156,7 +172,7 @@ shk_result_t shk_nccl_test_take_result(shk_nccl_test_t *test) {
                                    .best_busbw_GBps = shk_figure_if_any(test->best_bus_rate),
                                    .mean_busbw_GBps = shk_figure_if_any(test->mean_bus_rate),
                                    .shortest_time_us = shk_figure_if_any(test->shortest_us),
-                                   .gpu = test->gpu,
+                                   .gpu = describe_gpus(test),
                                    .hosts_in_doubt = test->hosts_in_doubt};
   SHK_ADD_ROW(result, nccl_tests, &row);
   const shk_result_t taken = *result;
