@@ -56,6 +56,7 @@ def test_swapped_rails(four, pingpong):
     outcome = pingpong("")
     assert "fab0 and fab1 are swapped" in cause_of(outcome, "node node02 unreachable")
     assert outcome.result["healthy"] == ["node01", "node03", "node04"]
+    assert "--rails fab0,fab1" in outcome.result["findings"][0]["retest"]
 
 
 def test_pulled_cables_have_no_cause_and_no_one_rail_for_evidence(four, pingpong):
@@ -121,3 +122,13 @@ def test_saved_latencies_show_a_node_on_another_leaf(run, tmp_path):
     outcome = run(f"{report} {write_leaves(tmp_path / 'wrong.conf', 6)}")
     assert "as if cabled to leaf2" in cause_of(outcome, "node node05 mismatch")
     assert outcome.result["findings"][0]["leaf"] == "leaf1"
+
+
+def test_a_node_that_is_plugged_into_another_leaf(run, clusters, tmp_path):
+    """One pair at a time, since ranks that wait for a core hide the hop."""
+    eight = clusters(8, switches=2, rate="200mbit")
+    eight.fault("far-uplink leaf2")
+    eight.fault("move node04 leaf2")
+    options = f"--serial --sizes 8 --expect oversubscription=4 {write_leaves(tmp_path / 'conf', 5)}"
+    outcome = run(f"pingpong --hosts {eight.hostlist} {options}", via=eight.head)
+    assert "as if cabled to leaf2" in cause_of(outcome, "node node04 mismatch fab0")

@@ -43,6 +43,14 @@ class Fabric:
         if peermem:
             (root / "sys/module/nvidia_peermem").mkdir(parents=True)
 
+    def add_second_device(self, *files):
+        """To the latest node, on InfiniBand."""
+        number = str(100 + len(self._hosts))
+        words = [self._folder / self._hosts[-1], "mlx5_1", "infiniband", number, *files]
+        subprocess.run(
+            [DOUBLE / "write_device", *words, "double/megabytes=50"], check=True, timeout=30
+        )
+
     def write(self, hosts, path, text):
         for host in hosts:
             file = self._folder / host / path
@@ -438,3 +446,14 @@ def test_two_ports_with_one_gid_are_named_and_left_out(fabric):
     assert findings(outcome) == ["link node01,node04 mismatch mlx5_0"]
     assert "192.0.2.1 is on 2 nodes" in outcome.result["findings"][0]["cause"]
     assert outcome.result["healthy"] == ["node02", "node03"]
+
+
+@pytest.mark.parametrize("is_swapped", [True, False])
+def test_rails_that_are_swapped_between_two_infiniband_fabrics(fabric, is_swapped):
+    for networks in ((0, 1), (0, 1), (1, 0) if is_swapped else (1, 2)):
+        fabric.add("infiniband", f"double/network={networks[0]}")
+        fabric.add_second_device(f"double/network={networks[1]}")
+    outcome = fabric.run("pingpong --sizes 0 --queue-pairs 1 --timeout 1")
+    assert findings(outcome) == ["node node03 unreachable"]
+    [finding] = outcome.result["findings"]
+    assert finding.get("cause", "").startswith("mlx5_0 and mlx5_1 are swapped") == is_swapped

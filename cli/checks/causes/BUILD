@@ -3,6 +3,7 @@ load("//ci:rules.bzl", "shk_library")
 shk_library(
     name = "causes",
     srcs = [
+        "across_rails.c",
         "causes.c",
         "experiment.c",
         "experiment.h",
@@ -12,9 +13,11 @@ shk_library(
     visibility = ["//:cli_and_above"],
     deps = [
         "//cli:allocate",
+        "//cli/coordinator:retest_command",
         "//cli/coordinator:run",
         "//cli/coordinator/network",
         "//transport/checks/datagrams",
+        "//transport/checks/pingpong",
     ],
 )
 

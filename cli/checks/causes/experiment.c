@@ -20,16 +20,20 @@ uint32_t shk_experiment_own_rail(const shk_experiment_t *experiment, int end, ui
   return shk_rail_match_local(network->match, rank_of(experiment, end), network->rails[rail]);
 }
 
-/* Rails without an address, as over MPI, allow no experiment. */
 static bool has_rails(const shk_run_t *run, uint32_t host, uint64_t rails) {
   bool has_all = true;
   for (uint32_t rail = 0; rail < run->network->rail_count && has_all; rail++) {
-    const shk_own_nic_t *nic = shk_network_own_nic(run, host, rail);
     has_all = (rails >> rail & 1U) == 0 ||
-              (nic != NULL && nic->address[0] != '\0' &&
-               shk_network_reaches(run, run->rank_map.rank_of_host[host], rail));
+              shk_network_reaches(run, run->rank_map.rank_of_host[host], rail);
   }
   return has_all;
+}
+
+/* That on the first of its rails, or "". */
+static const char *address_of(const shk_experiment_t *experiment, int end) {
+  const shk_own_nic_t *nic = shk_network_own_nic(experiment->run, experiment->hosts[end],
+                                                 (uint32_t)__builtin_ctzll(experiment->rails));
+  return nic == NULL ? "" : nic->address;
 }
 
 static void on_reply(void *context, uint32_t rank, const shk_reply_t *reply) {
@@ -59,7 +63,7 @@ static bool ask(const shk_experiment_t *experiment, int end, shk_datagrams_reque
 
 bool shk_experiment_open(shk_experiment_t *experiment) {
   for (int end = 0; end < 2; end++) {
-    if (experiment->hosts[end] == SHK_NO_HOST ||
+    if (experiment->hosts[end] == SHK_NO_HOST || address_of(experiment, end)[0] == '\0' ||
         !has_rails(experiment->run, experiment->hosts[end], experiment->rails)) {
       return false;
     }
@@ -91,10 +95,9 @@ bool shk_experiment_send(const shk_experiment_t *experiment, int sender, uint32_
                                      .port = experiment->ports[1 - sender],
                                      .bytes = bytes,
                                      .wait_ns = WAIT_NS};
-  const shk_own_nic_t *to = shk_network_own_nic(run, experiment->hosts[1 - sender],
-                                                (uint32_t)__builtin_ctzll(experiment->rails));
-  if (bytes > 0 && to != NULL) {
-    (void)shk_copy_text(request.destination, sizeof request.destination, to->address);
+  if (bytes > 0) {
+    (void)shk_copy_text(request.destination, sizeof request.destination,
+                        address_of(experiment, 1 - sender));
   }
   if (!ask(experiment, sender, request, out)) {
     return false;

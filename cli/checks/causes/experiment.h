@@ -1,4 +1,4 @@
-/* What the experiments share: an exchange of UDP packets between two hosts. */
+/* What the experiments share: two hosts, and the traffic between them. */
 #ifndef CLI_CHECKS_CAUSES_EXPERIMENT_H
 #define CLI_CHECKS_CAUSES_EXPERIMENT_H
 
@@ -26,6 +26,11 @@ void shk_experiment_close(const shk_experiment_t *experiment);
  * rank failed. */
 bool shk_experiment_send(const shk_experiment_t *experiment, int sender, uint32_t bytes,
                          shk_datagrams_result_t *out);
+
+/* Whether a pair test works between different rails of the two hosts. It needs no opening, and
+ * replaces their endpoints. */
+bool shk_experiment_connects(const shk_experiment_t *experiment, uint32_t own_rail,
+                             uint32_t partners_rail);
 
 /* The index that one end has for a rail of the network. */
 uint32_t shk_experiment_own_rail(const shk_experiment_t *experiment, int end, uint32_t rail);

@@ -1,9 +1,9 @@
-/* A node that cannot be reached on two rails may have each NIC on the other's network. A broadcast
- * shows which network a NIC is on, whatever its address. */
+/* A node that cannot be reached on two rails may have each NIC on the other's network. */
 #include <stdlib.h>
 
 #include "cli/allocate.h"
 #include "cli/checks/causes/experiment.h"
+#include "cli/coordinator/retest_command.h"
 
 /* Each has a bit for each of the network's rails. */
 typedef struct {
@@ -34,21 +34,60 @@ static bool leads_only_to(const shk_experiment_t *experiment, const shk_datagram
          seen->arrivals[sent] == UINT64_C(1) << received;
 }
 
-static void blame(shk_run_t *run, uint32_t host, const uint32_t rails[2], const char *retest) {
-  const char *first = shk_rail_nic(shk_network_rail(run->network, rails[0]));
-  const char *second = shk_rail_nic(shk_network_rail(run->network, rails[1]));
-  shk_finding_t finding = {.kind = SHK_KIND_NODE,
-                           .fault = SHK_FAULT_UNREACHABLE,
-                           .hosts = &host,
-                           .host_count = 1,
-                           .retest = retest};
+/* Returns the two rails, as bits. */
+static uint64_t blame(const shk_experiment_t *experiment, uint32_t a, uint32_t b) {
+  shk_run_t *run = experiment->run;
+  const char *first = shk_rail_nic(shk_network_rail(run->network, a));
+  const char *second = shk_rail_nic(shk_network_rail(run->network, b));
+  uint32_t hosts[] = {experiment->hosts[0], experiment->hosts[1], SHK_NO_HOST};
+  shk_finding_t finding = {
+      .kind = SHK_KIND_NODE, .fault = SHK_FAULT_UNREACHABLE, .hosts = hosts, .host_count = 1};
   shk_format(finding.message, sizeof finding.message, "cannot be reached on %s or on %s", first,
              second);
   shk_format(finding.cause, sizeof finding.cause,
-             "the cables or the addresses of %s and %s are swapped: what it sends on each arrives "
-             "on the other",
-             first, second);
+             "%s and %s are swapped: each is on the network where the other belongs", first,
+             second);
+  hosts[2] = shk_experiment_partner(run, &finding, experiment->rails, hosts[1]);
+  const shk_retest_request_t request = {
+      .kind = SHK_RETEST_PINGPONG,
+      .transport = shk_network_traits(run->network),
+      .rail = shk_pool_format(&run->result.pool, "%s,%s", first, second),
+      .hosts = hosts,
+      .host_count = hosts[2] == SHK_NO_HOST ? 2 : 3};
+  shk_text_t retest = {0};
+  shk_retest_write(run, &request, &retest);
+  finding.retest = retest.data;
   shk_result_add_finding(&run->result, &finding);
+  shk_text_free(&retest);
+  return (UINT64_C(1) << a) | (UINT64_C(1) << b);
+}
+
+/* A broadcast shows which network a NIC is on, whatever its address. */
+static uint64_t examine_by_broadcast(const shk_experiment_t *experiment) {
+  const uint32_t rail_count = experiment->run->network->rail_count;
+  shk_datagrams_result_t seen;
+  const bool is_done = shk_experiment_send(experiment, 0, 0, &seen);
+  uint64_t swapped = 0;
+  for (uint32_t a = 0; a < rail_count && is_done; a++) {
+    for (uint32_t b = a + 1; b < rail_count; b++) {
+      if (leads_only_to(experiment, &seen, a, b) && leads_only_to(experiment, &seen, b, a)) {
+        swapped |= blame(experiment, a, b);
+      }
+    }
+  }
+  return swapped;
+}
+
+/* Each failure takes a timeout, so this does not search among more than two rails. Over IP it would
+ * show nothing, since the kernel chooses the NIC by the address. */
+static uint64_t examine_by_pair_tests(const shk_experiment_t *experiment) {
+  const uint32_t a = (uint32_t)__builtin_ctzll(experiment->rails);
+  const uint64_t others = experiment->rails & (experiment->rails - 1);
+  const uint32_t b = (uint32_t)__builtin_ctzll(others);
+  const bool is_swapped = experiment->run->network->info.is_rdma && others == UINT64_C(1) << b &&
+                          shk_experiment_connects(experiment, a, b) &&
+                          shk_experiment_connects(experiment, b, a);
+  return is_swapped ? blame(experiment, a, b) : 0;
 }
 
 /* Adds a finding for each two rails that are swapped, and returns them all. */
@@ -58,21 +97,14 @@ static uint64_t examine(shk_run_t *run, const shk_finding_t *finding, uint32_t h
       .run = run,
       .hosts = {host, shk_experiment_partner(run, finding, rails, SHK_NO_HOST)},
       .rails = rails};
-  if (__builtin_popcountll(rails) < 2 || !shk_experiment_open(&experiment)) {
+  if (__builtin_popcountll(rails) < 2 || experiment.hosts[1] == SHK_NO_HOST) {
     return 0;
   }
-  shk_datagrams_result_t seen;
-  const bool is_done = shk_experiment_send(&experiment, 0, 0, &seen);
-  shk_experiment_close(&experiment);
-  uint64_t swapped = 0;
-  for (uint32_t a = 0; a < run->network->rail_count && is_done; a++) {
-    for (uint32_t b = a + 1; b < run->network->rail_count; b++) {
-      if (leads_only_to(&experiment, &seen, a, b) && leads_only_to(&experiment, &seen, b, a)) {
-        blame(run, host, (const uint32_t[]){a, b}, finding->retest);
-        swapped |= (UINT64_C(1) << a) | (UINT64_C(1) << b);
-      }
-    }
+  if (!shk_experiment_open(&experiment)) {
+    return examine_by_pair_tests(&experiment);
   }
+  const uint64_t swapped = examine_by_broadcast(&experiment);
+  shk_experiment_close(&experiment);
   return swapped;
 }
 

@@ -161,6 +161,7 @@ static void read_device(nic_t *nic) {
   nic->lost_datagrams = read_number(folder, "double/lost_datagrams", 0);
   nic->has_dmabuf = read_number(folder, "double/no_dmabuf", 0) == 0;
   nic->enforces_memlock = read_number(folder, "double/enforce_memlock", 0) != 0;
+  nic->network = read_number(folder, "double/network", 0);
   nic->is_cut = read_number(folder, "double/cut", 0) != 0;
 }
 

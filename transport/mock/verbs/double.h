@@ -14,6 +14,7 @@
  *   megabytes        a second that it sends (default: as many as the machine can)
  *   slow_path        N: its Nth queue pair to each other port sends at an eighth of that
  *   lost_datagrams   N: each UD queue pair loses the first N that arrive
+ *   network          ports reach each other only if this is the same (default 0)
  *   cut              1: its ports are active, but receive nothing
  *
  * GPU memory can be registered by its address if the tree has sys/module/nvidia_peermem. A RoCE
@@ -49,6 +50,7 @@ typedef struct {
   uint8_t port_count;
   uint32_t max_inline, max_cqe, max_qp_wr, megabytes, slow_path, lost_datagrams;
   bool has_dmabuf, has_peermem, enforces_memlock, is_cut;
+  uint32_t network;
   int64_t busy_until_ns;
   struct verbs_context verbs;
 } nic_t;
@@ -59,6 +61,7 @@ typedef struct {
   union ibv_gid source;
   uint8_t link_layer;
   bool is_roce_v2;
+  uint32_t network;
   uint16_t source_lid;
   uint16_t pkey;
 } route_t;

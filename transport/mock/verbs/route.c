@@ -57,6 +57,7 @@ route_t shk_ibv_route(const qp_t *from, const struct ibv_ah_attr *to) {
       .source = port->gids[index],
       .link_layer = port->attr.state == IBV_PORT_ACTIVE ? port->attr.link_layer : 0,
       .is_roce_v2 = port->is_roce_v2[index],
+      .network = shk_ibv_nic(from->qp.context)->network,
       .source_lid = port->attr.lid,
       .pkey = port->pkeys[from->attr.pkey_index],
   };
@@ -112,6 +113,7 @@ bool shk_ibv_reaches(const route_t *route, const qp_t *to) {
   const bool is_loopback = route->to.is_global ? is_same_gid(&route->source, &route->to.grh.dgid)
                                                : route->source_lid == route->to.dlid;
   if ((shk_ibv_nic(to->qp.context)->is_cut && !is_loopback) ||
+      route->network != shk_ibv_nic(to->qp.context)->network ||
       port->attr.state != IBV_PORT_ACTIVE || route->link_layer != port->attr.link_layer) {
     return false;
   }
