@@ -260,8 +260,16 @@ def test_a_node_that_slurm_cannot_reach_stops_no_other(slurm, tmp_path, state):
 def test_a_node_that_hangs_at_a_task_stops_no_other(slurm, tmp_path):
     hang = '#!/bin/sh\n[ "$SLURMD_NODENAME" != node04 ] || exec sleep 100\n'
     write_program(tmp_path / "hang", f"{hang}exec {tmp_path}/note\n")
-    lead = f"SLURM_TASK_PROLOG={tmp_path}/hang SHAKEDOWN_TIMEOUT=6"
+    lead = f"SLURM_TASK_PROLOG={tmp_path}/hang SHAKEDOWN_TIMEOUT=6 SHAKEDOWN_JOIN_TIMEOUT=18"
     assert_one_step_without("node04", *inventory_after(slurm, tmp_path, lambda: None, lead))
+
+
+def test_a_node_with_a_slow_prolog_is_waited_for(slurm, tmp_path):
+    write_program(tmp_path / "slow", "#!/bin/sh\nsleep 17\n")
+    slurm.hook("node02", "prolog_slurmd", tmp_path / "slow")
+    job = slurm.submit("--nodes=2", "--nodelist=node[01-02]", "--wrap", "shakedown inventory")
+    assert slurm.await_end(job)["ExitCode"] == "0:0"
+    assert slurm.hook_status("node02", "prolog_slurmd") == 0
 
 
 def test_slow_slurm_still_gets_one_step(slurm, tmp_path):

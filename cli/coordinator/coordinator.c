@@ -114,6 +114,7 @@ static shk_status_t place(const shk_command_plan_t *plan, const shk_settings_t *
                           shk_placement_t *placement, shk_error_t *error) {
   SHK_TRY(shk_placement_resolve(&settings->where, settings->transport, shk_env_process(), placement,
                                 error));
+  placement->has_join_timeout = settings->join_timeout_ns > 0;
   if (plan->needs_no_pair && placement->kind != SHK_PLACEMENT_JOINED &&
       settings->where.ranks == 0 && settings->where.ranks_per_node == 0) {
     placement->ranks = shk_hostlist_count(placement->hosts);

@@ -29,6 +29,7 @@ typedef struct {
   uint32_t rank;                      /* this process's first, if joined */
   uint32_t ranks_per_process;         /* if joined: how many each launched process stands for */
   bool single_host;                   /* all ranks are known to be on this machine */
+  bool has_join_timeout;              /* the user has said how long a node may take to start */
   bool for_mpi;                       /* the ranks will call MPI_Init */
   char node_name[SHK_HOST_NAME_SIZE]; /* SHAKEDOWN_NODE_NAME, else the host name */
   char note[SHK_ERROR_SIZE]; /* worth telling the user, as when --exclude matched nothing; or "" */

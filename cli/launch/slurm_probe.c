@@ -21,6 +21,7 @@ enum {
 };
 static const int64_t first_answer_ns = 60 * SHK_SECOND;
 static const int64_t first_answer_per_host_ns = 25 * SHK_MILLISECOND;
+static const int64_t prolog_ns = 120 * SHK_SECOND;
 static const int64_t terminate_ns = 2 * SHK_SECOND;
 
 typedef enum { UNKNOWN, ANSWERED, DOWN, NOT_LAUNCHED } state_t;
@@ -62,6 +63,8 @@ struct shk_slurm_probe {
   uint32_t ended;
   bool any_answered;
   bool devices_refused;
+  bool has_asked_for_prolog;
+  bool has_prolog;
   uint32_t next_position; /* how much of `order` shk_slurm_probe_next_step() has been through */
 };
 
@@ -315,6 +318,19 @@ static void conclude(shk_slurm_probe_t *probe, const trial_t *trial) {
   }
 }
 
+/* A node that is still in its prolog cannot be told from one that hangs, so it gets longer. */
+static bool may_be_in_prolog(shk_slurm_probe_t *probe, const trial_t *trial, int64_t silent_ns) {
+  if (probe->plan->placement->has_join_timeout || silent_ns > prolog_ns ||
+      trial->named_failed_host || probe->hosts[probe->order[trial->range.first]].not_responding) {
+    return false;
+  }
+  if (!probe->has_asked_for_prolog) {
+    probe->has_asked_for_prolog = true;
+    probe->has_prolog = shk_slurm_query_prolog_delays_steps(probe->plan);
+  }
+  return probe->has_prolog;
+}
+
 static void advance(shk_slurm_probe_t *probe, trial_t *trial) {
   if (!shk_process_poll(&trial->process)) {
     conclude(probe, trial);
@@ -323,7 +339,8 @@ static void advance(shk_slurm_probe_t *probe, trial_t *trial) {
   const int64_t now_ns = shk_clock_ns();
   const int64_t first_ns = first_answer_ns + (first_answer_per_host_ns * trial->range.count);
   const int64_t wait_ns = SHK_MAX(probe->wait_ns, probe->any_answered ? 0 : first_ns);
-  if (trial->terminated_ns == 0 && now_ns - trial->answered_ns > wait_ns) {
+  if (trial->terminated_ns == 0 && now_ns - trial->answered_ns > wait_ns &&
+      !may_be_in_prolog(probe, trial, now_ns - trial->answered_ns)) {
     trial->terminated_ns = now_ns;
     shk_process_signal(&trial->process, SIGTERM);
   } else if (trial->terminated_ns != 0 && now_ns - trial->terminated_ns > terminate_ns) {

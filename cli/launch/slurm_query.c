@@ -36,6 +36,34 @@ shk_status_t shk_slurm_query_step_options(shk_launch_plan_t *plan, shk_error_t *
   return status;
 }
 
+/* The value in a line such as "Prolog    = /etc/slurm/prolog", or NULL. A list of prologs has
+ * the keys Prolog[0], Prolog[1]... */
+static const char *find_setting(const char *config, const char *key) {
+  for (const char *at = strstr(config, key); at != NULL; at = strstr(at + 1, key)) {
+    const char *rest = at + strlen(key);
+    if (at > config && at[-1] == '\n' && (*rest == ' ' || *rest == '[')) {
+      rest += strcspn(rest, "=\n");
+      return rest + strspn(rest, "= ");
+    }
+  }
+  return NULL;
+}
+
+static bool line_has(const char *line, const char *word) {
+  return line != NULL && memmem(line, strcspn(line, "\n"), word, strlen(word)) != NULL;
+}
+
+bool shk_slurm_query_prolog_delays_steps(const shk_launch_plan_t *plan) {
+  shk_text_t config = {0};
+  ask_slurm(plan, "scontrol", "show", "config", &config);
+  const char *prolog = find_setting(shk_text_get(&config), "Prolog");
+  const char *flags = find_setting(shk_text_get(&config), "PrologFlags");
+  const bool delays =
+      line_has(prolog, "/") && (!line_has(flags, "Alloc") || line_has(flags, "NoHold"));
+  shk_text_free(&config);
+  return delays;
+}
+
 void shk_slurm_query_hosts(const shk_launch_plan_t *plan, const char *state,
                            void (*found)(void *context, uint32_t host), void *context) {
   static const char start[] = "node=";
