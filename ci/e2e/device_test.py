@@ -163,6 +163,7 @@ def test_each_fault_is_one_finding_and_the_others_finish(on_four, check, planted
     assert blamed(outcome) == [("node03", 5, fault)]
     assert finding["kind"] == "device"
     assert words in finding["message"]
+    assert finding.get("metric") == ("fp32" if fault == "slow" else None)
     assert finding["evidence"]["backend"] == "cuda"
     assert finding["evidence"]["pci_address"] == "0000:15:00.0"
     assert planted == "lost" or finding["evidence"]["serial"]

@@ -244,6 +244,12 @@ def test_a_run_killed_after_pingpong_keeps_its_pairs_and_findings(run, start):
     assert len(outcome.result["pingpong"]) == 1
 
 
+def test_a_long_sweep_is_saved_as_it_goes(run, start):
+    running = start("coll all_reduce --local --ranks 2 -b 1M -e 2M -i 1K -n 200")
+    outcome = run(["report", kill_when(running, "result.json", '"busbw_GBps"')])
+    assert (outcome.code, outcome.result["collectives"][0]["bytes"]) == (3, 1 << 20)
+
+
 def test_a_killed_suite_keeps_the_tests_that_ended(run, start, tmp_path):
     (tmp_path / "s.ini").write_text("[a]\ncommand = echo a; false\n[b]\ncommand = echo b; sleep 60")
     running = start(f"suite {tmp_path}/s.ini --local --reruns 0")

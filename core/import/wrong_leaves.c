@@ -23,8 +23,8 @@ static bool is_long_latency_of(const shk_finding_t *finding, uint32_t node, cons
   for (uint32_t i = 0; is_direct && i < finding->host_count; i++) {
     has_node = has_node || finding->hosts[i] == node;
   }
-  return has_node && finding->fault == SHK_FAULT_SLOW && strcmp(finding->unit, "us") == 0 &&
-         strcmp(finding->rail, rail) == 0;
+  return has_node && finding->fault == SHK_FAULT_SLOW &&
+         strcmp(finding->metric, SHK_OF_LATENCY) == 0 && strcmp(finding->rail, rail) == 0;
 }
 
 static void blame(shk_result_t *result, const char *rail, const shk_switches_t *switches,

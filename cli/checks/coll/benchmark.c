@@ -288,7 +288,8 @@ static void apply_thresholds(const benchmark_t *benchmark, uint32_t group) {
   if (shk_nccl_falls_short(&totals)) {
     const shk_target_t mean = {.of_collective = "mean bus bandwidth",
                                .unit = "GB/s",
-                               .expected = totals.least_bus_rate / 1e9};
+                               .expected = totals.least_bus_rate / 1e9,
+                               .is_rate = true};
     record_shortfall(benchmark, group, mean, totals.mean_bus_rate / 1e9);
   }
   for (size_t i = 0; i < SHK_TARGET_COUNT && !benchmark->session->shortfall.seen; i++) {

@@ -78,6 +78,8 @@ static void add_finding(shk_test_set_t *set, const shk_like_tests_t *like,
   finding->files = evidence->files;
   shk_format(finding->metric, sizeof finding->metric, "%s",
              like->target.is_rate ? SHK_OF_BUS_BANDWIDTH : SHK_OF_TIME);
+  shk_format(finding->metric, sizeof finding->metric, "%s",
+             like->target.is_rate ? SHK_OF_BUS_BANDWIDTH : SHK_OF_TIME);
   shk_format(finding->unit, sizeof finding->unit, "%s", like->target.unit);
   describe(like, evidence, finding->message, sizeof finding->message);
   /* Missing one expectation does not explain missing another. */
