@@ -63,6 +63,14 @@ def test_a_reused_folder_has_the_new_run_and_keeps_the_others_whole(run, old):
     assert [run(["report", folder]).code for folder in earlier(old)] == [1, 1]
 
 
+def test_a_folder_of_runs_is_read_without_their_earlier_runs(run, old, tmp_path):
+    runs = tmp_path / "runs"
+    assert run(["report", RELEASED / "0.2.0/check", "--out", old]).code == 0
+    shutil.copytree(old, runs / "reused")
+    shutil.copytree(old / "earlier-runs", runs / "earlier-runs")
+    assert [run(["report", folder]).code for folder in (runs, runs / "earlier-runs")] == [0, 1]
+
+
 def test_the_users_files_stay_unless_they_are_in_the_way(run, tmp_path):
     folder = tmp_path / "project"
     staying = ["notes.txt", "bandwidth.csv", "tests/test_a.py", "tests/02-b/result.json"]

@@ -54,7 +54,7 @@ static bool is_same_file(const char *path, const struct stat *file) {
 /* Beside each log, a scheduler leaves a file for errors, which is empty if there were none. */
 static bool is_no_input(const FTSENT *entry, const char *out) {
   const char *suffix = strrchr(entry->fts_name, '.');
-  return entry->fts_name[0] == '.' ||
+  return entry->fts_name[0] == '.' || strcmp(entry->fts_name, SHK_EARLIER_FOLDER) == 0 ||
          (entry->fts_info == FTS_D && is_same_file(out, entry->fts_statp)) ||
          (entry->fts_info == FTS_F && entry->fts_statp->st_size == 0 && suffix != NULL &&
           (strcmp(suffix, ".err") == 0 || strcmp(suffix, ".stderr") == 0));
