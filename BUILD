@@ -66,6 +66,7 @@ shk_package(
         "@packaging//:prefix.txt",
         "@libraries//:prefix.txt",
         "@libyaml//:prefix.txt",
+        "@libsodium//:prefix.txt",
         "@libfabric//:prefix.txt",
         "@openblas//:prefix.txt",
     ],

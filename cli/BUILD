@@ -37,6 +37,8 @@ shk_library(
         "//cli/about",
         "//cli/commands",
         "//cli/coordinator:wireup",
+        "//cli/process:crash",
+        "//cli/process:startup",
         "//cli/settings:drop_in",
         "//gpu/runner",
     ],

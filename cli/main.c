@@ -8,6 +8,8 @@
 #include "cli/commands/commands.h"
 #include "cli/console.h"
 #include "cli/coordinator/wireup.h"
+#include "cli/process/crash.h"
+#include "cli/process/startup.h"
 #include "cli/settings/drop_in.h"
 #include "gpu/runner/runner.h"
 
@@ -68,16 +70,21 @@ static shk_exit_t run_command(int count, const char *const *arguments) {
   return status;
 }
 
-int main(int argc, char **argv) {
+static int run_program(int argc, char **argv) {
   /* A closed pipe is an error to report, with the results still saved and the ranks dismissed. */
   (void)signal(SIGPIPE, SIG_IGN);
   (void)signal(SIGXFSZ, SIG_IGN); /* and so is a file that outgrows `ulimit -f` */
   (void)signal(SIGCHLD, SIG_DFL);
+  if (argc == 2 && strcmp(argv[1], SHK_DEVICE_WORKER_ARGUMENT) == 0) {
+    return shk_device_worker_main(); /* its rank reports a crash */
+  }
+  shk_crash_catch();
   if (argc == 2 && strcmp(argv[1], "rank") == 0) {
     return (int)shk_wireup_run_launched_rank();
   }
-  if (argc == 2 && strcmp(argv[1], SHK_DEVICE_WORKER_ARGUMENT) == 0) {
-    return shk_device_worker_main();
-  }
   return argc < 1 ? SHK_EXIT_USAGE : (int)run_command(argc, (const char *const *)argv);
+}
+
+int main(int argc, char **argv) {
+  return shk_run_within_limits(run_program, argc, argv);
 }

@@ -22,6 +22,14 @@ shk_fuzzer(
 )
 
 shk_fuzzer(
+    name = "handshake",
+    deps = [
+        "//transport/control:handshake",
+        "@libsodium",
+    ],
+)
+
+shk_fuzzer(
     name = "hostfile",
     deps = ["//core/config:hostfile"],
 )

@@ -109,15 +109,15 @@ void ReadInvitation(const std::string &text) {
     shk_contact_t second;
     shk_contact_format(&first, line, sizeof line);
     FUZZ_REQUIRE(shk_contact_parse(line, &second, nullptr) == SHK_OK);
-    FUZZ_REQUIRE(second.port == first.port && strcmp(second.token, first.token) == 0 &&
+    FUZZ_REQUIRE(second.port == first.port && strcmp(second.token.text, first.token.text) == 0 &&
                  strcmp(second.hosts, first.hosts) == 0);
   }
   if (shk_contact_set_address(&first, text.c_str(), nullptr) == SHK_OK) {
     FUZZ_REQUIRE(first.port > 0 && strstr(text.c_str(), first.hosts) != nullptr &&
                  strpbrk(first.hosts, ", ") == nullptr);
   }
-  if (shk_contact_set_token(&first, text.c_str(), nullptr) == SHK_OK) {
-    FUZZ_REQUIRE(strlen(first.token) >= SHK_SHORTEST_TOKEN);
+  if (shk_token_trim(text.c_str(), first.token.text, nullptr) == SHK_OK) {
+    FUZZ_REQUIRE(strlen(first.token.text) >= SHK_SHORTEST_TOKEN);
   }
 }
 

@@ -160,7 +160,8 @@ static shk_status_t start_coordinator(shk_contact_t *contact, uint32_t ranks, pi
 
 static shk_status_t measure(crowd_t *crowd, shk_error_t *error) {
   const int64_t start_ns = shk_clock_ns();
-  shk_contact_t contact = {.token = TOKEN, .hosts = "127.0.0.1"};
+  shk_contact_t contact = {.hosts = "127.0.0.1"};
+  SHK_TRY(shk_token_read(TOKEN, &contact.token, error));
   pid_t coordinator = 0;
   SHK_TRY(shk_socket_reserve(crowd->ranks, error));
   SHK_TRY(start_coordinator(&contact, crowd->ranks, &coordinator, error));

@@ -24,6 +24,19 @@ shk_e2e_test(name = "causes_test")
 
 shk_e2e_test(name = "coll_test")
 
+shk_e2e_test(name = "control_test")
+
+shk_e2e_test(
+    name = "limits_test",
+    data = [
+        "//examples",
+        "//gpu/mock/cuda",
+        "//gpu/mock/nvml:libnvidia-ml.so.1",
+    ],
+    # A sanitizer takes terabytes of addresses, and reports each crash.
+    target_compatible_with = PLAIN_BUILD_ONLY,
+)
+
 shk_e2e_test(
     name = "inventory_test",
     data = ["//gpu/mock/nvml:libnvidia-ml.so.1"],

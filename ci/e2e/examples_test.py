@@ -115,6 +115,13 @@ def test_nhc_check(run, binary, args, code, says):
     assert len(outcome.stdout.splitlines()) == 1
 
 
+def test_nhc_check_believes_no_status_without_a_verdict(run, tmp_path):
+    (tmp_path / "shakedown").symlink_to("/bin/false")
+    env = {"PATH": f"{tmp_path}:/usr/bin:/bin"}
+    outcome = run([], env, via=["bash", "-c", NHC], out=False, program=EXAMPLES / "shakedown.nhc")
+    assert outcome.stdout.startswith("log: shakedown: exit status 1")
+
+
 def test_nhc_check_keeps_a_quote_from_eval(run, tmp_path):
     (tmp_path / "shakedown").write_text('#!/bin/sh\necho "FAIL: a GPU\'s \\$HOME"; exit 1\n')
     (tmp_path / "shakedown").chmod(0o755)

@@ -16,6 +16,7 @@ shk_library(
         "//cli:allocate",
         "//cli:console",
         "//cli/launch",
+        "//cli/launch:token_file",
         "//cli/rank:steps",
         "//transport/control:server",
     ],
@@ -79,7 +80,7 @@ shk_library(
     name = "control_port",
     deps = [
         "//cli/launch:placement",
-        "//core/config:textfile",
+        "//cli/launch:token_file",
         "//transport/control:addresses",
     ],
 )

@@ -2,16 +2,10 @@
 
 #include <string.h>
 
-#include "core/config/textfile.h"
+#include "cli/launch/token_file.h"
 #include "transport/control/addresses.h"
 
 #define COORDINATOR "SHAKEDOWN_COORDINATOR"
-#define TOKEN_FILE "SHAKEDOWN_TOKEN_FILE"
-
-/* hccl_demo has no secret, so without a token file the port alone admits a rank. */
-#define HCCL_DEMO_TOKEN "hccl_demo-has-no-token"
-
-enum { LARGEST_TOKEN_FILE = 4096 };
 
 bool shk_control_is_by_hand(const shk_placement_t *placement) {
   return strcmp(placement->launcher, "manual") == 0;
@@ -21,17 +15,6 @@ static const char *chosen_address(const shk_where_t *where) {
   return where->control_address == NULL || where->control_address[0] == '\0'
              ? NULL
              : where->control_address;
-}
-
-static shk_status_t read_token(const char *path, shk_contact_t *contact, shk_error_t *error) {
-  if (path == NULL) {
-    return SHK_FAIL(error, SHK_ERR_INVALID, "it must be set along with " COORDINATOR);
-  }
-  shk_textfile_t file;
-  SHK_TRY(shk_textfile_read(path, LARGEST_TOKEN_FILE, &file, error));
-  const shk_status_t status = shk_contact_set_token(contact, shk_text_get(&file.text), error);
-  shk_textfile_free(&file);
-  return status;
 }
 
 static shk_status_t read_place(const shk_where_t *where, shk_contact_t *contact,
@@ -56,12 +39,16 @@ static shk_status_t read_place(const shk_where_t *where, shk_contact_t *contact,
 shk_status_t shk_control_read_by_hand(const shk_where_t *where, shk_contact_t *contact,
                                       shk_error_t *error) {
   SHK_TRY(read_place(where, contact, error));
-  const char *token_file = shk_env_get(shk_env_process(), TOKEN_FILE);
-  const shk_status_t status = where->comm_id != NULL && token_file == NULL
-                                  ? shk_contact_set_token(contact, HCCL_DEMO_TOKEN, error)
-                                  : read_token(token_file, contact, error);
+  const char *token_file = shk_env_get(shk_env_process(), SHK_TOKEN_FILE_VARIABLE);
+  if (token_file == NULL && where->comm_id != NULL) {
+    return shk_token_file_of_home(shk_env_get(shk_env_process(), "HOME"), &contact->token, error);
+  }
+  const shk_status_t status =
+      token_file == NULL
+          ? SHK_FAIL(error, SHK_ERR_INVALID, "it must be set along with " COORDINATOR)
+          : shk_token_file_read(token_file, &contact->token, error);
   if (status != SHK_OK) {
-    shk_error_prefix(error, TOKEN_FILE);
+    shk_error_prefix(error, SHK_TOKEN_FILE_VARIABLE);
   }
   return status;
 }

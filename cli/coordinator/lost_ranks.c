@@ -20,6 +20,7 @@ typedef struct {
   uint32_t reachable; /* those present that show the coordinator's network to work */
   uint32_t gone[SHK_LOSS_TERMINATED + 1]; /* lately, for each kind of loss */
   int64_t last_gone_ns;
+  int64_t last_failed_ns;
 } loss_counts_t;
 
 static bool was_lost_since(const shk_rank_t *entry, int64_t since_ns) {
@@ -46,6 +47,9 @@ static loss_counts_t count_losses(const shk_run_t *run, int64_t since_ns) {
         present && (run->rank_map.single_node || !is_on_coordinators_node(run, entry)) ? 1 : 0;
     counts.gone[entry->loss] += was_lost_since(entry, since_ns) ? 1 : 0;
     counts.last_gone_ns = SHK_MAX(counts.last_gone_ns, entry->gone_ns);
+    if (entry->loss == SHK_LOSS_FAILED) {
+      counts.last_failed_ns = SHK_MAX(counts.last_failed_ns, entry->gone_ns);
+    }
   }
   return counts;
 }
@@ -66,7 +70,8 @@ static bool is_own_fault_under_mpi(const shk_rank_t *entry, const loss_counts_t 
 }
 
 bool shk_loss_is_ours(shk_loss_t loss) {
-  return loss == SHK_LOSS_NOT_LAUNCHED || loss == SHK_LOSS_NOT_CONNECTED;
+  return loss == SHK_LOSS_NOT_LAUNCHED || loss == SHK_LOSS_NOT_CONNECTED ||
+         loss == SHK_LOSS_NOT_ADMITTED || loss == SHK_LOSS_FAILED;
 }
 
 static bool is_own_fault(const shk_ranks_t *ranks, const shk_rank_t *entry,
@@ -88,6 +93,11 @@ static bool is_own_fault(const shk_ranks_t *ranks, const shk_rank_t *entry,
   }
   /* Some launchers answer one rank's death by signalling the rest. */
   const uint32_t terminated = counts->gone[SHK_LOSS_TERMINATED];
+  if (counts->gone[SHK_LOSS_FAILED] > 0 &&
+      (entry->loss == SHK_LOSS_TERMINATED || entry->loss == SHK_LOSS_DISCONNECTED) &&
+      llabs(entry->gone_ns - counts->last_failed_ns) <= SAME_EVENT_NS) {
+    return false;
+  }
   if (entry->loss == SHK_LOSS_DISCONNECTED && counts->gone[SHK_LOSS_DISCONNECTED] == 1 &&
       terminated > 0) {
     return true;
@@ -112,11 +122,13 @@ static void describe(const shk_rank_t *entry, char *text, size_t size) {
       [SHK_LOSS_NOT_STARTED] = {"could not be started", false},
       [SHK_LOSS_NOT_LAUNCHED] = {"could not be started", false},
       [SHK_LOSS_NOT_CONNECTED] = {"runs, but cannot reach the coordinator", false},
+      [SHK_LOSS_NOT_ADMITTED] = {"was not admitted", false},
       [SHK_LOSS_NEVER_JOINED] = {"never joined the run", false},
       [SHK_LOSS_OTHER_VERSION] = {"differs", false},
       [SHK_LOSS_DISCONNECTED] = {"died", true},
       [SHK_LOSS_SILENT] = {"stopped answering", true},
       [SHK_LOSS_STUCK] = {"hung", true},
+      [SHK_LOSS_FAILED] = {"could not go on", true},
       [SHK_LOSS_TERMINATED] = {"was ended by a signal", true},
   };
   shk_format(text, size, "%s", rows[entry->loss].what);
@@ -167,7 +179,7 @@ static bool record_doubtful_loss(shk_run_t *run, uint32_t rank) {
                        run->rank_map.host_of_rank[entry->partner]};
   char text[SHK_ERROR_SIZE];
   describe(entry, text, sizeof text);
-  if (run->ranks.launch != NULL && entry->step != SHK_STEP_OPEN) {
+  if (run->ranks.launch != NULL && entry->step != SHK_STEP_OPEN && !entry->has_failed) {
     run->wireup->suspect = hosts[0];
     shk_error_set(&run->wireup->suspicion, "%s; it was rank %u", text, rank);
   }

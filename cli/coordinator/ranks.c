@@ -6,6 +6,7 @@
 #include "cli/allocate.h"
 #include "cli/console.h"
 #include "cli/coordinator/interrupt.h"
+#include "cli/launch/token_file.h"
 #include "cli/version.h"
 #include "core/base/clock.h"
 
@@ -30,6 +31,7 @@ static shk_status_t await_launch(shk_ranks_t *ranks, const shk_server_config_t *
   ranks->transport_open = false;
   ranks->step_failed = false;
   ranks->any_joined = false;
+  ranks->given_token = !server->token->names_coordinator;
   for (uint32_t rank = 0; rank < ranks->size; rank++) {
     shk_rank_t *entry = &ranks->entries[rank];
     free(entry->reason);
@@ -58,6 +60,9 @@ shk_status_t shk_ranks_open(shk_ranks_t *ranks, const shk_server_config_t *serve
 const char *shk_ranks_reason_to_end(const shk_ranks_t *ranks) {
   if (shk_interrupted()) {
     return "the run was interrupted";
+  }
+  if (ranks->timeout_is_too_short) {
+    return "a --timeout that is too short to meet (give at least 0.5 s) ran out";
   }
   const bool spent = ranks->budget_ends_ns != 0 && shk_clock_ns() >= ranks->budget_ends_ns;
   return spent ? "the run used up its --budget" : NULL;
@@ -104,7 +109,8 @@ static void lose(shk_ranks_t *ranks, uint32_t rank, shk_loss_t loss, const char 
   dismiss(ranks, rank, false);
   shk_server_drop(ranks->server, entry->launch_rank);
   /* Once the launch is broken, its launcher ends the other ranks. */
-  const bool ended = loss == SHK_LOSS_DISCONNECTED || loss == SHK_LOSS_TERMINATED;
+  const bool ended =
+      loss == SHK_LOSS_DISCONNECTED || loss == SHK_LOSS_TERMINATED || entry->has_failed;
   entry->doubtful = is_doubtful(ranks, entry, loss);
   entry->state = SHK_RANK_GONE;
   entry->loss = ranks->broken && ended ? SHK_LOSS_RELEASED : loss;
@@ -121,6 +127,10 @@ static void lose(shk_ranks_t *ranks, uint32_t rank, shk_loss_t loss, const char 
 
 void shk_ranks_release(shk_ranks_t *ranks, uint32_t rank) {
   lose(ranks, rank, SHK_LOSS_RELEASED, NULL);
+}
+
+void shk_ranks_fail(shk_ranks_t *ranks, uint32_t rank, const char *reason) {
+  lose(ranks, rank, SHK_LOSS_FAILED, reason);
 }
 
 void shk_ranks_not_started(shk_ranks_t *ranks, uint32_t rank, const char *reason) {
@@ -177,9 +187,37 @@ static bool on_hello(void *context, const shk_hello_t *hello, bool understood,
 
 static void on_loss(void *context, uint32_t launch_rank, shk_status_t cause) {
   shk_ranks_t *ranks = context;
-  lose(ranks, ranks->rank_of_launch_rank[launch_rank],
-       cause == SHK_ERR_TIMEOUT ? SHK_LOSS_SILENT : SHK_LOSS_DISCONNECTED,
-       cause == SHK_ERR_INVALID ? "it sent a malformed message" : NULL);
+  const uint32_t rank = ranks->rank_of_launch_rank[launch_rank];
+  if (cause == SHK_ERR_TIMEOUT || cause == SHK_ERR_PEER) {
+    lose(ranks, rank, cause == SHK_ERR_TIMEOUT ? SHK_LOSS_SILENT : SHK_LOSS_DISCONNECTED, NULL);
+  } else {
+    lose(ranks, rank, SHK_LOSS_FAILED,
+         cause == SHK_ERR_NO_MEMORY ? "the coordinator ran out of memory"
+                                    : "a message from it was altered on the way");
+  }
+}
+
+/* MPI may abort a rank because of the fabric, and that cause is still looked for. */
+static void on_failure(void *context, const shk_hello_t *hello) {
+  shk_ranks_t *ranks = context;
+  const uint32_t rank = ranks->rank_of_launch_rank[hello->rank];
+  shk_rank_t *entry = &ranks->entries[rank];
+  if (entry->state == SHK_RANK_GONE) {
+    return;
+  }
+  if (entry->node == NULL && shk_host_name_check(hello->node, NULL) == SHK_OK) {
+    entry->node = strdup(hello->node);
+  }
+  entry->has_failed = true;
+  const bool by_mpi = hello->failure.by_library && is_doubtful(ranks, entry, SHK_LOSS_DISCONNECTED);
+  lose(ranks, rank, by_mpi ? SHK_LOSS_DISCONNECTED : SHK_LOSS_FAILED, hello->failure.reason.text);
+}
+
+/* Returns whether a step's running out of time says anything about its node. If not, the run ends.
+ */
+static bool note_timeout(shk_ranks_t *ranks) {
+  ranks->timeout_is_too_short = ranks->timeout_ns < SHK_SHORTEST_TIMEOUT_NS;
+  return !ranks->timeout_is_too_short;
 }
 
 static void on_message(void *context, uint32_t launch_rank, const shk_message_t *message) {
@@ -197,13 +235,16 @@ static void on_message(void *context, uint32_t launch_rank, const shk_message_t 
   } else if (message->type == SHK_MESSAGE_REPLY && entry->state == SHK_RANK_BUSY &&
              shk_message_decode(message, shk_reply_codec, &reply)) {
     entry->state = SHK_RANK_IDLE;
+    if (reply.status == SHK_ERR_TIMEOUT && !note_timeout(ranks)) {
+      reply.status = SHK_ERR_CANCELLED;
+    }
     ranks->step_failed = ranks->step_failed || (ranks->transport_open && reply.status != SHK_OK);
     ranks->busy--;
     ranks->on_reply(ranks->reply_context, rank, &reply);
   } else if (message->type == SHK_MESSAGE_TERMINATED) {
     lose(ranks, rank, SHK_LOSS_TERMINATED, NULL);
   } else {
-    on_loss(ranks, launch_rank, SHK_ERR_INVALID);
+    lose(ranks, rank, SHK_LOSS_FAILED, "it sent a malformed message");
   }
 }
 
@@ -215,6 +256,8 @@ static void lose_awaited(shk_ranks_t *ranks, uint32_t rank, shk_loss_t loss, con
   const char *shortage = shk_server_shortage(ranks->server);
   if (loss != SHK_LOSS_NOT_STARTED && shortage != NULL) {
     lose(ranks, rank, SHK_LOSS_NOT_LAUNCHED, shortage);
+  } else if (ranks->given_token && shk_server_saw_other_token(ranks->server)) {
+    lose(ranks, rank, SHK_LOSS_NOT_ADMITTED, "a caller had another token; " SHK_TOKEN_ADVICE);
   } else if (launch != NULL && shk_launch_rank_is_waiting(launch, launch_rank)) {
     lose(ranks, rank, SHK_LOSS_NOT_CONNECTED, NULL);
   } else if (loss == SHK_LOSS_NEVER_JOINED && launch != NULL &&
@@ -246,13 +289,13 @@ static void find_stuck_ranks(shk_ranks_t *ranks, int64_t now_ns) {
     shk_rank_t *entry = &ranks->entries[rank];
     entry->deadline_ns += away_ns > SHK_SECOND ? away_ns : 0;
     if (entry->state == SHK_RANK_BUSY && now_ns > entry->deadline_ns) {
-      lose(ranks, rank, SHK_LOSS_STUCK, NULL);
+      lose(ranks, rank, note_timeout(ranks) ? SHK_LOSS_STUCK : SHK_LOSS_RELEASED, NULL);
     }
   }
 }
 
 static void poll_ranks(shk_ranks_t *ranks) {
-  const shk_server_events_t events = {on_hello, on_message, on_loss, ranks};
+  const shk_server_events_t events = {on_hello, on_message, on_loss, on_failure, ranks};
   shk_server_poll(ranks->server, POLL_MS, &events);
   const int64_t now_ns = shk_clock_ns();
   if (now_ns - ranks->checked_ns >= CHECK_EVERY_NS) {
@@ -262,6 +305,10 @@ static void poll_ranks(shk_ranks_t *ranks) {
     find_stuck_ranks(ranks, now_ns);
     ranks->checked_ns = now_ns;
   }
+}
+
+int64_t shk_ranks_driver_timeout(const shk_ranks_t *ranks) {
+  return SHK_MAX(ranks->timeout_ns, SHK_SHORTEST_TIMEOUT_NS);
 }
 
 int64_t shk_ranks_join_wait(const shk_ranks_t *ranks) {

@@ -5,9 +5,14 @@
 
 #include "cli/launch/launch.h"
 #include "cli/rank/steps.h"
+#include "core/base/clock.h"
 #include "transport/control/server.h"
 
 SHK_BEGIN_DECLS
+
+/* A healthy node may take this long to answer, so running into a shorter --timeout proves nothing.
+ */
+#define SHK_SHORTEST_TIMEOUT_NS (500 * SHK_MILLISECOND)
 
 typedef enum {
   SHK_RANK_AWAITED,
@@ -21,11 +26,13 @@ typedef enum {
   SHK_LOSS_NOT_STARTED,   /* its node did not answer the launcher */
   SHK_LOSS_NOT_LAUNCHED,  /* for any other reason, which may lie with the coordinator */
   SHK_LOSS_NOT_CONNECTED, /* it runs, and cannot reach the control port */
+  SHK_LOSS_NOT_ADMITTED,  /* nothing was heard, but some caller had another token */
   SHK_LOSS_NEVER_JOINED,  /* nothing was heard */
   SHK_LOSS_OTHER_VERSION, /* or it counts a different number of ranks */
   SHK_LOSS_DISCONNECTED,  /* its connection closed */
   SHK_LOSS_SILENT,        /* its heartbeats stopped */
   SHK_LOSS_STUCK,         /* it has heartbeats, but its step makes no progress */
+  SHK_LOSS_FAILED,        /* by a crash of ours, a limit, or a message that was altered */
   SHK_LOSS_TERMINATED,    /* it reported a signal */
 } shk_loss_t;
 
@@ -47,7 +54,8 @@ typedef struct {
   int64_t deadline_ns; /* when it will count as stuck */
 
   shk_loss_t loss;
-  bool doubtful; /* MPI may have aborted or blocked it because of another rank */
+  bool doubtful;   /* MPI may have aborted or blocked it because of another rank */
+  bool has_failed; /* it reported a failure, whatever `loss` is */
   int64_t gone_ns;
   char *reason;         /* more about the loss, or NULL */
   const char *activity; /* what the run was doing then */
@@ -69,6 +77,8 @@ typedef struct {
   bool transport_open;           /* the transport is open, or opening */
   bool step_failed;              /* since the transport was opened */
   bool any_joined;               /* in the current launch */
+  bool given_token;              /* the user brought the token to each rank */
+  bool timeout_is_too_short;     /* a step has run into one below SHK_SHORTEST_TIMEOUT_NS */
   uint32_t awaited;
   uint32_t busy;
   int64_t timeout_ns;
@@ -92,16 +102,19 @@ shk_status_t shk_ranks_open(shk_ranks_t *ranks, const shk_server_config_t *serve
 shk_status_t shk_ranks_reopen(shk_ranks_t *ranks, const shk_server_config_t *server,
                               const bool *wanted, shk_error_t *error);
 
+/* --timeout, but no shorter than a healthy GPU driver needs. */
+int64_t shk_ranks_driver_timeout(const shk_ranks_t *ranks);
+
 /* How long a rank may join after the last that did. */
 int64_t shk_ranks_join_wait(const shk_ranks_t *ranks);
 
 /* Waits until each rank has joined or been given up. */
 void shk_ranks_wait_for_joins(shk_ranks_t *ranks);
 
-/* Why the whole run must end, or NULL: a signal, or the end of the budget. */
+/* Why the whole run must end, or NULL: a signal, the end of the budget, or too short a timeout. */
 const char *shk_ranks_reason_to_end(const shk_ranks_t *ranks);
 
-/* Why a phase must stop, or NULL: a signal, the end of the budget, or MPI's loss of a rank. */
+/* Why a phase must stop, or NULL: one of those, or MPI's loss of a rank. */
 const char *shk_ranks_stop_reason(const shk_ranks_t *ranks);
 
 bool shk_ranks_alive(const shk_ranks_t *ranks, uint32_t rank);
@@ -123,6 +136,9 @@ void shk_ranks_cancel(shk_ranks_t *ranks, uint32_t rank);
 
 /* Dismisses a rank, without blaming it. */
 void shk_ranks_release(shk_ranks_t *ranks, uint32_t rank);
+
+/* Dismisses a rank that has met a limit. Its node is untested. */
+void shk_ranks_fail(shk_ranks_t *ranks, uint32_t rank, const char *reason);
 
 /* Gives up an awaited rank, whose node did not answer a launcher. */
 void shk_ranks_not_started(shk_ranks_t *ranks, uint32_t rank, const char *reason);

@@ -63,8 +63,8 @@ static shk_status_t launch_survivors(shk_run_t *run, const bool *wanted, uint32_
                                      bool for_mpi, shk_error_t *error) {
   shk_ranks_t *ranks = &run->ranks;
   shk_contact_t *contact = &run->wireup->contact;
-  SHK_TRY(shk_contact_create_token(contact, error));
-  const shk_server_config_t server = {.token = contact->token,
+  SHK_TRY(shk_token_create(&contact->token, error));
+  const shk_server_config_t server = {.token = &contact->token,
                                       .port = (uint16_t)run->settings->where.control_port,
                                       .loopback_only = run->loopback_only,
                                       .ranks = count};

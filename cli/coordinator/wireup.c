@@ -112,12 +112,12 @@ static shk_status_t open_ranks(shk_run_t *run, shk_contact_t *contact, shk_error
     SHK_TRY(shk_control_read_by_hand(where, contact, error));
     run->loopback_only = is_loopback(contact->hosts);
   } else {
-    SHK_TRY(shk_contact_create_token(contact, error));
+    SHK_TRY(shk_token_create(&contact->token, error));
     SHK_TRY(shk_control_locate(run->settings, run->placement, contact, error));
     run->loopback_only = run->placement->single_host;
   }
   const shk_server_config_t server = {
-      .token = contact->token,
+      .token = &contact->token,
       .port = contact->port,
       .loopback_only = run->loopback_only,
       .ranks = run->placement->ranks,

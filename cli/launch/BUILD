@@ -123,3 +123,17 @@ shk_test(
         "//cli/launch/rendezvous",
     ],
 )
+
+shk_library(
+    name = "token_file",
+    deps = [
+        "//core/config:textfile",
+        "//transport/control:token",
+    ],
+)
+
+shk_test(
+    name = "token_file_test",
+    linkopts = ["-pthread"],
+    deps = [":token_file"],
+)

@@ -293,6 +293,7 @@ shk_status_t shk_command_start(const shk_launch_plan_t *plan, const shk_launch_c
     SHK_TRY(shk_memory_file(&command->input, &input, error));
   }
   process->echo = wants_logs(plan->env);
+  process->secret_prefix = SHK_LAUNCH_ENV_VARIABLE "="; /* a verbose launcher lists the variables */
   /* srun and mpirun need the chance to take their ranks with them. */
   const shk_status_t status =
       shk_process_start(process, command->arguments.items, command->environment.items, input,

@@ -26,3 +26,16 @@ shk_library(
     name = "words",
     deps = ["//core/base"],
 )
+
+shk_library(
+    name = "crash",
+    deps = [
+        "//cli:console",
+        "//core/base:resource_limits",
+    ],
+)
+
+shk_library(
+    name = "startup",
+    deps = ["//core/base:resource_limits"],
+)

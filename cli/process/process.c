@@ -75,7 +75,10 @@ shk_status_t shk_process_start(shk_process_t *process, char *const *arguments,
     shk_error_set_errno(error, "cannot start %s", arguments[0]);
     (void)close(ends[0]);
   } else {
-    *process = (shk_process_t){.pid = pid, .output = ends[0], .echo = process->echo};
+    *process = (shk_process_t){.pid = pid,
+                               .output = ends[0],
+                               .echo = process->echo,
+                               .secret_prefix = process->secret_prefix};
   }
   (void)close(ends[1]);
   return pid < 0 ? SHK_ERR_SYSTEM : SHK_OK;
@@ -99,6 +102,24 @@ static void note_character(shk_process_t *process, unsigned char character) {
   }
 }
 
+/* Returns how many bytes are left. */
+static size_t remove_secrets(shk_process_t *process, unsigned char *bytes, size_t count) {
+  const unsigned char *prefix = (const unsigned char *)process->secret_prefix;
+  size_t kept = 0;
+  for (size_t at = 0; at < count && prefix != NULL; at++) {
+    const unsigned char byte = bytes[at];
+    if (prefix[process->secret_matched] == '\0' && byte > ' ') {
+      continue;
+    }
+    if (byte != prefix[process->secret_matched] || byte == '\0') {
+      process->secret_matched = 0;
+    }
+    process->secret_matched += byte == prefix[process->secret_matched] ? 1 : 0;
+    bytes[kept++] = byte;
+  }
+  return prefix == NULL ? count : kept;
+}
+
 static void drain(shk_process_t *process) {
   for (int i = 0; i < READS_PER_POLL; i++) {
     unsigned char bytes[4096];
@@ -106,10 +127,11 @@ static void drain(shk_process_t *process) {
     if (count <= 0) {
       return;
     }
+    const size_t kept = remove_secrets(process, bytes, (size_t)count);
     if (process->echo) {
-      shk_console_echo(bytes, (size_t)count);
+      shk_console_echo(bytes, kept);
     }
-    for (ssize_t at = 0; at < count; at++) {
+    for (size_t at = 0; at < kept; at++) {
       note_character(process, bytes[at]);
     }
   }

@@ -17,6 +17,9 @@ typedef struct {
   int output; /* its standard output and error, while it runs */
   int status; /* as from waitpid(), once it is reaped */
   bool echo;  /* copy what it writes to our standard error */
+  /* NULL, or text such as "NAME=". The word that follows it in the output is left out. */
+  const char *secret_prefix;
+  size_t secret_matched; /* how much of that has just been read */
   /* The fields below see only the lines that hold a letter or a digit. */
   void (*on_line)(void *context, const char *line); /* may be set once it is started */
   void *context;

@@ -22,12 +22,24 @@ shk_library(
 )
 
 shk_library(
+    name = "supervisor",
+    deps = [
+        "//cli:console",
+        "//cli/process:crash",
+        "//core/base:resource_limits",
+        "//gpu/node:cgroup_limits",
+        "//transport/control:message",
+    ],
+)
+
+shk_library(
     name = "rank",
     srcs = [
         "network_steps.c",
         "rank.c",
     ],
     deps = [
+        ":supervisor",
         ":worker",
         "//cli:allocate",
         "//cli:console",
@@ -37,8 +49,11 @@ shk_library(
         "//cli/checks/inventory:step",
         "//cli/checks/pingpong:step",
         "//cli/checks/suite:step",
+        "//cli/launch:token_file",
         "//cli/process",
+        "//cli/process:crash",
         "//core/base:library",
+        "//core/base:resource_limits",
         "//transport",
         "//transport:nccl_conf",
         "//transport:nic_summary",

@@ -1,23 +1,28 @@
 #include "cli/rank/rank.h"
 
-#include <fcntl.h>
-#include <pthread.h>
 #include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/random.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "cli/allocate.h"
 #include "cli/console.h"
+#include "cli/launch/token_file.h"
+#include "cli/process/crash.h"
 #include "cli/process/process.h"
+#include "cli/rank/supervisor.h"
 #include "cli/rank/worker.h"
 #include "cli/version.h"
 #include "core/base/clock.h"
+#include "core/base/library.h"
 #include "core/base/random.h"
+#include "core/base/resource_limits.h"
 #include "transport/control/sockets.h"
 
 #define GRACE_NS SHK_SECOND
+#define REPORT_NS (2 * SHK_SECOND)
 #define FINALIZE_NS (20 * SHK_SECOND)
 #define SHORTEST_IDLE_NS SHK_MILLISECOND
 #define LONGEST_IDLE_NS (256 * SHK_MILLISECOND)
@@ -33,6 +38,7 @@ static void drill_hang(shk_worker_t *worker, const shk_body_t *body) {
 static void drill_exit(shk_worker_t *worker, const shk_body_t *body) {
   (void)worker;
   (void)body;
+  shk_supervisor_expect_exit(NULL);
   _exit(SHK_EXIT_FAULT);
 }
 
@@ -57,7 +63,12 @@ static shk_step_fn *const steps[SHK_STEP_COUNT] = {
     [SHK_STEP_SUITE_EVENTS] = shk_step_suite_events,
 };
 
-static shk_exit_t exit_for(shk_client_state_t state) {
+/* Tells the supervisor that the rank is about to exit, and gives its status. */
+static shk_exit_t prepare_exit(shk_client_state_t state) {
+  static const char *const failures[SHK_CLIENT_TERMINATED + 1] = {
+      [SHK_CLIENT_ALTERED] = "a message to it was altered on the way",
+      [SHK_CLIENT_OUT_OF_MEMORY] = "it ran out of memory"};
+  shk_supervisor_expect_exit(failures[state]);
   return state == SHK_CLIENT_SHUT_DOWN || state == SHK_CLIENT_SHUT_DOWN_TOGETHER
              ? SHK_EXIT_PASS
              : SHK_EXIT_INCOMPLETE;
@@ -67,7 +78,7 @@ static void end_stuck_process(shk_client_state_t state) {
   if (state == SHK_CLIENT_SHUT_DOWN_TOGETHER) {
     shk_sleep_ns(FINALIZE_NS); /* MPI waits for the slowest of all the ranks */
   }
-  _exit((int)exit_for(state));
+  _exit((int)prepare_exit(state));
 }
 
 static uint64_t digest_cpu_set(uint64_t machine) {
@@ -88,34 +99,32 @@ static void fill_ending_signals(sigset_t *signals) {
   (void)sigaddset(signals, SIGTERM);
 }
 
-static shk_status_t start_client(shk_worker_t *worker, shk_control_connection_t *connection,
-                                 shk_error_t *error) {
-  shk_client_config_t config = {.on_stuck = end_stuck_process, .grace_ns = GRACE_NS};
-  fill_ending_signals(&config.signals);
-  (void)pthread_sigmask(SIG_BLOCK, &config.signals, NULL);
-  return shk_client_start(connection, &config, &worker->client, error);
+/* The coordinator blames no node for SHK_ERR_NO_MEMORY, so that stands for any limit. */
+static void look_for_limit(shk_reply_t *reply) {
+  const bool did_not_load =
+      reply->status == SHK_ERR_UNAVAILABLE && !shk_library_is_absent(reply->error.text);
+  if ((did_not_load || reply->status == SHK_ERR_SYSTEM || reply->status == SHK_ERR_NO_MEMORY) &&
+      shk_limits_explain(false, reply->error.text, sizeof reply->error.text)) {
+    reply->status = SHK_ERR_NO_MEMORY;
+  }
 }
 
-static shk_status_t join_coordinator(shk_worker_t *worker, const shk_rank_config_t *config,
-                                     shk_error_t *error) {
-  SHK_TRY(shk_affinity_open(&worker->affinity, error));
+/* If the rank cannot work, the hello says why. */
+static shk_hello_t prepare(shk_worker_t *worker, const shk_rank_config_t *config) {
   shk_hello_t hello = {.rank = config->rank,
                        .version = SHK_VERSION,
                        .ranks = config->ranks,
                        .settings = config->settings,
-                       .machine = shk_machine_id(),
-                       .cores = shk_affinity_core_count(worker->affinity)};
+                       .machine = shk_machine_id()};
   hello.cpu_set = digest_cpu_set(hello.machine);
   shk_format(hello.node, sizeof hello.node, "%s", config->node);
-  shk_control_connection_t connection;
-  SHK_TRY(shk_control_connect(&config->contact, &hello, config->join_deadline_ns, config->on_delay,
-                              &connection, error));
-  shk_socket_local_address(connection.channel.socket, worker->management_address,
-                           sizeof worker->management_address);
-  /* This duplicate is never closed, so the coordinator sees the connection end only when the
-   * process has exited. */
-  (void)fcntl(connection.channel.socket, F_DUPFD_CLOEXEC, 0);
-  return start_client(worker, &connection, error);
+  if (getrandom(&hello.identity, sizeof hello.identity, 0) != (ssize_t)sizeof hello.identity) {
+    shk_error_set_errno(&hello.failure.reason, "cannot get random bytes");
+  } else if (shk_affinity_open(&worker->affinity, &hello.failure.reason) == SHK_OK) {
+    hello.cores = shk_affinity_core_count(worker->affinity);
+    hello.failure.reason.text[0] = '\0';
+  }
+  return hello;
 }
 
 static void do_step(shk_worker_t *worker, const shk_step_t *step) {
@@ -145,28 +154,83 @@ static void serve(shk_worker_t *worker) {
   }
 }
 
-static shk_exit_t run_one(const shk_rank_config_t *config) {
-  shk_worker_t worker = {.node = config->node};
+static shk_exit_t work(shk_worker_t *worker, const shk_rank_config_t *config,
+                       shk_control_connection_t *connection, const sigset_t *ending) {
+  const shk_client_config_t client = {.signals = *ending,
+                                      .on_stuck = end_stuck_process,
+                                      .grace_ns = GRACE_NS,
+                                      .on_failed_step = look_for_limit};
+  shk_socket_local_address(connection->channel.socket, worker->management_address,
+                           sizeof worker->management_address);
   shk_error_t error;
-  const shk_status_t status = join_coordinator(&worker, config, &error);
-  if (status != SHK_OK) {
-    shk_console_error("rank %u on %s: %s", config->rank, config->node, error.text);
-    shk_affinity_close(worker.affinity);
-    return shk_exit_for(status);
+  if (shk_client_start(connection, &client, &worker->client, &error) != SHK_OK) {
+    shk_supervisor_expect_exit(error.text);
+    return SHK_EXIT_INCOMPLETE;
   }
-  serve(&worker);
-  const shk_client_state_t state = shk_client_state(worker.client);
+  serve(worker);
+  const shk_client_state_t state = shk_client_state(worker->client);
   if (state == SHK_CLIENT_DISCONNECTED) {
     shk_console_error("rank %u on %s: lost the coordinator", config->rank, config->node);
   }
-  shk_worker_drop_job(&worker);
-  shk_worker_drop_suite(&worker);
-  shk_datagrams_close(&worker.datagrams);
-  shk_worker_detach(&worker);
-  shk_transport_close(worker.transport, state == SHK_CLIENT_SHUT_DOWN_TOGETHER);
-  shk_client_close(worker.client);
+  const shk_exit_t status = prepare_exit(state);
+  shk_worker_drop_job(worker);
+  shk_worker_drop_suite(worker);
+  shk_datagrams_close(&worker->datagrams);
+  shk_worker_detach(worker);
+  shk_transport_close(worker->transport, state == SHK_CLIENT_SHUT_DOWN_TOGETHER);
+  shk_client_close(worker->client);
+  return status;
+}
+
+/* Calls the coordinator again, at the address that is known to work. The first connection is still
+ * open, so the coordinator hears the reason before it sees the rank go. */
+static void report_failure(const shk_rank_config_t *config, const shk_hello_t *hello, int socket) {
+  shk_contact_t contact = config->contact;
+  shk_socket_peer_address(socket, contact.hosts, sizeof contact.hosts);
+  shk_control_connection_t refused;
+  if (contact.hosts[0] != '\0') {
+    (void)shk_control_connect(&contact, hello, shk_clock_ns() + REPORT_NS, NULL, &refused, NULL);
+  }
+}
+
+/* The supervisor keeps its copy of the socket, so the coordinator sees the connection end only when
+ * the working process has exited. */
+static shk_exit_t work_under_supervisor(shk_worker_t *worker, const shk_rank_config_t *config,
+                                        shk_hello_t *hello, shk_control_connection_t *connection) {
+  sigset_t ending;
+  fill_ending_signals(&ending);
+  shk_exit_t status = SHK_EXIT_INCOMPLETE;
+  if (shk_supervisor_fork(&ending, &status, &hello->failure)) {
+    return work(worker, config, connection, &ending);
+  }
+  if (hello->failure.reason.text[0] != '\0') {
+    report_failure(config, hello, connection->channel.socket);
+  }
+  shk_channel_close(&connection->channel);
+  return status;
+}
+
+static shk_exit_t run_one(const shk_rank_config_t *config) {
+  shk_worker_t worker = {.node = config->node};
+  shk_hello_t hello = prepare(&worker, config);
+  shk_control_connection_t connection;
+  shk_error_t error;
+  const shk_status_t joined = shk_control_connect(
+      &config->contact, &hello, config->join_deadline_ns, config->on_delay, &connection, &error);
+  shk_exit_t status = SHK_EXIT_INCOMPLETE;
+  if (joined == SHK_OK) {
+    status = work_under_supervisor(&worker, config, &hello, &connection);
+  }
+  if (hello.failure.reason.text[0] != '\0') {
+    shk_console_error("rank %u on %s: %s", config->rank, config->node, hello.failure.reason.text);
+  } else if (joined != SHK_OK) {
+    const bool has_other_token = joined == SHK_ERR_CORRUPT;
+    shk_console_error("rank %u on %s: %s%s", config->rank, config->node, error.text,
+                      has_other_token ? "; " SHK_TOKEN_ADVICE : "");
+    status = has_other_token ? SHK_EXIT_USAGE : shk_exit_for(joined);
+  }
   shk_affinity_close(worker.affinity);
-  return exit_for(state);
+  return status;
 }
 
 /* Passes signals on until all have ended. One that was dismissed shows that the coordinator has the
@@ -200,6 +264,7 @@ static shk_exit_t run_several(const shk_rank_config_t *config, pid_t *children) 
       shk_rank_config_t own = *config;
       own.rank += i;
       (void)signal(SIGPIPE, SIG_IGN);
+      shk_crash_catch();
       _exit((int)run_one(&own));
     }
     if (children[i] < 0) {

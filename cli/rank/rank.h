@@ -20,7 +20,8 @@ typedef struct {
 
 /* Returns SHK_EXIT_PASS after a normal dismissal, whatever the verdict. Only the coordinator's exit
  * status carries that, since a launcher would kill the coordinator on seeing a rank fail. If the
- * rank is stuck in a library when the run ends, this ends the process instead of returning. */
+ * rank is stuck in a library when the run ends, this ends the process instead of returning. It
+ * returns in the working process too, which is a child: the caller must only exit.  */
 shk_exit_t shk_rank_run(const shk_rank_config_t *config);
 
 SHK_END_DECLS

@@ -74,3 +74,9 @@ shk_test(
     env = {"SHAKEDOWN_LIB_DIR": "core/base"},
     deps = [":library"],
 )
+
+shk_library(
+    name = "resource_limits",
+    linkopts = ["-pthread"],
+    deps = [":base"],
+)

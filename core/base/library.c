@@ -82,6 +82,10 @@ shk_status_t shk_library_open_global(const char *file, shk_library_t *out, shk_e
   return load(file, RTLD_GLOBAL, out, error);
 }
 
+bool shk_library_is_absent(const char *reason) {
+  return strstr(reason, "No such file or directory") != NULL;
+}
+
 shk_status_t shk_library_open(const char *const *sonames, shk_library_t *out, shk_error_t *error) {
   shk_error_t first_failure = {""};
   for (size_t i = 0; sonames[i] != NULL; i++) {
@@ -90,8 +94,12 @@ shk_status_t shk_library_open(const char *const *sonames, shk_library_t *out, sh
     }
   }
   for (size_t i = 0; sonames[i] != NULL; i++) {
-    if (shk_library_open_bundled(sonames[i], out, NULL) == SHK_OK) {
+    shk_error_t failure;
+    if (shk_library_open_bundled(sonames[i], out, &failure) == SHK_OK) {
       return SHK_OK;
+    }
+    if (shk_library_is_absent(first_failure.text) && !shk_library_is_absent(failure.text)) {
+      first_failure = failure;
     }
   }
   return SHK_FAIL(error, SHK_ERR_UNAVAILABLE, "%s", first_failure.text);

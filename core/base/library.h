@@ -52,6 +52,9 @@ void shk_library_call_guarded(void (*call)(void *context), void *context);
 /* Undoes one opening of that file. Only for one that leaves no thread behind, as libibverbs. */
 void shk_library_unload(const char *path);
 
+/* Whether a failure to open one was for want of a file, as opposed to memory or a symbol. */
+bool shk_library_is_absent(const char *reason);
+
 SHK_END_DECLS
 
 #endif

@@ -59,6 +59,7 @@ void shk_device_result_codec(shk_wire_t *wire, void *message) {
   SHK_WIRE_ENUM(wire, result->check, SHK_DEVICE_CHECK_COUNT);
   SHK_WIRE_ENUM(wire, result->outcome, SHK_DEVICE_OUTCOME_COUNT);
   shk_wire_text(wire, result->reason, sizeof(result->reason));
+  shk_wire_bool(wire, &result->is_own_failure);
   shk_wire_text(wire, result->serial, sizeof(result->serial));
   shk_wire_bounded(wire, &result->figure_count, SHK_MAX_DEVICE_FIGURES);
   for (uint32_t i = 0; i < result->figure_count; i++) {

@@ -74,6 +74,7 @@ typedef struct {
   shk_device_check_t check;
   shk_device_outcome_t outcome;
   char reason[SHK_ERROR_SIZE]; /* the evidence, for any outcome but MEASURED */
+  bool is_own_failure;         /* ours, or a limit's: the outcome says nothing about the device */
   char serial[40];             /* "" if telemetry did not give it */
   uint32_t figure_count;
   shk_device_figure_t figures[SHK_MAX_DEVICE_FIGURES];

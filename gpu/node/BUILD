@@ -34,6 +34,7 @@ shk_library(
     deps = [
         ":sysfs",
         "//core/base",
+        "//core/base:resource_limits",
     ],
 )
 

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "core/base/resource_limits.h"
 #include "core/base/text.h"
 #include "gpu/node/sysfs.h"
 
@@ -34,7 +35,8 @@ static void append_group(const char *root, const char *controller, char *folder,
 
 /* In a container the listed path does not exist, and its own group is the root. Walking up the path
  * finds it. */
-static uint64_t tightest(const char *root, const char *controller, allowance_fn *allowance) {
+static uint64_t walk_up(const char *root, const char *controller, allowance_fn *allowance,
+                        bool stops_at_first) {
   char folder[SHK_PATH_SIZE] = "";
   shk_format(folder, sizeof folder, "%s/sys/fs/cgroup/%s", root, controller);
   const size_t top = strlen(folder);
@@ -44,11 +46,19 @@ static uint64_t tightest(const char *root, const char *controller, allowance_fn 
     const uint64_t allowed = allowance(folder);
     least = SHK_MIN(least, allowed);
     char *last = strrchr(folder + top, '/');
-    if (last == NULL) {
+    if (last == NULL || (stops_at_first && least != UINT64_MAX)) {
       return least;
     }
     *last = '\0';
   }
+}
+
+static uint64_t tightest(const char *root, const char *controller, allowance_fn *allowance) {
+  return walk_up(root, controller, allowance, false);
+}
+
+static uint64_t innermost(const char *root, const char *controller, allowance_fn *read_value) {
+  return walk_up(root, controller, read_value, true);
 }
 
 static uint64_t whole_cpus(uint64_t quota, uint64_t period) {
@@ -119,5 +129,22 @@ uint64_t shk_quota_memory(const char *root) {
   const uint64_t v1 = tightest(root, "memory", memory_v1);
   const uint64_t v2 = tightest(root, "", memory_v2);
   const uint64_t group = SHK_MIN(v1, v2);
-  return SHK_MIN(machine, group);
+  const uint64_t own = shk_limits_free_bytes();
+  return SHK_MIN(SHK_MIN(machine, group), own);
+}
+
+static uint64_t oom_kills(const char *folder) {
+  char table[SHK_SYSFS_PAGE] = "";
+  uint64_t kills = UINT64_MAX;
+  if (shk_sysfs_read(folder, "memory.events", table, sizeof table) ||
+      shk_sysfs_read(folder, "memory.oom_control", table, sizeof table)) {
+    (void)shk_sysfs_parse_field(table, "oom_kill", &kills);
+  }
+  return kills;
+}
+
+uint64_t shk_quota_oom_kills(const char *root) {
+  const uint64_t v1 = innermost(root, "memory", oom_kills);
+  const uint64_t kills = v1 != UINT64_MAX ? v1 : innermost(root, "", oom_kills);
+  return kills == UINT64_MAX ? 0 : kills;
 }

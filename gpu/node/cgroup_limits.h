@@ -10,8 +10,12 @@ SHK_BEGIN_DECLS
 /* Whole CPUs' worth of time, and at least one. UINT64_MAX if there is no quota. */
 uint64_t shk_quota_cpus(const char *root);
 
-/* Bytes that can be taken now without swapping or being killed. File cache counts as free. */
+/* Bytes that can be taken now without swapping or being killed. File cache counts as free. It
+ * also keeps within ulimit -v and -d. */
 uint64_t shk_quota_memory(const char *root);
+
+/* How many processes of this one's group the kernel has killed for want of memory. */
+uint64_t shk_quota_oom_kills(const char *root);
 
 SHK_END_DECLS
 

@@ -19,6 +19,7 @@ shk_library(
     ],
     deps = [
         "//core/base",
+        "//core/base:resource_limits",
         "//gpu/checks:context",
         "//gpu/checks:messages",
         "//gpu/node:inventory",

@@ -92,7 +92,8 @@ bool shk_child_end(const shk_runner_t *runner, shk_child_t *child, char *how, si
     reaped = waitpid(pid, &status, WNOHANG);
   }
   if (reaped == pid && WIFSIGNALED(status)) {
-    shk_format(how, size, "was ended by signal %d", WTERMSIG(status));
+    shk_format(how, size, "was ended by signal %d%s", WTERMSIG(status),
+               WTERMSIG(status) == SIGXCPU ? ", at the end of its CPU time" : "");
     return is_own_fault(WTERMSIG(status));
   }
   if (reaped == pid) {

@@ -25,7 +25,7 @@ shk_status_t shk_runner_list(const shk_runner_t *runner, shk_device_kind_t kind,
                     shk_seconds(allowed_ns));
   }
   if (!answered) {
-    return SHK_FAIL(error, SHK_ERR_SYSTEM, "the process that lists the devices %s", how);
+    return SHK_FAIL(error, SHK_ERR_CANCELLED, "the process that lists the devices %s", how);
   }
   if (body.listing.status != SHK_OK) {
     return SHK_FAIL(error, body.listing.status, "%s", body.listing.error.text);

@@ -3,6 +3,7 @@
  * others are idle. */
 #include <stdlib.h>
 
+#include "core/base/resource_limits.h"
 #include "core/base/text.h"
 #include "gpu/runner/workers.h"
 
@@ -45,10 +46,25 @@ static shk_status_t allocate_results(const shk_device_request_t *request, shk_de
   return SHK_OK;
 }
 
+static uint32_t checks_not_run(const shk_device_results_t *results, uint32_t device) {
+  uint32_t checks = 0;
+  for (size_t i = 0; i < results->count; i++) {
+    const shk_device_result_t *result = &results->results[i];
+    if (result->device == device && shk_device_outcome_is_fatal(result->outcome)) {
+      return 0;
+    }
+    if (result->device == device && result->outcome == SHK_DEVICE_NOT_RUN) {
+      checks |= 1U << (uint32_t)result->check;
+    }
+  }
+  return checks;
+}
+
 static bool run_each(shk_workers_t *workers, shk_runner_job_t job) {
-  const uint32_t devices = job.request.devices;
-  for (uint32_t device = 0; device < SHK_MAX_DEVICES && job.request.checks != 0; device++) {
-    if (shk_has_bit(devices, device)) {
+  const uint32_t checks = job.request.checks;
+  for (uint32_t device = 0; device < SHK_MAX_DEVICES; device++) {
+    job.request.checks = checks & checks_not_run(workers->results, device);
+    if (job.request.checks != 0) {
       job.request.devices = 1U << device;
       job.senders = job.request.devices;
       shk_workers_add(workers, &job);
@@ -78,7 +94,6 @@ static void choose_gpus(const shk_device_results_t *results, shk_runner_job_t *j
 
 /* A GPU that crashes or hangs the child is left out of the next attempt. */
 static bool run_matrix(shk_workers_t *workers, shk_runner_job_t job) {
-  job.request.checks = p2p_bit;
   for (uint32_t attempt = 0; attempt < job.list.count; attempt++) {
     choose_gpus(workers->results, &job);
     if (job.senders == 0) {
@@ -90,6 +105,50 @@ static bool run_matrix(shk_workers_t *workers, shk_runner_job_t job) {
     }
   }
   return true;
+}
+
+typedef bool pass_fn(shk_workers_t *workers, shk_runner_job_t job);
+
+/* A crash tells against a GPU only if it comes again. One that does not is ours, and is kept so
+ * that the run does not pass. */
+static bool run_and_repeat_crashes(pass_fn *pass, shk_workers_t *workers,
+                                   const shk_runner_job_t *job) {
+  if (!pass(workers, *job)) {
+    return false;
+  }
+  struct {
+    shk_device_result_t *result;
+    shk_error_t reason;
+  } crashes[SHK_MAX_DEVICES];
+  uint32_t count = 0;
+  for (size_t i = 0; i < workers->results->count && count < SHK_MAX_DEVICES; i++) {
+    shk_device_result_t *result = &workers->results->results[i];
+    if (result->outcome == SHK_DEVICE_CRASHED && shk_has_bit(job->request.checks, result->check)) {
+      crashes[count].result = result;
+      shk_error_set(&crashes[count++].reason, "%s", result->reason);
+      result->outcome = SHK_DEVICE_NOT_RUN;
+    }
+  }
+  const bool finished = count == 0 || pass(workers, *job);
+  for (uint32_t i = 0; i < count; i++) {
+    shk_device_result_t *result = crashes[i].result;
+    if (result->outcome <= SHK_DEVICE_UNUSABLE) {
+      result->outcome = SHK_DEVICE_CRASHED;
+      result->is_own_failure = true;
+      shk_format(result->reason, sizeof(result->reason), "%s", crashes[i].reason.text);
+    }
+  }
+  return finished;
+}
+
+static void look_for_limits(const shk_device_results_t *results, bool on_gpus) {
+  for (size_t i = 0; i < results->count; i++) {
+    shk_device_result_t *result = &results->results[i];
+    if ((result->outcome == SHK_DEVICE_UNUSABLE || result->outcome == SHK_DEVICE_CRASHED) &&
+        shk_limits_explain(on_gpus, result->reason, sizeof(result->reason))) {
+      result->is_own_failure = true;
+    }
+  }
 }
 
 static void explain_gaps(const shk_device_results_t *results, const char *reason) {
@@ -113,7 +172,10 @@ shk_status_t shk_runner_run(const shk_runner_t *runner, const shk_device_list_t 
                           __builtin_popcount(job.request.devices) > 1;
   job.request.checks &= has_matrix ? ~p2p_bit : UINT32_MAX;
   shk_workers_t workers = {.runner = runner, .results = out};
-  const bool finished = run_each(&workers, job) && (!has_matrix || run_matrix(&workers, job));
+  bool finished = run_and_repeat_crashes(run_each, &workers, &job);
+  job.request.checks = p2p_bit;
+  finished = finished && (!has_matrix || run_and_repeat_crashes(run_matrix, &workers, &job));
+  look_for_limits(out, shk_device_is_gpu(&list->devices[0]));
   explain_gaps(out, finished ? "the device failed an earlier check" : "the run was stopped");
   return finished ? SHK_OK : SHK_FAIL(error, SHK_ERR_CANCELLED, "the device checks were stopped");
 }

@@ -30,8 +30,9 @@ typedef struct {
   shk_device_result_t *results;
 } shk_device_results_t;
 
-/* As shk_device_list(). SHK_ERR_UNAVAILABLE means that there is no such device, or no driver; any
- * other failure, that the driver is there but fails, hangs or crashes. */
+/* As shk_device_list(). SHK_ERR_UNAVAILABLE means that there is no such device, or no driver;
+ * SHK_ERR_CANCELLED, that the child was stopped, killed or crashed; any other failure, that the
+ * driver is there but fails or hangs. */
 shk_status_t shk_runner_list(const shk_runner_t *runner, shk_device_kind_t kind, int64_t timeout_ns,
                              shk_device_list_t *list, shk_error_t *error);
 

@@ -18,6 +18,8 @@ static void blame(const shk_workers_t *workers, const shk_worker_slot_t *worker,
       shk_device_results_find(workers->results, worker->latest.device, worker->latest.check);
   if (result != NULL && result->outcome == SHK_DEVICE_NOT_RUN) {
     result->outcome = outcome;
+    /* The child could not be started, was killed, or was made to exit by a library. */
+    result->is_own_failure = outcome == SHK_DEVICE_UNUSABLE;
     shk_format(result->reason, sizeof(result->reason), "%s", reason);
   }
 }

@@ -9,12 +9,35 @@ shk_library(
 
 shk_library(
     name = "channel",
-    deps = [":message"],
+    deps = [
+        ":message",
+        "@libsodium",
+    ],
+)
+
+shk_library(
+    name = "token",
+    deps = [
+        "//core/base",
+        "@libsodium",
+    ],
+)
+
+shk_library(
+    name = "handshake",
+    deps = [
+        ":channel",
+        ":token",
+        "@libsodium",
+    ],
 )
 
 shk_library(
     name = "contact",
-    deps = [":message"],
+    deps = [
+        ":message",
+        ":token",
+    ],
 )
 
 shk_library(
@@ -35,8 +58,8 @@ shk_library(
 shk_library(
     name = "server",
     deps = [
-        ":channel",
         ":contact",
+        ":handshake",
         ":sockets",
     ],
 )
@@ -45,8 +68,8 @@ shk_library(
     name = "connect",
     deps = [
         ":addresses",
-        ":channel",
         ":contact",
+        ":handshake",
         ":sockets",
     ],
 )

@@ -48,7 +48,7 @@ TEST(InterfaceTier, PutsRailsLastAndAnRdmaManagementBondBeforeThem) {
 
 TEST(Addresses, AListSurvivesTheInvitationsText) {
   shk_contact_t sent = {.port = 7373};
-  ASSERT_EQ(shk_contact_create_token(&sent, nullptr), SHK_OK);
+  ASSERT_EQ(shk_token_create(&sent.token, nullptr), SHK_OK);
   ASSERT_EQ(shk_addresses_list("", &sent, nullptr), SHK_OK);
   char text[512];
   shk_contact_format(&sent, text, sizeof text);

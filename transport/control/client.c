@@ -64,7 +64,7 @@ static shk_client_state_t take_step(shk_client_t *client, const shk_message_t *m
   client->step_waiting = !client->step.failed;
   atomic_store(&client->cancelled, false);
   wake(client->wake_main);
-  return client->step.failed ? SHK_CLIENT_DISCONNECTED : SHK_CLIENT_RUNNING;
+  return client->step.failed ? SHK_CLIENT_OUT_OF_MEMORY : SHK_CLIENT_RUNNING;
 }
 
 static shk_client_state_t handle_message(shk_client_t *client, const shk_message_t *message) {
@@ -89,8 +89,13 @@ static shk_client_state_t handle_message(shk_client_t *client, const shk_message
 static shk_client_state_t read_messages(shk_client_t *client, int64_t *last_read_ns) {
   for (;;) {
     shk_message_t message;
-    if (shk_channel_receive(&client->channel, SHK_MAX_MESSAGE_BYTES, &message) != SHK_OK) {
+    const shk_status_t status =
+        shk_channel_receive(&client->channel, SHK_MAX_MESSAGE_BYTES, &message);
+    if (status == SHK_ERR_PEER) {
       return SHK_CLIENT_DISCONNECTED;
+    }
+    if (status != SHK_OK) {
+      return status == SHK_ERR_NO_MEMORY ? SHK_CLIENT_OUT_OF_MEMORY : SHK_CLIENT_ALTERED;
     }
     if (message.type == 0) {
       const bool silent = shk_clock_ns() - *last_read_ns > client->silence_ns;
@@ -232,6 +237,9 @@ bool shk_client_keep_going(shk_client_t *client) {
 }
 
 void shk_client_reply(shk_client_t *client, shk_reply_t *reply) {
+  if (reply->status != SHK_OK && client->config.on_failed_step != NULL) {
+    client->config.on_failed_step(reply);
+  }
   lock(client);
   atomic_store(&client->busy, false);
   /* If it cannot be sent, the coordinator gives up on the step and hangs up. */

@@ -18,6 +18,8 @@ typedef enum {
   SHK_CLIENT_SHUT_DOWN,          /* the run is over */
   SHK_CLIENT_SHUT_DOWN_TOGETHER, /* and every rank is leaving at the same time */
   SHK_CLIENT_DISCONNECTED,       /* the coordinator hung up, timed out or broke the protocol */
+  SHK_CLIENT_ALTERED,            /* a message was not as the coordinator had sent it */
+  SHK_CLIENT_OUT_OF_MEMORY,      /* for a message */
   SHK_CLIENT_TERMINATED,         /* by one of the signals */
 } shk_client_state_t;
 
@@ -29,6 +31,8 @@ typedef struct {
    * The main thread is then stuck, and only ending the process will do. */
   void (*on_stuck)(shk_client_state_t state);
   int64_t grace_ns;
+  /* May be NULL. It may change a reply whose status is not SHK_OK, before that is sent. */
+  void (*on_failed_step)(shk_reply_t *reply);
 } shk_client_config_t;
 
 /* Takes over the connection's channel, even on failure. */

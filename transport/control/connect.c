@@ -8,6 +8,7 @@
 #include "core/base/clock.h"
 #include "core/base/text.h"
 #include "transport/control/addresses.h"
+#include "transport/control/handshake.h"
 #include "transport/control/sockets.h"
 
 #define CONNECT_NS (3 * SHK_SECOND)
@@ -20,7 +21,7 @@
 #define FIRST_PAUSE_NS (20 * SHK_MILLISECOND)
 #define LONGEST_PAUSE_NS (500 * SHK_MILLISECOND)
 
-enum { MAX_HANG_UPS = 4, MOST_TARGETS = 64 };
+enum { MAX_FAILED_HANDSHAKES = 4, MOST_TARGETS = 64 };
 
 typedef struct {
   struct sockaddr_storage address;
@@ -29,9 +30,10 @@ typedef struct {
 } target_t;
 
 typedef struct {
+  const shk_token_t *token;
   shk_hello_t hello;
   char port[8];
-  unsigned hang_ups;
+  unsigned failed_handshakes;
   void (*on_delay)(const shk_hello_t *hello); /* NULL once it has been called */
   int64_t delayed_ns;
 
@@ -67,13 +69,50 @@ static shk_status_t await_answer(connector_t *connector, shk_channel_t *channel,
   return SHK_ERR_TIMEOUT;
 }
 
-static shk_status_t send_hello(connector_t *connector, shk_control_connection_t *connection,
-                               shk_error_t *error) {
+static shk_status_t agree_on_keys(connector_t *connector, shk_channel_t *channel) {
+  shk_key_pair_t own;
   shk_message_t answer = {0};
-  shk_status_t status =
-      shk_channel_send(&connection->channel, SHK_MESSAGE_HELLO, shk_hello_codec, &connector->hello);
-  if (status == SHK_OK) {
-    status = await_answer(connector, &connection->channel, &answer);
+  SHK_TRY(shk_handshake_begin(channel, &own));
+  SHK_TRY(await_answer(connector, channel, &answer));
+  return shk_handshake_finish(channel, connector->token, &own, &answer);
+}
+
+static shk_status_t say_hello(connector_t *connector, shk_channel_t *channel,
+                              shk_message_t *answer) {
+  SHK_TRY(shk_channel_send(channel, SHK_MESSAGE_HELLO, shk_hello_codec, &connector->hello));
+  return await_answer(connector, channel, answer);
+}
+
+/* One failure is not final, since another of the addresses may be the right one, and a crowded
+ * coordinator may have hung up. */
+static shk_status_t explain_failure(connector_t *connector, shk_status_t status, bool has_keys,
+                                    shk_error_t *error) {
+  if (status == SHK_ERR_TIMEOUT) {
+    return SHK_FAIL(error, SHK_ERR_TIMEOUT, "no answer");
+  }
+  if (status == SHK_ERR_NO_MEMORY) {
+    return SHK_FAIL_NO_MEMORY(error);
+  }
+  if (status != SHK_ERR_PEER) {
+    shk_error_set(error, "what answers there has not proved that it is the coordinator");
+  } else if (has_keys) {
+    shk_error_set(error, "it does not accept this rank's token");
+  } else {
+    shk_error_set(error, "it hangs up; is it an older shakedown, or another program?");
+  }
+  if (++connector->failed_handshakes < MAX_FAILED_HANDSHAKES) {
+    return SHK_ERR_PEER;
+  }
+  return status == SHK_ERR_PEER && has_keys ? SHK_ERR_CORRUPT : SHK_ERR_INVALID;
+}
+
+static shk_status_t join(connector_t *connector, shk_control_connection_t *connection,
+                         shk_error_t *error) {
+  shk_message_t answer = {0};
+  shk_status_t status = agree_on_keys(connector, &connection->channel);
+  const bool has_keys = status == SHK_OK;
+  if (has_keys) {
+    status = say_hello(connector, &connection->channel, &answer);
   }
   if (answer.type == SHK_MESSAGE_WELCOME &&
       shk_message_decode(&answer, shk_duration_codec, &connection->silence_ns)) {
@@ -84,16 +123,11 @@ static shk_status_t send_hello(connector_t *connector, shk_control_connection_t 
       shk_message_decode(&answer, shk_reason_codec, &reason)) {
     return SHK_FAIL(error, SHK_ERR_INVALID, "refused: %s", reason.text);
   }
-  if (status == SHK_ERR_TIMEOUT) {
-    return SHK_FAIL(error, SHK_ERR_TIMEOUT, "no answer");
-  }
-  connector->hang_ups++;
-  return SHK_FAIL(error, connector->hang_ups < MAX_HANG_UPS ? SHK_ERR_PEER : SHK_ERR_INVALID,
-                  "it hangs up; is the token the same on both?");
+  return explain_failure(connector, status, has_keys, error);
 }
 
 static bool is_final(shk_status_t status) {
-  return status == SHK_OK || status == SHK_ERR_INVALID;
+  return status == SHK_OK || status == SHK_ERR_INVALID || status == SHK_ERR_CORRUPT;
 }
 
 static void add_target(connector_t *connector, const struct addrinfo *found, int tier) {
@@ -172,7 +206,7 @@ static shk_status_t finish_attempts(connector_t *connector, shk_control_connecti
     attempt->fd = -1;
     status = shk_socket_finish_connect(out->channel.socket, error);
     if (status == SHK_OK) {
-      status = send_hello(connector, out, error);
+      status = join(connector, out, error);
     }
     if (status != SHK_OK) {
       shk_channel_close(&out->channel);
@@ -211,9 +245,10 @@ static shk_status_t try_targets(connector_t *connector, shk_control_connection_t
 shk_status_t shk_control_connect(const shk_contact_t *contact, const shk_hello_t *hello,
                                  int64_t deadline_ns, void (*on_delay)(const shk_hello_t *hello),
                                  shk_control_connection_t *out, shk_error_t *error) {
-  connector_t connector = {
-      .hello = *hello, .on_delay = on_delay, .delayed_ns = shk_clock_ns() + DELAY_NS};
-  memcpy(connector.hello.token, contact->token, sizeof connector.hello.token);
+  connector_t connector = {.token = &contact->token,
+                           .hello = *hello,
+                           .on_delay = on_delay,
+                           .delayed_ns = shk_clock_ns() + DELAY_NS};
   shk_format(connector.port, sizeof connector.port, "%u", contact->port);
 
   shk_status_t status = SHK_OK;

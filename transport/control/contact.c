@@ -2,40 +2,8 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/random.h>
 
 #include "core/base/text.h"
-
-#define WHITE_SPACE " \t\r\n"
-
-shk_status_t shk_contact_create_token(shk_contact_t *contact, shk_error_t *error) {
-  uint8_t secret[16];
-  if (getrandom(secret, sizeof secret, 0) != (ssize_t)sizeof secret) {
-    return SHK_FAIL_ERRNO(error, "cannot make a token");
-  }
-  contact->token[0] = '\0';
-  for (size_t i = 0; i < sizeof secret; i++) {
-    shk_format_append(contact->token, sizeof contact->token, "%02x", secret[i]);
-  }
-  return SHK_OK;
-}
-
-shk_status_t shk_contact_set_token(shk_contact_t *contact, const char *text, shk_error_t *error) {
-  const char *start = text + strspn(text, WHITE_SPACE);
-  size_t length = 0;
-  while (start[length] > ' ' && start[length] < '\x7f') {
-    length++;
-  }
-  const char *rest = start + length + strspn(start + length, WHITE_SPACE);
-  if (*rest != '\0' || length < SHK_SHORTEST_TOKEN || length >= SHK_TOKEN_SIZE) {
-    return SHK_FAIL(error, SHK_ERR_INVALID,
-                    "a token is one word of %d to %d ASCII characters, such as the output of "
-                    "'openssl rand -hex 16'",
-                    SHK_SHORTEST_TOKEN, SHK_TOKEN_SIZE - 1);
-  }
-  shk_format(contact->token, sizeof contact->token, "%.*s", (int)length, start);
-  return SHK_OK;
-}
 
 static bool parse_port(const char *text, size_t length, uint16_t *port) {
   if (length == 0 || length > 5 || strspn(text, "0123456789") != length) {
@@ -75,7 +43,7 @@ void shk_contact_describe_hosts(const shk_contact_t *contact, char *text, size_t
 }
 
 void shk_contact_format(const shk_contact_t *contact, char *text, size_t size) {
-  shk_format(text, size, "%s/%u/%s", contact->token, contact->port, contact->hosts);
+  shk_format(text, size, "%s/%u/%s", contact->token.text, contact->port, contact->hosts);
 }
 
 shk_status_t shk_contact_parse(const char *text, shk_contact_t *out, shk_error_t *error) {
@@ -84,12 +52,10 @@ shk_status_t shk_contact_parse(const char *text, shk_contact_t *out, shk_error_t
   const char *port = text[token_length] == '/' ? text + token_length + 1 : "";
   const size_t port_length = strcspn(port, "/");
   const char *hosts = port[port_length] == '/' ? port + port_length + 1 : "";
-  if (token_length < SHK_SHORTEST_TOKEN || token_length >= SHK_TOKEN_SIZE ||
-      !parse_port(port, port_length, &out->port) || *hosts == '\0' ||
+  if (!parse_port(port, port_length, &out->port) || *hosts == '\0' ||
       hosts[strspn(hosts, SHK_HOST_CHARACTERS "," SHK_TIER_SEPARATOR)] != '\0' ||
       !shk_copy_text(out->hosts, sizeof out->hosts, hosts)) {
     return SHK_FAIL(error, SHK_ERR_INVALID, "the coordinator's contact address is malformed");
   }
-  shk_format(out->token, sizeof out->token, "%.*s", (int)token_length, text);
-  return SHK_OK;
+  return shk_token_parse(text, token_length, &out->token, error);
 }

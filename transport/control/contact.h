@@ -3,27 +3,20 @@
 #define TRANSPORT_CONTROL_CONTACT_H
 
 #include "transport/control/message.h"
+#include "transport/control/token.h"
 
 SHK_BEGIN_DECLS
 
 #define SHK_HOST_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789.:-_"
 #define SHK_TIER_SEPARATOR "+"
 
-enum { SHK_SHORTEST_TOKEN = 16 };
-
 typedef struct {
-  char token[SHK_TOKEN_SIZE];
+  shk_token_t token;
   uint16_t port;
   /* Names or addresses, the best first. Commas separate those of one tier, and a rank tries the
    * next tier only when they fail or stay silent: "10.0.0.1+172.17.0.1,192.168.1.1++10.9.0.1". */
   char hosts[320];
 } shk_contact_t;
-
-/* Fills in a random token. */
-shk_status_t shk_contact_create_token(shk_contact_t *contact, shk_error_t *error);
-
-/* Takes the token from a file's content, without the white space around it. */
-shk_status_t shk_contact_set_token(shk_contact_t *contact, const char *text, shk_error_t *error);
 
 /* Takes the host and port from "host:port" or "[address]:port". */
 shk_status_t shk_contact_set_address(shk_contact_t *contact, const char *text, shk_error_t *error);
@@ -31,7 +24,7 @@ shk_status_t shk_contact_set_address(shk_contact_t *contact, const char *text, s
 /* The hosts with only commas between them, for people. */
 void shk_contact_describe_hosts(const shk_contact_t *contact, char *text, size_t size);
 
-/* To and from one line of text, for a token made by shk_contact_create_token(). */
+/* To and from one line of text, for a token made by shk_token_create(). */
 void shk_contact_format(const shk_contact_t *contact, char *text, size_t size);
 shk_status_t shk_contact_parse(const char *text, shk_contact_t *out, shk_error_t *error);
 

@@ -12,6 +12,7 @@
 
 #include "core/base/clock.h"
 #include "transport/control/client.h"
+#include "transport/control/handshake.h"
 #include "transport/control/server.h"
 
 namespace {
@@ -27,9 +28,9 @@ void BytesCodec(shk_wire_t *wire, void *message) {
 
 class Control : public testing::Test {
  protected:
-  void Open(int64_t silence_ns = kWaitPolicy) {
-    ASSERT_EQ(shk_contact_create_token(&contact_, nullptr), SHK_OK);
-    const shk_server_config_t config = {contact_.token, 0, true, 2, silence_ns};
+  void Open(int64_t silence_ns = kWaitPolicy, uint32_t ranks = 2) {
+    ASSERT_EQ(shk_token_create(&contact_.token, nullptr), SHK_OK);
+    const shk_server_config_t config = {&contact_.token, 0, true, ranks, silence_ns};
     ASSERT_EQ(shk_server_open(&config, &server_, nullptr), SHK_OK);
     contact_.port = shk_server_port(server_);
     strcpy(contact_.hosts, "127.0.0.1");
@@ -61,6 +62,9 @@ class Control : public testing::Test {
         [](void *self, uint32_t, shk_status_t cause) {
           static_cast<Control *>(self)->loss_ = cause;
         },
+        [](void *self, const shk_hello_t *hello) {
+          static_cast<Control *>(self)->failure_ = hello->failure.reason.text;
+        },
         this};
     for (const int64_t end = shk_clock_ns() + kWaitPolicy; shk_clock_ns() < end;) {
       if (done()) {
@@ -74,7 +78,8 @@ class Control : public testing::Test {
   }
 
   shk_status_t Dial(uint32_t rank, shk_control_connection_t *connection) {
-    const shk_hello_t hello = {.rank = rank, .node = "node01"};
+    shk_hello_t hello = hello_;
+    hello.rank = rank;
     std::atomic<int> status = -1;
     std::thread dialler([&] {
       status = shk_control_connect(
@@ -119,6 +124,8 @@ class Control : public testing::Test {
   }
 
   shk_contact_t contact_ = {};
+  shk_hello_t hello_ = {.node = "node01"};
+  std::string failure_;
   shk_server_t *server_ = nullptr;
   shk_control_connection_t connection_ = {.channel = {.socket = -1}};
   shk_client_t *client_ = nullptr;
@@ -193,10 +200,70 @@ TEST_F(Control, SaysWhenItHasNoDescriptorForACaller) {
 
 TEST_F(Control, AWrongTokenIsNeverHeardOf) {
   Open();
-  contact_.token[0] ^= 1;
-  EXPECT_EQ(Dial(0, &connection_), SHK_ERR_INVALID);
+  EXPECT_FALSE(shk_server_saw_other_token(server_));
+  contact_.token.key[0] ^= 1;
+  EXPECT_EQ(Dial(0, &connection_), SHK_ERR_CORRUPT);
+  EXPECT_TRUE(shk_server_saw_other_token(server_));
   EXPECT_NE(strstr(error_.text, "token"), nullptr) << error_.text;
   EXPECT_TRUE(joined_.empty());
+}
+
+TEST_F(Control, WhoeverReadsALaunchsTokenCannotPoseAsItsCoordinator) {
+  Open();
+  char line[512];
+  shk_contact_format(&contact_, line, sizeof line);
+  shk_contact_t overheard;
+  ASSERT_EQ(shk_contact_parse(line, &overheard, nullptr), SHK_OK);
+  /* It may offer a key of its own, or the named one without its private half. */
+  for (const bool offers_named_key : {false, true}) {
+    overheard.token.names_coordinator = offers_named_key;
+    shk_server_close(server_);
+    const shk_server_config_t config = {&overheard.token, 0, true, 2, kWaitPolicy};
+    ASSERT_EQ(shk_server_open(&config, &server_, nullptr), SHK_OK);
+    contact_.port = shk_server_port(server_);
+    EXPECT_EQ(Dial(0, &connection_), offers_named_key ? SHK_ERR_CORRUPT : SHK_ERR_INVALID);
+    EXPECT_TRUE(joined_.empty());
+  }
+}
+
+TEST_F(Control, OnlyARankItselfCanReportItsFailure) {
+  Open();
+  hello_.identity = 7;
+  ASSERT_EQ(Dial(0, &connection_), SHK_OK);
+  hello_.failure.reason = {"it crashed"};
+  shk_control_connection_t second;
+  for (const uint64_t identity : {8, 7}) {
+    hello_.identity = identity;
+    EXPECT_EQ(Dial(0, &second), SHK_ERR_INVALID);
+    EXPECT_EQ(failure_, identity == 7 ? "it crashed" : "");
+  }
+  EXPECT_EQ(joined_.size(), 1U);
+}
+
+TEST_F(Control, EveryRankMayBeInItsHandshakeAtOnce) {
+  constexpr uint32_t kRanks = 700;
+  Open(kWaitPolicy, kRanks);
+  std::vector<shk_channel_t> channels;
+  std::vector<shk_key_pair_t> keys(kRanks);
+  for (uint32_t rank = 0; rank < kRanks; rank++) {
+    channels.push_back({.socket = dup(Stranger())});
+    ASSERT_EQ(shk_handshake_begin(&channels[rank], &keys[rank]), SHK_OK);
+    PollUntil([polls = 0]() mutable { return polls++ > 0; });
+  }
+  for (uint32_t rank = 0; rank < kRanks; rank++) {
+    shk_message_t answer = {};
+    ASSERT_TRUE(PollUntil([&] {
+      return shk_channel_receive(&channels[rank], 1024, &answer) != SHK_OK || answer.type != 0;
+    }));
+    ASSERT_EQ(shk_handshake_finish(&channels[rank], &contact_.token, &keys[rank], &answer), SHK_OK);
+    hello_.rank = rank;
+    ASSERT_EQ(shk_channel_send(&channels[rank], SHK_MESSAGE_HELLO, shk_hello_codec, &hello_),
+              SHK_OK);
+  }
+  EXPECT_TRUE(PollUntil([&] { return joined_.size() == kRanks; }));
+  for (shk_channel_t &channel : channels) {
+    shk_channel_close(&channel);
+  }
 }
 
 TEST_F(Control, RefusesARankThatIsTakenOrDoesNotExist) {
@@ -271,11 +338,11 @@ TEST(Contact, ReadsAddresses) {
 }
 
 TEST(Contact, ReadsATokenAsEditorsSaveIt) {
-  shk_contact_t contact = {};
-  ASSERT_EQ(shk_contact_set_token(&contact, " 0123456789/+=ABC\r\n", nullptr), SHK_OK);
-  EXPECT_STREQ(contact.token, "0123456789/+=ABC");
+  shk_token_t token;
+  ASSERT_EQ(shk_token_read(" 0123456789/+=ABC\r\n", &token, nullptr), SHK_OK);
+  EXPECT_STREQ(token.text, "0123456789/+=ABC");
   for (const char *text : {"", "\n", "short", "0123456789abcdef second"}) {
-    EXPECT_EQ(shk_contact_set_token(&contact, text, nullptr), SHK_ERR_INVALID) << text;
+    EXPECT_EQ(shk_token_read(text, &token, nullptr), SHK_ERR_INVALID) << text;
   }
 }
 

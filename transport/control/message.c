@@ -2,7 +2,6 @@
 
 void shk_hello_prefix_codec(shk_wire_t *wire, void *message) {
   shk_hello_t *hello = message;
-  shk_wire_text(wire, hello->token, sizeof hello->token);
   shk_wire_bounded(wire, &hello->rank, SHK_MAX_RANKS - 1);
   shk_wire_text(wire, hello->node, sizeof hello->node);
   shk_wire_text(wire, hello->version, sizeof hello->version);
@@ -16,6 +15,9 @@ void shk_hello_codec(shk_wire_t *wire, void *message) {
   shk_wire_u64(wire, &hello->machine);
   shk_wire_u64(wire, &hello->cpu_set);
   shk_wire_u32(wire, &hello->cores);
+  shk_wire_u64(wire, &hello->identity);
+  shk_reason_codec(wire, &hello->failure.reason);
+  shk_wire_bool(wire, &hello->failure.by_library);
 }
 
 /* A body takes the rest of its message. */

@@ -8,14 +8,13 @@
 SHK_BEGIN_DECLS
 
 enum {
-  SHK_TOKEN_SIZE = 129, /* with the terminator */
   SHK_VERSION_SIZE = 32,
-  SHK_MAX_HELLO_BYTES = 1024, /* all that is read before the token is checked */
+  SHK_MAX_HELLO_BYTES = 1024, /* all that is read before the other end is proven */
   SHK_MAX_MESSAGE_BYTES = 4 << 20,
 };
 
-/* The first three, and the start of a hello up to `version`, must stay the same in every release:
- * they are how two releases find out that they differ. */
+/* The first three, the handshake, and the start of a hello up to `version`, must stay the same in
+ * every release: they are how two releases find out that they differ. */
 typedef enum {
   SHK_MESSAGE_HELLO = 1,  /* rank: shk_hello_t */
   SHK_MESSAGE_WELCOME,    /* coordinator: how long a silence means that it is gone */
@@ -26,10 +25,18 @@ typedef enum {
   SHK_MESSAGE_CANCEL,     /* coordinator: give up the current step */
   SHK_MESSAGE_SHUTDOWN,   /* coordinator: the run is over; whether every rank is still there */
   SHK_MESSAGE_TERMINATED, /* rank: a signal is ending it */
+
+  SHK_MESSAGE_KEY = 64, /* either: see handshake.h */
+  SHK_MESSAGE_STREAM,   /* either: the header of its encrypted stream, which the channel takes */
 } shk_message_type_t;
 
+/* A crash of ours, or a limit, that has ended a rank. */
 typedef struct {
-  char token[SHK_TOKEN_SIZE];
+  shk_error_t reason; /* empty for none */
+  bool by_library;    /* it aborted or exited, as MPI does when it cannot reach a peer */
+} shk_rank_failure_t;
+
+typedef struct {
   uint32_t rank;
   char node[SHK_HOST_NAME_SIZE];
   char version[SHK_VERSION_SIZE];
@@ -38,6 +45,10 @@ typedef struct {
   uint64_t machine;  /* equal for ranks that share a kernel */
   uint64_t cpu_set;  /* equal for ranks that share a kernel and may use the same cores */
   uint32_t cores;
+  /* A rank that has failed cannot say so on its own connection. It says hello on a second, with
+   * the same random `identity`. */
+  uint64_t identity;
+  shk_rank_failure_t failure;
 } shk_hello_t;
 
 /* The part of a step or reply that only the check understands. A writer gives `codec` and

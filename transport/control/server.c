@@ -9,12 +9,15 @@
 
 #include "core/base/clock.h"
 #include "core/base/text.h"
+#include "transport/control/handshake.h"
 #include "transport/control/sockets.h"
 
 enum {
-  /* Connections that have not sent the token yet. When all these slots are taken, the next
-   * connection replaces the oldest, so that stray connections cannot keep a rank out. */
-  MAX_PENDING = 512,
+  /* There is room for every rank to be in its handshake at once, and for this many connections
+   * more. Past that, a new connection replaces the oldest that is not proven, so that stray
+   * connections cannot keep a rank out. */
+  USUAL_STRAYS = 512,
+  FEWEST_STRAYS = 16, /* under a low limit on open files */
   EVENTS_AT_ONCE = 256,
 };
 
@@ -25,18 +28,25 @@ enum {
 typedef struct {
   shk_channel_t channel; /* its socket is -1 when the slot is free */
   int64_t last_read_ns;
+  uint64_t identity;
   bool watching_output;
 } slot_t;
 
 struct shk_server {
-  char token[SHK_TOKEN_SIZE];
+  shk_token_t token;
+  shk_key_pair_t keys;
   uint32_t ranks;
   int64_t silence_ns;
   uint16_t port;
   int listener;
   int epoll;
-  slot_t *slots; /* one for each rank, then MAX_PENDING more */
-  uint32_t next_pending;
+  slot_t *slots; /* one for each rank, then a ring for connections that are not proven yet */
+  uint32_t ring_size;
+  uint64_t accepted; /* this and the next count places in the ring, without wrapping */
+  uint64_t oldest;
+  uint32_t strays;
+  uint32_t connections; /* of both kinds */
+  bool saw_other_token;
   int64_t last_heartbeat_ns;
   shk_error_t shortage;
 };
@@ -47,10 +57,19 @@ static bool watch(const shk_server_t *server, int operation, int socket, uint32_
   return epoll_ctl(server->epoll, operation, socket, &event) == 0;
 }
 
+static shk_status_t reserve_files(const shk_server_t *server, const shk_server_config_t *config,
+                                  shk_error_t *error) {
+  return shk_socket_reserve((size_t)server->ranks + SHK_MAX(server->strays, config->other_files),
+                            error);
+}
+
 static shk_status_t start_listening(shk_server_t *server, const shk_server_config_t *config,
                                     shk_error_t *error) {
-  const size_t spare = SHK_MAX((size_t)MAX_PENDING, (size_t)config->other_files);
-  SHK_TRY(shk_socket_reserve(server->ranks + spare, error));
+  server->strays = USUAL_STRAYS;
+  if (reserve_files(server, config, NULL) != SHK_OK) {
+    server->strays = FEWEST_STRAYS;
+    SHK_TRY(reserve_files(server, config, error));
+  }
   SHK_TRY(shk_socket_listen(config->loopback_only, &server->port, &server->listener, error));
   server->epoll = epoll_create1(EPOLL_CLOEXEC);
   if (server->epoll < 0 || !watch(server, EPOLL_CTL_ADD, server->listener, LISTENER, false)) {
@@ -63,21 +82,24 @@ shk_status_t shk_server_open(const shk_server_config_t *config, shk_server_t **o
                              shk_error_t *error) {
   *out = NULL;
   shk_server_t *server = calloc(1, sizeof *server);
-  slot_t *slots = calloc((size_t)config->ranks + MAX_PENDING, sizeof *slots);
+  const uint32_t ring_size = config->ranks + USUAL_STRAYS;
+  slot_t *slots = calloc((size_t)config->ranks + ring_size, sizeof *slots);
   if (server == NULL || slots == NULL) {
     free(server);
     free(slots);
     return SHK_FAIL_NO_MEMORY(error);
   }
-  *server = (shk_server_t){.ranks = config->ranks,
+  *server = (shk_server_t){.token = *config->token,
+                           .ranks = config->ranks,
                            .silence_ns = config->silence_ns,
                            .port = config->port,
                            .listener = -1,
                            .epoll = -1,
                            .slots = slots,
+                           .ring_size = ring_size,
                            .last_heartbeat_ns = shk_clock_ns()};
-  shk_format(server->token, sizeof server->token, "%s", config->token);
-  for (uint32_t i = 0; i < config->ranks + MAX_PENDING; i++) {
+  shk_handshake_coordinator_keys(&server->token, &server->keys);
+  for (uint32_t i = 0; i < config->ranks + ring_size; i++) {
     slots[i].channel.socket = -1;
   }
   const shk_status_t status = start_listening(server, config, error);
@@ -97,12 +119,17 @@ const char *shk_server_shortage(const shk_server_t *server) {
   return server->shortage.text[0] == '\0' ? NULL : server->shortage.text;
 }
 
+bool shk_server_saw_other_token(const shk_server_t *server) {
+  return server->saw_other_token;
+}
+
 void shk_server_drop(shk_server_t *server, uint32_t rank) {
   shk_channel_t *channel = &server->slots[rank].channel;
   if (channel->socket >= 0) {
     /* A child between fork and exec may hold the socket too, so closing would not unwatch it. */
     (void)epoll_ctl(server->epoll, EPOLL_CTL_DEL, channel->socket, NULL);
     shk_channel_close(channel);
+    server->connections--;
   }
 }
 
@@ -128,17 +155,10 @@ void shk_server_send(shk_server_t *server, uint32_t rank, shk_message_type_t typ
   }
 }
 
-/* A comparison in constant time. Both tokens are padded with zeros. */
-static bool is_token(const shk_server_t *server, const char *offered) {
-  unsigned difference = 0;
-  for (size_t i = 0; i < SHK_TOKEN_SIZE; i++) {
-    difference |= (unsigned)(uint8_t)server->token[i] ^ (uint8_t)offered[i];
-  }
-  return difference == 0;
-}
-
-static void admit(shk_server_t *server, slot_t *pending, uint32_t rank) {
-  server->slots[rank] = (slot_t){.channel = pending->channel, .last_read_ns = shk_clock_ns()};
+static void admit(shk_server_t *server, slot_t *pending, const shk_hello_t *hello) {
+  const uint32_t rank = hello->rank;
+  server->slots[rank] = (slot_t){
+      .channel = pending->channel, .last_read_ns = shk_clock_ns(), .identity = hello->identity};
   pending->channel = (shk_channel_t){.socket = -1};
   /* If this fails, the rank's messages are not read, and it times out. */
   (void)watch(server, EPOLL_CTL_MOD, server->slots[rank].channel.socket, rank, false);
@@ -151,38 +171,91 @@ static void answer_hello(shk_server_t *server, slot_t *pending, const shk_messag
   shk_hello_t hello = {0};
   shk_wire_t hello_prefix = shk_wire_reader(message->bytes, message->size);
   shk_hello_prefix_codec(&hello_prefix, &hello);
-  if (message->type != SHK_MESSAGE_HELLO || hello_prefix.failed || !is_token(server, hello.token)) {
+  if (message->type != SHK_MESSAGE_HELLO || hello_prefix.failed) {
     return;
   }
   const bool understood = shk_message_decode(message, shk_hello_codec, &hello);
+  const bool has_failed = understood && hello.failure.reason.text[0] != '\0';
   shk_error_t refusal = {0};
   if (hello.rank >= server->ranks) {
     shk_error_set(&refusal, "there is no rank %u in a run of %u", hello.rank, server->ranks);
-  } else if (server->slots[hello.rank].channel.socket >= 0) {
+  } else if (server->slots[hello.rank].channel.socket >= 0 &&
+             !(has_failed && server->slots[hello.rank].identity == hello.identity)) {
     shk_error_set(&refusal, "rank %u has joined already", hello.rank);
+  } else if (has_failed) {
+    events->on_failure(events->context, &hello);
   } else if (events->on_hello(events->context, &hello, understood, &refusal)) {
-    admit(server, pending, hello.rank);
+    admit(server, pending, &hello);
     return;
   }
   (void)shk_channel_send(&pending->channel, SHK_MESSAGE_REFUSAL, shk_reason_codec, &refusal);
 }
 
+/* Releases up to 0.2.1 have no handshake, and send the token before their hello. Such a rank is
+ * never admitted. It is told why, and with the right token its node is known to differ. */
+static void refuse_plain_hello(shk_server_t *server, slot_t *pending, const shk_message_t *message,
+                               const shk_server_events_t *events) {
+  char token[SHK_TOKEN_SIZE] = "";
+  shk_hello_t hello = {0};
+  shk_wire_t wire = shk_wire_reader(message->bytes, message->size);
+  shk_wire_text(&wire, token, sizeof token);
+  shk_hello_prefix_codec(&wire, &hello);
+  if (wire.failed) {
+    return;
+  }
+  if (!shk_token_equals(&server->token, token)) {
+    server->saw_other_token = true;
+  } else if (hello.rank < server->ranks && server->slots[hello.rank].channel.socket < 0) {
+    (void)events->on_hello(events->context, &hello, false, &(shk_error_t){0});
+  }
+  shk_error_t refusal = {"the coordinator runs a later shakedown; install it on every node"};
+  (void)shk_channel_send(&pending->channel, SHK_MESSAGE_REFUSAL, shk_reason_codec, &refusal);
+}
+
+/* Returns whether the handshake goes on. Its messages are so small that a new socket takes them. */
+static bool answer_pending(shk_server_t *server, slot_t *pending, const shk_message_t *message,
+                           const shk_server_events_t *events) {
+  shk_channel_t *channel = &pending->channel;
+  if (channel->cipher != NULL) {
+    answer_hello(server, pending, message, events);
+    return false;
+  }
+  if (message->type == SHK_MESSAGE_HELLO) {
+    refuse_plain_hello(server, pending, message, events);
+    return false;
+  }
+  return shk_handshake_answer(channel, &server->token, &server->keys, message) == SHK_OK;
+}
+
 static void read_pending(shk_server_t *server, uint32_t slot, const shk_server_events_t *events) {
   slot_t *pending = &server->slots[slot];
   shk_message_t message;
-  const shk_status_t status = shk_channel_receive(&pending->channel, SHK_MAX_HELLO_BYTES, &message);
-  if (status == SHK_OK && message.type == 0) {
-    return;
-  }
-  if (status == SHK_OK) {
-    answer_hello(server, pending, &message, events);
-  }
+  shk_status_t status = SHK_OK;
+  do {
+    status = shk_channel_receive(&pending->channel, SHK_MAX_HELLO_BYTES, &message);
+    if (status == SHK_OK && message.type == 0) {
+      return;
+    }
+  } while (status == SHK_OK && answer_pending(server, pending, &message, events));
+  server->saw_other_token = server->saw_other_token || status == SHK_ERR_CORRUPT;
   shk_server_drop(server, slot);
 }
 
-/* Accepts fewer than MAX_PENDING at a time, so that each is read before its slot can be reused. */
+static uint32_t ring_slot(const shk_server_t *server, uint64_t place) {
+  return server->ranks + (uint32_t)(place % server->ring_size);
+}
+
+static uint32_t free_pending_slot(shk_server_t *server) {
+  while (server->connections >= server->ranks + server->strays ||
+         server->accepted - server->oldest >= server->ring_size) {
+    shk_server_drop(server, ring_slot(server, server->oldest++));
+  }
+  return ring_slot(server, server->accepted);
+}
+
+/* Accepts a few at a time, so that each is read before its slot can be reused. */
 static void accept_pending(shk_server_t *server, const shk_server_events_t *events) {
-  for (int i = 0; i < MAX_PENDING / 8; i++) {
+  for (uint32_t i = 0; i < server->strays / 8; i++) {
     const int socket = shk_socket_accept(server->listener);
     if (socket < 0) {
       if (errno == EMFILE || errno == ENFILE || errno == ENOBUFS || errno == ENOMEM) {
@@ -190,17 +263,15 @@ static void accept_pending(shk_server_t *server, const shk_server_events_t *even
       }
       return;
     }
-    const uint32_t slot = server->ranks + server->next_pending;
-    shk_server_drop(server, slot);
+    const uint32_t slot = free_pending_slot(server);
     server->slots[slot].channel.socket = socket;
+    server->connections++;
     if (watch(server, EPOLL_CTL_ADD, socket, slot, false)) {
       read_pending(server, slot, events);
     } else {
       shk_error_set_errno(&server->shortage, "the coordinator cannot watch a connection");
     }
-    if (server->slots[slot].channel.socket >= 0) {
-      server->next_pending = (server->next_pending + 1) % MAX_PENDING;
-    }
+    server->accepted += server->slots[slot].channel.socket >= 0 ? 1 : 0;
   }
 }
 
@@ -274,7 +345,7 @@ void shk_server_close(shk_server_t *server) {
   if (server == NULL) {
     return;
   }
-  for (uint32_t i = 0; i < server->ranks + MAX_PENDING; i++) {
+  for (uint32_t i = 0; i < server->ranks + server->ring_size; i++) {
     shk_channel_close(&server->slots[i].channel);
   }
   if (server->listener >= 0) {

@@ -97,13 +97,23 @@ shk_status_t shk_socket_finish_connect(int socket, shk_error_t *error) {
   return errno == 0 ? SHK_OK : SHK_FAIL_ERRNO(error, "cannot connect");
 }
 
-void shk_socket_local_address(int socket, char *text, size_t size) {
+static void describe_end(int socket, bool is_peer, char *text, size_t size) {
   address_t address = {.v6 = {0}};
   socklen_t length = sizeof address;
-  if (getsockname(socket, &address.any, &length) != 0 ||
+  const int failed = is_peer ? getpeername(socket, &address.any, &length)
+                             : getsockname(socket, &address.any, &length);
+  if (failed != 0 ||
       getnameinfo(&address.any, length, text, (socklen_t)size, NULL, 0, NI_NUMERICHOST) != 0) {
     text[0] = '\0';
   }
+}
+
+void shk_socket_local_address(int socket, char *text, size_t size) {
+  describe_end(socket, false, text, size);
+}
+
+void shk_socket_peer_address(int socket, char *text, size_t size) {
+  describe_end(socket, true, text, size);
 }
 
 shk_status_t shk_socket_reserve(size_t count, shk_error_t *error) {

@@ -20,8 +20,9 @@ shk_status_t shk_socket_start_connect(const struct sockaddr *address, socklen_t 
                                       shk_error_t *error);
 shk_status_t shk_socket_finish_connect(int socket, shk_error_t *error);
 
-/* The address of this end, as text; "" if it has none. */
+/* The address of this end or the other, as text; "" if it has none. */
 void shk_socket_local_address(int socket, char *text, size_t size);
+void shk_socket_peer_address(int socket, char *text, size_t size);
 
 /* Lets this process hold at least that many more sockets. */
 shk_status_t shk_socket_reserve(size_t count, shk_error_t *error);

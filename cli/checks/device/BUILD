@@ -55,6 +55,7 @@ shk_library(
     deps = [
         ":messages",
         "//cli/rank:worker",
+        "//core/base:resource_limits",
         "//gpu/node:pci",
         "//gpu/runner",
     ],

@@ -49,7 +49,7 @@ static void list_devices(shk_device_run_t *phase) {
   const shk_device_traits_t *named = shk_device_find(settings->devices.backend);
   shk_device_list_step_t step = {.kind = named == NULL ? -1 : (int32_t)named->kind,
                                  .numa = settings->where.numa,
-                                 .timeout_ns = settings->timeout_ns};
+                                 .timeout_ns = shk_ranks_driver_timeout(&phase->run->ranks)};
   for (uint32_t i = 0; i < phase->node_count; i++) {
     phase->node_of_rank[phase->nodes[i].rank] = &phase->nodes[i];
     shk_ranks_send(&phase->run->ranks, phase->nodes[i].rank, SHK_STEP_DEVICE_LIST,

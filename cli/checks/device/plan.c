@@ -128,7 +128,8 @@ shk_device_request_t shk_plan_request(const shk_device_run_t *phase,
   request.duration_ns = duration_for(settings, node, false);
   request.burn_ns =
       phase->pass == SHK_PASS_LOAD ? UNTIL_COLLECTED_NS : duration_for(settings, node, true);
-  request.timeout_ns = SHK_MAX(settings->timeout_ns, is_cpu ? SHORTEST_TIMEOUT_ON_A_CPU_NS : 0);
+  request.timeout_ns = SHK_MAX(settings->timeout_ns,
+                               is_cpu ? SHORTEST_TIMEOUT_ON_A_CPU_NS : SHK_SHORTEST_TIMEOUT_NS);
   request.seed = phase->run->seed;
   set_sizes(settings, workload_for(settings, node), &request);
   if (phase->pass == SHK_PASS_RERUN) {

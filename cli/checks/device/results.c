@@ -64,7 +64,13 @@ static void take(shk_device_run_t *phase, shk_device_node_t *node,
   if (result->outcome == SHK_DEVICE_BUSY) {
     leave_busy(phase, node, result);
   }
-  record_fault(phase, node, result);
+  if (result->is_own_failure) {
+    shk_check_give_up(phase->check, "%s %s %u could not finish %s: %s",
+                      shk_device_node_name(phase, node), shk_device_node_noun(node), result->device,
+                      shk_device_check_name(result->check), result->reason);
+  } else {
+    record_fault(phase, node, result);
+  }
   if (result->outcome == SHK_DEVICE_MEASURED || is_for_the_matrix(result)) {
     status->measured = true;
     shk_speeds_take(phase, node, result);

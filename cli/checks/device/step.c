@@ -12,6 +12,7 @@
 #include "cli/checks/device/messages.h"
 #include "cli/rank/worker.h"
 #include "core/base/clock.h"
+#include "core/base/resource_limits.h"
 #include "gpu/node/pci.h"
 #include "gpu/runner/runner.h"
 
@@ -40,9 +41,10 @@ struct shk_device_job {
   shk_device_results_t results;
 };
 
-/* Returns whether the node has no GPU for us, as opposed to GPUs that cannot be listed. */
-static bool list_gpus(shk_device_job_t *job, const shk_runner_t *runner,
-                      const shk_device_traits_t *gpu) {
+/* `has_none` is whether the node has no GPU for us, as opposed to GPUs that cannot be listed. It
+ * fails if a crash or a limit cut the listing short, since the count would then accuse the node. */
+static shk_status_t list_gpus(shk_device_job_t *job, const shk_runner_t *runner,
+                              const shk_device_traits_t *gpu, bool *has_none) {
   shk_device_list_reply_t *listed = &job->listed;
   const shk_mask_variables_t *variables = &shk_vendor_info(gpu->vendor)->variables;
   const char *mask = getenv(variables->variable); /* an empty one counts */
@@ -53,8 +55,16 @@ static bool list_gpus(shk_device_job_t *job, const shk_runner_t *runner,
       shk_runner_list(runner, gpu->kind, job->listing.timeout_ns, &listed->list, &listed->trouble);
   const bool hides_all =
       mask != NULL && (mask[0] == '\0' || mask[0] == '-' || strcmp(mask, "NoDevFiles") == 0);
-  return status != SHK_OK &&
-         (hides_all || (status == SHK_ERR_UNAVAILABLE && listed->gpus_on_bus == 0));
+  *has_none = status != SHK_OK &&
+              (hides_all || (status == SHK_ERR_UNAVAILABLE && listed->gpus_on_bus == 0));
+  if (status == SHK_OK || *has_none) {
+    return SHK_OK;
+  }
+  const bool is_limited =
+      shk_limits_explain(true, listed->trouble.text, sizeof listed->trouble.text);
+  return is_limited || status == SHK_ERR_CANCELLED
+             ? SHK_FAIL(&job->reply.error, status, "%s", listed->trouble.text)
+             : SHK_OK;
 }
 
 static shk_status_t list_devices(shk_device_job_t *job, const shk_runner_t *runner) {
@@ -71,8 +81,9 @@ static shk_status_t list_devices(shk_device_job_t *job, const shk_runner_t *runn
       const bool are_gpus = shk_vendor_info((shk_vendor_t)vendor)->makes_gpus;
       *(are_gpus ? &listed->gpus_on_bus : &listed->other_accelerators) += on_bus[vendor];
     }
-    const bool has_none =
-        list_gpus(job, runner, named != NULL ? named : shk_device_choose_gpu(on_bus));
+    bool has_none = false;
+    SHK_TRY(
+        list_gpus(job, runner, named != NULL ? named : shk_device_choose_gpu(on_bus), &has_none));
     if (!has_none || named != NULL) {
       return SHK_OK;
     }

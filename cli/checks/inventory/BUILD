@@ -43,6 +43,7 @@ shk_library(
     visibility = ["//:cli_and_above"],
     deps = [
         "//cli/rank:worker",
+        "//core/base:resource_limits",
         "//gpu/node:probe",
         "//gpu/runner",
     ],

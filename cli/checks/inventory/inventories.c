@@ -74,9 +74,9 @@ static void send_steps(shk_run_t *run, const shk_inventories_t *earlier) {
       continue;
     }
     shk_inventory_step_t step = {.asks_nvml = earlier == NULL || !earlier->nodes[node].nvml_failed,
-                                 .timeout_ns = run->ranks.timeout_ns};
+                                 .timeout_ns = shk_ranks_driver_timeout(&run->ranks)};
     shk_ranks_send(&run->ranks, rank, SHK_STEP_INVENTORY, shk_inventory_step_codec, &step,
-                   TIMEOUTS_TO_READ * run->ranks.timeout_ns);
+                   TIMEOUTS_TO_READ * step.timeout_ns);
     asked = node;
   }
 }

@@ -1,4 +1,5 @@
 #include "cli/rank/worker.h"
+#include "core/base/resource_limits.h"
 #include "core/base/text.h"
 #include "gpu/node/probe.h"
 #include "gpu/node/sysfs.h"
@@ -16,11 +17,18 @@ static shk_status_t take(shk_worker_t *worker, const shk_body_t *body, shk_inven
   }
   const shk_runner_t runner = {.keep_going = shk_worker_keep_going, .context = worker->client};
   const shk_status_t status = shk_runner_inspect(&runner, root, step.timeout_ns, inventory, error);
-  if (status != SHK_ERR_TIMEOUT && status != SHK_ERR_PEER) {
-    return status;
+  if (status == SHK_ERR_TIMEOUT) {
+    shk_inventory_set_telemetry_failure(inventory, error->text);
+    return SHK_OK;
   }
-  shk_inventory_set_telemetry_failure(inventory, error->text);
-  return SHK_OK;
+  SHK_TRY(status);
+  const shk_part_t *node = shk_inventory_find(inventory, SHK_PART_NODE, "");
+  if (node == NULL || !shk_part_knows(node, SHK_FACT_NVML_WORKS) ||
+      shk_part_number(node, SHK_FACT_NVML_WORKS) != 0) {
+    return SHK_OK;
+  }
+  shk_error_set(error, "NVML does not work");
+  return shk_limits_explain(true, error->text, sizeof error->text) ? SHK_ERR_NO_MEMORY : SHK_OK;
 }
 
 void shk_step_inventory(shk_worker_t *worker, const shk_body_t *body) {

@@ -11,7 +11,8 @@ static void ignore_reply(void *context, uint32_t rank, const shk_reply_t *reply)
 /* A separate step before the transport opens, or the ranks of a node would take each other's GPU
  * contexts for another job's. */
 void shk_network_find_busy(shk_run_t *run) {
-  shk_inventory_step_t step = {.asks_nvml = true, .timeout_ns = run->ranks.timeout_ns};
+  shk_inventory_step_t step = {.asks_nvml = true,
+                               .timeout_ns = shk_ranks_driver_timeout(&run->ranks)};
   for (uint32_t rank = 0; rank < run->ranks.size; rank++) {
     shk_ranks_send(&run->ranks, rank, SHK_STEP_FIND_BUSY, shk_inventory_step_codec, &step,
                    SHK_SETUP_TIMEOUTS * step.timeout_ns);

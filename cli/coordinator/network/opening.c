@@ -82,6 +82,10 @@ static void on_opened(void *context, uint32_t rank, const shk_reply_t *reply) {
   if (reply == NULL) {
     return;
   }
+  if (reply->status == SHK_ERR_NO_MEMORY) {
+    shk_ranks_fail(&opening->run->ranks, rank, reply->error.text);
+    return;
+  }
   opening->is_installed = opening->is_installed || reply->status != SHK_ERR_UNAVAILABLE;
   if (reply->status == SHK_OK && shk_body_decode(&reply->body, shk_transport_info_codec, &info)) {
     take_info(opening, rank, &info);
