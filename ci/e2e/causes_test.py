@@ -56,7 +56,7 @@ def test_swapped_rails(four, pingpong):
     outcome = pingpong("")
     assert "fab0 and fab1 are swapped" in cause_of(outcome, "node node02 unreachable")
     assert outcome.result["healthy"] == ["node01", "node03", "node04"]
-    assert "--rails fab0,fab1" in outcome.result["findings"][0]["retest"]
+    assert "--rails fab0,fab1 --hosts 'node[01-03]'" in outcome.result["findings"][0]["retest"]
 
 
 def test_pulled_cables_have_no_cause_and_no_one_rail_for_evidence(four, pingpong):

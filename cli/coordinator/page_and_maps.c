@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include "cli/console.h"
-#include "cli/coordinator/network/network.h"
 #include "core/base/environment.h"
 #include "core/report/html/html.h"
 #include "core/report/maps/heat_map.h"
@@ -35,21 +34,11 @@ void shk_heat_maps_prepare(shk_run_t *run) {
   }
 }
 
-static const char *nic_of(const shk_run_t *run, const char *rail) {
-  for (uint32_t i = 0; run->network != NULL && i < run->network->rail_count; i++) {
-    if (strcmp(shk_network_rail(run->network, i)->name, rail) == 0) {
-      return shk_rail_nic(shk_network_rail(run->network, i));
-    }
-  }
-  return rail;
-}
-
 void shk_heat_maps_record_switches(shk_run_t *run) {
   for (size_t i = 0; run->settings->topology != NULL && i < run->result.rows.pingpong.count; i++) {
     const char *rail = run->result.rows.pingpong.items[i].rail;
     /* A topology that does not fit was noted when the rail was judged. */
-    (void)shk_result_record_switches(&run->result, run->settings->topology, rail, nic_of(run, rail),
-                                     NULL);
+    (void)shk_result_record_switches(&run->result, run->settings->topology, rail, NULL);
   }
 }
 

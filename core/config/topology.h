@@ -23,10 +23,10 @@ shk_status_t shk_topology_read(shk_topology_open_fn *open_file, const char *path
 /* Accepts NULL. */
 void shk_topology_destroy(shk_topology_t *topology);
 
-/* The switches over those hosts on that rail; a `rail` of NULL, "" or "mpi" is each host's first.
- * Names match with or without their domain. A host is below one switch of level 0, or none if it is
- * unplaced. A higher switch is left out if all its hosts are also below another that is no higher.
- * A NULL topology has no switches. After a failure there is nothing to free. */
+/* The switches over those hosts on that rail; a `rail` of NULL, "", "mpi" or "nccl" is each host's
+ * first. Names match with or without their domain. A host is below one switch of level 0, or none
+ * if it is unplaced. A higher switch is left out if all its hosts are also below another that is no
+ * higher. A NULL topology has no switches. After a failure there is nothing to free. */
 shk_status_t shk_topology_switches(const shk_topology_t *topology, const shk_hostlist_t *hosts,
                                    const char *rail, shk_switches_t *out, shk_error_t *error);
 void shk_switches_free(shk_switches_t *switches);

@@ -133,9 +133,16 @@ static fit_t fit_of(const char *described, const char *rail) {
   return is_same_adapter(described, rail) ? FIT_ALIAS : FIT_NONE;
 }
 
-/* MPI and NCCL do not say which NIC they use. */
-static bool names_no_nic(const char *rail) {
-  return rail == NULL || strcmp(rail, "mpi") == 0 || strcmp(rail, "nccl") == 0;
+/* "" for MPI and NCCL, which do not say which NIC they use. With device memory, a rail is named as
+ * in "mlx5_2/gpu3". */
+static shk_phrase_t nic_of(const char *rail) {
+  shk_phrase_t nic = {""};
+  if (rail != NULL && strcmp(rail, "mpi") != 0 && strcmp(rail, "nccl") != 0) {
+    const char *gpu = strstr(rail, "/gpu");
+    const size_t length = gpu == NULL ? strlen(rail) : (size_t)(gpu - rail);
+    shk_format(nic.text, sizeof nic.text, "%.*s", (int)length, rail);
+  }
+  return nic;
 }
 
 const shk_graph_port_t *shk_graph_find_port(const shk_topology_t *graph,
@@ -146,12 +153,13 @@ const shk_graph_port_t *shk_graph_find_port(const shk_topology_t *graph,
   if (!shk_hostlist_match(hosts, index, graph->hosts, &host)) {
     return NULL;
   }
+  const shk_phrase_t nic = nic_of(rail);
   const shk_graph_port_t *port = NULL;
   fit_t best = FIT_NONE;
   const char *best_name = "";
   for (uint32_t at = graph->first_ports[host]; at != SHK_GRAPH_NONE; at = graph->ports[at].next) {
     const char *name = graph->rails.names[graph->ports[at].rail];
-    const fit_t fit = fit_of(name, names_no_nic(rail) ? "" : rail);
+    const fit_t fit = fit_of(name, nic.text);
     if (fit == FIT_NONE || fit < best) {
       continue;
     }

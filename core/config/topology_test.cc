@@ -230,6 +230,7 @@ RT     8  1 0x0000000000000004 4x HDR - SW     2  3 0x000000000000000b ( 'n3' - 
 CA     9  1 0x0000000000000005 4x HDR - CA    10  1 0x0000000000000006 ( 'n3 mlx5_0' - 'n4' )
 )text";
   EXPECT_EQ(View(text, "n[0-3]", "mlx5_0"), "a/0=0 b/0=1 Bob's - top/1=01 ?n2?n3");
+  EXPECT_EQ(View(text, "n0", "mlx5_0/gpu3"), "a/0=0 ");
   EXPECT_EQ(View(text, "n2", "mlx5_0:2"), "b/0=0 ");
 }
 

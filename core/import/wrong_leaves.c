@@ -47,14 +47,12 @@ static void blame(shk_result_t *result, const char *rail, const shk_switches_t *
   shk_result_add_finding(result, &finding);
 }
 
-/* With device memory, a rail is named as in "mlx5_2/gpu3". */
 static void judge_rail(const shk_sample_set_t *latencies, const char *rail,
                        const shk_topology_t *topology, const shk_hostlist_t *nodes,
                        shk_result_t *result) {
-  const char *nic = shk_pool_format(&result->pool, "%.*s", (int)strcspn(rail, "/"), rail);
   shk_switches_t switches;
   /* A topology that does not fit was noted by the diagnosis. */
-  if (shk_topology_switches(topology, nodes, nic, &switches, NULL) != SHK_OK) {
+  if (shk_topology_switches(topology, nodes, rail, &switches, NULL) != SHK_OK) {
     return;
   }
   shk_wrong_leaves_t found;

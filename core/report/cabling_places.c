@@ -1,7 +1,5 @@
 #include "core/report/cabling_places.h"
 
-#include <string.h>
-
 enum { MOST_PLACES = 128 }; /* both ends of a link, on every rail */
 
 static bool is_same_place(const shk_link_t *a, const shk_link_t *b) {
@@ -53,10 +51,8 @@ void shk_cabling_place(const shk_cabling_t *cabling, shk_finding_t *finding) {
   }
   shk_link_t places[MOST_PLACES];
   size_t count = 0;
-  char nic[sizeof finding->rail];
   const char *own = shk_value_find_text(&finding->evidence, "nic"); /* the node's name for it */
-  const char *rail = own[0] != '\0' ? own : finding->rail;
-  shk_format(nic, sizeof nic, "%.*s", (int)strcspn(rail, "/"), rail);
+  const char *nic = own[0] != '\0' ? own : finding->rail;
   const bool on_all = nic[0] == '\0' && cabling->nics.count > 0;
   for (uint32_t i = 0; i < finding->host_count; i++) {
     for (size_t k = 0; k < (on_all ? cabling->nics.count : 1); k++) {

@@ -49,8 +49,7 @@ static uint64_t blame(const shk_experiment_t *experiment, uint32_t a, uint32_t b
              second);
   hosts[2] = shk_experiment_partner(run, &finding, experiment->rails, hosts[1]);
   const shk_retest_request_t request = {
-      .kind = SHK_RETEST_PINGPONG,
-      .transport = shk_network_traits(run->network),
+      .kind = SHK_RETEST_PORT,
       .rail = shk_pool_format(&run->result.pool, "%s,%s", first, second),
       .hosts = hosts,
       .host_count = hosts[2] == SHK_NO_HOST ? 2 : 3};

@@ -23,12 +23,12 @@ static void replace_rows(shk_result_t *result, const char *rail, const shk_switc
 }
 
 shk_status_t shk_result_record_switches(shk_result_t *result, const shk_topology_t *topology,
-                                        const char *rail, const char *nic, shk_error_t *error) {
+                                        const char *rail, shk_error_t *error) {
   shk_hostlist_t *nodes = shk_result_whole_nodes(result);
   shk_switches_t switches = {0};
   const shk_status_t status = nodes == NULL
                                   ? SHK_FAIL_NO_MEMORY(error)
-                                  : shk_topology_switches(topology, nodes, nic, &switches, error);
+                                  : shk_topology_switches(topology, nodes, rail, &switches, error);
   shk_hostlist_destroy(nodes);
   if (status == SHK_OK) {
     if (switches.count > 0) {

@@ -9,10 +9,9 @@
 
 SHK_BEGIN_DECLS
 
-/* Adds a row for each of the rail's lowest switches, in place of any that the rail had. `nic` is
- * what the topology calls the rail. */
+/* Adds a row for each of the rail's lowest switches, in place of any that the rail had. */
 shk_status_t shk_result_record_switches(shk_result_t *result, const shk_topology_t *topology,
-                                        const char *rail, const char *nic, shk_error_t *error);
+                                        const char *rail, shk_error_t *error);
 
 typedef struct {
   uint32_t *hosts;     /* the host at each position */
