@@ -95,6 +95,13 @@ def test_node_lost_while_measuring(start, small, how):
     assert sum("node03" not in pair for pair in measured_pairs(outcome)) == 6
 
 
+def test_a_very_slow_link_is_measured_at_its_rate(run, small):
+    small.fault("slow node02 500kbit")
+    outcome = run("pingpong --hosts node[01-02]", via=small.head)
+    rates = [float(row["bandwidth_GBps"]) for row in pair_rows(outcome) if row["bandwidth_GBps"]]
+    assert rates == pytest.approx([62.5e-6] * 2, rel=0.3)
+
+
 def test_nodes_that_carry_another_job_are_untested_and_their_partners_are_not(run, small):
     small.fault("busy node02 node04")
     outcome = run(pingpong(small), via=small.head)

@@ -3,8 +3,8 @@
 #include "core/base/clock.h"
 
 enum {
-  SMALLEST_MESSAGE = 1 << 10, /* only for a link that has proved very slow */
-  FIRST_MESSAGE = 16 << 10,
+  SMALLEST_MESSAGE = 1 << 10,
+  USUAL_MESSAGE = 16 << 10, /* the least, once a link has proved not to be very slow */
   LARGEST_MESSAGE = 1 << 20,
   FEWEST_MESSAGES = 8,
   USUAL_MESSAGES = 16,
@@ -14,6 +14,7 @@ enum {
   GROWTH = 8, /* from one pass to the next, at most */
   TIMED_PASSES = 2,
   DRILL_SLOWDOWN = 8,
+  FIRST_STREAM_BYTES = 32 << 10,
   /* A rate limiter lets a burst through first, which must end within a stream's first quarter. */
   LEAST_TIMED_BYTES = 512 << 10,
 };
@@ -43,7 +44,7 @@ static uint32_t slot_of(const shk_slots_t *slots, shk_batch_header_t header, uin
 }
 
 static shk_batch_header_t header_for(double total_bytes) {
-  uint32_t bytes = FIRST_MESSAGE;
+  uint32_t bytes = USUAL_MESSAGE;
   while (bytes > SMALLEST_MESSAGE && (double)bytes * FEWEST_MESSAGES > total_bytes) {
     bytes /= 2;
   }
@@ -101,8 +102,9 @@ static bool is_long_enough(shk_batch_header_t header, const pass_t *pass, int64_
   return (is_past_burst && pass->elapsed_ns >= wanted_ns / 2) || header.count == MOST_MESSAGES;
 }
 
-/* A stream that took far too long is followed by a shorter one. If it was only held up, that one is
- * too short to count, and they grow again. */
+/* A stream cannot be cut short, so the first ones only double, and one that took far too long is
+ * followed by a shorter one. If it was only held up, that is too short to count, and they grow
+ * again. */
 static shk_batch_header_t next_header(shk_batch_header_t header, const pass_t *pass,
                                       int64_t wanted_ns) {
   const double bytes = (double)header.bytes * header.count;
@@ -111,6 +113,9 @@ static shk_batch_header_t next_header(shk_batch_header_t header, const pass_t *p
   const double grown = bytes * SHK_MAX(1.0, SHK_MIN((double)wanted_ns / elapsed_ns, GROWTH));
   if (is_long_enough(header, pass, wanted_ns)) {
     return header_for(to_slow_pass < 1 ? bytes * to_slow_pass : grown);
+  }
+  if (header.bytes < USUAL_MESSAGE) {
+    return header_for(2 * bytes);
   }
   return header_for(SHK_MAX(grown, SHK_MIN(bytes * to_slow_pass, (double)LEAST_TIMED_BYTES)));
 }
@@ -126,8 +131,8 @@ static shk_status_t measure_path(shk_pair_test_t *test, uint32_t path, shk_batch
     pass_t pass = {0};
     SHK_TRY(receive_pass(test, *header, &pass));
     counts = is_long_enough(*header, &pass, wanted_ns);
-    const bool was_shortened = header->bytes < FIRST_MESSAGE;
-    if (counts && (was_shortened || pass.bytes_per_second > result->path_bytes_per_second[path])) {
+    const bool is_very_slow = header->bytes < USUAL_MESSAGE;
+    if (counts && (is_very_slow || pass.bytes_per_second > result->path_bytes_per_second[path])) {
       result->path_bytes_per_second[path] = pass.bytes_per_second;
       result->stream_message_bytes = header->bytes;
     }
@@ -162,7 +167,9 @@ static double harmonic_mean(const double *rates, uint32_t count) {
 shk_status_t shk_stream_receive(shk_pair_test_t *test) {
   const uint32_t paths = shk_endpoint_paths(test->endpoint);
   test->result->path_count = paths;
-  shk_batch_header_t header = header_for(FIRST_MESSAGE * FEWEST_MESSAGES);
+  const bool is_short_test = test->request->sufficient_bytes_per_second > 0;
+  shk_batch_header_t header =
+      header_for(is_short_test ? USUAL_MESSAGE * FEWEST_MESSAGES : FIRST_STREAM_BYTES);
   for (uint32_t i = 0; i < TIMED_PASSES * paths; i++) {
     if (i < paths || !is_confirmed(test, i % paths)) {
       SHK_TRY(measure_path(test, i % paths, &header));
