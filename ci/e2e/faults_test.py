@@ -229,6 +229,17 @@ def test_a_rank_that_mpi_holds_is_not_blamed_for_a_split(run, small, mpi):
     assert finding.startswith("link node02,node04 unreachable")
 
 
+@pytest.mark.parametrize("mpi", ["mpich"], indirect=True)
+def test_mpi_init_gets_a_second_chance_if_the_fabric_is_well(start, small, mpi):
+    small.fault("split node02 node04")
+    running = start(pingpong(small, "--transport mpi"), env=mpi.env(), via=small.head)
+    assert wait_until(lambda: "without MPI" in running.read("stderr"))
+    small.heal()
+    outcome = running.wait()
+    assert "starting again with 5 ranks" in outcome.stderr
+    assert (outcome.code, outcome.result["transport"]["backend"]) == (0, "mpi")
+
+
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, "--budget 7 --sizes 8M"])
 def test_stopping_saves_what_was_measured(start, cluster, how):
     running = start_measuring(start, cluster, f"--serial {how if isinstance(how, str) else ''}")
