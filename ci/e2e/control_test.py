@@ -189,20 +189,24 @@ def test_a_rank_from_before_the_handshake_is_a_mismatch(job):
     assert "runs shakedown 0.2.0" in outcome.stdout
 
 
-def test_pure_mode_admits_only_ranks_with_the_homes_token(start, binary, tmp_path):
+@pytest.mark.parametrize("has_home", [True, False])
+def test_pure_mode_admits_only_ranks_with_the_homes_token(start, binary, tmp_path, has_home):
     (tmp_path / "hccl_demo").symlink_to(binary)
     (tmp_path / "other").mkdir()
     env = {"HCCL_COMM_ID": f"127.0.0.1:{free_port()}", "HCCL_NRANKS": 3, "SHAKEDOWN_TIMEOUT": 2}
     env["HCCL_DEMO_TEST_SIZE"] = "1K"
-    ranks = [
-        start([], env | {"HCCL_RANK": rank} | more, program=tmp_path / "hccl_demo")
-        for rank, more in enumerate([{}, {}, {"HOME": tmp_path / "other"}])
-    ]
+
+    def start_rank(rank, **more):
+        return start([], env | {"HCCL_RANK": rank} | more, program=tmp_path / "hccl_demo")
+
+    ranks = [start_rank(0), start_rank(1)]
+    assert wait_until(lambda: "gathering" in ranks[0].read("stderr"))
+    ranks.append(start_rank(2, HOME=tmp_path / "other" if has_home else ""))
     outcome, _, stranger = [rank.wait() for rank in ranks]
     assert stranger.code == 2
+    assert "SHAKEDOWN_TOKEN_FILE" in stranger.stderr
     assert (outcome.code, findings(outcome)) == (3, [])
-    for words in stranger.stderr, outcome.result["checks"][0]["reason"]:
-        assert "copy rank 0's token file to every node" in words
+    assert "copy rank 0's token file to every node" in outcome.result["checks"][0]["reason"]
     assert (tmp_path / "home/.config/shakedown/token").stat().st_mode & 0o777 == 0o600
 
 

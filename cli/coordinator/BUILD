@@ -93,6 +93,7 @@ shk_library(
         ":staging",
         "//cli/launch/rendezvous",
         "//cli/rank",
+        "//transport/control:connect",
     ],
 )
 

@@ -91,13 +91,13 @@ static bool is_own_fault(const shk_ranks_t *ranks, const shk_rank_t *entry,
   if (entry->loss == SHK_LOSS_NOT_STARTED) {
     return counts->reachable > 0 || (counts->present > 0 && counts->gone[entry->loss] == 1);
   }
-  /* Some launchers answer one rank's death by signalling the rest. */
-  const uint32_t terminated = counts->gone[SHK_LOSS_TERMINATED];
+  /* Some launchers answer one rank's failure or death by signalling the rest. */
   if (counts->gone[SHK_LOSS_FAILED] > 0 &&
       (entry->loss == SHK_LOSS_TERMINATED || entry->loss == SHK_LOSS_DISCONNECTED) &&
       llabs(entry->gone_ns - counts->last_failed_ns) <= SAME_EVENT_NS) {
     return false;
   }
+  const uint32_t terminated = counts->gone[SHK_LOSS_TERMINATED];
   if (entry->loss == SHK_LOSS_DISCONNECTED && counts->gone[SHK_LOSS_DISCONNECTED] == 1 &&
       terminated > 0) {
     return true;

@@ -111,7 +111,8 @@ TEST(LostRanks, TheSameLossEverywhereBlamesNobody) {
 }
 
 TEST(LostRanks, OurOwnFailureLeavesTheNodeUntested) {
-  for (shk_loss_t loss : {SHK_LOSS_NOT_LAUNCHED, SHK_LOSS_NOT_CONNECTED}) {
+  for (shk_loss_t loss :
+       {SHK_LOSS_NOT_LAUNCHED, SHK_LOSS_NOT_CONNECTED, SHK_LOSS_NOT_ADMITTED, SHK_LOSS_FAILED}) {
     SCOPED_TRACE(loss);
     Cluster cluster("abc");
     cluster.Lose(2, loss);
@@ -153,6 +154,15 @@ TEST(LostRanks, RanksThatTheLauncherSignalsAfterADeathAreNotBlamed) {
   cluster.Lose(3, SHK_LOSS_TERMINATED);
   EXPECT_EQ(cluster.Judge(), "c");
   EXPECT_TRUE(cluster.Incomplete());
+}
+
+TEST(LostRanks, RanksThatTheLauncherEndsAfterACrashAreNotBlamed) {
+  Cluster cluster("abcde");
+  cluster.Lose(1, SHK_LOSS_FAILED);
+  cluster.Lose(2, SHK_LOSS_TERMINATED, kNow + SHK_SECOND);
+  cluster.Lose(3, SHK_LOSS_DISCONNECTED, kNow + SHK_SECOND);
+  cluster.Lose(4, SHK_LOSS_DISCONNECTED, kNow - (10 * SHK_SECOND));
+  EXPECT_EQ(cluster.Judge(), "e");
 }
 
 TEST(LostRanks, EarlierLossesAndReleasedRanksAreNotJudged) {

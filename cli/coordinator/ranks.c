@@ -257,7 +257,8 @@ static void lose_awaited(shk_ranks_t *ranks, uint32_t rank, shk_loss_t loss, con
   if (loss != SHK_LOSS_NOT_STARTED && shortage != NULL) {
     lose(ranks, rank, SHK_LOSS_NOT_LAUNCHED, shortage);
   } else if (ranks->given_token && shk_server_saw_other_token(ranks->server)) {
-    lose(ranks, rank, SHK_LOSS_NOT_ADMITTED, "a caller had another token; " SHK_TOKEN_ADVICE);
+    lose(ranks, rank, SHK_LOSS_NOT_ADMITTED,
+         "a caller had another token, or none; " SHK_TOKEN_ADVICE);
   } else if (launch != NULL && shk_launch_rank_is_waiting(launch, launch_rank)) {
     lose(ranks, rank, SHK_LOSS_NOT_CONNECTED, NULL);
   } else if (loss == SHK_LOSS_NEVER_JOINED && launch != NULL &&

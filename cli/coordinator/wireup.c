@@ -13,10 +13,12 @@
 #include "core/base/clock.h"
 #include "core/base/map.h"
 #include "core/base/random.h"
+#include "transport/control/connect.h"
 
 #define SHORTEST_JOIN_NS (60 * SHK_SECOND)
 #define OWN_RANK_LEAVES_NS (25 * SHK_SECOND)
 #define OTHERS_LEAVE_NS (250 * SHK_MILLISECOND)
+#define CALL_WITHOUT_TOKEN_NS (3 * SHK_SECOND)
 #define OWN_RANK_POLL_NS (5 * SHK_MILLISECOND)
 
 enum { TIMEOUTS_TO_JOIN = 3 };
@@ -64,13 +66,28 @@ static shk_exit_t run_rank_or_explain(const shk_rank_config_t *config, shk_statu
   return shk_exit_for(status);
 }
 
+/* The coordinator would blame the node of a rank that it never hears from, but blames none once a
+ * caller has had another token. */
+static void call_without_token(shk_contact_t *contact) {
+  shk_control_connection_t refused;
+  if (shk_token_create(&contact->token, NULL) == SHK_OK) {
+    contact->token.names_coordinator = false;
+    (void)shk_control_connect(contact, &(shk_hello_t){0}, shk_clock_ns() + CALL_WITHOUT_TOKEN_NS,
+                              NULL, &refused, NULL);
+  }
+}
+
 shk_exit_t shk_wireup_run_outer_rank(const shk_settings_t *settings,
                                      const shk_placement_t *placement) {
   shk_rank_config_t config = joined_rank(settings, placement);
   shk_error_t error;
   if (shk_control_is_by_hand(placement)) {
-    return run_rank_or_explain(
-        &config, shk_control_read_by_hand(&settings->where, &config.contact, &error), &error);
+    const shk_status_t read = shk_control_read_by_hand(&settings->where, &config.contact, &error);
+    const shk_exit_t status = run_rank_or_explain(&config, read, &error);
+    if (read != SHK_OK && config.contact.port != 0) {
+      call_without_token(&config.contact);
+    }
+    return status;
   }
   char text[SHK_CONTACT_SIZE];
   shk_status_t status = shk_rendezvous_fetch(placement, shk_env_process(), config.join_deadline_ns,

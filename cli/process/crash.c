@@ -20,6 +20,7 @@ static const struct {
 
 static char ending[SHK_ERROR_SIZE]; /* a handler cannot format text */
 static volatile sig_atomic_t *stored;
+static pid_t storing_process;
 
 const char *shk_crash_phrase(int number) {
   for (size_t i = 0; i < SHK_COUNT_OF(crashes); i++) {
@@ -33,8 +34,9 @@ const char *shk_crash_phrase(int number) {
 static void on_crash(int number) {
   char start[] = "shakedown: ";
   const char *phrase = shk_crash_phrase(number);
-  if (stored != NULL) {
+  if (getpid() == storing_process) {
     *stored = number;
+    (void)kill(getppid(), SIGCHLD);
   } else if (phrase != NULL) {
     const struct iovec parts[] = {
         {start, sizeof start - 1}, {(void *)phrase, strlen(phrase)}, {ending, strlen(ending)}};
@@ -65,4 +67,5 @@ void shk_crash_catch(void) {
 
 void shk_crash_store_in(volatile sig_atomic_t *number) {
   stored = number;
+  storing_process = getpid();
 }

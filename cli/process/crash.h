@@ -13,7 +13,7 @@ SHK_BEGIN_DECLS
  * thread. */
 void shk_crash_catch(void);
 
-/* A crash then stores its signal there, in place of printing. */
+/* A crash then stores its signal there, in place of printing, and wakes the parent with SIGCHLD. */
 void shk_crash_store_in(volatile sig_atomic_t *number);
 
 /* "crashed with SIGSEGV", or NULL for a signal that is no crash. */

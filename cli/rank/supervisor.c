@@ -34,10 +34,12 @@ static void begin_child(pid_t parent) {
   shk_crash_store_in(&record->crash_signal);
 }
 
-/* `awaited` is blocked, and holds SIGCHLD. */
+/* `awaited` is blocked, and holds SIGCHLD. After a crash it does not wait for the exit, which can
+ * take longer than the timeout while drivers free their memory. */
 static int wait_for_child(pid_t child, const sigset_t *awaited, struct rusage *usage) {
   int how = 0;
-  while (wait4(child, &how, WNOHANG, usage) == 0) {
+  while (wait4(child, &how, WNOHANG, usage) == 0 &&
+         (record->crash_signal == 0 || record->is_expected)) {
     int number = 0;
     if (sigwait(awaited, &number) == 0 && number != SIGCHLD) {
       (void)kill(child, number);
