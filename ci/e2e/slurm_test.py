@@ -265,7 +265,7 @@ def test_a_node_that_hangs_at_a_task_stops_no_other(slurm, tmp_path):
 
 
 def test_a_node_with_a_slow_prolog_is_waited_for(slurm, tmp_path):
-    write_program(tmp_path / "slow", "#!/bin/sh\nsleep 17\n")
+    write_program(tmp_path / "slow", "#!/bin/sh\nsleep 20\n")
     slurm.hook("node02", "prolog_slurmd", tmp_path / "slow")
     job = slurm.submit("--nodes=2", "--nodelist=node[01-02]", "--wrap", "shakedown inventory")
     assert slurm.await_end(job)["ExitCode"] == "0:0"
