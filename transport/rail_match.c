@@ -6,7 +6,6 @@
 typedef struct {
   shk_rail_t rail;
   uint32_t votes; /* of the leading name, in a Boyer-Moore majority vote */
-  uint32_t nodes;
 } cluster_rail_t;
 
 /* For each of the cluster's rails, one node's NIC. */
@@ -116,7 +115,6 @@ static void pair(const shk_rail_match_t *match, const shk_transport_info_t *info
 }
 
 static void join(cluster_rail_t *rail, const shk_rail_t *nic) {
-  rail->nodes++;
   /* A port that is down shows neither its subnet nor its rate. */
   if (rail->votes == 0 ||
       (rail->rail.is_down && strcmp(shk_rail_nic(&rail->rail), shk_rail_nic(nic)) == 0)) {
@@ -218,10 +216,6 @@ uint32_t shk_rail_match_count(const shk_rail_match_t *match) {
 
 const shk_rail_t *shk_rail_match_rail(const shk_rail_match_t *match, uint32_t rail) {
   return &match->rails[match->by_name[rail]].rail;
-}
-
-uint32_t shk_rail_match_nodes(const shk_rail_match_t *match, uint32_t rail) {
-  return match->rails[match->by_name[rail]].nodes;
 }
 
 uint32_t shk_rail_match_local(const shk_rail_match_t *match, uint32_t node, uint32_t rail) {

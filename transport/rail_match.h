@@ -36,9 +36,6 @@ uint32_t shk_rail_match_count(const shk_rail_match_t *match);
 /* The rail under the name that most nodes give it. */
 const shk_rail_t *shk_rail_match_rail(const shk_rail_match_t *match, uint32_t rail);
 
-/* How many nodes have it. A spare NIC in one node makes a rail of one, which cannot be tested. */
-uint32_t shk_rail_match_nodes(const shk_rail_match_t *match, uint32_t rail);
-
 /* The index in that node's own list, for shk_endpoint_open(), or SHK_NO_RAIL. */
 uint32_t shk_rail_match_local(const shk_rail_match_t *match, uint32_t node, uint32_t rail);
 

@@ -252,13 +252,10 @@ string Match(const vector<vector<shk_rail_t>> &nodes) {
   string text;
   for (uint32_t rail = 0; rail < shk_rail_match_count(match); rail++) {
     text += string(rail > 0 ? " " : "") + shk_rail_match_rail(match, rail)->name + "=";
-    uint32_t holders = 0;
     for (uint32_t node = 0; node < nodes.size(); node++) {
       const uint32_t nic = shk_rail_match_local(match, node, rail);
       text += nic == SHK_NO_RAIL ? "-" : std::to_string(nic);
-      holders += nic != SHK_NO_RAIL;
     }
-    EXPECT_EQ(shk_rail_match_nodes(match, rail), holders);
   }
   shk_rail_match_destroy(match);
   return text;

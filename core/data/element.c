@@ -35,26 +35,6 @@ const char *shk_op_name(shk_op_t op) {
   return op_names[op];
 }
 
-bool shk_type_find(const char *name, shk_type_t *out) {
-  for (int type = 0; type < SHK_TYPE_COUNT; type++) {
-    if (strcmp(name, types[type].name) == 0) {
-      *out = (shk_type_t)type;
-      return true;
-    }
-  }
-  return false;
-}
-
-bool shk_op_find(const char *name, shk_op_t *out) {
-  for (int op = 0; op < SHK_OP_COUNT; op++) {
-    if (strcmp(name, op_names[op]) == 0) {
-      *out = (shk_op_t)op;
-      return true;
-    }
-  }
-  return false;
-}
-
 static uint32_t bits_of(float value) {
   uint32_t bits = 0;
   memcpy(&bits, &value, sizeof bits);

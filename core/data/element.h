@@ -36,10 +36,6 @@ const shk_type_info_t *shk_type_info(shk_type_t type);
 size_t shk_type_size(shk_type_t type);
 const char *shk_op_name(shk_op_t op);
 
-/* False if nothing has that name. */
-bool shk_type_find(const char *name, shk_type_t *out);
-bool shk_op_find(const char *name, shk_op_t *out);
-
 /* Narrowing rounds to nearest, ties to even; a NaN stays a NaN. */
 uint16_t shk_half_from_float(float value);
 float shk_half_to_float(uint16_t bits);

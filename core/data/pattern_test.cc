@@ -39,16 +39,8 @@ Bytes RandomBytes(size_t size, uint64_t state) {
   return bytes;
 }
 
-TEST(Element, NamesLeadBackToTheirRows) {
-  ForEachTypeAndOp([](shk_type_t type, shk_op_t op) {
-    shk_type_t found_type;
-    shk_op_t found_op;
-    ASSERT_TRUE(shk_type_find(shk_type_info(type)->name, &found_type));
-    ASSERT_TRUE(shk_op_find(shk_op_name(op), &found_op));
-    EXPECT_EQ(found_type, type);
-    EXPECT_EQ(found_op, op);
-    EXPECT_FALSE(shk_type_find("f8e4m3", &found_type));
-    EXPECT_FALSE(shk_op_find("mulsum", &found_op));
+TEST(Element, ValuesReadAsText) {
+  ForEachTypeAndOp([](shk_type_t type, shk_op_t) {
     if (shk_type_info(type)->is_signed) {
       EXPECT_EQ(Text(type, shk_element_from_integer(type, uint64_t(-100))), "-100");
     } else {

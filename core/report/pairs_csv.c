@@ -3,10 +3,6 @@
 #include <inttypes.h>
 #include <string.h>
 
-void shk_pairs_csv_header(FILE *stream) {
-  (void)fputs(SHK_PAIRS_HEADER "\n", stream);
-}
-
 /* A spreadsheet would run a cell that starts like a formula, so such a cell gets an apostrophe. */
 void shk_csv_put_text(FILE *stream, const char *text) {
   const bool formula = text[0] != '\0' && strchr("=+-@", text[0]) != NULL;

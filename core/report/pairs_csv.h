@@ -28,7 +28,6 @@ typedef struct {
 /* One cell of any CSV file, and the comma after it. */
 void shk_csv_put_text(FILE *stream, const char *text);
 
-void shk_pairs_csv_header(FILE *stream);
 void shk_pairs_csv_row(FILE *stream, const shk_pair_row_t *row);
 
 SHK_END_DECLS
