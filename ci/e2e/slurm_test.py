@@ -267,7 +267,11 @@ def test_a_node_that_hangs_at_a_task_stops_no_other(slurm, tmp_path):
 def test_a_node_with_a_slow_prolog_is_waited_for(slurm, tmp_path):
     write_program(tmp_path / "slow", "#!/bin/sh\nsleep 20\n")
     slurm.hook("node02", "prolog_slurmd", tmp_path / "slow")
-    job = slurm.submit("--nodes=2", "--nodelist=node[01-02]", "--wrap", "shakedown inventory")
+    # A site with such a prolog must allow for it, or srun itself gives the node up.
+    conf = (slurm.folder / "slurm/slurm.conf").read_text()
+    (tmp_path / "slurm.conf").write_text(conf + "BatchStartTimeout=100\n")
+    script = f"SLURM_CONF={tmp_path}/slurm.conf shakedown inventory"
+    job = slurm.submit("--nodes=2", "--nodelist=node[01-02]", "--wrap", script)
     assert slurm.await_end(job)["ExitCode"] == "0:0"
     assert slurm.hook_status("node02", "prolog_slurmd") == 0
 
