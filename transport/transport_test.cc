@@ -262,20 +262,21 @@ string Match(const vector<vector<shk_rail_t>> &nodes) {
 }
 
 TEST(RailMatch, NeverGoesByListOrder) {
-  const vector<shk_rail_t> usual = {{"a", "s0", "p0"}, {"b", "s1", "p1"}};
+  const vector<shk_rail_t> usual = {{"a", "s0", "", "p0"}, {"b", "s1", "", "p1"}};
   const std::pair<string, const char *> cases[] = {
       // Cables swapped; a routed fabric with names swapped; another model of server.
-      {Match({usual, {{"a", "s1", "p0"}, {"b", "s0", "p1"}}, usual}), "a=010 b=101"},
-      {Match({usual, {{"a", "s2", "p1"}, {"b", "s3", "p0"}}, usual}), "a=010 b=101"},
-      {Match({usual, {{"a", "s2", "p1"}, {"b", "s3", "p2"}}}), "a=00 b=11"},
+      {Match({usual, {{"a", "s1", "", "p0"}, {"b", "s0", "", "p1"}}, usual}), "a=010 b=101"},
+      {Match({usual, {{"a", "s2", "", "p1"}, {"b", "s3", "", "p0"}}, usual}), "a=010 b=101"},
+      {Match({usual, {{"a", "s2", "", "p1"}, {"b", "s3", "", "p2"}}}), "a=00 b=11"},
       // One subnet for all; no IP, and names that close up over a dead NIC; names alone.
-      {Match({{{"a", "s", "p0"}, {"b", "s", "p1"}}, {{"b", "s", "p1"}}}), "a=0- b=10"},
-      {Match({{{"a", "", "p0"}, {"b", "", "p1"}}, {{"a", "", "p1"}}, usual}), "a=0-0 b=101"},
+      {Match({{{"a", "s", "", "p0"}, {"b", "s", "", "p1"}}, {{"b", "s", "", "p1"}}}), "a=0- b=10"},
+      {Match({{{"a", "", "", "p0"}, {"b", "", "", "p1"}}, {{"a", "", "", "p1"}}, usual}),
+       "a=0-0 b=101"},
       {Match({{{"n10"}, {"n9"}}, {{"n9"}, {"n10"}}}), "n9=10 n10=01"},
       // The first node lacks a rail; one has a spare; one is missing; one NIC each.
       {Match({{usual[1]}, usual, usual}), "a=-00 b=011"},
       {Match({usual, {usual[0], {"aa", "s9"}, usual[1]}, {}}), "a=00- aa=-1- b=12-"},
-      {Match({{{"x", "s0", "p0"}}, {{"y", "s1", "p1"}}, {{"y", "s2", "p2"}}}), "y=000"},
+      {Match({{{"x", "s0", "", "p0"}}, {{"y", "s1", "", "p1"}}, {{"y", "s2", "", "p2"}}}), "y=000"},
   };
   for (const auto &[matched, expected] : cases) {
     EXPECT_EQ(matched, expected);
@@ -283,7 +284,7 @@ TEST(RailMatch, NeverGoesByListOrder) {
 }
 
 TEST(RailMatch, KeepsPortsThatAreDown) {
-  const shk_rail_t a = {"a", "s0", "p0"}, b = {"b", "s1", "p1"};
+  const shk_rail_t a = {"a", "s0", "", "p0"}, b = {"b", "s1", "", "p1"};
   const shk_rail_t down = {.name = "b", .pci = "p1", .is_down = true, .state = "INIT"};
   const shk_rail_t spare = {.name = "c", .pci = "p1", .is_down = true, .is_spare = true};
   const shk_transport_info_t nodes[] = {{.rail_count = 2, .rails = {a, down}},
@@ -303,7 +304,7 @@ TEST(RailMatch, KeepsPortsThatAreDown) {
   EXPECT_EQ(shk_rail_match_down(match, 2, 1), nullptr);
   EXPECT_EQ(shk_rail_match_down(match, 3, 1), nullptr);
   shk_rail_match_destroy(match);
-  EXPECT_EQ(Match({{a, spare}, {{"x", "s9", "p9"}}}), "a=00");
+  EXPECT_EQ(Match({{a, spare}, {{"x", "s9", "", "p9"}}}), "a=00");
 }
 
 TEST(RailMatch, RefusesTooManyRails) {
@@ -502,7 +503,7 @@ TEST(Transport, CodecsKeepEveryField) {
       1,
       {0x8012},
       2,
-      {{"g"}, {"h", "i", "j", 3, "k", 4, 5, true, true, true, true, true, "l"}},
+      {{"g"}, {"h", "i", "p", "j", 3, "k", 4, 5, true, true, true, true, true, "l"}},
       1,
       {{"o"}},
       "m",
@@ -517,7 +518,8 @@ TEST(Transport, CodecsKeepEveryField) {
 // Two NICs, and a GPU for each letter of `nearest`: on the PCIe switch of NIC a, b or neither.
 shk_transport_info_t RailsForGpus(const std::string &nearest, shk_transport_config_t config = {},
                                   bool is_first_down = false) {
-  shk_transport_info_t info = {.rail_count = 2, .rails = {{"ib0", "", "a"}, {"ib1", "", "b"}}};
+  shk_transport_info_t info = {.rail_count = 2,
+                               .rails = {{.name = "ib0", .pci = "a"}, {.name = "ib1", .pci = "b"}}};
   if (is_first_down) {
     info.rails[0].is_down = true;
     std::swap(info.rails[0], info.rails[1]);
