@@ -165,13 +165,16 @@ static shk_status_t parse_row(shk_pairs_reader_t *reader, shk_pair_row_t *row, s
 /* Counts and ids are whole numbers, so a fraction is probably a measurement. */
 static bool is_a_measurement(const char *cell, char separator) {
   double number = 0;
-  return isdigit((unsigned char)cell[0]) &&
-         (strpbrk(cell, "sS") != NULL
-              ? read_with_own_unit(cell, BANDWIDTH, &number) ||
-                    read_with_own_unit(cell, LATENCY, &number)
-              : strpbrk(cell, ".,") != NULL &&
-                    shk_csv_parse_number(cell, separator, &number, NULL) == SHK_OK &&
-                    number < SECONDS_SINCE_1970);
+  if (!isdigit((unsigned char)cell[0])) {
+    return false;
+  }
+  if (strpbrk(cell, "sS") != NULL) {
+    return read_with_own_unit(cell, BANDWIDTH, &number) ||
+           read_with_own_unit(cell, LATENCY, &number);
+  }
+  return strpbrk(cell, ".,") != NULL &&
+         shk_csv_parse_number(cell, separator, &number, NULL) == SHK_OK &&
+         number < SECONDS_SINCE_1970;
 }
 
 static void watch_unused_cells(shk_pairs_reader_t *reader, const shk_pair_row_t *row) {
