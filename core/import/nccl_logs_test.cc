@@ -301,6 +301,16 @@ TEST(NcclLogs, TolerateWhatHealthyPairsLoseBetweenSwitches) {
       << Judged(logs(5)).Words();
 }
 
+TEST(NcclLogs, AccuseNoNodeOfTwoGroupsThatAreSlowWithEachOther) {
+  Logs logs = AllPairs(17, [](int a, int b) {
+    const bool is_missing = b == 8 && a < 6 && a % 2 == 1;
+    return is_missing ? "" : Log({a, b}, a % 2 == b % 2 ? 24 : 5.2 + ((a * b) % 5 / 2.0));
+  });
+  logs.erase(std::remove(logs.begin(), logs.end(), ""), logs.end());
+  const string outline = Judged(logs).Outline();
+  EXPECT_EQ(outline.find("fail affected="), 0U) << outline;
+}
+
 TEST(NcclLogs, NameTheNodeThatAllWrongValuesHaveInCommon) {
   const auto logs = [](const std::function<bool(int, int)> &is_wrong) {
     return AllPairs(4, [&](int a, int b) {

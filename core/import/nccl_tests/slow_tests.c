@@ -225,23 +225,33 @@ static shk_status_t add_samples(const shk_test_set_t *set, const shk_like_tests_
   return SHK_OK;
 }
 
-static bool is_among(const uint32_t *hosts, uint32_t count, uint32_t host) {
-  uint32_t i = 0;
-  while (i < count && hosts[i] != host) {
-    i++;
+/* How many of the two nodes of a test are among the hosts. */
+static int count_ends(const shk_outcome_t *outcome, const uint32_t *hosts, uint32_t count) {
+  int ends = 0;
+  for (uint32_t i = 0; i < count; i++) {
+    ends += hosts[i] == outcome->test->hosts[0] || hosts[i] == outcome->test->hosts[1] ? 1 : 0;
   }
-  return i < count;
+  return ends;
 }
 
-/* The two halves of one test share their connections, so they do not confirm a link. */
-static bool is_seen_in_two_tests(const shk_like_tests_t *like, const shk_conclusion_t *link) {
+/* The two halves of one test share their connections, so they do not confirm a link. And a slow
+ * node slows every test that it is in: one that is fast in many has partners that are far away. */
+static bool is_borne_out(const shk_like_tests_t *like, const shk_conclusion_t *conclusion) {
+  const bool is_link = conclusion->scope == SHK_BLAME_LINK;
   size_t tests = 0;
+  size_t good = 0;
   for (size_t i = 0; i < like->count; i++) {
-    const uint32_t *hosts = like->outcomes[i].test->hosts;
-    tests += like->outcomes[i].is_bad && is_among(link->nodes, link->node_count, hosts[0]) &&
-             is_among(link->nodes, link->node_count, hosts[1]);
+    if (count_ends(&like->outcomes[i], conclusion->nodes, conclusion->node_count) >
+        (is_link ? 1 : 0)) {
+      tests++;
+      good += like->outcomes[i].is_good ? 1 : 0;
+    }
   }
-  return tests > 1;
+  if (is_link) {
+    return tests - good > 1;
+  }
+  return conclusion->scope != SHK_BLAME_NODE ||
+         (double)good < (1 - SHK_QUANTILE_OF_BETTER_PEERS) * (double)tests;
 }
 
 static void add_conclusion(shk_test_set_t *set, const shk_like_tests_t *like,
@@ -257,9 +267,8 @@ static void add_conclusion(shk_test_set_t *set, const shk_like_tests_t *like,
   shk_finding_t *finding = &result->findings[index];
   evidence_t evidence = {0};
   for (size_t i = 0; i < like->count; i++) {
-    const uint32_t *hosts = like->outcomes[i].test->hosts;
-    if (!like->outcomes[i].is_good && (is_among(finding->hosts, finding->host_count, hosts[0]) ||
-                                       is_among(finding->hosts, finding->host_count, hosts[1]))) {
+    if (!like->outcomes[i].is_good &&
+        count_ends(&like->outcomes[i], finding->hosts, finding->host_count) > 0) {
       add_evidence(set, like, &like->outcomes[i], &evidence);
     }
   }
@@ -294,7 +303,7 @@ static shk_status_t diagnose(shk_test_set_t *set, const shk_like_tests_t *like,
   const shk_status_t status = shk_diagnose_saved(&rail, &criteria, &diagnosis);
   for (size_t i = 0; status == SHK_OK && i < diagnosis.count; i++) {
     const shk_conclusion_t *conclusion = &diagnosis.conclusions[i];
-    if (conclusion->scope != SHK_BLAME_LINK || is_seen_in_two_tests(like, conclusion)) {
+    if (is_borne_out(like, conclusion)) {
       add_conclusion(set, like, &switches, *conclusion);
     }
   }
