@@ -38,6 +38,7 @@ shk_binary(
     data = ["//cli:shakedown"],
     deps = [
         "//cli:console",
+        "//cli/checks/pingpong:messages",
         "//cli/rank:steps",
         "//core/config:units",
         "//transport/checks/pingpong",

@@ -10,6 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "cli/checks/pingpong/messages.h"
 #include "cli/rank/steps.h"
 #include "cli/version.h"
 #include "core/base/clock.h"
@@ -48,7 +49,7 @@ static void play_meeting(shk_channel_t *channel, const shk_step_t *step) {
   for (uint32_t i = 0; i < result.size_count; i++) {
     result.latencies[i] = (shk_latency_t){100, 1e3, 2e3, 2e3, 3e3};
   }
-  reply_with(channel, shk_pingpong_result_codec, &result);
+  reply_with(channel, shk_pair_reply_codec, &(shk_pair_reply_t){.result = result});
 }
 
 static void play_step(shk_channel_t *channel, uint32_t rank, const shk_step_t *step) {
