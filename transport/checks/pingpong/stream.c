@@ -131,7 +131,8 @@ static shk_status_t measure_path(shk_pair_test_t *test, uint32_t path, shk_batch
     pass_t pass = {0};
     SHK_TRY(receive_pass(test, *header, &pass));
     counts = is_long_enough(*header, &pass, wanted_ns);
-    const bool is_very_slow = header->bytes < USUAL_MESSAGE;
+    const bool is_very_slow =
+        header->bytes < USUAL_MESSAGE && result->stream_message_bytes < USUAL_MESSAGE;
     if (counts && (is_very_slow || pass.bytes_per_second > result->path_bytes_per_second[path])) {
       result->path_bytes_per_second[path] = pass.bytes_per_second;
       result->stream_message_bytes = header->bytes;
