@@ -244,9 +244,8 @@ def test_mpi_init_gets_a_second_chance_if_the_fabric_is_well(start, small, mpi):
 def test_stopping_saves_what_was_measured(start, cluster, how):
     running = start_measuring(start, cluster, f"--serial {how if isinstance(how, str) else ''}")
     if not isinstance(how, str):
-        # Rows reach the draft when its buffer fills, which takes a dozen pairs.
-        drafts = (running.folder / "out").glob
-        assert wait_until(lambda: any(file.stat().st_size > 999 for file in drafts(".pairs*")))
+        saved = (running.folder / "out").glob
+        assert wait_until(lambda: any(file.stat().st_size > 999 for file in saved("pairs.csv")))
         running.process.send_signal(how)
     outcome = running.wait()
     assert (outcome.code, outcome.result["verdict"], findings(outcome)) == (3, "incomplete", [])

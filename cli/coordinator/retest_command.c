@@ -8,7 +8,7 @@
 #include "core/config/units.h"
 
 #define TRANSPORT_OPTIONS "provider gid-index traffic-class service-level pkey-index"
-#define PINGPONG_OPTIONS "memory queue-pairs sizes launcher numa topology"
+#define PINGPONG_OPTIONS "memory queue-pairs sizes watch launcher numa topology"
 #define DEVICE_OPTIONS \
   "numa duration precision shape products preset size memory-share bodies timeout"
 

@@ -127,6 +127,7 @@ typedef struct {
   shk_mode_t mode;
   shk_sizes_t sizes;
   uint32_t rounds;
+  int64_t watch_ns;
   bool serial;
   uint64_t seed;            /* 0: choose one */
   shk_topology_t *topology; /* NULL: none */

@@ -53,7 +53,7 @@ shk_library(
     deps = [
         ":statistics",
         ":thresholds",
-        "//core/analysis/locate:saved",
+        "//core/analysis/locate:diagnosis",
     ],
 )
 

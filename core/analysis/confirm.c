@@ -26,6 +26,16 @@ static bool is_below_all_controls(shk_confirm_t readings, const shk_limit_t *lim
          readings.measured < readings.reference * exp(-SHK_SIGMAS * spread);
 }
 
+/* All but one of the subject's are clearly under all but one of the controls; or, for an early
+ * answer, all under all of a few controls that are quiet. */
+static bool is_below_most_controls(shk_confirm_t readings, const shk_limit_t *limit, bool is_last) {
+  const uint32_t count = readings.repeats;
+  const double spared = is_last ? 1.0 / (count - 1) : 0;
+  const double poor = shk_quantile(readings.control, count, spared);
+  return (is_last || poor > (1 - SHK_QUIET_SPREAD) * shk_quantile(readings.control, count, 1)) &&
+         shk_quantile(readings.subject, count, 1 - spared) < poor * sqrt(limit->tolerance);
+}
+
 static double log_range(float *values, size_t count) {
   return log((double)shk_quantile(values, count, 1) / shk_quantile(values, count, 0));
 }
@@ -64,6 +74,8 @@ static const rule_t rules[] = {
     /* A healthy pair that is far apart has used up most of the tolerance already, and noise could
      * add the rest to its median. */
     [SHK_RULE_LATENCY] = {0.4, 3, 3, SHK_CONFIRM_MAX_REPEATS, true, is_below_all_controls},
+    /* Streams that fail to overlap, or paths that happen not to meet, give one good repeat. */
+    [SHK_RULE_UNDER_LOAD] = {0.4, UINT32_MAX, 4, 8, false, is_below_most_controls},
     /* A device's repeat takes seconds, and is steady. */
     [SHK_RULE_DEVICE] = {0.5, 1, 3, 6, false, has_wide_gap},
     /* A baseline's repeats may be of several subjects, each with a limit of its own. So they are

@@ -14,6 +14,7 @@ SHK_BEGIN_DECLS
 typedef enum {
   SHK_RULE_BANDWIDTH, /* of a node, link or switch, in turn with a healthy pair */
   SHK_RULE_LATENCY,
+  SHK_RULE_UNDER_LOAD,
   SHK_RULE_DEVICE,   /* in turn with a typical device */
   SHK_RULE_BASELINE, /* against a saved figure */
   SHK_RULE_BASELINE_DEVICE,

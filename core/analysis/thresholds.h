@@ -5,8 +5,9 @@
 
 /* Tolerances: a speed below this share of its reference is slow. */
 #define SHK_TOLERANCE_BETWEEN_NODES 0.9
-#define SHK_TOLERANCE_WITHIN_A_NODE 0.4   /* ranks on different sockets differ by this much */
-#define SHK_TOLERANCE_ACROSS_SWITCHES 0.8 /* in saved pairs, whose hop counts are not known */
+#define SHK_TOLERANCE_WITHIN_A_NODE 0.4         /* ranks on different sockets differ by this much */
+#define SHK_TOLERANCE_ACROSS_SWITCHES 0.8       /* in saved pairs, whose hop counts are not known */
+#define SHK_TOLERANCE_BETWEEN_TWO_SWITCHES 0.45 /* which may be joined 2:1 by design */
 #define SHK_TOLERANCE_GPU_LINK 0.7
 #define SHK_TOLERANCE_GPU 0.85    /* healthy GPUs under one power limit differ by a tenth */
 #define SHK_TOLERANCE_GPU_SAG 0.8 /* and lose as much as they warm up */
@@ -47,20 +48,36 @@
 #define SHK_QUANTILE_AT_BEST 0.9          /* one lucky reading in ten does not decide it */
 #define SHK_QUANTILE_OF_POOR 0.15         /* all but two of twelve are above it */
 
-/* Parts of the way from the reference to the tolerance, on a log scale: where a first reading is
- * suspect, and how close two saved readings must be to have one cause. */
+/* Parts of the way from the reference to the tolerance, on a log scale: up to where a reading is
+ * good, and from where it is suspect. */
+#define SHK_GOOD_UP_TO 0.55
 #define SHK_SUSPECT_FROM 0.8
-#define SHK_SAVED_NODE_SUSPECT_FROM 0.7
-#define SHK_SAVED_SWITCH_SUSPECT_FROM 0.75
-#define SHK_ALIKE_UP_TO 0.25
-#define SHK_LIKE_A_GROUP_UP_TO 0.4
 
-/* Noise: how many standard deviations a drop must exceed. Saved data needs more, since it cannot be
- * measured again. */
+/* Locating a fault. The reference is what this share of the nodes reach. */
+#define SHK_SHARE_THAT_SETS_THE_REFERENCE 0.14
+#define SHK_DEEP_SHARE_OF_THE_TOLERANCE 0.8 /* only what is slower counts if it comes and goes */
+#define SHK_SHARED_PATH 0.3                 /* what a flow keeps of a link that two others use */
+#define SHK_SHARE_SLOWED_BY_A_CROWD 0.08    /* with more bad readings, the uplinks are shared */
+#define SHK_SHARE_OF_A_CROWD_TO_RETEST 0.02
+#define SHK_SHARE_THAT_MAY_FAIL 0.03 /* of the pair tests, with no part to blame */
+#define SHK_LATENCY_OF_MORE_HOPS_NS 1.5e3
+#define SHK_CHANCE_OF_A_WHOLE_LEAF 0.01
+#define SHK_READINGS_IN_A_LASTING_SPELL 24
+
+/* Gains: logs of how much likelier a fault makes the readings than chance does. The first three are
+ * needed on top of the log of the number of such parts. */
+#define SHK_GAIN_TO_PROVE 10.0
+#define SHK_GAIN_FOR_ERRORS 7.0
+#define SHK_GAIN_SAVED 5.0 /* for a steady fault, where no more can be measured */
+#define SHK_GAIN_ALONE 7.0 /* from the readings that were taken alone */
+#define SHK_GAIN_TO_TELL_APART 3.5
+
+/* Noise: how many standard deviations a drop must exceed. */
 #define SHK_SIGMAS 3.0
-#define SHK_SIGMAS_SAVED_LINK 4.0
-#define SHK_SIGMAS_SAVED_PART 5.0
-#define SHK_LEAST_SPREAD 0.01   /* readings are never taken to be quieter */
+#define SHK_SIGMAS_DEEP 4.0
+#define SHK_FIFTH_OF_DIFFERENCES 0.358 /* of two readings are under so many standard deviations */
+#define SHK_MEDIAN_DEVIATION 0.6745    /* in standard deviations */
+#define SHK_LEAST_SPREAD 0.01          /* readings are never taken to be quieter */
 #define SHK_UNKNOWN_NOISE 0.07F /* assumed of a figure with too few readings to estimate it */
 
 /* A confirmation may end early if the controls are quiet, or the subject is far below them. */
@@ -71,11 +88,7 @@
 
 /* Chance: how many healthy parts of a run may be expected to look faulty by luck. */
 #define SHK_CHANCE_OF_SLOW 0.005
-#define SHK_CHANCE_OF_CORRUPT 0.01
 #define SHK_CHANCE_OF_FLAKY 0.05
-
-/* A latency that this share of healthy pairs also have is put down to extra hops. */
-#define SHK_SHARE_WITH_EXTRA_HOPS 0.05
 
 /* The latency shows which leaf a node is on if the way to another leaf adds this share to it, and
  * this many standard deviations. */

@@ -67,7 +67,7 @@ shk_library(
     deps = [
         ":expectations",
         ":host_table",
-        "//core/analysis/locate:saved",
+        "//core/analysis/locate:diagnosis",
         "//core/config:quote",
         "//core/report:conclusions",
         "//core/report:pairs_csv",

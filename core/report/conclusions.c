@@ -1,6 +1,7 @@
 #include "core/report/conclusions.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -67,11 +68,17 @@ static void add_symptom(const shk_result_t *result, const shk_conclusion_t *conc
   static const char *const unreachable[] = {"cannot be reached over the fabric",
                                             "cannot reach each other", "is cut off from the rest",
                                             "has no pair of nodes that can reach each other"};
-  if (conclusion->symptom == SHK_SYMPTOM_UNREACHABLE) {
-    shk_text_add(out, "%s",
-                 conclusion->proof == SHK_PROOF_NONE
-                     ? (conclusion->saved ? "failed" : "failed once")
-                     : unreachable[conclusion->scope]);
+  if (conclusion->by_counters && conclusion->intermittent) {
+    shk_text_add(out, "has a link that %s",
+                 conclusion->lossy ? "damages packets" : "goes down and comes back");
+  } else if (conclusion->some_paths && conclusion->symptom == SHK_SYMPTOM_UNREACHABLE) {
+    shk_text_add(out, "loses all traffic");
+  } else if (conclusion->symptom == SHK_SYMPTOM_UNREACHABLE) {
+    shk_text_add(
+        out, "%s",
+        conclusion->proof == SHK_PROOF_NONE
+            ? (conclusion->saved ? "failed" : "failed once")
+            : (conclusion->intermittent ? "loses its connection" : unreachable[conclusion->scope]));
   } else if (conclusion->symptom != SHK_SYMPTOM_CORRUPT) {
     add_slowness(result, conclusion, out);
   } else if (conclusion->scope == SHK_BLAME_NODE) {
@@ -82,28 +89,48 @@ static void add_symptom(const shk_result_t *result, const shk_conclusion_t *conc
   }
 }
 
+static void add_extent(const shk_conclusion_t *conclusion, shk_text_t *out) {
+  if (conclusion->some_paths) {
+    shk_text_add(out, "; only on some of its paths, as when one uplink is bad");
+  } else if (conclusion->inside_too) {
+    shk_text_add(out, "; all its nodes are, with each other too");
+  } else if (conclusion->intermittent && !conclusion->by_counters) {
+    shk_text_add(out, "; at times, in %.0f%% of its readings", ceil(100 * conclusion->bad_share));
+  }
+}
+
 static void add_proof(const shk_conclusion_t *conclusion, shk_text_t *out) {
-  static const char *const proofs[] = {"a retest did not confirm it", "confirmed alone",
-                                       "confirmed", "confirmed under load, though one pair is fast",
-                                       "seen repeatedly"};
-  const bool corrupt = conclusion->symptom == SHK_SYMPTOM_CORRUPT;
+  static const char *const proofs[] = {
+      [SHK_PROOF_NONE] = "a retest did not confirm it",
+      [SHK_PROOF_ALONE] = "confirmed alone",
+      [SHK_PROOF_UNDER_LOAD] = "confirmed under load, though one pair is fast",
+      [SHK_PROOF_REPEATED] = "seen repeatedly"};
+  const bool is_seen = conclusion->symptom == SHK_SYMPTOM_CORRUPT;
   const bool has_partners =
       conclusion->scope == SHK_BLAME_NODE && conclusion->proof != SHK_PROOF_NONE;
-  if (conclusion->proof == SHK_PROOF_NONE && conclusion->saved) {
+  if (conclusion->by_counters) {
+    return;
+  }
+  if (conclusion->by_design) {
+    shk_text_add(
+        out,
+        "; more hops or shared uplinks may explain that in a healthy tree, so measure it alone");
+  } else if (conclusion->proof == SHK_PROOF_NONE && conclusion->saved) {
     shk_text_add(out, "; saved readings cannot prove it, so measure again");
-  } else if (conclusion->proof == SHK_PROOF_NONE && conclusion->scope == SHK_BLAME_GROUP) {
-    shk_text_add(out, "; only under load, like the others: the tree is oversubscribed");
-  } else if (!corrupt || has_partners) {
-    shk_text_add(out, "; %s", corrupt ? "seen" : proofs[conclusion->proof]);
+  } else if (conclusion->saved && conclusion->scope == SHK_BLAME_LINK &&
+             conclusion->symptom == SHK_SYMPTOM_UNREACHABLE) {
+    shk_text_add(out, "; no reading of this pair worked");
+  } else if (!is_seen || has_partners) {
+    shk_text_add(out, "; %s", is_seen ? "seen" : proofs[conclusion->proof]);
   }
   if (has_partners) {
-    shk_text_add(out, " with %u %spartner%s", conclusion->partners, corrupt ? "" : "healthy ",
+    shk_text_add(out, " with %u %spartner%s", conclusion->partners, is_seen ? "" : "healthy ",
                  shk_plural(conclusion->partners));
   }
 }
 
 static void add_caveats(const shk_result_t *result, const shk_conclusion_t *conclusion,
-                        shk_text_t *out) {
+                        const shk_check_details_t *details, shk_text_t *out) {
   if (conclusion->proof == SHK_PROOF_NONE) {
     return;
   }
@@ -112,10 +139,20 @@ static void add_caveats(const shk_result_t *result, const shk_conclusion_t *conc
   }
   if (conclusion->ambiguous && conclusion->scope == SHK_BLAME_LINK) {
     shk_text_add(out, "; the run ended before it could tell which end is the cause");
+  } else if (conclusion->ambiguous && conclusion->node_count == result->host_count) {
+    shk_text_add(out,
+                 "; so is every path between switches, and the evidence cannot tell which are bad");
   } else if (conclusion->ambiguous) {
-    shk_text_add(out, "; the evidence cannot tell this side of the break from the other");
+    shk_text_add(out, "; the evidence cannot tell the switch of ");
+    shk_result_list_hosts(result, conclusion->nodes, conclusion->node_count, true, out);
+    shk_text_add(out, " from that of the rest");
   }
-  if (conclusion->proof == SHK_PROOF_UNDER_LOAD) {
+  if (conclusion->ambiguous && conclusion->scope == SHK_BLAME_GROUP &&
+      (details->switches == NULL || details->switches->count == 0)) {
+    shk_text_add(out, "; give --topology to name them");
+  }
+  if (conclusion->proof == SHK_PROOF_UNDER_LOAD || (conclusion->saved && conclusion->ambiguous &&
+                                                    conclusion->symptom == SHK_SYMPTOM_BANDWIDTH)) {
     shk_text_add(out, "; if it was built so, give --expect oversubscription=N");
   }
 }
@@ -123,8 +160,9 @@ static void add_caveats(const shk_result_t *result, const shk_conclusion_t *conc
 static void add_message(const shk_result_t *result, const shk_conclusion_t *conclusion,
                         const shk_check_details_t *details, shk_text_t *out) {
   add_symptom(result, conclusion, out);
+  add_extent(conclusion, out);
   add_proof(conclusion, out);
-  add_caveats(result, conclusion, out);
+  add_caveats(result, conclusion, details, out);
   const char *incident =
       details->incident == NULL ? NULL : details->incident(details->context, conclusion->incident);
   if (incident != NULL) {
@@ -218,6 +256,19 @@ void shk_finding_name_switch(const shk_result_t *result, const shk_switches_t *s
   finding->host_count = own->host_count;
 }
 
+static void list_all_hosts(shk_result_t *result, shk_finding_t *finding) {
+  uint32_t *hosts = shk_pool_alloc(&result->pool, result->host_count, sizeof *hosts);
+  if (hosts == NULL) {
+    return;
+  }
+  finding->hosts = hosts;
+  finding->host_count = 0;
+  for (uint32_t host = 0; host < result->host_count; host++) {
+    hosts[finding->host_count] = host;
+    finding->host_count += result->hosts[host].measured ? 1 : 0;
+  }
+}
+
 static void add_finding(shk_result_t *result, const shk_conclusion_t *conclusion,
                         const shk_check_details_t *details, const char *message) {
   static const shk_kind_t kinds[] = {SHK_KIND_NODE, SHK_KIND_LINK, SHK_KIND_SWITCH,
@@ -247,11 +298,24 @@ static void add_finding(shk_result_t *result, const shk_conclusion_t *conclusion
   if (finding.kind == SHK_KIND_SWITCH) {
     shk_finding_name_switch(result, details->switches, &finding);
   }
+  /* The evidence is the same for both sides, so neither is healthy. */
+  if (finding.kind == SHK_KIND_SWITCH && conclusion->ambiguous) {
+    list_all_hosts(result, &finding);
+  }
   shk_result_add_finding(result, &finding);
 }
 
 static void add_note(shk_result_t *result, const shk_conclusion_t *conclusion, const char *rail,
                      const char *message) {
+  if (conclusion->scope == SHK_BLAME_ALL && conclusion->by_design) {
+    shk_result_note(
+        result,
+        "the nodes%s%s fall into groups that are slower with each other than within: %s and %s; a "
+        "healthy tree may be built so, and --topology lets its switches be compared",
+        *rail == '\0' ? "" : " on ", rail, shk_rate_phrase(conclusion->measured).text,
+        shk_rate_phrase(conclusion->expected).text);
+    return;
+  }
   shk_text_t subject = {0};
   if (conclusion->scope == SHK_BLAME_GROUP) {
     shk_text_add(&subject, "the switch of ");
@@ -298,11 +362,9 @@ void shk_result_add_diagnosis(shk_result_t *result, const shk_diagnosis_t *diagn
     add_retests(result, diagnosis, details, first_finding);
   }
   if (diagnosis->passed_over > 0) {
-    shk_result_note(result,
-                    "%" PRIu64
-                    " more pairs on %s looked odd side by side, and were not retested; --serial "
-                    "measures each alone",
-                    diagnosis->passed_over, details->rail);
+    shk_result_note(
+        result, "%" PRIu64 " more pairs on %s failed once, and worked when they were tried again",
+        diagnosis->passed_over, details->rail);
   }
 }
 

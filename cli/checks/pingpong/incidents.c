@@ -37,15 +37,10 @@ static void describe_stalls(const shk_stalls_t *stalls, shk_text_t *text) {
 
 /* Says so if one path was far slower than another, which points between the switches. */
 static void describe_paths(const shk_rail_prober_t *rail, const shk_reading_t *reading,
-                           const shk_pair_side_t *const sides[2], shk_text_t *text) {
+                           shk_text_t *text) {
   const int sender = reading->rate[0] <= reading->rate[1] ? 0 : 1;
-  const shk_pingpong_result_t *received = &sides[1 - sender]->result;
-  double slowest = received->received_bytes_per_second;
-  double fastest = slowest;
-  for (uint32_t i = 0; i < received->path_count; i++) {
-    slowest = SHK_MIN(slowest, received->path_bytes_per_second[i]);
-    fastest = SHK_MAX(fastest, received->path_bytes_per_second[i]);
-  }
+  const double slowest = reading->slowest_path[sender];
+  const double fastest = reading->fastest_path[sender];
   if (slowest >= UNEVEN_SHARE * fastest) {
     return;
   }
@@ -77,8 +72,8 @@ uint32_t shk_incident_record(shk_rail_prober_t *rail, shk_pair_test_kind_t purpo
     describe_stalls(&shk_leading_side(sides)->result.stalls, &text);
   } else if (reading->outcome == SHK_READING_FAILED || corrupt) {
     describe_failure(rail, reading, sides, &text);
-  } else if (reading->outcome == SHK_READING_DONE && purpose == SHK_PAIR_TEST_CONFIRM) {
-    describe_paths(rail, reading, sides, &text);
+  } else if (reading->outcome == SHK_READING_DONE && purpose == SHK_PAIR_TEST_RECHECK) {
+    describe_paths(rail, reading, &text);
   }
   describe_ports(rail, reading, &text);
   shk_pool_t *pool = &rail->run->result.pool;

@@ -10,8 +10,6 @@
 #include "core/report/conclusions.h"
 
 #define PASS_NS (100 * SHK_MILLISECOND)
-#define ANY_RATE 1e9F
-#define ANY_LATENCY_NS 1e3F
 
 typedef struct {
   shk_run_t *run;
@@ -34,16 +32,10 @@ static bool is_present(void *context, uint32_t host) {
          load->real.is_present(load->real.context, host);
 }
 
-/* The diagnosis is told that all pairs are equally fast, so it can call none slow. */
 static bool measure(void *context, shk_pair_test_kind_t purpose, shk_reading_t *readings,
                     size_t count) {
   const load_t *load = context;
-  const bool goes_on = load->real.measure(load->real.context, purpose, readings, count);
-  for (size_t i = 0; i < count; i++) {
-    readings[i].rate[0] = readings[i].rate[1] = ANY_RATE;
-    readings[i].latency_ns = ANY_LATENCY_NS;
-  }
-  return goes_on;
+  return load->real.measure(load->real.context, purpose, readings, count);
 }
 
 static void load_rail(load_t *load, uint32_t rail) {
@@ -52,7 +44,7 @@ static void load_rail(load_t *load, uint32_t rail) {
                                    .nodes = run->result.host_count,
                                    .rounds = run->settings->rounds,
                                    .seed = shk_hash_add(run->seed, load->pair_tests)};
-  const shk_criteria_t criteria = {.bandwidth_tolerance = 0.5, .oversubscription = 1};
+  const shk_criteria_t criteria = {.ignores_speed = true};
   const shk_prober_t prober = {.measure = measure, .is_present = is_present, .context = load};
   shk_rail_prober_t rail_prober = {.run = run,
                                    .rail = rail,

@@ -30,6 +30,8 @@ typedef struct {
   shk_switches_t switches; /* of the current rail */
   bool *unreachable;       /* for each host, on some rail so far */
   shk_ports_t *ports;      /* for each rail */
+  int64_t watch_ns;
+  bool ignores_speed;
   uint64_t fewest_pairs;
   double slowest_rate;
 } survey_t;
@@ -57,6 +59,14 @@ static int64_t pass_for(const shk_run_t *run) {
   return run->settings->level == SHK_LEVEL_LONG ? LONG_PASS_NS : DEFAULT_PASS_NS;
 }
 
+/* The ranks of one node have no link that could come and go. */
+static int64_t watch_for(const shk_run_t *run) {
+  const bool is_local = run->rank_map.single_node || run->loopback_only;
+  return is_local && !shk_settings_given(run->settings, &run->settings->watch_ns)
+             ? 0
+             : run->settings->watch_ns;
+}
+
 /* With many rounds, each pair test can be shorter. */
 static bool wants_short_passes(const survey_t *survey) {
   const shk_settings_t *settings = survey->run->settings;
@@ -76,6 +86,8 @@ static void diagnose(const survey_t *survey, bool serial, shk_rail_prober_t *rai
   }
   criteria.doubted = survey->unreachable;
   criteria.rated_speed = rated_speeds;
+  criteria.watch_ns = survey->watch_ns;
+  criteria.ignores_speed = survey->ignores_speed;
   shk_prober_t prober;
   shk_rail_prober_open(rail, &prober);
   if (shk_diagnose(&survey->schedule, serial, &criteria, &prober, out) != SHK_OK) {
@@ -224,6 +236,7 @@ static void run_pingpong(shk_run_t *run, shk_check_t *check) {
                      .schedule = schedule_for(run),
                      .ports = shk_port_watch_open(run),
                      .unreachable = shk_allocate(run->result.host_count, sizeof(bool)),
+                     .watch_ns = watch_for(run),
                      .fewest_pairs = UINT64_MAX};
   const size_t first_finding = run->result.finding_count;
   uint32_t rails = 0;
@@ -248,27 +261,13 @@ static void run_pingpong(shk_run_t *run, shk_check_t *check) {
   free(survey.unreachable);
 }
 
-static void drop_slow_conclusions(shk_diagnosis_t *diagnosis) {
-  size_t kept = 0;
-  for (size_t i = 0; i < diagnosis->count; i++) {
-    const shk_conclusion_t conclusion = diagnosis->conclusions[i];
-    if (conclusion.symptom == SHK_SYMPTOM_CORRUPT ||
-        conclusion.symptom == SHK_SYMPTOM_UNREACHABLE) {
-      diagnosis->conclusions[kept++] = conclusion;
-    } else {
-      free(conclusion.nodes);
-    }
-  }
-  diagnosis->count = kept;
-  diagnosis->passed_over = 0;
-}
-
 void shk_pingpong_follow_up(shk_run_t *run, shk_check_t *check, uint32_t rail, const bool *selected,
                             bool judges_speed) {
   survey_t survey = {.run = run,
                      .check = check,
                      .schedule = schedule_for(run),
                      .ports = shk_port_watch_open(run),
+                     .ignores_speed = !judges_speed,
                      .unreachable = shk_allocate(run->result.host_count, sizeof(bool))};
   shk_rail_prober_t rail_prober = {.run = run,
                                    .rail = rail,
@@ -280,9 +279,6 @@ void shk_pingpong_follow_up(shk_run_t *run, shk_check_t *check, uint32_t rail, c
   survey.switches = shk_switches_of_rail(run, shk_rail_nic(shk_network_rail(run->network, rail)));
   shk_diagnosis_t diagnosis = {0};
   diagnose(&survey, false, &rail_prober, &diagnosis);
-  if (!judges_speed) {
-    drop_slow_conclusions(&diagnosis);
-  }
   const size_t first_finding = run->result.finding_count;
   take_diagnosis(&survey, &rail_prober, &diagnosis);
   shk_name_causes(run, first_finding);

@@ -234,6 +234,18 @@ static bool is_disturbed(shk_rail_prober_t *rail, const uint32_t hosts[2]) {
   return disturbed;
 }
 
+static void take_rates(const shk_pingpong_result_t *received, int sender, shk_reading_t *reading) {
+  double slowest = received->received_bytes_per_second;
+  double fastest = slowest;
+  for (uint32_t i = 0; i < received->path_count; i++) {
+    slowest = SHK_MIN(slowest, received->path_bytes_per_second[i]);
+    fastest = SHK_MAX(fastest, received->path_bytes_per_second[i]);
+  }
+  reading->rate[sender] = (float)received->received_bytes_per_second;
+  reading->slowest_path[sender] = (float)slowest;
+  reading->fastest_path[sender] = (float)fastest;
+}
+
 static void take_reading(shk_rail_prober_t *rail, shk_reading_t *reading) {
   const shk_pair_side_t *const sides[2] = {&rail->sides[reading->node[0]],
                                            &rail->sides[reading->node[1]]};
@@ -247,7 +259,7 @@ static void take_reading(shk_rail_prober_t *rail, shk_reading_t *reading) {
   for (int end = 0; end < 2; end++) {
     const shk_pair_side_t *receiver = sides[1 - end];
     reading->corrupt[end] = receiver->answered && receiver->result.damage.wrong_messages > 0;
-    reading->rate[end] = (float)receiver->result.received_bytes_per_second;
+    take_rates(&receiver->result, end, reading);
     shk_pair_side_t *own = &rail->sides[reading->node[end]];
     own->attached = own->attached && outcome == SHK_READING_DONE && !own->result.endpoint_is_full;
     own->disturbed = disturbed;

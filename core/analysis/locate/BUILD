@@ -10,31 +10,27 @@ shk_library(
 shk_library(
     name = "diagnosis",
     srcs = [
-        "corruption.c",
-        "corruption.h",
-        "crossings.c",
-        "crossings.h",
+        "batch.c",
+        "conclude.c",
+        "conclude.h",
         "diagnosis.c",
-        "groups.c",
-        "groups.h",
-        "loss.c",
-        "loss.h",
-        "node_summary.c",
-        "node_summary.h",
-        "reachability.c",
-        "reachability.h",
-        "retest.c",
-        "retest.h",
-        "scores.c",
-        "scores.h",
-        "slow_cluster.c",
-        "slow_groups.c",
-        "slow_links.c",
-        "slow_nodes.c",
-        "slow_switches.c",
-        "slowness.h",
-        "state.c",
-        "state.h",
+        "engine.c",
+        "engine.h",
+        "evidence.c",
+        "explain.c",
+        "follow_up.c",
+        "grades.c",
+        "live.h",
+        "load.c",
+        "partition.c",
+        "parts.c",
+        "readings.c",
+        "readings.h",
+        "saved.c",
+    ],
+    hdrs = [
+        "diagnosis.h",
+        "saved.h",
     ],
     deps = [
         ":schedule",
@@ -46,27 +42,9 @@ shk_library(
     ],
 )
 
-shk_library(
-    name = "saved",
-    srcs = [
-        "saved.c",
-        "saved_analysis.c",
-        "saved_analysis.h",
-        "saved_groups.c",
-        "saved_links.c",
-        "saved_nodes.c",
-        "saved_outliers.c",
-        "saved_switches.c",
-    ],
-    deps = [
-        ":diagnosis",
-        "//core/analysis:statistics",
-    ],
-)
-
 shk_test(
     name = "saved_test",
-    deps = [":saved"],
+    deps = [":diagnosis"],
 )
 
 shk_test(

@@ -1,97 +1,233 @@
+/* The stages of a live diagnosis: the survey, the watch, the follow-up and the switches. */
 #include "core/analysis/locate/diagnosis.h"
 
 #include <stdlib.h>
 
-#include "core/analysis/locate/corruption.h"
-#include "core/analysis/locate/loss.h"
-#include "core/analysis/locate/reachability.h"
-#include "core/analysis/locate/slowness.h"
+#include "core/analysis/locate/live.h"
+#include "core/analysis/thresholds.h"
+#include "core/base/clock.h"
 
-/* In this many rounds, any two working nodes of up to four have been paired. */
-enum { ROUNDS_WITHOUT_CONTACT = 3 };
+enum {
+  ROUNDS_WITHOUT_CONTACT = 3, /* by then any two working nodes of up to four have been paired */
+  ROUNDS_OF_NEIGHBOURS = 8,
+  FAILURES_OF_SINGLE_NODES = 4, /* in one round */
+  CONTROL_BATCHES = 3,
+};
 
-static void survey_pairs(shk_diagnosis_state_t *state, const shk_pair_t *pairs, uint32_t count) {
-  shk_batch_begin(state);
+#define FOLLOW_UP_NS (10 * SHK_SECOND)
+
+static uint32_t count_failures(const shk_live_t *live, size_t readings) {
+  uint32_t failures = 0;
+  for (size_t i = 0; i < readings; i++) {
+    failures += live->batch[i].outcome == SHK_READING_FAILED ? 1 : 0;
+  }
+  return failures;
+}
+
+/* Returns how many pair tests failed. */
+static uint32_t survey_pairs(shk_live_t *live, const shk_pair_t *pairs, uint32_t count) {
   for (uint32_t i = 0; i < count; i++) {
-    const shk_reading_t pair = {.node = {pairs[i].node[0], pairs[i].node[1]}};
-    if (shk_pair_is_clear(state, &pair)) {
-      (void)shk_batch_add(state, pair.node[0], pair.node[1]);
+    shk_batch_add_in_turn(live, pairs[i].node, 2);
+  }
+  const size_t readings = shk_batch_measure(live, SHK_PAIR_TEST_SURVEY, SHK_TAKEN_IN_SURVEY);
+  for (size_t i = 0; i < readings; i++) {
+    live->report.diagnosis->pairs_done += live->batch[i].outcome == SHK_READING_DONE ? 1 : 0;
+  }
+  return count_failures(live, readings);
+}
+
+static uint32_t list_nodes(shk_live_t *live) {
+  uint32_t count = 0;
+  for (uint32_t node = 0; node < live->engine.node_count; node++) {
+    live->nodes[count] = node;
+    count += shk_node_takes_part(live, node) ? 1 : 0;
+  }
+  return count;
+}
+
+static bool has_contact(const shk_live_t *live) {
+  for (uint32_t node = 0; node < live->engine.node_count; node++) {
+    if (live->report.diagnosis->measured[node]) {
+      return true;
     }
   }
-  (void)shk_batch_measure(state, SHK_PAIR_TEST_SURVEY);
-  for (size_t i = 0; i < state->batch_count; i++) {
-    const shk_reading_t *reading = &state->batch[i];
-    if (reading->outcome != SHK_READING_MISSED) {
-      shk_readings_append(state, &state->survey, reading);
-      shk_reach_note(state, reading);
+  return false;
+}
+
+/* Each node with the one that is 1, 2, 4 or 8 further on, as one of those is often on its leaf. */
+static void pair_neighbours(shk_live_t *live, uint32_t round) {
+  const uint32_t count = list_nodes(live);
+  const uint32_t step = 1U << (round / 2);
+  for (uint32_t i = 0; i + step < count; i++) {
+    if (i / step % 2 == round % 2) {
+      shk_batch_add_in_turn(live, (uint32_t[]){live->nodes[i], live->nodes[i + step]}, 2);
     }
-    state->diagnosis->pairs_done += reading->outcome == SHK_READING_DONE ? 1 : 0;
   }
 }
 
-static void survey(shk_diagnosis_state_t *state, const shk_schedule_t *schedule, bool serial) {
-  shk_pair_t *pairs = shk_diagnosis_allocate(state, schedule->nodes / 2, sizeof *pairs);
+/* Returns false if no pair works, even with the full timeout. */
+static bool survey(shk_live_t *live, const shk_schedule_t *schedule, bool serial) {
+  shk_pair_t *pairs = shk_engine_allocate(&live->engine, schedule->nodes / 2, sizeof *pairs);
   const uint32_t rounds = shk_schedule_rounds(schedule);
-  bool sought_groups = false;
-  for (uint32_t round = 0; round < rounds && pairs != NULL && !state->stopped; round++) {
+  bool works = true;
+  for (uint32_t round = 0; round < rounds && pairs != NULL && works && !live->engine.is_stopped;
+       round++) {
     const uint32_t count = shk_schedule_round(schedule, round, pairs);
     const uint32_t at_once = serial ? 1 : count;
+    uint32_t failures = 0;
     for (uint32_t first = 0; first < count; first += at_once) {
-      survey_pairs(state, pairs + first, at_once);
+      failures += survey_pairs(live, pairs + first, at_once);
     }
-    if (!sought_groups && shk_reach_suggests_a_break(state)) {
-      shk_reach_examine_groups(state);
-      sought_groups = true;
+    /* So many failures may come from a switch, and neighbours show soonest who is behind it. */
+    for (uint32_t turn = 0; turn < 2 && round == 1 && failures > FAILURES_OF_SINGLE_NODES; turn++) {
+      pair_neighbours(live, turn);
+      (void)shk_batch_measure(live, SHK_PAIR_TEST_RECHECK, SHK_TAKEN_WATCHING);
     }
-    if (state->diagnosis->pairs_done > 0) {
-      shk_reach_examine_nodes(state);
+    if (failures > 0 && live->report.diagnosis->pairs_done > 0 && round > 0) {
+      shk_follow_up(live, true);
     } else if (round + 1 == SHK_MIN(rounds, (uint32_t)ROUNDS_WITHOUT_CONTACT) &&
-               shk_reach_nothing_works(state)) {
-      break;
+               !has_contact(live)) {
+      for (int i = 0; i < 2 && !has_contact(live); i++) {
+        shk_batch_add_in_turn(live, live->nodes, list_nodes(live));
+        (void)shk_batch_measure(live, i == 0 ? SHK_PAIR_TEST_RECHECK : SHK_PAIR_TEST_CONFIRM,
+                                SHK_TAKEN_WATCHING);
+      }
+      works = has_contact(live);
     }
   }
   free(pairs);
+  return works;
 }
 
-/* Looks first for the faults that explain most. Latency follows bandwidth, since a slow link
- * lengthens it too. */
-static void follow_up(shk_diagnosis_state_t *state) {
-  shk_reach_examine_groups(state);
-  shk_threshold_t bandwidth = shk_slow_nodes_examine(state, SHK_SYMPTOM_BANDWIDTH);
-  shk_slow_switches_examine(state, &bandwidth);
-  const shk_threshold_t latency = shk_slow_nodes_examine(state, SHK_SYMPTOM_LATENCY);
-  shk_reach_examine_links(state);
-  if (bandwidth.limit.reference == 0) { /* only the retries have worked */
-    bandwidth = shk_slow_nodes_examine(state, SHK_SYMPTOM_BANDWIDTH);
+/* Pairs on one leaf share no uplink, so a crowd does not slow them. */
+static void pair_on_leaves(shk_live_t *live) {
+  const shk_partition_t *leaves = &live->engine.levels[0];
+  for (uint32_t leaf = 0; live->engine.level_count > 0 && leaf < leaves->count; leaf++) {
+    uint32_t count = 0;
+    for (uint32_t i = leaves->first[leaf]; i < leaves->first[leaf + 1]; i++) {
+      live->nodes[count] = leaves->members[i];
+      count += shk_node_takes_part(live, leaves->members[i]) ? 1 : 0;
+    }
+    shk_live_shuffle(live, live->nodes, count);
+    shk_batch_add_in_turn(live, live->nodes, count);
   }
-  shk_slow_links_examine(state, &bandwidth);
-  shk_slow_links_examine(state, &latency);
-  shk_loss_examine(state, &latency);
-  shk_slow_cluster_examine(state, &bandwidth);
-  shk_slow_cluster_examine(state, &latency);
-  shk_corruption_examine(state);
-  shk_diagnosis_drop_redundant_notes(state);
 }
 
-/* Leaf by leaf, and then those that the topology lacks. */
-static void order_nodes(shk_diagnosis_state_t *state) {
-  const shk_switches_t *switches = state->criteria->switches;
-  uint32_t *order = state->order;
-  uint32_t placed = 0;
-  for (uint32_t i = 0; switches != NULL && i < switches->count; i++) {
-    for (uint32_t k = 0; k < switches->items[i].host_count; k++) {
-      const uint32_t node = switches->items[i].hosts[k];
-      if (!state->nodes[node].set_aside) {
-        state->nodes[node].set_aside = true;
-        order[placed++] = node;
+/* The free partner with which the node has mostly reached the full rate in a crowd, if any. */
+static uint32_t find_steady_partner(const shk_live_t *live, uint32_t node) {
+  const shk_engine_t *engine = &live->engine;
+  const shk_observations_t *list = &engine->lists[node];
+  const double line =
+      engine->verdicts[SHK_METRIC_BANDWIDTH].reference * engine->criteria->bandwidth_tolerance;
+  float *sums = engine->scratch;
+  for (size_t i = 0; i < list->count; i++) {
+    sums[list->items[i].partner] = 0;
+  }
+  for (const shk_observation_t *seen = list->items; seen < list->items + list->count; seen++) {
+    if (seen->taken < SHK_TAKEN_ALONE) {
+      sums[seen->partner] += SHK_MIN(seen->rate[0], seen->rate[1]) >= line ? 1 : -1;
+    }
+  }
+  uint32_t best = SHK_NO_NODE;
+  for (const shk_observation_t *seen = list->items; seen < list->items + list->count; seen++) {
+    if (live->last_batch[seen->partner] != live->batch_number &&
+        sums[seen->partner] > (best == SHK_NO_NODE ? 0 : sums[best])) {
+      best = seen->partner;
+    }
+  }
+  return best;
+}
+
+/* Of the nodes that are not in the batch yet. */
+static void pair_at_random(shk_live_t *live) {
+  const uint32_t listed = list_nodes(live);
+  uint32_t count = 0;
+  for (uint32_t i = 0; i < listed; i++) {
+    live->nodes[count] = live->nodes[i];
+    count += live->last_batch[live->nodes[i]] == live->batch_number ? 0 : 1;
+  }
+  shk_live_shuffle(live, live->nodes, count);
+  shk_batch_add_in_turn(live, live->nodes, count);
+}
+
+/* Where crossings share uplinks, the watch keeps to pairs that cross none. */
+static void watch_once(shk_live_t *live, uint32_t round, bool seeks_neighbours, bool is_crowded) {
+  shk_engine_t *engine = &live->engine;
+  const bool crosses = !seeks_neighbours && (is_crowded ? round % 8 == 7 : round > 1);
+  if (seeks_neighbours) {
+    pair_neighbours(live, round);
+  } else if (!crosses) {
+    if (engine->criteria->switches == NULL && round % 8 == 0) {
+      shk_partition_by_distance(engine, SHK_METRIC_LATENCY);
+    }
+    pair_on_leaves(live);
+    for (uint32_t node = 0; node < engine->node_count && is_crowded; node++) {
+      const uint32_t partner = live->last_batch[node] == live->batch_number
+                                   ? SHK_NO_NODE
+                                   : find_steady_partner(live, node);
+      if (partner != SHK_NO_NODE) {
+        shk_batch_add_in_turn(live, (uint32_t[]){node, partner}, 2);
       }
     }
+    live->batch_repeats = is_crowded ? live->batch_count : 0;
   }
-  for (uint32_t node = 0; node < state->node_count; node++) {
-    if (!state->nodes[node].set_aside) {
-      order[placed++] = node;
+  pair_at_random(live);
+  const size_t readings = shk_batch_measure(live, SHK_PAIR_TEST_RECHECK,
+                                            crosses ? SHK_TAKEN_IN_SURVEY : SHK_TAKEN_WATCHING);
+  if (count_failures(live, readings) > 0) {
+    shk_follow_up(live, true);
+  }
+}
+
+/* Goes on measuring where the survey was too short to meet a fault that comes and goes, or too
+ * sparse to have paired nodes on one leaf. */
+static void watch(shk_live_t *live, const shk_schedule_t *schedule, int64_t start_ns) {
+  const shk_criteria_t *criteria = live->engine.criteria;
+  const bool is_sparse = shk_schedule_rounds(schedule) + 1 < schedule->nodes && schedule->nodes > 4;
+  const bool seeks_neighbours = is_sparse && criteria->switches == NULL;
+  const uint32_t first = seeks_neighbours ? ROUNDS_OF_NEIGHBOURS : 0;
+  const uint32_t fewest = is_sparse && !criteria->ignores_speed ? SHK_MAX(first, 2U) : 0;
+  const shk_verdict_t *speed = &live->engine.verdicts[SHK_METRIC_BANDWIDTH];
+  const bool is_crowded = speed->is_crowded[0];
+  /* A survey in which crowds slowed many pairs could not have shown a slow spell. */
+  const int64_t end_ns = criteria->watch_ns + (is_crowded ? shk_live_now_ns(live) : start_ns);
+  for (uint32_t round = 0;
+       !live->engine.is_stopped && (round < fewest || shk_live_now_ns(live) < end_ns); round++) {
+    const uint32_t batches = live->measured_batches;
+    watch_once(live, round, round < first, is_crowded);
+    if (live->measured_batches == batches && round >= fewest + ROUNDS_OF_NEIGHBOURS) {
+      return;
     }
-    state->nodes[node] = (shk_node_state_t){.good_partner = SHK_NO_NODE};
+  }
+}
+
+static void measure_all(shk_live_t *live, const shk_schedule_t *schedule, bool serial) {
+  shk_engine_t *engine = &live->engine;
+  int64_t start_ns = shk_live_now_ns(live);
+  if (!survey(live, schedule, serial)) {
+    return;
+  }
+  if (live->has_seen[SHK_METRIC_BANDWIDTH]) {
+    if (engine->criteria->switches == NULL) {
+      shk_partition_by_distance(engine, SHK_METRIC_LATENCY);
+    }
+    shk_live_explain(live, &engine->verdicts[SHK_METRIC_BANDWIDTH]);
+    start_ns -= shk_live_now_ns(live);
+    shk_measure_controls(live, engine->node_count > 3 ? CONTROL_BATCHES : 0);
+    start_ns += shk_live_now_ns(live);
+    shk_live_explain(live, &engine->verdicts[SHK_METRIC_BANDWIDTH]);
+  }
+  if (!serial) {
+    watch(live, schedule, start_ns);
+  }
+  live->deadline_ns = shk_live_now_ns(live) + FOLLOW_UP_NS;
+  shk_follow_up(live, false);
+  if (live->has_seen[SHK_METRIC_BANDWIDTH] && !engine->is_stopped) {
+    const uint32_t unexplained = live->measured_batches - live->explained_batches;
+    shk_load_switches(live);
+    /* Loading switches adds nothing to the verdicts, unless it met an error. */
+    live->explained_batches =
+        live->has_seen[SHK_METRIC_CORRUPTION] ? 0 : live->measured_batches - unexplained;
   }
 }
 
@@ -100,33 +236,37 @@ shk_status_t shk_diagnose(const shk_schedule_t *schedule, bool serial,
                           shk_diagnosis_t *out) {
   *out = (shk_diagnosis_t){0};
   const uint32_t count = schedule->nodes;
-  shk_diagnosis_state_t state = {
-      .node_count = count, .criteria = criteria, .prober = prober, .diagnosis = out};
-  state.nodes = shk_diagnosis_allocate(&state, count, sizeof *state.nodes);
-  state.batch = shk_diagnosis_allocate(&state, count / 2, sizeof *state.batch);
-  out->measured = shk_diagnosis_allocate(&state, count, sizeof *out->measured);
-  state.order = shk_diagnosis_allocate(&state, count, sizeof *state.order);
-  if (count >= 2 && state.nodes != NULL && state.batch != NULL && out->measured != NULL &&
-      state.order != NULL) {
-    order_nodes(&state);
-    survey(&state, schedule, serial);
-    follow_up(&state);
+  shk_live_t live = {.prober = prober, .batch_number = 1, .random = schedule->seed};
+  shk_engine_t *engine = &live.engine;
+  shk_engine_open(engine, count, criteria, SHK_METRIC_COUNT);
+  engine->is_live = true;
+  live.report = (shk_report_t){.engine = engine, .diagnosis = out, .strongest = SHK_NO_NODE};
+  for (int metric = 0; metric < SHK_METRIC_COUNT && !engine->out_of_memory; metric++) {
+    (void)shk_engine_add_verdict(engine, (shk_metric_t)metric);
   }
-  out->finished = !state.stopped;
-  free(state.nodes);
-  free(state.order);
-  free(state.batch);
-  free(state.survey.items);
-  free(state.corrupt.items);
-  free(state.stalled.items);
-  return state.out_of_memory ? SHK_ERR_NO_MEMORY : SHK_OK;
-}
-
-void shk_diagnosis_free(shk_diagnosis_t *diagnosis) {
-  for (size_t i = 0; i < diagnosis->count; i++) {
-    free(diagnosis->conclusions[i].nodes);
+  live.batch = shk_engine_allocate(engine, count / 2, sizeof *live.batch);
+  live.last_batch = shk_engine_allocate(engine, count, sizeof *live.last_batch);
+  live.nodes = shk_engine_allocate(engine, count, sizeof *live.nodes);
+  out->measured = shk_engine_allocate(engine, count, sizeof *out->measured);
+  if (count >= 2 && !engine->out_of_memory) {
+    measure_all(&live, schedule, serial);
+    for (int metric = 0; metric < SHK_METRIC_COUNT && !engine->out_of_memory; metric++) {
+      if (live.explained_batches != live.measured_batches) {
+        shk_live_explain(&live, &engine->verdicts[metric]);
+      }
+      if (live.has_seen[metric]) {
+        shk_grade(engine, &engine->verdicts[metric]);
+        shk_conclude(&live.report, &engine->verdicts[metric]);
+      }
+    }
+    shk_conclude_finish(&live.report);
   }
-  free(diagnosis->conclusions);
-  free(diagnosis->measured);
-  *diagnosis = (shk_diagnosis_t){0};
+  out->finished = !engine->is_stopped;
+  const bool out_of_memory = engine->out_of_memory;
+  free(live.batch);
+  free(live.last_batch);
+  free(live.nodes);
+  free(live.report.incidents);
+  shk_engine_close(engine);
+  return out_of_memory ? SHK_ERR_NO_MEMORY : SHK_OK;
 }

@@ -27,6 +27,9 @@ typedef enum {
 typedef struct {
   uint32_t node[2];
   float rate[2]; /* bytes a second that node[i] sent; 0 if not measured */
+  /* The same, of the slowest and the fastest of several queue pairs; or 0. */
+  float slowest_path[2];
+  float fastest_path[2];
   float latency_ns;
   uint32_t incident; /* the prober's own reference to what went wrong, or 0 */
   uint8_t outcome;   /* shk_reading_outcome_t */
@@ -58,7 +61,11 @@ typedef struct {
   double latency_margin_ns;   /* a longer latency matters only if it is longer by this much */
   double expected_rate;       /* bytes a second; 0 for none */
   double expected_latency_ns; /* 0 for none */
-  double oversubscription;    /* the designed ratio of a switch's downlinks to uplinks; from 1 */
+  double oversubscription;    /* the designed ratio of a switch's downlinks to uplinks; or 0 */
+  int64_t watch_ns;           /* the least time for which a live run measures */
+  double reference_rate;      /* what healthy pairs reach; 0 to learn it from the readings */
+  bool is_confirmed;          /* saved readings that were repeated, so that none is noise */
+  bool ignores_speed;         /* the nodes are busy, so that only errors count */
   /* For each node, whether another rail found it unreachable, which shortens the proof; or NULL. */
   const bool *doubted;
   const shk_switches_t *switches; /* or NULL */
@@ -87,7 +94,6 @@ typedef enum {
 typedef enum {
   SHK_PROOF_NONE, /* not retested, or did not repeat clearly: only a note */
   SHK_PROOF_ALONE,
-  SHK_PROOF_SIDE_BY_SIDE,
   SHK_PROOF_UNDER_LOAD,
   SHK_PROOF_REPEATED, /* within saved readings */
 } shk_proof_t;
@@ -106,9 +112,13 @@ typedef struct {
   bool lossy;        /* it rests on round trips that stalled */
   bool saved;        /* drawn from readings that could not be taken again */
   bool intermittent; /* it comes and goes */
+  bool by_counters;  /* the port itself counted it */
+  bool by_design;    /* a note: a healthy tree may make it this slow */
+  bool inside_too;   /* of a group: its nodes are as bad with each other */
   bool some_paths;   /* of a group: only some of the paths through its switch are bad */
   double bad_share;  /* of the readings that crossed the part */
   double measured;   /* bytes a second, or nanoseconds */
+  double at_best;    /* the same, of the better of its bad readings */
   double expected;
   uint32_t partners; /* how many other nodes saw it */
   uint32_t reference_peers[SHK_MAX_REFERENCE_PEERS];

@@ -39,6 +39,7 @@ const Scenario kScenarios[] = {
     {"LoneNodeOnAFarSwitch", 9, 8, [](auto &s) { s.knows_topology = true; }, {}},
     {"OversubscribedByDesign", 32, 8, [](auto &s) { Oversubscribe(s, 4); }, {}},
     {"OversubscribedWithTopology", 60, 16, [](auto &s) { Oversubscribe(s, 4); s.knows_topology = true; }, {}},
+    {"TwoSwitchesWithNothingExpected", 8, 4, [](auto &s) { Oversubscribe(s, 1); s.knows_topology = true; }, {}},
     {"TwoSwitchesAsExpected", 8, 4, [](auto &s) { Oversubscribe(s, 2); s.criteria.oversubscription = 2; }, {}},
 
     {"SlowSender", 8, 4, [](auto &s) { s.nodes[5].tx = 0.25; }, {"node 5 bandwidth tx"}},
@@ -64,7 +65,7 @@ const Scenario kScenarios[] = {
     {"LostUplink", 32, 8, [](auto &s) { s.leaves[1].uplinks = 2; }, {"group 8-15 bandwidth under load"}},
     {"LostUplinkWithTopology", 64, 16, [](auto &s) { Oversubscribe(s, 8); s.leaves[1].uplinks = 6; s.knows_topology = true; }, {"group 16-31 bandwidth under load"}},
     {"LostUplinkAmongMany", 528, 16, [](auto &s) { Oversubscribe(s, 8); s.leaves[7].uplinks = 6; s.knows_topology = true; }, {"group 112-127 bandwidth under load"}},
-    {"LostUplinkOfTwo", 8, 4, [](auto &s) { s.leaves[1].uplinks = 1; s.knows_topology = true; }, {"group 4-7 bandwidth under load or the rest"}},
+    {"LostUplinkOfTwo", 8, 4, [](auto &s) { s.leaves[1].uplinks = 1; s.knows_topology = true; s.criteria.oversubscription = 1; }, {"group 4-7 bandwidth under load or the rest"}},
     {"BadNodeUnderBadSwitch", 32, 8, [](auto &s) { s.leaves[1].each_pair = 0.5; s.nodes[10] = {0.7, 0.7}; }, {"group 8-9,11-15 bandwidth", "node 10 bandwidth"}},
 
     {"Cut", 8, 4, [](auto &s) { s.nodes[5] = {0, 0}; }, {"node 5 unreachable"}},

@@ -3,18 +3,11 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "core/analysis/locate/saved.h"
 #include "core/analysis/statistics.h"
 #include "core/analysis/thresholds.h"
 
 enum { MOST_GPUS = 32, FEWEST_NODES_TO_COMPARE = 3, FEWEST_GPUS_FOR_A_FLOOR = 4 };
-
-#define FULL_RATE 1e9F
-#define ANY_LATENCY_NS 1e3F
-
-static bool is_present(void *context, uint32_t gpu) {
-  const shk_matrix_t *matrix = context;
-  return (matrix->present >> gpu & 1U) != 0;
-}
 
 /* The rate of the sender's link at `place` in ascending order. */
 static float nth_slowest(const shk_matrix_t *matrix, uint32_t from, uint32_t place) {
@@ -95,35 +88,25 @@ static float share_of(const shk_matrix_hop_t *hop) {
   return hop->rate >= hop->expected ? 1 : hop->rate / hop->expected;
 }
 
-static bool replay(void *context, shk_pair_test_kind_t purpose, shk_reading_t *readings,
-                   size_t count) {
-  (void)purpose;
-  for (size_t i = 0; i < count; i++) {
-    shk_reading_t *reading = &readings[i];
-    bool tested = true;
-    for (int side = 0; side < 2; side++) {
-      const shk_matrix_hop_t *hop =
-          shk_matrix_hop(context, reading->node[side], reading->node[1 - side]);
-      tested = tested && hop->tested;
-      reading->rate[side] = FULL_RATE * share_of(hop);
-      reading->corrupt[side] = hop->corrupt;
-    }
-    const bool joined = reading->rate[0] > 0 && reading->rate[1] > 0;
-    const shk_reading_outcome_t outcome = joined ? SHK_READING_DONE : SHK_READING_FAILED;
-    reading->outcome = (uint8_t)(tested ? outcome : SHK_READING_MISSED);
-    reading->latency_ns = ANY_LATENCY_NS;
-  }
-  return true;
-}
-
 shk_status_t shk_matrix_diagnose(const shk_matrix_t *matrix, shk_diagnosis_t *out) {
-  shk_matrix_t replayed = *matrix;
-  const shk_schedule_t schedule = {.kind = SHK_SCHEDULE_ALL, .nodes = matrix->size};
-  const shk_criteria_t criteria = {.bandwidth_tolerance = SHK_TOLERANCE_GPU_LINK,
-                                   .expected_rate = SHK_TOLERANCE_GPU_LINK * FULL_RATE,
-                                   .oversubscription = 1};
-  const shk_prober_t prober = {.measure = replay, .is_present = is_present, .context = &replayed};
-  return shk_diagnose(&schedule, false, &criteria, &prober, out);
+  shk_sample_t shares[MOST_GPUS * MOST_GPUS];
+  shk_sample_t corrupt[MOST_GPUS * MOST_GPUS];
+  shk_sample_series_t series = {.symptom = SHK_SYMPTOM_BANDWIDTH, .samples = shares};
+  shk_saved_rail_t rail = {
+      .node_count = matrix->size, .series = &series, .series_count = 1, .corrupt = corrupt};
+  for (uint32_t i = 0; i < matrix->size * matrix->size; i++) {
+    const shk_sample_t sample = {(uint16_t)(i / matrix->size), (uint16_t)(i % matrix->size),
+                                 share_of(&matrix->hops[i])};
+    const uint32_t ends = 1U << sample.from | 1U << sample.to;
+    if (matrix->hops[i].tested && (ends & ~matrix->present) == 0) {
+      shares[series.count++] = sample;
+      corrupt[rail.corrupt_count] = sample;
+      rail.corrupt_count += matrix->hops[i].corrupt ? 1 : 0;
+    }
+  }
+  const shk_criteria_t criteria = {
+      .bandwidth_tolerance = SHK_TOLERANCE_GPU_LINK, .reference_rate = 1, .is_confirmed = true};
+  return shk_diagnose_saved(&rail, &criteria, out);
 }
 
 shk_pair_t shk_matrix_worst_hop(const shk_matrix_t *matrix, const shk_conclusion_t *conclusion) {

@@ -22,10 +22,7 @@ cc_library(
     copts = TEST_FLAGS + ["-O2"],
     linkstatic = True,
     visibility = ["//core/analysis/locate:__pkg__"],
-    deps = [
-        "//core/analysis/locate:diagnosis",
-        "//core/analysis/locate:saved",
-    ],
+    deps = ["//core/analysis/locate:diagnosis"],
 )
 
 shk_test(

@@ -90,7 +90,7 @@ struct Trial {
   }
 
   // Adaptive routing sends a slow uplink only what it can carry. So there it counts as crossed if
-  // the switch has lost more of its capacity than the tolerance allows.
+  // the switch has lost more of the capacity that its nodes can use than the tolerance allows.
   bool SwitchCounts() const {
     if (bad_uplink == nullptr) {
       return !behind_bad_switch.empty();
@@ -98,8 +98,9 @@ struct Trial {
     if (cluster.fabric.shape().routing != Routing::kAdaptive) {
       return bad_uplink->flows > 0;
     }
-    const double lost = (1 - bad_uplink->rate) / its_uplinks;
-    return lost == 0 || 1 - lost < cluster.criteria.bandwidth_tolerance;
+    const double used = std::min<double>(its_uplinks, behind_bad_switch.size());
+    const double left = its_uplinks - 1 + bad_uplink->rate;
+    return bad_uplink->rate == 1 || left / used < cluster.criteria.bandwidth_tolerance;
   }
 
   // At least half the switch's nodes and no others; or the other side, if it says that it may be.

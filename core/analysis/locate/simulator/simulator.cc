@@ -92,6 +92,9 @@ void Simulator::Stream(const shk_reading_t *readings, int side, Span span) {
       } else if (rate != flow.rate) {
         rate = (stream + 1) * rate * flow.rate / (stream * flow.rate + rate);
       }
+      double &slowest = transfers_[i].slowest_path[side];
+      slowest = stream == 0 || one_connection ? rate : std::min(slowest, flow.rate);
+      transfers_[i].fastest_path[side] = std::max(transfers_[i].fastest_path[side], flow.rate);
       transfers_[i].intact[side] *= flow.intact == 1 ? 1 : std::pow(flow.intact, 1.0 / streams);
       transfers_[i].round_trip_loss += stream == 0 ? flow.loss : 0;
     }
@@ -116,6 +119,9 @@ void Simulator::Read(const Transfer &transfer, Span span, shk_reading_t *reading
     const double shortfall = dice.Chance(0.25) ? -tail * std::log(dice.Uniform()) : 0;
     reading->rate[side] = static_cast<float>(kRate * transfer.rate[side] * Disturbance() *
                                              Offset(ends[side], ends[1 - side]) / (1 + shortfall));
+    const double scale = reading->rate[side] / std::max(transfer.rate[side], 1e-9);
+    reading->slowest_path[side] = static_cast<float>(scale * transfer.slowest_path[side]);
+    reading->fastest_path[side] = static_cast<float>(scale * transfer.fastest_path[side]);
     const double intact = transfer.intact[side] * (1 - DuringSpells(node, node.corrupts, span));
     reading->corrupt[side] = dice_.Chance(1 - intact) || leaf_corrupts;
     latency_ns += DuringSpells(node, node.extra_latency_ns, span) +

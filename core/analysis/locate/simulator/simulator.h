@@ -76,7 +76,7 @@ class Simulator {
   bool has_port_counters = false;
   shk_schedule_t schedule;
   shk_criteria_t criteria = {
-      .bandwidth_tolerance = 0.9, .latency_margin_ns = 2e3, .oversubscription = 1};
+      .bandwidth_tolerance = 0.9, .latency_margin_ns = 2e3, .watch_ns = 3000000000};
   uint64_t stop_at_batch = UINT64_MAX;
 
   std::vector<Finding> findings;
@@ -96,6 +96,8 @@ class Simulator {
   // What the fabric did to a pair test. Arrays are by sender.
   struct Transfer {
     double rate[2] = {0, 0};
+    double slowest_path[2] = {0, 0};
+    double fastest_path[2] = {0, 0};
     double intact[2] = {1, 1};
     double round_trip_loss = 0;
   };
