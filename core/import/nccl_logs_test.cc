@@ -307,8 +307,19 @@ TEST(NcclLogs, AccuseNoNodeOfTwoGroupsThatAreSlowWithEachOther) {
     return is_missing ? "" : Log({a, b}, a % 2 == b % 2 ? 24 : 5.2 + ((a * b) % 5 / 2.0));
   });
   logs.erase(std::remove(logs.begin(), logs.end(), ""), logs.end());
-  const string outline = Judged(logs).Outline();
-  EXPECT_EQ(outline.find("fail affected="), 0U) << outline;
+  EXPECT_EQ(Judged(logs).Outline(), "fail affected=n[1-17] findings=1") << Judged(logs).Words();
+}
+
+TEST(NcclLogs, AccuseANodeOfARingOnlyBelowWhatDistanceCosts) {
+  const auto ring = [](double rate) {
+    Logs logs;
+    for (int a = 1; a <= 8; a++) {
+      logs.push_back(Log({a, (a % 8) + 1}, a == 2 || a == 3 ? rate : 40));
+    }
+    return Judged(logs).Outline();
+  };
+  EXPECT_EQ(ring(26), "fail affected=n3 healthy=n[1-2,4-8] findings=1");
+  EXPECT_EQ(ring(20), "fail faulty=n3 healthy=n[1-2,4-8] findings=1");
 }
 
 TEST(NcclLogs, NameTheNodeThatAllWrongValuesHaveInCommon) {

@@ -9,6 +9,8 @@
 #include "core/report/conclusions.h"
 #include "core/report/topology.h"
 
+enum { FEW_TESTS = 3 };
+
 /* The bad tests behind one finding. */
 typedef struct {
   const shk_outcome_t *worst;
@@ -235,23 +237,29 @@ static int count_ends(const shk_outcome_t *outcome, const uint32_t *hosts, uint3
 }
 
 /* The two halves of one test share their connections, so they do not confirm a link. And a slow
- * node slows every test that it is in: one that is fast in many has partners that are far away. */
+ * node slows every test that it is in: one that is fast in many has partners that are far away. So
+ * may one with only two or three, as in a ring, unless it is well below what distance costs. */
 static bool is_borne_out(const shk_like_tests_t *like, const shk_conclusion_t *conclusion) {
   const bool is_link = conclusion->scope == SHK_BLAME_LINK;
   size_t tests = 0;
   size_t good = 0;
+  double best = 0;
   for (size_t i = 0; i < like->count; i++) {
     if (count_ends(&like->outcomes[i], conclusion->nodes, conclusion->node_count) >
         (is_link ? 1 : 0)) {
       tests++;
+      best = SHK_MAX(best, like->outcomes[i].measured);
       good += like->outcomes[i].is_good ? 1 : 0;
     }
   }
   if (is_link) {
     return tests - good > 1;
   }
-  return conclusion->scope != SHK_BLAME_NODE ||
-         (double)good < (1 - SHK_QUANTILE_OF_BETTER_PEERS) * (double)tests;
+  if (conclusion->scope != SHK_BLAME_NODE) {
+    return true;
+  }
+  return tests <= FEW_TESTS ? best < like->target.expected * SHK_TOLERANCE_LOGS_OF_ONE_TEST
+                            : (double)good < (1 - SHK_QUANTILE_OF_BETTER_PEERS) * (double)tests;
 }
 
 static void add_conclusion(shk_test_set_t *set, const shk_like_tests_t *like,
@@ -312,13 +320,34 @@ static shk_status_t diagnose(shk_test_set_t *set, const shk_like_tests_t *like,
   return status == SHK_OK ? SHK_OK : SHK_FAIL_NO_MEMORY(error);
 }
 
+/* A finding that cannot tell two groups apart names all the hosts that were measured. The logs are
+ * not merged yet, so those of these tests are marked for the time being. */
+static void swap_measured(shk_result_t *result, bool *flags) {
+  for (uint32_t host = 0; host < result->host_count; host++) {
+    const bool own = result->hosts[host].measured;
+    result->hosts[host].measured = flags[host];
+    flags[host] = own;
+  }
+}
+
 shk_status_t shk_like_tests_locate(shk_test_set_t *set, const shk_like_tests_t *like,
                                    shk_error_t *error) {
+  bool *measured = calloc((size_t)set->result->host_count + 1, sizeof *measured);
+  if (measured == NULL) {
+    return SHK_FAIL_NO_MEMORY(error);
+  }
+  for (size_t i = 0; i < like->count; i++) {
+    const uint32_t *hosts = like->outcomes[i].test->hosts;
+    measured[hosts[0]] = measured[hosts[1]] = true;
+  }
   shk_measurements_t samples = {0};
   shk_status_t status = add_samples(set, like, &samples, error);
   if (status == SHK_OK && samples.sample_set_count > 0) {
+    swap_measured(set->result, measured);
     status = diagnose(set, like, samples.sample_sets, error);
+    swap_measured(set->result, measured);
   }
   shk_measurements_free(&samples);
+  free(measured);
   return status;
 }
