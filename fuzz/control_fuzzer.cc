@@ -93,6 +93,7 @@ void ReadEveryWay(const Bytes &bytes) {
   RoundTrip<shk_address_t>(shk_address_codec, bytes);
   RoundTrip<shk_pingpong_request_t>(shk_pingpong_request_codec, bytes);
   RoundTrip<shk_pair_reply_t>(shk_pair_reply_codec, bytes);
+  RoundTrip<shk_port_step_t>(shk_port_step_codec, bytes);
   RoundTrip<shk_port_reply_t>(shk_port_reply_codec, bytes);
 
   shk_reply_t reply = {};

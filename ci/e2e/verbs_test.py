@@ -58,6 +58,13 @@ class Fabric:
             file.with_name(f"{file.name}.new").write_text(f"{text}\n")
             file.with_name(f"{file.name}.new").replace(file)
 
+    def put_on_pci(self):
+        """Only then is a port's rate its rating."""
+        card = "sys/bus/pci/devices/0000:1a:00.0"
+        self.write(self._hosts, f"{card}/vendor", "0x15b3")
+        for root in (self._folder / host for host in self._hosts):
+            (root / "sys/class/infiniband/mlx5_0/device").symlink_to(root / card)
+
     def add_alike(self, count, *settings, **more):
         for _ in range(count):
             self.add(*settings, **more)
@@ -129,6 +136,13 @@ def test_infiniband_is_addressed_by_lid_with_relaxed_ordering(fabric):
     assert len(measured_pairs(outcome)) == 3
     assert fabric.logged("route", "grh", "service_level", "pkey") == {("0", "0", "0xffff")}
     assert fabric.logged("region", "relaxed_ordering", remote_write="1") == {"1"}
+
+
+def test_each_port_has_its_own_rating(fabric):
+    fabric.add("infiniband")
+    fabric.add("infiniband", "ports/1/rate=100 Gb/sec (4X EDR)")
+    fabric.put_on_pci()
+    assert "is rated at 12.5 GB/s" in fabric.run("pingpong --sizes 8 --queue-pairs 1").stdout
 
 
 @contextlib.contextmanager

@@ -77,7 +77,7 @@ static shk_status_t attach(shk_worker_t *worker, const shk_body_t *body, shk_err
   SHK_TRY(shk_worker_find_rail(worker, step.rail, &rail, error));
   if (rail != worker->rail) {
     worker->rail = rail;
-    shk_worker_open_meter(worker, rail, &worker->meter);
+    shk_worker_open_meter(worker, shk_rail_nic(rail), &worker->meter);
   }
   worker->pin.pci = rail->pci;
   SHK_TRY(shk_affinity_pin(worker->affinity, &worker->pin, error));

@@ -11,7 +11,7 @@ typedef enum {
   SHK_STEP_LIST_PORTS,     /* shk_transport_config_t; replies with shk_transport_info_t */
   SHK_STEP_ATTACH,         /* shk_attach_step_t; replies with shk_address_t */
   SHK_STEP_PINGPONG,       /* shk_pingpong_request_t; replies with shk_pair_reply_t */
-  SHK_STEP_PORT,           /* shk_attach_step_t, for its rail; replies with shk_port_reply_t */
+  SHK_STEP_PORT,           /* shk_port_step_t; replies with shk_port_reply_t */
   SHK_STEP_GROUP,          /* shk_group_step_t; replies with shk_group_reply_t */
   SHK_STEP_COLL,           /* shk_coll_step_t; replies with shk_coll_reply_t */
   SHK_STEP_INVENTORY,      /* shk_inventory_step_t; replies with shk_inventory_t */

@@ -38,12 +38,11 @@ shk_status_t shk_worker_find_rail(const shk_worker_t *worker, uint32_t index,
   return SHK_OK;
 }
 
-void shk_worker_open_meter(const shk_worker_t *worker, const shk_rail_t *rail,
-                           shk_port_meter_t *out) {
+void shk_worker_open_meter(const shk_worker_t *worker, const char *nic, shk_port_meter_t *out) {
   char root[SHK_ROOT_SIZE] = "";
   *out = (shk_port_meter_t){0};
   if (shk_worker_find_root(worker->node, root, NULL) == SHK_OK) {
-    shk_port_meter_open(out, root, shk_rail_nic(rail));
+    shk_port_meter_open(out, root, nic);
   }
 }
 

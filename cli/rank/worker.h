@@ -59,8 +59,7 @@ void shk_step_port(shk_worker_t *worker, const shk_body_t *body);
 /* SHK_ERR_INVALID if the transport has no rail with that index. */
 shk_status_t shk_worker_find_rail(const shk_worker_t *worker, uint32_t index,
                                   const shk_rail_t **out, shk_error_t *error);
-void shk_worker_open_meter(const shk_worker_t *worker, const shk_rail_t *rail,
-                           shk_port_meter_t *out);
+void shk_worker_open_meter(const shk_worker_t *worker, const char *nic, shk_port_meter_t *out);
 
 shk_status_t shk_worker_read(const shk_body_t *body, shk_codec_fn *codec, void *message,
                              shk_error_t *error);

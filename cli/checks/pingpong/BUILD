@@ -53,6 +53,7 @@ shk_library(
         ":messages",
         "//cli/rank:worker",
         "//core/config:units",
+        "//transport:ip",
     ],
 )
 

@@ -40,6 +40,7 @@ static void on_port_read(void *context, uint32_t rank, const shk_reply_t *reply)
   }
   const uint32_t host = poll->run->rank_map.host_of_rank[rank];
   poll->replies++;
+  poll->ports->of_host[host].fell_back = read.fell_back;
   poll->ports->of_host[host].rated_bytes_per_second = (double)read.rated_bits_per_second / 8;
   shk_ports_update(poll->ports, host, &read.port, SHK_NO_SENDER);
   find_sharer(poll, rank, read.identity);
@@ -54,9 +55,11 @@ static uint32_t read_all(shk_run_t *run, uint32_t rail, shk_ports_t *ports) {
   for (uint32_t host = 0; host < ports->count; host++) {
     const uint32_t rank = run->rank_map.rank_of_host[host];
     if (shk_network_reaches(run, rank, rail)) {
-      shk_attach_step_t step = {
+      shk_port_step_t step = {
           .rail = shk_rail_match_local(run->network->match, rank, run->network->rails[rail])};
-      shk_ranks_send(&run->ranks, rank, SHK_STEP_PORT, shk_attach_step_codec, &step,
+      shk_format(step.nic, sizeof step.nic, "%s",
+                 shk_rail_nic(shk_network_rail(run->network, rail)));
+      shk_ranks_send(&run->ranks, rank, SHK_STEP_PORT, shk_port_step_codec, &step,
                      run->ranks.timeout_ns);
     }
   }
@@ -104,6 +107,22 @@ static void report_own_events(shk_run_t *run, uint32_t rail, const shk_ports_t *
                went_down ? "lost its link" : "had errors on its link");
     shk_port_describe_rises(port, finding.message, sizeof finding.message);
     shk_port_fault_add(run, rail, finding);
+  }
+}
+
+/* If the link has come back, such a node passes its tests over the wrong network. */
+static void report_fallbacks(shk_run_t *run, uint32_t rail, const shk_ports_t *ports) {
+  for (uint32_t host = 0; host < ports->count; host++) {
+    if (ports->of_host[host].fell_back && !shk_port_fault_is_known(run, rail, host)) {
+      shk_port_fault_add(
+          run, rail,
+          (shk_finding_t){.kind = SHK_KIND_NODE,
+                          .fault = SHK_FAULT_UNREACHABLE,
+                          .hosts = &host,
+                          .host_count = 1,
+                          .message = "had no link when the test began, and was reached only "
+                                     "through its management NIC"});
+    }
   }
 }
 
@@ -211,6 +230,7 @@ void shk_port_watch_close(shk_run_t *run, shk_ports_t *rails) {
     const uint32_t read = read_all(run, rail, ports);
     shk_ports_settle(ports, read, shk_clock_ns());
     report_own_events(run, rail, ports);
+    report_fallbacks(run, rail, ports);
     report_shared_losses(run, rail, ports, hosts);
     report_bad_packets(run, rail, ports, hosts);
     note_busy_ports(run, rail, ports, hosts);
