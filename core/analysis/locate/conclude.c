@@ -140,10 +140,11 @@ static shk_conclusion_t describe(const shk_report_t *report, const shk_verdict_t
       .lossy = verdict->metric == SHK_METRIC_LOSS,
       .by_counters = part->is_from_counters,
       /* Lost packets and wrong bytes come by chance, even from a fault that is always there. */
-      .intermittent =
-          !is_path && part->has_worked && engine->is_live && verdict->metric != SHK_METRIC_LOSS &&
-          verdict->metric != SHK_METRIC_CORRUPTION &&
-          (part->spells >= 2 || part->is_from_counters) && !(part->is_steady && part->share > 0.9),
+      .intermittent = !is_path && part->has_worked && engine->is_live &&
+                      (verdict->metric != SHK_METRIC_LOSS || part->is_from_counters) &&
+                      verdict->metric != SHK_METRIC_CORRUPTION &&
+                      (part->spells >= 2 || part->is_from_counters) &&
+                      !(part->is_steady && part->share > 0.9),
       .some_paths = is_path && (!part->is_steady || part->is_far_only),
       .bad_share = part->share,
       .expected = figure_of(verdict->metric, is_path ? verdict->far_reference : verdict->reference),
