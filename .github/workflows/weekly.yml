@@ -32,3 +32,19 @@ jobs:
         with:
           name: reports-${{ strategy.job-index }}
           path: reports/
+
+  locate:
+    runs-on: ubuntu-24.04
+    # The virtual cluster needs root and network namespaces.
+    container:
+      image: buildpack-deps:bookworm-scm
+      options: --privileged --init
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+      - uses: ./.github/actions/setup
+      - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
+      - run: apt-get update && apt-get install -y iproute2 nftables procps
+      - run: >-
+          ./bazelw test //ci/e2e:locate_test --test_output=errors
+          --test_env=SHK_WEEKLY=1 --test_env=SHK_REQUIRE_ALL=1

@@ -109,6 +109,11 @@ shk_e2e_test(
 )
 
 shk_e2e_test(
+    name = "locate_test",
+    tags = ["lengthy"],
+)
+
+shk_e2e_test(
     name = "device_test",
     data = [
         "//ci/gpu_kit",

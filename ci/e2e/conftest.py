@@ -13,10 +13,18 @@ RUNFILES = Path(os.environ["TEST_SRCDIR"])
 WORKSPACE = RUNFILES / os.environ["TEST_WORKSPACE"]
 
 
-def pytest_configure():
+def pytest_configure(config):
+    config.addinivalue_line("markers", "weekly: too long for every push; SHK_WEEKLY=1 runs it")
     adopt_orphans()
     # Bazel ends a test with SIGTERM; fixtures must still be torn down.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+
+
+def pytest_collection_modifyitems(config, items):
+    if os.environ.get("SHK_WEEKLY") != "1":
+        weekly = [item for item in items if item.get_closest_marker("weekly")]
+        config.hook.pytest_deselected(items=weekly)
+        items[:] = [item for item in items if item not in weekly]
 
 
 @pytest.hookimpl(wrapper=True)
