@@ -44,7 +44,7 @@ jobs:
       - uses: actions/checkout@v4
       - uses: ./.github/actions/setup
       - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
-      - run: apt-get update && apt-get install -y iproute2 nftables procps
+      - run: bash -c 'source ci/common.sh && need_cluster_packages'
       - run: >-
           ./bazelw test //ci/e2e:locate_test --test_output=errors
           --test_env=SHK_WEEKLY=1 --test_env=SHK_REQUIRE_ALL=1
