@@ -140,13 +140,14 @@ def test_a_link_that_goes_down_for_a_moment(start, small, command, stage, number
     assert "carrier_changes rose by" in finding["message"]
 
 
-def test_a_node_whose_link_was_down_at_first_does_not_pass_on_its_management_nic(start, small):
-    small.fault("cut node05")
-    running = start(f"pingpong --serial --hosts {small.hostlist}", via=small.head)
-    assert wait_until(lambda: "pingpong on" in running.read("stderr"))
-    bounce(small, 5)
-    outcome = running.wait()
-    assert (outcome.code, outcome.result["faulty"]) == (1, ["node05"])
+def test_a_node_whose_nic_is_down_is_not_tested_on_its_management_nic(run, small):
+    small.call("on", "node05", "ip", "link", "set", "fab0", "down")
+    try:
+        outcome = run(pingpong(small), via=small.head)
+    finally:
+        small.call("on", "node05", "ip", "link", "set", "fab0", "up")
+    assert_names(outcome, ["node node05 unreachable fab0"], (1, 2, 3, 4))
+    assert "had no link when the test began" in outcome.stdout
 
 
 def test_a_coordinator_that_loses_its_network_accuses_nobody(start, small):

@@ -40,6 +40,7 @@ static void report_rail(shk_run_t *run, uint32_t rail, const uint64_t *losses, u
   shk_finding_t finding = {.kind = SHK_KIND_SWITCH,
                            .fault = SHK_FAULT_UNREACHABLE,
                            .hosts = shk_allocate(nodes, sizeof(uint32_t)),
+                           .intermittent = true,
                            .message = "lost the links of several nodes during the run"};
   for (uint32_t node = 0; node < nodes; node++) {
     if ((losses[node] >> rail & 1U) != 0 && !shk_port_fault_is_known(run, rail, node)) {
@@ -55,6 +56,7 @@ static void report_rail(shk_run_t *run, uint32_t rail, const uint64_t *losses, u
                                          .fault = SHK_FAULT_UNREACHABLE,
                                          .hosts = &finding.hosts[i],
                                          .host_count = 1,
+                                         .intermittent = true,
                                          .message = "lost its link during the run"});
     }
   }

@@ -100,6 +100,7 @@ static void report_own_events(shk_run_t *run, uint32_t rail, const shk_ports_t *
     }
     const bool went_down = (port->events & SHK_PORT_WENT_DOWN) != 0;
     shk_finding_t finding = {.kind = SHK_KIND_NODE,
+                             .intermittent = true,
                              .fault = went_down ? SHK_FAULT_UNREACHABLE : SHK_FAULT_HARDWARE,
                              .hosts = &host,
                              .host_count = 1};
@@ -110,19 +111,27 @@ static void report_own_events(shk_run_t *run, uint32_t rail, const shk_ports_t *
   }
 }
 
-/* If the link has come back, such a node passes its tests over the wrong network. */
-static void report_fallbacks(shk_run_t *run, uint32_t rail, const shk_ports_t *ports) {
+/* Such a node is not tested, since its figures would be those of the wrong network. */
+static void report_fallbacks(shk_run_t *run, uint32_t rail, const shk_ports_t *ports,
+                             uint32_t *hosts) {
+  shk_finding_t finding = {.kind = SHK_KIND_SWITCH,
+                           .fault = SHK_FAULT_UNREACHABLE,
+                           .hosts = hosts,
+                           .message = "had no link when the test began"};
   for (uint32_t host = 0; host < ports->count; host++) {
     if (ports->of_host[host].fell_back && !shk_port_fault_is_known(run, rail, host)) {
-      shk_port_fault_add(
-          run, rail,
-          (shk_finding_t){.kind = SHK_KIND_NODE,
-                          .fault = SHK_FAULT_UNREACHABLE,
-                          .hosts = &host,
-                          .host_count = 1,
-                          .message = "had no link when the test began, and was reached only "
-                                     "through its management NIC"});
+      hosts[finding.host_count++] = host;
     }
+  }
+  const uint32_t count = finding.host_count;
+  if (shk_port_faults_are_shared(count, ports->count)) {
+    shk_port_fault_add(run, rail, finding);
+    return;
+  }
+  finding.kind = SHK_KIND_NODE;
+  finding.host_count = 1;
+  for (; finding.hosts < hosts + count; finding.hosts++) {
+    shk_port_fault_add(run, rail, finding);
   }
 }
 
@@ -139,6 +148,7 @@ static void report_shared_losses(shk_run_t *run, uint32_t rail, const shk_ports_
   shk_finding_t finding = {.kind = SHK_KIND_SWITCH,
                            .fault = SHK_FAULT_UNREACHABLE,
                            .hosts = hosts,
+                           .intermittent = true,
                            .message = "lost the links of several nodes at once"};
   for (uint32_t host = 0; host < ports->count; host++) {
     if (ports->of_host[host].lost_link_with_others && !shk_port_fault_is_known(run, rail, host)) {
@@ -170,6 +180,7 @@ static bool has_unexplained_bad_packets(const shk_run_t *run, uint32_t rail,
 static void report_bad_packets(shk_run_t *run, uint32_t rail, const shk_ports_t *ports,
                                uint32_t *hosts) {
   shk_finding_t finding = {.kind = SHK_KIND_CLUSTER,
+                           .intermittent = true,
                            .fault = SHK_FAULT_HARDWARE,
                            .hosts = hosts,
                            .message =
@@ -230,7 +241,7 @@ void shk_port_watch_close(shk_run_t *run, shk_ports_t *rails) {
     const uint32_t read = read_all(run, rail, ports);
     shk_ports_settle(ports, read, shk_clock_ns());
     report_own_events(run, rail, ports);
-    report_fallbacks(run, rail, ports);
+    report_fallbacks(run, rail, ports, hosts);
     report_shared_losses(run, rail, ports, hosts);
     report_bad_packets(run, rail, ports, hosts);
     note_busy_ports(run, rail, ports, hosts);

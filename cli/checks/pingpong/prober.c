@@ -47,6 +47,7 @@ static bool is_present(void *context, uint32_t host) {
   const shk_rail_prober_t *rail = context;
   return (rail->selected == NULL || rail->selected[host]) &&
          rail->sides[host].unusable_reason == NULL && !rail->ports->of_host[host].is_busy &&
+         !rail->ports->of_host[host].fell_back &&
          shk_network_reaches(rail->run, rank_of(rail, host), rail->rail);
 }
 

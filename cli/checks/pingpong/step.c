@@ -71,7 +71,7 @@ static bool is_management_nic(const shk_worker_t *worker, const char *nic) {
   return is_it;
 }
 
-/* libfabric does not list an interface that has no link, and nodes with one NIC each always match.
+/* libfabric does not list an interface that is down, and nodes with one NIC each always match.
  */
 static bool fell_back(const shk_worker_t *worker, const char *own, const char *usual) {
   if (strcmp(own, usual) == 0 || !is_management_nic(worker, own)) {

@@ -58,7 +58,6 @@ void shk_port_fault_add(shk_run_t *run, uint32_t rail, shk_finding_t finding) {
   const char *nic = shk_rail_nic(shk_network_rail(run->network, rail));
   const size_t index = run->result.finding_count;
   shk_switches_t switches = {0};
-  finding.intermittent = true;
   shk_format(finding.rail, sizeof finding.rail, "%s", nic);
   if (finding.kind == SHK_KIND_SWITCH) {
     switches = shk_switches_of_rail(run, nic);

@@ -13,7 +13,7 @@ bool shk_port_faults_are_shared(uint32_t ports, uint32_t read);
 /* Whether a finding already accounts for a fault of the host's port on that rail. */
 bool shk_port_fault_is_known(const shk_run_t *run, uint32_t rail, uint32_t host);
 
-/* Adds an intermittent finding, given its kind, fault, hosts and message. */
+/* Adds the finding, with its rail, its retest and the name of its switch. */
 void shk_port_fault_add(shk_run_t *run, uint32_t rail, shk_finding_t finding);
 
 SHK_END_DECLS
