@@ -4,6 +4,8 @@
 
 #include "transport/endpoint.h"
 
+enum { PIECE_BYTES = 16 << 20 };
+
 void shk_buffer_release(shk_buffer_t *buffer) {
   if (buffer->gpu != NULL) {
     shk_device_release(buffer->gpu, shk_buffer_is_direct(buffer) ? NULL : buffer->data);
@@ -15,16 +17,36 @@ void shk_buffer_release(shk_buffer_t *buffer) {
   free(buffer);
 }
 
-static shk_status_t allocate_on_host(shk_buffer_t *buffer, shk_error_t *error) {
-  /* Populated, so that no page fault falls inside a measurement. */
-  void *host = mmap(NULL, buffer->size, PROT_READ | PROT_WRITE,
-                    MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
-  if (host == MAP_FAILED) {
+static shk_status_t map(const shk_buffer_t *buffer, void *address, size_t size, void **out,
+                        shk_error_t *error) {
+  const int populated = address == NULL ? 0 : MAP_FIXED | MAP_POPULATE;
+  void *mapped =
+      mmap(address, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | populated, -1, 0);
+  if (mapped == MAP_FAILED) {
     return SHK_FAIL(error, SHK_ERR_NO_MEMORY, "no memory for a buffer of %zu bytes", buffer->size);
   }
+  *out = mapped;
+  return SHK_OK;
+}
+
+/* Populated, so that no page fault falls inside a measurement; and in pieces, so that a rank on a
+ * busy machine is not taken for hung. No piece ends within a huge page. */
+static shk_status_t allocate_on_host(shk_buffer_t *buffer, const shk_wait_policy_t *wait_policy,
+                                     shk_error_t *error) {
+  SHK_TRY(map(buffer, NULL, buffer->size, &buffer->host, error));
+  for (size_t done = 0; done < buffer->size;) {
+    void *piece = (char *)buffer->host + done;
+    const size_t size =
+        SHK_MIN(buffer->size - done, PIECE_BYTES - ((uintptr_t)piece % PIECE_BYTES));
+    SHK_TRY(map(buffer, piece, size, &piece, error));
+    done += size;
+    if (wait_policy != NULL && wait_policy->keep_going != NULL &&
+        !wait_policy->keep_going(wait_policy->context, true)) {
+      return SHK_FAIL(error, SHK_ERR_CANCELLED, "told to stop");
+    }
+  }
   /* After a fork, copy-on-write would move the pages from under the NIC. */
-  (void)madvise(host, buffer->size, MADV_DONTFORK);
-  buffer->host = host;
+  (void)madvise(buffer->host, buffer->size, MADV_DONTFORK);
   return SHK_OK;
 }
 
@@ -43,16 +65,18 @@ static shk_status_t allocate_on_gpu(const shk_endpoint_t *endpoint, shk_buffer_t
 }
 
 static shk_status_t allocate_and_register(const shk_endpoint_t *endpoint, bool on_gpu,
+                                          const shk_wait_policy_t *wait_policy,
                                           shk_buffer_t *buffer, shk_error_t *error) {
   SHK_TRY(on_gpu ? allocate_on_gpu(endpoint, buffer, error) : SHK_OK);
-  SHK_TRY(allocate_on_host(buffer, error));
+  SHK_TRY(allocate_on_host(buffer, wait_policy, error));
   buffer->data = on_gpu ? buffer->data : buffer->host;
   return endpoint->backend->register_buffer == NULL
              ? SHK_OK
              : endpoint->backend->register_buffer(endpoint->ep.state, buffer, error);
 }
 
-static shk_status_t create(shk_endpoint_t *endpoint, size_t size, bool on_gpu, shk_buffer_t **out,
+static shk_status_t create(shk_endpoint_t *endpoint, size_t size, bool on_gpu,
+                           const shk_wait_policy_t *wait_policy, shk_buffer_t **out,
                            shk_error_t *error) {
   *out = NULL;
   if (on_gpu && endpoint->gpu == NULL) {
@@ -63,7 +87,7 @@ static shk_status_t create(shk_endpoint_t *endpoint, size_t size, bool on_gpu, s
     return SHK_FAIL_NO_MEMORY(error);
   }
   buffer->size = SHK_MAX(size, 1);
-  const shk_status_t status = allocate_and_register(endpoint, on_gpu, buffer, error);
+  const shk_status_t status = allocate_and_register(endpoint, on_gpu, wait_policy, buffer, error);
   if (status != SHK_OK) {
     shk_buffer_release(buffer);
     return status;
@@ -74,14 +98,16 @@ static shk_status_t create(shk_endpoint_t *endpoint, size_t size, bool on_gpu, s
   return SHK_OK;
 }
 
-shk_status_t shk_buffer_create(shk_endpoint_t *endpoint, size_t size, shk_buffer_t **out,
+shk_status_t shk_buffer_create(shk_endpoint_t *endpoint, size_t size,
+                               const shk_wait_policy_t *wait_policy, shk_buffer_t **out,
                                shk_error_t *error) {
-  return create(endpoint, size, false, out, error);
+  return create(endpoint, size, false, wait_policy, out, error);
 }
 
-shk_status_t shk_buffer_create_on_gpu(shk_endpoint_t *endpoint, size_t size, shk_buffer_t **out,
+shk_status_t shk_buffer_create_on_gpu(shk_endpoint_t *endpoint, size_t size,
+                                      const shk_wait_policy_t *wait_policy, shk_buffer_t **out,
                                       shk_error_t *error) {
-  return create(endpoint, size, true, out, error);
+  return create(endpoint, size, true, wait_policy, out, error);
 }
 
 void *shk_buffer_data(const shk_buffer_t *buffer) {

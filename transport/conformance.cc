@@ -95,7 +95,7 @@ class Conformance : public testing::Test {
   // The leader sends and the other receives, on a new buffer.
   shk_transfer_t Transfer(size_t length, uint64_t tag, size_t offset = 0) {
     shk_buffer_t *buffer = nullptr;
-    EXPECT_EQ(shk_buffer_create(endpoint_, offset + length + 1, &buffer, &error_), SHK_OK);
+    EXPECT_EQ(shk_buffer_create(endpoint_, offset + length + 1, nullptr, &buffer, &error_), SHK_OK);
     return {.peer = peer_, .tag = tag, .buffer = buffer, .offset = offset, .length = length};
   }
 

@@ -72,7 +72,7 @@ static bool refuses_gpu_memory(shk_transport_t *transport, shk_error_t *reason) 
   }
   const bool refused =
       shk_endpoint_open(transport, rail, 0, &endpoint, NULL) == SHK_OK &&
-      shk_buffer_create_on_gpu(endpoint, TRIAL_BYTES, &buffer, reason) == SHK_ERR_UNAVAILABLE;
+      shk_buffer_create_on_gpu(endpoint, TRIAL_BYTES, NULL, &buffer, reason) == SHK_ERR_UNAVAILABLE;
   shk_endpoint_close(endpoint);
   return refused;
 }

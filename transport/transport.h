@@ -195,13 +195,16 @@ bool shk_endpoint_is_ordered(const shk_endpoint_t *endpoint);
  * them out of reach where the library might still touch them. Accepts NULL. */
 void shk_endpoint_close(shk_endpoint_t *endpoint);
 
-/* Page-aligned memory, registered with the endpoint, which releases it on closing. */
-shk_status_t shk_buffer_create(shk_endpoint_t *endpoint, size_t size, shk_buffer_t **out,
+/* Page-aligned memory, registered with the endpoint, which releases it on closing. Gigabytes take
+ * seconds, so the `keep_going` of `wait_policy`, which may be NULL, is called meanwhile. */
+shk_status_t shk_buffer_create(shk_endpoint_t *endpoint, size_t size,
+                               const shk_wait_policy_t *wait_policy, shk_buffer_t **out,
                                shk_error_t *error);
 
 /* The same in the memory of the rail's GPU, with a copy on the host for the caller to work on.
  * Transfers use the GPU's. */
-shk_status_t shk_buffer_create_on_gpu(shk_endpoint_t *endpoint, size_t size, shk_buffer_t **out,
+shk_status_t shk_buffer_create_on_gpu(shk_endpoint_t *endpoint, size_t size,
+                                      const shk_wait_policy_t *wait_policy, shk_buffer_t **out,
                                       shk_error_t *error);
 
 /* Always the host's memory. */

@@ -20,7 +20,8 @@ static shk_builtin_comm_t *comm_of(shk_communicator_t *self) {
 
 static shk_status_t allocate(shk_communicator_t *self, size_t size, shk_region_t *out,
                              shk_error_t *error) {
-  SHK_TRY(shk_buffer_create(comm_of(self)->endpoint, size, &out->buffer, error));
+  SHK_TRY(
+      shk_buffer_create(comm_of(self)->endpoint, size, &self->wait_policy, &out->buffer, error));
   out->data = shk_buffer_data(out->buffer);
   return SHK_OK;
 }

@@ -27,6 +27,7 @@ static mpi_communicator_t *mpi_of(shk_communicator_t *self) {
 static shk_status_t allocate(shk_communicator_t *self, size_t size, shk_region_t *out,
                              shk_error_t *error) {
   shk_communicator_t *builtin = mpi_of(self)->builtin;
+  builtin->wait_policy = self->wait_policy;
   return builtin->ops->allocate(builtin, size, out, error);
 }
 

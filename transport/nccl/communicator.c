@@ -237,7 +237,7 @@ static shk_status_t run(shk_communicator_t *base, const shk_call_t *call, shk_re
 static shk_status_t allocate(shk_communicator_t *base, size_t size, shk_region_t *out,
                              shk_error_t *error) {
   const communicator_t *self = (const communicator_t *)base;
-  SHK_TRY(shk_buffer_create_on_gpu(self->endpoint, size, &out->buffer, error));
+  SHK_TRY(shk_buffer_create_on_gpu(self->endpoint, size, &base->wait_policy, &out->buffer, error));
   out->data = shk_buffer_data(out->buffer);
   return SHK_OK;
 }
@@ -271,7 +271,8 @@ static const shk_communicator_ops_t ops = {.allocate = allocate,
                                            .destroy = destroy};
 
 static shk_status_t join(communicator_t *self, const shk_group_t *group, shk_error_t *error) {
-  SHK_TRY(shk_buffer_create_on_gpu(self->endpoint, SHK_COMMUNICATOR_BYTES, &self->scratch, error));
+  SHK_TRY(shk_buffer_create_on_gpu(self->endpoint, SHK_COMMUNICATOR_BYTES, NULL, &self->scratch,
+                                   error));
   SHK_TRY(shk_nccl_ep_join(self->ep, &group->addresses[0], group->rank, group->ranks, error));
   return await(self, watch_until_idle, self->ep, TIMEOUTS_TO_JOIN, error);
 }

@@ -18,8 +18,9 @@ static shk_status_t provide_buffer(shk_worker_t *worker, size_t size, shk_error_
                     shk_size_phrase(size).text, shk_size_phrase(available).text);
   }
   const bool on_host = shk_transport_info(worker->transport)->memory == SHK_PATH_HOST;
-  SHK_TRY((on_host ? shk_buffer_create : shk_buffer_create_on_gpu)(worker->endpoint, size,
-                                                                   &worker->buffer, error));
+  const shk_wait_policy_t wait_policy = shk_worker_wait_policy(worker, 0);
+  SHK_TRY((on_host ? shk_buffer_create : shk_buffer_create_on_gpu)(
+      worker->endpoint, size, &wait_policy, &worker->buffer, error));
   worker->buffer_size = size;
   /* Page faults would otherwise count against the first partner. */
   memset(shk_buffer_data(worker->buffer), 0, size);

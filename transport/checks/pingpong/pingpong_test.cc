@@ -16,7 +16,8 @@ struct End {
         .backend = "fabric", .provider = "tcp", .single_host = true, .ranks = 2};
     EXPECT_EQ(shk_transport_open(&config, &transport, &error), SHK_OK) << error.text;
     EXPECT_EQ(shk_endpoint_open(transport, 0, 0, &endpoint, &error), SHK_OK) << error.text;
-    EXPECT_EQ(shk_buffer_create(endpoint, shk_pingpong_buffer_size(1024), &buffer, &error), SHK_OK);
+    EXPECT_EQ(shk_buffer_create(endpoint, shk_pingpong_buffer_size(1024), nullptr, &buffer, &error),
+              SHK_OK);
   }
 
   ~End() {
@@ -42,6 +43,16 @@ struct End {
   shk_status_t status = SHK_OK;
   shk_error_t error = {};
 };
+
+TEST(Buffer, ALargeOneShowsProgressWhileItIsMadeAndCanBeCancelled) {
+  End end;
+  int calls_left = 3;
+  end.wait_policy.context = &calls_left;
+  end.wait_policy.keep_going = [](void *left, bool) { return --*static_cast<int *>(left) > 0; };
+  EXPECT_EQ(shk_buffer_create(end.endpoint, 64 << 20, &end.wait_policy, &end.buffer, nullptr),
+            SHK_ERR_CANCELLED);
+  EXPECT_EQ(calls_left, 0);
+}
 
 class Pingpong : public testing::Test {
  protected:
