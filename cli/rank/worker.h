@@ -31,6 +31,7 @@ typedef struct {
   shk_buffer_t *buffer;
   size_t buffer_size;
   shk_communicator_t *communicator; /* on the endpoint, or NULL */
+  uint32_t data_file_number;        /* in the names of --data-csv; 0 until the first is made */
   shk_device_job_t *job;            /* device work that is under way, or NULL */
   struct shk_suite_runner *suite;   /* NULL unless it runs one */
   shk_datagrams_t datagrams;

@@ -108,8 +108,10 @@ TEST(NcclJson, KeepsAFileThatIsThere) {
   shk_nccl_json_end(document, &totals, "it \"stalled\"");
   const std::string path = testing::TempDir() + "run.json";
   std::ofstream(path) << "the user's";
-  for (const char *suffix : {"", ".1", ".2"}) {
-    ASSERT_EQ(shk_nccl_json_save(document, path.c_str(), nullptr), SHK_OK);
+  char name[PATH_MAX];
+  for (const char *suffix : {".0", ".1", ".2"}) {
+    ASSERT_EQ(shk_nccl_json_save(document, path.c_str(), name, nullptr), SHK_OK);
+    EXPECT_EQ(name, path + suffix);
     json_t *read = json_load_file((path + suffix).c_str(), 0, nullptr);
     EXPECT_EQ(Dumped(json_object_get(read, "out_of_bounds")), R"({"count":2,"okay":false})");
     EXPECT_EQ(Dumped(json_object_get(read, "average_bus_bandwidth")),
@@ -121,9 +123,9 @@ TEST(NcclJson, KeepsAFileThatIsThere) {
     json_decref(read);
   }
   std::string kept;
-  std::getline(std::ifstream(path + ".0") >> std::ws, kept);
+  std::getline(std::ifstream(path) >> std::ws, kept);
   EXPECT_EQ(kept, "the user's");
-  EXPECT_EQ(shk_nccl_json_save(document, "/dev/null/run.json", nullptr), SHK_ERR_SYSTEM);
+  EXPECT_EQ(shk_nccl_json_save(document, "/dev/null/run.json", name, nullptr), SHK_ERR_SYSTEM);
   shk_pool_free(&own.pool, nullptr);
 }
 

@@ -1,7 +1,6 @@
 #include "core/report/nccl_json.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <stdio.h>
 #include <time.h>
 
@@ -94,44 +93,27 @@ void shk_nccl_json_end(shk_nccl_document_t *document, const shk_nccl_totals_t *t
           shk_value_texts(pool, "errors", &errors), checks, mean, time_now(pool, "end_time"));
 }
 
-/* The name is claimed with an empty file, so that two runs at once never choose the same. */
-static bool set_aside(const char *path) {
-  char name[PATH_MAX];
+static FILE *create_new(const char *path, char name[PATH_MAX]) {
+  shk_format(name, PATH_MAX, "%s", path);
   for (int number = 0; number < MAX_SUFFIX; number++) {
-    shk_format(name, sizeof name, "%s.%d", path, number);
-    FILE *claim = fopen(name, "wxe");
-    if (claim != NULL) {
-      (void)fclose(claim);
-      if (rename(path, name) == 0) {
-        return true;
-      }
-      const bool has_gone = errno == ENOENT;
-      return remove(name) == 0 && has_gone;
+    FILE *file = fopen(name, "wxe");
+    if (file != NULL || errno != EEXIST) {
+      return file;
     }
-    if (errno != EEXIST) {
-      return false;
-    }
+    shk_format(name, PATH_MAX, "%s.%d", path, number);
   }
-  return false;
-}
-
-static FILE *create_new(const char *path) {
-  FILE *file = fopen(path, "wxe");
-  while (file == NULL && errno == EEXIST && set_aside(path)) {
-    file = fopen(path, "wxe");
-  }
-  return file;
+  return NULL;
 }
 
 shk_status_t shk_nccl_json_save(const shk_nccl_document_t *document, const char *path,
-                                shk_error_t *error) {
+                                char name[PATH_MAX], shk_error_t *error) {
   shk_text_t text = {0};
   shk_json_write(&document->root, SHK_JSON_INDENTED, SHK_RESULT_DIGITS, &text);
   if (text.failed || document->pool.out_of_memory) {
     shk_text_free(&text);
     return SHK_FAIL_NO_MEMORY(error);
   }
-  FILE *file = create_new(path);
+  FILE *file = create_new(path, name);
   const bool written = file != NULL && fputs(shk_text_get(&text), file) >= 0;
   shk_text_free(&text);
   return file != NULL && fclose(file) == 0 && written

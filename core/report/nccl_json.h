@@ -2,6 +2,8 @@
 #ifndef CORE_REPORT_NCCL_JSON_H
 #define CORE_REPORT_NCCL_JSON_H
 
+#include <limits.h>
+
 #include "core/report/nccl_log.h"
 
 SHK_BEGIN_DECLS
@@ -25,9 +27,9 @@ void shk_nccl_json_add_row(shk_nccl_document_t *document, const shk_coll_row_t *
 void shk_nccl_json_end(shk_nccl_document_t *document, const shk_nccl_totals_t *totals,
                        const char *failure);
 
-/* A file that is there moves to the first free name of PATH.0, PATH.1... */
+/* As in nccl-tests, the file gets the first free `name` of PATH, PATH.0, PATH.1... */
 shk_status_t shk_nccl_json_save(const shk_nccl_document_t *document, const char *path,
-                                shk_error_t *error);
+                                char name[PATH_MAX], shk_error_t *error);
 
 SHK_END_DECLS
 

@@ -1,6 +1,7 @@
 #include "cli/checks/coll/compat_output.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #include "cli/console.h"
 #include "core/report/hccl_log.h"
@@ -226,8 +227,11 @@ void shk_compat_output_close(shk_compat_output_t *compat, const shk_nccl_totals_
   shk_error_t error;
   log_ending(compat, totals, finished);
   shk_nccl_json_end(&compat->document, totals, finished ? NULL : failure);
-  if (path != NULL && shk_nccl_json_save(&compat->document, path, &error) != SHK_OK) {
+  char name[PATH_MAX];
+  if (path != NULL && shk_nccl_json_save(&compat->document, path, name, &error) != SHK_OK) {
     shk_check_give_up(session->check, "%s", error.text);
+  } else if (path != NULL && strcmp(name, path) != 0) {
+    shk_result_note(&session->run->result, "%s exists, so this run's JSON is in %s", path, name);
   }
   shk_pool_free(&compat->document.pool, NULL);
   shk_text_free(&compat->summary);

@@ -10,6 +10,7 @@ SHK_BEGIN_DECLS
 typedef struct {
   const shk_coll_step_t *step;
   shk_client_t *client;
+  uint32_t *number; /* that tells its files from other runs' of that minute; 0 to choose one */
   shk_coll_reply_t *reply; /* is told of a file that could not be written */
 } shk_data_writer_t;
 

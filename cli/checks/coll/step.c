@@ -59,7 +59,8 @@ static shk_status_t measure(shk_worker_t *worker, const shk_body_t *body, shk_co
     return SHK_FAIL(error, SHK_ERR_INVALID, "the rank is in no group");
   }
   worker->communicator->wait_policy = shk_worker_wait_policy(worker, step.timeout_ns);
-  shk_data_writer_t writer = {.step = &step, .client = worker->client, .reply = reply};
+  shk_data_writer_t writer = {
+      .step = &step, .client = worker->client, .number = &worker->data_file_number, .reply = reply};
   const shk_coll_observer_t observer = {.look = shk_data_writer_look, .context = &writer};
   return shk_coll_measure(worker->communicator, &step.request,
                           step.files.folder[0] == '\0' ? NULL : &observer, &reply->result, error);
