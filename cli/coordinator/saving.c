@@ -47,8 +47,26 @@ static bool went_well(shk_run_t *run, shk_status_t status, const shk_error_t *er
   return status == SHK_OK;
 }
 
+static void name_folder(shk_run_t *run) {
+  const char *path = run->saving->folder.path;
+  char *copy = shk_pool_alloc(&run->result.pool, strlen(path) + 1, 1);
+  shk_require_memory(copy != NULL);
+  run->result.folder = memcpy(copy, path, strlen(path) + 1);
+}
+
+const char *shk_saving_folder(shk_run_t *run) {
+  if (run->saving != NULL) {
+    shk_run_folder_follow(&run->saving->folder);
+    if (strcmp(run->result.folder, run->saving->folder.path) != 0) {
+      name_folder(run);
+    }
+  }
+  return run->result.folder;
+}
+
 bool shk_saving_make_way(shk_run_t *run, const char *name) {
   shk_error_t error;
+  (void)shk_saving_folder(run);
   return run->saving != NULL &&
          went_well(run, shk_run_folder_make_way(&run->saving->folder, name, &error), &error);
 }
@@ -99,6 +117,7 @@ FILE *shk_saving_csv(shk_run_t *run, shk_run_csv_t csv) {
   }
   shk_error_t error;
   if (run->saving->csvs[csv].stream == NULL && !run->save_failed) {
+    (void)shk_saving_folder(run);
     (void)went_well(run, open_csv(run->saving, csv, &error), &error);
   }
   return run->saving->csvs[csv].stream;
@@ -112,13 +131,6 @@ static void close_csvs(shk_run_t *run) {
     run->saving->csvs[which].stream = NULL;
   }
   run->pair_sink.csv = NULL;
-}
-
-static void name_folder(shk_run_t *run) {
-  const char *path = run->saving->folder.path;
-  char *copy = shk_pool_alloc(&run->result.pool, strlen(path) + 1, 1);
-  shk_require_memory(copy != NULL);
-  run->result.folder = memcpy(copy, path, strlen(path) + 1);
 }
 
 /* `report` may be reading the folder that it saves in, so it starts below. */
@@ -183,7 +195,7 @@ static void save_failure(const shk_result_t *result, const char *folder) {
 
 /* On a full disk, the reserve and the page give way. `report` can make the page again. */
 static bool save_result(shk_run_t *run, const shk_result_t *result) {
-  const char *folder = run->saving->folder.path;
+  const char *folder = shk_saving_folder(run);
   shk_error_t error;
   shk_status_t status = write_as(shk_report_json, result, folder, SHK_RESULT_FILE, NULL);
   if (status != SHK_OK) {
@@ -235,7 +247,7 @@ void shk_saving_checkpoint(shk_run_t *run, const char *check) {
   shk_result_t stopped = as_if_stopped(&run->result, check);
   if (save_result(run, &stopped) && stopped.host_count > 0) {
     /* Only the last page has to be saved. */
-    (void)write_as(shk_report_html, &stopped, saving->folder.path, SHK_PAGE_FILE, NULL);
+    (void)write_as(shk_report_html, &stopped, shk_saving_folder(run), SHK_PAGE_FILE, NULL);
   }
   free(stopped.hosts);
   free(stopped.checks);
@@ -268,6 +280,7 @@ void shk_saving_settle(shk_run_t *run) {
   }
   shk_error_t error;
   run->saving->is_settled = true;
+  (void)shk_saving_folder(run);
   (void)went_well(run, shk_run_folder_move_up(&run->saving->folder, &error), &error);
   name_folder(run);
 }
@@ -292,6 +305,7 @@ void shk_saving_close(shk_run_t *run, const shk_text_t *page) {
   }
   shk_run_folder_t *folder = &run->saving->folder;
   shk_error_t error;
+  (void)shk_saving_folder(run);
   shk_run_folder_reserve(folder, false);
   (void)unlink(shk_path_in(folder->path, SHK_PAGE_FILE).text);
   (void)went_well(run, write_text(folder->path, SHK_PAGE_FILE, page, &error), &error);
@@ -309,6 +323,7 @@ void shk_saving_close(shk_run_t *run, const shk_text_t *page) {
 void shk_saving_abandon(shk_run_t *run) {
   if (run->saving != NULL) {
     close_csvs(run);
+    (void)shk_saving_folder(run);
     shk_run_folder_abandon(&run->saving->folder);
     forget(run);
   }

@@ -11,6 +11,10 @@ SHK_BEGIN_DECLS
 /* Takes the folder, which must exist, and proves that it can be written. */
 shk_status_t shk_saving_open(shk_run_t *run, const char *folder, shk_error_t *error);
 
+/* Where the run's files are now, or NULL. Ask before each write, since another run may move them.
+ */
+const char *shk_saving_folder(shk_run_t *run);
+
 /* Saves the result as that of a run which ended during the named check. */
 void shk_saving_checkpoint(shk_run_t *run, const char *check);
 

@@ -58,6 +58,11 @@ shk_library(
     deps = [":run_files"],
 )
 
+shk_test(
+    name = "run_folder_test",
+    deps = [":run_folder"],
+)
+
 shk_library(
     name = "pair_table",
     deps = ["//core/model"],

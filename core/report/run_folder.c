@@ -1,11 +1,14 @@
 #include "core/report/run_folder.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "core/base/clock.h"
 #include "core/base/text.h"
 #include "core/report/outfile.h"
 
@@ -14,6 +17,9 @@ enum { FILE_MODE = 0666, RESERVE_BYTES = 65536, MOST_TRIES = 10 };
 /* The mark is given a length once the files beside it are its own run's. An empty one says nothing
  * of them: it may have been made a moment ago, by a run that then lost the lock. */
 enum { MARK_IN_USE = 1 };
+
+/* Longer than a save takes, and than the whole second to which some file systems round times. */
+#define SILENCE_NS (2 * SHK_SECOND)
 
 static bool is_at(int descriptor, const char *path) {
   struct stat held;
@@ -24,7 +30,8 @@ static bool is_at(int descriptor, const char *path) {
 /* A lock of fcntl() works over NFS, ends with its process, and does not pass to a forked rank.
  * Where the file system has no locks, the folder goes to the run that made the mark. *mark is -1 if
  * another run holds the folder. */
-static shk_status_t take_mark(const char *folder, int *mark, shk_error_t *error) {
+static shk_status_t take_mark(const char *folder, int *mark, bool *has_no_locks,
+                              shk_error_t *error) {
   const shk_path_t path = shk_path_in(folder, SHK_UNFINISHED_FILE);
   *mark = -1;
   for (int tries = 0; tries < MOST_TRIES; tries++) {
@@ -38,9 +45,9 @@ static shk_status_t take_mark(const char *folder, int *mark, shk_error_t *error)
       continue;
     }
     struct flock lock = {.l_type = F_WRLCK, .l_whence = SEEK_SET};
-    const bool locked =
-        fcntl(file, F_SETLK, &lock) == 0 || (is_new && errno != EAGAIN && errno != EACCES);
-    if (locked && is_at(file, path.text)) {
+    const bool locked = fcntl(file, F_SETLK, &lock) == 0;
+    *has_no_locks = !locked && errno != EAGAIN && errno != EACCES;
+    if ((locked || (is_new && *has_no_locks)) && is_at(file, path.text)) {
       *mark = file;
       return SHK_OK;
     }
@@ -131,7 +138,7 @@ static void set_length(int mark, off_t length) {
 
 /* *mark is -1 if another run holds the top. */
 static shk_status_t take_top(shk_run_folder_t *folder, int *mark, shk_error_t *error) {
-  SHK_TRY(take_mark(folder->top, mark, error));
+  SHK_TRY(take_mark(folder->top, mark, &folder->has_no_locks, error));
   if (*mark < 0) {
     return SHK_OK;
   }
@@ -155,7 +162,7 @@ shk_status_t shk_run_folder_open(const char *top, bool starts_below, shk_run_fol
     return SHK_OK;
   }
   SHK_TRY(make_below(top, time(NULL), folder->path, error));
-  const shk_status_t status = take_mark(folder->path, &folder->mark, error);
+  const shk_status_t status = take_mark(folder->path, &folder->mark, &folder->has_no_locks, error);
   if (status != SHK_OK) {
     remove_below(top, folder->path);
   }
@@ -164,6 +171,62 @@ shk_status_t shk_run_folder_open(const char *top, bool starts_below, shk_run_fol
 
 bool shk_run_folder_is_below(const shk_run_folder_t *folder) {
   return strcmp(folder->path, folder->top) != 0;
+}
+
+static bool is_marked_by(const char *folder, int mark) {
+  return is_at(mark, shk_path_in(folder, SHK_UNFINISHED_FILE).text);
+}
+
+void shk_run_folder_follow(shk_run_folder_t *folder) {
+  if (!folder->has_no_locks || shk_run_folder_is_below(folder)) {
+    return;
+  }
+  (void)futimens(folder->mark, NULL);
+  const shk_path_t parent = shk_path_in(folder->top, SHK_EARLIER_FOLDER);
+  struct dirent **entries = NULL;
+  const int count =
+      is_marked_by(folder->top, folder->mark) ? 0 : scandir(parent.text, &entries, NULL, NULL);
+  for (int i = 0; i < count; i++) {
+    const shk_path_t below = shk_path_in(parent.text, entries[i]->d_name);
+    if (is_marked_by(below.text, folder->mark)) {
+      memcpy(folder->path, below.text, sizeof folder->path);
+      folder->earlier[0] = '\0'; /* it has an older run's files, so it can take no others */
+    }
+    free(entries[i]);
+  }
+  free((void *)entries);
+}
+
+/* Opening a file makes NFS ask the server for its times. */
+static bool read_times(const char *path, struct stat *about) {
+  const int file = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+  const bool is_there = file >= 0 && fstat(file, about) == 0;
+  if (file >= 0) {
+    (void)close(file);
+  }
+  return is_there;
+}
+
+/* Without locks, nothing tells whether the run at the top was killed. If it is not writing, its
+ * mark moves to the folder that its files will go to, and there it finds them if it still runs. */
+static shk_status_t move_silent_mark(shk_run_folder_t *folder, shk_error_t *error) {
+  const shk_path_t mark = shk_path_in(folder->top, SHK_UNFINISHED_FILE);
+  struct stat before;
+  struct stat after;
+  if (!read_times(mark.text, &before)) {
+    return SHK_OK;
+  }
+  shk_sleep_ns(SILENCE_NS);
+  if (!read_times(mark.text, &after) || after.st_ino != before.st_ino ||
+      after.st_mtime != before.st_mtime) {
+    return SHK_OK;
+  }
+  SHK_TRY(make_below(folder->top, after.st_mtime, folder->earlier, error));
+  if (rename(mark.text, shk_path_in(folder->earlier, SHK_UNFINISHED_FILE).text) != 0) {
+    remove_below(folder->top, folder->earlier);
+    folder->earlier[0] = '\0';
+  }
+  return SHK_OK;
 }
 
 static shk_status_t make_way_at_top(shk_run_folder_t *folder, const char *name,
@@ -193,7 +256,11 @@ static shk_status_t bring_up(void *context, const char *name, shk_error_t *error
 
 shk_status_t shk_run_folder_move_up(shk_run_folder_t *folder, shk_error_t *error) {
   int mark = -1;
-  SHK_TRY(shk_run_folder_is_below(folder) ? take_top(folder, &mark, error) : SHK_OK);
+  if (!shk_run_folder_is_below(folder)) {
+    return SHK_OK;
+  }
+  SHK_TRY(folder->has_no_locks ? move_silent_mark(folder, error) : SHK_OK);
+  SHK_TRY(take_top(folder, &mark, error));
   if (mark < 0) {
     return SHK_OK;
   }

@@ -14,6 +14,7 @@ typedef struct {
   char earlier[PATH_MAX]; /* where what was in the way has gone, or "" */
   int mark;               /* the open and locked SHK_UNFINISHED_FILE of `path` */
   bool earlier_is_unfinished;
+  bool has_no_locks; /* the file system */
 } shk_run_folder_t;
 
 /* `top` must exist. `starts_below` leaves its files in place until the run moves up, so that they
@@ -22,6 +23,10 @@ shk_status_t shk_run_folder_open(const char *top, bool starts_below, shk_run_fol
                                  shk_error_t *error);
 
 bool shk_run_folder_is_below(const shk_run_folder_t *folder);
+
+/* Without locks, another run may take this one for dead and move its files below. This updates
+ * `path` if so, and otherwise holds the folder for long enough to write. Call it before writing. */
+void shk_run_folder_follow(shk_run_folder_t *folder);
 
 /* Brings the run's files to the top, unless another run holds that. They may be open. */
 shk_status_t shk_run_folder_move_up(shk_run_folder_t *folder, shk_error_t *error);

@@ -36,7 +36,7 @@ static void add_file(shk_log_t log, char path[PATH_MAX]) {
 
 /* Opened for each piece, since thousands of nodes may be writing. */
 static void write_log(shk_log_t log, const char *mode, const char *bytes, size_t count) {
-  const char *folder = log.results->run->result.folder;
+  const char *folder = shk_saving_folder(log.results->run);
   if (folder == NULL) {
     return;
   }
