@@ -144,6 +144,7 @@ static shk_status_t judge_pairs(shk_import_t *importer, const shk_hostlist_t *no
   const size_t first_check = result->check_count;
   SHK_TRY(shk_measurements_judge(&importer->measurements, &importer->host_table, nodes,
                                  expectations, result, error));
+  shk_measurements_require_usual_figures(&importer->measurements, result);
   for (size_t k = 0; k < importer->pair_files.count && importer->file_count > 1; k++) {
     for (size_t i = first_check; i < result->check_count; i++) {
       shk_texts_add_once(&result->pool, &result->checks[i].files, importer->pair_files.items[k]);

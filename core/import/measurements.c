@@ -124,6 +124,54 @@ shk_status_t shk_measurements_add(shk_measurements_t *measurements, uint32_t fro
   return SHK_OK;
 }
 
+static void count_readings(const shk_measurements_t *measurements, shk_symptom_t symptom,
+                           uint32_t *of_host) {
+  for (size_t i = 0; i < measurements->sample_set_count; i++) {
+    const shk_sample_set_t *set = &measurements->sample_sets[i];
+    for (size_t k = 0; set->symptom == symptom && k < set->count; k++) {
+      const uint32_t is_reading = set->samples[k].score > 0 ? 1 : 0;
+      of_host[set->samples[k].from] += is_reading;
+      of_host[set->samples[k].to] += is_reading;
+    }
+  }
+}
+
+/* A host with a single reading was not part of the survey, so it has missed nothing. */
+static bool lacks_figure(uint32_t readings, uint32_t other_readings) {
+  return readings == 0 && other_readings > 1;
+}
+
+static void require_figure(const char *name, const uint32_t *readings, const uint32_t *others,
+                           shk_result_t *result) {
+  size_t with = 0;
+  size_t without = 0;
+  for (uint32_t host = 0; host < result->host_count; host++) {
+    with += readings[host] > 0 ? 1 : 0;
+    without += lacks_figure(readings[host], others[host]) ? 1 : 0;
+  }
+  if (without == 0 || with < 3 * without) {
+    return;
+  }
+  for (uint32_t host = 0; host < result->host_count; host++) {
+    result->hosts[host].missed =
+        result->hosts[host].missed || lacks_figure(readings[host], others[host]);
+  }
+  shk_result_note(result, "the pairs give no %s for %zu host%s, and do for the other %zu", name,
+                  without, shk_plural(without), with);
+}
+
+void shk_measurements_require_usual_figures(const shk_measurements_t *measurements,
+                                            shk_result_t *result) {
+  uint32_t *latencies = shk_pool_alloc(&result->pool, result->host_count, sizeof(uint32_t));
+  uint32_t *bandwidths = shk_pool_alloc(&result->pool, result->host_count, sizeof(uint32_t));
+  if (latencies != NULL && bandwidths != NULL) {
+    count_readings(measurements, SHK_SYMPTOM_LATENCY, latencies);
+    count_readings(measurements, SHK_SYMPTOM_BANDWIDTH, bandwidths);
+    require_figure("bandwidth", bandwidths, latencies, result);
+    require_figure("latency", latencies, bandwidths, result);
+  }
+}
+
 void shk_measurements_free(shk_measurements_t *measurements) {
   for (size_t i = 0; i < measurements->sample_set_count; i++) {
     free(measurements->sample_sets[i].samples);

@@ -44,6 +44,11 @@ shk_status_t shk_measurements_judge(shk_measurements_t *measurements,
                                     const shk_host_table_t *host_table, const shk_hostlist_t *nodes,
                                     const shk_expectations_t *expectations, shk_result_t *result,
                                     shk_error_t *error);
+
+/* Call after that. A host is untested if it lacks a latency or a bandwidth that three quarters of
+ * the hosts have, as when that test failed on it. */
+void shk_measurements_require_usual_figures(const shk_measurements_t *measurements,
+                                            shk_result_t *result);
 void shk_measurements_free(shk_measurements_t *measurements);
 
 SHK_END_DECLS

@@ -244,6 +244,16 @@ TEST(NcclLogs, NameTheSlowNodeOnceWithOrWithoutAnExpectation) {
   EXPECT_EQ(Judged(PairsWithSlowThird(4)).Rows("findings", {"measured", "expected"}), "20.0 40.0;");
 }
 
+TEST(NcclLogs, CountOnceBesideASavedMergeOfThem) {
+  const Logs logs =
+      AllPairs(5, [](int a, int b) { return Log({a, b}, a == 2 && b == 4 ? 24 : 40); });
+  const Logs merge = {Judged(logs).Json()};
+  for (const Logs &files : {logs + merge, merge + logs, merge + merge + Logs{Log({1, 5}, 41)}}) {
+    EXPECT_EQ(Judged(files).Outline(), "pass healthy=n[1-5]");
+  }
+  EXPECT_THAT(Judged(logs + merge).Words(), HasSubstr("10 tests beside their like"));
+}
+
 TEST(NcclLogs, HoldANodeToAnExpectationOnlyIfItsPeersMeetIt) {
   const Logs logs =
       AllPairs(5, [](int a, int b) { return Log({a, b}, a == 3 || b == 3 ? 36 : 40); });

@@ -177,18 +177,50 @@ static bool is_a_measurement(const char *cell, char separator) {
          number < SECONDS_SINCE_1970;
 }
 
+static bool is_one_of(const char *words, const char *word, size_t length) {
+  char key[SHK_ERROR_SIZE];
+  shk_format(key, sizeof key, " %.*s ", (int)length, word);
+  return strcasestr(words, key) != NULL;
+}
+
+static bool has_word(const char *heading, const char *words) {
+  for (const char *at = heading; *at != '\0';) {
+    const size_t length = strcspn(at, " _-#()");
+    if (is_one_of(words, at, length)) {
+      return true;
+    }
+    at += SHK_MAX(length, 1);
+  }
+  return false;
+}
+
+/* A word such as "FAILED" does under any heading; "False" or a count only under some. */
+static bool tells_of_a_failure(const char *heading, const char *cell) {
+  const char *status = "ok";
+  if (isalpha((unsigned char)cell[0]) && read_status(cell, &status, NULL) == SHK_OK) {
+    return strcmp(status, "ok") != 0;
+  }
+  if (is_one_of(" false no 0 ", cell, strlen(cell))) {
+    return has_word(heading, " ok pass passed success valid verified correct reachable ");
+  }
+  return ((cell[0] >= '1' && cell[0] <= '9') || is_one_of(" true yes ", cell, strlen(cell))) &&
+         has_word(heading, " error errors failed failures wrong corrupt exit rc returncode ");
+}
+
 static void watch_unused_cells(shk_pairs_reader_t *reader, const shk_pair_row_t *row) {
   const shk_pairs_csv_reader_t *columns = &reader->columns;
   for (size_t i = 0; i < columns->watched_count && reader->unplaced[0] == '\0'; i++) {
     const char *heading = columns->csv.all_headings[columns->watched[i]];
     const char *cell = columns->csv.all_cells[columns->watched[i]];
-    const char *status = "ok";
-    if (is_a_measurement(cell, columns->csv.separator)) {
+    const bool may_be_the_bandwidth = columns->csv.headings[BANDWIDTH][0] == '\0' &&
+                                      isdigit((unsigned char)cell[0]) &&
+                                      has_word(heading, " speed rate ");
+    if (may_be_the_bandwidth || is_a_measurement(cell, columns->csv.separator)) {
       leave_unplaced(reader, heading,
                      "it has figures of an unknown kind; " HOW_TO_HEAD ", or take it out");
-    } else if (isalpha((unsigned char)cell[0]) && read_status(cell, &status, NULL) == SHK_OK &&
-               strcmp(status, "ok") != 0 && strcmp(row->status, "ok") == 0) {
-      leave_unplaced(reader, heading, "it tells of a failure; head it 'status'");
+    } else if (strcmp(row->status, "ok") == 0 && tells_of_a_failure(heading, cell)) {
+      leave_unplaced(reader, heading,
+                     "it tells of a failure; give a column 'status' with ok or failed");
     }
   }
 }

@@ -108,6 +108,9 @@ TEST(PairsCsv, DropsNoColumnInSilence) {
       {"lat_max_us", "9.5", true},     {"result", "PASS", true},
       {"result", "FAILED", false},     {"bandwidth", "12000", false},
       {"score", "11.5", false},        {"speed", "12GB/s", false},
+      {"passed", "True", true},        {"passed", "False", false},
+      {"errors", "0", true},           {"#wrong", "17", false},
+      {"exit_code", "1", false},       {"speed", "3000", false},
       {"rtt_us", "3", false},          {"loaded_latency_us", "3", false},
   };
   for (const auto &[heading, cell, passes] : columns) {
@@ -125,6 +128,30 @@ TEST(PairsCsv, HoldsNoBandwidthThatMayBeBitsToAnExpectation) {
   EXPECT_EQ(Judged({text}).Outline(), kWell);
   EXPECT_EQ(Judged({text}, {nullptr, {0, 0, 0, 20e9}, "20"}).Outline(),
             "incomplete healthy=n[0-4]");
+}
+
+TEST(PairsCsv, PassesNoHostThatLacksAFigureWhichTheOthersHave) {
+  const string header = "src,dst,latency_us,bandwidth_GBps\n";
+  for (const char *of_n2 : {"1.5,N/A", "1.5,0", ",12"}) {
+    EXPECT_EQ(Judged({header + Rows("1.5,12", of_n2)}).Outline(),
+              "incomplete healthy=n[0-1,3-4] untested=n2")
+        << of_n2;
+  }
+  EXPECT_EQ(Judged({header + Rows("1.5,", "1.5,") + "n0,n1,,12\n"}).Outline(), kWell);
+}
+
+TEST(PairsCsv, SinglesOutNeitherOfTwoHalvesThatAreSlowWithEachOther) {
+  string text = "src,dst,bandwidth_GBps\n";
+  for (int from = 0; from < 9; from++) {
+    for (int to = from + 1; to < 9; to++) {
+      const double rate = ((from < 5) == (to < 5) ? 24 : 18) * (0.98 + 0.01 * (from * to % 5));
+      text += "n" + std::to_string(from) + ",n" + std::to_string(to) + "," + std::to_string(rate) +
+              "\n";
+    }
+  }
+  const Judged judged({text});
+  EXPECT_EQ(judged.Outline(), "pass healthy=n[0-8]");
+  EXPECT_THAT(judged.Words(), HasSubstr("--topology"));
 }
 
 TEST(PairsTable, ReadsTheUnitFromTheHeaderOrTheTitle) {

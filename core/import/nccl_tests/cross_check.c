@@ -44,6 +44,37 @@ static void add_test(shk_test_set_t *set, shk_saved_result_t *saved,
   SHK_APPEND(&set->pool, &set->tests, test);
 }
 
+/* To fewer digits than a result.json keeps. */
+static uint64_t identity_of(const shk_logged_test_t *test) {
+  char figures[SHK_ERROR_SIZE];
+  shk_format(figures, sizeof figures, "%s %.4g %.4g %.4g", test->row->name,
+             test->row->best_busbw_GBps, test->row->mean_busbw_GBps, test->row->shortest_time_us);
+  return shk_hash_text(test->subject, figures);
+}
+
+/* A test that is given both as a log and within a saved merge, or within two, would confirm itself.
+ */
+static void drop_saved_copies(shk_test_set_t *set) {
+  shk_map_t known = {0};
+  SHK_EACH (test, set->tests) {
+    shk_pool_check(&set->pool,
+                   !test->is_whole_result || shk_map_put(&known, identity_of(test)) != NULL);
+  }
+  size_t kept = 0;
+  size_t entered = 0; /* those of the current merge are not, since it may hold like tests */
+  SHK_EACH (test, set->tests) {
+    for (; entered < kept && set->tests.items[entered].saved != test->saved; entered++) {
+      shk_pool_check(&set->pool,
+                     shk_map_put(&known, identity_of(&set->tests.items[entered])) != NULL);
+    }
+    if (test->is_whole_result || shk_map_get(&known, identity_of(test)).count == 0) {
+      set->tests.items[kept++] = *test;
+    }
+  }
+  set->tests.count = kept;
+  shk_map_free(&known);
+}
+
 static uint64_t coverage_key(const shk_test_set_t *set, const shk_logged_test_t *test,
                              const char *collective, uint32_t host) {
   return shk_hash_text(shk_hash_text(test->host_count > 1, collective),
@@ -195,6 +226,7 @@ shk_status_t shk_nccl_cross_check(shk_saved_results_t *all, const shk_expectatio
       add_test(&set, saved, row);
     }
   }
+  drop_saved_copies(&set);
   const shk_status_t status = judge(&set, error);
   shk_pool_check(&result->pool, !set.pool.out_of_memory);
   shk_pool_free(&set.pool, NULL);
