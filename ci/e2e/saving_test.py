@@ -153,6 +153,49 @@ def test_report_keeps_every_file_even_onto_its_input(run, old):
     assert contents(named)["pairs.csv"] == before["pairs.csv"]
 
 
+def pairs_of(prefix, rate):
+    rows = (f"{prefix}{a},{prefix}{b},{rate if b == 3 else 12}" for b in range(4) for a in range(b))
+    return "src,dst,bandwidth_GBps\n" + "\n".join(rows) + "\n"
+
+
+@pytest.mark.parametrize("operand", ["logs", "logs/a.csv"])
+def test_a_result_beside_its_inputs_hides_no_later_file(run, tmp_path, operand):
+    folder = tmp_path / "all/logs"
+    folder.mkdir(parents=True)
+    (folder / "a.csv").write_text(pairs_of("a", 12))
+    save = ["report", folder.parent / operand, "--out", folder]
+    assert run([*save, "--expect", "nodes=5"]).code == run(["report", folder]).code == 1
+    assert run(save).code == run(["report", folder / "result.json", "--out", folder]).code == 0
+    (folder / "b.csv").write_text(pairs_of("b", 3))
+    for again in [folder], [folder.parent]:
+        assert run(["report", *again]).result["faulty"] == ["b3"]
+    assert run(["report", folder, "--out", folder]).code == 1
+    (folder / "b.csv").write_text(pairs_of("b", 12))
+    assert (run(["report", folder]).code, run(["report", folder / "result.json"]).code) == (0, 1)
+
+
+def test_a_run_that_was_merged_with_files_beside_it_still_counts(run, old):
+    (old / "a.csv").write_text(pairs_of("a", 12))
+    assert run(["report", old, old / "a.csv", "--out", old]).code == 1
+    (old / "b.csv").write_text(pairs_of("b", 3))
+    assert run(["report", old]).result["faulty"] == ["b3", "node03"]
+
+
+def test_another_tools_pairs_hide_no_file_beside_them(run, tmp_path):
+    (tmp_path / "logs").mkdir()
+    (tmp_path / "logs/pairs.csv").write_text(pairs_of("a", 12))
+    (tmp_path / "logs/more.csv").write_text(pairs_of("b", 3))
+    assert run(["report", tmp_path / "logs"]).result["faulty"] == ["b3"]
+
+
+def test_runs_of_one_minute_keep_their_data_files_apart(start, tmp_path):
+    sweep = "coll broadcast --local --ranks 2 -b 16 -e 32 -f 2 -n 1"
+    runs = [start(f"{sweep} --data-csv {tmp_path}/data") for _ in range(2)]
+    assert [running.wait().code for running in runs] == [0, 0]
+    outputs = (tmp_path / "data").glob("*_output_1_*.csv")
+    assert [len(file.read_text().split()) for file in outputs] == [4 + 8] * 2
+
+
 def test_a_merge_keeps_the_logs_of_each_suite(run, tmp_path):
     a, b = tmp_path / "a", tmp_path / "b"
     run(suite(a, "echo a"))

@@ -11,6 +11,8 @@ shk_library(
         "report.c",
         "report_inputs.c",
         "report_inputs.h",
+        "report_summary.c",
+        "report_summary.h",
         "suite.c",
     ],
     visibility = ["//:cli_and_above"],

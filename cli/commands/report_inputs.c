@@ -2,14 +2,14 @@
 
 #include <errno.h>
 #include <fts.h>
+#include <libgen.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "cli/allocate.h"
 #include "cli/coordinator/copied_files.h"
+#include "cli/coordinator/saving.h"
 #include "core/config/quote.h"
-
-/* Stops a walk that was started in the wrong folder. */
-enum { MOST_ENTRIES = 1 << 17 };
 
 static shk_phrase_t identity_of(const struct stat *file) {
   shk_phrase_t identity;
@@ -54,10 +54,62 @@ static bool is_same_file(const char *path, const struct stat *file) {
 /* Beside each log, a scheduler leaves a file for errors, which is empty if there were none. */
 static bool is_no_input(const FTSENT *entry, const char *out) {
   const char *suffix = strrchr(entry->fts_name, '.');
-  return entry->fts_name[0] == '.' || strcmp(entry->fts_name, SHK_EARLIER_FOLDER) == 0 ||
+  return shk_summary_ignores(entry->fts_name) ||
          (entry->fts_info == FTS_D && is_same_file(out, entry->fts_statp)) ||
          (entry->fts_info == FTS_F && entry->fts_statp->st_size == 0 && suffix != NULL &&
           (strcmp(suffix, ".err") == 0 || strcmp(suffix, ".stderr") == 0));
+}
+
+typedef struct {
+  const char *folder;
+  shk_nameset_t *identities;
+} outdated_t;
+
+static shk_status_t add_outdated(void *context, const char *name, shk_error_t *error) {
+  const outdated_t *outdated = context;
+  struct stat about;
+  uint32_t index = 0;
+  return lstat(shk_path_in(outdated->folder, name).text, &about) == 0
+             ? shk_nameset_add(outdated->identities, identity_of(&about).text, &index, error)
+             : SHK_OK;
+}
+
+/* Returns whether the run is a summary that no longer holds: the files beside it have changed, or
+ * it is about to be made anew. */
+static bool pass_over_summary(shk_report_inputs_t *inputs, const shk_saved_t *saved, bool is_out) {
+  const char *path = saved->folder;
+  shk_summary_t summary;
+  if (!shk_summary_read(path, &summary)) {
+    return false;
+  }
+  const uint64_t digest = shk_summary_digest(path);
+  const bool is_remade = is_out && !summary.holds_run;
+  if (digest == 0 || (digest == summary.digest && !is_remade)) {
+    return false;
+  }
+  outdated_t outdated = {path, &inputs->outdated};
+  shk_require_memory(add_outdated(&outdated, SHK_UNFINISHED_FILE, NULL) == SHK_OK &&
+                     shk_run_files_visit(path, add_outdated, &outdated, NULL) == SHK_OK);
+  if (summary.holds_run) {
+    add_input(inputs, saved);
+  } else if (!is_remade) {
+    const char *note = shk_pool_format(
+        &inputs->pool, "%s/" SHK_RESULT_FILE " is not read, since the files beside it have changed",
+        path);
+    SHK_APPEND(&inputs->pool, &inputs->notes, note);
+  }
+  return true;
+}
+
+/* Returns whether `path`, in which that was found, is a folder to walk all the same. Another tool's
+ * pairs.csv makes no run of it. */
+static bool stands_for_its_files(shk_report_inputs_t *inputs, const char *path,
+                                 const shk_saved_t *saved, const char *out) {
+  struct stat about;
+  if (stat(path, &about) != 0 || !S_ISDIR(about.st_mode)) {
+    return false;
+  }
+  return saved->folder[0] == '\0' || pass_over_summary(inputs, saved, is_same_file(out, &about));
 }
 
 /* Returns whether the walk should look into it, if it is a folder. */
@@ -73,13 +125,18 @@ static bool visit(shk_report_inputs_t *inputs, const FTSENT *entry, const char *
   if (entry->fts_level == FTS_ROOTLEVEL || entry->fts_info == FTS_DP) {
     return true;
   }
-  if (is_no_input(entry, out)) {
+  if (is_no_input(entry, out) ||
+      (entry->fts_info != FTS_NS &&
+       shk_nameset_find(&inputs->outdated, identity_of(entry->fts_statp).text, NULL))) {
     return false;
   }
   if (shk_saved_find(entry->fts_path, &saved, &why) != SHK_OK) {
     if (entry->fts_info != FTS_D) {
       add_failure(inputs, &why);
     }
+    return true;
+  }
+  if (entry->fts_info == FTS_D && stands_for_its_files(inputs, entry->fts_path, &saved, out)) {
     return true;
   }
   if (S_ISFIFO(saved.about.st_mode)) { /* nobody may ever write to it */
@@ -102,17 +159,17 @@ static shk_status_t walk(shk_report_inputs_t *inputs, const char *folder, const 
   FTS *tree = fts_open(roots, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, by_name);
   shk_require_memory(tree != NULL);
   size_t count = 0;
-  for (FTSENT *entry = fts_read(tree); entry != NULL && ++count <= MOST_ENTRIES;
+  for (FTSENT *entry = fts_read(tree); entry != NULL && ++count <= SHK_MOST_FOLDER_ENTRIES;
        entry = fts_read(tree)) {
     if (!visit(inputs, entry, out)) {
       (void)fts_set(tree, entry, FTS_SKIP);
     }
   }
   (void)fts_close(tree);
-  return count <= MOST_ENTRIES
+  return count <= SHK_MOST_FOLDER_ENTRIES
              ? SHK_OK
              : SHK_FAIL(error, SHK_ERR_INVALID, "%s: has more than %d files and folders", folder,
-                        MOST_ENTRIES);
+                        SHK_MOST_FOLDER_ENTRIES);
 }
 
 static shk_status_t add_operand(shk_report_inputs_t *inputs, const char *operand, const char *out,
@@ -121,6 +178,9 @@ static shk_status_t add_operand(shk_report_inputs_t *inputs, const char *operand
   shk_error_t why;
   if ((strcmp(operand, "-") == 0 ? shk_saved_find_stdin(&saved, &why)
                                  : shk_saved_find(operand, &saved, &why)) == SHK_OK) {
+    if (stands_for_its_files(inputs, operand, &saved, out)) {
+      return walk(inputs, operand, out, error);
+    }
     add_input(inputs, &saved);
     return SHK_OK;
   }
@@ -151,6 +211,50 @@ static void leave_out_pairs_if_named(const shk_nameset_t *identities, shk_saved_
   }
 }
 
+typedef enum { ELSEWHERE, REPLACED, STAYING } place_t;
+
+/* Where an input is, for a result that is saved in `top`. */
+static place_t place_of(const shk_report_input_t *input, const char *top) {
+  const bool has_folder = input->run != NULL && input->run->folder[0] != '\0';
+  char file[PATH_MAX];
+  char folder[PATH_MAX];
+  struct stat about;
+  if (stat(input->file, &about) == 0 && shk_saved_is_in_the_way(&about, top, file)) {
+    return REPLACED;
+  }
+  (void)shk_copy_text(file, sizeof file, input->file);
+  // codechecker_intentional [concurrency-mt-unsafe] glibc's keeps no state
+  const char *parent = has_folder ? input->run->folder : dirname(file);
+  const size_t length = strlen(top);
+  if (input->file[0] == '\0' || realpath(parent, folder) == NULL ||
+      strncmp(folder, top, length) != 0) {
+    return ELSEWHERE;
+  }
+  const char *rest = folder + length;
+  if (rest[0] == '\0') {
+    return has_folder ? REPLACED : STAYING;
+  }
+  return rest[0] == '/' && strstr(rest, "/" SHK_EARLIER_FOLDER) == NULL ? STAYING : ELSEWHERE;
+}
+
+/* The digest is taken before the inputs are read, so that it cannot cover a later file. A summary
+ * that is only saved again stays as old as it was. */
+static void plan_summary(shk_report_inputs_t *inputs, const char *out) {
+  char top[PATH_MAX];
+  if (out == NULL || strcmp(out, "none") == 0 || realpath(out, top) == NULL) {
+    return;
+  }
+  bool has[STAYING + 1] = {false};
+  SHK_EACH (input, inputs->found) {
+    has[place_of(input, top)] = true;
+  }
+  if (has[STAYING]) {
+    inputs->summary = (shk_summary_t){shk_summary_digest(top), has[REPLACED]};
+  }
+  inputs->saves_summary =
+      has[STAYING] || (has[REPLACED] && shk_summary_read(top, &inputs->summary));
+}
+
 shk_status_t shk_report_inputs_find(const shk_settings_t *settings, shk_report_inputs_t *inputs,
                                     shk_error_t *error) {
   for (size_t i = 0; i < settings->operand_count; i++) {
@@ -160,6 +264,7 @@ shk_status_t shk_report_inputs_find(const shk_settings_t *settings, shk_report_i
   SHK_EACH (input, inputs->found) {
     leave_out_pairs_if_named(&inputs->identities, input->run);
   }
+  plan_summary(inputs, settings->out);
   return inputs->found.count > 0 ? SHK_OK : fail_for_all(inputs, error);
 }
 
@@ -177,6 +282,13 @@ static shk_status_t read_input(const shk_report_input_t *input, shk_run_t *run,
 /* A newer schema is no damage to one file: it takes a newer program to judge them all. */
 shk_status_t shk_report_inputs_read(shk_report_inputs_t *inputs, shk_run_t *run,
                                     shk_import_t *importer, shk_error_t *error) {
+  if (inputs->saves_summary &&
+      shk_summary_write(run->result.folder, &inputs->summary, error) != SHK_OK) {
+    shk_saving_fail(run, error);
+  }
+  SHK_EACH (note, inputs->notes) {
+    SHK_APPEND(&importer->pool, &importer->notes, shk_pool_text(&importer->pool, *note));
+  }
   bool any_was_read = false;
   SHK_EACH (input, inputs->found) {
     const shk_status_t status = read_input(input, run, importer, error);
@@ -197,5 +309,6 @@ shk_status_t shk_report_inputs_read(shk_report_inputs_t *inputs, shk_run_t *run,
 
 void shk_report_inputs_free(shk_report_inputs_t *inputs) {
   shk_nameset_free(&inputs->identities);
+  shk_nameset_free(&inputs->outdated);
   shk_pool_free(&inputs->pool, NULL);
 }

@@ -2,6 +2,7 @@
 #ifndef CLI_COMMANDS_REPORT_INPUTS_H
 #define CLI_COMMANDS_REPORT_INPUTS_H
 
+#include "cli/commands/report_summary.h"
 #include "cli/coordinator/run.h"
 #include "cli/coordinator/saved_files.h"
 
@@ -20,6 +21,10 @@ typedef struct {
   shk_nameset_t identities;
   size_t mentions;      /* of those, counting repeats */
   shk_texts_t failures; /* why each of the others cannot be read */
+  shk_texts_t notes;
+  shk_nameset_t outdated; /* the identities of the files of summaries that no longer hold */
+  bool saves_summary;
+  shk_summary_t summary;
 } shk_report_inputs_t;
 
 /* A folder that is no run stands for all the files and runs below it. Call it before anything is

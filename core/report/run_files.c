@@ -31,6 +31,7 @@ static const file_kind_t csvs[SHK_CSV_COUNT] = {
 static const file_kind_t others[] = {
     {SHK_RESULT_FILE, NULL},
     {SHK_FAIL_FILE, NULL},
+    {SHK_INPUTS_FILE, NULL},
     {SHK_PAGE_FILE, NULL},
     {SHK_PAIRS_FILE, NULL},
     {"." SHK_RESULT_FILE ".[0-9]*", NULL}, /* half written, by a run that was killed */

@@ -19,6 +19,9 @@ SHK_BEGIN_DECLS
 /* A failed run that had no room for result.json: its findings, or failing that nothing. */
 #define SHK_FAIL_FILE "shakedown-fail.json"
 
+/* Is there if `report` saved the result beside its inputs. */
+#define SHK_INPUTS_FILE "shakedown-inputs"
+
 /* Has a folder for each run that is not the latest. */
 #define SHK_EARLIER_FOLDER "earlier-runs"
 
