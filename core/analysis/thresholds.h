@@ -58,10 +58,11 @@
 #define SHK_DEEP_SHARE_OF_THE_TOLERANCE 0.8 /* only what is slower counts if it comes and goes */
 #define SHK_SHARED_PATH 0.3                 /* what a flow keeps of a link that two others use */
 #define SHK_SHARE_SLOWED_BY_A_CROWD 0.08    /* with more bad readings, the uplinks are shared */
+#define SHK_LEAST_SHARE_OF_A_CROWD 0.1      /* that the best crossings get in any healthy tree */
 #define SHK_SHARE_OF_A_CROWD_TO_RETEST 0.02
 #define SHK_SHARE_THAT_MAY_FAIL 0.03 /* of the pair tests, with no part to blame */
 #define SHK_LATENCY_OF_MORE_HOPS_NS 1.5e3
-#define SHK_CHANCE_OF_A_WHOLE_LEAF 0.01
+#define SHK_CHANCE_OF_A_WHOLE_LEAF 0.002
 #define SHK_READINGS_IN_A_LASTING_SPELL 24
 
 /* Gains: logs of how much likelier a fault makes the readings than chance does. The first three are

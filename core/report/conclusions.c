@@ -55,7 +55,8 @@ static void add_slowness(const shk_result_t *result, const shk_conclusion_t *con
     shk_text_add(out, "is slow ");
     add_way(result, conclusion, out);
   }
-  const bool lone_pair = result->host_count == 2 && conclusion->scope == SHK_BLAME_LINK;
+  const bool lone_pair =
+      result->host_count == 2 && conclusion->scope == SHK_BLAME_LINK && !conclusion->lossy;
   shk_text_add(out, ": %s", figure_phrase(conclusion, conclusion->measured).text);
   if (!conclusion->lossy || conclusion->expected > 0) {
     shk_text_add(out, ", %s %s", lone_pair ? "the other way" : peers[conclusion->scope],
@@ -119,7 +120,7 @@ static void add_proof(const shk_conclusion_t *conclusion, shk_text_t *out) {
     shk_text_add(out, "; saved readings cannot prove it, so measure again");
   } else if (conclusion->saved && conclusion->scope == SHK_BLAME_LINK &&
              conclusion->symptom == SHK_SYMPTOM_UNREACHABLE) {
-    shk_text_add(out, "; no reading of this pair worked");
+    shk_text_add(out, "; it failed at least as often as it worked");
   } else if (!is_seen || has_partners) {
     shk_text_add(out, "; %s", is_seen ? "seen" : proofs[conclusion->proof]);
   }
@@ -311,7 +312,8 @@ static void add_note(shk_result_t *result, const shk_conclusion_t *conclusion, c
     shk_result_note(
         result,
         "the nodes%s%s fall into groups that are slower with each other than within: %s and %s; a "
-        "healthy tree may be built so, and --topology lets its switches be compared",
+        "healthy tree may be built so, and --topology and --expect oversubscription=N say what to "
+        "hold it to",
         *rail == '\0' ? "" : " on ", rail, shk_rate_phrase(conclusion->measured).text,
         shk_rate_phrase(conclusion->expected).text);
     return;

@@ -14,8 +14,6 @@ enum {
   CONTROL_BATCHES = 3,
 };
 
-#define FOLLOW_UP_NS (10 * SHK_SECOND)
-
 static uint32_t count_failures(const shk_live_t *live, size_t readings) {
   uint32_t failures = 0;
   for (size_t i = 0; i < readings; i++) {
@@ -123,13 +121,13 @@ static uint32_t find_steady_partner(const shk_live_t *live, uint32_t node) {
   for (size_t i = 0; i < list->count; i++) {
     sums[list->items[i].partner] = 0;
   }
-  for (const shk_observation_t *seen = list->items; seen < list->items + list->count; seen++) {
+  SHK_EACH(seen, *list) {
     if (seen->taken < SHK_TAKEN_ALONE) {
       sums[seen->partner] += SHK_MIN(seen->rate[0], seen->rate[1]) >= line ? 1 : -1;
     }
   }
   uint32_t best = SHK_NO_NODE;
-  for (const shk_observation_t *seen = list->items; seen < list->items + list->count; seen++) {
+  SHK_EACH(seen, *list) {
     if (live->last_batch[seen->partner] != live->batch_number &&
         sums[seen->partner] > (best == SHK_NO_NODE ? 0 : sums[best])) {
       best = seen->partner;
@@ -220,7 +218,7 @@ static void measure_all(shk_live_t *live, const shk_schedule_t *schedule, bool s
   if (!serial) {
     watch(live, schedule, start_ns);
   }
-  live->deadline_ns = shk_live_now_ns(live) + FOLLOW_UP_NS;
+  live->deadline_ns = shk_live_now_ns(live) + SHK_FOLLOW_UP_NS;
   shk_follow_up(live, false);
   if (live->has_seen[SHK_METRIC_BANDWIDTH] && !engine->is_stopped) {
     const uint32_t unexplained = live->measured_batches - live->explained_batches;

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "core/analysis/compare.h"
 #include "core/analysis/thresholds.h"
 
 shk_criteria_t shk_criteria_make(const shk_expect_t *expect, bool one_node, bool one_machine,
@@ -42,7 +43,7 @@ static void sort_into_classes(shk_engine_t *engine) {
       return;
     }
     below = lowest;
-    if (alike >= 2 && SHK_CLASS_ONE_IN * alike + SHK_CLASS_ONE_IN > count) {
+    if (shk_is_own_class(alike, count, false)) {
       for (uint32_t node = 0; node < count; node++) {
         engine->nodes[node].class = rated[node] > lowest ? class : engine->nodes[node].class;
       }
@@ -58,7 +59,12 @@ void shk_engine_open(shk_engine_t *engine, uint32_t node_count, const shk_criter
   engine->nodes = shk_engine_allocate(engine, node_count, sizeof *engine->nodes);
   engine->verdicts = shk_engine_allocate(engine, most_verdicts, sizeof *engine->verdicts);
   engine->marks = shk_engine_allocate(engine, 2 * (size_t)node_count, sizeof *engine->marks);
-  engine->scratch = shk_engine_allocate(engine, 2 * (size_t)node_count, sizeof *engine->scratch);
+  engine->scratch = shk_engine_allocate(engine, SHK_SCRATCH_FOR_A_NODE * (size_t)node_count,
+                                        sizeof *engine->scratch);
+  for (uint32_t node = 0; node < node_count && !engine->out_of_memory; node++) {
+    engine->lists[node] =
+        (shk_observations_t){shk_engine_allocate(engine, 8, sizeof(shk_observation_t)), 0, 8};
+  }
   if (!engine->out_of_memory) {
     sort_into_classes(engine);
     shk_partition_by_topology(engine);
@@ -87,6 +93,7 @@ void shk_engine_close(shk_engine_t *engine) {
     free(verdict->parts);
     free(verdict->part_of_node);
     free(verdict->has_link);
+    shk_map_free(&verdict->links);
     free(verdict->was_proven);
     for (size_t level = 0; level < SHK_COUNT_OF(verdict->part_of_group); level++) {
       free(verdict->part_of_group[level]);

@@ -8,10 +8,13 @@
 #define CORE_ANALYSIS_LOCATE_ENGINE_H
 
 #include "core/analysis/locate/readings.h"
+#include "core/base/map.h"
 
 enum {
   SHK_MOST_LEVELS = 4,
   SHK_MOST_CLASSES = 4,
+  SHK_NODES_FOR_EACH_PAIR_ALONE = 32, /* so few pairs at once seldom share an uplink */
+  SHK_SCRATCH_FOR_A_NODE = 6,
   SHK_BOTH_SIDES = 3, /* a bit for sending, and one for receiving */
   /* Readings are compared with others that were taken in the same way, on one leaf or not. */
   SHK_CONDITION_COUNT = 2 * SHK_TAKEN_AS_CONTROL,
@@ -39,6 +42,10 @@ typedef struct {
   bool is_far_only;  /* a node that is well with its neighbours, so that a path to it is bad */
   bool is_by_design; /* a group that is no slower than a healthy tree may make it */
   bool is_from_counters;
+  bool cannot_be_proven; /* by any number of such readings */
+  bool needs_pairing;    /* with other suspects, one of which may be on its leaf */
+  bool may_be_route; /* a slow receiver, until it has been tried with many that may be near it */
+  bool is_well_nearby;
   bool is_bad_nearby; /* a node, with one on its own leaf */
   bool is_spread;     /* its bad readings do not all have one node in common */
   bool has_leaf;      /* a node with sound ones on its leaf to be tested with */
@@ -61,8 +68,11 @@ typedef struct {
 typedef struct {
   uint32_t good;
   uint32_t bad;
-  uint32_t deep;
+  uint32_t uncrowded;
+  uint32_t deep; /* of those */
+  uint32_t fair;
   uint32_t near_bad;
+  float best[2]; /* score, beyond its leaf and on it */
 } shk_side_t;
 
 /* What is known of one metric. */
@@ -85,6 +95,8 @@ typedef struct {
   uint32_t *part_of_node;
   uint32_t *part_of_group[SHK_MOST_LEVELS + 1];
   uint32_t group_parts;
+  uint32_t steady_nodes; /* the time before */
+  shk_map_t links;       /* by their two nodes */
   bool *has_link;
   /* For each node, a bit if it was proven bad the time before, and one more for each level at which
    * a group that begins with it was. */
@@ -148,7 +160,7 @@ static inline uint32_t shk_group_size(const shk_partition_t *partition, uint32_t
  * be a group are more likely one switch of several. */
 static inline bool shk_group_is_a_half(const shk_engine_t *engine, const shk_partition_t *level,
                                        uint32_t size) {
-  return level->is_inferred ? 3 * size > engine->node_count + 2 : level->count == 2;
+  return level->is_inferred ? 3 * size > engine->node_count + 1 : level->count == 2;
 }
 
 static inline int shk_condition_of(const shk_observation_t *seen) {
@@ -157,6 +169,14 @@ static inline int shk_condition_of(const shk_observation_t *seen) {
 
 static inline bool shk_condition_is_alone(int condition) {
   return condition / 2 == SHK_TAKEN_ALONE;
+}
+
+/* Whether saved crossings are slower than pairs on one leaf, or than each other. */
+static inline bool shk_verdict_shows_sharing(const shk_engine_t *engine,
+                                             const shk_verdict_t *verdict) {
+  return verdict->metric == SHK_METRIC_BANDWIDTH &&
+         (verdict->is_crowded[0] ||
+          verdict->far_reference < engine->criteria->bandwidth_tolerance * verdict->reference);
 }
 
 /* For `was_proven`. */
@@ -206,7 +226,7 @@ const shk_part_t *shk_verdict_node(const shk_verdict_t *verdict, uint32_t node);
 void shk_verdict_add(shk_engine_t *engine, shk_verdict_t *verdict, const shk_part_t *part);
 void shk_verdict_drop(shk_verdict_t *verdict, size_t index);
 
-/* evidence.c */
+/* proof.c */
 
 /* Fills in the rest of a part from its scope and numbers, given the verdict's other parts. Returns
  * whether it is likely enough to keep. */

@@ -7,7 +7,7 @@
 #include "core/analysis/thresholds.h"
 #include "core/base/array.h"
 
-enum { SWEEPS = 3, MOST_LINKS = 2048 };
+enum { SWEEPS = 3, MOST_LINKS = 2048, MANY_READINGS = 1 << 15 };
 
 typedef struct {
   shk_engine_t *engine;
@@ -36,8 +36,11 @@ static double background_share(const shk_verdict_t *verdict, shk_grade_t grade) 
   double bad = 0;
   double all = 1;
   for (int condition = 0; condition < SHK_CONDITION_COUNT; condition++) {
-    bad += shk_counts_from(&verdict->background[condition], grade);
-    all += shk_counts_from(&verdict->background[condition], SHK_GRADE_GOOD);
+    bad += verdict->is_crowded[condition] ? 0
+                                          : shk_counts_from(&verdict->background[condition], grade);
+    all += verdict->is_crowded[condition]
+               ? 0
+               : shk_counts_from(&verdict->background[condition], SHK_GRADE_GOOD);
   }
   return bad / all;
 }
@@ -45,62 +48,60 @@ static double background_share(const shk_verdict_t *verdict, shk_grade_t grade) 
 /* Weighing costs time, which is saved where a side has many readings and no more bad ones than the
  * rest. */
 static bool stands_out(const shk_side_t *side, double deep_share) {
-  const double count = side->good + side->bad;
+  const double count = side->uncrowded;
   const double usual = count < 200 ? 0 : deep_share * count;
   return side->bad > 4 * side->good || side->deep > usual + (2 * sqrt(usual));
 }
 
-/* Returns whether any node stands out. */
+/* Returns whether several nodes stand out, which may be a group. */
 static bool consider_nodes(candidates_t *list) {
   const shk_verdict_t *verdict = list->verdict;
   const double deep_share = background_share(verdict, SHK_GRADE_DEEP);
-  bool any = false;
+  uint32_t odd = 0;
   for (uint32_t node = 0; node < list->engine->node_count; node++) {
     const shk_side_t *sides = &verdict->sides[2 * (size_t)node];
     const bool is_odd = stands_out(&sides[0], deep_share) || stands_out(&sides[1], deep_share);
-    any = any || (is_odd && sides[0].bad + sides[1].bad > 2);
+    odd +=
+        is_odd && 50 * (sides[0].bad + sides[1].bad) > SHK_MAX(sides[0].good + sides[1].good, 100U)
+            ? 1
+            : 0;
     if (is_odd && verdict->part_of_node[node] == 0) {
       consider(list, SHK_BLAME_NODE, node, 0);
     }
   }
-  return any;
+  return odd >= 2;
 }
 
 /* Of two sides, the smaller one stands for the path between them. */
 static void consider_groups(candidates_t *list, uint32_t number) {
   const shk_verdict_t *verdict = list->verdict;
   const shk_partition_t *level = shk_level(list->engine, verdict, number);
-  const double deep_share = background_share(verdict, SHK_GRADE_DEEP);
+  const double low_share = background_share(verdict, SHK_GRADE_LOW);
   for (uint32_t group = 0; group < level->count; group++) {
     const uint32_t size = shk_group_size(level, group);
-    shk_side_t sums[2] = {{0}};
+    uint32_t bad = 0;
+    uint32_t good = 0;
     for (uint32_t i = 2 * level->first[group]; i < 2 * level->first[group + 1]; i++) {
-      const shk_side_t *side = &verdict->sides[(2 * level->members[i / 2]) + (i % 2)];
-      sums[i % 2].good += side->good;
-      sums[i % 2].bad += side->bad;
-      sums[i % 2].deep += side->deep;
+      bad += verdict->sides[(2 * level->members[i / 2]) + (i % 2)].bad;
+      good += verdict->sides[(2 * level->members[i / 2]) + (i % 2)].good;
     }
-    const bool is_large = sums[0].good + sums[0].bad > 1U << 14U;
     const bool is_the_rest = 2 * size + (group == 0 ? 1 : 0) > list->engine->node_count;
-    if (size >= 2 && !is_the_rest && verdict->part_of_group[number][group] == 0 &&
-        sums[0].bad + sums[1].bad >= 2 &&
-        (!is_large || stands_out(&sums[0], deep_share) || stands_out(&sums[1], deep_share))) {
+    if (size >= 2 && !is_the_rest && verdict->part_of_group[number][group] == 0 && bad >= 2 &&
+        (good < MANY_READINGS || bad > 1.5 * low_share * good)) {
       consider(list, SHK_BLAME_GROUP, group, number);
     }
   }
 }
 
-static int worse_grade(const shk_observation_t *seen) {
-  return SHK_MAX(seen->grade[0], seen->grade[1]);
-}
-
 static bool is_unexplained(const candidates_t *list, uint32_t node, const shk_observation_t *seen) {
   for (int side = 0; side < 2; side++) {
-    if (seen->grade[side] >= SHK_GRADE_LOW) {
+    const bool have_worked = list->verdict->sides[(2 * node) + side].good > 0 &&
+                             list->verdict->sides[(2 * seen->partner) + 1 - side].good > 0;
+    if (seen->grade[side] >= SHK_GRADE_LOW && (have_worked || list->verdict->steady_nodes == 0)) {
       const shk_part_t *cover =
           shk_verdict_cover(list->engine, list->verdict, node, seen->partner, side);
-      if (cover == NULL ||
-          !(cover->is_steady || (cover->is_proven && cover->scope == SHK_BLAME_GROUP))) {
+      if (cover == NULL || !(cover->is_steady || cover->scope == SHK_BLAME_LINK ||
+                             (cover->is_proven && cover->scope == SHK_BLAME_GROUP))) {
         return true;
       }
     }
@@ -115,13 +116,14 @@ static void consider_links_of(candidates_t *list, uint32_t node) {
   const bool is_speed = shk_metric_is_speed(list->verdict->metric);
   uint32_t partners[64];
   size_t count = 0;
-  for (const shk_observation_t *seen = all->items; seen < all->items + all->count; seen++) {
-    if (seen->partner > node && worse_grade(seen) >= SHK_GRADE_LOW &&
+  SHK_EACH(seen, *all) {
+    if (seen->partner > node && shk_worse_grade(seen) >= SHK_GRADE_LOW &&
         is_unexplained(list, node, seen)) {
-      const bool is_enough = engine->is_live && (!is_speed || seen->taken >= SHK_TAKEN_ALONE);
+      const bool is_enough = engine->is_live ? !is_speed || seen->taken >= SHK_TAKEN_ALONE
+                                             : list->verdict->metric == SHK_METRIC_CORRUPTION;
       uint32_t *mark = &engine->marks[seen->partner];
       const uint32_t before = *mark;
-      *mark += is_enough ? 2 : (engine->is_live ? 0 : 1);
+      *mark += is_enough ? 2 : (engine->is_live || !is_speed ? 0 : 1);
       if (before < 2 && *mark >= 2 && count < SHK_COUNT_OF(partners)) {
         partners[count++] = seen->partner;
       }
@@ -189,9 +191,14 @@ static bool review(shk_engine_t *engine, shk_verdict_t *verdict) {
   return dropped;
 }
 
+/* One wrong byte needs no more proof. */
+static bool is_bad_link(const shk_verdict_t *verdict, const shk_part_t *part) {
+  return !part->is_dropped && part->scope == SHK_BLAME_LINK &&
+         (part->is_proven || verdict->metric == SHK_METRIC_CORRUPTION);
+}
+
 static bool crosses(const shk_partition_t *level, uint32_t group, const shk_part_t *link) {
-  return !link->is_dropped && link->scope == SHK_BLAME_LINK && link->is_proven &&
-         (level->group_of[link->id] == group) != (level->group_of[link->other] == group);
+  return (level->group_of[link->id] == group) != (level->group_of[link->other] == group);
 }
 
 /* Returns how many of the proven links cross the switch that the most of them do. */
@@ -203,7 +210,10 @@ static uint32_t find_shared_switch(shk_engine_t *engine, const shk_verdict_t *ve
     for (uint32_t group = 0; group < level->count; group++) {
       uint32_t count = 0;
       for (size_t i = 0; i < verdict->part_count; i++) {
-        count += crosses(level, group, &verdict->parts[i]) ? 1 : 0;
+        count +=
+            is_bad_link(verdict, &verdict->parts[i]) && crosses(level, group, &verdict->parts[i])
+                ? 1
+                : 0;
       }
       shk_part_t part = {.scope = SHK_BLAME_GROUP, .id = group, .other = number};
       if (count >= SHK_MAX(most, 2U) && shk_group_size(level, group) > 1) {
@@ -219,12 +229,22 @@ static uint32_t find_shared_switch(shk_engine_t *engine, const shk_verdict_t *ve
 /* Pairs that keep their paths show one bad path as several bad links, with a switch in common. */
 static void join_links(shk_engine_t *engine, shk_verdict_t *verdict) {
   uint32_t links = 0;
+  uint32_t most_at_a_node = 0;
   for (const shk_part_t *part = verdict->parts; part < verdict->parts + verdict->part_count;
        part++) {
-    links += !part->is_dropped && part->scope == SHK_BLAME_LINK && part->is_proven ? 1 : 0;
+    if (is_bad_link(verdict, part)) {
+      links++;
+      const uint32_t at_ends[2] = {++engine->marks[part->id], ++engine->marks[part->other]};
+      most_at_a_node = SHK_MAX(most_at_a_node, SHK_MAX(at_ends[0], at_ends[1]));
+    }
   }
+  memset(engine->marks, 0, engine->node_count * sizeof *engine->marks);
+  /* Rare wrong bytes that all involve one node may be that node's. */
+  const bool is_enough =
+      verdict->metric == SHK_METRIC_CORRUPTION ? links >= 3 && most_at_a_node < links : links >= 2;
   shk_part_t group = {0};
-  if (links < 2 || 4 * find_shared_switch(engine, verdict, &group) < 3 * links) {
+  if (!is_enough || links > MOST_LINKS / 8 ||
+      4 * find_shared_switch(engine, verdict, &group) < 3 * links) {
     return;
   }
   group = (shk_part_t){.scope = SHK_BLAME_GROUP,
@@ -287,9 +307,13 @@ static void mark_sound_nodes(shk_engine_t *engine, const shk_verdict_t *verdict)
 
 static void remember_proofs(const shk_engine_t *engine, shk_verdict_t *verdict) {
   memset(verdict->was_proven, 0, engine->node_count * sizeof *verdict->was_proven);
+  verdict->steady_nodes = 0;
   for (const shk_part_t *part = verdict->parts; part < verdict->parts + verdict->part_count;
        part++) {
     uint32_t count = 0;
+    verdict->steady_nodes += !part->is_dropped && part->scope == SHK_BLAME_NODE &&
+                             part->is_steady &&
+                             part->surplus > (engine->is_live ? 0 : -SHK_GAIN_TO_TELL_APART);
     if (!part->is_dropped && part->is_proven && engine->is_live) {
       verdict->was_proven[*shk_part_nodes(engine, verdict, part, &count)] |= shk_part_bit(part);
     }
@@ -328,7 +352,7 @@ void shk_explain(shk_engine_t *engine, shk_verdict_t *verdict) {
     take_candidates(&list);
     has_changed = review(engine, verdict);
   }
-  if (engine->is_live) {
+  if (engine->is_live || verdict->metric == SHK_METRIC_CORRUPTION) {
     join_links(engine, verdict);
   }
   remember_proofs(engine, verdict);

@@ -3,6 +3,9 @@
 #define CORE_ANALYSIS_LOCATE_LIVE_H
 
 #include "core/analysis/locate/conclude.h"
+#include "core/base/clock.h"
+
+#define SHK_FOLLOW_UP_NS (10 * SHK_SECOND)
 
 typedef struct {
   shk_engine_t engine; /* with a verdict for each metric, in their order */

@@ -155,7 +155,7 @@ static void conclude_slow(const loading_t *loading, uint32_t group, const shk_co
                                  .node_count = shk_group_size(loading->level, group),
                                  .sending = true,
                                  .receiving = true,
-                                 .ambiguous = loading->level->count == 2,
+                                 .ambiguous = loading->suspect == SHK_NO_NODE,
                                  .measured = sides[0].measured,
                                  .expected = sides[0].reference};
   if (sides[0].state == SHK_CONFIRM_CONFIRMED && sides[1].state == SHK_CONFIRM_CONFIRMED) {
@@ -311,12 +311,17 @@ void shk_load_switches(shk_live_t *live) {
   float *carried = shk_engine_allocate(engine, 2 * (size_t)engine->node_count, sizeof *carried);
   for (uint32_t number = 0; number < engine->level_count && carried != NULL; number++) {
     loading_t loading = {live, number, &engine->levels[number], SHK_NO_NODE, 0};
-    if (loading.level->count == 2 && engine->criteria->oversubscription > 0) {
-      const uint32_t smaller = usable_size(&loading, 0) < usable_size(&loading, 1) ? 0 : 1;
-      loading.load = usable_size(&loading, smaller);
-      try_switch(&loading, smaller, SHK_NO_NODE);
-    } else if (loading.level->count > 2 && is_whole(engine, loading.level)) {
+    if (loading.level->count > 2 && is_whole(engine, loading.level)) {
       compare_switches(&loading, carried);
+    }
+    /* If no switch is worse than its like, one stands for all. */
+    if (loading.level->count >= 2 && engine->criteria->oversubscription > 0 &&
+        live->report.diagnosis->count == 0) {
+      const uint32_t tried =
+          loading.level->count == 2 && usable_size(&loading, 0) >= usable_size(&loading, 1) ? 1 : 0;
+      loading.load = usable_size(&loading, tried);
+      loading.suspect = SHK_NO_NODE;
+      try_switch(&loading, tried, SHK_NO_NODE);
     }
   }
   free(carried);

@@ -279,7 +279,7 @@ static float is_well(const void *context, uint32_t node, const shk_observation_t
   const shk_side_t *sides = &((const shk_verdict_t *)context)->sides[2 * (size_t)node];
   const float bad = (float)(sides[0].bad + sides[1].bad);
   const float share = (bad + 0.5F) / (bad + (float)(sides[0].good + sides[1].good) + 1);
-  const int grade = SHK_MAX(seen->grade[0], seen->grade[1]);
+  const int grade = shk_worse_grade(seen);
   if (grade >= SHK_GRADE_LOW) {
     return ((const shk_verdict_t *)context)->is_crowded[shk_condition_of(seen)] ? 0 : share - 1;
   }

@@ -1,5 +1,6 @@
 /* A verdict's set of parts, and which readings cross them. */
 #include "core/analysis/locate/engine.h"
+#include "core/analysis/thresholds.h"
 #include "core/base/array.h"
 
 const uint32_t *shk_part_nodes(const shk_engine_t *engine, const shk_verdict_t *verdict,
@@ -15,9 +16,13 @@ const uint32_t *shk_part_nodes(const shk_engine_t *engine, const shk_verdict_t *
 
 /* No uplink explains a node that is as bad with the others on its leaf. */
 static bool is_bad_on_its_leaf(const shk_verdict_t *verdict, uint32_t node) {
-  const shk_side_t *sides = &verdict->sides[2 * (size_t)node];
-  return (sides[0].good == 0 && sides[0].near_bad >= 2) ||
-         (sides[1].good == 0 && sides[1].near_bad >= 2);
+  bool is_bad = false;
+  for (const shk_side_t *side = &verdict->sides[2 * (size_t)node];
+       side < &verdict->sides[(2 * (size_t)node) + 2]; side++) {
+    is_bad |= side->good == 0 && side->near_bad >= 2 &&
+              side->best[1] * SHK_DEEP_SHARE_OF_THE_TOLERANCE <= side->best[0];
+  }
+  return is_bad;
 }
 
 bool shk_part_is_crossed(const shk_engine_t *engine, const shk_verdict_t *verdict,
@@ -30,6 +35,10 @@ bool shk_part_is_crossed(const shk_engine_t *engine, const shk_verdict_t *verdic
   /* A node that is well with nobody may itself be under this switch. */
   const bool is_placed = level != &verdict->groups || shk_group_size(level, across) > 1;
   return across != part->id && is_placed && !is_bad_on_its_leaf(verdict, node);
+}
+
+static uint64_t key_of(uint32_t lower, uint32_t higher) {
+  return (uint64_t)lower << 32U | higher;
 }
 
 static const shk_part_t *part_at(const shk_verdict_t *verdict, uint32_t number) {
@@ -62,13 +71,9 @@ static const shk_part_t *cover_at_end(const shk_engine_t *engine, const shk_verd
       best = stronger(best, part, side);
     }
   }
-  const bool may_have_link = verdict->has_link[ends[0]] && verdict->has_link[ends[1]];
-  for (size_t i = 0; may_have_link && ends[0] < ends[1] && i < verdict->part_count; i++) {
-    const shk_part_t *part = &verdict->parts[i];
-    if (part->scope == SHK_BLAME_LINK && !part->is_dropped && part->id == ends[0] &&
-        part->other == ends[1]) {
-      best = stronger(best, part, side);
-    }
+  if (verdict->has_link[ends[0]] && verdict->has_link[ends[1]] && ends[0] < ends[1]) {
+    best = stronger(
+        best, part_at(verdict, shk_map_get(&verdict->links, key_of(ends[0], ends[1])).index), side);
   }
   return best;
 }
@@ -93,15 +98,21 @@ bool shk_verdict_blames(const shk_engine_t *engine, const shk_verdict_t *verdict
   return false;
 }
 
-static void index_part(shk_verdict_t *verdict, const shk_part_t *part, uint32_t number) {
+static bool index_part(shk_verdict_t *verdict, const shk_part_t *part, uint32_t number) {
   if (part->scope == SHK_BLAME_NODE) {
     verdict->part_of_node[part->id] = number;
   } else if (part->scope == SHK_BLAME_GROUP) {
     verdict->part_of_group[part->other][part->id] = number;
     verdict->group_parts = number == 0 ? verdict->group_parts - 1 : verdict->group_parts + 1;
   } else {
+    shk_map_entry_t *entry = shk_map_put(&verdict->links, key_of(part->id, part->other));
+    if (entry == NULL) {
+      return false;
+    }
+    entry->index = number;
     verdict->has_link[part->id] = verdict->has_link[part->other] = true;
   }
+  return true;
 }
 
 void shk_verdict_add(shk_engine_t *engine, shk_verdict_t *verdict, const shk_part_t *part) {
@@ -113,13 +124,13 @@ void shk_verdict_add(shk_engine_t *engine, shk_verdict_t *verdict, const shk_par
   }
   verdict->parts = parts;
   parts[verdict->part_count++] = *part;
-  index_part(verdict, part, (uint32_t)verdict->part_count);
+  engine->out_of_memory |= !index_part(verdict, part, (uint32_t)verdict->part_count);
 }
 
 void shk_verdict_drop(shk_verdict_t *verdict, size_t index) {
   shk_part_t *part = &verdict->parts[index];
   if (!part->is_dropped) {
     part->is_dropped = true;
-    index_part(verdict, part, 0);
+    (void)index_part(verdict, part, 0);
   }
 }

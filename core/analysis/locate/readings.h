@@ -3,6 +3,7 @@
 #define CORE_ANALYSIS_LOCATE_READINGS_H
 
 #include "core/analysis/locate/diagnosis.h"
+#include "core/model/pool.h"
 
 #define SHK_NO_NODE UINT32_MAX
 
@@ -62,6 +63,10 @@ typedef struct {
   size_t count;
   size_t capacity;
 } shk_observations_t;
+
+static inline int shk_worse_grade(const shk_observation_t *seen) {
+  return SHK_MAX(seen->grade[0], seen->grade[1]);
+}
 
 /* Only these tell a node's sending side from its receiving side. */
 static inline int shk_metric_sides(shk_metric_t metric) {

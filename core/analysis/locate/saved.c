@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "core/analysis/locate/conclude.h"
+#include "core/analysis/thresholds.h"
 
 /* With fewer, as in a ring, any two slow readings would cut out a leaf. */
 enum { FEWEST_SAMPLES_OF_A_NODE = 3 };
@@ -43,9 +44,12 @@ static void judge(shk_report_t *report, shk_metric_t metric, bool meets_expectat
   shk_engine_t *engine = report->engine;
   shk_verdict_t *verdict = shk_engine_add_verdict(engine, metric);
   verdict->meets_expectation = meets_expectation;
-  for (int look = 0; look < 2 && !engine->out_of_memory && (look == 0 || verdict->part_count > 1);
-       look++) {
+  uint32_t likely = 0;
+  for (int look = 0; look < 2 && !engine->out_of_memory && (look == 0 || likely > 1); look++) {
     shk_explain(engine, verdict);
+    for (size_t i = 0; i < verdict->part_count; i++) {
+      likely += verdict->parts[i].surplus > -SHK_GAIN_TO_TELL_APART ? 1 : 0;
+    }
   }
   if (!engine->out_of_memory) {
     shk_conclude(report, verdict);

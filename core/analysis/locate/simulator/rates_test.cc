@@ -119,7 +119,7 @@ void Nothing(Trial & /*trial*/) {}
 
 void TwoGenerations(Trial &t) {
   const uint32_t older =
-      std::clamp<uint32_t>(t.Size() * t.dice.Between(0.25, 0.75), 4, t.Size() - 4);
+      std::clamp<uint32_t>(1 + t.Size() * t.dice.Between(0.25, 0.75), 4, t.Size() - 4);
   t.cluster.ratings.assign(t.Size(), 1);
   std::fill_n(t.cluster.ratings.begin(), older, 0.5);
   t.Note("older nodes", older);
@@ -289,6 +289,9 @@ std::string Tally::Add(const Trial &trial) {
     count->found += planted - missed.size() - misses_switch;
   }
   healthy_faulty += accused.size();
+  if (trial.cluster.untested > 0 && planted == 0) {
+    wrong += " [" + std::to_string(trial.cluster.untested) + " untested]";
+  }
   with_false += !wrong.empty();
   follow_up_seconds += trial.cluster.follow_up_seconds;
   longest_follow_up = std::max(longest_follow_up, trial.cluster.follow_up_seconds);

@@ -278,6 +278,10 @@ std::set<std::string> Simulator::Conclude(Diagnoser diagnose) {
       lines.insert(finding.text + " again");
     }
   }
+  for (uint32_t node = 0; node < nodes.size() && diagnosis.measured != nullptr; node++) {
+    untested +=
+        !diagnosis.measured[node] && !nodes[node].busy && nodes[node].lost_at_batch == UINT64_MAX;
+  }
   bisection = diagnosis.bisection_rate / kRate;
   finished = diagnosis.finished;
   shk_diagnosis_free(&diagnosis);

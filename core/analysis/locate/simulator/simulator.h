@@ -86,6 +86,7 @@ class Simulator {
   double timeouts = 0;           // spent waiting on failed pair tests
   uint64_t stalls = 0;           // waited for: the most in each batch
   uint64_t spells_met = 0;       // pair tests of a node while a fault that comes and goes was there
+  uint32_t untested = 0;         // nodes that are neither busy nor lost
   double bisection = 0;
   bool finished = false;
 
