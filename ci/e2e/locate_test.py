@@ -66,7 +66,7 @@ def test_slow_majority(pingpong, clusters, nodes, slow, rate):
     assert findings(outcome) == [f"node {node} slow fab0 both" for node in chosen]
 
 
-@pytest.mark.parametrize("seconds", [1.5])
+@pytest.mark.parametrize("seconds", [pytest.param(1, marks=pytest.mark.weekly), 1.5])
 def test_node_that_is_slow_at_times(pingpong, cluster, seconds):
     cluster.fault(f"slow-at-times node03 40mbit {seconds} 2")
     assert intermittent_finding(pingpong(cluster), "node03")["fault"] == "slow"
@@ -144,7 +144,7 @@ def report(run, tmp_path):
     return of
 
 
-@pytest.mark.parametrize("both_ways", [True])
+@pytest.mark.parametrize("both_ways", [True, False])
 def test_saved_dead_links(report, both_ways):
     ends = random.Random(1).sample(NODES, 24)
     dead = list(zip(ends[:12], ends[12:], strict=True))
