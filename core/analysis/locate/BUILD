@@ -45,13 +45,13 @@ shk_library(
     ],
     deps = [
         ":schedule",
+        "//core/analysis:compare",
         "//core/analysis:confirm",
         "//core/analysis:expect",
         "//core/analysis:statistics",
         "//core/analysis:thresholds",
         "//core/config:switches",
-"//core/model:pool",
-"//core/analysis:compare",
+        "//core/model:pool",
     ],
 )
 

@@ -57,7 +57,7 @@ static bool take_figures(const shk_engine_t *engine, const shk_verdict_t *verdic
   const uint32_t *nodes = shk_part_nodes(engine, verdict, part, &node_count);
   for (uint32_t i = 0; i < 2 * node_count; i++) {
     const int side = (int)(i % 2);
-    SHK_EACH(seen, engine->lists[nodes[i / 2]]) {
+    SHK_EACH (seen, engine->lists[nodes[i / 2]]) {
       const shk_part_t *other = shk_verdict_node(verdict, seen->partner);
       if (seen->taken >= from && seen->grade[side] >= part->grade &&
           (part->sides >> side & 1U) != 0 &&
@@ -140,7 +140,8 @@ shk_conclusion_t shk_part_describe(const shk_report_t *report, const shk_verdict
       .by_counters = part->is_from_counters,
       /* Lost packets and wrong bytes come by chance, even from a fault that is always there. */
       .intermittent =
-          !is_path && part->has_worked && (verdict->metric != SHK_METRIC_LOSS || part->is_from_counters) &&
+          !is_path && part->has_worked &&
+          (verdict->metric != SHK_METRIC_LOSS || part->is_from_counters) &&
           verdict->metric != SHK_METRIC_CORRUPTION &&
           (part->spells >= 2 || part->is_from_counters || (!engine->is_live && !part->is_steady)) &&
           !(part->is_steady && part->share > 0.9),

@@ -121,13 +121,13 @@ static uint32_t find_steady_partner(const shk_live_t *live, uint32_t node) {
   for (size_t i = 0; i < list->count; i++) {
     sums[list->items[i].partner] = 0;
   }
-  SHK_EACH(seen, *list) {
+  SHK_EACH (seen, *list) {
     if (seen->taken < SHK_TAKEN_ALONE) {
       sums[seen->partner] += SHK_MIN(seen->rate[0], seen->rate[1]) >= line ? 1 : -1;
     }
   }
   uint32_t best = SHK_NO_NODE;
-  SHK_EACH(seen, *list) {
+  SHK_EACH (seen, *list) {
     if (live->last_batch[seen->partner] != live->batch_number &&
         sums[seen->partner] > (best == SHK_NO_NODE ? 0 : sums[best])) {
       best = seen->partner;

@@ -116,7 +116,7 @@ static void consider_links_of(candidates_t *list, uint32_t node) {
   const bool is_speed = shk_metric_is_speed(list->verdict->metric);
   uint32_t partners[64];
   size_t count = 0;
-  SHK_EACH(seen, *all) {
+  SHK_EACH (seen, *all) {
     if (seen->partner > node && shk_worse_grade(seen) >= SHK_GRADE_LOW &&
         is_unexplained(list, node, seen)) {
       const bool is_enough = engine->is_live ? !is_speed || seen->taken >= SHK_TAKEN_ALONE

@@ -65,7 +65,7 @@ static size_t prepare(const grader_t *grader) {
   for (uint32_t node = 0; node < engine->node_count; node++) {
     const shk_observations_t *list = &engine->lists[node];
     total += list->count;
-    SHK_EACH(seen, *list) {
+    SHK_EACH (seen, *list) {
       seen->distance = distance_of(engine, node, seen->partner);
       seen->near = engine->level_count > 0 && seen->distance == 0;
       seen->grade[0] = seen->grade[1] = SHK_GRADE_NONE;
@@ -115,7 +115,7 @@ static void count_sides(const grader_t *grader, uint32_t node) {
   shk_side_t *sides = &grader->verdict->sides[2 * (size_t)node];
   const shk_metric_t metric = grader->verdict->metric;
   sides[0] = sides[1] = (shk_side_t){0};
-  SHK_EACH(seen, engine->lists[node]) {
+  SHK_EACH (seen, engine->lists[node]) {
     /* A partner of a slower class cannot show what this node can do. */
     const bool counts = metric != SHK_METRIC_BANDWIDTH ||
                         engine->nodes[seen->partner].class >= engine->nodes[node].class;
@@ -156,7 +156,7 @@ static void count_background(const grader_t *grader) {
   shk_verdict_t *verdict = grader->verdict;
   memset(verdict->background, 0, sizeof verdict->background);
   for (uint32_t node = 0; node < engine->node_count; node++) {
-    SHK_EACH(seen, engine->lists[node]) {
+    SHK_EACH (seen, engine->lists[node]) {
       seen->in_background = 0;
       for (int side = 0; side < 2 && seen->taken != SHK_TAKEN_ALONE; side++) {
         const bool have_worked =

@@ -73,7 +73,7 @@ uint32_t shk_near_partner(shk_live_t *live, uint32_t node, uint32_t attempt) {
 
 static uint32_t best_partner(const shk_live_t *live, uint32_t node) {
   const shk_observation_t *best = NULL;
-  SHK_EACH(seen, live->engine.lists[node]) {
+  SHK_EACH (seen, live->engine.lists[node]) {
     best =
         best == NULL || seen->rate[0] + seen->rate[1] > best->rate[0] + best->rate[1] ? seen : best;
   }

@@ -226,7 +226,7 @@ static bool is_well_with_others(const shk_engine_t *engine, uint32_t node, uint3
   bool has_begun = false;
   uint32_t good = 0;
   uint32_t bad = 0;
-  SHK_EACH(seen, engine->lists[node]) {
+  SHK_EACH (seen, engine->lists[node]) {
     const int grade = shk_worse_grade(seen);
     has_begun = has_begun || (seen->partner == partner && grade >= SHK_GRADE_LOW);
     if (has_begun && seen->partner != partner && seen->taken >= SHK_TAKEN_WATCHING) {

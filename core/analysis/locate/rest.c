@@ -35,7 +35,7 @@ enum { ONE_FAILURE = 4 };
 static void mark_rest(const shk_engine_t *engine, const shk_verdict_t *verdict, uint32_t node,
                       rest_t *rest) {
   const bool is_noted = !needs_no_proof(engine, verdict) && shk_metric_is_speed(verdict->metric);
-  SHK_EACH(seen, engine->lists[node]) {
+  SHK_EACH (seen, engine->lists[node]) {
     if (seen->partner < node ||
         (verdict->part_count > 0 && shk_verdict_blames(engine, verdict, node, seen->partner))) {
       continue;

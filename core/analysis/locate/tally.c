@@ -113,14 +113,14 @@ static void tally_node(weighing_t *weighing, uint32_t node) {
   const shk_observations_t *list = &engine->lists[node];
   const shk_blame_scope_t scope = weighing->part->scope;
   /* A mark is twice the count of the pair's readings, plus one if any was good both ways. */
-  SHK_EACH(seen, *list) {
+  SHK_EACH (seen, *list) {
     if (is_across(weighing, node, seen)) {
       uint32_t *mark = mark_of(weighing, seen);
       *mark = (*mark + 2) | (shk_worse_grade(seen) == SHK_GRADE_GOOD ? 1U : 0U);
     }
   }
   double bad[MODES][2] = {{0}};
-  SHK_EACH(seen, *list) {
+  SHK_EACH (seen, *list) {
     if (is_across(weighing, node, seen)) {
       double more[MODES][2] = {{0}};
       take_observation(weighing, node, seen, weight_of(weighing, node, seen), more);
@@ -144,7 +144,7 @@ static void tally_node(weighing_t *weighing, uint32_t node) {
           1.0 / (3 - shk_metric_sides(weighing->verdict->metric));
     }
   }
-  SHK_EACH(seen, *list) {
+  SHK_EACH (seen, *list) {
     *mark_of(weighing, seen) = 0;
   }
 }
