@@ -70,9 +70,10 @@ def assert_every_pair_was_measured(outcome):
     assert sorted(rail for _, _, rail in streams) == sorted(RAILS * 6)
 
 
-def assert_names(outcome, expected, faulty):
+def assert_names(outcome, expected, faulty=(), affected=()):
     assert (outcome.code, findings(outcome)) == (1, [expected])
-    assert outcome.result["faulty"] == faulty
+    assert outcome.result["faulty"] == list(faulty)
+    assert outcome.result.get("affected", []) == list(affected)
     assert outcome.result["transport"]["backend"] == "verbs"
 
 
@@ -128,7 +129,8 @@ def test_cut_cable(shakedown, lab):
 
 def test_split_pair(shakedown, lab):
     lab.fault("split node01 node03")
-    assert_names(shakedown("pingpong"), "link node01,node03 unreachable", [])
+    outcome = shakedown("pingpong")
+    assert_names(outcome, "link node01,node03 unreachable", affected=["node01", "node03"])
 
 
 def test_port_down_on_one_node(shakedown, lab):
@@ -138,7 +140,8 @@ def test_port_down_on_one_node(shakedown, lab):
 
 def test_rail_down_on_all_nodes(shakedown, lab):
     lab.port_down("all", 1)
-    assert_names(shakedown("pingpong"), "switch node01,node02,node03 unreachable rxe1", [])
+    outcome = shakedown("pingpong")
+    assert_names(outcome, "switch node01,node02,node03 unreachable rxe1", affected=lab.hosts)
 
 
 @pytest.mark.parametrize("name", COLLECTIVES)
