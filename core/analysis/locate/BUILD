@@ -62,6 +62,7 @@ shk_test(
 
 shk_test(
     name = "diagnosis_test",
+    size = "medium",
     deps = ["//core/analysis/locate/simulator"],
 )
 
