@@ -20,11 +20,20 @@ filegroup(
     ],
 )
 
-shk_e2e_test(name = "causes_test")
+shk_e2e_test(
+    name = "causes_test",
+    watch = False,
+)
 
-shk_e2e_test(name = "coll_test")
+shk_e2e_test(
+    name = "coll_test",
+    watch = False,
+)
 
-shk_e2e_test(name = "control_test")
+shk_e2e_test(
+    name = "control_test",
+    watch = False,
+)
 
 shk_e2e_test(
     name = "limits_test",
@@ -35,16 +44,19 @@ shk_e2e_test(
     ],
     # A sanitizer takes terabytes of addresses, and reports each crash.
     target_compatible_with = PLAIN_BUILD_ONLY,
+    watch = False,
 )
 
 shk_e2e_test(
     name = "inventory_test",
     data = ["//gpu/mock/nvml:libnvidia-ml.so.1"],
+    watch = False,
 )
 
 shk_e2e_test(
     name = "launch_test",
     tags = ["lengthy"],
+    watch = False,
 )
 
 shk_e2e_test(
@@ -55,6 +67,7 @@ shk_e2e_test(
         "//transport/mock/fabric:libfabric.so.1",
         "//transport/mock/nccl:libnccl.so.2",
     ],
+    watch = False,
 )
 
 shk_e2e_test(
@@ -63,6 +76,7 @@ shk_e2e_test(
         "//gpu/mock/cuda",
         "//transport/mock/verbs",
     ],
+    watch = False,
 )
 
 shk_e2e_test(name = "main_job_test")
@@ -70,11 +84,13 @@ shk_e2e_test(name = "main_job_test")
 shk_e2e_test(
     name = "saving_test",
     data = glob(["released/**"]),
+    watch = False,
 )
 
 shk_e2e_test(
     name = "strangers_test",
     data = glob(["released/**"]),
+    watch = False,
 )
 
 shk_e2e_test(
@@ -85,6 +101,7 @@ shk_e2e_test(
         "//transport/mock/nccl:libnccl.so.2",
     ],
     tags = ["lengthy"],
+    watch = False,
 )
 
 shk_e2e_test(
@@ -95,16 +112,19 @@ shk_e2e_test(
         "//examples",
     ],
     tags = ["lengthy"],
+    watch = False,
 )
 
 shk_e2e_test(
     name = "examples_test",
     data = ["//examples"],
     tags = ["lengthy"],
+    watch = False,
 )
 
 shk_e2e_test(
     name = "faults_test",
+    shard_count = 3,
     tags = ["lengthy"],
 )
 
@@ -152,6 +172,7 @@ shk_e2e_test(
         "//ci:vslurm",
     ],
     target_compatible_with = PLAIN_BUILD_ONLY,
+    watch = False,
 )
 
 shk_e2e_test(
@@ -160,6 +181,7 @@ shk_e2e_test(
         "//gpu/mock/cuda",
         "//gpu/mock/nvml:libnvidia-ml.so.1",
     ],
+    watch = False,
 )
 
 shk_e2e_test(
@@ -168,6 +190,7 @@ shk_e2e_test(
         "//gpu/mock/cuda",
         "//gpu/mock/nvml:libnvidia-ml.so.1",
     ],
+    watch = False,
 )
 
 shk_e2e_test(

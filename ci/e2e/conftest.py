@@ -20,11 +20,24 @@ def pytest_configure(config):
     signal.signal(signal.SIGTERM, signal.default_int_handler)
 
 
+def keep_this_shard(config, items):
+    """Splits a file that has a `shard_count`. With -k, the first shard takes all."""
+    if "TEST_TOTAL_SHARDS" not in os.environ:
+        return
+    Path(os.environ["TEST_SHARD_STATUS_FILE"]).touch()
+    index, count = int(os.environ["TEST_SHARD_INDEX"]), int(os.environ["TEST_TOTAL_SHARDS"])
+    if not config.option.keyword:
+        items[:] = items[index::count]
+    elif index > 0:
+        pytest.exit("the first shard runs the chosen tests", returncode=0)
+
+
 def pytest_collection_modifyitems(config, items):
     if os.environ.get("SHK_WEEKLY") != "1":
         weekly = [item for item in items if item.get_closest_marker("weekly")]
         config.hook.pytest_deselected(items=weekly)
         items[:] = [item for item in items if item not in weekly]
+    keep_this_shard(config, items)
 
 
 @pytest.hookimpl(wrapper=True)

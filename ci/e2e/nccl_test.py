@@ -86,11 +86,11 @@ def test_direct_transfers_carry_what_is_on_the_gpu(run, strict):
 )
 def test_a_slow_node_is_named(four, on_four, path, rail):
     four.fault("slow node03 100mbit tx")
-    outcome = on_four(f"pingpong {path} --sizes 8")
+    outcome = on_four(f"pingpong {path} --sizes 8 --watch 0")
     assert findings(outcome, "subjects", "fault", "rail", "device") == [
         (["node03"], "slow", rail, 0)
     ]
-    assert path in outcome.result["findings"][0]["retest"].replace(" --sizes 8", "")
+    assert path in outcome.result["findings"][0]["retest"].replace(" --sizes 8 --watch 0", "")
 
 
 def test_a_corrupting_node_is_named_over_nccl(four, on_four):

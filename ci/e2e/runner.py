@@ -17,6 +17,8 @@ SANITIZER_ENV = {
     for name, value in os.environ.items()
     if name.endswith(("SAN_OPTIONS", "SAN_SYMBOLIZER_PATH"))
 }
+# Set by `watch = False` in BUILD.
+WATCH_ENV = {name: value for name, value in os.environ.items() if name == "SHAKEDOWN_WATCH"}
 
 
 def adopt_orphans(adopt=True):
@@ -109,7 +111,8 @@ class Runner:
         self._running = set()
         home = folder / "home"
         home.mkdir()
-        self._env = {"PATH": "/usr/sbin:/usr/bin:/sbin:/bin", "HOME": str(home)} | SANITIZER_ENV
+        self._env = {"PATH": "/usr/sbin:/usr/bin:/sbin:/bin", "HOME": str(home)}
+        self._env |= SANITIZER_ENV | WATCH_ENV
 
     def start(self, args, env=None, via=(), out=True, program=None):
         """Starts `VIA... shakedown ARGS...` in a new folder, with a bare environment plus `env`.
