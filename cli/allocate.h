@@ -13,12 +13,9 @@ SHK_BEGIN_DECLS
  * incomplete too. */
 void shk_exit_out_of_memory(void) __attribute__((noreturn));
 
-/* For a call that can only fail for lack of memory. */
-static inline void shk_require_memory(bool succeeded) {
-  if (!succeeded) {
-    shk_exit_out_of_memory();
-  }
-}
+/* For a call that can only fail for lack of memory. It is a macro because the static analyzer
+ * follows calls only a few deep, and below that would not see that a failure never returns. */
+#define shk_require_memory(succeeded) ((succeeded) ? (void)0 : shk_exit_out_of_memory())
 
 /* As calloc(), but exits instead of returning NULL. The count may be 0. */
 void *shk_allocate(size_t count, size_t size) __attribute__((malloc, returns_nonnull));
