@@ -196,7 +196,7 @@ static void save_failure(const shk_result_t *result, const char *folder) {
 /* On a full disk, the reserve and the page give way. `report` can make the page again. */
 static bool save_result(shk_run_t *run, const shk_result_t *result) {
   const char *folder = shk_saving_folder(run);
-  shk_error_t error;
+  shk_error_t error = {0};
   shk_status_t status = write_as(shk_report_json, result, folder, SHK_RESULT_FILE, NULL);
   if (status != SHK_OK) {
     shk_run_folder_reserve(&run->saving->folder, false);

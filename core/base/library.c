@@ -109,6 +109,7 @@ void shk_library_unload(const char *path) {
   void *handle = dlopen(path, RTLD_LAZY | RTLD_NOLOAD);
   if (handle != NULL) {
     (void)dlclose(handle); /* for the call above */
+    // codechecker_false_positive [cppcheck-doubleFree] dlopen() counts references, and two are held
     (void)dlclose(handle);
   }
 }

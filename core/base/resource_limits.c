@@ -18,7 +18,7 @@
 enum { SPARE_FILES = 32, SPARE_THREADS = 16, PROBE_STACK_BYTES = 2 << 20, KIB = 1024 };
 
 /* Fields of /proc/self/statm, which counts pages. */
-enum { STATM_SIZE = 0, STATM_DATA = 5, STATM_FIELDS };
+enum { STATM_SIZE = 0, STATM_DATA = 5, STATM_FIELDS = 6 };
 
 uint64_t shk_limit_of(int resource) {
   struct rlimit limit = {0};
@@ -80,8 +80,9 @@ static bool is_short_of_files(void) {
   if (lowest_free < 0) {
     return true;
   }
+  const bool is_short = (uint64_t)lowest_free + SPARE_FILES > shk_limit_of(RLIMIT_NOFILE);
   (void)close(lowest_free);
-  return (uint64_t)lowest_free + SPARE_FILES > shk_limit_of(RLIMIT_NOFILE);
+  return is_short;
 }
 
 static void *wait_for_unlock(void *lock) {

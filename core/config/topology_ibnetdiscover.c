@@ -22,7 +22,8 @@ enum { LONGEST_DESCRIPTION = 52 }; /* leaves room in a name for the GUID */
 
 /* The words of a line of -p, before its descriptions. Those of the far end repeat the first four.
  */
-enum { KIND, LID, PORT, GUID, WIDTH, SPEED, DASH, FAR_END, WORDS_OF_A_CABLE = FAR_END + GUID + 2 };
+enum { KIND, LID, PORT, GUID, WIDTH, SPEED, DASH, FAR_END };
+enum { WORDS_OF_A_CABLE = FAR_END + GUID + 2 };
 
 /* One end of a cable. */
 typedef struct {

@@ -111,11 +111,11 @@ shk_status_t shk_measurements_add(shk_measurements_t *measurements, uint32_t fro
   if (row->latency_ns > 0) {
     sample_set.symptom = SHK_SYMPTOM_LATENCY;
     SHK_TRY(add_sample(measurements, sample_set, sample, 1e9 / row->latency_ns, error));
-  }
-  if (row->minimum_ns > 0 && row->minimum_ns <= row->latency_ns) {
-    shk_sample_set_t *latencies = &measurements->sample_sets[measurements->last_sample_set];
-    SHK_TRY(add_minimum(latencies, from, row->minimum_ns, error));
-    SHK_TRY(add_minimum(latencies, to, row->minimum_ns, error));
+    if (row->minimum_ns > 0 && row->minimum_ns <= row->latency_ns) {
+      shk_sample_set_t *latencies = &measurements->sample_sets[measurements->last_sample_set];
+      SHK_TRY(add_minimum(latencies, from, row->minimum_ns, error));
+      SHK_TRY(add_minimum(latencies, to, row->minimum_ns, error));
+    }
   }
   if (row->bytes_per_second > 0) {
     sample_set.symptom = SHK_SYMPTOM_BANDWIDTH;

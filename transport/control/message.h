@@ -16,18 +16,18 @@ enum {
 /* The first three, the handshake, and the start of a hello up to `version`, must stay the same in
  * every release: they are how two releases find out that they differ. */
 typedef enum {
-  SHK_MESSAGE_HELLO = 1,  /* rank: shk_hello_t */
-  SHK_MESSAGE_WELCOME,    /* coordinator: how long a silence means that it is gone */
-  SHK_MESSAGE_REFUSAL,    /* coordinator: text */
-  SHK_MESSAGE_HEARTBEAT,  /* rank: a count that rises while its main thread runs; else empty */
-  SHK_MESSAGE_STEP,       /* coordinator: shk_step_t */
-  SHK_MESSAGE_REPLY,      /* rank: shk_reply_t */
-  SHK_MESSAGE_CANCEL,     /* coordinator: give up the current step */
-  SHK_MESSAGE_SHUTDOWN,   /* coordinator: the run is over; whether every rank is still there */
-  SHK_MESSAGE_TERMINATED, /* rank: a signal is ending it */
+  SHK_MESSAGE_HELLO = 1,      /* rank: shk_hello_t */
+  SHK_MESSAGE_WELCOME = 2,    /* coordinator: how long a silence means that it is gone */
+  SHK_MESSAGE_REFUSAL = 3,    /* coordinator: text */
+  SHK_MESSAGE_HEARTBEAT = 4,  /* rank: a count that rises while its main thread runs; else empty */
+  SHK_MESSAGE_STEP = 5,       /* coordinator: shk_step_t */
+  SHK_MESSAGE_REPLY = 6,      /* rank: shk_reply_t */
+  SHK_MESSAGE_CANCEL = 7,     /* coordinator: give up the current step */
+  SHK_MESSAGE_SHUTDOWN = 8,   /* coordinator: the run is over; whether every rank is still there */
+  SHK_MESSAGE_TERMINATED = 9, /* rank: a signal is ending it */
 
-  SHK_MESSAGE_KEY = 64, /* either: see handshake.h */
-  SHK_MESSAGE_STREAM,   /* either: the header of its encrypted stream, which the channel takes */
+  SHK_MESSAGE_KEY = 64,    /* either: see handshake.h */
+  SHK_MESSAGE_STREAM = 65, /* either: the header of its encrypted stream, which the channel takes */
 } shk_message_type_t;
 
 /* A crash of ours, or a limit, that has ended a rank. */

@@ -15,10 +15,9 @@ enum {
   HASH_BYTES = 16 << 20,
 };
 
-_Static_assert(SHK_KEY_BYTES == crypto_kx_PUBLICKEYBYTES &&
-                   SHK_KEY_BYTES == crypto_kx_SECRETKEYBYTES &&
-                   SHK_KEY_BYTES == crypto_generichash_KEYBYTES,
-               "one size serves all keys");
+_Static_assert(SHK_KEY_BYTES == crypto_kx_PUBLICKEYBYTES, "one size serves all keys");
+_Static_assert(SHK_KEY_BYTES == crypto_kx_SECRETKEYBYTES, "one size serves all keys");
+_Static_assert(SHK_KEY_BYTES == crypto_generichash_KEYBYTES, "one size serves all keys");
 
 /* Every use of libsodium follows the making of a token, so it is started here. */
 static shk_status_t begin(shk_token_t *token, shk_error_t *error) {

@@ -70,8 +70,9 @@ void shk_compat_output_open(shk_compat_output_t *compat, shk_session_t *session,
                                      .blocking = options->blocking != 0,
                                      .graph_launches = options->graph_launches};
   const shk_run_row_t *record = session->run->result.metadata.run;
+  static const shk_texts_t no_command = {0};
   shk_nccl_json_begin(&compat->document, &compat->setup,
-                      record == NULL ? &(shk_texts_t){0} : &record->command);
+                      record == NULL ? &no_command : &record->command);
   if (is_hccl_demo(compat)) {
     shk_text_add(terminal(compat), "shakedown, over %s\n", compat->transport);
     list_members(compat);
