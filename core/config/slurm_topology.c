@@ -88,6 +88,7 @@ static shk_status_t check_defined(const shk_slurm_topology_t *topology, const ch
   for (uint32_t i = topology->first; i < topology->graph->keys.count; i++) {
     const shk_graph_switch_t *child = &topology->graph->switches[i];
     if (child->line == 0) {
+      // codechecker_false_positive [core.NullDereference] a switch implies the file that named it
       return SHK_FAIL(error, SHK_ERR_INVALID, "%s:%zu: no %s defines %s",
                       topology->files.names[child->file], child->first_reference, definition,
                       shk_quote(child->name).text);
@@ -104,6 +105,7 @@ static shk_status_t find_levels(const shk_slurm_topology_t *topology, shk_error_
       const uint32_t least = graph->switches[graph->cables[i].lower].level + 1;
       shk_graph_switch_t *upper = &graph->switches[graph->cables[i].upper];
       if (least > SHK_TOPOLOGY_TOP_LEVEL) {
+        // codechecker_false_positive [core.NullDereference] a switch implies the file that named it
         return SHK_FAIL(error, SHK_ERR_INVALID,
                         "%s:%zu: the switches below %s form a cycle, or more than %d levels",
                         topology->files.names[upper->file], upper->line,

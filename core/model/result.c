@@ -15,6 +15,7 @@ void shk_result_add_check(shk_result_t *result, const shk_check_t *check) {
   result->checks = shk_pool_grow(&result->pool, result->checks, result->check_count,
                                  &result->check_capacity, sizeof *check);
   if (result->check_count < result->check_capacity) {
+    // codechecker_false_positive [core.NullDereference] a capacity above 0 implies an array
     result->checks[result->check_count] = *check;
     result->checks[result->check_count].unknown = shk_value_copy(&result->pool, &check->unknown);
     result->checks[result->check_count++].files = copy_files(result, &check->files);

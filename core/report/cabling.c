@@ -227,8 +227,12 @@ static void add_check(shk_result_t *result) {
 }
 
 void shk_result_apply_cabling(shk_result_t *result, const shk_topology_t *topology) {
-  shk_hostlist_t *nodes = topology == NULL ? NULL : shk_result_whole_nodes(result);
-  if (topology == NULL || !shk_pool_check(&result->pool, nodes != NULL)) {
+  if (topology == NULL) {
+    return;
+  }
+  shk_hostlist_t *nodes = shk_result_whole_nodes(result);
+  if (nodes == NULL) {
+    result->pool.out_of_memory = true;
     return;
   }
   shk_cabling_t cabling = {.result = result, .topology = topology, .nodes = nodes};
