@@ -93,8 +93,8 @@ static shk_status_t visit_kind(const char *folder, file_kind_t kind, shk_run_fil
   }
   shk_text_add(&pattern, "/%s", kind.pattern);
   glob_t found = {0};
-  // codechecker_intentional [concurrency-mt-unsafe] only its expansion of '~' is unsafe
   const bool fits =
+      // codechecker_intentional [concurrency-mt-unsafe] only its expansion of '~' is unsafe
       !pattern.failed && glob(shk_text_get(&pattern), 0, NULL, &found) != GLOB_NOSPACE;
   shk_status_t status = fits ? SHK_OK : SHK_FAIL_NO_MEMORY(error);
   size_t depth = 1;
