@@ -9,23 +9,6 @@
  * of them, since the statistics reorder and overwrite. */
 typedef bool noise_test_fn(shk_confirm_t readings, const shk_limit_t *limit, bool is_last);
 
-/* If subject and control were alike, all of six subjects would fall below all of six controls once
- * in 924 times, and all of twelve below all but two of twelve once in 30,000. So six repeats are
- * trusted only when the controls are quiet. */
-static bool is_below_all_controls(shk_confirm_t readings, const shk_limit_t *limit, bool is_last) {
-  const uint32_t count = readings.repeats;
-  const double best = shk_quantile(readings.subject, count, 1);
-  const double poor = shk_quantile(readings.control, count, is_last ? SHK_QUANTILE_OF_POOR : 0);
-  const double spread = shk_log_spread(readings.control, count);
-  /* Each repeat of so slow a link takes seconds. */
-  if (limit->rule == SHK_RULE_BANDWIDTH && best * SHK_VERY_SLOW_TIMES < poor) {
-    return true;
-  }
-  const bool is_plain = spread < SHK_QUIET_SPREAD || best < poor / 2;
-  return (is_last || (count == SHK_CONFIRM_MAX_REPEATS / 2 && is_plain)) && best < poor &&
-         readings.measured < readings.reference * exp(-SHK_SIGMAS * spread);
-}
-
 /* All but one of the subject's are clearly under all but one of the controls; or, for an early
  * answer, all under all of a few controls that are quiet. */
 static bool is_below_most_controls(shk_confirm_t readings, const shk_limit_t *limit, bool is_last) {
@@ -69,11 +52,6 @@ typedef struct {
 } rule_t;
 
 static const rule_t rules[] = {
-    /* A pair test is short and noisy, so a control may dip too, and there is time for many. */
-    [SHK_RULE_BANDWIDTH] = {0.4, 3, 3, SHK_CONFIRM_MAX_REPEATS, false, is_below_all_controls},
-    /* A healthy pair that is far apart has used up most of the tolerance already, and noise could
-     * add the rest to its median. */
-    [SHK_RULE_LATENCY] = {0.4, 3, 3, SHK_CONFIRM_MAX_REPEATS, true, is_below_all_controls},
     /* Streams that fail to overlap, or paths that happen not to meet, give one good repeat. */
     [SHK_RULE_UNDER_LOAD] = {0.4, UINT32_MAX, 4, 8, false, is_below_most_controls},
     /* A device's repeat takes seconds, and is steady. */
@@ -103,10 +81,6 @@ static double line_under(const shk_limit_t *limit, double reference, double exte
 bool shk_score_is_slow(const shk_limit_t *limit, double score) {
   return score < line_under(limit, limit->reference, 1) &&
          score < limit->reference * exp(-SHK_SIGMAS * limit->noise);
-}
-
-bool shk_score_is_suspect(const shk_limit_t *limit, double score) {
-  return score < limit->reference && score < line_under(limit, limit->reference, SHK_SUSPECT_FROM);
 }
 
 bool shk_score_is_good(const shk_limit_t *limit, double score) {

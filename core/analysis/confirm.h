@@ -12,11 +12,9 @@ SHK_BEGIN_DECLS
 
 /* What is measured. It decides how many repeats are taken, and what counts as noise. */
 typedef enum {
-  SHK_RULE_BANDWIDTH, /* of a node, link or switch, in turn with a healthy pair */
-  SHK_RULE_LATENCY,
-  SHK_RULE_UNDER_LOAD,
-  SHK_RULE_DEVICE,   /* in turn with a typical device */
-  SHK_RULE_BASELINE, /* against a saved figure */
+  SHK_RULE_UNDER_LOAD, /* of a switch's uplinks, in turn with another's */
+  SHK_RULE_DEVICE,     /* in turn with a typical device */
+  SHK_RULE_BASELINE,   /* against a saved figure */
   SHK_RULE_BASELINE_DEVICE,
   SHK_RULE_BASELINE_SHARED_CPUS,
   SHK_RULE_TWICE, /* against a fixed figure, which it must miss both times */
@@ -34,9 +32,9 @@ typedef struct {
 double shk_tolerance_with_margin(double share, double margin_ns, double reference_ns);
 
 /* Tests of a single score. A slow one is beyond both the tolerance and the known noise. There is a
- * gap between suspect and good, so that noise alone seldom takes a slow part across both. */
+ * gap between slow and good, so that noise alone seldom takes a slow part across both. */
 bool shk_score_is_slow(const shk_limit_t *limit, double score);
-bool shk_score_is_suspect(const shk_limit_t *limit, double score);
+
 bool shk_score_is_good(const shk_limit_t *limit, double score);
 
 enum { SHK_CONFIRM_MAX_REPEATS = 12 };

@@ -19,8 +19,7 @@ std::string Confirm(const shk_limit_t &limit, const Scores &subject, const Score
 }
 
 TEST(Confirm, Verdicts) {
-  const shk_limit_t bandwidth = {SHK_RULE_BANDWIDTH, 100, 0.9};
-  const shk_limit_t latency = {SHK_RULE_LATENCY, 100, 0.5};
+  const shk_limit_t load = {SHK_RULE_UNDER_LOAD, 100, 0.9};
   const shk_limit_t device = {SHK_RULE_DEVICE, 100, 0.85};
   const shk_limit_t baseline = {SHK_RULE_BASELINE, 100, 0.9};
   const shk_limit_t twice = {SHK_RULE_TWICE, 100, 0.8};
@@ -30,18 +29,15 @@ TEST(Confirm, Verdicts) {
     Scores subject, control;
     const char *verdict;
   } rows[] = {
-      {"as fast as its peers", bandwidth, {100}, {100}, "cleared 3"},
-      {"slow, with quiet peers", bandwidth, {80}, {100, 101}, "confirmed 6"},
-      {"slow, with noisy peers", bandwidth, {60}, {90, 100, 110}, "confirmed 12"},
-      {"within the peers' noise", bandwidth, {80}, {70, 100, 130}, "unsure 12"},
-      {"too little to matter", bandwidth, {92}, {100}, "cleared 12"},
-      {"fast once", bandwidth, {50, 50, 50, 50, 99}, {100}, "cleared 5"},
-      {"the peers slowed too", bandwidth, {50}, {50}, "cleared 3"},
-      {"nearly dead", bandwidth, {1}, {100}, "confirmed 3"},
-      {"under --expect", {SHK_RULE_BANDWIDTH, 100, 0.9, 98}, {96}, {100}, "confirmed 6"},
-      {"all under --expect", {SHK_RULE_BANDWIDTH, 100, 0.9, 200}, {97}, {100}, "cleared 3"},
-      {"a very long latency is quick to repeat", latency, {1}, {100}, "confirmed 6"},
-      {"a latency that is long only mostly", latency, {40, 40, 55}, {100}, "unsure 12"},
+      {"as fast as its peer", load, {100}, {100}, "cleared 8"},
+      {"slow, with a quiet peer", load, {80}, {100, 101}, "confirmed 4"},
+      {"slow, with a noisy peer", load, {60}, {90, 100, 110}, "confirmed 8"},
+      {"within the peer's noise", load, {80}, {70, 100, 130}, "unsure 8"},
+      {"too little to matter", load, {92}, {100}, "cleared 8"},
+      {"fast once", load, {99, 50, 50, 50, 50, 50, 50, 50}, {100}, "confirmed 8"},
+      {"the peer slowed too", load, {50}, {50}, "cleared 8"},
+      {"under --expect", {SHK_RULE_UNDER_LOAD, 100, 0.9, 98}, {92}, {100}, "confirmed 4"},
+      {"all under --expect", {SHK_RULE_UNDER_LOAD, 100, 0.9, 200}, {92}, {100}, "cleared 8"},
       {"a device that recovers", device, {95}, {100}, "cleared 1"},
       {"a steadily slow device", device, {70}, {100}, "confirmed 3"},
       {"an unsteadily slow device", device, {65, 75}, {100}, "confirmed 6"},
@@ -75,16 +71,12 @@ TEST(Confirm, KeepsTheMediansAndIgnoresWhatComesOnceItIsClosed) {
 TEST(Confirm, SingleScores) {
   const struct {
     double score, noise;
-    bool slow, suspect, good;
-  } rows[] = {{97, 0, false, false, true},
-              {94, 0, false, false, false},
-              {91, 0, false, true, false},
-              {89, 0, true, true, false},
-              {89, 0.05, false, true, false}};
+    bool slow, good;
+  } rows[] = {
+      {97, 0, false, true}, {94, 0, false, false}, {89, 0, true, false}, {89, 0.05, false, false}};
   for (const auto &row : rows) {
-    const shk_limit_t limit = {SHK_RULE_BANDWIDTH, 100, 0.9, 0, row.noise};
+    const shk_limit_t limit = {SHK_RULE_UNDER_LOAD, 100, 0.9, 0, row.noise};
     EXPECT_EQ(shk_score_is_slow(&limit, row.score), row.slow) << row.score;
-    EXPECT_EQ(shk_score_is_suspect(&limit, row.score), row.suspect) << row.score;
     EXPECT_EQ(shk_score_is_good(&limit, row.score), row.good) << row.score;
   }
 }

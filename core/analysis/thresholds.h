@@ -46,7 +46,6 @@
 /* References: which quantile of its readings shows what a part can do. */
 #define SHK_QUANTILE_OF_BETTER_PEERS 0.75 /* one slow node of three is in most pairs */
 #define SHK_QUANTILE_AT_BEST 0.9          /* one lucky reading in ten does not decide it */
-#define SHK_QUANTILE_OF_POOR 0.15         /* all but two of twelve are above it */
 
 /* Parts of the way from the reference to the tolerance, on a log scale: up to where a reading is
  * good, and from where it is suspect. */

@@ -112,11 +112,13 @@ static void add_table(const shk_rail_record_t *record, const shk_rail_prober_t *
   const shk_sizes_t *sizes = &record->run->settings->sizes;
   shk_pair_table_show(&record->table, result, sizes->bytes[size_for_table(sizes)], &result->tables);
   if (diagnosis->typical_rate > 0) {
+    /* The range is the survey's, and pairs may be faster when they are measured alone. */
+    const double usual = fmin(diagnosis->typical_rate, record->fastest_rate);
     shk_text_add(
         &result->tables,
         "\nbandwidth on %s: %s as a rule, from %s to %s; %.0f%% of the bytes were checked\n",
-        record->rail->name, shk_rate_phrase(diagnosis->typical_rate).text,
-        shk_rate_phrase(record->slowest_rate).text, shk_rate_phrase(record->fastest_rate).text,
+        record->rail->name, shk_rate_phrase(usual).text, shk_rate_phrase(record->slowest_rate).text,
+        shk_rate_phrase(record->fastest_rate).text,
         floor(100.0 * (double)prober->checked_bytes / (double)prober->received_bytes));
   }
   shk_queue_pairs_show(&record->queue_pairs, &result->tables);
@@ -154,9 +156,9 @@ void shk_rail_record_finish(const shk_rail_record_t *record, const shk_rail_prob
     add_table(record, prober, diagnosis);
   }
   if (diagnosis->bisection_rate > 0) {
-    shk_result_note(result, "the bisection bandwidth of %s is %s, with %u pairs at once",
+    shk_result_note(result, "the bisection bandwidth of %s is %s, with %u pair%s at once",
                     record->rail->name, shk_rate_phrase(diagnosis->bisection_rate).text,
-                    diagnosis->bisection_pairs);
+                    diagnosis->bisection_pairs, shk_plural(diagnosis->bisection_pairs));
   }
   const double rated = lowest_rating(prober->ports);
   if (diagnosis->typical_rate > 0 && diagnosis->typical_rate < SHK_TOLERANCE_RATED_SPEED * rated) {

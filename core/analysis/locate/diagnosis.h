@@ -1,7 +1,7 @@
 /* From measurements of pairs on one rail to the fewest parts that explain them.
  *
  * A survey of many pairs at once only finds suspects. Those are measured again through the same
- * prober, and only what repeats is concluded. docs/diagnosis.md has the rules. */
+ * prober, and only what repeats is concluded. engine.h has the model. */
 #ifndef CORE_ANALYSIS_LOCATE_DIAGNOSIS_H
 #define CORE_ANALYSIS_LOCATE_DIAGNOSIS_H
 

@@ -1,9 +1,10 @@
 /* The model by which a fault is located, for live and saved readings alike.
  *
  * A fabric is a set of parts: nodes, the uplinks of switches, and single pairs. Each reading is
- * graded against what like readings reach (grades.c). A part's evidence is how much better "this
- * part is bad" explains the grades of the readings that cross it than chance does (evidence.c). The
- * verdict is a small set of parts that explain the bad grades (explain.c). */
+ * graded against what like readings reach (reference.c, grades.c). A part's evidence is how much
+ * better "this part is bad" explains the grades of the readings that cross it than chance does
+ * (tally.c, evidence.c, proof.c). The verdict is a small set of parts that explain the bad grades
+ * (explain.c). */
 #ifndef CORE_ANALYSIS_LOCATE_ENGINE_H
 #define CORE_ANALYSIS_LOCATE_ENGINE_H
 

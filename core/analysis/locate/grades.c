@@ -88,6 +88,12 @@ static shk_grade_t grade_of_speed(const grader_t *grader, const lines_t *lines,
   if (score >= lines->low) {
     return score >= lines->good ? SHK_GRADE_GOOD : SHK_GRADE_FAIR;
   }
+  /* Two nodes have no controls. A busy moment slows both directions, so each is the other's. */
+  if (grader->engine->node_count == 2 && grader->verdict->metric == SHK_METRIC_BANDWIDTH &&
+      grader->engine->is_live &&
+      score >= seen->rate[1 - side] * lines->good / grader->verdict->reference) {
+    return SHK_GRADE_GOOD;
+  }
   const float crowd_share = grader->crowd_share[shk_condition_of(seen)];
   const bool is_severe = crowd_share > 0
                              ? score < crowd_share * lines->low

@@ -80,9 +80,9 @@ static double gain_needed_alone(const weighing_t *weighing, const account_t *acc
   const bool comes_and_goes = part->scope == SHK_BLAME_NODE && !part->is_steady;
   const bool is_severe = 2 * all->of[SHK_GRADE_SEVERE] >= shk_counts_from(all, account->grade);
   if (weighing->verdict->metric == SHK_METRIC_BANDWIDTH) {
-    /* Two nodes have no controls, and only their other direction to go by. */
+    /* With no controls, one good reading must clear a pair. */
     if (engine->node_count == 2) {
-      return part->has_worked || part->sides == SHK_BOTH_SIDES ? INFINITY : SHK_GAIN_ALONE;
+      return part->has_worked ? INFINITY : (is_severe ? 1 : 2) * SHK_GAIN_ALONE;
     }
     if (!controls_are_good(weighing)) {
       return INFINITY;

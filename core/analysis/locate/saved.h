@@ -1,5 +1,5 @@
 /* The diagnosis of readings that cannot be taken again. What a retest would confirm must repeat
- * within the data. docs/saved-results.md has the rules. */
+ * within the data. The model is that of a live run. */
 #ifndef CORE_ANALYSIS_LOCATE_SAVED_H
 #define CORE_ANALYSIS_LOCATE_SAVED_H
 
