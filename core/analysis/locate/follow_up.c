@@ -34,15 +34,22 @@ static int by_priority(const void *left, const void *right) {
   return (a->node[0] > b->node[0]) - (a->node[0] < b->node[0]);
 }
 
-/* Whether no other pair of the batch uses the uplinks of the pair's leaves. Can mark them used. */
+/* Whether the pair would be alone on its leaves' uplinks, and among few on those above. With
+ * `takes`, it is counted in. */
 static bool take_uplinks(const shk_engine_t *engine, const uint32_t pair[2], bool takes) {
-  const uint32_t *leaf_of = engine->levels[0].group_of;
-  if (engine->level_count == 0 || leaf_of[pair[0]] == leaf_of[pair[1]]) {
-    return true;
+  bool are_free = true;
+  for (uint32_t number = 0; number < SHK_MIN(engine->level_count, 2U); number++) {
+    const shk_partition_t *level = &engine->levels[number];
+    for (int end = 0; end < 2 && level->group_of[pair[0]] != level->group_of[pair[1]]; end++) {
+      const uint32_t group = level->group_of[pair[end]];
+      uint32_t *flows = &engine->marks[(2 * group) + number];
+      are_free &=
+          *flows < (number == 0
+                        ? 1
+                        : 2 + (shk_group_size(level, group) / (2 * SHK_NODES_FOR_EACH_PAIR_ALONE)));
+      *flows += takes;
+    }
   }
-  const bool are_free = engine->marks[leaf_of[pair[0]]] + engine->marks[leaf_of[pair[1]]] == 0;
-  engine->marks[leaf_of[pair[0]]] |= takes;
-  engine->marks[leaf_of[pair[1]]] |= takes;
   return are_free;
 }
 
@@ -61,7 +68,7 @@ static size_t run_batch(plan_t *plan, run_t run, size_t width) {
       test->node[1] = SHK_NO_NODE;
     }
   }
-  memset(live->engine.marks, 0, live->engine.node_count * sizeof *live->engine.marks);
+  memset(live->engine.marks, 0, 2 * (size_t)live->engine.node_count * sizeof *live->engine.marks);
   return shk_batch_measure(live, needs_time ? SHK_PAIR_TEST_CONFIRM : SHK_PAIR_TEST_RECHECK,
                            run < RUN_TOGETHER ? SHK_TAKEN_ALONE : SHK_TAKEN_WATCHING);
 }

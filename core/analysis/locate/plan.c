@@ -87,7 +87,7 @@ static void plan_node(plan_t *plan, const shk_verdict_t *verdict, const shk_part
     if (part->other != SHK_NO_NODE) {
       partner = attempt % 3 == 0 ? shk_near_partner(live, node, attempt / 3) : part->other;
     }
-    partner = !part->is_steady && attempt % (part->is_spread ? 8 : 2) == 1
+    partner = !part->is_steady && (part->is_spread ? attempt % 8 == 1 : attempt % 4 != 0)
                   ? shk_any_partner(live, node)
                   : partner;
     partner =

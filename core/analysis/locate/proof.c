@@ -96,8 +96,9 @@ static double gain_needed_alone(const weighing_t *weighing, const account_t *acc
       const bool is_shared = far.bad > SHK_SHARE_SLOWED_BY_A_CROWD * (far.bad + far.good);
       return is_shared && account->grade < SHK_GRADE_SEVERE ? INFINITY : 2 * SHK_GAIN_ALONE;
     }
-    if (part->scope != SHK_BLAME_NODE && !is_severe) {
-      return 2 * SHK_GAIN_ALONE;
+    /* Such readings are the likeliest to be noise, or other people's traffic. */
+    if ((part->scope != SHK_BLAME_NODE || comes_and_goes) && !is_severe) {
+      return (comes_and_goes ? 1.25 : 2) * SHK_GAIN_ALONE;
     }
   }
   /* What no crowd can do, and the survey has shown many times, needs less. */
@@ -175,15 +176,39 @@ static void wait_for_neighbours(const weighing_t *weighing, const tally_t *tally
   part->is_proven &= !part->may_be_route && (!part->needs_pairing || verdict->suspects_were_paired);
 }
 
-static bool has_switch_with_bad_paths(const shk_verdict_t *verdict) {
-  for (size_t i = 0; verdict->group_parts > 0 && i < verdict->part_count; i++) {
+/* A bad path shows as a switch that some crossings are bad for, or as several bad links. */
+static bool has_bad_paths(const shk_verdict_t *verdict) {
+  uint32_t links = 0;
+  for (size_t i = 0; i < verdict->part_count && links < 2; i++) {
     const shk_part_t *part = &verdict->parts[i];
-    if (part->scope == SHK_BLAME_GROUP && !part->is_dropped && !part->is_steady &&
-        part->sure_gain >= SHK_GAIN_ALONE) {
-      return true;
+    if (!part->is_dropped && part->sure_gain >= SHK_GAIN_ALONE) {
+      links +=
+          part->scope == SHK_BLAME_GROUP && !part->is_steady ? 2 : part->scope == SHK_BLAME_LINK;
     }
   }
-  return false;
+  return links >= 2;
+}
+
+/* Whether the node was well with one partner too often for how it was with the rest. That one is
+ * then on its real leaf, and the others, whatever was inferred, are beyond a shared uplink. */
+static bool spares_a_partner(const shk_engine_t *engine, const shk_part_t *part) {
+  double count = 0;
+  double bad = 0;
+  SHK_EACH (seen, engine->lists[part->id]) {
+    if (seen->taken >= SHK_TAKEN_WATCHING) {
+      const bool is_bad = shk_worse_grade(seen) >= (int)part->grade;
+      engine->marks[(2 * (size_t)seen->partner) + is_bad]++;
+      bad += is_bad;
+      count++;
+    }
+  }
+  double spared = 0;
+  SHK_EACH (seen, engine->lists[part->id]) {
+    uint32_t *tests = &engine->marks[2 * (size_t)seen->partner];
+    spared = tests[1] == 0 ? fmax(spared, tests[0]) : spared;
+    tests[0] = tests[1] = 0;
+  }
+  return spared * -log1p(-bad / (count - spared + 1)) >= SHK_GAIN_ALONE - 1;
 }
 
 /* A bad path spares a node's neighbours, and a bad node does not. */
@@ -216,8 +241,10 @@ static bool weigh_node(const weighing_t *weighing, const tally_t *tally) {
     allow_for_routes(weighing);
   }
   /* An inferred leaf may be two real ones, with the bad path between them. */
-  part->is_proven &= part->is_steady || engine->criteria->switches != NULL ||
-                     !has_switch_with_bad_paths(weighing->verdict);
+  if (part->is_proven && !part->is_steady && engine->criteria->switches == NULL) {
+    part->cannot_be_proven = engine->is_live && spares_a_partner(engine, part);
+    part->is_proven = !part->cannot_be_proven && !has_bad_paths(weighing->verdict);
+  }
   return part->gain > 0;
 }
 
