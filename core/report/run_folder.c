@@ -185,7 +185,7 @@ void shk_run_folder_follow(shk_run_folder_t *folder) {
   const shk_path_t parent = shk_path_in(folder->top, SHK_EARLIER_FOLDER);
   struct dirent **entries = NULL;
   const int count =
-      is_marked_by(folder->top, folder->mark) ? 0 : scandir(parent.text, &entries, NULL, NULL);
+      is_marked_by(folder->top, folder->mark) ? 0 : scandir(parent.text, &entries, NULL, alphasort);
   for (int i = 0; i < count; i++) {
     const shk_path_t below = shk_path_in(parent.text, entries[i]->d_name);
     if (is_marked_by(below.text, folder->mark)) {
