@@ -102,7 +102,8 @@ static void plan_node(plan_t *plan, const shk_verdict_t *verdict, const shk_part
 /* If an end is the cause, it is bad with others too at about the same time. */
 static void plan_link(plan_t *plan, const shk_verdict_t *verdict, const shk_part_t *part) {
   shk_live_t *live = plan->live;
-  if (part->retests >= MOST_RETESTS_OF_A_LINK) {
+  if (part->retests >= MOST_RETESTS_OF_A_LINK ||
+      (part->cannot_be_proven && live->engine.node_count == 2)) {
     return;
   }
   plan->has_bad_pair = plan->has_bad_pair || part->retests > 0;

@@ -151,6 +151,24 @@ static void allow_for_routes(const weighing_t *weighing) {
   }
 }
 
+/* A route that goes by the destination sends all that a node receives down one link. That slows
+ * one side of it, and loses round trips both with it and between some others. */
+static bool may_be_a_route(const weighing_t *weighing, const tally_t *tally) {
+  const shk_engine_t *engine = weighing->engine;
+  const shk_part_t *part = weighing->part;
+  const uint32_t tests = engine->nodes[part->id].tests;
+  if (weighing->verdict->metric == SHK_METRIC_LOSS) {
+    return shk_seen_elsewhere(weighing, 0, SHK_GRADE_LOW).bad > 0 &&
+           tests < SHK_MIN(engine->node_count, TESTS_OF_A_RECEIVER / 2U);
+  }
+  return (part->sides == 2 || !shk_looks_steady(&weighing->tallies[0].all, part->grade)) &&
+         shk_metric_sides(weighing->verdict->metric) == 2 &&
+         shk_counts_from(&tally->all, SHK_GRADE_DEEP) > 0 &&
+         engine->lists[part->id].count < 2 * (size_t)engine->node_count &&
+         (weighing->verdict->has_link[part->id] ||
+          tests < SHK_MIN(engine->node_count / 2, (uint32_t)TESTS_OF_A_RECEIVER));
+}
+
 /* Withholds the proof until the node has been tried with those that may share its leaf. */
 static void wait_for_neighbours(const weighing_t *weighing, const tally_t *tally, double near_bad) {
   const shk_engine_t *engine = weighing->engine;
@@ -166,13 +184,8 @@ static void wait_for_neighbours(const weighing_t *weighing, const tally_t *tally
     part->is_proven = false;
     part->is_tentative = near_bad == 0 && !part->is_steady;
   }
-  /* A route that goes by the destination sends all that a node receives down one link. */
-  const uint32_t tests_needed = SHK_MIN(engine->node_count / 2, (uint32_t)TESTS_OF_A_RECEIVER);
   part->may_be_route =
-      part->is_steady && part->sides == 2 && has_no_topology && is_one_of_few &&
-      shk_counts_from(&tally->all, SHK_GRADE_DEEP) > 0 &&
-      engine->lists[part->id].count < 2 * (size_t)engine->node_count &&
-      (verdict->has_link[part->id] || engine->nodes[part->id].tests < tests_needed);
+      part->is_steady && has_no_topology && is_one_of_few && may_be_a_route(weighing, tally);
   part->is_proven &= !part->may_be_route && (!part->needs_pairing || verdict->suspects_were_paired);
 }
 
@@ -189,26 +202,33 @@ static bool has_bad_paths(const shk_verdict_t *verdict) {
   return links >= 2;
 }
 
-/* Whether the node was well with one partner too often for how it was with the rest. That one is
- * then on its real leaf, and the others, whatever was inferred, are beyond a shared uplink. */
-static bool spares_a_partner(const shk_engine_t *engine, const shk_part_t *part) {
+/* The gain against a node from the partner that it was never bad with. That one may be on its real
+ * leaf, and the others, whatever was inferred, beyond an uplink. */
+static double gain_from_spared(const shk_engine_t *engine, const shk_part_t *part,
+                               uint32_t *partner) {
   double count = 0;
   double bad = 0;
   SHK_EACH (seen, engine->lists[part->id]) {
-    if (seen->taken >= SHK_TAKEN_WATCHING) {
+    if (seen->taken >= SHK_TAKEN_WATCHING &&
+        engine->nodes[seen->partner].class >= engine->nodes[part->id].class) {
       const bool is_bad = shk_worse_grade(seen) >= (int)part->grade;
-      engine->marks[(2 * (size_t)seen->partner) + is_bad]++;
+      if (is_bad || shk_worse_grade(seen) == SHK_GRADE_GOOD) {
+        engine->marks[(2 * (size_t)seen->partner) + is_bad]++;
+      }
       bad += is_bad;
       count++;
     }
   }
-  double spared = 0;
+  uint32_t spared = 0;
   SHK_EACH (seen, engine->lists[part->id]) {
     uint32_t *tests = &engine->marks[2 * (size_t)seen->partner];
-    spared = tests[1] == 0 ? fmax(spared, tests[0]) : spared;
+    if (tests[1] == 0 && tests[0] > spared) {
+      spared = tests[0];
+      *partner = seen->partner;
+    }
     tests[0] = tests[1] = 0;
   }
-  return spared * -log1p(-bad / (count - spared + 1)) >= SHK_GAIN_ALONE - 1;
+  return spared * -log1p(-bad / (count - spared + 1));
 }
 
 /* A bad path spares a node's neighbours, and a bad node does not. */
@@ -241,9 +261,14 @@ static bool weigh_node(const weighing_t *weighing, const tally_t *tally) {
     allow_for_routes(weighing);
   }
   /* An inferred leaf may be two real ones, with the bad path between them. */
-  if (part->is_proven && !part->is_steady && engine->criteria->switches == NULL) {
-    part->cannot_be_proven = engine->is_live && spares_a_partner(engine, part);
-    part->is_proven = !part->cannot_be_proven && !has_bad_paths(weighing->verdict);
+  if (part->is_proven && engine->criteria->switches == NULL) {
+    uint32_t partner = SHK_NO_NODE;
+    const bool can_retest = engine->is_live && shk_metric_is_speed(weighing->verdict->metric);
+    const double doubt = can_retest ? gain_from_spared(engine, part, &partner) : 0;
+    const bool is_doubted = doubt > (part->is_steady ? 2 : SHK_GAIN_TO_TELL_APART);
+    part->other = is_doubted ? partner : part->other;
+    part->cannot_be_proven = doubt > SHK_GAIN_ALONE - 1;
+    part->is_proven = !is_doubted && (part->is_steady || !has_bad_paths(weighing->verdict));
   }
   return part->gain > 0;
 }
@@ -297,6 +322,20 @@ static bool weigh_group(const weighing_t *weighing, double bad) {
           part->gain > log_choices(weighing) / (level == &verdict->groups ? 1 : 2));
 }
 
+/* Whether all the node's slow readings that no crowd can have caused were with one partner. */
+static bool is_slow_with_one_only(const shk_engine_t *engine, const shk_part_t *part) {
+  uint32_t partner = SHK_NO_NODE;
+  SHK_EACH (seen, engine->lists[part->id]) {
+    if ((seen->taken >= SHK_TAKEN_ALONE || seen->near) && shk_worse_grade(seen) >= SHK_GRADE_DEEP) {
+      if (partner != SHK_NO_NODE && partner != seen->partner) {
+        return false;
+      }
+      partner = seen->partner;
+    }
+  }
+  return partner != SHK_NO_NODE;
+}
+
 bool shk_part_weigh(shk_engine_t *engine, const shk_verdict_t *verdict, shk_part_t *part) {
   *part = (shk_part_t){.scope = part->scope, .id = part->id, .other = part->other};
   weighing_t weighing = {.engine = engine, .verdict = verdict, .part = part};
@@ -329,6 +368,10 @@ bool shk_part_weigh(shk_engine_t *engine, const shk_verdict_t *verdict, shk_part
   const double bad = shk_counts_from(&tally->all, deep ? SHK_GRADE_DEEP : SHK_GRADE_LOW);
   const double with_others = account.is_steady || !engine->is_live ? 0.9 : 1.9;
   part->is_spread = bad - tally->with_one_node[deep] >= fmax(with_others, fmin(bad / 6, 5));
+  if (part->scope == SHK_BLAME_NODE && part->is_proven && !part->is_steady && engine->is_live &&
+      verdict->metric == SHK_METRIC_BANDWIDTH && verdict->is_crowded[0]) {
+    part->is_spread &= !is_slow_with_one_only(engine, part);
+  }
   if (part->scope == SHK_BLAME_LINK) {
     return weigh_link(&weighing);
   }

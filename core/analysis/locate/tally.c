@@ -128,7 +128,7 @@ static void tally_node(weighing_t *weighing, uint32_t node) {
         const int mode = i / 2;
         const int deep = i % 2;
         if (more[mode][deep] > 0) {
-          float *with_partner = &engine->scratch[(2 * MODES * (size_t)seen->partner) + i];
+          float *with_partner = &engine->scratch[(2 * (size_t)seen->partner * MODES) + i];
           double *most = &weighing->tallies[mode].with_one_node[deep];
           *with_partner += (float)more[mode][deep];
           bad[mode][deep] += scope == SHK_BLAME_GROUP ? more[mode][deep] : 0;
@@ -194,8 +194,8 @@ void shk_tally_part(weighing_t *weighing) {
     for (uint32_t i = 0; i < count; i++) {
       const shk_observations_t *list = &engine->lists[nodes[i]];
       for (size_t k = 0; pass == 0 && k < list->count; k++) {
-        memset(&engine->scratch[2 * MODES * (size_t)list->items[k].partner], 0,
-               2 * MODES * sizeof(float));
+        memset(&engine->scratch[2 * (size_t)list->items[k].partner * MODES], 0,
+               2 * sizeof(float) * MODES);
       }
       if (pass == 1) {
         tally_node(weighing, nodes[i]);
