@@ -142,8 +142,13 @@ static void allow_for_routes(const weighing_t *weighing) {
   const bool is_sparse = engine->lists[part->id].count < engine->node_count / 2;
   const bool has_like = (has_leaves || is_sparse) && part->grade >= SHK_GRADE_DEEP &&
                         shk_seen_elsewhere(weighing, 0, SHK_GRADE_DEEP).bad >= 2;
-  const bool may_be_route =
-      part->sides == 2 && (!part->is_steady || part->is_well_nearby || has_like);
+  /* A full rate counts even if it was with another suspect. */
+  const shk_side_t *side = &weighing->verdict->sides[(2 * (size_t)part->id) + (part->sides == 2)];
+  part->is_well_nearby |= weighing->verdict->metric == SHK_METRIC_BANDWIDTH &&
+                          side->best[1] >= (1 + engine->criteria->bandwidth_tolerance) / 2 *
+                                               weighing->verdict->reference;
+  const bool may_be_route = (part->is_steady && part->is_well_nearby) ||
+                            (part->sides == 2 && (!part->is_steady || has_like));
   if (part->is_steady || !shk_metric_is_speed(weighing->verdict->metric)) {
     part->is_far_only = may_be_route;
   } else {
@@ -253,7 +258,12 @@ static bool weigh_node(const weighing_t *weighing, const tally_t *tally) {
   if (part->is_far_only) {
     return far_share > LEAST_STEADY_SHARE && part->gain > 0;
   }
-  const double near_bad = shk_counts_from(&tally->near, part->grade);
+  /* Where many saved pairs on an inferred leaf are slow too, it is no leaf. */
+  const chance_t on_leaves = shk_seen_elsewhere(weighing, 1, SHK_GRADE_DEEP);
+  const bool are_leaves =
+      engine->is_live || engine->criteria->switches != NULL ||
+      on_leaves.bad <= SHK_SHARE_SLOWED_BY_A_CROWD * (on_leaves.bad + on_leaves.good);
+  const double near_bad = are_leaves ? shk_counts_from(&tally->near, part->grade) : 0;
   part->is_bad_nearby = near_bad > 0;
   if (engine->is_live && !engine->is_stopped && !was_proven(weighing)) {
     wait_for_neighbours(weighing, tally, near_bad);
