@@ -3,6 +3,7 @@
 
 /* Random loss may take all the packets of one try, but not of so many at one exact size. */
 enum { TRIES_TO_CONFIRM = 3 };
+enum { TRIES_TO_CROSS = 4 };
 
 typedef enum { PASSES, IS_LOST, UNKNOWN } outcome_t;
 
@@ -83,23 +84,40 @@ static void name_cause(const shk_experiment_t *experiment, uint32_t limit, shk_f
   }
 }
 
-static void examine(shk_run_t *run, uint32_t rail, shk_finding_t *finding) {
-  shk_experiment_t experiment = {.run = run, .rails = UINT64_C(1) << rail};
-  const bool is_within = finding->kind == SHK_KIND_LINK || finding->kind == SHK_KIND_CLUSTER;
-  if (finding->host_count < (is_within ? 2U : 1U)) {
-    return;
-  }
-  experiment.hosts[0] = finding->hosts[0];
-  experiment.hosts[1] = is_within
-                            ? finding->hosts[finding->host_count - 1]
-                            : shk_experiment_partner(run, finding, experiment.rails, SHK_NO_HOST);
+/* Returns whether the pair has a limit. */
+static bool examine_pair(shk_run_t *run, uint32_t rail, uint32_t partner, shk_finding_t *finding) {
+  shk_experiment_t experiment = {
+      .run = run, .hosts = {finding->hosts[0], partner}, .rails = UINT64_C(1) << rail};
   if (!shk_experiment_open(&experiment)) {
-    return;
+    return false;
   }
   const uint32_t limit = find_limit(&experiment);
   shk_experiment_close(&experiment);
   if (limit > 0 && !is_everywhere(&experiment, finding, limit)) {
     name_cause(&experiment, limit, finding);
+  }
+  return limit > 0;
+}
+
+static void examine(shk_run_t *run, uint32_t rail, shk_finding_t *finding) {
+  const bool is_within = finding->kind == SHK_KIND_LINK || finding->kind == SHK_KIND_CLUSTER;
+  if (finding->host_count < (is_within ? 2U : 1U)) {
+    return;
+  }
+  const uint32_t partner =
+      is_within ? finding->hosts[finding->host_count - 1]
+                : shk_experiment_partner(run, finding, UINT64_C(1) << rail, SHK_NO_HOST);
+  if (partner != SHK_NO_HOST || finding->kind != SHK_KIND_SWITCH) {
+    (void)examine_pair(run, rail, partner, finding);
+    return;
+  }
+  /* The finding has the nodes of both sides, so a few are tried until one is on the other. */
+  const uint32_t tries = SHK_MIN(finding->host_count - 1, (uint32_t)TRIES_TO_CROSS);
+  for (uint32_t i = 0; i < tries; i++) {
+    const uint32_t place = i % 2 == 0 ? finding->host_count - 1 - (i / 2) : 1 + (i / 2);
+    if (examine_pair(run, rail, finding->hosts[place], finding)) {
+      return;
+    }
   }
 }
 

@@ -112,8 +112,9 @@ static void add_table(const shk_rail_record_t *record, const shk_rail_prober_t *
   const shk_sizes_t *sizes = &record->run->settings->sizes;
   shk_pair_table_show(&record->table, result, sizes->bytes[size_for_table(sizes)], &result->tables);
   if (diagnosis->typical_rate > 0) {
-    /* The range is the survey's, and pairs may be faster when they are measured alone. */
-    const double usual = fmin(diagnosis->typical_rate, record->fastest_rate);
+    /* The range is the survey's, and pairs may read otherwise when they are measured again. */
+    const double usual =
+        fmax(record->slowest_rate, fmin(diagnosis->typical_rate, record->fastest_rate));
     shk_text_add(
         &result->tables,
         "\nbandwidth on %s: %s as a rule, from %s to %s; %.0f%% of the bytes were checked\n",
