@@ -93,8 +93,9 @@ static void plan_node(plan_t *plan, const shk_verdict_t *verdict, const shk_part
     partner =
         part->may_be_route && attempt % 2 == 1 ? end_of_a_bad_link(live, verdict, node) : partner;
     /* Two such nodes, each with its own partner, may meet on one uplink again and again. */
-    const bool may_meet = run == RUN_AMONG_FEW && !part->has_leaf && !part->is_steady &&
-                          part->sure_gain > SHK_GAIN_TO_TELL_APART;
+    const bool may_meet = run == RUN_AMONG_FEW &&
+                          (!part->has_leaf || live->engine.levels[0].is_inferred) &&
+                          !part->is_steady && part->sure_gain > SHK_GAIN_TO_TELL_APART;
     add_test(plan, node, partner, may_meet ? RUN_ALONE : run, priority_of(part));
   }
 }

@@ -72,6 +72,21 @@ static bool controls_are_good(const weighing_t *weighing) {
   return far.bad + near.bad <= far.good + near.good;
 }
 
+static double share_elsewhere(const weighing_t *weighing, int condition, shk_grade_t grade) {
+  const chance_t rest = shk_seen_elsewhere(weighing, condition, grade);
+  return rest.bad / fmax(rest.bad + rest.good, 1);
+}
+
+/* Pairs on real leaves do not slow each other, so inferred leaves on which they do are too large.
+ */
+static bool has_sure_leaf(const weighing_t *weighing) {
+  return weighing->part->has_leaf &&
+         (weighing->engine->criteria->switches != NULL ||
+          fmax(share_elsewhere(weighing, (2 * SHK_TAKEN_WATCHING) + 1, SHK_GRADE_DEEP),
+               share_elsewhere(weighing, (2 * SHK_TAKEN_AGAIN) + 1, SHK_GRADE_DEEP)) <
+              SHK_SHARE_SLOWED_BY_A_CROWD / 4);
+}
+
 /* The gain that the readings taken alone must give by themselves; infinite if none will do. */
 static double gain_needed_alone(const weighing_t *weighing, const account_t *account) {
   const shk_engine_t *engine = weighing->engine;
@@ -87,14 +102,18 @@ static double gain_needed_alone(const weighing_t *weighing, const account_t *acc
     if (!controls_are_good(weighing)) {
       return INFINITY;
     }
-    /* Other traffic may be on the path of a node whose leaf is not known, or on any that crosses.
-     */
+    /* Other traffic may be on the path of a node whose leaf is not known. */
     const bool may_share =
         weighing->verdict->is_crowded[0] || engine->node_count >= 2 * SHK_NODES_FOR_EACH_PAIR_ALONE;
-    if (comes_and_goes && !part->has_leaf && may_share) {
-      const chance_t far = shk_seen_elsewhere(weighing, 2 * SHK_TAKEN_ALONE, SHK_GRADE_DEEP);
-      const bool is_shared = far.bad > SHK_SHARE_SLOWED_BY_A_CROWD * (far.bad + far.good);
-      return is_shared && account->grade < SHK_GRADE_SEVERE ? INFINITY : 2 * SHK_GAIN_ALONE;
+    if (part->scope == SHK_BLAME_NODE && may_share && !has_sure_leaf(weighing)) {
+      const bool is_shared = share_elsewhere(weighing, 2 * SHK_TAKEN_ALONE, SHK_GRADE_DEEP) >
+                             SHK_SHARE_SLOWED_BY_A_CROWD;
+      if (comes_and_goes) {
+        return is_shared && account->grade < SHK_GRADE_SEVERE ? INFINITY : 2 * SHK_GAIN_ALONE;
+      }
+      if (is_shared && account->grade < SHK_GRADE_SEVERE) {
+        return 1.75 * SHK_GAIN_ALONE;
+      }
     }
     /* Such readings are the likeliest to be noise, or other people's traffic. */
     if ((part->scope != SHK_BLAME_NODE || comes_and_goes) && !is_severe) {
@@ -194,15 +213,24 @@ static void wait_for_neighbours(const weighing_t *weighing, const tally_t *tally
   part->is_proven &= !part->may_be_route && (!part->needs_pairing || verdict->suspects_were_paired);
 }
 
-/* A bad path shows as a switch that some crossings are bad for, or as several bad links. */
-static bool has_bad_paths(const shk_verdict_t *verdict) {
+/* A bad path shows as a switch that some crossings are bad for, as several bad links, or as other
+ * nodes on the node's inferred leaf that are bad at times too. */
+static bool has_bad_paths(const weighing_t *weighing) {
+  const shk_verdict_t *verdict = weighing->verdict;
+  const shk_part_t *node = weighing->part;
+  const uint32_t *leaf_of = weighing->engine->levels[0].group_of;
   uint32_t links = 0;
   for (size_t i = 0; i < verdict->part_count && links < 2; i++) {
     const shk_part_t *part = &verdict->parts[i];
-    if (!part->is_dropped && part->sure_gain >= SHK_GAIN_ALONE) {
-      links +=
-          part->scope == SHK_BLAME_GROUP && !part->is_steady ? 2 : part->scope == SHK_BLAME_LINK;
+    if (part->is_dropped || part->sure_gain < SHK_GAIN_ALONE) {
+      continue;
     }
+    const bool is_mate = part->scope == SHK_BLAME_NODE && part->id != node->id && part->is_spread &&
+                         node->has_leaf && leaf_of[part->id] == leaf_of[node->id];
+    if (!part->is_steady && (part->scope == SHK_BLAME_GROUP || is_mate)) {
+      return true;
+    }
+    links += part->scope == SHK_BLAME_LINK;
   }
   return links >= 2;
 }
@@ -236,6 +264,22 @@ static double gain_from_spared(const shk_engine_t *engine, const shk_part_t *par
   return spared * -log1p(-bad / (count - spared + 1));
 }
 
+/* Where many pairs on inferred leaves are slow, those are no leaves, and show nothing of a node. */
+static double count_bad_nearby(const weighing_t *weighing, const tally_t *tally) {
+  const shk_engine_t *engine = weighing->engine;
+  const shk_part_t *part = weighing->part;
+  double count = shk_counts_from(&tally->near, part->grade);
+  for (int near = 1;
+       near < 2 * SHK_TAKEN_ALONE && part->has_leaf && engine->criteria->switches == NULL;
+       near += 2) {
+    if (share_elsewhere(weighing, near, engine->is_live ? part->grade : SHK_GRADE_DEEP) >
+        SHK_SHARE_SLOWED_BY_A_CROWD) {
+      count -= shk_counts_from(&tally->own[near], part->grade);
+    }
+  }
+  return count < 1e-6 ? 0 : count;
+}
+
 /* A bad path spares a node's neighbours, and a bad node does not. */
 static bool weigh_node(const weighing_t *weighing, const tally_t *tally) {
   const shk_engine_t *engine = weighing->engine;
@@ -258,12 +302,7 @@ static bool weigh_node(const weighing_t *weighing, const tally_t *tally) {
   if (part->is_far_only) {
     return far_share > LEAST_STEADY_SHARE && part->gain > 0;
   }
-  /* Where many saved pairs on an inferred leaf are slow too, it is no leaf. */
-  const chance_t on_leaves = shk_seen_elsewhere(weighing, 1, SHK_GRADE_DEEP);
-  const bool are_leaves =
-      engine->is_live || engine->criteria->switches != NULL ||
-      on_leaves.bad <= SHK_SHARE_SLOWED_BY_A_CROWD * (on_leaves.bad + on_leaves.good);
-  const double near_bad = are_leaves ? shk_counts_from(&tally->near, part->grade) : 0;
+  const double near_bad = count_bad_nearby(weighing, tally);
   part->is_bad_nearby = near_bad > 0;
   if (engine->is_live && !engine->is_stopped && !was_proven(weighing)) {
     wait_for_neighbours(weighing, tally, near_bad);
@@ -276,9 +315,11 @@ static bool weigh_node(const weighing_t *weighing, const tally_t *tally) {
     const bool can_retest = engine->is_live && shk_metric_is_speed(weighing->verdict->metric);
     const double doubt = can_retest ? gain_from_spared(engine, part, &partner) : 0;
     const bool is_doubted = doubt > (part->is_steady ? 2 : SHK_GAIN_TO_TELL_APART);
+    const bool is_deep_receiver = can_retest && part->sides == 2 && part->grade >= SHK_GRADE_DEEP;
     part->other = is_doubted ? partner : part->other;
     part->cannot_be_proven = doubt > SHK_GAIN_ALONE - 1;
-    part->is_proven = !is_doubted && (part->is_steady || !has_bad_paths(weighing->verdict));
+    part->is_proven =
+        !is_doubted && ((part->is_steady && !is_deep_receiver) || !has_bad_paths(weighing));
   }
   return part->gain > 0;
 }
@@ -332,18 +373,21 @@ static bool weigh_group(const weighing_t *weighing, double bad) {
           part->gain > log_choices(weighing) / (level == &verdict->groups ? 1 : 2));
 }
 
-/* Whether all the node's slow readings that no crowd can have caused were with one partner. */
+/* Whether nearly all the node's slow readings that no crowd can have caused had one partner. */
 static bool is_slow_with_one_only(const shk_engine_t *engine, const shk_part_t *part) {
-  uint32_t partner = SHK_NO_NODE;
+  uint32_t slow = 0;
+  uint32_t most = 0;
   SHK_EACH (seen, engine->lists[part->id]) {
     if ((seen->taken >= SHK_TAKEN_ALONE || seen->near) && shk_worse_grade(seen) >= SHK_GRADE_DEEP) {
-      if (partner != SHK_NO_NODE && partner != seen->partner) {
-        return false;
-      }
-      partner = seen->partner;
+      const uint32_t with_partner = ++engine->marks[seen->partner];
+      most = SHK_MAX(most, with_partner);
+      slow++;
     }
   }
-  return partner != SHK_NO_NODE;
+  SHK_EACH (seen, engine->lists[part->id]) {
+    engine->marks[seen->partner] = 0;
+  }
+  return 4 * most > 3 * slow;
 }
 
 bool shk_part_weigh(shk_engine_t *engine, const shk_verdict_t *verdict, shk_part_t *part) {
