@@ -139,7 +139,7 @@ static void add_caveats(const shk_result_t *result, const shk_conclusion_t *conc
     shk_text_add(out, "; with no third node, either end may be the cause");
   }
   if (conclusion->ambiguous && conclusion->scope == SHK_BLAME_LINK) {
-    shk_text_add(out, "; the run ended before it could tell which end is the cause");
+    shk_text_add(out, "; no third node could be tried, so either end may be the cause");
   } else if (conclusion->ambiguous && conclusion->node_count == result->host_count) {
     shk_text_add(out,
                  "; so is every path between switches, and the evidence cannot tell which are bad");

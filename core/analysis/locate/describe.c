@@ -238,7 +238,8 @@ void shk_conclude_link(shk_report_t *report, const shk_verdict_t *verdict, const
   shk_conclusion_t conclusion = shk_part_describe(report, verdict, part);
   conclusion.nodes = (uint32_t[]){part->id, part->other};
   conclusion.node_count = 2;
-  conclusion.ambiguous = report->engine->is_stopped && report->engine->node_count > 2;
+  conclusion.ambiguous =
+      (report->engine->is_stopped || verdict->has_one_pair) && report->engine->node_count > 2;
   if (shk_part_may_be_by_design(report->engine, verdict, part, &conclusion)) {
     conclusion.proof = SHK_PROOF_NONE;
   }

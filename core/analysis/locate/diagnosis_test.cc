@@ -46,6 +46,8 @@ const Scenario kScenarios[] = {
     {"SlowReceiver", 7, 4, [](auto &s) { s.nodes[0].rx = 0.8; }, {"node 0 bandwidth rx"}},
     {"SlowOfThree", 3, 3, [](auto &s) { s.nodes[1] = {0.5, 0.5}; }, {"node 1 bandwidth"}},
     {"SlowOfTwoIsALink", 2, 2, [](auto &s) { s.nodes[1].tx = 0.5; }, {"link 0-1 bandwidth rx"}},
+    {"SlowOfTheTwoLeftIsALink", 3, 3, [](auto &s) { s.nodes[2].lost_at_batch = 0; s.nodes[1].tx = 0.5; }, {"link 0-1 bandwidth rx or the rest"}},
+    {"HealthyTwoLeftOnABusyMachine", 3, 3, [](auto &s) { s.nodes[2].lost_at_batch = 0; s.dips = 0.3; }, {}},
     {"HalfOfFourSlow", 4, 4, [](auto &s) { s.nodes[1] = s.nodes[2] = {0.5, 0.5}; }, {"node 1 bandwidth", "node 2 bandwidth"}},
     {"SlowInARing", 9, 9, [](auto &s) { Ring(s); s.nodes[4] = {0.5, 0.5}; }, {"node 4 bandwidth"}},
     {"SlowLateInTheSurvey", 16, 16, [](auto &s) { s.nodes[3] = {.tx = 0.5, .from_batch = 12}; }, {"node 3 bandwidth tx"}},

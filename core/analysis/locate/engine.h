@@ -80,6 +80,7 @@ typedef struct {
 typedef struct {
   shk_metric_t metric;
   bool meets_expectation; /* the criteria's expected figure is meant for these readings */
+  bool has_one_pair;      /* all other nodes are absent or blamed, so that there are no controls */
   double reference;       /* the score that healthy pairs reach */
   double far_reference;   /* and those that cross a switch */
   double chance_of_low;   /* from the scatter of healthy scores */

@@ -156,7 +156,7 @@ account_t shk_best_account(const weighing_t *weighing) {
   const bool may_come_and_go =
       weighing->part->scope != SHK_BLAME_LINK ||
       weighing->verdict->metric == SHK_METRIC_CORRUPTION ||
-      (weighing->engine->node_count == 2 && weighing->verdict->metric == SHK_METRIC_FAILURE);
+      (weighing->verdict->has_one_pair && weighing->verdict->metric == SHK_METRIC_FAILURE);
   account_t best = {.gain = -INFINITY};
   const int modes = shk_metric_sides(weighing->verdict->metric) == 1 ? 1 : MODES;
   for (int mode = 0; mode < modes; mode++) {

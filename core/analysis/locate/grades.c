@@ -62,9 +62,11 @@ static size_t prepare(const grader_t *grader) {
   const shk_engine_t *engine = grader->engine;
   const shk_metric_t metric = grader->verdict->metric;
   size_t total = 0;
+  uint32_t usable = 0;
   for (uint32_t node = 0; node < engine->node_count; node++) {
     const shk_observations_t *list = &engine->lists[node];
     total += list->count;
+    bool is_usable = list->count == 0 && !engine->nodes[node].is_absent;
     SHK_EACH (seen, *list) {
       seen->distance = distance_of(engine, node, seen->partner);
       seen->near = engine->level_count > 0 && seen->distance == 0;
@@ -76,9 +78,12 @@ static size_t prepare(const grader_t *grader) {
         seen->grade[side] = shk_metric_is_speed(metric)
                                 ? shk_observation_score(seen, metric, side) > 0
                                 : (uint8_t)grade_of_error(engine, metric, seen, side);
+        is_usable = is_usable || seen->grade[side] != SHK_GRADE_NONE;
       }
     }
+    usable += is_usable;
   }
+  grader->verdict->has_one_pair = engine->node_count == 2 || (engine->is_live && usable == 2);
   return total;
 }
 
@@ -89,7 +94,7 @@ static shk_grade_t grade_of_speed(const grader_t *grader, const lines_t *lines,
     return score >= lines->good ? SHK_GRADE_GOOD : SHK_GRADE_FAIR;
   }
   /* Two nodes have no controls. A busy moment slows both directions, so each is the other's. */
-  if (grader->engine->node_count == 2 && grader->verdict->metric == SHK_METRIC_BANDWIDTH &&
+  if (grader->verdict->has_one_pair && grader->verdict->metric == SHK_METRIC_BANDWIDTH &&
       grader->engine->is_live &&
       score >= seen->rate[1 - side] * lines->good / grader->verdict->reference) {
     return SHK_GRADE_GOOD;

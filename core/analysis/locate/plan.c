@@ -104,7 +104,7 @@ static void plan_node(plan_t *plan, const shk_verdict_t *verdict, const shk_part
 static void plan_link(plan_t *plan, const shk_verdict_t *verdict, const shk_part_t *part) {
   shk_live_t *live = plan->live;
   if (part->retests >= MOST_RETESTS_OF_A_LINK ||
-      (part->cannot_be_proven && live->engine.node_count == 2)) {
+      (part->cannot_be_proven && verdict->has_one_pair)) {
     return;
   }
   plan->has_bad_pair = plan->has_bad_pair || part->retests > 0;
@@ -114,7 +114,7 @@ static void plan_link(plan_t *plan, const shk_verdict_t *verdict, const shk_part
       (part->surplus < SHK_GAIN_TO_TELL_APART || !is_error || plan->turn % 3 == 2)) {
     add_test(plan, part->id, part->other, run_for(verdict, part), priority_of(part) - 1);
   }
-  for (uint32_t end = 0; end < 2 && live->engine.node_count > 2; end++) {
+  for (uint32_t end = 0; end < 2 && !verdict->has_one_pair; end++) {
     const uint32_t node = end == 0 ? part->id : part->other;
     if (is_error || (part->retests > 1 && (end == plan->turn % 2 || part->surplus >= 0))) {
       const uint32_t attempt = live->engine.nodes[node].link_tests++;

@@ -96,7 +96,7 @@ static double gain_needed_alone(const weighing_t *weighing, const account_t *acc
   const bool is_severe = 2 * all->of[SHK_GRADE_SEVERE] >= shk_counts_from(all, account->grade);
   if (weighing->verdict->metric == SHK_METRIC_BANDWIDTH) {
     /* With no controls, one good reading must clear a pair. */
-    if (engine->node_count == 2) {
+    if (weighing->verdict->has_one_pair) {
       return part->has_worked ? INFINITY : (is_severe ? 1 : 2) * SHK_GAIN_ALONE;
     }
     if (!controls_are_good(weighing)) {
@@ -351,7 +351,7 @@ static bool weigh_link(const weighing_t *weighing) {
   shk_part_t *part = weighing->part;
   part->is_proven &= was_proven(weighing) || !(is_suspect_node(weighing->verdict, part->id) ||
                                                is_suspect_node(weighing->verdict, part->other));
-  part->is_proven &= !engine->is_live || engine->node_count == 2 ||
+  part->is_proven &= !engine->is_live || weighing->verdict->has_one_pair ||
                      (is_well_with_others(engine, part->id, part->other) &&
                       is_well_with_others(engine, part->other, part->id));
   return part->gain > 0;
@@ -397,7 +397,7 @@ bool shk_part_weigh(shk_engine_t *engine, const shk_verdict_t *verdict, shk_part
   const account_t account = shk_best_account(&weighing);
   const tally_t *tally = &weighing.tallies[account.mode];
   part->gain = part->surplus = account.gain;
-  if (isinf(account.gain) || (part->scope == SHK_BLAME_NODE && engine->node_count == 2)) {
+  if (isinf(account.gain) || (part->scope == SHK_BLAME_NODE && verdict->has_one_pair)) {
     return false;
   }
   part->is_steady = account.is_steady;

@@ -155,7 +155,7 @@ double shk_noise_of_a_reading(const grader_t *grader) {
       }
     }
   }
-  return count < FEWEST_FOR_A_QUANTILE / 2 || grader->engine->node_count == 2
+  return count < FEWEST_FOR_A_QUANTILE / 2 || grader->verdict->has_one_pair
              ? 0
              : shk_quantile(grader->scores, count, 0.2) / SHK_FIFTH_OF_DIFFERENCES;
 }
