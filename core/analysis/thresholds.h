@@ -8,6 +8,8 @@
 #define SHK_TOLERANCE_WITHIN_A_NODE 0.4         /* ranks on different sockets differ by this much */
 #define SHK_TOLERANCE_ACROSS_SWITCHES 0.8       /* in saved pairs, whose hop counts are not known */
 #define SHK_TOLERANCE_BETWEEN_TWO_SWITCHES 0.45 /* which may be joined 2:1 by design */
+/* Above this, the nodes of one machine move data as fast as their share of its CPUs allows. */
+#define SHK_RATE_BOUND_BY_CPUS 150e6
 #define SHK_TOLERANCE_GPU_LINK 0.7
 #define SHK_TOLERANCE_GPU 0.85    /* healthy GPUs under one power limit differ by a tenth */
 #define SHK_TOLERANCE_GPU_SAG 0.8 /* and lose as much as they warm up */

@@ -199,7 +199,9 @@ static void watch(shk_live_t *live, const shk_schedule_t *schedule, int64_t star
   }
 }
 
-static void measure_all(shk_live_t *live, const shk_schedule_t *schedule, bool serial) {
+/* `criteria` are the engine's own. */
+static void measure_all(shk_live_t *live, shk_criteria_t *criteria, const shk_schedule_t *schedule,
+                        bool serial) {
   shk_engine_t *engine = &live->engine;
   int64_t start_ns = shk_live_now_ns(live);
   if (!survey(live, schedule, serial)) {
@@ -213,6 +215,11 @@ static void measure_all(shk_live_t *live, const shk_schedule_t *schedule, bool s
     start_ns -= shk_live_now_ns(live);
     shk_measure_controls(live, engine->node_count > 3 ? CONTROL_BATCHES : 0);
     start_ns += shk_live_now_ns(live);
+    if (criteria->shares_cpus &&
+        engine->verdicts[SHK_METRIC_BANDWIDTH].reference > SHK_RATE_BOUND_BY_CPUS) {
+      criteria->bandwidth_tolerance =
+          SHK_MIN(criteria->bandwidth_tolerance, SHK_TOLERANCE_WITHIN_A_NODE);
+    }
     shk_live_explain(live, &engine->verdicts[SHK_METRIC_BANDWIDTH]);
   }
   if (!serial) {
@@ -236,7 +243,8 @@ shk_status_t shk_diagnose(const shk_schedule_t *schedule, bool serial,
   const uint32_t count = schedule->nodes;
   shk_live_t live = {.prober = prober, .batch_number = 1, .random = schedule->seed};
   shk_engine_t *engine = &live.engine;
-  shk_engine_open(engine, count, criteria, SHK_METRIC_COUNT);
+  shk_criteria_t own_criteria = *criteria;
+  shk_engine_open(engine, count, &own_criteria, SHK_METRIC_COUNT);
   engine->is_live = true;
   live.report = (shk_report_t){.engine = engine, .diagnosis = out, .strongest = SHK_NO_NODE};
   for (int metric = 0; metric < SHK_METRIC_COUNT && !engine->out_of_memory; metric++) {
@@ -247,7 +255,7 @@ shk_status_t shk_diagnose(const shk_schedule_t *schedule, bool serial,
   live.nodes = shk_engine_allocate(engine, count, sizeof *live.nodes);
   out->measured = shk_engine_allocate(engine, count, sizeof *out->measured);
   if (count >= 2 && !engine->out_of_memory) {
-    measure_all(&live, schedule, serial);
+    measure_all(&live, &own_criteria, schedule, serial);
     for (int metric = 0; metric < SHK_METRIC_COUNT && !engine->out_of_memory; metric++) {
       if (live.explained_batches != live.measured_batches) {
         shk_live_explain(&live, &engine->verdicts[metric]);

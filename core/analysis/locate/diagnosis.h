@@ -65,6 +65,7 @@ typedef struct {
   int64_t watch_ns;           /* the least time for which a live run measures */
   double reference_rate;      /* what healthy pairs reach; 0 to learn it from the readings */
   bool is_confirmed;          /* saved readings that were repeated, so that none is noise */
+  bool shares_cpus;           /* the nodes are containers on one machine */
   bool ignores_speed;         /* the nodes are busy, so that only errors count */
   /* For each node, whether another rail found it unreachable, which shortens the proof; or NULL. */
   const bool *doubted;

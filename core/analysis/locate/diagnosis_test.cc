@@ -45,6 +45,8 @@ const Scenario kScenarios[] = {
     {"SlowSender", 8, 4, [](auto &s) { s.nodes[5].tx = 0.25; }, {"node 5 bandwidth tx"}},
     {"SlowReceiver", 7, 4, [](auto &s) { s.nodes[0].rx = 0.8; }, {"node 0 bandwidth rx"}},
     {"SlowOfThree", 3, 3, [](auto &s) { s.nodes[1] = {0.5, 0.5}; }, {"node 1 bandwidth"}},
+    {"HalfACoreOnOneMachine", 4, 4, [](auto &s) { s.criteria.shares_cpus = true; s.nodes[1] = {0.5, 0.5}; }, {}},
+    {"VerySlowOnOneMachine", 4, 4, [](auto &s) { s.criteria.shares_cpus = true; s.nodes[1] = {0.2, 0.2}; }, {"node 1 bandwidth"}},
     {"SlowOfTwoIsALink", 2, 2, [](auto &s) { s.nodes[1].tx = 0.5; }, {"link 0-1 bandwidth rx"}},
     {"SlowOfTheTwoLeftIsALink", 3, 3, [](auto &s) { s.nodes[2].lost_at_batch = 0; s.nodes[1].tx = 0.5; }, {"link 0-1 bandwidth rx or the rest"}},
     {"HealthyTwoLeftOnABusyMachine", 3, 3, [](auto &s) { s.nodes[2].lost_at_batch = 0; s.dips = 0.3; }, {}},

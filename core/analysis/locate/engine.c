@@ -11,6 +11,7 @@ shk_criteria_t shk_criteria_make(const shk_expect_t *expect, bool one_node, bool
       .bandwidth_tolerance = one_node ? SHK_TOLERANCE_WITHIN_A_NODE : SHK_TOLERANCE_BETWEEN_NODES,
       .latency_margin_ns =
           one_machine ? SHK_LATENCY_MARGIN_ON_ONE_MACHINE_NS : SHK_LATENCY_MARGIN_NS,
+      .shares_cpus = one_machine,
       .expected_rate = expect->bytes_per_second,
       .expected_latency_ns = (double)expect->latency_ns,
       .oversubscription = expect->oversubscription,
