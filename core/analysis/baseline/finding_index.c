@@ -19,7 +19,8 @@ static bool index_new_findings(shk_finding_index_t *finding_index, shk_result_t 
 
 shk_finding_t *shk_finding_index_find(shk_finding_index_t *finding_index, shk_result_t *result,
                                       uint32_t host, uint64_t device, const char *rail) {
-  if (!index_new_findings(finding_index, result)) {
+  /* A collective's figure has host 0, even if its log names no host. */
+  if (host >= result->host_count || !index_new_findings(finding_index, result)) {
     return NULL;
   }
   SHK_EACH (index, finding_index->by_host[host]) {
