@@ -1,6 +1,7 @@
 /* The sanitizers' settings, compiled in because a rank may be started with a bare environment. */
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <link.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -47,10 +48,18 @@ __attribute__((constructor)) static void restrain_ucx(void) {
   (void)setenv("UCX_MEM_EVENTS", "no", 0);
 }
 
-/* Replaces libc's. What an unloaded library still held would be a leak with no name to suppress. */
+/* Replaces libc's. What an unloaded library still held would be a leak with no name to suppress.
+ * Only libibverbs is unloaded, since a rank that changes to libfabric depends on that. */
 int dlclose(void *handle) {
-  (void)handle;
-  return 0;
+  const struct link_map *library = NULL;
+  if (dlinfo(handle, RTLD_DI_LINKMAP, (void *)&library) != 0 ||
+      strstr(library->l_name, "libibverbs") == NULL) {
+    return 0;
+  }
+  const void *symbol = dlsym(RTLD_NEXT, "dlclose");
+  int (*unload)(void *) = NULL;
+  memcpy((void *)&unload, (const void *)&symbol, sizeof unload);
+  return unload == NULL ? 0 : unload(handle);
 }
 
 /* A child's standard error and exit status may never reach the test, so watch.sh reads this copy.
