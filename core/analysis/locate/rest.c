@@ -29,7 +29,22 @@ static bool needs_no_proof(const shk_engine_t *engine, const shk_verdict_t *verd
 }
 
 /* Above the two bits for the sides, a mark counts failures up and successes down. */
-enum { ONE_FAILURE = 4 };
+enum { ONE_FAILURE = 4, FAILURES_OF_A_BROKEN_PAIR = 3 };
+
+/* A pair that failed its retests too is broken, even if the time ran out before the proof. */
+static bool kept_failing(const shk_engine_t *engine, uint32_t node, uint32_t partner,
+                         uint32_t mark) {
+  if ((int32_t)mark < FAILURES_OF_A_BROKEN_PAIR * ONE_FAILURE || engine->nodes[node].is_absent ||
+      engine->nodes[partner].is_absent) {
+    return false;
+  }
+  SHK_EACH (seen, engine->lists[node]) {
+    if (seen->partner == partner && !seen->failed) {
+      return false;
+    }
+  }
+  return true;
+}
 
 /* Marks each later partner with the sides on which it has such a bad reading. */
 static void mark_rest(const shk_engine_t *engine, const shk_verdict_t *verdict, uint32_t node,
@@ -83,7 +98,8 @@ static rest_t visit_rest(const shk_engine_t *engine, const shk_verdict_t *verdic
           .other = partner,
           .sides = sides[partner] & SHK_BOTH_SIDES,
           .grade = SHK_GRADE_LOW,
-          .is_proven = needs_no_proof(engine, verdict) && (int32_t)sides[partner] >= 0};
+          .is_proven = (needs_no_proof(engine, verdict) && (int32_t)sides[partner] >= 0) ||
+                       kept_failing(engine, node, partner, sides[partner])};
       sides[partner] = 0;
       rest.pairs += link.sides != 0 ? 1 : 0;
       if (report != NULL && link.sides != 0 && (link.is_proven || notes++ < MOST_NOTES)) {
